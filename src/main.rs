@@ -1,0 +1,12 @@
+//! Keeps a coding agent working until a real check proves the work done.
+
+mod cli;
+mod model;
+mod store;
+mod sys;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    cli::main()
+}

@@ -1,0 +1,210 @@
+//! Reading files as people save them, and writing files so that a crash loses nothing.
+
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
+
+/// The largest definition, settings, plan or notes file that we read.
+pub const MAX_TEXT_BYTES: u64 = 4 << 20;
+
+/// How a text file was stored, so that an edit can store it the same way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Encoding {
+    #[default]
+    Utf8,
+    Utf8Bom,
+    Utf16Le,
+    Utf16Be,
+}
+
+impl Encoding {
+    pub fn encode(self, text: &str) -> Vec<u8> {
+        let units = || "\u{feff}".encode_utf16().chain(text.encode_utf16());
+        match self {
+            Self::Utf8 => text.into(),
+            Self::Utf8Bom => format!("\u{feff}{text}").into(),
+            Self::Utf16Le => units().flat_map(u16::to_le_bytes).collect(),
+            Self::Utf16Be => units().flat_map(u16::to_be_bytes).collect(),
+        }
+    }
+}
+
+/// A user's text file: no byte-order mark, line ends as they were.
+#[derive(Clone, Debug, Default)]
+pub struct TextFile {
+    pub text: String,
+    pub encoding: Encoding,
+}
+
+impl TextFile {
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut bytes = Vec::new();
+        fs_err::File::open(path)?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > MAX_TEXT_BYTES {
+            bail!("{}: larger than {} MB; shorten it", path.display(), MAX_TEXT_BYTES >> 20);
+        }
+        Self::decode(&bytes).map_err(|line| {
+            anyhow::anyhow!("{}:{line}: not valid UTF-8; save the file as UTF-8", path.display())
+        })
+    }
+
+    pub fn read_if_present(path: &Path) -> Result<Option<Self>> {
+        if path.try_exists().with_context(|| format!("cannot look at {}", path.display()))? {
+            return Self::read(path).map(Some);
+        }
+        Ok(None)
+    }
+
+    /// On failure, gives the line that cannot be decoded.
+    fn decode(bytes: &[u8]) -> Result<Self, usize> {
+        let utf8 = |bytes: &[u8]| match str::from_utf8(bytes) {
+            Ok(text) => Ok(text.to_owned()),
+            Err(error) => Err(bytes[..error.valid_up_to()].split(|&b| b == b'\n').count()),
+        };
+        let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+            let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
+            String::from_utf16(&units).map_err(|_| 1_usize)
+        };
+        let (text, encoding) = match bytes {
+            [0xef, 0xbb, 0xbf, rest @ ..] => (utf8(rest)?, Encoding::Utf8Bom),
+            [0xff, 0xfe, rest @ ..] => (utf16(rest, u16::from_le_bytes)?, Encoding::Utf16Le),
+            [0xfe, 0xff, rest @ ..] => (utf16(rest, u16::from_be_bytes)?, Encoding::Utf16Be),
+            _ => (utf8(bytes)?, Encoding::Utf8),
+        };
+        Ok(Self { text, encoding })
+    }
+
+    /// The line end that new lines in this file should get.
+    pub fn newline(&self) -> &'static str {
+        if self.text.contains("\r\n") { "\r\n" } else { "\n" }
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        write_atomic(path, self.encoding.encode(&self.text))
+    }
+}
+
+/// Replaces a file in one step. A symlink stays a symlink, and permissions are kept.
+pub fn write_atomic(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    replace(path, content.as_ref(), true)
+}
+
+/// Like [`write_atomic`], without waiting for the disk: for state that can be worked out again.
+pub fn write_scratch(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    replace(path, content.as_ref(), false)
+}
+
+fn replace(path: &Path, content: &[u8], sync: bool) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let target = match (std::fs::canonicalize(path), std::fs::read_link(path)) {
+            (Ok(real), _) => real,
+            (Err(_), Ok(dangling)) => path.with_file_name("").join(dangling),
+            (Err(_), Err(_)) => std::path::absolute(path)?,
+        };
+        let folder = target.parent().ok_or(io::ErrorKind::InvalidInput)?;
+        std::fs::create_dir_all(folder)?;
+        // `File::create_new` honours the umask, where a temporary file would be private.
+        let mut draft = tempfile::Builder::new()
+            .prefix(".loophook-")
+            .make_in(folder, |path| std::fs::File::create_new(path))?;
+        if let Ok(old) = std::fs::metadata(&target) {
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        draft.write_all(content)?;
+        if sync {
+            draft.as_file().sync_data()?;
+        }
+        draft.persist(&target)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    write_atomic(path, serde_json::to_string_pretty(value)? + "\n")
+}
+
+/// Reads a JSON file of our own; `None` if it is not there.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let Some(bytes) = if_present(fs_err::read(path))? else { return Ok(None) };
+    serde_json::from_slice(&bytes).with_context(|| format!("{} is damaged", path.display()))
+}
+
+/// Turns "not found" into `None`.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// An exclusive lock, held until it is dropped or its process dies.
+///
+/// The path must name a file of its own, never one that is replaced by rename.
+#[derive(Debug)]
+pub struct Lock(std::fs::File);
+
+impl Lock {
+    pub fn acquire(path: &Path) -> Result<Self> {
+        let file = Self::open(path)?;
+        file.lock().with_context(|| format!("cannot lock {}", path.display()))?;
+        Ok(Self(file))
+    }
+
+    /// `None` if another process holds the lock.
+    pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
+        let file = Self::open(path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self(file))),
+            Err(std::fs::TryLockError::WouldBlock) => Ok(None),
+            Err(error) => Err(error).with_context(|| format!("cannot lock {}", path.display())),
+        }
+    }
+
+    fn open(path: &Path) -> Result<std::fs::File> {
+        if let Some(folder) = path.parent() {
+            fs_err::create_dir_all(folder)?;
+        }
+        let file = fs_err::File::options().create(true).truncate(false).write(true).open(path)?;
+        Ok(file.into_file())
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing is not enough while a child that another thread has just forked holds a copy.
+        let _ = self.0.unlock();
+    }
+}
+
+pub fn sha256(content: impl AsRef<[u8]>) -> String {
+    Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Encoding, TextFile, sha256};
+
+    #[test]
+    fn every_encoding_survives_a_round_trip() {
+        for encoding in [Encoding::Utf8, Encoding::Utf8Bom, Encoding::Utf16Le, Encoding::Utf16Be] {
+            let file = TextFile::decode(&encoding.encode("é 任务 🦀\r\n")).unwrap();
+            assert_eq!((file.text.as_str(), file.encoding), ("é 任务 🦀\r\n", encoding));
+        }
+    }
+
+    #[test]
+    fn a_legacy_encoding_is_refused_with_its_line() {
+        assert_eq!(TextFile::decode(b"one\nd\xe9finition\n").unwrap_err(), 2);
+    }
+
+    #[test]
+    fn sha256_matches_the_published_vector() {
+        let abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+        assert_eq!(sha256("abc"), abc);
+    }
+}

@@ -1,0 +1,6 @@
+//! The operating system: the terminal, files, git and process trees.
+
+pub mod console;
+pub mod files;
+pub mod git;
+pub mod process;

@@ -1,0 +1,199 @@
+//! Child processes that can be ended whole, and that cannot keep us waiting.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod platform;
+
+use std::io::{self, Read};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::Once;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant, SystemTime};
+
+use process_wrap::std::{ChildWrapper, CommandWrap};
+
+pub use platform::is_alive;
+
+/// Holds the marks of every tree that a process belongs to. It finds the descendants that
+/// have left their process group, and those whose parent has died.
+const MARKS: &str = "LOOPHOOK_TREE";
+
+/// How long a tree has between being asked to stop and being killed.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// How long we listen after the main process has gone, since a daemon may keep the pipe open.
+const LINGER: Duration = Duration::from_millis(250);
+
+const TICK: Duration = Duration::from_millis(50);
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// From now on Ctrl-C and SIGTERM set [`interrupted`] instead of ending this process.
+pub fn catch_interrupts() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        // Without a handler a signal ends us at once, which every caller survives.
+        let _ = ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed));
+    });
+}
+
+pub fn interrupted() -> bool {
+    INTERRUPTED.load(Ordering::Relaxed)
+}
+
+/// A script under `bash -o pipefail`, with no standard input.
+pub fn bash(script: &str, folder: &Path) -> Command {
+    let mut command = Command::new(platform::bash());
+    command.args(["-o", "pipefail", "-c", "--", script]).current_dir(folder).stdin(Stdio::null());
+    for name in super::git::REPOSITORY_VARIABLES {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// How a process tree came to its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// The main process ended by itself. A signal reads as 128 plus its number.
+    Code(i32),
+    TimedOut,
+    /// We were interrupted, or the caller no longer wanted the result.
+    Cancelled,
+}
+
+/// A child in a session of its own, with its descendants.
+pub struct Tree {
+    child: Box<dyn ChildWrapper>,
+    mark: String,
+    output: Receiver<Vec<u8>>,
+}
+
+impl Tree {
+    /// Starts a command with standard output and standard error merged.
+    pub fn spawn(command: Command) -> io::Result<Self> {
+        Self::spawn_with(command, None, fresh_mark())
+    }
+
+    /// Starts a command, with standard error sent elsewhere if `stderr` is given.
+    /// Whoever knows `mark` can end the tree with [`end_marked`], even after we have died.
+    pub fn spawn_with(
+        mut command: Command,
+        stderr: Option<Stdio>,
+        mark: String,
+    ) -> io::Result<Self> {
+        catch_interrupts();
+        let (mut reader, writer) = io::pipe()?;
+        let stderr = stderr.map_or_else(|| writer.try_clone().map(Stdio::from), Ok)?;
+        let inherited = std::env::var(MARKS).unwrap_or_default();
+        command.stdout(writer).stderr(stderr).env(MARKS, format!("{inherited} {mark}"));
+        let child = platform::isolate(&mut CommandWrap::from(command)).spawn()?;
+
+        let (sender, output) = mpsc::sync_channel(16);
+        std::thread::Builder::new().spawn(move || {
+            let mut buffer = vec![0; 64 << 10];
+            loop {
+                match reader.read(&mut buffer) {
+                    Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                    Ok(read @ 1..) if sender.send(buffer[..read].to_vec()).is_ok() => {}
+                    _ => break,
+                }
+            }
+        })?;
+        Ok(Self { child, mark, output })
+    }
+
+    /// Hands the output to `sink` until the main process ends. If the time runs out first, or
+    /// `cancelled` says so, the whole tree is ended.
+    pub fn wait(
+        mut self,
+        limit: Duration,
+        mut sink: impl FnMut(&[u8]),
+        mut cancelled: impl FnMut() -> bool,
+    ) -> io::Result<Exit> {
+        let started = Instant::now();
+        let mut asked = started;
+        let mut nap = Duration::from_micros(20);
+        let exit = loop {
+            match self.output.recv_timeout(TICK) {
+                Ok(chunk) => sink(&chunk),
+                Err(RecvTimeoutError::Timeout) => {}
+                // The pipe closes an instant before the process can be reaped.
+                Err(RecvTimeoutError::Disconnected) => {
+                    std::thread::sleep(nap);
+                    nap = TICK.min(nap * 2);
+                }
+            }
+            if let Some(status) = self.child.try_wait()? {
+                break Exit::Code(platform::exit_code(status));
+            }
+            if started.elapsed() >= limit {
+                break Exit::TimedOut;
+            }
+            if asked.elapsed() >= TICK {
+                asked = Instant::now();
+                if interrupted() || cancelled() {
+                    break Exit::Cancelled;
+                }
+            }
+        };
+        if !matches!(exit, Exit::Code(_)) {
+            self.end();
+        }
+        // Only time spent waiting counts, so a slow sink never costs the last lines. The
+        // bound on chunks is for a daemon that never stops talking.
+        let mut patience = LINGER;
+        for _ in 0..1024 {
+            let since = Instant::now();
+            let Ok(chunk) = self.output.recv_timeout(patience) else { break };
+            patience = patience.saturating_sub(since.elapsed());
+            sink(&chunk);
+        }
+        // A host that ends a hook signals its descendants too; that is no result of theirs.
+        Ok(if interrupted() { Exit::Cancelled } else { exit })
+    }
+
+    fn end(&mut self) {
+        platform::ask_to_stop(self.child.as_ref());
+        end_marked(&self.mark);
+        wait_until(GRACE, || !matches!(self.child.try_wait(), Ok(None)));
+        let _ = self.child.start_kill();
+        wait_until(GRACE, || !matches!(self.child.try_wait(), Ok(None)));
+    }
+}
+
+/// A mark that no other tree on this machine has.
+pub fn fresh_mark() -> String {
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+    format!("{}-{now:x}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed))
+}
+
+/// Ends every process that descends from the tree with this mark. True once none is left.
+pub fn end_marked(mark: &str) -> bool {
+    let mut known = platform::marked(mark);
+    known.iter().for_each(|&pid| platform::terminate(pid));
+    wait_until(GRACE, || {
+        known.retain(|&pid| is_alive(pid));
+        known.is_empty()
+    });
+    wait_until(GRACE, || {
+        known.extend(platform::marked(mark));
+        known.retain(|&pid| is_alive(pid));
+        known.iter().for_each(|&pid| platform::kill(pid));
+        known.is_empty()
+    })
+}
+
+/// Polls until `done` holds. False if the time ran out first.
+pub fn wait_until(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
+    let started = Instant::now();
+    while !done() {
+        if started.elapsed() >= limit {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    true
+}

@@ -1,0 +1,46 @@
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus};
+
+use process_wrap::std::{ChildWrapper, CommandWrap, JobObject};
+
+/// Git's bash. The first `bash` on the PATH is often the launcher of WSL, another machine.
+pub fn bash() -> PathBuf {
+    let beside_git = || {
+        let git = which::which("git").ok()?;
+        git.ancestors().map(|folder| folder.join("bin/bash.exe")).find(|bash| bash.is_file())
+    };
+    let chosen = std::env::var_os("CLAUDE_CODE_GIT_BASH_PATH").map(PathBuf::from);
+    chosen.or_else(beside_git).unwrap_or_else(|| "bash".into())
+}
+
+pub fn isolate(command: &mut CommandWrap) -> &mut CommandWrap {
+    command.wrap(JobObject)
+}
+
+pub fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or(1)
+}
+
+pub fn ask_to_stop(child: &dyn ChildWrapper) {
+    terminate(child.id());
+}
+
+pub fn terminate(pid: u32) {
+    let _ = Command::new("taskkill").args(["/T", "/PID", &pid.to_string()]).output();
+}
+
+pub fn kill(pid: u32) {
+    let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &pid.to_string()]).output();
+}
+
+pub fn is_alive(pid: u32) -> bool {
+    let filter = format!("PID eq {pid}");
+    let listing = Command::new("tasklist").args(["/NH", "/FO", "CSV", "/FI", &filter]).output();
+    listing
+        .is_ok_and(|output| String::from_utf8_lossy(&output.stdout).contains(&format!("\"{pid}\"")))
+}
+
+/// Nothing leaves a job object, so there are no strays to look for.
+pub fn marked(_mark: &str) -> Vec<u32> {
+    Vec::new()
+}

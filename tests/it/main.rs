@@ -1,0 +1,8 @@
+//! Every test that runs the binary, in one executable so that we link once.
+//!
+//! Tests marked `#[ignore]` need the real agent CLIs, test runners or browser that
+//! `.ci/tools` installs. `.ci/run` runs them too.
+
+#![allow(clippy::unwrap_used)]
+
+mod support;

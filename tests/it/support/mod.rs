@@ -1,0 +1,3 @@
+mod sandbox;
+
+pub use sandbox::{Output, Sandbox, wait_for};
