@@ -1,5 +1,7 @@
 //! The command line. Each command has a file that parses, calls and prints.
 
+mod shape;
+
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};

@@ -1,5 +1,6 @@
 //! What loops, evidence and verdicts are. No I/O and no clock.
 
+pub mod advice;
 pub mod definition;
 pub mod evidence;
 pub mod exit_when;

@@ -1,0 +1,199 @@
+//! Warnings about a definition that is valid, but could pass without proving anything.
+
+use regex_syntax::hir::{Class, Hir, HirKind};
+
+use super::definition::{BUILT_IN_NUMBERS, Check, Definition};
+use super::exit_when::ExitWhen;
+use super::values::Pattern;
+
+/// One sentence for each weakness, with its remedy. None quotes a command, which may be hidden.
+pub fn warnings(definition: &Definition) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for check in definition.contract() {
+        let subject = match definition.checks.is_empty() {
+            true => "the check".to_owned(),
+            false => format!("the check `{}`", check.name),
+        };
+        let found = [unproven_count(&check), cannot_fail(&check)];
+        warnings.extend(found.into_iter().flatten().map(|fault| format!("{subject} {fault}")));
+    }
+    warnings
+}
+
+/// `grep -c error` also counts zero when the tool never ran.
+fn unproven_count(check: &Check) -> Option<String> {
+    let named = check.exit_when.iter().flat_map(ExitWhen::names);
+    let mut parsed = named.chain(check.metrics.keys().map(String::as_str));
+    let count = parsed.find(|name| !BUILT_IN_NUMBERS.contains(name))?;
+    let fault = match &check.proof {
+        None => "has no `proof`",
+        Some(proof) if !needs_digit(proof) => "its `proof` needs no digit",
+        Some(_) => return None,
+    };
+    Some(format!(
+        "reads `{count}` from text and {fault}, so it could pass when nothing ran; set `proof` \
+         to a pattern that counts the work done, such as `[1-9][0-9]* files checked`"
+    ))
+}
+
+fn needs_digit(pattern: &Pattern) -> bool {
+    regex_syntax::parse(pattern.0.as_str()).is_ok_and(|hir| every_match_has_a_digit(&hir))
+}
+
+fn every_match_has_a_digit(hir: &Hir) -> bool {
+    match hir.kind() {
+        HirKind::Literal(literal) => literal.0.iter().any(u8::is_ascii_digit),
+        HirKind::Class(Class::Unicode(class)) => {
+            // Only ASCII is judged: `\d` also holds the digits of every other script.
+            let is_fine = |c: char| c.is_ascii_digit() || matches!(c, '.' | ',');
+            let chars = class.iter().flat_map(|range| range.start()..=range.end());
+            let ascii: Vec<_> = chars.take_while(char::is_ascii).collect();
+            ascii.iter().any(char::is_ascii_digit) && ascii.into_iter().all(is_fine)
+        }
+        HirKind::Class(Class::Bytes(class)) => {
+            class.iter().all(|range| range.start() >= b'0' && range.end() <= b'9')
+        }
+        HirKind::Repetition(repeated) => repeated.min > 0 && every_match_has_a_digit(&repeated.sub),
+        HirKind::Capture(group) => every_match_has_a_digit(&group.sub),
+        HirKind::Concat(parts) => parts.iter().any(every_match_has_a_digit),
+        HirKind::Alternation(parts) => parts.iter().all(every_match_has_a_digit),
+        HirKind::Empty | HirKind::Look(_) => false,
+    }
+}
+
+fn cannot_fail(check: &Check) -> Option<String> {
+    let reads_output = check.exit_when.as_ref().is_some_and(|condition| {
+        condition.names().iter().any(|name| *name != "exit") || !condition.patterns().is_empty()
+    });
+    let has_other_test = reads_output || check.report.is_some() || check.ratchet;
+    (!has_other_test && always_exits_zero(&check.command)).then(|| {
+        "exits 0 whatever happens, so it proves nothing; let the command fail, or test its \
+         output in `exit_when`"
+            .to_owned()
+    })
+}
+
+/// Errs towards `false`: a script that we do not understand is taken to be able to fail.
+fn always_exits_zero(script: &str) -> bool {
+    let commands = simple_commands(script);
+    let may_leave_early = commands.iter().any(|(_, command)| {
+        let mut words = command.split(|c: char| !c.is_alphanumeric());
+        *command != "exit 0" && words.any(|word| matches!(word, "exit" | "exec" | "set" | "trap"))
+    });
+    let (mut list, mut pipeline, mut joined_by) = (true, true, ";");
+    for (operator, command) in commands.into_iter().chain([(";", "true")]) {
+        if operator != "|" {
+            list = match joined_by {
+                "&&" => list && pipeline,
+                "||" => list || pipeline,
+                _ => pipeline,
+            };
+            (pipeline, joined_by) = (true, operator);
+        }
+        let program = command.split_whitespace().next().unwrap_or_default();
+        pipeline &= matches!(program, "true" | ":" | "echo" | "printf") || command == "exit 0";
+    }
+    list && !may_leave_early
+}
+
+/// Each top-level command, after the operator that comes before it.
+fn simple_commands(script: &str) -> Vec<(&'static str, &str)> {
+    let mut commands = Vec::new();
+    let (mut start, mut before) = (0, ";");
+    let (mut quote, mut depth, mut escaped) = (None, 0_usize, false);
+    for (at, c) in script.char_indices() {
+        match c {
+            _ if at < start || std::mem::take(&mut escaped) => {}
+            '\\' if quote != Some('\'') => escaped = true,
+            _ if quote.is_some() => quote = quote.filter(|&open| open != c),
+            '\'' | '"' | '`' => quote = Some(c),
+            '(' | '{' => depth += 1,
+            ')' | '}' => depth = depth.saturating_sub(1),
+            _ if depth > 0 => {}
+            _ => {
+                let mut operators = ["&&", "||", "|", ";", "\n"].into_iter();
+                let Some(operator) = operators.find(|o| script[at..].starts_with(o)) else {
+                    continue;
+                };
+                let command = script[start..at].trim();
+                if !command.is_empty() {
+                    commands.push((std::mem::replace(&mut before, operator), command));
+                }
+                start = at + operator.len();
+            }
+        }
+    }
+    commands.extend(Some((before, script[start..].trim())).filter(|last| !last.1.is_empty()));
+    commands
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{always_exits_zero, needs_digit, warnings};
+    use crate::model::definition::Definition;
+
+    fn warnings_of(assignments: &[&str]) -> String {
+        let mut definition = Definition::default();
+        for assignment in assignments {
+            definition.set(assignment).unwrap();
+        }
+        warnings(&definition).join("\n")
+    }
+
+    #[test]
+    fn a_count_from_text_needs_a_proof_with_a_digit() {
+        let count = ["check_command=./lint || true", "exit_when=ERRORS == 0"];
+        let with_proof = |proof| warnings_of(&[count[0], count[1], proof]);
+        assert!(warnings_of(&count).contains("reads `ERRORS` from text and has no `proof`"));
+        assert!(with_proof("proof=done").contains("needs no digit"));
+        assert_eq!(with_proof(r"proof=\d+ files"), "");
+        assert!(warnings_of(&["check_command=x", r"metrics.n=(\d+)"]).contains("reads `n`"));
+        assert_eq!(warnings_of(&["check_command=make", "exit_when=failed == 0"]), "");
+    }
+
+    #[test]
+    fn a_warning_names_its_check_and_not_the_command() {
+        let said = warnings_of(&["checks=[{name: held-out, command: echo secret, hidden: true}]"]);
+        assert!(said.starts_with("the check `held-out` exits 0") && !said.contains("secret"));
+    }
+
+    #[test]
+    fn only_patterns_that_every_match_gives_a_digit_count() {
+        for pattern in [r"\d+ tests", "ran [1-9]", r"(?i)(\d a|b 7)", r"[\d,]+ files", r"(?-u:\d)"]
+        {
+            assert!(needs_digit(&pattern.parse().unwrap()), "{pattern}");
+        }
+        for pattern in ["tests", r"\d* tests", r"\d+|none", r"\w+", ".+", "a{2}", "[^0-9]"] {
+            assert!(!needs_digit(&pattern.parse().unwrap()), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn scripts_that_cannot_fail_are_told_from_those_that_can() {
+        for script in [
+            "true",
+            "echo 'a && false'",
+            "make test || true",
+            "make && lint ||\n :",
+            "make test; exit 0",
+            "make test\necho done\n",
+            "make | tee log || echo failed",
+        ] {
+            assert!(always_exits_zero(script), "{script}");
+        }
+        for script in [
+            "make test && echo ok",
+            "echo start; make test",
+            "make || true && lint",
+            "echo x | grep y",
+            "make | true",
+            "set -e; make; echo ok",
+            "make || exit 1; echo ok",
+            "make || { echo no; exit 1; }",
+            "sh -c 'make; true' é",
+            "if make; then echo ok; else false; fi",
+        ] {
+            assert!(!always_exits_zero(script), "{script}");
+        }
+    }
+}
