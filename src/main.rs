@@ -1,5 +1,6 @@
 //! Keeps a coding agent working until a real check proves the work done.
 
+mod check;
 mod cli;
 mod model;
 mod store;

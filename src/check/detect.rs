@@ -1,0 +1,429 @@
+//! Finds a project's own test or lint command, from its files alone. Nothing is run.
+//!
+//! What the project declares (a target, a recipe, a script) wins over what its language
+//! implies. A command that we build names every test and goes on after a failure.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::model::definition::Detect;
+use crate::model::text::shell_word;
+use crate::sys::files::TextFile;
+
+#[derive(Debug, PartialEq)]
+pub struct Detected {
+    pub command: String,
+    /// The file that gave it away, such as `package.json`.
+    pub from: String,
+}
+
+type Finder = fn(&Project, Detect) -> Option<Detected>;
+
+const FINDERS: &[Finder] = &[
+    make,
+    just,
+    package_script,
+    composer_script,
+    deno,
+    cargo,
+    go,
+    maven,
+    gradle,
+    mix,
+    dotnet,
+    ruby,
+    php,
+    python,
+    node_tool,
+];
+
+pub fn detect(kind: Detect, root: &Path) -> Option<Detected> {
+    FINDERS.iter().find_map(|find| find(&Project { root }, kind))
+}
+
+fn found(command: impl Into<String>, from: &str) -> Option<Detected> {
+    Some(Detected { command: command.into(), from: from.to_owned() })
+}
+
+struct Project<'a> {
+    root: &'a Path,
+}
+
+impl Project<'_> {
+    fn has(&self, path: &str) -> bool {
+        self.root.join(path).exists()
+    }
+
+    fn first_of<'n>(&self, paths: &[&'n str]) -> Option<&'n str> {
+        paths.iter().copied().find(|path| self.has(path))
+    }
+
+    /// Empty for a file that is missing or unreadable.
+    fn text(&self, path: &str) -> String {
+        TextFile::read(&self.root.join(path)).map(|file| file.text).unwrap_or_default()
+    }
+
+    fn first_saying<'n>(&self, paths: &[&'n str], word: &str) -> Option<&'n str> {
+        paths.iter().copied().find(|path| self.text(path).contains(word))
+    }
+
+    fn json(&self, path: &str) -> Value {
+        jsonc_parser::parse_to_serde_value(&self.text(path), &Default::default())
+            .unwrap_or_default()
+    }
+
+    /// The names in a folder that `wanted` accepts, sorted.
+    fn names(&self, folder: &str, wanted: impl Fn(&str) -> bool) -> Vec<String> {
+        let entries = fs_err::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        let mut names: Vec<_> = names.filter(|name| wanted(name)).collect();
+        names.sort();
+        names
+    }
+
+    /// The project's wrapper script, or else the installed program.
+    fn wrapper(&self, script: &str, program: &str) -> String {
+        match (self.has(script), which::which(self.root.join(script)).is_ok()) {
+            (false, _) => program.to_owned(),
+            (true, true) => format!("./{script}"),
+            (true, false) => format!("sh {script}"),
+        }
+    }
+}
+
+fn make(project: &Project, kind: Detect) -> Option<Detected> {
+    let names: &[&str] = match kind {
+        Detect::Test => &["test", "tests", "check"],
+        Detect::Lint => &["lint"],
+    };
+    let present = project.names("", |name| name.to_lowercase().ends_with("makefile"));
+    let mut by_rank = ["GNUmakefile", "makefile", "Makefile"].into_iter();
+    let file = by_rank.find(|file| present.iter().any(|name| name == file))?;
+    let text = project.text(file);
+    let rules = || text.lines().filter_map(rule_head);
+    let name = names.iter().find(|name| rules().flatten().any(|target| target == **name))?;
+    found(format!("make {name}"), file)
+}
+
+/// The words before the colon of a make rule or a just recipe.
+fn rule_head(line: &str) -> Option<std::str::SplitWhitespace<'_>> {
+    let (head, rest) = line.split_once(':')?;
+    let assigns = rest.trim_start_matches(':').starts_with('=')
+        || head
+            .split_whitespace()
+            .nth(1)
+            .is_some_and(|word| word.find('=').is_some_and(|at| at < 2))
+        || head.split_whitespace().next()?.contains('=');
+    (!assigns && !line.starts_with(['\t', ' ', '#'])).then(|| head.split_whitespace())
+}
+
+fn just(project: &Project, kind: Detect) -> Option<Detected> {
+    let files =
+        project.names("", |name| name.trim_start_matches('.').eq_ignore_ascii_case("justfile"));
+    let file = files.first()?;
+    let runs_bare = project.text(file).lines().filter_map(rule_head).any(|mut head| {
+        head.next().is_some_and(|name| name.trim_start_matches('@') == kind.as_str())
+            && head.next().is_none_or(|first| first.starts_with('*') || first.contains('='))
+    });
+    found(format!("just {kind}"), file).filter(|_| runs_bare)
+}
+
+fn package_manager(project: &Project) -> &'static str {
+    const LOCKS: [(&str, &str); 5] = [
+        ("pnpm-lock.yaml", "pnpm"),
+        ("yarn.lock", "yarn"),
+        ("bun.lock", "bun"),
+        ("bun.lockb", "bun"),
+        ("package-lock.json", "npm"),
+    ];
+    let package = project.json("package.json");
+    let declared = package["packageManager"].as_str().and_then(|pin| pin.split('@').next());
+    // A workspace keeps its lock file at the top of the repository.
+    let locked = || {
+        let depth = project.root.ancestors().position(|folder| folder.join(".git").exists());
+        let mut folders = project.root.ancestors().take(depth.unwrap_or_default() + 1);
+        folders.find_map(|folder| LOCKS.iter().find(|(lock, _)| folder.join(lock).exists()))
+    };
+    LOCKS.iter().find(|(_, name)| Some(*name) == declared).or_else(locked).map_or("npm", |l| l.1)
+}
+
+fn package_script(project: &Project, kind: Detect) -> Option<Detected> {
+    let names: &[&str] = match kind {
+        Detect::Test => &["test", "test:ci", "test:run", "test:once", "test:unit"],
+        Detect::Lint => &["lint", "lint:check", "lint:ci"],
+    };
+    let package = project.json("package.json");
+    let script = |name: &str| package["scripts"][name].as_str().filter(|s| runs_once(s));
+    let name = *names.iter().find(|name| script(name).is_some())?;
+    let command = match (package_manager(project), name) {
+        // `bun test` is Bun's own runner, not the script.
+        (manager, "test") if manager != "bun" => format!("{manager} test"),
+        (manager, name) => format!("{manager} run {name}"),
+    };
+    let body = script(name)?;
+    match body {
+        _ if body.contains("-scripts test") || body.contains("craco test") => {
+            found(format!("CI=true {command}"), "package.json")
+        }
+        "ng test" if command.starts_with("npm") => {
+            found(format!("{command} -- --watch=false"), "package.json")
+        }
+        "ng test" => found(format!("{command} --watch=false"), "package.json"),
+        _ => found(command, "package.json"),
+    }
+}
+
+/// Whether a script does some work and then ends: no placeholder, no watch mode.
+fn runs_once(script: &str) -> bool {
+    let steps = script.split(['&', ';', '|']).filter_map(|step| step.split_whitespace().next());
+    let works = steps.into_iter().any(|program| !matches!(program, "echo" | "exit" | "true" | ":"));
+    let watches = script.split_whitespace().any(|word| match word {
+        "-w" => ["mocha", "vitest", "tsc"].iter().any(|tool| script.starts_with(tool)),
+        "watch" | "nodemon" | "--ui" => true,
+        _ => matches!(word.trim_end_matches("=true"), "--watch" | "--watchAll"),
+    });
+    works && !watches
+}
+
+/// A tool that the project has set up but gave no usable script.
+fn node_tool(project: &Project, kind: Detect) -> Option<Detected> {
+    let tools: &[(&str, &str)] = match kind {
+        Detect::Test => &[("vitest", "vitest run"), ("jest", "jest"), ("mocha", "mocha")],
+        Detect::Lint => &[("eslint", "eslint ."), ("@biomejs/biome", "biome lint .")],
+    };
+    let package = project.json("package.json");
+    let depends =
+        |name| ["devDependencies", "dependencies"].iter().any(|k| package[k][name].is_string());
+    let manager = package_manager(project);
+    let exec = match manager {
+        "pnpm" => "pnpm exec",
+        "yarn" => "yarn run",
+        "bun" => "bun run",
+        _ => "npx --no-install",
+    };
+    if let Some((_, tool)) = tools.iter().find(|(name, _)| depends(*name)) {
+        return found(format!("{exec} {tool}"), "package.json");
+    }
+    match kind {
+        Detect::Test => {
+            found("bun test", project.first_of(&["bun.lock", "bun.lockb", "bunfig.toml"])?)
+        }
+        Detect::Lint => {
+            let is_config =
+                |name: &str| name.starts_with("eslint.config.") || name.starts_with(".eslintrc");
+            found(format!("{exec} eslint ."), project.names("", is_config).first()?)
+        }
+    }
+}
+
+fn composer_script(project: &Project, kind: Detect) -> Option<Detected> {
+    project.json("composer.json")["scripts"].get(kind.as_str())?;
+    found(format!("composer {kind}"), "composer.json")
+}
+
+fn php(project: &Project, kind: Detect) -> Option<Detected> {
+    let (command, files): (_, &[&str]) = match kind {
+        Detect::Test if project.has("tests/Pest.php") => ("vendor/bin/pest", &["tests/Pest.php"]),
+        Detect::Test => {
+            ("vendor/bin/phpunit", &["phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"])
+        }
+        Detect::Lint => ("vendor/bin/phpstan analyse", &["phpstan.neon", "phpstan.neon.dist"]),
+    };
+    let declared = || project.first_saying(&["composer.json"], "phpunit/phpunit");
+    found(command, project.first_of(files).or_else(|| declared().filter(|_| kind == Detect::Test))?)
+}
+
+fn deno(project: &Project, kind: Detect) -> Option<Detected> {
+    let file = project.first_of(&["deno.json", "deno.jsonc"])?;
+    let config = project.json(file);
+    let task = &config["tasks"][kind.as_str()];
+    let has_task = task.as_str().or(task["command"].as_str()).is_some_and(runs_once);
+    found(if has_task { format!("deno task {kind}") } else { format!("deno {kind}") }, file)
+}
+
+fn cargo(project: &Project, kind: Detect) -> Option<Detected> {
+    let file = project.first_of(&["Cargo.toml"])?;
+    let manifest = project.text(file);
+    let whole = manifest.lines().any(|line| line.trim_start().starts_with("[workspace"))
+        && !manifest.contains("default-members");
+    let scope = if whole { " --workspace" } else { "" };
+    match kind {
+        Detect::Test => found(format!("cargo test{scope} --no-fail-fast"), file),
+        Detect::Lint => found(format!("cargo clippy{scope} --all-targets -- -D warnings"), file),
+    }
+}
+
+fn go(project: &Project, kind: Detect) -> Option<Detected> {
+    let file = project.first_of(&["go.mod", "go.work"])?;
+    // The root of a workspace is no module, so `./...` would match nothing there.
+    let packages = if file == "go.mod" { "./..." } else { "$(go list -m -f '{{.Path}}/...')" };
+    match (kind, project.names("", |name| name.starts_with(".golangci.")).first()) {
+        (Detect::Test, _) => found(format!("go test -v {packages}"), file),
+        (Detect::Lint, Some(config)) => found("golangci-lint run", config),
+        (Detect::Lint, None) => found(format!("go vet {packages}"), file),
+    }
+}
+
+fn maven(project: &Project, kind: Detect) -> Option<Detected> {
+    let file = project.first_of(&["pom.xml"])?;
+    let goal = match kind {
+        Detect::Test => "--fail-at-end test".to_owned(),
+        Detect::Lint => {
+            let pom = project.text(file);
+            let mut plugins = ["checkstyle", "spotless", "pmd"].into_iter();
+            let used = |name: &&str| {
+                pom.contains(&format!("{name}-plugin"))
+                    || pom.contains(&format!("{name}-maven-plugin"))
+            };
+            format!("{}:check", plugins.find(used)?)
+        }
+    };
+    found(format!("{} -B {goal}", project.wrapper("mvnw", "mvn")), file)
+}
+
+fn gradle(project: &Project, kind: Detect) -> Option<Detected> {
+    let files = ["build.gradle.kts", "build.gradle", "settings.gradle.kts", "settings.gradle"];
+    let file = project.first_of(&files)?;
+    let tasks = if kind == Detect::Test { "test" } else { "check -x test" };
+    found(format!("{} {tasks} --continue", project.wrapper("gradlew", "gradle")), file)
+}
+
+fn mix(project: &Project, kind: Detect) -> Option<Detected> {
+    let file = project.first_of(&["mix.exs"])?;
+    match kind {
+        Detect::Test => found("mix test", file),
+        Detect::Lint if project.text(file).contains(":credo") => found("mix credo", file),
+        Detect::Lint => found("mix compile --force --warnings-as-errors", file),
+    }
+}
+
+fn dotnet(project: &Project, kind: Detect) -> Option<Detected> {
+    let endings = [".sln", ".slnx", ".csproj", ".fsproj", ".vbproj"];
+    let files = project.names("", |name| endings.iter().any(|ending| name.ends_with(ending)));
+    let file = endings.iter().find_map(|end| files.iter().find(|name| name.ends_with(end)))?;
+    // With several candidates in the folder, dotnet refuses to choose.
+    let target = if files.len() > 1 {
+        format!(" {}", shell_word(&format!("./{file}")))
+    } else {
+        String::new()
+    };
+    match kind {
+        Detect::Test => found(format!("dotnet test{target}"), file),
+        Detect::Lint => found(format!("dotnet format{target} --verify-no-changes"), file),
+    }
+}
+
+fn ruby(project: &Project, kind: Detect) -> Option<Detected> {
+    let exec = if project.has("Gemfile") { "bundle exec " } else { "" };
+    if kind == Detect::Lint {
+        return found(format!("{exec}rubocop"), project.first_of(&[".rubocop.yml"])?);
+    }
+    let has_specs = !project.names("spec", |name| name.ends_with(".rb")).is_empty();
+    let rspec =
+        project.first_of(&[".rspec"]).or_else(|| project.first_saying(&["Gemfile"], "rspec"));
+    if let Some(file) = rspec.or(has_specs.then_some("spec")) {
+        return found(format!("{exec}rspec"), file);
+    }
+    if project.has("bin/rails") {
+        return found("bin/rails test", "bin/rails");
+    }
+    found(format!("{exec}rake test"), project.first_saying(&["Rakefile"], "TestTask")?)
+}
+
+fn python(project: &Project, kind: Detect) -> Option<Detected> {
+    const SETTINGS: &[&str] = &[
+        "pyproject.toml",
+        "setup.cfg",
+        "tox.ini",
+        "setup.py",
+        "Pipfile",
+        "requirements-dev.txt",
+        "requirements.txt",
+    ];
+    if kind == Detect::Lint {
+        let ruff = project
+            .first_of(&["ruff.toml", ".ruff.toml"])
+            .or_else(|| project.first_saying(SETTINGS, "ruff"));
+        let flake8 =
+            || project.first_of(&[".flake8"]).or_else(|| project.first_saying(SETTINGS, "flake8"));
+        return match (ruff, flake8()) {
+            (None, Some(file)) => found(python_tool(project, "flake8"), file),
+            (file, _) => {
+                found(python_tool(project, "ruff check ."), file.or(project.first_of(SETTINGS))?)
+            }
+        };
+    }
+    let pytest = python_tool(project, "pytest -v");
+    let configured =
+        project.first_of(&["pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py"]);
+    if let Some(file) = configured.or_else(|| project.first_saying(SETTINGS, "pytest")) {
+        return found(pytest, file);
+    }
+    let python = python_tool(project, "python");
+    if project.has("manage.py") {
+        return found(format!("{python} manage.py test -v 2"), "manage.py");
+    }
+    let is_test = |name: &str| {
+        name.ends_with("_test.py") || (name.starts_with("test") && name.ends_with(".py"))
+    };
+    let (folder, tests) = ["tests/", "test/", "", "tests/unit/"]
+        .into_iter()
+        .map(|folder| (folder, project.names(folder, is_test)))
+        .find(|(_, tests)| !tests.is_empty())?;
+    let paths: Vec<_> = tests.iter().map(|name| format!("{folder}{name}")).collect();
+    let plain_unittest = |path: &String| {
+        let source = project.text(path);
+        !path.ends_with("_test.py")
+            && source.contains("TestCase")
+            && !source.contains("pytest")
+            && !source.contains("\ndef test")
+    };
+    let command = match folder {
+        _ if !paths.iter().all(plain_unittest) => pytest,
+        _ if folder.is_empty() || project.has(&format!("{folder}__init__.py")) => {
+            format!("{python} -m unittest -v")
+        }
+        _ => format!("{python} -m unittest discover -v -s {folder}"),
+    };
+    found(command, paths.first()?)
+}
+
+/// Runs a Python tool in the project's own environment, if it has one.
+fn python_tool(project: &Project, tool: &str) -> String {
+    let managers = [
+        ("uv.lock", "uv"),
+        ("poetry.lock", "poetry"),
+        ("pdm.lock", "pdm"),
+        ("Pipfile.lock", "pipenv"),
+    ];
+    if let Some((_, manager)) = managers.iter().find(|(lock, _)| project.has(lock)) {
+        return format!("{manager} run {tool}");
+    }
+    let interpreters = [
+        ".venv/bin/python",
+        "venv/bin/python",
+        ".venv/Scripts/python.exe",
+        "venv/Scripts/python.exe",
+    ];
+    let installed = || if cfg!(windows) { "python" } else { "python3" };
+    let program = tool.split(' ').next().unwrap_or(tool);
+    match project.first_of(&interpreters) {
+        Some(python) if tool == "python" => python.to_owned(),
+        Some(python) if program == "pytest" || project.has(&python.replace("python", program)) => {
+            format!("{python} -m {tool}")
+        }
+        None if tool == "python" => installed().to_owned(),
+        // `-m` puts the project on the import path, which a project without packaging relies on.
+        None if program == "pytest" && imports_from_root(project) => {
+            format!("{} -m {tool}", installed())
+        }
+        _ => tool.to_owned(),
+    }
+}
+
+fn imports_from_root(project: &Project) -> bool {
+    !project.has("conftest.py")
+        && !project.has("tests/__init__.py")
+        && (project.has("tests") || project.has("test"))
+}
