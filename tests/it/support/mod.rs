@@ -1,3 +1,9 @@
+mod agents;
+mod model;
 mod sandbox;
+mod wire;
 
-pub use sandbox::{Output, Sandbox, wait_for};
+pub use agents::{Agent, AgentRun, installed, tools};
+pub use model::{Model, Request, Step, api_error, api_error_with, hang, say, shell, tool, with};
+pub use sandbox::{LOOPHOOK, Output, Sandbox, wait_for};
+pub use wire::TOKENS_PER_REPLY;

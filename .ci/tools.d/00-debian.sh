@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Debian packages: the network namespace, the agents' sandboxes and search, the shell linter.
+set -euo pipefail
+
+packages=(bubblewrap iproute2 make ripgrep shellcheck socat)
+
+missing=()
+for package in "${packages[@]}"; do
+    if [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) != installed ]]; then
+        missing+=("$package")
+    fi
+done
+
+if ((${#missing[@]})); then
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+fi
