@@ -1,6 +1,10 @@
 //! The command line. Each command has a file that parses, calls and prints.
 
+mod install;
+mod list;
+mod new;
 mod shape;
+mod uninstall;
 
 use std::process::ExitCode;
 
@@ -17,7 +21,16 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Add the hooks, skills and agents to Claude Code
+    Install(install::Args),
+    /// Take back what `install` added
+    Uninstall(uninstall::Args),
+    /// Define a loop: a goal and the command that proves it
+    New(new::Args),
+    /// List the loops that can be run here
+    List(list::Args),
+}
 
 pub fn main() -> ExitCode {
     dispatch(Cli::parse().command).unwrap_or_else(|error| {
@@ -27,5 +40,10 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
-    match command {}
+    match command {
+        Command::Install(args) => install::run(args),
+        Command::Uninstall(args) => uninstall::run(args),
+        Command::New(args) => new::run(args),
+        Command::List(args) => list::run(args),
+    }
 }

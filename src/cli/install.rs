@@ -1,0 +1,102 @@
+//! `loophook install`, and the flags and the report that it shares with `uninstall`.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::setup::install;
+use crate::setup::plan::{Action, Plan};
+use crate::setup::target::{Reach, Target};
+use crate::sys::console;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// This project, for the whole team: files to commit
+    #[arg(long, group = "reach")]
+    project: bool,
+
+    /// This project, for you alone: nothing to commit
+    #[arg(long, group = "reach")]
+    local: bool,
+
+    /// All your projects
+    #[arg(long, group = "reach")]
+    global: bool,
+
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let cwd = std::env::current_dir()?;
+    let present = || Target::all(&cwd).into_iter().filter(install::is_present).map(|t| t.reach);
+    let reach = args.reach().or_else(|| present().next()).unwrap_or(Reach::Project);
+    let target = Target::new(reach, &cwd)?;
+    if args.reach() != Some(target.reach) {
+        args.say(format!(
+            "Using --{}; the choices are --project (committed), --local (only you) and --global.",
+            target.reach
+        ));
+    }
+    let plan = install::install(&target)?;
+    args.carry_out(&plan, &cwd)?;
+    if let Some(remedy) = install::path_remedy() {
+        console::warn(remedy);
+    }
+    if args.dry_run {
+        return Ok(ExitCode::SUCCESS);
+    }
+    let folder = target.folder.display();
+    args.say(match (plan.writes().next(), target.reach) {
+        (None, _) => format!("Already installed in {folder}, and up to date."),
+        (_, Reach::Project) => format!("Installed in {folder}. Commit it to share it."),
+        _ => format!("Installed in {folder}."),
+    });
+    args.say("Next, start `claude` and type /me:loop:test-until-green");
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Args {
+    pub(super) fn reach(&self) -> Option<Reach> {
+        [(self.project, Reach::Project), (self.local, Reach::Local), (self.global, Reach::Global)]
+            .into_iter()
+            .find_map(|(is_chosen, reach)| is_chosen.then_some(reach))
+    }
+
+    pub(super) fn is_dry_run(&self) -> bool {
+        self.dry_run
+    }
+
+    /// Prints a line for people, unless JSON was asked for.
+    pub(super) fn say(&self, text: impl std::fmt::Display) {
+        if !self.json {
+            console::say(text);
+        }
+    }
+
+    /// Applies a plan, unless this is a dry run, and lists its changes.
+    pub(super) fn carry_out(&self, plan: &Plan, cwd: &Path) -> Result<()> {
+        if !self.dry_run {
+            plan.apply()?;
+        }
+        if self.json {
+            return console::json(&json!({ "dry_run": self.dry_run, "changes": plan.changes }));
+        }
+        for change in &plan.changes {
+            let path = change.path.strip_prefix(cwd).unwrap_or(&change.path).display();
+            let why = if change.action == Action::Keep { " (it holds your own edits)" } else { "" };
+            console::say(format_args!("  {:6} {path}{why}", change.action));
+        }
+        if self.dry_run {
+            console::say("This was a dry run: nothing was changed.");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,81 @@
+//! `loophook new`.
+
+use std::io::Read;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use super::shape::Shape;
+use crate::model::advice;
+use crate::model::skill::{self, COMMAND_PREFIX, Loop};
+use crate::model::text;
+use crate::setup::target::Target;
+use crate::setup::{self, install};
+use crate::store::skills::{self, Scope};
+use crate::sys::console;
+use crate::sys::files::MAX_TEXT_BYTES;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The loop becomes the skill /me:loop:NAME
+    #[arg(value_parser = name)]
+    name: String,
+
+    /// Store it for all your projects, not in this one
+    #[arg(long)]
+    global: bool,
+
+    /// When the agent should choose this loop [default: the goal]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    description: Option<String>,
+
+    /// The steps for the agent, in Markdown; `-` reads them from standard input
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    steps: Option<String>,
+
+    /// Replace a loop of the same name
+    #[arg(long)]
+    force: bool,
+
+    #[command(flatten)]
+    shape: Shape,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let cwd = std::env::current_dir()?;
+    let description = args.description.unwrap_or_default();
+    let mut new = Loop { name: args.name, description, ..Loop::default() };
+    args.shape.apply(&mut new.definition)?;
+    new.steps = match args.steps {
+        Some(dash) if dash == "-" => read_steps()?,
+        steps => steps.unwrap_or_default(),
+    };
+    let scope = if args.global { Scope::Global } else { Scope::Project };
+    let path = setup::skill::write(&new, scope, &cwd, args.force)?;
+
+    let Loop { name, definition, .. } = &new;
+    console::say(format_args!("Wrote {}", path.strip_prefix(&cwd).unwrap_or(&path).display()));
+    console::say(format_args!("  goal:   {}", text::one_line(&definition.goal)));
+    let passes = text::count(definition.max_iterations, "pass");
+    console::say(format_args!("  limits: {passes}, {} a check", definition.timeout));
+    advice::warnings(definition).iter().for_each(console::warn);
+    let winner = skills::find(&cwd, name).ok();
+    if let Some(winner) = winner.filter(|winner| args.global && winner.scope != scope) {
+        console::warn(format_args!("in this project, {} wins over it", winner.path.display()));
+    }
+    let is_installed = Target::all(&cwd).iter().any(install::is_present);
+    let first = if is_installed { "" } else { "run `loophook install`, then " };
+    console::say(format_args!("Next, {first}type /{COMMAND_PREFIX}{name} in Claude Code"));
+    Ok(ExitCode::SUCCESS)
+}
+
+fn name(given: &str) -> Result<String> {
+    let name = skill::loop_name(given).unwrap_or(given);
+    skill::check_name(name).map(|()| name.to_owned())
+}
+
+fn read_steps() -> Result<String> {
+    let steps = std::io::read_to_string(std::io::stdin().take(MAX_TEXT_BYTES + 1))
+        .context("cannot read the steps from standard input; send them as UTF-8")?;
+    Ok(steps.trim_start_matches('\u{feff}').to_owned())
+}

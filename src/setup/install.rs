@@ -1,0 +1,176 @@
+//! Installing and uninstalling, which are one operation: make our part of a target equal to what
+//! is wanted there, be that everything or nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::manifest::{Manifest, digest};
+use super::plan::Plan;
+use super::registration::{self, PROGRAM};
+use super::settings::{Additions, Settings};
+use super::target::{Reach, Target};
+use super::templates::TEMPLATES;
+use crate::sys::files::{self, TextFile};
+use crate::sys::git::Repository;
+
+/// Installs into the project around `folder`, as `loophook install --project` does.
+pub fn into_project(folder: &Path) -> Result<Plan> {
+    let plan = install(&Target::new(Reach::Project, folder)?)?;
+    plan.apply()?;
+    Ok(plan)
+}
+
+pub fn install(target: &Target) -> Result<Plan> {
+    plan(target, true)
+}
+
+pub fn uninstall(target: &Target) -> Result<Plan> {
+    plan(target, false)
+}
+
+/// Whether an install has left its record or its hook lines here.
+pub fn is_present(target: &Target) -> bool {
+    let has_hooks = |settings: Settings| !settings.handlers(target.route()).is_empty();
+    target.manifest().exists() || Settings::read(&target.settings()).is_ok_and(has_hooks)
+}
+
+/// What to tell a user whose host would not find `loophook` by its bare name.
+pub fn path_remedy() -> Option<String> {
+    which::which(PROGRAM).is_err().then(|| {
+        let program = std::env::current_exe().unwrap_or_default();
+        format!(
+            "`{PROGRAM}` is not on your PATH, so the agent cannot run its hooks; add {} to PATH \
+             in your shell's profile, then start the agent from a new terminal",
+            program.parent().unwrap_or(&program).display()
+        )
+    })
+}
+
+fn plan(target: &Target, is_wanted: bool) -> Result<Plan> {
+    let route = target.route();
+    let mut settings = Settings::read(&target.settings())?;
+    let installed = settings.handlers(route);
+    let program = installed.first().map_or(PROGRAM, |handler| &handler.program);
+    let registration = registration::settings(route, program)?;
+    let mut manifest = match Manifest::read(&target.manifest())? {
+        Some(manifest) => manifest,
+        None if installed.is_empty() && !is_wanted => return Ok(Plan::below(&target.folder)),
+        None if installed.is_empty() => Manifest::default(),
+        None => Manifest::with_settings(Additions::all_of(&registration)),
+    };
+    let sibling = target.sibling().map(|other| Manifest::read(&other.manifest())).transpose()?;
+    let sibling = sibling.flatten();
+
+    let mut plan = Plan::below(target.folder.parent().unwrap_or(&target.folder));
+    let shared = sibling.as_ref().map(|other| other.files.clone()).unwrap_or_default();
+    plan_files(&mut plan, target, is_wanted, &mut manifest.files, &shared)?;
+
+    let wanted = if is_wanted { registration } else { json!({}) };
+    settings.reconcile(route, &wanted, &mut manifest.settings)?;
+    plan.put(target.settings(), settings.content(&manifest.settings))?;
+
+    let manifest = is_wanted.then_some(manifest);
+    if manifest != Manifest::read(&target.manifest())? {
+        let text = manifest.as_ref().map(Manifest::to_json).transpose()?;
+        plan.put(target.manifest(), text.map(String::into_bytes))?;
+    }
+    match target.reach {
+        Reach::Local => plan_excludes(&mut plan, target, manifest, sibling)?,
+        Reach::Project if sibling.is_some() => plan_excludes(&mut plan, target, sibling, manifest)?,
+        Reach::Project | Reach::Global => {}
+    }
+    Ok(plan)
+}
+
+/// A file is ours while it has the digest that this install, its sibling or this binary gave it.
+fn plan_files(
+    plan: &mut Plan,
+    target: &Target,
+    is_wanted: bool,
+    recorded: &mut BTreeMap<String, String>,
+    shared: &BTreeMap<String, String>,
+) -> Result<()> {
+    let shipped = TEMPLATES.iter().map(|template| Ok((template.path.into(), template.render()?)));
+    let shipped: BTreeMap<String, String> = shipped.collect::<Result<_>>()?;
+    let names: BTreeSet<_> = shipped.keys().chain(recorded.keys()).cloned().collect();
+    for name in names {
+        let path = target.folder.join(&name);
+        let latest = shipped.get(&name).map(|text| digest(text));
+        let wanted = shipped.get(&name).filter(|_| is_wanted);
+        // A file that cannot be read as text is not one that we wrote.
+        let found = path.exists().then(|| TextFile::read(&path).ok().map(|f| digest(&f.text)));
+        let known = [latest.as_ref(), recorded.get(&name), shared.get(&name)];
+        if found.as_ref().is_some_and(|found| found.is_none() || !known.contains(&found.as_ref())) {
+            plan.keep(path);
+            continue;
+        }
+        match wanted.zip(latest) {
+            Some((text, latest)) => {
+                if found.flatten().as_ref() != Some(&latest) {
+                    plan.put(path, Some(text.clone().into_bytes()))?;
+                }
+                recorded.insert(name, latest);
+            }
+            None => {
+                if !shared.contains_key(&name) {
+                    plan.put(path, None)?;
+                }
+                recorded.remove(&name);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Hides from git what belongs to the local install and not to the project's.
+fn plan_excludes(
+    plan: &mut Plan,
+    target: &Target,
+    local: Option<Manifest>,
+    project: Option<Manifest>,
+) -> Result<()> {
+    let root = target.folder.parent().unwrap_or(&target.folder);
+    let Some(repository) = Repository::find(root) else { return Ok(()) };
+    let local_target = Target { reach: Reach::Local, ..target.clone() };
+    let shared = project.unwrap_or_default().files;
+    let hidden = local.into_iter().flat_map(|local| {
+        let own = local.files.into_keys().filter(|name| !shared.contains_key(name));
+        own.map(|name| target.folder.join(name))
+            .chain([local_target.settings(), local_target.manifest()])
+    });
+    let line = |path: &Path| exclude_pattern(path.strip_prefix(&repository.top).unwrap_or(path));
+    // Worktrees share the file, so each install has a block of its own.
+    let worktree = repository.git_dir.file_name().unwrap_or_default().to_string_lossy();
+    let begin = format!("# loophook install --local: {worktree} {}\n", line(&target.folder));
+    let end = "# end of loophook\n";
+    let lines: String = hidden.map(|path| line(&path) + "\n").collect();
+    let block = if lines.is_empty() { lines } else { format!("{begin}{lines}{end}") };
+
+    let path = repository.common_dir.join("info/exclude");
+    let old = files::if_present(fs_err::read_to_string(&path))?.unwrap_or_default();
+    let around =
+        old.split_once(&begin).and_then(|(head, rest)| Some((head, rest.split_once(end)?.1)));
+    let (head, tail) = around.unwrap_or(("", &old));
+    let new = format!("{head}{block}{tail}");
+    if new != old {
+        plan.put(path, Some(new.into_bytes()))?;
+    }
+    Ok(())
+}
+
+fn exclude_pattern(path: &Path) -> String {
+    let mut pattern = String::new();
+    for part in path {
+        pattern.push('/');
+        for c in part.to_string_lossy().chars() {
+            if matches!(c, '\\' | '*' | '?' | '[') {
+                pattern.push('\\');
+            }
+            pattern.push(if c == '\n' { '?' } else { c });
+        }
+    }
+    pattern
+}

@@ -1,0 +1,76 @@
+//! Changes to files, all worked out before the first is made: bad input then costs nothing, and a
+//! dry run is the real one without its last step.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::model::values::words;
+use crate::sys::files;
+
+words! {
+    pub enum Action {
+        Create = "create",
+        Update = "update",
+        Remove = "remove",
+        /// The file differs from what we wrote, so it is the user's now.
+        Keep = "keep",
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Change {
+    pub action: Action,
+    pub path: PathBuf,
+    #[serde(skip)]
+    content: Vec<u8>,
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    pub changes: Vec<Change>,
+    /// Folders below this one go with their last file.
+    root: PathBuf,
+}
+
+impl Plan {
+    pub(super) fn below(root: &Path) -> Self {
+        Self { changes: Vec::new(), root: root.to_owned() }
+    }
+
+    /// Plans for a file to hold `content`, or to be gone.
+    pub(super) fn put(&mut self, path: PathBuf, content: Option<Vec<u8>>) -> Result<()> {
+        let action = match (files::if_present(fs_err::read(&path))?, &content) {
+            (old, new) if old == *new => return Ok(()),
+            (None, _) => Action::Create,
+            (_, None) => Action::Remove,
+            _ => Action::Update,
+        };
+        self.changes.push(Change { action, path, content: content.unwrap_or_default() });
+        Ok(())
+    }
+
+    pub(super) fn keep(&mut self, path: PathBuf) {
+        self.changes.push(Change { action: Action::Keep, path, content: Vec::new() });
+    }
+
+    pub fn writes(&self) -> impl Iterator<Item = &Change> {
+        self.changes.iter().filter(|change| change.action != Action::Keep)
+    }
+
+    pub fn apply(&self) -> Result<()> {
+        for Change { action, path, content } in self.writes() {
+            if *action != Action::Remove {
+                files::write_atomic(path, content)?;
+                continue;
+            }
+            fs_err::remove_file(path)?;
+            // Removing a folder fails while anything is in it, which is the test we want.
+            let _ = (path.ancestors().skip(1))
+                .take_while(|folder| folder.starts_with(&self.root) && *folder != self.root)
+                .try_for_each(std::fs::remove_dir);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,146 @@
+//! Writing a loop as a skill: its definition, the hooks that a live run needs, and its steps.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Map, Value};
+
+use super::registration::{self, PROGRAM};
+use crate::model::skill::{self, COMMAND_PREFIX, FOLDER_PREFIX, Loop};
+use crate::model::{text, yaml};
+use crate::store::skills::{self, Scope};
+use crate::sys::files::{self, MAX_TEXT_BYTES};
+
+const PREAMBLE: &str = include_str!("../../skill-templates/preamble.md");
+const DEFAULT_STEPS: &str = include_str!("../../skill-templates/steps.md");
+
+/// What every loop pre-approves. Settings do not reach an untrusted folder; this does.
+const LOOP_VERBS: [&str; 6] = ["block", "check", "resume", "status", "sign add", "sign list"];
+const TASK_VERBS: [&str; 4] = ["task add", "task block", "task list", "task next"];
+
+/// Where the loop of this name belongs, for the project around `folder` or for the user.
+pub fn path(name: &str, scope: Scope, folder: &Path) -> Result<PathBuf> {
+    skill::check_name(name)?;
+    let claude = match scope {
+        Scope::Project => skills::project_root(folder).join(".claude"),
+        Scope::Global => skills::global_claude_dir().context("cannot find your home folder")?,
+    };
+    Ok(claude.join("skills").join(format!("{FOLDER_PREFIX}{name}")).join("SKILL.md"))
+}
+
+/// Renders a loop and stores it. A different file in its place is replaced only with `force`.
+pub fn write(new: &Loop, scope: Scope, folder: &Path, force: bool) -> Result<PathBuf> {
+    let path = path(&new.name, scope, folder)?;
+    let text = render(new)?;
+    ensure!(
+        text.len() as u64 <= MAX_TEXT_BYTES,
+        "the loop would be larger than {} MB; shorten its steps",
+        MAX_TEXT_BYTES >> 20
+    );
+    let old = files::if_present(fs_err::read(&path))?;
+    ensure!(
+        force || old.is_none_or(|old| old == text.as_bytes()),
+        "the loop `{}` already exists; edit {}, or replace it with --force",
+        new.name,
+        path.display()
+    );
+    files::write_atomic(&path, text)?;
+    Ok(path)
+}
+
+/// The whole SKILL.md. Without a description it takes the goal, and without steps the usual ones.
+pub fn render(new: &Loop) -> Result<String> {
+    new.definition.validate()?;
+    let description = match new.description.trim() {
+        "" => text::clip(&text::one_line(&new.definition.goal), 250).into_owned(),
+        _ => new.description.clone(),
+    };
+    let mut front = Map::new();
+    front.insert("name".into(), format!("{COMMAND_PREFIX}{}", new.name).into());
+    front.insert("description".into(), description.into());
+    front.insert("loop".into(), new.definition.written_keys()?);
+    let steps = if new.steps.trim().is_empty() { DEFAULT_STEPS } else { &new.steps };
+    assemble(&new.name, front, steps)
+}
+
+/// Adds the generated parts to a skill that holds only a definition and its steps.
+pub(super) fn complete(name: &str, plain: &str) -> Result<String> {
+    let (head, steps) = skill::split(plain).context("no frontmatter")?;
+    assemble(name, yaml::parse(head)?, steps)
+}
+
+fn assemble(name: &str, mut front: Map<String, Value>, steps: &str) -> Result<String> {
+    let definition = front.shift_remove("loop").context("no `loop:` block")?;
+    let own_tools = front.shift_remove("allowed-tools");
+    front.insert("allowed-tools".into(), allowed_tools(name, &definition, own_tools).into());
+    let text = format!(
+        "---\n{}{}{}---\n\n{}\n{}\n",
+        yaml::write(&front)?,
+        hooks(name)?,
+        yaml::write(&Map::from_iter([("loop".into(), definition)]))?,
+        PREAMBLE.replace("{name}", name),
+        steps.trim(),
+    );
+    Ok(text.replace("\r\n", "\n"))
+}
+
+fn allowed_tools(name: &str, definition: &Value, own: Option<Value>) -> Vec<Value> {
+    let task_verbs = definition.get("tasks").map(|_| TASK_VERBS).into_iter().flatten();
+    let verbs = LOOP_VERBS.into_iter().chain(task_verbs).map(registration::permission);
+    // No wildcard after `arm`: it would admit `--check`, and with it any command.
+    let ours = verbs.chain([format!("Bash({PROGRAM} arm {name})")]).map(Value::from);
+    let own = match own {
+        Some(Value::Array(tools)) => tools,
+        other => other.into_iter().collect(),
+    };
+    ours.chain(own).collect()
+}
+
+/// One line an event, in JSON, which is YAML too: this part is not for people to edit.
+fn hooks(name: &str) -> Result<String> {
+    let mut events = registration::hooks(&format!("skill:{name}"), PROGRAM)?;
+    // A skill's hooks come alive after its own expansion.
+    events.shift_remove("UserPromptExpansion");
+    let lines = events.iter().map(|(event, groups)| format!("  {event}: {groups}\n"));
+    Ok(format!("hooks:\n{}", lines.collect::<String>()))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::render;
+    use crate::model::definition::Definition;
+    use crate::model::seeded;
+    use crate::model::skill::Loop;
+
+    fn awkward_text() -> impl Strategy<Value = String> {
+        let piece = prop_oneof![
+            "[-:#'\"\\\\ \t\r\n|>&*!%@`\\[\\]{},?~]",
+            "---|\n---\n|\\.\\.\\.|true|null|no|1e3|0x1f|1_000|<<|\u{85}|\u{2028}|\u{feff}",
+            "[a-z ]{1,90}",
+            any::<char>().prop_map(String::from),
+        ];
+        let text = prop::collection::vec(piece, 1..6).prop_map(|pieces| pieces.concat());
+        text.prop_filter("blank text is refused", |text| !text.trim().is_empty())
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn any_text_survives_the_frontmatter(
+            [goal, command, description, gate] in [awkward_text(), awkward_text(), awkward_text(), awkward_text()],
+        ) {
+            let definition = Definition {
+                goal,
+                check_command: Some(command),
+                human_gates: vec![gate],
+                ..Definition::default()
+            };
+            let written = Loop { name: "a".into(), description, definition, steps: "Go.".into() };
+            let read = Loop::parse("a", &render(&written).unwrap()).unwrap();
+            prop_assert_eq!((read.description, read.definition), (written.description, written.definition));
+        }
+    }
+}
