@@ -3,6 +3,7 @@
 mod check;
 mod cli;
 mod model;
+mod runner;
 mod setup;
 mod store;
 mod sys;

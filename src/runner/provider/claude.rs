@@ -1,0 +1,82 @@
+//! Claude Code: its `stream-json` events, and the settings that bound one session.
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::permissions::{Access, Rules};
+use super::report::{Failure, Report, Usage, describe_call, sum, text_of};
+
+pub fn read(event: &Value, report: &mut Report) {
+    report.note_session(&event["session_id"]);
+    match text_of(&event["type"]) {
+        "assistant" => read_message(&event["message"], report),
+        "rate_limit_event" => {
+            let limit = &event["rate_limit_info"];
+            let reset = limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected");
+            report.reset = reset.and_then(|second| Timestamp::from_second(second).ok());
+        }
+        "result" => read_result(event, report),
+        _ => {}
+    }
+}
+
+/// A message comes once for each of its blocks, with the same id and usage.
+fn read_message(message: &Value, report: &mut Report) {
+    let counts =
+        ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
+    let usage = Usage { tokens: sum(&message["usage"], &counts), cost: 0.0 };
+    report.requests.insert(text_of(&message["id"]).to_owned(), usage);
+    for block in items(&message["content"]).filter(|block| block["type"] == "tool_use") {
+        report.note_call(&block["name"], &block["input"]);
+    }
+}
+
+fn read_result(result: &Value, report: &mut Report) {
+    // `usage` leaves out subagents; `modelUsage` has them, and the earlier launches too.
+    let counts =
+        ["inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens", "outputTokens"];
+    let models = result["modelUsage"].as_object().into_iter().flatten();
+    let tokens = models.map(|(_, usage)| sum(usage, &counts)).fold(0, u64::saturating_add);
+    let cost = result["total_cost_usd"].as_f64().unwrap_or_default();
+    report.running_total = Some(Usage { tokens, cost });
+
+    let refused = items(&result["permission_denials"]);
+    report
+        .denials
+        .extend(refused.map(|call| describe_call(&call["tool_name"], &call["tool_input"])));
+    report.finished = true;
+    // An API error has the subtype `success`.
+    report.failure = (result["is_error"] == true).then(|| {
+        let said = [&result["result"], &result["errors"][0]].into_iter().find(|v| v.is_string());
+        Failure::new(said.unwrap_or(&result["subtype"]), &result["api_error_status"])
+    });
+    if report.failure.is_none() {
+        report.reply = text_of(&result["result"]).to_owned();
+    }
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// Settings that are added to the user's own. They carry our hook, so that the human gates
+/// and the guard hold in a project where nothing is installed.
+pub fn policy(rules: &Rules) -> Result<String> {
+    let bash = |commands: &[String]| -> Vec<String> {
+        let escape = |c: &String| c.replace('\\', r"\\").replace('(', r"\(").replace(')', r"\)");
+        commands.iter().map(|command| format!("Bash({}:*)", escape(command))).collect()
+    };
+    let mut deny = bash(rules.deny);
+    if rules.access == Access::ReadOnly {
+        deny.extend(["Edit", "Write", "NotebookEdit"].map(String::from));
+    }
+    let ourselves = std::env::current_exe().context("cannot find loophook's own path")?;
+    let hook = json!({"type": "command", "command": ourselves.to_string_lossy(), "args": ["hook"]});
+    let unsandboxed: Vec<_> = rules.verbs.iter().map(|verb| format!("{verb} *")).collect();
+    Ok(serde_json::to_string_pretty(&json!({
+        "permissions": {"allow": bash(&rules.allow), "deny": deny},
+        "sandbox": {"excludedCommands": unsandboxed},
+        "hooks": {"PreToolUse": [{"matcher": "Bash|Edit|Write|NotebookEdit", "hooks": [hook]}]},
+    }))?)
+}

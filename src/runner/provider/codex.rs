@@ -1,0 +1,33 @@
+//! Codex: the events of `codex exec --json`. Its sandbox takes the place of a policy.
+
+use serde_json::Value;
+
+use super::report::{Failure, Report, Usage, sum, text_of};
+
+pub fn read(event: &Value, report: &mut Report) {
+    report.note_session(&event["thread_id"]);
+    let item = &event["item"];
+    // Events and items of type `error` also occur in turns that succeed.
+    match (text_of(&event["type"]), text_of(&item["type"])) {
+        ("item.started", "command_execution") => drop(report.note_call(&"shell".into(), item)),
+        ("item.completed", "file_change") => {
+            report.note_call(&"edit".into(), &item["changes"][0]);
+        }
+        ("item.completed", "agent_message") => report.reply = text_of(&item["text"]).to_owned(),
+        ("turn.completed", _) => {
+            let tokens = sum(&event["usage"], &["input_tokens", "output_tokens"]);
+            report.running_total = Some(Usage { tokens, cost: 0.0 });
+            report.finished = true;
+        }
+        ("turn.failed", _) => {
+            let message = text_of(&event["error"]["message"]);
+            report.failure = Some(Failure { message: message.into(), status: status_in(message) });
+        }
+        _ => {}
+    }
+}
+
+/// From `unexpected status 401 Unauthorized` or `last status: 429 Too Many Requests`.
+fn status_in(message: &str) -> Option<u64> {
+    message.split_once("status")?.1.trim_start_matches([':', ' ']).get(..3)?.parse().ok()
+}

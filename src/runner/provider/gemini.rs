@@ -1,0 +1,51 @@
+//! Gemini CLI: its `stream-json` events, and rules for its policy engine.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::permissions::{Access, Rules};
+use super::report::{Failure, Report, Usage, sum, text_of};
+
+pub fn read(event: &Value, report: &mut Report) {
+    report.note_session(&event["session_id"]);
+    let call_id = text_of(&event["tool_id"]);
+    match text_of(&event["type"]) {
+        "message" if event["role"] == "assistant" => report.reply += text_of(&event["content"]),
+        "tool_use" => {
+            let call = report.note_call(&event["tool_name"], &event["parameters"]);
+            report.calls.insert(call_id.to_owned(), call);
+            // The reply is what follows the last tool call.
+            report.reply.clear();
+        }
+        "tool_result" => {
+            let call = report.calls.remove(call_id);
+            report.denials.extend(call.filter(|_| event["error"]["type"] == "policy_violation"));
+        }
+        "result" => {
+            let usage = Usage { tokens: sum(&event["stats"], &["total_tokens"]), cost: 0.0 };
+            report.requests.insert("all".into(), usage);
+            report.finished = true;
+            report.failure = (event["status"] != "success")
+                .then(|| Failure::new(&event["error"]["message"], &Value::Null));
+        }
+        _ => {}
+    }
+}
+
+pub fn policy(rules: &Rules) -> Result<String> {
+    let shell = |prefixes: &[String], decision: &str, priority: u32| {
+        json!({
+            "toolName": "run_shell_command", "commandPrefix": prefixes,
+            "decision": decision, "priority": priority,
+        })
+    };
+    let mut list = vec![shell(&rules.allow, "allow", 100)];
+    if !rules.deny.is_empty() {
+        list.push(shell(rules.deny, "deny", 900));
+    }
+    if rules.access == Access::ReadOnly {
+        let editors = ["write_file", "replace"];
+        list.push(json!({"toolName": editors, "decision": "deny", "priority": 900}));
+    }
+    Ok(toml::to_string(&json!({"rule": list}))?)
+}

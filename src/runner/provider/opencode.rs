@@ -1,0 +1,59 @@
+//! OpenCode: the events of `opencode run --format json`, and its permission table.
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Map, Value, json};
+
+use super::permissions::{Access, Rules};
+use super::report::{Failure, Report, Usage, sum, text_of};
+
+/// How a tool's error begins when a rule denied it, and when there was nobody to ask.
+const REFUSALS: [&str; 2] = ["The user has specified a rule", "The user rejected permission"];
+
+pub fn read(event: &Value, report: &mut Report) {
+    report.note_session(&event["sessionID"]);
+    let part = &event["part"];
+    match text_of(&event["type"]) {
+        "step_start" => report.finished = false,
+        "text" => report.reply = text_of(&part["text"]).to_owned(),
+        "tool_use" => {
+            let call = report.note_call(&part["tool"], &part["state"]["input"]);
+            if REFUSALS.iter().any(|start| text_of(&part["state"]["error"]).starts_with(start)) {
+                report.denials.push(call);
+            }
+        }
+        "step_finish" => {
+            let cost = part["cost"].as_f64().unwrap_or_default();
+            let usage = Usage { tokens: sum(&part["tokens"], &["total"]), cost };
+            report.requests.insert(text_of(&part["id"]).to_owned(), usage);
+            report.finished = true;
+        }
+        "error" => {
+            let (error, data) = (&event["error"], &event["error"]["data"]);
+            let message = data.get("message").unwrap_or(&error["name"]);
+            report.failure = Some(Failure::new(message, &data["statusCode"]));
+            let seconds = text_of(&data["responseHeaders"]["retry-after"]).parse().ok();
+            let wait = seconds.map(SignedDuration::from_secs);
+            report.reset = wait.and_then(|wait| Timestamp::now().checked_add(wait).ok());
+        }
+        _ => {}
+    }
+}
+
+/// The last rule that matches wins. Nothing is left at `ask`, which would end the turn.
+pub fn policy(rules: &Rules) -> String {
+    let rest = if rules.access == Access::Bypass { "allow" } else { "deny" };
+    let edit = if rules.access == Access::ReadOnly { "deny" } else { "allow" };
+    let mut bash = Map::from_iter([("*".to_owned(), rest.into())]);
+    for (commands, decision) in [(&rules.allow[..], "allow"), (rules.deny, "deny")] {
+        for pattern in commands.iter().map(|command| format!("{command} *")) {
+            bash.shift_remove(&pattern);
+            bash.insert(pattern, decision.into());
+        }
+    }
+    json!({
+        "*": rest, "read": {"*": "allow", "*.env": rest, "*.env.*": rest, "*.env.example": "allow"},
+        "glob": "allow", "grep": "allow", "list": "allow", "todowrite": "allow",
+        "edit": edit, "bash": bash,
+    })
+    .to_string()
+}
