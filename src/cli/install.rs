@@ -36,8 +36,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let cwd = std::env::current_dir()?;
-    let present = || Target::all(&cwd).into_iter().filter(install::is_present).map(|t| t.reach);
-    let reach = args.reach().or_else(|| present().next()).unwrap_or(Reach::Project);
+    let present = Target::all(&cwd).into_iter().filter(install::is_present);
+    let refreshed = present.map(|target| target.reach).find(|&reach| reach != Reach::Global);
+    let reach = args.reach().or(refreshed).unwrap_or(Reach::Project);
     let target = Target::new(reach, &cwd)?;
     if args.reach() != Some(target.reach) {
         args.say(format!(

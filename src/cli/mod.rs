@@ -1,5 +1,6 @@
 //! The command line. Each command has a file that parses, calls and prints.
 
+mod doctor;
 mod install;
 mod list;
 mod new;
@@ -26,6 +27,8 @@ enum Command {
     Install(install::Args),
     /// Take back what `install` added
     Uninstall(uninstall::Args),
+    /// Find out why a loop would not run here
+    Doctor(doctor::Args),
     /// Define a loop: a goal and the command that proves it
     New(new::Args),
     /// List the loops that can be run here
@@ -43,6 +46,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Install(args) => install::run(args),
         Command::Uninstall(args) => uninstall::run(args),
+        Command::Doctor(args) => doctor::run(args),
         Command::New(args) => new::run(args),
         Command::List(args) => list::run(args),
     }

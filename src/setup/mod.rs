@@ -1,5 +1,6 @@
 //! Putting loophook and its loops into an agent's configuration, and taking them out again.
 
+pub mod doctor;
 pub mod install;
 mod json;
 mod manifest;

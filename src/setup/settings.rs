@@ -33,6 +33,7 @@ pub struct Settings {
 
 /// One of our hook lines, as it stands in the file.
 pub struct Handler {
+    pub line: String,
     pub program: String,
     /// The list of its event, and the index of its group there.
     group: (String, usize),
@@ -92,7 +93,8 @@ impl Settings {
                         _ => format!("{list}/{index}/hooks/{at}"),
                     };
                     let group = (list.clone(), index);
-                    handlers.push(Handler { program: program.into(), group, pointer });
+                    let line = member["command"].as_str().unwrap_or_default().to_owned();
+                    handlers.push(Handler { line, program: program.into(), group, pointer });
                 }
             }
         }

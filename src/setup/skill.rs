@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::registration::{self, PROGRAM};
 use crate::model::skill::{self, COMMAND_PREFIX, FOLDER_PREFIX, Loop};
@@ -75,13 +75,48 @@ fn assemble(name: &str, mut front: Map<String, Value>, steps: &str) -> Result<St
     front.insert("allowed-tools".into(), allowed_tools(name, &definition, own_tools).into());
     let text = format!(
         "---\n{}{}{}---\n\n{}\n{}\n",
-        yaml::write(&front)?,
+        frontmatter(front.into())?,
         hooks(name)?,
-        yaml::write(&Map::from_iter([("loop".into(), definition)]))?,
+        frontmatter(json!({ "loop": definition }))?,
         PREAMBLE.replace("{name}", name),
         steps.trim(),
     );
     Ok(text.replace("\r\n", "\n"))
+}
+
+/// Claude Code ends a frontmatter at the first `---`, even inside a value such as `--- FAIL`. Only
+/// an escape hides one, so such a value is held back and put in as a double-quoted string.
+fn frontmatter(mut keys: Value) -> Result<String> {
+    let mut held = Vec::new();
+    hold_back(&mut keys, &mut held);
+    let written = yaml::write(&keys)?;
+    Ok(held.iter().fold(written, |yaml, (stand_in, text)| yaml.replace(stand_in, &quoted(text))))
+}
+
+fn hold_back(value: &mut Value, held: &mut Vec<(String, String)>) {
+    match value {
+        Value::String(text) if text.contains("---") => {
+            let stand_in = format!("text{}", &files::sha256(&text)[..32]);
+            held.push((stand_in.clone(), std::mem::replace(text, stand_in)));
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| hold_back(item, held)),
+        Value::Object(keys) => keys.values_mut().for_each(|item| hold_back(item, held)),
+        _ => {}
+    }
+}
+
+fn quoted(text: &str) -> String {
+    let escape = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        '\n' => r"\n".into(),
+        c if c == ' ' || c.is_ascii_graphic() || c.is_alphanumeric() => c.into(),
+        c => format!(r"\U{:08x}", u32::from(c)),
+    };
+    without_rules(&format!("\"{}\"", text.chars().map(escape).collect::<String>()))
+}
+
+fn without_rules(quoted: &str) -> String {
+    quoted.replace("---", r"--\u002d")
 }
 
 fn allowed_tools(name: &str, definition: &Value, own: Option<Value>) -> Vec<Value> {
@@ -102,7 +137,7 @@ fn hooks(name: &str) -> Result<String> {
     // A skill's hooks come alive after its own expansion.
     events.shift_remove("UserPromptExpansion");
     let lines = events.iter().map(|(event, groups)| format!("  {event}: {groups}\n"));
-    Ok(format!("hooks:\n{}", lines.collect::<String>()))
+    Ok(format!("hooks:\n{}", without_rules(&lines.collect::<String>())))
 }
 
 #[cfg(test)]
@@ -139,7 +174,9 @@ mod tests {
                 ..Definition::default()
             };
             let written = Loop { name: "a".into(), description, definition, steps: "Go.".into() };
-            let read = Loop::parse("a", &render(&written).unwrap()).unwrap();
+            let text = render(&written).unwrap();
+            prop_assert_eq!(text.matches("---").count(), 2);
+            let read = Loop::parse("a", &text).unwrap();
             prop_assert_eq!((read.description, read.definition), (written.description, written.definition));
         }
     }

@@ -61,6 +61,11 @@ impl Target {
         self.reach.as_str()
     }
 
+    /// The flags of `install` that choose this target.
+    pub fn flags(&self) -> String {
+        format!("--{}", self.reach)
+    }
+
     pub fn settings(&self) -> PathBuf {
         self.json_file("settings")
     }

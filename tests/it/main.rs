@@ -5,5 +5,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod define;
+mod install;
 mod rig;
 mod support;

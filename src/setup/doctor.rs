@@ -1,0 +1,263 @@
+//! Finding out why a loop would not run here, or would run unwatched. It changes nothing of the
+//! user's.
+
+use std::collections::BTreeSet;
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::plan::Action;
+use super::settings::Settings;
+use super::target::Target;
+use super::{install, registration};
+use crate::model::values::words;
+use crate::model::{advice, text};
+use crate::store::{self, skills};
+use crate::sys::git::Git;
+use crate::sys::process::{self, Exit, Tree};
+
+const PROBE_TIME: Duration = Duration::from_secs(30);
+
+words! {
+    pub enum Level {
+        Ok = "ok",
+        Warning = "warning",
+        /// A loop would not work.
+        Problem = "problem",
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Diagnosis {
+    pub level: Level,
+    pub topic: &'static str,
+    /// What was found and, unless all is well, the remedy.
+    pub message: String,
+}
+
+#[derive(Default)]
+struct Report(Vec<Diagnosis>);
+
+pub fn examine(cwd: &Path) -> Vec<Diagnosis> {
+    let mut report = Report::default();
+    let targets = Target::all(cwd);
+    let installed: Vec<_> = targets.iter().filter(|target| install::is_present(target)).collect();
+    if installed.is_empty() {
+        report.problem("install", "loophook is not installed here; run `loophook install`");
+    }
+    for target in &installed {
+        if let Err(error) = report.install(target, cwd) {
+            report.problem("install", format!("{error:#}"));
+        }
+    }
+    if let Some(remedy) = install::path_remedy() {
+        report.problem("binary", remedy);
+    }
+    report.host_settings(&targets);
+    report.machine(cwd);
+    report.loops(cwd);
+    report.0
+}
+
+impl Report {
+    fn add(&mut self, level: Level, topic: &'static str, message: impl Into<String>) {
+        let message = message.into();
+        if self.0.iter().all(|earlier| earlier.message != message) {
+            self.0.push(Diagnosis { level, topic, message });
+        }
+    }
+
+    fn problem(&mut self, topic: &'static str, message: impl Into<String>) {
+        self.add(Level::Problem, topic, message);
+    }
+
+    fn install(&mut self, target: &Target, cwd: &Path) -> Result<()> {
+        let (path, folder) = (target.settings(), target.folder.display());
+        let remedy = format!("run `loophook install {}`", target.flags());
+        let plan = install::install(target)?;
+        let settings = Settings::read(&path)?;
+        let handlers = settings.handlers(target.route());
+        let program = handlers.first().map_or(registration::PROGRAM, |first| &first.program);
+
+        let mut faulty = registration::hooks(target.route(), program)?;
+        faulty.retain(|event, wanted| {
+            let groups = settings.get(&format!("/hooks/{event}")).and_then(Value::as_array);
+            !groups.into_iter().flatten().any(|group| serves(group, &wanted[0]))
+        });
+        if faulty.is_empty() {
+            self.add(Level::Ok, "install", format!("{} in {folder}", target.flags()));
+        } else {
+            let events = text::some_of(&faulty.keys().collect::<Vec<_>>(), 4);
+            let fault = "is missing or has too short a timeout";
+            self.problem(
+                "install",
+                format!("{}: the hook for {events} {fault}; {remedy}", path.display()),
+            );
+        }
+        let names = |kept: bool| {
+            let changes = plan.changes.iter().filter(|c| (c.action == Action::Keep) == kept);
+            let paths = changes.map(|c| c.path.strip_prefix(&target.folder).unwrap_or(&c.path));
+            let names: Vec<_> = paths.map(Path::to_string_lossy).collect();
+            (!names.is_empty()).then(|| text::some_of(&names, 5))
+        };
+        if let Some(stale) = names(false) {
+            self.add(
+                Level::Warning,
+                "files",
+                format!("stale or missing in {folder}: {stale}; {remedy}"),
+            );
+        }
+        if let Some(edited) = names(true) {
+            self.add(Level::Ok, "files", format!("edited by you, so never upgraded: {edited}"));
+        }
+        let lines: BTreeSet<_> = handlers.iter().map(|handler| &handler.line).collect();
+        lines.into_iter().for_each(|line| self.hook(line, cwd));
+        Ok(())
+    }
+
+    fn hook(&mut self, line: &str, cwd: &Path) {
+        let ours = concat!("loophook ", env!("CARGO_PKG_VERSION"));
+        match probe(line, cwd) {
+            Ok(answer) if answer == ours => {
+                self.add(Level::Ok, "hook", format!("`{line}` answers"))
+            }
+            Ok(answer) => self.add(
+                Level::Warning,
+                "hook",
+                format!("`{line}` runs {answer}, but this is {ours}; remove one from your PATH"),
+            ),
+            Err(error) => self.problem(
+                "hook",
+                format!("`{line}` {error:#}; put this loophook first on your PATH"),
+            ),
+        }
+    }
+
+    /// What Claude Code's own settings do to us. For a switch, the first file that sets it wins.
+    fn host_settings(&mut self, targets: &[Target]) {
+        let managed = managed_settings();
+        let mut files = Vec::new();
+        for path in [managed.clone()].into_iter().chain(targets.iter().map(Target::settings)) {
+            match Settings::read(&path) {
+                Ok(settings) => files.push((path, settings)),
+                Err(error) => self.problem("settings", format!("{error:#}")),
+            }
+        }
+        let switched_on = |pointer| {
+            let first = files.iter().find_map(|(path, file)| Some((path, file.get(pointer)?)));
+            first.filter(|(_, value)| **value == true).map(|(path, _)| path)
+        };
+        if let Some(path) = switched_on("/disableAllHooks") {
+            let path = path.display();
+            self.problem(
+                "settings",
+                format!("{path}: `disableAllHooks` switches every hook off; remove it"),
+            );
+        }
+        if switched_on("/allowManagedHooksOnly") == Some(&managed) {
+            let cause = "`allowManagedHooksOnly` switches our hooks off; ask your administrator";
+            self.problem("settings", format!("{}: {cause}", managed.display()));
+        }
+        if switched_on("/sandbox/enabled").is_none() {
+            return;
+        }
+        let lists = files.iter().filter_map(|(_, file)| file.get("/sandbox/excludedCommands"));
+        let free: Vec<_> = lists.filter_map(Value::as_array).flatten().collect();
+        let mut confined = vec!["block", "resume", "check"];
+        confined.retain(|verb| !free.contains(&&json!(registration::command_pattern(verb))));
+        match confined.join("`, `") {
+            none if none.is_empty() => {
+                self.add(Level::Ok, "sandbox", "on; `block`, `resume` and `check` run outside it");
+            }
+            verbs => self.problem(
+                "sandbox",
+                format!("on, so `{verbs}` cannot write loophook's state; run `loophook install`"),
+            ),
+        }
+    }
+
+    fn machine(&mut self, cwd: &Path) {
+        let writable = store::home().and_then(|home| {
+            fs_err::create_dir_all(&home)?;
+            tempfile::tempfile_in(&home)?;
+            Ok(home)
+        });
+        match writable {
+            Ok(home) => self.add(Level::Ok, "state", home.display().to_string()),
+            Err(error) => self.problem(
+                "state",
+                format!("cannot be written ({error:#}); set LOOPHOOK_HOME to a folder that can"),
+            ),
+        }
+        if !process::bash("true", cwd).status().is_ok_and(|status| status.success()) {
+            self.problem("tools", "checks run under bash, which cannot be started; install it");
+        }
+        if Git::at(cwd).arg("--version").run().is_err() {
+            self.add(Level::Warning, "tools", "git cannot be started; install it");
+        }
+    }
+
+    fn loops(&mut self, cwd: &Path) {
+        let mut sound = Vec::new();
+        for stored in skills::list(cwd) {
+            match stored.load() {
+                Err(error) => self.problem("loops", format!("{error:#}")),
+                Ok(loaded) => {
+                    for warning in advice::warnings(&loaded.definition) {
+                        self.add(Level::Warning, "loops", format!("{}: {warning}", stored.name));
+                    }
+                    sound.push(stored.name);
+                }
+            }
+        }
+        if !sound.is_empty() {
+            self.add(Level::Ok, "loops", text::some_of(&sound, 8));
+        }
+    }
+}
+
+/// Whether a group of handlers does the job of the one that we would install.
+fn serves(group: &Value, wanted: &Value) -> bool {
+    let ours = &wanted["hooks"][0];
+    let will_do = |handler: &Value| {
+        handler["command"] == ours["command"]
+            && handler["timeout"].as_f64() >= ours["timeout"].as_f64()
+    };
+    group["hooks"].as_array().is_some_and(|handlers| handlers.iter().any(will_do))
+}
+
+/// Runs a hook line as a host would, and gives the name and version that it answers with.
+fn probe(line: &str, cwd: &Path) -> Result<String> {
+    let mut payload = tempfile::tempfile()?;
+    payload.write_all(br#"{"hook_event_name":"Probe","session_id":"doctor"}"#)?;
+    payload.rewind()?;
+    let mut command = process::bash(line, cwd);
+    command.stdin(payload).env("CLAUDE_PROJECT_DIR", skills::project_root(cwd));
+    let mut output = Vec::new();
+    let keep = |chunk: &[u8]| output.extend(chunk.iter().take(4096 - output.len()));
+    let exit = Tree::spawn(command)?.wait(PROBE_TIME, keep, || false)?;
+    let output = String::from_utf8_lossy(&output);
+    let answer = output.lines().find_map(|line| {
+        let reply: Value = serde_json::from_str(line).ok()?;
+        reply["systemMessage"].as_str().filter(|m| m.starts_with("loophook ")).map(str::to_owned)
+    });
+    let said = text::clip(&text::one_line(&output), 200).into_owned();
+    match (exit, answer) {
+        (Exit::Code(0), Some(answer)) => Ok(answer),
+        (Exit::Code(code), _) => bail!("gave no answer (exit {code}: \"{said}\")"),
+        _ => bail!("gave no answer in {} seconds", PROBE_TIME.as_secs()),
+    }
+}
+
+fn managed_settings() -> PathBuf {
+    let folder = match std::env::consts::OS {
+        "macos" => "/Library/Application Support/ClaudeCode",
+        "windows" => r"C:\Program Files\ClaudeCode",
+        _ => "/etc/claude-code",
+    };
+    Path::new(folder).join("managed-settings.json")
+}
