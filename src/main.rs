@@ -7,6 +7,7 @@ mod runner;
 mod setup;
 mod store;
 mod sys;
+mod tasks;
 
 use std::process::ExitCode;
 

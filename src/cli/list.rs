@@ -10,6 +10,7 @@ use serde_json::json;
 use crate::model::definition::Definition;
 use crate::model::skill::COMMAND_PREFIX;
 use crate::model::text;
+use crate::setup::import;
 use crate::store::skills::{self, Scope, Stored};
 use crate::sys::console;
 
@@ -36,13 +37,17 @@ struct Row {
 pub fn run(args: Args) -> Result<ExitCode> {
     let cwd = std::env::current_dir()?;
     let rows: Vec<_> = skills::list(&cwd).into_iter().map(Row::of).collect();
+    let hand_written = import::pending(&cwd);
     if args.json {
-        console::json(&json!({ "loops": rows }))?;
-    } else if rows.is_empty() {
+        console::json(&json!({ "loops": rows, "hand_written": hand_written }))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    if rows.is_empty() {
         console::say("No loops. Run `loophook install`, or `loophook new NAME --check CMD`.");
     } else {
         print(&rows);
     }
+    hand_written.iter().for_each(|source| console::say(import::hint(source, &cwd)));
     Ok(ExitCode::SUCCESS)
 }
 

@@ -1,10 +1,12 @@
 //! The command line. Each command has a file that parses, calls and prints.
 
 mod doctor;
+mod import;
 mod install;
 mod list;
 mod new;
 mod shape;
+mod task;
 mod uninstall;
 
 use std::process::ExitCode;
@@ -33,6 +35,10 @@ enum Command {
     New(new::Args),
     /// List the loops that can be run here
     List(list::Args),
+    /// Convert hand-written loops
+    Import(import::Args),
+    /// Read and change the items in LOOP.md
+    Task(task::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -49,5 +55,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Doctor(args) => doctor::run(args),
         Command::New(args) => new::run(args),
         Command::List(args) => list::run(args),
+        Command::Import(args) => import::run(args),
+        Command::Task(args) => task::run(args),
     }
 }

@@ -1,6 +1,7 @@
 //! Putting loophook and its loops into an agent's configuration, and taking them out again.
 
 pub mod doctor;
+pub mod import;
 pub mod install;
 mod json;
 mod manifest;

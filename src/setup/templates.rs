@@ -24,6 +24,11 @@ pub const TEMPLATES: &[Template] = templates![
     "skills/me-loop-test-until-green/SKILL.md",
 ];
 
+/// Whether `install` writes a skill into a folder of this name.
+pub fn has_skill(folder: &str) -> bool {
+    TEMPLATES.iter().any(|template| template.path.split('/').nth(1) == Some(folder))
+}
+
 impl Template {
     /// A loop gains its hooks, its allowed tools and the preamble. The rest are copied.
     pub fn render(&self) -> Result<String> {

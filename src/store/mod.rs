@@ -1,5 +1,6 @@
 //! What loophook keeps on disk.
 
+pub mod lists;
 pub mod skills;
 
 use std::path::PathBuf;

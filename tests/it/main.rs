@@ -6,6 +6,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod define;
+mod import;
 mod install;
 mod rig;
 mod support;

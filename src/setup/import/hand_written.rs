@@ -1,0 +1,409 @@
+//! Reading a loop that is defined by a list in the body of its skill, in French or English.
+//!
+//! What defines the loop becomes its definition, and every other line stays as its steps.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::condition;
+use crate::model::definition::{Definition, Trigger};
+use crate::model::outline::{self, Kind, Line};
+use crate::model::skill::{self, Loop};
+use crate::model::text;
+use crate::model::yaml::{self, Mistake};
+
+/// Each key, in the order of reading, with the other names that people give it.
+const KEYS: [(&str, &str); 14] = [
+    ("goal", "objectif|but"),
+    ("check_command", "check|commande|commande de verification|eval gate"),
+    ("exit_when", "exit condition|stop condition|condition de sortie|condition d arret"),
+    ("max_iterations", "max iteration|maximum iterations|iterations max|max passes|passes max"),
+    ("mode", ""),
+    ("trigger", "declencheur"),
+    ("execution", ""),
+    ("hardened", "durci"),
+    ("proof", "preuve"),
+    ("timeout", ""),
+    ("standard", ""),
+    ("stall_after", ""),
+    ("plateau", ""),
+    ("oscillation_window", ""),
+];
+
+const SHELLS: [&str; 5] = ["", "bash", "sh", "shell", "zsh"];
+
+/// With no backticks around it, a value is a command only if it starts with one of these.
+const PROGRAMS: &str = "bash bun bundle cargo deno dotnet eslint go gradle just make mvn mypy \
+                        node npm npx pnpm pytest python python3 ruff sh tox tsc uv yarn";
+
+#[derive(Debug)]
+pub struct Draft {
+    /// Not yet validated: flags may complete it.
+    pub converted: Loop,
+    /// What was assumed or left out.
+    pub notes: Vec<String>,
+}
+
+struct Field {
+    key: &'static str,
+    value: String,
+    /// Indices of its lines.
+    lines: Range<usize>,
+}
+
+struct Body {
+    lines: Vec<Line>,
+    fields: Vec<Field>,
+    /// Indices of the lines that went into the definition.
+    used: BTreeSet<usize>,
+    notes: Vec<String>,
+}
+
+/// Converts a skill. The keys in `given` come from flags, so their values here may be prose.
+pub fn read(name: &str, source: &str, given: &[&str]) -> Result<Draft, Mistake> {
+    let source = source.replace("\r\n", "\n").replace('\r', "\n");
+    let (head, body) = skill::split(&source).unwrap_or(("", &source));
+    if head.lines().any(|line| line.trim_end() == "loop:") {
+        return Ok(Draft { converted: Loop::parse(name, &source)?, notes: Vec::new() });
+    }
+    let above = source[..source.len() - body.len()].matches('\n').count();
+    let source = "\n".repeat(above) + body;
+    let mut body = Body::read(&source)?;
+    let mut definition = Definition { trigger: Trigger::SelfPace, ..Definition::default() };
+    for (key, _) in KEYS {
+        body.apply(key, given.contains(&key), &mut definition)?;
+    }
+    let (description, steps) = (description(head), body.steps(&source));
+    let converted = Loop { name: name.to_owned(), description, definition, steps };
+    Ok(Draft { converted, notes: body.notes })
+}
+
+/// Whether this skill defines a loop at all.
+pub fn is_loop(source: &str) -> bool {
+    let source = outline::unaccented(source).replace(['_', '-'], " ");
+    ["check command", "exit when", "max iterations", "commande de verification"]
+        .iter()
+        .any(|key| source.contains(key))
+}
+
+/// Such frontmatter is often not YAML: `description: Loop: fix it` has a colon too many.
+fn description(head: &str) -> String {
+    let mut lines = head.lines().skip_while(|line| !line.starts_with("description"));
+    let Some((_, first)) = lines.next().and_then(|line| line.split_once(':')) else {
+        return String::new();
+    };
+    let more = lines.take_while(|line| line.starts_with([' ', '\t']) || line.is_empty());
+    let first = first.trim().trim_start_matches(['>', '|']).trim_start_matches(['-', '+']);
+    let value = text::one_line(&[first].into_iter().chain(more).collect::<Vec<_>>().join(" "));
+    let unquoted = value.starts_with(['"', '\'']).then(|| yaml::parse(&value).ok()).flatten();
+    unquoted.unwrap_or(value)
+}
+
+impl Body {
+    fn read(source: &str) -> Result<Self, Mistake> {
+        let lines = outline::read(source)?;
+        let mut fields = Vec::new();
+        for index in defining(&lines) {
+            let line = &lines[index];
+            let wraps = |below: &&Line| {
+                let is_prose = below.kind == Kind::Text && line.kind == Kind::Item;
+                let is_part = below.kind == Kind::Item && below.indent > line.indent + 1;
+                (is_prose || is_part) && fields_on(below).is_empty()
+            };
+            let mut found = fields_on(line);
+            let below = lines[index + 1..].iter().take_while(wraps);
+            let below: Vec<_> = below.map(|line| line.text.as_str()).collect();
+            if let Some((_, value)) = found.last_mut() {
+                *value = format!("{value} {}", below.join(" ")).trim().to_owned();
+            }
+            let lines = index..index + 1 + below.len();
+            fields.extend(found.into_iter().map(|(key, value)| Field {
+                key,
+                value,
+                lines: lines.clone(),
+            }));
+        }
+        // In a cycle, "Execution" is a step.
+        fields.retain(|field| {
+            field.key != "execution"
+                || matches!(first_word(&field.value).as_str(), "single" | "fleet")
+        });
+        Ok(Self { lines, fields, used: BTreeSet::new(), notes: Vec::new() })
+    }
+
+    fn apply(&mut self, key: &str, is_given: bool, to: &mut Definition) -> Result<(), Mistake> {
+        let mut fields = self.fields.iter().filter(|field| field.key == key);
+        let Some(field) = fields.next() else {
+            let note = match key {
+                "trigger" => {
+                    "it names no trigger, so it is `self-pace`, as it was; to have the \
+                              hook hold it, pass --set trigger=stop-hook"
+                }
+                "exit_when" => "it has no `exit_when`, so it passes when the check exits 0",
+                "max_iterations" => "it has no `max_iterations`, so it gets the default of 10",
+                _ => return Ok(()),
+            };
+            self.notes.extend((!is_given).then(|| note.to_owned()));
+            return Ok(());
+        };
+        let (value, lines) = (field.value.clone(), field.lines.clone());
+        let other = fields.find(|other| other.value != value).map(|other| other.value.clone());
+        self.used.extend(lines.clone());
+        let result = match (other, key) {
+            (Some(other), _) => Err(format!("is given twice, as `{value}` and as `{other}`")),
+            (None, "check_command") => {
+                self.command(&value, lines.end).map(|command| to.check_command = Some(command))
+            }
+            (None, "exit_when") => {
+                let command = to.check_command.as_deref().unwrap_or_default();
+                to.exit_when = condition::read(&value, command);
+                to.exit_when.as_ref().map(drop).ok_or_else(|| {
+                    format!("is prose (\"{value}\"), and import does not guess what it means")
+                })
+            }
+            (None, _) => scalar(key, &value).and_then(|value| {
+                let assignment = format!("{key}={value}");
+                to.set(&assignment).map_err(|error| format!("is unclear: {}", error.root_cause()))
+            }),
+        };
+        result.or_else(|cause| match is_given {
+            true => Ok(()),
+            false => Err(Mistake {
+                line: self.lines[lines.start].number,
+                message: format!("`{key}` {cause}; supply one, as in {}", flag_for(key)),
+            }),
+        })
+    }
+
+    /// The command in the value, or the script that the value points to.
+    fn command(&mut self, value: &str, after: usize) -> Result<String, String> {
+        let (pieces, spans) = (outline::pieces(value), outline::code_spans(value));
+        let is_remark = |piece: &outline::Piece| {
+            let rest = piece.source.trim_start();
+            !piece.is_code && (rest.starts_with(['(', '—', '–']) || outline::label(rest).is_empty())
+        };
+        match &pieces[..] {
+            [code] if code.is_code => return Ok(spans[0].to_owned()),
+            [code, rest] if code.is_code && is_remark(rest) => return Ok(spans[0].to_owned()),
+            _ if spans.is_empty() && is_command(value) => return Ok(value.to_owned()),
+            _ => {}
+        }
+        let fences = self.lines.iter().enumerate().filter(|(_, line)| line.kind == Kind::Fence);
+        let fences: Vec<usize> = fences.map(|(index, _)| index).collect();
+        let mut scripts: Vec<[usize; 2]> = fences.as_chunks().0.to_vec();
+        scripts.retain(|[open, _]| SHELLS.contains(&self.lines[*open].text.as_str()));
+        let next = (after..self.lines.len()).find(|&index| self.lines[index].kind != Kind::Blank);
+        let defining = defining(&self.lines);
+        let filters: [&dyn Fn(usize) -> bool; 3] =
+            [&|open| Some(open) == next, &|open| defining.contains(&open), &|open| {
+                self.heading_above(open).is_some_and(|heading| is_about_the_check(&heading))
+            }];
+        let found = filters.iter().find_map(|wanted| {
+            let found: Vec<_> = scripts.iter().filter(|[open, _]| wanted(*open)).collect();
+            (!found.is_empty()).then_some(found)
+        });
+        let [open, close] = match (found.as_deref().unwrap_or_default(), &spans[..]) {
+            ([script], _) => **script,
+            ([], [code]) if is_command(code) && is_only_an_order(&pieces) => {
+                return Ok((*code).to_owned());
+            }
+            ([], _) => return Err(format!("is prose (\"{value}\"), with no script to go with it")),
+            _ => return Err("could mean several scripts".into()),
+        };
+        self.used.extend(open..=close);
+        let margin = " ".repeat(self.lines[open].indent);
+        let script = self.lines[open + 1..close].iter();
+        let script = script.map(|line| line.text.strip_prefix(&margin).unwrap_or(&line.text));
+        Ok(script.collect::<Vec<_>>().join("\n").trim().to_owned())
+    }
+
+    fn heading_above(&self, index: usize) -> Option<String> {
+        let heading = self.lines[..index].iter().rfind(|l| matches!(l.kind, Kind::Heading(_)))?;
+        Some(outline::label(&heading.text))
+    }
+
+    /// The rest of the body, without its title and the headings that now have nothing under them.
+    fn steps(&self, source: &str) -> String {
+        let mut kept: Vec<&Line> = Vec::new();
+        let unused = self.lines.iter().enumerate().filter(|(index, _)| !self.used.contains(index));
+        for (_, line) in unused.rev() {
+            let below = kept.iter().rfind(|below| below.kind != Kind::Blank).map(|line| line.kind);
+            let is_dropped = match (line.kind, below) {
+                (Kind::Heading(1), _) if line.text.contains("loop:") => true,
+                (Kind::Heading(level), Some(Kind::Heading(next))) => next <= level,
+                (Kind::Heading(_), None) => true,
+                (Kind::Blank, _) => kept.last().is_none_or(|below| below.kind == Kind::Blank),
+                _ => false,
+            };
+            kept.extend((!is_dropped).then_some(line));
+        }
+        let steps: String = kept.iter().rev().map(|line| &source[line.range.clone()]).collect();
+        steps.trim().to_owned()
+    }
+}
+
+/// The indices of the lines that may define the loop: all that come before the first section,
+/// and the Definition section. With no such section, every line.
+fn defining(lines: &[Line]) -> Vec<usize> {
+    let (mut indices, mut is_inside, mut level_of_definition) = (Vec::new(), true, None);
+    for (index, line) in lines.iter().enumerate() {
+        if let Kind::Heading(level) = line.kind {
+            if outline::label(&line.text).split(' ').any(|word| word == "definition") {
+                (is_inside, level_of_definition) = (true, Some(level));
+            } else if level_of_definition.map_or(level > 1, |of| level <= of) {
+                is_inside = false;
+            }
+        }
+        indices.extend(is_inside.then_some(index));
+    }
+    if level_of_definition.is_some() { indices } else { (0..lines.len()).collect() }
+}
+
+/// The fields on a line: one, or several as in `**mode:** closed · **trigger:** stop-hook`.
+fn fields_on(line: &Line) -> Vec<(&'static str, String)> {
+    let known = |label: &str, value: &str| {
+        let is_named = |(key, names): &&(&str, &str)| {
+            key.replace('_', " ") == label || names.split('|').any(|n| n == label && !n.is_empty())
+        };
+        KEYS.iter().find(is_named).map(|(key, _)| (*key, value.trim().to_owned()))
+    };
+    let field = |text: &str| outline::field(text).and_then(|(label, value)| known(&label, value));
+    if !matches!(line.kind, Kind::Item | Kind::Text) {
+        return Vec::new();
+    }
+    if let Some((label, value)) = line.text.strip_prefix('|').and_then(|row| row.split_once('|')) {
+        let value = value.trim_end().trim_end_matches('|').replace("\\|", "|");
+        return Vec::from_iter(known(&outline::label(label), &value));
+    }
+    let several: Option<Vec<_>> = line.text.split(['·', '•', '|', ',', ';']).map(field).collect();
+    let dotted = || line.text.split(" · ").filter_map(field).collect::<Vec<_>>();
+    match several.or_else(|| Some(dotted()).filter(|fields| fields.len() > 1)) {
+        Some(fields) => fields,
+        None => Vec::from_iter(field(&line.text)),
+    }
+}
+
+/// A value without its emphasis and its remark: `6 (then stop)`, `` `closed` ``, `oui`.
+fn scalar(key: &str, value: &str) -> Result<String, String> {
+    let word = first_word(value);
+    let numbers = value.split(|c: char| !c.is_ascii_digit()).filter(|n| !n.is_empty()).count();
+    Ok(match key {
+        "goal" | "standard" => serde_json::Value::from(value).to_string(),
+        "proof" | "timeout" => outline::code_spans(value).first().unwrap_or(&value).to_string(),
+        "mode" | "trigger" | "execution" | "hardened" => match word.as_str() {
+            "ferme" | "fermee" => "closed".into(),
+            "ouvert" | "ouverte" => "open".into(),
+            "yes" | "oui" => "true".into(),
+            "no" | "non" => "false".into(),
+            "self-paced" | "self" => "self-pace".into(),
+            "stop" => "stop-hook".into(),
+            _ => word,
+        },
+        _ if numbers == 1 && word.parse::<u32>().is_ok() => word,
+        _ => return Err(format!("is not one number (\"{value}\")")),
+    })
+}
+
+fn first_word(value: &str) -> String {
+    let word = value.split_whitespace().next().unwrap_or_default();
+    outline::unaccented(word.trim_matches(|c: char| !c.is_alphanumeric() && c != '-'))
+}
+
+fn is_command(value: &str) -> bool {
+    let is_prose = |word| "sure the that and then le la les et puis".split(' ').any(|w| w == word);
+    let program = value.split(' ').next().unwrap_or_default();
+    let is_program = program.starts_with("./") || PROGRAMS.split(' ').any(|known| known == program);
+    is_program && !value.split(' ').any(is_prose)
+}
+
+/// "Run `make test`." says no more than its command.
+fn is_only_an_order(pieces: &[outline::Piece]) -> bool {
+    let mut prose = pieces.iter().filter(|piece| !piece.is_code);
+    prose.all(|piece| ["", "run", "lancer", "executer"].contains(&&*outline::label(piece.source)))
+}
+
+fn is_about_the_check(heading: &str) -> bool {
+    ["script", "check", "gate", "commande"].iter().any(|word| heading.contains(word))
+}
+
+fn flag_for(key: &str) -> String {
+    match key {
+        "goal" => "--goal 'All tests pass'".into(),
+        "check_command" => "--check 'npm test'".into(),
+        "exit_when" => "--exit-when 'exit == 0' or --exit-when 'SERIOUS == 0'".into(),
+        "max_iterations" => "--max-iterations 10".into(),
+        _ => format!("--set {key}=VALUE"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::read;
+    use crate::model::seeded;
+
+    const LIST: &str = "---\nname: x\ndescription: Loop: fix it\n  today\n---\n## Definition\n\
+                        - **goal**: Green\n- **check_command**: `make | tee log` (slow)\n\
+                        - **max_iterations**: 4 passes\n- **scope**: api\n\n\
+                        ## Cycle\n- **Execution**: fix\n- **Goal**: again\n";
+
+    #[test]
+    fn what_is_not_definition_stays_in_the_steps() {
+        let converted = read("x", LIST, &[]).unwrap().converted;
+        assert_eq!(converted.description, "Loop: fix it today");
+        let steps =
+            "## Definition\n- **scope**: api\n\n## Cycle\n- **Execution**: fix\n- **Goal**: again";
+        assert_eq!(converted.steps, steps);
+    }
+
+    #[test]
+    fn every_layout_gives_the_same_definition() {
+        let expected = json!({
+            "goal": "Green", "check_command": "make | tee log", "max_iterations": 4,
+            "trigger": "self-pace",
+        });
+        for source in [
+            LIST,
+            &LIST.replace('\n', "\r\n"),
+            "Objectif : Green\nCheck command: make | tee log\nItérations max : **4**",
+            "|Key|Value|\n|-|-|\n|goal|Green|\n|check|`make \\| tee log`|\n|max_iterations|4|",
+            "* goal:\n  Green\n* `check_command`:\n\n  ```sh\n  make | tee log\n  ```\n* max passes: 4\n\
+             ```sh\nother\n```",
+        ] {
+            let definition = read("x", source, &[]).unwrap().converted.definition;
+            assert_eq!(definition.written_keys().unwrap(), expected, "{source}");
+        }
+    }
+
+    #[test]
+    fn a_doubtful_value_is_refused_with_its_line_unless_a_flag_replaces_it() {
+        for (from, to, key, line) in [
+            ("4 passes", "4 to 6", "max_iterations", 9),
+            ("4 passes", "unlimited", "max_iterations", 9),
+            ("`make | tee log` (slow)", "make sure the tests pass", "check_command", 8),
+            ("(slow)", "then `make lint`", "check_command", 8),
+            ("**scope**: api", "**trigger**: cron", "trigger", 10),
+            ("**scope**: api", "**goal**: Red", "goal", 7),
+        ] {
+            let source = LIST.replace(from, to);
+            let mistake = read("x", &source, &[]).unwrap_err();
+            assert!(mistake.line == line && mistake.message.contains(key), "{to}: {mistake:?}");
+            assert!(read("x", &source, &[key]).is_ok(), "{to}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn damage_never_invents_a_command(at in 0..LIST.len(), noise in "[-:\n *#|·é]{1,3}|```") {
+            let source = format!("{}{noise}{}", &LIST[..at], &LIST[at..]);
+            if let Ok(draft) = read("x", &source, &[]) {
+                let command = draft.converted.definition.check_command.unwrap_or_default();
+                prop_assert!(command.split(' ').all(|word| source.contains(word)), "{}", command);
+            }
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! What we keep about a LOOP.md, out of the reach of whoever edits it: its lock, and which of
+//! the commands in it a person stands behind.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::sys::files::{self, Lock};
+
+const VERSION: u32 = 1;
+
+/// Who a command in a LOOP.md is from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Author {
+    Person,
+    Agent,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Authors {
+    version: u32,
+    commands: BTreeMap<String, Author>,
+}
+
+/// The lock that every edit of this file holds.
+pub fn lock_path(list: &Path) -> Result<PathBuf> {
+    Ok(folder(list)?.join("edit.lock"))
+}
+
+pub fn author(list: &Path, command: &str) -> Result<Option<Author>> {
+    Ok(read(&folder(list)?)?.commands.get(command).copied())
+}
+
+/// Records the author of each command that has none yet.
+pub fn attribute(list: &Path, commands: &[String], author: Author) -> Result<()> {
+    if commands.is_empty() {
+        return Ok(());
+    }
+    update(list, |known| {
+        for command in commands {
+            known.entry(command.clone()).or_insert(author);
+        }
+    })
+}
+
+/// Makes a command a person's, whoever wrote it.
+pub fn allow(list: &Path, command: &str) -> Result<()> {
+    update(list, |known| drop(known.insert(command.to_owned(), Author::Person)))
+}
+
+fn update(list: &Path, change: impl FnOnce(&mut BTreeMap<String, Author>)) -> Result<()> {
+    let folder = folder(list)?;
+    let _lock = Lock::acquire(&folder.join("commands.lock"))?;
+    let mut authors = read(&folder)?;
+    let before = authors.commands.clone();
+    change(&mut authors.commands);
+    match authors.commands == before {
+        true => Ok(()),
+        false => files::write_json(&folder.join("commands.json"), &authors),
+    }
+}
+
+fn read(folder: &Path) -> Result<Authors> {
+    let path = folder.join("commands.json");
+    let none = || Authors { version: VERSION, commands: BTreeMap::new() };
+    let authors = files::read_json(&path)?.unwrap_or_else(none);
+    ensure!(authors.version == VERSION, "{} is from a newer loophook; upgrade", path.display());
+    Ok(authors)
+}
+
+fn folder(list: &Path) -> Result<PathBuf> {
+    let real = std::fs::canonicalize(list).or_else(|_| std::path::absolute(list))?;
+    let key = files::sha256(real.as_os_str().as_encoded_bytes());
+    Ok(super::home()?.join("lists").join(&key[..16]))
+}

@@ -1,0 +1,199 @@
+//! Changing LOOP.md in place. Every line that is not the edit's own stays as it was, byte for byte.
+
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::{Content, Entry, Item, LoopMd, Section, item, located};
+use crate::model::outline::{Kind, Line};
+use crate::model::text;
+use crate::sys::files::Lock;
+
+const MAX_NOTE_CHARS: usize = 2000;
+
+impl LoopMd {
+    /// Reads the file, applies `change` and writes what it changed, all under `lock`.
+    pub fn edit<T>(
+        path: &Path,
+        lock: &Path,
+        change: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let _lock = Lock::acquire(lock)?;
+        let mut list = Self::read(path)?;
+        let before = list.file.text.clone();
+        let result = change(&mut list)?;
+        if list.file.text != before {
+            list.file.write(path)?;
+        }
+        Ok(result)
+    }
+
+    /// Whether an item with this id stands in one of these sections.
+    pub fn has(&self, sections: &[Section], id: &str) -> bool {
+        self.entry(sections, id).is_ok()
+    }
+
+    /// Adds the items at the end of Open.
+    pub fn add(&mut self, items: &[Item]) -> Result<()> {
+        self.append(Section::Open, &items.iter().map(Item::written).collect::<Vec<_>>())
+    }
+
+    /// Moves an item, with the lines under it, to the end of another section.
+    pub fn move_item(&mut self, id: &str, from: &[Section], to: Section, note: &str) -> Result<()> {
+        let entry = self.entry(from, id)?;
+        let lines = &self.content.lines[entry.lines];
+        let (first, below) = lines.split_first().context("an item has a line")?;
+        let source = |line: &Line| self.file.text[line.range.clone()].trim_end();
+        // A comment in the line is the person's too, so the text is taken from the source.
+        let first_word = first.text.split_whitespace().next().unwrap_or_default();
+        let written = source(first).trim_start();
+        let bullet = written.chars().next().filter(|_| first.kind == Kind::Item);
+        let written = &written[bullet.map_or(0, char::len_utf8)..];
+        let written = written.find(first_word).map_or(first.text.as_str(), |at| &written[at..]);
+        let unboxed = item::checkbox(written).1;
+        let checkbox = match to {
+            _ if unboxed == written => "",
+            Section::Done => "[x] ",
+            _ => "[ ] ",
+        };
+        let note = item::escape(&text::clip(&text::one_line(&text::plain(note)), MAX_NOTE_CHARS));
+        let note = match to {
+            _ if note.is_empty() => note,
+            Section::Done => format!(" — done: {note}"),
+            Section::Blocked => format!(" — blocked: {note}"),
+            _ => format!(" — answer: {note}"),
+        };
+        let mut block = format!("{checkbox}{}{note}", item::without_note(unboxed));
+        let margin = &source(first)[..source(first).len() - source(first).trim_start().len()];
+        for line in below {
+            block = block + "\n" + source(line).strip_prefix(margin).unwrap_or(source(line));
+        }
+        self.remove(id, from)?;
+        self.append(to, &[block])
+    }
+
+    pub fn remove(&mut self, id: &str, from: &[Section]) -> Result<()> {
+        let lines = self.entry(from, id)?.lines;
+        self.remove_lines(lines)
+    }
+
+    pub(super) fn remove_lines(&mut self, lines: Range<usize>) -> Result<()> {
+        let all = &self.content.lines;
+        self.splice(all[lines.start].range.start..all[lines.end - 1].range.end, "")
+    }
+
+    /// Adds list items after the last one of a section, in its style.
+    pub(super) fn append(&mut self, section: Section, blocks: &[String]) -> Result<()> {
+        if blocks.is_empty() {
+            return Ok(());
+        }
+        let found = self.content.sections.iter().rfind(|(found, _)| *found == section);
+        let Some((_, range)) = found else {
+            self.add_section(section)?;
+            return self.append(section, blocks);
+        };
+        let lines = &self.content.lines[range.clone()];
+        let source = |line: &Line| &self.file.text[line.range.clone()];
+        let is_rule = |line: &Line| line.kind == Kind::Silent && !source(line).contains('>');
+        let last = lines.iter().rposition(|line| line.kind != Kind::Blank && !is_rule(line));
+        let underline = lines.get(1).is_some_and(is_rule);
+        let at = lines[last.unwrap_or_default().max(underline.into())].range.end;
+
+        let items = lines.iter().filter(|line| line.kind == Kind::Item);
+        let model = items.min_by_key(|line| line.indent).map_or("-", source);
+        let (margin, model) = model.split_at(model.len() - model.trim_start().len());
+        let bullet = model.chars().next().filter(|c| matches!(c, '*' | '+')).unwrap_or('-');
+        let listed = |block: &String| {
+            format!("{margin}{bullet} {}\n", block.replace('\n', &format!("\n{margin}")))
+        };
+        self.insert(at, &blocks.iter().map(listed).collect::<String>())
+    }
+
+    fn add_section(&mut self, section: Section) -> Result<()> {
+        let heading = |(_, lines): &(Section, Range<usize>)| &self.content.lines[lines.start];
+        let marks = match self.content.sections.first().map(|first| heading(first).kind) {
+            Some(Kind::Heading(level)) => "#".repeat(level),
+            _ => "##".to_owned(),
+        };
+        let title = format!("{marks} {}\n", section.heading());
+        match self.content.sections.iter().find(|(other, _)| *other > section) {
+            Some(next) => self.insert(heading(next).range.start, &format!("{title}\n")),
+            None => {
+                let is_spaced = self.content.lines.last().is_some_and(|l| l.kind == Kind::Blank);
+                let gap = if is_spaced { "" } else { "\n" };
+                self.insert(self.file.text.len(), &format!("{gap}{title}"))
+            }
+        }
+    }
+
+    fn insert(&mut self, at: usize, lines: &str) -> Result<()> {
+        let line_end =
+            if self.file.text[..at].ends_with(['\n', '\r']) || at == 0 { "" } else { "\n" };
+        self.splice(at..at, &format!("{line_end}{lines}").replace('\n', self.file.newline()))
+    }
+
+    fn splice(&mut self, range: Range<usize>, text: &str) -> Result<()> {
+        self.file.text.replace_range(range, text);
+        self.content = Content::read(&self.file.text).map_err(|m| located(&self.path, &m))?;
+        Ok(())
+    }
+
+    fn entry(&self, sections: &[Section], id: &str) -> Result<Entry> {
+        let mut entries = self.content.entries.iter();
+        let found = entries.find(|entry| entry.item.id == id && sections.contains(&entry.section));
+        found.cloned().with_context(|| format!("{} no longer has item {id}", self.path.display()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use crate::model::seeded;
+    use crate::tasks::loop_md::Section::{Blocked, Done, Open};
+    use crate::tasks::loop_md::{Item, LoopMd};
+
+    #[test]
+    fn a_move_takes_details_and_comments_along_and_keeps_line_ends() {
+        let before =
+            "Goal: g\n\n# Open\n1. [ ] a <!-- mine -->\n   - detail\n2. b\n\n# Blocked\n* c";
+        let after = "Goal: g\n\n# Open\n2. b\n\n# Done\n- [x] a <!-- mine --> — done: it ran\n   \
+                     - detail\n\n# Blocked\n* c\n* b — blocked: why?\n";
+        let mut list = LoopMd::of(&before.replace('\n', "\r\n"));
+        let [a, b] = ["a", "b"].map(|text| list.find(&[Open], text).unwrap().id);
+        list.move_item(&a, &[Open], Done, "it\nran").unwrap();
+        list.move_item(&b, &[Open], Blocked, "why?").unwrap();
+        assert_eq!(list.file.text, after.replace("2. b\n", "").replace('\n', "\r\n"));
+    }
+
+    #[test]
+    fn an_item_goes_under_its_heading_and_above_a_rule() {
+        let mut list = LoopMd::of("Goal: g\n\nOpen\n----\n\n---\n## Notes\n");
+        list.add(&[Item::new("a", None).unwrap()]).unwrap();
+        assert_eq!(list.file.text, "Goal: g\n\nOpen\n----\n- a\n\n---\n## Notes\n");
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn an_item_survives_every_move_and_disturbs_no_other(
+            text in r"(## Done|```|<!--|-->|\[x\]|— done:|[-#|`\\ \n]){0,8}z",
+            note in r"(```|<!--|\(check: `id`\)|[` \n]){0,4}",
+            tail in r"(## Open\n|## Done\n|## Notes\n|- o\n|  - p\n|<!-- c -->\n|\n){0,8}",
+        ) {
+            let mut list = LoopMd::of(&format!("Goal: g\n{tail}"));
+            let others = |list: &LoopMd| [Open, Done].map(|section| list.texts(section).join("|"));
+            let before = others(&list);
+            let item = Item::new(&text, None).unwrap();
+            list.add(std::slice::from_ref(&item)).unwrap();
+            for (from, to) in [(Open, Done), (Done, Open), (Open, Blocked)] {
+                list.move_item(&item.id, &[from], to, &note).unwrap();
+            }
+            let moved = list.items(Blocked)[0].clone();
+            prop_assert_eq!((moved.text, moved.check), (item.text, None));
+            prop_assert_eq!(others(&list), before);
+        }
+    }
+}

@@ -1,0 +1,371 @@
+//! LOOP.md, the memory of a standing loop.
+//!
+//! People edit the file too. Reading forgives their spelling, and an edit changes only the lines
+//! of the item that it is about.
+
+mod bounds;
+mod edit;
+mod item;
+mod sync_log;
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, bail};
+
+pub use self::item::Item;
+pub use self::sync_log::{Moment, Review};
+use crate::model::outline::{self, Kind, Line};
+use crate::model::text;
+use crate::model::yaml::Mistake;
+use crate::sys::files::TextFile;
+
+pub const FILE_NAME: &str = "LOOP.md";
+
+/// In the order in which missing ones are added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Section {
+    Rules,
+    Open,
+    Done,
+    Blocked,
+    SyncLog,
+}
+
+/// Each section's heading, and the other names that people give it.
+const SECTIONS: [(Section, &str, &str); 5] = [
+    (Section::Rules, "Rules", "regles|规则"),
+    (Section::Open, "Open", "to do|todo|ouvert|ouverts|ouvertes|a faire|待办"),
+    (Section::Done, "Done", "completed|fait|faits|termine|termines|完成|已完成"),
+    (Section::Blocked, "Blocked", "bloque|bloques|bloquees|阻塞"),
+    (Section::SyncLog, "Sync log", "synclog|journal|journal de synchronisation|同步日志"),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Field {
+    Goal,
+    StopCondition,
+    HumanGate,
+    Bounds,
+    CodeReview,
+    SecurityAudit,
+}
+
+const FIELDS: [(Field, &str); 6] = [
+    (Field::Goal, "goal|objectif|but|目标"),
+    (Field::StopCondition, "stop condition|condition d arret|停止条件"),
+    (Field::HumanGate, "human gate|human gates|validation humaine"),
+    (Field::Bounds, "bounds|limits|limites|bornes"),
+    (Field::CodeReview, "code review|revue de code|代码审查"),
+    (Field::SecurityAudit, "security audit|security review|audit de securite|安全审计"),
+];
+
+#[derive(Debug)]
+pub struct LoopMd {
+    pub path: PathBuf,
+    file: TextFile,
+    content: Content,
+}
+
+#[derive(Debug, Default)]
+struct Content {
+    lines: Vec<Line>,
+    /// Each with the number of its line.
+    fields: Vec<(Field, usize, String)>,
+    /// Indices into `lines`, from the heading on.
+    sections: Vec<(Section, Range<usize>)>,
+    entries: Vec<Entry>,
+    /// The numbers of lines that stand among unfinished items without being one.
+    strays: Vec<usize>,
+}
+
+#[derive(Clone, Debug)]
+struct Entry {
+    /// A ticked item is done wherever it stands.
+    section: Section,
+    item: Item,
+    /// Its own line and those indented under it.
+    lines: Range<usize>,
+}
+
+impl LoopMd {
+    pub fn read(path: &Path) -> Result<Self> {
+        match TextFile::read_if_present(path)? {
+            Some(file) => Self::parse(path, file),
+            None => bail!(
+                "there is no {}; start one with `loophook task init --goal TEXT` or /me:setup-loop",
+                path.display()
+            ),
+        }
+    }
+
+    pub fn parse(path: &Path, file: TextFile) -> Result<Self> {
+        let content = Content::read(&file.text).map_err(|mistake| located(path, &mistake))?;
+        Ok(Self { path: path.to_owned(), file, content })
+    }
+
+    pub fn field(&self, field: Field) -> Option<&str> {
+        self.content.field(field).map(|(_, value)| value)
+    }
+
+    /// The command in the stop condition, as in "`npm test` exits 0 and `## Open` is empty".
+    pub fn stop_command(&self) -> Option<String> {
+        let mut commands = outline::code_spans(self.field(Field::StopCondition)?);
+        commands.retain(|code| {
+            !code.starts_with('#') && *code != FILE_NAME && section_named(code).is_none()
+        });
+        commands.first().map(|&command| command.to_owned())
+    }
+
+    pub fn items(&self, section: Section) -> Vec<&Item> {
+        let entries = self.content.entries.iter();
+        entries.filter(|entry| entry.section == section).map(|entry| &entry.item).collect()
+    }
+
+    /// The item of one of these sections that has this id or text, or alone contains these words.
+    pub fn find(&self, sections: &[Section], wanted: &str) -> Result<Item> {
+        let wanted = text::one_line(wanted).to_lowercase();
+        let is_exact = |item: &&Item| item.id == wanted || item.text.to_lowercase() == wanted;
+        let mut items: Vec<_> = sections.iter().flat_map(|&section| self.items(section)).collect();
+        if let Some(item) = items.iter().copied().find(is_exact) {
+            return Ok(item.clone());
+        }
+        let path = self.path.display();
+        if let Some(entry) = self.content.entries.iter().find(|entry| is_exact(&&entry.item)) {
+            bail!("{path}: `{wanted}` is already under {}", entry.section.heading());
+        }
+        // A bare number is more likely a mistaken id than a word of the text.
+        let is_words = wanted.contains(|c: char| !c.is_ascii_digit());
+        items.retain(|item| is_words && item.text.to_lowercase().contains(&wanted));
+        let ids: Vec<_> = items.iter().map(|item| &item.id).collect();
+        match items[..] {
+            [item] => Ok(item.clone()),
+            [] => bail!("{path} has no such item as `{wanted}`; see `loophook task list`"),
+            _ => bail!("`{wanted}` fits {}; give one of these ids", text::some_of(&ids, 5)),
+        }
+    }
+
+    /// What the file says that we would otherwise pass over in silence.
+    pub fn warnings(&self) -> Vec<String> {
+        let stray = |&line: &usize| {
+            let message = "this line is not read as an item; if it is one, start it with `- `";
+            located(&self.path, &Mistake { line, message: message.into() })
+        };
+        let unread = [self.bounds().err(), self.check_cadences().err()].into_iter().flatten();
+        let strays = self.content.strays.iter().take(5).map(stray);
+        strays.chain(unread).map(|warning| warning.to_string()).collect()
+    }
+
+    /// Reads a field's value, and gives a mistake in it the file's name and the line.
+    fn parsed<T: Default>(&self, field: Field, parse: fn(&str) -> Result<T, String>) -> Result<T> {
+        let Some((line, value)) = self.content.field(field) else { return Ok(T::default()) };
+        parse(value).map_err(|message| located(&self.path, &Mistake { line, message }))
+    }
+}
+
+impl Section {
+    fn heading(self) -> &'static str {
+        SECTIONS[self as usize].1
+    }
+}
+
+impl Content {
+    fn read(source: &str) -> Result<Self, Mistake> {
+        let mut content = Self { lines: outline::read(source)?, ..Self::default() };
+        content.find_sections();
+        content.find_fields()?;
+        for (section, lines) in content.sections.clone() {
+            if matches!(section, Section::Open | Section::Done | Section::Blocked) {
+                content.find_entries(section, lines)?;
+            }
+        }
+        Ok(content)
+    }
+
+    fn field(&self, wanted: Field) -> Option<(usize, &str)> {
+        let found = self.fields.iter().find(|(field, ..)| *field == wanted);
+        found.map(|(_, line, value)| (*line, value.as_str()))
+    }
+
+    /// A section runs to the next one, or to another heading that is not beneath it.
+    fn find_sections(&mut self) {
+        let mut level_of_open_section = None;
+        for (index, line) in self.lines.iter().enumerate() {
+            let level = match line.kind {
+                Kind::Heading(level) => Some(level),
+                Kind::Text if line.indent == 0 && is_title(&line.text) => Some(usize::MAX),
+                _ => None,
+            };
+            if let Some(section) = level.and_then(|_| section_named(&line.text)) {
+                self.sections.push((section, index..index));
+                level_of_open_section = level;
+            } else if matches!(line.kind, Kind::Heading(_)) && level <= level_of_open_section {
+                level_of_open_section = None;
+            }
+            if let Some((_, lines)) = level_of_open_section.and(self.sections.last_mut()) {
+                lines.end = index + 1;
+            }
+        }
+    }
+
+    fn find_fields(&mut self) -> Result<(), Mistake> {
+        for (index, line) in self.lines.iter().enumerate() {
+            let in_section = self.sections.iter().any(|(_, lines)| lines.contains(&index));
+            let Some((field, value)) = field_at(&self.lines[index..]).filter(|_| !in_section)
+            else {
+                continue;
+            };
+            match self.field(field) {
+                Some((first, other)) if other != value => {
+                    let message = format!("line {first} already says `{other}`; keep one of them");
+                    return Err(Mistake { line: line.number, message });
+                }
+                _ => self.fields.push((field, line.number, value)),
+            }
+        }
+        let message = "no goal; add a line such as `**Goal:** CI passes on main`".into();
+        self.field(Field::Goal).map(drop).ok_or(Mistake { line: 1, message })
+    }
+
+    fn find_entries(&mut self, section: Section, lines: Range<usize>) -> Result<(), Mistake> {
+        let mut index = lines.start + 1;
+        while index < lines.end {
+            let line = &self.lines[index];
+            let below = lines_under(line, &self.lines[index + 1..lines.end]);
+            let is_item = line.kind == Kind::Item || item::checkbox(&line.text).1 != line.text;
+            let end = index + 1 + if is_item { below.len() } else { 0 };
+            if is_item && line.kind != Kind::Code {
+                let below = below.iter().filter(|line| line.kind != Kind::Code);
+                let below: Vec<_> = below.map(|line| line.text.as_str()).collect();
+                if let Some((item, is_ticked)) = Item::read(&line.text, &below) {
+                    let section = if is_ticked { Section::Done } else { section };
+                    self.entries.push(Entry { section, item, lines: index..end });
+                    index = end;
+                    continue;
+                }
+            } else if line.kind == Kind::Text && section != Section::Done {
+                if line.text.starts_with('|') {
+                    let message = "a table is not read as items; write one `- item` a line".into();
+                    return Err(Mistake { line: line.number, message });
+                }
+                self.strays.extend((!item::is_placeholder(&line.text)).then_some(line.number));
+            }
+            index += 1;
+        }
+        Ok(())
+    }
+}
+
+/// The lines that belong to the item on `line`. One space more is a slip, not a nested list.
+fn lines_under<'a>(line: &Line, rest: &'a [Line]) -> &'a [Line] {
+    let belongs = |below: &&Line| match below.kind {
+        Kind::Blank | Kind::Code => true,
+        Kind::Heading(_) => false,
+        _ => below.indent > line.indent + 1,
+    };
+    let count = rest.iter().take_while(belongs).count();
+    let last = rest[..count].iter().rposition(|line| line.kind != Kind::Blank);
+    &rest[..last.map_or(0, |last| last + 1)]
+}
+
+/// A field on the first of these lines. Its value may stand on the lines below.
+fn field_at(lines: &[Line]) -> Option<(Field, String)> {
+    let (line, rest) = lines.split_first()?;
+    let row = line.text.strip_prefix('|').and_then(|row| row.trim_end_matches('|').split_once('|'));
+    let (key, value) = match (line.kind, row) {
+        (Kind::Text, Some((key, value))) => (outline::label(key), value.trim()),
+        (Kind::Text | Kind::Item, None) => outline::field(&line.text)?,
+        (Kind::Heading(_), _) => {
+            outline::field(&line.text).unwrap_or((outline::label(&line.text), ""))
+        }
+        _ => return None,
+    };
+    let (field, _) = FIELDS.iter().find(|(_, names)| names.split('|').any(|name| name == key))?;
+    let goes_on = |below: &&Line| {
+        let is_prose = below.kind == Kind::Text || (below.kind == Kind::Item && value.is_empty());
+        let is_field = outline::field(&below.text).is_some_and(|(key, _)| {
+            key == "cadence" || FIELDS.iter().any(|(_, names)| names.split('|').any(|n| n == key))
+        });
+        is_prose && !is_field && !is_title(&below.text) && !below.text.starts_with(['*', '|'])
+    };
+    let rest = rest.iter().skip_while(|below| value.is_empty() && below.kind == Kind::Blank);
+    let more = rest.take_while(goes_on).map(|below| below.text.as_str());
+    let value = [value].into_iter().chain(more).collect::<Vec<_>>().join(" ").trim().to_owned();
+    (!value.is_empty()).then_some((*field, value))
+}
+
+/// A line that stands in for a heading: `**Open**` or `Open:`.
+fn is_title(text: &str) -> bool {
+    (text.starts_with("**") && text.ends_with("**")) || text.ends_with(':')
+}
+
+fn section_named(heading: &str) -> Option<Section> {
+    let label = outline::label(heading.split(['—', '–', ':']).next()?);
+    let name = [" items", " tasks", " work"].iter().find_map(|noun| label.strip_suffix(noun));
+    let name = name.unwrap_or(&label);
+    let is_named = |(_, heading, others): &&(Section, &str, &str)| {
+        others.split('|').chain([*heading]).any(|known| known.eq_ignore_ascii_case(name))
+    };
+    SECTIONS.iter().find(is_named).map(|(section, ..)| *section)
+}
+
+fn located(path: &Path, mistake: &Mistake) -> anyhow::Error {
+    anyhow!("{}:{}: {mistake}", path.display(), mistake.line)
+}
+
+#[cfg(test)]
+impl LoopMd {
+    pub fn of(text: &str) -> Self {
+        let file = TextFile { text: text.to_owned(), ..TextFile::default() };
+        Self::parse(Path::new(FILE_NAME), file).unwrap()
+    }
+
+    pub fn texts(&self, section: Section) -> Vec<&str> {
+        self.items(section).into_iter().map(|item| item.text.as_str()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Content, Field, LoopMd, Section};
+
+    #[test]
+    fn headings_and_bullets_are_read_in_every_spelling() {
+        for open in [
+            "## Open\n- a\n- b",
+            "### 📌 OPEN ITEMS (2)\n\n1. a\n\n2) [ ] b",
+            "Open\n====\n    * a\n      - a detail\n    * b",
+            "**À faire :**\r\n• a\r\n -b\r\n",
+            "## Open\n### First\n- a\n```\n- code\n```\n### Then\n- b\n- (none)\n## Notes\n- c",
+            "## Open\n- a\n- [x] ticked\n## Done\n- c\n## Open\n<!--\n- d\n-->\n[ ] b",
+        ] {
+            assert_eq!(LoopMd::of(&format!("Goal: g\n\n{open}")).texts(Section::Open), ["a", "b"]);
+        }
+    }
+
+    #[test]
+    fn a_field_is_read_in_every_spelling() {
+        for goal in [
+            "**Goal:** be green\n**Cadence:** daily",
+            "- **Objectif** : be\n  green",
+            "## Goal\n\nbe green\n\nMore prose.",
+            "| Field | Value |\n|--|--|\n| Goal | be green |\n| Bounds | 3 cycles |",
+        ] {
+            assert_eq!(LoopMd::of(goal).field(Field::Goal), Some("be green"), "{goal}");
+        }
+    }
+
+    #[test]
+    fn what_would_be_misread_is_refused_with_its_line() {
+        for (text, line, cause) in [
+            ("# Loop\n## Open\n- Goal: an item", 1, "no goal"),
+            ("Goal: a\nGoal: b", 2, "line 1 already says"),
+            ("Goal: a\n## Open\n| item |", 3, "a table"),
+        ] {
+            let mistake = Content::read(text).unwrap_err();
+            assert_eq!((mistake.line, mistake.message.contains(cause)), (line, true), "{text}");
+        }
+        let warnings = LoopMd::of("Goal: a\n## Open\nFix it\n## Blocked\n_none_").warnings();
+        assert!(matches!(&warnings[..], [one] if one.starts_with("LOOP.md:3: ")), "{warnings:?}");
+    }
+}

@@ -1,0 +1,3 @@
+//! Lists of work that people write in Markdown.
+
+pub mod loop_md;
