@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::model::text;
+use crate::runner::provider;
 use crate::setup::doctor::{self, Diagnosis, Level};
 use crate::sys::console;
 
@@ -17,7 +18,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let findings = doctor::examine(&std::env::current_dir()?);
+    let mut findings = doctor::examine(&std::env::current_dir()?);
+    findings.extend(provider::examine());
     let problems = findings.iter().filter(|finding| finding.level == Level::Problem).count();
     if args.json {
         console::json(&json!({ "ok": problems == 0, "findings": findings }))?;

@@ -13,6 +13,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::runner::relay;
 use crate::sys::console;
 
 /// Keeps a coding agent working until a real check proves the work done.
@@ -42,7 +43,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    dispatch(Cli::parse().command).unwrap_or_else(|error| {
+    relay::forward().unwrap_or_else(|| dispatch(Cli::parse().command)).unwrap_or_else(|error| {
         console::error(format_args!("{error:#}"));
         ExitCode::FAILURE
     })

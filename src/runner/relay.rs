@@ -19,8 +19,17 @@ use crate::sys::{console, files, process};
 pub const VARIABLE: &str = "LOOPHOOK_RELAY";
 
 /// The verbs through which an agent cannot run a command of its own choosing.
-pub const VERBS: [&str; 7] =
-    ["block", "sign add", "sign list", "status", "task block", "task list", "task next"];
+pub const VERBS: [&str; 9] = [
+    "block",
+    "log",
+    "sign add",
+    "sign list",
+    "status",
+    "task add",
+    "task block",
+    "task list",
+    "task next",
+];
 
 const MAX_REQUEST_BYTES: u64 = 64 << 10;
 

@@ -33,6 +33,11 @@ pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr().lock(), "{}", printable(&text.to_string()));
 }
 
+/// Rewrites the last line of a terminal, without wrapping. An empty text clears it.
+pub fn live(text: &str) {
+    let _ = write!(io::stderr().lock(), "\r\x1b[2K\x1b[?7l{}\x1b[?7h", printable(text));
+}
+
 fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "")
 }

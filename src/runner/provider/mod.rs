@@ -20,6 +20,7 @@ use serde::Deserialize;
 
 use crate::model::text;
 use crate::model::values::{Span, words};
+use crate::setup::doctor::{Diagnosis, Level};
 use crate::store;
 use crate::sys::files::TextFile;
 
@@ -117,6 +118,24 @@ pub fn user_file() -> Result<PathBuf> {
     Ok(store::home()?.join("providers.toml"))
 }
 
+/// The providers' section of `doctor`. None is needed for a loop in a session.
+pub fn examine() -> Vec<Diagnosis> {
+    let finding = |level, message| Diagnosis { level, topic: "provider", message };
+    let describe = |provider: &Provider| {
+        let found = provider.locate().map(|path| path.display().to_string());
+        let place = found.unwrap_or_else(|_| "not installed".into());
+        let caveat = provider.caveat.as_ref().map(|caveat| format!(" ({caveat})"));
+        format!("{}: {place}{}", provider.name, caveat.unwrap_or_default())
+    };
+    match Provider::all().and_then(|all| Ok((all, user_file()?))) {
+        Ok((all, file)) => (all.iter().map(describe))
+            .chain([format!("your own go in {}", file.display())])
+            .map(|message| finding(Level::Ok, message))
+            .collect(),
+        Err(error) => vec![finding(Level::Problem, format!("{error:#}"))],
+    }
+}
+
 impl Provider {
     pub fn all() -> Result<Vec<Self>> {
         let path = user_file()?;
@@ -129,8 +148,8 @@ impl Provider {
         let all = Self::all()?;
         let Some(provider) = all.iter().find(|p| p.name.eq_ignore_ascii_case(name.trim())) else {
             let known: Vec<_> = all.iter().map(|provider| provider.name.as_str()).collect();
-            let (known, file) = (known.join(", "), user_file()?);
-            bail!("`{name}` is not a provider; use one of {known}, or describe it in {file:?}");
+            let (known, file) = (known.join(", "), user_file()?.display().to_string());
+            bail!("`{name}` is not a provider; use one of {known}, or describe it in {file}");
         };
         provider.locate()?;
         Ok(provider.clone())
@@ -142,6 +161,10 @@ impl Provider {
         which::which(program).map_err(|_| {
             anyhow!("provider `{name}` needs `{program}`, which is not on the PATH; install it, or choose another with --provider")
         })
+    }
+
+    pub fn takes_model(&self) -> bool {
+        !self.with_model.is_empty()
     }
 
     pub fn can_resume(&self) -> bool {
@@ -188,7 +211,7 @@ impl Provider {
             "`resume` must pass {{session}}, or it could resume somebody else's conversation"
         );
         ensure!(
-            self.model.is_none() || !self.with_model.is_empty(),
+            self.model.is_none() || self.takes_model(),
             "`model` needs `with_model`, the arguments that pass {{model}}"
         );
         self.fields.validate(self.dialect)?;
