@@ -1,10 +1,12 @@
 //! The command line. Each command has a file that parses, calls and prints.
 
 mod doctor;
+mod down;
 mod import;
 mod install;
 mod list;
 mod new;
+mod plan;
 mod shape;
 mod task;
 mod uninstall;
@@ -40,6 +42,10 @@ enum Command {
     Import(import::Args),
     /// Read and change the items in LOOP.md
     Task(task::Args),
+    /// Register repositories, read their plans, and act on single tasks
+    Plan(plan::Args),
+    /// Stop the supervisor and everything that it started
+    Down(down::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -58,5 +64,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::List(args) => list::run(args),
         Command::Import(args) => import::run(args),
         Command::Task(args) => task::run(args),
+        Command::Plan(args) => plan::run(args),
+        Command::Down(args) => down::run(args),
     }
 }

@@ -4,8 +4,11 @@ mod ask;
 mod crew;
 mod launch;
 mod limits;
+pub mod plan;
 pub mod provider;
 pub mod relay;
+pub mod supervisor;
+mod worktree;
 
 pub use ask::{Answer, Conversation, Outcome, Progress, Request, Watch, ask};
 pub use crew::{Crew, Options};

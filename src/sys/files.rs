@@ -165,6 +165,16 @@ impl Lock {
         }
     }
 
+    /// Whether some process holds the lock. Those who only ask do not see each other.
+    pub fn is_held(path: &Path) -> bool {
+        let probe = |file: std::fs::File| {
+            let is_held = matches!(file.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock));
+            drop(Self(file));
+            is_held
+        };
+        std::fs::File::open(path).is_ok_and(probe)
+    }
+
     fn open(path: &Path) -> Result<std::fs::File> {
         if let Some(folder) = path.parent() {
             fs_err::create_dir_all(folder)?;

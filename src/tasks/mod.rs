@@ -1,3 +1,4 @@
 //! Lists of work that people write in Markdown.
 
 pub mod loop_md;
+pub mod plan;

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
-pub use platform::is_alive;
+pub use platform::{is_alive, kill};
 
 /// Holds the marks of every tree that a process belongs to. It finds the descendants that
 /// have left their process group, and those whose parent has died.
@@ -161,6 +161,13 @@ impl Tree {
         let _ = self.child.start_kill();
         wait_until(GRACE, || !matches!(self.child.try_wait(), Ok(None)));
     }
+}
+
+/// Starts a process that outlives us and our terminal. Its tree carries `mark` alone, so
+/// ending a tree that we belong to spares it.
+pub fn detach(mut command: Command, mark: &str) -> io::Result<Box<dyn ChildWrapper>> {
+    command.stdin(Stdio::null()).env(MARKS, format!(" {mark}"));
+    platform::detach(command).spawn()
 }
 
 /// A mark that no other tree on this machine has.

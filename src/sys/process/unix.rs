@@ -13,6 +13,12 @@ pub fn isolate(command: &mut CommandWrap) -> &mut CommandWrap {
     command.wrap(ProcessSession)
 }
 
+pub fn detach(command: std::process::Command) -> CommandWrap {
+    let mut command = CommandWrap::from(command);
+    isolate(&mut command);
+    command
+}
+
 pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default())
 }

@@ -17,6 +17,14 @@ pub fn isolate(command: &mut CommandWrap) -> &mut CommandWrap {
     command.wrap(JobObject)
 }
 
+pub fn detach(mut command: Command) -> CommandWrap {
+    use std::os::windows::process::CommandExt;
+    const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
+    const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+    command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
+    command.into()
+}
+
 pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or(1)
 }

@@ -1,0 +1,266 @@
+//! `loophook plan`: register repositories, read their plans, and act on single tasks.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use crate::model::text::count;
+use crate::runner::plan::repos::{self, PLAN_FILES};
+use crate::runner::plan::settings::{Settings, VerifyMode};
+use crate::runner::plan::state::Plan;
+use crate::runner::plan::{self, ingest};
+use crate::sys::console;
+use crate::sys::git::Repository;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Register the git repositories at or under a folder
+    Discover {
+        #[arg(long, value_name = "DIR", default_value = ".")]
+        root: PathBuf,
+    },
+    /// List the repositories' documents, for writing their plans
+    Scan(Which),
+    /// Read the task tables in the repositories' Markdown
+    Ingest(Which),
+    /// Show the tasks
+    List {
+        #[command(flatten)]
+        which: Which,
+        /// Only those that can start now
+        #[arg(long)]
+        ready: bool,
+    },
+    /// Show or change how tasks are verified and where they work
+    Config(Config),
+    /// Answer a blocked task, so that it and its dependants go on
+    Answer {
+        /// ID, or REPO:ID
+        task: String,
+        answer: String,
+        /// The task's repository, by name or path
+        #[arg(long)]
+        repo: Option<String>,
+    },
+    /// Forget a repository. Its files, its plan and its branches stay
+    Remove {
+        #[command(flatten)]
+        which: Which,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
+}
+
+#[derive(clap::Args)]
+struct Which {
+    /// A repository, by name or path
+    #[arg(value_name = "REPO")]
+    repos: Vec<String>,
+    #[arg(long, hide = true)]
+    repo: Vec<String>,
+}
+
+#[derive(clap::Args)]
+struct Config {
+    /// For this repository alone, by name or path
+    #[arg(long)]
+    repo: Option<String>,
+    /// dev-first, tests or strict
+    #[arg(long, value_name = "MODE")]
+    verify_mode: Option<VerifyMode>,
+    /// A command to run in each new worktree; '' for none
+    #[arg(long, value_name = "CMD")]
+    setup: Option<String>,
+    /// The repository's tests, for the modes tests and strict [default: detected]
+    #[arg(long, value_name = "CMD")]
+    test_command: Option<String>,
+    /// Work in the repository itself: no worktree, no commit
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    in_place: Option<bool>,
+    /// Set a key of each task's loop, such as max_iterations=5
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// Drop the earlier settings first
+    #[arg(long)]
+    reset: bool,
+}
+
+pub fn run(Args { command, json }: Args) -> Result<ExitCode> {
+    match command {
+        Command::Discover { root } => discover(&root, json)?,
+        Command::Scan(which) => scan(&which, json)?,
+        Command::Ingest(which) => return ingest(&which, json),
+        Command::List { which, ready } => list(&which, ready, json)?,
+        Command::Config(config) => configure(config, json)?,
+        Command::Answer { task, answer, repo } => {
+            let name = repos::find_task(&task, repo.as_deref())?;
+            plan::answer(&name.repo, &name.id, &answer)?;
+            let text = format!(
+                "{name} is pending again. The supervisor (`loophook up`) takes it from here."
+            );
+            report(json, &name, text)?;
+        }
+        Command::Remove { which, yes } => remove(&which, yes, json)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn report(json: bool, value: &impl serde::Serialize, text: String) -> Result<()> {
+    if json {
+        return console::json(value);
+    }
+    console::say(text);
+    Ok(())
+}
+
+impl Which {
+    fn named(&self) -> impl Iterator<Item = &String> {
+        self.repos.iter().chain(&self.repo)
+    }
+
+    /// The named repositories, or all.
+    fn plans(&self) -> Result<Vec<Plan>> {
+        let named = self.named().map(|repo| repos::find(repo)).collect::<Result<Vec<_>>>()?;
+        let plans = if named.is_empty() { Plan::all()? } else { named };
+        if plans.is_empty() {
+            bail!("no repository is registered; run `loophook plan discover --root DIR`");
+        }
+        Ok(plans)
+    }
+
+    /// Registers the repositories named by path or, with no names, the one that we are in, if
+    /// it has a plan file or there is no other.
+    fn register(&self) -> Result<()> {
+        let top = |path: &str| Repository::find(Path::new(path)).map(|repository| repository.top);
+        let unknown = self.named().filter(|repo| repos::find(repo).is_err());
+        let mut roots: Vec<_> = unknown.filter_map(|path| top(path)).collect();
+        if self.named().next().is_none() {
+            let is_first = Plan::files()?.is_empty();
+            let has_plan = |root: &Path| PLAN_FILES.iter().any(|file| root.join(file).exists());
+            roots.extend(top(".").filter(|root| is_first || has_plan(root)));
+        }
+        repos::register(&roots).map(drop)
+    }
+}
+
+fn discover(root: &Path, json: bool) -> Result<()> {
+    let plans = repos::discover(root)?;
+    let values: Vec<_> =
+        plans.iter().map(|plan| json!({"name": plan.name, "root": plan.root})).collect();
+    let lines: String =
+        plans.iter().map(|plan| format!("{}  {}\n", plan.name, plan.root.display())).collect();
+    let next = format!("Write {} in each, then run `loophook plan ingest`.", PLAN_FILES[0]);
+    report(json, &json!({"repos": values}), lines + &next)
+}
+
+fn scan(which: &Which, json: bool) -> Result<()> {
+    which.register()?;
+    let (mut values, mut lines) = (Vec::new(), Vec::new());
+    for plan in which.plans()? {
+        let documents = repos::documents(&plan.root).inspect_err(|error| console::warn(error));
+        let documents = documents.unwrap_or_default();
+        lines.push(format!("{}  {}", plan.name, plan.root.display()));
+        lines
+            .extend(documents.iter().map(|d| format!("  {} ({})", d.path, count(d.bytes, "byte"))));
+        values.push(json!({"name": plan.name, "root": plan.root, "documents": documents}));
+    }
+    report(json, &json!({"repos": values}), lines.join("\n"))
+}
+
+fn ingest(which: &Which, json: bool) -> Result<ExitCode> {
+    which.register()?;
+    let plans = which.plans()?;
+    let names: Vec<_> = plans.iter().map(|plan| plan.name.clone()).collect();
+    let outcomes = ingest::ingest(&names)?;
+    for outcome in &outcomes {
+        let ingest::Ingested { repo, tasks, added, .. } = outcome;
+        outcome.warnings.iter().for_each(console::warn);
+        match &outcome.error {
+            Some(error) => console::error(error),
+            None if json => {}
+            None if *tasks == 0 => console::say(format_args!("{repo}: no plan")),
+            None => console::say(format_args!("{repo}: {}, {added} new", count(*tasks, "task"))),
+        }
+    }
+    if json {
+        console::json(&json!({"repos": outcomes}))?;
+    }
+    if outcomes.iter().any(|outcome| outcome.error.is_some()) {
+        return Ok(ExitCode::FAILURE);
+    }
+    if outcomes.iter().all(|outcome| outcome.tasks == 0) {
+        let file = plans[0].root.join(PLAN_FILES[0]);
+        bail!(
+            "no tasks; write a table with the columns ID, Task and Acceptance in {}",
+            file.display()
+        );
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn list(which: &Which, ready: bool, json: bool) -> Result<()> {
+    let plans = which.plans()?;
+    let mut views = plan::listing()?;
+    views.retain(|view| plans.iter().any(|plan| plan.name == view.name));
+    for view in &mut views {
+        view.tasks.retain(|task| !ready || task.is_ready());
+    }
+    let tasks: Vec<_> = views.iter().flat_map(|view| &view.tasks).collect();
+    let reports: Vec<_> = views.iter().map(|view| view.report(true)).collect();
+    report(json, &json!({"tasks": tasks}), reports.join("\n"))
+}
+
+fn configure(config: Config, json: bool) -> Result<()> {
+    let Config { repo, verify_mode, setup, test_command, in_place, set, reset } = config;
+    let repo = repo.map(|repo| repos::find(&repo)).transpose()?.map(|plan| plan.name);
+    let change = Settings { verify_mode, setup, test_command, in_place, loop_keys: set };
+    if reset || change != Settings::default() {
+        change.store(repo.as_deref(), reset)?;
+    }
+    let now = repo.map_or_else(Settings::global, |repo| Settings::of(&Plan::load(&repo)?))?;
+    let now =
+        Settings { verify_mode: Some(now.mode()), in_place: Some(now.works_in_place()), ..now };
+    let mut lines = vec![
+        format!("verify-mode   {}", now.mode()),
+        format!("setup         {}", now.setup_command().unwrap_or("none")),
+        format!("test-command  {}", now.test_command.as_deref().unwrap_or("detected")),
+        format!("in-place      {}", now.works_in_place()),
+    ];
+    lines.extend(now.loop_keys.iter().map(|key| format!("set           {key}")));
+    report(json, &now, lines.join("\n"))
+}
+
+fn remove(which: &Which, yes: bool, json: bool) -> Result<()> {
+    let plans =
+        if which.named().next().is_none() { vec![repos::find(".")?] } else { which.plans()? };
+    let names: Vec<_> = plans.iter().map(|plan| plan.name.as_str()).collect();
+    let listed = names.join(", ");
+    if !yes {
+        console::note(format_args!("Forget {listed}, with the state of every task? [y/N]"));
+        let mut reply = String::new();
+        std::io::stdin().read_line(&mut reply)?;
+        if !["y", "yes"].contains(&reply.trim().to_lowercase().as_str()) {
+            let hint = if std::io::stdin().is_terminal() { "" } else { "; confirm with --yes" };
+            bail!("nothing was removed{hint}");
+        }
+    }
+    names.iter().try_for_each(|name| plan::remove(name))?;
+    report(
+        json,
+        &json!({"removed": names}),
+        format!("Forgot {listed}. Files, plan and branches are untouched."),
+    )
+}

@@ -1,0 +1,142 @@
+//! The one process that carries all plans: what it records, and stopping it.
+//!
+//! It is alive exactly while it holds its lock. Everything that it starts inherits its mark,
+//! by which the next `up` or `down` ends whatever a crash has left.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::plan::{self, state};
+use crate::model::values::Span;
+use crate::sys::files::{self, Lock};
+use crate::sys::process;
+
+/// How long the supervisor has to stop its agents itself.
+const PATIENCE: Duration = Duration::from_secs(15);
+
+/// The limits of one night, for all repositories together.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Limits {
+    pub provider: String,
+    pub bypass_permissions: bool,
+    /// How often plan files are looked at for edits.
+    pub interval: Span,
+    pub parallel: Option<usize>,
+    pub budget: Option<u64>,
+    pub deadline: Timestamp,
+    pub replan: bool,
+    pub exit_when_idle: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub pid: u32,
+    mark: String,
+    pub started: Timestamp,
+    #[serde(flatten)]
+    pub limits: Limits,
+    /// Tokens, against the budget.
+    pub used: u64,
+    /// Nothing is running and nothing can start.
+    pub idle: bool,
+    /// Why it stopped. `None` while it lives, and after a crash.
+    pub ended: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Status {
+    pub alive: bool,
+    #[serde(flatten)]
+    pub record: Record,
+    pub log: PathBuf,
+}
+
+/// What `down` found.
+#[derive(Debug, Serialize)]
+pub struct Stopped {
+    pub was_running: bool,
+    /// Tasks that were cut short, and are pending again.
+    pub interrupted: usize,
+}
+
+fn path(name: &str) -> Result<PathBuf> {
+    Ok(state::home()?.join(format!("supervisor.{name}")))
+}
+
+/// The current or the latest supervisor. `None` if there has never been one.
+pub fn status() -> Result<Option<Status>> {
+    let alive = Lock::is_held(&path("lock")?);
+    let log = path("log")?;
+    Ok(state::read(&path("json")?)?.map(|record| Status { alive, record, log }))
+}
+
+/// Stops the supervisor and every process that it started. An error if any is left.
+pub fn down() -> Result<Stopped> {
+    let is_running = |plan: &state::Plan| {
+        plan.tasks.iter().filter(|task| task.status == crate::tasks::plan::Status::Running).count()
+    };
+    let running = || state::Plan::all().unwrap_or_default().iter().map(is_running).sum::<usize>();
+    let (lock, before) = (path("lock")?, running());
+    let Some(Status { alive: was_running, record, .. }) = status()? else {
+        return Ok(Stopped { was_running: false, interrupted: 0 });
+    };
+    if was_running {
+        files::write_scratch(&path("stop")?, &record.mark)?;
+        if !process::wait_until(PATIENCE, || !Lock::is_held(&lock)) {
+            process::kill(record.pid);
+        }
+    }
+    if !process::end_marked(&record.mark) {
+        bail!("some of the supervisor's processes would not end; look for them with `ps`");
+    }
+    let _lock = take_lock()?;
+    if let Some(mut record) = state::read::<Record>(&path("json")?)?.filter(|r| r.ended.is_none()) {
+        record.ended = Some(STOPPED_BY_DOWN.to_owned());
+        state::write(&path("json")?, &record)?;
+    }
+    plan::recover(&state::Plan::all()?)?;
+    Ok(Stopped { was_running, interrupted: before.saturating_sub(running()) })
+}
+
+const STOPPED_BY_DOWN: &str = "stopped by `loophook down`";
+
+/// The single instance's lock. Whoever asks for [`status`] holds it for an instant.
+fn take_lock() -> Result<Lock> {
+    let (file, mut lock) = (path("lock")?, Ok(None));
+    process::wait_until(Duration::from_secs(2), || {
+        lock = Lock::try_acquire(&file);
+        !matches!(lock, Ok(None))
+    });
+    lock?.ok_or_else(|| {
+        anyhow::anyhow!("a supervisor is already running; stop it with `loophook down`")
+    })
+}
+
+impl Status {
+    /// One line for the morning report.
+    pub fn line(&self) -> String {
+        let Record { pid, limits, used, idle, ended, .. } = &self.record;
+        let tokens = match limits.budget {
+            Some(budget) => format!("{used} of {budget} tokens used"),
+            None => format!("{used} tokens used"),
+        };
+        let state = match (self.alive, ended) {
+            (true, _) => {
+                let doing = if *idle { "idle" } else { "running" };
+                format!("{doing} (pid {pid}, {}) until {}", limits.provider, local(limits.deadline))
+            }
+            (false, Some(why)) => format!("not running: {why}"),
+            (false, None) => "dead; `loophook up` carries on".to_owned(),
+        };
+        format!("Supervisor {state}; {tokens}")
+    }
+}
+
+/// A moment as the clock on the wall shows it.
+pub fn local(moment: Timestamp) -> String {
+    moment.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%a %H:%M").to_string()
+}
