@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
+use crate::model::host::Host;
 use crate::setup::install;
 use crate::setup::plan::{Action, Plan};
 use crate::setup::target::{Reach, Target};
@@ -25,6 +26,10 @@ pub struct Args {
     #[arg(long, group = "reach")]
     global: bool,
 
+    /// The agent: claude, codex, gemini or cursor
+    #[arg(long, default_value = "claude")]
+    pub(super) host: Host,
+
     /// Show what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -36,10 +41,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let cwd = std::env::current_dir()?;
-    let present = Target::all(&cwd).into_iter().filter(install::is_present);
-    let refreshed = present.map(|target| target.reach).find(|&reach| reach != Reach::Global);
+    let refreshed = args.project_installs(&cwd).first().copied();
     let reach = args.reach().or(refreshed).unwrap_or(Reach::Project);
-    let target = Target::new(reach, &cwd)?;
+    let target = Target::new(args.host, reach, &cwd)?;
     if args.reach() != Some(target.reach) {
         args.say(format!(
             "Using --{}; the choices are --project (committed), --local (only you) and --global.",
@@ -57,10 +61,18 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let folder = target.folder.display();
     args.say(match (plan.writes().next(), target.reach) {
         (None, _) => format!("Already installed in {folder}, and up to date."),
-        (_, Reach::Project) => format!("Installed in {folder}. Commit it to share it."),
+        (_, Reach::Project) => {
+            format!("Installed in {folder}. Commit the new files to share them.")
+        }
         _ => format!("Installed in {folder}."),
     });
-    args.say("Next, start `claude` and type /me:loop:test-until-green");
+    let trust = match target.host {
+        Host::Codex => ", approve the hooks with /hooks (it skips them until you do),",
+        Host::Gemini => ", trust the folder (it skips hooks until you do),",
+        Host::Claude | Host::Cursor => "",
+    };
+    let (host, first) = (target.host.title(), target.host.invocation("test-until-green"));
+    args.say(format!("Next, start {host}{trust} and type {first}"));
     Ok(ExitCode::SUCCESS)
 }
 
@@ -69,6 +81,12 @@ impl Args {
         [(self.project, Reach::Project), (self.local, Reach::Local), (self.global, Reach::Global)]
             .into_iter()
             .find_map(|(is_chosen, reach)| is_chosen.then_some(reach))
+    }
+
+    /// The reaches with which this project has the chosen host installed.
+    pub(super) fn project_installs(&self, cwd: &Path) -> Vec<Reach> {
+        let of_host = install::present(cwd).into_iter().filter(|target| target.host == self.host);
+        of_host.map(|target| target.reach).filter(|&reach| reach != Reach::Global).collect()
     }
 
     pub(super) fn is_dry_run(&self) -> bool {

@@ -28,7 +28,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Add the hooks, skills and agents to Claude Code
+    /// Add the hooks, skills and agents to Claude Code, or to another host
     Install(install::Args),
     /// Take back what `install` added
     Uninstall(uninstall::Args),

@@ -7,9 +7,9 @@ use anyhow::{Context, Result};
 
 use super::shape::Shape;
 use crate::model::advice;
-use crate::model::skill::{self, COMMAND_PREFIX, Loop};
+use crate::model::host::Host;
+use crate::model::skill::{self, Loop};
 use crate::model::text;
-use crate::setup::target::Target;
 use crate::setup::{self, install};
 use crate::store::skills::{self, Scope};
 use crate::sys::console;
@@ -63,9 +63,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if let Some(winner) = winner.filter(|winner| args.global && winner.scope != scope) {
         console::warn(format_args!("in this project, {} wins over it", winner.path.display()));
     }
-    let is_installed = Target::all(&cwd).iter().any(install::is_present);
-    let first = if is_installed { "" } else { "run `loophook install`, then " };
-    console::say(format_args!("Next, {first}type /{COMMAND_PREFIX}{name} in Claude Code"));
+    if let Err(error) = install::share_loops(&cwd, scope) {
+        console::warn(format_args!("only Claude Code knows of it yet: {error:#}"));
+    }
+    let (first, host) = match install::present(&cwd).first() {
+        Some(target) => ("", target.host),
+        None => ("run `loophook install`, then ", Host::Claude),
+    };
+    console::say(format_args!("Next, {first}type {} in {}", host.invocation(name), host.title()));
     Ok(ExitCode::SUCCESS)
 }
 

@@ -1,6 +1,5 @@
 //! `loophook uninstall`.
 
-use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
@@ -11,27 +10,23 @@ use crate::setup::target::{Reach, Target};
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let cwd = std::env::current_dir()?;
-    let target = Target::new(args.reach().map_or_else(|| only_install(&cwd), Ok)?, &cwd)?;
+    // The global install goes only when it is named.
+    let reach = match (args.reach(), &args.project_installs(&cwd)[..]) {
+        (Some(reach), _) | (None, &[reach]) => reach,
+        (None, []) => Reach::Project,
+        (None, _) => bail!("this project has two installs; choose one with --project or --local"),
+    };
+    let target = Target::new(args.host, reach, &cwd)?;
     let plan = install::uninstall(&target)?;
     args.carry_out(&plan, &cwd)?;
     let folder = target.folder.display();
     if plan.writes().next().is_none() {
-        args.say(format!("There is no --{} install in {folder}.", target.reach));
+        args.say(format!("There is no {} install in {folder}.", target.flags()));
     } else if !args.is_dry_run() {
         args.say(format!("Uninstalled from {folder}. Your own loops and past runs stay."));
     }
-    for other in Target::all(&cwd).iter().filter(|&t| *t != target && install::is_present(t)) {
-        args.say(format!("Still installed with --{} in {}.", other.reach, other.folder.display()));
+    for other in install::present(&cwd).iter().filter(|&other| *other != target) {
+        args.say(format!("Still installed with {} in {}.", other.flags(), other.folder.display()));
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// The project's one install. The global one goes only when it is named.
-fn only_install(cwd: &Path) -> Result<Reach> {
-    let present = Target::all(cwd).into_iter().filter(install::is_present).map(|t| t.reach);
-    match present.filter(|&reach| reach != Reach::Global).collect::<Vec<_>>()[..] {
-        [] => Ok(Reach::Project),
-        [only] => Ok(only),
-        _ => bail!("this project has two installs; choose one with --project or --local"),
-    }
 }

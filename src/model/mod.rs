@@ -5,6 +5,7 @@ pub mod definition;
 pub mod evidence;
 pub mod exit_when;
 pub mod finding;
+pub mod host;
 pub mod outline;
 pub mod skill;
 pub mod text;

@@ -9,16 +9,18 @@ use serde_json::json;
 
 use super::manifest::{Manifest, digest};
 use super::plan::Plan;
-use super::registration::{self, PROGRAM};
+use super::registration::PROGRAM;
 use super::settings::{Additions, Settings};
 use super::target::{Reach, Target};
-use super::templates::TEMPLATES;
+use super::templates;
+use crate::model::host::Host;
+use crate::store::skills::Scope;
 use crate::sys::files::{self, TextFile};
 use crate::sys::git::Repository;
 
 /// Installs into the project around `folder`, as `loophook install --project` does.
 pub fn into_project(folder: &Path) -> Result<Plan> {
-    let plan = install(&Target::new(Reach::Project, folder)?)?;
+    let plan = install(&Target::new(Host::Claude, Reach::Project, folder)?)?;
     plan.apply()?;
     Ok(plan)
 }
@@ -31,10 +33,23 @@ pub fn uninstall(target: &Target) -> Result<Plan> {
     plan(target, false)
 }
 
+/// The installs that apply in `cwd`.
+pub fn present(cwd: &Path) -> Vec<Target> {
+    Target::all(cwd).into_iter().filter(is_present).collect()
+}
+
+/// Makes the loops under `.claude` known to the other hosts that are installed.
+pub fn share_loops(cwd: &Path, scope: Scope) -> Result<()> {
+    let reach = if scope == Scope::Global { Reach::Global } else { Reach::Project };
+    let mut others =
+        present(cwd).into_iter().filter(|t| t.host != Host::Claude && t.reach == reach);
+    others.try_for_each(|target| install(&target)?.apply())
+}
+
 /// Whether an install has left its record or its hook lines here.
-pub fn is_present(target: &Target) -> bool {
+fn is_present(target: &Target) -> bool {
     let has_hooks = |settings: Settings| !settings.handlers(target.route()).is_empty();
-    target.manifest().exists() || Settings::read(&target.settings()).is_ok_and(has_hooks)
+    target.manifest().exists() || target.read_settings().is_ok_and(has_hooks)
 }
 
 /// What to tell a user whose host would not find `loophook` by its bare name.
@@ -51,22 +66,22 @@ pub fn path_remedy() -> Option<String> {
 
 fn plan(target: &Target, is_wanted: bool) -> Result<Plan> {
     let route = target.route();
-    let mut settings = Settings::read(&target.settings())?;
+    let mut settings = target.read_settings()?;
     let installed = settings.handlers(route);
     let program = installed.first().map_or(PROGRAM, |handler| &handler.program);
-    let registration = registration::settings(route, program)?;
+    let registration = route.settings(program)?;
+    let mut plan = Plan::below(&target.root);
     let mut manifest = match Manifest::read(&target.manifest())? {
         Some(manifest) => manifest,
-        None if installed.is_empty() && !is_wanted => return Ok(Plan::below(&target.folder)),
+        None if installed.is_empty() && !is_wanted => return Ok(plan),
         None if installed.is_empty() => Manifest::default(),
         None => Manifest::with_settings(Additions::all_of(&registration)),
     };
-    let sibling = target.sibling().map(|other| Manifest::read(&other.manifest())).transpose()?;
-    let sibling = sibling.flatten();
-
-    let mut plan = Plan::below(target.folder.parent().unwrap_or(&target.folder));
-    let shared = sibling.as_ref().map(|other| other.files.clone()).unwrap_or_default();
-    plan_files(&mut plan, target, is_wanted, &mut manifest.files, &shared)?;
+    let mut siblings = Vec::new();
+    for sibling in target.siblings() {
+        siblings.extend(Manifest::read(&sibling.manifest())?);
+    }
+    plan_files(&mut plan, target, is_wanted, &mut manifest.files, &siblings)?;
 
     let wanted = if is_wanted { registration } else { json!({}) };
     settings.reconcile(route, &wanted, &mut manifest.settings)?;
@@ -77,33 +92,37 @@ fn plan(target: &Target, is_wanted: bool) -> Result<Plan> {
         let text = manifest.as_ref().map(Manifest::to_json).transpose()?;
         plan.put(target.manifest(), text.map(String::into_bytes))?;
     }
-    match target.reach {
-        Reach::Local => plan_excludes(&mut plan, target, manifest, sibling)?,
-        Reach::Project if sibling.is_some() => plan_excludes(&mut plan, target, sibling, manifest)?,
-        Reach::Project | Reach::Global => {}
+    match (target.host, target.reach, siblings.pop()) {
+        (_, Reach::Local, project) => plan_excludes(&mut plan, target, manifest, project)?,
+        (Host::Claude, Reach::Project, local @ Some(_)) => {
+            plan_excludes(&mut plan, target, local, manifest)?;
+        }
+        _ => {}
     }
     Ok(plan)
 }
 
-/// A file is ours while it has the digest that this install, its sibling or this binary gave it.
+/// A file is ours while it has the digest that this install, a sibling or this binary gave it.
 fn plan_files(
     plan: &mut Plan,
     target: &Target,
     is_wanted: bool,
     recorded: &mut BTreeMap<String, String>,
-    shared: &BTreeMap<String, String>,
+    siblings: &[Manifest],
 ) -> Result<()> {
-    let shipped = TEMPLATES.iter().map(|template| Ok((template.path.into(), template.render()?)));
-    let shipped: BTreeMap<String, String> = shipped.collect::<Result<_>>()?;
+    let shipped = templates::files(target)?;
     let names: BTreeSet<_> = shipped.keys().chain(recorded.keys()).cloned().collect();
     for name in names {
-        let path = target.folder.join(&name);
+        let path = target.file(&name);
+        let shared: Vec<_> = siblings.iter().filter_map(|other| other.files.get(&name)).collect();
         let latest = shipped.get(&name).map(|text| digest(text));
         let wanted = shipped.get(&name).filter(|_| is_wanted);
         // A file that cannot be read as text is not one that we wrote.
         let found = path.exists().then(|| TextFile::read(&path).ok().map(|f| digest(&f.text)));
-        let known = [latest.as_ref(), recorded.get(&name), shared.get(&name)];
-        if found.as_ref().is_some_and(|found| found.is_none() || !known.contains(&found.as_ref())) {
+        let known: Vec<_> =
+            latest.iter().chain(recorded.get(&name)).chain(shared.clone()).collect();
+        if found.as_ref().is_some_and(|found| found.as_ref().is_none_or(|it| !known.contains(&it)))
+        {
             plan.keep(path);
             continue;
         }
@@ -115,7 +134,7 @@ fn plan_files(
                 recorded.insert(name, latest);
             }
             None => {
-                if !shared.contains_key(&name) {
+                if shared.is_empty() {
                     plan.put(path, None)?;
                 }
                 recorded.remove(&name);
@@ -132,8 +151,7 @@ fn plan_excludes(
     local: Option<Manifest>,
     project: Option<Manifest>,
 ) -> Result<()> {
-    let root = target.folder.parent().unwrap_or(&target.folder);
-    let Some(repository) = Repository::find(root) else { return Ok(()) };
+    let Some(repository) = Repository::find(&target.root) else { return Ok(()) };
     let local_target = Target { reach: Reach::Local, ..target.clone() };
     let shared = project.unwrap_or_default().files;
     let hidden = local.into_iter().flat_map(|local| {

@@ -5,8 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-/// The plugin's own registration. Every other route is the same with another name.
-const CLAUDE_HOOKS: &str = include_str!("../../hooks/hooks.json");
+use crate::model::host::Host;
 
 pub const PROGRAM: &str = "loophook";
 
@@ -38,50 +37,108 @@ pub fn permission(verb: &str) -> String {
     format!("Bash({})", command_pattern(verb))
 }
 
-/// The groups of handlers for each event.
-pub fn hooks(route: &str, program: &str) -> Result<Map<String, Value>> {
-    let line = json!(format!("{program} hook --route {route}")).to_string();
-    let text = CLAUDE_HOOKS.replace("\"loophook hook --route plugin\"", &line);
-    let mut file: Value = serde_json::from_str(&text)?;
-    Ok(serde_json::from_value(file["hooks"].take())?)
+/// Codex's form of the safe verbs. What a rule allows also runs outside its sandbox.
+pub fn codex_rules() -> String {
+    let rules = SAFE_VERBS.map(|verb| {
+        let words: Vec<_> = [PROGRAM].into_iter().chain(verb.split(' ')).collect();
+        format!("prefix_rule(pattern = {words:?}, decision = \"allow\")\n")
+    });
+    format!(
+        "# Written by `loophook install`. None of these runs a command of the agent's choosing.\n{}",
+        rules.concat()
+    )
 }
 
-/// Everything that we want in a settings file.
-pub fn settings(route: &str, program: &str) -> Result<Value> {
-    Ok(json!({
-        "hooks": hooks(route, program)?,
-        "permissions": { "allow": SAFE_VERBS.map(permission) },
-        "sandbox": { "excludedCommands": SAFE_VERBS.map(command_pattern) },
-    }))
+/// One way by which a host's events reach us.
+#[derive(Clone, Copy, Debug)]
+pub struct Route<'a> {
+    pub host: Host,
+    pub name: &'a str,
 }
 
-/// If this is our hook line for `route`, the program as it is written there: a user may have
-/// put a full path in place of the bare name.
-pub fn program_of<'a>(handler: &'a Value, route: &str) -> Option<&'a str> {
-    let line = handler["command"].as_str()?.trim();
-    let program = line.strip_suffix(&format!(" hook --route {route}"))?;
-    let [word] = <[String; 1]>::try_from(shlex::split(&program.replace('\\', "/"))?).ok()?;
-    (Path::new(&word).file_stem()? == PROGRAM).then_some(program)
+impl Route<'_> {
+    fn line(self, program: &str) -> String {
+        let Self { host, name } = self;
+        match host {
+            Host::Claude => format!("{program} hook --route {name}"),
+            // Gemini CLI takes the shell's "not found" for a block, and would retry for ever.
+            Host::Gemini => format!("{program} hook --host {host} --route {name}; exit 0"),
+            Host::Codex | Host::Cursor => format!("{program} hook --host {host} --route {name}"),
+        }
+    }
+
+    /// The entries for each event. Each file in `hooks/` works as it is, for one route.
+    pub fn hooks(self, program: &str) -> Result<Map<String, Value>> {
+        let (text, name) = match self.host {
+            Host::Claude => (include_str!("../../hooks/hooks.json"), "plugin"),
+            Host::Codex => (include_str!("../../hooks/codex.json"), "global"),
+            Host::Gemini => (include_str!("../../hooks/gemini.json"), "global"),
+            Host::Cursor => (include_str!("../../hooks/cursor.json"), "global"),
+        };
+        let [theirs, ours] = [Route { name, ..self }.line(PROGRAM), self.line(program)]
+            .map(|line| json!(line).to_string());
+        let mut file: Value = serde_json::from_str(&text.replace(&theirs, &ours))?;
+        Ok(serde_json::from_value(file["hooks"].take())?)
+    }
+
+    /// Everything that we want in a settings file.
+    pub fn settings(self, program: &str) -> Result<Value> {
+        let mut settings = json!({ "hooks": self.hooks(program)? });
+        if self.host == Host::Claude {
+            settings["permissions"] = json!({ "allow": SAFE_VERBS.map(permission) });
+            settings["sandbox"] = json!({ "excludedCommands": SAFE_VERBS.map(command_pattern) });
+        }
+        Ok(settings)
+    }
+
+    /// If this is our hook line, the program as it is written there: a user may have put a full
+    /// path in place of the bare name.
+    pub fn program_of(self, handler: &Value) -> Option<&str> {
+        let program = handler["command"].as_str()?.trim().strip_suffix(&self.line(""))?;
+        let [word] = <[String; 1]>::try_from(shlex::split(&program.replace('\\', "/"))?).ok()?;
+        (Path::new(&word).file_stem()? == PROGRAM).then_some(program)
+    }
+}
+
+/// The handlers of an event's entry: a group's, or for Cursor the entry itself.
+pub fn handlers_in(entry: &Value) -> &[Value] {
+    entry["hooks"].as_array().map_or(std::slice::from_ref(entry), Vec::as_slice)
 }
 
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
-    use super::{hooks, program_of};
+    use super::{Route, handlers_in};
     use crate::model::definition::HOOK_TIMEOUT;
+    use crate::model::host::Host;
 
     #[test]
     fn every_hook_that_may_run_a_check_outlasts_it() {
-        let hooks = hooks("project", "loophook").unwrap();
-        for event in ["UserPromptExpansion", "PostToolUse", "Stop"] {
-            assert_eq!(hooks[event][0]["hooks"][0]["timeout"], HOOK_TIMEOUT.as_secs(), "{event}");
+        for (host, per_second, events) in [
+            (Host::Claude, 1, "UserPromptExpansion PostToolUse Stop"),
+            (Host::Codex, 1, "UserPromptSubmit PreToolUse Stop"),
+            (Host::Gemini, 1000, "BeforeAgent BeforeTool AfterTool AfterAgent"),
+            (Host::Cursor, 1, "beforeShellExecution stop"),
+        ] {
+            let route = Route { host, name: "project" };
+            let hooks = route.hooks("loophook").unwrap();
+            let handler = |event: &str| &handlers_in(&hooks[event][0])[0];
+            for event in events.split(' ') {
+                assert_eq!(
+                    handler(event)["timeout"],
+                    HOOK_TIMEOUT.as_secs() * per_second,
+                    "{event}"
+                );
+            }
+            assert!(hooks.keys().all(|event| route.program_of(handler(event)).is_some()));
         }
     }
 
     #[test]
     fn only_our_own_line_is_ours() {
-        let program = |line: &str| program_of(&json!({"command": line}), "local").map(String::from);
+        let route = Route { host: Host::Claude, name: "local" };
+        let program = |line: &str| route.program_of(&json!({"command": line})).map(String::from);
         for ours in ["loophook", "'/my tools/loophook'", r"C:\bin\loophook.exe"] {
             assert_eq!(program(&format!("{ours} hook --route local")).as_deref(), Some(ours));
         }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::json::Document;
-use super::registration;
+use super::registration::{self, Route};
 use crate::sys::files::{Encoding, TextFile};
 
 const HOOKS: &str = "/hooks";
@@ -29,6 +29,7 @@ pub struct Settings {
     document: Document,
     encoding: Encoding,
     exists: bool,
+    blank: Value,
 }
 
 /// One of our hook lines, as it stands in the file.
@@ -56,21 +57,22 @@ impl Additions {
 }
 
 impl Settings {
-    /// A file that is missing or blank has no settings. Anything else must be a JSON object.
-    pub fn read(path: &Path) -> Result<Self> {
+    /// A file that is missing or empty reads as `blank`. Anything else must be a JSON object.
+    pub fn read(path: &Path, blank: &str) -> Result<Self> {
         let file = TextFile::read_if_present(path)?;
         let exists = file.is_some();
         let TextFile { text, encoding } = file.unwrap_or_default();
-        let document = Document::parse(if text.trim().is_empty() { "{}\n" } else { &text });
+        let document = Document::parse(if text.trim().is_empty() { blank } else { &text });
         let document = document.map_err(|error| {
             anyhow!(
-                "{}:{}: not valid JSON ({error}), so the host ignores the whole file; mend it \
-                 (JSON has no comments and no trailing commas) and try again",
+                "{}:{}: not valid JSON ({error}); mend it and try again (JSON has no comments \
+                 and no trailing commas)",
                 path.display(),
                 error.line()
             )
         })?;
-        let settings = Self { path: path.to_owned(), document, encoding, exists };
+        let settings =
+            Self { path: path.to_owned(), document, encoding, exists, blank: blank.parse()? };
         settings.expect("", &json!({}))?;
         Ok(settings)
     }
@@ -79,14 +81,14 @@ impl Settings {
         self.document.get(pointer)
     }
 
-    pub fn handlers(&self, route: &str) -> Vec<Handler> {
+    pub fn handlers(&self, route: Route) -> Vec<Handler> {
         let mut handlers = Vec::new();
         for (list, groups) in self.get(HOOKS).map(lists).unwrap_or_default() {
             for (index, group) in groups.iter().enumerate() {
                 let list = format!("{HOOKS}{list}");
-                let members = group["hooks"].as_array().map_or(&[][..], Vec::as_slice);
+                let members = registration::handlers_in(group);
                 for (at, member) in members.iter().enumerate() {
-                    let Some(program) = registration::program_of(member, route) else { continue };
+                    let Some(program) = route.program_of(member) else { continue };
                     // A group that holds nothing else goes with its handler.
                     let pointer = match members.len() {
                         1 => format!("{list}/{index}"),
@@ -102,7 +104,7 @@ impl Settings {
     }
 
     /// Makes our part of the file equal to `wanted`, and brings `ours` up to date.
-    pub fn reconcile(&mut self, route: &str, wanted: &Value, ours: &mut Additions) -> Result<()> {
+    pub fn reconcile(&mut self, route: Route, wanted: &Value, ours: &mut Additions) -> Result<()> {
         if !self.exists {
             ours.created.insert(String::new());
         }
@@ -134,11 +136,16 @@ impl Settings {
     /// The bytes to store; `None` if the file is ours alone and holds nothing.
     pub fn content(&self, ours: &Additions) -> Option<Vec<u8>> {
         let is_ours = ours.created.contains("") && !self.path.is_symlink();
-        let is_needless = is_ours && self.get("").is_some_and(is_empty);
+        let is_needless = is_ours && self.get("") == Some(&self.blank);
         (!is_needless).then(|| self.encoding.encode(self.document.text()))
     }
 
-    fn remove_unwanted(&mut self, route: &str, wanted: &Value, ours: &mut Additions) -> Result<()> {
+    fn remove_unwanted(
+        &mut self,
+        route: Route,
+        wanted: &Value,
+        ours: &mut Additions,
+    ) -> Result<()> {
         // From the end, so that each removal leaves the other pointers true.
         for Handler { group: (list, index), pointer, .. } in self.handlers(route).iter().rev() {
             let group = self.get(&format!("{list}/{index}")).unwrap_or(&Value::Null);

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 
-use super::registration::{self, PROGRAM};
+use super::registration::{self, PROGRAM, Route};
+use crate::model::host::Host;
 use crate::model::skill::{self, COMMAND_PREFIX, FOLDER_PREFIX, Loop};
 use crate::model::{text, yaml};
 use crate::store::skills::{self, Scope};
 use crate::sys::files::{self, MAX_TEXT_BYTES};
 
 const PREAMBLE: &str = include_str!("../../skill-templates/preamble.md");
+const PORTABLE_PREAMBLE: &str = include_str!("../../skill-templates/preamble-portable.md");
 const DEFAULT_STEPS: &str = include_str!("../../skill-templates/steps.md");
 
 /// What every loop pre-approves. Settings do not reach an untrusted folder; this does.
@@ -67,6 +69,35 @@ pub fn render(new: &Loop) -> Result<String> {
 pub(super) fn complete(name: &str, plain: &str) -> Result<String> {
     let (head, steps) = skill::split(plain).context("no frontmatter")?;
     assemble(name, yaml::parse(head)?, steps)
+}
+
+/// The same loop for the hosts that read `.agents/skills`. They want the folder's name, and know
+/// nothing of hooks or tools in a skill.
+pub(super) fn portable(name: &str, plain: &str) -> Result<String> {
+    let Loop { description, definition, steps, .. } = Loop::parse(name, plain)?;
+    assemble_portable(name, &description, Some(definition.written_keys()?), &steps)
+}
+
+/// A skill for those hosts that only leads to a loop, so that its definition has one copy.
+pub(super) fn pointer(name: &str, description: &str, path: &str) -> Result<String> {
+    let steps = format!(
+        "This loop is defined in `{path}`. Read the steps at the end of that file, and follow them."
+    );
+    assemble_portable(name, description, None, &steps)
+}
+
+fn assemble_portable(
+    name: &str,
+    description: &str,
+    definition: Option<Value>,
+    steps: &str,
+) -> Result<String> {
+    let mut front = json!({ "name": format!("{FOLDER_PREFIX}{name}"), "description": description });
+    if let Some(definition) = definition {
+        front["loop"] = definition;
+    }
+    let preamble = PORTABLE_PREAMBLE.replace("{name}", name).replace("\r\n", "\n");
+    Ok(format!("---\n{}---\n\n{preamble}\n{steps}\n", frontmatter(front)?))
 }
 
 fn assemble(name: &str, mut front: Map<String, Value>, steps: &str) -> Result<String> {
@@ -133,7 +164,7 @@ fn allowed_tools(name: &str, definition: &Value, own: Option<Value>) -> Vec<Valu
 
 /// One line an event, in JSON, which is YAML too: this part is not for people to edit.
 fn hooks(name: &str) -> Result<String> {
-    let mut events = registration::hooks(&format!("skill:{name}"), PROGRAM)?;
+    let mut events = Route { host: Host::Claude, name: &format!("skill:{name}") }.hooks(PROGRAM)?;
     // A skill's hooks come alive after its own expansion.
     events.shift_remove("UserPromptExpansion");
     let lines = events.iter().map(|(event, groups)| format!("  {event}: {groups}\n"));

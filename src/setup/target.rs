@@ -2,8 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
+use super::registration::Route;
+use super::settings::Settings;
+use crate::model::host::Host;
 use crate::model::values::words;
 use crate::store::skills;
 
@@ -19,9 +22,15 @@ words! {
     }
 }
 
+/// In the order in which their settings win.
+const REACHES: [Reach; 3] = [Reach::Local, Reach::Project, Reach::Global];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Target {
+    pub host: Host,
     pub reach: Reach,
+    /// The project, or the home folder.
+    pub root: PathBuf,
     /// The host's configuration folder, such as `.claude`.
     pub folder: PathBuf,
 }
@@ -29,45 +38,73 @@ pub struct Target {
 impl Target {
     /// The target for the project around `cwd`. In the home folder every reach is global, since
     /// the two have one settings file there.
-    pub fn new(reach: Reach, cwd: &Path) -> Result<Self> {
-        let global = skills::global_claude_dir();
-        let project = skills::project_root(cwd).join(".claude");
-        if reach == Reach::Global || global.as_ref() == Some(&project) {
-            let folder = global.context("cannot find your home folder; set HOME")?;
-            return Ok(Self { reach: Reach::Global, folder });
+    pub fn new(host: Host, reach: Reach, cwd: &Path) -> Result<Self> {
+        ensure!(
+            reach != Reach::Local || host == Host::Claude,
+            "{} has no settings file that stays out of git; use --project or --global",
+            host.title()
+        );
+        let (home, root) = (skills::user_home(), skills::project_root(cwd));
+        if reach != Reach::Global && home.as_ref() != Some(&root) {
+            return Ok(Self { host, reach, folder: root.join(format!(".{host}")), root });
         }
-        Ok(Self { reach, folder: project })
+        let root = home.context("cannot find your home folder; set HOME")?;
+        let chosen = |name| std::env::var_os(name).filter(|path| !path.is_empty());
+        let folder = match host {
+            Host::Claude => skills::global_claude_dir(),
+            Host::Codex => chosen("CODEX_HOME").map(PathBuf::from),
+            Host::Gemini => chosen("GEMINI_CLI_HOME").map(|home| Path::new(&home).join(".gemini")),
+            Host::Cursor => None,
+        };
+        let folder = folder.unwrap_or_else(|| root.join(format!(".{host}")));
+        Ok(Self { host, reach: Reach::Global, root, folder })
     }
 
-    /// Every target that applies in `cwd`, the one whose settings win first.
+    /// Every target that applies in `cwd`. Of a host's, the one whose settings win comes first.
     pub fn all(cwd: &Path) -> Vec<Self> {
-        let reaches = [Reach::Local, Reach::Project, Reach::Global].into_iter();
-        let mut all: Vec<_> = reaches.filter_map(|reach| Self::new(reach, cwd).ok()).collect();
+        let pairs = Host::ALL.into_iter().flat_map(|host| REACHES.map(|reach| (host, reach)));
+        let mut all: Vec<_> = pairs.flat_map(|(host, reach)| Self::new(host, reach, cwd)).collect();
         all.dedup();
         all
     }
 
-    /// The other install that can have files in this folder.
-    pub fn sibling(&self) -> Option<Self> {
-        let reach = match self.reach {
-            Reach::Project => Reach::Local,
-            Reach::Local => Reach::Project,
-            Reach::Global => return None,
-        };
-        Some(Self { reach, ..self.clone() })
+    /// The other targets that keep their skills where this one does.
+    pub fn siblings(&self) -> Vec<Self> {
+        let mut others = Self::all(&self.root);
+        others.retain(|other| other != self && other.file("skills") == self.file("skills"));
+        others
     }
 
-    pub fn route(&self) -> &'static str {
-        self.reach.as_str()
+    /// Where a file of ours goes. All hosts but Claude Code share their skills.
+    pub fn file(&self, name: &str) -> PathBuf {
+        match self.host != Host::Claude && name.starts_with("skills") {
+            true => self.root.join(skills::SHARED_FOLDER).join(name),
+            false => self.folder.join(name),
+        }
+    }
+
+    pub fn route(&self) -> Route<'static> {
+        Route { host: self.host, name: self.reach.as_str() }
     }
 
     /// The flags of `install` that choose this target.
     pub fn flags(&self) -> String {
-        format!("--{}", self.reach)
+        match self.host {
+            Host::Claude => format!("--{}", self.reach),
+            host => format!("--{} --host {host}", self.reach),
+        }
     }
 
     pub fn settings(&self) -> PathBuf {
-        self.json_file("settings")
+        self.json_file(match self.host {
+            Host::Claude | Host::Gemini => "settings",
+            Host::Codex | Host::Cursor => "hooks",
+        })
+    }
+
+    pub fn read_settings(&self) -> Result<Settings> {
+        let blank = if self.host == Host::Cursor { "{\n  \"version\": 1\n}\n" } else { "{}\n" };
+        Settings::read(&self.settings(), blank)
     }
 
     pub fn manifest(&self) -> PathBuf {

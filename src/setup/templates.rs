@@ -1,13 +1,20 @@
 //! The skills and agents that `install` writes.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result};
 
-use super::skill;
-use crate::model::skill::loop_name;
+use super::manifest::digest;
+use super::target::{Reach, Target};
+use super::{registration, skill};
+use crate::model::host::Host;
+use crate::model::skill::{FOLDER_PREFIX, loop_name};
+use crate::store::skills::{self, Stored};
+use crate::sys::files::TextFile;
 
 /// A file of `skill-templates/`. It has the same path under `.claude/`.
-pub struct Template {
-    pub path: &'static str,
+struct Template {
+    path: &'static str,
     text: &'static str,
 }
 
@@ -17,7 +24,7 @@ macro_rules! templates {
     };
 }
 
-pub const TEMPLATES: &[Template] = templates![
+const TEMPLATES: &[Template] = templates![
     "agents/loop-checker.md",
     "agents/loop-maker.md",
     "agents/loop-monitor.md",
@@ -29,13 +36,52 @@ pub fn has_skill(folder: &str) -> bool {
     TEMPLATES.iter().any(|template| template.path.split('/').nth(1) == Some(folder))
 }
 
-impl Template {
-    /// A loop gains its hooks, its allowed tools and the preamble. The rest are copied.
-    pub fn render(&self) -> Result<String> {
-        let text = self.text.replace("\r\n", "\n");
-        match self.path.split('/').find_map(loop_name) {
-            Some(name) => skill::complete(name, &text).context(self.path),
-            None => Ok(text),
+/// Every file that an install puts at `target`, by the name that [`Target::file`] takes.
+pub fn files(target: &Target) -> Result<BTreeMap<String, String>> {
+    let mut files = BTreeMap::new();
+    for Template { path, text } in TEMPLATES {
+        let text = text.replace("\r\n", "\n");
+        let rendered = match (target.host, path.split('/').find_map(loop_name)) {
+            (Host::Claude, None) => Ok(text),
+            (Host::Claude, Some(name)) => skill::complete(name, &text),
+            (_, Some(name)) => skill::portable(name, &text),
+            // The agents and the other skills are written for Claude Code's tools.
+            (_, None) => continue,
+        };
+        files.insert((*path).to_owned(), rendered.context(*path)?);
+    }
+    if target.host == Host::Codex {
+        files.insert("rules/loophook.rules".into(), registration::codex_rules());
+    }
+    if target.host != Host::Claude {
+        files.extend(pointers(target)?);
+    }
+    Ok(files)
+}
+
+/// A skill that leads to each loop that the user has made or edited under `.claude`.
+fn pointers(target: &Target) -> Result<Vec<(String, String)>> {
+    let claude = Target::new(Host::Claude, target.reach, &target.root)?;
+    let shipped = files(&claude)?;
+    let mut pointers = Vec::new();
+    for stored in skills::list(&target.root) {
+        let name = format!("skills/{FOLDER_PREFIX}{}/SKILL.md", stored.name);
+        let text = TextFile::read(&stored.path).unwrap_or_default().text;
+        let is_ours = shipped.get(&name).is_some_and(|ours| digest(ours) == digest(&text));
+        if stored.path == claude.file(&name) && !is_ours {
+            pointers.push((name, pointer(&stored, target)?));
         }
     }
+    Ok(pointers)
+}
+
+fn pointer(stored: &Stored, target: &Target) -> Result<String> {
+    let path = match target.reach {
+        Reach::Global => &stored.path,
+        _ => stored.path.strip_prefix(&target.root)?,
+    };
+    let description = stored.load().map(|loaded| loaded.description).ok();
+    let description = description.filter(|text| !text.is_empty());
+    let description = description.unwrap_or_else(|| format!("The loop {}", stored.name));
+    skill::pointer(&stored.name, &description, &path.to_string_lossy().replace('\\', "/"))
 }

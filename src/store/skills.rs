@@ -1,4 +1,5 @@
-//! Finding loops. A project's loop wins over a global one of the same name.
+//! Finding loops. A project's loop wins over a global one of the same name, and one under
+//! `.claude` over one under `.agents`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,6 +10,9 @@ use crate::model::skill::{self, FOLDER_PREFIX, Loop};
 use crate::model::text;
 use crate::model::values::words;
 use crate::sys::files::TextFile;
+
+/// Where the hosts other than Claude Code look for skills, in a project and at home.
+pub const SHARED_FOLDER: &str = ".agents";
 
 words! {
     pub enum Scope {
@@ -47,8 +51,8 @@ pub fn global_claude_dir() -> Option<PathBuf> {
 
 /// The project that `folder` lies in: the nearest folder with a repository or skills of its own.
 pub fn project_root(folder: &Path) -> PathBuf {
-    let is_root =
-        |folder: &&Path| folder.join(".git").exists() || folder.join(".claude/skills").is_dir();
+    let marks = [".git", ".claude/skills", ".agents/skills"];
+    let is_root = |folder: &&Path| marks.iter().any(|mark| folder.join(mark).exists());
     project_folders(folder).into_iter().find(is_root).unwrap_or(folder).to_owned()
 }
 
@@ -67,14 +71,16 @@ fn project_folders(folder: &Path) -> Vec<&Path> {
 
 /// Every loop that can be used from `folder`, by name.
 pub fn list(folder: &Path) -> Vec<Stored> {
-    let project = project_folders(folder)
-        .into_iter()
-        .map(|root| (root.join(".claude/skills"), Scope::Project, root.to_owned()));
-    let global =
-        global_claude_dir().map(|dir| (dir.join("skills"), Scope::Global, project_root(folder)));
+    let project = project_folders(folder).into_iter().flat_map(|root| {
+        [".claude", SHARED_FOLDER].map(|dir| (root.join(dir), Scope::Project, root.to_owned()))
+    });
+    let plugin =
+        std::env::var_os("CLAUDE_PLUGIN_ROOT").map(|root| Path::new(&root).join("skill-templates"));
+    let global = [global_claude_dir(), user_home().map(|home| home.join(SHARED_FOLDER)), plugin];
+    let global = global.into_iter().flatten().map(|dir| (dir, Scope::Global, project_root(folder)));
     let mut loops = BTreeMap::new();
-    for (skills, scope, root) in project.chain(global) {
-        for entry in std::fs::read_dir(skills).into_iter().flatten().flatten() {
+    for (dir, scope, root) in project.chain(global) {
+        for entry in std::fs::read_dir(dir.join("skills")).into_iter().flatten().flatten() {
             let (folder_name, path) = (entry.file_name(), entry.path().join("SKILL.md"));
             let name = folder_name.to_str().and_then(|name| name.strip_prefix(FOLDER_PREFIX));
             if let Some(name) = name.filter(|_| path.is_file()) {

@@ -254,3 +254,46 @@ fn a_loop_lets_claude_run_the_safe_verbs_and_no_others() {
         assert!(agents.as_array().unwrap().contains(&agent.into()), "{agents}");
     }
 }
+
+#[test]
+fn other_hosts_share_their_skills_until_the_last_one_goes() {
+    const SHARED: &str = ".agents/skills/me-loop-test-until-green/SKILL.md";
+    for (reach, base) in [("--project", "."), ("--global", "../home")] {
+        let sandbox = Sandbox::new();
+        let foreign = "{\"version\":1,\"hooks\":{\"stop\":[{\"command\":\"chime\"}]}}";
+        sandbox.write(format!("{base}/.cursor/hooks.json"), foreign);
+        let before = everything(&sandbox);
+        for host in ["codex", "gemini", "cursor"] {
+            sandbox.loophook(&["install", reach, "--host", host]).ok().says("me-loop-test-until");
+            sandbox.loophook(&["install", reach, "--host", host]).ok().says("up to date");
+        }
+        sandbox.loophook(&["list"]).ok().says("the project's test command");
+        for host in ["codex", "gemini", "cursor"] {
+            let skill = sandbox.read(format!("{base}/{SHARED}"));
+            assert!(skill.starts_with("---\nname: me-loop-test-until-green\n"), "{skill}");
+            sandbox.loophook(&["uninstall", reach, "--host", host]).ok();
+        }
+        assert_eq!(everything(&sandbox), before);
+        sandbox.loophook(&["install", "--local", "--host", "codex"]).exits(1).says("--project");
+    }
+}
+
+#[test]
+fn a_users_loop_reaches_other_hosts_with_no_second_definition() {
+    let sandbox = Sandbox::new();
+    sandbox.loophook(&["new", "early", "--check", "./early", "--goal", "Done"]).ok();
+    sandbox.loophook(&["install", "--host", "cursor"]).ok();
+    assert_eq!(json_in(&sandbox, ".cursor/hooks.json")["version"], 1);
+    sandbox
+        .loophook(&["new", "late", "--check", "./late", "--goal", "Done"])
+        .ok()
+        .says("/me-loop-late");
+    for name in ["early", "late"] {
+        let pointer = sandbox.read(format!(".agents/skills/me-loop-{name}/SKILL.md"));
+        assert!(pointer.contains(&format!("`.claude/skills/me-loop-{name}/SKILL.md`")));
+        assert!(!pointer.contains("check_command"));
+    }
+    sandbox.loophook(&["list"]).ok().says("./late").never_says("warning");
+    sandbox.loophook(&["uninstall", "--host", "cursor"]).ok();
+    assert!(!sandbox.exists(".agents") && !sandbox.exists(".cursor"));
+}

@@ -1,6 +1,10 @@
 //! Finding out why a loop would not run here, or would run unwatched. It changes nothing of the
 //! user's.
 
+mod claude;
+mod codex;
+mod gemini;
+
 use std::collections::BTreeSet;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
@@ -8,12 +12,13 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::plan::Action;
 use super::settings::Settings;
 use super::target::Target;
-use super::{install, registration};
+use super::{import, install, registration};
+use crate::model::host::Host;
 use crate::model::values::words;
 use crate::model::{advice, text};
 use crate::store::{self, skills};
@@ -44,8 +49,7 @@ struct Report(Vec<Diagnosis>);
 
 pub fn examine(cwd: &Path) -> Vec<Diagnosis> {
     let mut report = Report::default();
-    let targets = Target::all(cwd);
-    let installed: Vec<_> = targets.iter().filter(|target| install::is_present(target)).collect();
+    let installed = install::present(cwd);
     if installed.is_empty() {
         report.problem("install", "loophook is not installed here; run `loophook install`");
     }
@@ -57,7 +61,20 @@ pub fn examine(cwd: &Path) -> Vec<Diagnosis> {
     if let Some(remedy) = install::path_remedy() {
         report.problem("binary", remedy);
     }
-    report.host_settings(&targets);
+    for host in Host::ALL {
+        let of_host = |target: &Target| target.host == host;
+        let targets: Vec<_> = Target::all(cwd).into_iter().filter(of_host).collect();
+        let ours: Vec<_> = installed.iter().filter(|target| of_host(target)).collect();
+        match host {
+            Host::Claude if installed.is_empty() || !ours.is_empty() => {
+                claude::examine(&mut report, &targets)
+            }
+            _ if ours.is_empty() => {}
+            Host::Codex => codex::examine(&mut report, &ours, cwd),
+            Host::Gemini => gemini::examine(&mut report, &targets, cwd),
+            Host::Claude | Host::Cursor => {}
+        }
+    }
     report.machine(cwd);
     report.loops(cwd);
     report.0
@@ -79,11 +96,11 @@ impl Report {
         let (path, folder) = (target.settings(), target.folder.display());
         let remedy = format!("run `loophook install {}`", target.flags());
         let plan = install::install(target)?;
-        let settings = Settings::read(&path)?;
+        let settings = target.read_settings()?;
         let handlers = settings.handlers(target.route());
         let program = handlers.first().map_or(registration::PROGRAM, |first| &first.program);
 
-        let mut faulty = registration::hooks(target.route(), program)?;
+        let mut faulty = target.route().hooks(program)?;
         faulty.retain(|event, wanted| {
             let groups = settings.get(&format!("/hooks/{event}")).and_then(Value::as_array);
             !groups.into_iter().flatten().any(|group| serves(group, &wanted[0]))
@@ -100,16 +117,12 @@ impl Report {
         }
         let names = |kept: bool| {
             let changes = plan.changes.iter().filter(|c| (c.action == Action::Keep) == kept);
-            let paths = changes.map(|c| c.path.strip_prefix(&target.folder).unwrap_or(&c.path));
+            let paths = changes.map(|c| c.path.strip_prefix(&target.root).unwrap_or(&c.path));
             let names: Vec<_> = paths.map(Path::to_string_lossy).collect();
             (!names.is_empty()).then(|| text::some_of(&names, 5))
         };
         if let Some(stale) = names(false) {
-            self.add(
-                Level::Warning,
-                "files",
-                format!("stale or missing in {folder}: {stale}; {remedy}"),
-            );
+            self.add(Level::Warning, "files", format!("stale or missing: {stale}; {remedy}"));
         }
         if let Some(edited) = names(true) {
             self.add(Level::Ok, "files", format!("edited by you, so never upgraded: {edited}"));
@@ -133,49 +146,6 @@ impl Report {
             Err(error) => self.problem(
                 "hook",
                 format!("`{line}` {error:#}; put this loophook first on your PATH"),
-            ),
-        }
-    }
-
-    /// What Claude Code's own settings do to us. For a switch, the first file that sets it wins.
-    fn host_settings(&mut self, targets: &[Target]) {
-        let managed = managed_settings();
-        let mut files = Vec::new();
-        for path in [managed.clone()].into_iter().chain(targets.iter().map(Target::settings)) {
-            match Settings::read(&path) {
-                Ok(settings) => files.push((path, settings)),
-                Err(error) => self.problem("settings", format!("{error:#}")),
-            }
-        }
-        let switched_on = |pointer| {
-            let first = files.iter().find_map(|(path, file)| Some((path, file.get(pointer)?)));
-            first.filter(|(_, value)| **value == true).map(|(path, _)| path)
-        };
-        if let Some(path) = switched_on("/disableAllHooks") {
-            let path = path.display();
-            self.problem(
-                "settings",
-                format!("{path}: `disableAllHooks` switches every hook off; remove it"),
-            );
-        }
-        if switched_on("/allowManagedHooksOnly") == Some(&managed) {
-            let cause = "`allowManagedHooksOnly` switches our hooks off; ask your administrator";
-            self.problem("settings", format!("{}: {cause}", managed.display()));
-        }
-        if switched_on("/sandbox/enabled").is_none() {
-            return;
-        }
-        let lists = files.iter().filter_map(|(_, file)| file.get("/sandbox/excludedCommands"));
-        let free: Vec<_> = lists.filter_map(Value::as_array).flatten().collect();
-        let mut confined = vec!["block", "resume", "check"];
-        confined.retain(|verb| !free.contains(&&json!(registration::command_pattern(verb))));
-        match confined.join("`, `") {
-            none if none.is_empty() => {
-                self.add(Level::Ok, "sandbox", "on; `block`, `resume` and `check` run outside it");
-            }
-            verbs => self.problem(
-                "sandbox",
-                format!("on, so `{verbs}` cannot write loophook's state; run `loophook install`"),
             ),
         }
     }
@@ -214,20 +184,51 @@ impl Report {
                 }
             }
         }
+        for source in import::pending(cwd) {
+            self.add(Level::Warning, "loops", import::hint(&source, cwd));
+        }
         if !sound.is_empty() {
             self.add(Level::Ok, "loops", text::some_of(&sound, 8));
         }
     }
 }
 
+/// A host's settings files, the one that wins first.
+struct Layers(Vec<(PathBuf, Settings)>);
+
+impl Layers {
+    fn read(report: &mut Report, paths: impl Iterator<Item = PathBuf>) -> Self {
+        let read = |path: PathBuf| match Settings::read(&path, "{}") {
+            Ok(settings) => Some((path, settings)),
+            Err(error) => {
+                report.problem("settings", format!("{error:#}"));
+                None
+            }
+        };
+        Self(paths.filter_map(read).collect())
+    }
+
+    /// The file that decides a switch, if it gives it this value.
+    fn setting(&self, pointer: &str, to: bool) -> Option<&Path> {
+        let first = self.0.iter().find_map(|(path, file)| Some((path, file.get(pointer)?)));
+        first.filter(|(_, value)| **value == to).map(|(path, _)| path.as_path())
+    }
+
+    /// The strings of a list, which every file adds to.
+    fn merged(&self, pointer: &str) -> Vec<&str> {
+        let lists = self.0.iter().filter_map(|(_, file)| file.get(pointer)?.as_array());
+        lists.flatten().filter_map(Value::as_str).collect()
+    }
+}
+
 /// Whether a group of handlers does the job of the one that we would install.
 fn serves(group: &Value, wanted: &Value) -> bool {
-    let ours = &wanted["hooks"][0];
+    let ours = &registration::handlers_in(wanted)[0];
     let will_do = |handler: &Value| {
         handler["command"] == ours["command"]
             && handler["timeout"].as_f64() >= ours["timeout"].as_f64()
     };
-    group["hooks"].as_array().is_some_and(|handlers| handlers.iter().any(will_do))
+    registration::handlers_in(group).iter().any(will_do)
 }
 
 /// Runs a hook line as a host would, and gives the name and version that it answers with.
@@ -251,13 +252,4 @@ fn probe(line: &str, cwd: &Path) -> Result<String> {
         (Exit::Code(code), _) => bail!("gave no answer (exit {code}: \"{said}\")"),
         _ => bail!("gave no answer in {} seconds", PROBE_TIME.as_secs()),
     }
-}
-
-fn managed_settings() -> PathBuf {
-    let folder = match std::env::consts::OS {
-        "macos" => "/Library/Application Support/ClaudeCode",
-        "windows" => r"C:\Program Files\ClaudeCode",
-        _ => "/etc/claude-code",
-    };
-    Path::new(folder).join("managed-settings.json")
 }
