@@ -1,4 +1,94 @@
 //! Running a check, and reading what it showed.
 
+mod capture;
 pub mod detect;
+mod facts;
 pub mod read;
+mod report;
+mod weigh;
+
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::Result;
+
+use crate::model::definition::{Check, MAX_CHECK_TIME};
+use crate::model::evidence::{Outcome, Reading};
+use crate::model::pass::CheckResult;
+use crate::model::values::Span;
+use crate::sys::process::{self, Exit, Tree};
+use capture::Capture;
+use facts::Watcher;
+use report::Reports;
+
+/// Where and for whom a check runs.
+pub struct Setting<'a> {
+    pub root: &'a Path,
+    pub env: &'a [(&'a str, String)],
+    /// Asked now and then; on `true` the check is ended.
+    pub cancelled: &'a dyn Fn() -> bool,
+}
+
+/// A check's result, and its output within the cap.
+pub struct Checked {
+    pub result: CheckResult,
+    pub output: String,
+}
+
+/// Runs one check to its end or its deadline. `None` if it was cancelled.
+pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
+    let started = Instant::now();
+    let limit = check.timeout.unwrap_or(Span(MAX_CHECK_TIME));
+    let reports = check.report.as_deref().map(|pattern| Reports::watch(setting.root, pattern));
+    let mut watcher = Watcher::new(check);
+    let mut capture = Capture::default();
+
+    let mut command = process::bash(&check.command, setting.root);
+    command.envs(setting.env.iter().cloned());
+    let exit = match Tree::spawn(command) {
+        Ok(tree) => tree.wait(limit.0, |bytes| capture.push(bytes, &mut watcher), setting.cancelled)?,
+        Err(error) => {
+            let why = format!("bash could not be started in {}: {error}", setting.root.display());
+            let reading = Reading { outcome: Outcome::Broken, why, ..Reading::default() };
+            let result = CheckResult { name: check.name.clone(), hidden: check.hidden, reading, ..CheckResult::default() };
+            return Ok(Some(Checked { result, output: String::new() }));
+        }
+    };
+    let exit = match exit {
+        Exit::Code(code) => Some(code),
+        Exit::TimedOut => None,
+        Exit::Cancelled => return Ok(None),
+    };
+    let output = capture.finish(&mut watcher);
+    let reports = reports.map(Reports::fresh);
+    let reading = read::read(&read::Output {
+        command: &check.command,
+        exit: exit.unwrap_or(1),
+        text: &output,
+        root: Some(setting.root),
+        reports: reports.as_ref().and_then(|fresh| fresh.as_deref().ok()).unwrap_or_default(),
+    });
+    let mut result = match exit {
+        Some(exit) => weigh::weigh(check, exit, reading, watcher, reports.and_then(Result::err)),
+        None => weigh::timed_out(reading, limit, &output),
+    };
+    (result.name, result.hidden) = (check.name.clone(), check.hidden);
+    result.millis = started.elapsed().as_millis() as u64;
+    Ok(Some(Checked { result, output }))
+}
+
+/// The program that a command starts with, if that is certainly not installed.
+///
+/// A relative path is never missing in this sense: writing that script may be the work.
+pub fn missing_program(command: &str, root: &Path) -> Option<String> {
+    let is_plain = |c: char| c.is_alphanumeric() || "_-+./".contains(c);
+    let is_assignment = |word: &String| word.contains('=') && !word.starts_with("PATH=");
+    let mut words = shlex::Shlex::new(command).skip_while(is_assignment).peekable();
+    let program = words.next().filter(|word| word.chars().all(is_plain))?;
+    let is_function = words.peek().is_some_and(|word| word.starts_with("()"));
+    if is_function || (program.contains('/') && !program.starts_with('/')) || which::which(&program).is_ok() {
+        return None;
+    }
+    let known_to_bash = process::bash("command -v -- \"$0\"", root).arg(&program).output().ok()?;
+    (!known_to_bash.status.success()).then_some(program)
+}

@@ -1,7 +1,10 @@
 //! What one check showed.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
+use super::text;
 use super::values::words;
 
 words! {
@@ -48,4 +51,30 @@ pub struct Reading {
     pub excerpt: String,
     /// Equal for two runs that failed in the same way.
     pub fingerprint: String,
+}
+
+impl Reading {
+    /// How this is worse than an earlier reading of the same suite: a new failure, or a lost test.
+    pub fn regression_from(&self, before: &Self) -> Option<String> {
+        fn missing<'a>(names: &'a [String], from: &[String]) -> Vec<&'a String> {
+            let known: HashSet<_> = from.iter().collect();
+            names.iter().filter(|name| !known.contains(name)).collect()
+        }
+        let ran = |reading: &Self| reading.passed.unwrap_or(0) + reading.failed.unwrap_or(0);
+        let is_worse = self.outcome != before.outcome
+            || (self.build_error && !before.build_error)
+            || self.failed > before.failed;
+        let new = missing(&self.failing, &before.failing);
+        let lost = missing(&before.passing, &self.passing);
+        if !new.is_empty() {
+            Some(format!("newly failing: {}", text::some_of(&new, 5)))
+        } else if self.outcome != Outcome::Pass && is_worse {
+            Some(self.why.clone())
+        } else if !lost.is_empty() {
+            Some(format!("no longer run: {}", text::some_of(&lost, 5)))
+        } else {
+            (before.passed > Some(0) && ran(self) < ran(before))
+                .then(|| format!("{} ran, where {} did at the start", text::count(ran(self), "test"), ran(before)))
+        }
+    }
 }

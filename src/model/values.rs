@@ -63,6 +63,13 @@ pub(crate) use words;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span(pub Duration);
 
+impl Span {
+    /// To the second, unless it is shorter than one.
+    pub fn rounded(self) -> Self {
+        if self.0.as_secs() == 0 { self } else { Self(Duration::from_secs(self.0.as_secs())) }
+    }
+}
+
 impl FromStr for Span {
     type Err = String;
 

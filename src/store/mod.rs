@@ -1,6 +1,11 @@
 //! What loophook keeps on disk.
 
 pub mod lists;
+pub mod contact;
+pub mod guardrails;
+pub mod proofs;
+pub mod runs;
+pub mod sessions;
 pub mod skills;
 
 use std::path::PathBuf;

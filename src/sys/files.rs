@@ -4,6 +4,10 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+#[cfg(unix)]
+use fs_err::os::unix::fs::symlink;
+#[cfg(windows)]
+use fs_err::os::windows::fs::symlink_file as symlink;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
@@ -132,6 +136,33 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let Some(bytes) = if_present(fs_err::read(path))? else { return Ok(None) };
     serde_json::from_slice(&bytes).with_context(|| format!("{} is damaged", path.display()))
+}
+
+/// Copies a file or a folder, if it is there, leaving out whatever `keep` refuses. Links stay
+/// links, and one that leads into the original leads into the copy.
+pub fn copy_tree(from: &Path, to: &Path, mut keep: impl FnMut(&Path) -> bool) -> Result<()> {
+    if from.symlink_metadata().is_err() {
+        return Ok(());
+    }
+    fs_err::create_dir_all(to.parent().unwrap_or(to))?;
+    let moved = |path: &Path| match path.strip_prefix(from) {
+        Ok(inside) if inside.as_os_str().is_empty() => to.to_owned(),
+        Ok(inside) => to.join(inside),
+        Err(_) => path.to_owned(),
+    };
+    let entries = walkdir::WalkDir::new(from).follow_root_links(false).into_iter();
+    for entry in entries.filter_entry(|entry| keep(entry.path())) {
+        let entry = entry?;
+        let (kind, copy) = (entry.file_type(), moved(entry.path()));
+        if kind.is_symlink() {
+            symlink(moved(&fs_err::read_link(entry.path())?), copy)?;
+        } else if kind.is_dir() {
+            fs_err::create_dir_all(copy)?;
+        } else if kind.is_file() {
+            fs_err::copy(entry.path(), copy)?;
+        }
+    }
+    Ok(())
 }
 
 /// Turns "not found" into `None`.

@@ -22,6 +22,7 @@ pub const REPOSITORY_VARIABLES: [&str; 7] = [
 pub struct Git {
     command: Command,
     input: Option<Vec<u8>>,
+    accepted: i32,
 }
 
 impl Git {
@@ -31,7 +32,7 @@ impl Git {
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
-        Self { command, input: None }
+        Self { command, input: None, accepted: 0 }
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -53,6 +54,12 @@ impl Git {
         self
     }
 
+    /// Takes this exit code as a success too.
+    pub fn accept(mut self, code: i32) -> Self {
+        self.accepted = code;
+        self
+    }
+
     /// Standard output. A failure becomes an error that quotes git.
     pub fn bytes(mut self) -> Result<Vec<u8>> {
         let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
@@ -64,7 +71,7 @@ impl Git {
             }
             child.wait_with_output()
         })?;
-        if !output.status.success() {
+        if !output.status.success() && output.status.code() != Some(self.accepted) {
             let args: Vec<_> = self.command.get_args().map(OsStr::to_string_lossy).collect();
             let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
             bail!("`git {}` failed: {}", args.join(" "), String::from_utf8_lossy(said).trim());

@@ -7,14 +7,14 @@ mod platform;
 use std::io::{self, Read};
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, LazyLock, Once};
 use std::time::{Duration, Instant, SystemTime};
 
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
-pub use platform::{is_alive, kill};
+pub use platform::{is_alive, kill, launcher};
 
 /// Holds the marks of every tree that a process belongs to. It finds the descendants that
 /// have left their process group, and those whose parent has died.
@@ -28,14 +28,16 @@ const LINGER: Duration = Duration::from_millis(250);
 
 const TICK: Duration = Duration::from_millis(50);
 
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// From now on Ctrl-C and SIGTERM set [`interrupted`] instead of ending this process.
 pub fn catch_interrupts() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        // Without a handler a signal ends us at once, which every caller survives.
-        let _ = ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed));
+        for &signal in platform::INTERRUPTS {
+            // Without a handler a signal ends us at once, which every caller survives.
+            let _ = signal_hook::flag::register(signal, Arc::clone(&INTERRUPTED));
+        }
     });
 }
 
@@ -104,9 +106,25 @@ impl Tree {
         Ok(Self { child, mark, output })
     }
 
-    /// Hands the output to `sink` until the main process ends. If the time runs out first, or
-    /// `cancelled` says so, the whole tree is ended.
+    /// Hands the output to `sink` until the main process ends. If the time runs out first, we
+    /// are interrupted, or `cancelled` says so, the whole tree is ended.
     pub fn wait(
+        self,
+        limit: Duration,
+        sink: impl FnMut(&[u8]),
+        mut cancelled: impl FnMut() -> bool,
+    ) -> io::Result<Exit> {
+        let exit = self.follow(limit, sink, || interrupted() || cancelled())?;
+        // A host that ends a hook signals its descendants too; that is no result of theirs.
+        Ok(if interrupted() { Exit::Cancelled } else { exit })
+    }
+
+    /// Like [`Self::wait`], for last words that must get out even after an interrupt.
+    pub fn finish(self, limit: Duration, sink: impl FnMut(&[u8])) -> io::Result<Exit> {
+        self.follow(limit, sink, || false)
+    }
+
+    fn follow(
         mut self,
         limit: Duration,
         mut sink: impl FnMut(&[u8]),
@@ -133,7 +151,7 @@ impl Tree {
             }
             if asked.elapsed() >= TICK {
                 asked = Instant::now();
-                if interrupted() || cancelled() {
+                if cancelled() {
                     break Exit::Cancelled;
                 }
             }
@@ -150,8 +168,7 @@ impl Tree {
             patience = patience.saturating_sub(since.elapsed());
             sink(&chunk);
         }
-        // A host that ends a hook signals its descendants too; that is no result of theirs.
-        Ok(if interrupted() { Exit::Cancelled } else { exit })
+        Ok(exit)
     }
 
     fn end(&mut self) {

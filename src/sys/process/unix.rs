@@ -4,6 +4,10 @@ use std::process::ExitStatus;
 
 use process_wrap::std::{ChildWrapper, CommandWrap, ProcessSession};
 use rustix::process::{Pid, Signal};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+
+/// With SIGXFSZ caught, a write past the limit on file size is an error that we can report.
+pub const INTERRUPTS: &[i32] = &[SIGINT, SIGTERM, SIGHUP, SIGXFSZ];
 
 pub fn bash() -> PathBuf {
     "bash".into()
@@ -49,6 +53,18 @@ fn as_pid(pid: u32) -> Option<Pid> {
 pub fn is_alive(pid: u32) -> bool {
     as_pid(pid).is_some_and(|pid| rustix::process::test_kill_process(pid).is_ok())
         && stat(pid).is_none_or(|(state, _)| state != "Z")
+}
+
+/// The program that started us, past any shell in between.
+pub fn launcher() -> Option<u32> {
+    let mut pid = std::os::unix::process::parent_id();
+    loop {
+        let name = std::fs::read_to_string(format!("/proc/{pid}/comm")).ok()?;
+        if !matches!(name.trim(), "sh" | "bash" | "dash" | "zsh" | "fish" | "env") {
+            return Some(pid);
+        }
+        pid = stat(pid)?.1;
+    }
 }
 
 /// The state and the parent of a process, where there is a `/proc`.

@@ -2,6 +2,9 @@ use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 
 use process_wrap::std::{ChildWrapper, CommandWrap, JobObject};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+pub const INTERRUPTS: &[i32] = &[SIGINT, SIGTERM];
 
 /// Git's bash. The first `bash` on the PATH is often the launcher of WSL, another machine.
 pub fn bash() -> PathBuf {
@@ -51,4 +54,8 @@ pub fn is_alive(pid: u32) -> bool {
 /// Nothing leaves a job object, so there are no strays to look for.
 pub fn marked(_mark: &str) -> Vec<u32> {
     Vec::new()
+}
+
+pub fn launcher() -> Option<u32> {
+    None
 }

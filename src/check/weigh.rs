@@ -1,0 +1,89 @@
+//! Holds what the readers saw against what the definition asks for.
+
+use super::facts::Watcher;
+use crate::model::definition::{BUILT_IN_NUMBERS, Check};
+use crate::model::evidence::{Outcome, Reading};
+use crate::model::exit_when::{ExitWhen, Facts};
+use crate::model::pass::CheckResult;
+use crate::model::values::Span;
+
+pub fn weigh(check: &Check, exit: i32, mut reading: Reading, mut facts: Watcher, no_report: Option<String>) -> CheckResult {
+    let names = check.exit_when.as_ref().map(ExitWhen::names).unwrap_or_default();
+    let counts = [("passed", reading.passed), ("failed", reading.failed), ("skipped", reading.skipped)];
+    for (name, count) in counts {
+        if let Some(count) = count.filter(|_| names.contains(&name) && !check.metrics.contains_key(name)) {
+            facts.numbers.insert(name.to_owned(), count as f64);
+        }
+    }
+    facts.numbers.insert("exit".into(), exit.into());
+
+    let is_proven = check.proof.as_ref().map(|proof| facts.matches(proof));
+    // A reporter that no reader knows can still be vouched for by the definition's own proof.
+    if is_proven == Some(true) && reading.outcome == Outcome::Unproven && reading.passed.is_none() && exit == 0 {
+        (reading.outcome, reading.why) = (Outcome::Pass, "exit 0, and the proof was printed".into());
+    }
+    if let Some(condition) = &check.exit_when {
+        (reading.outcome, reading.why) = apply(condition, exit, &reading, &facts);
+    }
+    let no_proof = check.proof.as_ref().filter(|_| is_proven == Some(false));
+    let doubt = no_proof.map(|proof| format!("the output lacks the proof `{proof}`")).or(no_report);
+    if let Some(doubt) = doubt.filter(|_| reading.outcome == Outcome::Pass) {
+        (reading.outcome, reading.why) = (Outcome::Unproven, doubt);
+    }
+
+    let distance = check.exit_when.as_ref().and_then(|condition| condition.distance(&facts));
+    let distance = distance.filter(|_| is_proven != Some(false));
+    let mut numbers = facts.numbers;
+    numbers.remove("exit");
+    // The readers may take a changed number for a timing or an id.
+    for (_, value) in numbers.iter().filter(|(name, _)| names.contains(&name.as_str())) {
+        reading.fingerprint += &format!("/{value}");
+    }
+    CheckResult { exit: Some(exit), reading, numbers, distance, ..CheckResult::default() }
+}
+
+fn apply(condition: &ExitWhen, exit: i32, reading: &Reading, facts: &Watcher) -> (Outcome, String) {
+    let names = condition.names();
+    let as_read = (reading.outcome, reading.why.clone());
+    let values = names.iter().filter_map(|&name| Some(format!("{name}={}", facts.number(name)?)));
+    let values = values.collect::<Vec<_>>().join(", ");
+    let values = if values.is_empty() { values } else { format!(" ({values})") };
+    let has_crashed = exit != 0 && !names.contains(&"exit");
+    let has_failures = reading.outcome == Outcome::Fail && !reading.tools.is_empty();
+
+    match (reading.outcome, condition.holds(facts)) {
+        (Outcome::Broken | Outcome::Unproven, _) => as_read,
+        (_, Some(false)) if has_failures || has_crashed => {
+            (Outcome::Fail, format!("{}, and `{condition}` does not hold{values}", reading.why))
+        }
+        (_, Some(false)) => (Outcome::Fail, format!("`{condition}` does not hold{values}")),
+        _ if has_crashed => as_read,
+        (_, None) if has_failures => as_read,
+        (_, None) => {
+            let missing: Vec<_> = names.iter().copied().filter(|name| facts.number(name).is_none()).collect();
+            (Outcome::Unproven, format!("the output has no value for {}", missing.join(" or ")))
+        }
+        (_, Some(true)) if has_failures && !tolerates(&names, exit, reading) => as_read,
+        (_, Some(true)) => (Outcome::Pass, format!("`{condition}` holds{values}")),
+    }
+}
+
+/// Whether a condition that holds was written with the printed failures in mind.
+fn tolerates(names: &[&str], exit: i32, reading: &Reading) -> bool {
+    let counts_findings = !reading.runs_tests && names.iter().any(|name| !BUILT_IN_NUMBERS.contains(name));
+    exit != 0 || (!reading.build_error && (names.contains(&"failed") || counts_findings))
+}
+
+/// A plain failure. Where the output stopped says most about what hung.
+pub fn timed_out(reading: Reading, limit: Span, output: &str) -> CheckResult {
+    let last_lines: Vec<_> = output.lines().rev().take(15).map(|line| crate::model::text::clip(line, 130)).collect();
+    let reading = Reading {
+        outcome: Outcome::Fail,
+        why: format!("the check timed out after {limit}"),
+        partial: true,
+        excerpt: last_lines.into_iter().rev().collect::<Vec<_>>().join("\n"),
+        fingerprint: "timeout".into(),
+        ..reading
+    };
+    CheckResult { reading, ..CheckResult::default() }
+}

@@ -1,0 +1,276 @@
+//! What a journal says: its entries, and the record of a run that follows from them.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::pass::Pass;
+use super::values::{Span, words};
+use crate::sys::snapshot::Snapshots;
+
+/// The format of a run's folder, on the first line of its journal.
+pub const VERSION: u32 = 1;
+
+words! {
+    pub enum State {
+        Armed = "armed",
+        Paused = "paused",
+        Passed = "passed",
+        Exhausted = "exhausted",
+        Stalled = "stalled",
+        Oscillating = "oscillating",
+        OverBudget = "over-budget",
+        Unproven = "unproven",
+        Broken = "broken",
+        Tampered = "tampered",
+        Blocked = "blocked",
+        Halted = "halted",
+        Disarmed = "disarmed",
+    }
+}
+
+impl State {
+    pub fn is_live(self) -> bool {
+        matches!(self, Self::Armed | Self::Paused)
+    }
+}
+
+words! {
+    pub enum Pause {
+        Prompt = "prompt",
+        ApiError = "api-error",
+        SessionEnd = "session-end",
+    }
+}
+
+words! {
+    /// Who starts the agent's next turn.
+    pub enum Driver {
+        /// An agent CLI that calls our hook.
+        Host = "host",
+        Runner = "runner",
+    }
+}
+
+words! {
+    pub enum Reviewer {
+        Checker = "checker",
+        Monitor = "monitor",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub at: Timestamp,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+pub enum Event {
+    Armed(Box<Arming>),
+    Pass(Box<Pass>),
+    Paused {
+        cause: Pause,
+        reason: String,
+    },
+    Resumed,
+    Reset,
+    /// A stop was held for a review, without spending a pass.
+    ReviewAsked {
+        reviewer: Reviewer,
+    },
+    ReviewStarted {
+        reviewer: Reviewer,
+        tree: Option<String>,
+    },
+    Review(Review),
+    /// A person accepted the findings with these ids.
+    Approved {
+        findings: Vec<String>,
+    },
+    /// Something that the reader of the summary should know.
+    Warning {
+        text: String,
+    },
+    Ended {
+        state: State,
+        reason: String,
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+/// The first line of a journal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Arming {
+    pub version: u32,
+    pub id: String,
+    #[serde(rename = "loop")]
+    pub name: String,
+    pub goal: String,
+    pub session: String,
+    pub driver: Driver,
+    /// Where the checks run.
+    pub root: PathBuf,
+    /// The repository that the run belongs to, also when `root` is a worktree of it.
+    pub project: PathBuf,
+    pub max_iterations: u32,
+    pub check_time: Span,
+    /// Of `definition.json`.
+    pub sha256: String,
+    pub source: Option<Source>,
+    /// What followed the skill's name.
+    pub arguments: String,
+    pub guardrails: PathBuf,
+    pub snapshots: Option<Snapshots>,
+}
+
+/// The skill that a run was armed from, as it was then.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    pub path: PathBuf,
+    pub sha256: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    pub reviewer: Reviewer,
+    /// The checker approved, or the monitor let the run go on.
+    pub agreed: bool,
+    pub tree: Option<String>,
+    pub text: String,
+}
+
+/// A run, as far as its journal has been read.
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub arming: Arming,
+    pub armed_at: Timestamp,
+    pub state: State,
+    /// Why it ended or paused.
+    pub reason: String,
+    pub pause: Option<Pause>,
+    /// Every entry after the first.
+    pub entries: Vec<Entry>,
+}
+
+impl Record {
+    pub fn new(arming: Arming, armed_at: Timestamp) -> Self {
+        Self {
+            arming,
+            armed_at,
+            state: State::Armed,
+            reason: String::new(),
+            pause: None,
+            entries: Vec::new(),
+        }
+    }
+
+    pub fn apply(&mut self, entry: Entry) {
+        let change = match &entry.event {
+            Event::Paused { cause, reason } if self.state.is_live() => {
+                Some((State::Paused, Some(*cause), reason.as_str()))
+            }
+            Event::Resumed if self.state.is_live() => Some((State::Armed, None, "")),
+            Event::Ended { state, reason } => Some((*state, None, reason.as_str())),
+            _ => None,
+        };
+        if let Some((state, pause, reason)) = change {
+            (self.state, self.pause, self.reason) = (state, pause, reason.to_owned());
+        }
+        self.entries.push(entry);
+    }
+
+    pub fn events(&self) -> impl DoubleEndedIterator<Item = &Event> {
+        self.entries.iter().map(|entry| &entry.event)
+    }
+
+    /// Every pass, from the baseline on, whatever was reset.
+    pub fn passes(&self) -> impl DoubleEndedIterator<Item = &Pass> {
+        self.events().filter_map(|event| match event {
+            Event::Pass(pass) => Some(&**pass),
+            _ => None,
+        })
+    }
+
+    /// What the judge remembers: the baseline, and the passes since the last reset.
+    pub fn history(&self) -> Vec<&Pass> {
+        let mut history = Vec::new();
+        for event in self.events() {
+            match event {
+                Event::Pass(pass) => history.push(&**pass),
+                Event::Reset => history.truncate(1),
+                _ => {}
+            }
+        }
+        history
+    }
+
+    pub fn baseline(&self) -> Option<&Pass> {
+        self.passes().next()
+    }
+
+    pub fn last_pass(&self) -> Option<&Pass> {
+        self.passes().next_back()
+    }
+
+    /// The latest of the passes with the highest score.
+    pub fn best_pass(&self) -> Option<&Pass> {
+        let honest = self
+            .passes()
+            .filter(|pass| pass.score.is_some() && pass.blocking_findings().next().is_none());
+        honest.reduce(|best, pass| if pass.score >= best.score { pass } else { best })
+    }
+
+    /// How many passes have been judged.
+    pub fn iteration(&self) -> u32 {
+        self.history().last().map_or(0, |pass| pass.number)
+    }
+
+    /// The events since the last pass, newest first.
+    pub fn since_last_pass(&self) -> impl Iterator<Item = &Event> {
+        self.events().rev().take_while(|event| !matches!(event, Event::Pass(_)))
+    }
+
+    pub fn reviews(&self, by: Reviewer) -> impl DoubleEndedIterator<Item = &Review> {
+        self.events().filter_map(move |event| match event {
+            Event::Review(review) if review.reviewer == by => Some(review),
+            _ => None,
+        })
+    }
+
+    pub fn is_approved(&self, finding: &str) -> bool {
+        self.events().any(|e| matches!(e, Event::Approved { findings } if findings.iter().any(|id| id == finding)))
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = &str> {
+        self.events().filter_map(|event| match event {
+            Event::Warning { text } => Some(text.as_str()),
+            _ => None,
+        })
+    }
+
+    pub fn updated_at(&self) -> Timestamp {
+        self.entries.last().map_or(self.armed_at, |entry| entry.at)
+    }
+
+    /// The time spent armed, up to `now`.
+    pub fn active_millis(&self, now: Timestamp) -> u64 {
+        let (mut total, mut since) = (0, Some(self.armed_at));
+        let mut stop = |since: Option<Timestamp>, at: Timestamp| {
+            total += since.map_or(0, |since| at.as_millisecond() - since.as_millisecond()).max(0);
+        };
+        for entry in &self.entries {
+            match entry.event {
+                Event::Paused { .. } | Event::Ended { .. } => stop(since.take(), entry.at),
+                Event::Resumed => since = since.or(Some(entry.at)),
+                _ => {}
+            }
+        }
+        stop(since, now);
+        total.unsigned_abs()
+    }
+}

@@ -1,0 +1,153 @@
+//! Starting a run: freeze the loop, claim the session, take the baseline.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{brief, lifecycle, observe, prune, select, usage};
+use crate::check::{self, detect};
+use crate::model::definition::{Definition, Detect};
+use crate::model::evidence::Outcome;
+use crate::model::journal::{self, Arming, Driver, Event, Source, State};
+use crate::model::skill::Loop;
+use crate::model::values::Span;
+use crate::model::{advice, text};
+use crate::store::contact::Contact;
+use crate::store::runs::{self, Run};
+use crate::store::{self, guardrails, proofs, sessions};
+use crate::sys::files::{self, Lock};
+use crate::sys::git::Repository;
+use crate::sys::snapshot::Snapshots;
+
+pub struct Request {
+    pub looped: Loop,
+    /// The skill that the loop was read from.
+    pub source: Option<PathBuf>,
+    pub root: PathBuf,
+    pub session: String,
+    pub driver: Driver,
+    /// What followed the skill's name.
+    pub arguments: String,
+    /// What is known of the host so far.
+    pub contact: Contact,
+}
+
+pub struct Armed {
+    pub run: Run,
+    /// For the agent.
+    pub brief: String,
+    /// For the user: the check, the limits and the warnings.
+    pub status: String,
+}
+
+/// The refusals that a caller can do something about.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("this session already runs the loop `{name}` (run {id}); end it first with `loophook disarm`")]
+    Busy { name: String, id: String },
+    #[error(
+        "found no {kind} command in {root}. Ask the user which command to use, then run \
+         `loophook arm {name} --check 'COMMAND'`"
+    )]
+    NoCommand { kind: Detect, root: String, name: String },
+}
+
+pub fn arm(mut request: Request) -> Result<Armed> {
+    ensure!(!request.session.trim().is_empty(), "a run needs an owner, and the session id is empty");
+    refuse_if_busy(&request.session)?;
+    let found = find_command(&mut request)?;
+    let Request { looped, root, session, .. } = &request;
+    for check in looped.definition.contract() {
+        if let Some(program) = check::missing_program(&check.command, root) {
+            bail!("`{program}` is not installed, so the check cannot run; install it or put it on the PATH");
+        }
+    }
+    prune::daily();
+
+    let (id, folder) = runs::reserve()?;
+    // Whoever finds the sentinel waits here for the baseline.
+    let _checking = Lock::acquire(&folder.join("check.lock"))?;
+    let claimed = create(&request, id, folder.clone()).and_then(|run| {
+        while !sessions::claim(session, run.id())? {
+            refuse_if_busy(session)?;
+        }
+        Ok(run)
+    });
+    let mut run = claimed.inspect_err(|_| drop(fs_err::remove_dir_all(&folder)))?;
+
+    if let Err(error) = take_baseline(&mut run, &looped.definition) {
+        lifecycle::end(&mut run, State::Disarmed, &format!("arming did not finish: {error:#}"))?;
+        sessions::person_spoke(session)?;
+        return Err(error);
+    }
+    Ok(Armed { brief: brief::render(&run, looped, "armed"), status: brief::status(&run, looped, found), run })
+}
+
+fn refuse_if_busy(session: &str) -> Result<()> {
+    match lifecycle::live_run(session)? {
+        Some(Run { record, .. }) => Err(Refusal::Busy { name: record.arming.name, id: record.arming.id }.into()),
+        None => Ok(()),
+    }
+}
+
+/// Fills in the project's own command where the loop asks for it, and says where it was found.
+fn find_command(Request { looped, root, .. }: &mut Request) -> Result<Option<String>> {
+    let Some(kind) = looped.definition.detect.filter(|_| looped.definition.contract().is_empty()) else {
+        return Ok(None);
+    };
+    let none = || Refusal::NoCommand { kind, root: root.display().to_string(), name: looped.name.clone() };
+    let found = detect::detect(kind, root).ok_or_else(none)?;
+    looped.definition.check_command = Some(found.command);
+    Ok(Some(found.from))
+}
+
+fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
+    let Request { looped, root, .. } = request;
+    let repository = Repository::find(root);
+    let snapshots = Snapshots::create(root, repository.as_ref(), folder.join("snapshots"), &store::home()?);
+    let source = |path: &PathBuf| {
+        anyhow::Ok(Source { path: path.clone(), sha256: files::sha256(fs_err::read(path)?) })
+    };
+    let arming = Arming {
+        version: journal::VERSION,
+        id,
+        name: looped.name.clone(),
+        goal: looped.definition.goal.clone(),
+        session: request.session.clone(),
+        driver: request.driver,
+        root: root.clone(),
+        project: select::project_of(root, repository.as_ref()),
+        max_iterations: looped.definition.max_iterations,
+        check_time: Span(looped.definition.check_time()),
+        sha256: String::new(),
+        source: request.source.as_ref().map(source).transpose()?,
+        arguments: text::clip(&request.arguments, 20_000).into_owned(),
+        guardrails: guardrails::locate(root, repository.as_ref())?,
+        snapshots: snapshots.as_ref().ok().cloned(),
+    };
+    let mut run = Run::create(folder, looped, arming)?;
+    Contact::update(&run, |contact| contact.clone_from(&request.contact))?;
+    usage::start(&run)?;
+    if let Err(error) = snapshots {
+        run.warn(format!("results are not tied to a tree, since no snapshot can be taken: {error:#}"))?;
+    }
+    Ok(run)
+}
+
+fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
+    let baseline = observe::baseline(run, definition)?.context("the baseline was interrupted")?;
+    let showed = baseline.showed();
+    let doubt = match baseline.outcome {
+        _ if baseline.checks.is_empty() => None,
+        Outcome::Fail => {
+            proofs::record(&run.record.arming.root, definition, &format!("at the baseline of run {}", run.id()))?;
+            None
+        }
+        Outcome::Pass if definition.tasks.is_some() => None,
+        Outcome::Pass => Some("the baseline is already green, so the check may not measure the goal".into()),
+        Outcome::Unproven => Some(format!("the baseline is unproven: {showed}")),
+        Outcome::Broken => Some(format!("the baseline is broken: {showed}")),
+    };
+    let warnings = advice::warnings(definition).into_iter().chain(doubt).map(|text| Event::Warning { text });
+    run.update(|_| [Event::Pass(Box::new(baseline))].into_iter().chain(warnings).collect()).map(drop)
+}

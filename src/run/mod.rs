@@ -1,0 +1,22 @@
+//! The engine. The Stop hook, `loophook check` and the runner all come here, and none of them
+//! has rules of its own.
+
+mod advance;
+mod arm;
+pub mod brief;
+mod feedback;
+mod lifecycle;
+mod observe;
+pub mod prove;
+mod prune;
+pub mod restore;
+pub mod review;
+pub mod select;
+mod summary;
+mod usage;
+
+pub use advance::{Step, Turn, advance, approve};
+pub use arm::{Armed, Refusal, Request, arm};
+pub use lifecycle::{disarm, end, live_run, pause, report_fault, reset, resume};
+pub use observe::RUN_VARIABLE;
+pub use summary::render as summary;

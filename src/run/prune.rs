@@ -1,0 +1,52 @@
+//! Forgetting old runs: one whose journal has not changed for 30 days is deleted.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::lifecycle;
+use crate::model::journal::State;
+use crate::store::runs::{self, Run};
+use crate::store;
+
+const DAY: Duration = Duration::from_secs(24 * 3600);
+const KEEP_DAYS: u32 = 30;
+
+/// Prunes, at most once a day. A failure only leaves old runs where they are.
+pub fn daily() {
+    let _ = prune();
+}
+
+fn prune() -> Result<()> {
+    let home = store::home()?;
+    let stamp = home.join("pruned");
+    if age(&stamp).is_some_and(|age| age < DAY) {
+        return Ok(());
+    }
+    let is_old = |path: &Path| age(path).is_some_and(|age| age > DAY * KEEP_DAYS);
+    for id in runs::ids()? {
+        let folder = runs::folder()?.join(&id);
+        let journal = folder.join(runs::JOURNAL);
+        if !is_old(if journal.exists() { &journal } else { &folder }) {
+            continue;
+        }
+        match Run::open(&id) {
+            // Ending it starts its 30 days again, so there is time to read the summary.
+            Ok(mut run) if run.record.state.is_live() => {
+                lifecycle::end(&mut run, State::Disarmed, &format!("nothing happened for {KEEP_DAYS} days"))?;
+            }
+            _ => fs_err::remove_dir_all(folder)?,
+        }
+    }
+    for entry in std::fs::read_dir(home.join("awaiting")).into_iter().flatten().flatten() {
+        if is_old(&entry.path()) {
+            fs_err::remove_file(entry.path())?;
+        }
+    }
+    Ok(fs_err::write(stamp, "")?)
+}
+
+fn age(path: &Path) -> Option<Duration> {
+    path.metadata().ok()?.modified().ok()?.elapsed().ok()
+}

@@ -1,0 +1,63 @@
+//! Which run a command means.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use super::lifecycle;
+use crate::store::runs::{self, Run};
+use crate::store::skills;
+use crate::sys::git::Repository;
+
+/// Names the run's session inside an agent that the runner launched.
+pub const SESSION_VARIABLE: &str = "LOOPHOOK_SESSION";
+
+const HOST_VARIABLES: [&str; 3] = ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID"];
+
+/// The session that this process was started in.
+pub fn ambient_session() -> Option<String> {
+    let set = |name| std::env::var(name).ok().filter(|session: &String| !session.is_empty());
+    [SESSION_VARIABLE].into_iter().chain(HOST_VARIABLES).find_map(set)
+}
+
+/// The repository that `folder` belongs to, seen from its main worktree.
+pub fn project_of(folder: &Path, repository: Option<&Repository>) -> PathBuf {
+    match repository {
+        Some(Repository { common_dir, top, .. }) => {
+            common_dir.parent().filter(|_| common_dir.ends_with(".git")).unwrap_or(top).to_owned()
+        }
+        None => skills::project_root(folder),
+    }
+}
+
+/// The runs of the project that `folder` lies in, newest first.
+pub fn in_project(folder: &Path) -> Result<impl Iterator<Item = Run>> {
+    let repository = Repository::find(folder);
+    let (project, folder) = (project_of(folder, repository.as_ref()), folder.to_owned());
+    let is_loose = repository.is_none();
+    runs::matching(move |arming| arming.project == project || (is_loose && folder.starts_with(&arming.root)))
+}
+
+/// The session's live run; from a plain terminal, this project's only one.
+pub fn live(session: Option<&str>, folder: &Path) -> Result<Option<Run>> {
+    if let Some(session) = session {
+        return lifecycle::live_run(session);
+    }
+    let mut live: Vec<_> = in_project(folder)?.filter(|run| run.record.state.is_live()).collect();
+    if live.len() > 1 {
+        let name = |run: &Run| format!("\n  --session {}  ({})", run.record.arming.session, run.record.arming.name);
+        bail!("{} runs are live in this project; say which:{}", live.len(), live.iter().map(name).collect::<String>());
+    }
+    Ok(live.pop())
+}
+
+/// The newest run of the session, or else of this project, live or not.
+pub fn latest(session: Option<&str>, folder: &Path) -> Result<Run> {
+    match session {
+        Some(session) => {
+            let mut runs = runs::matching(|arming| arming.session == session)?;
+            runs.next().with_context(|| format!("session {session} has had no run; see `loophook status`"))
+        }
+        None => in_project(folder)?.next().context("this project has had no run; see `loophook list`"),
+    }
+}

@@ -1,0 +1,81 @@
+//! What we know of the process that drives a run. Losing it costs no verdict.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::runs::Run;
+use crate::sys::{files, process};
+
+const FILE: &str = "contact.json";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Contact {
+    /// The hook has been called for this run.
+    pub seen: bool,
+    /// The host, or the runner.
+    pub pid: Option<u32>,
+    pub transcript: Option<PathBuf>,
+    /// The run was armed before its session began, so the next prompt starts it.
+    pub expects_prompt: bool,
+    /// Stops that we have blocked since the agent last acted.
+    pub idle_blocks: u32,
+    /// For each kind of event, the routes that have delivered its latest occurrence.
+    routes: BTreeMap<String, Vec<String>>,
+}
+
+impl Contact {
+    pub fn of(run: &Run) -> Self {
+        files::read_json(&run.folder.join(FILE)).ok().flatten().unwrap_or_default()
+    }
+
+    pub fn update<T>(run: &Run, change: impl FnOnce(&mut Self) -> T) -> Result<T> {
+        let _lock = run.lock("contact")?;
+        let before = Self::of(run);
+        let mut contact = before.clone();
+        let result = change(&mut contact);
+        if contact != before {
+            files::write_scratch(&run.folder.join(FILE), serde_json::to_vec(&contact)?)?;
+        }
+        Ok(result)
+    }
+
+    /// One event may reach us through several registrations. True for the one call that
+    /// should act on it: the first, and after that any whose route has been here before.
+    pub fn opens(&mut self, event: &str, route: &str) -> bool {
+        let routes = self.routes.entry(event.to_owned()).or_default();
+        let opens = routes.is_empty() || routes.iter().any(|known| known == route);
+        if opens {
+            routes.clear();
+        }
+        routes.push(route.to_owned());
+        opens
+    }
+
+    /// Registrations come and go between turns, so each turn learns them again.
+    pub fn forget_routes_but(&mut self, event: &str) {
+        self.routes.retain(|kind, _| kind == event);
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.pid.is_some_and(|pid| !process::is_alive(pid))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Contact;
+
+    #[test]
+    fn each_stop_opens_once_in_whatever_order_its_routes_arrive() {
+        let mut contact = Contact::default();
+        for stop in ["a", "ab", "ba", "cab", "bca", "ab", "a"] {
+            let opened =
+                stop.chars().filter(|route| contact.opens("stop", &route.to_string())).count();
+            assert_eq!(opened, 1, "{stop}");
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! A run's folder: its frozen definition and its append-only journal.
+
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use crate::model::journal::{Arming, Entry, Event, Record, VERSION};
+use crate::model::skill::Loop;
+use crate::sys::files::{self, Lock};
+use crate::sys::process;
+
+pub const JOURNAL: &str = "journal.jsonl";
+const DEFINITION: &str = "definition.json";
+
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub folder: PathBuf,
+    pub record: Record,
+    /// How much of the journal is in `record`.
+    read_to: u64,
+    /// The journal stops in the middle of a line.
+    torn: bool,
+}
+
+/// The frozen definition is not the one that the run was armed with.
+#[derive(Debug, thiserror::Error)]
+#[error("the run's frozen definition was changed after arming")]
+pub struct Altered;
+
+pub fn folder() -> Result<PathBuf> {
+    Ok(super::home()?.join("runs"))
+}
+
+/// Makes the folder of a new run. Ids sort by the time of arming.
+pub fn reserve() -> Result<(String, PathBuf)> {
+    let time = Timestamp::now().strftime("%Y%m%d-%H%M%S-%3f");
+    let id = format!("{time}{}", &files::sha256(process::fresh_mark())[..4]);
+    let path = folder()?.join(&id);
+    let mut builder = std::fs::DirBuilder::new();
+    // Logs and snapshots hold whatever the project does.
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(&path).with_context(|| {
+        format!(
+            "cannot create {}; in a sandbox, let the hook arm the loop, or set LOOPHOOK_HOME",
+            path.display()
+        )
+    })?;
+    Ok((id, path))
+}
+
+/// The id of every run, newest first.
+pub fn ids() -> Result<Vec<String>> {
+    let entries = files::if_present(fs_err::read_dir(folder()?))?;
+    let mut ids: Vec<_> = entries
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .collect();
+    ids.sort_unstable_by(|a, b| b.cmp(a));
+    Ok(ids)
+}
+
+/// Every run that can be read and whose first line is `wanted`, newest first.
+pub fn matching(wanted: impl Fn(&Arming) -> bool) -> Result<impl Iterator<Item = Run>> {
+    let folder = folder()?;
+    Ok(ids()?.into_iter().filter_map(move |id| {
+        let journal = std::fs::File::open(folder.join(&id).join(JOURNAL)).ok()?;
+        let first: Entry = serde_json::from_str(&BufReader::new(journal).lines().next()?.ok()?).ok()?;
+        matches!(first.event, Event::Armed(arming) if wanted(&arming)).then(|| Run::open(&id).ok())?
+    }))
+}
+
+impl Run {
+    /// Freezes the loop in a reserved folder and starts the journal.
+    pub fn create(folder: PathBuf, looped: &Loop, mut arming: Arming) -> Result<Self> {
+        let frozen = serde_json::to_string_pretty(looped)?;
+        arming.sha256 = files::sha256(&frozen);
+        files::write_atomic(&folder.join(DEFINITION), frozen)?;
+        let first = Entry { at: Timestamp::now(), event: Event::Armed(Box::new(arming)) };
+        files::write_atomic(&folder.join(JOURNAL), serde_json::to_string(&first)? + "\n")?;
+        Self::read(folder)
+    }
+
+    pub fn open(id: &str) -> Result<Self> {
+        let is_id = !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        ensure!(is_id, "`{id}` is not the id of a run; see `loophook status --all`");
+        Self::read(folder()?.join(id))
+    }
+
+    fn read(folder: PathBuf) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+
+        let path = folder.join(JOURNAL);
+        let bytes = fs_err::read(&path)?;
+        let first = bytes.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
+        if serde_json::from_slice(first).is_ok_and(|first: Versioned| first.version > VERSION) {
+            bail!("{} was written by a newer loophook; upgrade to read it", path.display());
+        }
+        let Ok(Entry { at, event: Event::Armed(arming) }) = serde_json::from_slice(first) else {
+            bail!(
+                "{}:1: the journal is damaged; `loophook disarm` frees the session",
+                path.display()
+            );
+        };
+        let mut run = Self {
+            folder,
+            record: Record::new(*arming, at),
+            read_to: first.len() as u64,
+            torn: false,
+        };
+        run.absorb(&bytes[first.len()..]);
+        Ok(run)
+    }
+
+    /// Takes in whole lines. One that cannot be read is skipped, so the rest of the run survives.
+    fn absorb(&mut self, bytes: &[u8]) {
+        self.torn = false;
+        for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+            self.torn = !line.ends_with(b"\n");
+            if !self.torn {
+                self.read_to += line.len() as u64;
+                serde_json::from_slice(line).into_iter().for_each(|entry| self.record.apply(entry));
+            }
+        }
+    }
+
+    /// Reads what other processes have appended.
+    pub fn refresh(&mut self) -> Result<()> {
+        let mut file = fs_err::File::open(self.journal())?;
+        file.seek(SeekFrom::Start(self.read_to))?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        self.absorb(&bytes);
+        Ok(())
+    }
+
+    /// Appends, in one write, the events that `decide` chooses on seeing the latest record.
+    /// Nobody else writes in between. False if it chose none.
+    pub fn update(&mut self, decide: impl FnOnce(&Record) -> Vec<Event>) -> Result<bool> {
+        let _lock = self.lock("journal")?;
+        self.refresh()?;
+        let events = decide(&self.record);
+        if events.is_empty() {
+            return Ok(false);
+        }
+        let is_ending = events.iter().any(|event| matches!(event, Event::Ended { .. }));
+        // The mark keeps a line that lacks only its end from coming to life.
+        let mut lines = String::from(if self.torn { " (torn)\n" } else { "" });
+        for event in events {
+            lines += &(serde_json::to_string(&Entry { at: Timestamp::now(), event })? + "\n");
+        }
+        let mut file = fs_err::File::options().append(true).open(self.journal())?;
+        file.write_all(lines.as_bytes())?;
+        if is_ending {
+            file.sync_data()?;
+        }
+        self.refresh()?;
+        Ok(true)
+    }
+
+    pub fn append(&mut self, event: Event) -> Result<()> {
+        self.update(|_| vec![event]).map(drop)
+    }
+
+    /// Records a warning for the summary, once.
+    pub fn warn(&mut self, text: impl Into<String>) -> Result<()> {
+        let text = text.into();
+        let is_new = |record: &Record| record.warnings().all(|known| known != text);
+        self.update(|record| {
+            is_new(record).then(|| Event::Warning { text: text.clone() }).into_iter().collect()
+        })
+        .map(drop)
+    }
+
+    /// Whether the last write was cut short, as opposed to being under way.
+    pub fn is_torn(&mut self) -> Result<bool> {
+        if self.torn {
+            self.update(|_| Vec::new())?;
+        }
+        Ok(self.torn)
+    }
+
+    /// The loop as it was at arming.
+    pub fn frozen(&self) -> Result<Loop> {
+        let path = self.folder.join(DEFINITION);
+        let bytes = fs_err::read(&path)?;
+        ensure!(files::sha256(&bytes) == self.record.arming.sha256, Altered);
+        serde_json::from_slice(&bytes).with_context(|| format!("{} is damaged", path.display()))
+    }
+
+    pub fn lock(&self, name: &str) -> Result<Lock> {
+        Lock::acquire(&self.folder.join(format!("{name}.lock")))
+    }
+
+    pub fn is_locked(&self, name: &str) -> Result<bool> {
+        Ok(Lock::try_acquire(&self.folder.join(format!("{name}.lock")))?.is_none())
+    }
+
+    pub fn id(&self) -> &str {
+        &self.record.arming.id
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.folder.join(JOURNAL)
+    }
+
+    pub fn summary(&self) -> PathBuf {
+        self.folder.join("EXIT_SUMMARY.md")
+    }
+}

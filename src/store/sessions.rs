@@ -1,0 +1,73 @@
+//! The sentinel `sessions/<session id>`, which holds the id of that session's live run.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::sys::files;
+
+fn path(folder: &str, session: &str) -> Result<PathBuf> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
+    let is_safe = (1..=128).contains(&session.len()) && session.chars().all(is_plain);
+    let name = if is_safe { session.to_owned() } else { files::sha256(session) };
+    Ok(super::home()?.join(folder).join(name))
+}
+
+fn read(folder: &str, session: &str) -> Result<Option<String>> {
+    let id = files::if_present(fs_err::read_to_string(path(folder, session)?))?;
+    Ok(id.map(|id| id.trim().to_owned()))
+}
+
+/// The id of the session's live run. This one look-up is all that an unarmed hook does.
+pub fn live_run(session: &str) -> Result<Option<String>> {
+    read("sessions", session)
+}
+
+/// Gives the session to a run. False if another run got there first.
+pub fn claim(session: &str, run: &str) -> Result<bool> {
+    let folder = super::home()?.join("sessions");
+    fs_err::create_dir_all(&folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(run.as_bytes())?;
+    match draft.persist_noclobber(path("sessions", session)?) {
+        Ok(_) => Ok(true),
+        Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+        Err(failure) => Err(failure.error.into()),
+    }
+}
+
+/// Frees the session, unless it has gone on to another run.
+pub fn release(session: &str, run: &str) -> Result<()> {
+    if live_run(session)?.as_deref() == Some(run) {
+        files::if_present(fs_err::remove_file(path("sessions", session)?))?;
+    }
+    Ok(())
+}
+
+/// Every sentinel, as its file name and its run's id.
+pub fn all() -> Result<Vec<(String, String)>> {
+    let entries = files::if_present(fs_err::read_dir(super::home()?.join("sessions")))?;
+    let names = entries
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| entry.file_name().into_string().ok());
+    Ok(names.filter_map(|name| Some((name.clone(), live_run(&name).ok()??))).collect())
+}
+
+/// Notes that the session's run failed. Until a person speaks, the agent may not start afresh,
+/// which would raise its own limits and make its own changes the baseline.
+pub fn await_person(session: &str, run: &str) -> Result<()> {
+    files::write_scratch(&path("awaiting", session)?, run)
+}
+
+/// The failed run that no person has answered yet.
+pub fn awaiting_person(session: &str) -> Result<Option<String>> {
+    read("awaiting", session)
+}
+
+pub fn person_spoke(session: &str) -> Result<()> {
+    files::if_present(fs_err::remove_file(path("awaiting", session)?))?;
+    Ok(())
+}
