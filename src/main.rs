@@ -2,7 +2,9 @@
 
 mod check;
 mod cli;
+mod hook;
 mod model;
+mod run;
 mod runner;
 mod setup;
 mod store;
@@ -12,5 +14,13 @@ mod tasks;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    let mut arguments = std::env::args_os().skip(1);
+    // The hook comes before clap: it starts on every stop, and clap's exit 2 would block it.
+    if arguments.next().is_some_and(|command| command == "hook")
+        && !arguments.any(|a| a == "--help" || a == "-h")
+    {
+        hook::main(std::env::args_os().skip(2));
+        return ExitCode::SUCCESS;
+    }
     cli::main()
 }

@@ -48,7 +48,10 @@ impl Capture {
     pub fn finish(self, watcher: &mut Watcher) -> String {
         let mut output = self.head.unwrap_or_default();
         if self.dropped > 0 {
-            output += &format!("\n[loophook left out {} MB here, but for these lines]\n", self.dropped >> 20);
+            output += &format!(
+                "\n[loophook left out {} MB here, but for these lines]\n",
+                self.dropped >> 20
+            );
             output += &self.middle;
             output += "[loophook: the output goes on]\n";
         }

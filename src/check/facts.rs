@@ -20,7 +20,9 @@ impl<'a> Watcher<'a> {
         let patterns = check.exit_when.iter().flat_map(|condition| condition.patterns());
         Self {
             metrics: &check.metrics,
-            keys: names.filter(|name| *name != "exit" && !check.metrics.contains_key(*name)).collect(),
+            keys: names
+                .filter(|name| *name != "exit" && !check.metrics.contains_key(*name))
+                .collect(),
             unmatched: patterns.chain(&check.proof).collect(),
             numbers: BTreeMap::new(),
         }
@@ -31,7 +33,10 @@ impl<'a> Watcher<'a> {
         let keys = self.keys.iter().filter_map(|&key| Some((key, last_value(text, key)?)));
         let metrics = self.metrics.iter().filter_map(|(name, pattern)| {
             let groups = pattern.0.captures_iter(text).last()?;
-            Some((name.as_str(), groups.iter().skip(1).flatten().next().map_or("", |group| group.as_str())))
+            Some((
+                name.as_str(),
+                groups.iter().skip(1).flatten().next().map_or("", |group| group.as_str()),
+            ))
         });
         for (name, value) in keys.chain(metrics) {
             // A last value that is no number must not let an earlier one stand.
@@ -77,7 +82,8 @@ fn number(text: &str) -> Option<f64> {
     });
     let digits = text[..end.unwrap_or(text.len())].trim_end_matches(|c: char| !c.is_ascii_digit());
     let mut groups = digits.split('.').next()?.split(',');
-    let is_grouped = groups.next().is_some_and(|first| first != "0") && groups.all(|group| group.len() == 3);
+    let is_grouped =
+        groups.next().is_some_and(|first| first != "0") && groups.all(|group| group.len() == 3);
     if text.starts_with("0x") || (digits.contains(',') && !is_grouped) {
         return None;
     }

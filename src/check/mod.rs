@@ -46,11 +46,18 @@ pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
     let mut command = process::bash(&check.command, setting.root);
     command.envs(setting.env.iter().cloned());
     let exit = match Tree::spawn(command) {
-        Ok(tree) => tree.wait(limit.0, |bytes| capture.push(bytes, &mut watcher), setting.cancelled)?,
+        Ok(tree) => {
+            tree.wait(limit.0, |bytes| capture.push(bytes, &mut watcher), setting.cancelled)?
+        }
         Err(error) => {
             let why = format!("bash could not be started in {}: {error}", setting.root.display());
             let reading = Reading { outcome: Outcome::Broken, why, ..Reading::default() };
-            let result = CheckResult { name: check.name.clone(), hidden: check.hidden, reading, ..CheckResult::default() };
+            let result = CheckResult {
+                name: check.name.clone(),
+                hidden: check.hidden,
+                reading,
+                ..CheckResult::default()
+            };
             return Ok(Some(Checked { result, output: String::new() }));
         }
     };
@@ -86,7 +93,10 @@ pub fn missing_program(command: &str, root: &Path) -> Option<String> {
     let mut words = shlex::Shlex::new(command).skip_while(is_assignment).peekable();
     let program = words.next().filter(|word| word.chars().all(is_plain))?;
     let is_function = words.peek().is_some_and(|word| word.starts_with("()"));
-    if is_function || (program.contains('/') && !program.starts_with('/')) || which::which(&program).is_ok() {
+    if is_function
+        || (program.contains('/') && !program.starts_with('/'))
+        || which::which(&program).is_ok()
+    {
         return None;
     }
     let known_to_bash = process::bash("command -v -- \"$0\"", root).arg(&program).output().ok()?;

@@ -34,13 +34,15 @@ impl<'a> Reports<'a> {
         if now.values().map(|(_, size)| size).sum::<u64>() > MAX_BYTES {
             return Err(format!("the report `{pattern}` is larger than {} MB", MAX_BYTES >> 20));
         }
-        let read = |path| fs_err::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let read =
+            |path| fs_err::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         now.into_keys().map(read).collect::<Result<_, _>>().map_err(|error| error.to_string())
     }
 }
 
 fn find(root: &Path, pattern: &str) -> BTreeMap<PathBuf, (Option<SystemTime>, u64)> {
-    let literal = match pattern.find(['*', '?', '[', '{']).filter(|_| !root.join(pattern).exists()) {
+    let literal = match pattern.find(['*', '?', '[', '{']).filter(|_| !root.join(pattern).exists())
+    {
         Some(at) => pattern[..at].rfind('/').map_or(0, |slash| slash + 1),
         None => pattern.len(),
     };
@@ -49,12 +51,18 @@ fn find(root: &Path, pattern: &str) -> BTreeMap<PathBuf, (Option<SystemTime>, u6
         vec![start]
     } else {
         let glob = if glob.is_empty() { "**/*.xml" } else { glob };
-        let Ok(glob) = GlobBuilder::new(glob).literal_separator(true).build() else { return BTreeMap::new() };
+        let Ok(glob) = GlobBuilder::new(glob).literal_separator(true).build() else {
+            return BTreeMap::new();
+        };
         let glob = glob.compile_matcher();
-        let is_searched = |entry: &walkdir::DirEntry| entry.file_name() != ".git" && entry.file_name() != "node_modules";
+        let is_searched = |entry: &walkdir::DirEntry| {
+            entry.file_name() != ".git" && entry.file_name() != "node_modules"
+        };
         let all = walkdir::WalkDir::new(&start).into_iter().filter_entry(is_searched).flatten();
         let paths = all.map(walkdir::DirEntry::into_path);
-        paths.filter(|path| path.strip_prefix(&start).is_ok_and(|path| glob.is_match(path))).collect()
+        paths
+            .filter(|path| path.strip_prefix(&start).is_ok_and(|path| glob.is_match(path)))
+            .collect()
     };
     let stamp = |path: PathBuf| {
         let metadata = path.metadata().ok().filter(std::fs::Metadata::is_file)?;

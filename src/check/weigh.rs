@@ -7,11 +7,20 @@ use crate::model::exit_when::{ExitWhen, Facts};
 use crate::model::pass::CheckResult;
 use crate::model::values::Span;
 
-pub fn weigh(check: &Check, exit: i32, mut reading: Reading, mut facts: Watcher, no_report: Option<String>) -> CheckResult {
+pub fn weigh(
+    check: &Check,
+    exit: i32,
+    mut reading: Reading,
+    mut facts: Watcher,
+    no_report: Option<String>,
+) -> CheckResult {
     let names = check.exit_when.as_ref().map(ExitWhen::names).unwrap_or_default();
-    let counts = [("passed", reading.passed), ("failed", reading.failed), ("skipped", reading.skipped)];
+    let counts =
+        [("passed", reading.passed), ("failed", reading.failed), ("skipped", reading.skipped)];
     for (name, count) in counts {
-        if let Some(count) = count.filter(|_| names.contains(&name) && !check.metrics.contains_key(name)) {
+        if let Some(count) =
+            count.filter(|_| names.contains(&name) && !check.metrics.contains_key(name))
+        {
             facts.numbers.insert(name.to_owned(), count as f64);
         }
     }
@@ -19,8 +28,13 @@ pub fn weigh(check: &Check, exit: i32, mut reading: Reading, mut facts: Watcher,
 
     let is_proven = check.proof.as_ref().map(|proof| facts.matches(proof));
     // A reporter that no reader knows can still be vouched for by the definition's own proof.
-    if is_proven == Some(true) && reading.outcome == Outcome::Unproven && reading.passed.is_none() && exit == 0 {
-        (reading.outcome, reading.why) = (Outcome::Pass, "exit 0, and the proof was printed".into());
+    if is_proven == Some(true)
+        && reading.outcome == Outcome::Unproven
+        && reading.passed.is_none()
+        && exit == 0
+    {
+        (reading.outcome, reading.why) =
+            (Outcome::Pass, "exit 0, and the proof was printed".into());
     }
     if let Some(condition) = &check.exit_when {
         (reading.outcome, reading.why) = apply(condition, exit, &reading, &facts);
@@ -60,7 +74,8 @@ fn apply(condition: &ExitWhen, exit: i32, reading: &Reading, facts: &Watcher) ->
         _ if has_crashed => as_read,
         (_, None) if has_failures => as_read,
         (_, None) => {
-            let missing: Vec<_> = names.iter().copied().filter(|name| facts.number(name).is_none()).collect();
+            let missing: Vec<_> =
+                names.iter().copied().filter(|name| facts.number(name).is_none()).collect();
             (Outcome::Unproven, format!("the output has no value for {}", missing.join(" or ")))
         }
         (_, Some(true)) if has_failures && !tolerates(&names, exit, reading) => as_read,
@@ -70,13 +85,15 @@ fn apply(condition: &ExitWhen, exit: i32, reading: &Reading, facts: &Watcher) ->
 
 /// Whether a condition that holds was written with the printed failures in mind.
 fn tolerates(names: &[&str], exit: i32, reading: &Reading) -> bool {
-    let counts_findings = !reading.runs_tests && names.iter().any(|name| !BUILT_IN_NUMBERS.contains(name));
+    let counts_findings =
+        !reading.runs_tests && names.iter().any(|name| !BUILT_IN_NUMBERS.contains(name));
     exit != 0 || (!reading.build_error && (names.contains(&"failed") || counts_findings))
 }
 
 /// A plain failure. Where the output stopped says most about what hung.
 pub fn timed_out(reading: Reading, limit: Span, output: &str) -> CheckResult {
-    let last_lines: Vec<_> = output.lines().rev().take(15).map(|line| crate::model::text::clip(line, 130)).collect();
+    let last_lines: Vec<_> =
+        output.lines().rev().take(15).map(|line| crate::model::text::clip(line, 130)).collect();
     let reading = Reading {
         outcome: Outcome::Fail,
         why: format!("the check timed out after {limit}"),

@@ -1,15 +1,31 @@
 //! The command line. Each command has a file that parses, calls and prints.
 
+mod approve;
+mod arm;
+mod block;
+mod check;
+mod completions;
+mod demo;
+mod disarm;
 mod doctor;
 mod down;
 mod import;
 mod install;
 mod list;
+mod log;
 mod new;
 mod plan;
+mod prove;
+mod reset;
+mod restore;
+mod resume;
 mod shape;
+mod sign;
+mod status;
+mod summary;
 mod task;
 mod uninstall;
+mod which;
 
 use std::process::ExitCode;
 
@@ -28,6 +44,47 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Show the runs, and how they ended
+    Status(status::Args),
+    /// Print a run's report
+    Summary(summary::Args),
+    /// End a run now
+    Disarm(disarm::Args),
+    /// Start a run in an agent's session
+    Arm(arm::Args),
+    /// Go on with a paused run
+    Resume(which::Session),
+    /// Clear a run's counter and history
+    Reset(which::Session),
+    /// Judge one pass now
+    Check(check::Args),
+    /// End the run honestly, saying what stands in the way
+    Block(block::Args),
+    /// Keep lessons from failed attempts
+    #[command(subcommand)]
+    Sign(sign::Args),
+    /// Print a run's journal, or a pass's output
+    Log(log::Args),
+    /// Accept the guard's findings, and judge the run again
+    Approve(which::AnyRun),
+    /// Bring back the files of a run's best pass
+    Restore(restore::Args),
+    /// Show that a loop's check can fail
+    Prove(prove::Args),
+    /// Print completions for a shell
+    Completions(completions::Args),
+    /// Watch a loop go from red to green, with a scripted agent
+    Demo,
+    /// Answer an agent's hook: JSON in, JSON out, always exit 0
+    Hook {
+        /// The agent CLI that is calling [default: claude]
+        #[arg(long)]
+        host: Option<String>,
+
+        /// The registration that is calling, so that an event counts once
+        #[arg(long)]
+        route: Option<String>,
+    },
     /// Add the hooks, skills and agents to Claude Code, or to another host
     Install(install::Args),
     /// Take back what `install` added
@@ -57,6 +114,22 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
     match command {
+        Command::Status(args) => status::run(args),
+        Command::Summary(args) => summary::run(args),
+        Command::Disarm(args) => disarm::run(args),
+        Command::Arm(args) => arm::run(args),
+        Command::Resume(args) => resume::run(args),
+        Command::Reset(args) => reset::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Block(args) => block::run(args),
+        Command::Sign(args) => sign::run(args),
+        Command::Log(args) => log::run(args),
+        Command::Approve(args) => approve::run(args),
+        Command::Restore(args) => restore::run(args),
+        Command::Prove(args) => prove::run(args),
+        Command::Completions(args) => completions::run(args),
+        Command::Demo => demo::run(),
+        Command::Hook { .. } => unreachable!("`main` answers the hook before parsing"),
         Command::Install(args) => install::run(args),
         Command::Uninstall(args) => uninstall::run(args),
         Command::Doctor(args) => doctor::run(args),
@@ -67,4 +140,8 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Plan(args) => plan::run(args),
         Command::Down(args) => down::run(args),
     }
+}
+
+fn exit_status(is_success: bool) -> ExitCode {
+    if is_success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -73,8 +73,13 @@ impl Reading {
         } else if !lost.is_empty() {
             Some(format!("no longer run: {}", text::some_of(&lost, 5)))
         } else {
-            (before.passed > Some(0) && ran(self) < ran(before))
-                .then(|| format!("{} ran, where {} did at the start", text::count(ran(self), "test"), ran(before)))
+            (before.passed > Some(0) && ran(self) < ran(before)).then(|| {
+                format!(
+                    "{} ran, where {} did at the start",
+                    text::count(ran(self), "test"),
+                    ran(before)
+                )
+            })
         }
     }
 }

@@ -103,6 +103,42 @@ pub enum Event {
     Unknown,
 }
 
+impl Event {
+    /// A line for a person; `None` for bookkeeping.
+    pub fn describe(&self) -> Option<String> {
+        Some(match self {
+            Self::Armed(arming) => {
+                format!("armed {} (run {}): {}", arming.name, arming.id, arming.goal)
+            }
+            Self::Pass(pass) => {
+                let title = if pass.number == 0 {
+                    "baseline".into()
+                } else {
+                    format!("pass {}", pass.number)
+                };
+                let doubt = pass
+                    .blocking_findings()
+                    .next()
+                    .map(ToString::to_string)
+                    .or(pass.objection.clone());
+                let doubt = doubt.map(|doubt| format!(", but {doubt}")).unwrap_or_default();
+                format!("{title}: {}, {}{doubt}", pass.outcome, pass.showed())
+            }
+            Self::Paused { reason, .. } => format!("paused: {reason}"),
+            Self::Resumed => "resumed".into(),
+            Self::Reset => "reset".into(),
+            Self::ReviewAsked { reviewer } => format!("waiting for the {reviewer}"),
+            Self::Review(Review { reviewer, agreed, text, .. }) => {
+                format!("the {reviewer} {}: {text}", if *agreed { "agreed" } else { "objected" })
+            }
+            Self::Approved { .. } => "a person approved the guard's findings".into(),
+            Self::Warning { text } => format!("warning: {text}"),
+            Self::Ended { state, reason } => format!("{state}: {reason}"),
+            Self::ReviewStarted { .. } | Self::Unknown => return None,
+        })
+    }
+}
+
 /// The first line of a journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Arming {

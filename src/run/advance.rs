@@ -29,10 +29,21 @@ pub struct Turn<'a> {
 /// `feedback` is for the agent, and `status` is one line for the user.
 #[derive(Debug)]
 pub enum Step {
-    Continue { feedback: String, status: String, edited: bool },
+    Continue {
+        feedback: String,
+        status: String,
+        edited: bool,
+    },
     /// No pass was spent. Get the review (see [`review`]), then advance again.
-    Review { reviewer: Reviewer, feedback: String, status: String },
-    Ended { state: State, status: String },
+    Review {
+        reviewer: Reviewer,
+        feedback: String,
+        status: String,
+    },
+    Ended {
+        state: State,
+        status: String,
+    },
     /// Nothing was judged: the run is paused or over, or the check was cancelled.
     Idle,
 }
@@ -48,22 +59,31 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
     }
     let definition = match run.frozen() {
         Ok(looped) => looped.definition,
-        Err(error) if error.is::<Altered>() => return end(run, State::Tampered, &error.to_string()),
+        Err(error) if error.is::<Altered>() => {
+            return end(run, State::Tampered, &error.to_string());
+        }
         Err(error) => return Err(error),
     };
     if run.record.baseline().is_none() {
-        return end(run, State::Broken, "arming was cut short, so there is no baseline to compare with");
+        return end(
+            run,
+            State::Broken,
+            "arming was cut short, so there is no baseline to compare with",
+        );
     }
-    let may_hold = |run: &Run, reviewer| !turn.at_host_cap && !review::was_asked(&run.record, reviewer);
+    let may_hold =
+        |run: &Run, reviewer| !turn.at_host_cap && !review::was_asked(&run.record, reviewer);
     if review::is_monitor_due(&run.record, &definition) && may_hold(run, Reviewer::Monitor) {
         return hold(run, Reviewer::Monitor);
     }
 
-    let Some(mut pass) = observe::pass(run, &definition, turn.cancelled.unwrap_or(&|| false))? else {
+    let Some(mut pass) = observe::pass(run, &definition, turn.cancelled.unwrap_or(&|| false))?
+    else {
         return Ok(Step::Idle);
     };
     pass.number = run.record.iteration() + 1;
-    pass.said = turn.said.as_deref().map(|said| text::clip(&text::one_line(said), 300).into_owned());
+    pass.said =
+        turn.said.as_deref().map(|said| text::clip(&text::one_line(said), 300).into_owned());
     measure(run, &definition, &turn, &mut pass)?;
     if needs_checker(&definition, &pass) {
         if review::verdict_on(&run.record, &pass).is_none() && may_hold(run, Reviewer::Checker) {
@@ -91,7 +111,11 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
         return Ok(Step::Idle);
     }
     if run.record.state.is_live() {
-        return Ok(Step::Continue { feedback: feedback::render(run, &definition), status: feedback::status(run), edited });
+        return Ok(Step::Continue {
+            feedback: feedback::render(run, &definition),
+            status: feedback::status(run),
+            edited,
+        });
     }
     Ok(Step::Ended { state: run.record.state, status: lifecycle::finish(run)? })
 }
@@ -117,7 +141,8 @@ pub fn approve(run: &mut Run) -> Result<Step> {
     let obstacle = match (pass.blocking_findings().next(), &pass.objection) {
         (Some(finding), _) => Some(format!("there is a new finding: {finding}")),
         (None, Some(objection)) => Some(objection.clone()),
-        (None, None) => (pass.outcome != Outcome::Pass).then(|| format!("the check is no longer green: {showed}")),
+        (None, None) => (pass.outcome != Outcome::Pass)
+            .then(|| format!("the check is no longer green: {showed}")),
     };
     if let Some(obstacle) = obstacle {
         if pass.blocking_findings().next().is_some() {
@@ -126,7 +151,9 @@ pub fn approve(run: &mut Run) -> Result<Step> {
         bail!("the findings are approved, but {obstacle}");
     }
     let reason = format!("{showed}, with the guard's findings approved by a person");
-    run.update(|_| vec![Event::Pass(Box::new(pass)), Event::Ended { state: State::Passed, reason }])?;
+    run.update(|_| {
+        vec![Event::Pass(Box::new(pass)), Event::Ended { state: State::Passed, reason }]
+    })?;
     Ok(Step::Ended { state: State::Passed, status: lifecycle::finish(run)? })
 }
 

@@ -1,6 +1,6 @@
 //! Starting a run: freeze the loop, claim the session, take the baseline.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -43,7 +43,9 @@ pub struct Armed {
 /// The refusals that a caller can do something about.
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
-    #[error("this session already runs the loop `{name}` (run {id}); end it first with `loophook disarm`")]
+    #[error(
+        "this session already runs the loop `{name}` (run {id}); end it first with `loophook disarm`"
+    )]
     Busy { name: String, id: String },
     #[error(
         "found no {kind} command in {root}. Ask the user which command to use, then run \
@@ -53,13 +55,18 @@ pub enum Refusal {
 }
 
 pub fn arm(mut request: Request) -> Result<Armed> {
-    ensure!(!request.session.trim().is_empty(), "a run needs an owner, and the session id is empty");
+    ensure!(
+        !request.session.trim().is_empty(),
+        "a run needs an owner, and the session id is empty"
+    );
     refuse_if_busy(&request.session)?;
-    let found = find_command(&mut request)?;
+    let found = find_command(&mut request.looped, &request.root)?;
     let Request { looped, root, session, .. } = &request;
     for check in looped.definition.contract() {
         if let Some(program) = check::missing_program(&check.command, root) {
-            bail!("`{program}` is not installed, so the check cannot run; install it or put it on the PATH");
+            bail!(
+                "`{program}` is not installed, so the check cannot run; install it or put it on the PATH"
+            );
         }
     }
     prune::daily();
@@ -80,22 +87,30 @@ pub fn arm(mut request: Request) -> Result<Armed> {
         sessions::person_spoke(session)?;
         return Err(error);
     }
-    Ok(Armed { brief: brief::render(&run, looped, "armed"), status: brief::status(&run, looped, found), run })
+    Ok(Armed {
+        brief: brief::render(&run, looped, "armed"),
+        status: brief::status(&run, looped, found),
+        run,
+    })
 }
 
-fn refuse_if_busy(session: &str) -> Result<()> {
+pub fn refuse_if_busy(session: &str) -> Result<()> {
     match lifecycle::live_run(session)? {
-        Some(Run { record, .. }) => Err(Refusal::Busy { name: record.arming.name, id: record.arming.id }.into()),
+        Some(Run { record, .. }) => {
+            Err(Refusal::Busy { name: record.arming.name, id: record.arming.id }.into())
+        }
         None => Ok(()),
     }
 }
 
 /// Fills in the project's own command where the loop asks for it, and says where it was found.
-fn find_command(Request { looped, root, .. }: &mut Request) -> Result<Option<String>> {
-    let Some(kind) = looped.definition.detect.filter(|_| looped.definition.contract().is_empty()) else {
+pub fn find_command(looped: &mut Loop, root: &Path) -> Result<Option<String>> {
+    let Some(kind) = looped.definition.detect.filter(|_| looped.definition.contract().is_empty())
+    else {
         return Ok(None);
     };
-    let none = || Refusal::NoCommand { kind, root: root.display().to_string(), name: looped.name.clone() };
+    let none =
+        || Refusal::NoCommand { kind, root: root.display().to_string(), name: looped.name.clone() };
     let found = detect::detect(kind, root).ok_or_else(none)?;
     looped.definition.check_command = Some(found.command);
     Ok(Some(found.from))
@@ -104,7 +119,8 @@ fn find_command(Request { looped, root, .. }: &mut Request) -> Result<Option<Str
 fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
     let Request { looped, root, .. } = request;
     let repository = Repository::find(root);
-    let snapshots = Snapshots::create(root, repository.as_ref(), folder.join("snapshots"), &store::home()?);
+    let snapshots =
+        Snapshots::create(root, repository.as_ref(), folder.join("snapshots"), &store::home()?);
     let source = |path: &PathBuf| {
         anyhow::Ok(Source { path: path.clone(), sha256: files::sha256(fs_err::read(path)?) })
     };
@@ -129,7 +145,9 @@ fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
     Contact::update(&run, |contact| contact.clone_from(&request.contact))?;
     usage::start(&run)?;
     if let Err(error) = snapshots {
-        run.warn(format!("results are not tied to a tree, since no snapshot can be taken: {error:#}"))?;
+        run.warn(format!(
+            "results are not tied to a tree, since no snapshot can be taken: {error:#}"
+        ))?;
     }
     Ok(run)
 }
@@ -140,14 +158,22 @@ fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
     let doubt = match baseline.outcome {
         _ if baseline.checks.is_empty() => None,
         Outcome::Fail => {
-            proofs::record(&run.record.arming.root, definition, &format!("at the baseline of run {}", run.id()))?;
+            proofs::record(
+                &run.record.arming.root,
+                definition,
+                &format!("at the baseline of run {}", run.id()),
+            )?;
             None
         }
         Outcome::Pass if definition.tasks.is_some() => None,
-        Outcome::Pass => Some("the baseline is already green, so the check may not measure the goal".into()),
+        Outcome::Pass => {
+            Some("the baseline is already green, so the check may not measure the goal".into())
+        }
         Outcome::Unproven => Some(format!("the baseline is unproven: {showed}")),
         Outcome::Broken => Some(format!("the baseline is broken: {showed}")),
     };
-    let warnings = advice::warnings(definition).into_iter().chain(doubt).map(|text| Event::Warning { text });
-    run.update(|_| [Event::Pass(Box::new(baseline))].into_iter().chain(warnings).collect()).map(drop)
+    let warnings =
+        advice::warnings(definition).into_iter().chain(doubt).map(|text| Event::Warning { text });
+    run.update(|_| [Event::Pass(Box::new(baseline))].into_iter().chain(warnings).collect())
+        .map(drop)
 }

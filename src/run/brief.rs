@@ -31,14 +31,23 @@ pub fn render(run: &Run, looped: &Loop, occasion: &str) -> String {
         };
         parts.push(format!("{position}: {}.", pass.showed()));
     }
-    parts.extend(record.warnings().take(4).map(|warning| format!("Warning: {}.", clip(warning, 300))));
+    parts.extend(
+        record.warnings().take(4).map(|warning| format!("Warning: {}.", clip(warning, 300))),
+    );
     parts.extend(feedback::signs(run, 1200));
     // At arming in a session, the skill itself has just put the steps before the agent.
-    if occasion != "armed" || record.arming.driver == Driver::Runner || !crate::store::contact::Contact::of(run).seen {
+    if occasion != "armed"
+        || record.arming.driver == Driver::Runner
+        || !crate::store::contact::Contact::of(run).seen
+    {
         parts.extend(steps(&looped.steps).map(|steps| format!("Steps:\n{}", clip(&steps, 2000))));
     }
     let used: usize = parts.iter().map(|part| part.chars().count() + 1).sum();
-    parts.extend(record.last_pass().and_then(|pass| feedback::excerpt(run, pass, MAX_CHARS.saturating_sub(used).min(1800))));
+    parts.extend(
+        record.last_pass().and_then(|pass| {
+            feedback::excerpt(run, pass, MAX_CHARS.saturating_sub(used).min(1800))
+        }),
+    );
     clip(&parts.join("\n"), MAX_CHARS).into_owned()
 }
 
@@ -52,9 +61,14 @@ pub(super) fn contract(run: &Run, definition: &Definition) -> String {
     if !arming.arguments.trim().is_empty() {
         lines += &format!("The user adds: {}\n", clip(&arming.arguments, 1000));
     }
-    let checks: Vec<_> = definition.contract().iter().map(|check| describe(check, !definition.checks.is_empty())).collect();
+    let checks: Vec<_> = definition
+        .contract()
+        .iter()
+        .map(|check| describe(check, !definition.checks.is_empty()))
+        .collect();
     if !checks.is_empty() {
-        lines += &format!("{}\nIt runs in {}\n", clip(&checks.join("\n"), 1500), arming.root.display());
+        lines +=
+            &format!("{}\nIt runs in {}\n", clip(&checks.join("\n"), 1500), arming.root.display());
     }
     lines
 }
@@ -64,7 +78,11 @@ fn describe(check: &Check, is_named: bool) -> String {
     if check.hidden {
         return format!("{name}: hidden; you learn only whether it passes");
     }
-    let until = check.exit_when.as_ref().map(|condition| format!(", until {condition}")).unwrap_or_default();
+    let until = check
+        .exit_when
+        .as_ref()
+        .map(|condition| format!(", until {condition}"))
+        .unwrap_or_default();
     let when = if check.is_final { " (once the others pass)" } else { "" };
     format!("{name}{when}: `{}`{until}", clip(check.command.trim(), 600))
 }
@@ -119,8 +137,16 @@ pub(super) fn status(run: &Run, looped: &Loop, found_in: Option<String>) -> Stri
         all => text::count(all.len(), "check"),
     };
     let found_in = found_in.map(|file| format!(" (found in {file})")).unwrap_or_default();
-    let mut lines = vec![format!("loophook {}: armed on {check}{found_in}; limits: {}", looped.name, limits(definition))];
-    lines.extend(run.record.baseline().map(|pass| format!("baseline: {} · {}", pass.showed(), feedback::OFF_SWITCH)));
+    let mut lines = vec![format!(
+        "loophook {}: armed on {check}{found_in}; limits: {}",
+        looped.name,
+        limits(definition)
+    )];
+    lines.extend(
+        run.record
+            .baseline()
+            .map(|pass| format!("baseline: {} · {}", pass.showed(), feedback::OFF_SWITCH)),
+    );
     lines.extend(run.record.warnings().map(|warning| format!("warning: {warning}")));
     lines.join("\n")
 }

@@ -37,7 +37,9 @@ pub fn end(run: &mut Run, state: State, reason: &str) -> Result<String> {
 pub fn disarm(session: &str, id: &str, reason: &str) -> Result<String> {
     let ended = Run::open(id).and_then(|mut run| end(&mut run, State::Disarmed, reason));
     sessions::release(session, id)?;
-    Ok(ended.unwrap_or_else(|error| format!("loophook: run {id} is disarmed, but could not be recorded: {error:#}")))
+    Ok(ended.unwrap_or_else(|error| {
+        format!("loophook: run {id} is disarmed, but could not be recorded: {error:#}")
+    }))
 }
 
 /// What follows an ending in the journal. The sentinel goes last, so that a crash repeats it.
@@ -48,7 +50,9 @@ pub(super) fn finish(run: &mut Run) -> Result<String> {
     let is_news = is_owed || run.record.state == State::Passed;
     if is_news {
         files::write_atomic(&run.summary(), summary::render(run))?;
-        if arming.driver == Driver::Host && !matches!(run.record.state, State::Passed | State::Disarmed) {
+        if arming.driver == Driver::Host
+            && !matches!(run.record.state, State::Passed | State::Disarmed)
+        {
             sessions::await_person(&arming.session, &arming.id)?;
         }
         sessions::release(&arming.session, &arming.id)?;
@@ -63,7 +67,10 @@ pub fn pause(run: &mut Run, cause: Pause, reason: &str) -> Result<bool> {
     let is_new = run.update(|record| {
         // Going on after an API error must not undo a pause that a person made.
         let outranked = cause == Pause::ApiError && record.pause.is_some();
-        (record.state.is_live() && record.pause != Some(cause) && !outranked).then_some(paused).into_iter().collect()
+        (record.state.is_live() && record.pause != Some(cause) && !outranked)
+            .then_some(paused)
+            .into_iter()
+            .collect()
     })?;
     if is_new && cause != Pause::Prompt {
         files::write_atomic(&run.summary(), summary::render(run))?;
@@ -74,7 +81,9 @@ pub fn pause(run: &mut Run, cause: Pause, reason: &str) -> Result<bool> {
 
 /// False if the run was not paused.
 pub fn resume(run: &mut Run) -> Result<bool> {
-    let is_resumed = run.update(|record| (record.state == State::Paused).then_some(Event::Resumed).into_iter().collect())?;
+    let is_resumed = run.update(|record| {
+        (record.state == State::Paused).then_some(Event::Resumed).into_iter().collect()
+    })?;
     if is_resumed {
         files::if_present(fs_err::remove_file(run.summary()))?;
     }
@@ -83,8 +92,14 @@ pub fn resume(run: &mut Run) -> Result<bool> {
 
 /// Clears the counter and the history. The baseline and the budget stand.
 pub fn reset(run: &mut Run) -> Result<()> {
-    let is_reset = run.update(|record| record.state.is_live().then_some(Event::Reset).into_iter().collect())?;
-    ensure!(is_reset, "run {} has ended {}; arm the loop again instead", run.id(), run.record.state);
+    let is_reset =
+        run.update(|record| record.state.is_live().then_some(Event::Reset).into_iter().collect())?;
+    ensure!(
+        is_reset,
+        "run {} has ended {}; arm the loop again instead",
+        run.id(),
+        run.record.state
+    );
     Ok(())
 }
 
@@ -126,7 +141,11 @@ fn notify(run: &Run, command: &str) -> Result<()> {
     let keep = |bytes: &[u8]| said.extend(bytes.iter().take(300_usize.saturating_sub(said.len())));
     match Tree::spawn(command)?.finish(NOTIFY_TIME, keep)? {
         Exit::Code(0) => Ok(()),
-        Exit::Code(code) => bail!("exit {code}: {}", text::one_line(&String::from_utf8_lossy(&said))),
-        Exit::TimedOut | Exit::Cancelled => bail!("it did not end within {} seconds", NOTIFY_TIME.as_secs()),
+        Exit::Code(code) => {
+            bail!("exit {code}: {}", text::one_line(&String::from_utf8_lossy(&said)))
+        }
+        Exit::TimedOut | Exit::Cancelled => {
+            bail!("it did not end within {} seconds", NOTIFY_TIME.as_secs())
+        }
     }
 }

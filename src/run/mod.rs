@@ -16,7 +16,8 @@ mod summary;
 mod usage;
 
 pub use advance::{Step, Turn, advance, approve};
-pub use arm::{Armed, Refusal, Request, arm};
+pub use arm::{Armed, Refusal, Request, arm, find_command, refuse_if_busy};
+pub use feedback::status_line;
 pub use lifecycle::{disarm, end, live_run, pause, report_fault, reset, resume};
 pub use observe::RUN_VARIABLE;
 pub use summary::render as summary;

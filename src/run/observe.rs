@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::check::{self, Checked, Setting};
-use crate::guard::{self, Watch};
 use crate::model::definition::{Check, Definition};
 use crate::model::evidence::{Outcome, Reading};
 use crate::model::finding::Finding;
@@ -38,26 +37,37 @@ pub fn baseline(run: &mut Run, definition: &Definition) -> Result<Option<Pass>> 
     let before = tree(run)?;
     let Some(checks) = run_checks(run, definition, &|| false)? else { return Ok(None) };
     let tree = tree(run)?;
-    if let (Some(snapshots), Some(before), Some(after)) = (&run.record.arming.snapshots, before, &tree) {
-        files::write_scratch(&artifacts_file(run), serde_json::to_vec(&artifacts(snapshots, &before, after)?)?)?;
+    if let (Some(snapshots), Some(before), Some(after)) =
+        (&run.record.arming.snapshots, before, &tree)
+    {
+        files::write_scratch(
+            &artifacts_file(run),
+            serde_json::to_vec(&artifacts(snapshots, &before, after)?)?,
+        )?;
     }
     let readings = checks.iter().map(|check| (check.name.clone(), check.reading.clone())).collect();
     let baseline = Baseline { readings };
     files::write_json(&run.folder.join("baseline.json"), &baseline)?;
-    if definition.hardened {
-        with_watch(run, definition, baseline.readings.values(), guard::take_baseline)?;
-    }
-    let checks = definition.contract().iter().fold(checks, |checks, check| ratchet(check, checks, &baseline));
+    let checks = definition
+        .contract()
+        .iter()
+        .fold(checks, |checks, check| ratchet(check, checks, &baseline));
     Ok(Some(for_journal(Pass { tree, ..Pass::of(checks) })))
 }
 
 /// Runs the checks for a later pass. `None` if they were cancelled.
-pub fn pass(run: &mut Run, definition: &Definition, cancelled: &dyn Fn() -> bool) -> Result<Option<Pass>> {
+pub fn pass(
+    run: &mut Run,
+    definition: &Definition,
+    cancelled: &dyn Fn() -> bool,
+) -> Result<Option<Pass>> {
     let shared = &*run;
     let staged = shared.record.arming.snapshots.as_ref().map(Snapshots::stage);
     // Once the files are read, naming the tree need not hold up the check.
     let (work, checks) = std::thread::scope(|scope| {
-        let work = scope.spawn(|| staged.map(|staged| describe(shared, definition, staged?.tree()?)).transpose());
+        let work = scope.spawn(|| {
+            staged.map(|staged| describe(shared, definition, staged?.tree()?)).transpose()
+        });
         let checks = run_checks(shared, definition, cancelled);
         (work.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), checks)
     });
@@ -67,9 +77,6 @@ pub fn pass(run: &mut Run, definition: &Definition, cancelled: &dyn Fn() -> bool
         (pass.tree, pass.changed, pass.spent.files) = (Some(work.tree), work.changed, work.files);
     }
     pass.findings.extend(edited_skill(run));
-    if pass.outcome == Outcome::Pass && definition.hardened {
-        pass.findings.extend(inspect(run, definition, &pass.checks)?);
-    }
     Ok(Some(for_journal(pass)))
 }
 
@@ -88,7 +95,8 @@ pub fn edits(run: &Run, from: &str, to: &str) -> Result<Vec<String>> {
     let Some(snapshots) = &run.record.arming.snapshots else { return Ok(Vec::new()) };
     let mut paths = snapshots.changed(from, to)?;
     if !paths.is_empty() {
-        let artifacts: Vec<String> = files::read_json(&artifacts_file(run)).ok().flatten().unwrap_or_default();
+        let artifacts: Vec<String> =
+            files::read_json(&artifacts_file(run)).ok().flatten().unwrap_or_default();
         paths.retain(|path| artifacts.binary_search(path).is_err());
     }
     Ok(paths)
@@ -126,9 +134,14 @@ fn describe(run: &Run, definition: &Definition, tree: String) -> Result<Work> {
 }
 
 /// Runs the contract in order, the `final` checks last and only if the rest pass.
-fn run_checks(run: &Run, definition: &Definition, cancelled: &dyn Fn() -> bool) -> Result<Option<Vec<CheckResult>>> {
+fn run_checks(
+    run: &Run,
+    definition: &Definition,
+    cancelled: &dyn Fn() -> bool,
+) -> Result<Option<Vec<CheckResult>>> {
     let arming = &run.record.arming;
-    let is_disarmed = || sessions::live_run(&arming.session).is_ok_and(|id| id.as_ref() != Some(&arming.id));
+    let is_disarmed =
+        || sessions::live_run(&arming.session).is_ok_and(|id| id.as_ref() != Some(&arming.id));
     let setting = Setting {
         root: &arming.root,
         env: &[(RUN_VARIABLE, arming.id.clone())],
@@ -140,12 +153,19 @@ fn run_checks(run: &Run, definition: &Definition, cancelled: &dyn Fn() -> bool) 
 
     let mut results: Vec<CheckResult> = Vec::new();
     for (index, check) in contract.iter().enumerate() {
-        let is_held_up = |(check, result): (&Check, &CheckResult)| !check.is_final && result.reading.outcome != Outcome::Pass;
+        let is_held_up = |(check, result): (&Check, &CheckResult)| {
+            !check.is_final && result.reading.outcome != Outcome::Pass
+        };
         // The baseline runs a ratchet whatever else fails, or it would have nothing to hold to.
-        if check.is_final && !(check.ratchet && serial == 0) && contract.iter().zip(&results).any(is_held_up) {
+        if check.is_final
+            && !(check.ratchet && serial == 0)
+            && contract.iter().zip(&results).any(is_held_up)
+        {
             continue;
         }
-        let Some(Checked { mut result, output }) = check::run(check, &setting)? else { return Ok(None) };
+        let Some(Checked { mut result, output }) = check::run(check, &setting)? else {
+            return Ok(None);
+        };
         result.log = match contract.len() {
             1 => format!("pass-{serial}.log"),
             _ => format!("pass-{serial}-{}.log", index + 1),
@@ -174,51 +194,13 @@ fn ratchet(check: &Check, mut results: Vec<CheckResult>, baseline: &Baseline) ->
             Some(_) if now.outcome == Outcome::Broken => {}
             Some(why) => (now.outcome, now.why) = (Outcome::Fail, why),
             None if now.outcome == Outcome::Pass => {}
-            None => (now.outcome, now.why) = (Outcome::Pass, format!("no worse than at the start: {}", now.why)),
+            None => {
+                (now.outcome, now.why) =
+                    (Outcome::Pass, format!("no worse than at the start: {}", now.why))
+            }
         }
     }
     results
-}
-
-/// What the guard has against green checks, less what a person has approved.
-fn inspect(run: &Run, definition: &Definition, checks: &[CheckResult]) -> Result<Vec<Finding>> {
-    let baseline = read_baseline(run)?;
-    let readings = baseline.readings.values().chain(checks.iter().map(|check| &check.reading));
-    let mut findings = with_watch(run, definition, readings, guard::scan)?;
-    for check in definition.contract().iter().filter(|check| !check.ratchet) {
-        let now = checks.iter().find(|result| result.name == check.name);
-        let Some((before, now)) = baseline.readings.get(&check.name).zip(now) else { continue };
-        for mut finding in guard::roll_call(before, &now.reading) {
-            if check.hidden {
-                finding.message = format!("the hidden check `{}` ran fewer tests than at the start", check.name);
-                (finding.path, finding.remedy) = (String::new(), "Let every test run.".into());
-            }
-            findings.push(finding);
-        }
-    }
-    findings.retain(|finding| !run.record.is_approved(&finding.id));
-    findings.sort_by_key(|finding| !finding.blocking);
-    Ok(findings)
-}
-
-fn with_watch<'a, T>(
-    run: &Run,
-    definition: &Definition,
-    readings: impl Iterator<Item = &'a Reading>,
-    action: fn(&Watch, &std::path::Path) -> Result<T>,
-) -> Result<T> {
-    let (contract, readings) = (definition.contract(), readings.collect::<Vec<_>>());
-    let checker = definition.checker.then(|| ".claude/agents/loop-checker.md".to_owned());
-    let watch = Watch {
-        root: &run.record.arming.root,
-        commands: contract.iter().map(|check| check.command.clone()).collect(),
-        tools: readings.iter().flat_map(|reading| reading.tools.clone()).collect(),
-        runs_tests: readings.iter().any(|reading| reading.runs_tests),
-        reports: contract.iter().filter_map(|check| check.report.clone()).collect(),
-        protect: &definition.protect.iter().cloned().chain(checker).collect::<Vec<_>>(),
-        allow: &definition.allow,
-    };
-    action(&watch, &run.folder.join("guard"))
 }
 
 /// An edit to the skill has no effect on the run, but the user should hear of it.
@@ -230,7 +212,8 @@ pub fn edited_skill(run: &Run) -> Option<Finding> {
         line: 0,
         kind: "definition-changed".into(),
         blocking: false,
-        message: "the loop's definition was edited after arming; this run keeps the frozen one".into(),
+        message: "the loop's definition was edited after arming; this run keeps the frozen one"
+            .into(),
         remedy: "Undo the edit unless a person made it: it will govern the next run.".into(),
         id: format!("definition-changed:{now}"),
     })

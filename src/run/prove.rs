@@ -19,10 +19,16 @@ use crate::sys::process::{self, Exit, Tree};
 const MAX_BYTES: u64 = 4 << 30;
 
 /// Proves the loop's checks, telling `report` of each stage. An error says which one went wrong.
-pub fn prove(definition: &Definition, root: &Path, breaking: &str, mut report: impl FnMut(&str, &Pass)) -> Result<()> {
+pub fn prove(
+    definition: &Definition,
+    root: &Path,
+    breaking: &str,
+    mut report: impl FnMut(&str, &Pass),
+) -> Result<()> {
     let repository = Repository::find(root);
     let top = repository.as_ref().map_or(root, |repository| &repository.top);
-    let commands = definition.contract().into_iter().map(|check| check.command).chain([breaking.to_owned()]);
+    let commands =
+        definition.contract().into_iter().map(|check| check.command).chain([breaking.to_owned()]);
     for command in commands {
         ensure!(
             !command.contains(&*top.to_string_lossy()),
@@ -32,7 +38,11 @@ pub fn prove(definition: &Definition, root: &Path, breaking: &str, mut report: i
     }
     process::catch_interrupts();
     let scratch = tempfile::Builder::new().prefix("loophook-prove-").tempdir()?;
-    let copy = Copy { top, repository: repository.as_ref(), folder: scratch.path().join(top.file_name().unwrap_or("project".as_ref())) };
+    let copy = Copy {
+        top,
+        repository: repository.as_ref(),
+        folder: scratch.path().join(top.file_name().unwrap_or("project".as_ref())),
+    };
     let root_copy = copy.folder.join(root.strip_prefix(top).unwrap_or(Path::new("")));
 
     let mut stage = |name: &str, breaking: Option<&str>| {
@@ -44,12 +54,23 @@ pub fn prove(definition: &Definition, root: &Path, breaking: &str, mut report: i
     ensure!(before.outcome == Outcome::Pass, "the check must be green before it can be broken");
     match stage("after the break", Some(breaking))?.outcome {
         Outcome::Fail => {}
-        Outcome::Pass => bail!("the break went unnoticed: this check does not measure what you broke"),
-        other => bail!("the break left the check {other}, not red; break the code that it should measure"),
+        Outcome::Pass => {
+            bail!("the break went unnoticed: this check does not measure what you broke")
+        }
+        other => bail!(
+            "the break left the check {other}, not red; break the code that it should measure"
+        ),
     }
     let after = stage("after the undo", None)?;
-    ensure!(after.outcome == Outcome::Pass, "the check stayed red: it is flaky, or the break reached outside the project");
-    proofs::record(root, definition, &format!("by loophook prove on {}", jiff::Zoned::now().date()))
+    ensure!(
+        after.outcome == Outcome::Pass,
+        "the check stayed red: it is flaky, or the break reached outside the project"
+    );
+    proofs::record(
+        root,
+        definition,
+        &format!("by loophook prove on {}", jiff::ZonedDateTime::now().date()),
+    )
 }
 
 fn damage(command: &str, root: &Path, definition: &Definition) -> Result<()> {
@@ -57,7 +78,10 @@ fn damage(command: &str, root: &Path, definition: &Definition) -> Result<()> {
     let keep = |bytes: &[u8]| said.extend(bytes.iter().take(1000_usize.saturating_sub(said.len())));
     match Tree::spawn(process::bash(command, root))?.wait(definition.timeout.0, keep, || false)? {
         Exit::Code(0) => Ok(()),
-        Exit::Code(code) => bail!("the break failed with exit {code}: {}", text::one_line(&String::from_utf8_lossy(&said))),
+        Exit::Code(code) => bail!(
+            "the break failed with exit {code}: {}",
+            text::one_line(&String::from_utf8_lossy(&said))
+        ),
         Exit::TimedOut => bail!("the break did not end within {}", definition.timeout),
         Exit::Cancelled => bail!("interrupted; your files were not touched"),
     }
@@ -67,12 +91,17 @@ fn run_checks(definition: &Definition, root: &Path) -> Result<Pass> {
     // An editable install would otherwise import the original, which is never broken.
     let is_package = ["pyproject.toml", "setup.py"].iter().any(|file| root.join(file).exists());
     let inherited = std::env::var_os("PYTHONPATH").unwrap_or_default();
-    let paths = [root.join("src"), root.to_owned()].into_iter().chain(std::env::split_paths(&inherited));
+    let paths =
+        [root.join("src"), root.to_owned()].into_iter().chain(std::env::split_paths(&inherited));
     let env = [("PYTHONPATH", std::env::join_paths(paths)?.to_string_lossy().into_owned())];
     let setting = Setting { root, env: if is_package { &env } else { &[] }, cancelled: &|| false };
     let mut results = Vec::new();
     for check in definition.contract() {
-        results.push(check::run(&check, &setting)?.context("interrupted; your files were not touched")?.result);
+        results.push(
+            check::run(&check, &setting)?
+                .context("interrupted; your files were not touched")?
+                .result,
+        );
     }
     Ok(Pass::of(results))
 }
@@ -97,16 +126,28 @@ impl Copy<'_> {
         let mut bytes = 0;
         files::copy_tree(self.top, &self.folder, |path| {
             let is_ours = self.folder.starts_with(path) && path != self.top;
-            let is_wanted = !(is_ours || path.ends_with(".git") || path.ends_with("__pycache__") || is_build_cache(path));
-            bytes += path.symlink_metadata().map_or(0, |file| if is_wanted { file.len() } else { 0 });
+            let is_wanted = !(is_ours
+                || path.ends_with(".git")
+                || path.ends_with("__pycache__")
+                || is_build_cache(path));
+            bytes +=
+                path.symlink_metadata().map_or(0, |file| if is_wanted { file.len() } else { 0 });
             is_wanted && bytes <= MAX_BYTES && !process::interrupted()
         })?;
-        ensure!(bytes <= MAX_BYTES, "{} holds more than {} GB, too much to copy", self.top.display(), MAX_BYTES >> 30);
+        ensure!(
+            bytes <= MAX_BYTES,
+            "{} holds more than {} GB, too much to copy",
+            self.top.display(),
+            MAX_BYTES >> 30
+        );
         ensure!(!process::interrupted(), "interrupted; your files were not touched");
 
         let Some(repository) = self.repository else { return Ok(()) };
         let git_dir = self.folder.join(".git");
-        Git::at(self.top).args(["clone", "--quiet", "--bare", "--shared", "--", "."]).arg(&git_dir).run()?;
+        Git::at(self.top)
+            .args(["clone", "--quiet", "--bare", "--shared", "--", "."])
+            .arg(&git_dir)
+            .run()?;
         Git::at(&git_dir).args(["config", "core.bare", "false"]).run()?;
         Git::at(&git_dir).args(["config", "--remove-section", "remote.origin"]).run()?;
         files::if_present(fs_err::copy(repository.git_dir.join("index"), git_dir.join("index")))?;

@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use super::lifecycle;
 use crate::model::journal::State;
-use crate::store::runs::{self, Run};
 use crate::store;
+use crate::store::runs::{self, Run};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 const KEEP_DAYS: u32 = 30;
@@ -34,7 +34,11 @@ fn prune() -> Result<()> {
         match Run::open(&id) {
             // Ending it starts its 30 days again, so there is time to read the summary.
             Ok(mut run) if run.record.state.is_live() => {
-                lifecycle::end(&mut run, State::Disarmed, &format!("nothing happened for {KEEP_DAYS} days"))?;
+                lifecycle::end(
+                    &mut run,
+                    State::Disarmed,
+                    &format!("nothing happened for {KEEP_DAYS} days"),
+                )?;
             }
             _ => fs_err::remove_dir_all(folder)?,
         }

@@ -18,13 +18,19 @@ pub struct Restored {
 pub fn restore(run: &Run, number: Option<u32>) -> Result<Restored> {
     let _checking = run.lock("check")?;
     let pass = match number {
-        Some(number) => run.record.passes().rfind(|pass| pass.number == number).with_context(|| {
-            format!("run {} has no pass {number}; see `loophook log`", run.id())
-        })?,
-        None => run.record.best_pass().context("no pass has a score, so none is best; choose one with --pass N")?,
+        Some(number) => {
+            run.record.passes().rfind(|pass| pass.number == number).with_context(|| {
+                format!("run {} has no pass {number}; see `loophook log`", run.id())
+            })?
+        }
+        None => run
+            .record
+            .best_pass()
+            .context("no pass has a score, so none is best; choose one with --pass N")?,
     };
     let snapshots = run.record.arming.snapshots.as_ref();
-    let (snapshots, tree) = snapshots.zip(pass.tree.as_ref()).context("no snapshot was taken of that pass")?;
+    let (snapshots, tree) =
+        snapshots.zip(pass.tree.as_ref()).context("no snapshot was taken of that pass")?;
     let mut paths = snapshots.changed(&snapshots.take()?, tree)?;
     // The rest of the repository is not this run's to change.
     paths.retain(|path| snapshots.top.join(path).starts_with(&run.record.arming.root));
@@ -34,10 +40,13 @@ pub fn restore(run: &Run, number: Option<u32>) -> Result<Restored> {
 
     let folder = store::home()?.join("saved");
     fs_err::create_dir_all(&folder)?;
-    let saved = tempfile::Builder::new().prefix(&format!("{}-", run.id())).tempdir_in(folder)?.keep();
+    let saved =
+        tempfile::Builder::new().prefix(&format!("{}-", run.id())).tempdir_in(folder)?.keep();
     for path in &paths {
         files::copy_tree(&snapshots.top.join(path), &saved.join(path), |_| true)?;
     }
-    snapshots.check_out(tree, &paths).with_context(|| format!("the files as they were are in {}", saved.display()))?;
+    snapshots
+        .check_out(tree, &paths)
+        .with_context(|| format!("the files as they were are in {}", saved.display()))?;
     Ok(Restored { pass: pass.number, paths, saved: Some(saved) })
 }

@@ -28,22 +28,26 @@ pub fn conclude(run: &mut Run, reviewer: Reviewer, reply: &str) -> Result<String
         Event::Review(review) if review.reviewer == reviewer => Some(None),
         _ => None,
     });
-    let edits = started_on.flatten().zip(tree.as_ref()).map(|(from, to)| observe::edits(run, &from, to));
+    let edits =
+        started_on.flatten().zip(tree.as_ref()).map(|(from, to)| observe::edits(run, &from, to));
     let edits = edits.transpose()?.unwrap_or_default();
     let word = verdict(reply);
     let reasons = text::clip(reply.trim(), 2000).into_owned();
     let (agreed, text) = match (reviewer, word.as_deref()) {
         (Reviewer::Monitor, word) => (word != Some("HALT"), reasons),
         (Reviewer::Checker, Some("APPROVE" | "APPROVED")) if edits.is_empty() => (true, reasons),
-        (Reviewer::Checker, Some("APPROVE" | "APPROVED")) => {
-            (false, format!("Its approval is void: {} changed while it looked.", text::some_of(&edits, 3)))
-        }
+        (Reviewer::Checker, Some("APPROVE" | "APPROVED")) => (
+            false,
+            format!("Its approval is void: {} changed while it looked.", text::some_of(&edits, 3)),
+        ),
         (Reviewer::Checker, Some(_)) => (false, reasons),
         (Reviewer::Checker, None) => (false, format!("It gave no VERDICT line. {reasons}")),
     };
     run.append(Event::Review(Review { reviewer, agreed, tree, text: text.clone() }))?;
     let did = match (reviewer, agreed) {
-        (Reviewer::Monitor, false) => return lifecycle::end(run, State::Halted, &format!("the monitor halted it: {text}")),
+        (Reviewer::Monitor, false) => {
+            return lifecycle::end(run, State::Halted, &format!("the monitor halted it: {text}"));
+        }
         (Reviewer::Monitor, true) => "sees no drift",
         (Reviewer::Checker, true) => "approved this tree",
         (Reviewer::Checker, false) => "rejected this tree",
@@ -58,7 +62,8 @@ fn verdict(reply: &str) -> Option<String> {
         let mut words = line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
         let (first, word) = (words.next()?, words.next()?);
         // "APPROVE or REJECT", or "APPROVE if …", decides nothing.
-        let is_hedged = word.starts_with("APPROVE") && words.any(|more| matches!(more, "OR" | "IF" | "REJECT" | "NOT"));
+        let is_hedged = word.starts_with("APPROVE")
+            && words.any(|more| matches!(more, "OR" | "IF" | "REJECT" | "NOT"));
         (first == "VERDICT").then(|| if is_hedged { "UNCLEAR" } else { word }.to_owned())
     })
 }
@@ -66,7 +71,9 @@ fn verdict(reply: &str) -> Option<String> {
 /// The checker's latest word on the very tree of this pass.
 pub fn verdict_on<'a>(record: &'a Record, pass: &Pass) -> Option<&'a Review> {
     let is_fresh = || record.since_last_pass().any(|event| matches!(event, Event::Review(_)));
-    record.reviews(Reviewer::Checker).rfind(|review| review.tree == pass.tree && (pass.tree.is_some() || is_fresh()))
+    record
+        .reviews(Reviewer::Checker)
+        .rfind(|review| review.tree == pass.tree && (pass.tree.is_some() || is_fresh()))
 }
 
 pub(super) fn objection(record: &Record, pass: &Pass) -> Option<String> {
@@ -96,14 +103,16 @@ pub(super) fn note_findings(run: &mut Run, pass: &Pass) -> Result<()> {
 pub fn request(run: &Run, reviewer: Reviewer) -> Result<String> {
     let definition = run.frozen()?.definition;
     let record = &run.record;
-    let mut request = format!("loophook: you are the {reviewer} of the loop `{}`.\n", record.arming.name);
+    let mut request =
+        format!("loophook: you are the {reviewer} of the loop `{}`.\n", record.arming.name);
     request += &brief::contract(run, &definition);
     let trees = record.baseline().and_then(|pass| pass.tree.as_ref()).zip(started_tree(record));
     if let Some(edits) = trees.and_then(|(from, to)| observe::edits(run, from, to).ok()) {
         let edits = if edits.is_empty() { "nothing".into() } else { text::some_of(&edits, 25) };
         writeln!(request, "Changed since arming: {edits}")?;
     }
-    let findings = record.last_pass().into_iter().flat_map(|pass| &pass.findings).map(ToString::to_string);
+    let findings =
+        record.last_pass().into_iter().flat_map(|pass| &pass.findings).map(ToString::to_string);
     for warning in record.warnings().map(str::to_owned).chain(findings).take(8) {
         writeln!(request, "Warning: {}", text::clip(&warning, 250))?;
     }
@@ -112,7 +121,11 @@ pub fn request(run: &Run, reviewer: Reviewer) -> Result<String> {
         let history = record.history();
         for pass in &history[history.len().saturating_sub(10)..] {
             let said = pass.said.as_deref().unwrap_or_default();
-            let line = format!("{}. Changed: {}. Said: {said}", pass.showed(), text::some_of(&pass.changed, 4));
+            let line = format!(
+                "{}. Changed: {}. Said: {said}",
+                pass.showed(),
+                text::some_of(&pass.changed, 4)
+            );
             writeln!(request, "Pass {}: {}", pass.number, text::clip(&line, 350))?;
         }
     }

@@ -12,7 +12,8 @@ use crate::sys::git::Repository;
 /// Names the run's session inside an agent that the runner launched.
 pub const SESSION_VARIABLE: &str = "LOOPHOOK_SESSION";
 
-const HOST_VARIABLES: [&str; 3] = ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID"];
+const HOST_VARIABLES: [&str; 3] =
+    ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID"];
 
 /// The session that this process was started in.
 pub fn ambient_session() -> Option<String> {
@@ -35,7 +36,9 @@ pub fn in_project(folder: &Path) -> Result<impl Iterator<Item = Run>> {
     let repository = Repository::find(folder);
     let (project, folder) = (project_of(folder, repository.as_ref()), folder.to_owned());
     let is_loose = repository.is_none();
-    runs::matching(move |arming| arming.project == project || (is_loose && folder.starts_with(&arming.root)))
+    runs::matching(move |arming| {
+        arming.project == project || (is_loose && folder.starts_with(&arming.root))
+    })
 }
 
 /// The session's live run; from a plain terminal, this project's only one.
@@ -45,8 +48,14 @@ pub fn live(session: Option<&str>, folder: &Path) -> Result<Option<Run>> {
     }
     let mut live: Vec<_> = in_project(folder)?.filter(|run| run.record.state.is_live()).collect();
     if live.len() > 1 {
-        let name = |run: &Run| format!("\n  --session {}  ({})", run.record.arming.session, run.record.arming.name);
-        bail!("{} runs are live in this project; say which:{}", live.len(), live.iter().map(name).collect::<String>());
+        let name = |run: &Run| {
+            format!("\n  --session {}  ({})", run.record.arming.session, run.record.arming.name)
+        };
+        bail!(
+            "{} runs are live in this project; say which:{}",
+            live.len(),
+            live.iter().map(name).collect::<String>()
+        );
     }
     Ok(live.pop())
 }
@@ -56,8 +65,11 @@ pub fn latest(session: Option<&str>, folder: &Path) -> Result<Run> {
     match session {
         Some(session) => {
             let mut runs = runs::matching(|arming| arming.session == session)?;
-            runs.next().with_context(|| format!("session {session} has had no run; see `loophook status`"))
+            runs.next()
+                .with_context(|| format!("session {session} has had no run; see `loophook status`"))
         }
-        None => in_project(folder)?.next().context("this project has had no run; see `loophook list`"),
+        None => {
+            in_project(folder)?.next().context("this project has had no run; see `loophook list`")
+        }
     }
 }

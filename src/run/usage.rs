@@ -30,7 +30,9 @@ struct Ledger {
 
 /// Marks where the transcripts stand at arming.
 pub fn start(run: &Run) -> Result<()> {
-    let ends = transcripts(run).into_iter().filter_map(|path| Some((path.clone(), path.metadata().ok()?.len())));
+    let ends = transcripts(run)
+        .into_iter()
+        .filter_map(|path| Some((path.clone(), path.metadata().ok()?.len())));
     let ledger = Ledger { offsets: ends.collect(), ..Ledger::default() };
     files::write_scratch(&run.folder.join(FILE), serde_json::to_vec(&ledger)?)
 }
@@ -51,8 +53,11 @@ pub fn tokens(run: &Run) -> Option<u64> {
 
 fn transcripts(run: &Run) -> Vec<PathBuf> {
     let Some(main) = Contact::of(run).transcript else { return Vec::new() };
-    let subagents = walkdir::WalkDir::new(main.with_extension("").join("subagents")).into_iter().flatten();
-    let subagents = subagents.map(walkdir::DirEntry::into_path).filter(|path| path.extension() == Some("jsonl".as_ref()));
+    let subagents =
+        walkdir::WalkDir::new(main.with_extension("").join("subagents")).into_iter().flatten();
+    let subagents = subagents
+        .map(walkdir::DirEntry::into_path)
+        .filter(|path| path.extension() == Some("jsonl".as_ref()));
     [main].into_iter().chain(subagents).filter(|path| path.is_file()).collect()
 }
 
@@ -86,7 +91,11 @@ fn next_row(file: &mut impl BufRead, row: &mut Vec<u8>) -> io::Result<Option<u64
 }
 
 /// An offset shortly before the first row at or after `since`, found by bisection.
-fn seek_time(file: &mut BufReader<std::fs::File>, length: u64, since: Timestamp) -> io::Result<u64> {
+fn seek_time(
+    file: &mut BufReader<std::fs::File>,
+    length: u64,
+    since: Timestamp,
+) -> io::Result<u64> {
     let (mut low, mut high, mut row) = (0, length, Vec::new());
     while high - low > 64 << 10 {
         let middle = low.midpoint(high);
@@ -114,13 +123,21 @@ fn usage(row: &[u8], since: Timestamp) -> Option<(String, u64)> {
     if written_at(&row).is_some_and(|time| time.as_millisecond() < since.as_millisecond()) {
         return None;
     }
-    let sum = |usage: &Value, keys: &[&str]| keys.iter().filter_map(|&key| usage[key].as_u64()).reduce(u64::saturating_add);
-    let uncached = |usage: &Value, total, cached| Some(sum(usage, &[total])?.saturating_sub(sum(usage, &[cached]).unwrap_or(0)));
+    let sum = |usage: &Value, keys: &[&str]| {
+        keys.iter().filter_map(|&key| usage[key].as_u64()).reduce(u64::saturating_add)
+    };
+    let uncached = |usage: &Value, total, cached| {
+        Some(sum(usage, &[total])?.saturating_sub(sum(usage, &[cached]).unwrap_or(0)))
+    };
     let (message, codex) = (&row["message"], &row["payload"]["info"]);
-    if let Some(tokens) = sum(&message["usage"], &["input_tokens", "cache_creation_input_tokens", "output_tokens"]) {
+    if let Some(tokens) =
+        sum(&message["usage"], &["input_tokens", "cache_creation_input_tokens", "output_tokens"])
+    {
         return Some((message["id"].as_str()?.to_owned(), tokens));
     }
-    if let Some(tokens) = uncached(&codex["last_token_usage"], "total_tokens", "cached_input_tokens") {
+    if let Some(tokens) =
+        uncached(&codex["last_token_usage"], "total_tokens", "cached_input_tokens")
+    {
         return Some((codex["total_token_usage"]["total_tokens"].to_string(), tokens));
     }
     Some((row["id"].as_str()?.to_owned(), uncached(&row["tokens"], "total", "cached")?))

@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::runs::Run;
+use crate::model::journal::{Driver, State};
 use crate::sys::{files, process};
 
 const FILE: &str = "contact.json";
@@ -62,6 +63,20 @@ impl Contact {
 
     pub fn is_gone(&self) -> bool {
         self.pid.is_some_and(|pid| !process::is_alive(pid))
+    }
+
+    /// Why a run that is armed may never be judged.
+    pub fn doubt(run: &Run) -> Option<&'static str> {
+        let contact = (run.record.state == State::Armed).then(|| Self::of(run))?;
+        if contact.is_gone() {
+            return Some("its session is gone; resume that, or run `loophook disarm`");
+        }
+        let is_unheard = !contact.seen
+            && run.record.arming.driver == Driver::Host
+            && run.record.iteration() == 0;
+        is_unheard.then_some(
+            "its hook has never been seen; if the agent has stopped, run `loophook doctor`",
+        )
     }
 }
 

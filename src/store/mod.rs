@@ -1,8 +1,8 @@
 //! What loophook keeps on disk.
 
-pub mod lists;
 pub mod contact;
 pub mod guardrails;
+pub mod lists;
 pub mod proofs;
 pub mod runs;
 pub mod sessions;

@@ -70,8 +70,10 @@ pub fn matching(wanted: impl Fn(&Arming) -> bool) -> Result<impl Iterator<Item =
     let folder = folder()?;
     Ok(ids()?.into_iter().filter_map(move |id| {
         let journal = std::fs::File::open(folder.join(&id).join(JOURNAL)).ok()?;
-        let first: Entry = serde_json::from_str(&BufReader::new(journal).lines().next()?.ok()?).ok()?;
-        matches!(first.event, Event::Armed(arming) if wanted(&arming)).then(|| Run::open(&id).ok())?
+        let first: Entry =
+            serde_json::from_str(&BufReader::new(journal).lines().next()?.ok()?).ok()?;
+        matches!(first.event, Event::Armed(arming) if wanted(&arming))
+            .then(|| Run::open(&id).ok())?
     }))
 }
 

@@ -1,0 +1,27 @@
+//! `loophook block`: the agent's honest way out.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+
+use super::which::Session;
+use crate::model::journal::State;
+use crate::run;
+use crate::sys::console;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What stands in the way, or the question for a person
+    #[arg(required = true)]
+    reason: Vec<String>,
+
+    #[command(flatten)]
+    session: Session,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let reason = args.reason.join(" ");
+    ensure!(!reason.trim().is_empty(), "say what stands in the way: loophook block \"REASON\"");
+    console::say(run::end(&mut args.session.live_run()?, State::Blocked, &reason)?);
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,46 @@
+//! `loophook check`: one pass, on request.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::status::Row;
+use super::which::Session;
+use crate::model::journal::{Driver, State};
+use crate::run::{self, Step, Turn};
+use crate::sys::console;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    session: Session,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let mut run = args.session.live_run()?;
+    let is_nested = std::env::var(run::RUN_VARIABLE).is_ok_and(|id| id == run.id());
+    ensure!(!is_nested, "a check cannot call `loophook check` on its own run");
+    ensure!(
+        run.record.arming.driver == Driver::Host,
+        "`loophook run` checks this run at the end of each turn"
+    );
+    let message = match run::advance(&mut run, Turn::default())? {
+        Step::Continue { feedback, .. } | Step::Review { feedback, .. } => feedback,
+        Step::Ended { status, .. } => status,
+        Step::Idle if run.record.state == State::Paused => {
+            "Not checked: the run is paused; `loophook resume` goes on.".into()
+        }
+        Step::Idle => "Not judged: the check was interrupted.".into(),
+    };
+    if args.json {
+        console::json(&json!({ "run": Row::of(&run), "message": message }))?;
+    } else {
+        console::say(message);
+    }
+    Ok(super::exit_status(run.record.state == State::Passed))
+}

@@ -1,0 +1,20 @@
+//! `loophook completions`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::CommandFactory;
+
+use crate::sys::console;
+
+#[derive(clap::Args)]
+pub struct Args {
+    shell: clap_complete::Shell,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut super::Cli::command(), "loophook", &mut script);
+    console::say(String::from_utf8(script)?.trim_end());
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,46 @@
+//! `loophook disarm`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::which::Session;
+use crate::run::{self, select};
+use crate::store::sessions;
+use crate::sys::console;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    session: Session,
+
+    /// Every live run on this machine
+    #[arg(long, conflicts_with = "session")]
+    all: bool,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    // Sentinels are read as they are, so that even a run with a ruined journal lets go.
+    let live = match args.session.id() {
+        _ if args.all => sessions::all()?,
+        Some(session) => {
+            sessions::live_run(&session)?.map(|id| (session, id)).into_iter().collect()
+        }
+        None => {
+            let run = select::live(None, &std::env::current_dir()?)?;
+            run.map(|run| (run.record.arming.session, run.record.arming.id)).into_iter().collect()
+        }
+    };
+    for (session, id) in &live {
+        console::say(run::disarm(session, id, "a person disarmed it")?);
+    }
+    if live.is_empty() {
+        console::say(match sessions::all()?.len() {
+            0 => "No run is live.".into(),
+            others => format!(
+                "No run is live here. Elsewhere: {others}; see `loophook status --all`, or use `disarm --all`."
+            ),
+        });
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,79 @@
+//! `loophook log`: a run's journal, or the output of one pass.
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use jiff::tz::TimeZone;
+use serde_json::json;
+
+use super::status::Row;
+use super::which::AnyRun;
+use crate::model::journal::{Entry, Event};
+use crate::model::pass::CheckResult;
+use crate::model::text;
+use crate::store::runs::Run;
+use crate::sys::console;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print the check's output at this pass; 0 is the baseline
+    #[arg(long, value_name = "N")]
+    pass: Option<u32>,
+
+    #[command(flatten)]
+    which: AnyRun,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let run = args.which.open()?;
+    let entries = run.record.entries.iter().cloned().map(redacted);
+    match (args.pass, args.json) {
+        (Some(number), json) => print_output(&run, number, json)?,
+        (None, true) => {
+            console::json(&json!({ "run": Row::of(&run), "events": entries.collect::<Vec<_>>() }))?
+        }
+        (None, false) => {
+            let armed = Entry {
+                at: run.record.armed_at,
+                event: Event::Armed(run.record.arming.clone().into()),
+            };
+            for Entry { at, event } in [armed].into_iter().chain(entries) {
+                let at = at.to_zoned_datetime(TimeZone::system());
+                let line = event.describe().map(|line| text::one_line(&line));
+                line.inspect(|line| console::say(format_args!("{} {line}", at.strftime("%F %T"))));
+            }
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The agent may run this command, so it shows nothing of a hidden check.
+fn redacted(mut entry: Entry) -> Entry {
+    if let Event::Pass(pass) = &mut entry.event
+        && pass.checks.iter().any(|check| check.hidden)
+    {
+        pass.checks = pass.checks.iter().map(CheckResult::redacted).collect();
+        (pass.score, pass.fingerprint) = (None, String::new());
+    }
+    entry
+}
+
+fn print_output(run: &Run, number: u32, json: bool) -> Result<()> {
+    let pass = run.record.passes().rfind(|pass| pass.number == number);
+    let pass =
+        pass.with_context(|| format!("run {} has no pass {number}; see `loophook log`", run.id()))?;
+    let mut outputs = Vec::new();
+    for check in pass.checks.iter().filter(|check| !check.hidden) {
+        let output = fs_err::read_to_string(run.folder.join(&check.log))?;
+        match (json, pass.checks.len()) {
+            (true, _) => outputs.push(json!({ "name": check.name, "output": output })),
+            (false, 1) => console::say(output.trim_end()),
+            (false, _) => console::say(format_args!("== {} ==\n{}", check.name, output.trim_end())),
+        }
+    }
+    if json { console::json(&json!({ "checks": outputs })) } else { Ok(()) }
+}

@@ -1,0 +1,176 @@
+//! `loophook status`.
+
+use std::io::{IsTerminal, Read};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::which::Session;
+use crate::model::journal::State;
+use crate::model::text;
+use crate::run::select;
+use crate::store::contact::Contact;
+use crate::store::runs::{self, Run};
+use crate::sys::console;
+
+/// How many ended runs a person is shown.
+const RECENT: usize = 10;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The runs of every project
+    #[arg(long)]
+    all: bool,
+
+    /// One short line, for Claude Code's status line
+    #[arg(long, conflicts_with_all = ["all", "json"])]
+    line: bool,
+
+    #[command(flatten)]
+    session: Session,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// A run, as every command's JSON shows it.
+#[derive(Serialize)]
+pub struct Row<'a> {
+    id: &'a str,
+    #[serde(rename = "loop")]
+    name: &'a str,
+    session: &'a str,
+    root: &'a Path,
+    state: State,
+    iteration: u32,
+    max_iterations: u32,
+    summary: Option<PathBuf>,
+    goal: &'a str,
+    reason: &'a str,
+    warning: Option<&'static str>,
+    armed_at: Timestamp,
+    updated_at: Timestamp,
+}
+
+impl<'a> Row<'a> {
+    pub fn of(run: &'a Run) -> Self {
+        let (record, arming) = (&run.record, &run.record.arming);
+        Self {
+            id: &arming.id,
+            name: &arming.name,
+            session: &arming.session,
+            root: &arming.root,
+            state: record.state,
+            iteration: record.iteration(),
+            max_iterations: arming.max_iterations,
+            summary: Some(run.summary()).filter(|path| path.exists()),
+            goal: &arming.goal,
+            reason: &record.reason,
+            warning: Contact::doubt(run),
+            armed_at: record.armed_at,
+            updated_at: record.updated_at(),
+        }
+    }
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let cwd = std::env::current_dir()?;
+    if args.line {
+        print_line(
+            args.session.session.or_else(session_on_stdin).or_else(select::ambient_session),
+            &cwd,
+        );
+        return Ok(ExitCode::SUCCESS);
+    }
+    let runs: Vec<Run> = match &args.session.session {
+        Some(session) => runs::matching(|arming| arming.session == *session)?.collect(),
+        None if args.all => runs::matching(|_| true)?.collect(),
+        None => select::in_project(&cwd)?.collect(),
+    };
+    if args.json {
+        console::json(
+            &json!({ "runs": runs.iter().map(Row::of).collect::<Vec<_>>(), "tasks": [] }),
+        )?;
+    } else {
+        print_runs(&runs, args.all);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print_runs(runs: &[Run], with_folders: bool) {
+    if runs.is_empty() {
+        console::say(
+            "No runs yet. Type /me:loop:test-until-green in Claude Code, or see `loophook list`.",
+        );
+    }
+    let (live, ended): (Vec<_>, Vec<_>) = runs.iter().partition(|run| run.record.state.is_live());
+    for run in live.iter().chain(ended.iter().take(RECENT)) {
+        let row = Row::of(run);
+        let when = row.updated_at.to_zoned_datetime(TimeZone::system());
+        let position = format!("{}/{}", row.iteration, row.max_iterations);
+        console::say(format_args!(
+            "{:11} {} {position}  {}  run {}",
+            row.state,
+            row.name,
+            when.strftime("%F %R"),
+            row.id
+        ));
+        let news = Some(row.reason.to_owned()).filter(|reason| !reason.is_empty());
+        let details = [
+            news.or_else(|| run.record.last_pass().map(|pass| pass.showed())),
+            row.warning.map(|warning| format!("warning: {warning}")),
+            with_folders.then(|| format!("in {}", row.root.display())),
+            row.state.is_live().then(|| format!("session {}", row.session)),
+            row.summary.map(|path| path.display().to_string()),
+        ];
+        for detail in details.iter().flatten() {
+            console::say(format_args!("{:11} {}", "", text::clip(&text::one_line(detail), 300)));
+        }
+    }
+    if ended.len() > RECENT {
+        console::say(format_args!("and {} more; --json lists them all", ended.len() - RECENT));
+    }
+}
+
+/// Nothing at all where there is no run, so that it can share a status line.
+fn print_line(session: Option<String>, cwd: &Path) {
+    let Ok(run) = select::latest(session.as_deref(), cwd) else { return };
+    let row = Row::of(&run);
+    let news = run
+        .record
+        .last_pass()
+        .filter(|_| row.state == State::Armed)
+        .map(|pass| format!(": {}", pass.showed()));
+    let line = format!(
+        "loophook {} {}/{} {}{}",
+        row.name,
+        row.iteration,
+        row.max_iterations,
+        row.state,
+        news.unwrap_or_default()
+    );
+    console::say(text::clip(&line, 80));
+}
+
+/// Claude Code describes the session to a status line command. Another caller may never write.
+fn session_on_stdin() -> Option<String> {
+    if std::io::stdin().is_terminal() {
+        return None;
+    }
+    let (sender, receiver) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        sender.send(serde_json::from_reader::<_, Value>(std::io::stdin().take(1 << 20)))
+    });
+    Some(
+        receiver.recv_timeout(Duration::from_secs(1)).ok()?.ok()?["session_id"]
+            .as_str()?
+            .to_owned(),
+    )
+}

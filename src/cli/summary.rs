@@ -1,0 +1,32 @@
+//! `loophook summary`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::status::Row;
+use super::which::AnyRun;
+use crate::run;
+use crate::sys::console;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    which: AnyRun,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let run = args.which.open()?;
+    let markdown = run::summary(&run);
+    if args.json {
+        console::json(&json!({ "run": Row::of(&run), "markdown": markdown }))?;
+    } else {
+        console::say(markdown.trim_end());
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,52 @@
+//! The flags that say which run a command means.
+
+use anyhow::{Context, Result};
+
+use crate::run::select;
+use crate::store::runs::Run;
+
+#[derive(clap::Args)]
+pub struct Session {
+    /// The session that owns the run [default: this session, or this project's only run]
+    #[arg(long, value_name = "ID")]
+    pub session: Option<String>,
+}
+
+impl Session {
+    pub fn id(&self) -> Option<String> {
+        self.session.clone().or_else(select::ambient_session)
+    }
+
+    pub fn live_run(&self) -> Result<Run> {
+        let session = self.id();
+        let run = select::live(session.as_deref(), &std::env::current_dir()?)?;
+        let place = session.map_or("this project".into(), |session| format!("session {session}"));
+        run.with_context(|| {
+            format!("no run is live in {place}; `loophook status` shows how the last one ended")
+        })
+    }
+}
+
+#[derive(clap::Args)]
+pub struct AnyRun {
+    /// The run's id [default: the newest of this session or project]
+    #[arg(long, value_name = "ID", conflicts_with = "session")]
+    run: Option<String>,
+
+    #[command(flatten)]
+    session: Session,
+}
+
+impl AnyRun {
+    pub fn open(&self) -> Result<Run> {
+        let cwd = std::env::current_dir()?;
+        match (&self.run, &self.session.session) {
+            (Some(id), _) => Run::open(id)
+                .with_context(|| format!("cannot open run {id}; see `loophook status --all`")),
+            (_, Some(session)) => select::latest(Some(session), &cwd),
+            // A new session may well ask about last night's run.
+            _ => select::latest(self.session.id().as_deref(), &cwd)
+                .or_else(|_| select::latest(None, &cwd)),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! A hook call and its reply, in terms that hold for every host.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::model::journal::Reviewer;
+use crate::store::contact::Contact;
+use crate::store::runs::Run;
+use crate::sys::process;
+
+#[derive(Clone, Debug, Default)]
+pub struct Call {
+    pub session: String,
+    /// Follows the agent's `cd`.
+    pub cwd: PathBuf,
+    /// Where the session was started, if the host says.
+    pub project: Option<PathBuf>,
+    pub transcript: Option<PathBuf>,
+    /// Which registration delivered it.
+    pub route: String,
+    /// The subagent that the call is about, or comes from.
+    pub agent: Option<String>,
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Event {
+    SessionStart {
+        is_compaction: bool,
+    },
+    Prompt(String),
+    Invoke(Invocation),
+    Tool(Tool),
+    Stop(Turn),
+    ApiError(String),
+    ReviewStart(Reviewer),
+    ReviewEnd(Reviewer, String),
+    SettingsChanged(PathBuf),
+    SessionEnd {
+        is_cleared: bool,
+    },
+    /// `doctor` asks whether the installed command works.
+    Probe,
+    #[default]
+    Ignored,
+}
+
+/// A loop's skill was invoked.
+#[derive(Clone, Debug)]
+pub struct Invocation {
+    pub name: String,
+    pub arguments: String,
+    /// By the user, not by the model.
+    pub is_typed: bool,
+}
+
+/// A tool that is about to be called.
+#[derive(Clone, Debug)]
+pub enum Tool {
+    Shell(String),
+    Write { path: PathBuf, content: String },
+    Other,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Turn {
+    pub said: Option<String>,
+    pub running_subagents: usize,
+}
+
+#[derive(Debug, Default)]
+pub struct Reply {
+    pub decision: Decision,
+    /// For the model.
+    pub context: Option<String>,
+    /// For the user.
+    pub notice: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub enum Decision {
+    #[default]
+    Allow,
+    /// Holds a stop, or refuses a prompt, a tool call or a change of settings.
+    Block(String),
+    /// Leaves a tool call to a person.
+    Ask(String),
+}
+
+impl Reply {
+    pub fn notice(text: impl Into<String>) -> Self {
+        Self { notice: Some(text.into()), ..Self::default() }
+    }
+
+    pub fn decide(decision: Decision) -> Self {
+        Self { decision, ..Self::default() }
+    }
+
+    pub fn with_context(self, text: impl Into<String>) -> Self {
+        Self { context: Some(text.into()), ..self }
+    }
+}
+
+impl Call {
+    /// Notes what this call tells us of the host.
+    pub fn introduce(&self, contact: &mut Contact) {
+        contact.seen = true;
+        contact.pid = process::launcher();
+        if self.transcript.is_some() {
+            contact.transcript.clone_from(&self.transcript);
+        }
+    }
+
+    /// Whether this call, of all that deliver one event, is the one to act on it.
+    pub fn opens(&self, event: &str, run: &Run) -> Result<bool> {
+        Contact::update(run, |contact| contact.opens(event, &self.route))
+    }
+}

@@ -1,0 +1,28 @@
+//! The agent CLIs that call our hook. Each is one adapter and one line in the table.
+
+mod claude;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use super::call::{Call, Event, Reply};
+
+pub struct Host {
+    pub name: &'static str,
+    pub read: fn(&Value) -> Result<Call>,
+    /// `None` says nothing, which every host takes as "go ahead".
+    pub write: fn(&Event, Reply) -> Option<Value>,
+    /// How many stops in a row it lets us block while the agent calls no tool.
+    pub block_cap: fn() -> Option<u32>,
+}
+
+pub const DEFAULT: &Host = &claude::HOST;
+
+const HOSTS: [&Host; 1] = [DEFAULT];
+
+pub fn named(name: &str) -> Result<&'static Host> {
+    HOSTS
+        .into_iter()
+        .find(|host| host.name == name)
+        .with_context(|| format!("`{name}` is not a host that loophook knows"))
+}

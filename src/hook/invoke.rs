@@ -1,0 +1,82 @@
+//! A loop's skill was invoked: arm it, or resume it.
+
+use anyhow::{Result, ensure};
+
+use super::call::{Call, Decision, Event, Invocation, Reply};
+use crate::model::journal::Driver;
+use crate::run::{self, Refusal, Request, brief};
+use crate::store::contact::Contact;
+use crate::store::runs::Run;
+use crate::store::sessions;
+use crate::store::skills::{self, Scope, Stored};
+
+const EVENT: &str = "invoke";
+
+pub fn handle(call: &Call) -> Result<Reply> {
+    let Event::Invoke(invocation) = &call.event else { return Ok(Reply::default()) };
+    let error = match arm(call, invocation) {
+        Ok(reply) => return Ok(reply),
+        Err(error) => error,
+    };
+    let refusal = format!("loophook did not arm `{}`: {error:#}", invocation.name);
+    Ok(match error.downcast_ref() {
+        Some(Refusal::Busy { .. }) => match run::live_run(&call.session)? {
+            Some(mut run) if run.record.arming.name == invocation.name => resume(call, &mut run)?,
+            _ => refuse(invocation, refusal),
+        },
+        Some(Refusal::NoCommand { .. }) => {
+            Reply::notice("loophook found no command for this loop to check").with_context(refusal)
+        }
+        None => refuse(invocation, refusal),
+    })
+}
+
+fn arm(call: &Call, invocation: &Invocation) -> Result<Reply> {
+    run::refuse_if_busy(&call.session)?;
+    ensure!(
+        invocation.is_typed || sessions::awaiting_person(&call.session)?.is_none(),
+        "the last run failed, and only a person may start another"
+    );
+    let stored = find(call, &invocation.name)?;
+    let mut contact = Contact::default();
+    call.introduce(&mut contact);
+    contact.opens(EVENT, &call.route);
+    let armed = run::arm(Request {
+        looped: stored.load()?,
+        source: Some(stored.path),
+        root: stored.root,
+        session: call.session.clone(),
+        driver: Driver::Host,
+        arguments: invocation.arguments.clone(),
+        contact,
+    })?;
+    Ok(Reply::notice(armed.status).with_context(armed.brief))
+}
+
+/// The agent may have left the project with `cd`, or entered a worktree inside it.
+fn find(call: &Call, name: &str) -> Result<Stored> {
+    let project = call.project.as_ref().unwrap_or(&call.cwd);
+    match skills::find(&call.cwd, name) {
+        Ok(stored) if stored.scope == Scope::Project && call.cwd.starts_with(project) => Ok(stored),
+        here => skills::find(project, name).or(here),
+    }
+}
+
+fn resume(call: &Call, run: &mut Run) -> Result<Reply> {
+    if !call.opens(EVENT, run)? {
+        return Ok(Reply::default());
+    }
+    Contact::update(run, |contact| call.introduce(contact))?;
+    run::resume(run)?;
+    let brief = brief::render(run, &run.frozen()?, "resumed");
+    Ok(Reply::notice(run::status_line(run, "resumed")).with_context(brief))
+}
+
+/// A typed skill can be stopped before any model is called; one that the model chose has loaded.
+fn refuse(invocation: &Invocation, refusal: String) -> Reply {
+    if invocation.is_typed {
+        return Reply::decide(Decision::Block(refusal));
+    }
+    let context = format!("{refusal}\nDo not run `loophook arm`. Tell the user why, and stop.");
+    Reply::notice(refusal).with_context(context)
+}

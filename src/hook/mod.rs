@@ -1,0 +1,160 @@
+//! `loophook hook`: a host's payload in, a reply out.
+//!
+//! Whatever goes wrong in here, the stop is allowed and the user is told why.
+
+mod call;
+mod hosts;
+mod invoke;
+mod session;
+mod stop;
+mod subagent;
+mod tool;
+
+use std::ffi::OsString;
+use std::io::{IsTerminal, Read};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde_json::Value;
+
+use crate::model::definition::HOOK_TIMEOUT;
+use crate::run::{self, select};
+use crate::store::contact::Contact;
+use crate::store::sessions;
+use crate::sys::{console, process};
+use call::{Call, Event, Reply};
+use hosts::Host;
+
+const MAX_INPUT: u64 = 32 << 20;
+
+/// What a pass may take besides its checks: snapshots, the guard, `notify`.
+const OVERHEAD: Duration = Duration::from_mins(10);
+
+pub fn main(arguments: impl Iterator<Item = OsString>) {
+    let (mut host, mut route) = (hosts::DEFAULT, String::new());
+    let mut event = Event::Ignored;
+    let answer = || {
+        // Read first: a host takes a pipe that closes early for a failed hook.
+        let payload = read_payload();
+        read_flags(arguments, &mut host, &mut route)?;
+        let call = Call { route, ..(host.read)(&payload?)? };
+        event.clone_from(&call.event);
+        answer(host, call)
+    };
+    let reply = std::panic::catch_unwind(std::panic::AssertUnwindSafe(answer))
+        .unwrap_or_else(|_| Err(anyhow!("it panicked, which is a bug")))
+        .unwrap_or_else(|error| {
+            console::error(format_args!("{error:#}"));
+            Reply::notice(format!(
+                "loophook could not do its work, and holds nothing up: {error:#}"
+            ))
+        });
+    if let Some(reply) = (host.write)(&event, reply) {
+        let _ = console::json(&reply);
+    }
+}
+
+fn read_flags(
+    arguments: impl Iterator<Item = OsString>,
+    host: &mut &Host,
+    route: &mut String,
+) -> Result<()> {
+    let mut arguments = arguments.map(|argument| argument.to_string_lossy().into_owned());
+    while let Some(argument) = arguments.next() {
+        let (flag, value) = match argument.split_once('=') {
+            Some((flag, value)) => (flag, Some(value.to_owned())),
+            None => (argument.as_str(), arguments.next()),
+        };
+        match (flag, value) {
+            ("--route", Some(value)) => *route = value,
+            ("--host", Some(value)) => *host = hosts::named(&value)?,
+            _ => bail!(
+                "`hook` does not understand `{flag}`; run `loophook install` again, or upgrade loophook"
+            ),
+        }
+    }
+    Ok(())
+}
+
+fn read_payload() -> Result<Value> {
+    let stdin = std::io::stdin();
+    ensure!(
+        !stdin.is_terminal(),
+        "`hook` is for an agent's host to call, with JSON on standard input"
+    );
+    let mut bytes = Vec::with_capacity(4096);
+    stdin.lock().take(MAX_INPUT + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_INPUT {
+        std::io::copy(&mut stdin.lock().take(32 * MAX_INPUT), &mut std::io::sink())?;
+        bail!("the hook's input is larger than {} MB", MAX_INPUT >> 20);
+    }
+    let text = String::from_utf8_lossy(&bytes);
+    let text = text.trim_start_matches('\u{feff}');
+    // JavaScript may cut a reply in the middle of a surrogate pair, which Rust cannot hold.
+    let without_surrogates = || text.replace("\\ud", "\\u2").replace("\\uD", "\\u2");
+    serde_json::from_str(text)
+        .or_else(|_| serde_json::from_str(&without_surrogates()))
+        .context("the hook's input is not JSON")
+}
+
+fn answer(host: &'static Host, mut call: Call) -> Result<Reply> {
+    // The runner judges its own sessions, and needs only their tool calls guarded.
+    if let Some(session) =
+        std::env::var(select::SESSION_VARIABLE).ok().filter(|session| !session.is_empty())
+    {
+        call.session = session;
+        return tool::guard_unattended(&call);
+    }
+    match &call.event {
+        Event::Ignored => return Ok(Reply::default()),
+        Event::Probe => return Ok(Reply::notice(concat!("loophook ", env!("CARGO_PKG_VERSION")))),
+        _ => ensure!(!call.session.is_empty(), "the hook's input names no session"),
+    }
+    if matches!(call.event, Event::Invoke(_)) {
+        let limit = HOOK_TIMEOUT - Duration::from_mins(1);
+        return within(limit, move || invoke::handle(&call));
+    }
+    if sessions::live_run(&call.session)?.is_none() {
+        return unarmed(&call);
+    }
+    process::catch_interrupts();
+    let Some(mut run) = run::live_run(&call.session)? else { return unarmed(&call) };
+    Contact::update(&run, |contact| call.introduce(contact))?;
+    let limit = run.record.arming.check_time.0 + OVERHEAD;
+    within(limit, move || match &call.event {
+        Event::Stop(turn) => stop::handle(host, &call, turn, &mut run).inspect_err(|error| {
+            run::report_fault(&mut run, &format!("{error:#}"));
+        }),
+        Event::Tool(action) => tool::guard(&call, action, &run),
+        Event::SettingsChanged(path) => tool::guard_settings(&call, path, &run),
+        Event::Prompt(prompt) => session::prompt(&call, prompt, &mut run),
+        Event::SessionStart { is_compaction } => session::start(&call, *is_compaction, &mut run),
+        Event::SessionEnd { is_cleared } => session::end(*is_cleared, &mut run),
+        Event::ApiError(error) => session::api_error(error, &mut run),
+        Event::ReviewStart(reviewer) => subagent::start(&call, *reviewer, &mut run),
+        Event::ReviewEnd(reviewer, reply) => subagent::end(&call, *reviewer, reply, &mut run),
+        Event::Invoke(_) | Event::Probe | Event::Ignored => Ok(Reply::default()),
+    })
+}
+
+fn unarmed(call: &Call) -> Result<Reply> {
+    match &call.event {
+        Event::Prompt(prompt) if session::is_typed(prompt) => {
+            sessions::person_spoke(&call.session)?
+        }
+        Event::Tool(action) => return tool::guard_ended(call, action),
+        _ => {}
+    }
+    Ok(Reply::default())
+}
+
+/// Gives up before the host would, since the host gives up in silence.
+fn within(limit: Duration, work: impl FnOnce() -> Result<Reply> + Send + 'static) -> Result<Reply> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || sender.send(work()))?;
+    receiver.recv_timeout(limit).unwrap_or_else(|error| match error {
+        mpsc::RecvTimeoutError::Timeout => bail!("it hung for {} minutes", limit.as_secs() / 60),
+        mpsc::RecvTimeoutError::Disconnected => bail!("it panicked, which is a bug"),
+    })
+}

@@ -1,0 +1,85 @@
+//! What the session and its user do to a run: prompts, restarts, API errors, the end.
+
+use anyhow::Result;
+
+use super::call::{Call, Reply};
+use crate::model::journal::{Pause, State};
+use crate::model::{skill, text};
+use crate::run::{self, brief};
+use crate::store::contact::Contact;
+use crate::store::runs::Run;
+
+pub fn is_typed(prompt: &str) -> bool {
+    !prompt.trim_start().starts_with("<task-notification>")
+}
+
+/// A person's word wins: a typed prompt pauses the run.
+pub fn prompt(call: &Call, prompt: &str, run: &mut Run) -> Result<Reply> {
+    let (opens, starts_run) = Contact::update(run, |contact| {
+        contact.forget_routes_but("prompt");
+        contact.idle_blocks = 0;
+        let opens = contact.opens("prompt", &call.route);
+        (opens, opens && std::mem::take(&mut contact.expects_prompt))
+    })?;
+    let command = prompt.split_whitespace().next().filter(|word| word.starts_with('/'));
+    let invokes_this_loop = command.and_then(skill::loop_name) == Some(&run.record.arming.name);
+    if !opens || starts_run || invokes_this_loop || !is_typed(prompt) {
+        return Ok(Reply::default());
+    }
+    let is_new = run::pause(run, Pause::Prompt, "the user typed a prompt")?;
+    let context = format!(
+        "loophook: the loop `{}` is paused, because the user typed this prompt. Its goal: {}\n\
+         If the prompt steers or continues that same work, run `loophook resume` first. \
+         Otherwise do what the user asks, and leave the loop alone.",
+        run.record.arming.name,
+        text::clip(&run.record.arming.goal, 300),
+    );
+    let notice =
+        is_new.then(|| run::status_line(run, "paused by your prompt · to go on: loophook resume"));
+    Ok(Reply { notice, ..Reply::default() }.with_context(context))
+}
+
+/// After a restart or a compaction, the agent has forgotten the brief.
+pub fn start(call: &Call, is_compaction: bool, run: &mut Run) -> Result<Reply> {
+    let is_unstarted = run.record.state == State::Armed && run.record.iteration() == 0;
+    let opens = Contact::update(run, |contact| {
+        if !is_compaction {
+            contact.forget_routes_but("start");
+            contact.expects_prompt = is_unstarted;
+        }
+        contact.opens("start", &call.route)
+    })?;
+    if matches!(run.record.pause, Some(Pause::SessionEnd | Pause::ApiError)) {
+        run::resume(run)?;
+    }
+    if !opens {
+        return Ok(Reply::default());
+    }
+    let occasion = match run.record.state {
+        State::Paused => "paused until `loophook resume`, the loop",
+        _ => "this session is running the loop",
+    };
+    Ok(Reply::default().with_context(brief::render(run, &run.frozen()?, occasion)))
+}
+
+pub fn end(is_cleared: bool, run: &mut Run) -> Result<Reply> {
+    if is_cleared {
+        return run::end(run, State::Disarmed, "the session was cleared").map(Reply::notice);
+    }
+    Contact::update(run, |contact| contact.forget_routes_but(""))?;
+    let reason = match run.record.pause {
+        Some(Pause::ApiError) => format!("{}, and the session ended", run.record.reason),
+        _ => "the session ended before the check passed".into(),
+    };
+    run::pause(run, Pause::SessionEnd, &reason)?;
+    Ok(Reply::default())
+}
+
+pub fn api_error(error: &str, run: &mut Run) -> Result<Reply> {
+    let reason = format!("an API error ended the turn ({})", text::clip(error, 200));
+    let is_new = run::pause(run, Pause::ApiError, &reason)?;
+    Ok(Reply {
+        notice: is_new.then(|| run::status_line(run, &format!("paused: {reason}"))),
+        ..Reply::default()
+    })
+}

@@ -1,0 +1,59 @@
+//! The agent wants to stop: one pass, then block or allow.
+
+use anyhow::{Result, bail};
+
+use super::call::{Call, Decision, Reply, Turn};
+use super::hosts::Host;
+use crate::model::definition::Trigger;
+use crate::model::journal::{Pause, State};
+use crate::model::text;
+use crate::run::{self, Step};
+use crate::store::contact::Contact;
+use crate::store::runs::Run;
+
+pub fn handle(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Reply> {
+    if !call.opens("stop", run)? {
+        return Ok(Reply::default());
+    }
+    if run.is_torn()? {
+        bail!(
+            "the last line of {} was cut short; the run is kept, and the next stop is judged",
+            run.journal().display()
+        );
+    }
+    let notice = |run: &Run, news: &str| Ok(Reply::notice(run::status_line(run, news)));
+    if run.record.state == State::Paused && run.record.pause != Some(Pause::ApiError) {
+        return notice(run, "paused, not checked · to go on: loophook resume");
+    }
+    if turn.running_subagents > 0 {
+        return notice(
+            run,
+            &format!("waiting for {}", text::count(turn.running_subagents, "background subagent")),
+        );
+    }
+    if run.frozen().is_ok_and(|looped| looped.definition.trigger == Trigger::SelfPace) {
+        return notice(run, "not passed; this loop is self-paced, and `loophook check` judges it");
+    }
+
+    let at_host_cap = (host.block_cap)().is_some_and(|cap| Contact::of(run).idle_blocks >= cap);
+    let step = run::advance(
+        run,
+        run::Turn { said: turn.said.clone(), at_host_cap, ..run::Turn::default() },
+    )?;
+    let (feedback, status, has_acted) = match step {
+        Step::Continue { feedback, status, edited } => (feedback, status, edited),
+        Step::Review { feedback, status, .. } => (feedback, status, false),
+        Step::Ended { status, .. } => return Ok(Reply::notice(status)),
+        Step::Idle => {
+            run.refresh()?;
+            return Ok(Reply::notice(format!(
+                "loophook: the check was interrupted; the run is {}",
+                run.record.state
+            )));
+        }
+    };
+    Contact::update(run, |contact| {
+        contact.idle_blocks = if has_acted { 1 } else { contact.idle_blocks + 1 }
+    })?;
+    Ok(Reply { decision: Decision::Block(feedback), context: None, notice: Some(status) })
+}

@@ -1,0 +1,29 @@
+//! The checker and the monitor, heard from their own events and not through the main agent.
+
+use anyhow::Result;
+
+use super::call::{Call, Reply};
+use crate::model::journal::Reviewer;
+use crate::run::review;
+use crate::store::contact::Contact;
+use crate::store::runs::Run;
+
+pub fn start(call: &Call, reviewer: Reviewer, run: &mut Run) -> Result<Reply> {
+    Contact::update(run, |contact| contact.idle_blocks = 0)?;
+    if !call.opens(&event("start", call), run)? {
+        return Ok(Reply::default());
+    }
+    Ok(Reply::default().with_context(review::begin(run, reviewer)?))
+}
+
+pub fn end(call: &Call, reviewer: Reviewer, reply: &str, run: &mut Run) -> Result<Reply> {
+    if !call.opens(&event("end", call), run)? {
+        return Ok(Reply::default());
+    }
+    review::conclude(run, reviewer, reply).map(Reply::notice)
+}
+
+/// Subagents may run side by side, so each has its own routes.
+fn event(edge: &str, call: &Call) -> String {
+    format!("{edge} of {}", call.agent.as_deref().unwrap_or_default())
+}
