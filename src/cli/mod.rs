@@ -19,6 +19,7 @@ mod prove;
 mod reset;
 mod restore;
 mod resume;
+mod run;
 mod shape;
 mod sign;
 mod status;
@@ -99,6 +100,8 @@ enum Command {
     Import(import::Args),
     /// Read and change the items in LOOP.md
     Task(task::Args),
+    /// Launch an agent, and drive one loop to its ending
+    Run(run::Args),
     /// Register repositories, read their plans, and act on single tasks
     Plan(plan::Args),
     /// Stop the supervisor and everything that it started
@@ -137,6 +140,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::List(args) => list::run(args),
         Command::Import(args) => import::run(args),
         Command::Task(args) => task::run(args),
+        Command::Run(args) => run::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Down(args) => down::run(args),
     }

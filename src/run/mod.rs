@@ -4,7 +4,7 @@
 mod advance;
 mod arm;
 pub mod brief;
-mod feedback;
+pub mod feedback;
 mod lifecycle;
 mod observe;
 pub mod prove;

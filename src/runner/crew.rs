@@ -43,6 +43,8 @@ pub struct Options {
     pub role: String,
     /// A conversation from an earlier run, for the first pass to carry on.
     pub resume: Option<Conversation>,
+    /// Judge the project as it is before any agent is launched. That spends a pass.
+    pub check_first: bool,
     pub deadline: Option<Timestamp>,
     /// Marks this run's agents, and no others: see [`Request::mark`](super::Request::mark).
     pub mark: Option<String>,

@@ -14,6 +14,7 @@ use super::ask::{Conversation, Progress, Request, Watch};
 use super::provider::{self, Dialect, Reader, Report, Usage};
 use super::relay::{self, Relay};
 use crate::model::text;
+use crate::run::select::SESSION_VARIABLE;
 use crate::sys::process::{self, Exit, Tree};
 use crate::sys::{files, git};
 
@@ -161,7 +162,7 @@ fn prepare(
     let mut command = Command::new(provider.locate()?);
     command.args(templates.into_iter().map(fill)).current_dir(request.folder);
     command.stdin(fs_err::File::open(prompt_file)?.into_file());
-    let ours = [relay::VARIABLE, super::SESSION_VARIABLE];
+    let ours = [relay::VARIABLE, SESSION_VARIABLE];
     for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
         let is_foreign = ours.iter().chain(&git::REPOSITORY_VARIABLES).any(|known| *known == name);
         if is_foreign || provider.unsets(&name) {
@@ -172,7 +173,7 @@ fn prepare(
         .env("PWD", request.folder)
         .env("PATH", path_with_ourselves()?)
         .envs(provider.env.iter().map(|(name, value)| (name, fill(value))))
-        .envs(request.session.map(|session| (super::SESSION_VARIABLE, session)))
+        .envs(request.session.map(|session| (SESSION_VARIABLE, session)))
         .envs(relay.iter().map(|relay| (relay::VARIABLE, relay.path())));
     Ok((command, relay))
 }

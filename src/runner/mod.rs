@@ -2,7 +2,9 @@
 
 mod ask;
 mod crew;
+mod drive;
 mod launch;
+mod ledger;
 mod limits;
 pub mod plan;
 pub mod provider;
@@ -12,6 +14,5 @@ mod worktree;
 
 pub use ask::{Answer, Conversation, Outcome, Progress, Request, Watch, ask};
 pub use crew::{Crew, Options};
-
-/// Names the run's session in the environment of the agents that work for it.
-pub const SESSION_VARIABLE: &str = "LOOPHOOK_SESSION";
+pub use drive::{Stop, drive};
+pub use ledger::Ledger;

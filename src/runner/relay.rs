@@ -13,6 +13,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
+use crate::run::select::SESSION_VARIABLE;
 use crate::sys::{console, files, process};
 
 /// Names the folder, in the agent's environment.
@@ -116,7 +117,7 @@ impl Relay {
             .args(arguments)
             .current_dir(&self.project)
             .env_remove(VARIABLE)
-            .envs(self.session.iter().map(|session| (super::SESSION_VARIABLE, session)))
+            .envs(self.session.iter().map(|session| (SESSION_VARIABLE, session)))
             .stdin(Stdio::null())
             .output()?;
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();

@@ -8,5 +8,7 @@
 mod define;
 mod import;
 mod install;
+mod providers;
 mod rig;
+mod run;
 mod support;

@@ -23,8 +23,7 @@ pub fn read(event: &Value, report: &mut Report) {
 
 /// A message comes once for each of its blocks, with the same id and usage.
 fn read_message(message: &Value, report: &mut Report) {
-    let counts =
-        ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
+    let counts = ["input_tokens", "cache_creation_input_tokens", "output_tokens"];
     let usage = Usage { tokens: sum(&message["usage"], &counts), cost: 0.0 };
     report.requests.insert(text_of(&message["id"]).to_owned(), usage);
     for block in items(&message["content"]).filter(|block| block["type"] == "tool_use") {
@@ -34,8 +33,7 @@ fn read_message(message: &Value, report: &mut Report) {
 
 fn read_result(result: &Value, report: &mut Report) {
     // `usage` leaves out subagents; `modelUsage` has them, and the earlier launches too.
-    let counts =
-        ["inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens", "outputTokens"];
+    let counts = ["inputTokens", "cacheCreationInputTokens", "outputTokens"];
     let models = result["modelUsage"].as_object().into_iter().flatten();
     let tokens = models.map(|(_, usage)| sum(usage, &counts)).fold(0, u64::saturating_add);
     let cost = result["total_cost_usd"].as_f64().unwrap_or_default();
@@ -67,6 +65,9 @@ pub fn policy(rules: &Rules) -> Result<String> {
         let escape = |c: &String| c.replace('\\', r"\\").replace('(', r"\(").replace(')', r"\)");
         commands.iter().map(|command| format!("Bash({}:*)", escape(command))).collect()
     };
+    let mut allow = bash(&rules.allow);
+    // One slash would be relative to the settings file.
+    allow.extend(rules.read.iter().map(|path| format!("Read(/{})", path.display())));
     let mut deny = bash(rules.deny);
     if rules.access == Access::ReadOnly {
         deny.extend(["Edit", "Write", "NotebookEdit"].map(String::from));
@@ -75,8 +76,8 @@ pub fn policy(rules: &Rules) -> Result<String> {
     let hook = json!({"type": "command", "command": ourselves.to_string_lossy(), "args": ["hook"]});
     let unsandboxed: Vec<_> = rules.verbs.iter().map(|verb| format!("{verb} *")).collect();
     Ok(serde_json::to_string_pretty(&json!({
-        "permissions": {"allow": bash(&rules.allow), "deny": deny},
+        "permissions": {"allow": allow, "deny": deny},
         "sandbox": {"excludedCommands": unsandboxed},
-        "hooks": {"PreToolUse": [{"matcher": "Bash|Edit|Write|NotebookEdit", "hooks": [hook]}]},
+        "hooks": {"PreToolUse": [{"matcher": "Bash|PowerShell|Write|Edit|MultiEdit|NotebookEdit", "hooks": [hook]}]},
     }))?)
 }

@@ -15,7 +15,9 @@ pub fn read(event: &Value, report: &mut Report) {
         }
         ("item.completed", "agent_message") => report.reply = text_of(&item["text"]).to_owned(),
         ("turn.completed", _) => {
-            let tokens = sum(&event["usage"], &["input_tokens", "output_tokens"]);
+            let usage = &event["usage"];
+            let tokens = sum(usage, &["input_tokens", "output_tokens"])
+                .saturating_sub(sum(usage, &["cached_input_tokens"]));
             report.running_total = Some(Usage { tokens, cost: 0.0 });
             report.finished = true;
         }

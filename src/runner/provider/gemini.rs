@@ -22,7 +22,9 @@ pub fn read(event: &Value, report: &mut Report) {
             report.denials.extend(call.filter(|_| event["error"]["type"] == "policy_violation"));
         }
         "result" => {
-            let usage = Usage { tokens: sum(&event["stats"], &["total_tokens"]), cost: 0.0 };
+            let stats = &event["stats"];
+            let tokens = sum(stats, &["total_tokens"]).saturating_sub(sum(stats, &["cached"]));
+            let usage = Usage { tokens, cost: 0.0 };
             report.requests.insert("all".into(), usage);
             report.finished = true;
             report.failure = (event["status"] != "success")

@@ -23,7 +23,9 @@ pub fn read(event: &Value, report: &mut Report) {
         }
         "step_finish" => {
             let cost = part["cost"].as_f64().unwrap_or_default();
-            let usage = Usage { tokens: sum(&part["tokens"], &["total"]), cost };
+            let counts = &part["tokens"];
+            let tokens = sum(counts, &["total"]).saturating_sub(sum(&counts["cache"], &["read"]));
+            let usage = Usage { tokens, cost };
             report.requests.insert(text_of(&part["id"]).to_owned(), usage);
             report.finished = true;
         }

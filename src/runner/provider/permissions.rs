@@ -1,6 +1,8 @@
 //! What an agent may do, before it is put in any CLI's words: the least that can edit the
 //! project and run its check.
 
+use std::path::PathBuf;
+
 /// Commands that only look.
 const LOOKING: [&str; 5] = ["git diff", "git log", "git show", "git status", "ls"];
 
@@ -24,6 +26,8 @@ pub struct Permissions {
     pub allow: Vec<String>,
     /// The starts of commands that it may not run, whatever else is allowed.
     pub deny: Vec<String>,
+    /// Files outside the project that it may read, where the CLI can allow single files.
+    pub read: Vec<PathBuf>,
 }
 
 /// Permissions as starts of simple commands, which is how the CLIs match them.
@@ -31,6 +35,7 @@ pub struct Rules<'a> {
     pub access: Access,
     pub allow: Vec<String>,
     pub deny: &'a [String],
+    pub read: &'a [PathBuf],
     /// Our own verbs among `allow`, which must be free of any sandbox.
     pub verbs: Vec<String>,
 }
@@ -50,7 +55,7 @@ impl Permissions {
             .collect();
         allow.sort();
         allow.dedup();
-        Rules { access: self.access, allow, deny: &self.deny, verbs }
+        Rules { access: self.access, allow, deny: &self.deny, read: &self.read, verbs }
     }
 }
 
@@ -89,11 +94,10 @@ fn subcommand(command: &str) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Access, LOOKING, Permissions};
+    use super::{LOOKING, Permissions};
 
     fn allowed(check: &str) -> Vec<String> {
-        let permissions =
-            Permissions { access: Access::ReadOnly, allow: vec![check.into()], deny: Vec::new() };
+        let permissions = Permissions { allow: vec![check.into()], ..Permissions::default() };
         let mut allow = permissions.rules(&[]).allow;
         allow.retain(|command| !LOOKING.contains(&command.as_str()));
         allow

@@ -20,7 +20,7 @@ const MAX_REPLY_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
-    /// Input and output, cached input included.
+    /// Input, cache writes and output. Cache reads are left out, as in a session.
     pub tokens: u64,
     /// In US dollars; zero where the provider does not say.
     pub cost: f64,
@@ -207,10 +207,10 @@ mod tests {
     fn a_good_turn_gives_its_session_reply_and_usage() {
         for (name, session, reply, tokens) in [
             ("claude/success", "8d94b665-b853-462a-9e14-e13003f55db9", "done", 8800),
-            ("codex/success", "01a2aba6-92b5-7402-bbe5-9103abd47e68", "Done.", 2100),
-            ("codex/retry-then-success", "01a2ab9d-a0de-7f10-9acf-81453e5cacd1", "Done.", 1050),
-            ("gemini/success", "91bfc811-f5ea-4d77-9e4d-c6c1a81d1b54", "Done.", 2100),
-            ("opencode/success", "ses_d54578164ffeNQmmUPjqv8uuSR", "Done.", 2100),
+            ("codex/success", "01a2aba6-92b5-7402-bbe5-9103abd47e68", "Done.", 1300),
+            ("codex/retry-then-success", "01a2ab9d-a0de-7f10-9acf-81453e5cacd1", "Done.", 650),
+            ("gemini/success", "91bfc811-f5ea-4d77-9e4d-c6c1a81d1b54", "Done.", 1300),
+            ("opencode/success", "ses_d54578164ffeNQmmUPjqv8uuSR", "Done.", 1300),
         ] {
             let report = captured(name, 4096);
             assert_eq!((report.session.as_deref(), &*report.reply), (Some(session), reply));
@@ -222,8 +222,8 @@ mod tests {
     #[test]
     fn a_resumed_turn_is_charged_only_for_itself() {
         for name in ["codex/resume", "gemini/resume", "opencode/resume"] {
-            let before = Usage { tokens: 2100, cost: 0.0 };
-            assert_eq!(captured(name, 4096).usage(before).tokens, 1050, "{name}");
+            let before = Usage { tokens: 1300, cost: 0.0 };
+            assert_eq!(captured(name, 4096).usage(before).tokens, 650, "{name}");
         }
     }
 

@@ -6,4 +6,4 @@ mod wire;
 pub use agents::{Agent, AgentRun, installed, tools};
 pub use model::{Model, Request, Step, api_error, api_error_with, hang, say, shell, tool, with};
 pub use sandbox::{LOOPHOOK, Output, Sandbox, wait_for};
-pub use wire::TOKENS_PER_REPLY;
+pub use wire::{Protocol, TOKENS_PER_REPLY};

@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 
 use super::model::Step;
 
-/// What one reply costs, whichever the protocol.
-pub const TOKENS_PER_REPLY: u64 = INPUT + OUTPUT;
+/// What one reply costs, cache reads left out.
+pub const TOKENS_PER_REPLY: u64 = INPUT - CACHED + OUTPUT;
 
 const INPUT: u64 = 1000;
-/// Part of `INPUT`. The Messages API reports no cache use here.
+/// Part of `INPUT`.
 const CACHED: u64 = 400;
 const OUTPUT: u64 = 50;
 /// Part of `OUTPUT`.
@@ -118,7 +118,8 @@ fn messages(reply: Reply, id: usize) -> Vec<Value> {
     };
     let message = json!({
         "id": format!("msg_{id}"), "type": "message", "role": "assistant", "model": "scripted",
-        "content": [], "usage": {"input_tokens": INPUT, "output_tokens": OUTPUT},
+        "content": [],
+        "usage": {"input_tokens": INPUT - CACHED, "cache_read_input_tokens": CACHED, "output_tokens": OUTPUT},
     });
     let usage = json!({"output_tokens": OUTPUT});
     vec![
@@ -145,7 +146,7 @@ fn responses(reply: Reply, id: usize) -> Vec<Value> {
     let usage = json!({
         "input_tokens": INPUT, "input_tokens_details": {"cached_tokens": CACHED},
         "output_tokens": OUTPUT, "output_tokens_details": {"reasoning_tokens": REASONING},
-        "total_tokens": TOKENS_PER_REPLY,
+        "total_tokens": INPUT + OUTPUT,
     });
     let id = format!("resp_{id}");
     vec![
@@ -166,7 +167,7 @@ fn gemini(reply: Reply, id: usize) -> Value {
         "usageMetadata": {
             "promptTokenCount": INPUT, "cachedContentTokenCount": CACHED,
             "candidatesTokenCount": OUTPUT - REASONING, "thoughtsTokenCount": REASONING,
-            "totalTokenCount": TOKENS_PER_REPLY,
+            "totalTokenCount": INPUT + OUTPUT,
         },
     })
 }
@@ -185,7 +186,7 @@ fn chat(reply: Reply, id: usize) -> Vec<Value> {
     let usage = json!({
         "prompt_tokens": INPUT, "prompt_tokens_details": {"cached_tokens": CACHED},
         "completion_tokens": OUTPUT, "completion_tokens_details": {"reasoning_tokens": REASONING},
-        "total_tokens": TOKENS_PER_REPLY,
+        "total_tokens": INPUT + OUTPUT,
     });
     vec![
         json!({"choices": [{"index": 0, "delta": delta}]}),

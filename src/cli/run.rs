@@ -1,0 +1,233 @@
+//! `loophook run`.
+
+use std::cell::{Cell, RefCell};
+use std::io::IsTerminal;
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::json;
+
+use super::shape::Shape;
+use crate::model::definition::Mode;
+use crate::model::evidence::Outcome;
+use crate::model::journal::{Driver, State};
+use crate::model::values::Span;
+use crate::run::{self, feedback, select};
+use crate::runner::provider::{self, Usage};
+use crate::runner::{self, Crew, Ledger, Options, Progress, Stop, Watch};
+use crate::store::contact::Contact;
+use crate::store::runs::Run;
+use crate::sys::{console, process};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The loop; leave it out to make one from --check
+    name: Option<String>,
+
+    /// The agent CLI to launch; `loophook doctor` lists them
+    #[arg(long, value_name = "P", default_value = provider::DEFAULT)]
+    provider: String,
+
+    /// The provider's model
+    #[arg(long, value_name = "M")]
+    model: Option<String>,
+
+    /// Another agent CLI for the checker and the monitor
+    #[arg(long, value_name = "P")]
+    checker_provider: Option<String>,
+
+    /// Start a new session for each pass, instead of resuming one
+    #[arg(long)]
+    fresh: bool,
+
+    /// A command that the agent may run besides the check
+    #[arg(long, value_name = "CMD")]
+    allow: Vec<String>,
+
+    /// Let the agent run anything but the human gates
+    #[arg(long)]
+    bypass_permissions: bool,
+
+    /// Carry on a run whose runner died [default: this project's]
+    #[arg(long = "continue", value_name = "RUN", conflicts_with_all = [
+        "name", "provider", "model", "checker_provider", "fresh", "allow", "bypass_permissions",
+        "Shape",
+    ])]
+    carry_on: Option<Option<String>>,
+
+    /// Print the ending as JSON
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    shape: Shape,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    process::catch_interrupts();
+    let cwd = std::env::current_dir()?;
+    let (mut run, options) = match &args.carry_on {
+        Some(id) => find(id.as_deref(), &cwd)?,
+        None => arm(&args, &cwd)?,
+    };
+    let screen = Screen::new();
+    let cancelled = || {
+        screen.tick();
+        false
+    };
+    let watch = Watch { cancelled: &cancelled, progress: &|progress| screen.show(progress) };
+    let driven = runner::drive(&mut run, &options, &watch);
+    screen.clear();
+
+    let usage = driven.as_ref().map_or_else(|_| Usage::default(), |driven| driven.usage);
+    let ending = match driven.map(|driven| driven.stopped) {
+        Ok(None) => None,
+        Ok(Some(Stop::Cancelled)) => Some((State::Disarmed, "it was interrupted".to_owned())),
+        Ok(Some(Stop::OutOfTime(reason))) => Some((State::OverBudget, reason)),
+        // A run that could not be taken over stays as it was found.
+        Err(error) if args.carry_on.is_some() => return Err(error),
+        Err(error) => Some((State::Broken, format!("loophook failed: {error:#}"))),
+    };
+    if let Some((state, reason)) = ending {
+        run::end(&mut run, state, &reason)?;
+    }
+    report(&run, usage, args.json)?;
+    Ok(super::exit_status(run.record.state == State::Passed))
+}
+
+fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options)> {
+    ensure!(
+        std::env::var_os(select::SESSION_VARIABLE).is_none(),
+        "an agent that loophook launched cannot start another run; use `loophook block`"
+    );
+    let crew = Crew {
+        provider: args.provider.clone(),
+        model: args.model.clone(),
+        checker: args.checker_provider.clone(),
+        fresh: args.fresh,
+        bypass: args.bypass_permissions,
+        allow: args.allow.clone(),
+    };
+    let (looped, stored) = args.shape.resolve(args.name.as_deref(), cwd)?;
+    let warnings = crew.warnings()?;
+    let definition = &looped.definition;
+    let is_only_the_check = args.shape.goal.is_none()
+        && definition.mode == Mode::Closed
+        && definition.tasks.is_none()
+        && !definition.checker;
+    let (source, root) = stored.map_or((None, cwd.to_owned()), |it| (Some(it.path), it.root));
+    let armed = run::arm(run::Request {
+        looped,
+        root,
+        source,
+        session: format!("runner-{}", process::fresh_mark()),
+        driver: Driver::Runner,
+        arguments: String::new(),
+        contact: Contact::default(),
+    })?;
+    console::note(&armed.status);
+    warnings.iter().for_each(console::warn);
+    let is_green = armed.run.record.baseline().is_some_and(|pass| pass.outcome == Outcome::Pass);
+    let options =
+        Options { crew, check_first: is_green && is_only_the_check, ..Options::default() };
+    Ok((armed.run, options))
+}
+
+fn find(id: Option<&str>, cwd: &Path) -> Result<(Run, Options)> {
+    let is_ours = |run: &Run| run.record.arming.driver == Driver::Runner;
+    let run = match id {
+        Some(id) => Run::open(id)?,
+        None => {
+            let live = select::in_project(cwd)?.filter(|run| run.record.state.is_live());
+            let mut live: Vec<_> = live.filter(is_ours).collect();
+            if let [_, _, ..] = live[..] {
+                let ids: Vec<_> = live.iter().map(Run::id).collect();
+                bail!("several runs are live; give --continue one of: {}", ids.join(", "));
+            }
+            live.pop().context("this project has no run to carry on; see `loophook status`")?
+        }
+    };
+    let (id, state) = (run.id(), run.record.state);
+    ensure!(state.is_live(), "run {id} has ended {state}; start a new one");
+    let ledger = Ledger::of(&run)?
+        .with_context(|| format!("run {id} has no agent of ours; end it with `loophook disarm`"))?;
+    Ok((run, Options { crew: ledger.crew, ..Options::default() }))
+}
+
+fn report(run: &Run, usage: Usage, as_json: bool) -> Result<()> {
+    let (record, arming) = (&run.record, &run.record.arming);
+    let cost = (usage.cost > 0.0).then_some(usage.cost);
+    if as_json {
+        return console::json(&json!({
+            "id": arming.id, "loop": arming.name, "session": arming.session,
+            "state": record.state, "reason": record.reason,
+            "iteration": record.iteration(), "max_iterations": arming.max_iterations,
+            "tokens": usage.tokens, "cost": cost, "summary": run.summary(),
+        }));
+    }
+    // The ending has room for one line, and the cause is often the last of a CLI's many.
+    if record.state == State::Broken && record.reason.contains('\n') {
+        console::note(&record.reason);
+    }
+    console::say(feedback::ending(run));
+    if usage.tokens > 0 {
+        let cost = cost.map(|cost| format!(", ${cost:.2}")).unwrap_or_default();
+        console::say(format_args!("spent: {} tokens{cost}", usage.tokens));
+    }
+    Ok(())
+}
+
+/// Progress on standard error: plain lines, and on a terminal one more that is rewritten.
+struct Screen {
+    is_terminal: bool,
+    started: Instant,
+    doing: RefCell<String>,
+    /// The second at which the live line was last drawn.
+    drawn: Cell<Option<u64>>,
+}
+
+impl Screen {
+    fn new() -> Self {
+        let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+        Self {
+            is_terminal: std::io::stderr().is_terminal() && !is_dumb,
+            started: Instant::now(),
+            doing: RefCell::new("checking".into()),
+            drawn: Cell::new(None),
+        }
+    }
+
+    fn show(&self, progress: Progress) {
+        self.clear();
+        let doing = match progress {
+            Progress::Session(_) | Progress::Started { .. } | Progress::Judged(_) => "working",
+            Progress::Call(call) => call,
+            Progress::Spent(_) => "checking",
+            Progress::Waiting { .. } | Progress::Retrying(_) => "waiting",
+        };
+        if !matches!(progress, Progress::Session(_) | Progress::Call(_) | Progress::Spent(_)) {
+            console::note(progress);
+        }
+        self.doing.replace(doing.to_owned());
+        self.tick();
+    }
+
+    fn tick(&self) {
+        let second = self.started.elapsed().as_secs();
+        if self.is_terminal && self.drawn.replace(Some(second)) != Some(second) {
+            console::live(&format!(
+                "[{}] {}",
+                Span(Duration::from_secs(second)),
+                self.doing.borrow()
+            ));
+        }
+    }
+
+    fn clear(&self) {
+        if self.drawn.take().is_some() {
+            console::live("");
+        }
+    }
+}
