@@ -53,6 +53,15 @@ pub struct Invocation {
     pub arguments: String,
     /// By the user, not by the model.
     pub is_typed: bool,
+    /// By `loophook arm NAME`, in a host where that command could not do it.
+    pub is_command: bool,
+}
+
+impl Invocation {
+    /// As the model invokes a skill, with no arguments.
+    pub fn of(name: &str) -> Self {
+        Self { name: name.to_owned(), arguments: String::new(), is_typed: false, is_command: false }
+    }
 }
 
 /// A tool that is about to be called.

@@ -49,7 +49,8 @@ pub fn live(session: Option<&str>, folder: &Path) -> Result<Option<Run>> {
     let mut live: Vec<_> = in_project(folder)?.filter(|run| run.record.state.is_live()).collect();
     if live.len() > 1 {
         let name = |run: &Run| {
-            format!("\n  --session {}  ({})", run.record.arming.session, run.record.arming.name)
+            let arming = &run.record.arming;
+            format!("\n  --session {}  ({}, run {})", arming.session, arming.name, arming.id)
         };
         bail!(
             "{} runs are live in this project; say which:{}",

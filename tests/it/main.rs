@@ -6,6 +6,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod define;
+mod doctor;
+mod hosts;
 mod import;
 mod install;
 mod providers;

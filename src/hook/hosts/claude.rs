@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value, json};
 
-use super::Host;
+use super::{Host, cursor};
 use crate::hook::call::{Call, Decision, Event, Invocation, Reply, Tool, Turn};
 use crate::model::journal::Reviewer;
 use crate::model::{skill, text};
@@ -25,15 +25,20 @@ fn string(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }
 
-fn read(payload: &Value) -> Result<Call> {
+pub fn read(payload: &Value) -> Result<Call> {
     ensure!(payload.is_object(), "the hook's input is not a JSON object");
+    call(payload, if cursor::is_sender(payload) { Event::Ignored } else { event(payload)? })
+}
+
+/// The fields that come with every event, here and in the hosts that copied this protocol.
+pub fn call(payload: &Value, event: Event) -> Result<Call> {
     Ok(Call {
         session: string(&payload["session_id"]),
         cwd: payload["cwd"].as_str().map_or_else(std::env::current_dir, |cwd| Ok(cwd.into()))?,
         project: std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from),
         transcript: payload["transcript_path"].as_str().map(PathBuf::from),
         agent: payload["agent_id"].as_str().map(str::to_owned),
-        event: event(payload)?,
+        event,
         route: String::new(),
     })
 }
@@ -41,8 +46,12 @@ fn read(payload: &Value) -> Result<Call> {
 fn event(payload: &Value) -> Result<Event> {
     let (input, said) = (&payload["tool_input"], &payload["last_assistant_message"]);
     let invoke = |skill: &Value, arguments: &Value, is_typed| {
-        let name = skill::loop_name(skill.as_str()?)?.to_owned();
-        Some(Event::Invoke(Invocation { name, arguments: string(arguments), is_typed }))
+        let name = skill::loop_name(skill.as_str()?)?;
+        Some(Event::Invoke(Invocation {
+            arguments: string(arguments),
+            is_typed,
+            ..Invocation::of(name)
+        }))
     };
     let reviewer = || match payload["agent_type"].as_str()?.trim_start_matches("loophook:") {
         "loop-checker" => Some(Reviewer::Checker),
@@ -89,7 +98,7 @@ fn event(payload: &Value) -> Result<Event> {
     Ok(event.unwrap_or_default())
 }
 
-fn tool(input: &Value) -> Tool {
+pub fn tool(input: &Value) -> Tool {
     if let Some(command) = input["command"].as_str() {
         return Tool::Shell(command.to_owned());
     }
@@ -107,7 +116,7 @@ fn tool(input: &Value) -> Tool {
     }
 }
 
-fn write(event: &Event, reply: Reply) -> Option<Value> {
+pub fn write(event: &Event, reply: Reply) -> Option<Value> {
     let mut fields = Map::new();
     let mut specific = Map::new();
     let mut permit = |decision: &str, reason: String| {

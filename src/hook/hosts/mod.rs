@@ -1,6 +1,10 @@
 //! The agent CLIs that call our hook. Each is one adapter and one line in the table.
 
 mod claude;
+mod codex;
+mod cursor;
+mod gemini;
+mod relay;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -18,7 +22,7 @@ pub struct Host {
 
 pub const DEFAULT: &Host = &claude::HOST;
 
-const HOSTS: [&Host; 1] = [DEFAULT];
+const HOSTS: [&Host; 4] = [DEFAULT, &codex::HOST, &gemini::HOST, &cursor::HOST];
 
 pub fn named(name: &str) -> Result<&'static Host> {
     HOSTS

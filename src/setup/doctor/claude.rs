@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Layers, Level, Report};
+use crate::model::host::Host;
 use crate::setup::registration::command_pattern;
 use crate::setup::target::Target;
 
@@ -31,6 +32,12 @@ pub(super) fn examine(report: &mut Report, targets: &[Target]) {
         let cause = format!("on, so `{verbs}` cannot write loophook's state");
         report.problem("sandbox", format!("{cause}; run `loophook install`"));
     }
+}
+
+pub(super) fn has_plugin(cwd: &Path) -> bool {
+    let targets = Target::all(cwd).into_iter().filter(|target| target.host == Host::Claude);
+    let layers = Layers::read(&mut Report::default(), targets.map(|target| target.settings()));
+    layers.setting("/enabledPlugins/loophook@loophook", true).is_some()
 }
 
 fn managed_settings() -> PathBuf {

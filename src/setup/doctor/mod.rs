@@ -21,6 +21,8 @@ use super::{import, install, registration};
 use crate::model::host::Host;
 use crate::model::values::words;
 use crate::model::{advice, text};
+use crate::run::select;
+use crate::store::contact::Contact;
 use crate::store::{self, skills};
 use crate::sys::git::Git;
 use crate::sys::process::{self, Exit, Tree};
@@ -50,7 +52,10 @@ struct Report(Vec<Diagnosis>);
 pub fn examine(cwd: &Path) -> Vec<Diagnosis> {
     let mut report = Report::default();
     let installed = install::present(cwd);
-    if installed.is_empty() {
+    if claude::has_plugin(cwd) {
+        report.add(Level::Ok, "install", "the Claude Code plugin");
+        report.hook("loophook hook --route plugin", cwd);
+    } else if installed.is_empty() {
         report.problem("install", "loophook is not installed here; run `loophook install`");
     }
     for target in &installed {
@@ -77,6 +82,7 @@ pub fn examine(cwd: &Path) -> Vec<Diagnosis> {
     }
     report.machine(cwd);
     report.loops(cwd);
+    report.runs(cwd);
     report.0
 }
 
@@ -168,6 +174,19 @@ impl Report {
         }
         if Git::at(cwd).arg("--version").run().is_err() {
             self.add(Level::Warning, "tools", "git cannot be started; install it");
+        }
+    }
+
+    fn runs(&mut self, cwd: &Path) {
+        for run in select::in_project(cwd).into_iter().flatten() {
+            if let Some(doubt) = Contact::doubt(&run) {
+                let doubt = doubt
+                    .replace("run `loophook doctor`", "restart it, so that it loads the hooks");
+                self.problem(
+                    "runs",
+                    format!("{} (run {}): {doubt}", run.record.arming.name, run.id()),
+                );
+            }
         }
     }
 

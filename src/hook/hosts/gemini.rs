@@ -1,0 +1,54 @@
+//! Gemini CLI. It sends the reason for a held stop to the model as a new prompt, and to us too.
+
+use anyhow::Result;
+use serde_json::{Map, Value, json};
+
+use super::{Host, claude, relay};
+use crate::hook::call::{Call, Decision, Event, Invocation, Reply, Tool, Turn};
+use crate::model::{skill, text};
+
+pub const HOST: Host = Host { name: "gemini", read, write, block_cap: || None };
+
+fn read(payload: &Value) -> Result<Call> {
+    let input = &payload["tool_input"];
+    let event = match payload["hook_event_name"].as_str().unwrap_or_default() {
+        "BeforeAgent" => prompt(payload["prompt"].as_str().unwrap_or_default()),
+        "BeforeTool" => match claude::tool(input) {
+            Tool::Shell(command) => relay::shell(&command),
+            other => Event::Tool(other),
+        },
+        "AfterTool" => (input["name"].as_str().and_then(skill::loop_name))
+            .filter(|_| payload["tool_name"] == "activate_skill")
+            .map_or(Event::Ignored, |name| Event::Invoke(Invocation::of(name))),
+        // `prompt_response` holds every reply since the user's prompt, not just the last.
+        "AfterAgent" => Event::Stop(Turn::default()),
+        _ => return claude::read(payload),
+    };
+    claude::call(payload, event)
+}
+
+fn prompt(text: &str) -> Event {
+    let first = text.split_whitespace().next().unwrap_or_default();
+    relay::typed(first, '/', text).unwrap_or_else(|| relay::prompt(text))
+}
+
+fn write(event: &Event, reply: Reply) -> Option<Value> {
+    let Reply { decision, context, notice } = relay::in_place_of_command(event, reply);
+    let mut fields = Map::new();
+    if let Decision::Block(reason) = relay::without_asking(decision) {
+        let reason = if matches!(event, Event::Stop(_)) { relay::marked(&reason) } else { reason };
+        fields.insert("decision".into(), "deny".into());
+        fields.insert("reason".into(), reason.into());
+    }
+    if let Some(context) = context {
+        let name = match event {
+            Event::SessionStart { .. } => "SessionStart",
+            Event::Invoke(Invocation { is_typed: false, .. }) => "AfterTool",
+            _ => "BeforeAgent",
+        };
+        let specific = json!({ "hookEventName": name, "additionalContext": context });
+        fields.insert("hookSpecificOutput".into(), specific);
+    }
+    fields.extend(notice.map(|notice| ("systemMessage".to_owned(), text::plain(&notice).into())));
+    (!fields.is_empty()).then(|| fields.into())
+}

@@ -1,0 +1,87 @@
+//! What the hosts other than Claude Code have in common.
+//!
+//! Their agents cannot arm a run themselves: a shell call there has no session id, or may not
+//! write our state. So the hook catches `loophook arm NAME`, does the work, and refuses the call
+//! with the brief as its reason.
+
+use crate::hook::call::{Decision, Event, Invocation, Reply, Tool};
+use crate::model::skill;
+
+/// Opens our feedback where the host hands it back to us as a prompt, which must not pause the run.
+const MARK: &str = "[loophook] ";
+
+pub fn shell(command: &str) -> Event {
+    match command.split_whitespace().take(4).collect::<Vec<_>>()[..] {
+        ["loophook", "arm", name] if skill::check_name(name).is_ok() => {
+            Event::Invoke(Invocation { is_command: true, ..Invocation::of(name) })
+        }
+        _ => Event::Tool(Tool::Shell(command.to_owned())),
+    }
+}
+
+/// The reply to [`shell`]'s invocation, as a refusal of the command.
+pub fn in_place_of_command(event: &Event, reply: Reply) -> Reply {
+    match (event, reply.context) {
+        (Event::Invoke(Invocation { is_command: true, .. }), Some(output)) => {
+            let reason = format!("The hook has run this command for you. Its output:\n{output}");
+            Reply { decision: Decision::Block(reason), context: None, notice: reply.notice }
+        }
+        (_, context) => Reply { context, ..reply },
+    }
+}
+
+/// For a host that cannot be relied on to ask a person.
+pub fn without_asking(decision: Decision) -> Decision {
+    match decision {
+        Decision::Ask(why) => Decision::Block(format!(
+            "{why} Only a person may do this. If the goal needs it, run `loophook block \"REASON\"`."
+        )),
+        other => other,
+    }
+}
+
+/// A typed word such as `$me-loop-green,` as the invocation that it is.
+pub fn typed(word: &str, sigil: char, prompt: &str) -> Option<Event> {
+    let name = skill::loop_name(word.strip_prefix(sigil)?)?;
+    let name = name.trim_end_matches(|c: char| !c.is_alphanumeric());
+    skill::check_name(name).ok()?;
+    let arguments = prompt.trim().strip_prefix(word).unwrap_or(prompt).trim().to_owned();
+    Some(Event::Invoke(Invocation { arguments, is_typed: true, ..Invocation::of(name) }))
+}
+
+pub fn marked(feedback: &str) -> String {
+    format!("{MARK}{feedback}")
+}
+
+pub fn prompt(text: &str) -> Event {
+    if text.trim_start().starts_with(MARK) {
+        Event::Ignored
+    } else {
+        Event::Prompt(text.to_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{shell, typed};
+    use crate::hook::call::Event;
+
+    #[test]
+    fn only_a_bare_arm_is_done_for_the_agent() {
+        assert!(matches!(shell(" loophook arm green\n"), Event::Invoke(it) if it.name == "green"));
+        for other in ["loophook arm green --check id", "loophook arm --help", "loophook arm a;id"] {
+            assert!(matches!(shell(other), Event::Tool(_)), "{other}");
+        }
+    }
+
+    #[test]
+    fn a_typed_name_loses_its_punctuation() {
+        let read = |word, prompt| match typed(word, '$', prompt) {
+            Some(Event::Invoke(it)) => Some(format!("{}|{}", it.name, it.arguments)),
+            _ => None,
+        };
+        assert_eq!(read("$me-loop-a", "$me-loop-a it's red").unwrap(), "a|it's red");
+        assert_eq!(read("$me-loop-a.", "Use $me-loop-a.").unwrap(), "a|Use $me-loop-a.");
+        assert_eq!(read("$HOME", "$HOME").or(read("me-loop-a", "me-loop-a")), None);
+    }
+}
