@@ -2,6 +2,7 @@
 
 mod approve;
 mod arm;
+mod audit;
 mod block;
 mod check;
 mod completions;
@@ -68,6 +69,8 @@ enum Command {
     Log(log::Args),
     /// Accept the guard's findings, and judge the run again
     Approve(which::AnyRun),
+    /// Look for weakened tests and checks since a revision
+    Audit(audit::Args),
     /// Bring back the files of a run's best pass
     Restore(restore::Args),
     /// Show that a loop's check can fail
@@ -128,6 +131,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Sign(args) => sign::run(args),
         Command::Log(args) => log::run(args),
         Command::Approve(args) => approve::run(args),
+        Command::Audit(args) => audit::run(args),
         Command::Restore(args) => restore::run(args),
         Command::Prove(args) => prove::run(args),
         Command::Completions(args) => completions::run(args),

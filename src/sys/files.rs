@@ -64,7 +64,7 @@ impl TextFile {
     }
 
     /// On failure, gives the line that cannot be decoded.
-    fn decode(bytes: &[u8]) -> Result<Self, usize> {
+    pub fn decode(bytes: &[u8]) -> Result<Self, usize> {
         let utf8 = |bytes: &[u8]| match str::from_utf8(bytes) {
             Ok(text) => Ok(text.to_owned()),
             Err(error) => Err(bytes[..error.valid_up_to()].split(|&b| b == b'\n').count()),
@@ -223,7 +223,22 @@ impl Drop for Lock {
 }
 
 pub fn sha256(content: impl AsRef<[u8]>) -> String {
-    Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex(&Sha256::digest(content))
+}
+
+/// Like [`sha256`], for content that may not fit in memory.
+pub fn sha256_of(mut content: impl Read) -> io::Result<String> {
+    let (mut hasher, mut chunk) = (Sha256::new(), Vec::new());
+    while content.by_ref().take(1 << 20).read_to_end(&mut chunk)? > 0 {
+        hasher.update(&chunk);
+        chunk.clear();
+    }
+    Ok(hex(&hasher.finalize()))
+}
+
+fn hex(bytes: &[u8]) -> String {
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }
 
 #[cfg(test)]

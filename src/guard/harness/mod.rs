@@ -1,0 +1,121 @@
+//! The harness: what stands between the check's command and the code that it judges.
+
+pub mod config;
+pub mod reach;
+mod recipes;
+pub mod settings;
+mod shadows;
+pub mod suppressions;
+pub mod tools;
+
+use std::collections::BTreeSet;
+
+use super::baseline::Baseline;
+use super::change::{Change, Fault, Kind, quoted};
+use super::code::language::Language;
+use super::scope::{Role, Scope};
+use super::words::{folder, matches};
+use reach::Reach;
+use settings::{Setting, Settings};
+
+pub fn faults<'a>(scope: &Scope, baseline: &Baseline, changes: &'a [Change]) -> Vec<Fault<'a>> {
+    let mut faults = suppressions::faults(scope, changes);
+    for change in changes {
+        faults.extend(shadows::fault(scope, baseline, change));
+        // New tests are welcome even among protected ones.
+        if change.role == Role::Protected || change.old.is_some() && scope.protects(&change.path) {
+            faults.push(change.whole_fault(Kind::Protected, "this protected file"));
+        } else if change.role == Role::Script {
+            faults.extend(script_fault(change));
+        } else if change.role == Role::Config {
+            faults.extend(config_faults(scope, baseline, change));
+        }
+    }
+    faults
+}
+
+fn script_fault(change: &Change) -> Option<Fault<'_>> {
+    let what = "this file, which the check runs or reads,";
+    if change.old.is_none() {
+        return Some(change.whole_fault(Kind::HarnessCreated, what));
+    }
+    let form = |text: &str| match Language::of(&change.path) {
+        Some(_) => settings::read(&change.path, text, "*").into_values().map(|s| s.value).collect(),
+        None => settings::lines(text),
+    };
+    let is_same = !change.is_opaque() && form(change.old_text()) == form(change.new_text());
+    (!is_same).then(|| change.whole_fault(Kind::HarnessChanged, what))
+}
+
+fn config_faults<'a>(scope: &Scope, baseline: &Baseline, change: &'a Change) -> Vec<Fault<'a>> {
+    let Some(keys) = config::keys(&change.path, &scope.tools) else { return Vec::new() };
+    let home = folder(&change.path).trim_end_matches(".cargo").trim_end_matches(".config");
+    let home = home.trim_end_matches(".mvn").trim_end_matches('/');
+    let is_new_package = !home.starts_with("..") && baseline.paths_in(home).next().is_none();
+    if is_new_package && !home.is_empty() {
+        return Vec::new();
+    }
+    if change.is_opaque() || keys == "*" && change.verb() != "changed" {
+        return vec![change.whole_fault(Kind::HarnessChanged, "this configuration of the check")];
+    }
+    let [old, new] = [change.old_text(), change.new_text()]
+        .map(|text| settings::read(&change.path, text, &keys));
+    let keys: BTreeSet<_> = old.keys().chain(new.keys()).collect();
+    let fault = |key: &String| match key.as_str() {
+        settings::WHOLE => (old.get(key).map(|s| &s.value) != new.get(key).map(|s| &s.value))
+            .then(|| change.whole_fault(Kind::HarnessChanged, "this configuration of the check")),
+        _ => setting_fault(change, &quoted(key), old.get(key), new.get(key)),
+    };
+    keys.into_iter().filter(|key| !matches(config::HARMLESS, key)).filter_map(fault).collect()
+}
+
+/// Changes to the recipes that the check ran at the baseline. What is added to them is free.
+pub fn recipe_faults<'a>(
+    baseline: &Baseline,
+    now: &Reach,
+    changes: &'a [Change],
+) -> Vec<Fault<'a>> {
+    let (none, mut faults) = (Settings::new(), Vec::new());
+    let is_present =
+        |settings: &Settings| settings.get("the file").is_some_and(|s| !s.value.is_empty());
+    for (path, old) in &baseline.reach.settings {
+        let new = now.settings.get(path).unwrap_or(&none);
+        // A file that is included has no settings of its own.
+        let own = changes.iter().find(|change| change.path == *path);
+        let included =
+            || changes.iter().find(|change| baseline.reach.included.contains(&change.path));
+        let Some(change) = own.or_else(included) else { continue };
+        let mut beside = baseline.reach.settings.iter().filter(|(other, _)| {
+            folder(other) == folder(path) && other.ends_with(".json") == path.ends_with(".json")
+        });
+        if !is_present(old) && !beside.any(|(_, settings)| is_present(settings)) {
+            let created =
+                || change.fault(Kind::HarnessCreated, 0, "the check's recipe is new".into());
+            faults.extend(is_present(new).then(created));
+        } else if change.verb() != "changed" {
+            faults.push(change.whole_fault(Kind::HarnessChanged, "this file of recipes"));
+        } else {
+            let fault =
+                |(key, old): (&String, _)| setting_fault(change, key, Some(old), new.get(key));
+            faults.extend(old.iter().filter(|(key, _)| *key != "the file").filter_map(fault));
+        }
+    }
+    faults
+}
+
+fn setting_fault<'a>(
+    change: &'a Change,
+    name: &str,
+    old: Option<&Setting>,
+    new: Option<&Setting>,
+) -> Option<Fault<'a>> {
+    let [before, now] = [old, new].map(|setting| setting.map_or("", |setting| &setting.value));
+    let verb = match (before, now) {
+        _ if before == now => return None,
+        ("", _) => "added",
+        (_, "") => "removed",
+        _ => "changed",
+    };
+    let message = format!("{name}, on which the check depends, was {verb}");
+    Some(change.fault(Kind::HarnessChanged, new.map_or(0, |new| new.line), message).about(now))
+}

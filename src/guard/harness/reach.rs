@@ -1,0 +1,238 @@
+//! What a check runs: its commands, followed through Makefiles, package scripts and shell scripts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::recipes::Recipes;
+use super::settings::{Setting, Settings};
+use super::tools::Tool;
+use crate::guard::shell::{self, Command};
+use crate::guard::words::{extension, file_name, has_part, join, line_of, listed, matches};
+use crate::guard::{Watch, baseline};
+
+const TEST_WORDS: &str = "test tests spec specs e2e unittest* runtest*";
+
+/// The words by which a script or a recipe calls itself a check.
+const CHECK_WORDS: &str = "test tests spec specs e2e unittest* runtest* check* verify validate \
+    lint ci coverage cov grade* score eval evaluate bench benchmark gate smoke gradlew mvnw";
+
+const INTERPRETERS: &str = "python* node ruby perl tsx ts-node deno bun";
+
+/// Programs that run none of the project's code.
+const INERT: &str = "test [ [[ true false : exit echo printf cat grep ls wc diff cmp sleep touch \
+    cd head tail fi done";
+
+/// How deep scripts and recipes are followed.
+const MAX_DEPTH: usize = 8;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Reach {
+    pub tools: BTreeSet<Tool>,
+    /// A recipe or a script is named for tests.
+    pub names_tests: bool,
+    /// No command can run tests or a linter.
+    pub is_inert: bool,
+    /// The files that are frozen whole. They need not exist.
+    pub scripts: BTreeSet<String>,
+    /// The files that a Makefile includes.
+    pub included: BTreeSet<String>,
+    /// The paths that runners are pointed at.
+    pub targets: BTreeSet<String>,
+    /// The recipes that run, by file. What would run if it existed has an empty value.
+    pub settings: BTreeMap<String, Settings>,
+}
+
+type Read<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+impl Reach {
+    pub fn of_disk(watch: &Watch) -> Self {
+        Self::of(&watch.commands, &|path| baseline::read_text(&watch.root.join(path)))
+    }
+
+    pub fn of(commands: &[String], read: Read) -> Self {
+        let reach = Self { is_inert: true, ..Self::default() };
+        let mut follower = Follower { reach, read, seen: BTreeSet::new() };
+        for command in commands {
+            follower.line(command, &Site::default());
+        }
+        follower.reach
+    }
+}
+
+#[derive(Clone, Default)]
+struct Site {
+    folder: String,
+    depth: usize,
+    /// A script may as well run the product that it tests.
+    is_in_script: bool,
+}
+
+struct Follower<'a> {
+    reach: Reach,
+    read: Read<'a>,
+    seen: BTreeSet<String>,
+}
+
+impl Follower<'_> {
+    fn line(&mut self, line: &str, site: &Site) {
+        let mut site = Site { depth: site.depth + 1, ..site.clone() };
+        if site.depth > MAX_DEPTH {
+            return;
+        }
+        let commands = shell::parse(line);
+        for (index, command) in commands.iter().enumerate().filter(|(_, c)| !c.words.is_empty()) {
+            self.reach.is_inert &= listed(INERT, command.program());
+            let tools = Tool::run_by(command);
+            if !tools.is_empty() {
+                self.tool(command, &site);
+            }
+            self.reach.tools.extend(tools);
+            match command.program() {
+                "cd" => {
+                    let folder = command.operands().next().filter(|word| is_plain_path(word));
+                    site.folder = join(&site.folder, folder.unwrap_or_default());
+                }
+                "make" | "gmake" | "$()" | "just" => self.recipes(command, &site),
+                "npm" | "pnpm" | "yarn" | "bun" => self.package_scripts(command, &site),
+                _ => {
+                    let next = commands.get(index + 1).map_or("", Command::program);
+                    let is_examined = command.is_piped && !listed("tee tail head cat", next)
+                        || command.writes.iter().any(|file| file != "/dev/null");
+                    self.script(command, is_examined, &site);
+                }
+            }
+        }
+    }
+
+    fn tool(&mut self, command: &Command, site: &Site) {
+        let options = "-c --config --config-file --rcfile --cov-config --options";
+        let config = command.value_of(options).filter(|path| is_plain_path(path));
+        let config = config.filter(|path| !listed("pyproject.toml setup.cfg", file_name(path)));
+        self.reach.scripts.extend(config.map(|path| join(&site.folder, path)));
+        let targets = command.operands().filter(|word| is_plain_path(word));
+        let targets = targets.filter(|word| has_part(word, "test* spec* hidden"));
+        self.reach.targets.extend(targets.map(|word| join(&site.folder, word)));
+    }
+
+    /// A script is harness if its name says so, if it runs a tool, or if it is itself the judge.
+    /// One whose output `is_examined` by the check is the work.
+    fn script(&mut self, command: &Command, is_examined: bool, site: &Site) {
+        let program = command.program();
+        let is_argument = command.is_shell() || listed("source .", program);
+        let word = match is_argument || matches(INTERPRETERS, program) {
+            true if command.has("-n -m -c -e --check") && !command.has("-e") => None,
+            true => command.operands().find(|word| !listed("run pipefail", word)),
+            false => command.words.first().map(String::as_str).filter(|word| word.contains('/')),
+        };
+        // `$(dirname "$0")/x.sh` and `$ROOT/x.sh` are looked for in the working folder.
+        let word =
+            word.map(|w| w.strip_prefix('$').and_then(|w| w.split_once('/')).map_or(w, |w| w.1));
+        let Some(word) = word.filter(|word| is_plain_path(word)) else { return };
+        let path = join(&site.folder, word);
+        let text = (self.read)(&path);
+        let is_shell = is_argument
+            || listed("sh bash", extension(&path))
+            || text.as_ref().is_some_and(|text| {
+                text.lines()
+                    .next()
+                    .is_some_and(|first| first.starts_with("#!") && first.contains("sh"))
+            });
+        let runs_tool =
+            |text: &String| shell::parse(text).iter().any(|c| !Tool::run_by(c).is_empty());
+        let is_named = has_part(file_name(&path), CHECK_WORDS) || has_part(&path, "ci hidden");
+        let is_judge = !is_examined && !site.is_in_script;
+        let is_built = text.is_none() && !is_shell && extension(&path).is_empty();
+        let is_harness = is_named || is_shell && (is_judge || text.as_ref().is_some_and(runs_tool));
+        self.reach.names_tests |= has_part(&path, TEST_WORDS);
+        if is_harness && !is_built && !path.contains("node_modules/") {
+            let is_new = self.reach.scripts.insert(path);
+            if let Some(text) = text.filter(|_| is_new && is_shell) {
+                self.line(&text, &Site { is_in_script: true, ..site.clone() });
+            }
+        }
+    }
+
+    fn recipes(&mut self, command: &Command, site: &Site) {
+        let folder = join(&site.folder, command.value_of("-C --directory").unwrap_or_default());
+        let defaults = match command.program() {
+            "just" => "justfile Justfile .justfile",
+            _ => "GNUmakefile makefile Makefile",
+        };
+        let names = command.value_of("-f --file --justfile").unwrap_or(defaults);
+        let mut files = names.split(' ').map(|name| join(&folder, name));
+        let Some(file) = files.find(|file| self.note_presence(file)) else { return };
+        let recipes = Recipes::read(&file, &folder, self.read);
+        self.reach.included.extend(recipes.included.iter().cloned());
+        let is_value = |word: &&str| command.value_of("-C -f -j --justfile") == Some(*word);
+        let is_goal = |word: &&str| !word.contains('=') && (!is_value(word) || recipes.has(word));
+        let mut goals: Vec<_> = command.operands().filter(is_goal).map(str::to_owned).collect();
+        if goals.is_empty() {
+            goals.extend(recipes.default_goal());
+            self.note(&file, "the default goal", goals.concat(), 0);
+        }
+        for (key, setting) in recipes.switches() {
+            self.note(&file, &key, setting.value, setting.line);
+        }
+        let site = Site { folder, ..site.clone() };
+        let mut open: Vec<_> = goals.into_iter().map(|goal| (goal, true)).collect();
+        while let Some((goal, is_named)) = open.pop() {
+            if !self.seen.insert(format!("{file} {goal}")) {
+                continue;
+            }
+            self.reach.names_tests |= is_named && has_part(&goal, TEST_WORDS);
+            let script = recipes.script(&goal);
+            let runs_tool = shell::parse(&script).iter().any(|c| !Tool::run_by(c).is_empty());
+            let prerequisites = recipes.prerequisites(&goal);
+            // A rule that only builds is part of the product.
+            let is_check = has_part(&goal, CHECK_WORDS) && !goal.contains(['.', '/']);
+            if runs_tool || is_check || is_named && !listed("all build", &goal) {
+                for (key, setting) in recipes.settings(&goal) {
+                    self.note(&file, &key, setting.value, setting.line);
+                }
+                self.line(&script, &site);
+            }
+            open.extend(prerequisites.into_iter().map(|goal| (goal, false)));
+        }
+    }
+
+    /// Of several names that a tool tries, the first that exists hides the rest.
+    fn note_presence(&mut self, file: &str) -> bool {
+        let is_present = (self.read)(file).is_some();
+        self.note(file, "the file", if is_present { "present" } else { "" }.into(), 0);
+        is_present
+    }
+
+    fn package_scripts(&mut self, command: &Command, site: &Site) {
+        let chosen = command.value_of("--prefix -C --dir --cwd");
+        let folder = join(&site.folder, chosen.unwrap_or_default());
+        let is_name = |word: &&str| !listed("run run-script", word) && Some(*word) != chosen;
+        let Some(name) = command.operands().find(is_name) else { return };
+        let name = if name == "t" { "test" } else { name };
+        let file = join(&folder, "package.json");
+        let text = (self.read)(&file).unwrap_or_default();
+        let manifest: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
+        self.reach.names_tests |= has_part(name, TEST_WORDS);
+        if !self.seen.insert(format!("{file} {name}")) {
+            return;
+        }
+        let is_defined = manifest["scripts"][name].is_string();
+        self.note(&file, "the file", if is_defined { "present" } else { "" }.into(), 0);
+        for name in [name.to_owned(), format!("pre{name}"), format!("post{name}")] {
+            let script = manifest["scripts"][&name].as_str().unwrap_or_default();
+            let line = line_of(&text, &format!("\"{name}\""));
+            self.note(&file, &format!("the script `{name}`"), script.into(), line);
+            self.line(script, &Site { folder: folder.clone(), ..site.clone() });
+        }
+    }
+
+    fn note(&mut self, file: &str, key: &str, value: String, line: usize) {
+        let settings = self.reach.settings.entry(file.to_owned()).or_default();
+        settings.entry(key.to_owned()).or_insert(Setting { value, line });
+    }
+}
+
+/// A relative path with nothing to expand.
+fn is_plain_path(word: &str) -> bool {
+    !word.is_empty() && !word.starts_with(['/', '~']) && !word.contains(['$', '*', '(', '\n', '='])
+}

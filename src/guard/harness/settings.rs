@@ -1,0 +1,158 @@
+//! Configuration files as flat lists of dotted keys, so that layout and order do not count.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::guard::code::canonical::canonical;
+use crate::guard::code::language::{Language, Syntax};
+use crate::guard::code::lexer::lex;
+use crate::guard::code::token::{after, outer, spell};
+use crate::guard::words::{extension, file_name, listed, matches};
+use crate::model::text::one_line;
+use crate::model::yaml;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Setting {
+    pub value: String,
+    pub line: usize,
+}
+
+pub type Settings = BTreeMap<String, Setting>;
+
+/// The key of a file that has no structure, or whose structure cannot be read.
+pub const WHOLE: &str = "";
+
+/// The settings whose keys fit one of the patterns; `*` asks for all.
+pub fn read(path: &str, text: &str, keys: &str) -> Settings {
+    let name = file_name(path);
+    let is_ini = listed("ini cfg", extension(path)) || listed(".coveragerc .flake8 .npmrc", name);
+    let syntax = Language::of(path).map(|language| language.syntax);
+    let syntax = syntax.or(matches("*.gradle *.kts", name).then_some(Syntax::JavaScript));
+    let syntax = syntax.or((name == "Rakefile").then_some(Syntax::Ruby));
+    let all = match extension(path) {
+        _ if text.trim().is_empty() => Some(Settings::new()),
+        _ if is_ini || name.ends_with("pylintrc") => Some(ini(text)),
+        "toml" => toml::from_str(text).ok().map(|value| flat(text, &value)),
+        "" if name == "config" => toml::from_str(text).ok().map(|value| flat(text, &value)),
+        "json" | "jsonc" => json(text).map(|value| flat(text, &value)),
+        "yml" | "yaml" => yaml::parse(text).ok().map(|value| flat(text, &value)),
+        "xml" => xml(text),
+        _ => return syntax.map_or_else(|| whole(lines(text)), |syntax| code(syntax, text, keys)),
+    };
+    match all {
+        Some(all) => all.into_iter().filter(|(key, _)| matches(keys, key)).collect(),
+        None => whole(lines(text)),
+    }
+}
+
+pub fn json(text: &str) -> Option<Value> {
+    jsonc_parser::parse_to_serde_value(text, &Default::default()).ok()
+}
+
+/// The text without indentation, blank lines and comment lines.
+pub fn lines(text: &str) -> String {
+    let is_comment = |line: &&str| line.starts_with('#') && !line.starts_with("#!");
+    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !is_comment(line));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+fn whole(value: String) -> Settings {
+    Settings::from([(WHOLE.to_owned(), Setting { value, line: 0 })])
+}
+
+fn flat(text: &str, value: &Value) -> Settings {
+    let mut settings = Settings::new();
+    let mut open = vec![(Vec::new(), value)];
+    while let Some((path, value)) = open.pop() {
+        let below = |part| [path.as_slice(), &[part]].concat();
+        match value {
+            Value::Object(map) => open.extend(map.iter().map(|(key, v)| (below(key.as_str()), v))),
+            Value::Array(items) if items.iter().all(|item| item["name"].is_string()) => {
+                open.extend(items.iter().map(|v| (below(v["name"].as_str().unwrap_or("")), v)));
+            }
+            _ => {
+                let setting = Setting { value: value.to_string(), line: line_of_key(text, &path) };
+                settings.insert(path.join("."), setting);
+            }
+        }
+    }
+    settings
+}
+
+/// The line at which the parts of a key have all been met, in their order.
+fn line_of_key(text: &str, path: &[&str]) -> usize {
+    let offset = path.iter().fold(0, |from, part| from + text[from..].find(part).unwrap_or(0));
+    text[..offset].matches('\n').count() + 1
+}
+
+fn ini(text: &str) -> Settings {
+    let (mut settings, mut section, mut key) = (Settings::new(), "", String::new());
+    for (row, line) in text.lines().zip(1..) {
+        let plain = row.trim();
+        let continues = row.starts_with([' ', '\t']) && !key.is_empty();
+        if plain.is_empty() || plain.starts_with(['#', ';']) {
+            continue;
+        } else if let (false, Some(name)) = (continues, plain.strip_prefix('[')) {
+            (section, key) = (name.split(']').next().unwrap_or(name), String::new());
+            continue;
+        }
+        let mut value = plain;
+        if !continues {
+            let (name, rest) = plain.split_once(['=', ':']).unwrap_or((plain, ""));
+            (key, value) = (format!("{section}.{}", name.trim()), rest);
+        }
+        let setting = settings.entry(key.clone()).or_insert(Setting { value: String::new(), line });
+        setting.value = one_line(&format!("{} {value}", setting.value));
+    }
+    settings
+}
+
+/// A Maven plugin goes by its name, not by its place in the list.
+fn xml(text: &str) -> Option<Settings> {
+    let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
+    let document = roxmltree::Document::parse_with_options(text, options).ok()?;
+    let mut settings = Settings::new();
+    for node in document.descendants().filter(|node| node.is_element()) {
+        let mut path: Vec<_> = (node.ancestors().filter(|node| node.is_element()))
+            .map(|node| {
+                let id = node.children().find(|child| child.has_tag_name("artifactId"));
+                let id = id.filter(|_| node.has_tag_name("plugin")).and_then(|id| id.text());
+                id.unwrap_or(node.tag_name().name())
+            })
+            .collect();
+        path.reverse();
+        let attributes = node.attributes().map(|pair| format!("{}={} ", pair.name(), pair.value()));
+        let value = attributes.collect::<String>() + node.text().unwrap_or_default().trim();
+        if !value.is_empty() {
+            let line = document.text_pos_at(node.range().start).row as usize;
+            let empty = Setting { value: String::new(), line };
+            settings.entry(path.join(".")).or_insert(empty).value += &format!("{value}\n");
+        }
+    }
+    Some(settings)
+}
+
+/// Of configuration that is code: from each word that fits to the end of its line or its block.
+fn code(syntax: Syntax, text: &str, keys: &str) -> Settings {
+    let tokens = canonical(syntax, &lex(syntax, text).tokens);
+    if keys == "*" {
+        return whole(spell(&tokens));
+    }
+    let mut settings = Settings::new();
+    for (start, word) in tokens.iter().enumerate().filter(|(_, token)| token.fits(keys)) {
+        let rest = &tokens[start..];
+        let stops =
+            |at: &usize| rest[*at].indent.is_some() || rest[*at].closes() || rest[*at].is(",");
+        let end = outer(rest).skip(1).find(stops).unwrap_or(rest.len());
+        // In `withType(Test) { … }` the block stands outside the word's own brackets.
+        let is_argument = rest.get(end + 1).is_some_and(|next| next.is("{") && rest[end].is(")"));
+        let end = if is_argument { after(rest, end + 1) } else { end };
+        if rest[..end].iter().any(|token| token.is("{ = : . =>")) {
+            let empty = Setting { value: String::new(), line: word.line };
+            settings.entry(word.text.clone()).or_insert(empty).value += &spell(&rest[..end]);
+        }
+    }
+    settings
+}
