@@ -12,6 +12,7 @@ use super::ask::{Answer, Conversation, Outcome, Progress, Request, Watch, ask};
 use super::crew::Options;
 use super::ledger::Ledger;
 use super::provider::{Access, Permissions, Provider, Usage};
+use crate::guard::gates;
 use crate::model::evidence;
 use crate::model::journal::{Event, Pause, Record, Reviewer, State};
 use crate::model::skill::Loop;
@@ -222,7 +223,7 @@ impl Driver<'_> {
         Permissions {
             access: if reviewer.is_some() { Access::ReadOnly } else { crew.access() },
             allow: shown.map(|check| check.command).chain(extra).collect(),
-            deny: Vec::new(),
+            deny: gates::deny_prefixes(&definition.human_gates),
             read: results.filter(|r| !r.hidden).map(|r| self.run.folder.join(&r.log)).collect(),
         }
     }

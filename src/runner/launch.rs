@@ -155,8 +155,10 @@ fn prepare(
         values.extend([("policy", policy), ("policy_file", shown(&archive.join(name)))]);
     }
     let is_sandboxed = templates.iter().any(|template| template.contains("{relay}"));
-    let relay = is_sandboxed.then(|| Relay::open(request.folder, request.session)).transpose()?;
-    values.extend(relay.iter().map(|relay| ("relay", shown(relay.path()))));
+    let shared = relay::shared_folder()?;
+    let relay = is_sandboxed.then(|| Relay::open(&shared, request.folder, request.session));
+    let relay = relay.transpose()?;
+    values.insert("relay", shown(&shared));
     let fill = |template: &String| provider::expand(template, |name| values.get(name).cloned());
 
     let mut command = Command::new(provider.locate()?);

@@ -1,7 +1,7 @@
 //! Lets an agent in a sandbox use the verbs that write our state.
 //!
 //! Making the state folder writable would let the agent rewrite its own journal. Instead the
-//! sandbox gets one empty folder: `loophook block` leaves its arguments there, and the runner,
+//! sandbox gets one folder for mail: `loophook block` leaves its arguments there, and the runner,
 //! outside, runs the command and leaves the answer.
 
 use std::io::{Read, Write};
@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use crate::run::select::SESSION_VARIABLE;
+use crate::store;
 use crate::sys::{console, files, process};
 
 /// Names the folder, in the agent's environment.
@@ -72,6 +73,12 @@ fn ask(folder: &Path, arguments: &[String]) -> Result<ExitCode> {
     Ok(code.into())
 }
 
+/// What a sandbox must be able to write. It is never removed: Codex remembers it in a
+/// conversation, and cannot run a command once it is gone.
+pub fn shared_folder() -> Result<PathBuf> {
+    Ok(store::home()?.join("relay"))
+}
+
 /// The runner's side. Whatever is in the folder was put there by the agent.
 pub struct Relay {
     folder: TempDir,
@@ -80,8 +87,10 @@ pub struct Relay {
 }
 
 impl Relay {
-    pub fn open(project: &Path, session: Option<&str>) -> Result<Self> {
-        let folder = TempDir::with_prefix("loophook-relay-")?;
+    /// Makes a folder for one launch inside `shared`.
+    pub fn open(shared: &Path, project: &Path, session: Option<&str>) -> Result<Self> {
+        fs_err::create_dir_all(shared)?;
+        let folder = TempDir::new_in(shared)?;
         Ok(Self { folder, project: project.to_owned(), session: session.map(str::to_owned) })
     }
 
@@ -132,7 +141,7 @@ mod tests {
 
     #[test]
     fn a_verb_that_runs_commands_stays_in_the_sandbox() {
-        let relay = Relay::open(".".as_ref(), None).unwrap();
+        let relay = Relay::open(&std::env::temp_dir(), ".".as_ref(), None).unwrap();
         for request in [r#"["arm","--check","true"]"#, r#"["task","done"]"#, r#"["task"]"#, "[]"] {
             std::fs::write(relay.path().join("1.request"), request).unwrap();
             relay.serve();
