@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Debian packages: the network namespace, the agents' sandboxes and search, the shell linter.
+# Debian packages: the network namespace, the agents' sandboxes and search, the shell linter,
+# and the downloaders, archiver and shells that the installers and completions meet.
 set -euo pipefail
 
-packages=(bubblewrap iproute2 make ripgrep shellcheck socat)
+packages=(bubblewrap curl fish iproute2 make ripgrep shellcheck socat wget zip zsh)
 
 missing=()
 for package in "${packages[@]}"; do
