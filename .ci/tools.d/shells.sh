@@ -11,7 +11,8 @@ if [[ $(cat "$prefix/installed" 2>/dev/null) != "${packages[*]}" ]]; then
     echo "${packages[*]}" >"$prefix/installed"
 fi
 
-ln -sfn "$prefix/bin/pwsh" "$LOOPHOOK_TOOLS/bin/pwsh"
+# Not its launcher in bin/, which cannot be run through a link.
+ln -sfn "$prefix/powershell/pwsh" "$LOOPHOOK_TOOLS/bin/pwsh"
 for shell in fish zsh; do
     ln -sfn "/usr/bin/$shell" "$LOOPHOOK_TOOLS/bin/$shell"
 done

@@ -5,11 +5,14 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod completions;
 mod define;
 mod doctor;
+mod first_use;
 mod hosts;
 mod import;
 mod install;
+mod installers;
 mod providers;
 mod rig;
 mod run;

@@ -11,6 +11,11 @@ use serde_json::Value;
 
 pub const LOOPHOOK: &str = env!("CARGO_BIN_EXE_loophook");
 
+/// What a sandbox runs as `loophook`. `.ci/package` points it at an installed copy.
+fn binary() -> PathBuf {
+    std::env::var_os("LOOPHOOK_UNDER_TEST").map_or_else(|| LOOPHOOK.into(), PathBuf::from)
+}
+
 pub struct Sandbox {
     _folder: TempDir,
     pub root: PathBuf,
@@ -44,7 +49,7 @@ impl Sandbox {
                 root.join(name)
             });
         #[cfg(unix)]
-        std::os::unix::fs::symlink(LOOPHOOK, bin.join("loophook")).unwrap();
+        std::os::unix::fs::symlink(binary(), bin.join("loophook")).unwrap();
         std::fs::write(home.join(".gitconfig"), "[user]\nname = dev\nemail = dev@example.com\n")
             .unwrap();
         let env = [
@@ -101,7 +106,7 @@ impl Sandbox {
     }
 
     pub fn loophook_with_input(&self, args: &[&str], input: impl AsRef<[u8]>) -> Output {
-        Output::of(self.command(LOOPHOOK).args(args), input.as_ref())
+        Output::of(self.command(binary()).args(args), input.as_ref())
     }
 
     pub fn sh(&self, script: &str) -> Output {

@@ -1,0 +1,33 @@
+//! A new user's first minutes. `.ci/package` runs this module again on installed binaries.
+
+use crate::support::{Sandbox, say, shell};
+
+#[test]
+fn the_demo_passes_and_leaves_nothing_behind() {
+    let sandbox = Sandbox::without_git("empty");
+    let files = || sandbox.sh("find ..").ok().stdout;
+    let before = files();
+    sandbox.loophook(&["demo"]).ok().says("The stop is blocked").says("The run passed");
+    assert_eq!(files(), before);
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_first_loop_sends_claude_back_until_the_check_passes() {
+    let sandbox = Sandbox::new();
+    sandbox.write("answer", "41\n");
+    sandbox.write("check.sh", "echo \"the answer is $(cat answer)\"\ngrep -qx 42 answer\n");
+    sandbox.loophook(&["install", "--project"]).ok();
+    sandbox.loophook(&["new", "answer", "--check", "bash check.sh"]).ok();
+    sandbox.commit();
+
+    let steps = [shell("echo 43 > answer"), say("Done."), shell("echo 42 > answer"), say("Fixed.")];
+    let claude = sandbox.claude("/me:loop:answer", steps).run();
+
+    assert!(claude.model.heard().contains("the answer is 43"), "{:#?}", claude.output);
+    let status = sandbox.loophook(&["status", "--json"]).ok().json();
+    let run = &status["runs"][0];
+    assert_eq!(run["state"], "passed", "{status:#}");
+    assert_eq!(run["iteration"], 2);
+    assert!(sandbox.read(run["summary"].as_str().unwrap()).contains("passed"));
+}
