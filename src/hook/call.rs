@@ -55,12 +55,20 @@ pub struct Invocation {
     pub is_typed: bool,
     /// By `loophook arm NAME`, in a host where that command could not do it.
     pub is_command: bool,
+    /// The host may now send the rest of what the user typed, as a prompt of its own.
+    pub may_precede_prompt: bool,
 }
 
 impl Invocation {
     /// As the model invokes a skill, with no arguments.
     pub fn of(name: &str) -> Self {
-        Self { name: name.to_owned(), arguments: String::new(), is_typed: false, is_command: false }
+        Self {
+            name: name.to_owned(),
+            arguments: String::new(),
+            is_typed: false,
+            is_command: false,
+            may_precede_prompt: false,
+        }
     }
 }
 
@@ -115,6 +123,11 @@ impl Call {
     /// Notes what this call tells us of the host.
     pub fn introduce(&self, contact: &mut Contact) {
         contact.seen = true;
+        match &self.event {
+            Event::Invoke(invocation) => contact.expects_prompt |= invocation.may_precede_prompt,
+            Event::Tool(_) | Event::Stop(_) => contact.expects_prompt = false,
+            _ => {}
+        }
         contact.pid = process::launcher();
         if self.transcript.is_some() {
             contact.transcript.clone_from(&self.transcript);

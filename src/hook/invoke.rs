@@ -66,8 +66,15 @@ fn resume(call: &Call, run: &mut Run) -> Result<Reply> {
     if !call.opens(EVENT, run)? {
         return Ok(Reply::default());
     }
-    Contact::update(run, |contact| call.introduce(contact))?;
-    run::resume(run)?;
+    let is_expected = Contact::update(run, |contact| {
+        let is_expected = std::mem::take(&mut contact.expects_prompt);
+        call.introduce(contact);
+        is_expected
+    })?;
+    // The prompt that a run was waiting for comes right after its brief.
+    if !run::resume(run)? && is_expected {
+        return Ok(Reply::default());
+    }
     let brief = brief::render(run, &run.frozen()?, "resumed");
     Ok(Reply::notice(run::status_line(run, "resumed")).with_context(brief))
 }

@@ -20,7 +20,7 @@ pub struct Contact {
     /// The host, or the runner.
     pub pid: Option<u32>,
     pub transcript: Option<PathBuf>,
-    /// The run was armed before its session began, so the next prompt starts it.
+    /// The run was armed ahead of the prompt that starts it, so that prompt must not pause it.
     pub expects_prompt: bool,
     /// Stops that we have blocked since the agent last acted.
     pub idle_blocks: u32,

@@ -120,6 +120,29 @@ fn a_missing_binary_does_not_trap_gemini() {
     assert!(sandbox.exists("ran"));
 }
 
+/// The events are those that Gemini CLI sends when a skill's command is typed in its terminal.
+#[test]
+fn the_prompt_that_gemini_makes_of_a_typed_skill_does_not_pause() {
+    for made in ["Use the skill me-loop-green", "be quick"] {
+        let sandbox = project("gemini");
+        let send = |event: &str, mut payload: Value| {
+            payload["hook_event_name"] = event.into();
+            payload["session_id"] = "s".into();
+            let replies = ["project", "global"].map(|route| {
+                let hook = ["hook", "--host", "gemini", "--route", route];
+                sandbox.loophook_with_input(&hook, payload.to_string()).ok().stdout
+            });
+            replies.concat()
+        };
+        let skill = json!({"tool_name": "activate_skill", "tool_input": {"name": "me-loop-green"}});
+        assert_eq!(send("AfterTool", skill).matches("loophook: armed").count(), 1);
+        assert_eq!(send("BeforeAgent", json!({ "prompt": made })), "");
+        assert!(send("AfterAgent", json!({})).contains("Iteration 1/10"));
+        send("BeforeAgent", json!({ "prompt": "Stop." }));
+        assert_eq!(runs(&sandbox), json!([["paused", 1]]));
+    }
+}
+
 #[test]
 fn doctor_finds_why_gemini_would_skip_the_hooks() {
     let sandbox = Sandbox::new();

@@ -19,7 +19,9 @@ fn read(payload: &Value) -> Result<Call> {
         },
         "AfterTool" => (input["name"].as_str().and_then(skill::loop_name))
             .filter(|_| payload["tool_name"] == "activate_skill")
-            .map_or(Event::Ignored, |name| Event::Invoke(Invocation::of(name))),
+            .map_or(Event::Ignored, |name| {
+                Event::Invoke(Invocation { may_precede_prompt: true, ..Invocation::of(name) })
+            }),
         // `prompt_response` holds every reply since the user's prompt, not just the last.
         "AfterAgent" => Event::Stop(Turn::default()),
         _ => return claude::read(payload),
@@ -27,9 +29,13 @@ fn read(payload: &Value) -> Result<Call> {
     claude::call(payload, event)
 }
 
+/// In a terminal, `/me-loop-green` becomes a call of `activate_skill` and then a prompt: the
+/// arguments, or else "Use the skill me-loop-green". Headless, it arrives as it was typed.
 fn prompt(text: &str) -> Event {
-    let first = text.split_whitespace().next().unwrap_or_default();
-    relay::typed(first, '/', text).unwrap_or_else(|| relay::prompt(text))
+    let as_typed = text.strip_prefix("Use the skill ").map(|skill| format!("/{skill}"));
+    let command = as_typed.as_deref().unwrap_or(text);
+    let first = command.split_whitespace().next().unwrap_or_default();
+    relay::typed(first, '/', command).unwrap_or_else(|| relay::prompt(text))
 }
 
 fn write(event: &Event, reply: Reply) -> Option<Value> {
