@@ -98,6 +98,9 @@ fn convert(source: &Source, args: &Args, cwd: &Path) -> Result<Imported> {
         }
     };
     let path = store().with_context(|| source.path.display().to_string())?;
+    if !args.dry_run {
+        setup::install::share_loops(cwd, scope)?;
+    }
     warnings.extend(advice::warnings(&converted.definition));
     warnings.extend(source.shims(cwd).iter().map(|shim| {
         format!("the shim {} has the same name and may run the old loop; delete it", shim.display())

@@ -3,7 +3,9 @@
 use anyhow::{Result, ensure};
 
 use super::call::{Call, Decision, Event, Invocation, Reply};
+use super::hosts::Host;
 use crate::model::journal::Driver;
+use crate::model::text;
 use crate::run::{self, Refusal, Request, brief};
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
@@ -12,37 +14,53 @@ use crate::store::skills::{self, Scope, Stored};
 
 const EVENT: &str = "invoke";
 
-pub fn handle(call: &Call) -> Result<Reply> {
+pub fn handle(host: &Host, call: &Call) -> Result<Reply> {
     let Event::Invoke(invocation) = &call.event else { return Ok(Reply::default()) };
-    let error = match arm(call, invocation) {
+    let error = match arm(host, call, invocation) {
         Ok(reply) => return Ok(reply),
         Err(error) => error,
     };
     let refusal = format!("loophook did not arm `{}`: {error:#}", invocation.name);
     Ok(match error.downcast_ref() {
         Some(Refusal::Busy { .. }) => match run::live_run(&call.session)? {
-            Some(mut run) if run.record.arming.name == invocation.name => resume(call, &mut run)?,
+            Some(mut run) if run.record.arming.name == invocation.name => {
+                resume(call, invocation, &mut run)?
+            }
             _ => refuse(invocation, refusal),
         },
         Some(Refusal::NoCommand { .. }) => {
+            let refusal = match host.names_session {
+                true => refusal,
+                false => {
+                    format!("{refusal}, adding `--session {}`", text::shell_word(&call.session))
+                }
+            };
             Reply::notice("loophook found no command for this loop to check").with_context(refusal)
         }
         None => refuse(invocation, refusal),
     })
 }
 
-fn arm(call: &Call, invocation: &Invocation) -> Result<Reply> {
+fn arm(host: &Host, call: &Call, invocation: &Invocation) -> Result<Reply> {
     run::refuse_if_busy(&call.session)?;
     ensure!(
         invocation.is_typed || sessions::awaiting_person(&call.session)?.is_none(),
         "the last run failed, and only a person may start another"
     );
     let stored = find(call, &invocation.name)?;
+    let looped = stored.load()?;
+    ensure!(
+        host.has_reviewers
+            || !(looped.definition.checker || looped.definition.monitor_every.is_some()),
+        "it has a checker or a monitor, and {} cannot report their verdicts; use `loophook run {}`",
+        host.name,
+        looped.name
+    );
     let mut contact = Contact::default();
     call.introduce(&mut contact);
     contact.opens(EVENT, &call.route);
     let armed = run::arm(Request {
-        looped: stored.load()?,
+        looped,
         source: Some(stored.path),
         root: stored.root,
         session: call.session.clone(),
@@ -62,7 +80,7 @@ fn find(call: &Call, name: &str) -> Result<Stored> {
     }
 }
 
-fn resume(call: &Call, run: &mut Run) -> Result<Reply> {
+fn resume(call: &Call, invocation: &Invocation, run: &mut Run) -> Result<Reply> {
     if !call.opens(EVENT, run)? {
         return Ok(Reply::default());
     }
@@ -72,7 +90,7 @@ fn resume(call: &Call, run: &mut Run) -> Result<Reply> {
         is_expected
     })?;
     // The prompt that a run was waiting for comes right after its brief.
-    if !run::resume(run)? && is_expected {
+    if !run::resume(run)? && is_expected && invocation.is_typed {
         return Ok(Reply::default());
     }
     let brief = brief::render(run, &run.frozen()?, "resumed");

@@ -113,7 +113,7 @@ fn answer(host: &'static Host, mut call: Call) -> Result<Reply> {
     }
     if matches!(call.event, Event::Invoke(_)) {
         let limit = HOOK_TIMEOUT - Duration::from_mins(1);
-        return within(limit, move || invoke::handle(&call));
+        return within(limit, move || invoke::handle(host, &call));
     }
     if sessions::live_run(&call.session)?.is_none() {
         return unarmed(&call);

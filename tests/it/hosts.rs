@@ -194,10 +194,23 @@ fn cursor_loops_to_green_and_counts_each_stop_once() {
     assert_eq!(runs(&sandbox), json!([["armed", 1]]));
     assert!(stop("aborted").is_empty());
 
-    sandbox.loophook(&["resume"]);
     sandbox.write("work", "1\n2\n3\n");
     assert!(stop("completed").is_empty());
     assert_eq!(runs(&sandbox), json!([["passed", 2]]));
+}
+
+#[test]
+fn a_host_is_told_what_it_cannot_do() {
+    let sandbox = project("cursor");
+    sandbox.loophook(&["new", "judged", "--check", "false", "--set", "checker=true"]).ok();
+    for (name, remedy) in
+        [("judged", "loophook run judged"), ("test-until-green", "--session chat-1")]
+    {
+        let arm = json!({ "command": format!("loophook arm {name}") });
+        let reply = cursor(&sandbox, "beforeShellExecution", arm).remove(0);
+        assert!(reply["agent_message"].as_str().unwrap().contains(remedy), "{reply}");
+    }
+    assert_eq!(runs(&sandbox), json!([]));
 }
 
 #[test]

@@ -10,7 +10,8 @@ use crate::hook::call::{Call, Decision, Event, Invocation, Reply, Tool, Turn};
 use crate::model::journal::Reviewer;
 use crate::model::{skill, text};
 
-pub const HOST: Host = Host { name: "claude", read, write, block_cap };
+pub const HOST: Host =
+    Host { name: "claude", read, write, block_cap, has_reviewers: true, names_session: true };
 
 const DEFAULT_BLOCK_CAP: u32 = 8;
 

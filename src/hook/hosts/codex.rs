@@ -7,7 +7,14 @@ use serde_json::Value;
 use super::{Host, claude, relay};
 use crate::hook::call::{Call, Event, Invocation, Reply, Tool};
 
-pub const HOST: Host = Host { name: "codex", read, write, block_cap: || None };
+pub const HOST: Host = Host {
+    name: "codex",
+    read,
+    write,
+    block_cap: || None,
+    has_reviewers: false,
+    names_session: true,
+};
 
 fn read(payload: &Value) -> Result<Call> {
     let call = claude::read(payload)?;

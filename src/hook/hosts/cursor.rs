@@ -11,7 +11,14 @@ use serde_json::{Value, json};
 use super::{Host, claude, relay};
 use crate::hook::call::{Call, Decision, Event, Reply, Turn};
 
-pub const HOST: Host = Host { name: "cursor", read, write, block_cap: || None };
+pub const HOST: Host = Host {
+    name: "cursor",
+    read,
+    write,
+    block_cap: || None,
+    has_reviewers: false,
+    names_session: false,
+};
 
 /// Cursor also runs the hooks that are registered for Claude Code. Only its own may count.
 pub fn is_sender(payload: &Value) -> bool {

@@ -7,7 +7,14 @@ use super::{Host, claude, relay};
 use crate::hook::call::{Call, Decision, Event, Invocation, Reply, Tool, Turn};
 use crate::model::{skill, text};
 
-pub const HOST: Host = Host { name: "gemini", read, write, block_cap: || None };
+pub const HOST: Host = Host {
+    name: "gemini",
+    read,
+    write,
+    block_cap: || None,
+    has_reviewers: false,
+    names_session: false,
+};
 
 fn read(payload: &Value) -> Result<Call> {
     let input = &payload["tool_input"];

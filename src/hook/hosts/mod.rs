@@ -18,6 +18,10 @@ pub struct Host {
     pub write: fn(&Event, Reply) -> Option<Value>,
     /// How many stops in a row it lets us block while the agent calls no tool.
     pub block_cap: fn() -> Option<u32>,
+    /// It has our checker and monitor, and tells us what they reply.
+    pub has_reviewers: bool,
+    /// Its shell calls are told their session.
+    pub names_session: bool,
 }
 
 pub const DEFAULT: &Host = &claude::HOST;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::{Layers, Level, Report};
+use crate::setup::registration::PROGRAM;
 use crate::setup::target::Target;
 use crate::sys::files;
 
@@ -18,7 +19,9 @@ pub(super) fn examine(report: &mut Report, targets: &[Target], cwd: &Path) {
     }
     for line in layers.merged("/hooksConfig/disabled") {
         let handler = json!({ "command": line });
-        if targets.iter().any(|target| target.route().program_of(&handler).is_some()) {
+        if line == PROGRAM
+            || targets.iter().any(|target| target.route().program_of(&handler).is_some())
+        {
             report.problem("settings", format!("`hooksConfig.disabled` holds `{line}`; remove it"));
         }
     }

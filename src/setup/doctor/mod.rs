@@ -180,12 +180,9 @@ impl Report {
     fn runs(&mut self, cwd: &Path) {
         for run in select::in_project(cwd).into_iter().flatten() {
             if let Some(doubt) = Contact::doubt(&run) {
-                let doubt = doubt
-                    .replace("run `loophook doctor`", "restart it, so that it loads the hooks");
-                self.problem(
-                    "runs",
-                    format!("{} (run {}): {doubt}", run.record.arming.name, run.id()),
-                );
+                let cause = doubt.split(';').next().unwrap_or(doubt);
+                let remedy = "resume its session, which loads the hooks, or run `loophook disarm`";
+                self.problem("runs", format!("run {}: {cause}; {remedy}", run.id()));
             }
         }
     }
