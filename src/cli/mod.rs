@@ -10,6 +10,7 @@ mod demo;
 mod disarm;
 mod doctor;
 mod down;
+mod explain;
 mod import;
 mod install;
 mod list;
@@ -99,6 +100,8 @@ enum Command {
     New(new::Args),
     /// List the loops that can be run here
     List(list::Args),
+    /// Show how a command's output is read as evidence, and why
+    Explain(explain::Args),
     /// Convert hand-written loops
     Import(import::Args),
     /// Read and change the items in LOOP.md
@@ -142,6 +145,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Doctor(args) => doctor::run(args),
         Command::New(args) => new::run(args),
         Command::List(args) => list::run(args),
+        Command::Explain(args) => explain::run(args),
         Command::Import(args) => import::run(args),
         Command::Task(args) => task::run(args),
         Command::Run(args) => run::run(args),

@@ -9,6 +9,7 @@ mod completions;
 mod define;
 mod doctor;
 mod first_use;
+mod evidence;
 mod hosts;
 mod import;
 mod install;

@@ -1,10 +1,29 @@
-//! Reads a command's output as evidence.
+//! Reads a command, its exit code and its output as evidence.
+//!
+//! Each reader in [`tools`] finds its tool's runs in the text. Runs that a test merely printed are
+//! set aside, and [`verdict`] weighs the rest. Everything is plain string matching, so a check
+//! that prints little costs microseconds.
+
+mod command;
+mod excerpt;
+mod fingerprint;
+mod junit;
+mod missing;
+mod run;
+mod scan;
+mod tools;
+mod verdict;
 
 use std::path::Path;
+use std::sync::LazyLock;
 
-use crate::model::evidence::{Outcome, Reading};
-use crate::model::text::{clip, plain};
-use crate::sys::files::sha256;
+use regex::Regex;
+
+use self::command::Command;
+use self::run::{Log, Run, Runs};
+use self::tools::{Kind, TOOLS};
+use crate::model::evidence::Reading;
+use crate::model::text::plain;
 
 /// A finished command.
 pub struct Output<'a> {
@@ -18,23 +37,83 @@ pub struct Output<'a> {
     pub reports: &'a [String],
 }
 
-pub fn read(output: &Output) -> Reading {
-    let text = plain(output.text);
-    let outcome = match output.exit {
-        0 => Outcome::Pass,
-        127 => Outcome::Broken,
-        _ => Outcome::Fail,
-    };
-    Reading {
-        outcome,
-        why: format!("the command exited {}", output.exit),
-        excerpt: clip(text.trim(), 2000).into(),
-        fingerprint: sha256(text.as_bytes()),
-        ..Reading::default()
-    }
+/// A reading, and what only a person who asks about it needs.
+pub struct Explanation {
+    pub reading: Reading,
+    /// The failing tests without their files, modules and suites.
+    pub short_names: Vec<String>,
+    /// The tool printed no totals, so the counts are our own.
+    pub tallied: bool,
 }
 
-/// The lines that readers need from a block that is dropped from the middle of a huge output.
-pub fn telling_lines(block: &str) -> Vec<&str> {
-    block.lines().filter(|line| line.contains("FAIL") || line.contains(" passed")).collect()
+pub fn read(output: &Output) -> Reading {
+    explain(output).reading
 }
+
+pub fn explain(output: &Output) -> Explanation {
+    let text = plain(output.text.trim_start_matches('\u{feff}'));
+    let text = tools::go::from_json(&text).map_or(text, Into::into);
+    let output = Output { text: &text, ..*output };
+    let command = Command::parse(output.command, &text);
+
+    let mut runs = Vec::new();
+    for tool in TOOLS {
+        let named = command.runs(tool);
+        if named || tool.is_marked_in(&text) {
+            let mut found = Runs::new(tool, &text);
+            (tool.read)(&Log { text: &text, command: &command, named }, &mut found);
+            runs.extend(found.into_evidence());
+        }
+    }
+    drop_nested(&mut runs);
+    drop_impostors(&mut runs, &command);
+    junit::overrule(&mut runs, output.reports);
+    verdict::weigh(&output, &command, runs)
+}
+
+/// What lies between the start and the summary of a test run was printed by its tests.
+fn drop_nested(runs: &mut Vec<Run>) {
+    runs.sort_by_key(|run| (run.span.start, std::cmp::Reverse(run.span.end)));
+    let mut covered = 0;
+    runs.retain(|run| {
+        let nested = run.span.end <= covered;
+        if run.finished && run.tool.kind != Kind::Lint {
+            covered = covered.max(run.span.end);
+        }
+        !nested
+    });
+}
+
+/// A command that is one runner and nothing else, with its exit code intact, has one true summary:
+/// the last. This settles output whose runner does not mark where it starts.
+fn drop_impostors(runs: &mut Vec<Run>, command: &Command) {
+    let Some(tool) = command.only_tool().filter(|tool| tool.kind == Kind::Tests) else { return };
+    let is_own = |run: &Run| run.tool.name == tool.name;
+    let Some(last) = runs.iter().rfind(|run| is_own(run) && run.finished) else { return };
+    let start = last.span.start;
+    runs.retain(|run| is_own(run) && (run.span.start >= start || run.opened));
+}
+
+/// The lines that readers need from a block of plain text that is dropped from a huge output.
+pub fn telling_lines(block: &str) -> Vec<&str> {
+    const LONGEST: usize = 2000;
+    static MARKS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let marks = TOOLS.iter().flat_map(|tool| tool.marks).map(|mark| regex::escape(mark));
+        Regex::new(&marks.collect::<Vec<_>>().join("|")).ok()
+    });
+
+    let mut lines = Vec::new();
+    let mut from = 0;
+    while let Some(mark) = MARKS.as_ref().and_then(|marks| marks.find_at(block, from)) {
+        let inside = mark.start() + usize::from(mark.as_str().starts_with('\n'));
+        let start = block[..inside].rfind('\n').map_or(0, |newline| newline + 1);
+        from = block[inside..].find('\n').map_or(block.len(), |length| inside + length);
+        if from - start <= LONGEST {
+            lines.push(&block[start..from]);
+        }
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,71 @@
+//! The part of an output that an engineer would read first.
+
+use super::scan::Scan;
+use crate::model::text::clip;
+
+const LIMIT: usize = 2_000;
+const LONGEST_LINE: usize = 300;
+/// How many lines before an error show where it came from.
+const LEAD_IN: usize = 8;
+
+/// The first failure of those that a reader picked out: its title, and the error itself.
+pub fn of_failures(detail: &str) -> String {
+    let lines: Vec<_> = detail.lines().filter(|line| is_worth_reading(line)).collect();
+    let error = lines.iter().position(|line| states_error(line)).unwrap_or_default();
+    match lines.split_first() {
+        Some((title, rest)) if error > 2 * LEAD_IN => {
+            fit([*title, "…"].into_iter().chain(rest[error - LEAD_IN..].iter().copied()))
+        }
+        _ => fit(lines),
+    }
+}
+
+/// The first error in output that no reader understood, or else its end.
+pub fn of_output(text: &str) -> String {
+    let lines = || text.lines().filter(|line| is_worth_reading(line));
+    let mut room = LIMIT;
+    let last_lines = lines().rev().take_while(|line| {
+        room = room.saturating_sub(clip(line, LONGEST_LINE).chars().count() + 1);
+        room > 0
+    });
+    let tail = last_lines.count();
+    let before_tail = lines().count() - tail;
+    let error = lines().take(before_tail).position(|line| states_error(line) || is_alarm(line));
+    fit(lines().skip(error.map_or(before_tail, |at| at.saturating_sub(3))))
+}
+
+fn states_error(line: &str) -> bool {
+    line.starts_with_any(&["E  ", "error", "panic:"])
+        || line.contains_any(&["Error: ", "Error [", "error: ", "Exception: ", "panicked at"])
+}
+
+fn is_alarm(line: &str) -> bool {
+    line.contains_any(&["FAIL", "ERROR", "FATAL", "fatal:", "Traceback (", "not ok", "✗", "✖"])
+}
+
+/// Blank lines and the runner's own stack frames say nothing about the project.
+fn is_worth_reading(line: &str) -> bool {
+    const FOREIGN: &[&str] =
+        &["node:", "node_modules/", "(<anonymous>)", "org.junit.", "java.base/"];
+    let line = line.trim_start_matches([' ', '\t', '#']);
+    let is_frame =
+        line.starts_with_any(&["at ", "❯ "]) || line.ends_with(')') && line.contains("(node:");
+    !(line.is_empty()
+        || is_frame && line.contains_any(FOREIGN)
+        || line.starts_with("note: run with"))
+}
+
+fn fit<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
+    let mut excerpt = String::new();
+    let mut length = 0;
+    for line in lines.into_iter().map(|line| clip(line.trim_end(), LONGEST_LINE)) {
+        length += line.chars().count() + 1;
+        if length > LIMIT {
+            break;
+        }
+        excerpt.push_str(&line);
+        excerpt.push('\n');
+    }
+    excerpt.pop();
+    excerpt
+}

@@ -1,0 +1,75 @@
+//! Properties that hold for any output, tried on real lines cut up and mixed.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+
+use super::{Output, read, telling_lines};
+use crate::model::evidence::{Outcome, Reading};
+use crate::model::seeded;
+use crate::model::text::plain;
+
+static SAMPLES: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+    let inside = |folder| fs_err::read_dir(folder).into_iter().flatten().map(|e| e.unwrap().path());
+    let folders = ["corpus", "captures"].map(|name| fixtures.join(name));
+    let mut files: Vec<_> = folders.into_iter().flat_map(inside).flat_map(inside).collect();
+    files.sort();
+    files.iter().map(|file| fs_err::read_to_string(file).unwrap()).collect()
+});
+
+fn reading(command: &str, exit: i32, text: &str) -> Reading {
+    read(&Output { command, exit, text, root: None, reports: &[] })
+}
+
+/// Pieces of real outputs, cut anywhere.
+fn jumble() -> impl Strategy<Value = String> {
+    let piece = any::<(Index, Index, Index)>().prop_map(|(sample, from, length)| {
+        let text = sample.get(&SAMPLES);
+        let text = &text[text.floor_char_boundary(from.index(text.len() + 1))..];
+        &text[..text.floor_char_boundary(length.index(text.len() + 1))]
+    });
+    prop::collection::vec(piece, 0..6).prop_map(|pieces| pieces.concat())
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn a_pass_needs_exit_0_and_no_failure(
+        command in select(&["make", "pytest", "mocha | tail", "go test -v", "node --test", "ruff '"][..]),
+        exit in 0..2,
+        text in jumble(),
+    ) {
+        let reading = reading(command, exit, &text);
+        prop_assert!(reading.excerpt.chars().count() <= 2000);
+        if reading.outcome == Outcome::Pass {
+            prop_assert_eq!((exit, reading.failed.unwrap_or(0), reading.failing), (0, 0, vec![]));
+        }
+    }
+
+    #[test]
+    fn line_ends_do_not_matter(text in jumble()) {
+        prop_assert_eq!(reading("make", 1, &text.replace('\n', "\r\n")), reading("make", 1, &text));
+    }
+
+    #[test]
+    fn telling_lines_are_whole_lines(text in jumble()) {
+        let mut lines = text.split('\n');
+        prop_assert!(telling_lines(&text).iter().all(|kept| lines.any(|line| line == *kept)));
+    }
+}
+
+#[test]
+fn a_failure_survives_in_the_telling_lines() {
+    let mut tried = 0;
+    let samples = SAMPLES.iter().map(|text| plain(text));
+    for text in samples.filter(|text| reading("sh x", 0, text).failed > Some(0)) {
+        let kept = telling_lines(&text).join("\n") + "\n";
+        assert_ne!(reading("sh x", 0, &kept).outcome, Outcome::Pass, "{text}\nkept:\n{kept}");
+        tried += 1;
+    }
+    assert!(tried > 200);
+}

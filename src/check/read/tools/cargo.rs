@@ -1,0 +1,94 @@
+//! `cargo test`: each binary announces how many tests it has, and its summary must add up to that.
+
+use super::{Kind, Tool};
+use crate::check::read::run::{Counts, Log, Runs, Status};
+use crate::check::read::scan::Scan;
+
+pub const TOOL: Tool = Tool {
+    name: "cargo test",
+    kind: Kind::TestsInParts,
+    commands: &["cargo test", "cargo t"],
+    marks: &["\nrunning ", "test result: ", "... FAILED", ", to rerun pass", " failed:\n"],
+    read,
+    short_name: |name| name.after_last(" - ").after_last("::"),
+};
+
+fn read(log: &Log, runs: &mut Runs) {
+    if !log.named && !log.text.contains_any(&["test result: ", "/deps/", ", to rerun pass"]) {
+        return;
+    }
+    let mut section = Section::Results;
+    // A test whose result has yet to be printed.
+    let mut running = None;
+    for line in log.lines() {
+        if let Some([count]) = line.scan("running {n} tests").or(line.scan("running {n} test")) {
+            runs.begin(line).announced = Some(count.number());
+            section = Section::Results;
+        } else if line.fits("test result: {}. {n} passed; {n} failed;{}") {
+            let counts = Counts::tests(
+                line.total_of(&["passed", "measured"]),
+                line.total_of(&["failed"]),
+                line.total_of(&["ignored"]),
+            );
+            runs.finish_announced(line, counts.total(), counts);
+            section = Section::Results;
+        } else if line.contains("error: ") && line.contains(" failed, to rerun pass") {
+            let run = runs.latest(line);
+            run.fault = Some("a test binary failed");
+            run.partial =
+                !line.contains("doctest") && !log.command.has_word(|w| w == "--no-fail-fast");
+            if let Some(crashed) = running.take().filter(|_| !run.finished).or(crashed_on(line)) {
+                run.fail(name(crashed));
+            }
+        } else if line.fits("error: {n} target{} failed:") {
+            runs.latest(line).fault = Some("a test binary failed");
+        } else if line == "failures:" || line == "successes:" {
+            let is_list = log.below(line).next().is_some_and(|next| next.starts_with("    "));
+            section = match (line, is_list) {
+                ("successes:", _) => Section::Successes,
+                (_, true) => Section::FailedNames,
+                (_, false) => Section::Failures,
+            };
+        } else if section == Section::Failures {
+            runs.current(line).quote(line);
+        } else if section == Section::FailedNames && line.starts_with("    ") {
+            runs.current(line).fail(name(line.trim_start()));
+        } else if let Some([test, result]) = line.scan("test {} ...{}") {
+            match status(result.trim_start()) {
+                Some(status) => runs.current(line).record(status, name(test)),
+                None => running = running.or(Some(test)),
+            }
+        } else if let Some(status) = status(line).filter(|_| running.is_some()) {
+            runs.current(line).record(status, name(running.take().unwrap_or_default()));
+        } else if let Some([test]) = line.scan("{} --- FAILED") {
+            runs.current(line).fail(name(test));
+        }
+    }
+}
+
+#[derive(PartialEq)]
+enum Section {
+    Results,
+    Successes,
+    Failures,
+    FailedNames,
+}
+
+fn status(result: &str) -> Option<Status> {
+    match result.before(",").before(" <") {
+        "ok" => Some(Status::Passed),
+        "FAILED" => Some(Status::Failed),
+        "ignored" => Some(Status::Skipped),
+        _ => None,
+    }
+}
+
+/// With one thread, cargo's complaint lands on the line of the test that crashed.
+fn crashed_on(line: &str) -> Option<&str> {
+    line.scan("test {} ... error: {}").map(|[test]| test)
+}
+
+/// A test's name without what changes when it is moved or annotated.
+fn name(printed: &str) -> &str {
+    printed.before(" (line ").trim_end_matches(" - should panic").trim_end_matches(" -")
+}

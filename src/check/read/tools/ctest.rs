@@ -1,0 +1,67 @@
+//! CTest. Its summary counts a skipped test as passed, so the skips are taken from the results.
+
+use super::{Kind, Tool};
+use crate::check::read::run::{Counts, Log, Runs, Status};
+use crate::check::read::scan::Scan;
+
+pub const TOOL: Tool = Tool {
+    name: "ctest",
+    kind: Kind::Tests,
+    commands: &["ctest"],
+    marks: &[
+        "Test project ",
+        "% tests passed",
+        "***Failed",
+        "***Skipped",
+        "The following tests ",
+        "No tests were found",
+        "Errors while running CTest",
+    ],
+    read,
+    short_name: |name| name,
+};
+
+fn read(log: &Log, runs: &mut Runs) {
+    let (mut in_failure, mut in_failed_list) = (false, false);
+    let mut disabled = 0;
+    for line in log.lines() {
+        let text = line.trim_start();
+        if line.starts_with("Test project ") && line.contains('/') {
+            runs.begin(line);
+        } else if let Some([_, _, _, _, rest]) = text.scan("{n}/{n} Test {}#{n}: {}") {
+            let (name, result) = rest.split_once(" .").unwrap_or((rest, rest));
+            let status = match result {
+                _ if result.contains(" Passed ") => Status::Passed,
+                _ if result.contains_any(&["***Skipped", "(Disabled)"]) => Status::Skipped,
+                _ => Status::Failed,
+            };
+            let run = runs.current(line);
+            run.record(status, name);
+            // A disabled test is not part of the total.
+            disabled += u64::from(result.contains("(Disabled)"));
+            in_failure = status == Status::Failed;
+            if in_failure {
+                run.quote(&format!("{name}: {}", result.trim_start_matches(['.', '*'])));
+            }
+        } else if line.fits("{n}% tests passed{} out of {n}") {
+            let run = runs.current(line);
+            let total = line.total_after(&["out of"]) + std::mem::take(&mut disabled);
+            let counts =
+                Counts::out_of(total, line.total_after(&["passed,"]), run.skipping.len() as u64);
+            runs.finish(line, counts);
+            in_failure = false;
+        } else if line.starts_with("No tests were found") {
+            runs.close(line).empty = true;
+        } else if line.starts_with("The following tests ") {
+            in_failed_list = line.contains("FAILED");
+        } else if let Some([_, name]) = text.scan("{n} - {} ({}").filter(|_| in_failed_list) {
+            runs.latest(line).fail(name);
+        } else if line == "Errors while running CTest" && !runs.latest(line).empty {
+            runs.latest(line).fault = Some("a test failed");
+        } else if text.fits("Start {}: {}") {
+            in_failure = false;
+        } else if in_failure {
+            runs.current(line).quote(line);
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! `go test`, one run for each package. It prints no totals, so its top-level results are counted.
+
+use std::collections::HashMap;
+
+use super::{Kind, Tool};
+use crate::check::read::run::{Counts, Log, Run, Runs, Status};
+use crate::check::read::scan::Scan;
+
+pub const TOOL: Tool = Tool {
+    name: "go test",
+    kind: Kind::TestsInParts,
+    commands: &["go test"],
+    marks: &["ok  \t", "FAIL", "\nPASS\n", "[no test files]", "\npanic: "],
+    read,
+    short_name: |name| name.after_last(" ").after_last("/"),
+};
+
+/// The plain output inside `go test -json`.
+pub fn from_json(text: &str) -> Option<String> {
+    #[derive(serde::Deserialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct Event {
+        #[serde(rename = "Action")]
+        _action: String,
+        #[serde(default)]
+        package: String,
+        #[serde(default)]
+        output: String,
+    }
+
+    if !text.contains("\"Action\":\"") {
+        return None;
+    }
+    // Packages run side by side, and their events interleave.
+    let mut packages = std::collections::BTreeMap::<String, String>::new();
+    for line in text.split_inclusive('\n') {
+        match serde_json::from_str::<Event>(line) {
+            Ok(event) => packages.entry(event.package).or_default().push_str(&event.output),
+            Err(_) => packages.entry(String::new()).or_default().push_str(line),
+        }
+    }
+    Some(packages.into_values().collect())
+}
+
+#[derive(Default)]
+struct Package<'a> {
+    /// With `-v`, the test that is speaking and what each has said before its result.
+    speaker: Option<&'a str>,
+    said: HashMap<&'a str, Vec<&'a str>>,
+    in_failure: bool,
+    /// The test binary reached its own `PASS` or `FAIL`.
+    concluded: bool,
+}
+
+fn read(log: &Log, runs: &mut Runs) {
+    if !log.named && !log.text.contains_any(&["ok  \t", "FAIL\t", "--- FAIL: ", "?   \t"]) {
+        return;
+    }
+    let asked_for_names = log.command.has_word(|word| word == "-v") && !log.command.masks_exit;
+    let verbose = log.text.contains_any(&["=== RUN ", "--- PASS: "]);
+    let mut package = Package::default();
+    for line in log.lines() {
+        if let Some([event, test]) = line
+            .scan("=== {} {}")
+            .filter(|[event, _]| matches!(*event, "RUN" | "CONT" | "NAME" | "PAUSE"))
+        {
+            runs.current(line).opened |= event == "RUN";
+            (package.speaker, package.in_failure) = (Some(test.trim()), false);
+        } else if let Some((status, test)) = result(line) {
+            let run = runs.current(line);
+            run.record(status, test);
+            if !test.contains('/') {
+                run.count(status);
+            }
+            let said = package.said.remove(test).unwrap_or_default();
+            (package.speaker, package.in_failure) = (None, status == Status::Failed);
+            if package.in_failure {
+                run.quote(line);
+                said.into_iter().for_each(|line| run.quote(line));
+            }
+        } else if let Some((verdict, name, rest)) = package_line(line) {
+            let concluded = std::mem::take(&mut package).concluded;
+            let run = runs.close(line);
+            for test in run.failing.iter_mut().chain(&mut run.passing).chain(&mut run.skipping) {
+                *test = format!("{name} {test}");
+            }
+            match verdict {
+                "FAIL" if rest.ends_with_any(&["[build failed]", "[setup failed]"]) => {
+                    run.did_not_build()
+                }
+                "FAIL" => (run.fault, run.partial) = (Some("a package failed"), !concluded),
+                "?" => {}
+                _ if run.opened && !concluded => run.void = Some(Run::CUT_SHORT),
+                _ if run.counts.total() > 0 || rest.contains("[no tests to run]") => {}
+                _ => run.proved = concluded || !(verbose || asked_for_names),
+            }
+            if !verbose {
+                run.counts = Counts { failed: run.counts.failed, ..Counts::default() };
+            }
+        } else if line == "PASS" || line == "FAIL" {
+            (package.concluded, package.in_failure, package.speaker) = (true, false, None);
+            if line == "FAIL" {
+                let is_last = !log.below(line).take(3).any(|next| package_line(next).is_some());
+                (if is_last { runs.latest(line) } else { runs.current(line) })
+                    .fault
+                    .get_or_insert("a package failed");
+            }
+        } else if line.starts_with_any(&["panic: ", "fatal error: "]) {
+            let run = runs.current(line);
+            run.quote(line);
+            // Of the trace, only the project's own frames are worth showing.
+            let trace = log.below(line).take(40).take_while(|next| package_line(next).is_none());
+            trace
+                .filter(|frame| {
+                    frame.starts_with('\t')
+                        && !frame.contains_any(&["/src/testing/", "/src/runtime/"])
+                })
+                .for_each(|frame| run.show(frame));
+            if let Some(test) = package.speaker.take() {
+                run.fail(test);
+            }
+            package.in_failure = false;
+        } else if package.in_failure && line.starts_with([' ', '\t'])
+            || line.fits("{}.go:{n}:{n}: {}")
+        {
+            runs.current(line).quote(line);
+        } else if let Some(test) = package.speaker.filter(|_| package.said.len() < 10_000) {
+            let said = package.said.entry(test).or_default();
+            if said.len() < 200 && !line.is_empty() {
+                said.push(line);
+            }
+        }
+    }
+}
+
+/// `--- FAIL: TestAdds (0.00s)`. A subtest is indented; a test's own log has a file name first.
+fn result(line: &str) -> Option<(Status, &str)> {
+    let [word, test] = line.trim_start().scan("--- {}: {} ({n}.{n}s)")?;
+    if line.indent() > 0 && !test.contains('/') {
+        return None;
+    }
+    match word {
+        "PASS" => Some((Status::Passed, test)),
+        "FAIL" => Some((Status::Failed, test)),
+        "SKIP" => Some((Status::Skipped, test)),
+        _ => None,
+    }
+}
+
+/// `ok`, `FAIL` or `?`, the package, and the time or a remark.
+fn package_line(line: &str) -> Option<(&str, &str, &str)> {
+    let (verdict, rest) = line.split_once('\t')?;
+    let (name, rest) = rest.split_once(['\t', ' '])?;
+    matches!(verdict, "ok  " | "FAIL" | "?   ").then_some((verdict.trim_end(), name, rest))
+}

@@ -1,0 +1,103 @@
+//! Mocha's spec and dot reporters. The failures follow the summary.
+
+use super::{Kind, Tool};
+use crate::check::read::run::{Counts, Log, Outline, Run, Runs, Status};
+use crate::check::read::scan::Scan;
+
+pub const TOOL: Tool = Tool {
+    name: "mocha",
+    kind: Kind::Tests,
+    commands: &["mocha", "_mocha"],
+    marks: &[" passing (", " failing\n", " pending\n", "Error: No test files found"],
+    read,
+    short_name: |name| name.after_last(" > "),
+};
+
+fn read(log: &Log, runs: &mut Runs) {
+    // Mocha has no opening line, only the blank lines before its first suite.
+    let mut start = None;
+    let mut blanks = 1;
+    let mut in_epilogue = false;
+    let mut failures_to_come = 0;
+    for line in log.lines() {
+        if line.is_empty() {
+            blanks += 1;
+            continue;
+        }
+        if let Some([passed]) = line.scan("  {n} passing ({n}{})") {
+            if let Some(start) = start.take() {
+                read_listing(log, start, line, runs.current(start));
+            }
+            runs.finish(line, Counts::tests(passed.number(), 0, 0));
+            in_epilogue = true;
+        } else if let Some([count]) = line.scan("  {n} pending").filter(|_| in_epilogue) {
+            runs.latest(line).counts.skipped = Some(count.number());
+        } else if let Some([count]) =
+            line.scan("  {n} failing").filter(|_| in_epilogue || log.named)
+        {
+            failures_to_come = count.number();
+            runs.latest(line).counts.failed = Some(failures_to_come);
+        } else if line.fits("  {n}) {}")
+            && (failures_to_come > 0 || log.named && start.is_none() && !in_epilogue)
+        {
+            failures_to_come = failures_to_come.saturating_sub(1);
+            let run = runs.latest(line);
+            run.fail(failure_name(log, line));
+            run.quote(line);
+            let body = log
+                .below(line)
+                .take_while(|next| !next.fits("  {n}) {}") && !next.fits("  {n} passing{}"));
+            // A message can stand at the margin, but nothing after its stack trace does.
+            let mut traced = false;
+            for next in body {
+                if traced && !next.starts_with("    ") {
+                    break;
+                }
+                traced |= next.starts_with("      at ");
+                runs.latest(next).quote(next);
+            }
+        } else if line.starts_with("Error: No test files found") {
+            runs.close(line).empty = true;
+        } else if blanks >= 2 && line.indent() == 2 {
+            (start, in_epilogue) = (Some(line), false);
+        }
+        blanks = 0;
+    }
+}
+
+/// Names the tests from `start` up to the summary, unless what they logged hides the outline.
+fn read_listing(log: &Log, start: &str, summary: &str, run: &mut Run) {
+    let lines = || {
+        [start]
+            .into_iter()
+            .chain(log.between(start, summary).lines())
+            .filter(|line| !line.is_empty())
+    };
+    if lines().any(|line| line.indent() < 2) {
+        return;
+    }
+    let mut outline = Outline::default();
+    for line in lines() {
+        match line.trim_start().split_once(' ') {
+            Some(("✔" | "✓" | "√", test)) => {
+                let test = test.scan("{} ({n}ms)").map_or(test, |[test]| test);
+                run.record(Status::Passed, outline.name(line, test, " > "));
+            }
+            Some(("-", test)) => run.record(Status::Skipped, outline.name(line, test, " > ")),
+            Some((number, _)) if number.fits("{n})") => {}
+            _ => outline.enter(line, line.trim()),
+        }
+    }
+}
+
+/// A failure's title has a line for each suite, and ends with a colon.
+fn failure_name(log: &Log, line: &str) -> String {
+    let mut parts = vec![line.split_once(") ").map_or(line, |(_, first)| first)];
+    for next in log.below(line).take(20).take_while(|next| next.starts_with("       ")) {
+        if parts.last().is_some_and(|part| part.ends_with(':')) {
+            break;
+        }
+        parts.push(next.trim());
+    }
+    parts.join(" > ").trim_end_matches(':').to_owned()
+}

@@ -1,0 +1,42 @@
+//! mypy. Notes are shown with their errors, but are not findings.
+
+use super::{Kind, Tool};
+use crate::check::read::run::{Counts, Log, Runs};
+use crate::check::read::scan::Scan;
+
+pub const TOOL: Tool = Tool {
+    name: "mypy",
+    kind: Kind::Lint,
+    commands: &["mypy", "dmypy"],
+    marks: &[" source file", "prevented further checking", "There are no .py[i] files"],
+    read,
+    short_name: |name| name,
+};
+
+fn read(log: &Log, runs: &mut Runs) {
+    for line in log.lines() {
+        if line.fits("{}.py{}:{n}: error: {}") {
+            let run = runs.current(line);
+            run.quote(line);
+            match line.rsplit_once("  [").and_then(|(_, code)| code.strip_suffix(']')) {
+                Some("syntax") => run.did_not_build(),
+                // A module that is not there may be the environment's fault.
+                Some("import-not-found" | "import") | None => {
+                    run.fault = run.fault.or(Some("mypy found errors"))
+                }
+                Some(code) => run.fail(code),
+            }
+        } else if line.fits("{}.py{}:{n}: note: {}") && runs.is_open() {
+            runs.current(line).show(line);
+        } else if line.fits("Found {n} error{} in {n} file{} ({})") {
+            let run = runs.finish(line, Counts::findings(line.total_of(&["error"])));
+            if line.contains("prevented further checking") {
+                run.did_not_build();
+            }
+        } else if line.fits("Success: no issues found in {n} source file{}") {
+            runs.close(line);
+        } else if line.starts_with("There are no .py[i] files") {
+            runs.close(line).empty = true;
+        }
+    }
+}

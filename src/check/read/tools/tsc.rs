@@ -1,0 +1,48 @@
+//! The TypeScript compiler, plain or pretty. A syntax error hides all other findings.
+
+use super::{Kind, Tool};
+use crate::check::read::run::{Counts, Log, Runs};
+use crate::check::read::scan::Scan;
+
+pub const TOOL: Tool = Tool {
+    name: "tsc",
+    kind: Kind::Lint,
+    commands: &["tsc", "vue-tsc"],
+    marks: &["error TS"],
+    read,
+    short_name: |name| name,
+};
+
+fn read(log: &Log, runs: &mut Runs) {
+    let mut found = 0;
+    let mut last = None;
+    let mut in_error = false;
+    for line in log.lines() {
+        if let Some([_, code]) = line.scan("{}error TS{n}: {}").filter(|_| line.indent() == 0) {
+            let run = runs.current(line);
+            match code.number() {
+                18002 | 18003 => {
+                    run.empty = true;
+                    continue;
+                }
+                // Later codes in this range come from the checker, which goes on after them.
+                1001..=1199 => run.did_not_build(),
+                // A module that is not there may be the environment's fault.
+                2307 | 2882 => {}
+                _ => run.fail(format!("TS{code}")),
+            }
+            run.quote(line);
+            (found, last, in_error) = (found + 1, Some(line), true);
+        } else if in_error && line.starts_with("  ") {
+            runs.current(line).quote(line);
+        } else if line.fits("Found {n} error{}") && (last.is_some() || log.named) {
+            runs.finish(line, Counts::findings(line.total_of(&["error"])));
+            (found, last) = (0, None);
+        } else {
+            in_error = false;
+        }
+    }
+    if let Some(line) = last {
+        runs.finish(line, Counts::findings(found)).tallied = true;
+    }
+}

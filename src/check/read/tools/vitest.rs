@@ -1,0 +1,85 @@
+//! Vitest. Only its verbose reporter names passing tests in full.
+
+use super::{Kind, Tool};
+use crate::check::read::run::{Counts, Log, Run, Runs, Status};
+use crate::check::read::scan::Scan;
+
+pub const TOOL: Tool = Tool {
+    name: "vitest",
+    kind: Kind::Tests,
+    commands: &["vitest"],
+    marks: &[
+        " RUN ",
+        " Test Files ",
+        "      Tests ",
+        " FAIL ",
+        "     Errors ",
+        "No test files found, exiting",
+    ],
+    read,
+    short_name: |name| name.after_last(" > "),
+};
+
+fn read(log: &Log, runs: &mut Runs) {
+    let mut in_failure = false;
+    for line in log.lines() {
+        let text = line.trim_start();
+        let follows_files =
+            || log.above(line).next().is_none_or(|above| above.starts_with(" Test Files "));
+        if line.fits(" RUN  v{n}.{}") {
+            runs.begin(line);
+        } else if line.starts_with(" Test Files ") {
+            in_failure = false;
+            if line.total_of(&["failed"]) > 0 {
+                runs.current(line).fault.get_or_insert("a test file failed");
+            }
+        } else if (line.fits("      Tests  {}({n})") || line == "      Tests  no tests")
+            && follows_files()
+        {
+            let skipped = line.total_of(&["skipped", "todo", "expected"]);
+            let counts =
+                Counts::tests(line.total_of(&["passed"]), line.total_of(&["failed"]), skipped);
+            let run = runs.finish(line, counts);
+            run.partial = counts.total() < line.after_last("(").number();
+            run.void = (run.partial && !run.has_failed()).then_some(Run::CUT_SHORT);
+        } else if line.fits("     Errors  {n} error{}") {
+            runs.latest(line).fault = Some("an error was thrown outside any test");
+        } else if line.starts_with("No test files found, exiting") {
+            runs.close(line).empty = true;
+        } else if line.starts_with("ERROR: Coverage for ") {
+            let run = runs.latest(line);
+            run.fault = Some("coverage is below its threshold");
+            run.quote(line);
+        } else if line.starts_with("⎯") {
+            in_failure = line.contains_any(&["Unhandled", "Uncaught"]);
+            if in_failure {
+                runs.current(line).fault = Some("an error was thrown outside any test");
+            }
+        } else if let Some(name) =
+            line.strip_prefix(" FAIL  ").filter(|name| name.contains_any(&[" > ", " [ "]))
+        {
+            let run = runs.current(line);
+            if name.contains(" > ") {
+                run.fail(name.trim_start())
+            } else {
+                run.did_not_build()
+            }
+            run.quote(line);
+            in_failure = true;
+        } else if in_failure {
+            runs.current(line).quote(line);
+        } else if let Some((mark, name)) =
+            text.split_once(' ').filter(|_| runs.is_open() && text.contains(" > "))
+        {
+            match mark {
+                "✓" if line.indent() == 1 => {
+                    runs.current(line).record(Status::Passed, name.untimed())
+                }
+                "↓" | "□" if line.indent() == 1 => {
+                    runs.current(line).record(Status::Skipped, name)
+                }
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! Weighs the runs in an output, with its exit code, into one reading.
+//!
+//! A pass needs all three: exit 0, no failure in print, and proof that tests ran wherever a test
+//! runner is involved.
+
+use super::command::Command;
+use super::run::{Run, span};
+use super::scan::Scan;
+use super::tools::{Kind, TOOLS, Tool};
+use super::{Explanation, Output, excerpt, junit, missing};
+use crate::model::evidence::{Outcome, Reading};
+use crate::model::text::count;
+
+pub fn weigh(output: &Output, command: &Command, runs: Vec<Run>) -> Explanation {
+    let case = Case::new(output, command, runs);
+    let missing = case.missing();
+    let (outcome, why) = match &missing {
+        Some(missing) if missing.own => (Outcome::Fail, missing.why.clone()),
+        Some(missing) => (Outcome::Broken, missing.why.clone()),
+        None => case.judge(),
+    };
+
+    let Case { mut tests, mut lint, tools, runs_tests, short_names, .. } = case;
+    let build_error = tests.build_error || lint.build_error || missing.is_some_and(|m| m.own);
+    let partial = tests.partial || tests.void.is_some();
+    if !runs_tests && !tools.is_empty() && lint.counts.failed.is_none() && outcome == Outcome::Pass
+    {
+        (lint.counts.failed, lint.tallied) = (Some(0), true);
+    }
+    let detail = format!("{}{}", tests.detail, lint.detail);
+    let mut fingerprint = std::mem::take(&mut tests.fingerprint);
+    fingerprint.merge(std::mem::take(&mut lint.fingerprint));
+    if fingerprint.is_empty() || outcome == Outcome::Broken {
+        fingerprint.add(output.text);
+    }
+    let failed = (tests.counts + lint.counts).failed;
+    fingerprint.add_exactly(&failed.map_or(format!("{outcome}"), |n| format!("{n} failed")));
+    if tools.is_empty() {
+        fingerprint.add_exactly(&format!("exit {}", output.exit));
+    }
+    tests.failing.iter().chain(&lint.failing).for_each(|name| fingerprint.add(name));
+
+    let scored = if runs_tests { tests } else { lint };
+    // A list that leaves passing tests out would make them look deleted.
+    let names_all = scored.counts.passed.is_none_or(|passed| scored.passing.len() as u64 >= passed);
+    let reading = Reading {
+        outcome,
+        why,
+        tools,
+        runs_tests,
+        passed: scored.counts.passed,
+        failed: scored.counts.failed,
+        skipped: scored.counts.skipped,
+        failing: distinct(scored.failing),
+        passing: if names_all { distinct(scored.passing) } else { Vec::new() },
+        skipping: distinct(scored.skipping),
+        build_error,
+        partial,
+        excerpt: match detail.trim() {
+            "" => excerpt::of_output(output.text),
+            detail => excerpt::of_failures(detail),
+        },
+        fingerprint: fingerprint.digest(),
+    };
+    Explanation { reading, short_names: distinct(short_names), tallied: scored.tallied }
+}
+
+/// Each name once, in the order of first appearance.
+fn distinct(mut names: Vec<String>) -> Vec<String> {
+    let mut seen = std::collections::HashSet::new();
+    let firsts: Vec<_> = names.iter().map(|name| seen.insert(name.as_str())).collect();
+    let mut firsts = firsts.into_iter();
+    names.retain(|_| firsts.next() == Some(true));
+    names
+}
+
+/// Everything that is known, with all test runs folded into one, and all lint runs into another.
+struct Case<'a> {
+    output: &'a Output<'a>,
+    command: &'a Command<'a>,
+    tests: Run,
+    lint: Run,
+    tools: Vec<String>,
+    runs_tests: bool,
+    /// A test runner reported, as opposed to being merely called.
+    saw_tests: bool,
+    short_names: Vec<String>,
+    /// The parts of the output that tests wrote while they were running.
+    test_output: Vec<std::ops::Range<usize>>,
+}
+
+impl<'a> Case<'a> {
+    fn new(output: &'a Output<'a>, command: &'a Command<'a>, runs: Vec<Run>) -> Self {
+        let tests = |tool: &Tool| tool.kind != Kind::Lint;
+        let saw_tests = runs.iter().any(|run| tests(run.tool));
+        let called = TOOLS.iter().copied().filter(|tool| command.runs(tool));
+        let tools: Vec<_> = called.chain(runs.iter().map(|run| run.tool)).collect();
+        let mut case = Self {
+            output,
+            command,
+            tests: Run::new(&junit::TOOL, 0..0),
+            lint: Run::new(&junit::TOOL, 0..0),
+            tools: distinct(tools.iter().map(|tool| tool.name.to_owned()).collect()),
+            runs_tests: tools.iter().any(|tool| tests(tool)),
+            saw_tests,
+            short_names: Vec::new(),
+            test_output: Vec::new(),
+        };
+        for run in runs {
+            if tests(run.tool) == case.runs_tests {
+                let short = run.failing.iter().map(|name| (run.tool.short_name)(name).to_owned());
+                case.short_names.extend(short);
+            }
+            if run.finished && run.counts.passed > Some(0) && !run.has_failed() {
+                case.test_output.push(run.span.clone());
+            }
+            (if tests(run.tool) { &mut case.tests } else { &mut case.lint }).absorb(run);
+        }
+        case
+    }
+
+    fn proved(&self) -> bool {
+        self.tests.proved || self.tests.counts.passed > Some(0)
+    }
+
+    /// Where a test or a rule failed by name, the tools worked, whatever its message mentions.
+    fn missing(&self) -> Option<missing::Missing> {
+        let Self { output, command, tests, lint, .. } = self;
+        let really_failed = !tests.failing.is_empty() || !lint.failing.is_empty();
+        let looks_green = output.exit == 0 && !tests.has_failed() && !lint.has_failed();
+        let could_be_hidden = command.masks_exit || self.runs_tests && !self.saw_tests;
+        if really_failed && output.exit != 127 || looks_green && !could_be_hidden {
+            return None;
+        }
+        let is_from_a_test = |line: &&str| {
+            let at = span(output.text, line).start;
+            let next = self.test_output.partition_point(|part| part.end <= at);
+            self.test_output.get(next).is_some_and(|part| part.contains(&at))
+        };
+        // With exit 0 and nothing else amiss, only the shell's own word counts.
+        let excused = looks_green && (self.tools.is_empty() || self.proved());
+        let lines = output.text.lines().filter(|line| !is_from_a_test(line));
+        let lines = lines.filter(|line| !excused || line.ends_with("not found") && !self.proved());
+        missing::find(lines, output, command)
+    }
+
+    fn judge(&self) -> (Outcome, String) {
+        let Self { tests, lint, .. } = self;
+        let exit = self.output.exit;
+        if let Some(why) = self.failure() {
+            let masked = if exit == 0 { ", though the command exited 0" } else { "" };
+            return (Outcome::Fail, format!("{why}{masked}"));
+        }
+        let ran_nothing = !self.proved() && (self.saw_tests || lint.empty);
+        match (exit, tests.void) {
+            (127, _) => (Outcome::Broken, "a command was not found (exit 127)".into()),
+            (0, Some(why)) => (Outcome::Unproven, why.into()),
+            (_, Some(why)) => (Outcome::Fail, format!("{why}, and the command exited {exit}")),
+            _ if ran_nothing => (Outcome::Unproven, self.why_nothing_ran()),
+            (0, _) => self.judge_clean_exit(),
+            _ if self.proved() => {
+                (Outcome::Fail, format!("{}, but the command exited {exit}", self.passes()))
+            }
+            _ => (Outcome::Fail, format!("the command exited {exit}")),
+        }
+    }
+
+    fn failure(&self) -> Option<String> {
+        let Self { tests, lint, .. } = self;
+        let of_tests = match tests.counts.failed {
+            _ if tests.build_error && tests.failing.is_empty() => tests.fault.map(str::to_owned),
+            Some(failed @ 1..) if tests.counts.passed.is_some() => {
+                let ran = failed + tests.counts.passed.unwrap_or_default();
+                Some(format!("{failed} of {} failed", count(ran, "test")))
+            }
+            Some(failed @ 1..) => Some(format!("{} failed", count(failed, "test"))),
+            _ if !tests.failing.is_empty() => Some("a test failed".into()),
+            _ => tests.fault.map(str::to_owned),
+        };
+        let of_lint = match lint.counts.failed {
+            Some(found @ 1..) if !lint.build_error => Some(count(found, "finding")),
+            _ if !lint.has_failed() => None,
+            _ => Some(lint.fault.unwrap_or("findings were reported").into()),
+        };
+        of_tests.into_iter().chain(of_lint).reduce(|one, other| format!("{one}; {other}"))
+    }
+
+    fn why_nothing_ran(&self) -> String {
+        match self.tests.counts.skipped {
+            Some(skipped @ 1..) => format!("no test ran: {skipped} skipped"),
+            _ if self.saw_tests => "no test ran".into(),
+            _ => "no file was checked".into(),
+        }
+    }
+
+    fn judge_clean_exit(&self) -> (Outcome, String) {
+        let text = self.output.text.trim();
+        let last_line = text.after_last("\n");
+        let is_idle = |template| {
+            text.scan(template)
+                .is_some_and(|[target]| target.contains_any(&["test", "check", "lint"]))
+        };
+        let discarded = self.command.masks_exit && self.output.command.contains("/dev/null");
+        let tool = self.tools.first().map(String::as_str).unwrap_or_default();
+        if last_line.starts_with("make: *** ") && self.command.has_program(&["make"]) {
+            (Outcome::Fail, "make failed, though the command exited 0".into())
+        } else if self.proved() {
+            (Outcome::Pass, self.passes())
+        } else if self.runs_tests {
+            (
+                Outcome::Unproven,
+                format!("the command runs {tool}, but its output shows no test result"),
+            )
+        } else if is_idle("make: {} is up to date.") || is_idle("make: Nothing to be done for {}") {
+            (Outcome::Unproven, "make ran nothing; the target may need to be .PHONY".into())
+        } else if self.tools.is_empty() {
+            (Outcome::Pass, "the command exited 0".into())
+        } else if discarded && text.is_empty() {
+            (
+                Outcome::Unproven,
+                format!("both the output and the exit code of {tool} are discarded"),
+            )
+        } else {
+            (Outcome::Pass, format!("{} found no errors", self.tools.join(" and ")))
+        }
+    }
+
+    fn passes(&self) -> String {
+        match (self.tests.counts.passed, self.tests.counts.skipped) {
+            (Some(passed @ 1..), Some(skipped @ 1..)) => {
+                format!("{} passed, {skipped} skipped", count(passed, "test"))
+            }
+            (Some(passed @ 1..), _) => format!("{} passed", count(passed, "test")),
+            _ => "the tests passed".into(),
+        }
+    }
+}
