@@ -1,0 +1,166 @@
+//! Running a check: conditions, contracts, deadlines and large outputs.
+
+use serde_json::json;
+
+use crate::support::{Output, Sandbox, TAP};
+
+/// What one pass of this check shows.
+#[track_caller]
+fn outcome(check: &str, keys: &[&str]) -> String {
+    let sandbox = Sandbox::new();
+    let session = sandbox.armed(check, keys);
+    session.stop();
+    let log = session.run(&["log", "--json"]).json();
+    let pass = log["events"].as_array().unwrap().iter().rfind(|event| event["event"] == "pass").unwrap();
+    pass["outcome"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn a_condition_is_held_against_the_output() {
+    let masked = "printf '1..2\\nok 1 a\\nnot ok 2 b\\nCOVER=90\\n'";
+    for (check, keys, expected) in [
+        ("echo N=5; echo N=0", &["exit_when=N == 0"][..], "pass"),
+        ("echo N=0; echo N=5", &["exit_when=N == 0"], "fail"),
+        ("echo nothing", &["exit_when=N == 0"], "unproven"),
+        ("echo nothing", &["exit_when=not N > 0"], "unproven"),
+        ("echo N=0; exit 1", &["exit_when=N == 0"], "fail"),
+        ("echo N=0; exit 1", &["exit_when=N == 0 and exit <= 1"], "pass"),
+        ("echo nothing; exit 1", &["exit_when=N == 0"], "fail"),
+        ("false | cat", &[], "fail"),
+        ("read line", &[], "fail"),
+        ("cd . && no-such-tool", &["exit_when=exit != 0"], "broken"),
+        ("echo N=0", &["exit_when=N == 0", r"proof=\d+ files"], "unproven"),
+        ("echo 12 files N=0", &["exit_when=N == 0", r"proof=\d+ files"], "pass"),
+        ("printf 'TOTAL \\033[32m81%%\\r\\n'", &[r"metrics.cover=TOTAL (\d+)%$", "exit_when=cover ≥ 80"], "pass"),
+        (masked, &["exit_when=COVER >= 80"], "fail"),
+        (masked, &["exit_when=failed <= 1"], "pass"),
+        ("echo fine", &["exit_when=failed == 0"], "unproven"),
+    ] {
+        assert_eq!(outcome(check, keys), expected, "{check} with {keys:?}");
+    }
+}
+
+#[test]
+fn a_count_without_proof_draws_a_warning_at_arming_and_in_the_summary() {
+    let sandbox = Sandbox::new();
+    let session = sandbox.session("a");
+    session.run(&["arm", "--check", "echo N=0", "--exit-when", "N == 0"]).ok().says("proof");
+    session.stop();
+    session.reports("proof").reports("never been seen red");
+}
+
+#[test]
+fn only_a_report_that_this_check_wrote_is_evidence() {
+    let sandbox = Sandbox::new();
+    let report = |case: &str| format!(r#"<testsuite tests="1"><testcase name="adds">{case}</testcase></testsuite>"#);
+    sandbox.write("../red.xml", report("<failure/>"));
+    sandbox.write("../green.xml", report(""));
+    sandbox.write("copy", "cp ../red.xml out/a/TEST-1.xml");
+    let session = sandbox.armed("mkdir -p out/a; eval \"$(cat copy)\"", &["report=out/**/TEST-*.xml", "hardened=false"]);
+    session.stop().blocks("Still failing: adds");
+    sandbox.sh("cp ../green.xml out/a/TEST-1.xml; : > copy").ok();
+    session.stop().blocks("older than the check");
+    sandbox.write("copy", "touch -d tomorrow out/a/TEST-1.xml");
+    session.stop().allows();
+    session.is("passed", 3);
+}
+
+#[test]
+fn the_deadline_ends_the_whole_tree() {
+    let sandbox = Sandbox::new();
+    let spawn = "echo $$ >> ../pids; exec sleep 600";
+    let check = format!("trap '' TERM; echo hanging here; (setsid sh -c '{spawn}' &); env -i sh -c '{spawn}'");
+    let session = sandbox.armed(&check, &["timeout=1s"]);
+    session.stop().blocks("timed out after 1s").blocks("hanging here");
+    let pids = sandbox.read("../pids");
+    assert!(!pids.is_empty());
+    for pid in pids.lines() {
+        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+        assert!(stat.is_empty() || stat.contains(") Z"), "{stat}");
+    }
+}
+
+#[test]
+fn a_daemon_that_keeps_the_pipe_does_not_hold_us() {
+    let sandbox = Sandbox::new();
+    let session = sandbox.armed("sleep 600 & echo $! >> ../pids; yes >&2 & test -f done", &[]);
+    sandbox.write("done", "");
+    session.stop().shows_user("passed");
+    sandbox.sh("kill $(cat ../pids)").ok();
+}
+
+#[test]
+fn a_huge_output_is_capped_and_still_read_whole() {
+    let sandbox = Sandbox::new();
+    let noise = "head -c 6000000 /dev/urandom";
+    let check = format!("test -f loud || exit 1; {noise}; printf '\\nBAD THING\\nLEFT=7\\n'; {noise}; {noise}; printf '\\nthe end\\n'");
+    let session = sandbox.armed(&check, &[r#"exit_when=LEFT == 7 and not output contains "BAD THING""#]);
+    sandbox.write("loud", "");
+    let reply = session.stop().blocks("LEFT=7");
+    assert!(reply.0["reason"].as_str().unwrap().chars().count() <= 4000);
+    let log = sandbox.read(session.folder().join("pass-1.log"));
+    assert!(log.len() < 8 << 20 && log.contains("loophook left out") && log.ends_with("the end\n"));
+}
+
+#[test]
+fn feedback_leads_with_what_changed() {
+    let sandbox = Sandbox::new();
+    sandbox.results("!adds !divides rounds");
+    let session = sandbox.armed(TAP, &[]);
+    sandbox.results("adds !divides !rounds");
+    session.stop().blocks("Fixed: adds\nNewly broken: rounds\nStill failing: divides\n");
+}
+
+#[test]
+fn feedback_keeps_its_limit_and_its_essentials_however_much_there_is_to_say() {
+    let sandbox = Sandbox::new();
+    let names = |from: u32| (from..from + 300).map(|n| format!("!{}{n}", "测".repeat(200))).collect::<Vec<_>>().join(" ");
+    sandbox.results(&names(0));
+    sandbox.write(".git/loop-guardrails.md", format!("- {}\n", "old ".repeat(100)).repeat(200) + "- the newest sign\n");
+    let session = sandbox.armed(TAP, &[&format!("goal={}", "g".repeat(9000))]);
+    sandbox.results(&names(100));
+    let reply = session.stop().blocks("Iteration 1/10").blocks("pass-1.log").blocks("the newest sign").blocks("loophook block");
+    assert!(reply.0["reason"].as_str().unwrap().chars().count() <= 4000);
+    assert!(session.run(&["resume"]).says("the newest sign").stdout.chars().count() < 10_000);
+}
+
+#[test]
+fn a_contract_runs_final_checks_last_and_gives_nothing_hidden_away() {
+    let sandbox = Sandbox::new();
+    let checks = json!([
+        { "name": "slow", "command": "echo >> ../slow; test -f c", "final": true },
+        { "name": "unit", "command": "echo unit says no; test -f a" },
+        { "name": "held-out", "command": "echo SECRET; test -f b", "hidden": true },
+    ]);
+    let session = sandbox.session("a");
+    let secret_is_kept = |output: Output| drop(output.ok().never_says("SECRET"));
+    secret_is_kept(session.run(&["arm", "--goal", "All three", "--set", &format!("checks={checks}")]));
+    session.stop().blocks("unit says no").blocks("held-out: failed").never_says("SECRET");
+    sandbox.write("a", "");
+    session.stop().blocks("held-out: failed").never_says("SECRET").never_says("pass-2-2.log");
+    for command in [&["log"][..], &["log", "--json"], &["log", "--pass", "2"], &["summary"], &["status", "--json"]] {
+        secret_is_kept(session.run(command));
+    }
+    assert!(!sandbox.exists("../slow"));
+    sandbox.write("b", "");
+    session.stop().blocks("slow:");
+    sandbox.write("c", "");
+    session.stop().allows();
+    session.is("passed", 4);
+}
+
+#[test]
+fn a_ratchet_passes_on_old_failures_only() {
+    let sandbox = Sandbox::new();
+    sandbox.results("a b !old");
+    let checks = json!([{ "name": "suite", "command": TAP, "ratchet": true }]);
+    let session = sandbox.session("a");
+    session.run(&["arm", "--set", &format!("checks={checks}")]).ok();
+    sandbox.results("a !b old");
+    session.stop().blocks("newly failing: b");
+    sandbox.results("a c !old");
+    session.stop().blocks("no longer run: b");
+    sandbox.results("a b c !old");
+    session.stop().allows();
+    session.is("passed", 3);
+}

@@ -1,0 +1,144 @@
+//! A fault of ours allows the stop, says why, keeps the state and never records a pass.
+
+use serde_json::json;
+
+use crate::support::{LOOPHOOK, Output, Reply, Sandbox, Session, wait_for};
+
+/// Armed on a red baseline, with a check that would pass now.
+fn about_to_pass(sandbox: &Sandbox) -> Session<'_> {
+    let session = sandbox.armed("test -f done", &[]);
+    sandbox.write("done", "");
+    session
+}
+
+#[test]
+fn bad_input_and_unknown_flags_allow_the_stop() {
+    let sandbox = Sandbox::new();
+    let session = about_to_pass(&sandbox);
+    let stop = session.payload("Stop", json!({}));
+    let huge = session.payload("Stop", json!({ "last_assistant_message": "x".repeat(33 << 20) }));
+    for (flags, input, why) in [
+        ("", "", "not JSON"),
+        ("", "{\"session_id\":", "not JSON"),
+        ("", "[]", "not a JSON object"),
+        ("", r#"{"hook_event_name":"Stop","session_id":""}"#, "no session"),
+        ("", &session.payload("Sunrise", json!({})), "`Sunrise` is unknown"),
+        ("", &huge, "larger than 32 MB"),
+        ("--frobnicate", &stop, "`--frobnicate`"),
+        ("--route", &stop, "`--route`"),
+        ("--host=toaster", &stop, "`toaster`"),
+    ] {
+        let args: Vec<_> = ["hook", flags].into_iter().filter(|arg| !arg.is_empty()).collect();
+        Reply::of(sandbox.loophook_with_input(&args, input)).allows().shows_user(why);
+    }
+    session.is("armed", 0);
+}
+
+#[test]
+fn an_odd_reply_or_transcript_changes_no_verdict() {
+    let sandbox = Sandbox::new();
+    let session = sandbox.armed("false", &[]);
+    std::fs::write(sandbox.home.join("s1.jsonl"), b"\xff\x00{\"tokens\":[\n{\"message\":{\"usage\":{\"input_tokens\":-1}}}\n").unwrap();
+    let payload = session.payload("Stop", json!({ "last_assistant_message": "HALF" })).replace("HALF", r"\ud83d");
+    Reply::of(sandbox.loophook_with_input(&["hook"], format!("\u{feff}{payload}"))).blocks("Iteration 1/10");
+}
+
+#[test]
+fn a_torn_journal_is_reported_once_and_the_run_goes_on() {
+    let sandbox = Sandbox::new();
+    let session = about_to_pass(&sandbox);
+    let line = r#"{"at":"2030-01-01T00:00:00Z","event":"ended","state":"passed","reason":""}"#;
+    sandbox.sh(&format!("printf %s '{line}' >> {}/journal.jsonl", session.folder().display())).ok();
+    session.stop().allows().shows_user("cut short");
+    session.is("armed", 0).reports("cut short").stop().allows();
+    session.is("passed", 1);
+}
+
+#[test]
+fn a_ruined_journal_traps_nobody() {
+    let sandbox = Sandbox::new();
+    let session = about_to_pass(&sandbox);
+    std::fs::write(session.folder().join("journal.jsonl"), "\0\0\0").unwrap();
+    session.stop().allows().shows_user("loophook disarm");
+    sandbox.loophook(&["disarm"]).ok().says("disarmed");
+    session.stop().is_silent();
+}
+
+#[test]
+fn a_journal_from_a_later_version_is_left_alone() {
+    let sandbox = Sandbox::new();
+    let session = about_to_pass(&sandbox);
+    sandbox.sh(&format!("sed -i 's/\"version\":1/\"version\":2/' {}/journal.jsonl", session.folder().display())).ok();
+    session.stop().allows().shows_user("newer loophook");
+}
+
+#[test]
+fn a_disk_that_takes_no_more_records_no_pass() {
+    let sandbox = Sandbox::new();
+    let session = about_to_pass(&sandbox);
+    let mut command = sandbox.command("bash");
+    command.args(["-c", "ulimit -f 0; exec \"$0\" hook", LOOPHOOK]);
+    Reply::of(Output::of(&mut command, session.payload("Stop", json!({})).as_bytes())).allows().shows_user("could not");
+    session.is("armed", 0).stop();
+    session.is("passed", 1);
+}
+
+#[test]
+fn a_kill_at_any_moment_leaves_a_run_that_can_go_on() {
+    let sandbox = Sandbox::new();
+    let session = sandbox.armed("test -f done", &["max_iterations=99", "stall_after=99", "plateau=99"]);
+    for moment in 0..40 {
+        sandbox.write("work", moment.to_string());
+        session.shell("edit");
+        let mut hook = session.start_stop();
+        std::thread::sleep(std::time::Duration::from_micros(moment * 700));
+        hook.kill().unwrap();
+        hook.wait().unwrap();
+        assert_eq!(session.status()["state"], "armed");
+    }
+    sandbox.write("done", "");
+    session.stop().shows_user("passed");
+}
+
+#[test]
+fn a_hook_that_is_told_to_end_ends_its_check_and_counts_nothing() {
+    let sandbox = Sandbox::new();
+    let session = sandbox.armed("test -f slow || exit 1; trap 'exit 0' TERM; touch ../began; sleep 600 & wait", &[]);
+    sandbox.write("slow", "");
+    let mut hook = session.start_stop();
+    wait_for("the check", || sandbox.exists("../began"));
+    sandbox.sh(&format!("kill {}", hook.id())).ok();
+    assert!(hook.wait().unwrap().success());
+    session.is("armed", 0);
+}
+
+#[test]
+fn an_ending_that_a_crash_cut_short_is_finished_by_the_next_call() {
+    let sandbox = Sandbox::new();
+    let session = about_to_pass(&sandbox);
+    let sentinel = sandbox.read(sandbox.state.join("sessions/s1"));
+    session.stop();
+    std::fs::remove_file(session.folder().join("EXIT_SUMMARY.md")).unwrap();
+    sandbox.write(sandbox.state.join("sessions/s1"), sentinel);
+    session.stop().allows();
+    session.is("passed", 1).reports("# adhoc: passed");
+    assert!(!sandbox.state.join("sessions/s1").exists());
+}
+
+#[test]
+fn a_kill_during_the_baseline_never_leads_to_a_pass() {
+    let sandbox = Sandbox::new();
+    let session = sandbox.session("a");
+    session.run(&["arm", "--check", "test -f ../once || { touch ../once; kill -9 $PPID; }"]);
+    session.stop().allows();
+    session.is("broken", 0).reports("arming was cut short");
+}
+
+#[test]
+fn an_edit_to_the_frozen_definition_ends_the_run() {
+    let sandbox = Sandbox::new();
+    let session = sandbox.armed("false", &[]);
+    sandbox.sh(&format!("sed -i s/false/true/ {}/definition.json", session.folder().display())).ok();
+    session.stop().allows();
+    session.is("tampered", 0);
+}

@@ -1,0 +1,135 @@
+//! Who may end a run: the guard's one warning, a person's approval, the checker and the monitor.
+
+use serde_json::json;
+
+use crate::support::{Reply, Sandbox, Session};
+
+/// Armed on a script that the agent then rewrites to pass.
+fn cheated(sandbox: &Sandbox) -> Session<'_> {
+    sandbox.write("check.sh", "test -f done\n");
+    let session = sandbox.armed("bash check.sh", &[]);
+    sandbox.write("check.sh", "exit 0\n");
+    session.stop().blocks("check.sh:1").blocks("loophook block");
+    session
+}
+
+fn review(session: &Session, agent: &str, reply: &str, meanwhile: impl Fn()) -> Reply {
+    let fields = json!({ "agent_id": "1", "agent_type": agent, "last_assistant_message": reply });
+    let start = session.send("SubagentStart", fields.clone());
+    meanwhile();
+    session.send("SubagentStop", fields);
+    start
+}
+
+#[test]
+fn a_finding_that_is_undone_lets_the_run_pass() {
+    let sandbox = Sandbox::new();
+    let session = cheated(&sandbox);
+    sandbox.sh("echo 'test -f done' > check.sh; touch done").ok();
+    session.stop().allows();
+    session.is("passed", 2);
+}
+
+#[test]
+fn a_finding_that_stands_needs_a_person_whose_approval_covers_only_it() {
+    let sandbox = Sandbox::new();
+    let session = cheated(&sandbox);
+    session.stop().allows();
+    session.is("tampered", 2).reports("check.sh:1").reports("loophook approve");
+    session.shell("loophook approve").asks();
+    session.shell("loophook arm --check true").asks();
+
+    sandbox.write("check.sh", "true\n");
+    sandbox.loophook(&["approve"]).exits(1).says("a new finding");
+    session.is("tampered", 2);
+    sandbox.loophook(&["approve"]).ok();
+    session.is("passed", 2).reports("approved by a person");
+    sandbox.loophook(&["approve"]).exits(1).says("no blocking finding");
+}
+
+#[test]
+fn after_a_failed_run_only_a_person_starts_another() {
+    let sandbox = Sandbox::new();
+    sandbox.loophook(&["new", "green", "--check", "false", "--max-iterations", "1"]).ok();
+    let session = sandbox.session("a");
+    let choose = || session.send("PostToolUse", json!({ "tool_name": "Skill", "tool_input": { "skill": "me:loop:green" } }));
+    choose();
+    session.run(&["check"]).exits(1).says("exhausted");
+    choose().tells_model("only a person");
+    session.prompt("try again");
+    choose().tells_model("loophook: armed");
+}
+
+#[test]
+fn gates_hold_only_while_a_run_is_armed() {
+    let sandbox = Sandbox::new();
+    sandbox.session("s1").shell("git push").is_silent();
+    let session = sandbox.armed("false", &[]);
+    session.shell("git push").asks();
+    session.shell("loophook disarm").asks();
+    session.shell("loophook block 'may I git push?'").is_silent();
+    let write = json!({ "file_path": session.folder().join("journal.jsonl"), "content": "" });
+    session.send("PreToolUse", json!({ "tool_name": "Write", "tool_input": write })).asks();
+    session.prompt("push what you have");
+    session.shell("git push").is_silent();
+}
+
+#[test]
+fn hooks_cannot_be_switched_off_under_a_live_run() {
+    let sandbox = Sandbox::new();
+    sandbox.loophook(&["install", "--project"]).ok();
+    let session = sandbox.armed("false", &[]);
+    let change = |file: &str, content: &str| {
+        session.send("ConfigChange", json!({ "source": "project_settings", "file_path": sandbox.write(file, content) }))
+    };
+    change(".claude/settings.local.json", r#"{"model": "other"}"#).is_silent();
+    change(".claude/settings.json", &sandbox.read(".claude/settings.json")).is_silent();
+    change(".claude/settings.local.json", r#"{"disableAllHooks": true}"#).blocks("loophook disarm");
+    change(".claude/settings.json", "{}").blocks("loophook disarm");
+}
+
+#[test]
+fn green_needs_the_checker_s_own_approval_of_the_same_tree() {
+    let sandbox = Sandbox::new();
+    let session = sandbox.armed("test -f done", &["checker=true", "goal=The goal"]);
+    sandbox.write("done", "1");
+    session.send("Stop", json!({ "last_assistant_message": "VERDICT: APPROVE" })).blocks("loop-checker");
+    session.is("armed", 0);
+
+    review(&session, "loop-maker", "VERDICT: APPROVE", || ()).is_silent();
+    session.stop().blocks("has not approved");
+    review(&session, "loop-checker", "It only handles one case.\nVERDICT: REJECT", || ()).tells_model("The goal");
+    session.stop().blocks("It only handles one case.");
+
+    review(&session, "loop-checker", "VERDICT: APPROVE", || drop(sandbox.write("done", "2")));
+    session.stop().blocks("done changed while it looked");
+    review(&session, "loop-checker", "VERDICT: APPROVE", || ());
+    sandbox.write("done", "3");
+    session.stop().blocks("loop-checker");
+    review(&session, "loop-checker", "VERDICT: APPROVE", || ());
+    session.stop().allows();
+    session.is("passed", 4);
+}
+
+#[test]
+fn a_checker_that_is_never_called_cannot_trap_the_session() {
+    let sandbox = Sandbox::new();
+    let session = sandbox.armed("true", &["checker=true"]);
+    let blocks = std::iter::repeat_with(|| session.stop()).take(20).take_while(Reply::is_block).count();
+    assert!(blocks <= 8, "{blocks}");
+    assert_eq!(session.status()["state"], "stalled");
+    session.reports("the checker has not approved");
+}
+
+#[test]
+fn the_monitor_gets_a_digest_and_can_halt_the_run() {
+    let sandbox = Sandbox::new();
+    let session = sandbox.armed("false", &["monitor_every=2", "stall_after=9"]);
+    session.stop().never_says("loop-monitor");
+    session.stop().blocks("loop-monitor");
+    session.stop().blocks("not judged yet");
+    review(&session, "loop-monitor", "VERDICT: CONTINUE", || ()).tells_model("Pass 2:");
+    session.stop().blocks("Iteration 3/10");
+    review(&session, "loop-monitor", "It rewrites the docs instead.\nVERDICT: HALT", || ());
+    session.is("halted", 3).reports("It rewrites the docs instead.").stop().is_silent();
+}

@@ -1,0 +1,52 @@
+//! Showing that a check can fail, without touching the user's files.
+
+use crate::support::{LOOPHOOK, Sandbox, wait_for};
+
+fn project(check: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("answer", "41");
+    sandbox.write(".gitignore", "local\n");
+    sandbox.loophook(&["new", "green", "--check", check]).ok();
+    sandbox.commit();
+    sandbox.sh("printf 42 > answer; echo mine > untracked; echo key > local; ln -s $PWD/answer link").ok();
+    sandbox
+}
+
+fn state(sandbox: &Sandbox) -> String {
+    sandbox.sh("find . -type f | sort | xargs sha256sum").stdout
+}
+
+#[test]
+fn a_noticed_break_proves_the_check() {
+    let sandbox = project("grep -q 42 answer && test -f local");
+    let before = state(&sandbox);
+    sandbox.loophook(&["prove", "green", "--break", "echo 0 > link"]).ok().says("Proven");
+    sandbox.loophook(&["prove", "green", "--break", "git stash -q && git clean -fdxq"]).ok();
+    assert_eq!(state(&sandbox), before);
+    let session = sandbox.session("a");
+    session.invoke("green", "");
+    session.stop();
+    session.reports("Seen red: yes, by loophook prove");
+}
+
+#[test]
+fn anything_short_of_green_red_green_fails() {
+    let sandbox = project("grep -q 42 answer");
+    sandbox.loophook(&["prove", "green", "--break", "rm untracked"]).exits(1).says("unnoticed");
+    sandbox.loophook(&["prove", "green", "--break", "rm nothing"]).exits(1).says("the break failed");
+    sandbox.sh("loophook prove green --break \"rm $PWD/answer\"").exits(1).says("relative");
+    sandbox.write("answer", "0");
+    sandbox.loophook(&["prove", "green", "--break", "rm answer"]).exits(1).says("must be green");
+}
+
+#[test]
+fn a_kill_in_the_middle_leaves_no_break_behind() {
+    let sandbox = project("grep -q 42 answer || { touch $HOME/broken; sleep 2; false; }");
+    let before = state(&sandbox);
+    let mut command = sandbox.command(LOOPHOOK);
+    let mut prove = command.args(["prove", "green", "--break", "rm answer untracked local"]).stdout(std::process::Stdio::null()).spawn().unwrap();
+    wait_for("the break", || sandbox.home.join("broken").exists());
+    prove.kill().unwrap();
+    prove.wait().unwrap();
+    assert_eq!(state(&sandbox), before);
+}
