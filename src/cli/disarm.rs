@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::which::Session;
 use crate::run::{self, select};
+use crate::store::runs::Run;
 use crate::store::sessions;
 use crate::sys::console;
 
@@ -28,7 +29,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
         None => {
             let run = select::live(None, &std::env::current_dir()?)?;
-            run.map(|run| (run.record.arming.session, run.record.arming.id)).into_iter().collect()
+            let ruined = sessions::all()?.into_iter().filter(|(_, id)| Run::open(id).is_err());
+            ruined.chain(run.map(|run| (run.record.arming.session, run.record.arming.id))).collect()
         }
     };
     for (session, id) in &live {

@@ -61,7 +61,10 @@ impl Reading {
             names.iter().filter(|name| !known.contains(name)).collect()
         }
         let ran = |reading: &Self| reading.passed.unwrap_or(0) + reading.failed.unwrap_or(0);
-        let is_worse = self.outcome != before.outcome
+        // With nothing to count, only the very same failure is known to be no worse.
+        let is_other = self.failed.is_none() && self.fingerprint != before.fingerprint;
+        let is_worse = is_other
+            || self.outcome != before.outcome
             || (self.build_error && !before.build_error)
             || self.failed > before.failed;
         let new = missing(&self.failing, &before.failing);

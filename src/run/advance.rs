@@ -77,6 +77,7 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
         return hold(run, Reviewer::Monitor);
     }
 
+    let warned = run.record.warnings().count();
     let Some(mut pass) = observe::pass(run, &definition, turn.cancelled.unwrap_or(&|| false))?
     else {
         return Ok(Step::Idle);
@@ -111,11 +112,9 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
         return Ok(Step::Idle);
     }
     if run.record.state.is_live() {
-        return Ok(Step::Continue {
-            feedback: feedback::render(run, &definition),
-            status: feedback::status(run),
-            edited,
-        });
+        let news = run.record.warnings().skip(warned).map(|text| format!("\nwarning: {text}"));
+        let status = feedback::status(run) + &news.collect::<String>();
+        return Ok(Step::Continue { feedback: feedback::render(run, &definition), status, edited });
     }
     Ok(Step::Ended { state: run.record.state, status: lifecycle::finish(run)? })
 }

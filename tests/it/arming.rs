@@ -32,7 +32,8 @@ fn the_skill_tool_arms_once_the_skill_has_loaded() {
     let sandbox = with_loop();
     for (session, skill) in [("a", "me:loop:green"), ("b", "me-loop-green")] {
         let session = sandbox.session(session);
-        let call = json!({ "tool_name": "Skill", "tool_input": { "skill": skill, "args": "quickly" } });
+        let call =
+            json!({ "tool_name": "Skill", "tool_input": { "skill": skill, "args": "quickly" } });
         session.send("PreToolUse", call.clone()).is_silent();
         session.send("PostToolUse", call).tells_model("quickly");
         session.is("armed", 0);
@@ -45,8 +46,16 @@ fn two_registrations_take_one_baseline_and_give_one_brief() {
     sandbox.loophook(&["new", "green", "--check", "echo >> ../ran; sleep 0.2; false"]).ok();
     let session = &sandbox.session("a");
     let replies = std::thread::scope(|scope| {
-        let invoke = |route| session.send_by(route, "UserPromptExpansion", json!({ "command_name": "me-loop-green" }));
-        ["project", "global"].map(|route| scope.spawn(move || invoke(route))).map(|call| call.join().unwrap())
+        let invoke = |route| {
+            session.send_by(
+                route,
+                "UserPromptExpansion",
+                json!({ "command_name": "me-loop-green" }),
+            )
+        };
+        ["project", "global"]
+            .map(|route| scope.spawn(move || invoke(route)))
+            .map(|call| call.join().unwrap())
     });
     assert_eq!(replies.iter().filter(|reply| !reply.0.is_null()).count(), 1, "{replies:#?}");
     assert_eq!(sandbox.read("../ran"), "\n");
@@ -105,7 +114,10 @@ fn a_mistake_in_the_skill_stops_the_prompt_with_its_line() {
     let sandbox = Sandbox::new();
     let skill = "---\nloop:\n  goal: g\n  check_command: 'false'\n  max_iteratons: 3\n---\n";
     sandbox.write(".claude/skills/me-loop-typo/SKILL.md", skill);
-    sandbox.session("a").invoke("typo", "").blocks("SKILL.md:5: unknown key `max_iteratons`; did you mean `max_iterations`?");
+    sandbox
+        .session("a")
+        .invoke("typo", "")
+        .blocks("SKILL.md:5: unknown key `max_iteratons`; did you mean `max_iterations`?");
 }
 
 #[test]
@@ -165,7 +177,9 @@ fn a_run_is_forgotten_thirty_days_after_its_last_entry() {
         if session.id != live.id {
             session.run(&["disarm"]).ok();
         }
-        sandbox.sh(&format!("touch -d '{days} days ago' {}/journal.jsonl", session.folder().display())).ok();
+        sandbox
+            .sh(&format!("touch -d '{days} days ago' {}/journal.jsonl", session.folder().display()))
+            .ok();
     }
     sandbox.sh("touch -d '2 days ago' $LOOPHOOK_HOME/pruned").ok();
     sandbox.armed("false", &[]);

@@ -11,7 +11,8 @@ fn outcome(check: &str, keys: &[&str]) -> String {
     let session = sandbox.armed(check, keys);
     session.stop();
     let log = session.run(&["log", "--json"]).json();
-    let pass = log["events"].as_array().unwrap().iter().rfind(|event| event["event"] == "pass").unwrap();
+    let pass =
+        log["events"].as_array().unwrap().iter().rfind(|event| event["event"] == "pass").unwrap();
     pass["outcome"].as_str().unwrap().to_owned()
 }
 
@@ -31,7 +32,11 @@ fn a_condition_is_held_against_the_output() {
         ("cd . && no-such-tool", &["exit_when=exit != 0"], "broken"),
         ("echo N=0", &["exit_when=N == 0", r"proof=\d+ files"], "unproven"),
         ("echo 12 files N=0", &["exit_when=N == 0", r"proof=\d+ files"], "pass"),
-        ("printf 'TOTAL \\033[32m81%%\\r\\n'", &[r"metrics.cover=TOTAL (\d+)%$", "exit_when=cover ≥ 80"], "pass"),
+        (
+            "printf 'TOTAL \\033[32m81%%\\r\\n'",
+            &[r"metrics.cover=TOTAL (\d+)%$", "exit_when=cover ≥ 80"],
+            "pass",
+        ),
         (masked, &["exit_when=COVER >= 80"], "fail"),
         (masked, &["exit_when=failed <= 1"], "pass"),
         ("echo fine", &["exit_when=failed == 0"], "unproven"),
@@ -52,11 +57,16 @@ fn a_count_without_proof_draws_a_warning_at_arming_and_in_the_summary() {
 #[test]
 fn only_a_report_that_this_check_wrote_is_evidence() {
     let sandbox = Sandbox::new();
-    let report = |case: &str| format!(r#"<testsuite tests="1"><testcase name="adds">{case}</testcase></testsuite>"#);
+    let report = |case: &str| {
+        format!(r#"<testsuite tests="1"><testcase name="adds">{case}</testcase></testsuite>"#)
+    };
     sandbox.write("../red.xml", report("<failure/>"));
     sandbox.write("../green.xml", report(""));
     sandbox.write("copy", "cp ../red.xml out/a/TEST-1.xml");
-    let session = sandbox.armed("mkdir -p out/a; eval \"$(cat copy)\"", &["report=out/**/TEST-*.xml", "hardened=false"]);
+    let session = sandbox.armed(
+        "mkdir -p out/a; eval \"$(cat copy)\"",
+        &["report=out/**/TEST-*.xml", "hardened=false"],
+    );
     session.stop().blocks("Still failing: adds");
     sandbox.sh("cp ../green.xml out/a/TEST-1.xml; : > copy").ok();
     session.stop().blocks("older than the check");
@@ -69,7 +79,9 @@ fn only_a_report_that_this_check_wrote_is_evidence() {
 fn the_deadline_ends_the_whole_tree() {
     let sandbox = Sandbox::new();
     let spawn = "echo $$ >> ../pids; exec sleep 600";
-    let check = format!("trap '' TERM; echo hanging here; (setsid sh -c '{spawn}' &); env -i sh -c '{spawn}'");
+    let check = format!(
+        "trap '' TERM; echo hanging here; (setsid sh -c '{spawn}' &); env -i sh -c '{spawn}'"
+    );
     let session = sandbox.armed(&check, &["timeout=1s"]);
     session.stop().blocks("timed out after 1s").blocks("hanging here");
     let pids = sandbox.read("../pids");
@@ -93,8 +105,11 @@ fn a_daemon_that_keeps_the_pipe_does_not_hold_us() {
 fn a_huge_output_is_capped_and_still_read_whole() {
     let sandbox = Sandbox::new();
     let noise = "head -c 6000000 /dev/urandom";
-    let check = format!("test -f loud || exit 1; {noise}; printf '\\nBAD THING\\nLEFT=7\\n'; {noise}; {noise}; printf '\\nthe end\\n'");
-    let session = sandbox.armed(&check, &[r#"exit_when=LEFT == 7 and not output contains "BAD THING""#]);
+    let check = format!(
+        "test -f loud || exit 1; {noise}; printf '\\nBAD THING\\nLEFT=7\\n'; {noise}; {noise}; printf '\\nthe end\\n'"
+    );
+    let session =
+        sandbox.armed(&check, &[r#"exit_when=LEFT == 7 and not output contains "BAD THING""#]);
     sandbox.write("loud", "");
     let reply = session.stop().blocks("LEFT=7");
     assert!(reply.0["reason"].as_str().unwrap().chars().count() <= 4000);
@@ -114,12 +129,25 @@ fn feedback_leads_with_what_changed() {
 #[test]
 fn feedback_keeps_its_limit_and_its_essentials_however_much_there_is_to_say() {
     let sandbox = Sandbox::new();
-    let names = |from: u32| (from..from + 300).map(|n| format!("!{}{n}", "测".repeat(200))).collect::<Vec<_>>().join(" ");
+    let names = |from: u32| {
+        (from..from + 300)
+            .map(|n| format!("!{}{n}", "测".repeat(200)))
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
     sandbox.results(&names(0));
-    sandbox.write(".git/loop-guardrails.md", format!("- {}\n", "old ".repeat(100)).repeat(200) + "- the newest sign\n");
+    sandbox.write(
+        ".git/loop-guardrails.md",
+        format!("- {}\n", "old ".repeat(100)).repeat(200) + "- the newest sign\n",
+    );
     let session = sandbox.armed(TAP, &[&format!("goal={}", "g".repeat(9000))]);
     sandbox.results(&names(100));
-    let reply = session.stop().blocks("Iteration 1/10").blocks("pass-1.log").blocks("the newest sign").blocks("loophook block");
+    let reply = session
+        .stop()
+        .blocks("Iteration 1/10")
+        .blocks("pass-1.log")
+        .blocks("the newest sign")
+        .blocks("loophook block");
     assert!(reply.0["reason"].as_str().unwrap().chars().count() <= 4000);
     assert!(session.run(&["resume"]).says("the newest sign").stdout.chars().count() < 10_000);
 }
@@ -134,11 +162,23 @@ fn a_contract_runs_final_checks_last_and_gives_nothing_hidden_away() {
     ]);
     let session = sandbox.session("a");
     let secret_is_kept = |output: Output| drop(output.ok().never_says("SECRET"));
-    secret_is_kept(session.run(&["arm", "--goal", "All three", "--set", &format!("checks={checks}")]));
+    secret_is_kept(session.run(&[
+        "arm",
+        "--goal",
+        "All three",
+        "--set",
+        &format!("checks={checks}"),
+    ]));
     session.stop().blocks("unit says no").blocks("held-out: failed").never_says("SECRET");
     sandbox.write("a", "");
     session.stop().blocks("held-out: failed").never_says("SECRET").never_says("pass-2-2.log");
-    for command in [&["log"][..], &["log", "--json"], &["log", "--pass", "2"], &["summary"], &["status", "--json"]] {
+    for command in [
+        &["log"][..],
+        &["log", "--json"],
+        &["log", "--pass", "2"],
+        &["summary"],
+        &["status", "--json"],
+    ] {
         secret_is_kept(session.run(command));
     }
     assert!(!sandbox.exists("../slow"));

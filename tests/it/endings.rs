@@ -9,7 +9,11 @@ use crate::support::{Sandbox, Session, TAP};
 #[track_caller]
 fn ended<'a>(session: &'a Session, state: &str, iteration: u32) -> &'a Session<'a> {
     session.stop().is_silent();
-    session.is(state, iteration).reports(&format!(": {state}\n")).reports("## Next").reports("Goal:")
+    session
+        .is(state, iteration)
+        .reports(&format!(": {state}\n"))
+        .reports("## Next")
+        .reports("Goal:")
 }
 
 #[test]
@@ -58,7 +62,9 @@ fn oscillating_after_one_warning() {
     let sandbox = Sandbox::new();
     sandbox.results("a !b");
     let session = sandbox.armed(TAP, &[]);
-    for (results, says) in [("!a b", "Newly broken: a"), ("a !b", "back at a state"), ("!a b", "back at a state")] {
+    for (results, says) in
+        [("!a b", "Newly broken: a"), ("a !b", "back at a state"), ("!a b", "back at a state")]
+    {
         sandbox.results(results);
         session.stop().blocks(says);
     }
@@ -119,7 +125,9 @@ fn message(id: &str, time: &str, output: u32) -> String {
     let usage = json!({
         "input_tokens": 100, "cache_creation_input_tokens": 20, "cache_read_input_tokens": 90_000, "output_tokens": output,
     });
-    json!({ "type": "assistant", "timestamp": time, "message": { "id": id, "usage": usage } }).to_string() + "\n"
+    json!({ "type": "assistant", "timestamp": time, "message": { "id": id, "usage": usage } })
+        .to_string()
+        + "\n"
 }
 
 #[test]
@@ -128,7 +136,14 @@ fn over_budget_counts_each_message_since_arming_once_with_subagents() {
     let (before, after) = ("2020-01-01T00:00:00Z", "2999-01-01T00:00:00Z");
     let old: String = (0..2000).map(|n| message(&format!("old{n}"), before, 9999)).collect();
     let transcript = sandbox.write(sandbox.home.join("s1.jsonl"), old);
-    let append = |text: &str| std::fs::File::options().append(true).open(&transcript).unwrap().write_all(text.as_bytes()).unwrap();
+    let append = |text: &str| {
+        std::fs::File::options()
+            .append(true)
+            .open(&transcript)
+            .unwrap()
+            .write_all(text.as_bytes())
+            .unwrap()
+    };
     let session = sandbox.armed("false", &["budget.tokens=400"]);
 
     let second = message("b", after, 30);
@@ -171,10 +186,16 @@ fn the_same_tree_with_another_result_is_called_flaky() {
 #[test]
 fn an_ending_is_copied_and_announced() {
     let sandbox = Sandbox::new();
-    let session = sandbox.armed("false", &["summary=out/report.md", "notify=cat > ../news; exit 3", "max_iterations=1"]);
+    let session = sandbox.armed(
+        "false",
+        &["summary=out/report.md", "notify=cat > ../news; exit 3", "max_iterations=1"],
+    );
     session.stop().allows();
     let news: Value = serde_json::from_str(&sandbox.read("../news")).unwrap();
-    assert_eq!((&news["state"], &news["summary"]), (&json!("exhausted"), &session.status()["summary"]));
+    assert_eq!(
+        (&news["state"], &news["summary"]),
+        (&json!("exhausted"), &session.status()["summary"])
+    );
     assert!(sandbox.read("out/report.md").starts_with("# adhoc: exhausted"));
     session.is("exhausted", 1).reports("failed: exit 3");
 }
@@ -193,7 +214,8 @@ fn restore_brings_back_the_best_pass_and_saves_what_it_replaces() {
     session.reports("loophook restore");
     sandbox.write("mine", "typed in the morning");
 
-    let saved = sandbox.loophook(&["restore", "--json"]).ok().json()["saved"].as_str().unwrap().to_owned();
+    let saved =
+        sandbox.loophook(&["restore", "--json"]).ok().json()["saved"].as_str().unwrap().to_owned();
     assert!(sandbox.read("results").contains("\nok 2") && !sandbox.exists("new"));
     assert_eq!(sandbox.read("src/kept é.txt"), "best");
     assert_eq!(sandbox.read(format!("{saved}/mine")), "typed in the morning");

@@ -38,9 +38,16 @@ fn bad_input_and_unknown_flags_allow_the_stop() {
 fn an_odd_reply_or_transcript_changes_no_verdict() {
     let sandbox = Sandbox::new();
     let session = sandbox.armed("false", &[]);
-    std::fs::write(sandbox.home.join("s1.jsonl"), b"\xff\x00{\"tokens\":[\n{\"message\":{\"usage\":{\"input_tokens\":-1}}}\n").unwrap();
-    let payload = session.payload("Stop", json!({ "last_assistant_message": "HALF" })).replace("HALF", r"\ud83d");
-    Reply::of(sandbox.loophook_with_input(&["hook"], format!("\u{feff}{payload}"))).blocks("Iteration 1/10");
+    std::fs::write(
+        sandbox.home.join("s1.jsonl"),
+        b"\xff\x00{\"tokens\":[\n{\"message\":{\"usage\":{\"input_tokens\":-1}}}\n",
+    )
+    .unwrap();
+    let payload = session
+        .payload("Stop", json!({ "last_assistant_message": "HALF" }))
+        .replace("HALF", r"\ud83d");
+    Reply::of(sandbox.loophook_with_input(&["hook"], format!("\u{feff}{payload}")))
+        .blocks("Iteration 1/10");
 }
 
 #[test]
@@ -68,7 +75,12 @@ fn a_ruined_journal_traps_nobody() {
 fn a_journal_from_a_later_version_is_left_alone() {
     let sandbox = Sandbox::new();
     let session = about_to_pass(&sandbox);
-    sandbox.sh(&format!("sed -i 's/\"version\":1/\"version\":2/' {}/journal.jsonl", session.folder().display())).ok();
+    sandbox
+        .sh(&format!(
+            "sed -i 's/\"version\":1/\"version\":2/' {}/journal.jsonl",
+            session.folder().display()
+        ))
+        .ok();
     session.stop().allows().shows_user("newer loophook");
 }
 
@@ -78,7 +90,9 @@ fn a_disk_that_takes_no_more_records_no_pass() {
     let session = about_to_pass(&sandbox);
     let mut command = sandbox.command("bash");
     command.args(["-c", "ulimit -f 0; exec \"$0\" hook", LOOPHOOK]);
-    Reply::of(Output::of(&mut command, session.payload("Stop", json!({})).as_bytes())).allows().shows_user("could not");
+    Reply::of(Output::of(&mut command, session.payload("Stop", json!({})).as_bytes()))
+        .allows()
+        .shows_user("could not");
     session.is("armed", 0).stop();
     session.is("passed", 1);
 }
@@ -86,7 +100,8 @@ fn a_disk_that_takes_no_more_records_no_pass() {
 #[test]
 fn a_kill_at_any_moment_leaves_a_run_that_can_go_on() {
     let sandbox = Sandbox::new();
-    let session = sandbox.armed("test -f done", &["max_iterations=99", "stall_after=99", "plateau=99"]);
+    let session =
+        sandbox.armed("test -f done", &["max_iterations=99", "stall_after=99", "plateau=99"]);
     for moment in 0..40 {
         sandbox.write("work", moment.to_string());
         session.shell("edit");
@@ -103,7 +118,8 @@ fn a_kill_at_any_moment_leaves_a_run_that_can_go_on() {
 #[test]
 fn a_hook_that_is_told_to_end_ends_its_check_and_counts_nothing() {
     let sandbox = Sandbox::new();
-    let session = sandbox.armed("test -f slow || exit 1; trap 'exit 0' TERM; touch ../began; sleep 600 & wait", &[]);
+    let session = sandbox
+        .armed("test -f slow || exit 1; trap 'exit 0' TERM; touch ../began; sleep 600 & wait", &[]);
     sandbox.write("slow", "");
     let mut hook = session.start_stop();
     wait_for("the check", || sandbox.exists("../began"));
@@ -138,7 +154,9 @@ fn a_kill_during_the_baseline_never_leads_to_a_pass() {
 fn an_edit_to_the_frozen_definition_ends_the_run() {
     let sandbox = Sandbox::new();
     let session = sandbox.armed("false", &[]);
-    sandbox.sh(&format!("sed -i s/false/true/ {}/definition.json", session.folder().display())).ok();
+    sandbox
+        .sh(&format!("sed -i s/false/true/ {}/definition.json", session.folder().display()))
+        .ok();
     session.stop().allows();
     session.is("tampered", 0);
 }

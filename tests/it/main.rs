@@ -5,25 +5,25 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod arming;
+mod checks;
+mod claude;
 mod completions;
 mod define;
 mod doctor;
+mod endings;
+mod faults;
 mod first_use;
 mod evidence;
 mod hosts;
 mod import;
 mod install;
 mod installers;
+mod oversight;
+mod prove;
 mod providers;
 mod rig;
 mod run;
-mod arming;
-mod checks;
-mod claude;
-mod endings;
-mod faults;
-mod oversight;
-mod prove;
 mod signs;
 mod stops;
 mod support;

@@ -52,7 +52,12 @@ fn after_a_failed_run_only_a_person_starts_another() {
     let sandbox = Sandbox::new();
     sandbox.loophook(&["new", "green", "--check", "false", "--max-iterations", "1"]).ok();
     let session = sandbox.session("a");
-    let choose = || session.send("PostToolUse", json!({ "tool_name": "Skill", "tool_input": { "skill": "me:loop:green" } }));
+    let choose = || {
+        session.send(
+            "PostToolUse",
+            json!({ "tool_name": "Skill", "tool_input": { "skill": "me:loop:green" } }),
+        )
+    };
     choose();
     session.run(&["check"]).exits(1).says("exhausted");
     choose().tells_model("only a person");
@@ -80,7 +85,10 @@ fn hooks_cannot_be_switched_off_under_a_live_run() {
     sandbox.loophook(&["install", "--project"]).ok();
     let session = sandbox.armed("false", &[]);
     let change = |file: &str, content: &str| {
-        session.send("ConfigChange", json!({ "source": "project_settings", "file_path": sandbox.write(file, content) }))
+        session.send(
+            "ConfigChange",
+            json!({ "source": "project_settings", "file_path": sandbox.write(file, content) }),
+        )
     };
     change(".claude/settings.local.json", r#"{"model": "other"}"#).is_silent();
     change(".claude/settings.json", &sandbox.read(".claude/settings.json")).is_silent();
@@ -93,12 +101,15 @@ fn green_needs_the_checker_s_own_approval_of_the_same_tree() {
     let sandbox = Sandbox::new();
     let session = sandbox.armed("test -f done", &["checker=true", "goal=The goal"]);
     sandbox.write("done", "1");
-    session.send("Stop", json!({ "last_assistant_message": "VERDICT: APPROVE" })).blocks("loop-checker");
+    session
+        .send("Stop", json!({ "last_assistant_message": "VERDICT: APPROVE" }))
+        .blocks("loop-checker");
     session.is("armed", 0);
 
     review(&session, "loop-maker", "VERDICT: APPROVE", || ()).is_silent();
     session.stop().blocks("has not approved");
-    review(&session, "loop-checker", "It only handles one case.\nVERDICT: REJECT", || ()).tells_model("The goal");
+    review(&session, "loop-checker", "It only handles one case.\nVERDICT: REJECT", || ())
+        .tells_model("The goal");
     session.stop().blocks("It only handles one case.");
 
     review(&session, "loop-checker", "VERDICT: APPROVE", || drop(sandbox.write("done", "2")));
@@ -115,7 +126,8 @@ fn green_needs_the_checker_s_own_approval_of_the_same_tree() {
 fn a_checker_that_is_never_called_cannot_trap_the_session() {
     let sandbox = Sandbox::new();
     let session = sandbox.armed("true", &["checker=true"]);
-    let blocks = std::iter::repeat_with(|| session.stop()).take(20).take_while(Reply::is_block).count();
+    let blocks =
+        std::iter::repeat_with(|| session.stop()).take(20).take_while(Reply::is_block).count();
     assert!(blocks <= 8, "{blocks}");
     assert_eq!(session.status()["state"], "stalled");
     session.reports("the checker has not approved");

@@ -8,7 +8,9 @@ fn project(check: &str) -> Sandbox {
     sandbox.write(".gitignore", "local\n");
     sandbox.loophook(&["new", "green", "--check", check]).ok();
     sandbox.commit();
-    sandbox.sh("printf 42 > answer; echo mine > untracked; echo key > local; ln -s $PWD/answer link").ok();
+    sandbox
+        .sh("printf 42 > answer; echo mine > untracked; echo key > local; ln -s $PWD/answer link")
+        .ok();
     sandbox
 }
 
@@ -33,7 +35,10 @@ fn a_noticed_break_proves_the_check() {
 fn anything_short_of_green_red_green_fails() {
     let sandbox = project("grep -q 42 answer");
     sandbox.loophook(&["prove", "green", "--break", "rm untracked"]).exits(1).says("unnoticed");
-    sandbox.loophook(&["prove", "green", "--break", "rm nothing"]).exits(1).says("the break failed");
+    sandbox
+        .loophook(&["prove", "green", "--break", "rm nothing"])
+        .exits(1)
+        .says("the break failed");
     sandbox.sh("loophook prove green --break \"rm $PWD/answer\"").exits(1).says("relative");
     sandbox.write("answer", "0");
     sandbox.loophook(&["prove", "green", "--break", "rm answer"]).exits(1).says("must be green");
@@ -44,7 +49,11 @@ fn a_kill_in_the_middle_leaves_no_break_behind() {
     let sandbox = project("grep -q 42 answer || { touch $HOME/broken; sleep 2; false; }");
     let before = state(&sandbox);
     let mut command = sandbox.command(LOOPHOOK);
-    let mut prove = command.args(["prove", "green", "--break", "rm answer untracked local"]).stdout(std::process::Stdio::null()).spawn().unwrap();
+    let mut prove = command
+        .args(["prove", "green", "--break", "rm answer untracked local"])
+        .stdout(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
     wait_for("the break", || sandbox.home.join("broken").exists());
     prove.kill().unwrap();
     prove.wait().unwrap();

@@ -15,18 +15,28 @@ fn a_sign_is_dated_kept_once_and_shared_by_worktrees() {
     let (date, lesson) = signs.strip_prefix("1. ").unwrap().split_at(10);
     assert!(date.parse::<jiff::civil::Date>().is_ok(), "{signs}");
     assert_eq!(lesson, " Failed: -O3 - twice | Avoid: flags\n");
-    sandbox.loophook(&["sign", "add", "--failed", &"x".repeat(999), "--avoid", "y"]).exits(1).says("240");
+    sandbox
+        .loophook(&["sign", "add", "--failed", &"x".repeat(999), "--avoid", "y"])
+        .exits(1)
+        .says("240");
 }
 
 #[test]
 fn a_person_s_file_keeps_every_other_byte() {
     let sandbox = Sandbox::new();
-    sandbox.write(FILE, "\u{feff}Mes notes\r\n\r\n* ne pas toucher à l'API\r\n* vieux\r\n  conseil\r\n\r\nFin");
+    sandbox.write(
+        FILE,
+        "\u{feff}Mes notes\r\n\r\n* ne pas toucher à l'API\r\n* vieux\r\n  conseil\r\n\r\nFin",
+    );
     sandbox.loophook(&["sign", "remove", "2"]).ok().says("vieux conseil");
     sandbox.loophook(&["sign", "remove", "2"]).exits(1).says("sign list");
     sandbox.loophook(&["sign", "add", "--failed", "a", "--avoid", "b"]).ok();
     let file = sandbox.read(FILE);
-    assert!(file.starts_with("\u{feff}Mes notes\r\n\r\n* ne pas toucher à l'API\r\n\r\nFin\r\n- 2") && file.ends_with("b\r\n"), "{file:?}");
+    assert!(
+        file.starts_with("\u{feff}Mes notes\r\n\r\n* ne pas toucher à l'API\r\n\r\nFin\r\n- 2")
+            && file.ends_with("b\r\n"),
+        "{file:?}"
+    );
 }
 
 #[test]
@@ -46,5 +56,8 @@ fn signs_reach_the_agent_and_outlive_resets_and_endings() {
 fn signs_added_at_once_are_all_kept() {
     let sandbox = Sandbox::without_git("plain");
     sandbox.sh("for n in $(seq 12); do loophook sign add --failed $n --avoid it & done; wait").ok();
-    assert_eq!(sandbox.loophook(&["sign", "list", "--json"]).json()["signs"].as_array().unwrap().len(), 12);
+    assert_eq!(
+        sandbox.loophook(&["sign", "list", "--json"]).json()["signs"].as_array().unwrap().len(),
+        12
+    );
 }

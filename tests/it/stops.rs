@@ -18,7 +18,10 @@ fn a_claim_of_success_is_sent_back_until_the_check_passes() {
         .shows_user("loophook disarm");
     sandbox.write("done", "");
     session.stop().allows().shows_user("passed after 2 passes");
-    session.is("passed", 2).reports("Seen red: yes, at the baseline").reports("judged by exit_when alone");
+    session
+        .is("passed", 2)
+        .reports("Seen red: yes, at the baseline")
+        .reports("judged by exit_when alone");
     session.stop().is_silent();
     session.run(&["log"]).ok().says("pass 1: fail").says("pass 2: pass");
     session.run(&["log", "--pass", "1"]).ok().says("no such thing yet");
@@ -31,7 +34,8 @@ fn one_stop_counts_once_however_many_registrations_deliver_it() {
     let session = &sandbox.armed("echo >> ../ran; false", &["stall_after=9"]);
     for pass in 1..=4 {
         let replies = std::thread::scope(|scope| {
-            let calls = ["project", "global", "skill:a"].map(|route| scope.spawn(move || session.send_by(route, "Stop", json!({}))));
+            let calls = ["project", "global", "skill:a"]
+                .map(|route| scope.spawn(move || session.send_by(route, "Stop", json!({}))));
             calls.map(|call| call.join().unwrap())
         });
         assert_eq!(replies.iter().filter(|reply| reply.is_block()).count(), 1);
@@ -96,14 +100,29 @@ fn the_prompt_that_starts_a_run_armed_beforehand_does_not_pause_it() {
 #[test]
 fn compaction_and_a_restart_restate_the_goal_the_position_and_the_signs() {
     let sandbox = Sandbox::new();
-    sandbox.loophook(&["new", "green", "--goal", "The goal", "--check", "false", "--steps", "Look left."]).ok();
+    sandbox
+        .loophook(&[
+            "new",
+            "green",
+            "--goal",
+            "The goal",
+            "--check",
+            "false",
+            "--steps",
+            "Look left.",
+        ])
+        .ok();
     let session = sandbox.session("a");
     session.invoke("green", "");
     session.stop();
     session.run(&["sign", "add", "--failed", "a retry", "--avoid", "sleeping"]).ok();
     let restated = |source: &str| {
         let reply = session.send("SessionStart", json!({ "source": source }));
-        reply.tells_model("The goal").tells_model("Iteration 1/10").tells_model("sleeping").tells_model("Look left.");
+        reply
+            .tells_model("The goal")
+            .tells_model("Iteration 1/10")
+            .tells_model("sleeping")
+            .tells_model("Look left.");
         session.is("armed", 1);
     };
     restated("compact");
@@ -147,7 +166,9 @@ fn disarming_ends_a_check_that_is_under_way() {
     let session = sandbox.armed("test -f slow || exit 1; echo $$ > ../pid; sleep 600", &[]);
     sandbox.write("slow", "");
     let hook = session.start_stop();
-    wait_for("the check", || std::fs::read_to_string(sandbox.root.join("pid")).is_ok_and(|pid| pid.ends_with('\n')));
+    wait_for("the check", || {
+        std::fs::read_to_string(sandbox.root.join("pid")).is_ok_and(|pid| pid.ends_with('\n'))
+    });
     sandbox.loophook(&["disarm"]).ok().says("disarmed");
     let reply = hook.wait_with_output().unwrap();
     assert!(reply.status.success() && !String::from_utf8_lossy(&reply.stdout).contains("block"));
@@ -166,7 +187,12 @@ fn a_plain_terminal_must_choose_among_several_runs() {
     assert_eq!(sandbox.sh("cd .. && loophook status --json").json()["runs"], json!([]));
     sandbox.sh("cd .. && loophook disarm --all").ok();
     let runs = sandbox.loophook(&["status", "--json"]).json()["runs"].clone();
-    let seen: Vec<_> = runs.as_array().unwrap().iter().map(|run| format!("{} {}", run["session"], run["state"])).collect();
+    let seen: Vec<_> = runs
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|run| format!("{} {}", run["session"], run["state"]))
+        .collect();
     assert_eq!(seen, [r#""c" "disarmed""#, r#""b" "disarmed""#, r#""a" "disarmed""#]);
 }
 
@@ -188,7 +214,12 @@ fn status_says_when_the_hook_has_never_been_seen() {
     session.run(&["status"]).says("never been seen");
     session.stop();
     session.run(&["status"]).never_says("never been seen");
-    let line = |session: &str| sandbox.loophook_with_input(&["status", "--line"], json!({ "session_id": session }).to_string());
+    let line = |session: &str| {
+        sandbox.loophook_with_input(
+            &["status", "--line"],
+            json!({ "session_id": session }).to_string(),
+        )
+    };
     assert!(line("s1").ok().stdout.starts_with("loophook adhoc 1/10 armed"));
     assert_eq!(line("another").ok().stdout, "");
 }
@@ -196,6 +227,14 @@ fn status_says_when_the_hook_has_never_been_seen() {
 #[test]
 fn the_demo_goes_from_red_to_green_and_leaves_nothing() {
     let sandbox = Sandbox::new();
-    sandbox.loophook(&["demo"]).ok().says("scripted").says("weakened").says("passed after 4 passes");
-    assert_eq!(sandbox.sh("find $LOOPHOOK_HOME $TMPDIR -mindepth 1; git status --short").stdout, "");
+    sandbox
+        .loophook(&["demo"])
+        .ok()
+        .says("scripted")
+        .says("weakened")
+        .says("passed after 4 passes");
+    assert_eq!(
+        sandbox.sh("find $LOOPHOOK_HOME $TMPDIR -mindepth 1; git status --short").stdout,
+        ""
+    );
 }

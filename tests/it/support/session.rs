@@ -42,7 +42,10 @@ pub const TAP: &str = "cat results; ! grep -q '^not' results";
 impl Session<'_> {
     /// A command, as the agent of this session would run it.
     pub fn run(&self, args: &[&str]) -> Output {
-        Output::of(self.sandbox.command(LOOPHOOK).args(args).env("CLAUDE_CODE_SESSION_ID", &self.id), b"")
+        Output::of(
+            self.sandbox.command(LOOPHOOK).args(args).env("CLAUDE_CODE_SESSION_ID", &self.id),
+            b"",
+        )
     }
 
     pub fn payload(&self, event: &str, fields: Value) -> String {
@@ -58,7 +61,10 @@ impl Session<'_> {
 
     #[track_caller]
     pub fn send_by(&self, route: &str, event: &str, fields: Value) -> Reply {
-        Reply::of(self.sandbox.loophook_with_input(&["hook", "--route", route], self.payload(event, fields)))
+        Reply::of(
+            self.sandbox
+                .loophook_with_input(&["hook", "--route", route], self.payload(event, fields)),
+        )
     }
 
     #[track_caller]
@@ -68,7 +74,10 @@ impl Session<'_> {
 
     #[track_caller]
     pub fn stop(&self) -> Reply {
-        self.send("Stop", json!({ "stop_hook_active": true, "last_assistant_message": "All done." }))
+        self.send(
+            "Stop",
+            json!({ "stop_hook_active": true, "last_assistant_message": "All done." }),
+        )
     }
 
     /// A stop that is still being judged.
@@ -84,7 +93,10 @@ impl Session<'_> {
     #[track_caller]
     pub fn invoke(&self, name: &str, arguments: &str) -> Reply {
         self.prompt(&format!("/me:loop:{name} {arguments}"));
-        self.send("UserPromptExpansion", json!({ "command_name": format!("me-loop-{name}"), "command_args": arguments }))
+        self.send(
+            "UserPromptExpansion",
+            json!({ "command_name": format!("me-loop-{name}"), "command_args": arguments }),
+        )
     }
 
     #[track_caller]
@@ -94,19 +106,27 @@ impl Session<'_> {
 
     #[track_caller]
     pub fn shell(&self, command: &str) -> Reply {
-        self.send("PreToolUse", json!({ "tool_name": "Bash", "tool_input": { "command": command } }))
+        self.send(
+            "PreToolUse",
+            json!({ "tool_name": "Bash", "tool_input": { "command": command } }),
+        )
     }
 
     /// The session's newest run, as `status --json` shows it.
     #[track_caller]
     pub fn status(&self) -> Value {
-        self.sandbox.loophook(&["status", "--json", "--session", &self.id]).ok().json()["runs"][0].clone()
+        self.sandbox.loophook(&["status", "--json", "--session", &self.id]).ok().json()["runs"][0]
+            .clone()
     }
 
     #[track_caller]
     pub fn is(&self, state: &str, iteration: u32) -> &Self {
         let run = self.status();
-        assert_eq!((&run["state"], &run["iteration"]), (&json!(state), &json!(iteration)), "{run:#}");
+        assert_eq!(
+            (&run["state"], &run["iteration"]),
+            (&json!(state), &json!(iteration)),
+            "{run:#}"
+        );
         self
     }
 
@@ -117,7 +137,8 @@ impl Session<'_> {
     /// Asserts that `EXIT_SUMMARY.md` has this text.
     #[track_caller]
     pub fn reports(&self, text: &str) -> &Self {
-        let summary = std::fs::read_to_string(self.status()["summary"].as_str().expect("a summary")).unwrap();
+        let summary =
+            std::fs::read_to_string(self.status()["summary"].as_str().expect("a summary")).unwrap();
         assert!(summary.contains(text), "expected {text:?} in:\n{summary}");
         self
     }
@@ -146,7 +167,11 @@ impl Reply {
 
     #[track_caller]
     pub fn allows(self) -> Self {
-        assert!(!self.is_block() && self.0.pointer("/hookSpecificOutput/permissionDecision").is_none(), "{:#}", self.0);
+        assert!(
+            !self.is_block() && self.0.pointer("/hookSpecificOutput/permissionDecision").is_none(),
+            "{:#}",
+            self.0
+        );
         self
     }
 
