@@ -1,0 +1,130 @@
+//! What the hook costs, as ratios of medians taken side by side in one run.
+
+#![allow(clippy::print_stdout, clippy::unwrap_used)]
+
+#[allow(dead_code)]
+#[path = "../tests/it/support/sandbox.rs"]
+mod sandbox;
+
+use std::fs::File;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use sandbox::{LOOPHOOK, Sandbox};
+use serde_json::json;
+
+const BASELINE_HOOK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/baseline-hook.sh");
+
+struct Case {
+    name: &'static str,
+    files: usize,
+    transcript_mb: usize,
+    /// `None` leaves the session unarmed.
+    check: Option<&'static str>,
+    /// Whether a file changes before each stop.
+    edits: bool,
+    yardstick: &'static [&'static str],
+    rounds: usize,
+}
+
+const USUAL: Case =
+    Case { name: "", files: 200, transcript_mb: 1, check: Some("false"), edits: true, yardstick: &["true"], rounds: 100 };
+
+const CASES: [Case; 8] = [
+    Case { name: "no run armed", check: None, edits: false, rounds: 300, ..USUAL },
+    Case { name: "armed, 200 files, nothing edited", edits: false, ..USUAL },
+    Case { name: "armed, 200 files", ..USUAL },
+    Case { name: "armed, 200 files, 100 MB transcript", transcript_mb: 100, ..USUAL },
+    Case { name: "armed, 2,000 files", files: 2000, ..USUAL },
+    Case { name: "armed, output of 200 tests", check: Some("cat ../200.tap"), ..USUAL },
+    Case { name: "armed, output of 2,000 tests", check: Some("cat ../2000.tap"), ..USUAL },
+    Case { name: "armed, 50,000 files", files: 50_000, yardstick: &["git", "status", "--porcelain"], rounds: 15, ..USUAL },
+];
+
+fn main() {
+    println!("| Case | Yardstick | loophook | bash and jq |\n|---|---|---|---|");
+    for case in &CASES {
+        let [yardstick, ours, theirs] = measure(case);
+        let ratio = |time: Duration| time.div_duration_f64(yardstick);
+        let name = case.yardstick.join(" ");
+        println!("| {} | `{name}`, {yardstick:.2?} | {:.1} | {:.1} |", case.name, ratio(ours), ratio(theirs));
+    }
+    for (kind, source) in [("text", "yes 'a line of output'"), ("binary", "cat /dev/urandom")] {
+        println!("\nPeak memory with 1 GB of {kind} output: {} MB", peak_kb(source) / 1024);
+    }
+}
+
+/// The medians of the yardstick, our hook and the baseline hook.
+fn measure(case: &Case) -> [Duration; 3] {
+    let sandbox = prepare(case);
+    // Looked up once, so that no contender pays for a search of the PATH.
+    let locate = |name: &str| sandbox.sh(&format!("type -P {name}")).stdout.trim().to_owned();
+    let contenders = [
+        (locate(case.yardstick[0]), &case.yardstick[1..]),
+        (LOOPHOOK.to_owned(), &["hook", "--route", "project"][..]),
+        (locate("bash"), &[BASELINE_HOOK][..]),
+    ];
+    let mut times = [const { Vec::new() }; 3];
+    for round in 0..case.rounds {
+        if case.edits {
+            sandbox.write("src/0/0.txt", round.to_string());
+        }
+        // Taking turns to go first spreads the cost of following the slowest.
+        for turn in (round..round + 3).map(|turn| turn % 3) {
+            let (program, arguments) = &contenders[turn];
+            times[turn].push(time(sandbox.command(program).args(*arguments), &sandbox));
+        }
+    }
+    let judged = sandbox.loophook(&["status", "--json"]).json()["runs"][0]["iteration"].as_u64();
+    assert_eq!(judged, case.check.map(|_| case.rounds as u64), "every stop must have been judged");
+    times.map(|mut times| {
+        times.sort();
+        times[times.len() / 2]
+    })
+}
+
+fn time(command: &mut Command, sandbox: &Sandbox) -> Duration {
+    command.stdin(File::open(sandbox.root.join("stop.json")).unwrap()).stdout(Stdio::null());
+    let started = Instant::now();
+    assert!(command.status().unwrap().success());
+    started.elapsed()
+}
+
+fn prepare(case: &Case) -> Sandbox {
+    let mut sandbox = Sandbox::new();
+    sandbox.set_env("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", 0);
+    for file in 0..case.files {
+        sandbox.write(format!("src/{}/{file}.txt", file / 50), format!("file {file}\n"));
+    }
+    // Git reads again every file that is as new as its index, which no real project is.
+    sandbox.sh("find src -type f -exec touch -d '1 hour ago' {} +; git config gc.auto 0").ok();
+    sandbox.commit();
+    for tests in [200, 2000] {
+        let line = |n: u32| format!("{}ok {n} - case number {n}\n", if n.is_multiple_of(50) { "not " } else { "" });
+        sandbox.write(format!("../{tests}.tap"), format!("1..{tests}\n{}", (1..=tests).map(line).collect::<String>()));
+    }
+    let message = json!({ "id": "old", "usage": { "input_tokens": 1 }, "content": "x".repeat(900) });
+    let row = json!({ "type": "assistant", "timestamp": "2020-01-01T00:00:00Z", "message": message }).to_string() + "\n";
+    let transcript = sandbox.write("../transcript.jsonl", row.repeat((case.transcript_mb << 20) / row.len()));
+    let stop = json!({
+        "session_id": "bench", "transcript_path": transcript, "cwd": sandbox.project, "hook_event_name": "Stop",
+        "stop_hook_active": true, "last_assistant_message": "Done. ".repeat(100), "background_tasks": [],
+    });
+    sandbox.write("../stop.json", stop.to_string());
+    if let Some(check) = case.check {
+        let endless = ["max_iterations=1000", "stall_after=1000", "plateau=1000", "budget.tokens=1M"];
+        let keys = endless.into_iter().flat_map(|key| ["--set", key]);
+        sandbox.loophook(&["arm", "--session", "bench", "--check", check].into_iter().chain(keys).collect::<Vec<_>>()).ok();
+        sandbox.write(sandbox.state.join("baseline-bench.json"), json!({ "check": check, "iteration": 0 }).to_string());
+    }
+    sandbox.sh("sync").ok();
+    sandbox
+}
+
+/// The hook's peak resident memory, as GNU time reports it.
+fn peak_kb(source: &str) -> u64 {
+    let sandbox = prepare(&Case { check: Some("bash ../loud.sh"), ..USUAL });
+    sandbox.write("../loud.sh", format!("{source} | head -c 1G; exit 1"));
+    let run = sandbox.sh("/usr/bin/time -f %M loophook hook < ../stop.json").ok().says("Iteration 1/");
+    run.stderr.trim().parse().unwrap()
+}
