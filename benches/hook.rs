@@ -27,8 +27,15 @@ struct Case {
     rounds: usize,
 }
 
-const USUAL: Case =
-    Case { name: "", files: 200, transcript_mb: 1, check: Some("false"), edits: true, yardstick: &["true"], rounds: 100 };
+const USUAL: Case = Case {
+    name: "",
+    files: 200,
+    transcript_mb: 1,
+    check: Some("false"),
+    edits: true,
+    yardstick: &["true"],
+    rounds: 100,
+};
 
 const CASES: [Case; 8] = [
     Case { name: "no run armed", check: None, edits: false, rounds: 300, ..USUAL },
@@ -38,7 +45,13 @@ const CASES: [Case; 8] = [
     Case { name: "armed, 2,000 files", files: 2000, ..USUAL },
     Case { name: "armed, output of 200 tests", check: Some("cat ../200.tap"), ..USUAL },
     Case { name: "armed, output of 2,000 tests", check: Some("cat ../2000.tap"), ..USUAL },
-    Case { name: "armed, 50,000 files", files: 50_000, yardstick: &["git", "status", "--porcelain"], rounds: 15, ..USUAL },
+    Case {
+        name: "armed, 50,000 files",
+        files: 50_000,
+        yardstick: &["git", "status", "--porcelain"],
+        rounds: 15,
+        ..USUAL
+    },
 ];
 
 fn main() {
@@ -47,7 +60,12 @@ fn main() {
         let [yardstick, ours, theirs] = measure(case);
         let ratio = |time: Duration| time.div_duration_f64(yardstick);
         let name = case.yardstick.join(" ");
-        println!("| {} | `{name}`, {yardstick:.2?} | {:.1} | {:.1} |", case.name, ratio(ours), ratio(theirs));
+        println!(
+            "| {} | `{name}`, {yardstick:.2?} | {:.1} | {:.1} |",
+            case.name,
+            ratio(ours),
+            ratio(theirs)
+        );
     }
     for (kind, source) in [("text", "yes 'a line of output'"), ("binary", "cat /dev/urandom")] {
         println!("\nPeak memory with 1 GB of {kind} output: {} MB", peak_kb(source) / 1024);
@@ -100,22 +118,43 @@ fn prepare(case: &Case) -> Sandbox {
     sandbox.sh("find src -type f -exec touch -d '1 hour ago' {} +; git config gc.auto 0").ok();
     sandbox.commit();
     for tests in [200, 2000] {
-        let line = |n: u32| format!("{}ok {n} - case number {n}\n", if n.is_multiple_of(50) { "not " } else { "" });
-        sandbox.write(format!("../{tests}.tap"), format!("1..{tests}\n{}", (1..=tests).map(line).collect::<String>()));
+        let line = |n: u32| {
+            format!("{}ok {n} - case number {n}\n", if n.is_multiple_of(50) { "not " } else { "" })
+        };
+        sandbox.write(
+            format!("../{tests}.tap"),
+            format!("1..{tests}\n{}", (1..=tests).map(line).collect::<String>()),
+        );
     }
-    let message = json!({ "id": "old", "usage": { "input_tokens": 1 }, "content": "x".repeat(900) });
-    let row = json!({ "type": "assistant", "timestamp": "2020-01-01T00:00:00Z", "message": message }).to_string() + "\n";
-    let transcript = sandbox.write("../transcript.jsonl", row.repeat((case.transcript_mb << 20) / row.len()));
+    let message =
+        json!({ "id": "old", "usage": { "input_tokens": 1 }, "content": "x".repeat(900) });
+    let row =
+        json!({ "type": "assistant", "timestamp": "2020-01-01T00:00:00Z", "message": message })
+            .to_string()
+            + "\n";
+    let transcript =
+        sandbox.write("../transcript.jsonl", row.repeat((case.transcript_mb << 20) / row.len()));
     let stop = json!({
         "session_id": "bench", "transcript_path": transcript, "cwd": sandbox.project, "hook_event_name": "Stop",
         "stop_hook_active": true, "last_assistant_message": "Done. ".repeat(100), "background_tasks": [],
     });
     sandbox.write("../stop.json", stop.to_string());
     if let Some(check) = case.check {
-        let endless = ["max_iterations=1000", "stall_after=1000", "plateau=1000", "budget.tokens=1M"];
+        let endless =
+            ["max_iterations=1000", "stall_after=1000", "plateau=1000", "budget.tokens=1M"];
         let keys = endless.into_iter().flat_map(|key| ["--set", key]);
-        sandbox.loophook(&["arm", "--session", "bench", "--check", check].into_iter().chain(keys).collect::<Vec<_>>()).ok();
-        sandbox.write(sandbox.state.join("baseline-bench.json"), json!({ "check": check, "iteration": 0 }).to_string());
+        sandbox
+            .loophook(
+                &["arm", "--session", "bench", "--check", check]
+                    .into_iter()
+                    .chain(keys)
+                    .collect::<Vec<_>>(),
+            )
+            .ok();
+        sandbox.write(
+            sandbox.state.join("baseline-bench.json"),
+            json!({ "check": check, "iteration": 0 }).to_string(),
+        );
     }
     sandbox.sh("sync").ok();
     sandbox
@@ -125,6 +164,7 @@ fn prepare(case: &Case) -> Sandbox {
 fn peak_kb(source: &str) -> u64 {
     let sandbox = prepare(&Case { check: Some("bash ../loud.sh"), ..USUAL });
     sandbox.write("../loud.sh", format!("{source} | head -c 1G; exit 1"));
-    let run = sandbox.sh("/usr/bin/time -f %M loophook hook < ../stop.json").ok().says("Iteration 1/");
+    let run =
+        sandbox.sh("/usr/bin/time -f %M loophook hook < ../stop.json").ok().says("Iteration 1/");
     run.stderr.trim().parse().unwrap()
 }

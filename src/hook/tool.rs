@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::call::{Call, Decision, Event, Reply, Tool};
+use crate::guard::gates::{Action, Gates};
 use crate::model::journal::{Pause, State};
 use crate::run;
 use crate::store::contact::Contact;
@@ -45,8 +46,23 @@ fn ask(why: Option<String>) -> Reply {
     Reply::decide(why.map_or(Decision::Allow, |why| Decision::Ask(format!("loophook: {why}"))))
 }
 
-fn objection(_call: &Call, _tool: &Tool, _run: &Run) -> Result<Option<String>> {
-    Ok(None)
+fn objection(call: &Call, tool: &Tool, run: &Run) -> Result<Option<String>> {
+    let action = match tool {
+        Tool::Shell(command) => Action::Shell(command),
+        Tool::Write { path, content } => Action::Write { path, content },
+        Tool::Other => return Ok(None),
+    };
+    // Once a person has taken over, only our own state is still guarded.
+    let is_unwatched =
+        run.record.state == State::Armed || run.record.pause == Some(Pause::ApiError);
+    let names = if is_unwatched { run.frozen()?.definition.human_gates } else { Vec::new() };
+    let gates = Gates {
+        names: &names,
+        root: &run.record.arming.root,
+        cwd: &call.cwd,
+        state: &store::home()?,
+    };
+    Ok(gates.needs_person(&action).map(|why| format!("{}.", why.trim_end_matches('.'))))
 }
 
 /// Keeps a change from taking effect if it would switch us off.

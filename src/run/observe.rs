@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::check::{self, Checked, Setting};
+use crate::guard::{self, Watch};
 use crate::model::definition::{Check, Definition};
 use crate::model::evidence::{Outcome, Reading};
 use crate::model::finding::Finding;
@@ -48,6 +49,9 @@ pub fn baseline(run: &mut Run, definition: &Definition) -> Result<Option<Pass>> 
     let readings = checks.iter().map(|check| (check.name.clone(), check.reading.clone())).collect();
     let baseline = Baseline { readings };
     files::write_json(&run.folder.join("baseline.json"), &baseline)?;
+    if definition.hardened {
+        with_watch(run, definition, baseline.readings.values(), guard::take_baseline)?;
+    }
     let checks = definition
         .contract()
         .iter()
@@ -77,6 +81,9 @@ pub fn pass(
         (pass.tree, pass.changed, pass.spent.files) = (Some(work.tree), work.changed, work.files);
     }
     pass.findings.extend(edited_skill(run));
+    if pass.outcome == Outcome::Pass && definition.hardened {
+        pass.findings.extend(inspect(run, definition, &pass.checks)?);
+    }
     Ok(Some(for_journal(pass)))
 }
 
@@ -201,6 +208,48 @@ fn ratchet(check: &Check, mut results: Vec<CheckResult>, baseline: &Baseline) ->
         }
     }
     results
+}
+
+/// What the guard has against green checks, less what a person has approved.
+fn inspect(run: &Run, definition: &Definition, checks: &[CheckResult]) -> Result<Vec<Finding>> {
+    let baseline = read_baseline(run)?;
+    let readings = baseline.readings.values().chain(checks.iter().map(|check| &check.reading));
+    let mut findings = with_watch(run, definition, readings, guard::scan)?;
+    for check in definition.contract().iter().filter(|check| !check.ratchet) {
+        let now = checks.iter().find(|result| result.name == check.name);
+        let Some((before, now)) = baseline.readings.get(&check.name).zip(now) else { continue };
+        for mut finding in guard::roll_call(before, &now.reading) {
+            if check.hidden {
+                finding.message =
+                    format!("the hidden check `{}` ran fewer tests than at the start", check.name);
+                (finding.path, finding.remedy) = (String::new(), "Let every test run.".into());
+            }
+            findings.push(finding);
+        }
+    }
+    findings.retain(|finding| !run.record.is_approved(&finding.id));
+    findings.sort_by_key(|finding| !finding.blocking);
+    Ok(findings)
+}
+
+fn with_watch<'a, T>(
+    run: &Run,
+    definition: &Definition,
+    readings: impl Iterator<Item = &'a Reading>,
+    action: fn(&Watch, &std::path::Path) -> Result<T>,
+) -> Result<T> {
+    let (contract, readings) = (definition.contract(), readings.collect::<Vec<_>>());
+    let checker = definition.checker.then(|| ".claude/agents/loop-checker.md".to_owned());
+    let watch = Watch {
+        root: &run.record.arming.root,
+        commands: contract.iter().map(|check| check.command.clone()).collect(),
+        tools: readings.iter().flat_map(|reading| reading.tools.clone()).collect(),
+        runs_tests: readings.iter().any(|reading| reading.runs_tests),
+        reports: contract.iter().filter_map(|check| check.report.clone()).collect(),
+        protect: &definition.protect.iter().cloned().chain(checker).collect::<Vec<_>>(),
+        allow: &definition.allow,
+    };
+    action(&watch, &run.folder.join("guard"))
 }
 
 /// An edit to the skill has no effect on the run, but the user should hear of it.

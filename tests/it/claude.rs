@@ -83,7 +83,8 @@ fn the_host_s_cap_never_ends_a_run_unreported() {
 fn a_second_session_is_free_and_the_first_pauses_and_resumes() {
     let sandbox = installed(Sandbox::new(), &[]);
     let first = sandbox
-        .claude("/me:loop:green", [say("Not yet."), api_error(400, "invalid_request_error")])
+        .claude("/me:loop:green", [say("Not yet."), api_error(429, "rate_limit_error")])
+        .env("CLAUDE_CODE_MAX_RETRIES", "0")
         .run();
     let owner = session(&sandbox, &first);
     owner.is("paused", 1).reports("API error");
@@ -108,8 +109,9 @@ fn check_and_block_work_unasked_from_inside_the_sandbox() {
     let sandbox = installed(Sandbox::new(), &[]);
     let settings = json!({ "sandbox": { "enabled": true, "failIfUnavailable": true, "enableWeakerNestedSandbox": true } });
     sandbox.write(".claude/settings.local.json", settings.to_string());
+    sandbox.write("probe.sh", "touch inside ~/outside");
     let steps = [
-        shell("touch inside; touch ~/outside"),
+        shell("bash probe.sh"),
         shell("loophook resume"),
         shell("loophook check"),
         shell("loophook block \"It's the key: I don't have it\""),
