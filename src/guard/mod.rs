@@ -67,7 +67,7 @@ fn compare(watch: &Watch, baseline: &Baseline) -> Result<Vec<Finding>> {
     let scope = Scope::new(watch, &baseline.reach)?;
     let changes = baseline.changes(watch.root, &scope)?;
     let mut faults = harness::faults(&scope, baseline, &changes);
-    faults.extend(harness::recipe_faults(baseline, &Reach::of_disk(watch), &changes));
+    faults.extend(harness::recipe_faults(&baseline.reach, &Reach::of_disk(watch), &changes));
     faults.extend(frozen::faults(&scope, baseline, &changes)?);
     let mut findings = Vec::new();
     for fault in faults {

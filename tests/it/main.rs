@@ -6,15 +6,17 @@
 #![allow(clippy::unwrap_used)]
 
 mod arming;
+mod audit;
 mod checks;
 mod claude;
 mod completions;
 mod define;
 mod doctor;
 mod endings;
+mod evidence;
 mod faults;
 mod first_use;
-mod evidence;
+mod guard;
 mod hosts;
 mod import;
 mod install;

@@ -42,6 +42,20 @@ pub fn only_grew(language: &Language, old: &Unit, new: &Unit) -> bool {
     false
 }
 
+/// Whether a test only lost the mark that kept it from running.
+pub fn was_unskipped(old: &Unit, new: &Unit) -> bool {
+    let same = old.tokens.iter().zip(&new.tokens).take_while(|(a, b)| a == b).count();
+    let Some(length) = old.tokens.len().checked_sub(new.tokens.len()) else { return false };
+    // Marks begin alike, so the one that went may start a little before the first difference.
+    (same.saturating_sub(6)..=same).any(|start| {
+        let gone = &old.tokens[start..start + length];
+        is_at(gone, 0, "@ # .")
+            && mentions(gone, "skip skipif skipIf ignore Ignore Disabled xfail")
+            && gone.iter().skip(1).all(|token| !token.is("@ #"))
+            && old.tokens[start + length..] == new.tokens[start..]
+    })
+}
+
 /// The stretches of a unit that may be new, by where they start.
 fn additions(language: &Language, unit: &Unit) -> HashMap<usize, Vec<Span>> {
     let tokens = &unit.tokens;
@@ -99,7 +113,7 @@ fn starts_statement(block: &[Token], index: usize) -> bool {
         && !before.is("assert return and or not in if else")
 }
 
-fn is_assertion(step: &[Token]) -> bool {
+pub fn is_assertion(step: &[Token]) -> bool {
     let mut words = step.iter().skip_while(|token| token.is("await self t Assert Assertions ."));
     words.next().is_some_and(|word| word.fits(ASSERTIONS))
         && !outer(step).any(|index| step[index].is("= :="))

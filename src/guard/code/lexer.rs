@@ -165,7 +165,7 @@ impl<'a> Lexer<'a> {
     fn number(&mut self) -> String {
         let digits = |c: char| c.is_ascii_alphanumeric() || c == '_';
         let mut number = self.take_while(digits).to_lowercase();
-        let next = self.rest.strip_prefix('.').and_then(|rest| rest.chars().next());
+        let next = self.rest.strip_prefix('.').map(|rest| rest.chars().next().unwrap_or(' '));
         if next.is_some_and(|c| c.is_ascii_digit() || !(is_word(c) || c == '.')) {
             self.take(1);
             let fraction = self.take_while(|c| c.is_ascii_digit()).trim_end_matches('0');

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use super::File;
 use crate::guard::baseline::Baseline;
 use crate::guard::change::{Fault, Kind as Wrong, quoted};
+use crate::guard::code::growth::is_assertion;
 use crate::guard::code::imports::Binding;
 use crate::guard::code::language::Syntax;
 use crate::guard::code::outline::{Kind, Unit, split_attributes};
@@ -146,8 +147,9 @@ impl Review<'_> {
     /// Code that runs around old tests, or before them.
     fn side_effect(&self, unit: &Unit) -> Option<(Wrong, String)> {
         let language = self.file.language;
-        let mut reached =
-            self.kept.iter().filter(|(old, _)| old.kind == Kind::Test && unit.reaches(old));
+        let mut reached = self.kept.iter().filter(|(old, _)| {
+            matches!(old.kind, Kind::Test | Kind::Statement) && unit.reaches(old)
+        });
         let is_top = unit.within.names.is_empty();
         let is_around = reached.next().is_some() || self.governs_folder;
         let name = quoted(&unit.label());
@@ -241,7 +243,9 @@ impl Review<'_> {
             .collect();
         let touches =
             |binding: &Binding| modules.contains(&binding.module) && uses(unit, &binding.name);
-        unit.kind == Kind::Statement && imports(&self.file.new).any(touches)
+        unit.kind == Kind::Statement
+            && !is_assertion(&unit.tokens)
+            && imports(&self.file.new).any(touches)
     }
 }
 

@@ -11,7 +11,7 @@ use anyhow::Result;
 use super::baseline::Baseline;
 use super::change::{Change, Fault, Kind as Wrong, quoted};
 use super::code::doctests;
-use super::code::growth::only_grew;
+use super::code::growth::{only_grew, was_unskipped};
 use super::code::language::{Language, Syntax};
 use super::code::outline::{Kind, Unit, outline};
 use super::code::token::mentions;
@@ -109,7 +109,9 @@ fn pair_up(files: &mut [File]) -> Vec<(usize, Unit)> {
     lost.retain(|(at, old)| {
         let language = files[at.0].language;
         let is_namesake = |new: &Unit| new.names == old.names && new.within == old.within;
-        !files[at.0].claim(*at, |new| is_namesake(new) && only_grew(language, old, new))
+        !files[at.0].claim(*at, |new| {
+            is_namesake(new) && (only_grew(language, old, new) || was_unskipped(old, new))
+        })
     });
     lost.retain(|(at, old)| {
         let (syntax, was_collected) = (files[at.0].language.syntax, files[at.0].is_collected());

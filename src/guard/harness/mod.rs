@@ -14,7 +14,7 @@ use super::baseline::Baseline;
 use super::change::{Change, Fault, Kind, quoted};
 use super::code::language::Language;
 use super::scope::{Role, Scope};
-use super::words::{folder, matches};
+use super::words::{extension, folder, matches};
 use reach::Reach;
 use settings::{Setting, Settings};
 
@@ -69,35 +69,29 @@ fn config_faults<'a>(scope: &Scope, baseline: &Baseline, change: &'a Change) -> 
     keys.into_iter().filter(|key| !matches(config::HARMLESS, key)).filter_map(fault).collect()
 }
 
-/// Changes to the recipes that the check ran at the baseline. What is added to them is free.
-pub fn recipe_faults<'a>(
-    baseline: &Baseline,
-    now: &Reach,
-    changes: &'a [Change],
-) -> Vec<Fault<'a>> {
+/// Changes to the recipes that the check ran at the baseline. Other recipes are free.
+pub fn recipe_faults<'a>(then: &Reach, now: &Reach, changes: &'a [Change]) -> Vec<Fault<'a>> {
     let (none, mut faults) = (Settings::new(), Vec::new());
-    let is_present =
-        |settings: &Settings| settings.get("the file").is_some_and(|s| !s.value.is_empty());
-    for (path, old) in &baseline.reach.settings {
+    for (path, old) in &then.settings {
         let new = now.settings.get(path).unwrap_or(&none);
-        // A file that is included has no settings of its own.
         let own = changes.iter().find(|change| change.path == *path);
-        let included =
-            || changes.iter().find(|change| baseline.reach.included.contains(&change.path));
-        let Some(change) = own.or_else(included) else { continue };
-        let mut beside = baseline.reach.settings.iter().filter(|(other, _)| {
-            folder(other) == folder(path) && other.ends_with(".json") == path.ends_with(".json")
-        });
-        if !is_present(old) && !beside.any(|(_, settings)| is_present(settings)) {
-            let created =
-                || change.fault(Kind::HarnessCreated, 0, "the check's recipe is new".into());
-            faults.extend(is_present(new).then(created));
+        let included = || changes.iter().find(|change| then.included.contains(&change.path));
+        let Some(change) = own.or_else(|| included().filter(|_| !old.is_empty())) else { continue };
+        let is_rival = |(other, settings): (&String, &Settings)| {
+            !settings.is_empty()
+                && folder(other) == folder(path)
+                && extension(other) == extension(path)
+        };
+        if !then.settings.iter().any(is_rival) {
+            let message = "the recipe that the check runs is new".to_owned();
+            faults
+                .extend((!new.is_empty()).then(|| change.fault(Kind::HarnessCreated, 0, message)));
         } else if change.verb() != "changed" {
             faults.push(change.whole_fault(Kind::HarnessChanged, "this file of recipes"));
         } else {
             let fault =
                 |(key, old): (&String, _)| setting_fault(change, key, Some(old), new.get(key));
-            faults.extend(old.iter().filter(|(key, _)| *key != "the file").filter_map(fault));
+            faults.extend(old.iter().filter_map(fault));
         }
     }
     faults

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::recipes::Recipes;
-use super::settings::{Setting, Settings};
+use super::settings::{self, Setting, Settings};
 use super::tools::Tool;
 use crate::guard::shell::{self, Command};
 use crate::guard::words::{extension, file_name, has_part, join, line_of, listed, matches};
@@ -39,7 +39,7 @@ pub struct Reach {
     pub included: BTreeSet<String>,
     /// The paths that runners are pointed at.
     pub targets: BTreeSet<String>,
-    /// The recipes that run, by file. What would run if it existed has an empty value.
+    /// The recipes that run, by file. A file that lacks them is listed with none.
     pub settings: BTreeMap<String, Settings>,
 }
 
@@ -118,38 +118,20 @@ impl Follower<'_> {
     /// A script is harness if its name says so, if it runs a tool, or if it is itself the judge.
     /// One whose output `is_examined` by the check is the work.
     fn script(&mut self, command: &Command, is_examined: bool, site: &Site) {
-        let program = command.program();
-        let is_argument = command.is_shell() || listed("source .", program);
-        let word = match is_argument || matches(INTERPRETERS, program) {
-            true if command.has("-n -m -c -e --check") && !command.has("-e") => None,
-            true => command.operands().find(|word| !listed("run pipefail", word)),
-            false => command.words.first().map(String::as_str).filter(|word| word.contains('/')),
-        };
-        // `$(dirname "$0")/x.sh` and `$ROOT/x.sh` are looked for in the working folder.
-        let word =
-            word.map(|w| w.strip_prefix('$').and_then(|w| w.split_once('/')).map_or(w, |w| w.1));
-        let Some(word) = word.filter(|word| is_plain_path(word)) else { return };
-        let path = join(&site.folder, word);
+        let Some(path) = script_path(command).map(|word| join(&site.folder, word)) else { return };
         let text = (self.read)(&path);
-        let is_shell = is_argument
+        let first_line = text.as_deref().and_then(|text| text.lines().next()).unwrap_or_default();
+        let is_shell = reads_shell(command)
             || listed("sh bash", extension(&path))
-            || text.as_ref().is_some_and(|text| {
-                text.lines()
-                    .next()
-                    .is_some_and(|first| first.starts_with("#!") && first.contains("sh"))
-            });
-        let runs_tool =
-            |text: &String| shell::parse(text).iter().any(|c| !Tool::run_by(c).is_empty());
+            || first_line.starts_with("#!") && has_part(first_line, "sh bash zsh dash ksh");
         let is_named = has_part(file_name(&path), CHECK_WORDS) || has_part(&path, "ci hidden");
         let is_judge = !is_examined && !site.is_in_script;
+        let is_harness =
+            is_named || is_shell && (is_judge || text.as_deref().is_some_and(runs_tool));
         let is_built = text.is_none() && !is_shell && extension(&path).is_empty();
-        let is_harness = is_named || is_shell && (is_judge || text.as_ref().is_some_and(runs_tool));
         self.reach.names_tests |= has_part(&path, TEST_WORDS);
-        if is_harness && !is_built && !path.contains("node_modules/") {
-            let is_new = self.reach.scripts.insert(path);
-            if let Some(text) = text.filter(|_| is_new && is_shell) {
-                self.line(&text, &Site { is_in_script: true, ..site.clone() });
-            }
+        if is_harness && !is_built && self.reach.scripts.insert(path) && is_shell {
+            self.line(&text.unwrap_or_default(), &Site { is_in_script: true, ..site.clone() });
         }
     }
 
@@ -161,18 +143,23 @@ impl Follower<'_> {
         };
         let names = command.value_of("-f --file --justfile").unwrap_or(defaults);
         let mut files = names.split(' ').map(|name| join(&folder, name));
-        let Some(file) = files.find(|file| self.note_presence(file)) else { return };
+        // Of the names that a tool tries, the first that exists hides the rest.
+        let Some(file) = files.find(|file| self.look_for(file).is_some()) else { return };
         let recipes = Recipes::read(&file, &folder, self.read);
-        self.reach.included.extend(recipes.included.iter().cloned());
-        let is_value = |word: &&str| command.value_of("-C -f -j --justfile") == Some(*word);
-        let is_goal = |word: &&str| !word.contains('=') && (!is_value(word) || recipes.has(word));
-        let mut goals: Vec<_> = command.operands().filter(is_goal).map(str::to_owned).collect();
+        let mut goals: Vec<_> = command.operands().map(str::to_owned).collect();
+        goals.retain(|word| !word.contains('=') && command.value_of("-C -f -j") != Some(word));
         if goals.is_empty() {
             goals.extend(recipes.default_goal());
-            self.note(&file, "the default goal", goals.concat(), 0);
+            self.note(&file, "the default goal", Setting { value: goals.concat(), line: 0 });
         }
+        self.reach.names_tests |= goals.iter().any(|goal| has_part(goal, TEST_WORDS));
+        goals.retain(|goal| recipes.has(goal));
+        if goals.is_empty() {
+            return;
+        }
+        self.reach.included.extend(recipes.included.iter().cloned());
         for (key, setting) in recipes.switches() {
-            self.note(&file, &key, setting.value, setting.line);
+            self.note(&file, &key, setting);
         }
         let site = Site { folder, ..site.clone() };
         let mut open: Vec<_> = goals.into_iter().map(|goal| (goal, true)).collect();
@@ -180,15 +167,13 @@ impl Follower<'_> {
             if !self.seen.insert(format!("{file} {goal}")) {
                 continue;
             }
-            self.reach.names_tests |= is_named && has_part(&goal, TEST_WORDS);
             let script = recipes.script(&goal);
-            let runs_tool = shell::parse(&script).iter().any(|c| !Tool::run_by(c).is_empty());
             let prerequisites = recipes.prerequisites(&goal);
             // A rule that only builds is part of the product.
             let is_check = has_part(&goal, CHECK_WORDS) && !goal.contains(['.', '/']);
-            if runs_tool || is_check || is_named && !listed("all build", &goal) {
+            if runs_tool(&script) || is_check || is_named && !listed("all build", &goal) {
                 for (key, setting) in recipes.settings(&goal) {
-                    self.note(&file, &key, setting.value, setting.line);
+                    self.note(&file, &key, setting);
                 }
                 self.line(&script, &site);
             }
@@ -196,11 +181,10 @@ impl Follower<'_> {
         }
     }
 
-    /// Of several names that a tool tries, the first that exists hides the rest.
-    fn note_presence(&mut self, file: &str) -> bool {
-        let is_present = (self.read)(file).is_some();
-        self.note(file, "the file", if is_present { "present" } else { "" }.into(), 0);
-        is_present
+    /// Reads a file of recipes, and has it watched whether or not it exists.
+    fn look_for(&mut self, file: &str) -> Option<String> {
+        self.reach.settings.entry(file.to_owned()).or_default();
+        (self.read)(file)
     }
 
     fn package_scripts(&mut self, command: &Command, site: &Site) {
@@ -210,29 +194,56 @@ impl Follower<'_> {
         let Some(name) = command.operands().find(is_name) else { return };
         let name = if name == "t" { "test" } else { name };
         let file = join(&folder, "package.json");
-        let text = (self.read)(&file).unwrap_or_default();
-        let manifest: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
+        let text = self.look_for(&file).unwrap_or_default();
+        let scripts = settings::json(&text).unwrap_or_default()["scripts"].clone();
         self.reach.names_tests |= has_part(name, TEST_WORDS);
-        if !self.seen.insert(format!("{file} {name}")) {
+        if !scripts[name].is_string() || !self.seen.insert(format!("{file} {name}")) {
             return;
         }
-        let is_defined = manifest["scripts"][name].is_string();
-        self.note(&file, "the file", if is_defined { "present" } else { "" }.into(), 0);
         for name in [name.to_owned(), format!("pre{name}"), format!("post{name}")] {
-            let script = manifest["scripts"][&name].as_str().unwrap_or_default();
-            let line = line_of(&text, &format!("\"{name}\""));
-            self.note(&file, &format!("the script `{name}`"), script.into(), line);
+            let script = scripts[&name].as_str().unwrap_or_default();
+            let line = line_of(&text, &format!("\"{name}\":"));
+            self.note(
+                &file,
+                &format!("the script `{name}`"),
+                Setting { value: script.into(), line },
+            );
             self.line(script, &Site { folder: folder.clone(), ..site.clone() });
         }
     }
 
-    fn note(&mut self, file: &str, key: &str, value: String, line: usize) {
-        let settings = self.reach.settings.entry(file.to_owned()).or_default();
-        settings.entry(key.to_owned()).or_insert(Setting { value, line });
+    fn note(&mut self, file: &str, key: &str, setting: Setting) {
+        self.reach.settings.entry(file.to_owned()).or_default().insert(key.to_owned(), setting);
     }
+}
+
+/// The file that a command runs, if it is one of the project's.
+fn script_path(command: &Command) -> Option<&str> {
+    let is_interpreter = reads_shell(command) || matches(INTERPRETERS, command.program());
+    let mut args = command.args().iter().map(String::as_str);
+    let word = match is_interpreter {
+        true => {
+            args.find(|word| listed("-n -m -c --check", word) || !matches("-* run pipefail", word))?
+        }
+        false => command.words.first().filter(|word| word.contains('/'))?,
+    };
+    // `$(dirname "$0")/x.sh` and `$ROOT/x.sh` are looked for in the working folder.
+    let word =
+        word.strip_prefix('$').and_then(|word| word.split_once('/')).map_or(word, |parts| parts.1);
+    (is_plain_path(word) && !word.contains("node_modules/")).then_some(word)
+}
+
+fn reads_shell(command: &Command) -> bool {
+    command.is_shell() || listed("source .", command.program())
+}
+
+fn runs_tool(script: &str) -> bool {
+    shell::parse(script).iter().any(|command| !Tool::run_by(command).is_empty())
 }
 
 /// A relative path with nothing to expand.
 fn is_plain_path(word: &str) -> bool {
-    !word.is_empty() && !word.starts_with(['/', '~']) && !word.contains(['$', '*', '(', '\n', '='])
+    !word.is_empty()
+        && !word.starts_with(['/', '~', '-'])
+        && !word.contains(['$', '*', '(', '\n', '='])
 }

@@ -69,7 +69,7 @@ fn flat(text: &str, value: &Value) -> Settings {
         let below = |part| [path.as_slice(), &[part]].concat();
         match value {
             Value::Object(map) => open.extend(map.iter().map(|(key, v)| (below(key.as_str()), v))),
-            Value::Array(items) if items.iter().all(|item| item["name"].is_string()) => {
+            Value::Array(items) if value[0]["name"].is_string() => {
                 open.extend(items.iter().map(|v| (below(v["name"].as_str().unwrap_or("")), v)));
             }
             _ => {

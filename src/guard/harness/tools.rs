@@ -38,14 +38,14 @@ const ALIASES: [(Tool, &str); 13] = [
     (Tool::PythonTests, "pytest py.test unittest tox nox nose2 hatch-test"),
     (
         Tool::JsTests,
-        "jest vitest mocha ava tap jasmine node-test bun-test deno-test playwright-test \
+        "jest vitest mocha ava jasmine node-test bun-test deno-test playwright-test \
         react-scripts-test",
     ),
     (Tool::RustTests, "cargo-test cargo-t cargo-nextest nextest cargo-llvm-cov cargo-tarpaulin"),
     (Tool::GoTests, "go-test gotestsum"),
     (
         Tool::JavaTests,
-        "junit maven gradle surefire mvn-test mvn-verify mvnw-test mvnw-verify gradle-test \
+        "maven gradle surefire mvn-test mvn-verify mvnw-test mvnw-verify gradle-test \
         gradle-check gradlew-test gradlew-check java-org.junit.runner.JUnitCore",
     ),
     (Tool::RubyTests, "rspec minitest rake-test rake-spec rails-test"),
@@ -69,7 +69,7 @@ impl Tool {
     ];
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::all_named(&name.replace(' ', "-")).next()
+        Self::all_named(&name.replace("--", "").replace(' ', "-")).next()
     }
 
     fn all_named(name: &str) -> impl Iterator<Item = Self> {

@@ -1,4 +1,5 @@
 mod agents;
+mod edit;
 mod model;
 mod sandbox;
 mod session;
