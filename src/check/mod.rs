@@ -1,6 +1,7 @@
 //! Running a check, and reading what it showed.
 
 mod capture;
+pub mod ci;
 pub mod detect;
 mod facts;
 pub mod read;

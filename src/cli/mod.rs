@@ -8,6 +8,7 @@ mod check;
 mod completions;
 mod demo;
 mod disarm;
+mod ci;
 mod doctor;
 mod down;
 mod explain;
@@ -22,6 +23,7 @@ mod reset;
 mod restore;
 mod resume;
 mod run;
+mod review;
 mod shape;
 mod sign;
 mod status;
@@ -108,6 +110,10 @@ enum Command {
     Task(task::Args),
     /// Launch an agent, and drive one loop to its ending
     Run(run::Args),
+    /// Check that GitHub's checks pass on the commit at HEAD
+    Ci(ci::Args),
+    /// Check that a fresh reviewer finds nothing serious in this branch
+    Review(review::Args),
     /// Register repositories, read their plans, and act on single tasks
     Plan(plan::Args),
     /// Stop the supervisor and everything that it started
@@ -149,6 +155,8 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Import(args) => import::run(args),
         Command::Task(args) => task::run(args),
         Command::Run(args) => run::run(args),
+        Command::Ci(args) => ci::run(args),
+        Command::Review(args) => review::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Down(args) => down::run(args),
     }

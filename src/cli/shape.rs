@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 
 use crate::model::definition::Definition;
 use crate::model::exit_when::ExitWhen;
+use crate::model::preset::Preset;
 use crate::model::skill::Loop;
 use crate::model::text;
 use crate::store::skills::{self, Stored};
@@ -32,6 +33,10 @@ pub struct Shape {
     #[arg(long, value_name = "N")]
     pub max_iterations: Option<u32>,
 
+    /// A named set of limits to start from: goalkeeper
+    #[arg(long, value_name = "NAME")]
+    pub preset: Option<Preset>,
+
     /// Any other key, dotted, with a YAML value: budget.tokens=200k
     #[arg(long, value_name = "KEY=VALUE")]
     pub set: Vec<String>,
@@ -40,16 +45,18 @@ pub struct Shape {
 impl Shape {
     /// Whether no flag was given.
     pub fn is_empty(&self) -> bool {
-        let Self { goal, check, exit_when, max_iterations, set } = self;
+        let Self { goal, check, exit_when, max_iterations, preset, set } = self;
         goal.is_none()
             && check.is_none()
             && exit_when.is_none()
             && max_iterations.is_none()
+            && preset.is_none()
             && set.is_empty()
     }
 
     /// Lays the flags over a definition, and validates the result.
     pub fn apply(&self, definition: &mut Definition) -> Result<()> {
+        self.preset.map_or(Ok(()), |preset| preset.apply(definition))?;
         if let Some(goal) = &self.goal {
             definition.goal.clone_from(goal);
         }

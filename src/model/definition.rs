@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::exit_when::ExitWhen;
+use super::preset::VARIABLE_KEYS;
 use super::values::{Pattern, Span, Tokens, words};
 use super::yaml;
 
@@ -81,6 +82,8 @@ pub struct Definition {
     /// The LOOP.md that this loop is bound to.
     pub tasks: Option<String>,
     pub discover_command: Option<String>,
+    /// Environment variables, each with the limit that it changes.
+    pub variables: BTreeMap<String, String>,
     pub summary: Option<String>,
     pub notify: Option<String>,
 }
@@ -154,6 +157,7 @@ impl Default for Definition {
             monitor_every: None,
             tasks: None,
             discover_command: None,
+            variables: BTreeMap::new(),
             summary: None,
             notify: None,
         }
@@ -268,6 +272,11 @@ impl Definition {
                 return Err(Invalid { key, message: format!("has a bad glob: {error}") });
             }
         }
+        require(
+            self.variables.values().all(|key| VARIABLE_KEYS.contains(&key.as_str())),
+            "variables",
+            &format!("can change only {}", VARIABLE_KEYS.join(", ")),
+        )?;
         let has_standard = self.standard.as_ref().is_some_and(|text| !text.trim().is_empty());
         require(
             self.mode == Mode::Closed || (has_standard && self.budget != Budget::default()),

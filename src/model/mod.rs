@@ -11,6 +11,7 @@ pub mod judge;
 pub mod outline;
 pub mod pass;
 pub mod progress;
+pub mod preset;
 pub mod skill;
 pub mod text;
 pub mod values;

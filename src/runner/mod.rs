@@ -1,6 +1,7 @@
 //! Unattended work: loophook launches the agent, instead of being called by it.
 
 mod ask;
+pub mod branch_review;
 mod crew;
 mod drive;
 mod launch;

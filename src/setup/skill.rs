@@ -162,6 +162,12 @@ fn allowed_tools(name: &str, definition: &Value, own: Option<Value>) -> Vec<Valu
     ours.chain(own).collect()
 }
 
+/// A skill that starts loops asks for the hooks with a line `hooks: loophook`.
+pub(super) fn with_hooks(folder: &str, plain: &str) -> Result<String> {
+    // No loop's name has a dot, so this route is never a loop's too.
+    Ok(plain.replacen("hooks: loophook\n", &hooks(&folder.replacen('-', ".", 1))?, 1))
+}
+
 /// One line an event, in JSON, which is YAML too: this part is not for people to edit.
 fn hooks(name: &str) -> Result<String> {
     let mut events = Route { host: Host::Claude, name: &format!("skill:{name}") }.hooks(PROGRAM)?;

@@ -28,7 +28,15 @@ const TEMPLATES: &[Template] = templates![
     "agents/loop-checker.md",
     "agents/loop-maker.md",
     "agents/loop-monitor.md",
+    "skills/me-create-loop/SKILL.md",
+    "skills/me-goalkeeper/SKILL.md",
+    "skills/me-loop-ci-until-green/SKILL.md",
+    "skills/me-loop-lint-clean/SKILL.md",
+    "skills/me-loop-review-until-clean/SKILL.md",
     "skills/me-loop-test-until-green/SKILL.md",
+    "skills/me-run-loop/SKILL.md",
+    "skills/me-setup-loop/SKILL.md",
+    "skills/me-sync-loop/SKILL.md",
 ];
 
 /// Whether `install` writes a skill into a folder of this name.
@@ -42,7 +50,7 @@ pub fn files(target: &Target) -> Result<BTreeMap<String, String>> {
     for Template { path, text } in TEMPLATES {
         let text = text.replace("\r\n", "\n");
         let rendered = match (target.host, path.split('/').find_map(loop_name)) {
-            (Host::Claude, None) => Ok(text),
+            (Host::Claude, None) => skill::with_hooks(path.split('/').nth(1).unwrap_or(path), &text),
             (Host::Claude, Some(name)) => skill::complete(name, &text),
             (_, Some(name)) => skill::portable(name, &text),
             // The agents and the other skills are written for Claude Code's tools.

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail};
 
 use crate::model::skill::{self, FOLDER_PREFIX, Loop};
-use crate::model::text;
 use crate::model::values::words;
+use crate::model::{preset, text};
 use crate::sys::files::TextFile;
 
 /// Where the hosts other than Claude Code look for skills, in a project and at home.
@@ -34,8 +34,10 @@ pub struct Stored {
 impl Stored {
     pub fn load(&self) -> Result<Loop> {
         let file = TextFile::read(&self.path)?;
-        Loop::parse(&self.name, &file.text)
-            .map_err(|mistake| anyhow!("{}:{}: {mistake}", self.path.display(), mistake.line))
+        let mut loaded = Loop::parse(&self.name, &file.text)
+            .map_err(|mistake| anyhow!("{}:{}: {mistake}", self.path.display(), mistake.line))?;
+        preset::apply_variables(&mut loaded.definition, |name| std::env::var(name).ok())?;
+        Ok(loaded)
     }
 }
 

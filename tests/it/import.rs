@@ -93,6 +93,7 @@ fn a_hand_written_loop_is_pointed_out_until_it_is_imported() {
     let sandbox = with_both();
     let hint = format!("loophook import {TYPES_AT}");
     sandbox.loophook(&["list"]).ok().says(&hint);
+    sandbox.loophook(&["doctor"]).says(&hint);
     sandbox.sh(&hint).ok();
     sandbox.loophook(&["list"]).ok().never_says(&hint).says(REVIEW_AT);
 }

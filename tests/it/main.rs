@@ -28,4 +28,7 @@ mod rig;
 mod run;
 mod signs;
 mod stops;
+mod ready_loops;
+mod rig;
+mod skills;
 mod support;

@@ -1,0 +1,55 @@
+//! `loophook review`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::ci::CANNOT_RUN;
+use crate::runner::branch_review::{self, Finding, Severity};
+use crate::runner::provider::{self, Provider};
+use crate::sys::console;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Review what has changed since the branch left REV [default: the default branch]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+
+    /// The agent CLI that reviews
+    #[arg(long, value_name = "NAME", default_value = provider::DEFAULT)]
+    provider: String,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let (cwd, provider) = (std::env::current_dir()?, Provider::find(&args.provider)?);
+    let findings = match branch_review::review(&cwd, args.base.as_deref(), &provider) {
+        Ok(findings) => findings,
+        Err(error) => {
+            console::error(format_args!("{error:#}"));
+            return Ok(CANNOT_RUN.into());
+        }
+    };
+    let serious = findings.iter().filter(|finding| finding.counts()).count();
+    match args.json {
+        true => console::json(&json!({ "serious_new": serious, "findings": findings }))?,
+        false => print(&findings, serious),
+    }
+    Ok(if serious == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// What does not count is only numbered: an agent that reads of it would polish for ever.
+fn print(findings: &[Finding], serious: usize) {
+    for Finding { severity, place, text, .. } in findings.iter().filter(|f| f.counts()) {
+        console::say(format_args!("{place}: error: {severity}: {text}"));
+    }
+    let counts = Severity::ALL.map(|severity| {
+        let count = findings.iter().filter(|finding| finding.severity == severity).count();
+        format!("{}={count}", severity.as_str().to_uppercase())
+    });
+    console::say(format_args!("{} SERIOUS_NEW={serious}", counts.join(" ")));
+}
