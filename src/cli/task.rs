@@ -6,10 +6,16 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
+use crate::model::item::Item;
+use crate::model::tally::Review;
 use crate::model::text;
-use crate::store::{lists, skills};
+use crate::run::items::desk::Desk;
+use crate::run::items::{self, UNFINISHED};
+use crate::run::select;
+use crate::store::lists::{self, Author};
 use crate::sys::console;
-use crate::tasks::loop_md::{FILE_NAME, Item, LoopMd, Section};
+use crate::tasks::loop_md::Section::{self, Blocked, Done, Open};
+use crate::tasks::loop_md::{self, LoopMd};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,11 +26,16 @@ pub struct Args {
     #[arg(long, global = true, value_name = "PATH")]
     file: Option<PathBuf>,
 
+    /// The session whose run is meant
+    #[arg(long, global = true, value_name = "ID")]
+    session: Option<String>,
+
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
 }
 
+/// An ITEM is an id, or words that only one item has.
 #[derive(clap::Subcommand)]
 enum Verb {
     /// Show what is open, done and blocked
@@ -39,60 +50,154 @@ enum Verb {
     },
     /// Show the first open item
     Next,
+    /// Run the items' checks and, if they pass, move them to Done with the evidence
+    Done {
+        /// An id, or words that only one item has
+        #[arg(required = true, value_name = "ITEM")]
+        items: Vec<String>,
+    },
     /// Move an item to Blocked, with the question that a person must answer
     Block {
-        /// The item's id, or words that only it has
         item: String,
         #[arg(required = true)]
         question: Vec<String>,
     },
+    /// Move a blocked item back to Open, with the answer
+    Unblock { item: String, answer: Vec<String> },
+    /// Give an item up
+    Drop { item: String },
+    /// Let an agent's `task done` run this command from the list
+    Allow { command: String },
+    /// Add the failing tests, or the lines of the loop's discover_command, as items
+    Discover {
+        /// Show them, and write nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Record a review, and add its findings as items
+    Reviewed {
+        /// code or security
+        kind: Review,
+        #[arg(value_name = "FINDING")]
+        findings: Vec<String>,
+    },
+    /// Start a LOOP.md
+    Init {
+        #[arg(long, value_name = "TEXT")]
+        goal: String,
+        /// The command that proves the goal
+        #[arg(long, value_name = "CMD")]
+        check: Option<String>,
+    },
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let cwd = std::env::current_dir()?;
-    let path = args.file.unwrap_or_else(|| nearest(&cwd));
-    let lock = lists::lock_path(&path)?;
-    match args.verb {
-        Verb::List => list(&LoopMd::read(&path)?, args.json)?,
-        Verb::Next => console::say(
-            LoopMd::read(&path)?
-                .items(Section::Open)
-                .first()
-                .map_or("Nothing is open.".into(), |item| line(item)),
-        ),
-        Verb::Add { text, check } => {
-            let item = Item::new(&text.join(" "), check.as_deref())?;
-            LoopMd::edit(&path, &lock, |list| list.add(std::slice::from_ref(&item)))?;
-            console::say(line(&item));
+    let session = args.session.or_else(select::ambient_session);
+    let mut desk = Desk::find(&std::env::current_dir()?, args.file, session.as_deref())?;
+    let (title, items) = match args.verb {
+        Verb::List => return list(&desk.path, args.json),
+        Verb::Next => return next(&mut desk, args.json),
+        Verb::Init { goal, check } => {
+            loop_md::create(&desk.path, &goal, check.as_deref())?;
+            return said(format!("Wrote {}", desk.path.display()), args.json);
         }
-        Verb::Block { item, question } => LoopMd::edit(&path, &lock, |list| {
+        Verb::Allow { command } => {
+            lists::allow(&desk.path, command.trim())?;
+            return said(format!("Allowed for {}: {command}", desk.path.display()), args.json);
+        }
+        Verb::Add { text, check } => add(&mut desk, Item::new(&text.join(" "), check.as_deref())?)?,
+        Verb::Done { items } => match desk.finish(&items)? {
+            Some(done) => ("Done", done),
+            None => return said("Claimed; it is judged when your turn ends".into(), args.json),
+        },
+        Verb::Block { item, question } => {
             let question = text::one_line(&question.join(" "));
             ensure!(!question.is_empty(), "say what a person must answer");
-            let item = list.find(&[Section::Open], &item)?;
-            list.move_item(&item.id, &[Section::Open], Section::Blocked, &question)
-        })?,
+            ("Blocked", vec![shift(&mut desk, &item, &UNFINISHED, Blocked, question)?])
+        }
+        Verb::Unblock { item, answer } => {
+            ("Open", vec![shift(&mut desk, &item, &[Blocked], Open, answer.join(" "))?])
+        }
+        Verb::Drop { item } => {
+            ("Dropped", vec![items::drop_item(&desk.path, desk.run.as_mut(), &item)?])
+        }
+        Verb::Discover { dry_run } => {
+            (if dry_run { "Found" } else { "Added" }, desk.discover(dry_run)?)
+        }
+        Verb::Reviewed { kind, findings } => {
+            let item = |text: &String| Item::new(&format!("[{kind}-review] {text}"), None);
+            let findings: Vec<_> = findings.iter().map(item).collect::<Result<_>>()?;
+            ("Added", items::reviewed(&desk.path, desk.run.as_mut(), kind, &findings)?)
+        }
+    };
+    match &items[..] {
+        [only] if args.json => console::json(&json!({ "id": only.id, "items": items }))?,
+        _ if args.json => console::json(&json!({ "items": items }))?,
+        [] => console::say("No new items"),
+        _ => items.iter().for_each(|item| console::say(format_args!("{title}: {}", item.line()))),
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn nearest(cwd: &Path) -> PathBuf {
-    skills::project_root(cwd).join(FILE_NAME)
-}
-
-fn list(list: &LoopMd, as_json: bool) -> Result<()> {
+fn list(path: &Path, as_json: bool) -> Result<ExitCode> {
+    let list = LoopMd::read(path)?;
     list.warnings().iter().for_each(console::warn);
-    let [open, done, blocked] =
-        [Section::Open, Section::Done, Section::Blocked].map(|section| list.items(section));
+    let [open, done, blocked] = [Open, Done, Blocked].map(|section| list.items(section));
     if as_json {
-        return console::json(&json!({ "open": open, "done": done, "blocked": blocked }));
+        console::json(&json!({ "open": open, "done": done, "blocked": blocked }))?;
+        return Ok(ExitCode::SUCCESS);
     }
     for (title, items) in [("Open", open), ("Done", done), ("Blocked", blocked)] {
         console::say(format_args!("{title} ({})", items.len()));
-        items.iter().for_each(|item| console::say(format_args!("  {}", line(item))));
+        items.iter().for_each(|item| console::say(format_args!("  {}", item.line())));
     }
-    Ok(())
+    Ok(ExitCode::SUCCESS)
 }
 
-fn line(item: &Item) -> String {
-    format!("{}  {}", item.id, item.text)
+fn next(desk: &mut Desk, as_json: bool) -> Result<ExitCode> {
+    let list = desk.read()?;
+    let next = list.items(Open).first().copied();
+    match as_json {
+        true => console::json(&next)?,
+        false => console::say(next.map_or("Nothing is open".into(), Item::line)),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn add(desk: &mut Desk, item: Item) -> Result<(&'static str, Vec<Item>)> {
+    let is_new = items::edit(&desk.path, desk.run.as_mut(), |list, _| {
+        match &item.check {
+            Some(command) if !desk.for_agent => lists::allow(&list.path, command)?,
+            check => lists::attribute(&list.path, check.as_slice(), Author::Agent)?,
+        }
+        Ok(!list.add_new(std::slice::from_ref(&item))?.is_empty())
+    })?;
+    Ok((if is_new { "Added" } else { "Already listed" }, vec![item]))
+}
+
+fn shift(
+    desk: &mut Desk,
+    wanted: &str,
+    from: &[Section],
+    to: Section,
+    note: String,
+) -> Result<Item> {
+    items::edit(&desk.path, desk.run.as_mut(), |list, _| {
+        let item = list.find(from, wanted)?;
+        // An answer is of little use without its question.
+        let note = match item.note.as_ref().filter(|_| to == Open && !note.is_empty()) {
+            Some(question) => format!("{note} (asked: {question})"),
+            None => note,
+        };
+        list.move_item(&item.id, from, to, &note)?;
+        Ok(Item { note: Some(note).filter(|note| !note.is_empty()), ..item })
+    })
+}
+
+fn said(message: String, as_json: bool) -> Result<ExitCode> {
+    match as_json {
+        true => console::json(&json!({ "message": message }))?,
+        false => console::say(message),
+    }
+    Ok(ExitCode::SUCCESS)
 }

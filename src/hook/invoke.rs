@@ -59,6 +59,10 @@ fn arm(host: &Host, call: &Call, invocation: &Invocation) -> Result<Reply> {
     let mut contact = Contact::default();
     call.introduce(&mut contact);
     contact.opens(EVENT, &call.route);
+    let looped = stored.load()?;
+    if invocation.is_typed {
+        run::items::vouch(&stored.root, &looped.definition)?;
+    }
     let armed = run::arm(Request {
         looped,
         source: Some(stored.path),

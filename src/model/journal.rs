@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::item::Item;
 use super::pass::Pass;
+use super::tally::Change;
 use super::values::{Span, words};
 use crate::sys::snapshot::Snapshots;
 
@@ -91,6 +93,11 @@ pub enum Event {
     Approved {
         findings: Vec<String>,
     },
+    /// Something became of an item in the loop's LOOP.md.
+    Item {
+        change: Change,
+        item: Item,
+    },
     /// Something that the reader of the summary should know.
     Warning {
         text: String,
@@ -134,6 +141,7 @@ impl Event {
             Self::Approved { .. } => "a person approved the guard's findings".into(),
             Self::Warning { text } => format!("warning: {text}"),
             Self::Ended { state, reason } => format!("{state}: {reason}"),
+            Self::Item { change, item } => format!("item {change}: {}", item.with_note()),
             Self::ReviewStarted { .. } | Self::Unknown => return None,
         })
     }

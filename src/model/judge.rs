@@ -6,6 +6,7 @@ use super::definition::{Budget, Definition};
 use super::evidence::Outcome;
 use super::journal::State;
 use super::pass::{Pass, Spent};
+use super::tally::Tally;
 use super::values::Span;
 use super::{progress, text};
 
@@ -30,6 +31,9 @@ pub fn judge(definition: &Definition, earlier: &[&Pass], now: &Pass, at_host_cap
             was_warned(earlier, now) || out_of_passes || cannot_block || overspent.is_some();
         let reason = format!("the check is green, but it was weakened: {finding}");
         return if stands { end(State::Tampered, reason) } else { Verdict::Continue };
+    }
+    if let Some(questions) = now.items.as_ref().and_then(Tally::questions) {
+        return end(State::Blocked, format!("only blocked items are left: {questions}"));
     }
     let left = match (now.outcome, &now.objection) {
         (Outcome::Pass, None) if now.checks.is_empty() => {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::evidence::{Outcome, Reading};
 use super::finding::Finding;
+use super::tally::Tally;
 use super::text;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,6 +27,9 @@ pub struct Pass {
     pub findings: Vec<Finding>,
     /// Why green checks are not yet enough.
     pub objection: Option<String>,
+    /// Where the loop's LOOP.md stood.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub items: Option<Tally>,
     pub spent: Spent,
     /// The agent's own account of the pass. It is shown to people and never judged.
     pub said: Option<String>,

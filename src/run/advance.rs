@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 
-use super::{feedback, lifecycle, observe, review, usage};
+use super::{feedback, items, lifecycle, observe, review, usage};
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Event, Pause, Reviewer, State};
@@ -86,6 +86,10 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
     pass.said =
         turn.said.as_deref().map(|said| text::clip(&text::one_line(said), 300).into_owned());
     measure(run, &definition, &turn, &mut pass)?;
+    let has_claims = pass.items.as_ref().is_some_and(|items| items.awaits_checker);
+    if has_claims && may_hold(run, Reviewer::Checker) {
+        return hold(run, Reviewer::Checker);
+    }
     if needs_checker(&definition, &pass) {
         if review::verdict_on(&run.record, &pass).is_none() && may_hold(run, Reviewer::Checker) {
             review::note_findings(run, &pass)?;
@@ -111,6 +115,7 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
     if !is_recorded {
         return Ok(Step::Idle);
     }
+    items::log(run, &definition)?;
     if run.record.state.is_live() {
         let news = run.record.warnings().skip(warned).map(|text| format!("\nwarning: {text}"));
         let status = feedback::status(run) + &news.collect::<String>();

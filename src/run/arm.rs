@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{brief, lifecycle, observe, prune, select, usage};
+use super::{brief, items, lifecycle, observe, prune, select, usage};
 use crate::check::{self, detect};
 use crate::model::definition::{Definition, Detect};
 use crate::model::evidence::Outcome;
@@ -61,7 +61,12 @@ pub fn arm(mut request: Request) -> Result<Armed> {
     );
     refuse_if_busy(&request.session)?;
     let found = find_command(&mut request.looped, &request.root)?;
+    items::bind(&request.root, &mut request.looped.definition)?;
     let Request { looped, root, session, .. } = &request;
+    // A hook knows better than we do whether a person asked, and says so itself.
+    if !request.contact.seen && select::ambient_session().is_none() {
+        items::vouch(root, &looped.definition)?;
+    }
     for check in looped.definition.contract() {
         if let Some(program) = check::missing_program(&check.command, root) {
             bail!(
@@ -121,6 +126,11 @@ fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
     let repository = Repository::find(root);
     let snapshots =
         Snapshots::create(root, repository.as_ref(), folder.join("snapshots"), &store::home()?);
+    // We write the list at every pass, and that is no work of the agent's.
+    let snapshots = snapshots.and_then(|snapshots| match items::path(root, &looped.definition) {
+        Some(list) => snapshots.leave_out(&list).map(|()| snapshots),
+        None => Ok(snapshots),
+    });
     let source = |path: &PathBuf| {
         anyhow::Ok(Source { path: path.clone(), sha256: files::sha256(fs_err::read(path)?) })
     };
@@ -174,6 +184,6 @@ fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
     };
     let warnings =
         advice::warnings(definition).into_iter().chain(doubt).map(|text| Event::Warning { text });
-    run.update(|_| [Event::Pass(Box::new(baseline))].into_iter().chain(warnings).collect())
-        .map(drop)
+    run.update(|_| [Event::Pass(Box::new(baseline))].into_iter().chain(warnings).collect())?;
+    items::log(run, definition)
 }

@@ -1,6 +1,6 @@
 //! What the agent is told at arming, and again whenever it may have forgotten.
 
-use super::feedback;
+use super::{feedback, items};
 use crate::model::definition::{Check, Definition, Execution, Trigger};
 use crate::model::journal::Driver;
 use crate::model::skill::Loop;
@@ -24,6 +24,7 @@ pub fn render(run: &Run, looped: &Loop, occasion: &str) -> String {
         how(record.arming.driver, definition),
         RULES.to_owned(),
     ];
+    parts.extend(items::tell::how(record, definition));
     if let Some(pass) = record.last_pass() {
         let position = match record.iteration() {
             0 => "Baseline".into(),
@@ -31,6 +32,7 @@ pub fn render(run: &Run, looped: &Loop, occasion: &str) -> String {
         };
         parts.push(format!("{position}: {}.", pass.showed()));
     }
+    parts.extend(items::tell::news(record));
     parts.extend(
         record.warnings().take(4).map(|warning| format!("Warning: {}.", clip(warning, 300))),
     );

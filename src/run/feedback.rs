@@ -1,6 +1,6 @@
 //! What the agent and the user are told after a pass.
 
-use super::review;
+use super::{items, review};
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Driver, Reviewer, State};
@@ -27,13 +27,19 @@ pub fn render(run: &Run, definition: &Definition) -> String {
         definition.max_iterations,
         headline(pass)
     )];
+    news.extend(items::tell::news(&run.record));
     news.extend(pass.since(before).lines(6).iter().map(|line| clip(line, 300).into_owned()));
     for finding in pass.findings.iter().take(5) {
         let label = if finding.blocking { "Undo" } else { "Warning" };
         news.push(clip(&format!("{label}: {finding}. {}", finding.remedy), 420).into_owned());
     }
+    // What the list objects to has been said with its news.
+    let is_about_items = pass.items.as_ref().is_some_and(|items| items.objection().is_some());
     news.extend(
-        pass.objection.as_deref().map(|objection| clip(&sentence(objection), 1500).into_owned()),
+        pass.objection
+            .as_deref()
+            .filter(|_| !is_about_items)
+            .map(|objection| clip(&sentence(objection), 1500).into_owned()),
     );
     news.extend(advice(run, definition, &history).into_iter().flatten());
 

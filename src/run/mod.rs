@@ -5,6 +5,7 @@ mod advance;
 mod arm;
 pub mod brief;
 pub mod feedback;
+pub mod items;
 mod lifecycle;
 mod observe;
 pub mod prove;

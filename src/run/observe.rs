@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::items;
 use crate::check::{self, Checked, Setting};
 use crate::guard::{self, Watch};
 use crate::model::definition::{Check, Definition};
@@ -56,7 +57,9 @@ pub fn baseline(run: &mut Run, definition: &Definition) -> Result<Option<Pass>> 
         .contract()
         .iter()
         .fold(checks, |checks, check| ratchet(check, checks, &baseline));
-    Ok(Some(for_journal(Pass { tree, ..Pass::of(checks) })))
+    let mut pass = Pass { tree, ..Pass::of(checks) };
+    items::tally(run, definition, &mut pass);
+    Ok(Some(for_journal(pass)))
 }
 
 /// Runs the checks for a later pass. `None` if they were cancelled.
@@ -84,6 +87,7 @@ pub fn pass(
     if pass.outcome == Outcome::Pass && definition.hardened {
         pass.findings.extend(inspect(run, definition, &pass.checks)?);
     }
+    items::tally(run, definition, &mut pass);
     Ok(Some(for_journal(pass)))
 }
 
@@ -141,7 +145,7 @@ fn describe(run: &Run, definition: &Definition, tree: String) -> Result<Work> {
 }
 
 /// Runs the contract in order, the `final` checks last and only if the rest pass.
-fn run_checks(
+pub(super) fn run_checks(
     run: &Run,
     definition: &Definition,
     cancelled: &dyn Fn() -> bool,

@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use anyhow::Result;
 
-use super::{brief, lifecycle, observe};
+use super::{brief, items, lifecycle, observe};
 use crate::model::definition::Definition;
 use crate::model::journal::{Event, Record, Review, Reviewer, State};
 use crate::model::pass::Pass;
@@ -116,7 +116,10 @@ pub fn request(run: &Run, reviewer: Reviewer) -> Result<String> {
     for warning in record.warnings().map(str::to_owned).chain(findings).take(8) {
         writeln!(request, "Warning: {}", text::clip(&warning, 250))?;
     }
-    if reviewer == Reviewer::Monitor {
+    if reviewer == Reviewer::Checker {
+        request.extend(items::tell::under_review(record));
+    } else {
+        items::tell::news(record).iter().try_for_each(|line| writeln!(request, "{line}"))?;
         writeln!(request, "Limits: {}", brief::limits(&definition))?;
         let history = record.history();
         for pass in &history[history.len().saturating_sub(10)..] {

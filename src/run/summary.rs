@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{brief, observe};
+use super::{brief, items, observe};
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Driver, Pause, Record, Reviewer, State};
@@ -21,6 +21,7 @@ pub fn render(run: &Run) -> String {
     let reason = if record.reason.is_empty() { "The run is live." } else { &record.reason };
     let sections = [
         ("Next", next(run, definition.as_ref())),
+        ("Items", bullets(items::tell::summary(record))),
         ("Run", bullets(facts(run, definition.as_ref()))),
         (
             "Check",

@@ -20,8 +20,9 @@ use crate::sys::{console, files, process};
 /// Names the folder, in the agent's environment.
 pub const VARIABLE: &str = "LOOPHOOK_RELAY";
 
-/// The verbs through which an agent cannot run a command of its own choosing.
-pub const VERBS: [&str; 9] = [
+/// The verbs through which an agent cannot run a command of its own choosing. In a run that we
+/// drive, `task done` only makes a claim, which the next pass judges.
+pub const VERBS: [&str; 11] = [
     "block",
     "log",
     "sign add",
@@ -29,8 +30,10 @@ pub const VERBS: [&str; 9] = [
     "status",
     "task add",
     "task block",
+    "task done",
     "task list",
     "task next",
+    "task reviewed",
 ];
 
 const MAX_REQUEST_BYTES: u64 = 64 << 10;
@@ -126,7 +129,8 @@ impl Relay {
             .args(arguments)
             .current_dir(&self.project)
             .env_remove(VARIABLE)
-            .envs(self.session.iter().map(|session| (SESSION_VARIABLE, session)))
+            // With no session at all, the command would be taken for a person's.
+            .env(SESSION_VARIABLE, self.session.as_deref().unwrap_or("none"))
             .stdin(Stdio::null())
             .output()?;
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
@@ -142,7 +146,7 @@ mod tests {
     #[test]
     fn a_verb_that_runs_commands_stays_in_the_sandbox() {
         let relay = Relay::open(&std::env::temp_dir(), ".".as_ref(), None).unwrap();
-        for request in [r#"["arm","--check","true"]"#, r#"["task","done"]"#, r#"["task"]"#, "[]"] {
+        for request in [r#"["arm","--check","true"]"#, r#"["task","allow"]"#, r#"["task"]"#, "[]"] {
             std::fs::write(relay.path().join("1.request"), request).unwrap();
             relay.serve();
             let answer = relay.path().join("1.answer");

@@ -12,8 +12,8 @@ pub const PROGRAM: &str = "loophook";
 /// What the agent may run unasked and outside the sandbox, with any arguments.
 ///
 /// No verb here may run a command that the agent chose. That rules out `arm` (`--check`), `new`,
-/// and `task done`, which runs whatever was written beside the item.
-pub const SAFE_VERBS: [&str; 12] = [
+/// and `task done`, which runs the project's checks and so stays in the sandbox.
+pub const SAFE_VERBS: [&str; 13] = [
     "block",
     "check",
     "resume",
@@ -26,6 +26,7 @@ pub const SAFE_VERBS: [&str; 12] = [
     "task block",
     "task list",
     "task next",
+    "task reviewed",
 ];
 
 /// A verb with any arguments or none, as permission rules and the sandbox write it.

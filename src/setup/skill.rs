@@ -18,7 +18,10 @@ const DEFAULT_STEPS: &str = include_str!("../../skill-templates/steps.md");
 
 /// What every loop pre-approves. Settings do not reach an untrusted folder; this does.
 const LOOP_VERBS: [&str; 6] = ["block", "check", "resume", "status", "sign add", "sign list"];
-const TASK_VERBS: [&str; 4] = ["task add", "task block", "task list", "task next"];
+
+/// For an agent, `task done` runs only commands that a person stands behind.
+const TASK_VERBS: [&str; 6] =
+    ["task add", "task block", "task done", "task list", "task next", "task reviewed"];
 
 /// Where the loop of this name belongs, for the project around `folder` or for the user.
 pub fn path(name: &str, scope: Scope, folder: &Path) -> Result<PathBuf> {

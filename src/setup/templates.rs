@@ -50,7 +50,9 @@ pub fn files(target: &Target) -> Result<BTreeMap<String, String>> {
     for Template { path, text } in TEMPLATES {
         let text = text.replace("\r\n", "\n");
         let rendered = match (target.host, path.split('/').find_map(loop_name)) {
-            (Host::Claude, None) => skill::with_hooks(path.split('/').nth(1).unwrap_or(path), &text),
+            (Host::Claude, None) => {
+                skill::with_hooks(path.split('/').nth(1).unwrap_or(path), &text)
+            }
             (Host::Claude, Some(name)) => skill::complete(name, &text),
             (_, Some(name)) => skill::portable(name, &text),
             // The agents and the other skills are written for Claude Code's tools.

@@ -97,12 +97,6 @@ impl Snapshots {
     }
 
     fn write_excludes(&self, skip: &Path) -> Result<()> {
-        let literal = |path: &str| {
-            let escape = |c| {
-                matches!(c, '*' | '?' | '[' | '\\' | ' ').then_some('\\').into_iter().chain([c])
-            };
-            format!("/{}\n", path.chars().flat_map(escape).collect::<String>())
-        };
         let mut excludes = format!("{CACHES}{}\n", self.global_excludes().unwrap_or_default());
         if let Ok(inside) = skip.strip_prefix(&self.top) {
             excludes += &literal(&inside.to_string_lossy().replace('\\', "/"));
@@ -123,6 +117,16 @@ impl Snapshots {
             "more than {MAX_UNTRACKED_FILES} files or 1 GB are untracked; add them to .gitignore"
         );
         Ok(fs_err::write(self.folder.join("excludes"), excludes)?)
+    }
+
+    /// Keeps a file out of every later snapshot, tracked or not.
+    pub fn leave_out(&self, path: &Path) -> Result<()> {
+        let (path, top) = (fs_err::canonicalize(path)?, fs_err::canonicalize(&self.top)?);
+        let Ok(inside) = path.strip_prefix(top) else { return Ok(()) };
+        let inside = inside.to_string_lossy().replace('\\', "/");
+        let excludes = self.folder.join("excludes");
+        fs_err::write(&excludes, fs_err::read_to_string(&excludes)? + &literal(&inside))?;
+        self.git().args(["update-index", "--force-remove", "--", &inside]).run()
     }
 
     fn global_excludes(&self) -> Option<String> {
@@ -211,4 +215,11 @@ impl Staged<'_> {
         fs_err::write(self.snapshots.folder.join("last"), &tree)?;
         Ok(tree)
     }
+}
+
+/// A line of an ignore file that matches this path alone.
+fn literal(path: &str) -> String {
+    let escape =
+        |c| matches!(c, '*' | '?' | '[' | '\\' | ' ').then_some('\\').into_iter().chain([c]);
+    format!("/{}\n", path.chars().flat_map(escape).collect::<String>())
 }

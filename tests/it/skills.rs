@@ -29,6 +29,7 @@ fn installed() -> Sandbox {
 fn claude_code_lists_every_skill_and_agent() {
     let sandbox = installed();
     let run = sandbox.claude("Hello.", []).run();
+    assert_eq!(run.output.code, Some(0), "{:#?}", run.output);
     let init = run.events().into_iter().find(|event| event["subtype"] == "init").unwrap();
     let offered = run.model.requests()[0].body.to_string();
     for skill in SKILLS {

@@ -3,14 +3,29 @@
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use super::{Content, Entry, Item, LoopMd, Section, item, located};
-use crate::model::outline::{Kind, Line};
+use super::{Content, Entry, LoopMd, Section, located};
+use crate::model::item::{self, Item};
+use crate::model::outline::{self, Kind, Line};
 use crate::model::text;
-use crate::sys::files::Lock;
+use crate::sys::files::{self, Lock};
 
 const MAX_NOTE_CHARS: usize = 2000;
+
+const TEMPLATE: &str = include_str!("../../../skill-templates/LOOP.md");
+
+/// Starts a list. One that exists is never replaced.
+pub fn create(path: &Path, goal: &str, check: Option<&str>) -> Result<()> {
+    ensure!(!path.exists(), "{} already exists; edit it", path.display());
+    // A goal and its command are held to the rules of an item and its check.
+    let Item { text, check, .. } = Item::new(goal, check)?;
+    let check = check.map(|command| format!("{} exits 0", outline::code_span(&command)));
+    let (head, rest) = TEMPLATE.split_once("{check}").context("the template has no check")?;
+    let head = head.replace("{goal}", &item::escape(&text));
+    let check = check.unwrap_or_else(|| "the loop's check passes".into());
+    files::write_atomic(path, format!("{head}{check}{rest}"))
+}
 
 impl LoopMd {
     /// Reads the file, applies `change` and writes what it changed, all under `lock`.
@@ -37,6 +52,18 @@ impl LoopMd {
     /// Adds the items at the end of Open.
     pub fn add(&mut self, items: &[Item]) -> Result<()> {
         self.append(Section::Open, &items.iter().map(Item::written).collect::<Vec<_>>())
+    }
+
+    /// Adds, and gives, those of the items that are not already open or blocked.
+    pub fn add_new(&mut self, items: &[Item]) -> Result<Vec<Item>> {
+        let mut new: Vec<Item> = Vec::new();
+        for item in items {
+            if !self.has(&[Section::Open, Section::Blocked], &item.id) && !new.contains(item) {
+                new.push(item.clone());
+            }
+        }
+        self.add(&new)?;
+        Ok(new)
     }
 
     /// Moves an item, with the lines under it, to the end of another section.
@@ -141,7 +168,7 @@ impl LoopMd {
 
     fn entry(&self, sections: &[Section], id: &str) -> Result<Entry> {
         let mut entries = self.content.entries.iter();
-        let found = entries.find(|entry| entry.item.id == id && sections.contains(&entry.section));
+        let found = entries.rfind(|entry| entry.item.id == id && sections.contains(&entry.section));
         found.cloned().with_context(|| format!("{} no longer has item {id}", self.path.display()))
     }
 }
@@ -150,9 +177,10 @@ impl LoopMd {
 mod tests {
     use proptest::prelude::*;
 
+    use crate::model::item::Item;
     use crate::model::seeded;
+    use crate::tasks::loop_md::LoopMd;
     use crate::tasks::loop_md::Section::{Blocked, Done, Open};
-    use crate::tasks::loop_md::{Item, LoopMd};
 
     #[test]
     fn a_move_takes_details_and_comments_along_and_keeps_line_ends() {

@@ -5,7 +5,6 @@
 
 mod bounds;
 mod edit;
-mod item;
 mod sync_log;
 
 use std::ops::Range;
@@ -13,8 +12,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 
-pub use self::item::Item;
-pub use self::sync_log::{Moment, Review};
+pub use self::edit::create;
+pub use self::sync_log::Moment;
+use crate::model::item::{self, Item};
 use crate::model::outline::{self, Kind, Line};
 use crate::model::text;
 use crate::model::yaml::Mistake;
@@ -115,6 +115,12 @@ impl LoopMd {
             !code.starts_with('#') && *code != FILE_NAME && section_named(code).is_none()
         });
         commands.first().map(|&command| command.to_owned())
+    }
+
+    /// Every command that `task done` could take from this file.
+    pub fn commands(&self) -> Vec<String> {
+        let checks = self.content.entries.iter().filter_map(|entry| entry.item.check.clone());
+        checks.chain(self.stop_command()).collect()
     }
 
     pub fn items(&self, section: Section) -> Vec<&Item> {

@@ -9,34 +9,11 @@ use jiff::civil::{Date, DateTime};
 use super::bounds::quantities;
 use super::{Field, LoopMd, Section};
 use crate::model::outline::{self, Kind};
+use crate::model::tally::Review;
 use crate::model::text;
-use crate::model::values::words;
 
 /// Agents read the file at every cycle, so it must not grow with each one for ever.
 const CYCLES_KEPT: usize = 30;
-
-words! {
-    pub enum Review {
-        Code = "code",
-        Security = "security",
-    }
-}
-
-impl Review {
-    pub fn skill(self) -> &'static str {
-        match self {
-            Self::Code => "/code-review",
-            Self::Security => "/security-review",
-        }
-    }
-
-    fn field(self) -> Field {
-        match self {
-            Self::Code => Field::CodeReview,
-            Self::Security => Field::SecurityAudit,
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Cadence {
@@ -120,15 +97,20 @@ impl LoopMd {
         [Review::Code, Review::Security].into_iter().try_for_each(|r| self.cadence(r).map(drop))
     }
 
-    /// The reviews that are due. `is_finishing` says that a pull request may come next.
+    /// The reviews that are due at `cycle`. `is_finishing` says that a pull request may come next.
     ///
     /// Work that has had its review is never due again, or a loop could not end.
-    pub fn due_reviews(&self, moment: &Moment, is_finishing: bool) -> Result<Vec<Review>> {
+    pub fn due_reviews(
+        &self,
+        moment: &Moment,
+        cycle: u32,
+        is_finishing: bool,
+    ) -> Result<Vec<Review>> {
         let mut due = Vec::new();
         let records = self.records();
         for review in [Review::Code, Review::Security] {
             let last = records.iter().rfind(|record| record.review == Some(review));
-            let cycles = self.cycle().saturating_sub(last.map_or(0, |last| last.cycle));
+            let cycles = cycle.saturating_sub(last.map_or(0, |last| last.cycle));
             let is_older = |age: jiff::Span| {
                 last.is_none_or(|last| last.date.saturating_add(age) <= moment.now.date())
             };
@@ -165,6 +147,11 @@ impl LoopMd {
         self.log(moment, &format!("{review} review after cycle {cycle}: {findings}"))
     }
 
+    /// The tree that the log names last.
+    pub fn last_tree(&self) -> Option<&str> {
+        self.records().last()?.tree.filter(|tree| tree.bytes().all(|b| b.is_ascii_hexdigit()))
+    }
+
     fn log(&mut self, moment: &Moment, what: &str) -> Result<()> {
         let tree = moment.short_tree().map(|tree| format!(", tree {tree}")).unwrap_or_default();
         let time = moment.now.strftime("%Y-%m-%d %H:%M");
@@ -172,10 +159,15 @@ impl LoopMd {
     }
 
     fn cadence(&self, review: Review) -> Result<Cadence> {
-        self.parsed(review.field(), Cadence::read)
+        let field = match review {
+            Review::Code => Field::CodeReview,
+            Review::Security => Field::SecurityAudit,
+        };
+        self.parsed(field, Cadence::read)
     }
 
-    fn cycle(&self) -> u32 {
+    /// The number of the last cycle, over all runs.
+    pub fn cycle(&self) -> u32 {
         self.records().iter().map(|record| record.cycle).max().unwrap_or_default()
     }
 
@@ -223,7 +215,8 @@ mod tests {
             ("monthly", 1, "2026-02-27", "b", true, false),
             ("monthly", 1, "2026-02-28", "b", false, true),
         ] {
-            let due = reviewed(cadence, cycles).due_reviews(&at(date, tree), is_finishing).unwrap();
+            let list = reviewed(cadence, cycles);
+            let due = list.due_reviews(&at(date, tree), list.cycle(), is_finishing).unwrap();
             assert_eq!(due == [Review::Code], is_due, "{cadence}, {cycles} cycles, {date}");
         }
     }

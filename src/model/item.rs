@@ -6,7 +6,7 @@
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{outline, text};
+use super::{outline, text};
 use crate::sys::files::sha256;
 
 /// The tag of an item that discovery made from a failing test.
@@ -57,8 +57,19 @@ impl Item {
         }
     }
 
+    pub fn with_note(&self) -> String {
+        self.note
+            .as_ref()
+            .map_or_else(|| self.text.clone(), |note| format!("{} — {note}", self.text))
+    }
+
+    /// All of it, for a terminal or an agent.
+    pub fn line(&self) -> String {
+        format!("{}  {}{}", self.id, self.with_note(), self.written_check())
+    }
+
     /// Reads a list item and the lines under it. The flag says that its checkbox is ticked.
-    pub(super) fn read(line: &str, below: &[&str]) -> Option<(Self, bool)> {
+    pub fn read(line: &str, below: &[&str]) -> Option<(Self, bool)> {
         let (is_ticked, line) = checkbox(line);
         let (text, own_check, rest) = split_check(line);
         let (text, note) = match own_check {
@@ -79,10 +90,13 @@ impl Item {
     }
 
     /// The item as it is written after a bullet, without its note.
-    pub(super) fn written(&self) -> String {
-        let check = self.check.as_deref().map(outline::code_span);
-        let check = check.map(|code| format!(" {CHECK_MARK} {code})")).unwrap_or_default();
-        escape(&self.text) + &check
+    pub fn written(&self) -> String {
+        escape(&self.text) + &self.written_check()
+    }
+
+    fn written_check(&self) -> String {
+        let code = self.check.as_deref().map(outline::code_span);
+        code.map(|code| format!(" {CHECK_MARK} {code})")).unwrap_or_default()
     }
 }
 
@@ -91,14 +105,14 @@ fn id_of(text: &str) -> String {
 }
 
 /// What people put in a section that is empty.
-pub(super) fn is_placeholder(text: &str) -> bool {
+pub fn is_placeholder(text: &str) -> bool {
     let words = outline::unaccented(text).replace(|c: char| !c.is_alphanumeric(), "");
     let nothing = ["", "none", "noneyet", "nothing", "nothingyet", "empty", "na", "aucun", "rien"];
     nothing.contains(&words.as_str()) && text.chars().all(|c| c.is_ascii() || "—–…".contains(c))
 }
 
 /// Whether the line starts with a ticked box, and what follows any box. `[ci]` is no box.
-pub(super) fn checkbox(line: &str) -> (bool, &str) {
+pub fn checkbox(line: &str) -> (bool, &str) {
     let Some((inside, rest)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) else {
         return (false, line);
     };
@@ -111,7 +125,7 @@ pub(super) fn checkbox(line: &str) -> (bool, &str) {
 }
 
 /// The line without its note.
-pub(super) fn without_note(line: &str) -> &str {
+pub fn without_note(line: &str) -> &str {
     let (_, _, rest) = split_check(line);
     let before_note = line.len() - rest.len() + split_note(rest).0.len();
     line[..before_note].trim_end()
@@ -137,7 +151,7 @@ fn find(line: &str, mark: &str) -> Option<usize> {
 }
 
 /// Puts a backslash, which Markdown does not show, before whatever would be read as syntax.
-pub(super) fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let mut escaped = text.to_owned();
     for at in syntax_in(text).into_iter().rev() {
         escaped.insert(at, '\\');
