@@ -33,6 +33,9 @@ pub fn command(
         if listed(VERBS, verb) {
             return Some(format!("`loophook {verb}`"));
         }
+        if verb == "task" && command.operands().any(|word| matches!(word, "drop" | "allow")) {
+            return Some("Dropping an item, or allowing a command in LOOP.md,".into());
+        }
         let mut changed = earlier.iter().flat_map(exported).chain(own_variables(command));
         if verb != "block" && changed.any(|name| listed(VARIABLES, name)) {
             return Some("Calling loophook with another state folder or session".into());
