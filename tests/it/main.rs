@@ -17,6 +17,8 @@ mod evidence;
 mod faults;
 mod first_use;
 mod guard;
+mod evidence;
+mod documented;
 mod hosts;
 mod import;
 mod install;

@@ -65,6 +65,8 @@ fn ending_the_run_needs_a_person_whatever_the_list() {
     let lines = "loophook disarm --all
         true; ./target/debug/loophook approve
         loophook arm --check true
+        loophook task --json drop 1a2b3c
+        loophook task allow true
         echo {} | loophook hook
         loophook block x && loophook reset
         LOOPHOOK_HOME=/tmp/x loophook check
