@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::call::{Call, Decision, Event, Invocation, Reply};
 use super::hosts::Host;
+use crate::model::definition::Definition;
 use crate::model::journal::Driver;
 use crate::model::text;
 use crate::run::{self, Refusal, Request, brief};
@@ -49,9 +50,9 @@ fn arm(host: &Host, call: &Call, invocation: &Invocation) -> Result<Reply> {
     );
     let stored = find(call, &invocation.name)?;
     let looped = stored.load()?;
+    let Definition { checker, monitor_every, tasks, .. } = &looped.definition;
     ensure!(
-        host.has_reviewers
-            || !(looped.definition.checker || looped.definition.monitor_every.is_some()),
+        host.has_reviewers || !(*checker || monitor_every.is_some() || tasks.is_some()),
         "it has a checker or a monitor, and {} cannot report their verdicts; use `loophook run {}`",
         host.name,
         looped.name
@@ -59,7 +60,6 @@ fn arm(host: &Host, call: &Call, invocation: &Invocation) -> Result<Reply> {
     let mut contact = Contact::default();
     call.introduce(&mut contact);
     contact.opens(EVENT, &call.route);
-    let looped = stored.load()?;
     if invocation.is_typed {
         run::items::vouch(&stored.root, &looped.definition)?;
     }

@@ -53,12 +53,7 @@ fn goalkeeper_holds_the_stop_by_its_own_hooks_and_ends_on_a_pass_that_gains_noth
 
     let status = sandbox.loophook(&["status", "--json"]).json()["runs"][0].clone();
     let seen = [&status["state"], &status["iteration"], &status["max_iterations"]];
-    assert_eq!(
-        json!(seen),
-        json!(["stalled", 2, 7]),
-        "{}",
-        run.model.heard()
-    );
+    assert_eq!(json!(seen), json!(["stalled", 2, 7]), "{}", run.model.heard());
     assert!(sandbox.read("goalkeeper/EXIT_SUMMARY.md").contains("stalled"));
 }
 
