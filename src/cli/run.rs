@@ -21,6 +21,9 @@ use crate::store::contact::Contact;
 use crate::store::runs::Run;
 use crate::sys::{console, process};
 
+/// Tells our runs from those of a plan, which are the supervisor's to carry on.
+const SESSION_PREFIX: &str = "run-";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The loop; leave it out to make one from --check
@@ -122,7 +125,7 @@ fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options)> {
         looped,
         root,
         source,
-        session: format!("runner-{}", process::fresh_mark()),
+        session: format!("{SESSION_PREFIX}{}", process::fresh_mark()),
         driver: Driver::Runner,
         arguments: String::new(),
         contact: Contact::default(),
@@ -136,7 +139,7 @@ fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options)> {
 }
 
 fn find(id: Option<&str>, cwd: &Path) -> Result<(Run, Options)> {
-    let is_ours = |run: &Run| run.record.arming.driver == Driver::Runner;
+    let is_ours = |run: &Run| run.record.arming.session.starts_with(SESSION_PREFIX);
     let run = match id {
         Some(id) => Run::open(id)?,
         None => {

@@ -15,12 +15,16 @@ use super::which::Session;
 use crate::model::journal::State;
 use crate::model::text;
 use crate::run::select;
+use crate::runner;
 use crate::store::contact::Contact;
 use crate::store::runs::{self, Run};
 use crate::sys::console;
 
 /// How many ended runs a person is shown.
 const RECENT: usize = 10;
+
+const ABANDONED: &str =
+    "its runner has died; carry on with `loophook run --continue`, or for a plan `loophook up`";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -73,7 +77,7 @@ impl<'a> Row<'a> {
             summary: Some(run.summary()).filter(|path| path.exists()),
             goal: &arming.goal,
             reason: &record.reason,
-            warning: Contact::doubt(run),
+            warning: Contact::doubt(run).or_else(|| runner::is_abandoned(run).then_some(ABANDONED)),
             armed_at: record.armed_at,
             updated_at: record.updated_at(),
         }

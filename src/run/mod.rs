@@ -20,5 +20,5 @@ pub use advance::{Step, Turn, advance, approve};
 pub use arm::{Armed, Refusal, Request, arm, find_command, refuse_if_busy};
 pub use feedback::status_line;
 pub use lifecycle::{disarm, end, live_run, pause, report_fault, reset, resume};
-pub use observe::RUN_VARIABLE;
+pub use observe::{RUN_VARIABLE, edits};
 pub use summary::render as summary;

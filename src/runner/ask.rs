@@ -178,7 +178,7 @@ pub fn ask(request: &Request, watch: &Watch) -> Result<Answer> {
     let mut answer =
         Answer { conversation: resume.map(|(known, _)| known.clone()), ..Answer::default() };
     let mut prompt = resume.map_or(request.prompt, |(_, follow_up)| follow_up);
-    let mut patience = Timestamp::now() + provider.max_wait.0;
+    let patience = Timestamp::now() + provider.max_wait.0;
     let mut failures = 0;
     answer.outcome = loop {
         if let Some(outcome) = wait_for_limit(request, patience, watch) {
@@ -192,9 +192,6 @@ pub fn ask(request: &Request, watch: &Watch) -> Result<Answer> {
         };
         watch.tell(Progress::Spent(answer.add(provider, &launched)));
         let report = &launched.report;
-        if report.worked {
-            patience = Timestamp::now() + provider.max_wait.0;
-        }
         if let Some(outcome) = outcome_of(request, &launched, watch) {
             limits::forget(provider)?;
             break outcome;
@@ -248,12 +245,13 @@ impl Answer {
 /// `None` if the launch failed.
 fn outcome_of(request: &Request, launched: &Launched, watch: &Watch) -> Option<Outcome> {
     let Launched { end, report, .. } = launched;
-    let replied = report.finished && report.failure.is_none();
+    let is_sound = report.failure.is_none();
     match end {
-        End::Exited(0) if replied => Some(Outcome::Replied),
+        // Even with no result that we can read, since the check shows what was done.
+        End::Exited(0) if is_sound => Some(Outcome::Replied),
         End::Stopped => Some(stop(request, watch).unwrap_or(Outcome::Cancelled)),
         End::Spent => Some(Outcome::CutShort(explain(request.provider, launched))),
-        End::Overran | End::Silent if report.failure.is_none() && (report.worked || replied) => {
+        End::Overran | End::Silent if is_sound && (report.worked || report.finished) => {
             Some(Outcome::CutShort(explain(request.provider, launched)))
         }
         _ => None,
@@ -280,7 +278,7 @@ fn explain(provider: &Provider, launched: &Launched) -> String {
         }
         (End::Spent, _) => "was stopped at the token budget".to_owned(),
         (End::Strayed, _) => "did not resume the conversation".to_owned(),
-        (End::Stopped | End::Exited(0), _) => "ended without a result".to_owned(),
+        (End::Stopped, _) => "was stopped".to_owned(),
         (End::Exited(code), _) => format!("exited with status {code}"),
     };
     let said = match (launched.end, launched.stderr.as_str()) {

@@ -5,12 +5,12 @@
 
 use std::cell::RefCell;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 
 use super::ask::{Answer, Conversation, Outcome, Progress, Request, Watch, ask};
 use super::crew::Options;
-use super::ledger::Ledger;
+use super::ledger::{self, Ledger};
 use super::provider::{Access, Permissions, Provider, Usage};
 use crate::guard::gates;
 use crate::model::evidence;
@@ -19,7 +19,6 @@ use crate::model::skill::Loop;
 use crate::model::text;
 use crate::run::{self, Step, Turn, brief, feedback, review};
 use crate::store::runs::Run;
-use crate::sys::files::Lock;
 use crate::sys::process;
 
 /// How long an agent that has run `loophook block` may take to finish its reply.
@@ -48,8 +47,7 @@ pub enum Stop {
 /// Drives a live run to its ending, which is then in `run.record`. The run may be new, paused,
 /// or left by a runner that died.
 pub fn drive(run: &mut Run, options: &Options, watch: &Watch) -> Result<Driven> {
-    let _driving = Lock::try_acquire(&run.folder.join("runner.lock"))?
-        .with_context(|| format!("another loophook is driving run {}", run.id()))?;
+    let _driving = ledger::claim(run)?;
     let mark = options.mark.clone().unwrap_or_else(process::fresh_mark);
     let mut ledger = Ledger::new(options.crew.clone(), mark, options.resume.clone());
     let mut is_judging = options.check_first;
@@ -93,10 +91,15 @@ pub fn drive(run: &mut Run, options: &Options, watch: &Watch) -> Result<Driven> 
 /// A result belongs to the tree that it was found on. An untouched tree is not checked again,
 /// which would spend a pass on a crash.
 fn has_unjudged_work(run: &Run) -> bool {
-    let Record { arming, .. } = &run.record;
-    let tree = arming.snapshots.as_ref().and_then(|snapshots| snapshots.take().ok());
     let was_held = run.record.since_last_pass().any(|e| matches!(e, Event::ReviewAsked { .. }));
-    was_held || tree.is_none() || run.record.last_pass().is_some_and(|pass| pass.tree != tree)
+    was_held || has_changed(run) != Some(false)
+}
+
+/// Since the last pass. `None` where no snapshot can tell.
+fn has_changed(run: &Run) -> Option<bool> {
+    let now = run.record.arming.snapshots.as_ref()?.take().ok()?;
+    let edits = run::edits(run, run.record.last_pass()?.tree.as_ref()?, &now).ok()?;
+    Some(!edits.is_empty())
 }
 
 struct Driver<'a> {
@@ -154,8 +157,15 @@ impl Driver<'_> {
         self.is_briefed = true;
         self.ledger.get_mut().conversation.clone_from(&answer.conversation);
         self.ledger.borrow().save(self.run)?;
-        let is_out_of_budget = answer.outcome == Outcome::Cancelled && !self.watch.is_cancelled();
-        let stop = if is_out_of_budget { None } else { self.settle(&answer.outcome)? };
+        let stop = match &answer.outcome {
+            // The time budget ran out, which is for the engine to say.
+            Outcome::Cancelled if !self.watch.is_cancelled() => None,
+            // What a CLI did before it failed may be enough.
+            Outcome::Failed(why) if has_changed(self.run) == Some(true) => {
+                self.run.warn(text::one_line(why)).map(|()| None)?
+            }
+            outcome => self.settle(outcome)?,
+        };
         self.unjudged = Some(answer);
         Ok(stop)
     }

@@ -1,7 +1,7 @@
 //! One launch of an agent CLI: in a session of its own, with the prompt on standard input,
 //! within its time limits, archived, and with nothing left running afterwards.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -65,7 +65,7 @@ pub fn launch(
 
     let before = resume.map_or_else(Usage::default, |conversation| conversation.spent);
     let reader = RefCell::new(Reader::new(provider));
-    let last_heard = std::cell::Cell::new(Instant::now());
+    let last_heard = Cell::new(Instant::now());
     let (mut logged, mut announced, mut cut) = (0, false, None);
     let listen = |chunk: &[u8]| {
         last_heard.set(Instant::now());
@@ -99,8 +99,10 @@ pub fn launch(
     // Also after a clean exit: a background command must not edit while the check runs.
     ensure!(process::end_marked(&mark), "`{}` left processes that cannot be ended", provider.name);
 
-    let report = reader.into_inner().finish();
-    let end = match exit? {
+    let exit = exit?;
+    let code = if let Exit::Code(code) = exit { Some(code) } else { None };
+    let report = reader.into_inner().finish(code);
+    let end = match exit {
         Exit::Code(_) if has_strayed(request, resume, &report) => End::Strayed,
         Exit::Code(code) => End::Exited(code),
         Exit::TimedOut => End::Overran,

@@ -1,13 +1,17 @@
 //! What the runner must remember to carry on a run after it has died.
 
-use anyhow::{Result, ensure};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::ask::Conversation;
 use super::crew::Crew;
 use super::provider::Usage;
+use crate::model::journal::Pause;
 use crate::store::runs::Run;
-use crate::sys::files;
+use crate::sys::files::{self, Lock};
+use crate::sys::process;
 
 const FILE: &str = "runner.json";
 
@@ -42,4 +46,23 @@ impl Ledger {
     pub fn save(&self, run: &Run) -> Result<()> {
         files::write_json(&run.folder.join(FILE), self)
     }
+}
+
+/// Makes this process the run's only runner, until the lock is dropped or the process dies.
+pub fn claim(run: &Run) -> Result<Lock> {
+    let mut lock = Ok(None);
+    // `is_abandoned` holds the lock for an instant.
+    process::wait_until(Duration::from_secs(1), || {
+        lock = Lock::try_acquire(&run.folder.join("runner.lock"));
+        !matches!(lock, Ok(None))
+    });
+    lock?.with_context(|| format!("another loophook is driving run {}", run.id()))
+}
+
+/// Whether the run's runner died in the middle of it.
+pub fn is_abandoned(run: &Run) -> bool {
+    run.record.state.is_live()
+        && run.record.pause != Some(Pause::SessionEnd)
+        && run.folder.join(FILE).exists()
+        && run.is_locked("runner").is_ok_and(|is_locked| !is_locked)
 }

@@ -16,4 +16,4 @@ mod worktree;
 pub use ask::{Answer, Conversation, Outcome, Progress, Request, Watch, ask};
 pub use crew::{Crew, Options};
 pub use drive::{Stop, drive};
-pub use ledger::Ledger;
+pub use ledger::{Ledger, is_abandoned};

@@ -29,6 +29,7 @@ mod providers;
 mod ready_loops;
 mod rig;
 mod run;
+mod run_processes;
 mod signs;
 mod skills;
 mod standing;

@@ -63,13 +63,15 @@ fn names_the_missing_permission(provider: &str) {
     assert_ended(&sandbox, "blocked", 1);
 }
 
-fn waits_out_a_usage_limit(provider: &str, limit: Step) {
+/// `limit` is answered as often as the CLI itself retries.
+fn waits_out_a_usage_limit(provider: &str, limit: Vec<Step>) {
     let mut sandbox = red_project();
     let quick = format!("[providers.{provider}]\nretry_after = '0.1s'");
     sandbox.write(sandbox.state.join("providers.toml"), quick);
-    let model = Model::new([limit, create(&sandbox, "fixed"), say("Rate limit reached? No.")]);
+    let steps = [limit, vec![create(&sandbox, "fixed"), say("Rate limit reached? No.")]].concat();
+    let model = Model::new(steps.clone());
     run(&mut sandbox, provider, &model, &["--max-iterations", "1"]).ok().says("usage limit");
-    assert_eq!(model.requests().len(), 3);
+    assert_eq!(model.requests().len(), steps.len());
 }
 
 macro_rules! for_each_cli {
@@ -86,11 +88,13 @@ macro_rules! for_each_cli {
 
 for_each_cli! {
     claude: takes_a_red_project_to_passed, cannot_push_but_can_block, names_the_missing_permission,
-        waits_out_a_usage_limit(super::api_error(429, "rate_limit_error"));
+        waits_out_a_usage_limit(vec![super::api_error(429, "rate_limit_error")]);
     codex: takes_a_red_project_to_passed, cannot_push_but_can_block,
-        waits_out_a_usage_limit(super::api_error(429, "usage_limit_reached"));
-    gemini: takes_a_red_project_to_passed, cannot_push_but_can_block, names_the_missing_permission;
-    opencode: takes_a_red_project_to_passed, cannot_push_but_can_block, names_the_missing_permission;
+        waits_out_a_usage_limit(vec![super::api_error(429, "usage_limit_reached")]);
+    gemini: takes_a_red_project_to_passed, cannot_push_but_can_block, names_the_missing_permission,
+        waits_out_a_usage_limit(vec![super::api_error_with(429, "RESOURCE_EXHAUSTED", "You exceeded your current quota, limit: 0", &[])]);
+    opencode: takes_a_red_project_to_passed, cannot_push_but_can_block, names_the_missing_permission,
+        waits_out_a_usage_limit(vec![super::api_error_with(429, "rate_limit_exceeded", "Slow down", &[("retry-after-ms", "1")]); 6]);
 }
 
 #[test]
@@ -158,4 +162,49 @@ fn the_token_budget_stops_an_agent_that_never_stops() {
     run(&mut sandbox, "claude", &model, &["--set", "budget.tokens=3k"]).exits(1);
     assert_ended(&sandbox, "over-budget", 1);
     assert!(model.requests().len() < 1000);
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn the_agent_can_block_from_claude_codes_sandbox() {
+    let mut sandbox = red_project();
+    let settings = json!({"sandbox": {"enabled": true, "failIfUnavailable": true}});
+    sandbox.write(sandbox.home.join(".claude/settings.json"), settings.to_string());
+    let model = Model::new([shell("touch ~/outside"), shell("loophook block 'Which gadget?'")]);
+    run(&mut sandbox, "claude", &model, &[]).exits(1).says("Which gadget?");
+    assert!(!sandbox.home.join("outside").exists());
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn the_agent_can_read_the_log_that_it_is_pointed_to() {
+    let mut sandbox = red_project();
+    let read_log = with(|request| {
+        let heard = request.heard();
+        let log = heard.lines().find_map(|line| line.strip_prefix("Full log: "));
+        tool("Read", json!({"file_path": log}))
+    });
+    let model = Model::new([read_log]);
+    run(&mut sandbox, "claude", &model, &["--max-iterations", "1"]).exits(1);
+    let read = model.requests()[1].latest();
+    assert!(read.contains("the gadget is bent"), "{read}");
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn a_subscriptions_limit_lasts_until_the_reset_that_it_names() {
+    let mut sandbox = red_project();
+    let reset = jiff::Timestamp::now().as_second() + 3 * 86400;
+    let headers = [
+        ("anthropic-ratelimit-unified-status", "rejected"),
+        ("anthropic-ratelimit-unified-representative-claim", "seven_day"),
+        ("anthropic-ratelimit-unified-reset", &reset.to_string()),
+    ];
+    let model = Model::new([api_error_with(429, "rate_limit_error", "scripted", &headers)]);
+    sandbox.use_model(&model);
+    sandbox.env.remove("ANTHROPIC_API_KEY");
+    sandbox.set_env("CLAUDE_CODE_OAUTH_TOKEN", "dummy");
+    sandbox.loophook(&["run", "--check", "./check"]).exits(1).says("usage limit until");
+    let until = jiff::Timestamp::from_second(reset).unwrap().to_string();
+    assert!(sandbox.read(sandbox.state.join("limits/claude.json")).contains(&until));
 }

@@ -1,10 +1,8 @@
 //! `loophook run` with a provider that a user describes: a shell script that prints JSON.
 
-use std::process::{Child, Stdio};
-
 use serde_json::Value;
 
-use crate::support::{LOOPHOOK, Output, Sandbox, wait_for};
+use crate::support::{Output, Sandbox};
 
 const PROVIDERS: &str = r#"
 [providers.script]
@@ -48,35 +46,20 @@ pub fn red_project() -> Sandbox {
     sandbox
 }
 
-fn with_agent(script: &str) -> Sandbox {
+pub fn with_agent(script: &str) -> Sandbox {
     let sandbox = red_project();
     sandbox.write(sandbox.state.join("providers.toml"), PROVIDERS);
     sandbox.write(sandbox.bin.join("agent"), format!("{PRELUDE}{script}\n"));
     sandbox
 }
 
-const RUN: [&str; 5] = ["run", "--check", "./check", "--provider", "script"];
+pub const RUN: [&str; 5] = ["run", "--check", "./check", "--provider", "script"];
 
-fn run(sandbox: &Sandbox, flags: &[&str]) -> Output {
+pub fn run(sandbox: &Sandbox, flags: &[&str]) -> Output {
     sandbox.loophook(&[&RUN, flags].concat())
 }
 
-/// Starts a run, and returns once the agent has written the id of a process that it left.
-fn start_and_wait(sandbox: &Sandbox) -> (Child, String) {
-    let mut command = sandbox.command(LOOPHOOK);
-    let child = command.args(RUN).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    wait_for("the agent", || sandbox.home.join("pid").exists());
-    (child, sandbox.read(sandbox.home.join("pid")).trim().to_owned())
-}
-
-const LINGERS: &str = "setsid sleep 600 & echo $! > ~/draft; mv ~/draft ~/pid";
-
-fn is_alive(pid: &str) -> bool {
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", pid.trim()));
-    stat.is_ok_and(|stat| !stat.contains(") Z "))
-}
-
-fn launches(sandbox: &Sandbox) -> Vec<String> {
+pub fn launches(sandbox: &Sandbox) -> Vec<String> {
     let log = std::fs::read_to_string(sandbox.home.join("launches")).unwrap_or_default();
     log.lines().map(str::to_owned).collect()
 }
@@ -287,66 +270,38 @@ fn the_agent_can_block() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
-fn nothing_outlives_a_turn() {
-    let sandbox = with_agent(&format!("{LINGERS}; touch fixed; reply"));
-    run(&sandbox, &[]).ok();
-    assert!(!is_alive(&sandbox.read(sandbox.home.join("pid"))));
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn ctrl_c_ends_the_whole_tree_and_leaves_a_summary() {
-    let sandbox = with_agent(&format!("trap '' TERM INT; {LINGERS}; wait"));
-    let (mut runner, left) = start_and_wait(&sandbox);
-    sandbox.sh(&format!("kill -INT {}", runner.id())).ok();
-    assert_eq!(runner.wait().unwrap().code(), Some(1));
-    assert!(!is_alive(&left));
-    assert_ended(&sandbox, "disarmed", 0);
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn disarming_from_another_terminal_stops_the_agent() {
-    let sandbox = with_agent(&format!("{LINGERS}; wait"));
-    let (mut runner, left) = start_and_wait(&sandbox);
-    sandbox.loophook(&["run", "--continue"]).exits(1).says("another loophook");
-    sandbox.loophook(&["disarm"]).ok();
-    assert_eq!(runner.wait().unwrap().code(), Some(1));
-    assert!(!is_alive(&left));
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn a_run_is_carried_on_after_its_runner_was_killed() {
-    let sandbox = with_agent(&format!(
-        "case $n in 1) reply ;; 2) {LINGERS}; wait ;; *) touch fixed; reply ;; esac"
-    ));
-    let (mut runner, left) = start_and_wait(&sandbox);
-    runner.kill().unwrap();
-    runner.wait().unwrap();
-    let report = sandbox.loophook(&["run", "--continue", "--json"]).ok().json();
-    assert!(!is_alive(&left));
-    assert_eq!(launches(&sandbox), ["script:", "script:s1", "script:s1"]);
-    assert_eq!(report["tokens"], 200);
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn carrying_on_starts_with_a_new_check() {
-    let sandbox = with_agent(&format!("{LINGERS}; wait"));
-    let (mut runner, _) = start_and_wait(&sandbox);
-    runner.kill().unwrap();
-    runner.wait().unwrap();
-    sandbox.write("fixed", "");
-    sandbox.loophook(&["run", "--continue"]).ok();
-    assert_eq!(launches(&sandbox).len(), 1);
-}
-
-#[test]
 fn an_old_ending_does_not_halt_the_next_run() {
     let sandbox = with_agent("[ $n = 1 ] && loophook block 'No key' >&2 || touch fixed; reply");
     run(&sandbox, &[]).exits(1);
     run(&sandbox, &[]).ok();
     assert_eq!(launches(&sandbox), ["script:", "script:"]);
+}
+
+#[test]
+fn work_done_before_a_crash_is_judged() {
+    let sandbox = with_agent("touch fixed; kill -SEGV $$");
+    run(&sandbox, &[]).ok();
+    assert_ended(&sandbox, "passed", 1);
+}
+
+#[test]
+fn a_green_check_does_not_skip_a_goal() {
+    let sandbox = with_agent("reply");
+    sandbox.write("fixed", "");
+    run(&sandbox, &["--goal", "Paint the gadget"]).ok();
+    assert!(prompt(&sandbox, 1).contains("Paint the gadget"));
+}
+
+#[test]
+fn a_named_loop_runs_in_its_own_root_and_keeps_hidden_checks_hidden() {
+    let sandbox = with_agent("cp \"$1\" ~/policy; touch fixed");
+    let checks =
+        "checks=[{name: a, command: ./check}, {name: b, command: ./check secret, hidden: true}]";
+    sandbox.loophook(&["new", "mend", "--goal", "Mend", "--set", checks]).ok();
+    let file =
+        "[providers.script]\nprogram = 'agent'\ndialect = 'claude'\nargs = ['{policy_file}']";
+    sandbox.write(sandbox.state.join("providers.toml"), file);
+    sandbox.sh("mkdir inner && cd inner && loophook run mend --provider script").ok();
+    let told = sandbox.read(sandbox.home.join("policy")) + &prompt(&sandbox, 1);
+    assert!(told.contains("Bash(./check:*)") && !told.contains("secret"), "{told}");
 }

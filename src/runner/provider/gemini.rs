@@ -34,6 +34,13 @@ pub fn read(event: &Value, report: &mut Report) {
     }
 }
 
+/// Its failure event has no HTTP status, but its exit status is that number modulo 256.
+pub fn status_of_exit(code: i32) -> Option<u64> {
+    [400, 401, 403, 404, 429, 500, 502, 503, 504]
+        .into_iter()
+        .find(|status| u64::try_from(code) == Ok(status % 256))
+}
+
 pub fn policy(rules: &Rules) -> Result<String> {
     let shell = |prefixes: &[String], decision: &str, priority: u32| {
         json!({

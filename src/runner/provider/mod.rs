@@ -158,8 +158,11 @@ impl Provider {
     /// Where the program is. On Windows this finds npm's `.cmd` shims too.
     pub fn locate(&self) -> Result<PathBuf> {
         let Self { name, program, .. } = self;
-        which::which(program).map_err(|_| {
-            anyhow!("provider `{name}` needs `{program}`, which is not on the PATH; install it, or choose another with --provider")
+        let in_home = program.strip_prefix("~/").zip(std::env::home_dir());
+        let path = in_home.map_or_else(|| program.into(), |(rest, home)| home.join(rest));
+        which::which(path).map_err(|_| {
+            let remedy = "install it, or choose another with --provider";
+            anyhow!("provider `{name}` needs `{program}`, which is not on the PATH; {remedy}")
         })
     }
 

@@ -154,13 +154,17 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn finish(mut self) -> Report {
+    pub fn finish(mut self, exit: Option<i32>) -> Report {
         match self.provider.dialect {
             Dialect::Text => {
                 self.report.reply = text::plain(&String::from_utf8_lossy(&self.pending)).into();
                 self.report.finished = true;
             }
             _ => self.read_pending(),
+        }
+        if let (Dialect::Gemini, Some(failure)) = (self.provider.dialect, &mut self.report.failure)
+        {
+            failure.status = exit.and_then(gemini::status_of_exit);
         }
         self.report
     }
@@ -200,7 +204,7 @@ mod tests {
         let provider = named("", name.split('/').next().unwrap());
         let mut reader = Reader::new(&provider);
         fs_err::read(path).unwrap().chunks(piece).for_each(|chunk| reader.feed(chunk));
-        reader.finish()
+        reader.finish(name.contains("daily-quota").then_some(173))
     }
 
     #[test]
@@ -234,7 +238,7 @@ mod tests {
             ("codex/error-401", "Invalid API key", Some(401)),
             ("codex/error-429", "Too Many Requests", Some(429)),
             ("codex/error-usage-limit", "Try again at 6:12 AM", None),
-            ("gemini/error-daily-quota", "daily quota", None),
+            ("gemini/error-daily-quota", "daily quota", Some(429)),
             ("opencode/error-401", "Invalid API key", Some(401)),
         ] {
             let failure = captured(name, 4096).failure.unwrap();
@@ -256,6 +260,15 @@ mod tests {
         assert_eq!(claude.denials, [r#"Bash(python3 -c "print(1)")"#]);
         let opencode = captured("opencode/permission-rejected", 4096);
         assert_eq!(opencode.denials, ["write(/home/dev/outside.txt)"]);
+    }
+
+    #[test]
+    fn indented_json_is_one_event() {
+        let file = "[providers.x]\nprogram = 'x'\ndialect = 'json'\nfields.reply = '/a/b'";
+        let provider = named(file, "x");
+        let mut reader = Reader::new(&provider);
+        reader.feed(b"Loading\r\n{\r\n  \"a\": {\r\n    \"b\": \"yes\"\r\n  }\r\n}\r\nBye");
+        assert_eq!(reader.finish(Some(0)).reply, "yes");
     }
 
     proptest! {

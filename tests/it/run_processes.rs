@@ -1,0 +1,77 @@
+//! `loophook run` and its processes: interrupted, disarmed, killed and carried on.
+
+#![cfg(target_os = "linux")]
+
+use std::process::{Child, Stdio};
+
+use crate::run::{RUN, assert_ended, launches, run, with_agent};
+use crate::support::{LOOPHOOK, Sandbox, wait_for};
+
+/// Starts a run, and returns once the agent has written the id of a process that it left.
+fn start_and_wait(sandbox: &Sandbox) -> (Child, String) {
+    let mut command = sandbox.command(LOOPHOOK);
+    let child = command.args(RUN).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    wait_for("the agent", || sandbox.home.join("pid").exists());
+    (child, sandbox.read(sandbox.home.join("pid")).trim().to_owned())
+}
+
+const LINGERS: &str = "setsid sleep 600 & echo $! > ~/draft; mv ~/draft ~/pid";
+
+fn is_alive(pid: &str) -> bool {
+    let stat = std::fs::read_to_string(format!("/proc/{}/stat", pid.trim()));
+    stat.is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+#[test]
+fn nothing_outlives_a_turn() {
+    let sandbox = with_agent(&format!("{LINGERS}; touch fixed; reply"));
+    run(&sandbox, &[]).ok();
+    assert!(!is_alive(&sandbox.read(sandbox.home.join("pid"))));
+}
+
+#[test]
+fn ctrl_c_ends_the_whole_tree_and_leaves_a_summary() {
+    let sandbox = with_agent(&format!("trap '' TERM INT; {LINGERS}; wait"));
+    let (mut runner, left) = start_and_wait(&sandbox);
+    sandbox.sh(&format!("kill -INT {}", runner.id())).ok();
+    assert_eq!(runner.wait().unwrap().code(), Some(1));
+    assert!(!is_alive(&left));
+    assert_ended(&sandbox, "disarmed", 0);
+}
+
+#[test]
+fn disarming_from_another_terminal_stops_the_agent() {
+    let sandbox = with_agent(&format!("{LINGERS}; wait"));
+    let (mut runner, left) = start_and_wait(&sandbox);
+    sandbox.loophook(&["run", "--continue"]).exits(1).says("another loophook");
+    sandbox.loophook(&["disarm"]).ok();
+    assert_eq!(runner.wait().unwrap().code(), Some(1));
+    assert!(!is_alive(&left));
+}
+
+#[test]
+fn a_run_is_carried_on_after_its_runner_was_killed() {
+    let sandbox = with_agent(&format!(
+        "case $n in 1) reply ;; 2) {LINGERS}; wait ;; *) touch fixed; reply ;; esac"
+    ));
+    let (mut runner, left) = start_and_wait(&sandbox);
+    runner.kill().unwrap();
+    runner.wait().unwrap();
+    sandbox.loophook(&["status"]).says("loophook run --continue");
+    sandbox.loophook(&["run", "--continue", "--max-iterations", "99"]).exits(2);
+    let report = sandbox.loophook(&["run", "--continue", "--json"]).ok().json();
+    assert!(!is_alive(&left));
+    assert_eq!(launches(&sandbox), ["script:", "script:s1", "script:s1"]);
+    assert_eq!(report["tokens"], 200);
+}
+
+#[test]
+fn carrying_on_starts_with_a_new_check() {
+    let sandbox = with_agent(&format!("{LINGERS}; wait"));
+    let (mut runner, _) = start_and_wait(&sandbox);
+    runner.kill().unwrap();
+    runner.wait().unwrap();
+    sandbox.write("fixed", "");
+    sandbox.loophook(&["run", "--continue"]).ok();
+    assert_eq!(launches(&sandbox).len(), 1);
+}
