@@ -62,7 +62,7 @@ impl Route<'_> {
         let Self { host, name } = self;
         match host {
             Host::Claude => format!("{program} hook --route {name}"),
-            // Gemini CLI takes the shell's "not found" for a block, and would retry for ever.
+            // Gemini CLI takes the shell's "not found" for a block, even of a prompt.
             Host::Gemini => format!("{program} hook --host {host} --route {name}; exit 0"),
             Host::Codex | Host::Cursor => format!("{program} hook --host {host} --route {name}"),
         }

@@ -111,6 +111,21 @@ fn gemini_arms_by_its_skill_tool_is_gated_and_blocks() {
 }
 
 #[test]
+#[ignore = "needs Codex and Gemini CLI"]
+fn a_token_budget_holds_in_both() {
+    for host in ["codex", "gemini"] {
+        let sandbox = project(host);
+        sandbox.loophook(&["new", "dear", "--check", "false", "--set", "budget.tokens=100"]).ok();
+        let agent = match host {
+            "codex" => codex(&sandbox, "$me-loop-dear", three_passes()),
+            _ => sandbox.gemini("/me-loop-dear", three_passes()),
+        };
+        let run = agent.run();
+        assert_eq!(runs(&sandbox), json!([["over-budget", 1]]), "{:#?}", run.output);
+    }
+}
+
+#[test]
 #[ignore = "needs Gemini CLI"]
 fn a_missing_binary_does_not_trap_gemini() {
     let sandbox = project("gemini");
