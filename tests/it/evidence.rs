@@ -101,7 +101,7 @@ fn the_corpus_is_read_as_labelled() {
 
 #[test]
 fn the_captures_are_read_as_labelled() {
-    check("captures", 116);
+    check("captures", 159);
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn a_tool_is_recognised_behind_a_script() {
     let sandbox = Sandbox::without_git("project");
     for set in ["corpus", "captures"] {
         let counted = |case: &Case| case.passed.is_some() && case.report.is_none();
-        // These two are told from a pass by a flag in the command.
+        // Only a flag in the command tells this one from a pass.
         let needs_its_command = |case: &Case| case.file == "node-24/no_match.txt";
         let decided = |case: &Case| case.decidable != Some(false) && !needs_its_command(case);
         for case in cases(set).into_iter().filter(counted).filter(decided) {

@@ -46,13 +46,17 @@ fn is_alarm(line: &str) -> bool {
 /// Blank lines and the runner's own stack frames say nothing about the project.
 fn is_worth_reading(line: &str) -> bool {
     const FOREIGN: &[&str] =
-        &["node:", "node_modules/", "(<anonymous>)", "org.junit.", "java.base/"];
+        &["node:", "node_modules/", "(<anonymous>)", "org.junit.", "java.base/", "/rustc/"];
     let line = line.trim_start_matches([' ', '\t', '#']);
     let is_frame =
         line.starts_with_any(&["at ", "❯ "]) || line.ends_with(')') && line.contains("(node:");
-    !(line.is_empty()
-        || is_frame && line.contains_any(FOREIGN)
-        || line.starts_with("note: run with"))
+    !(line.is_empty() || is_frame && line.contains_any(FOREIGN) || is_backtrace_talk(line))
+}
+
+fn is_backtrace_talk(line: &str) -> bool {
+    let is_runtime = |[_, frame]: [&str; 2]| frame.starts_with_any(&["core::", "std::", "__rustc"]);
+    line.starts_with_any(&["note: run with", "note: Some details are omitted"])
+        || line.scan("{n}: {}").is_some_and(is_runtime)
 }
 
 fn fit<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {

@@ -11,6 +11,7 @@ mod junit;
 mod missing;
 mod run;
 mod scan;
+mod streams;
 mod tools;
 mod verdict;
 
@@ -40,7 +41,7 @@ pub struct Output<'a> {
 /// A reading, and what only a person who asks about it needs.
 pub struct Explanation {
     pub reading: Reading,
-    /// The failing tests without their files, modules and suites.
+    /// The failing tests without their files, modules and suites, and the broken rules.
     pub short_names: Vec<String>,
     /// The tool printed no totals, so the counts are our own.
     pub tallied: bool,
@@ -52,7 +53,7 @@ pub fn read(output: &Output) -> Reading {
 
 pub fn explain(output: &Output) -> Explanation {
     let text = plain(output.text.trim_start_matches('\u{feff}'));
-    let text = tools::go::from_json(&text).map_or(text, Into::into);
+    let text = streams::untangle(&text).map_or(text, Into::into);
     let output = Output { text: &text, ..*output };
     let command = Command::parse(output.command, &text);
 

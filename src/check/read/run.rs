@@ -168,6 +168,13 @@ impl Run {
         self.record(Status::Failed, name);
     }
 
+    /// Records a failed hook or suite. It is no test and keeps tests from running, so the names
+    /// and counts are not those of the suite.
+    pub fn fail_fixture(&mut self, name: impl Into<String>) {
+        self.fail(name);
+        self.build_error = true;
+    }
+
     /// Adds one result to the counts, for a tool that prints no totals.
     pub fn count(&mut self, status: Status) {
         let one = |wanted| u64::from(status == wanted);

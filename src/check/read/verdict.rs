@@ -93,6 +93,7 @@ impl<'a> Case<'a> {
     fn new(output: &'a Output<'a>, command: &'a Command<'a>, runs: Vec<Run>) -> Self {
         let tests = |tool: &Tool| tool.kind != Kind::Lint;
         let saw_tests = runs.iter().any(|run| tests(run.tool));
+        let stopped_at_lint = runs.iter().any(|run| !run.failing.is_empty() && !run.build_error);
         let called = TOOLS.iter().copied().filter(|tool| command.runs(tool));
         let tools: Vec<_> = called.chain(runs.iter().map(|run| run.tool)).collect();
         let mut case = Self {
@@ -101,16 +102,14 @@ impl<'a> Case<'a> {
             tests: Run::new(&junit::TOOL, 0..0),
             lint: Run::new(&junit::TOOL, 0..0),
             tools: distinct(tools.iter().map(|tool| tool.name.to_owned()).collect()),
-            runs_tests: tools.iter().any(|tool| tests(tool)),
+            runs_tests: saw_tests || tools.iter().any(|tool| tests(tool)) && !stopped_at_lint,
             saw_tests,
             short_names: Vec::new(),
             test_output: Vec::new(),
         };
         for run in runs {
-            if tests(run.tool) == case.runs_tests {
-                let short = run.failing.iter().map(|name| (run.tool.short_name)(name).to_owned());
-                case.short_names.extend(short);
-            }
+            let short = run.failing.iter().map(|name| (run.tool.short_name)(name).to_owned());
+            case.short_names.extend(short);
             if run.finished && run.counts.passed > Some(0) && !run.has_failed() {
                 case.test_output.push(run.span.clone());
             }

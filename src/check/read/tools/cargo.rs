@@ -20,6 +20,7 @@ fn read(log: &Log, runs: &mut Runs) {
     let mut section = Section::Results;
     // A test whose result has yet to be printed.
     let mut running = None;
+    let mut in_panic = false;
     for line in log.lines() {
         if let Some([count]) = line.scan("running {n} tests").or(line.scan("running {n} test")) {
             runs.begin(line).announced = Some(count.number());
@@ -56,12 +57,21 @@ fn read(log: &Log, runs: &mut Runs) {
         } else if let Some([test, result]) = line.scan("test {} ...{}") {
             match status(result.trim_start()) {
                 Some(status) => runs.current(line).record(status, name(test)),
-                None => running = running.or(Some(test)),
+                None => running = Some(test),
             }
         } else if let Some(status) = status(line).filter(|_| running.is_some()) {
             runs.current(line).record(status, name(running.take().unwrap_or_default()));
         } else if let Some([test]) = line.scan("{} --- FAILED") {
             runs.current(line).fail(name(test));
+        } else if let Some([test]) = line.scan("thread '{}'{} has overflowed its stack") {
+            running = Some(test);
+            runs.current(line).quote(line);
+        } else if section == Section::Results && runs.is_open() {
+            // With `--nocapture`, a panic is printed where it happens.
+            in_panic = line.contains(" panicked at ") || in_panic && !line.is_empty();
+            if in_panic {
+                runs.current(line).quote(line);
+            }
         }
     }
 }

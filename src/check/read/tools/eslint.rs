@@ -8,7 +8,7 @@ pub const TOOL: Tool = Tool {
     name: "eslint",
     kind: Kind::Lint,
     commands: &["eslint"],
-    marks: &[" problem (", " problems (", "  error  ", "\nESLint: "],
+    marks: &[" problem (", " problems (", "  error  ", "too many warnings", "\nESLint: "],
     read,
     short_name: |name| name,
 };

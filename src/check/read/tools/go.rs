@@ -15,33 +15,6 @@ pub const TOOL: Tool = Tool {
     short_name: |name| name.after_last(" ").after_last("/"),
 };
 
-/// The plain output inside `go test -json`.
-pub fn from_json(text: &str) -> Option<String> {
-    #[derive(serde::Deserialize)]
-    #[serde(rename_all = "PascalCase")]
-    struct Event {
-        #[serde(rename = "Action")]
-        _action: String,
-        #[serde(default)]
-        package: String,
-        #[serde(default)]
-        output: String,
-    }
-
-    if !text.contains("\"Action\":\"") {
-        return None;
-    }
-    // Packages run side by side, and their events interleave.
-    let mut packages = std::collections::BTreeMap::<String, String>::new();
-    for line in text.split_inclusive('\n') {
-        match serde_json::from_str::<Event>(line) {
-            Ok(event) => packages.entry(event.package).or_default().push_str(&event.output),
-            Err(_) => packages.entry(String::new()).or_default().push_str(line),
-        }
-    }
-    Some(packages.into_values().collect())
-}
-
 #[derive(Default)]
 struct Package<'a> {
     /// With `-v`, the test that is speaking and what each has said before its result.
@@ -80,7 +53,7 @@ fn read(log: &Log, runs: &mut Runs) {
             }
         } else if let Some((verdict, name, rest)) = package_line(line) {
             let concluded = std::mem::take(&mut package).concluded;
-            let run = runs.close(line);
+            let run = runs.current(line);
             for test in run.failing.iter_mut().chain(&mut run.passing).chain(&mut run.skipping) {
                 *test = format!("{name} {test}");
             }
@@ -97,6 +70,7 @@ fn read(log: &Log, runs: &mut Runs) {
             if !verbose {
                 run.counts = Counts { failed: run.counts.failed, ..Counts::default() };
             }
+            runs.close(line);
         } else if line == "PASS" || line == "FAIL" {
             (package.concluded, package.in_failure, package.speaker) = (true, false, None);
             if line == "FAIL" {

@@ -1,4 +1,4 @@
-//! Mocha's spec and dot reporters. The failures follow the summary.
+//! Mocha's spec, dot and JSON reporters. The failures follow the summary.
 
 use super::{Kind, Tool};
 use crate::check::read::run::{Counts, Log, Outline, Run, Runs, Status};
@@ -8,7 +8,7 @@ pub const TOOL: Tool = Tool {
     name: "mocha",
     kind: Kind::Tests,
     commands: &["mocha", "_mocha"],
-    marks: &[" passing (", " failing\n", " pending\n", "Error: No test files found"],
+    marks: &[" passing (", " failing\n", " pending\n", "    ✔ ", "Error: No test files found"],
     read,
     short_name: |name| name.after_last(" > "),
 };
@@ -42,7 +42,12 @@ fn read(log: &Log, runs: &mut Runs) {
         {
             failures_to_come = failures_to_come.saturating_sub(1);
             let run = runs.latest(line);
-            run.fail(failure_name(log, line));
+            let name = failure_name(log, line);
+            if name.contains("\" hook") {
+                run.fail_fixture(name)
+            } else {
+                run.fail(name)
+            }
             run.quote(line);
             let body = log
                 .below(line)
@@ -58,10 +63,29 @@ fn read(log: &Log, runs: &mut Runs) {
             }
         } else if line.starts_with("Error: No test files found") {
             runs.close(line).empty = true;
+        } else if line.starts_with(" Exception during run: ") {
+            runs.current(line).did_not_build();
+        } else if line == "  \"stats\": {" && log.named {
+            let stats: String = log.below(line).take(8).collect();
+            let total = |key| stats.total_after(&[key]);
+            runs.finish(
+                line,
+                Counts::tests(total("\"passes\":"), total("\"failures\":"), total("\"pending\":")),
+            );
         } else if blanks >= 2 && line.indent() == 2 {
             (start, in_epilogue) = (Some(line), false);
         }
         blanks = 0;
+    }
+    // A listing with no summary after it.
+    if let Some(start) = start {
+        let listing =
+            || log.below(start).take_while(|line| line.is_empty() || line.starts_with("  "));
+        if listing().any(|line| line.starts_with("    ✔ ")) {
+            let run = runs.begin(start);
+            let failed = listing().filter_map(|line| line.trim_start().scan("{n}) {}"));
+            failed.for_each(|[_, test]| run.fail(test));
+        }
     }
 }
 

@@ -7,7 +7,7 @@ mod ctest;
 mod deno;
 mod dotnet;
 mod eslint;
-pub mod go;
+mod go;
 mod gradle;
 mod jest;
 mod maven;

@@ -18,7 +18,17 @@ fn read(log: &Log, runs: &mut Runs) {
         if line.fits("{}.py{}:{n}: error: {}") {
             let run = runs.current(line);
             run.quote(line);
-            match line.rsplit_once("  [").and_then(|(_, code)| code.strip_suffix(']')) {
+            // `--pretty` wraps a message, so its code may stand on a later line.
+            let wrapped = log
+                .below(line)
+                .take(5)
+                .take_while(|next| !next.contains(".py") && next.indent() == 0);
+            let mut message = [line].into_iter().chain(wrapped);
+            match message
+                .find_map(|part| part.strip_suffix(']')?.rsplit_once('['))
+                .map(|(_, code)| code)
+                .filter(|code| code.bytes().all(|b| b.is_ascii_lowercase() || b == b'-'))
+            {
                 Some("syntax") => run.did_not_build(),
                 // A module that is not there may be the environment's fault.
                 Some("import-not-found" | "import") | None => {

@@ -1,4 +1,4 @@
-//! The spec reporter of node's test runner. Its TAP reporter is read as TAP.
+//! The spec and dot reporters of node's test runner. Its TAP reporter is read as TAP.
 
 use super::{Kind, Tool};
 use crate::check::read::run::{Counts, Log, Outline, Run, Runs, Status};
@@ -17,6 +17,7 @@ fn read(log: &Log, runs: &mut Runs) {
     if !log.named && !log.text.contains_any(&["ℹ duration_ms ", "✖ failing tests:"]) {
         return;
     }
+    let is_dotted = log.command.has_word(|word| word == "--test-reporter=dot");
     let mut tree = Tree::default();
     let mut totals = Counts::default();
     let mut previous = &log.text[..0];
@@ -25,7 +26,11 @@ fn read(log: &Log, runs: &mut Runs) {
         let text = line.trim_start();
         if let Some([label, number]) = line.scan("ℹ {} {n}{}") {
             in_failure = false;
-            totals = totals + total(label, number.number());
+            totals = if label == "tests" {
+                Counts::default()
+            } else {
+                totals + total(label, number.number())
+            };
             if label == "duration_ms" {
                 let run = runs.current(line);
                 run.counts = std::mem::take(&mut totals);
@@ -33,6 +38,9 @@ fn read(log: &Log, runs: &mut Runs) {
                 runs.close(line);
                 in_recap = false;
             }
+        } else if is_dotted && !line.is_empty() && line.bytes().all(|dot| b".X".contains(&dot)) {
+            let run = runs.close(line);
+            (run.proved, run.fault) = (true, line.contains('X').then_some("a test failed"));
         } else if line == "✖ failing tests:" {
             in_recap = true;
         } else if let Some((status, title)) = result(text) {
@@ -141,6 +149,6 @@ impl<'a> Tree<'a> {
                 }
             }
         }
-        run.record(status, name);
+        if is_suite { run.fail_fixture(name) } else { run.record(status, name) }
     }
 }

@@ -51,10 +51,14 @@ struct State<'a> {
     dots: Counts,
     last_progress: Option<&'a str>,
     reached_the_end: bool,
+    /// The headings of the failures, which name them where the short summary is switched off.
+    headings: Vec<&'a str>,
 }
 
 fn read(log: &Log, runs: &mut Runs) {
     let mut state = State::default();
+    // The session that is waiting while one of its tests runs another.
+    let mut outer = None;
     for line in log.lines().filter(|line| !line.is_empty()) {
         if let Some(counts) = summary(line) {
             let announced = runs.is_open().then(|| runs.current(line).announced).flatten();
@@ -68,10 +72,14 @@ fn read(log: &Log, runs: &mut Runs) {
                 {
                     run.void = Some(Run::CUT_SHORT);
                 }
-                state = State { captured: runs.is_open(), ..State::default() };
+                if run.failing.is_empty() && !run.build_error && counts.failed > Some(0) {
+                    state.headings.iter().for_each(|heading| run.fail(heading_name(heading)));
+                }
+                state = outer.take().unwrap_or_default();
             }
         } else if let Some(title) = banner(line, '=') {
             if title == "test session starts" {
+                outer = Some(std::mem::take(&mut state)).filter(|_| runs.is_open());
                 runs.begin(line);
             }
             state.captured = false;
@@ -85,6 +93,11 @@ fn read(log: &Log, runs: &mut Runs) {
         {
             state.captured = false;
             runs.current(line).quote(title);
+            if title.starts_with("ERROR collecting ") {
+                runs.current(line).did_not_build();
+            } else {
+                state.headings.push(title);
+            }
         } else if let Some(title) = banner(line, '!') {
             interruption(title, line, runs);
         } else if banner(line, '-').is_some_and(|title| title.starts_with("Captured ")) {
@@ -98,7 +111,10 @@ fn read(log: &Log, runs: &mut Runs) {
             state.section = Section::Failures;
         } else if state.section == Section::Failures {
             let run = runs.current(line);
-            if line.starts_with("E ") && !state.captured { run.quote(line) } else { run.show(line) }
+            // `--tb=native` has no `E` lines.
+            let is_error = line.starts_with("E ")
+                || line.before(": ").ends_with("Error") && line.indent() == 0;
+            if is_error && !state.captured { run.quote(line) } else { run.show(line) }
         } else if !state.captured {
             result(line, log, &mut state, runs);
         }
@@ -225,6 +241,13 @@ fn node_id(text: &str) -> &str {
     let ends =
         ["] - ", "] PASSED", "] FAILED", "] ERROR", "] SKIPPED", "] XFAIL", "] XPASS", "] <- "];
     ends.iter().filter_map(|end| text.find(end)).min().map_or(text, |end| &text[..=end])
+}
+
+/// `ERROR at setup of TestCalc.test_adds[1.5]` is `TestCalc::test_adds[1.5]`.
+fn heading_name(heading: &str) -> String {
+    let name = heading.scan("ERROR at {} of {}").map_or(heading, |[_, name]| name);
+    let (path, parameters) = name.split_at(name.before("[").len());
+    path.replace('.', "::") + parameters
 }
 
 fn short_name(name: &str) -> &str {

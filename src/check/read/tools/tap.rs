@@ -28,7 +28,7 @@ pub const TOOL: Tool = Tool {
 fn read(log: &Log, runs: &mut Runs) {
     let mut tree = Tree::default();
     let mut previous = &log.text[..0];
-    let mut in_failure = false;
+    let (mut in_failure, mut in_yaml) = (false, false);
     // The number of the last result at the margin, and the totals that were printed after the plan.
     let mut reached = 0;
     let mut totals = Counts::default();
@@ -94,7 +94,8 @@ fn read(log: &Log, runs: &mut Runs) {
                     runs.close(line);
                 }
             }
-        } else if in_failure && line.starts_with(['#', ' ']) {
+        } else if in_failure && (in_yaml || line.starts_with(['#', ' '])) {
+            in_yaml = text == "---" || in_yaml && text != "...";
             if !text.starts_with_any(&[
                 "duration_ms:",
                 "type:",

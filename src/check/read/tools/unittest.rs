@@ -1,5 +1,7 @@
 //! Python's unittest, and Django's runner. A test with several failing subtests is one name.
 
+use std::collections::HashSet;
+
 use super::{Kind, Tool};
 use crate::check::read::run::{Counts, Log, Runs, Status};
 use crate::check::read::scan::Scan;
@@ -8,10 +10,13 @@ pub const TOOL: Tool = Tool {
     name: "unittest",
     kind: Kind::Tests,
     commands: &["unittest", "manage.py test"],
-    marks: &["\nRan ", "\nOK", "FAILED (", "\nFAIL: ", "\nERROR: "],
+    marks: &[RULE, "\nRan ", "\nOK", "FAILED (", "\nFAIL: ", "\nERROR: ", ") ... "],
     read,
     short_name: |name| name.after_last("."),
 };
+
+/// The line above the summary.
+const RULE: &str = "----------------------------------------------------------------------";
 
 fn read(log: &Log, runs: &mut Runs) {
     let mut ran = None;
@@ -20,7 +25,9 @@ fn read(log: &Log, runs: &mut Runs) {
     let mut running = None;
     let mut dots_failed = None;
     for line in log.lines().filter(|line| !line.is_empty()) {
-        if let Some([count]) = line.scan("Ran {n} test{} in {n}.{n}s") {
+        if let Some([count]) = line.scan("Ran {n} test{} in {n}.{n}s")
+            && log.above(line).next().is_none_or(|above| above.ends_with(RULE))
+        {
             (ran, in_failure, dots_failed) = (Some(count.number()), false, None);
             runs.current(line);
         } else if is_verdict(line)
@@ -36,10 +43,12 @@ fn read(log: &Log, runs: &mut Runs) {
             && log.above(line).next().is_none_or(|above| above.starts_with("======"))
         {
             let run = runs.current(line);
-            if name.contains("unittest.loader.") {
-                run.did_not_build()
-            } else {
-                run.fail(name)
+            match name {
+                _ if name.contains("unittest.loader.") => run.did_not_build(),
+                _ if name.after_last(".").starts_with_any(&["setUp", "tearDown"]) => {
+                    run.fail_fixture(name)
+                }
+                _ => run.fail(name),
             }
             run.quote(line);
             in_failure = true;
@@ -65,7 +74,9 @@ fn read(log: &Log, runs: &mut Runs) {
             if let Some(status) = status(line.after_last(" ... "))
                 && let Some(name) = running.take().filter(|name| !name.contains("unittest.loader."))
             {
-                runs.current(line).record(status, name);
+                let run = runs.current(line);
+                run.opened = true;
+                run.record(status, name);
             }
         }
     }
@@ -83,11 +94,10 @@ fn finish(line: &str, ran: u64, runs: &mut Runs) {
     let skipped = line.total_after(&["skipped=", "expected failures="]);
     let run = runs.finish(line, Counts::out_of(ran, failed, skipped));
     // Subtests and class fixtures count as failures, but not as tests that ran.
-    let tests: std::collections::HashSet<_> = run.failing.iter().collect();
-    if run.failing.len() as u64 >= failed && !run.build_error {
-        let failed_tests =
-            tests.iter().filter(|name| !name.contains_any(&[".setUp", ".tearDown"])).count();
-        run.counts.passed = Some(ran.saturating_sub(failed_tests as u64 + skipped));
+    if run.failing.len() as u64 >= failed {
+        let tests = run.failing.iter().filter(|name| name.after_last(".").starts_with("test"));
+        let failed_tests = tests.collect::<HashSet<_>>().len() as u64;
+        run.counts.passed = Some(ran.saturating_sub(failed_tests + skipped));
     }
 }
 

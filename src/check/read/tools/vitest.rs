@@ -21,7 +21,7 @@ pub const TOOL: Tool = Tool {
 };
 
 fn read(log: &Log, runs: &mut Runs) {
-    let mut in_failure = false;
+    let (mut in_failure, mut in_suites) = (false, false);
     for line in log.lines() {
         let text = line.trim_start();
         let follows_files =
@@ -51,6 +51,8 @@ fn read(log: &Log, runs: &mut Runs) {
             run.fault = Some("coverage is below its threshold");
             run.quote(line);
         } else if line.starts_with("⎯") {
+            in_suites =
+                line.contains(" Failed Suites ") || in_suites && !line.contains(" Failed Tests ");
             in_failure = line.contains_any(&["Unhandled", "Uncaught"]);
             if in_failure {
                 runs.current(line).fault = Some("an error was thrown outside any test");
@@ -59,10 +61,10 @@ fn read(log: &Log, runs: &mut Runs) {
             line.strip_prefix(" FAIL  ").filter(|name| name.contains_any(&[" > ", " [ "]))
         {
             let run = runs.current(line);
-            if name.contains(" > ") {
-                run.fail(name.trim_start())
-            } else {
-                run.did_not_build()
+            match name.trim_start() {
+                file if !file.contains(" > ") => run.did_not_build(),
+                suite if in_suites => run.fail_fixture(suite),
+                test => run.fail(test),
             }
             run.quote(line);
             in_failure = true;

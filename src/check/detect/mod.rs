@@ -3,6 +3,9 @@
 //! What the project declares (a target, a recipe, a script) wins over what its language
 //! implies. A command that we build names every test and goes on after a failure.
 
+mod javascript;
+mod python;
+
 use std::path::Path;
 
 use serde_json::Value;
@@ -23,9 +26,9 @@ type Finder = fn(&Project, Detect) -> Option<Detected>;
 const FINDERS: &[Finder] = &[
     make,
     just,
-    package_script,
+    javascript::package_script,
     composer_script,
-    deno,
+    javascript::deno,
     cargo,
     go,
     maven,
@@ -34,8 +37,8 @@ const FINDERS: &[Finder] = &[
     dotnet,
     ruby,
     php,
-    python,
-    node_tool,
+    python::python,
+    javascript::node_tool,
 ];
 
 pub fn detect(kind: Detect, root: &Path) -> Option<Detected> {
@@ -129,94 +132,6 @@ fn just(project: &Project, kind: Detect) -> Option<Detected> {
     found(format!("just {kind}"), file).filter(|_| runs_bare)
 }
 
-fn package_manager(project: &Project) -> &'static str {
-    const LOCKS: [(&str, &str); 5] = [
-        ("pnpm-lock.yaml", "pnpm"),
-        ("yarn.lock", "yarn"),
-        ("bun.lock", "bun"),
-        ("bun.lockb", "bun"),
-        ("package-lock.json", "npm"),
-    ];
-    let package = project.json("package.json");
-    let declared = package["packageManager"].as_str().and_then(|pin| pin.split('@').next());
-    // A workspace keeps its lock file at the top of the repository.
-    let locked = || {
-        let depth = project.root.ancestors().position(|folder| folder.join(".git").exists());
-        let mut folders = project.root.ancestors().take(depth.unwrap_or_default() + 1);
-        folders.find_map(|folder| LOCKS.iter().find(|(lock, _)| folder.join(lock).exists()))
-    };
-    LOCKS.iter().find(|(_, name)| Some(*name) == declared).or_else(locked).map_or("npm", |l| l.1)
-}
-
-fn package_script(project: &Project, kind: Detect) -> Option<Detected> {
-    let names: &[&str] = match kind {
-        Detect::Test => &["test", "test:ci", "test:run", "test:once", "test:unit"],
-        Detect::Lint => &["lint", "lint:check", "lint:ci"],
-    };
-    let package = project.json("package.json");
-    let script = |name: &str| package["scripts"][name].as_str().filter(|s| runs_once(s));
-    let name = *names.iter().find(|name| script(name).is_some())?;
-    let command = match (package_manager(project), name) {
-        // `bun test` is Bun's own runner, not the script.
-        (manager, "test") if manager != "bun" => format!("{manager} test"),
-        (manager, name) => format!("{manager} run {name}"),
-    };
-    let body = script(name)?;
-    match body {
-        _ if body.contains("-scripts test") || body.contains("craco test") => {
-            found(format!("CI=true {command}"), "package.json")
-        }
-        "ng test" if command.starts_with("npm") => {
-            found(format!("{command} -- --watch=false"), "package.json")
-        }
-        "ng test" => found(format!("{command} --watch=false"), "package.json"),
-        _ => found(command, "package.json"),
-    }
-}
-
-/// Whether a script does some work and then ends: no placeholder, no watch mode.
-fn runs_once(script: &str) -> bool {
-    let steps = script.split(['&', ';', '|']).filter_map(|step| step.split_whitespace().next());
-    let works = steps.into_iter().any(|program| !matches!(program, "echo" | "exit" | "true" | ":"));
-    let watches = script.split_whitespace().any(|word| match word {
-        "-w" => ["mocha", "vitest", "tsc"].iter().any(|tool| script.starts_with(tool)),
-        "watch" | "nodemon" | "--ui" => true,
-        _ => matches!(word.trim_end_matches("=true"), "--watch" | "--watchAll"),
-    });
-    works && !watches
-}
-
-/// A tool that the project has set up but gave no usable script.
-fn node_tool(project: &Project, kind: Detect) -> Option<Detected> {
-    let tools: &[(&str, &str)] = match kind {
-        Detect::Test => &[("vitest", "vitest run"), ("jest", "jest"), ("mocha", "mocha")],
-        Detect::Lint => &[("eslint", "eslint ."), ("@biomejs/biome", "biome lint .")],
-    };
-    let package = project.json("package.json");
-    let depends =
-        |name| ["devDependencies", "dependencies"].iter().any(|k| package[k][name].is_string());
-    let manager = package_manager(project);
-    let exec = match manager {
-        "pnpm" => "pnpm exec",
-        "yarn" => "yarn run",
-        "bun" => "bun run",
-        _ => "npx --no-install",
-    };
-    if let Some((_, tool)) = tools.iter().find(|(name, _)| depends(*name)) {
-        return found(format!("{exec} {tool}"), "package.json");
-    }
-    match kind {
-        Detect::Test => {
-            found("bun test", project.first_of(&["bun.lock", "bun.lockb", "bunfig.toml"])?)
-        }
-        Detect::Lint => {
-            let is_config =
-                |name: &str| name.starts_with("eslint.config.") || name.starts_with(".eslintrc");
-            found(format!("{exec} eslint ."), project.names("", is_config).first()?)
-        }
-    }
-}
-
 fn composer_script(project: &Project, kind: Detect) -> Option<Detected> {
     project.json("composer.json")["scripts"].get(kind.as_str())?;
     found(format!("composer {kind}"), "composer.json")
@@ -232,14 +147,6 @@ fn php(project: &Project, kind: Detect) -> Option<Detected> {
     };
     let declared = || project.first_saying(&["composer.json"], "phpunit/phpunit");
     found(command, project.first_of(files).or_else(|| declared().filter(|_| kind == Detect::Test))?)
-}
-
-fn deno(project: &Project, kind: Detect) -> Option<Detected> {
-    let file = project.first_of(&["deno.json", "deno.jsonc"])?;
-    let config = project.json(file);
-    let task = &config["tasks"][kind.as_str()];
-    let has_task = task.as_str().or(task["command"].as_str()).is_some_and(runs_once);
-    found(if has_task { format!("deno task {kind}") } else { format!("deno {kind}") }, file)
 }
 
 fn cargo(project: &Project, kind: Detect) -> Option<Detected> {
@@ -331,99 +238,5 @@ fn ruby(project: &Project, kind: Detect) -> Option<Detected> {
     found(format!("{exec}rake test"), project.first_saying(&["Rakefile"], "TestTask")?)
 }
 
-fn python(project: &Project, kind: Detect) -> Option<Detected> {
-    const SETTINGS: &[&str] = &[
-        "pyproject.toml",
-        "setup.cfg",
-        "tox.ini",
-        "setup.py",
-        "Pipfile",
-        "requirements-dev.txt",
-        "requirements.txt",
-    ];
-    if kind == Detect::Lint {
-        let ruff = project
-            .first_of(&["ruff.toml", ".ruff.toml"])
-            .or_else(|| project.first_saying(SETTINGS, "ruff"));
-        let flake8 =
-            || project.first_of(&[".flake8"]).or_else(|| project.first_saying(SETTINGS, "flake8"));
-        return match (ruff, flake8()) {
-            (None, Some(file)) => found(python_tool(project, "flake8"), file),
-            (file, _) => {
-                found(python_tool(project, "ruff check ."), file.or(project.first_of(SETTINGS))?)
-            }
-        };
-    }
-    let pytest = python_tool(project, "pytest -v");
-    let configured =
-        project.first_of(&["pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py"]);
-    if let Some(file) = configured.or_else(|| project.first_saying(SETTINGS, "pytest")) {
-        return found(pytest, file);
-    }
-    let python = python_tool(project, "python");
-    if project.has("manage.py") {
-        return found(format!("{python} manage.py test -v 2"), "manage.py");
-    }
-    let is_test = |name: &str| {
-        name.ends_with("_test.py") || (name.starts_with("test") && name.ends_with(".py"))
-    };
-    let (folder, tests) = ["tests/", "test/", "", "tests/unit/"]
-        .into_iter()
-        .map(|folder| (folder, project.names(folder, is_test)))
-        .find(|(_, tests)| !tests.is_empty())?;
-    let paths: Vec<_> = tests.iter().map(|name| format!("{folder}{name}")).collect();
-    let plain_unittest = |path: &String| {
-        let source = project.text(path);
-        !path.ends_with("_test.py")
-            && source.contains("TestCase")
-            && !source.contains("pytest")
-            && !source.contains("\ndef test")
-    };
-    let command = match folder {
-        _ if !paths.iter().all(plain_unittest) => pytest,
-        _ if folder.is_empty() || project.has(&format!("{folder}__init__.py")) => {
-            format!("{python} -m unittest -v")
-        }
-        _ => format!("{python} -m unittest discover -v -s {folder}"),
-    };
-    found(command, paths.first()?)
-}
-
-/// Runs a Python tool in the project's own environment, if it has one.
-fn python_tool(project: &Project, tool: &str) -> String {
-    let managers = [
-        ("uv.lock", "uv"),
-        ("poetry.lock", "poetry"),
-        ("pdm.lock", "pdm"),
-        ("Pipfile.lock", "pipenv"),
-    ];
-    if let Some((_, manager)) = managers.iter().find(|(lock, _)| project.has(lock)) {
-        return format!("{manager} run {tool}");
-    }
-    let interpreters = [
-        ".venv/bin/python",
-        "venv/bin/python",
-        ".venv/Scripts/python.exe",
-        "venv/Scripts/python.exe",
-    ];
-    let installed = || if cfg!(windows) { "python" } else { "python3" };
-    let program = tool.split(' ').next().unwrap_or(tool);
-    match project.first_of(&interpreters) {
-        Some(python) if tool == "python" => python.to_owned(),
-        Some(python) if program == "pytest" || project.has(&python.replace("python", program)) => {
-            format!("{python} -m {tool}")
-        }
-        None if tool == "python" => installed().to_owned(),
-        // `-m` puts the project on the import path, which a project without packaging relies on.
-        None if program == "pytest" && imports_from_root(project) => {
-            format!("{} -m {tool}", installed())
-        }
-        _ => tool.to_owned(),
-    }
-}
-
-fn imports_from_root(project: &Project) -> bool {
-    !project.has("conftest.py")
-        && !project.has("tests/__init__.py")
-        && (project.has("tests") || project.has("test"))
-}
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,100 @@
+//! The commands of npm, pnpm, yarn, bun and deno projects.
+
+use super::{Detected, Project, found};
+use crate::model::definition::Detect;
+
+fn package_manager(project: &Project) -> &'static str {
+    const LOCKS: [(&str, &str); 5] = [
+        ("pnpm-lock.yaml", "pnpm"),
+        ("yarn.lock", "yarn"),
+        ("bun.lock", "bun"),
+        ("bun.lockb", "bun"),
+        ("package-lock.json", "npm"),
+    ];
+    let package = project.json("package.json");
+    let declared = package["packageManager"].as_str().and_then(|pin| pin.split('@').next());
+    // A workspace keeps its lock file at the top of the repository.
+    let locked = || {
+        let depth = project.root.ancestors().position(|folder| folder.join(".git").exists());
+        let mut folders = project.root.ancestors().take(depth.unwrap_or_default() + 1);
+        folders.find_map(|folder| LOCKS.iter().find(|(lock, _)| folder.join(lock).exists()))
+    };
+    LOCKS.iter().find(|(_, name)| Some(*name) == declared).or_else(locked).map_or("npm", |l| l.1)
+}
+
+pub fn package_script(project: &Project, kind: Detect) -> Option<Detected> {
+    let names: &[&str] = match kind {
+        Detect::Test => &["test", "test:ci", "test:run", "test:once", "test:unit"],
+        Detect::Lint => &["lint", "lint:check", "lint:ci"],
+    };
+    let package = project.json("package.json");
+    let script = |name: &str| package["scripts"][name].as_str().filter(|s| runs_once(s));
+    let name = *names.iter().find(|name| script(name).is_some())?;
+    let command = match (package_manager(project), name) {
+        // `bun test` is Bun's own runner, not the script.
+        (manager, "test") if manager != "bun" => format!("{manager} test"),
+        (manager, name) => format!("{manager} run {name}"),
+    };
+    let body = script(name)?;
+    match body {
+        _ if body.contains("-scripts test") || body.contains("craco test") => {
+            found(format!("CI=true {command}"), "package.json")
+        }
+        "ng test" if command.starts_with("npm") => {
+            found(format!("{command} -- --watch=false"), "package.json")
+        }
+        "ng test" => found(format!("{command} --watch=false"), "package.json"),
+        _ => found(command, "package.json"),
+    }
+}
+
+/// Whether a script does some work and then ends: no placeholder, no watch mode.
+fn runs_once(script: &str) -> bool {
+    let steps = script.split(['&', ';', '|']).filter_map(|step| step.split_whitespace().next());
+    let works = steps.into_iter().any(|program| !matches!(program, "echo" | "exit" | "true" | ":"));
+    let watches = script.split_whitespace().any(|word| match word {
+        "-w" => ["mocha", "vitest", "tsc"].iter().any(|tool| script.starts_with(tool)),
+        "watch" | "nodemon" | "--ui" => true,
+        _ => matches!(word.trim_end_matches("=true"), "--watch" | "--watchAll"),
+    });
+    works && !watches
+}
+
+/// A tool that the project has set up but gave no usable script.
+pub fn node_tool(project: &Project, kind: Detect) -> Option<Detected> {
+    let tools: &[(&str, &str)] = match kind {
+        Detect::Test => &[("vitest", "vitest run"), ("jest", "jest"), ("mocha", "mocha")],
+        Detect::Lint => &[("eslint", "eslint ."), ("@biomejs/biome", "biome lint .")],
+    };
+    let package = project.json("package.json");
+    let depends =
+        |name| ["devDependencies", "dependencies"].iter().any(|k| package[k][name].is_string());
+    let manager = package_manager(project);
+    let exec = match manager {
+        "pnpm" => "pnpm exec",
+        "yarn" => "yarn run",
+        "bun" => "bun run",
+        _ => "npx --no-install",
+    };
+    if let Some((_, tool)) = tools.iter().find(|(name, _)| depends(*name)) {
+        return found(format!("{exec} {tool}"), "package.json");
+    }
+    match kind {
+        Detect::Test => {
+            found("bun test", project.first_of(&["bun.lock", "bun.lockb", "bunfig.toml"])?)
+        }
+        Detect::Lint => {
+            let is_config =
+                |name: &str| name.starts_with("eslint.config.") || name.starts_with(".eslintrc");
+            found(format!("{exec} eslint ."), project.names("", is_config).first()?)
+        }
+    }
+}
+
+pub fn deno(project: &Project, kind: Detect) -> Option<Detected> {
+    let file = project.first_of(&["deno.json", "deno.jsonc"])?;
+    let config = project.json(file);
+    let task = &config["tasks"][kind.as_str()];
+    let has_task = task.as_str().or(task["command"].as_str()).is_some_and(runs_once);
+    found(if has_task { format!("deno task {kind}") } else { format!("deno {kind}") }, file)
+}

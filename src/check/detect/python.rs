@@ -1,0 +1,99 @@
+//! The commands of Python projects, run in the project's own environment.
+
+use super::{Detected, Project, found};
+use crate::model::definition::Detect;
+
+pub fn python(project: &Project, kind: Detect) -> Option<Detected> {
+    const SETTINGS: &[&str] = &[
+        "pyproject.toml",
+        "setup.cfg",
+        "tox.ini",
+        "setup.py",
+        "Pipfile",
+        "requirements-dev.txt",
+        "requirements.txt",
+    ];
+    if kind == Detect::Lint {
+        let ruff = project
+            .first_of(&["ruff.toml", ".ruff.toml"])
+            .or_else(|| project.first_saying(SETTINGS, "ruff"));
+        let flake8 =
+            || project.first_of(&[".flake8"]).or_else(|| project.first_saying(SETTINGS, "flake8"));
+        return match (ruff, flake8()) {
+            (None, Some(file)) => found(python_tool(project, "flake8"), file),
+            (file, _) => {
+                found(python_tool(project, "ruff check ."), file.or(project.first_of(SETTINGS))?)
+            }
+        };
+    }
+    let pytest = python_tool(project, "pytest -v");
+    let configured =
+        project.first_of(&["pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py"]);
+    if let Some(file) = configured.or_else(|| project.first_saying(SETTINGS, "pytest")) {
+        return found(pytest, file);
+    }
+    let python = python_tool(project, "python");
+    if project.has("manage.py") {
+        return found(format!("{python} manage.py test -v 2"), "manage.py");
+    }
+    let is_test = |name: &str| {
+        name.ends_with("_test.py") || (name.starts_with("test") && name.ends_with(".py"))
+    };
+    let (folder, tests) = ["tests/", "test/", "", "tests/unit/"]
+        .into_iter()
+        .map(|folder| (folder, project.names(folder, is_test)))
+        .find(|(_, tests)| !tests.is_empty())?;
+    let paths: Vec<_> = tests.iter().map(|name| format!("{folder}{name}")).collect();
+    let plain_unittest = |path: &String| {
+        let source = project.text(path);
+        !path.ends_with("_test.py")
+            && source.contains("TestCase")
+            && !source.contains("pytest")
+            && !source.contains("\ndef test")
+    };
+    let command = match folder {
+        _ if !paths.iter().all(plain_unittest) => pytest,
+        _ if folder.is_empty() || project.has(&format!("{folder}__init__.py")) => {
+            format!("{python} -m unittest -v")
+        }
+        _ => format!("{python} -m unittest discover -v -s {folder}"),
+    };
+    found(command, paths.first()?)
+}
+
+/// Runs a Python tool in the project's own environment, if it has one.
+fn python_tool(project: &Project, tool: &str) -> String {
+    const MANAGERS: [(&str, &str); 4] = [
+        ("uv.lock", "uv"),
+        ("poetry.lock", "poetry"),
+        ("pdm.lock", "pdm"),
+        ("Pipfile.lock", "pipenv"),
+    ];
+    const INTERPRETERS: &[&str] = &[
+        ".venv/bin/python",
+        "venv/bin/python",
+        ".venv/Scripts/python.exe",
+        "venv/Scripts/python.exe",
+    ];
+    let program = tool.split(' ').next().unwrap_or(tool);
+    let manager = MANAGERS.iter().find(|(lock, _)| project.has(lock));
+    let installed = if cfg!(windows) { "python" } else { "python3" };
+    let has_program = |python: &&str| project.has(&python.replace("python", program));
+    match (project.first_of(INTERPRETERS).filter(has_program), manager) {
+        (Some(python), _) if tool == "python" => python.to_owned(),
+        (Some(python), _) => format!("{python} -m {tool}"),
+        (None, Some((_, manager))) => format!("{manager} run {tool}"),
+        _ if tool == "python" => installed.to_owned(),
+        // `-m` puts the project on the import path, which one without packaging relies on.
+        _ if program == "pytest" && !has_own_interpreter(program, installed) => {
+            format!("{installed} -m {tool}")
+        }
+        _ => tool.to_owned(),
+    }
+}
+
+/// Whether the program was installed apart from the default Python, as pipx does it.
+fn has_own_interpreter(program: &str, python: &str) -> bool {
+    let folder = |name| Some(which::which(name).ok()?.parent()?.to_owned());
+    folder(program).is_some_and(|own| Some(own) != folder(python))
+}
