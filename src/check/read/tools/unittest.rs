@@ -34,7 +34,8 @@ fn read(log: &Log, runs: &mut Runs) {
             && let Some(ran) = ran.take()
         {
             finish(line, ran, runs);
-        } else if line.fits("FAILED ({}={n})") {
+        } else if line.fits("FAILED ({}={n})") && log.above(line).all(str::is_empty) {
+            // The verdict is all that is left of the output.
             runs.close(line).fault = Some("a test failed");
         } else if let Some([_, test]) = line
             .scan("{}: {}")
