@@ -117,7 +117,7 @@ fn check_and_block_work_unasked_from_inside_the_sandbox() {
         shell("loophook block \"It's the key: I don't have it\""),
         say("I am stuck."),
     ];
-    let run = sandbox.claude("/me:loop:green", steps).allow("").run();
+    let run = sandbox.claude("/me:loop:green", steps).allow("Bash(bash probe.sh)").run();
     assert!(
         sandbox.exists("inside") && !sandbox.home.join("outside").exists(),
         "no sandbox: {}",
