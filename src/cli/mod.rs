@@ -12,6 +12,7 @@ mod disarm;
 mod doctor;
 mod down;
 mod explain;
+mod help;
 mod import;
 mod install;
 mod list;
@@ -34,7 +35,7 @@ mod which;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::runner::relay;
 use crate::sys::console;
@@ -121,10 +122,15 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    relay::forward().unwrap_or_else(|| dispatch(Cli::parse().command)).unwrap_or_else(|error| {
+    relay::forward().unwrap_or_else(|| dispatch(parse())).unwrap_or_else(|error| {
         console::error(format_args!("{error:#}"));
         ExitCode::FAILURE
     })
+}
+
+fn parse() -> Command {
+    let matches = help::grouped(Cli::command()).get_matches();
+    Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command
 }
 
 fn dispatch(command: Command) -> anyhow::Result<ExitCode> {

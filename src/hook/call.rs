@@ -122,6 +122,10 @@ impl Reply {
 impl Call {
     /// Notes what this call tells us of the host.
     pub fn introduce(&self, contact: &mut Contact) {
+        if !contact.seen {
+            contact.expects_prompt =
+                matches!(self.event, Event::SessionStart { is_compaction: false });
+        }
         contact.seen = true;
         match &self.event {
             Event::Invoke(invocation) => contact.expects_prompt |= invocation.may_precede_prompt,

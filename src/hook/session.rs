@@ -41,11 +41,9 @@ pub fn prompt(call: &Call, prompt: &str, run: &mut Run) -> Result<Reply> {
 
 /// After a restart or a compaction, the agent has forgotten the brief.
 pub fn start(call: &Call, is_compaction: bool, run: &mut Run) -> Result<Reply> {
-    let is_unstarted = run.record.state == State::Armed && run.record.iteration() == 0;
     let opens = Contact::update(run, |contact| {
         if !is_compaction {
             contact.forget_routes_but("start");
-            contact.expects_prompt = is_unstarted;
         }
         contact.opens("start", &call.route)
     })?;

@@ -86,11 +86,7 @@ impl PartialOrd for Score {
 impl fmt::Display for Score {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Adding zero turns -0 into 0.
-        write!(f, "{}", (self.points * 100.0).round() / 100.0 + 0.0)?;
-        match self.checks {
-            0 => Ok(()),
-            checks => write!(f, ", {} green", text::count(checks, "check")),
-        }
+        write!(f, "{}", (self.points * 100.0).round() / 100.0 + 0.0)
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{feedback, summary};
 use crate::model::journal::{Driver, Event, Pause, State};
 use crate::model::text;
-use crate::store::runs::Run;
+use crate::store::runs::{self, Run};
 use crate::store::sessions;
 use crate::sys::files;
 use crate::sys::process::{self, Exit, Tree};
@@ -19,6 +19,10 @@ const NOTIFY_TIME: Duration = Duration::from_secs(30);
 /// The session's live run. An ending that a crash left half done is finished on the way.
 pub fn live_run(session: &str) -> Result<Option<Run>> {
     let Some(id) = sessions::live_run(session)? else { return Ok(None) };
+    if !runs::folder()?.join(&id).exists() {
+        sessions::release(session, &id)?;
+        bail!("run {id} was deleted while it was live, and verified nothing; the session is free");
+    }
     let mut run = Run::open(&id)?;
     if run.record.state.is_live() {
         return Ok(Some(run));
@@ -42,21 +46,22 @@ pub fn disarm(session: &str, id: &str, reason: &str) -> Result<String> {
     }))
 }
 
-/// What follows an ending in the journal. The sentinel goes last, so that a crash repeats it.
+/// What follows an ending in the journal. Each step can be repeated after a crash, or by
+/// another process that has seen the ending; `notify` still hears of it once.
 pub(super) fn finish(run: &mut Run) -> Result<String> {
     let _finishing = run.lock("finish")?;
-    let arming = run.record.arming.clone();
-    let is_owed = sessions::live_run(&arming.session)?.as_ref() == Some(&arming.id);
-    let is_news = is_owed || run.record.state == State::Passed;
+    let (arming, state) = (run.record.arming.clone(), run.record.state);
+    files::write_atomic(&run.summary(), summary::render(run))?;
+    let announced = run.folder.join(format!("announced-{state}"));
+    let is_news = !announced.exists();
+    let has_failed = !matches!(state, State::Passed | State::Disarmed);
+    if is_news && has_failed && arming.driver == Driver::Host {
+        sessions::await_person(&arming.session, &arming.id)?;
+    }
+    sessions::release(&arming.session, &arming.id)?;
     if is_news {
-        files::write_atomic(&run.summary(), summary::render(run))?;
-        if arming.driver == Driver::Host
-            && !matches!(run.record.state, State::Passed | State::Disarmed)
-        {
-            sessions::await_person(&arming.session, &arming.id)?;
-        }
-        sessions::release(&arming.session, &arming.id)?;
         announce(run)?;
+        fs_err::write(announced, "")?;
     }
     Ok(feedback::ending(run))
 }

@@ -50,8 +50,13 @@ fn bullets(lines: impl IntoIterator<Item = String>) -> String {
 fn facts(run: &Run, definition: Option<&Definition>) -> Vec<String> {
     let (record, arming) = (&run.record, &run.record.arming);
     let last = record.last_pass();
-    let score = |pass: Option<&Pass>| {
-        pass.and_then(|pass| pass.score).map_or("none".into(), |score| score.to_string())
+    let is_contract = definition.is_some_and(|definition| definition.checks.len() > 1);
+    let score = |pass: Option<&Pass>| match pass.and_then(|pass| pass.score) {
+        Some(score) if is_contract => {
+            format!("{score} with {} green", text::count(score.checks, "check"))
+        }
+        Some(score) => score.to_string(),
+        None => "none".into(),
     };
     let best = record
         .best_pass()

@@ -68,6 +68,10 @@ impl Contact {
     /// Why a run that is armed may never be judged.
     pub fn doubt(run: &Run) -> Option<&'static str> {
         let contact = (run.record.state == State::Armed).then(|| Self::of(run))?;
+        let owner = super::sessions::live_run(&run.record.arming.session).ok().flatten();
+        if owner.as_deref() != Some(run.id()) {
+            return Some("its sentinel was removed, so nothing judges it; run `loophook disarm`");
+        }
         if contact.is_gone() {
             return Some("its session is gone; resume that, or run `loophook disarm`");
         }

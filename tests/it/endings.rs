@@ -201,6 +201,17 @@ fn an_ending_is_copied_and_announced() {
 }
 
 #[test]
+fn an_ending_is_announced_once_whoever_else_sees_it() {
+    let sandbox = Sandbox::new();
+    let session = sandbox.armed("true", &["notify=cat >> ../news"]);
+    let sentinel = sandbox.read(sandbox.state.join("sessions/s1"));
+    session.stop().shows_user("passed");
+    sandbox.write(sandbox.state.join("sessions/s1"), sentinel);
+    session.send_by("skill:a", "Stop", json!({})).allows();
+    assert_eq!(sandbox.read("../news").lines().count(), 1);
+}
+
+#[test]
 fn restore_brings_back_the_best_pass_and_saves_what_it_replaces() {
     let sandbox = Sandbox::new();
     sandbox.results("!a !b !c");

@@ -72,6 +72,20 @@ fn a_ruined_journal_traps_nobody() {
 }
 
 #[test]
+fn state_that_was_deleted_under_a_run_is_reported() {
+    let sandbox = Sandbox::new();
+    let session = about_to_pass(&sandbox);
+    std::fs::remove_dir_all(session.folder()).unwrap();
+    session.stop().allows().shows_user("was deleted while it was live");
+
+    let session = about_to_pass(&sandbox);
+    std::fs::remove_file(sandbox.state.join("sessions/s1")).unwrap();
+    sandbox.loophook(&["status"]).says("nothing judges it");
+    sandbox.loophook(&["disarm"]).ok();
+    session.is("disarmed", 0).reports("a person disarmed it");
+}
+
+#[test]
 fn a_journal_from_a_later_version_is_left_alone() {
     let sandbox = Sandbox::new();
     let session = about_to_pass(&sandbox);
