@@ -7,11 +7,13 @@ mod block;
 mod check;
 mod ci;
 mod completions;
+mod crew;
 mod demo;
 mod disarm;
 mod doctor;
 mod down;
 mod explain;
+mod export;
 mod help;
 mod import;
 mod install;
@@ -31,6 +33,7 @@ mod status;
 mod summary;
 mod task;
 mod uninstall;
+mod up;
 mod which;
 
 use std::process::ExitCode;
@@ -117,8 +120,12 @@ enum Command {
     Review(review::Args),
     /// Register repositories, read their plans, and act on single tasks
     Plan(plan::Args),
+    /// Start the supervisor, which carries out every plan
+    Up(up::Args),
     /// Stop the supervisor and everything that it started
     Down(down::Args),
+    /// Write a workflow that runs a loop or a plan on other machines
+    Export(export::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -164,10 +171,21 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Ci(args) => ci::run(args),
         Command::Review(args) => review::run(args),
         Command::Plan(args) => plan::run(args),
+        Command::Up(args) => up::run(args),
         Command::Down(args) => down::run(args),
+        Command::Export(args) => export::run(args),
     }
 }
 
 fn exit_status(is_success: bool) -> ExitCode {
     if is_success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// An agent that we launched must not launch agents, nor change the terms of its own work.
+fn refuse_launched_agent() -> anyhow::Result<()> {
+    anyhow::ensure!(
+        std::env::var_os(crate::run::select::SESSION_VARIABLE).is_none(),
+        "an agent that loophook launched cannot do this; use `loophook block`"
+    );
+    Ok(())
 }

@@ -7,13 +7,18 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use serde_json::json;
 
+use super::crew::CrewFlags;
 use crate::model::text::count;
+use crate::runner::Crew;
+use crate::runner::plan::dispatch::{self, Steps};
 use crate::runner::plan::repos::{self, PLAN_FILES};
 use crate::runner::plan::settings::{Settings, VerifyMode};
+use crate::runner::plan::shift::Shift;
 use crate::runner::plan::state::Plan;
-use crate::runner::plan::{self, ingest};
-use crate::sys::console;
+use crate::runner::plan::{self, handover, ingest};
 use crate::sys::git::Repository;
+use crate::sys::{console, process};
+use crate::tasks::plan::Status;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,6 +47,9 @@ enum Command {
         /// Only those that can start now
         #[arg(long)]
         ready: bool,
+        /// Print only their ids, as a JSON list
+        #[arg(long)]
+        ids: bool,
     },
     /// Show or change how tasks are verified and where they work
     Config(Config),
@@ -53,6 +61,15 @@ enum Command {
         /// The task's repository, by name or path
         #[arg(long)]
         repo: Option<String>,
+    },
+    /// Run one task in the foreground; exit 0 only if it is done
+    Dispatch(Dispatch),
+    /// Verify and merge what `dispatch --hand-back` left in a folder
+    Collect {
+        folder: PathBuf,
+        /// The repository, by name or path
+        #[arg(long, default_value = ".")]
+        repo: String,
     },
     /// Forget a repository. Its files, its plan and its branches stay
     Remove {
@@ -71,6 +88,20 @@ struct Which {
     repos: Vec<String>,
     #[arg(long, hide = true)]
     repo: Vec<String>,
+}
+
+#[derive(clap::Args)]
+struct Dispatch {
+    /// ID, or REPO:ID [default: the first that can start]
+    task: Option<String>,
+    /// The task's repository, by name or path
+    #[arg(long)]
+    repo: Option<String>,
+    /// Merge nothing: leave the result and the branch in this folder, for `plan collect`
+    #[arg(long, value_name = "DIR")]
+    hand_back: Option<PathBuf>,
+    #[command(flatten)]
+    crew: CrewFlags,
 }
 
 #[derive(clap::Args)]
@@ -99,11 +130,25 @@ struct Config {
 }
 
 pub fn run(Args { command, json }: Args) -> Result<ExitCode> {
+    if !matches!(command, Command::List { .. }) {
+        super::refuse_launched_agent()?;
+    }
     match command {
         Command::Discover { root } => discover(&root, json)?,
         Command::Scan(which) => scan(&which, json)?,
         Command::Ingest(which) => return ingest(&which, json),
-        Command::List { which, ready } => list(&which, ready, json)?,
+        Command::List { which, ready, ids } => list(&which, ready, ids, json)?,
+        Command::Dispatch(args) => return run_one(args, json),
+        Command::Collect { folder, repo } => {
+            process::catch_interrupts();
+            let (repo, crew) = (repos::find(&repo)?.name, Crew::default());
+            handover::collect(
+                &repo,
+                &folder,
+                &Shift::without_budget(&crew, &|line| console::note(line)),
+            )?;
+            list(&Which { repos: vec![repo], repo: Vec::new() }, false, false, json)?;
+        }
         Command::Config(config) => configure(config, json)?,
         Command::Answer { task, answer, repo } => {
             let name = repos::find_task(&task, repo.as_deref())?;
@@ -211,7 +256,7 @@ fn ingest(which: &Which, json: bool) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn list(which: &Which, ready: bool, json: bool) -> Result<()> {
+fn list(which: &Which, ready: bool, ids: bool, json: bool) -> Result<()> {
     let plans = which.plans()?;
     let mut views = plan::listing()?;
     views.retain(|view| plans.iter().any(|plan| plan.name == view.name));
@@ -219,8 +264,46 @@ fn list(which: &Which, ready: bool, json: bool) -> Result<()> {
         view.tasks.retain(|task| !ready || task.is_ready());
     }
     let tasks: Vec<_> = views.iter().flat_map(|view| &view.tasks).collect();
+    if ids {
+        return console::json(&tasks.iter().map(|task| &task.id).collect::<Vec<_>>());
+    }
     let reports: Vec<_> = views.iter().map(|view| view.report(true)).collect();
     report(json, &json!({"tasks": tasks}), reports.join("\n"))
+}
+
+fn run_one(args: Dispatch, json: bool) -> Result<ExitCode> {
+    process::catch_interrupts();
+    let crew = args.crew.crew();
+    crew.warnings()?.iter().for_each(console::warn);
+    let repo = args.repo.map(|repo| repos::find(&repo)).transpose()?.map(|plan| plan.name);
+    let named = args.task.map(|task| repos::find_task(&task, repo.as_deref())).transpose()?;
+    let name = dispatch::choose(named, repo.as_deref())?;
+    let plan = Plan::load(&name.repo)?;
+    if args.hand_back.is_some() && Settings::of(&plan)?.works_in_place() {
+        bail!(
+            "work in place has no branch to hand back; run `loophook plan config --in-place false`"
+        );
+    }
+    let steps = if args.hand_back.is_some() { Steps::Work } else { Steps::All };
+    let task = dispatch::carry_out(
+        &name,
+        &Shift::without_budget(&crew, &|line| console::note(line)),
+        steps,
+    )?;
+    let handed_back =
+        args.hand_back.map(|folder| handover::hand_back(&plan, &task, &folder)).transpose()?;
+    if json {
+        let tasks = plan::listing()?.into_iter().flat_map(|view| view.tasks);
+        console::json(
+            &tasks.into_iter().find(|view| view.repo == name.repo && view.id == name.id),
+        )?;
+    } else if handed_back == Some(true) {
+        console::say(format_args!("{name}: passed, and handed back"));
+    } else {
+        console::say(format_args!("{name}: {}", task.standing()));
+    }
+    let has_passed = task.status == Status::Done || handed_back == Some(true);
+    Ok(super::exit_status(has_passed))
 }
 
 fn configure(config: Config, json: bool) -> Result<()> {

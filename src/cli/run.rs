@@ -9,14 +9,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
+use super::crew::CrewFlags;
 use super::shape::Shape;
 use crate::model::definition::Mode;
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Driver, State};
 use crate::model::values::Span;
 use crate::run::{self, feedback, select};
-use crate::runner::provider::{self, Usage};
-use crate::runner::{self, Crew, Ledger, Options, Progress, Stop, Watch};
+use crate::runner::provider::Usage;
+use crate::runner::{self, Ledger, Options, Progress, Stop, Watch};
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 use crate::sys::{console, process};
@@ -29,35 +30,8 @@ pub struct Args {
     /// The loop; leave it out to make one from --check
     name: Option<String>,
 
-    /// The agent CLI to launch; `loophook doctor` lists them
-    #[arg(long, value_name = "P", default_value = provider::DEFAULT)]
-    provider: String,
-
-    /// The provider's model
-    #[arg(long, value_name = "M")]
-    model: Option<String>,
-
-    /// Another agent CLI for the checker and the monitor
-    #[arg(long, value_name = "P")]
-    checker_provider: Option<String>,
-
-    /// Start a new session for each pass, instead of resuming one
-    #[arg(long)]
-    fresh: bool,
-
-    /// A command that the agent may run besides the check
-    #[arg(long, value_name = "CMD")]
-    allow: Vec<String>,
-
-    /// Let the agent run anything but the human gates
-    #[arg(long)]
-    bypass_permissions: bool,
-
     /// Carry on a run whose runner died [default: this project's]
-    #[arg(long = "continue", value_name = "RUN", conflicts_with_all = [
-        "name", "provider", "model", "checker_provider", "fresh", "allow", "bypass_permissions",
-        "Shape",
-    ])]
+    #[arg(long = "continue", value_name = "RUN", conflicts_with_all = ["name", "CrewFlags", "Shape"])]
     carry_on: Option<Option<String>>,
 
     /// Print the ending as JSON
@@ -66,6 +40,9 @@ pub struct Args {
 
     #[command(flatten)]
     shape: Shape,
+
+    #[command(flatten)]
+    crew: CrewFlags,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -101,18 +78,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options)> {
-    ensure!(
-        std::env::var_os(select::SESSION_VARIABLE).is_none(),
-        "an agent that loophook launched cannot start another run; use `loophook block`"
-    );
-    let crew = Crew {
-        provider: args.provider.clone(),
-        model: args.model.clone(),
-        checker: args.checker_provider.clone(),
-        fresh: args.fresh,
-        bypass: args.bypass_permissions,
-        allow: args.allow.clone(),
-    };
+    super::refuse_launched_agent()?;
+    let crew = args.crew.crew();
     let (looped, stored) = args.shape.resolve(args.name.as_deref(), cwd)?;
     let warnings = crew.warnings()?;
     let definition = &looped.definition;

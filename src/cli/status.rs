@@ -16,6 +16,8 @@ use crate::model::journal::State;
 use crate::model::text;
 use crate::run::select;
 use crate::runner;
+use crate::runner::plan::{self, contract};
+use crate::runner::supervisor;
 use crate::store::contact::Contact;
 use crate::store::runs::{self, Run};
 use crate::sys::console;
@@ -93,18 +95,25 @@ pub fn run(args: Args) -> Result<ExitCode> {
         );
         return Ok(ExitCode::SUCCESS);
     }
-    let runs: Vec<Run> = match &args.session.session {
+    let mut runs: Vec<Run> = match &args.session.session {
         Some(session) => runs::matching(|arming| arming.session == *session)?.collect(),
         None if args.all => runs::matching(|_| true)?.collect(),
         None => select::in_project(&cwd)?.collect(),
     };
+    let (repos, supervisor) = (plan::listing()?, supervisor::status()?);
     if args.json {
-        console::json(
-            &json!({ "runs": runs.iter().map(Row::of).collect::<Vec<_>>(), "tasks": [] }),
-        )?;
-    } else {
+        let runs: Vec<_> = runs.iter().map(Row::of).collect();
+        let tasks: Vec<_> = repos.iter().flat_map(|repo| &repo.tasks).collect();
+        console::json(&json!({ "runs": runs, "tasks": tasks, "supervisor": supervisor }))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    // The report below speaks for the runs of a plan's tasks.
+    runs.retain(|run| args.all || !contract::is_of_a_task(run));
+    if !runs.is_empty() || repos.is_empty() {
         print_runs(&runs, args.all);
     }
+    repos.iter().for_each(|repo| console::say(repo.report(false)));
+    supervisor.iter().filter(|_| !repos.is_empty()).for_each(|status| console::say(status.line()));
     Ok(ExitCode::SUCCESS)
 }
 

@@ -56,7 +56,7 @@ pub fn conclude(run: &mut Run, reviewer: Reviewer, reply: &str) -> Result<String
 }
 
 /// The word after the last `VERDICT:` that starts a line.
-fn verdict(reply: &str) -> Option<String> {
+pub fn verdict(reply: &str) -> Option<String> {
     reply.lines().rev().find_map(|line| {
         let line = line.to_uppercase();
         let mut words = line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());

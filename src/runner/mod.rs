@@ -4,6 +4,7 @@ mod ask;
 pub mod branch_review;
 mod crew;
 mod drive;
+pub mod github;
 mod launch;
 mod ledger;
 mod limits;

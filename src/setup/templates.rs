@@ -35,6 +35,7 @@ const TEMPLATES: &[Template] = templates![
     "skills/me-loop-review-until-clean/SKILL.md",
     "skills/me-loop-test-until-green/SKILL.md",
     "skills/me-run-loop/SKILL.md",
+    "skills/me-run-plan/SKILL.md",
     "skills/me-setup-loop/SKILL.md",
     "skills/me-sync-loop/SKILL.md",
 ];

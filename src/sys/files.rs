@@ -196,6 +196,16 @@ impl Lock {
         }
     }
 
+    /// Like [`Self::try_acquire`], but outwaits those who only ask [`Self::is_held`].
+    pub fn acquire_soon(path: &Path) -> Result<Option<Self>> {
+        let mut lock = Ok(None);
+        super::process::wait_until(std::time::Duration::from_secs(2), || {
+            lock = Self::try_acquire(path);
+            !matches!(lock, Ok(None))
+        });
+        lock
+    }
+
     /// Whether some process holds the lock. Those who only ask do not see each other.
     pub fn is_held(path: &Path) -> bool {
         let probe = |file: std::fs::File| {

@@ -55,7 +55,7 @@ pub fn command(
         return Some(HOOKS.into());
     }
     written(command).filter_map(|word| place.resolve(word)).find_map(|path| {
-        if is_within(&path, place.state) {
+        if is_state(place, &path) {
             return Some(STATE.into());
         }
         let is_switch = is_settings(&path) && line.contains("disableAllHooks");
@@ -65,7 +65,7 @@ pub fn command(
 
 pub fn write(place: &Place, path: &Path, content: &str) -> Option<&'static str> {
     let path = place.absolute(path);
-    if is_within(&path, place.state) {
+    if is_state(place, &path) {
         return Some(STATE);
     }
     let packed: String = content.split_whitespace().collect();
@@ -78,6 +78,12 @@ pub fn write(place: &Place, path: &Path, content: &str) -> Option<&'static str> 
         settings_text(&path).is_none_or(|old| calls(content) >= calls(&old))
     };
     (is_settings(&path) && (is_switch || redirects || !keeps_us())).then_some(HOOKS)
+}
+
+/// A task's worktree lies in the state folder, but is the agent's to change.
+fn is_state(place: &Place, path: &Path) -> bool {
+    let is_in_worktree = is_within(place.root, &place.state.join("worktrees"));
+    is_within(path, place.state) && !(is_in_worktree && is_within(path, place.root))
 }
 
 /// The variables that a command changes for those after it.

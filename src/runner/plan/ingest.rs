@@ -198,7 +198,7 @@ fn resolve(plans: &mut [Plan], at: usize) -> Result<()> {
                 |whole| written.split(' ').map(one).collect::<Result<_, _>>().or(Err(whole));
             let names: Vec<_> =
                 one(written).map(|name| vec![name]).or_else(each_word).map_err(|cause| {
-                    anyhow!("{}: `{}` depends on {cause}", place(plan, task), task.id)
+                    anyhow!("{}: `{}` depends on {cause}", plan.place_of(task), task.id)
                 })?;
             resolved.extend(names.into_iter().flatten());
         }
@@ -235,7 +235,7 @@ fn refuse_cycles(plans: &[Plan], at: usize) -> Result<()> {
                 let names: Vec<_> = cycle.iter().chain([&next]).map(ToString::to_string).collect();
                 bail!(
                     "{}: a dependency cycle, {}; remove one link",
-                    place(plan, task),
+                    plan.place_of(task),
                     names.join(" -> ")
                 );
             }
@@ -243,8 +243,4 @@ fn refuse_cycles(plans: &[Plan], at: usize) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn place(plan: &Plan, task: &Task) -> String {
-    format!("{}:{}", plan.root.join(&task.file).display(), task.line)
 }

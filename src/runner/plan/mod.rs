@@ -1,17 +1,25 @@
 //! Written plans: their state, what is ready, and carrying out one task.
 
+pub mod contract;
+pub mod dispatch;
+pub mod handover;
 pub mod ingest;
+mod merge;
+pub mod planner;
+mod prompts;
+mod proposal;
 pub mod report;
 pub mod repos;
 pub mod schedule;
 pub mod settings;
+pub mod shift;
 pub mod state;
 
 use anyhow::{Result, bail};
 
 pub use report::listing;
 pub use repos::remove;
-use state::{Plan, TaskName};
+use state::{Plan, Stage, TaskName};
 
 use crate::sys::files::Lock;
 use crate::tasks::plan::Status;
@@ -29,27 +37,25 @@ pub fn answer(repo: &str, id: &str, answer: &str) -> Result<()> {
         let question = task.question.as_deref().unwrap_or_default();
         task.notes
             .push(format!("It was blocked: {question}\nA person answered: {}", answer.trim()));
+        // Work that has passed needs no agent again: only its merge was held up.
+        let passed = Some(task.stage.clone()).filter(|stage| matches!(stage, Stage::Merge(_)));
         task.release();
+        task.stage = passed.unwrap_or_default();
         Ok(())
     })?;
     Ok(())
 }
 
-/// Makes the `running` tasks whose worker has died pending again, and counts them.
-pub fn recover(plans: &[Plan]) -> Result<usize> {
-    let mut recovered = 0;
-    for plan in plans {
-        for task in plan.tasks.iter().filter(|task| task.status == Status::Running) {
-            let name = plan.name_of(task);
-            let Some(_claim) = Lock::try_acquire(&name.lock_file()?)? else { continue };
-            name.update(|task| {
-                if task.status == Status::Running {
-                    task.status = Status::Pending;
-                    recovered += 1;
-                }
-                Ok(())
-            })?;
-        }
+/// Makes the `running` tasks whose worker has died pending again.
+pub fn recover(plans: &[Plan]) -> Result<()> {
+    for name in plans.iter().flat_map(|plan| plan.running().map(|task| plan.name_of(task))) {
+        let Some(_claim) = Lock::try_acquire(&name.lock_file()?)? else { continue };
+        name.update(|task| {
+            if task.status == Status::Running {
+                task.status = Status::Pending;
+            }
+            Ok(())
+        })?;
     }
-    Ok(recovered)
+    Ok(())
 }

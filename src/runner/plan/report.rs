@@ -48,6 +48,8 @@ pub struct TaskView {
     pub waits_for: Vec<String>,
     pub question: Option<String>,
     pub run: Option<String>,
+    /// The agent CLI's own id of its session.
+    pub session: Option<String>,
     pub verified: Option<Verified>,
     pub tokens: u64,
     pub updated: Option<Timestamp>,
@@ -97,6 +99,7 @@ impl TaskView {
             waits_for: waits_for.map(|name| name.to_string()).collect(),
             question: task.question.clone().filter(|_| status == Status::Blocked),
             run: task.run.clone(),
+            session: task.conversation.as_ref().map(|conversation| conversation.id.clone()),
             verified: task.verified,
             tokens: task.tokens,
             updated: task.updated,
@@ -135,9 +138,12 @@ impl TaskView {
 }
 
 impl RepoView {
-    /// The morning report. Unless `in_full`, pending tasks and old work are only counted.
-    pub fn report(&self, in_full: bool) -> String {
-        const RECENT: usize = 20;
+    pub fn is_done(&self) -> bool {
+        self.tasks.iter().all(|task| task.status == Status::Done)
+    }
+
+    /// The counts, the tokens and the branch.
+    pub fn headline(&self) -> String {
         let mut facts = Vec::new();
         for standing in ["proven", "reviewed", "done", "blocked", "running", "pending"] {
             let tasks = self.tasks.iter().filter(|task| task.standing() == standing).count();
@@ -147,12 +153,13 @@ impl RepoView {
             facts.push("no tasks".to_owned());
         }
         let place = self.branch.map_or("in place".to_owned(), |branch| format!("branch {branch}"));
-        let mut lines = vec![format!(
-            "{}: {}; {}; {place}",
-            self.name,
-            facts.join(", "),
-            count(self.tokens, "token")
-        )];
+        format!("{}: {}; {}; {place}", self.name, facts.join(", "), count(self.tokens, "token"))
+    }
+
+    /// The morning report. Unless `in_full`, pending tasks and old work are only counted.
+    pub fn report(&self, in_full: bool) -> String {
+        const RECENT: usize = 20;
+        let mut lines = vec![self.headline()];
         lines.extend(self.problem.iter().map(|problem| format!("  problem: {problem}")));
         let older =
             self.tasks.iter().filter(|task| task.verified.is_some()).count().saturating_sub(RECENT);

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
+use super::contract;
 use super::state::{self, Plan, TaskName};
 use crate::model::text;
 use crate::runner::worktree;
@@ -167,6 +168,9 @@ pub fn remove(repo: &str) -> Result<()> {
     }
     if locks.iter().any(|path| Lock::is_held(path)) {
         bail!("an agent is at work in `{repo}`; stop it first with `loophook down`");
+    }
+    for task in &plan.tasks {
+        contract::abandon(&plan.name_of(task), "its plan was removed")?;
     }
     worktree::remove_all(&plan)?;
     fs_err::remove_file(state::state_file(repo)?)?;

@@ -63,7 +63,7 @@ pub fn next(plans: &[Plan], active: &[Job], policy: &Policy) -> Vec<Job> {
         let is_running =
             |name: &TaskName| plan.task(&name.id).is_some_and(|t| t.status == Status::Running);
         // A task that someone runs by hand takes up its repository too.
-        let running = plan.tasks.iter().filter(|task| task.status == Status::Running).count();
+        let running = plan.running().count();
         let starting = active.iter().filter(|job| job.repo() == plan.name);
         let busy = running
             + starting.filter(|job| !matches!(job, Job::Task(name) if is_running(name))).count();

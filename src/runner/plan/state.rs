@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::settings::Settings;
 use crate::model::values::words;
+use crate::runner::Conversation;
 use crate::store;
 use crate::sys::files::{self, Lock, TextFile};
 use crate::tasks::plan::{self as table, Role, Status};
@@ -54,6 +55,8 @@ pub struct Task {
     pub attempts: u32,
     /// The latest of them.
     pub run: Option<String>,
+    /// The agent's session, which the next attempt carries on.
+    pub conversation: Option<Conversation>,
     pub tokens: u64,
     /// `None` for a task that a person marked done.
     pub verified: Option<Verified>,
@@ -222,6 +225,15 @@ impl Plan {
         self.tasks.iter().find(|task| task.id.eq_ignore_ascii_case(id))
     }
 
+    pub fn running(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.iter().filter(|task| task.status == Status::Running)
+    }
+
+    /// `file:line` of a task's row.
+    pub fn place_of(&self, task: &Task) -> String {
+        format!("{}:{}", self.root.join(&task.file).display(), task.line)
+    }
+
     pub fn name_of(&self, task: &Task) -> TaskName {
         TaskName { repo: self.name.clone(), id: task.id.clone() }
     }
@@ -237,6 +249,17 @@ impl Task {
     /// Tells this task from a later one that reuses its id.
     pub fn digest(&self) -> String {
         files::sha256([&*self.id, &self.text, &self.acceptance].join("\n"))[..12].to_owned()
+    }
+
+    /// `proven`, `reviewed`, or the status with the question of a blocked task.
+    pub fn standing(&self) -> String {
+        match (self.verified, &self.question) {
+            (Some(verified), _) => verified.to_string(),
+            (None, Some(question)) if self.status == Status::Blocked => {
+                format!("blocked: {question}")
+            }
+            _ => self.status.to_string(),
+        }
     }
 
     /// Gives a blocked task a fresh start.

@@ -3,13 +3,21 @@
 //! It is alive exactly while it holds its lock. Everything that it starts inherits its mark,
 //! by which the next `up` or `down` ends whatever a crash has left.
 
+mod preflight;
+mod serve;
+mod start;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use serve::serve;
+pub use start::{Prepared, prepare};
+
+use super::Crew;
 use super::plan::{self, state};
 use crate::model::values::Span;
 use crate::sys::files::{self, Lock};
@@ -21,8 +29,8 @@ const PATIENCE: Duration = Duration::from_secs(15);
 /// The limits of one night, for all repositories together.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Limits {
-    pub provider: String,
-    pub bypass_permissions: bool,
+    #[serde(flatten)]
+    pub crew: Crew,
     /// How often plan files are looked at for edits.
     pub interval: Span,
     pub parallel: Option<usize>,
@@ -76,10 +84,10 @@ pub fn status() -> Result<Option<Status>> {
 
 /// Stops the supervisor and every process that it started. An error if any is left.
 pub fn down() -> Result<Stopped> {
-    let is_running = |plan: &state::Plan| {
-        plan.tasks.iter().filter(|task| task.status == crate::tasks::plan::Status::Running).count()
+    let running = || {
+        let plans = state::Plan::all().unwrap_or_default();
+        plans.iter().flat_map(state::Plan::running).count()
     };
-    let running = || state::Plan::all().unwrap_or_default().iter().map(is_running).sum::<usize>();
     let (lock, before) = (path("lock")?, running());
     let Some(Status { alive: was_running, record, .. }) = status()? else {
         return Ok(Stopped { was_running: false, interrupted: 0 });
@@ -96,7 +104,7 @@ pub fn down() -> Result<Stopped> {
     let _lock = take_lock()?;
     if let Some(mut record) = state::read::<Record>(&path("json")?)?.filter(|r| r.ended.is_none()) {
         record.ended = Some(STOPPED_BY_DOWN.to_owned());
-        state::write(&path("json")?, &record)?;
+        record.store()?;
     }
     plan::recover(&state::Plan::all()?)?;
     Ok(Stopped { was_running, interrupted: before.saturating_sub(running()) })
@@ -104,16 +112,15 @@ pub fn down() -> Result<Stopped> {
 
 const STOPPED_BY_DOWN: &str = "stopped by `loophook down`";
 
-/// The single instance's lock. Whoever asks for [`status`] holds it for an instant.
 fn take_lock() -> Result<Lock> {
-    let (file, mut lock) = (path("lock")?, Ok(None));
-    process::wait_until(Duration::from_secs(2), || {
-        lock = Lock::try_acquire(&file);
-        !matches!(lock, Ok(None))
-    });
-    lock?.ok_or_else(|| {
-        anyhow::anyhow!("a supervisor is already running; stop it with `loophook down`")
-    })
+    let lock = Lock::acquire_soon(&path("lock")?)?;
+    lock.context("a supervisor is already running; stop it with `loophook down`")
+}
+
+impl Record {
+    fn store(&self) -> Result<()> {
+        state::write(&path("json")?, self)
+    }
 }
 
 impl Status {
@@ -127,7 +134,11 @@ impl Status {
         let state = match (self.alive, ended) {
             (true, _) => {
                 let doing = if *idle { "idle" } else { "running" };
-                format!("{doing} (pid {pid}, {}) until {}", limits.provider, local(limits.deadline))
+                format!(
+                    "{doing} (pid {pid}, {}) until {}",
+                    limits.crew.provider,
+                    local(limits.deadline)
+                )
             }
             (false, Some(why)) => format!("not running: {why}"),
             (false, None) => "dead; `loophook up` carries on".to_owned(),

@@ -41,6 +41,11 @@ pub fn catch_interrupts() {
     });
 }
 
+/// Stops whatever this process is waiting for, as Ctrl-C would.
+pub fn interrupt() {
+    INTERRUPTED.store(true, Ordering::Relaxed);
+}
+
 pub fn interrupted() -> bool {
     INTERRUPTED.load(Ordering::Relaxed)
 }

@@ -1,5 +1,6 @@
 mod agents;
 mod edit;
+pub mod fleet;
 mod model;
 mod sandbox;
 mod session;

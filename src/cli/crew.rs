@@ -1,0 +1,44 @@
+//! The flags that choose the agents, wherever loophook launches them.
+
+use crate::runner::{Crew, provider};
+
+#[derive(clap::Args, Default, PartialEq)]
+#[command(next_help_heading = "Agents")]
+pub struct CrewFlags {
+    /// The agent CLI to launch; `loophook doctor` lists them [default: claude]
+    #[arg(long, value_name = "P")]
+    provider: Option<String>,
+
+    /// The provider's model
+    #[arg(long, value_name = "M")]
+    model: Option<String>,
+
+    /// Another agent CLI for the checker and the monitor
+    #[arg(long, value_name = "P")]
+    checker_provider: Option<String>,
+
+    /// Start a new session for each pass, instead of resuming one
+    #[arg(long)]
+    fresh: bool,
+
+    /// A command that the agent may run besides the check
+    #[arg(long, value_name = "CMD")]
+    allow: Vec<String>,
+
+    /// Let the agent run anything but the human gates
+    #[arg(long)]
+    bypass_permissions: bool,
+}
+
+impl CrewFlags {
+    pub fn crew(&self) -> Crew {
+        Crew {
+            provider: self.provider.clone().unwrap_or_else(|| provider::DEFAULT.to_owned()),
+            model: self.model.clone(),
+            checker: self.checker_provider.clone(),
+            fresh: self.fresh,
+            bypass: self.bypass_permissions,
+            allow: self.allow.clone(),
+        }
+    }
+}

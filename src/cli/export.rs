@@ -1,0 +1,156 @@
+//! `loophook export github`: write a workflow that runs a loop or a plan on GitHub's machines.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::json;
+
+use super::crew::CrewFlags;
+use crate::runner::github::Workflow;
+use crate::runner::plan::state::{Plan, slug};
+use crate::runner::plan::{ingest, repos};
+use crate::store::skills::{self, Scope};
+use crate::sys::console;
+use crate::sys::files::{self, TextFile};
+use crate::sys::git::Repository;
+
+const INSTALL: &str = concat!("cargo install --locked loophook@", env!("CARGO_PKG_VERSION"));
+const NIGHTLY: &str = "17 3 * * *";
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    target: Target,
+}
+
+#[derive(clap::Subcommand)]
+enum Target {
+    /// Write a GitHub Actions workflow for a loop, or for this repository's plan
+    Github(Github),
+}
+
+#[derive(clap::Args)]
+struct Github {
+    /// The loop; leave it out for the plan
+    name: Option<String>,
+
+    /// For this repository's plan
+    #[arg(long, conflicts_with = "name")]
+    plan: bool,
+
+    /// When to run, in UTC [default: nightly for a loop, by hand for a plan]
+    #[arg(long, value_name = "CRON")]
+    schedule: Option<String>,
+
+    /// Run on every push
+    #[arg(long)]
+    on_push: bool,
+
+    /// Rounds of work and merging [default: the longest chain of tasks, and one more]
+    #[arg(long, value_name = "N", conflicts_with = "name", value_parser = clap::value_parser!(u8).range(1..))]
+    waves: Option<u8>,
+
+    /// The most tasks at once
+    #[arg(long, value_name = "N", conflicts_with = "name", default_value = "4")]
+    parallel: NonZeroUsize,
+
+    /// The command that installs loophook
+    #[arg(long, value_name = "CMD", default_value = INSTALL)]
+    install: String,
+
+    /// The command that installs the agent [default: the provider's, from npm]
+    #[arg(long, value_name = "CMD")]
+    install_agent: Option<String>,
+
+    /// A command that installs what the checks need
+    #[arg(long, value_name = "CMD")]
+    prepare: Option<String>,
+
+    /// A repository secret for the agent [default: the provider's API key]
+    #[arg(long, value_name = "NAME")]
+    secret: Vec<String>,
+
+    /// Where to write; - for standard output [default: .github/workflows/loophook-NAME.yml]
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Replace a file that differs
+    #[arg(long)]
+    force: bool,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    crew: CrewFlags,
+}
+
+pub fn run(Args { target: Target::Github(args) }: Args) -> Result<ExitCode> {
+    let root = Repository::find(Path::new(".")).context("this is not a git repository")?.top;
+    let nightly = (args.name.is_some() && !args.on_push).then(|| NIGHTLY.to_owned());
+    let workflow = Workflow {
+        crew: args.crew.crew(),
+        schedule: args.schedule.or(nightly),
+        on_push: args.on_push,
+        install: args.install,
+        install_agent: args.install_agent,
+        prepare: args.prepare,
+        secrets: args.secret,
+    };
+    let (name, text) = match &args.name {
+        Some(name) => {
+            let stored = skills::find(&root, name)?;
+            ensure!(
+                stored.scope == Scope::Project,
+                "`{name}` is a global loop, which GitHub cannot see; define it here"
+            );
+            stored.load()?;
+            (format!("loop-{}", slug(&stored.name)), workflow.for_loop(&stored.name)?)
+        }
+        None => (
+            "plan".to_owned(),
+            workflow.for_plan(&plan_at(&root)?, args.waves.map(Into::into), args.parallel.get())?,
+        ),
+    };
+    let path =
+        args.output.unwrap_or_else(|| root.join(format!(".github/workflows/loophook-{name}.yml")));
+    if path == Path::new("-") {
+        console::say(text.trim_end());
+        return Ok(ExitCode::SUCCESS);
+    }
+    let differs =
+        TextFile::read_if_present(&path)?.is_some_and(|old| old.text.replace("\r\n", "\n") != text);
+    ensure!(
+        args.force || !differs,
+        "{} exists and differs; replace it with --force",
+        path.display()
+    );
+    files::write_atomic(&path, text)?;
+    let secrets = workflow.secrets();
+    if args.json {
+        console::json(&json!({"path": path, "secrets": secrets, "schedule": workflow.schedule}))?;
+    } else {
+        let when =
+            workflow.schedule.map(|cron| format!(", and at `{cron}` (UTC)")).unwrap_or_default();
+        console::say(format_args!(
+            "Wrote {}. It runs by hand{}{when}.\nCommit it, and add the repository secret {}.",
+            path.display(),
+            if args.on_push { ", on every push" } else { "" },
+            secrets.join(" and "),
+        ));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn plan_at(root: &Path) -> Result<Plan> {
+    let names: Vec<_> =
+        repos::register(&[root.to_owned()])?.into_iter().map(|plan| plan.name).collect();
+    match ingest::ingest(&names)?.pop() {
+        Some(ingest::Ingested { error: Some(error), .. }) => bail!(error),
+        Some(outcome) if outcome.tasks > 0 => Plan::load(&outcome.repo),
+        _ => bail!("this repository has no plan; write {}, or name a loop", repos::PLAN_FILES[0]),
+    }
+}

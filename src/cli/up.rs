@@ -1,0 +1,192 @@
+//! `loophook up`: start the supervisor that carries out every plan.
+
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::civil::{DateTime, Time};
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan};
+
+use super::crew::CrewFlags;
+use crate::model::text::count;
+use crate::model::values::{Span, Tokens};
+use crate::runner::plan::{self, report::RepoView};
+use crate::runner::supervisor::{self, Limits, Prepared};
+use crate::sys::console;
+
+const NIGHT: Duration = Duration::from_hours(12);
+const INTERVAL: Span = Span(Duration::from_secs(30));
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// How often to look for edited plans [default: 30]
+    #[arg(long, value_name = "SECONDS")]
+    interval: Option<Span>,
+
+    /// The most tasks at once, in all [default: one in each repository]
+    #[arg(long, value_name = "N")]
+    parallel: Option<NonZeroUsize>,
+
+    /// The most tokens for all tasks together, such as 5M
+    #[arg(long, value_name = "TOKENS")]
+    budget: Option<Tokens>,
+
+    /// When to stop: 07:00, 8h, or a date and time [default: 12h]
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| deadline(text, Timestamp::now(), TimeZone::system()))]
+    until: Option<Timestamp>,
+
+    /// Add no phase to a plan that is finished
+    #[arg(long)]
+    no_auto_replan: bool,
+
+    /// Stop once nothing more can start, instead of waiting for answers and edits
+    #[arg(long)]
+    exit_when_idle: bool,
+
+    /// Stay attached and print the log; exit 0 only if every task is done
+    #[arg(long, conflicts_with = "json")]
+    foreground: bool,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    #[arg(long, hide = true, value_name = "MARK")]
+    serve: Option<String>,
+
+    #[command(flatten)]
+    crew: CrewFlags,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    if let Some(mark) = &args.serve {
+        return supervisor::serve(mark).map(|()| ExitCode::SUCCESS);
+    }
+    super::refuse_launched_agent()?;
+    let prepared = supervisor::prepare(|unfinished| args.limits(unfinished))?;
+    prepared.warnings.iter().for_each(console::warn);
+    if !args.json {
+        show(&prepared)?;
+    }
+    if args.foreground {
+        prepared.attend(|line| console::say(line))?;
+        let repos = plan::listing()?;
+        repos.iter().for_each(|repo| console::say(repo.report(false)));
+        return Ok(super::exit_status(repos.iter().all(RepoView::is_done)));
+    }
+    prepared.detach()?;
+    match supervisor::status()? {
+        status if args.json => console::json(&status)?,
+        Some(status) => console::say(format_args!(
+            "Supervisor started (pid {}). `loophook status` reports, `loophook down` stops it.\nLog: {}",
+            status.record.pid,
+            status.log.display()
+        )),
+        None => {}
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Args {
+    /// The flags, over the limits of a night that was cut short, over the defaults.
+    fn limits(&self, unfinished: Option<Limits>) -> Limits {
+        let base = unfinished.unwrap_or_else(|| Limits {
+            crew: self.crew.crew(),
+            interval: INTERVAL,
+            parallel: None,
+            budget: None,
+            deadline: Timestamp::now() + NIGHT,
+            replan: true,
+            exit_when_idle: false,
+        });
+        Limits {
+            crew: if self.crew == CrewFlags::default() { base.crew } else { self.crew.crew() },
+            interval: self.interval.unwrap_or(base.interval),
+            parallel: self.parallel.map(usize::from).or(base.parallel),
+            budget: self.budget.map(|tokens| tokens.0).or(base.budget),
+            deadline: self.until.unwrap_or(base.deadline),
+            replan: base.replan && !self.no_auto_replan,
+            exit_when_idle: self.exit_when_idle,
+        }
+    }
+}
+
+fn show(Prepared { record, resumed, .. }: &Prepared) -> Result<()> {
+    let Limits { crew, parallel, budget, deadline, replan, .. } = &record.limits;
+    if *resumed {
+        console::say(format_args!(
+            "Carrying on from a supervisor that died, {} spent.",
+            count(record.used, "token")
+        ));
+    }
+    plan::listing()?.iter().for_each(|repo| console::say(repo.headline()));
+    let may = match crew.bypass {
+        true => "run anything but the human gates".to_owned(),
+        false => crew
+            .allow
+            .iter()
+            .fold("edit and run the checks".to_owned(), |may, more| format!("{may}, `{more}`")),
+    };
+    console::say(format_args!("Provider:   {}, which may {may}", crew.provider));
+    console::say(format_args!(
+        "At once:    {}",
+        parallel.map_or("1 task in each repository".into(), |most| count(most, "task"))
+    ));
+    console::say(format_args!(
+        "Budget:     {}",
+        budget.map_or("none; set one with --budget".into(), |most| count(most, "token"))
+    ));
+    console::say(format_args!("Deadline:   {}", supervisor::local(*deadline)));
+    console::say(format_args!("Replanning: {}", if *replan { "on" } else { "off" }));
+    Ok(())
+}
+
+/// The next time that the clock shows this, a length of time from now, or a date and time.
+fn deadline(text: &str, now: Timestamp, zone: TimeZone) -> Result<Timestamp, String> {
+    let text = text.trim();
+    let today = now.to_zoned_datetime(zone.clone()).date();
+    let here = |time: DateTime| zone.to_timestamp(time).ok();
+    let on_the_clock = || {
+        let packed = text.to_uppercase().replace(' ', "");
+        let formats = ["%H:%M", "%H:%M:%S", "%I:%M%p", "%I%p"];
+        let time = formats.iter().find_map(|format| Time::strptime(format, &packed).ok())?;
+        let days = [today, today + 1.day()];
+        days.into_iter().filter_map(|day| here(day.to_datetime(time))).find(|moment| *moment > now)
+    };
+    // A bare `7` could be an hour of the day, or any length of time.
+    let from_now =
+        || Some(now + text.parse::<Span>().ok().filter(|_| text.contains(char::is_alphabetic))?.0);
+    let moment = on_the_clock()
+        .or_else(from_now)
+        .or_else(|| text.parse().ok())
+        .or_else(|| here(text.parse().ok()?));
+    match moment {
+        Some(moment) if moment > now => Ok(moment),
+        Some(_) => Err("that is in the past".into()),
+        None => Err("write a time of day (07:00), a length of time (8h), or a date and time (2030-01-31 07:00)".into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::tz::{TimeZone, offset};
+
+    use super::deadline;
+
+    #[test]
+    fn a_deadline_is_the_next_such_moment() {
+        let read = |text| {
+            let now = "2030-01-31T22:00+08:00".parse().unwrap();
+            deadline(text, now, TimeZone::fixed(offset(8))).map(|moment| moment.to_string())
+        };
+        for text in ["07:00", "7:00", "7 am", "9h", "2030-02-01 07:00", "2030-01-31T23:00Z"] {
+            assert_eq!(read(text).as_deref(), Ok("2030-01-31T23:00:00Z"), "{text}");
+        }
+        assert_eq!(read("23:30").as_deref(), Ok("2030-01-31T15:30:00Z"));
+        for text in ["7", "25:00", "dawn", "2030-01-01 07:00"] {
+            assert!(read(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! A task as a loop. The engine judges it; this only says what is to be judged.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::settings::{Settings, VerifyMode};
+use super::state::{Task, TaskName, Verified, slug};
+use crate::check::{self, detect};
+use crate::guard::gates::{Action, Gates};
+use crate::model::advice;
+use crate::model::definition::{Check, Definition, Detect};
+use crate::model::journal::{Driver, State};
+use crate::model::skill::Loop;
+use crate::run;
+use crate::store;
+use crate::store::contact::Contact;
+use crate::store::runs::Run;
+use crate::tasks::plan::Acceptance;
+
+const SESSION_PREFIX: &str = "plan.";
+
+/// The loop of a task whose work starts from the files in `folder`.
+pub fn definition(task: &Task, settings: &Settings, folder: &Path) -> Result<Definition> {
+    let Acceptance { command, needs_review } = Acceptance::read(&task.acceptance);
+    let is_strict = settings.mode() == VerifyMode::Strict;
+    let check = |name: &str, command, ratchet| Check {
+        name: name.into(),
+        command,
+        ratchet,
+        ..Check::default()
+    };
+    let acceptance = command.map(|command| check("acceptance", command, false));
+    let tests = test_command(settings, folder).map(|command| check("tests", command, true));
+    let mut definition =
+        Definition { hardened: is_strict, checker: is_strict, ..Definition::default() };
+    settings.loop_keys.iter().try_for_each(|key| definition.set(key))?;
+    let standard = if task.acceptance.is_empty() { &task.text } else { &task.acceptance };
+    Ok(Definition {
+        goal: task.text.clone(),
+        check_command: None,
+        checks: acceptance.into_iter().chain(tests).chain(definition.checks).collect(),
+        checker: definition.checker || needs_review,
+        standard: needs_review.then(|| standard.clone()),
+        ..definition
+    })
+}
+
+/// The loop that checks a merge: the same commands and guard, one pass, and no agent.
+pub fn after_merge(definition: Definition) -> Definition {
+    let Definition { goal, checks, timeout, hardened, protect, allow, .. } = definition;
+    let goal = format!("Once merged: {goal}");
+    Definition {
+        goal,
+        checks,
+        timeout,
+        hardened,
+        protect,
+        allow,
+        max_iterations: 1,
+        ..Definition::default()
+    }
+}
+
+/// The repository's tests, if the mode asks for them and there are any.
+pub fn test_command(settings: &Settings, folder: &Path) -> Option<String> {
+    if settings.mode() == VerifyMode::DevFirst {
+        return None;
+    }
+    let given = settings.test_command.clone().filter(|command| !command.trim().is_empty());
+    given.or_else(|| Some(detect::detect(Detect::Test, folder)?.command))
+}
+
+pub fn verified(task: &Task) -> Verified {
+    if Acceptance::read(&task.acceptance).needs_review {
+        Verified::Reviewed
+    } else {
+        Verified::Proven
+    }
+}
+
+/// Arms a loop in the task's own session, which the caller holds the task's lock for.
+pub fn arm(name: &TaskName, title: String, definition: Definition, root: PathBuf) -> Result<Run> {
+    let session = session(name);
+    abandon(name, "it was cut short, and a new run takes over")?;
+    let request = run::Request {
+        looped: Loop { name: title, definition, ..Loop::default() },
+        source: None,
+        root,
+        session,
+        driver: Driver::Runner,
+        arguments: String::new(),
+        contact: Contact::default(),
+    };
+    Ok(run::arm(request)?.run)
+}
+
+/// Ends the task's live run, if it has one.
+pub fn abandon(name: &TaskName, reason: &str) -> Result<()> {
+    if let Some(mut run) = run::live_run(&session(name))? {
+        run::end(&mut run, State::Disarmed, reason)?;
+    }
+    Ok(())
+}
+
+fn session(name: &TaskName) -> String {
+    format!("{SESSION_PREFIX}{}.{}", slug(&name.repo), slug(&name.id))
+}
+
+pub fn is_of_a_task(run: &Run) -> bool {
+    run.record.arming.session.starts_with(SESSION_PREFIX)
+}
+
+/// Why an acceptance command cannot run.
+pub fn fault(command: &str, root: &Path) -> Option<String> {
+    if shlex::split(command).is_none() {
+        return Some("it has an unclosed quote".into());
+    }
+    check::missing_program(command, root).map(|program| format!("`{program}` is not installed"))
+}
+
+/// Why an acceptance command is unwise. A person may keep it; the planner may not.
+pub fn doubt(command: &str, root: &Path) -> Option<String> {
+    let definition = Definition { check_command: Some(command.into()), ..Definition::default() };
+    let gates =
+        Gates { names: &definition.human_gates, root, cwd: root, state: &store::home().ok()? };
+    gates.needs_person(&Action::Shell(command)).or_else(|| advice::warnings(&definition).pop())
+}

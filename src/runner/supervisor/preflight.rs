@@ -1,0 +1,95 @@
+//! Finding out now what would otherwise fail in the night.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, bail};
+
+use crate::runner::Crew;
+use crate::runner::plan::settings::{Settings, VerifyMode};
+use crate::runner::plan::state::Plan;
+use crate::runner::plan::{contract, ingest};
+use crate::runner::worktree::{self, PLAN_BRANCH};
+use crate::sys::git::Git;
+use crate::tasks::plan::{Acceptance, Status};
+
+const MAX_SHOWN: usize = 20;
+
+/// Ingests every plan and gives the warnings. An error lists all that must be mended first.
+pub fn check(crew: &Crew) -> Result<Vec<String>> {
+    let mut found = Findings { warnings: crew.warnings()?, faults: Vec::new() };
+    let names: Vec<_> = Plan::all()?.into_iter().map(|plan| plan.name).collect();
+    for outcome in ingest::ingest(&names)? {
+        found.warnings.extend(outcome.warnings);
+        found.faults.extend(outcome.error);
+    }
+    let plans = Plan::all()?;
+    for plan in plans.iter().filter(|plan| plan.problem.is_none() && !plan.tasks.is_empty()) {
+        let settings = Settings::of(plan)?;
+        found.in_repository(plan, &settings);
+        found.in_tasks(plan);
+    }
+    if !found.faults.is_empty() {
+        bail!("nothing was started:\n{}", shortened(found.faults).join("\n"));
+    }
+    if plans.iter().all(|plan| plan.tasks.is_empty()) {
+        bail!(
+            "there are no tasks; run `loophook plan discover --root DIR`, then `loophook plan ingest`"
+        );
+    }
+    Ok(shortened(found.warnings))
+}
+
+struct Findings {
+    warnings: Vec<String>,
+    faults: Vec<String>,
+}
+
+impl Findings {
+    fn in_repository(&mut self, plan: &Plan, settings: &Settings) {
+        let Plan { name, root, .. } = plan;
+        if settings.mode() != VerifyMode::DevFirst
+            && contract::test_command(settings, root).is_none()
+        {
+            self.warnings.push(format!(
+                "{name}: found no tests to hold to; name them with `loophook plan config --test-command`"
+            ));
+        }
+        if settings.works_in_place() {
+            return;
+        }
+        if let Err(error) =
+            worktree::require_plan_branch_free(root).and_then(|()| worktree::plan_tip(root))
+        {
+            self.faults.push(format!("{name}: {error:#}"));
+        }
+        let changed = Git::at(root)
+            .args(["--no-optional-locks", "diff", "-z", "--name-only", "HEAD", "--"])
+            .fields();
+        let sources = plan.source_files();
+        if changed.is_ok_and(|paths| paths.iter().any(|path| !sources.contains(&root.join(path)))) {
+            self.warnings.push(format!(
+                "{name}: tasks start from {PLAN_BRANCH}, without your uncommitted changes"
+            ));
+        }
+    }
+
+    fn in_tasks(&mut self, plan: &Plan) {
+        let mut seen = HashSet::new();
+        for task in plan.tasks.iter().filter(|task| task.status == Status::Pending) {
+            let command = Acceptance::read(&task.acceptance).command;
+            let Some(command) = command.filter(|command| seen.insert(command.clone())) else {
+                continue;
+            };
+            let located =
+                |what| format!("{}: the acceptance of `{}`: {what}", plan.place_of(task), task.id);
+            self.faults.extend(contract::fault(&command, &plan.root).map(located));
+            self.warnings.extend(contract::doubt(&command, &plan.root).map(located));
+        }
+    }
+}
+
+fn shortened(mut lines: Vec<String>) -> Vec<String> {
+    let rest = lines.split_off(lines.len().min(MAX_SHOWN));
+    lines.extend((!rest.is_empty()).then(|| format!("and {} more", rest.len())));
+    lines
+}

@@ -1,0 +1,242 @@
+//! `export github`. The workflow's own steps are run here, each job in a new clone of a bare
+//! repository with a new state folder. Only GitHub's scheduler and actions are stood in for.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use crate::support::fleet::Fleet;
+use crate::support::{Output, installed};
+
+/// What `export` needs to know about the stand-in agent, and about installing nothing.
+const STAND_IN: [&str; 8] = [
+    "--provider",
+    "fake",
+    "--secret",
+    "FAKE_KEY",
+    "--install",
+    "true",
+    "--install-agent",
+    "mkdir -p \"$LOOPHOOK_HOME\" && cp ~/state/providers.toml \"$LOOPHOOK_HOME\"",
+];
+
+fn export(fleet: &Fleet, args: &[&str]) -> Output {
+    let mut command = fleet.command("loophook");
+    Output::of(
+        command.current_dir(fleet.project.join("app")).args(["export", "github"]).args(args),
+        b"",
+    )
+}
+
+/// One run of a workflow.
+struct Actions<'a> {
+    fleet: &'a Fleet,
+    workflow: Value,
+    folder: PathBuf,
+    /// The values of expressions, such as `needs.list.result`.
+    context: BTreeMap<String, String>,
+    machines: usize,
+}
+
+impl<'a> Actions<'a> {
+    fn run(fleet: &'a Fleet, file: &str, id: &str) -> Self {
+        fleet.within("app", "git add -A && git commit -q --allow-empty -m export");
+        fleet.within("app", "git init -q --bare -b main ../origin && git push -q ../origin main");
+        let workflow =
+            serde_saphyr::from_str(&fleet.read(format!("app/.github/workflows/{file}"))).unwrap();
+        let mut run = Self {
+            fleet,
+            workflow,
+            folder: fleet.root.join(id),
+            context: BTreeMap::new(),
+            machines: 0,
+        };
+        for (name, job) in run.workflow["jobs"].as_object().unwrap().clone() {
+            let result = if run.holds(&job["if"]) { run.matrix(&name, &job) } else { "skipped" };
+            run.context.insert(format!("needs.{name}.result"), result.into());
+        }
+        run
+    }
+
+    /// `!cancelled()` and comparisons, joined by `&&`.
+    fn holds(&self, condition: &Value) -> bool {
+        let condition = condition.as_str().unwrap_or_default().trim_matches(['$', '{', '}']);
+        condition.split("&&").all(|term| match term.split_whitespace().collect::<Vec<_>>()[..] {
+            [name, operator, value] => {
+                (self.context.get(name).map(String::as_str) == Some(value.trim_matches('\'')))
+                    == (operator == "==")
+            }
+            _ => true,
+        })
+    }
+
+    fn expand(&self, text: &Value) -> String {
+        let fill = |text: String, (name, value)| text.replace(&format!("${{{{ {name} }}}}"), value);
+        self.context
+            .iter()
+            .map(|(name, value)| (name, value.as_str()))
+            .fold(text.as_str().unwrap().to_owned(), fill)
+    }
+
+    fn matrix(&mut self, name: &str, job: &Value) -> &'static str {
+        let source = job["strategy"]["matrix"]["task"]
+            .as_str()
+            .and_then(|text| text.split(['(', ')']).nth(1));
+        let tasks: Vec<String> = source
+            .map_or(vec![String::new()], |list| serde_json::from_str(&self.context[list]).unwrap());
+        let mut result = "success";
+        for (index, task) in tasks.into_iter().enumerate() {
+            self.context.extend([
+                ("matrix.task".into(), task),
+                ("strategy.job-index".into(), index.to_string()),
+            ]);
+            if !self.job(name, job) {
+                result = "failure";
+            }
+        }
+        result
+    }
+
+    fn job(&mut self, name: &str, job: &Value) -> bool {
+        self.machines += 1;
+        let machine = self.folder.join(self.machines.to_string());
+        std::fs::create_dir_all(machine.join("clone")).unwrap();
+        self.context.insert("runner.temp".into(), machine.display().to_string());
+        let mut is_green = true;
+        for step in job["steps"].as_array().unwrap().iter() {
+            if !is_green && step["if"].is_null() {
+                continue;
+            }
+            let script = match step["uses"]
+                .as_str()
+                .and_then(|action| action.split(['/', '@']).nth(1))
+            {
+                Some("checkout") if job["permissions"]["contents"] == "write" => {
+                    "git clone -q \"$ORIGIN\" ."
+                }
+                Some("checkout") => {
+                    "git clone -q \"$ORIGIN\" . && git remote set-url --push origin read-only"
+                }
+                Some("upload-artifact") => {
+                    r#"[ ! -d "$path" ] || cp -r "$path" "$RUN/artifact-$name""#
+                }
+                Some(_) if step["with"]["merge-multiple"] == true => {
+                    r#"for a in "$RUN"/artifact-$pattern; do [ ! -d "$a" ] || cp -r "$a" "$path"; done"#
+                }
+                Some(_) => r#"mkdir "$path"; cp -r "$RUN"/artifact-$pattern "$path""#,
+                None => step["run"].as_str().unwrap(),
+            };
+            assert!(!script.contains("${{"), "an expression in a script: {script}");
+            let maps = [&self.workflow["env"], &step["env"], &step["with"]]
+                .into_iter()
+                .filter_map(Value::as_object);
+            let variables = maps.flatten().filter(|(_, value)| value.is_string());
+            let mut command = self.fleet.command("bash");
+            command.args(["-e", "-o", "pipefail", "-c", script]).current_dir(machine.join("clone"));
+            command.envs(variables.map(|(name, value)| (name, self.expand(value))));
+            command.envs(
+                ["GITHUB_OUTPUT", "GITHUB_PATH", "LOOPHOOK_HOME"]
+                    .map(|name| (name, machine.join(name))),
+            );
+            command.envs([
+                ("RUNNER_TEMP", &machine),
+                ("RUN", &self.folder),
+                ("ORIGIN", &self.fleet.project.join("origin")),
+            ]);
+            command.envs([
+                ("GITHUB_RUN_ID", "7"),
+                ("GITHUB_RUN_ATTEMPT", "1"),
+                ("GITHUB_SHA", "origin/main"),
+            ]);
+            let output =
+                Output::of(command.env("GITHUB_STEP_SUMMARY", self.folder.join(name)), b"");
+            is_green &= output.code == Some(0);
+            assert!(is_green || name.starts_with("work") || name == "loop", "{name}: {output:#?}");
+        }
+        if let Ok(output) = std::fs::read_to_string(machine.join("GITHUB_OUTPUT")) {
+            let (key, value) = output.trim().split_once('=').unwrap();
+            self.context.insert(format!("needs.{name}.outputs.{key}"), value.into());
+        }
+        is_green
+    }
+
+    fn summary(&self, job: &str) -> String {
+        self.fleet.read(self.folder.join(job))
+    }
+}
+
+#[test]
+fn a_plan_is_worked_wave_by_wave_and_verified_again() {
+    let fleet = Fleet::of(&[
+        "$(A) | echo A >> list | `grep A list`",
+        "B | echo B >> list | `grep B list`",
+        "C | cp list c | `grep A c && grep B c` | $(A), B",
+        "D | loophook block 'Which colour?' | `test -f d`",
+        "E | echo e > .gitignore; touch e | `test -f e`",
+    ]);
+    export(&fleet, &STAND_IN).ok().says("FAKE_KEY");
+    let run = Actions::run(&fleet, "loophook-plan.yml", "first");
+    // B conflicts with A, and is done again in the second wave. E never passes in a clean clone.
+    assert_eq!(run.context["needs.merge-1.outputs.ready"], r#"["B","E"]"#);
+    assert_eq!(fleet.merged("origin"), ["$(A)", "B", "C"]);
+    assert!(run.summary("merge-3").contains("3 proven, 1 blocked, 1 pending"));
+    assert!(
+        run.summary("merge-3").contains("Which colour?")
+            && run.summary("work-1").contains("blocked")
+    );
+    assert_eq!(fleet.launches().iter().filter(|name| name.ends_with(":D")).count(), 1);
+
+    fleet.within(
+        "origin",
+        "git branch -f main loophook/plan && cd ../app && git pull -q ../origin main",
+    );
+    let again = Actions::run(&fleet, "loophook-plan.yml", "second");
+    assert_eq!(again.context["needs.list.outputs.ready"], r#"["D","E"]"#);
+}
+
+#[test]
+fn a_loop_pushes_a_branch_only_if_it_passed() {
+    for (work, branches) in [("touch fixed", "loophook/run-7-1\nmain"), ("touch other", "main")] {
+        let fleet = Fleet::of(&["A | a | b"]);
+        fleet.write(
+            fleet.bin.join("agent"),
+            format!("#!/bin/sh\n{work}; echo '{{\"reply\": \"ok\"}}'\n"),
+        );
+        fleet.within("app", "loophook new green --check 'test -f fixed' --max-iterations 1");
+        export(&fleet, &[&["green"], &STAND_IN[..]].concat()).ok().says("17 3 * * *");
+        let run = Actions::run(&fleet, "loophook-loop-green.yml", "run");
+        assert_eq!(fleet.within("origin", "git branch --format='%(refname:short)'"), branches);
+        assert!(run.summary("loop").contains("test -f fixed"));
+    }
+}
+
+#[test]
+fn what_cannot_work_on_github_is_refused() {
+    let fleet = Fleet::of(&["A | a | b"]);
+    export(&fleet, &["--provider", "fake"]).exits(1).says("--install-agent");
+    export(&fleet, &["--schedule", "daily"]).exits(1).says("five fields");
+    export(&fleet, &["missing"]).exits(1);
+    export(&fleet, &[]).ok();
+    export(&fleet, &["--on-push"]).exits(1).says("--force");
+    fleet.repo("lib", &["L | a | b"]);
+    fleet.within("app", "echo '| | B | a | b | lib:L |' >> docs/loop-plan.md");
+    fleet.ingest().ok();
+    export(&fleet, &[]).exits(1).says("loop-plan.md:6: `B` depends on lib:L");
+}
+
+#[test]
+#[ignore = "needs actionlint"]
+fn actionlint_accepts_the_workflows() {
+    let mut fleet = Fleet::of(&["A | a | b", "B | a | b | A"]);
+    fleet.use_tools();
+    let odd = "echo '${{ nonsense }}' \"a: #b\"\nmake";
+    fleet
+        .loophook(&["plan", "config", "--setup", odd, "--set", "timeout=1m", "--set", "plateau=2"])
+        .ok();
+    fleet.within("app", "loophook new green --check 'test -f fixed'");
+    export(&fleet, &["--prepare", odd, "--checker-provider", "codex", "--schedule", "0 3 * * 1"])
+        .ok();
+    export(&fleet, &["green", "--on-push", "--allow", odd]).ok();
+    fleet.within("app", &format!("{} .github/workflows/*.yml", installed("actionlint").display()));
+}

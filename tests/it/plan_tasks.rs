@@ -1,0 +1,215 @@
+//! One task: its worktree, its verification, its merge, and the planner's help.
+
+use serde_json::json;
+
+use crate::support::fleet::Fleet;
+
+/// Prints TAP: a test for each file in `tests/`, which passes if it runs without an error.
+const SUITE: &str = "#!/bin/bash\nset -- tests/*; echo \"1..$#\"\n\
+    for t; do n=$((n+1)); bash $t && echo \"ok $n - $t\" || { echo \"not ok $n - $t\"; r=1; }; done; exit $r\n";
+
+fn configure(fleet: &Fleet, flags: &[&str]) {
+    fleet.loophook(&[&["plan", "config"], flags].concat()).ok();
+}
+
+#[test]
+fn the_users_branch_index_files_and_remote_are_never_touched() {
+    let fleet = Fleet::of(&[
+        "A | echo new > a; git add a; git commit -m mine; touch b | `test -f a -a -f b`",
+    ]);
+    fleet.write("app/.git/hooks/post-checkout", "#!/bin/sh\ntouch ~/hooked\n");
+    fleet.within("app", "git init -q --bare ../remote && git remote add origin ../remote");
+    fleet.within("app", "echo staged > a && git add a && echo unstaged >> a && touch untracked");
+    let users = "git rev-parse HEAD; git symbolic-ref HEAD; git ls-files -s; cat a; ls; git ls-remote origin";
+    let before = fleet.within("app", users);
+
+    fleet.dispatch("A").ok().says("app:A: proven");
+    assert_eq!(fleet.within("app", users), before);
+    assert_eq!(
+        fleet.within("app", "git show loophook/plan:a; git diff --name-only main loophook/plan"),
+        "new\na\nb"
+    );
+    assert_eq!(
+        fleet.within("app", "git branch --format='%(refname:short)'"),
+        "loophook/plan\nmain"
+    );
+    assert!(!fleet.home.join("hooked").exists());
+    assert_eq!(fleet.tasks()["app:A"]["tokens"], 100);
+}
+
+#[test]
+fn dispatch_refuses_a_task_that_waits_and_never_repeats_one() {
+    let fleet = Fleet::of(&["A | touch a | `test -f a`", "B | cp a b | `test -f b` | A"]);
+    fleet.dispatch("B").exits(1).says("waits for app:A");
+    fleet.dispatch("C").exits(1).says("no task `C`");
+    for task in ["a", "app:B", "B"] {
+        fleet.dispatch(task).ok();
+    }
+    assert_eq!(fleet.launches(), ["app:A", "app:B"]);
+}
+
+#[test]
+fn what_the_set_up_makes_is_there_for_the_checks_but_not_committed() {
+    let fleet = Fleet::of(&["A | cp secret a | `cmp secret a`"]);
+    fleet.write("app/secret", "key");
+    configure(&fleet, &["--setup", "echo no network; exit 7"]);
+    fleet.dispatch("A").exits(1).says("exited with 7: no network");
+    configure(&fleet, &["--setup", "ln -s \"$LOOPHOOK_REPO/secret\" ."]);
+    fleet.loophook(&["plan", "answer", "A", "Mended."]).ok();
+    fleet.dispatch("A").ok();
+    assert_eq!(fleet.within("app", "git diff --name-only main loophook/plan"), "a");
+}
+
+#[test]
+fn work_in_place_makes_no_branch_and_no_commit() {
+    let fleet = Fleet::of(&["A | touch a | `test -f a`"]);
+    configure(&fleet, &["--in-place"]);
+    fleet.work().ok().says("1 proven; 100 tokens; in place");
+    assert_eq!(
+        fleet.within("app", "git log --all --format=%s; git status -s"),
+        "start\n M docs/loop-plan.md\n?? a"
+    );
+}
+
+#[test]
+fn work_that_passes_only_in_its_own_worktree_is_not_merged() {
+    let fleet = Fleet::of(&["A | echo a > .gitignore; touch a | `test -f a`"]);
+    fleet.dispatch("A").exits(1).says("not on a clean loophook/plan");
+    assert!(fleet.merged("app").is_empty());
+    assert_eq!(fleet.standings(), ["app:A blocked"]);
+    assert_eq!(fleet.within("app", "git show loophook/task/A:.gitignore"), "a");
+}
+
+#[test]
+fn a_conflict_is_reworked_on_the_newer_branch() {
+    let meet = |own, other| format!("touch ~/{own}; until [ -f ~/{other} ]; do sleep 0.05; done");
+    let row = |own, other| {
+        format!("{own} | {}; echo {own} >> list; touch {own} | `grep {own} list`", meet(own, other))
+    };
+    let fleet = Fleet::of(&[&row("a", "b"), &row("b", "a")]);
+    let flags = ["--foreground", "--exit-when-idle", "--no-auto-replan", "--parallel", "2"];
+    fleet.up(&flags).ok().says("conflicts with newer work on loophook/plan, in list");
+    assert_eq!(fleet.within("app", "git show loophook/plan:list | sort"), "a\nb");
+    assert_eq!((fleet.merged("app").len(), fleet.launches().len()), (2, 3));
+}
+
+#[test]
+fn a_checked_out_plan_branch_is_not_moved_and_the_work_waits() {
+    let fleet = Fleet::of(&["A | touch a | `test -f a`"]);
+    fleet.within("app", "git checkout -q -b loophook/plan");
+    fleet.up(&[]).exits(1).says("is checked out");
+    fleet.dispatch("A").exits(1).says("is checked out");
+    assert!(fleet.merged("app").is_empty());
+    fleet.within("app", "git checkout -q main");
+    fleet.loophook(&["plan", "answer", "A", "Free now."]).ok();
+    fleet.dispatch("A").ok();
+    assert_eq!(fleet.launches(), ["app:A"]);
+}
+
+#[test]
+fn prose_goes_to_a_checker_and_is_only_reviewed() {
+    let fleet = Fleet::of(&["A | date +%N >> README | the README shows an example"]);
+    fleet.reply("checker-app", "No example yet.\nVERDICT: REJECT");
+    fleet.reply("checker-app", "VERDICT: APPROVE");
+    fleet.dispatch("A").ok();
+    assert_eq!(fleet.launches(), ["app:A", "checker-app", "app:A", "checker-app"]);
+    fleet
+        .loophook(&["status"])
+        .says("1 reviewed; 400 tokens; branch loophook/plan")
+        .never_says("proven");
+}
+
+fn with_suite(task: &str, mode: &str) -> Fleet {
+    let fleet = Fleet::new();
+    fleet.write("app/suite", SUITE);
+    fleet.write("app/Makefile", "test:\n\t@./suite\n");
+    fleet.write("app/lib", "");
+    fleet.write("app/tests/lib.sh", "test -f lib");
+    fleet.write("app/tests/known-failure.sh", "false");
+    fleet.repo("app", &[format!("A | touch a; {task} | `test -f a`")]);
+    fleet.ingest().ok();
+    configure(&fleet, &["--verify-mode", mode, "--set", "max_iterations=1"]);
+    fleet
+}
+
+#[test]
+fn the_tests_may_keep_their_failures_but_gain_none_and_lose_no_test() {
+    with_suite("true", "tests").dispatch("A").ok();
+    with_suite("rm lib", "dev-first").dispatch("A").ok();
+    for cheat in ["rm lib", "rm tests/lib.sh"] {
+        let fleet = with_suite(cheat, "tests");
+        fleet.dispatch("A").exits(1).says("tests/lib.sh");
+        // A second attempt starts from the first one's work, which must not become its baseline.
+        fleet.loophook(&["plan", "answer", "A", "Again."]).ok();
+        fleet.dispatch("A").exits(1).says("tests/lib.sh");
+    }
+}
+
+#[test]
+fn strict_adds_the_guard_and_a_checker() {
+    let fleet = with_suite("true", "strict");
+    fleet.reply("checker-app", "VERDICT: APPROVE");
+    fleet.dispatch("A").ok().says("proven");
+    assert_eq!(fleet.launches(), ["app:A", "checker-app"]);
+    with_suite("echo '# quiet' >> suite", "strict").dispatch("A").exits(1).says("tampered");
+}
+
+#[test]
+fn the_prompt_has_the_role_and_the_users_decisions() {
+    let fleet = Fleet::new();
+    fleet.repo("app", &[r#"A | echo "$prompt" > ~/prompt | `test -f ~/prompt` | reviewer"#]);
+    fleet.write(
+        "app/docs/loop-plan.md",
+        fleet.read("app/docs/loop-plan.md").replace("Depends on", "Role"),
+    );
+    fleet.write("app/docs/loop-decisions.md", "Prices are in yuan.");
+    fleet.ingest().ok();
+    fleet.dispatch("A").ok();
+    let prompt = fleet.read(fleet.home.join("prompt"));
+    assert!(
+        prompt.starts_with("You are the reviewer.") && prompt.contains("Prices are in yuan."),
+        "{prompt}"
+    );
+}
+
+#[test]
+fn the_planner_is_asked_twice_and_then_a_person() {
+    let task = "if [[ $prompt = *answered:\\ Postgres* ]]; then touch a; else touch half; loophook block 'Which database?'; fi";
+    let fleet = Fleet::of(&[&format!("A | {task} | `test -f a -a -f half`")]);
+    for _ in 0..3 {
+        fleet.reply("planner-app", json!({"decision": "Guess."}));
+    }
+    fleet.dispatch("A").exits(1).says("blocked: Which database?");
+    assert_eq!(fleet.launches(), ["app:A", "planner-app", "app:A", "planner-app", "app:A"]);
+    assert!(fleet.read("app/docs/loop-plan.md").contains("| blocked | A |"));
+    fleet.ingest().ok();
+    fleet.dispatch("A").exits(1).says("plan answer");
+
+    fleet.loophook(&["plan", "answer", "A", "Postgres"]).ok();
+    fleet.dispatch("A").ok();
+    fleet.loophook(&["plan", "answer", "A", "MySQL"]).exits(1).says("is done");
+}
+
+#[test]
+fn a_split_runs_first_and_the_task_keeps_its_acceptance() {
+    let fleet = Fleet::of(&["A | if ! cp part a; then loophook block 'Too big'; fi | `test -f a`"]);
+    let before = fleet.read("app/docs/loop-plan.md");
+    let part = |id| json!({"tasks": [{"id": id, "task": "echo 1 | cat > part", "acceptance": "`test -s part`"}]});
+    fleet.reply("planner-app", part("A"));
+    fleet.reply("planner-app", part("A.1"));
+    fleet.work().ok();
+    assert_eq!(fleet.merged("app"), ["A.1", "A"]);
+    let after = fleet.read("app/docs/loop-plan.md");
+    assert!(after.starts_with(&before.replace("pending", "done")), "{after}");
+    assert!(
+        after.contains(r"| A.1 | echo 1 \| cat > part | `test -s part` | coder | done |"),
+        "{after}"
+    );
+}
+
+#[test]
+fn an_agent_cannot_loosen_its_own_terms() {
+    let fleet = Fleet::of(&["A | loophook plan config --in-place; touch a | `test -f a`"]);
+    fleet.dispatch("A").ok();
+    assert_eq!(fleet.loophook(&["plan", "config", "--json"]).json()["in_place"], false);
+}
