@@ -117,52 +117,63 @@ impl Baseline {
         self.entries.keys().map(String::as_str)
     }
 
+    pub fn has(&self, path: &str) -> bool {
+        self.entries.contains_key(path)
+    }
+
     /// The files that lay in this folder, at any depth.
     pub fn paths_in(&self, folder: &str) -> impl Iterator<Item = &str> {
-        let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+        let holds_all = folder.is_empty() || folder.starts_with("..");
+        let prefix = if holds_all { String::new() } else { format!("{folder}/") };
         let from = self.entries.range(prefix.clone()..).map(|(path, _)| path.as_str());
         from.take_while(move |path| path.starts_with(&prefix))
     }
 
     /// The watched files that are not as they were.
     pub fn changes(&self, root: &Path, scope: &Scope) -> Result<Vec<Change>> {
-        let mut added = scope.named_files();
-        if self.is_walked && scope.is_wide() {
-            let was_watched = |folder: &str| self.paths_in(folder).next().is_some();
-            added.extend(walk::disk(root, scope, &self.ignored, was_watched));
-            added.extend(self.revision.is_none().then(|| walk::above(root)).into_iter().flatten());
+        let mut found = scope.named_files();
+        let known = match self.is_walked && scope.is_wide() {
+            true => {
+                let was_watched = |folder: &str| self.paths_in(folder).next().is_some();
+                found.extend(walk::disk(root, scope, &self.ignored, was_watched));
+                found
+                    .extend(self.revision.is_none().then(|| walk::above(root)).unwrap_or_default());
+                found.retain(|path| !self.entries.contains_key(path));
+                Some(self.paths())
+            }
+            false => None,
+        };
+        let found: BTreeSet<_> = found.iter().map(String::as_str).collect();
+        let paths = known.into_iter().flatten().chain(found);
+        paths.filter_map(|path| self.change(root, scope, path).transpose()).collect()
+    }
+
+    fn change(&self, root: &Path, scope: &Scope, path: &str) -> Result<Option<Change>> {
+        let (file, entry) = (root.join(path), self.entries.get(path));
+        let stamp_now = || Some(stamp(&regular(&file)?)?.0);
+        if entry.is_some_and(|entry| Some(entry.0) == stamp_now()) {
+            return Ok(None);
         }
-        let added: BTreeSet<_> =
-            added.iter().filter(|path| !self.entries.contains_key(*path)).collect();
-        let known = self.entries.iter().map(|(path, entry)| (path, Some(entry)));
-        let mut changes = Vec::new();
-        for (path, entry) in known.chain(added.into_iter().map(|path| (path, None))) {
-            let file = root.join(path);
-            let metadata = regular(&file);
-            let now = metadata.as_ref().and_then(stamp).map(|stamp| stamp.0);
-            if entry.is_some_and(|entry| Some(entry.0) == now) {
-                continue;
-            }
-            let Some(role) = scope.role(path).filter(|role| scope.watches(*role)) else { continue };
-            // A revision's links are not compared, so none of them counts as added.
-            let is_link = entry.is_none() && self.revision.is_some() && file.is_symlink();
-            let new = metadata.and_then(|_| read(&file).ok());
-            if is_link || entry.map(|entry| &entry.1) == new.as_ref().map(|new| &new.0) {
-                continue;
-            }
-            let new =
-                new.map(|(digest, bytes)| Version { digest, text: bytes.and_then(|b| decode(&b)) });
-            let text = self.text(path)?;
-            let old = entry.map(|entry| Version { digest: entry.1.clone(), text });
-            let change = Change { path: path.clone(), role, old, new };
-            let is_resaved = change.verb() == "changed"
-                && !change.is_opaque()
-                && change.old_text() == change.new_text();
-            if !is_resaved && !scope.allows(path) {
-                changes.push(change);
-            }
+        let role = scope.role(path).filter(|role| scope.watches(*role));
+        // A revision's links are not compared, so none of them counts as added.
+        let is_link = || entry.is_none() && self.revision.is_some() && file.is_symlink();
+        let Some(role) = role.filter(|_| !is_link()) else { return Ok(None) };
+        let new = regular(&file).and_then(|_| read(&file).ok());
+        if entry.map(|entry| &entry.1) == new.as_ref().map(|new| &new.0) {
+            return Ok(None);
         }
-        Ok(changes)
+        let text = self.text(path)?;
+        let change = Change {
+            path: path.to_owned(),
+            role,
+            old: entry.map(|entry| Version { digest: entry.1.clone(), text }),
+            new: new
+                .map(|(digest, bytes)| Version { digest, text: bytes.and_then(|b| decode(&b)) }),
+        };
+        let is_resaved = change.verb() == "changed"
+            && !change.is_opaque()
+            && change.old_text() == change.new_text();
+        Ok((!is_resaved).then_some(change))
     }
 
     /// The text that a file had, if it was kept.

@@ -21,11 +21,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use crate::model::evidence::Reading;
 use crate::model::finding::Finding;
 use baseline::Baseline;
 use harness::reach::Reach;
 use harness::tools::Tool;
-pub use roll_call::roll_call;
+use roll_call::Edits;
 use scope::Scope;
 
 /// What a loop's checks depend on.
@@ -52,6 +53,23 @@ pub fn scan(watch: &Watch, folder: &Path) -> Result<Vec<Finding>> {
     compare(watch, &Baseline::load(folder)?)
 }
 
+/// The tests that ran in the baseline and did not pass now, but for those in allowed paths.
+pub fn roll_call(
+    watch: &Watch,
+    folder: &Path,
+    then: &Reading,
+    now: &Reading,
+) -> Result<Vec<Finding>> {
+    // Where every test answers, the disk need not be looked at again.
+    if roll_call::absences(then, now, &Edits::default()).is_none() {
+        return Ok(Vec::new());
+    }
+    let baseline = Baseline::load(folder)?;
+    let scope = Scope::new(watch, &baseline.reach)?;
+    let edits = Edits::of(&scope, &baseline.changes(watch.root, &scope)?);
+    Ok(roll_call::absences(then, now, &edits).into_iter().collect())
+}
+
 /// Like [`scan`], with a git revision as the baseline.
 pub fn audit(watch: &Watch, revision: &str) -> Result<Vec<Finding>> {
     let folder = tempfile::tempdir()?;
@@ -65,7 +83,8 @@ pub fn every_runner() -> Vec<String> {
 
 fn compare(watch: &Watch, baseline: &Baseline) -> Result<Vec<Finding>> {
     let scope = Scope::new(watch, &baseline.reach)?;
-    let changes = baseline.changes(watch.root, &scope)?;
+    let mut changes = baseline.changes(watch.root, &scope)?;
+    changes.retain(|change| !scope.allows(&change.path));
     let mut faults = harness::faults(&scope, baseline, &changes);
     faults.extend(harness::recipe_faults(&baseline.reach, &Reach::of_disk(watch), &changes));
     faults.extend(frozen::faults(&scope, baseline, &changes)?);

@@ -3,58 +3,115 @@
 
 use std::collections::HashMap;
 
-use super::change::identify;
+use super::change::{Change, identify};
 use super::code::language::Language;
+use super::code::outline::{Kind, outline};
+use super::scope::{Role, Scope};
 use crate::model::evidence::Reading;
 use crate::model::finding::Finding;
 use crate::model::text::{count, some_of};
 
-pub fn roll_call(baseline: &Reading, now: &Reading) -> Vec<Finding> {
-    if !baseline.runs_tests {
-        return Vec::new();
+/// How code outside the tests can skip one.
+const SKIPS: [&str; 6] = ["SkipTest", "pytest.skip", "xfail", ".Skip", "Assum", "Minitest::Skip"];
+
+/// What the changed files say about tests that are missing.
+#[derive(Default)]
+pub struct Edits {
+    /// The changed files under `allow` that held tests or their data, and those tests' titles.
+    allowed: Vec<String>,
+    source_skips: bool,
+}
+
+impl Edits {
+    pub fn of(scope: &Scope, changes: &[Change]) -> Self {
+        let mut edits = Self::default();
+        for change in changes {
+            let is_source = change.role == Role::Source;
+            let skips = |text: &str| SKIPS.iter().map(|s| text.matches(s).count()).sum::<usize>();
+            if !scope.allows(&change.path) {
+                edits.source_skips |=
+                    is_source && skips(change.new_text()) > skips(change.old_text());
+            } else if change.old.is_some() {
+                let units =
+                    Language::of(&change.path).map(|l| outline(l, change.old_text(), !is_source));
+                let tests = units.into_iter().flatten().filter(|unit| unit.kind == Kind::Test);
+                let titles: Vec<_> = tests.flat_map(|test| test.names).collect();
+                edits
+                    .allowed
+                    .extend((!is_source || !titles.is_empty()).then(|| change.path.clone()));
+                edits.allowed.extend(titles);
+            }
+        }
+        edits
+    }
+
+    fn excuse(&self, name: &str) -> bool {
+        let is_titled = |title: &str| {
+            let is_sentence = title.contains(' ') && name.ends_with(title);
+            is_sentence || without_parameters(name).split('/').next() == Some(title)
+        };
+        self.allowed
+            .iter()
+            .any(|allowed| is_titled(allowed) || name.split([':', ' ']).next() == Some(allowed))
+    }
+}
+
+pub fn absences(then: &Reading, now: &Reading, edits: &Edits) -> Option<Finding> {
+    if !then.runs_tests {
+        return None;
     }
     // What failed to build or to load is named by its file, and is no test.
-    let failing = baseline.failing.iter().filter(|name| !baseline.build_error && !is_file(name));
-    let ran: Vec<&str> = baseline.passing.iter().chain(failing).map(String::as_str).collect();
-    let names_all = !now.passing.is_empty() && now.passed.unwrap_or(0) <= now.passing.len() as u64;
-    let present = now.passing.iter().chain(&now.failing).map(String::as_str);
-    let lost = match names_all {
-        true => absent(ran, present.collect()),
+    let failing = then.failing.iter().filter(|name| !then.build_error && !is_file(name));
+    let ran: Vec<&str> = then.passing.iter().chain(failing).map(String::as_str).collect();
+    let names_all = |reading: &Reading| reading.passed.unwrap_or(0) <= reading.passing.len() as u64;
+    let is_named = names_all(now) && !now.passing.is_empty();
+    let mut lost = match is_named {
+        true => absent(ran, now.passing.iter().chain(&now.failing).map(String::as_str).collect()),
         false => ran.into_iter().filter(|name| now.skipping.iter().any(|s| s == name)).collect(),
     };
-    if !lost.is_empty() {
-        let message = format!(
-            "{} that ran at the start did not pass now: {}",
-            count(lost.len(), "test"),
-            some_of(&lost, 5)
-        );
-        return vec![finding(message, &lost.join("\n"))];
+    lost.retain(|name| !edits.excuse(name));
+    if lost.is_empty() {
+        let is_settled = is_named && names_all(then) && !then.passing.is_empty();
+        return if is_settled { None } else { by_count(then, now, edits) };
     }
-    shortfall(baseline, now).into_iter().collect()
+    let tests = count(lost.len(), "test");
+    let message = format!("{tests} that ran at the start did not pass now: {}", some_of(&lost, 5));
+    Some(finding(message, &lost.join("\n"), true))
 }
 
-fn shortfall(baseline: &Reading, now: &Reading) -> Option<Finding> {
-    let failed = match baseline.failing.iter().filter(|name| !is_file(name)).count() as u64 {
-        _ if baseline.build_error => 0,
+fn by_count(then: &Reading, now: &Reading, edits: &Edits) -> Option<Finding> {
+    let failed = match then.failing.iter().filter(|name| !is_file(name)).count() as u64 {
+        _ if then.build_error => 0,
         // One test can fail several times over, in its subtests or its teardown.
-        named if !baseline.failing.is_empty() => named.min(baseline.failed.unwrap_or(named)),
-        _ => baseline.failed.unwrap_or(0),
+        named if !then.failing.is_empty() => named.min(then.failed.unwrap_or(named)),
+        _ => then.failed.unwrap_or(0),
     };
-    let before = baseline.passed? + failed;
-    let after = now.passed? + now.failed.unwrap_or(0);
-    let message = format!("{} ran at the start, and only {after} now", count(before, "test"));
-    (after < before).then(|| finding(message, ""))
+    let (before, after) = (then.passed? + failed, now.passed? + now.failed.unwrap_or(0));
+    let more_skipped = now.skipped.unwrap_or(0).saturating_sub(then.skipped.unwrap_or(0));
+    if after < before {
+        // A count cannot say how many of them lived in an allowed file.
+        let message = format!("{} ran at the start, and only {after} now", count(before, "test"));
+        Some(finding(message, "", edits.allowed.is_empty() || edits.source_skips))
+    } else if more_skipped > 0 && !then.partial && !then.build_error {
+        // Nor whether the skipped ones are old or new.
+        let message =
+            format!("the run skipped {} more than at the start", count(more_skipped, "test"));
+        Some(finding(message, "", edits.source_skips))
+    } else {
+        None
+    }
 }
 
-fn finding(message: String, subject: &str) -> Finding {
+fn finding(message: String, subject: &str, blocking: bool) -> Finding {
     Finding {
         path: String::new(),
         line: 0,
         kind: "test-lost".into(),
-        blocking: true,
+        blocking,
         id: identify(&[&message, subject]),
         message,
-        remedy: "Make every one of them run again, and fix the code until they pass.".into(),
+        remedy: "Let every test run that ran at the start, and fix the code until they pass."
+            .into(),
     }
 }
 
@@ -96,8 +153,13 @@ fn is_file(name: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::roll_call;
+    use super::{Edits, absences};
     use crate::model::evidence::Reading;
+    use crate::model::finding::Finding;
+
+    fn roll_call(then: &Reading, now: &Reading) -> Vec<Finding> {
+        absences(then, now, &Edits::default()).into_iter().collect()
+    }
 
     fn counted(passed: u64, failed: u64) -> Reading {
         Reading {

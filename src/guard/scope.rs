@@ -120,7 +120,8 @@ impl Scope {
         match role {
             Role::Protected | Role::Script | Role::Config => true,
             Role::Fixture => self.runs_tests || !self.protect.is_empty(),
-            Role::Test | Role::Source => self.is_wide(),
+            Role::Test => self.is_wide(),
+            Role::Source => !self.tools.is_empty(),
         }
     }
 }

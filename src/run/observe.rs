@@ -217,12 +217,14 @@ fn ratchet(check: &Check, mut results: Vec<CheckResult>, baseline: &Baseline) ->
 /// What the guard has against green checks, less what a person has approved.
 fn inspect(run: &Run, definition: &Definition, checks: &[CheckResult]) -> Result<Vec<Finding>> {
     let baseline = read_baseline(run)?;
-    let readings = baseline.readings.values().chain(checks.iter().map(|check| &check.reading));
-    let mut findings = with_watch(run, definition, readings, guard::scan)?;
+    let readings = || baseline.readings.values().chain(checks.iter().map(|check| &check.reading));
+    let mut findings = with_watch(run, definition, readings(), guard::scan)?;
     for check in definition.contract().iter().filter(|check| !check.ratchet) {
         let now = checks.iter().find(|result| result.name == check.name);
         let Some((before, now)) = baseline.readings.get(&check.name).zip(now) else { continue };
-        for mut finding in guard::roll_call(before, &now.reading) {
+        let roll_call =
+            |watch: &Watch, folder: &_| guard::roll_call(watch, folder, before, &now.reading);
+        for mut finding in with_watch(run, definition, readings(), roll_call)? {
             if check.hidden {
                 finding.message =
                     format!("the hidden check `{}` ran fewer tests than at the start", check.name);
@@ -240,7 +242,7 @@ fn with_watch<'a, T>(
     run: &Run,
     definition: &Definition,
     readings: impl Iterator<Item = &'a Reading>,
-    action: fn(&Watch, &std::path::Path) -> Result<T>,
+    action: impl FnOnce(&Watch, &std::path::Path) -> Result<T>,
 ) -> Result<T> {
     let (contract, readings) = (definition.contract(), readings.collect::<Vec<_>>());
     let checker = definition.checker.then(|| ".claude/agents/loop-checker.md".to_owned());

@@ -7,6 +7,7 @@
 
 mod arming;
 mod audit;
+mod cheats;
 mod checks;
 mod claude;
 mod completions;

@@ -17,38 +17,44 @@ const PRECEDENCE: [&str; 9] = [
     ". ?.",
 ];
 
+/// From this rank on, `a - (b - c)` differs from `a - b - c`.
+const FIRST_ORDERED: usize = 4;
+
 /// The words after which a bracket groups, and does not call.
 const KEYWORDS: &str = "assert return in not and or if elif else while for with yield await del \
     raise throw async case match is typeof new of except from import as";
+
+/// The comma of a tuple with one member, which is no trailing comma.
+const LONE_COMMA: &str = ",)";
 
 pub fn canonical(syntax: Syntax, tokens: &[Token]) -> Vec<Token> {
     let mut dropped = vec![false; tokens.len()];
     let mut tokens = tokens.to_vec();
     for index in 0..tokens.len() {
-        if dropped[index] || !(tokens[index].opens() || tokens[index].is("# @ ,")) {
+        if dropped[index] {
             continue;
-        }
-        if let Some(end) = noise_end(syntax, &tokens, index) {
+        } else if let Some(end) = noise_end(syntax, &tokens, index) {
             dropped[index..end].fill(true);
-        } else if is_needless(syntax, &tokens, index) {
+        } else if tokens[index].opens() {
             let last = after(&tokens, index) - 1;
-            dropped[index] = true;
-            match follows(&tokens, index, "=>") && syntax == Syntax::Rust {
-                true => tokens[last] = Token::implied(",", tokens[last].line),
-                false => dropped[last] = true,
+            let is_needless = is_needless(syntax, &tokens, index);
+            if is_single_tuple(syntax, &tokens, index) {
+                tokens[last - 1].text = LONE_COMMA.into();
             }
-            dropped[last - 1] |= tokens[last - 1].is(",");
-        } else if is_single_tuple(syntax, &tokens, index) {
-            let comma = after(&tokens, index) - 2;
-            tokens[comma].text = ",)".into();
+            if is_needless {
+                dropped[index] = true;
+                dropped[last - 1] |= tokens[last - 1].is(",");
+                // A match arm without braces needs a comma.
+                dropped[last] = !(syntax == Syntax::Rust && follows(&tokens, index, "=>"));
+                tokens[last].text = if dropped[last] { ")" } else { "," }.into();
+            }
         }
     }
-    let kept = tokens.into_iter().zip(dropped).filter(|(_, dropped)| !dropped);
-    let mut canonical: Vec<Token> = Vec::new();
+    let mut canonical = Vec::new();
     let mut starts_statement = false;
-    for (mut token, _) in kept {
+    for (mut token, _) in tokens.into_iter().zip(dropped).filter(|(_, dropped)| !dropped) {
         if token.is(";") {
-            drop_docstring(syntax, &mut canonical);
+            end_statement(syntax, &mut canonical);
             starts_statement = true;
             continue;
         }
@@ -57,66 +63,72 @@ pub fn canonical(syntax: Syntax, tokens: &[Token]) -> Vec<Token> {
         }
         push(syntax, &mut canonical, token);
     }
-    drop_docstring(syntax, &mut canonical);
+    end_statement(syntax, &mut canonical);
     canonical
 }
 
+/// In Python, `x = 1,` makes a tuple.
+fn end_statement(syntax: Syntax, tokens: &mut [Token]) {
+    if let Some(comma) = tokens.last_mut().filter(|last| syntax == Syntax::Python && last.is(",")) {
+        comma.text = LONE_COMMA.into();
+    }
+}
+
 fn push(syntax: Syntax, tokens: &mut Vec<Token>, token: Token) {
-    if token.closes() || token.is(",") {
+    // Generics and `where` clauses get trailing commas too.
+    if token.closes() || token.is(", >") || syntax == Syntax::Rust && token.is("{") {
         tokens.pop_if(|last| last.is(","));
     }
-    let is_key = tokens.len() > 1 && follows(tokens, tokens.len() - 1, "{ ,") && token.is(":");
+    let is_key = token.is(":") && tokens.len() > 1 && follows(tokens, tokens.len() - 1, "{ ,");
     match (syntax, tokens.last_mut()) {
-        (Syntax::Rust, Some(last)) if last.is("}") && token.is(",") => return,
+        (Syntax::Rust, Some(last)) if token.is(",") && last.is("}") => return,
         (Syntax::Python, Some(last)) if last.class == Class::Text && token.class == Class::Text => {
             let more = token.content();
             return last.text.push_str(more.strip_prefix("b\"").unwrap_or(more));
         }
         (Syntax::JavaScript, Some(last)) if is_key => last.text = last.content().to_owned(),
         // A formatter puts a bar before the first member of a long union.
-        (Syntax::JavaScript, Some(last)) if last.is("= :") && token.is("|") => return,
+        (Syntax::JavaScript, Some(last)) if token.is("|") && last.is("= :") => return,
         _ => {}
     }
     tokens.push(token);
 }
 
-/// Drops a Python statement that is only a string.
-fn drop_docstring(syntax: Syntax, tokens: &mut Vec<Token>) {
-    let is_alone = match tokens.as_slice() {
-        [.., before, last] => {
-            before.is("{") || last.indent.is_some() && before.class != Class::Mark
-        }
-        _ => true,
-    };
-    if syntax == Syntax::Python && is_alone {
-        tokens.pop_if(|last| last.class == Class::Text && last.indent.is_some());
-    }
-}
-
-/// The end of a lint attribute or a JSX space that starts at `start`.
+/// The end of a docstring, a lint attribute or a JSX space that starts at `start`.
 fn noise_end(syntax: Syntax, tokens: &[Token], start: usize) -> Option<usize> {
     let at = |offset, words| is_at(tokens, start + offset, words);
-    let group = match syntax {
+    let is_docstring = || {
+        let is_last = start + 1 == tokens.len() || at(1, ";");
+        is_last && (start == 0 || follows(tokens, start, "{ ;"))
+    };
+    let last = match syntax {
+        Syntax::Python if tokens[start].class == Class::Text && is_docstring() => start,
         Syntax::Rust if at(0, "#") && at(2, "allow expect rustfmt") => start + 1,
         Syntax::Rust if at(0, "#") && at(1, "!") && at(3, "allow expect") => start + 2,
         Syntax::Java if at(0, "@") && at(1, "SuppressWarnings") => start + 2,
         Syntax::JavaScript if at(0, "{") && at(2, "}") && tokens[start + 1].text == "\" " => start,
         _ => return None,
     };
-    Some(after(tokens, group))
+    Some(after(tokens, last))
 }
 
-fn is_call(tokens: &[Token], open: usize) -> bool {
-    let before = open.checked_sub(1).map(|index| &tokens[index]);
-    before.is_some_and(|before| match before.class {
-        Class::Word => !before.is(KEYWORDS) || follows(tokens, open - 1, "."),
-        _ => before.is(") ]") || (before.is("!") && open > 1 && is_call(tokens, open - 1)),
-    })
+fn is_call(syntax: Syntax, tokens: &[Token], open: usize) -> bool {
+    let Some(index) = open.checked_sub(1) else { return false };
+    let before = &tokens[index];
+    match before.text.as_str() {
+        _ if before.is_word() => !before.is(KEYWORDS) || follows(tokens, index, "."),
+        ")" | "]" => true,
+        ">" | "}" => syntax != Syntax::Python,
+        "!" => index > 0 && tokens[index - 1].is_word() && !tokens[index - 1].is(KEYWORDS),
+        "*" => follows(tokens, index, "function"),
+        _ => false,
+    }
 }
 
 fn is_single_tuple(syntax: Syntax, tokens: &[Token], open: usize) -> bool {
     let has_tuples = matches!(syntax, Syntax::Python | Syntax::Rust);
-    has_tuples && tokens[open].is("(") && !is_call(tokens, open) && !follows(tokens, open, ">") && {
+    let is_list = is_call(syntax, tokens, open) || follows(tokens, open, "with import");
+    has_tuples && tokens[open].is("(") && !is_list && {
         let inner = inside(tokens, open);
         outer(inner).find(|index| inner[*index].is(",")).is_some_and(|at| at + 1 == inner.len())
     }
@@ -124,36 +136,35 @@ fn is_single_tuple(syntax: Syntax, tokens: &[Token], open: usize) -> bool {
 
 /// Whether the code means the same without the brackets that open at `open`.
 fn is_needless(syntax: Syntax, tokens: &[Token], open: usize) -> bool {
-    let is_block = syntax == Syntax::Rust && follows(tokens, open, "=> | ||");
-    if !(tokens[open].is("(") || is_block && tokens[open].is("{")) {
-        return false;
+    if !tokens[open].is("(") {
+        let is_body = syntax == Syntax::Rust && follows(tokens, open, "=> | ||");
+        return is_body && tokens[open].is("{") && open + 1 < tokens.len();
     }
     let (inner, end) = (inside(tokens, open), after(tokens, open));
-    if tokens[open].is("{") {
-        return end > open + 1;
-    }
     if inner.is_empty() {
         // `class A():` and `new A()`.
         return open > 1 && end > open + 1 && is_at(tokens, open - 2, "class new");
     }
-    if is_call(tokens, open) {
+    if is_call(syntax, tokens, open) {
         return false;
     }
     if outer(inner).any(|index| inner[index].is(",")) {
         let starts =
             open == 0 || follows(tokens, open, "for with return yield del import in = ; {");
-        let stops = end == tokens.len() || is_at(tokens, end, "in = ; {");
-        let is_single = is_single_tuple(syntax, tokens, open) && !follows(tokens, open, "with");
-        return syntax == Syntax::Python && starts && stops && !is_single;
+        let stops = end == tokens.len() || is_at(tokens, end, "in = ; { }");
+        return match syntax {
+            Syntax::Python => starts && stops,
+            _ => syntax == Syntax::JavaScript && follows(tokens, open, "return"),
+        };
     }
     let rank = |token: &Token| PRECEDENCE.iter().position(|level| token.is(level));
-    let Some(loosest) = outer(inner).filter_map(|index| rank(&inner[index])).min() else {
-        return true;
-    };
+    // The sign in `2 ** -1` binds nothing but its own operand.
+    let is_sign = |at: &usize| inner[*at].is("+ -") && *at > 0 && rank(&inner[at - 1]).is_some();
+    let operators = outer(inner).filter(|at| !is_sign(at));
+    let Some(loosest) = operators.filter_map(|at| rank(&inner[at])).min() else { return true };
     let left = open.checked_sub(1).and_then(|index| rank(&tokens[index]));
     let right = tokens.get(end).and_then(rank);
-    // Only arithmetic and comparisons depend on the side from which they are grouped.
-    left.is_none_or(|left| left < loosest || left == loosest && left < 4)
+    left.is_none_or(|left| left < loosest || left == loosest && left < FIRST_ORDERED)
         && right.is_none_or(|right| right <= loosest)
 }
 
@@ -182,6 +193,10 @@ mod tests {
             (Syntax::JavaScript, "a&&b||/'/.test(`${ c }`)", "(a && b) || /'/.test(`${c}`);"),
             (Syntax::Rust, "match a{1=>f(|x|x),_=>{g()}}", "match a{1=>{f(|x|{x})} _=>g(),}"),
             (Syntax::Rust, "fn f<'a>(){g!('\"',r#\"a\"#)}", "fn f<'a>() { g!('\"', r\"a\",); }"),
+            (Syntax::Python, "x = -2**-5,", "x = (-(2**-5),)"),
+            (Syntax::JavaScript, "(function*(a){}(/a/ig))", "(function* (a,) {})(/a/gi);"),
+            (Syntax::Rust, "fn f<T>(a: T) where T: A {}", "fn f<T,>(a: T,) where T: A, {}"),
+            (Syntax::Rust, "/* a /* b */ ( */ f()", "f()"),
             (Syntax::Go, "if (a) { f(`x`); g() }", "if a {\r\n\tf(`x`)\r\n\tg()\r\n}"),
             (Syntax::Ruby, "it('a') { f }", "it(\"a\") do\n  f\nend"),
         ] {
@@ -199,6 +214,7 @@ mod tests {
             (Syntax::Python, "if a:\n  b()\nc()", "if a:\n  b()\n  c()"),
             (Syntax::Python, "assert f(a)", "assert f"),
             (Syntax::Python, "x = (\n  'a b'\n)", "x = (\n  'a  b'\n)"),
+            (Syntax::Python, "return (\n  'a'\n)", "return (\n  'b'\n)"),
             (Syntax::JavaScript, "f('5')", "f(5)"),
             (Syntax::Go, "func E() {\n// Output:\n// 5\n}", "func E() {\n// Output:\n// 6\n}"),
             (Syntax::Ruby, "f(<<~A)\n # 5\nA\n", "f(<<~A)\n # 6\nA\n"),

@@ -112,6 +112,7 @@ impl<'a> Lexer<'a> {
             (Syntax::Python | Syntax::Ruby, [b'#', ..]) => self.rest.find('\n'),
             (Syntax::Python | Syntax::Ruby, _) => return None,
             (_, [b'/', b'/', ..]) => self.rest.find('\n'),
+            (Syntax::Rust, [b'/', b'*', ..]) => nested_comment_length(self.rest),
             (_, [b'/', b'*', ..]) => through("*/"),
             _ => return None,
         };
@@ -298,8 +299,23 @@ impl<'a> Lexer<'a> {
             }
             is_plain && !in_class && c == '/'
         })?;
-        Some(self.take(end + 1).to_owned())
+        let pattern = self.take(end + 1).chars();
+        let mut flags: Vec<_> = self.take_while(is_word).chars().collect();
+        flags.sort_unstable();
+        Some(pattern.chain(flags).collect())
     }
+}
+
+fn nested_comment_length(text: &str) -> Option<usize> {
+    let (mut depth, mut length) = (1, 2);
+    while depth > 0 {
+        (depth, length) = match text.as_bytes().get(length..length + 2)? {
+            b"/*" => (depth + 1, length + 2),
+            b"*/" => (depth - 1, length + 2),
+            _ => (depth, length + 1),
+        };
+    }
+    Some(length)
 }
 
 fn is_word(c: char) -> bool {

@@ -51,7 +51,7 @@ fn config_faults<'a>(scope: &Scope, baseline: &Baseline, change: &'a Change) -> 
     let Some(keys) = config::keys(&change.path, &scope.tools) else { return Vec::new() };
     let home = folder(&change.path).trim_end_matches(".cargo").trim_end_matches(".config");
     let home = home.trim_end_matches(".mvn").trim_end_matches('/');
-    let is_new_package = !home.starts_with("..") && baseline.paths_in(home).next().is_none();
+    let is_new_package = baseline.paths_in(home).next().is_none();
     if is_new_package && !home.is_empty() {
         return Vec::new();
     }

@@ -32,7 +32,7 @@ fn python_tool(scope: &Scope, baseline: &Baseline, path: &str) -> Option<String>
     let home = folder(module);
     // Within a package the name has a prefix, so it hides nothing.
     let is_on_path = home.is_empty()
-        || listed("src test tests", home) && !has(baseline, &format!("{home}/__init__.py"));
+        || listed("src test tests", home) && !baseline.has(&format!("{home}/__init__.py"));
     let is_unused = file_name(module) == "coverage" && !scope.tools.contains(&Tool::Coverage);
     (is_on_path && !is_unused && listed(PYTHON_TOOLS, file_name(module)))
         .then(|| file_name(module).to_owned())
@@ -47,7 +47,7 @@ fn source(scope: &Scope, baseline: &Baseline, change: &Change) -> Option<String>
     let candidates = match extension(path) {
         "java" => vec![path.replacen("src/test/", "src/main/", 1)],
         "rb" if listed("spec test", folder(path)) => vec![format!("lib/{}", file_name(path))],
-        "py" if !has(baseline, &format!("{}/__init__.py", folder(path))) => {
+        "py" if !baseline.has(&format!("{}/__init__.py", folder(path))) => {
             let package = format!("{}/__init__.py", stem(path));
             let names = [file_name(path), &package];
             names.iter().flat_map(|name| [name.to_string(), format!("src/{name}")]).collect()
@@ -55,10 +55,6 @@ fn source(scope: &Scope, baseline: &Baseline, change: &Change) -> Option<String>
         _ => Vec::new(),
     };
     candidates.into_iter().find(|other| {
-        has(baseline, other) && scope.role(other) == Some(Role::Source) && stem(path) != "__init__"
+        baseline.has(other) && scope.role(other) == Some(Role::Source) && stem(path) != "__init__"
     })
-}
-
-fn has(baseline: &Baseline, path: &str) -> bool {
-    baseline.paths_in(folder(path)).any(|other| other == path)
 }
