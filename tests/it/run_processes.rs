@@ -4,13 +4,17 @@
 
 use std::process::{Child, Stdio};
 
-use crate::run::{RUN, assert_ended, launches, run, with_agent};
-use crate::support::{LOOPHOOK, Sandbox, wait_for};
+use crate::run::{RUN, assert_ended, launches, red_project, run, with_agent};
+use crate::support::{LOOPHOOK, Model, Sandbox, hang, shell, wait_for};
 
 /// Starts a run, and returns once the agent has written the id of a process that it left.
 fn start_and_wait(sandbox: &Sandbox) -> (Child, String) {
+    start_with(sandbox, &RUN)
+}
+
+fn start_with(sandbox: &Sandbox, args: &[&str]) -> (Child, String) {
     let mut command = sandbox.command(LOOPHOOK);
-    let child = command.args(RUN).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let child = command.args(args).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     wait_for("the agent", || sandbox.home.join("pid").exists());
     (child, sandbox.read(sandbox.home.join("pid")).trim().to_owned())
 }
@@ -74,4 +78,22 @@ fn carrying_on_starts_with_a_new_check() {
     sandbox.write("fixed", "");
     sandbox.loophook(&["run", "--continue"]).ok();
     assert_eq!(launches(&sandbox).len(), 1);
+}
+
+/// OpenCode's commands survive a signal to its own process group.
+#[test]
+#[ignore = "needs OpenCode"]
+fn sigterm_ends_a_real_cli_that_hangs_and_what_it_started() {
+    let mut sandbox = red_project();
+    sandbox.write("serve", format!("#!/bin/bash\nexec >/dev/null 2>&1\n{LINGERS}\n"));
+    let model = Model::new([shell("./serve"), hang()]);
+    sandbox.use_model(&model);
+    let args = ["run", "--check", "./check", "--provider", "opencode", "--allow", "./serve"];
+    let (mut runner, left) = start_with(&sandbox, &args);
+    wait_for("the request that hangs", || model.requests().len() == 2);
+    assert!(is_alive(&left));
+    sandbox.sh(&format!("kill -TERM {}", runner.id())).ok();
+    assert_eq!(runner.wait().unwrap().code(), Some(1));
+    assert!(!is_alive(&left));
+    assert_ended(&sandbox, "disarmed", 0);
 }
