@@ -14,7 +14,7 @@ pub mod relay;
 pub mod supervisor;
 mod worktree;
 
-pub use ask::{Answer, Conversation, Outcome, Progress, Request, Watch, ask};
+pub use ask::{Conversation, Outcome, Progress, Request, Watch, ask};
 pub use crew::{Crew, Options};
 pub use drive::{Stop, drive};
 pub use ledger::{Ledger, is_abandoned};
