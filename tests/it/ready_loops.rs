@@ -90,6 +90,9 @@ fn ci_until_green_passes_on_the_pushed_fix_and_is_broken_without_a_login() {
 
     sandbox.write(sandbox.bin.join("gh"), "#!/bin/sh\necho 'run: gh auth login' >&2; exit 4");
     sandbox.loophook(&["ci"]).exits(127).says("gh auth login");
+    arm().ok();
+    sandbox.sh("loophook check; loophook check").exits(1).says("gh auth login");
+    assert_eq!(state(), "broken");
 }
 
 #[test]

@@ -66,14 +66,13 @@ pub fn edit<T>(
 fn reconcile(run: &mut Run, list: &mut LoopMd) -> Result<()> {
     run.refresh()?;
     let owed = run.record.owed();
-    let mut changes = Vec::new();
-    for &item in owed.iter().filter(|item| !list.has(&UNFINISHED, &item.id)).collect::<Vec<_>>() {
-        match list.has(&[Done], &item.id) {
-            true => list.move_item(&item.id, &[Done], Open, "")?,
-            false => list.add(std::slice::from_ref(item))?,
-        }
-        changes.push((Change::Restored, item.clone()));
-    }
+    let missing = owed.iter().copied().filter(|item| !list.has(&UNFINISHED, &item.id));
+    let (moved, deleted): (Vec<_>, Vec<_>) =
+        missing.cloned().partition(|item| list.has(&[Done], &item.id));
+    moved.iter().try_for_each(|item| list.move_item(&item.id, &[Done], Open, ""))?;
+    list.add(&deleted)?;
+    let mut changes: Vec<_> =
+        moved.into_iter().chain(deleted).map(|item| (Change::Restored, item)).collect();
     let unfinished = UNFINISHED.into_iter().flat_map(|section| list.items(section));
     let new = unfinished.filter(|item| owed.iter().all(|known| known.id != item.id));
     changes.extend(new.map(|item| (Change::Opened, item.clone())));

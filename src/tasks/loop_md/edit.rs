@@ -167,8 +167,10 @@ impl LoopMd {
     }
 
     fn entry(&self, sections: &[Section], id: &str) -> Result<Entry> {
-        let mut entries = self.content.entries.iter();
-        let found = entries.rfind(|entry| entry.item.id == id && sections.contains(&entry.section));
+        let entries = self.content.entries.iter();
+        let mut found = entries.filter(|e| e.item.id == id && sections.contains(&e.section));
+        // Done is a history, and only its latest line about an item can be a mistake.
+        let found = if sections == [Section::Done] { found.next_back() } else { found.next() };
         found.cloned().with_context(|| format!("{} no longer has item {id}", self.path.display()))
     }
 }

@@ -22,6 +22,8 @@ use crate::sys::files::TextFile;
 
 pub const FILE_NAME: &str = "LOOP.md";
 
+const MAX_UNFINISHED: usize = 2000;
+
 /// In the order in which missing ones are added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Section {
@@ -185,6 +187,13 @@ impl Content {
                 content.find_entries(section, lines)?;
             }
         }
+        let mut unfinished = content.entries.iter().filter(|entry| entry.section != Section::Done);
+        if let Some(entry) = unfinished.nth(MAX_UNFINISHED) {
+            let message = format!(
+                "more than {MAX_UNFINISHED} items are open or blocked; keep the rest elsewhere"
+            );
+            return Err(Mistake { line: content.lines[entry.lines.start].number, message });
+        }
         Ok(content)
     }
 
@@ -237,10 +246,10 @@ impl Content {
         let mut index = lines.start + 1;
         while index < lines.end {
             let line = &self.lines[index];
-            let below = lines_under(line, &self.lines[index + 1..lines.end]);
-            let is_item = line.kind == Kind::Item || item::checkbox(&line.text).1 != line.text;
-            let end = index + 1 + if is_item { below.len() } else { 0 };
-            if is_item && line.kind != Kind::Code {
+            let has_box = line.kind == Kind::Text && item::checkbox(&line.text).1 != line.text;
+            if line.kind == Kind::Item || has_box {
+                let below = lines_under(line, &self.lines[index + 1..lines.end]);
+                let end = index + 1 + below.len();
                 let below = below.iter().filter(|line| line.kind != Kind::Code);
                 let below: Vec<_> = below.map(|line| line.text.as_str()).collect();
                 if let Some((item, is_ticked)) = Item::read(&line.text, &below) {
@@ -367,6 +376,7 @@ mod tests {
             ("# Loop\n## Open\n- Goal: an item", 1, "no goal"),
             ("Goal: a\nGoal: b", 2, "line 1 already says"),
             ("Goal: a\n## Open\n| item |", 3, "a table"),
+            (&format!("Goal: a\n## Open\n{}", "- b\n".repeat(2001)), 2003, "more than 2000"),
         ] {
             let mistake = Content::read(text).unwrap_err();
             assert_eq!((mistake.line, mistake.message.contains(cause)), (line, true), "{text}");
