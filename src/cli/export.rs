@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
 use super::crew::CrewFlags;
-use crate::runner::github::Workflow;
+use crate::runner::github::{SOURCE_VARIABLE, Workflow};
 use crate::runner::plan::state::{Plan, slug};
 use crate::runner::plan::{ingest, repos};
 use crate::store::skills::{self, Scope};
@@ -16,7 +16,6 @@ use crate::sys::console;
 use crate::sys::files::{self, TextFile};
 use crate::sys::git::Repository;
 
-const INSTALL: &str = concat!("cargo install --locked loophook@", env!("CARGO_PKG_VERSION"));
 const NIGHTLY: &str = "17 3 * * *";
 
 #[derive(clap::Args)]
@@ -56,9 +55,9 @@ struct Github {
     #[arg(long, value_name = "N", conflicts_with = "name", default_value = "4")]
     parallel: NonZeroUsize,
 
-    /// The command that installs loophook
-    #[arg(long, value_name = "CMD", default_value = INSTALL)]
-    install: String,
+    /// The command that installs loophook [default: build it from the repository variable LOOPHOOK_SOURCE]
+    #[arg(long, value_name = "CMD")]
+    install: Option<String>,
 
     /// The command that installs the agent [default: the provider's, from npm]
     #[arg(long, value_name = "CMD")]
@@ -141,6 +140,11 @@ pub fn run(Args { target: Target::Github(args) }: Args) -> Result<ExitCode> {
             if args.on_push { ", on every push" } else { "" },
             secrets.join(" and "),
         ));
+        if workflow.install.is_none() {
+            console::say(format_args!(
+                "Set the repository variable {SOURCE_VARIABLE} to loophook's git URL."
+            ));
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -100,7 +100,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         None if args.all => runs::matching(|_| true)?.collect(),
         None => select::in_project(&cwd)?.collect(),
     };
-    let (repos, supervisor) = (plan::listing()?, supervisor::status()?);
+    // A damaged plan must not hide the runs.
+    let warn = |error: &anyhow::Error| console::warn(format_args!("{error:#}"));
+    let repos = plan::listing().inspect_err(warn).unwrap_or_default();
+    let supervisor = supervisor::status().inspect_err(warn).unwrap_or_default();
     if args.json {
         let runs: Vec<_> = runs.iter().map(Row::of).collect();
         let tasks: Vec<_> = repos.iter().flat_map(|repo| &repo.tasks).collect();

@@ -130,6 +130,16 @@ fn finished_work_is_never_run_again() {
 }
 
 #[test]
+fn a_cell_that_a_person_has_just_edited_is_not_overwritten() {
+    let fleet = Fleet::of(&["1 | loophook block why | `false`", "2 | touch b | `test -f b`"]);
+    fleet.dispatch("1").exits(1);
+    fleet.write(PLAN, fleet.read(PLAN).replace("blocked", "done"));
+    fleet.dispatch("2").ok();
+    fleet.ingest().ok();
+    assert_eq!(fleet.standings(), ["app:1 done", "app:2 proven"]);
+}
+
+#[test]
 fn remove_asks_first_and_deletes_nothing_of_the_users() {
     let fleet = Fleet::of(&["1 | touch a | `test -f a`"]);
     fleet.dispatch("1").ok();
@@ -165,5 +175,6 @@ fn state_from_a_newer_version_is_left_alone() {
     let path =
         fleet.write(fleet.state.join("plans/repos/app/plan.json"), r#"{"version": 2, "tasks": 7}"#);
     fleet.loophook(&["plan", "ingest"]).exits(1).says("upgrade loophook");
+    fleet.loophook(&["status"]).ok().says("upgrade loophook");
     assert!(fleet.read(path).contains('7'));
 }

@@ -151,7 +151,7 @@ fn strict_adds_the_guard_and_a_checker() {
     fleet.reply("checker-app", "VERDICT: APPROVE");
     fleet.dispatch("A").ok().says("proven");
     assert_eq!(fleet.launches(), ["app:A", "checker-app"]);
-    with_suite("echo '# quiet' >> suite", "strict").dispatch("A").exits(1).says("tampered");
+    with_suite("sed -i.old 's/@/-@/' Makefile", "strict").dispatch("A").exits(1).says("tampered");
 }
 
 #[test]

@@ -203,6 +203,14 @@ fn up_starts_nothing_that_would_fail_in_the_night() {
 }
 
 #[test]
+fn up_says_what_the_tasks_will_not_see() {
+    let fleet = Fleet::of(&["A | touch a | `test -f a`"]);
+    fleet.work().ok().never_says("will not see");
+    fleet.within("app", "git commit -qam newer && touch draft");
+    fleet.work().says("your uncommitted draft").says("your newer commits");
+}
+
+#[test]
 fn fifty_kills_lose_no_task_leave_none_running_and_repeat_none() {
     let (fleet, repos) = (Fleet::new(), ["a", "b", "c"]);
     // Each task adds a line to the log, and its acceptance lets a second such line through.

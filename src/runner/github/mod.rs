@@ -16,6 +16,12 @@ use crate::tasks::plan::Status;
 /// GitHub's limit on the jobs of one matrix.
 const MAX_MATRIX: usize = 256;
 
+/// The repository variable that says where loophook is built from, unless a command is given.
+pub const SOURCE_VARIABLE: &str = "LOOPHOOK_SOURCE";
+
+const INSTALL: &str =
+    r#"cargo install --locked --git "${LOOP_SOURCE:?set the variable LOOPHOOK_SOURCE}" loophook"#;
+
 /// The providers that we know how to install: their npm package, and their key's variable.
 const AGENTS: [(&str, &str, &str); 4] = [
     ("claude", "@anthropic-ai/claude-code", "ANTHROPIC_API_KEY"),
@@ -30,7 +36,7 @@ pub struct Workflow {
     pub schedule: Option<String>,
     pub on_push: bool,
     /// Shell lines that install loophook, the agent, and what the checks need.
-    pub install: String,
+    pub install: Option<String>,
     pub install_agent: Option<String>,
     pub prepare: Option<String>,
     /// Empty for those of the providers.
@@ -138,7 +144,10 @@ impl Workflow {
                 "a schedule has five fields, as in '0 3 * * *'"
             );
         }
-        variables.set("install", &self.install);
+        variables.set("install", self.install.as_deref().unwrap_or(INSTALL));
+        if self.install.is_none() {
+            variables.0.push(("LOOP_SOURCE".into(), format!("${{{{ vars.{SOURCE_VARIABLE} }}}}")));
+        }
         variables.set("install-agent", &install_agent);
         let prepares =
             self.prepare.as_ref().map(|command| variables.set("prepare", command)).is_some();

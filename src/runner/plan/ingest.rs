@@ -46,8 +46,9 @@ pub fn ingest(names: &[String]) -> Result<Vec<Ingested>> {
         }
         let mut outcome = Ingested { repo: repo.clone(), ..Ingested::default() };
         Plan::update(&repo, |plan| {
-            let read =
-                refresh(plan, &mut plans, at, &mut outcome).and_then(|()| plan.write_cells());
+            // The cell of a task that we have never touched is its author's.
+            let read = refresh(plan, &mut plans, at, &mut outcome)
+                .and_then(|()| plan.write_cells(|task| task.updated.is_some()));
             plan.problem = read.err().map(|error| format!("{error:#}"));
             (outcome.tasks, outcome.error) = (plan.tasks.len(), plan.problem.clone());
             Ok(())

@@ -5,16 +5,13 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 
 use super::proposal::MAX_TASKS;
-use super::repos;
+use super::repos::{self, GUIDE_FILE};
 use super::settings::Settings;
 use super::state::{self, Plan, Task, TaskName};
 use crate::model::text::{clip, some_of};
 use crate::runner::worktree::PLAN_BRANCH;
 use crate::sys::files::TextFile;
 use crate::tasks::plan::Role;
-
-/// A repository's own decisions guide.
-const GUIDE_FILE: &str = "docs/loop-decisions.md";
 
 /// How many of a plan's latest tasks the planner is shown.
 const MAX_LISTED: usize = 200;

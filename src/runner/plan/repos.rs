@@ -15,6 +15,9 @@ use crate::sys::git::{Git, Repository};
 /// The files that are meant to be plans, in the order that they are read.
 pub const PLAN_FILES: [&str; 2] = ["docs/loop-plan.md", "docs/推进计划.md"];
 
+/// A repository's own decisions guide.
+pub const GUIDE_FILE: &str = "docs/loop-decisions.md";
+
 /// How many folders below the root `discover` looks.
 const MAX_DEPTH: usize = 4;
 

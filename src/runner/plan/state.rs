@@ -189,9 +189,11 @@ impl Plan {
         if plan != before {
             write(&state_file(repo)?, &plan)?;
         }
-        let statuses = |plan: &Self| plan.tasks.iter().map(|task| task.status).collect::<Vec<_>>();
-        if statuses(&plan) != statuses(&before)
-            && let Err(error) = plan.write_cells()
+        // Other cells may hold a person's edit that has not been ingested yet.
+        let has_moved =
+            |task: &Task| before.task(&task.id).is_some_and(|old| old.status != task.status);
+        if plan.tasks.iter().any(has_moved)
+            && let Err(error) = plan.write_cells(has_moved)
         {
             plan.problem = Some(format!("{error:#}"));
             write(&state_file(repo)?, &plan)?;
@@ -199,13 +201,11 @@ impl Plan {
         Ok(result)
     }
 
-    /// Makes the status cells say what the state says. The caller holds the lock.
-    pub fn write_cells(&self) -> Result<()> {
+    /// Makes the status cells of some tasks say what the state says. The caller holds the lock.
+    pub fn write_cells(&self, chosen: impl Fn(&Task) -> bool) -> Result<()> {
         for path in self.source_files() {
             let Some(file) = TextFile::read_if_present(&path)? else { continue };
-            // The cell of a task that we have never touched is its author's.
-            let status_of =
-                |id: &str| self.task(id).filter(|t| t.updated.is_some()).map(|t| t.status);
+            let status_of = |id: &str| Some(self.task(id).filter(|task| chosen(task))?.status);
             let text = table::with_statuses(&file.text, status_of);
             if text != file.text {
                 TextFile { text, ..file }.write(&path)?;

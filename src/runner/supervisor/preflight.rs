@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 
+use crate::model::text;
 use crate::runner::Crew;
+use crate::runner::plan::repos::GUIDE_FILE;
 use crate::runner::plan::settings::{Settings, VerifyMode};
 use crate::runner::plan::state::Plan;
 use crate::runner::plan::{contract, ingest};
@@ -60,15 +62,16 @@ impl Findings {
         if let Err(error) =
             worktree::require_plan_branch_free(root).and_then(|()| worktree::plan_tip(root))
         {
-            self.faults.push(format!("{name}: {error:#}"));
+            return self.faults.push(format!("{name}: {error:#}"));
         }
-        let changed = Git::at(root)
-            .args(["--no-optional-locks", "diff", "-z", "--name-only", "HEAD", "--"])
-            .fields();
-        let sources = plan.source_files();
-        if changed.is_ok_and(|paths| paths.iter().any(|path| !sources.contains(&root.join(path)))) {
+        let unseen = uncommitted(plan);
+        if !unseen.is_empty() {
+            let files = text::some_of(&unseen, 3);
+            self.warnings.push(format!("{name}: tasks will not see your uncommitted {files}"));
+        }
+        if worktree::is_behind_head(root) {
             self.warnings.push(format!(
-                "{name}: tasks start from {PLAN_BRANCH}, without your uncommitted changes"
+                "{name}: tasks will not see your newer commits until you merge {PLAN_BRANCH}"
             ));
         }
     }
@@ -86,6 +89,17 @@ impl Findings {
             self.warnings.extend(contract::doubt(&command, &plan.root).map(located));
         }
     }
+}
+
+/// The user's changed and new files, but for the plan's own and for tools' hidden ones.
+fn uncommitted(plan: &Plan) -> Vec<String> {
+    let status = ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "-uall"];
+    let entries = Git::at(&plan.root).args(status).fields().unwrap_or_default();
+    let ours = [plan.source_files(), vec![plan.root.join(GUIDE_FILE)]].concat();
+    let paths = entries.iter().filter_map(|entry| entry.get(3..));
+    let theirs =
+        paths.filter(|path| !path.starts_with('.') && !ours.contains(&plan.root.join(path)));
+    theirs.map(str::to_owned).collect()
 }
 
 fn shortened(mut lines: Vec<String>) -> Vec<String> {

@@ -186,7 +186,7 @@ impl Plans {
 
     /// Has a repository read again, whatever its stamp says.
     fn forget(&mut self, repo: &str) -> Result<()> {
-        self.states.remove(&state::state_file(repo)?);
+        self.states.insert(state::state_file(repo)?, Some((SystemTime::UNIX_EPOCH, 0)));
         Ok(())
     }
 

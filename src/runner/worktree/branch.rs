@@ -45,6 +45,11 @@ pub fn plan_tip(root: &Path) -> Result<String> {
     Ok(head)
 }
 
+/// Whether the user has commits that the plan branch lacks.
+pub fn is_behind_head(root: &Path) -> bool {
+    git(root).args(["merge-base", "--is-ancestor", "HEAD", PLAN_REF]).run().is_err()
+}
+
 /// Refuses a plan branch that someone has checked out: moving it would change their work.
 pub fn require_plan_branch_free(root: &Path) -> Result<()> {
     let holder = git(root).args(["for-each-ref", "--format=%(worktreepath)", PLAN_REF]).text()?;

@@ -11,8 +11,8 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 pub use branch::{
-    PLAN_BRANCH, bundle, delete_task_branch, has_merged, merged_tasks, move_plan_branch, plan_tip,
-    require_plan_branch_free, task_branch, unbundle,
+    PLAN_BRANCH, bundle, delete_task_branch, has_merged, is_behind_head, merged_tasks,
+    move_plan_branch, plan_tip, require_plan_branch_free, task_branch, unbundle,
 };
 
 use super::plan::state::{self, Plan, Stage, Task, Verified, slug};
@@ -28,13 +28,16 @@ const SETUP_TIME: Duration = Duration::from_mins(30);
 const LITTER: [&str; 4] = ["__pycache__/", "node_modules/", "/.venv/", "/target/"];
 
 fn git(folder: &Path) -> Git {
-    let settings = ["core.hooksPath=/dev/null", "commit.gpgSign=false", "maintenance.auto=false"];
-    Git::at(folder).args(settings.into_iter().flat_map(|setting| ["-c", setting])).args([
-        "-c",
+    let settings = [
+        "core.hooksPath=/dev/null",
+        // A commit must be on the disk before the state says that its task is done.
+        "core.fsync=committed",
+        "maintenance.auto=false",
+        "commit.gpgSign=false",
         "user.name=loophook",
-        "-c",
         "user.email=loophook@localhost",
-    ])
+    ];
+    Git::at(folder).args(settings.into_iter().flat_map(|setting| ["-c", setting]))
 }
 
 /// Held while a repository's worktrees are added or removed, or its plan branch is moved.

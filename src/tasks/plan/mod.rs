@@ -70,7 +70,7 @@ pub fn read(text: &str) -> Tables {
         }
         let header = Header::of(line);
         let continues = line.number == last_row + 1;
-        if header.missing().is_empty() && !line.is_indented {
+        if header.missing().is_empty() && speaks_of_tasks(line) && !line.is_indented {
             current = Some(header);
         } else if !continues && lines.get(at + 1).is_some_and(|next| next.underlines(line)) {
             tables.near_misses.extend(header.near_miss(line));
@@ -130,6 +130,11 @@ impl Row {
         let [id, task, acceptance] = [id, task, acceptance].map(one_line);
         Some(Self { id, task, acceptance, role: vocabulary::role(role)?, ..Self::default() })
     }
+}
+
+/// Synonyms alone, as in `# | Description | Check`, also head checklists and test reports.
+fn speaks_of_tasks(header: &Line) -> bool {
+    header.cells(0).iter().any(|cell| vocabulary::is_plan_word(&cell.source))
 }
 
 /// What each cell of a header line names, with the doubt of the match.

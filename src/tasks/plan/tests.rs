@@ -61,6 +61,14 @@ fn untidy_tables_lose_no_task() {
 }
 
 #[test]
+fn a_test_report_is_not_a_plan() {
+    assert!(
+        digest("| # | Description | Check | Status |\n|-|-|-|-|\n| 1 | a | `b` | PASS |")
+            .is_empty()
+    );
+}
+
+#[test]
 fn a_row_that_cannot_be_read_is_named() {
     for (row, message) in [
         ("| A | t | a | maybe |", "`maybe` is not a status"),

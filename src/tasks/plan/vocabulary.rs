@@ -83,6 +83,11 @@ pub fn column(header: &str) -> Option<(Column, usize)> {
     look_up(COLUMNS, header)
 }
 
+pub fn is_plan_word(header: &str) -> bool {
+    let header = header.to_lowercase();
+    ["task", "acceptance", "任务", "任務", "验收", "驗收"].iter().any(|word| header.contains(word))
+}
+
 pub fn status(cell: &str) -> Option<Status> {
     let known = look_up(STATUSES, cell).map(|found| found.0);
     known.or((is_blank(cell) || cell == "[ ]").then_some(Status::Pending))
