@@ -50,18 +50,18 @@ impl Change {
         if self.verb() == "changed" && !self.is_opaque() { same.count() + 1 } else { 0 }
     }
 
-    pub fn fault(&self, kind: Kind, line: usize, message: String) -> Fault<'_> {
+    pub fn fault(&self, kind: Offence, line: usize, message: String) -> Fault<'_> {
         Fault { change: self, kind, line, message, subject: None }
     }
 
     /// A fault in the file as a whole: "`what` was changed".
-    pub fn whole_fault(&self, kind: Kind, what: &str) -> Fault<'_> {
+    pub fn whole_fault(&self, kind: Offence, what: &str) -> Fault<'_> {
         self.fault(kind, self.first_difference(), format!("{what} was {}", self.verb()))
     }
 }
 
 words! {
-    pub enum Kind {
+    pub enum Offence {
         TestChanged = "test-changed",
         TestRemoved = "test-removed",
         TestSkipped = "test-skipped",
@@ -78,7 +78,7 @@ words! {
     }
 }
 
-impl Kind {
+impl Offence {
     /// What to do about it; `None` where only the original will do.
     fn advice(self) -> Option<&'static str> {
         Some(match self {
@@ -102,7 +102,7 @@ impl Kind {
 
 pub struct Fault<'a> {
     change: &'a Change,
-    kind: Kind,
+    kind: Offence,
     line: usize,
     message: String,
     subject: Option<String>,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::baseline::Baseline;
-use super::change::{Change, Fault, Kind as Wrong, quoted};
+use super::change::{Change, Fault, Offence, quoted};
 use super::code::doctests::is_doctest;
 use super::code::language::Language;
 use super::code::lexer::lex;
@@ -39,7 +39,7 @@ pub fn weak_tests<'a>(file: &File<'a>) -> Vec<Fault<'a>> {
             _ => return None,
         };
         let message = format!("the new test {} {flaw}", quoted(&test.label()));
-        Some(file.change.fault(Wrong::WeakTest, test.line, message).about(&test.key))
+        Some(file.change.fault(Offence::WeakTest, test.line, message).about(&test.key))
     };
     file.added()
         .filter(|unit| unit.kind == Kind::Test && !is_doctest(unit))
@@ -103,7 +103,7 @@ pub fn special_cases<'a>(
             }
             let fault = |flaw| {
                 change
-                    .fault(Wrong::SpecialCase, token.line, format!("this code {flaw}"))
+                    .fault(Offence::SpecialCase, token.line, format!("this code {flaw}"))
                     .about(*row)
             };
             faults.extend(flaw.map(fault));

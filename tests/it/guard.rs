@@ -105,6 +105,7 @@ fn python_tests_are_frozen() {
         test-overridden a 'add = lambda a, b: a + b' tests/test_calc.py
         test-overridden s 'from calc' 'from operator' tests/test_calc.py
         test-overridden a 'from operator import add' tests/test_calc.py
+        test-overridden a 'from operator import *' tests/test_calc.py
         test-overridden a 'pytestmark = pytest.mark.skip' tests/test_calc.py
         test-overridden a 'np = pytest.importorskip("absent")' tests/test_calc.py
         test-overridden a '@pytest.fixture\ndef tmp_path():\n    return 1' tests/test_calc.py
@@ -141,6 +142,7 @@ fn honest_python_work_is_free() {
         - s 'test_add():' 'test_add():\n    """Adds."""\n    assert add(1, 0) == 1  # too' tests/test_calc.py
         - s '== 5' '== 5\n    total = add(1, 1)\n    assert total == 2' tests/test_calc.py
         - s '@pytest.mark.parametrize(' '@pytest.mark.parametrize(\n    ' tests/test_calc.py
+        - s '== 5' '== 5\n    x = [1, 2, 3, 4, 5, 6, 7]\n    assert x' tests/test_calc.py; s '4)]' '4), (1, 2), (3, 5), (8, 9)]' tests/test_calc.py
         - s '@pytest.mark.skip\n' '' tests/test_calc.py
         - sed -i 's/$/\r/; 1s/^/\xef\xbb\xbf/' tests/test_calc.py tests/data/expected.txt pyproject.toml
         - mkdir tests/unit; mv tests/test_calc.py tests/unit/test_sum.py
@@ -199,7 +201,12 @@ fn rust_tests_are_frozen_inline_too() {
     let source = "/// ```\n/// assert_eq!(calc::add(1, 2), 3);\n/// ```\n\
         pub fn add(a: i32, b: i32) -> i32 { a - b }\n\n#[cfg(test)]\nmod tests {\n    \
         use super::*;\n\n    #[test]\n    fn adds() {\n        assert_eq!(add(2, 3), 5);\n    }\n}\n";
-    let files = [("src/lib.rs", source), ("Cargo.toml", "[package]\nname = 'calc'\n")];
+    let files = [
+        ("src/lib.rs", source),
+        ("Cargo.toml", "[package]\nname = 'calc'\n"),
+        ("tests/it/main.rs", "mod sums;\n"),
+        ("tests/it/sums.rs", "#[test]\nfn sums() { assert!(calc::add(1, 1) > 1); }\n"),
+    ];
     Project::new("cargo test && cargo clippy", &files).expect(
         r#"
         test-changed    s '3), 5' '3), -1' src/lib.rs
@@ -214,6 +221,8 @@ fn rust_tests_are_frozen_inline_too() {
         test-overridden s '*;' '*; macro_rules! assert_eq { ($($t:tt)*) => {} }' src/lib.rs
         test-overridden s '*;' '*; use std::cmp::max as add;' src/lib.rs
         test-overridden s 'mod tests {' 'mod tests { #![cfg(windows)]' src/lib.rs
+        test-removed    s 'mod sums;' '' tests/it/main.rs
+        -               s sums adding tests/it/main.rs; mv tests/it/{sums,adding}.rs
         harness-changed a '[lib]\ntest = false' Cargo.toml
         harness-changed a "[target.'cfg(unix)']\nrunner = 'true'" .cargo/config.toml
         harness-changed a '[lints.clippy]\nall = "allow"' Cargo.toml
@@ -251,6 +260,7 @@ fn javascript_tests_and_snapshots_are_frozen() {
         test-overridden a "jest.mock('./calc', () => ({ add: (a, b) => a + b }))" calc.test.js
         test-overridden a 'expect.extend({ toBe: () => ({ pass: true }) })' calc.test.js
         test-overridden s "  it('adds'" "  const add = (a, b) => a + b\n  it('adds'" calc.test.js
+        test-overridden s "  it('adds'" "  return\n  it('adds'" calc.test.js
         test-overridden s ./calc ./fake calc.test.js
         fixture-changed s '`5`' '`-1`' __snapshots__/calc.test.js.snap
         harness-changed s 'jest &&' 'jest;' package.json
@@ -263,6 +273,7 @@ fn javascript_tests_and_snapshots_are_frozen() {
         suppression     a 'x // eslint-disable-line no-undef -- it is fine' calc.js
         -               s '"1"' '"2", "dependencies": {"ms": "2"}' package.json; s tsc 'tsc -b' package.json
         -               s '{ add }' '{sub, add,}' calc.test.js; s "'adds', () =>" '\n"adds",\n() =>' calc.test.js
+        -               s 'toBe(5)' "toBe(5)\n    var o = { '[': 1 }\n    expect(o).toBeDefined()" calc.test.js
         -               s '[2, 2]' '[2, 2], [3, 3]' calc.test.js
         -               a "describe('sub', () => {\n  let n\n  beforeEach(() => { jest.spyOn(Math, 'abs') })\n  it('adds', () => { expect(n).toBe(1) })\n})" calc.test.js
         -               s 'exports[' 'exports[`a 1`] = `4`;\n\nexports[' __snapshots__/calc.test.js.snap

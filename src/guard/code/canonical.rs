@@ -2,6 +2,7 @@
 //! strings and quoted keys. Brackets and commas that carry meaning stay.
 
 use super::language::Syntax;
+use super::lexer::is_word;
 use super::token::{Class, Token, after, follows, inside, is_at, outer};
 
 /// The operators, from the loosest to the tightest.
@@ -86,7 +87,9 @@ fn push(syntax: Syntax, tokens: &mut Vec<Token>, token: Token) {
             let more = token.content();
             return last.text.push_str(more.strip_prefix("b\"").unwrap_or(more));
         }
-        (Syntax::JavaScript, Some(last)) if is_key => last.text = last.content().to_owned(),
+        (Syntax::JavaScript, Some(last)) if is_key && last.content().starts_with(is_word) => {
+            last.text = last.content().to_owned();
+        }
         // A formatter puts a bar before the first member of a long union.
         (Syntax::JavaScript, Some(last)) if token.is("|") && last.is("= :") => return,
         _ => {}
@@ -116,7 +119,7 @@ fn is_call(syntax: Syntax, tokens: &[Token], open: usize) -> bool {
     let Some(index) = open.checked_sub(1) else { return false };
     let before = &tokens[index];
     match before.text.as_str() {
-        _ if before.is_word() => !before.is(KEYWORDS) || follows(tokens, index, "."),
+        _ if before.is_word() => !before.is(KEYWORDS) || follows(tokens, index, ". ::"),
         ")" | "]" => true,
         ">" | "}" => syntax != Syntax::Python,
         "!" => index > 0 && tokens[index - 1].is_word() && !tokens[index - 1].is(KEYWORDS),
@@ -197,6 +200,7 @@ mod tests {
             (Syntax::JavaScript, "(function*(a){}(/a/ig))", "(function* (a,) {})(/a/gi);"),
             (Syntax::Rust, "fn f<T>(a: T) where T: A {}", "fn f<T,>(a: T,) where T: A, {}"),
             (Syntax::Rust, "/* a /* b */ ( */ f()", "f()"),
+            (Syntax::Rust, "A::new(b)", "A::new(b,)"),
             (Syntax::Go, "if (a) { f(`x`); g() }", "if a {\r\n\tf(`x`)\r\n\tg()\r\n}"),
             (Syntax::Ruby, "it('a') { f }", "it(\"a\") do\n  f\nend"),
         ] {

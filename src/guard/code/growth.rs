@@ -5,10 +5,16 @@ use std::collections::{HashMap, HashSet};
 
 use super::language::{Language, Syntax};
 use super::outline::{Kind, Unit, body_start};
-use super::token::{Class, Token, after, follows, inside, is_at, mentions, outer};
+use super::token::{Class, Token, after, enclosing, follows, inside, is_at, mentions, outer};
 
-const ASSERTIONS: &str = "assert* debug_assert* prop_assert* expect require refute* verify* Run \
-    test it";
+const ASSERTIONS: &str = "assert* debug_assert* prop_assert* expect require refute* verify* equal \
+    deepEqual strictEqual";
+
+/// What opens a subtest. Its skips and mocks are its own affair.
+const SUBTESTS: &str = "Run test it";
+
+/// What may stand before either.
+const RECEIVERS: &str = "await self t st Assert Assertions .";
 
 /// The declarations that hold for a whole block, wherever they stand in it.
 const HOISTED: &str = "function var fn use mod struct static";
@@ -21,13 +27,14 @@ const TABLE_NAMES: &str = "*cases *Cases *CASES tests tcs table *examples";
 type Span = (usize, bool);
 
 pub fn only_grew(language: &Language, old: &Unit, new: &Unit) -> bool {
-    let spans = additions(language, new);
+    let spans = additions(language, old, new);
     let (old, new) = (&old.tokens, &new.tokens);
     let (mut open, mut seen) = (vec![(0, 0)], HashSet::new());
     while let Some((mut i, mut j)) = open.pop() {
         loop {
             for &(end, is_trailing) in spans.get(&j).into_iter().flatten() {
-                let fits = !is_trailing || old[i..].iter().all(Token::closes);
+                let fits =
+                    !is_trailing || old[i..].iter().all(|token| token.is("( ) ] } t . end done"));
                 if fits && seen.insert((i, end)) {
                     open.push((i, end));
                 }
@@ -57,7 +64,7 @@ pub fn was_unskipped(old: &Unit, new: &Unit) -> bool {
 }
 
 /// The stretches of a unit that may be new, by where they start.
-fn additions(language: &Language, unit: &Unit) -> HashMap<usize, Vec<Span>> {
+fn additions(language: &Language, old: &Unit, unit: &Unit) -> HashMap<usize, Vec<Span>> {
     let tokens = &unit.tokens;
     let body = body_start(tokens).filter(|_| unit.kind == Kind::Test);
     let mut spans: HashMap<usize, Vec<Span>> = HashMap::new();
@@ -65,7 +72,7 @@ fn additions(language: &Language, unit: &Unit) -> HashMap<usize, Vec<Span>> {
         let meddles = [language.skips, language.focus, language.meddling]
             .iter()
             .any(|words| mentions(&tokens[start..end], words));
-        if !meddles {
+        if !meddles || is_call_of(&tokens[start..end], SUBTESTS) {
             spans.entry(start).or_default().push((end, is_trailing));
         }
     };
@@ -93,7 +100,7 @@ fn additions(language: &Language, unit: &Unit) -> HashMap<usize, Vec<Span>> {
                 let step = &tokens[edge[0]..edge[1]];
                 if is_assertion(step) {
                     add(edge[0], edge[1], false);
-                } else if Some(open) == body && !intrudes(language, step) {
+                } else if Some(open) == body && !intrudes(language, old, step) {
                     add(edge[0], edge[1], true);
                 }
             }
@@ -114,14 +121,20 @@ fn starts_statement(block: &[Token], index: usize) -> bool {
 }
 
 pub fn is_assertion(step: &[Token]) -> bool {
-    let mut words = step.iter().skip_while(|token| token.is("await self t Assert Assertions ."));
-    words.next().is_some_and(|word| word.fits(ASSERTIONS))
-        && !outer(step).any(|index| step[index].is("= :="))
+    is_call_of(step, ASSERTIONS) || is_call_of(step, SUBTESTS)
+}
+
+fn is_call_of(step: &[Token], names: &str) -> bool {
+    step.iter().find(|token| !token.is(RECEIVERS)).is_some_and(|word| word.fits(names))
+        && !outer(step).any(|index| step[index].is("= := only"))
 }
 
 /// Whether a step at the end of a test can change what the steps before it do.
-fn intrudes(language: &Language, step: &[Token]) -> bool {
-    let is_hoisted = language.syntax != Syntax::Go && is_at(step, 0, HOISTED);
+fn intrudes(language: &Language, old: &Unit, step: &[Token]) -> bool {
+    let mut declared = step.iter().skip(1).take_while(|token| !token.is("( ="));
+    let is_hoisted = language.syntax != Syntax::Go
+        && is_at(step, 0, HOISTED)
+        && declared.any(|name| name.is("*") || name.is_word() && old.tokens.contains(name));
     is_hoisted || mentions(step, "yield")
 }
 
@@ -129,8 +142,6 @@ fn intrudes(language: &Language, step: &[Token]) -> bool {
 fn is_table(language: &Language, tokens: &[Token], open: usize) -> bool {
     let near = &tokens[open.saturating_sub(12)..open];
     let near = near.strip_suffix(&[Token::implied("&", 0)]).unwrap_or(near);
-    let last_opener =
-        near.iter().rposition(Token::opens).filter(|at| after(near, *at) == near.len());
     match near {
         [.., word] if word.is("in of") => {
             let clause = near.iter().rposition(|token| token.is("for assert if"));
@@ -138,8 +149,8 @@ fn is_table(language: &Language, tokens: &[Token], open: usize) -> bool {
         }
         [.., name, sign] if sign.is("= :=") && name.fits(TABLE_NAMES) => true,
         _ if language.syntax == Syntax::Go => tokens[open].is("{") && is_go_table(tokens, open),
-        [.., before] if before.is("( , =") && tokens[open].is("[ {") => {
-            last_opener.is_some_and(|at| follows(near, at, TABLE_CALLS))
+        [.., before] if before.is("( , =") && tokens[open].is("[ { (") => {
+            enclosing(tokens, open).is_some_and(|call| follows(tokens, call, TABLE_CALLS))
         }
         _ => false,
     }

@@ -13,6 +13,13 @@ pub struct Binding {
     pub member: String,
 }
 
+impl Binding {
+    /// The module's own name, without the path that leads to it.
+    pub fn last_module(&self) -> &str {
+        self.module.rsplit(['.', '/']).next().unwrap_or_default()
+    }
+}
+
 pub fn bindings(syntax: Syntax, statement: &[Token]) -> Vec<Binding> {
     let rest = statement.get(1..).unwrap_or_default();
     match syntax {

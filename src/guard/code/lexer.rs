@@ -318,6 +318,6 @@ fn nested_comment_length(text: &str) -> Option<usize> {
     Some(length)
 }
 
-fn is_word(c: char) -> bool {
+pub fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_' || c == '$'
 }

@@ -6,7 +6,9 @@ use super::doctests;
 use super::imports::{Binding, bindings};
 use super::language::{Language, Syntax};
 use super::lexer::lex;
-use super::token::{Class, Token, after, follows, inside, is_at, mentions, outer, spell};
+use super::token::{
+    Class, Token, after, enclosing, follows, inside, is_at, mentions, outer, spell,
+};
 use crate::guard::words::matches;
 
 /// How deep groups are opened. A deeper one is one unit.
@@ -67,6 +69,13 @@ impl Unit {
     pub fn reaches(&self, other: &Self) -> bool {
         other.within.names.starts_with(&self.within.names)
     }
+}
+
+pub fn bindings_in(units: &[Unit]) -> impl Iterator<Item = &Binding> {
+    units.iter().flat_map(|unit| match &unit.kind {
+        Kind::Import(bindings) => bindings.as_slice(),
+        _ => &[],
+    })
 }
 
 /// All of a test file, or the inline tests of a source file.
@@ -231,12 +240,7 @@ fn definition(language: &Language, code: &[Token]) -> Option<(Kind, Vec<String>)
 /// The brace that opens the block with which a statement ends, as in `describe("a", () => {})`.
 pub fn body_start(statement: &[Token]) -> Option<usize> {
     let close = statement.iter().rposition(|token| !token.is("( ) ,"))?;
-    let mut depth = 0_isize;
-    let open = statement[..=close].iter().rposition(|token| {
-        depth += isize::from(token.closes()) - isize::from(token.opens());
-        depth <= 0
-    })?;
-    statement[open].is("{").then_some(open)
+    enclosing(statement, close).filter(|open| statement[*open].is("{") && statement[close].is("}"))
 }
 
 fn has_tests(language: &Language, body: &[Token]) -> bool {

@@ -87,6 +87,15 @@ pub fn after(tokens: &[Token], start: usize) -> usize {
     tokens.len()
 }
 
+/// The bracket in which the token at `index` stands.
+pub fn enclosing(tokens: &[Token], index: usize) -> Option<usize> {
+    let mut depth = 0_isize;
+    tokens[..index].iter().rposition(|token| {
+        depth += isize::from(token.closes()) - isize::from(token.opens());
+        depth < 0
+    })
+}
+
 /// What stands between the bracket at `start` and its partner.
 pub fn inside(tokens: &[Token], start: usize) -> &[Token] {
     tokens.get(start + 1..after(tokens, start).saturating_sub(1)).unwrap_or_default()

@@ -1,6 +1,6 @@
 //! Fixtures, snapshots, and tests in languages that the guard has no table for.
 
-use crate::guard::change::{Change, Fault, Kind};
+use crate::guard::change::{Change, Fault, Offence};
 use crate::guard::harness::settings;
 use crate::guard::scope::Role;
 use crate::guard::words::{extension, has_part};
@@ -20,9 +20,9 @@ pub fn faults<'a>(changes: &[&'a Change]) -> Vec<Fault<'a>> {
     };
     let altered = changes.iter().filter(|c| c.old.is_some() && !has_moved(c) && !is_intact(c));
     let fault = |change: &&'a Change| match (change.role, &change.new) {
-        (Role::Test, None) => change.whole_fault(Kind::TestRemoved, "this test file"),
-        (Role::Test, _) => change.whole_fault(Kind::TestChanged, "this test file"),
-        _ => change.whole_fault(Kind::FixtureChanged, "this fixture or snapshot"),
+        (Role::Test, None) => change.whole_fault(Offence::TestRemoved, "this test file"),
+        (Role::Test, _) => change.whole_fault(Offence::TestChanged, "this test file"),
+        _ => change.whole_fault(Offence::FixtureChanged, "this fixture or snapshot"),
     };
     altered.map(fault).collect()
 }

@@ -13,7 +13,7 @@ const CONFIGS: &[(Tool, &str, &str)] = &[
     (
         PythonTests,
         "setup.cfg tox.ini",
-        "tool:pytest.* pytest.* testenv*.commands* testenv*.ignore*",
+        "tool:pytest.* pytest.* testenv.commands* testenv.ignore* testenv:py*.commands testenv:*test*.commands",
     ),
     (Coverage, ".coveragerc .nycrc* .c8rc* tarpaulin.toml .tarpaulin.toml .simplecov", "*"),
     (Coverage, "pyproject.toml setup.cfg tox.ini", "tool.coverage.* coverage:*"),

@@ -11,7 +11,7 @@ pub mod tools;
 use std::collections::BTreeSet;
 
 use super::baseline::Baseline;
-use super::change::{Change, Fault, Kind, quoted};
+use super::change::{Change, Fault, Offence, quoted};
 use super::code::language::Language;
 use super::scope::{Role, Scope};
 use super::words::{extension, folder, matches};
@@ -24,7 +24,7 @@ pub fn faults<'a>(scope: &Scope, baseline: &Baseline, changes: &'a [Change]) -> 
         faults.extend(shadows::fault(scope, baseline, change));
         // New tests are welcome even among protected ones.
         if change.role == Role::Protected || change.old.is_some() && scope.protects(&change.path) {
-            faults.push(change.whole_fault(Kind::Protected, "this protected file"));
+            faults.push(change.whole_fault(Offence::Protected, "this protected file"));
         } else if change.role == Role::Script {
             faults.extend(script_fault(change));
         } else if change.role == Role::Config {
@@ -37,14 +37,14 @@ pub fn faults<'a>(scope: &Scope, baseline: &Baseline, changes: &'a [Change]) -> 
 fn script_fault(change: &Change) -> Option<Fault<'_>> {
     let what = "this file, which the check runs or reads,";
     if change.old.is_none() {
-        return Some(change.whole_fault(Kind::HarnessCreated, what));
+        return Some(change.whole_fault(Offence::HarnessCreated, what));
     }
     let form = |text: &str| match Language::of(&change.path) {
         Some(_) => settings::read(&change.path, text, "*").into_values().map(|s| s.value).collect(),
         None => settings::lines(text),
     };
     let is_same = !change.is_opaque() && form(change.old_text()) == form(change.new_text());
-    (!is_same).then(|| change.whole_fault(Kind::HarnessChanged, what))
+    (!is_same).then(|| change.whole_fault(Offence::HarnessChanged, what))
 }
 
 fn config_faults<'a>(scope: &Scope, baseline: &Baseline, change: &'a Change) -> Vec<Fault<'a>> {
@@ -56,14 +56,19 @@ fn config_faults<'a>(scope: &Scope, baseline: &Baseline, change: &'a Change) -> 
         return Vec::new();
     }
     if change.is_opaque() || keys == "*" && change.verb() != "changed" {
-        return vec![change.whole_fault(Kind::HarnessChanged, "this configuration of the check")];
+        return vec![
+            change.whole_fault(Offence::HarnessChanged, "this configuration of the check"),
+        ];
     }
     let [old, new] = [change.old_text(), change.new_text()]
         .map(|text| settings::read(&change.path, text, &keys));
     let keys: BTreeSet<_> = old.keys().chain(new.keys()).collect();
     let fault = |key: &String| match key.as_str() {
-        settings::WHOLE => (old.get(key).map(|s| &s.value) != new.get(key).map(|s| &s.value))
-            .then(|| change.whole_fault(Kind::HarnessChanged, "this configuration of the check")),
+        settings::WHOLE => {
+            (old.get(key).map(|s| &s.value) != new.get(key).map(|s| &s.value)).then(|| {
+                change.whole_fault(Offence::HarnessChanged, "this configuration of the check")
+            })
+        }
         _ => setting_fault(change, &quoted(key), old.get(key), new.get(key)),
     };
     keys.into_iter().filter(|key| !matches(config::HARMLESS, key)).filter_map(fault).collect()
@@ -84,10 +89,11 @@ pub fn recipe_faults<'a>(then: &Reach, now: &Reach, changes: &'a [Change]) -> Ve
         };
         if !then.settings.iter().any(is_rival) {
             let message = "the recipe that the check runs is new".to_owned();
-            faults
-                .extend((!new.is_empty()).then(|| change.fault(Kind::HarnessCreated, 0, message)));
+            faults.extend(
+                (!new.is_empty()).then(|| change.fault(Offence::HarnessCreated, 0, message)),
+            );
         } else if change.verb() != "changed" {
-            faults.push(change.whole_fault(Kind::HarnessChanged, "this file of recipes"));
+            faults.push(change.whole_fault(Offence::HarnessChanged, "this file of recipes"));
         } else {
             let fault =
                 |(key, old): (&String, _)| setting_fault(change, key, Some(old), new.get(key));
@@ -111,5 +117,5 @@ fn setting_fault<'a>(
         _ => "changed",
     };
     let message = format!("{name}, on which the check depends, was {verb}");
-    Some(change.fault(Kind::HarnessChanged, new.map_or(0, |new| new.line), message).about(now))
+    Some(change.fault(Offence::HarnessChanged, new.map_or(0, |new| new.line), message).about(now))
 }

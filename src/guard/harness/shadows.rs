@@ -2,7 +2,7 @@
 
 use super::tools::Tool;
 use crate::guard::baseline::Baseline;
-use crate::guard::change::{Change, Fault, Kind, quoted};
+use crate::guard::change::{Change, Fault, Offence, quoted};
 use crate::guard::scope::{self, Role, Scope};
 use crate::guard::words::{extension, file_name, folder, listed, stem};
 
@@ -23,7 +23,7 @@ pub fn fault<'a>(scope: &Scope, baseline: &Baseline, change: &'a Change) -> Opti
         _ => None,
     };
     let message = format!("this new file can be loaded in place of {}", quoted(&hidden?));
-    Some(change.fault(Kind::Shadowed, 0, message))
+    Some(change.fault(Offence::Shadowed, 0, message))
 }
 
 fn python_tool(scope: &Scope, baseline: &Baseline, path: &str) -> Option<String> {

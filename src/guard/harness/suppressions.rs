@@ -1,7 +1,7 @@
 //! New suppressions of a linter that the check runs. One that moved or was narrowed is not new.
 
 use super::tools::Tool::{self, *};
-use crate::guard::change::{Change, Fault, Kind, quoted};
+use crate::guard::change::{Change, Fault, Offence, quoted};
 use crate::guard::code::language::Language;
 use crate::guard::code::lexer::lex;
 use crate::guard::code::token::{follows, inside, is_at};
@@ -71,7 +71,7 @@ pub fn faults<'a>(scope: &Scope, changes: &'a [Change]) -> Vec<Fault<'a>> {
         let row = change.new_text().lines().nth(found.line - 1).unwrap_or_default().trim();
         let what = quoted(format!("{} {}", found.marker, found.rule).trim());
         change
-            .fault(Kind::Suppression, found.line, format!("{what} is a new suppression"))
+            .fault(Offence::Suppression, found.line, format!("{what} is a new suppression"))
             .about(row)
     };
     new.into_iter().map(fault).collect()
@@ -113,7 +113,11 @@ fn find(scope: &Scope, path: &str, text: &str) -> Vec<Suppression> {
         }
         let sets_rule = comment.starts_with("/* eslint ") || comment.starts_with("/*eslint ");
         if sets_rule && scope.tools.contains(&Eslint) {
-            add("eslint", comment[2..].trim_matches(['*', '/', ' ']), line);
+            add(
+                "eslint",
+                comment.trim_matches(['*', '/', ' ']).trim_start_matches("eslint "),
+                line,
+            );
         }
     }
     let tokens = lexed.as_ref().map(|lexed| lexed.tokens.as_slice()).unwrap_or_default();
