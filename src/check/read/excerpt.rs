@@ -1,6 +1,6 @@
 //! The part of an output that an engineer would read first.
 
-use super::scan::Scan;
+use super::scan::{Scan, both_ends};
 use crate::model::text::clip;
 
 const LIMIT: usize = 2_000;
@@ -22,7 +22,8 @@ pub fn of_failures(detail: &str) -> String {
 
 /// The first error in output that no reader understood, or else its end.
 pub fn of_output(text: &str) -> String {
-    let lines = || text.lines().filter(|line| is_worth_reading(line));
+    let ends = both_ends(text);
+    let lines = || ends.iter().flat_map(|end| end.lines()).filter(|line| is_worth_reading(line));
     let mut room = LIMIT;
     let last_lines = lines().rev().take_while(|line| {
         room = room.saturating_sub(clip(line, LONGEST_LINE).chars().count() + 1);

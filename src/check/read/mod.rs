@@ -18,7 +18,7 @@ mod verdict;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Input};
 
 use self::command::Command;
 use self::run::{Log, Run, Runs};
@@ -98,15 +98,16 @@ fn drop_impostors(runs: &mut Vec<Run>, command: &Command) {
 /// The lines that readers need from a block of plain text that is dropped from a huge output.
 pub fn telling_lines(block: &str) -> Vec<&str> {
     const LONGEST: usize = 2000;
-    static MARKS: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        let marks = TOOLS.iter().flat_map(|tool| tool.marks).map(|mark| regex::escape(mark));
-        Regex::new(&marks.collect::<Vec<_>>().join("|")).ok()
+    static MARKS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
+        let marks = TOOLS.iter().flat_map(|tool| tool.marks);
+        AhoCorasick::builder().kind(Some(AhoCorasickKind::DFA)).build(marks).ok()
     });
 
     let mut lines = Vec::new();
     let mut from = 0;
-    while let Some(mark) = MARKS.as_ref().and_then(|marks| marks.find_at(block, from)) {
-        let inside = mark.start() + usize::from(mark.as_str().starts_with('\n'));
+    while let Some(mark) = MARKS.as_ref().and_then(|all| all.find(Input::new(block).range(from..)))
+    {
+        let inside = mark.start() + usize::from(block[mark.range()].starts_with('\n'));
         let start = block[..inside].rfind('\n').map_or(0, |newline| newline + 1);
         from = block[inside..].find('\n').map_or(block.len(), |length| inside + length);
         if from - start <= LONGEST {

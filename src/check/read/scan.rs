@@ -113,6 +113,14 @@ impl Scan for str {
     }
 }
 
+/// The start and the end of a text, which is all of it unless it has a great many lines.
+pub fn both_ends(text: &str) -> [&str; 2] {
+    const LINES: usize = 20_000;
+    let (head, rest) =
+        text.split_at(text.match_indices('\n').nth(LINES).map_or(text.len(), |end| end.0));
+    [head, &rest[rest.rmatch_indices('\n').nth(LINES).map_or(0, |start| start.0)..]]
+}
+
 fn digits(text: &str) -> &str {
     &text[..text.bytes().take(20).take_while(u8::is_ascii_digit).count()]
 }

@@ -5,7 +5,7 @@
 
 use super::command::Command;
 use super::run::{Run, span};
-use super::scan::Scan;
+use super::scan::{Scan, both_ends};
 use super::tools::{Kind, TOOLS, Tool};
 use super::{Explanation, Output, excerpt, junit, missing};
 use crate::model::evidence::{Outcome, Reading};
@@ -31,7 +31,7 @@ pub fn weigh(output: &Output, command: &Command, runs: Vec<Run>) -> Explanation 
     let mut fingerprint = std::mem::take(&mut tests.fingerprint);
     fingerprint.merge(std::mem::take(&mut lint.fingerprint));
     if fingerprint.is_empty() || outcome == Outcome::Broken {
-        fingerprint.add(output.text);
+        both_ends(output.text).iter().for_each(|part| fingerprint.add(part));
     }
     let failed = (tests.counts + lint.counts).failed;
     fingerprint.add_exactly(&failed.map_or(format!("{outcome}"), |n| format!("{n} failed")));
@@ -138,7 +138,8 @@ impl<'a> Case<'a> {
         };
         // With exit 0 and nothing else amiss, only the shell's own word counts.
         let excused = looks_green && (self.tools.is_empty() || self.proved());
-        let lines = output.text.lines().filter(|line| !is_from_a_test(line));
+        let lines = both_ends(output.text).into_iter().flat_map(str::lines);
+        let lines = lines.filter(|line| !is_from_a_test(line));
         let lines = lines.filter(|line| !excused || line.ends_with("not found") && !self.proved());
         missing::find(lines, output, command)
     }
