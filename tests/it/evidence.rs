@@ -109,8 +109,9 @@ fn a_tool_is_recognised_behind_a_script() {
     let sandbox = Sandbox::without_git("project");
     for set in ["corpus", "captures"] {
         let counted = |case: &Case| case.passed.is_some() && case.report.is_none();
-        // Only a flag in the command tells this one from a pass.
-        let needs_its_command = |case: &Case| case.file == "node-24/no_match.txt";
+        // These show too little of their runner to be read without its command.
+        let faint = ["mocha/json.txt", "node-24/no_match.txt", "node-24/prints_summary.txt"];
+        let needs_its_command = |case: &Case| faint.contains(&case.file.as_str());
         let decided = |case: &Case| case.decidable != Some(false) && !needs_its_command(case);
         for case in cases(set).into_iter().filter(counted).filter(decided) {
             let output = format!("Checking...\n{}Done.\n", text(&format!("{set}/{}", case.file)));

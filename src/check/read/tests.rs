@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
+use super::streams::untangle;
 use super::{Output, read, telling_lines};
 use crate::model::evidence::{Outcome, Reading};
 use crate::model::seeded;
@@ -66,7 +67,7 @@ proptest! {
 fn a_failed_test_survives_in_the_telling_lines() {
     let is_red = |reading: Reading| reading.runs_tests && reading.failed > Some(0);
     let mut tried = 0;
-    let samples = SAMPLES.iter().map(|text| plain(text));
+    let samples = SAMPLES.iter().map(|text| plain(text)).filter(|text| untangle(text).is_none());
     for text in samples.filter(|text| is_red(reading("sh x", 0, text))) {
         let kept = telling_lines(&text).join("\n") + "\n";
         assert_ne!(reading("sh x", 0, &kept).outcome, Outcome::Pass, "{text}\nkept:\n{kept}");

@@ -24,7 +24,9 @@ fn read(log: &Log, runs: &mut Runs) {
             blanks += 1;
             continue;
         }
-        if let Some([passed]) = line.scan("  {n} passing ({n}{})") {
+        // Within a listing, the real summary is set off by blank lines and a logged one is not.
+        let is_set_off = blanks > 0 || start.is_none();
+        if let Some([passed]) = line.scan("  {n} passing ({n}{})").filter(|_| is_set_off) {
             if let Some(start) = start.take() {
                 read_listing(log, start, line, runs.current(start));
             }
@@ -33,7 +35,7 @@ fn read(log: &Log, runs: &mut Runs) {
         } else if let Some([count]) = line.scan("  {n} pending").filter(|_| in_epilogue) {
             runs.latest(line).counts.skipped = Some(count.number());
         } else if let Some([count]) =
-            line.scan("  {n} failing").filter(|_| in_epilogue || log.named)
+            line.scan("  {n} failing").filter(|_| in_epilogue || log.named && start.is_none())
         {
             failures_to_come = count.number();
             runs.latest(line).counts.failed = Some(failures_to_come);
