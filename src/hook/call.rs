@@ -132,7 +132,7 @@ impl Call {
             Event::Tool(_) | Event::Stop(_) => contact.expects_prompt = false,
             _ => {}
         }
-        contact.pid = process::launcher();
+        (contact.pid, contact.namespace) = (process::launcher(), process::namespace());
         if self.transcript.is_some() {
             contact.transcript.clone_from(&self.transcript);
         }

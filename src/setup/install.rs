@@ -18,13 +18,6 @@ use crate::store::skills::Scope;
 use crate::sys::files::{self, TextFile};
 use crate::sys::git::Repository;
 
-/// Installs into the project around `folder`, as `loophook install --project` does.
-pub fn into_project(folder: &Path) -> Result<Plan> {
-    let plan = install(&Target::new(Host::Claude, Reach::Project, folder)?)?;
-    plan.apply()?;
-    Ok(plan)
-}
-
 pub fn install(target: &Target) -> Result<Plan> {
     plan(target, true)
 }

@@ -19,6 +19,8 @@ pub struct Contact {
     pub seen: bool,
     /// The host, or the runner.
     pub pid: Option<u32>,
+    /// Where that id means something.
+    pub namespace: Option<PathBuf>,
     pub transcript: Option<PathBuf>,
     /// The run was armed ahead of the prompt that starts it, so that prompt must not pause it.
     pub expects_prompt: bool,
@@ -62,7 +64,7 @@ impl Contact {
     }
 
     pub fn is_gone(&self) -> bool {
-        self.pid.is_some_and(|pid| !process::is_alive(pid))
+        self.namespace == process::namespace() && self.pid.is_some_and(|pid| !process::is_alive(pid))
     }
 
     /// Why a run that is armed may never be judged.

@@ -109,7 +109,7 @@ fn check_and_block_work_unasked_from_inside_the_sandbox() {
     let sandbox = installed(Sandbox::new(), &[]);
     let settings = json!({ "sandbox": { "enabled": true, "failIfUnavailable": true, "enableWeakerNestedSandbox": true } });
     sandbox.write(".claude/settings.local.json", settings.to_string());
-    sandbox.write("probe.sh", "touch inside ~/outside");
+    sandbox.write("probe.sh", "touch inside ~/outside; loophook status");
     let steps = [
         shell("bash probe.sh"),
         shell("loophook resume"),
@@ -124,6 +124,7 @@ fn check_and_block_work_unasked_from_inside_the_sandbox() {
         run.model.heard()
     );
     heard(&run, "already armed");
+    assert!(!run.model.heard().contains("session is gone"));
     session(&sandbox, &run).is("blocked", 1).reports("It's the key: I don't have it");
 }
 

@@ -24,6 +24,7 @@ mod hosts;
 mod import;
 mod install;
 mod installers;
+mod layers;
 mod loop_md;
 mod oversight;
 mod plan_files;

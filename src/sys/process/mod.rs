@@ -14,7 +14,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
-pub use platform::{is_alive, kill, launcher};
+pub use platform::{is_alive, kill, launcher, namespace};
 
 /// Holds the marks of every tree that a process belongs to. It finds the descendants that
 /// have left their process group, and those whose parent has died.

@@ -55,6 +55,11 @@ pub fn is_alive(pid: u32) -> bool {
         && stat(pid).is_none_or(|(state, _)| state != "Z")
 }
 
+/// Names the set of process ids that we can see. A sandbox has one of its own.
+pub fn namespace() -> Option<PathBuf> {
+    std::fs::read_link("/proc/self/ns/pid").ok()
+}
+
 /// The program that started us, past any shell in between.
 pub fn launcher() -> Option<u32> {
     let mut pid = std::os::unix::process::parent_id();

@@ -59,3 +59,7 @@ pub fn marked(_mark: &str) -> Vec<u32> {
 pub fn launcher() -> Option<u32> {
     None
 }
+
+pub fn namespace() -> Option<PathBuf> {
+    None
+}

@@ -181,7 +181,7 @@ impl Reply {
     }
 
     #[track_caller]
-    pub fn is_silent(self) {
+    pub fn is_silent(&self) {
         assert_eq!(self.0, Value::Null);
     }
 
