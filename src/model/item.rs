@@ -79,7 +79,7 @@ impl Item {
         let check_below = below.iter().filter_map(|line| outline::field(line)).find_map(|field| {
             outline::pieces(field.1).first()?.code().filter(|_| field.0 == "check")
         });
-        let text = text::one_line(&unescape(text));
+        let text = text::one_line(&text::plain(&unescape(text)));
         let item = Self {
             id: id_of(&text),
             check: own_check.or(check_below).filter(|check| !check.is_empty()).map(Into::into),
@@ -107,8 +107,9 @@ fn id_of(text: &str) -> String {
 /// What people put in a section that is empty.
 pub fn is_placeholder(text: &str) -> bool {
     let words = outline::unaccented(text).replace(|c: char| !c.is_alphanumeric(), "");
-    let nothing = ["", "none", "noneyet", "nothing", "nothingyet", "empty", "na", "aucun", "rien"];
-    nothing.contains(&words.as_str()) && text.chars().all(|c| c.is_ascii() || "—–…".contains(c))
+    let nothing = "none noneyet nothing nothingyet empty na aucun aucune rien 无 暂无";
+    let is_mark = |c: char| c.is_ascii() || "—–…".contains(c);
+    nothing.split(' ').any(|word| word == words) || (words.is_empty() && text.chars().all(is_mark))
 }
 
 /// Whether the line starts with a ticked box, and what follows any box. `[ci]` is no box.

@@ -48,7 +48,7 @@ pub fn attribute(list: &Path, commands: &[String], author: Author) -> Result<()>
 
 /// Makes a command a person's, whoever wrote it.
 pub fn allow(list: &Path, command: &str) -> Result<()> {
-    update(list, |known| drop(known.insert(command.to_owned(), Author::Person)))
+    update(list, |known| known.extend([(command.to_owned(), Author::Person)]))
 }
 
 fn update(list: &Path, change: impl FnOnce(&mut BTreeMap<String, Author>)) -> Result<()> {

@@ -85,6 +85,7 @@ fn done_needs_the_items_own_check_or_else_the_loops() {
     }
     assert_eq!(texts(&sandbox), json!([[], ["own", "plain"], []]));
     assert!(sandbox.read("LOOP.md").contains("- own (check: `test -f own`) — done: "));
+    assert!(sandbox.read("LOOP.md").contains("- plain — done: `test -f all`: "));
     sandbox.loophook(&["task", "done", "own"]).exits(1).says("already under Done");
 }
 

@@ -15,7 +15,7 @@ use crate::model::item::Item;
 use crate::model::journal::{Driver, Event, Review, Reviewer};
 use crate::model::pass::{CheckResult, Pass};
 use crate::model::tally::{Change, Tally};
-use crate::model::text;
+use crate::model::{outline, text};
 use crate::run::observe;
 use crate::store::lists::{self, Author};
 use crate::store::runs::Run;
@@ -137,7 +137,16 @@ impl Bench<'_> {
             (Some(definition), Some(run), _) => observe::run_checks(run, definition, &|| false)?
                 .context("the check was interrupted"),
             (Some(definition), ..) if !definition.contract().is_empty() => {
-                definition.contract().iter().map(|check| self.run(check)).collect()
+                let (last, first): (Vec<_>, Vec<_>) =
+                    definition.contract().into_iter().partition(|check| check.is_final);
+                let mut results: Vec<_> =
+                    first.iter().map(|check| self.run(check)).collect::<Result<_>>()?;
+                if results.iter().all(|result| result.reading.outcome == Outcome::Pass) {
+                    for check in &last {
+                        results.push(self.run(check)?);
+                    }
+                }
+                Ok(results)
             }
             (.., Some(command)) => Ok(vec![self.run_listed(&command)?]),
             (.., None) => bail!(
@@ -146,6 +155,15 @@ impl Bench<'_> {
                 self.list.path.display()
             ),
         }
+    }
+
+    /// The loop's check in a few words, if it is a single command.
+    fn loop_command(&self) -> Option<String> {
+        let command = match self.definition {
+            Some(definition) => definition.check_command.clone(),
+            None => self.list.stop_command(),
+        };
+        command.map(|command| text::clip(&text::one_line(&command), 80).into_owned())
     }
 
     fn prove_all(&self, items: Vec<Item>, run: Option<&Run>) -> Result<Vec<Item>> {
@@ -159,7 +177,10 @@ impl Bench<'_> {
         let evidence = match (&item.check, item.test()) {
             (Some(command), _) => self.run_listed(command).and_then(|own| green(vec![own])),
             (None, Some(_)) => self.test_passes(&item, checks, run),
-            (None, None) => green(checks.to_vec()),
+            (None, None) => green(checks.to_vec()).map(|showed| match self.loop_command() {
+                Some(command) => format!("{}: {showed}", outline::code_span(&command)),
+                None => showed,
+            }),
         };
         let evidence = evidence.with_context(|| format!("item {} is not done", item.id))?;
         Ok(Item { note: Some(evidence), ..item })

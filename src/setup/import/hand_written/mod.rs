@@ -61,7 +61,7 @@ struct Body {
 
 /// Converts a skill. The keys in `given` come from flags, so their values here may be prose.
 pub fn read(name: &str, source: &str, given: &[&str]) -> Result<Draft, Mistake> {
-    let source = source.replace("\r\n", "\n").replace('\r', "\n");
+    let source = text::plain(source);
     let (head, body) = skill::split(&source).unwrap_or(("", &source));
     if head.lines().any(|line| line.trim_end() == "loop:") {
         return Ok(Draft { converted: Loop::parse(name, &source)?, notes: Vec::new() });
@@ -72,6 +72,9 @@ pub fn read(name: &str, source: &str, given: &[&str]) -> Result<Draft, Mistake> 
     let mut definition = Definition { trigger: Trigger::SelfPace, ..Definition::default() };
     for (key, _) in KEYS {
         body.apply(key, given.contains(&key), &mut definition)?;
+    }
+    if definition.check_command.iter().any(|command| command.contains(['\u{a0}', '\u{202f}'])) {
+        body.notes.push("its check has no-break spaces, which a shell reads as letters".into());
     }
     let (description, steps) = (description(head), body.steps(&source));
     let converted = Loop { name: name.to_owned(), description, definition, steps };
@@ -337,73 +340,4 @@ fn flag_for(key: &str) -> String {
 }
 
 #[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use serde_json::json;
-
-    use super::read;
-    use crate::model::seeded;
-
-    const LIST: &str = "---\nname: x\ndescription: Loop: fix it\n  today\n---\n## Definition\n\
-                        - **goal**: Green\n- **check_command**: `make | tee log` (slow)\n\
-                        - **max_iterations**: 4 passes\n- **scope**: api\n\n\
-                        ## Cycle\n- **Execution**: fix\n- **Goal**: again\n";
-
-    #[test]
-    fn what_is_not_definition_stays_in_the_steps() {
-        let converted = read("x", LIST, &[]).unwrap().converted;
-        assert_eq!(converted.description, "Loop: fix it today");
-        let steps =
-            "## Definition\n- **scope**: api\n\n## Cycle\n- **Execution**: fix\n- **Goal**: again";
-        assert_eq!(converted.steps, steps);
-    }
-
-    #[test]
-    fn every_layout_gives_the_same_definition() {
-        let expected = json!({
-            "goal": "Green", "check_command": "make | tee log", "max_iterations": 4,
-            "trigger": "self-pace",
-        });
-        for source in [
-            LIST,
-            &LIST.replace('\n', "\r\n"),
-            "Objectif : Green\nCheck command: make | tee log\nItérations max : **4**",
-            "|Key|Value|\n|-|-|\n|goal|Green|\n|check|`make \\| tee log`|\n|max_iterations|4|",
-            "* goal:\n  Green\n* `check_command`:\n\n  ```sh\n  make | tee log\n  ```\n* max passes: 4\n\
-             ```sh\nother\n```",
-        ] {
-            let definition = read("x", source, &[]).unwrap().converted.definition;
-            assert_eq!(definition.written_keys().unwrap(), expected, "{source}");
-        }
-    }
-
-    #[test]
-    fn a_doubtful_value_is_refused_with_its_line_unless_a_flag_replaces_it() {
-        for (from, to, key, line) in [
-            ("4 passes", "4 to 6", "max_iterations", 9),
-            ("4 passes", "unlimited", "max_iterations", 9),
-            ("`make | tee log` (slow)", "make sure the tests pass", "check_command", 8),
-            ("(slow)", "then `make lint`", "check_command", 8),
-            ("**scope**: api", "**trigger**: cron", "trigger", 10),
-            ("**scope**: api", "**goal**: Red", "goal", 7),
-        ] {
-            let source = LIST.replace(from, to);
-            let mistake = read("x", &source, &[]).unwrap_err();
-            assert!(mistake.line == line && mistake.message.contains(key), "{to}: {mistake:?}");
-            assert!(read("x", &source, &[key]).is_ok(), "{to}");
-        }
-    }
-
-    proptest! {
-        #![proptest_config(seeded())]
-
-        #[test]
-        fn damage_never_invents_a_command(at in 0..LIST.len(), noise in "[-:\n *#|·é]{1,3}|```") {
-            let source = format!("{}{noise}{}", &LIST[..at], &LIST[at..]);
-            if let Ok(draft) = read("x", &source, &[]) {
-                let command = draft.converted.definition.check_command.unwrap_or_default();
-                prop_assert!(command.split(' ').all(|word| source.contains(word)), "{}", command);
-            }
-        }
-    }
-}
+mod tests;
