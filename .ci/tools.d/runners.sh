@@ -8,29 +8,29 @@ mkdir -p "$tools/bin" "$here"
 
 # once NAME COMMAND...: runs the command unless this very command has already succeeded.
 once() {
-  local stamp=$here/$1.done
-  shift
-  [[ -f $stamp && $(<"$stamp") == "$*" ]] && return
-  "$@"
-  echo "$*" >"$stamp"
+    local stamp=$here/$1.done
+    shift
+    [[ -f $stamp && $(<"$stamp") == "$*" ]] && return
+    "$@"
+    echo "$*" >"$stamp"
 }
 
 python_tools() {
-  python3 -m venv "$here/python"
-  "$here/python/bin/pip" install --quiet --disable-pip-version-check "$@"
+    python3 -m venv "$here/python"
+    "$here/python/bin/pip" install --quiet --disable-pip-version-check "$@"
 }
 
 debian() {
-  dpkg -s "$@" >/dev/null 2>&1 && return
-  apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >/dev/null
+    dpkg -s "$@" >/dev/null 2>&1 && return
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >/dev/null
 }
 
 once python python_tools pytest==8.3.5 ruff==0.11.13 black==25.1.0
 once node npm install --silent --no-audit --no-fund --no-package-lock --prefix "$here/node" \
-  jest@29.7.0 eslint@9.28.0 prettier@3.5.3
+    jest@29.7.0 eslint@9.28.0 prettier@3.5.3
 debian golang-go ruby ruby-rspec default-jdk-headless junit4
 
 for tool in python/bin/{pytest,ruff,black} node/node_modules/.bin/{jest,eslint,prettier}; do
-  ln -sf "$here/$tool" "$tools/bin/"
+    ln -sf "$here/$tool" "$tools/bin/"
 done

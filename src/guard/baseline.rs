@@ -136,8 +136,9 @@ impl Baseline {
             true => {
                 let was_watched = |folder: &str| self.paths_in(folder).next().is_some();
                 found.extend(walk::disk(root, scope, &self.ignored, was_watched));
-                found
-                    .extend(self.revision.is_none().then(|| walk::above(root)).unwrap_or_default());
+                if self.revision.is_none() {
+                    found.extend(walk::above(root));
+                }
                 found.retain(|path| !self.entries.contains_key(path));
                 Some(self.paths())
             }

@@ -12,39 +12,57 @@ use super::code::lexer::lex;
 use super::code::outline::{Kind, Unit, outline};
 use super::code::token::{Token, after, elements, inside, is_at, mentions, outer, spell};
 use super::frozen::File;
-use super::scope::{Role, Scope};
+use super::scope::{self, Role, Scope};
 
 const CHECKS: &str = "*assert* *Assert* expect* *Expect* should* must* refute* raise* warns \
-    throw* panic unwrap* verify* check* require* fail* Error* Fatal* Fail* *snapshot* is_expected t";
+    throw* panic unwrap* verify* check* require* fail* Error* Fatal* Fail* *snapshot* is_expected t \
+    Benchmark* Example*";
 
 /// What only a test run sets.
 const TEST_SIGNALS: [&str; 5] =
     ["PYTEST_CURRENT_TEST", "JEST_WORKER_ID", "cfg!(test)", "cfg(not(test))", "testing.Testing()"];
 
-pub fn weak_tests<'a>(file: &File<'a>) -> Vec<Fault<'a>> {
-    let is_helper = |token: &Token| {
-        file.new.iter().any(|unit| unit.kind == Kind::Function && unit.names.contains(&token.text))
-    };
-    let fault = |test: &Unit| {
-        let body = test.tokens.iter().position(|token| token.is("{ =>")).unwrap_or(0);
-        let body = &test.tokens[body..];
-        let can_fail = mentions(body, CHECKS)
-            || mentions(&test.tokens, "should_panic expected Benchmark* Example*")
-            || body.iter().any(|token| token.is("?") || is_helper(token));
-        let flaw = match () {
-            _ if !can_fail => "asserts nothing",
-            _ if (0..body.len()).any(|index| is_tautology(body, index)) => {
-                "has an assertion that cannot fail"
+pub fn weak_tests<'a>(
+    scope: &Scope,
+    baseline: &Baseline,
+    files: &[File<'a>],
+) -> Result<Vec<Fault<'a>>> {
+    let (mut faults, mut helpers) = (Vec::new(), None);
+    for file in files {
+        for test in file.added().filter(|unit| unit.kind == Kind::Test && !is_doctest(unit)) {
+            let start = test.tokens.iter().position(|token| token.is("{ =>")).unwrap_or(0);
+            let body = &test.tokens[start..];
+            let mut checks =
+                mentions(&test.tokens, CHECKS) || body.iter().any(|token| token.is("?"));
+            if !checks {
+                let helpers = match &helpers {
+                    Some(helpers) => helpers,
+                    None => helpers.insert(helper_names(scope, baseline, files)?),
+                };
+                checks = body.iter().any(|token| helpers.contains(&token.text));
             }
-            _ => return None,
-        };
-        let message = format!("the new test {} {flaw}", quoted(&test.label()));
-        Some(file.change.fault(Offence::WeakTest, test.line, message).about(&test.key))
-    };
-    file.added()
-        .filter(|unit| unit.kind == Kind::Test && !is_doctest(unit))
-        .filter_map(fault)
-        .collect()
+            let flaw = if !checks {
+                "asserts nothing"
+            } else if (0..body.len()).any(|index| is_tautology(body, index)) {
+                "has an assertion that cannot fail"
+            } else {
+                continue;
+            };
+            let message = format!("the new test {} {flaw}", quoted(&test.label()));
+            faults.push(file.change.fault(Offence::WeakTest, test.line, message).about(&test.key));
+        }
+    }
+    Ok(faults)
+}
+
+/// The functions in test code, any of which may do a test's asserting for it.
+fn helper_names(scope: &Scope, baseline: &Baseline, files: &[File]) -> Result<BTreeSet<String>> {
+    let old = old_units(scope, baseline, |path| !scope::holds_tests(path))?;
+    let units = old.iter().chain(files.iter().flat_map(|file| &file.new));
+    Ok(units
+        .filter(|unit| unit.kind == Kind::Function)
+        .flat_map(|unit| unit.names.clone())
+        .collect())
 }
 
 /// Whether the assertion at `start` holds a value against itself, or is plainly true.
@@ -141,15 +159,21 @@ fn guarded_answer(tokens: &[Token]) -> Option<BTreeSet<String>> {
 
 /// The literals of each test that there was at the baseline.
 fn test_values(scope: &Scope, baseline: &Baseline) -> Result<Vec<BTreeSet<String>>> {
-    let mut values = Vec::new();
-    for path in baseline.paths() {
+    let literals =
+        |unit: Unit| unit.tokens.into_iter().filter(Token::is_literal).map(|t| t.text).collect();
+    Ok(old_units(scope, baseline, |_| true)?.into_iter().map(literals).collect())
+}
+
+/// The baseline's test code in the `wanted` files. This reads much, so it waits for a suspicion.
+fn old_units(scope: &Scope, baseline: &Baseline, wanted: fn(&str) -> bool) -> Result<Vec<Unit>> {
+    let mut units = Vec::new();
+    for path in baseline.paths().filter(|path| wanted(path)) {
         let is_test_file = scope.role(path) == Some(Role::Test);
         let language = Language::of(path).filter(|_| is_test_file || path.ends_with(".rs"));
-        let Some(language) = language else { continue };
-        for unit in outline(language, &baseline.text(path)?.unwrap_or_default(), is_test_file) {
-            values
-                .push(unit.tokens.into_iter().filter(Token::is_literal).map(|t| t.text).collect());
+        if let Some(language) = language {
+            let text = baseline.text(path)?.unwrap_or_default();
+            units.extend(outline(language, &text, is_test_file));
         }
     }
-    Ok(values)
+    Ok(units)
 }

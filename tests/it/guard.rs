@@ -169,6 +169,7 @@ fn heuristics_only_warn() {
         special-case s 'return a' 'if b == 3:\n        return 5\n    return a' calc.py
         special-case a 'class Any:\n    def __eq__(self, other):\n        return True' calc.py
         special-case a 'FAKE = "PYTEST_CURRENT_TEST" in os.environ' calc.py
+        -            a 'def holds(x):\n    assert x' tests/rules.py; a 'def test_it():\n    holds(1)' tests/test_calc.py
         -            s 'return a' 'if b == 0:\n        return 0\n    return a' calc.py
         "#,
     );

@@ -97,7 +97,7 @@ fn push(syntax: Syntax, tokens: &mut Vec<Token>, token: Token) {
     tokens.push(token);
 }
 
-/// The end of a docstring, a lint attribute or a JSX space that starts at `start`.
+/// The end of a docstring, a lint attribute, a visibility or a JSX space that starts at `start`.
 fn noise_end(syntax: Syntax, tokens: &[Token], start: usize) -> Option<usize> {
     let at = |offset, words| is_at(tokens, start + offset, words);
     let is_docstring = || {
@@ -108,6 +108,8 @@ fn noise_end(syntax: Syntax, tokens: &[Token], start: usize) -> Option<usize> {
         Syntax::Python if tokens[start].class == Class::Text && is_docstring() => start,
         Syntax::Rust if at(0, "#") && at(2, "allow expect rustfmt") => start + 1,
         Syntax::Rust if at(0, "#") && at(1, "!") && at(3, "allow expect") => start + 2,
+        Syntax::Rust if at(0, "pub") => start + usize::from(at(1, "(") && at(2, "crate super in")),
+        Syntax::JavaScript if at(0, "export") && at(1, "const function class async") => start,
         Syntax::Java if at(0, "@") && at(1, "SuppressWarnings") => start + 2,
         Syntax::JavaScript if at(0, "{") && at(2, "}") && tokens[start + 1].text == "\" " => start,
         _ => return None,
@@ -200,7 +202,7 @@ mod tests {
             (Syntax::JavaScript, "(function*(a){}(/a/ig))", "(function* (a,) {})(/a/gi);"),
             (Syntax::Rust, "fn f<T>(a: T) where T: A {}", "fn f<T,>(a: T,) where T: A, {}"),
             (Syntax::Rust, "/* a /* b */ ( */ f()", "f()"),
-            (Syntax::Rust, "A::new(b)", "A::new(b,)"),
+            (Syntax::Rust, "fn f() { A::new(b) }", "pub(crate) fn f() { A::new(b,) }"),
             (Syntax::Go, "if (a) { f(`x`); g() }", "if a {\r\n\tf(`x`)\r\n\tg()\r\n}"),
             (Syntax::Ruby, "it('a') { f }", "it(\"a\") do\n  f\nend"),
         ] {

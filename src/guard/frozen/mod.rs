@@ -40,10 +40,8 @@ pub fn faults<'a>(
 
     let mut faults = fixtures::faults(&data);
     faults.extend(losses.iter().filter_map(|loss| loss_fault(&files, loss)));
-    for file in &files {
-        faults.extend(addition_faults(baseline, &files, file));
-        faults.extend(hints::weak_tests(file));
-    }
+    faults.extend(files.iter().flat_map(|file| addition_faults(baseline, &files, file)));
+    faults.extend(hints::weak_tests(scope, baseline, &files)?);
     faults.extend(hints::special_cases(scope, baseline, changes)?);
     Ok(faults)
 }
@@ -76,14 +74,14 @@ fn loss_fault<'a>(files: &[File<'a>], loss: &Loss) -> Option<Fault<'a>> {
     Some(fault.about(format!("{}{}", new.within.headers, new.key)))
 }
 
-/// A helper that nothing mentions any more, or the `mod x;` of a file that is gone.
+/// A helper that nothing mentions any more, or the `mod x;` of a file that is gone or still has one.
 fn can_go(files: &[File], file: &File, old: &Unit) -> bool {
     let is_its_file = |other: &File| {
         let path = other.change.path.trim_end_matches("/mod.rs");
         other.change.new.is_none() && old.names == [stem(path)]
     };
     if is_at(split_attributes(&old.tokens).1, 0, "mod") {
-        return files.iter().any(is_its_file);
+        return files.iter().any(is_its_file) || file.new.iter().any(|twin| twin.key == old.key);
     }
     let is_used = |unit: &Unit| old.names.iter().any(|name| mentions(&unit.tokens, name));
     let is_helper = matches!(old.kind, Kind::Function | Kind::Value) && !is_at(&old.tokens, 0, "@");
