@@ -72,11 +72,14 @@ pub fn flaky_against<'a>(history: &[&'a Pass]) -> Option<&'a Pass> {
     let (last, earlier) = history.split_last()?;
     let failing =
         |pass: &'a Pass| pass.failing().into_iter().collect::<std::collections::BTreeSet<_>>();
+    // A check that could not take its numbers, as of a commit not yet pushed, gave no other result.
+    let measured = |pass: &'a Pass| pass.checks.iter().flat_map(|check| check.numbers.keys());
     let same_tree = earlier.iter().enumerate().filter(|(at, pass)| {
         last.tree.is_some()
             && (pass.tree == last.tree || (at + 1 == earlier.len() && last.is_idle()))
     });
     same_tree
         .map(|(_, pass)| *pass)
+        .filter(|pass| measured(pass).eq(measured(last)))
         .rfind(|pass| pass.outcome != last.outcome || failing(pass) != failing(last))
 }

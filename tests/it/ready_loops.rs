@@ -85,7 +85,7 @@ fn ci_until_green_passes_on_the_pushed_fix_and_is_broken_without_a_login() {
     for step in ["echo two > code", "git commit -qam fix"] {
         sandbox.sh(&format!("{step} && loophook check")).exits(1).says("CI has not seen");
     }
-    sandbox.sh("git push -q origin main && loophook check").ok();
+    sandbox.sh("git push -q origin main && loophook check").ok().never_says("flaky");
     assert_eq!(state(), "passed");
 
     sandbox.write(sandbox.bin.join("gh"), "#!/bin/sh\necho 'run: gh auth login' >&2; exit 4");
