@@ -264,9 +264,10 @@ mod sh {
             .unwrap();
         machine.release(NOWHERE);
         machine.install().ok();
-        // The hook waits for its input until the second install is over.
+        // The subshell holds the hook's input open until the second install is over.
         let install = "sh install/install.sh --from 'a release' --to 'my [bin]'";
-        sandbox.sh(&format!("set -o pipefail; {install} >&2 | 'my [bin]/loophook' hook")).ok();
+        let both = format!("set -o pipefail; ({install} >&2; exit $?) | 'my [bin]/loophook' hook");
+        sandbox.sh(&both).ok();
         machine.has("'my [bin]'", concat!("loophook ", env!("CARGO_PKG_VERSION")));
     }
 
