@@ -75,11 +75,11 @@ impl ExitWhen {
     }
 
     pub fn patterns(&self) -> Vec<&Pattern> {
-        let pattern = |leaf| match leaf {
-            &Condition::Output(ref pattern) => Some(pattern),
+        let patterns = self.condition.leaves().into_iter().filter_map(|leaf| match leaf {
+            Condition::Output(pattern) => Some(pattern),
             _ => None,
-        };
-        self.condition.leaves().into_iter().filter_map(pattern).collect()
+        });
+        patterns.collect()
     }
 }
 

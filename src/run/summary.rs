@@ -157,7 +157,7 @@ fn evidence(run: &Run, pass: &Pass) -> String {
         .unwrap_or_default();
     let findings =
         pass.blocking_findings().map(|finding| markdown(&format!("{finding}. {}", finding.remedy)));
-    text += &(bullets(findings.take(50)) + "\n").trim_start_matches('\n');
+    text += (bullets(findings.take(50)) + "\n").trim_start_matches('\n');
     for check in pass.checks.iter().filter(|check| !check.hidden && !check.log.is_empty()) {
         if check.reading.outcome != Outcome::Pass && !check.reading.excerpt.trim().is_empty() {
             text += &format!("{}\n\n", fenced(&check.reading.excerpt));

@@ -27,7 +27,7 @@ pub const TOOL: Tool = Tool {
         "!!!! ",
     ],
     read,
-    short_name: short_name,
+    short_name,
 };
 
 const OUTCOMES: &[&str] =
