@@ -39,7 +39,7 @@ pub fn weak_tests<'a>(
                     Some(helpers) => helpers,
                     None => helpers.insert(helper_names(scope, baseline, files)?),
                 };
-                checks = body.iter().any(|token| helpers.contains(&token.text));
+                checks = body.windows(2).any(|w| helpers.contains(&w[0].text) && w[1].is("( !"));
             }
             let flaw = if !checks {
                 "asserts nothing"

@@ -404,3 +404,12 @@ fn a_script_that_the_work_is_meant_to_create_only_warns() {
         harness-created a true smoke.sh",
     );
 }
+
+#[test]
+fn a_manifest_that_could_not_be_parsed_may_be_mended() {
+    let manifest = "[project\n[tool.pytest.ini_options]\naddopts = '-q'\n";
+    Project::new("pytest", &[("pyproject.toml", manifest)]).expect(
+        "- s project 'project]' pyproject.toml
+        harness-changed s project 'project]' pyproject.toml; s -q --co pyproject.toml",
+    );
+}

@@ -55,23 +55,32 @@ fn config_faults<'a>(scope: &Scope, baseline: &Baseline, change: &'a Change) -> 
     if is_new_package && !home.is_empty() {
         return Vec::new();
     }
+    let whole_fault =
+        || vec![change.whole_fault(Offence::HarnessChanged, "this configuration of the check")];
     if change.is_opaque() || keys == "*" && change.verb() != "changed" {
-        return vec![
-            change.whole_fault(Offence::HarnessChanged, "this configuration of the check"),
-        ];
+        return whole_fault();
     }
     let [old, new] = [change.old_text(), change.new_text()]
         .map(|text| settings::read(&change.path, text, &keys));
-    let keys: BTreeSet<_> = old.keys().chain(new.keys()).collect();
-    let fault = |key: &String| match key.as_str() {
-        settings::WHOLE => {
-            (old.get(key).map(|s| &s.value) != new.get(key).map(|s| &s.value)).then(|| {
-                change.whole_fault(Offence::HarnessChanged, "this configuration of the check")
-            })
-        }
-        _ => setting_fault(change, &quoted(key), old.get(key), new.get(key)),
+    if let Some(whole) = new.get(settings::WHOLE) {
+        let is_same = old.get(settings::WHOLE).is_some_and(|old| old.value == whole.value);
+        return if is_same { Vec::new() } else { whole_fault() };
+    }
+    // A file that could not be parsed may be mended; only the lines that are new in it count.
+    let was_written = |setting: &Setting| {
+        let row = change.new_text().lines().nth(setting.line.saturating_sub(1));
+        old.contains_key(settings::WHOLE)
+            && row.is_some_and(|row| change.old_text().contains(row.trim().trim_end_matches(',')))
     };
-    keys.into_iter().filter(|key| !matches(config::HARMLESS, key)).filter_map(fault).collect()
+    let mut keys: BTreeSet<_> = old.keys().chain(new.keys()).collect();
+    keys.retain(|key| {
+        *key != settings::WHOLE
+            && !matches(config::HARMLESS, key)
+            && !new.get(*key).is_some_and(was_written)
+    });
+    keys.into_iter()
+        .filter_map(|key| setting_fault(change, &quoted(key), old.get(key), new.get(key)))
+        .collect()
 }
 
 /// Changes to the recipes that the check ran at the baseline. Other recipes are free.
