@@ -186,8 +186,18 @@ impl Snapshots {
         self.git().args(["diff-tree", "-r", "-z", "--name-only", from, to]).fields()
     }
 
+    /// It outlives the work tree, as that of a merged task must: the objects are enough.
     pub fn patch(&self, from: &str, to: &str) -> Result<String> {
-        self.git().args(["-c", "core.quotePath=false", "diff-tree", "-r", "-p", from, to]).text()
+        let diff = ["-c", "core.quotePath=false", "diff-tree", "-r", "-p", from, to];
+        if self.top.exists() && self.git_dir.exists() {
+            return self.git().args(diff).text();
+        }
+        let stand_in = tempfile::tempdir_in(&self.folder)?;
+        let git = || Git::at(stand_in.path()).env("GIT_DIR", stand_in.path());
+        let format =
+            if from.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
+        git().args(["init", "--quiet", "--bare", "--template=", format]).run()?;
+        git().env("GIT_OBJECT_DIRECTORY", self.folder.join("objects")).args(diff).text()
     }
 
     /// Makes `paths` in the work tree what they are in `tree`, deleting those that it lacks.
