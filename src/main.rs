@@ -2,6 +2,7 @@
 
 mod check;
 mod cli;
+mod dashboard;
 mod guard;
 mod hook;
 mod model;

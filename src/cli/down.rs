@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use crate::dashboard;
 use crate::model::text::count;
 use crate::runner::supervisor;
 use crate::sys::console;
@@ -15,9 +16,13 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let stopped = supervisor::down()?;
+    let had_dashboard = dashboard::instance::stop()?;
     if args.json {
         console::json(&stopped)?;
         return Ok(ExitCode::SUCCESS);
+    }
+    if had_dashboard {
+        console::say("Dashboard stopped.");
     }
     let found =
         if stopped.was_running { "Supervisor stopped" } else { "No supervisor was running" };

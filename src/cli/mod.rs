@@ -8,6 +8,7 @@ mod check;
 mod ci;
 mod completions;
 mod crew;
+mod dashboard;
 mod demo;
 mod disarm;
 mod doctor;
@@ -126,6 +127,8 @@ enum Command {
     Down(down::Args),
     /// Write a workflow that runs a loop or a plan on other machines
     Export(export::Args),
+    /// Show every loop on this machine, live, in a browser
+    Dashboard(dashboard::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -174,6 +177,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Up(args) => up::run(args),
         Command::Down(args) => down::run(args),
         Command::Export(args) => export::run(args),
+        Command::Dashboard(args) => dashboard::run(args),
     }
 }
 

@@ -10,6 +10,7 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 
 use super::crew::CrewFlags;
+use crate::dashboard::instance;
 use crate::model::text::count;
 use crate::model::values::{Span, Tokens};
 use crate::runner::plan::{self, report::RepoView};
@@ -49,6 +50,14 @@ pub struct Args {
     #[arg(long, conflicts_with = "json")]
     foreground: bool,
 
+    /// The dashboard's port. If it is taken, another is used
+    #[arg(long, default_value_t = instance::DEFAULT_PORT)]
+    port: u16,
+
+    /// Start no dashboard
+    #[arg(long, conflicts_with = "port")]
+    no_dashboard: bool,
+
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -67,18 +76,30 @@ pub fn run(args: Args) -> Result<ExitCode> {
     super::refuse_launched_agent()?;
     let prepared = supervisor::prepare(|unfinished| args.limits(unfinished))?;
     prepared.warnings.iter().for_each(console::warn);
+    let had_dashboard = instance::is_running();
+    let dashboard = args.start_dashboard();
     if !args.json {
+        dashboard.iter().for_each(|url| console::say(format_args!("Dashboard:  {url}")));
         show(&prepared)?;
     }
     if args.foreground {
-        prepared.attend(|line| console::say(line))?;
+        let attended = prepared.attend(|line| console::say(line));
+        // A command that stays attached leaves nothing of its own behind.
+        if !had_dashboard {
+            instance::stop()?;
+        }
+        attended?;
         let repos = plan::listing()?;
         repos.iter().for_each(|repo| console::say(repo.report(false)));
         return Ok(super::exit_status(repos.iter().all(RepoView::is_done)));
     }
     prepared.detach()?;
     match supervisor::status()? {
-        status if args.json => console::json(&status)?,
+        status if args.json => {
+            let mut report = serde_json::to_value(status)?;
+            report["dashboard"] = dashboard.into();
+            console::json(&report)?;
+        }
         Some(status) => console::say(format_args!(
             "Supervisor started (pid {}). `loophook status` reports, `loophook down` stops it.\nLog: {}",
             status.record.pid,
@@ -90,6 +111,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 impl Args {
+    /// Its address. The night's work goes on without a dashboard.
+    fn start_dashboard(&self) -> Option<String> {
+        let started = (!self.no_dashboard).then(|| instance::start(self.port))?;
+        started.map_err(|error| console::warn(format_args!("{error:#}"))).ok().map(|it| it.url())
+    }
+
     /// The flags, over the limits of a night that was cut short, over the defaults.
     fn limits(&self, unfinished: Option<Limits>) -> Limits {
         let base = unfinished.unwrap_or_else(|| Limits {

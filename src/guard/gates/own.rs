@@ -7,8 +7,8 @@ use crate::guard::shell::{Command, assigned_name};
 use crate::guard::words::listed;
 use crate::sys::files::TextFile;
 
-/// The loophook commands that end, restart or overrule a run.
-pub const VERBS: &str = "approve arm disarm hook reset restore uninstall";
+/// The loophook commands that end, restart or overrule a run, or print the token that does.
+pub const VERBS: &str = "approve arm dashboard disarm hook reset restore uninstall";
 
 /// The variables by which loophook finds its state and its session.
 const VARIABLES: &str = "* HOME XDG_STATE_HOME LOOPHOOK_HOME LOOPHOOK_SESSION CLAUDE_SESSION_ID \

@@ -67,6 +67,7 @@ fn ending_the_run_needs_a_person_whatever_the_list() {
         loophook arm --check true
         loophook task --json drop 1a2b3c
         loophook task allow true
+        loophook dashboard --json
         echo {} | loophook hook
         loophook block x && loophook reset
         LOOPHOOK_HOME=/tmp/x loophook check

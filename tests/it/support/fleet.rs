@@ -62,7 +62,7 @@ impl Fleet {
     }
 
     pub fn up(&self, flags: &[&str]) -> Output {
-        self.loophook(&[&["up", "--provider", "fake"], flags].concat())
+        self.loophook(&[&["up", "--provider", "fake", "--port", "0"], flags].concat())
     }
 
     /// Runs the supervisor until nothing more can start, without replanning.

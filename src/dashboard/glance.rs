@@ -1,0 +1,152 @@
+//! A run at a glance: what a list shows of it, and whether anybody is still behind it.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::model::definition::Budget;
+use crate::model::journal::{Driver, Event, Pause, Record, State};
+use crate::model::pass::Pass;
+use crate::model::text;
+use crate::runner::plan::contract;
+use crate::store::contact::Contact;
+use crate::store::runs::Run;
+use crate::sys::files::Lock;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Glance {
+    pub id: String,
+    #[serde(rename = "loop")]
+    pub name: String,
+    pub goal: String,
+    /// The run's state, or `dead` for a live run whose session or runner has vanished.
+    pub standing: &'static str,
+    /// Why it ended, paused or is in doubt; else what its last check showed.
+    pub news: String,
+    /// Who has the turn: `maker`, `check`, `checker` or `monitor`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role: Option<&'static str>,
+    pub iteration: u32,
+    pub tokens: Option<u64>,
+    /// The limits that it has. Empty once it has ended.
+    pub meters: Vec<Meter>,
+    pub updated: Timestamp,
+
+    #[serde(skip)]
+    pub state: State,
+    #[serde(skip)]
+    pub pause: Option<Pause>,
+    #[serde(skip)]
+    pub driver: Driver,
+    #[serde(skip)]
+    pub session: String,
+    #[serde(skip)]
+    pub project: PathBuf,
+    /// It is an attempt at a plan's task, so the task speaks for it.
+    #[serde(skip)]
+    pub serves_a_task: bool,
+    /// It failed lately, and as far as we can tell no person has taken that up.
+    #[serde(skip)]
+    pub unanswered: bool,
+}
+
+/// How much of something a run has used. Time is in milliseconds, and cost in US dollars.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Meter {
+    kind: &'static str,
+    used: Option<f64>,
+    limit: Option<f64>,
+}
+
+impl Glance {
+    pub fn of(run: &Run, budget: &Budget) -> Self {
+        let (record, arming) = (&run.record, &run.record.arming);
+        let is_live = record.state.is_live();
+        let is_dead =
+            is_live && record.pause != Some(Pause::SessionEnd) && Contact::of(run).is_gone();
+        let serves_a_task = contract::is_of_a_task(run);
+        let carry_on = if serves_a_task { "loophook up" } else { "loophook run --continue" };
+        let news = match (is_dead, arming.driver) {
+            (true, Driver::Host) => "its session is gone; resume that, or disarm the run".into(),
+            (true, Driver::Runner) => format!("its runner is gone; `{carry_on}` carries on"),
+            _ if !record.reason.is_empty() => record.reason.clone(),
+            _ => (Contact::doubt(run).map(str::to_owned))
+                .or_else(|| record.last_pass().map(Pass::showed))
+                .unwrap_or_else(|| "taking the baseline".into()),
+        };
+        let mut meters = Meter::all(record, budget, record.updated_at());
+        meters.retain(|meter| is_live && meter.limit.is_some());
+        Self {
+            id: arming.id.clone(),
+            name: arming.name.clone(),
+            goal: brief(&arming.goal),
+            standing: if is_dead { "dead" } else { record.state.as_str() },
+            news,
+            role: (record.state == State::Armed && !is_dead).then(|| role(run)),
+            iteration: record.iteration(),
+            tokens: record.last_pass().and_then(|pass| pass.spent.tokens),
+            meters,
+            updated: record.updated_at(),
+            state: record.state,
+            pause: record.pause,
+            driver: arming.driver,
+            session: arming.session.clone(),
+            project: arming.project.clone(),
+            serves_a_task,
+            unanswered: false,
+        }
+    }
+
+    pub fn is_at_work(&self) -> bool {
+        self.role.is_some()
+    }
+
+    pub fn has_failed(&self) -> bool {
+        !self.state.is_live() && !matches!(self.state, State::Passed | State::Disarmed)
+    }
+
+    /// It is live, and will not go on by itself.
+    pub fn is_stranded(&self) -> bool {
+        self.standing == "dead" || self.pause == Some(Pause::SessionEnd)
+    }
+}
+
+/// A text as a title in a list.
+pub fn brief(text: &str) -> String {
+    text::clip(&text::one_line(text), 200).into_owned()
+}
+
+/// A run whose definition cannot be trusted shows no budget.
+pub fn budget(run: &Run) -> Budget {
+    run.frozen().map(|looped| looped.definition.budget).unwrap_or_default()
+}
+
+impl Meter {
+    pub fn all(record: &Record, budget: &Budget, now: Timestamp) -> Vec<Self> {
+        let spent = record.last_pass().map(|pass| pass.spent).unwrap_or_default();
+        let time_limit = budget.time.map(|time| time.0.as_millis() as f64);
+        let all = [
+            ("passes", Some(record.iteration().into()), Some(record.arming.max_iterations.into())),
+            ("tokens", spent.tokens.map(|n| n as f64), budget.tokens.map(|n| n.0 as f64)),
+            ("time", Some(record.active_millis(now) as f64), time_limit),
+            ("files", spent.files.map(f64::from), budget.files.map(f64::from)),
+            ("cost", spent.cost, budget.cost),
+        ];
+        all.into_iter().map(|(kind, used, limit)| Self { kind, used, limit }).collect()
+    }
+}
+
+fn role(run: &Run) -> &'static str {
+    if run.record.baseline().is_none() || Lock::is_held(&run.folder.join("check.lock")) {
+        return "check";
+    }
+    let turn = run.record.since_last_pass().find_map(|event| match event {
+        Event::ReviewAsked { reviewer } | Event::ReviewStarted { reviewer, .. } => {
+            Some(reviewer.as_str())
+        }
+        Event::Review(_) => Some("maker"),
+        _ => None,
+    });
+    turn.unwrap_or("maker")
+}

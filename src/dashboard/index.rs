@@ -1,0 +1,113 @@
+//! Every run on this machine, kept up to date for one `stat` each.
+//!
+//! The journal of an ended run is read again only when its size or time has changed. A live run
+//! is looked at every time, because its session can vanish without a word in the journal.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+
+use super::glance::{self, Glance};
+use crate::model::definition::Budget;
+use crate::model::journal::Driver;
+use crate::store::runs::{self, Run};
+use crate::store::sessions;
+
+/// How long a failed run asks for attention: from Friday evening to Monday morning.
+const ATTENTION: SignedDuration = SignedDuration::from_hours(72);
+
+#[derive(Default)]
+pub struct Index(BTreeMap<String, Entry>);
+
+struct Entry {
+    journal: Stamp,
+    /// Or why the journal cannot be read.
+    glance: Result<Arc<Glance>, String>,
+    live: Option<Live>,
+}
+
+struct Live {
+    run: Run,
+    budget: Budget,
+    signs: Option<Stamp>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Stamp(u64, SystemTime);
+
+impl Stamp {
+    fn of(path: &Path) -> Option<Self> {
+        let file = path.metadata().ok()?;
+        Some(Self(file.len(), file.modified().ok()?))
+    }
+}
+
+impl Index {
+    /// True if anything has changed.
+    pub fn refresh(&mut self, now: Timestamp) -> Result<bool> {
+        let (folder, ids) = (runs::folder()?, runs::ids()?);
+        let (mut known, mut changed) = (std::mem::take(&mut self.0), false);
+        for id in ids {
+            // A run that is being armed has no journal yet.
+            let Some(journal) = Stamp::of(&folder.join(&id).join(runs::JOURNAL)) else { continue };
+            let kept = known.remove(&id).filter(|entry| entry.journal == journal);
+            changed |= kept.is_none();
+            let mut entry = kept.unwrap_or_else(|| Entry::read(&id, journal));
+            changed |= entry.look_around(now);
+            self.0.insert(id, entry);
+        }
+        Ok(changed || !known.is_empty())
+    }
+
+    /// Newest first.
+    pub fn glances(&self) -> Vec<Arc<Glance>> {
+        self.0.values().rev().filter_map(|entry| entry.glance.clone().ok()).collect()
+    }
+
+    pub fn problems(&self) -> impl Iterator<Item = String> {
+        self.0.values().rev().filter_map(|entry| entry.glance.as_ref().err().cloned())
+    }
+}
+
+impl Entry {
+    fn read(id: &str, journal: Stamp) -> Self {
+        let run = match Run::open(id) {
+            Ok(run) => run,
+            Err(error) => return Self { journal, glance: Err(format!("{error:#}")), live: None },
+        };
+        let is_live = run.record.state.is_live();
+        let budget = if is_live { glance::budget(&run) } else { Budget::default() };
+        let glance = Ok(Arc::new(Glance::of(&run, &budget)));
+        Self { journal, glance, live: is_live.then_some(Live { run, budget, signs: None }) }
+    }
+
+    /// Takes in what is not in the journal. True if any of it has changed.
+    fn look_around(&mut self, now: Timestamp) -> bool {
+        let Ok(glance) = &mut self.glance else { return false };
+        let Some(live) = &mut self.live else {
+            let unanswered = is_unanswered(glance, now);
+            let changed = unanswered != glance.unanswered;
+            if changed {
+                Arc::make_mut(glance).unanswered = unanswered;
+            }
+            return changed;
+        };
+        let fresh = Glance::of(&live.run, &live.budget);
+        let signs = Stamp::of(&live.run.record.arming.guardrails);
+        let changed = fresh != **glance || signs != live.signs;
+        (*glance, live.signs) = (Arc::new(fresh), signs);
+        changed
+    }
+}
+
+fn is_unanswered(run: &Glance, now: Timestamp) -> bool {
+    let is_awaited =
+        || sessions::awaiting_person(&run.session).is_ok_and(|id| id.as_ref() == Some(&run.id));
+    run.has_failed()
+        && now.duration_since(run.updated) < ATTENTION
+        && (run.driver == Driver::Runner || is_awaited())
+}

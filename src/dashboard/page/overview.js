@@ -1,0 +1,212 @@
+// The first page: what needs a person, then a card for each repository.
+
+/** @import { Card, Counts, Meter, Need, Overview, Supervisor, Worker } from "./api.js" */
+
+import { answer, disarm, stopSupervisor } from "./actions.js";
+import { h, svg } from "./dom.js";
+import { capital, clock, compact, count } from "./format.js";
+import {
+  avatar,
+  badge,
+  button,
+  prose,
+  repoLink,
+  runLink,
+  section,
+  status,
+  time,
+  tone,
+  usage,
+} from "./parts.js";
+
+/** @type {(keyof Counts)[]} */
+const STATUSES = ["done", "running", "blocked", "pending"];
+
+/** @param {Overview} overview */
+export function overviewPage({ totals, supervisor, needs, repos, problems }) {
+  const faults = problems.map((text) => h("p.notice", null, status("warning"), prose(text)));
+  if (repos.length === 0) return h("div.page", null, faults, welcome());
+
+  const isDead = supervisor?.standing === "dead";
+  const unlisted = totals.needs - needs.length - Number(isDead);
+  const rows = [
+    isDead && deadSupervisor(),
+    ...needs.map(need),
+    unlisted > 0 && h("li.muted", null, `And ${unlisted} more, on their repositories' pages.`),
+  ];
+  const cards = repos.map(card);
+  return h(
+    "div.page",
+    null,
+    h("header.hero", null, h("h1", null, headline(totals)), figures(totals)),
+    // Every slot is always filled, so that an update moves no focus from one to another.
+    h(
+      "div.slot",
+      null,
+      totals.needs > 0 && h("ul.panel.needs", { "aria-label": "Needs you" }, rows),
+    ),
+    h("div.slot", null, faults),
+    h("div.slot", null, supervisor && !isDead && supervisorLine(supervisor)),
+    section("Repositories", h("div.cards", null, cards)),
+  );
+}
+
+/** @param {Overview["totals"]} totals */
+function headline({ needs, running }) {
+  if (needs > 0) return `${count(needs, "thing needs", "things need")} you`;
+  return running > 0 ? "At work, and nothing needs you" : "All quiet";
+}
+
+/** @param {Overview["totals"]} totals */
+function figures({ running, pending, done, tokens }) {
+  const all = {
+    Running: running,
+    Pending: pending,
+    "Done in 24 h": done,
+    "Tokens in 24 h": tokens,
+  };
+  const items = Object.entries(all).map(([name, value]) =>
+    h("div", null, h("dt", null, name), h("dd", null, compact(value))),
+  );
+  return h("dl.figures", null, items);
+}
+
+/** @param {Need} it */
+export function need(it) {
+  const { run } = it;
+  const where = h(
+    "p.meta",
+    null,
+    repoLink(it.repo),
+    h("span", null, it.label),
+    it.at && time(it.at),
+  );
+  return h(
+    "li.need",
+    null,
+    badge(it.standing),
+    h(
+      "div",
+      null,
+      h("div.subject", null, h("h3", null, runLink(run, it.title)), where),
+      h("p.question", null, prose(it.task === null ? capital(it.question) : it.question)),
+    ),
+    it.task !== null && button("Answer", () => answer(it), "primary"),
+    it.can_disarm && run && button("Disarm", () => disarm(run, it.label)),
+    it.task === null && !it.can_disarm && run && h("a.button", { href: `#/run/${run}` }, "Look"),
+  );
+}
+
+function deadSupervisor() {
+  const advice = "No new task will start. `loophook up` carries on where it left off.";
+  return h(
+    "li.need",
+    null,
+    badge("dead"),
+    h("div", null, h("h3", null, "The supervisor has died"), h("p.question", null, prose(advice))),
+    button("Clean up", stopSupervisor),
+  );
+}
+
+/** @param {Supervisor} supervisor */
+function supervisorLine({ standing, ended, used, budget, deadline }) {
+  const isAlive = standing !== "stopped";
+  return h(
+    "div.panel.supervisor",
+    null,
+    status(standing, `Supervisor ${standing}`),
+    h("span.muted", null, isAlive ? `until ${clock(deadline)}` : prose(capital(ended ?? ""))),
+    usage({ kind: "tokens", used, limit: budget }),
+    isAlive && button("Stop", stopSupervisor),
+  );
+}
+
+/** @param {Card} repo */
+function card(repo) {
+  const recent = repo.recent.map(({ run, standing, title, at }) =>
+    h("li", null, status(standing), runLink(run, title), time(at)),
+  );
+  const tokens = repo.tokens > 0 && h("span.muted", null, `${compact(repo.tokens)} tokens`);
+  return h(
+    "article.panel.card",
+    null,
+    h("header", null, h("h3", null, repoLink(repo)), tokens),
+    tally(repo.counts),
+    h("ul.workers", null, repo.workers.map(worker)),
+    h("ul.recent", { "aria-label": "Recent activity" }, recent),
+  );
+}
+
+/** @param {Counts} counts */
+export function tally(counts) {
+  const total = STATUSES.reduce((sum, name) => sum + counts[name], 0);
+  let before = 0;
+  const segments = STATUSES.filter((name) => counts[name] > 0).map((name) => {
+    const [x, width] = [before, counts[name]].map((part) => `${(part / total) * 100}%`);
+    before += counts[name];
+    return svg(`rect.${tone(name)}`, { x: x ?? 0, y: -4, width: width ?? 0, height: 16 });
+  });
+  const legend = STATUSES.map((name) =>
+    h(counts[name] ? "li" : "li.none", null, status(name, String(counts[name])), " ", name),
+  );
+  const bar = svg("svg.stack", { "aria-hidden": true }, segments);
+  return h("div.tally", null, bar, h("ul", null, legend));
+}
+
+/** @param {Worker} worker */
+export function worker({ role, standing, label, title, news, run, meters }) {
+  const doing = role === "check" ? "Checking" : role === "merge" ? "Merging" : capital(role);
+  const who = standing === "running" ? h("b", null, doing) : status(standing);
+  return h(
+    "li.worker",
+    { "data-standing": standing },
+    avatar(role),
+    h(
+      "div",
+      null,
+      h("p.title", null, runLink(run, title)),
+      h("p.meta", null, who, h("span", null, label), news && h("span", null, prose(news))),
+      h("p.meters", null, telling(meters).map(usage)),
+    ),
+  );
+}
+
+/**
+ * The passes, and whichever budget is nearest its end.
+ * @param {Meter[]} meters
+ */
+function telling(meters) {
+  const share = (/** @type {Meter} */ { used, limit }) => (used ?? 0) / (limit ?? 1);
+  const budgets = meters.slice(1).sort((a, b) => share(b) - share(a));
+  return [...meters.slice(0, 1), ...budgets.slice(0, 1)];
+}
+
+function welcome() {
+  const ways = [
+    ["In Claude Code", "After `loophook install`, type:", "/me:loop:test-until-green"],
+    ["Unattended", "loophook launches the agent.", "loophook run --check 'make test'"],
+    ["Overnight", "Have plans written and carried out.", "/me:run-plan"],
+    [
+      "With a plan at hand",
+      "A task table in `docs/loop-plan.md`.",
+      "loophook plan discover && loophook up",
+    ],
+  ];
+  const cards = ways.map(([title, text = "", command]) =>
+    h(
+      "li.panel",
+      null,
+      h("h2", null, title),
+      h("p.muted", null, prose(text)),
+      h("pre", null, command),
+    ),
+  );
+  return h(
+    "div.welcome",
+    null,
+    h("img", { src: "/icon.svg", alt: "", width: 48, height: 48 }),
+    h("h1", null, "No loops yet"),
+    h("p.muted", null, "Start one, and it shows up here at once."),
+    h("ul", null, cards),
+  );
+}

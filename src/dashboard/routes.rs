@@ -1,0 +1,131 @@
+//! The addresses that the server answers. No part of one is ever used as a path: files of the
+//! page are embedded, and a log is found through its run's journal.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use axum::extract::{Path, State};
+use axum::http::{StatusCode, header};
+use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router, middleware};
+
+use super::actions::Action;
+use super::detail;
+use super::gate::{self, Gate};
+use super::overview::Repo;
+use super::watcher::{Snapshot, Snapshots};
+use crate::store::runs::Run;
+
+const HTML: &str = "text/html; charset=utf-8";
+const CSS: &str = "text/css; charset=utf-8";
+const SCRIPT: &str = "text/javascript; charset=utf-8";
+
+const PAGE: &[(&str, &str, &str)] = &[
+    ("/", HTML, include_str!("page/index.html")),
+    ("/icon.svg", "image/svg+xml", include_str!("page/icon.svg")),
+    ("/base.css", CSS, include_str!("page/base.css")),
+    ("/overview.css", CSS, include_str!("page/overview.css")),
+    ("/run.css", CSS, include_str!("page/run.css")),
+    ("/actions.js", SCRIPT, include_str!("page/actions.js")),
+    ("/app.js", SCRIPT, include_str!("page/app.js")),
+    ("/chart.js", SCRIPT, include_str!("page/chart.js")),
+    ("/dom.js", SCRIPT, include_str!("page/dom.js")),
+    ("/format.js", SCRIPT, include_str!("page/format.js")),
+    ("/icons.js", SCRIPT, include_str!("page/icons.js")),
+    ("/overview.js", SCRIPT, include_str!("page/overview.js")),
+    ("/parts.js", SCRIPT, include_str!("page/parts.js")),
+    ("/repo.js", SCRIPT, include_str!("page/repo.js")),
+    ("/run.js", SCRIPT, include_str!("page/run.js")),
+    ("/texts.js", SCRIPT, include_str!("page/texts.js")),
+];
+
+/// How soon a page that has lost the server tries again.
+const RETRY: Duration = Duration::from_millis(500);
+
+pub fn router(snapshots: Snapshots, gate: Gate) -> Router {
+    let page = PAGE.iter().fold(Router::new(), |router, &(path, kind, content)| {
+        router.route(path, get(([(header::CONTENT_TYPE, kind)], content)))
+    });
+    page.route("/api/events", get(events))
+        .route("/api/overview", get(overview))
+        .route("/api/repos/{key}", get(repo))
+        .route("/api/runs/{id}", get(run))
+        .route("/api/runs/{id}/log/{pass}/{check}", get(log))
+        .route("/api/runs/{id}/diff/{from}/{to}", get(diff))
+        .route("/api/actions", post(act))
+        .layer(middleware::from_fn_with_state(gate, gate::admit))
+        .with_state(snapshots)
+}
+
+/// An event on connecting, and one for each new snapshot.
+async fn events(State(snapshots): State<Snapshots>) -> impl IntoResponse {
+    let mut changes = snapshots.subscribe();
+    changes.mark_changed();
+    let stream = futures_util::stream::unfold(changes, async |mut changes| {
+        changes.changed().await.ok()?;
+        Some((Ok::<_, Infallible>(Event::default().retry(RETRY).data("changed")), changes))
+    });
+    Sse::new(stream).keep_alive(KeepAlive::default())
+}
+
+async fn overview(State(snapshots): State<Snapshots>) -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, "application/json")], latest(&snapshots).overview.clone())
+}
+
+async fn repo(State(snapshots): State<Snapshots>, Path(key): Path<String>) -> Response {
+    look_up(move || {
+        let snapshot = latest(&snapshots);
+        let repo = Repo::all(&snapshot.facts).into_iter().find(|repo| repo.place.key == key);
+        Ok(Json(repo.context("this repository has no plan and no runs")?.page()).into_response())
+    })
+    .await
+}
+
+async fn run(State(snapshots): State<Snapshots>, Path(id): Path<String>) -> Response {
+    look_up(move || {
+        let (snapshot, run) = (latest(&snapshots), open(&id)?);
+        let repo = Repo::all(&snapshot.facts).into_iter().find(|repo| repo.run(&id).is_some());
+        Ok(Json(detail::of(&run, repo.map(|repo| repo.place))).into_response())
+    })
+    .await
+}
+
+async fn log(Path((id, pass, check)): Path<(String, usize, usize)>) -> Response {
+    look_up(move || detail::log(&open(&id)?, pass, check)).await
+}
+
+async fn diff(Path((id, from, to)): Path<(String, usize, usize)>) -> Response {
+    look_up(move || detail::diff(&open(&id)?, from, to)).await
+}
+
+async fn act(Json(action): Json<Action>) -> Response {
+    blocking(StatusCode::CONFLICT, || action.perform()).await
+}
+
+fn latest(snapshots: &Snapshots) -> Arc<Snapshot> {
+    snapshots.borrow().clone()
+}
+
+fn open(id: &str) -> anyhow::Result<Run> {
+    Run::open(id).with_context(|| format!("cannot read run {id}"))
+}
+
+async fn look_up<T: IntoResponse>(
+    work: impl FnOnce() -> anyhow::Result<T> + Send + 'static,
+) -> Response {
+    blocking(StatusCode::NOT_FOUND, work).await
+}
+
+/// Keeps files, locks and git off the runtime's one thread.
+async fn blocking<T: IntoResponse>(
+    on_error: StatusCode,
+    work: impl FnOnce() -> anyhow::Result<T> + Send + 'static,
+) -> Response {
+    let answer = move || work().map_err(|error| (on_error, format!("{error:#}"))).into_response();
+    let answered = tokio::task::spawn_blocking(answer).await;
+    answered.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())
+}
