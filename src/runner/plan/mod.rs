@@ -49,7 +49,10 @@ pub fn answer(repo: &str, id: &str, answer: &str) -> Result<()> {
 /// Makes the `running` tasks whose worker has died pending again.
 pub fn recover(plans: &[Plan]) -> Result<()> {
     for name in plans.iter().flat_map(|plan| plan.running().map(|task| plan.name_of(task))) {
-        let Some(_claim) = Lock::try_acquire(&name.lock_file()?)? else { continue };
+        let lock = name.lock_file()?;
+        // The dashboard holds a free lock for an instant, to see that it is free.
+        let claim = if Lock::is_held(&lock) { None } else { Lock::acquire_soon(&lock)? };
+        let Some(_claim) = claim else { continue };
         name.update(|task| {
             if task.status == Status::Running {
                 task.status = Status::Pending;
