@@ -134,7 +134,6 @@ impl PassView {
             is_withheld: is_withheld(record, check),
         });
         let checks: Vec<_> = checks.collect();
-        let finding = pass.blocking_findings().next().map(ToString::to_string);
         Self {
             index: earlier.len(),
             number: pass.number,
@@ -148,7 +147,7 @@ impl PassView {
             changed: Names::of(&pass.changed),
             has_tree: pass.tree.is_some(),
             said: pass.said.clone(),
-            doubt: finding.or_else(|| pass.objection.clone()),
+            doubt: glance::doubt_about(pass),
             checks,
         }
     }

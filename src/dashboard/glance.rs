@@ -9,6 +9,7 @@ use crate::model::definition::Budget;
 use crate::model::journal::{Driver, Event, Pause, Record, State};
 use crate::model::pass::Pass;
 use crate::model::text;
+use crate::runner;
 use crate::runner::plan::contract;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
@@ -63,18 +64,8 @@ impl Glance {
     pub fn of(run: &Run, budget: &Budget) -> Self {
         let (record, arming) = (&run.record, &run.record.arming);
         let is_live = record.state.is_live();
-        let is_dead =
-            is_live && record.pause != Some(Pause::SessionEnd) && Contact::of(run).is_gone();
-        let serves_a_task = contract::is_of_a_task(run);
-        let carry_on = if serves_a_task { "loophook up" } else { "loophook run --continue" };
-        let news = match (is_dead, arming.driver) {
-            (true, Driver::Host) => "its session is gone; resume that, or disarm the run".into(),
-            (true, Driver::Runner) => format!("its runner is gone; `{carry_on}` carries on"),
-            _ if !record.reason.is_empty() => record.reason.clone(),
-            _ => (Contact::doubt(run).map(str::to_owned))
-                .or_else(|| record.last_pass().map(Pass::showed))
-                .unwrap_or_else(|| "taking the baseline".into()),
-        };
+        let death = death(run);
+        let is_dead = death.is_some();
         let mut meters = Meter::all(record, budget, record.updated_at());
         meters.retain(|meter| is_live && meter.limit.is_some());
         Self {
@@ -82,7 +73,7 @@ impl Glance {
             name: arming.name.clone(),
             goal: brief(&arming.goal),
             standing: if is_dead { "dead" } else { record.state.as_str() },
-            news,
+            news: death.map_or_else(|| news(run), str::to_owned),
             role: (record.state == State::Armed && !is_dead).then(|| role(run)),
             iteration: record.iteration(),
             tokens: record.last_pass().and_then(|pass| pass.spent.tokens),
@@ -93,7 +84,7 @@ impl Glance {
             driver: arming.driver,
             session: arming.session.clone(),
             project: arming.project.clone(),
-            serves_a_task,
+            serves_a_task: contract::is_of_a_task(run),
             unanswered: false,
         }
     }
@@ -137,8 +128,45 @@ impl Meter {
     }
 }
 
+/// Why nothing will judge this live run, if its process has vanished without a word.
+fn death(run: &Run) -> Option<&'static str> {
+    let record = &run.record;
+    if !record.state.is_live() || record.pause == Some(Pause::SessionEnd) {
+        None
+    } else if record.baseline().is_none() && !is_checking(run) {
+        Some("its arming was cut short; disarm it, and arm the loop again")
+    } else if record.arming.driver == Driver::Host {
+        Contact::of(run).is_gone().then_some("its session is gone; resume that, or disarm the run")
+    } else if contract::is_of_a_task(run) {
+        runner::is_abandoned(run).then_some("its worker died; `loophook up` carries on")
+    } else {
+        runner::is_abandoned(run).then_some("its runner died; `loophook run --continue` carries on")
+    }
+}
+
+fn news(run: &Run) -> String {
+    if !run.record.reason.is_empty() {
+        return run.record.reason.clone();
+    }
+    let Some(pass) = run.record.last_pass() else { return "taking the baseline".into() };
+    match (Contact::doubt(run), doubt_about(pass)) {
+        (Some(doubt), _) => doubt.into(),
+        (None, Some(doubt)) => format!("{}, but {doubt}", pass.showed()),
+        (None, None) => pass.showed(),
+    }
+}
+
+/// Why a pass would not do, even with its checks green.
+pub fn doubt_about(pass: &Pass) -> Option<String> {
+    pass.blocking_findings().next().map(ToString::to_string).or_else(|| pass.objection.clone())
+}
+
+fn is_checking(run: &Run) -> bool {
+    Lock::is_held(&run.folder.join("check.lock"))
+}
+
 fn role(run: &Run) -> &'static str {
-    if run.record.baseline().is_none() || Lock::is_held(&run.folder.join("check.lock")) {
+    if is_checking(run) {
         return "check";
     }
     let turn = run.record.since_last_pass().find_map(|event| match event {

@@ -203,16 +203,27 @@ fn a_killed_runner_shows_as_dead() {
     let provider =
         "[providers.slow]\nprogram = 'agent'\ndialect = 'json'\nfields = { reply = '/r' }";
     sandbox.write(sandbox.state.join("providers.toml"), provider);
-    sandbox
-        .write(sandbox.bin.join("agent"), "#!/bin/sh\nwhile test -d \"$HOME\"; do sleep 1; done");
+    sandbox.write(
+        sandbox.bin.join("agent"),
+        "#!/bin/sh\ntouch ~/begun\nwhile test -d \"$HOME\"; do sleep 1; done",
+    );
     let dashboard = Dashboard::of(&sandbox);
     let mut command = sandbox.command(LOOPHOOK);
     command.args(["run", "--check", "false", "--provider", "slow"]);
     let mut runner = command.stderr(std::process::Stdio::null()).spawn().unwrap();
-    dashboard.shows("/repos/0/workers/0/role", "maker");
+    wait_for("the agent", || sandbox.home.join("begun").exists());
+    dashboard.shows("/totals/running", 1);
     let _ = (runner.kill(), runner.wait());
     let overview = dashboard.shows("/needs/0/standing", "dead");
     assert!(overview["needs"][0]["question"].as_str().unwrap().contains("run --continue"));
+}
+
+#[test]
+fn an_arming_that_was_cut_short_shows_as_dead() {
+    let sandbox = Sandbox::new();
+    sandbox.loophook(&["arm", "--session", "s", "--check", "kill -9 $PPID"]);
+    let overview = Dashboard::of(&sandbox).shows("/needs/0/standing", "dead");
+    assert!(overview["needs"][0]["question"].as_str().unwrap().contains("cut short"));
 }
 
 #[test]

@@ -20,19 +20,20 @@ fn a_run_is_followed_live_and_its_markup_stays_text() {
     browser.sees("No loops yet").sees("loophook install").eval("window.isSameLoad = true");
     assert_eq!(browser.eval("location.hash"), "#/");
 
-    sandbox.results(&format!("!alpha !beta !{} delta", MARKUP.replace(' ', "/")));
+    let odd = MARKUP.replace(' ', "/");
+    sandbox.results(&format!("!alpha !beta !{odd} delta"));
     let session = sandbox.armed(TAP, &[&format!("goal={MARKUP}")]);
     assert_markup_is_text(browser.sees("0 of 10 passes"));
     browser.click(MARKUP).click("Log").sees("not ok 1 - alpha");
     assert_markup_is_text(&browser);
 
-    sandbox.results("alpha !beta gamma delta");
+    sandbox.results(&format!("alpha !beta {odd} delta"));
     session.stop();
     browser.sees("Pass 1").sees("Fixed\nalpha").sees("not ok 1 - alpha");
     assert_eq!(browser.eval("document.activeElement.textContent"), "Log");
     assert_eq!(browser.eval("document.querySelector('.plot').ariaLabel"), "Baseline: 1, Pass 1: 3");
 
-    sandbox.results("alpha beta gamma delta");
+    sandbox.results(&format!("alpha beta {odd} delta"));
     session.stop();
     browser.sees("Passed").click("Summary").sees("adhoc: passed");
     assert_markup_is_text(&browser);

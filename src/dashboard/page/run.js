@@ -61,7 +61,14 @@ export function runPage(run, tab = "timeline") {
 
 /** @param {Run} run */
 function heading(run) {
-  const turn = run.role && h("span.turn", null, avatar(run.role), `${capital(run.role)} at work`);
+  const turn =
+    run.role &&
+    h(
+      "span.turn",
+      null,
+      avatar(run.role),
+      run.role === "check" ? "Checking" : `${capital(run.role)} at work`,
+    );
   const facts = [`Armed ${clock(run.armed)}`, `run ${run.id}`].map((fact) => h("span", null, fact));
   return h(
     "header.heading",
