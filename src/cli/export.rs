@@ -1,6 +1,6 @@
 //! `loophook export github`: write a workflow that runs a loop or a plan on GitHub's machines.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU8, NonZeroUsize};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -48,14 +48,14 @@ struct Github {
     on_push: bool,
 
     /// Rounds of work and merging [default: the longest chain of tasks, and one more]
-    #[arg(long, value_name = "N", conflicts_with = "name", value_parser = clap::value_parser!(u8).range(1..))]
-    waves: Option<u8>,
+    #[arg(long, value_name = "N", conflicts_with = "name")]
+    waves: Option<NonZeroU8>,
 
     /// The most tasks at once
     #[arg(long, value_name = "N", conflicts_with = "name", default_value = "4")]
     parallel: NonZeroUsize,
 
-    /// The command that installs loophook [default: build it from the repository variable LOOPHOOK_SOURCE]
+    /// The command that installs loophook [default: build it from the variable LOOPHOOK_SOURCE]
     #[arg(long, value_name = "CMD")]
     install: Option<String>,
 
@@ -111,7 +111,11 @@ pub fn run(Args { target: Target::Github(args) }: Args) -> Result<ExitCode> {
         }
         None => (
             "plan".to_owned(),
-            workflow.for_plan(&plan_at(&root)?, args.waves.map(Into::into), args.parallel.get())?,
+            workflow.for_plan(
+                &plan_at(&root)?,
+                args.waves.map(|waves| waves.get().into()),
+                args.parallel.get(),
+            )?,
         ),
     };
     let path =

@@ -35,7 +35,7 @@ pub struct Args {
     budget: Option<Tokens>,
 
     /// When to stop: 07:00, 8h, or a date and time [default: 12h]
-    #[arg(long, value_name = "TIME", value_parser = |text: &str| deadline(text, Timestamp::now(), TimeZone::system()))]
+    #[arg(long, value_name = "TIME", value_parser = deadline_from_now)]
     until: Option<Timestamp>,
 
     /// Add no phase to a plan that is finished
@@ -101,7 +101,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
             console::json(&report)?;
         }
         Some(status) => console::say(format_args!(
-            "Supervisor started (pid {}). `loophook status` reports, `loophook down` stops it.\nLog: {}",
+            "Supervisor started (pid {}). `loophook status` reports, `loophook down` stops it.\n\
+             Log: {}",
             status.record.pid,
             status.log.display()
         )),
@@ -170,6 +171,10 @@ fn show(Prepared { record, resumed, .. }: &Prepared) -> Result<()> {
     Ok(())
 }
 
+fn deadline_from_now(text: &str) -> Result<Timestamp, String> {
+    deadline(text, Timestamp::now(), TimeZone::system())
+}
+
 /// The next time that the clock shows this, a length of time from now, or a date and time.
 fn deadline(text: &str, now: Timestamp, zone: TimeZone) -> Result<Timestamp, String> {
     let text = text.trim();
@@ -192,7 +197,7 @@ fn deadline(text: &str, now: Timestamp, zone: TimeZone) -> Result<Timestamp, Str
     match moment {
         Some(moment) if moment > now => Ok(moment),
         Some(_) => Err("that is in the past".into()),
-        None => Err("write a time of day (07:00), a length of time (8h), or a date and time (2030-01-31 07:00)".into()),
+        None => Err("write it as 07:00, 8h or 2030-01-31 07:00".into()),
     }
 }
 

@@ -108,25 +108,23 @@ impl<'a> Actions<'a> {
             if !is_green && step["if"].is_null() {
                 continue;
             }
-            let script = match step["uses"]
-                .as_str()
-                .and_then(|action| action.split(['/', '@']).nth(1))
-            {
-                Some("checkout") if job["permissions"]["contents"] == "write" => {
-                    "git clone -q \"$ORIGIN\" ."
-                }
-                Some("checkout") => {
-                    "git clone -q \"$ORIGIN\" . && git remote set-url --push origin read-only"
-                }
-                Some("upload-artifact") => {
-                    r#"[ ! -d "$path" ] || cp -r "$path" "$RUN/artifact-$name""#
-                }
-                Some(_) if step["with"]["merge-multiple"] == true => {
-                    r#"for a in "$RUN"/artifact-$pattern; do [ ! -d "$a" ] || cp -r "$a" "$path"; done"#
-                }
-                Some(_) => r#"mkdir "$path"; cp -r "$RUN"/artifact-$pattern "$path""#,
-                None => step["run"].as_str().unwrap(),
-            };
+            let script =
+                match step["uses"].as_str().and_then(|action| action.split(['/', '@']).nth(1)) {
+                    Some("checkout") if job["permissions"]["contents"] == "write" => {
+                        "git clone -q \"$ORIGIN\" ."
+                    }
+                    Some("checkout") => {
+                        "git clone -q \"$ORIGIN\" . && git remote set-url --push origin read-only"
+                    }
+                    Some("upload-artifact") => {
+                        r#"[ ! -d "$path" ] || cp -r "$path" "$RUN/artifact-$name""#
+                    }
+                    Some(_) if step["with"]["merge-multiple"] == true => {
+                        r#"set -- "$RUN"/artifact-$pattern; [ ! -d "$1" ] || cp -r "$1" "$path""#
+                    }
+                    Some(_) => r#"mkdir "$path"; cp -r "$RUN"/artifact-$pattern "$path""#,
+                    None => step["run"].as_str().unwrap(),
+                };
             assert!(!script.contains("${{"), "an expression in a script: {script}");
             let maps = [&self.workflow["env"], &step["env"], &step["with"]]
                 .into_iter()

@@ -93,6 +93,9 @@ fn a_mistake_names_its_file_and_line_and_loses_nothing() {
         fleet.loophook(&["status"]).says("2 pending").says(message);
         fleet.up(&[]).exits(1).says(message);
     }
+    fleet.within("app", "rm docs/loop-plan.md");
+    fleet.ingest().exits(1).says("loop-plan.md is gone");
+    assert_eq!(fleet.tasks().len(), 2);
     fleet.write(PLAN, good);
     fleet.ingest().ok();
     fleet.loophook(&["status"]).never_says("problem");

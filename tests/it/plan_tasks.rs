@@ -6,7 +6,8 @@ use crate::support::fleet::Fleet;
 
 /// Prints TAP: a test for each file in `tests/`, which passes if it runs without an error.
 const SUITE: &str = "#!/bin/bash\nset -- tests/*; echo \"1..$#\"\n\
-    for t; do n=$((n+1)); bash $t && echo \"ok $n - $t\" || { echo \"not ok $n - $t\"; r=1; }; done; exit $r\n";
+    for t; do n=$((n+1)); bash $t && echo \"ok $n - $t\" || \
+    { echo \"not ok $n - $t\"; r=1; }; done; exit $r\n";
 
 fn configure(fleet: &Fleet, flags: &[&str]) {
     fleet.loophook(&[&["plan", "config"], flags].concat()).ok();
@@ -20,7 +21,8 @@ fn the_users_branch_index_files_and_remote_are_never_touched() {
     fleet.write("app/.git/hooks/post-checkout", "#!/bin/sh\ntouch ~/hooked\n");
     fleet.within("app", "git init -q --bare ../remote && git remote add origin ../remote");
     fleet.within("app", "echo staged > a && git add a && echo unstaged >> a && touch untracked");
-    let users = "git rev-parse HEAD; git symbolic-ref HEAD; git ls-files -s; cat a; ls; git ls-remote origin";
+    let users = "git rev-parse HEAD; git symbolic-ref HEAD; git ls-files -s; \
+                 cat a; ls; git ls-remote origin";
     let before = fleet.within("app", users);
 
     fleet.dispatch("A").ok().says("app:A: proven");
@@ -174,7 +176,8 @@ fn the_prompt_has_the_role_and_the_users_decisions() {
 
 #[test]
 fn the_planner_is_asked_twice_and_then_a_person() {
-    let task = "if [[ $prompt = *answered:\\ Postgres* ]]; then touch a; else touch half; loophook block 'Which database?'; fi";
+    let task = "if [[ $prompt = *answered:\\ Postgres* ]]; then touch a; \
+                else touch half; loophook block 'Which database?'; fi";
     let fleet = Fleet::of(&[&format!("A | {task} | `test -f a -a -f half`")]);
     for _ in 0..3 {
         fleet.reply("planner-app", json!({"decision": "Guess."}));
@@ -194,7 +197,8 @@ fn the_planner_is_asked_twice_and_then_a_person() {
 fn a_split_runs_first_and_the_task_keeps_its_acceptance() {
     let fleet = Fleet::of(&["A | if ! cp part a; then loophook block 'Too big'; fi | `test -f a`"]);
     let before = fleet.read("app/docs/loop-plan.md");
-    let part = |id| json!({"tasks": [{"id": id, "task": "echo 1 | cat > part", "acceptance": "`test -s part`"}]});
+    let (task, acceptance) = ("echo 1 | cat > part", "`test -s part`");
+    let part = |id| json!({"tasks": [{"id": id, "task": task, "acceptance": acceptance}]});
     fleet.reply("planner-app", part("A"));
     fleet.reply("planner-app", part("A.1"));
     fleet.work().ok();

@@ -8,8 +8,8 @@ use crate::support::fleet::Fleet;
 use crate::support::{Model, say, shell, tool, wait_for, with};
 
 /// Hangs on its first launch, in a child that has left the agent's process group.
-const HANGS_ONCE: &str = "A | if [ -f ~/pid ]; then touch a; else touch half; set -m; sleep 600 & echo $! > ~/pid; wait; fi \
-                          | `test -f a -a -f half`";
+const HANGS_ONCE: &str = "A | if [ -f ~/pid ]; then touch a; \
+    else touch half; set -m; sleep 600 & echo $! > ~/pid; wait; fi | `test -f a -a -f half`";
 
 fn is_alive(fleet: &Fleet, pid: &str) -> bool {
     let state = fleet.sh(&format!("ps -o stat= -p {pid}")).stdout;
@@ -30,7 +30,8 @@ fn kill_supervisor(fleet: &Fleet) {
 #[test]
 fn three_repositories_with_a_dependency_a_blocked_task_and_a_new_phase() {
     let fleet = Fleet::new();
-    let asks = "if [[ $prompt = *answered:\\ In* ]]; then touch price; else loophook block 'Which currency?'; fi";
+    let asks = "if [[ $prompt = *answered:\\ In* ]]; then touch price; \
+                else loophook block 'Which currency?'; fi";
     fleet.repo(
         "api",
         &[&format!("A1 | {asks} | `test -f price`"), "A2 | touch health | `test -f health`"],
@@ -213,10 +214,11 @@ fn up_says_what_the_tasks_will_not_see() {
 #[test]
 fn fifty_kills_lose_no_task_leave_none_running_and_repeat_none() {
     let (fleet, repos) = (Fleet::new(), ["a", "b", "c"]);
-    // Each task adds a line to the log, and its acceptance lets a second such line through.
+    // A task that was lost would miss its line, and one that was done twice has two commits.
     let row = |n: usize| {
         format!(
-            "| pending | {n} | if ! grep -sx {n} log; then echo {n} >> log; fi | `grep -x {n} log` |\n"
+            "| pending | {n} | if ! grep -sx {n} log; then echo {n} >> log; fi \
+             | `grep -x {n} log` |\n"
         )
     };
     for repo in repos {

@@ -127,9 +127,7 @@ impl Workflow {
         let Some(install_agent) =
             self.install_agent.clone().or(usual).filter(|_| !secrets.is_empty())
         else {
-            bail!(
-                "say how this provider is installed, and where its key is: --install-agent CMD --secret NAME"
-            );
+            bail!("this provider needs --install-agent CMD and --secret NAME");
         };
         for name in &secrets {
             let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
@@ -170,7 +168,8 @@ impl Workflow {
         environment.set_undefined_behavior(UndefinedBehavior::Strict);
         environment.add_template("common", include_str!("common.yml.j2"))?;
         let facts = context! {
-            title => quoted(title), schedule => self.schedule.as_deref().map(quoted), on_push => self.on_push,
+            title => quoted(title), schedule => self.schedule.as_deref().map(quoted),
+            on_push => self.on_push,
             variables => variables.0, crew => crew.concat().join(" "), prepares, secrets, ..facts
         };
         Ok(spaced(&environment.render_str(template, facts)?))

@@ -85,6 +85,8 @@ fn refresh(plan: &mut Plan, plans: &mut [Plan], at: usize, outcome: &mut Ingeste
 /// The tasks as written. Their dependencies have no repository yet.
 fn read_tasks(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<Task>> {
     let mut tasks: Vec<Task> = Vec::new();
+    // A plan file that is gone, as after a switch of branches, must not take its tasks along.
+    let lost = plan.source_files().into_iter().next().filter(|path| !path.exists());
     let mut empty_plan = None;
     for document in repos::documents(&plan.root)? {
         let (file, path) = (&document.path, plan.root.join(&document.path));
@@ -122,8 +124,11 @@ fn read_tasks(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<Task>> {
             tasks.push(written_task(row, file));
         }
     }
-    match empty_plan {
-        Some(place) if tasks.is_empty() => {
+    match (empty_plan, lost) {
+        (None, Some(path)) if tasks.is_empty() => {
+            bail!("{} is gone; bring it back, or use `loophook plan remove`", path.display())
+        }
+        (Some(place), _) if tasks.is_empty() => {
             bail!("{place}: no tasks; write a table with the columns ID, Task and Acceptance")
         }
         _ => Ok(tasks),

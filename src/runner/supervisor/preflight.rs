@@ -34,9 +34,7 @@ pub fn check(crew: &Crew) -> Result<Vec<String>> {
         bail!("nothing was started:\n{}", shortened(found.faults).join("\n"));
     }
     if plans.iter().all(|plan| plan.tasks.is_empty()) {
-        bail!(
-            "there are no tasks; run `loophook plan discover --root DIR`, then `loophook plan ingest`"
-        );
+        bail!("there are no tasks; see `loophook plan discover` and `loophook plan ingest`");
     }
     Ok(shortened(found.warnings))
 }
@@ -53,7 +51,7 @@ impl Findings {
             && contract::test_command(settings, root).is_none()
         {
             self.warnings.push(format!(
-                "{name}: found no tests to hold to; name them with `loophook plan config --test-command`"
+                "{name}: found no tests; name them with `loophook plan config --test-command`"
             ));
         }
         if settings.works_in_place() {

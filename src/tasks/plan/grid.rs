@@ -118,6 +118,8 @@ impl Line<'_> {
 
     fn cell(&self, range: Range<usize>) -> Cell {
         let source = self.text[range.clone()].trim().replace("\\|", "|");
+        // Text pasted from a page has no-break spaces, at which a shell does not split.
+        let source = source.replace(['\u{a0}', '\u{202f}'], " ");
         Cell { range: self.offset + range.start..self.offset + range.end, source }
     }
 }

@@ -20,10 +20,10 @@ fn digest(text: &str) -> Vec<String> {
 }
 
 #[test]
-fn the_english_sample_has_two_tasks_with_any_line_ends() {
-    for newline in ["\n", "\r\n", "\r"] {
+fn the_english_sample_has_two_tasks_with_any_line_ends_and_spaces() {
+    for (newline, space) in [("\n", " "), ("\r\n", " "), ("\r", " "), ("\n", "\u{a0}")] {
         assert_eq!(
-            digest(&ENGLISH.replace('\n', newline)),
+            digest(&ENGLISH.replace('\n', newline).replace(' ', space)),
             ["A-1 coder pending npm test -- health <- ", "A-2 coder pending (review) <- A-1"]
         );
     }
