@@ -5,7 +5,9 @@
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    let is = |name: &str, value: &str| std::env::var(name).is_ok_and(|set| set.split(',').any(|v| v == value));
+    let is = |name: &str, value: &str| {
+        std::env::var(name).is_ok_and(|set| set.split(',').any(|v| v == value))
+    };
     let is_dynamic_glibc = is("CARGO_CFG_TARGET_OS", "linux")
         && is("CARGO_CFG_TARGET_ENV", "gnu")
         && !is("CARGO_CFG_TARGET_FEATURE", "crt-static");

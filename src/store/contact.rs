@@ -64,7 +64,8 @@ impl Contact {
     }
 
     pub fn is_gone(&self) -> bool {
-        self.namespace == process::namespace() && self.pid.is_some_and(|pid| !process::is_alive(pid))
+        self.namespace == process::namespace()
+            && self.pid.is_some_and(|pid| !process::is_alive(pid))
     }
 
     /// Why a run that is armed may never be judged.

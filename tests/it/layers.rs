@@ -22,7 +22,11 @@ fn no_module_uses_one_above_or_beside_it() {
                 files += 1;
                 for other in LAYERS[..=depth].concat().into_iter().filter(|other| other != module) {
                     let uses = [":", ";"].map(|next| format!("crate::{other}{next}"));
-                    assert!(!uses.iter().any(|path| code.contains(path)), "{:?} uses {other}", file.path());
+                    assert!(
+                        !uses.iter().any(|path| code.contains(path)),
+                        "{:?} uses {other}",
+                        file.path()
+                    );
                 }
             }
         }

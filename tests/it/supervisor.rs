@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::fleet::Fleet;
 use crate::support::{Model, say, shell, tool, wait_for, with};
@@ -155,6 +155,20 @@ fn half_done_work_does_not_pass_on_a_check_that_was_always_green() {
 }
 
 #[test]
+fn the_run_of_a_task_that_a_person_has_finished_is_ended() {
+    let fleet = Fleet::of(&[HANGS_ONCE]);
+    let run_state =
+        || fleet.loophook(&["status", "--all", "--json"]).json()["runs"][0]["state"].clone();
+    fleet.up(&[]).ok();
+    hanging_agent(&fleet);
+    fleet.loophook(&["down"]).ok();
+    assert_eq!(run_state(), "paused");
+    fleet.within("app", "sed -i.old s/pending/done/ docs/loop-plan.md");
+    fleet.work().ok();
+    assert_eq!(run_state(), "disarmed");
+}
+
+#[test]
 fn one_budget_holds_for_all_repositories() {
     let fleet = Fleet::new();
     for repo in ["api", "web"] {
@@ -268,12 +282,8 @@ fn fifty_kills_lose_no_task_leave_none_running_and_repeat_none() {
         assert!(launches[launched..].iter().all(|name| !done.contains(name)));
     }
     let runs = fleet.loophook(&["status", "--all", "--json"]).json()["runs"].clone();
-    assert!(
-        runs.as_array()
-            .unwrap()
-            .iter()
-            .all(|run| run["state"] != "armed" && run["state"] != "paused")
-    );
+    let is_live = |run: &&Value| run["state"] == "armed" || run["state"] == "paused";
+    assert_eq!(runs.as_array().unwrap().iter().find(is_live), None);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::settings::{Settings, VerifyMode};
-use super::state::{Task, TaskName, Verified, slug};
+use super::state::{Plan, Task, TaskName, Verified, slug};
 use crate::check::{self, detect};
 use crate::guard::gates::{Action, Gates};
 use crate::model::advice;
@@ -15,8 +15,8 @@ use crate::model::skill::Loop;
 use crate::run;
 use crate::store;
 use crate::store::contact::Contact;
-use crate::store::runs::Run;
-use crate::tasks::plan::Acceptance;
+use crate::store::runs::{self, Run};
+use crate::tasks::plan::{Acceptance, Status};
 
 const SESSION_PREFIX: &str = "plan.";
 
@@ -99,6 +99,26 @@ pub fn arm(name: &TaskName, title: String, definition: Definition, root: PathBuf
 pub fn abandon(name: &TaskName, reason: &str) -> Result<()> {
     if let Some(mut run) = run::live_run(&session(name))? {
         run::end(&mut run, State::Disarmed, reason)?;
+    }
+    Ok(())
+}
+
+/// Ends the live runs that no task will come back to: its row is gone, a person has marked it
+/// done, or a crash came before the run was noted.
+pub fn end_strays() -> Result<()> {
+    // Listed first, so that the plans know of any run that is being armed meanwhile.
+    let ours = runs::matching(|arming| arming.session.starts_with(SESSION_PREFIX))?;
+    let live: Vec<_> = ours.filter(|run| run.record.state.is_live()).collect();
+    let plans = Plan::all()?;
+    for mut run in live {
+        let is_owner = |plan: &Plan, task: &Task| match task.status {
+            Status::Running => session(&plan.name_of(task)) == run.record.arming.session,
+            Status::Pending => task.run.as_deref() == Some(run.id()),
+            Status::Done | Status::Blocked => false,
+        };
+        if !plans.iter().any(|plan| plan.tasks.iter().any(|task| is_owner(plan, task))) {
+            run::end(&mut run, State::Disarmed, "its task no longer needs it")?;
+        }
     }
     Ok(())
 }

@@ -107,6 +107,7 @@ pub fn down() -> Result<Stopped> {
         record.store()?;
     }
     plan::recover(&state::Plan::all()?)?;
+    plan::contract::end_strays()?;
     Ok(Stopped { was_running, interrupted: before.saturating_sub(running()) })
 }
 

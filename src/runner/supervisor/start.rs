@@ -44,6 +44,7 @@ pub fn prepare(choose: impl FnOnce(Option<Limits>) -> Limits) -> Result<Prepared
         last.filter(|last| last.ended.is_none() && Timestamp::now() < last.limits.deadline);
     let limits = choose(unfinished.as_ref().map(|last| last.limits.clone()));
     let warnings = preflight::check(&limits.crew)?;
+    plan::contract::end_strays()?;
     if unfinished.is_none() {
         // The documents may have changed since the planner last looked.
         for plan in Plan::all()?.iter().filter(|plan| plan.closed.is_some()) {
