@@ -77,6 +77,7 @@ impl Browser {
 
     /// Waits until the text can be seen on the page.
     #[track_caller]
+    #[expect(clippy::print_stdout, reason = "a failing test shows what the page held")]
     pub fn sees(&self, text: &str) -> &Self {
         let mut last = Value::Null;
         wait_for(text, || {
