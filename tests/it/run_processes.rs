@@ -21,7 +21,7 @@ fn start_with(sandbox: &Sandbox, args: &[&str]) -> (Child, String) {
 
 const LINGERS: &str = "setsid sleep 600 & echo $! > ~/draft; mv ~/draft ~/pid";
 
-fn is_alive(pid: &str) -> bool {
+pub fn is_alive(pid: &str) -> bool {
     let stat = std::fs::read_to_string(format!("/proc/{}/stat", pid.trim()));
     stat.is_ok_and(|stat| !stat.contains(") Z "))
 }

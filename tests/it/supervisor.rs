@@ -4,17 +4,13 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::run_processes::is_alive;
 use crate::support::fleet::Fleet;
 use crate::support::{Model, say, shell, tool, wait_for, with};
 
 /// Hangs on its first launch, in a child that has left the agent's process group.
 const HANGS_ONCE: &str = "A | if [ -f ~/pid ]; then touch a; \
     else touch half; set -m; sleep 600 & echo $! > ~/pid; wait; fi | `test -f a -a -f half`";
-
-fn is_alive(fleet: &Fleet, pid: &str) -> bool {
-    let state = fleet.sh(&format!("ps -o stat= -p {pid}")).stdout;
-    !state.trim().is_empty() && !state.trim().starts_with('Z')
-}
 
 fn hanging_agent(fleet: &Fleet) -> String {
     let read = || std::fs::read_to_string(fleet.home.join("pid")).unwrap_or_default();
@@ -110,6 +106,15 @@ fn an_edited_plan_is_noticed() {
 }
 
 #[test]
+fn a_task_that_is_added_during_the_last_one_is_not_left_behind() {
+    let fleet =
+        Fleet::of(&["A | cat ~/row >> ~/../my*/app/docs/loop-plan.md; touch a | `test -f a`"]);
+    fleet.write(fleet.home.join("row"), "| | B | touch b | `test -f b` |\n");
+    fleet.work().ok();
+    assert_eq!(fleet.merged("app"), ["A", "B"]);
+}
+
+#[test]
 fn down_leaves_no_process_and_up_carries_on() {
     let fleet = Fleet::of(&[HANGS_ONCE]);
     fleet.up(&[]).ok();
@@ -120,7 +125,7 @@ fn down_leaves_no_process_and_up_carries_on() {
     fleet.loophook(&["plan", "remove", "app", "--yes"]).exits(1).says("loophook down");
 
     fleet.loophook(&["down"]).ok().says("No process is left").says("1 task cut short");
-    assert!(!is_alive(&fleet, &agent));
+    assert!(!is_alive(&agent));
     assert!(fleet.read("app/docs/loop-plan.md").contains("| pending | A |"));
     fleet.work().ok();
 }
@@ -133,10 +138,10 @@ fn after_a_crash_up_ends_the_orphans_and_keeps_the_limits() {
         (hanging_agent(&fleet), fleet.status()["supervisor"]["deadline"].clone());
     kill_supervisor(&fleet);
     fleet.loophook(&["status"]).says("Supervisor dead").never_says("running");
-    assert!(is_alive(&fleet, &agent));
+    assert!(is_alive(&agent));
 
     fleet.loophook(&["up", "--foreground", "--exit-when-idle"]).ok().says("Carrying on");
-    assert!(!is_alive(&fleet, &agent));
+    assert!(!is_alive(&agent));
     let supervisor = &fleet.status()["supervisor"];
     assert_eq!(
         [&supervisor["deadline"], &supervisor["budget"], &supervisor["used"]],

@@ -83,7 +83,7 @@ pub fn register(roots: &[PathBuf]) -> Result<Vec<Plan>> {
             name = format!("{base}-{number}");
         }
         let plan = Plan { name, root: root.clone(), ..Plan::default() };
-        state::write(&state::state_file(&plan.name)?, &plan)?;
+        plan.store()?;
         known.push(plan);
     }
     known.retain(|plan| roots.contains(&plan.root));
@@ -178,5 +178,5 @@ pub fn remove(repo: &str) -> Result<()> {
     worktree::remove_all(&plan)?;
     fs_err::remove_file(state::state_file(repo)?)?;
     files::if_present(fs_err::remove_dir_all(state::folder(repo)?))?;
-    Ok(())
+    state::ring()
 }

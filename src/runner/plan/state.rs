@@ -16,6 +16,7 @@ use crate::model::values::words;
 use crate::runner::Conversation;
 use crate::store;
 use crate::sys::files::{self, Lock, TextFile};
+use crate::sys::process;
 use crate::tasks::plan::{self as table, Role, Status};
 
 const VERSION: u32 = 1;
@@ -124,6 +125,15 @@ pub fn planner_lock(repo: &str) -> Result<PathBuf> {
     Ok(folder(repo)?.join("planner.lock"))
 }
 
+/// Gets new content after any plan has changed, so that a watcher reads one file and not all.
+pub fn bell() -> Result<PathBuf> {
+    Ok(home()?.join("bell"))
+}
+
+pub fn ring() -> Result<()> {
+    Ok(fs_err::write(bell()?, process::fresh_mark())?)
+}
+
 /// A name as one part of a path or of a branch. Different names get different slugs.
 pub fn slug(name: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
@@ -176,6 +186,11 @@ impl Plan {
         read(&state_file(repo)?)?.with_context(|| format!("no plan is registered as `{repo}`"))
     }
 
+    pub fn store(&self) -> Result<()> {
+        write(&state_file(&self.name)?, self)?;
+        ring()
+    }
+
     pub fn lock(repo: &str) -> Result<Lock> {
         Lock::acquire(&home()?.join("locks").join(slug(repo)))
     }
@@ -187,7 +202,7 @@ impl Plan {
         let mut plan = before.clone();
         let result = change(&mut plan)?;
         if plan != before {
-            write(&state_file(repo)?, &plan)?;
+            plan.store()?;
         }
         // Other cells may hold a person's edit that has not been ingested yet.
         let has_moved =
@@ -196,7 +211,7 @@ impl Plan {
             && let Err(error) = plan.write_cells(has_moved)
         {
             plan.problem = Some(format!("{error:#}"));
-            write(&state_file(repo)?, &plan)?;
+            plan.store()?;
         }
         Ok(result)
     }

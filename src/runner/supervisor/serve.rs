@@ -1,4 +1,4 @@
-//! The supervisor's loop: a thread for each job, and a look at the state four times a second.
+//! The supervisor's loop: a thread for each job, and a look for news four times a second.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::Write;
@@ -75,7 +75,7 @@ fn supervise<'scope>(
     // A job that failed for a fault of ours keeps its place until the next interval.
     let mut resting: Vec<Job> = Vec::new();
     let (mut has_news, mut next_look) = (true, Instant::now());
-    let stop_file = path("stop")?;
+    let (stop_file, bell, mut last_ring) = (path("stop")?, state::bell()?, None);
     loop {
         if std::fs::read_to_string(&stop_file).is_ok_and(|mark| mark == record.mark) {
             return Ok(STOPPED_BY_DOWN.into());
@@ -91,7 +91,10 @@ fn supervise<'scope>(
             plans.ingest_edited(shift.say);
             has_news = true;
         }
-        if plans.reload(shift.say)? || has_news {
+        let ring = std::fs::read(&bell).ok();
+        if has_news || ring != last_ring {
+            last_ring = ring;
+            plans.reload(shift.say)?;
             plan::recover(&plans.all)?;
             let policy = Policy {
                 parallel: limits.parallel,
@@ -108,8 +111,13 @@ fn supervise<'scope>(
                     .spawn_scoped(scope, move || finished.send((work(&job, shift), job)))?;
             }
         }
-        let now =
-            (used.load(Ordering::Relaxed), active.len() == resting.len() && !plans.has_running());
+        let is_idle = active.len() == resting.len() && !plans.has_running();
+        // A task that was written a moment ago must not be left for the interval, or for good.
+        if is_idle && !record.idle && plans.ingest_edited(shift.say) {
+            has_news = true;
+            continue;
+        }
+        let now = (used.load(Ordering::Relaxed), is_idle);
         if now != (record.used, record.idle) {
             (record.used, record.idle) = now;
             record.store()?;
@@ -162,13 +170,9 @@ struct Plans {
 }
 
 impl Plans {
-    /// True if anything has changed.
-    fn reload(&mut self, say: &dyn Fn(&str)) -> Result<bool> {
+    fn reload(&mut self, say: &dyn Fn(&str)) -> Result<()> {
         let stamped = |path: PathBuf| (path.clone(), stamp(&path));
         let states: BTreeMap<_, _> = Plan::files()?.into_iter().map(stamped).collect();
-        if states == self.states {
-            return Ok(false);
-        }
         let is_current = |path: &PathBuf| states.get(path) == self.states.get(path);
         self.all.retain(|plan| {
             state::state_file(&plan.name)
@@ -181,7 +185,7 @@ impl Plans {
         }
         self.all.sort_by(|a, b| a.name.cmp(&b.name));
         self.states = states;
-        Ok(true)
+        Ok(())
     }
 
     /// Has a repository read again, whatever its stamp says.
@@ -194,7 +198,8 @@ impl Plans {
         self.all.iter().any(|plan| plan.running().next().is_some())
     }
 
-    fn ingest_edited(&mut self, say: &dyn Fn(&str)) {
+    /// False if no file has changed.
+    fn ingest_edited(&mut self, say: &dyn Fn(&str)) -> bool {
         let mut edited = Vec::new();
         for plan in &self.all {
             let files =
@@ -205,7 +210,7 @@ impl Plans {
             }
         }
         if edited.is_empty() {
-            return;
+            return false;
         }
         // A mistake in one plan may be mended in another: a dependency that did not exist.
         edited.extend(
@@ -217,5 +222,6 @@ impl Plans {
             }
             Err(error) => say(&format!("{error:#}")),
         }
+        true
     }
 }
