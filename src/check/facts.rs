@@ -64,13 +64,14 @@ fn last_value<'t>(text: &'t str, key: &str) -> Option<&'t str> {
         return None;
     }
     text.rmatch_indices(key).find_map(|(at, _)| {
-        let is_whole = !text[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_');
+        let before = text[..at].strip_suffix(['-', '.']).unwrap_or(&text[..at]);
+        let is_whole = !before.ends_with(|c: char| c.is_alphanumeric() || c == '_');
         let value = text[at + key.len()..].trim_start_matches([' ', '\t']).strip_prefix('=')?;
         (is_whole && !value.starts_with('=')).then_some(value)
     })
 }
 
-/// The number that the text starts with. `1,234` is one; `0,5` and `1.2.3` are not.
+/// The number that the text starts with. `1,234` is one; `0,5`, `1.2.3` and `1m30s` are not.
 fn number(text: &str) -> Option<f64> {
     let text = text.trim_start_matches([' ', '\t', '"', '\'']);
     let mut previous = ' ';
@@ -84,7 +85,12 @@ fn number(text: &str) -> Option<f64> {
     let mut groups = digits.split('.').next()?.split(',');
     let is_grouped =
         groups.next().is_some_and(|first| first != "0") && groups.all(|group| group.len() == 3);
-    if text.starts_with("0x") || (digits.contains(',') && !is_grouped) {
+    let after_unit = text[digits.len()..]
+        .trim_start_matches(|c: char| c.is_alphabetic() || matches!(c, '_' | ':'));
+    if text.starts_with("0x")
+        || after_unit.starts_with(|c: char| c.is_ascii_digit())
+        || (digits.contains(',') && !is_grouped)
+    {
         return None;
     }
     digits.replace(',', "").parse().ok().filter(|number: &f64| number.is_finite())
@@ -115,6 +121,9 @@ mod tests {
             ("ERRORS=0,5", None),
             ("ERRORS=0x1f", None),
             ("ERRORS=1.2.3", None),
+            ("ERRORS=7 TYPE-ERRORS=0 lint.ERRORS=0", Some(7.0)),
+            ("ERRORS=1_234", None),
+            ("ERRORS=1m30s", None),
             ("ERRORS=nan", None),
         ] {
             assert_eq!(errors(text), expected, "{text}");

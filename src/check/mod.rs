@@ -26,6 +26,8 @@ use report::Reports;
 pub struct Setting<'a> {
     pub root: &'a Path,
     pub env: &'a [(&'a str, String)],
+    /// By which its processes can be found, should we die.
+    pub mark: Option<&'a str>,
     /// Asked now and then; on `true` the check is ended.
     pub cancelled: &'a dyn Fn() -> bool,
 }
@@ -46,7 +48,8 @@ pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
 
     let mut command = process::bash(&check.command, setting.root);
     command.envs(setting.env.iter().cloned());
-    let exit = match Tree::spawn(command) {
+    let mark = setting.mark.map_or_else(process::fresh_mark, str::to_owned);
+    let exit = match Tree::spawn_with(command, None, mark) {
         Ok(tree) => {
             tree.wait(limit.0, |bytes| capture.push(bytes, &mut watcher), setting.cancelled)?
         }
@@ -90,7 +93,12 @@ pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
 /// A relative path is never missing in this sense: writing that script may be the work.
 pub fn missing_program(command: &str, root: &Path) -> Option<String> {
     let is_plain = |c: char| c.is_alphanumeric() || "_-+./".contains(c);
-    let is_assignment = |word: &String| word.contains('=') && !word.starts_with("PATH=");
+    // After `n=$(grep` or `n=1;`, the next word is not the program.
+    let is_assignment = |word: &String| {
+        word.contains('=')
+            && !word.starts_with("PATH=")
+            && !word.contains(['(', '`', ';', '{', '&', '|'])
+    };
     let mut words = shlex::Shlex::new(command).skip_while(is_assignment).peekable();
     let program = words.next().filter(|word| word.chars().all(is_plain))?;
     let is_function = words.peek().is_some_and(|word| word.starts_with("()"));

@@ -25,15 +25,21 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let Restored { pass, paths, saved } = restore(&args.which.open()?, args.pass)?;
-    match &saved {
-        _ if args.json => console::json(&json!({ "pass": pass, "paths": paths, "saved": saved }))?,
-        Some(saved) => console::say(format_args!(
-            "Restored pass {pass}: {}\nThe files as they were are saved in {}",
-            text::some_of(&paths, 20),
-            saved.display()
-        )),
-        None => console::say(format_args!("The files are already those of pass {pass}.")),
+    let Restored { pass, paths, deleted, saved } = restore(&args.which.open()?, args.pass)?;
+    if args.json {
+        console::json(
+            &json!({ "pass": pass, "paths": paths, "deleted": deleted, "saved": saved }),
+        )?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    console::say(format_args!("The files are those of pass {pass}."));
+    for (verb, paths) in [("Restored", paths), ("Deleted", deleted)] {
+        if !paths.is_empty() {
+            console::say(format_args!("{verb}: {}", text::some_of(&paths, 20)));
+        }
+    }
+    if let Some(saved) = saved {
+        console::say(format_args!("What was there before is saved in {}", saved.display()));
     }
     Ok(ExitCode::SUCCESS)
 }

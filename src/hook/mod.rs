@@ -144,6 +144,7 @@ fn unarmed(call: &Call) -> Result<Reply> {
             sessions::person_spoke(&call.session)?
         }
         Event::Tool(action) => return tool::guard_ended(call, action),
+        Event::Stop(_) => return stop::never_armed(call),
         _ => {}
     }
     Ok(Reply::default())

@@ -10,6 +10,7 @@ use crate::model::text;
 use crate::run::{self, Step};
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
+use crate::store::{sessions, skills};
 
 pub fn handle(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Reply> {
     if !call.opens("stop", run)? {
@@ -32,6 +33,7 @@ pub fn handle(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Re
         );
     }
     if run.frozen().is_ok_and(|looped| looped.definition.trigger == Trigger::SelfPace) {
+        run::report_unjudged(run, "the agent stopped before `loophook check` had passed");
         return notice(run, "not passed; this loop is self-paced, and `loophook check` judges it");
     }
 
@@ -46,6 +48,9 @@ pub fn handle(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Re
         Step::Ended { status, .. } => return Ok(Reply::notice(status)),
         Step::Idle => {
             run.refresh()?;
+            if run.record.state == State::Armed {
+                run::report_unjudged(run, "the check was interrupted");
+            }
             return Ok(Reply::notice(format!(
                 "loophook: the check was interrupted; the run is {}",
                 run.record.state
@@ -56,4 +61,17 @@ pub fn handle(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Re
         contact.idle_blocks = if has_acted { 1 } else { contact.idle_blocks + 1 }
     })?;
     Ok(Reply { decision: Decision::Block(feedback), context: None, notice: Some(status) })
+}
+
+/// A skill's own hooks outlive a missed arming, as in a session started in a subfolder.
+pub fn never_armed(call: &Call) -> Result<Reply> {
+    let Some(name) = call.route.strip_prefix("skill:") else { return Ok(Reply::default()) };
+    if sessions::is_known(&call.session)? || skills::find(&call.cwd, name).is_err() {
+        return Ok(Reply::default());
+    }
+    sessions::remember(&call.session)?;
+    Ok(Reply::notice(format!(
+        "loophook: the loop `{name}` was never armed, so nothing was verified. \
+         Have the agent run `loophook arm {name}`, or start the session in the project's root."
+    )))
 }

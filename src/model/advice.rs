@@ -14,7 +14,8 @@ pub fn warnings(definition: &Definition) -> Vec<String> {
             true => "the check".to_owned(),
             false => format!("the check `{}`", check.name),
         };
-        let found = [unproven_count(&check), cannot_fail(&check)];
+        let found =
+            [unproven_count(&check), cannot_fail(&check).or_else(|| loses_failures(&check))];
         warnings.extend(found.into_iter().flatten().map(|fault| format!("{subject} {fault}")));
     }
     warnings
@@ -73,6 +74,28 @@ fn cannot_fail(check: &Check) -> Option<String> {
     })
 }
 
+/// A script's exit code is that of its last line.
+fn loses_failures(check: &Check) -> Option<String> {
+    let commands = simple_commands(&check.command);
+    let program = |command: &str| command.split_whitespace().next().unwrap_or_default().to_owned();
+    let is_scripted = commands.iter().any(|(_, command)| {
+        matches!(&*program(command), "set" | "if" | "for" | "while" | "case" | "exit" | "return")
+            || command.contains("<<")
+    });
+    let is_dropped = |pair: &[(&str, &str)]| {
+        let is_set_up = |word: &str| {
+            word.contains('=')
+                || matches!(word, "cd" | "export" | "echo" | "source" | ".")
+                || word.starts_with('#')
+        };
+        pair[1].0 == "\n" && !is_set_up(&program(pair[0].1))
+    };
+    (check.exit_when.is_none() && !is_scripted && commands.windows(2).any(is_dropped)).then(|| {
+        "is judged by its last line alone; start it with `set -e`, or join its lines with `&&`"
+            .to_owned()
+    })
+}
+
 /// Errs towards `false`: a script that we do not understand is taken to be able to fail.
 fn always_exits_zero(script: &str) -> bool {
     let commands = simple_commands(script);
@@ -91,7 +114,10 @@ fn always_exits_zero(script: &str) -> bool {
             (pipeline, joined_by) = (true, operator);
         }
         let program = command.split_whitespace().next().unwrap_or_default();
-        pipeline &= matches!(program, "true" | ":" | "echo" | "printf") || command == "exit 0";
+        pipeline &= matches!(program, "true" | ":" | "echo" | "printf")
+            || command == "exit 0"
+            || command.starts_with('#')
+            || command.ends_with(" &");
     }
     list && !may_leave_early
 }
@@ -152,6 +178,16 @@ mod tests {
     }
 
     #[test]
+    fn lines_whose_failure_would_be_lost_draw_a_warning() {
+        assert!(warnings_of(&["check_command=./a.sh\n./b.sh"]).contains("last line alone"));
+        for script in
+            ["set -e\n./a.sh\n./b.sh", "cd api\n./a.sh &&\n./b.sh", "./a.sh || exit 1\n./b.sh"]
+        {
+            assert_eq!(warnings_of(&[&format!("check_command={script}")]), "", "{script}");
+        }
+    }
+
+    #[test]
     fn a_warning_names_its_check_and_not_the_command() {
         let said = warnings_of(&["checks=[{name: held-out, command: echo secret, hidden: true}]"]);
         assert!(said.starts_with("the check `held-out` exits 0") && !said.contains("secret"));
@@ -174,6 +210,8 @@ mod tests {
             "true",
             "echo 'a && false'",
             "make test || true",
+            "make test &",
+            "# to do",
             "make && lint ||\n :",
             "make test; exit 0",
             "make test\necho done\n",

@@ -297,6 +297,15 @@ impl Record {
         })
     }
 
+    /// Why the run ended or paused; for one that is armed, the latest word on it.
+    pub fn why(&self) -> &str {
+        match (self.reason.as_str(), self.events().next_back()) {
+            ("", Some(Event::Warning { text })) => text,
+            ("", _) => "the run is live",
+            (reason, _) => reason,
+        }
+    }
+
     pub fn updated_at(&self) -> Timestamp {
         self.entries.last().map_or(self.armed_at, |entry| entry.at)
     }

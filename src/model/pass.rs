@@ -1,6 +1,6 @@
 //! One pass: the tree that was judged, what its checks showed, and what it cost.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -18,7 +18,9 @@ pub struct Pass {
     pub number: u32,
     /// `None` where no snapshot could be taken.
     pub tree: Option<String>,
-    /// The first of the paths that changed since the pass before.
+    /// The tree after the check, where that is known to be another.
+    pub left: Option<String>,
+    /// The first of the paths that changed between the last check and this one.
     pub changed: Vec<String>,
     pub checks: Vec<CheckResult>,
     pub outcome: Outcome,
@@ -47,16 +49,21 @@ pub struct CheckResult {
     pub numbers: BTreeMap<String, f64>,
     /// How far those values are from their targets.
     pub distance: Option<f64>,
+    /// Tests that failed at the pass before, and were skipped or absent at this one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub vanished: Vec<String>,
     /// The log's name in the run's folder.
     pub log: String,
     pub millis: u64,
 }
 
-/// What can be counted. More checks passing beats more points, which beats fewer failures.
+/// What can be counted. Scores compare field by field, in this order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Score {
     pub checks: u32,
+    /// How many figures went into the points. One that is missing must not look like one on target.
+    pub figures: u32,
     /// Tests passing and items done, less findings left and distances from targets.
     pub points: f64,
     pub failures: u64,
@@ -75,11 +82,9 @@ pub struct Spent {
 
 impl PartialOrd for Score {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        (self.checks, self.points, other.failures).partial_cmp(&(
-            other.checks,
-            other.points,
-            self.failures,
-        ))
+        let key =
+            |score: &Self| (score.checks, score.figures, score.points, Reverse(score.failures));
+        key(self).partial_cmp(&key(other))
     }
 }
 
@@ -100,6 +105,15 @@ impl CheckResult {
             .into_iter()
             .flatten()
             .reduce(|a, b| a + b)
+    }
+
+    fn figures(&self) -> u32 {
+        let targets = self.distance.map_or(0, |_| self.numbers.len() as u32);
+        if self.is_countable() {
+            u32::from(self.reading.passed.or(self.reading.failed).is_some()) + targets
+        } else {
+            0
+        }
     }
 
     /// Whether its counts mean anything.
@@ -143,6 +157,7 @@ impl Pass {
             outcome: worst.unwrap_or(Outcome::Pass),
             score: has_score.then(|| Score {
                 checks: green,
+                figures: checks.iter().map(CheckResult::figures).sum(),
                 points: points.unwrap_or_default(),
                 failures,
             }),
@@ -155,6 +170,11 @@ impl Pass {
     /// What stood in the way, to compare with other passes.
     pub fn failure(&self) -> (&str, Option<&str>) {
         (&self.fingerprint, self.objection.as_deref())
+    }
+
+    /// What the agent's next turn started from.
+    pub fn tree_after(&self) -> Option<&str> {
+        self.left.as_deref().or(self.tree.as_deref())
     }
 
     pub fn is_idle(&self) -> bool {
@@ -187,25 +207,35 @@ impl Pass {
 
     /// How the failing names differ from those of an earlier pass.
     pub fn since<'a>(&'a self, earlier: &'a Self) -> Change<'a> {
-        let (before, now) = (earlier.failing(), self.failing());
-        // A test that did not get to run has not been fixed, nor was it working before.
-        let is_whole = |pass: &Self| pass.checks.iter().all(CheckResult::is_countable);
-        let is_complete =
-            |pass: &Self| is_whole(pass) && pass.checks.iter().all(|c| !c.reading.partial);
-        let (still, new): (Vec<_>, Vec<_>) = now.iter().partition(|name| before.contains(name));
-        let mut fixed: Vec<_> = before.iter().copied().filter(|name| !now.contains(name)).collect();
-        if !is_whole(self) || (!is_complete(self) && is_complete(earlier)) {
-            fixed.clear();
+        let mut change = Change::default();
+        for check in self.checks.iter().filter(|check| !check.hidden) {
+            let old = earlier.checks.iter().find(|old| old.name == check.name);
+            let (before, now) =
+                (old.map_or(&[][..], |old| &old.reading.failing), &check.reading.failing);
+            // A test that did not get to run has not been fixed, nor was it working before.
+            let was_complete = old.is_some_and(|old| old.is_countable() && !old.reading.partial);
+            if check.is_countable() && !(check.reading.partial && was_complete) {
+                for name in before.iter().filter(|name| !now.contains(name)) {
+                    let has_vanished = check.vanished.contains(name);
+                    if has_vanished { &mut change.vanished } else { &mut change.fixed }.push(name);
+                }
+            }
+            for name in now {
+                match (before.contains(name), was_complete) {
+                    (true, _) => change.still.push(name),
+                    (false, true) => change.broken.push(name),
+                    (false, false) => change.revealed.push(name),
+                }
+            }
         }
-        let (broken, revealed) =
-            if is_complete(earlier) { (new, Vec::new()) } else { (Vec::new(), new) };
-        Change { fixed, still, broken, revealed }
+        change
     }
 }
 
 #[derive(Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Change<'a> {
     pub fixed: Vec<&'a str>,
+    pub vanished: Vec<&'a str>,
     pub still: Vec<&'a str>,
     pub broken: Vec<&'a str>,
     /// Failing now, and not reached before.
@@ -217,6 +247,7 @@ impl Change<'_> {
     pub fn lines(&self, most: usize) -> Vec<String> {
         let kinds = [
             ("Fixed", &self.fixed),
+            ("No longer run", &self.vanished),
             ("Newly broken", &self.broken),
             ("Still failing", &self.still),
             ("Failing", &self.revealed),

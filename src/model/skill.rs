@@ -44,6 +44,7 @@ impl Loop {
                 head.lines().position(is_key).or_else(|| head.lines().position(|l| l == "loop:"));
             Mistake { line: line.unwrap_or_default() + 1, message }
         };
+        refuse_misread_text(head)?;
         let front: Frontmatter = yaml::parse(head)?;
         let top_keys: BTreeMap<String, IgnoredAny> = yaml::parse(head)?;
         let loop_keys = serde_json::to_value(Definition::default()).unwrap_or_default();
@@ -64,6 +65,34 @@ impl Loop {
             steps: body.trim().to_owned(),
         })
     }
+}
+
+/// Unquoted, `! grep x` is a YAML tag and `grep x`: the opposite check, with no error.
+fn refuse_misread_text(head: &str) -> Result<(), Mistake> {
+    const TEXTS: [&str; 7] =
+        ["goal", "check_command", "command", "discover_command", "notify", "exit_when", "proof"];
+    for (line, number) in head.lines().zip(1..) {
+        let mut entries = line.trim_start_matches([' ', '-']).split_inclusive(['{', ',']);
+        let misread = entries.find_map(|entry| {
+            let (key, value) =
+                entry.trim().split_once(": ").filter(|(key, _)| TEXTS.contains(key))?;
+            let value = value.trim_start();
+            let is_cut = value
+                .split(" #")
+                .skip(1)
+                .any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+            (value.starts_with(['!', '[', '&'])
+                || is_cut && !value.starts_with(['"', '\'', '|', '>']))
+            .then_some(key)
+        });
+        if let Some(key) = misread {
+            let message = format!(
+                "YAML would change this `{key}`, at a leading `!`, `[` or `&`, or at ` #`; put it in single quotes"
+            );
+            return Err(Mistake { line: number, message });
+        }
+    }
+    Ok(())
 }
 
 /// The frontmatter, from the top of the file so that its lines keep their numbers, and the body.
@@ -128,6 +157,8 @@ mod tests {
             ("max_iterations: 3", "indent it under `loop:`"),
             ("  max_iterations: 0", "between 1 and 1000"),
             ("  exit_when: all is well", "write a comparison"),
+            ("  notify: ! grep -q TODO a", "single quotes"),
+            ("  notify: echo issue #12", "single quotes"),
             ("  trigger: cron", "stop-hook, self-pace"),
         ] {
             let text = GREEN.replace("---\nFix", &format!("{added}\n---\nFix"));

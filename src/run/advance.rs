@@ -36,7 +36,6 @@ pub enum Step {
     },
     /// No pass was spent. Get the review (see [`review`]), then advance again.
     Review {
-        reviewer: Reviewer,
         feedback: String,
         status: String,
     },
@@ -117,6 +116,7 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
     }
     items::log(run, &definition)?;
     if run.record.state.is_live() {
+        lifecycle::withdraw_summary(run)?;
         let news = run.record.warnings().skip(warned).map(|text| format!("\nwarning: {text}"));
         let status = feedback::status(run) + &news.collect::<String>();
         return Ok(Step::Continue { feedback: feedback::render(run, &definition), status, edited });
@@ -187,7 +187,7 @@ fn measure(run: &mut Run, definition: &Definition, turn: &Turn, pass: &mut Pass)
 fn hold(run: &mut Run, reviewer: Reviewer) -> Result<Step> {
     run.append(Event::ReviewAsked { reviewer })?;
     let status = feedback::status_line(run, &format!("waiting for the {reviewer}"));
-    Ok(Step::Review { reviewer, feedback: feedback::ask_for_review(run, reviewer), status })
+    Ok(Step::Review { feedback: feedback::ask_for_review(run, reviewer), status })
 }
 
 fn end(run: &mut Run, state: State, reason: &str) -> Result<Step> {

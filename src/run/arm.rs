@@ -15,7 +15,7 @@ use crate::model::{advice, text};
 use crate::store::contact::Contact;
 use crate::store::runs::{self, Run};
 use crate::store::{self, guardrails, proofs, sessions};
-use crate::sys::files::{self, Lock};
+use crate::sys::files::{self, Lock, TextFile};
 use crate::sys::git::Repository;
 use crate::sys::snapshot::Snapshots;
 
@@ -182,8 +182,23 @@ fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
         Outcome::Unproven => Some(format!("the baseline is unproven: {showed}")),
         Outcome::Broken => Some(format!("the baseline is broken: {showed}")),
     };
-    let warnings =
-        advice::warnings(definition).into_iter().chain(doubt).map(|text| Event::Warning { text });
+    let warnings = advice::warnings(definition)
+        .into_iter()
+        .chain(doubt)
+        .chain(borrowed_route(&run.record.arming))
+        .map(|text| Event::Warning { text });
     run.update(|_| [Event::Pass(Box::new(baseline))].into_iter().chain(warnings).collect())?;
     items::log(run, definition)
+}
+
+/// A copied skill still has the original's route, and two calls by one route look like two stops.
+fn borrowed_route(arming: &Arming) -> Option<String> {
+    let text = TextFile::read(&arming.source.as_ref()?.path).ok()?.text;
+    let other = text
+        .split("--route skill:")
+        .nth(1)?
+        .split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_')
+        .next()?;
+    let name = &arming.name;
+    (other != name).then(|| format!("the skill's hooks say `skill:{other}`; make that `skill:{name}`, or a stop may count twice"))
 }

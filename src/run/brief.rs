@@ -36,7 +36,7 @@ pub fn render(run: &Run, looped: &Loop, occasion: &str) -> String {
     parts.extend(
         record.warnings().take(4).map(|warning| format!("Warning: {}.", clip(warning, 300))),
     );
-    parts.extend(feedback::signs(run, 1200));
+    parts.extend(feedback::signs(run, 3000));
     // At arming in a session, the skill itself has just put the steps before the agent.
     if occasion != "armed"
         || record.arming.driver == Driver::Runner

@@ -43,7 +43,13 @@ pub fn render(run: &Run, definition: &Definition) -> String {
     );
     news.extend(advice(run, definition, &history).into_iter().flatten());
 
-    let mut closing: Vec<_> = signs(run, 700).into_iter().collect();
+    let said: usize = news
+        .iter()
+        .chain(&excerpt(run, pass, MAX_CHARS))
+        .map(|part| part.chars().count() + 1)
+        .sum();
+    // The goal and the way out take up to 300.
+    let mut closing = Vec::from_iter(signs(run, MAX_CHARS.saturating_sub(said + 300).max(700)));
     closing.extend([
         format!("Goal: {}", clip(&text::one_line(&definition.goal), 200)),
         WAY_OUT.to_owned(),

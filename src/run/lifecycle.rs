@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
-use super::{feedback, summary};
+use super::{contract, feedback, summary};
 use crate::model::journal::{Driver, Event, Pause, State};
 use crate::model::text;
 use crate::store::runs::{self, Run};
@@ -59,6 +59,9 @@ pub(super) fn finish(run: &mut Run) -> Result<String> {
         sessions::await_person(&arming.session, &arming.id)?;
     }
     sessions::release(&arming.session, &arming.id)?;
+    if !run.is_locked("check")? {
+        contract::end_strays(run)?;
+    }
     if is_news {
         announce(run)?;
         fs_err::write(announced, "")?;
@@ -68,14 +71,20 @@ pub(super) fn finish(run: &mut Run) -> Result<String> {
 
 /// False if the run was not live, or was paused for this cause already.
 pub fn pause(run: &mut Run, cause: Pause, reason: &str) -> Result<bool> {
-    let paused = Event::Paused { cause, reason: reason.to_owned() };
     let is_new = run.update(|record| {
-        // Going on after an API error must not undo a pause that a person made.
-        let outranked = cause == Pause::ApiError && record.pause.is_some();
-        (record.state.is_live() && record.pause != Some(cause) && !outranked)
-            .then_some(paused)
-            .into_iter()
-            .collect()
+        // A pause that lifts by itself must not replace one that a person made.
+        let stays = match (record.pause, cause) {
+            (Some(Pause::Prompt), Pause::SessionEnd) if record.reason != reason => Pause::Prompt,
+            (None, _) | (Some(Pause::ApiError), Pause::SessionEnd) => cause,
+            (Some(Pause::ApiError | Pause::SessionEnd), Pause::Prompt) => cause,
+            _ => return Vec::new(),
+        };
+        Vec::from_iter(
+            record
+                .state
+                .is_live()
+                .then(|| Event::Paused { cause: stays, reason: reason.to_owned() }),
+        )
     })?;
     if is_new && cause != Pause::Prompt {
         files::write_atomic(&run.summary(), summary::render(run))?;
@@ -90,9 +99,14 @@ pub fn resume(run: &mut Run) -> Result<bool> {
         (record.state == State::Paused).then_some(Event::Resumed).into_iter().collect()
     })?;
     if is_resumed {
-        files::if_present(fs_err::remove_file(run.summary()))?;
+        withdraw_summary(run)?;
     }
     Ok(is_resumed)
+}
+
+/// A run that goes on has outlived what its summary said.
+pub(super) fn withdraw_summary(run: &Run) -> Result<()> {
+    Ok(files::if_present(fs_err::remove_file(run.summary())).map(drop)?)
 }
 
 /// Clears the counter and the history. The baseline and the budget stand.
@@ -108,10 +122,19 @@ pub fn reset(run: &mut Run) -> Result<()> {
     Ok(())
 }
 
-/// Leaves word of a fault of ours, as far as the disk allows. The run stays as it was.
-pub fn report_fault(run: &mut Run, fault: &str) {
-    let _ = run.warn(format!("loophook let a stop through unjudged: {fault}"));
+/// Leaves word that the agent has stopped with the run still live, as far as the disk allows.
+pub fn report_unjudged(run: &mut Run, why: &str) {
+    let _ = run.warn(format!("a stop went through unjudged: {why}"));
     let _ = files::write_atomic(&run.summary(), summary::render(run));
+}
+
+/// The same for a fault of ours, of which `notify` hears too.
+pub fn report_fault(run: &mut Run, fault: &str) {
+    let is_new = run.record.warnings().all(|warning| !warning.ends_with(fault));
+    report_unjudged(run, fault);
+    if is_new {
+        let _ = announce(run);
+    }
 }
 
 /// Copies the summary and runs `notify`. Their failure is noted, and changes no ending.
@@ -134,7 +157,7 @@ fn notify(run: &Run, command: &str) -> Result<()> {
     let (record, arming) = (&run.record, &run.record.arming);
     let news = json!({
         "id": arming.id, "loop": arming.name, "session": arming.session, "root": arming.root,
-        "state": record.state, "reason": record.reason, "goal": arming.goal,
+        "state": record.state, "reason": record.why(), "goal": arming.goal,
         "iteration": record.iteration(), "max_iterations": arming.max_iterations, "summary": run.summary(),
     });
     let mut input = tempfile::tempfile_in(&run.folder)?;

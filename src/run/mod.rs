@@ -4,7 +4,9 @@
 mod advance;
 mod arm;
 pub mod brief;
+mod contract;
 pub mod feedback;
+mod inspect;
 pub mod items;
 mod lifecycle;
 mod observe;
@@ -14,11 +16,13 @@ pub mod restore;
 pub mod review;
 pub mod select;
 mod summary;
+mod trees;
 mod usage;
 
 pub use advance::{Step, Turn, advance, approve};
-pub use arm::{Armed, Refusal, Request, arm, find_command, refuse_if_busy};
+pub use arm::{Refusal, Request, arm, find_command, refuse_if_busy};
+pub use contract::RUN_VARIABLE;
 pub use feedback::status_line;
-pub use lifecycle::{disarm, end, live_run, pause, report_fault, reset, resume};
-pub use observe::{RUN_VARIABLE, edits};
+pub use lifecycle::{disarm, end, live_run, pause, report_fault, report_unjudged, reset, resume};
 pub use summary::render as summary;
+pub use trees::edits;

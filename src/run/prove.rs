@@ -11,10 +11,11 @@ use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::pass::Pass;
 use crate::model::text;
-use crate::store::proofs;
+use crate::store::{proofs, skills};
 use crate::sys::files;
 use crate::sys::git::{Git, Repository};
 use crate::sys::process::{self, Exit, Tree};
+use crate::sys::snapshot::Snapshots;
 
 const MAX_BYTES: u64 = 4 << 30;
 
@@ -29,9 +30,15 @@ pub fn prove(
     let top = repository.as_ref().map_or(root, |repository| &repository.top);
     let commands =
         definition.contract().into_iter().map(|check| check.command).chain([breaking.to_owned()]);
+    let from_home = skills::user_home()
+        .and_then(|home| Some(top.strip_prefix(home).ok()?.display().to_string()));
+    let from_home = from_home
+        .into_iter()
+        .flat_map(|rest| ["~", "$HOME", "${HOME}"].map(|home| format!("{home}/{rest}")));
+    let spellings: Vec<_> = from_home.chain([top.display().to_string()]).collect();
     for command in commands {
         ensure!(
-            !command.contains(&*top.to_string_lossy()),
+            !spellings.iter().any(|path| command.contains(path)),
             "`{command}` names {}, but it will run in a copy; use paths relative to the project",
             top.display()
         );
@@ -47,15 +54,36 @@ pub fn prove(
 
     let mut stage = |name: &str, breaking: Option<&str>| {
         copy.refresh()?;
-        breaking.map(|command| damage(command, &root_copy, definition)).transpose()?;
+        if let Some(command) = breaking {
+            let original = Snapshots::create(
+                top,
+                repository.as_ref(),
+                scratch.path().join(".snapshots"),
+                scratch.path(),
+            )?;
+            leaving_alone(&original, || damage(command, &root_copy, definition))?;
+        }
         run_checks(definition, &root_copy).inspect(|pass| report(name, pass))
     };
     let before = stage("before the break", None)?;
-    ensure!(before.outcome == Outcome::Pass, "the check must be green before it can be broken");
+    let excerpts: String = before
+        .checks
+        .iter()
+        .filter(|check| !check.hidden)
+        .map(|check| &*check.reading.excerpt)
+        .collect();
+    ensure!(
+        before.outcome == Outcome::Pass,
+        "the check must be green before it can be broken, in a copy of {} with nothing beside it\n{}",
+        top.display(),
+        excerpts.trim_end(),
+    );
     match stage("after the break", Some(breaking))?.outcome {
         Outcome::Fail => {}
         Outcome::Pass => {
-            bail!("the break went unnoticed: this check does not measure what you broke")
+            bail!(
+                "the break went unnoticed: it changed nothing, or the check does not measure what it changed"
+            )
         }
         other => bail!(
             "the break left the check {other}, not red; break the code that it should measure"
@@ -73,10 +101,27 @@ pub fn prove(
     )
 }
 
+/// A break may still find its way to the real files, through a script or a variable.
+fn leaving_alone(original: &Snapshots, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    let before = original.take()?;
+    let result = work();
+    let touched = original.changed(&before, &original.take()?)?;
+    if touched.is_empty() {
+        return result;
+    }
+    original.check_out(&before, &touched)?;
+    bail!(
+        "the break changed the real {}, which is undone; use paths relative to the project",
+        text::some_of(&touched, 5)
+    )
+}
+
 fn damage(command: &str, root: &Path, definition: &Definition) -> Result<()> {
     let mut said = Vec::new();
     let keep = |bytes: &[u8]| said.extend(bytes.iter().take(1000_usize.saturating_sub(said.len())));
-    match Tree::spawn(process::bash(command, root))?.wait(definition.timeout.0, keep, || false)? {
+    let mut command = process::bash(command, root);
+    command.env("CLAUDE_PROJECT_DIR", root);
+    match Tree::spawn(command)?.wait(definition.timeout.0, keep, || false)? {
         Exit::Code(0) => Ok(()),
         Exit::Code(code) => bail!(
             "the break failed with exit {code}: {}",
@@ -94,7 +139,12 @@ fn run_checks(definition: &Definition, root: &Path) -> Result<Pass> {
     let paths =
         [root.join("src"), root.to_owned()].into_iter().chain(std::env::split_paths(&inherited));
     let env = [("PYTHONPATH", std::env::join_paths(paths)?.to_string_lossy().into_owned())];
-    let setting = Setting { root, env: if is_package { &env } else { &[] }, cancelled: &|| false };
+    let setting = Setting {
+        root,
+        mark: None,
+        env: if is_package { &env } else { &[] },
+        cancelled: &|| false,
+    };
     let mut results = Vec::new();
     for check in definition.contract() {
         results.push(

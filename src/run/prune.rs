@@ -43,7 +43,8 @@ fn prune() -> Result<()> {
             _ => fs_err::remove_dir_all(folder)?,
         }
     }
-    for entry in std::fs::read_dir(home.join("awaiting")).into_iter().flatten().flatten() {
+    let notes = ["awaiting", "known"].map(|folder| std::fs::read_dir(home.join(folder)));
+    for entry in notes.into_iter().flatten().flatten().flatten() {
         if is_old(&entry.path()) {
             fs_err::remove_file(entry.path())?;
         }

@@ -1,5 +1,6 @@
 //! Bringing back the files of an earlier pass.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -9,7 +10,9 @@ use crate::sys::files;
 
 pub struct Restored {
     pub pass: u32,
+    /// Changed or brought back.
     pub paths: Vec<String>,
+    pub deleted: Vec<String>,
     /// Holds each of those files as it was. Nothing prunes it.
     pub saved: Option<PathBuf>,
 }
@@ -31,11 +34,12 @@ pub fn restore(run: &Run, number: Option<u32>) -> Result<Restored> {
     let snapshots = run.record.arming.snapshots.as_ref();
     let (snapshots, tree) =
         snapshots.zip(pass.tree.as_ref()).context("no snapshot was taken of that pass")?;
-    let mut paths = snapshots.changed(&snapshots.take()?, tree)?;
+    let now = snapshots.take()?;
+    let mut paths = snapshots.changed(&now, tree)?;
     // The rest of the repository is not this run's to change.
     paths.retain(|path| snapshots.top.join(path).starts_with(&run.record.arming.root));
     if paths.is_empty() {
-        return Ok(Restored { pass: pass.number, paths, saved: None });
+        return Ok(Restored { pass: pass.number, paths, deleted: Vec::new(), saved: None });
     }
 
     let folder = store::home()?.join("saved");
@@ -45,8 +49,10 @@ pub fn restore(run: &Run, number: Option<u32>) -> Result<Restored> {
     for path in &paths {
         files::copy_tree(&snapshots.top.join(path), &saved.join(path), |_| true)?;
     }
-    snapshots
+    let deleted = snapshots
         .check_out(tree, &paths)
         .with_context(|| format!("the files as they were are in {}", saved.display()))?;
-    Ok(Restored { pass: pass.number, paths, saved: Some(saved) })
+    let newer: HashSet<_> = snapshots.added(tree, &now)?.into_iter().collect();
+    paths.retain(|path| !newer.contains(path));
+    Ok(Restored { pass: pass.number, paths, deleted, saved: Some(saved) })
 }

@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use anyhow::Result;
 
-use super::{brief, items, lifecycle, observe};
+use super::{brief, items, lifecycle, trees};
 use crate::model::definition::Definition;
 use crate::model::journal::{Event, Record, Review, Reviewer, State};
 use crate::model::pass::Pass;
@@ -15,21 +15,21 @@ use crate::store::runs::Run;
 
 /// Notes the tree that a reviewer starts on, and gives what it is to be told.
 pub fn begin(run: &mut Run, reviewer: Reviewer) -> Result<String> {
-    let tree = observe::tree(run)?;
+    let tree = trees::now(run)?;
     run.append(Event::ReviewStarted { reviewer, tree })?;
     request(run, reviewer)
 }
 
 /// Records a reviewer's reply, and gives the line for the user. The monitor's may end the run.
 pub fn conclude(run: &mut Run, reviewer: Reviewer, reply: &str) -> Result<String> {
-    let tree = observe::tree(run)?;
+    let tree = trees::now(run)?;
     let started_on = run.record.events().rev().find_map(|event| match event {
         Event::ReviewStarted { reviewer: by, tree } if *by == reviewer => Some(tree.clone()),
         Event::Review(review) if review.reviewer == reviewer => Some(None),
         _ => None,
     });
     let edits =
-        started_on.flatten().zip(tree.as_ref()).map(|(from, to)| observe::edits(run, &from, to));
+        started_on.flatten().zip(tree.as_ref()).map(|(from, to)| trees::edits(run, &from, to));
     let edits = edits.transpose()?.unwrap_or_default();
     let word = verdict(reply);
     let reasons = text::clip(reply.trim(), 2000).into_owned();
@@ -107,7 +107,7 @@ pub fn request(run: &Run, reviewer: Reviewer) -> Result<String> {
         format!("loophook: you are the {reviewer} of the loop `{}`.\n", record.arming.name);
     request += &brief::contract(run, &definition);
     let trees = record.baseline().and_then(|pass| pass.tree.as_ref()).zip(started_tree(record));
-    if let Some(edits) = trees.and_then(|(from, to)| observe::edits(run, from, to).ok()) {
+    if let Some(edits) = trees.and_then(|(from, to)| trees::edits(run, from, to).ok()) {
         let edits = if edits.is_empty() { "nothing".into() } else { text::some_of(&edits, 25) };
         writeln!(request, "Changed since arming: {edits}")?;
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{brief, items, observe};
+use super::{brief, inspect, items};
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Driver, Pause, Record, Reviewer, State};
@@ -18,7 +18,6 @@ use crate::store::runs::Run;
 pub fn render(run: &Run) -> String {
     let record = &run.record;
     let definition = run.frozen().map(|looped| looped.definition).ok();
-    let reason = if record.reason.is_empty() { "The run is live." } else { &record.reason };
     let sections = [
         ("Next", next(run, definition.as_ref())),
         ("Items", bullets(items::tell::summary(record))),
@@ -35,7 +34,7 @@ pub fn render(run: &Run) -> String {
         "# {}: {}\n\n**Reason:** {}\n",
         markdown(&record.arming.name),
         record.state,
-        markdown(reason)
+        markdown(record.why())
     );
     for (title, body) in sections.iter().filter(|(_, body)| !body.is_empty()) {
         summary += &format!("\n## {title}\n\n{}\n", body.trim_end());
@@ -51,7 +50,11 @@ fn facts(run: &Run, definition: Option<&Definition>) -> Vec<String> {
     let (record, arming) = (&run.record, &run.record.arming);
     let last = record.last_pass();
     let is_contract = definition.is_some_and(|definition| definition.checks.len() > 1);
+    // The agent can read a live run's summary, and a score counts hidden tests too.
+    let is_secret = record.state.is_live()
+        && record.passes().flat_map(|pass| &pass.checks).any(|check| check.hidden);
     let score = |pass: Option<&Pass>| match pass.and_then(|pass| pass.score) {
+        _ if is_secret => "hidden".into(),
         Some(score) if is_contract => {
             format!("{score} with {} green", text::count(score.checks, "check"))
         }
@@ -174,7 +177,7 @@ fn warnings(run: &Run) -> Vec<String> {
         .last_pass()
         .into_iter()
         .flat_map(|pass| pass.findings.clone())
-        .chain(observe::edited_skill(run));
+        .chain(inspect::edited_skill(run));
     let history = record.history();
     let flaky = (2..=history.len()).rev().find_map(|end| {
         let (other, pass) = (progress::flaky_against(&history[..end])?, history[end - 1]);

@@ -98,7 +98,7 @@ fn has_unjudged_work(run: &Run) -> bool {
 /// Since the last pass. `None` where no snapshot can tell.
 fn has_changed(run: &Run) -> Option<bool> {
     let now = run.record.arming.snapshots.as_ref()?.take().ok()?;
-    let edits = run::edits(run, run.record.last_pass()?.tree.as_ref()?, &now).ok()?;
+    let edits = run::edits(run, run.record.last_pass()?.tree_after()?, &now).ok()?;
     Some(!edits.is_empty())
 }
 

@@ -31,7 +31,7 @@ pub fn claim(session: &str, run: &str) -> Result<bool> {
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
     draft.write_all(run.as_bytes())?;
     match draft.persist_noclobber(path("sessions", session)?) {
-        Ok(_) => Ok(true),
+        Ok(_) => remember(session).map(|()| true),
         Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
         Err(failure) => Err(failure.error.into()),
     }
@@ -70,4 +70,13 @@ pub fn awaiting_person(session: &str) -> Result<Option<String>> {
 pub fn person_spoke(session: &str) -> Result<()> {
     files::if_present(fs_err::remove_file(path("awaiting", session)?))?;
     Ok(())
+}
+
+/// Notes that the session has had a run, or has been told that it has not.
+pub fn remember(session: &str) -> Result<()> {
+    files::write_scratch(&path("known", session)?, "")
+}
+
+pub fn is_known(session: &str) -> Result<bool> {
+    Ok(path("known", session)?.exists())
 }

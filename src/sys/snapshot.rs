@@ -4,6 +4,7 @@
 //! so the user's index, branches, stash and `.git` never change. A folder that is no
 //! repository gets a private one.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -31,7 +32,7 @@ pub struct Snapshots {
 
 /// The work tree has been read, and may change again; only naming the tree is left.
 pub struct Staged<'a> {
-    snapshots: &'a Snapshots,
+    pub snapshots: &'a Snapshots,
     unchanged: Option<String>,
     _lock: Lock,
 }
@@ -61,6 +62,7 @@ impl Snapshots {
                 Self { top: root.to_owned(), git_dir: folder.clone(), folder }
             }
         };
+        snapshots.open_submodules()?;
         snapshots.write_excludes(skip)?;
         Ok(snapshots)
     }
@@ -94,6 +96,24 @@ impl Snapshots {
             }
         }
         Ok(())
+    }
+
+    /// Git records a submodule by its commit, unless the index has a file inside it. The first
+    /// snapshot drops these stand-ins again, and takes the real files.
+    fn open_submodules(&self) -> Result<()> {
+        if !self.top.join(".gitmodules").exists() {
+            return Ok(());
+        }
+        let entries = self.git().args(["ls-files", "--stage", "-z"]).fields()?;
+        let paths = entries
+            .iter()
+            .filter_map(|entry| Some(entry.strip_prefix("160000 ")?.split_once('\t')?.1));
+        let empty = self.git().args(["hash-object", "-w", "--stdin"]).input("").text()?;
+        let stand_ins: String = paths
+            .filter(|path| self.top.join(path).join(".git").exists())
+            .map(|path| format!("0 {empty}\t{path}\0100644 {empty}\t{path}/.loophook\0"))
+            .collect();
+        self.git().args(["update-index", "-z", "--index-info"]).input(stand_ins).run()
     }
 
     fn write_excludes(&self, skip: &Path) -> Result<()> {
@@ -186,6 +206,13 @@ impl Snapshots {
         self.git().args(["diff-tree", "-r", "-z", "--name-only", from, to]).fields()
     }
 
+    /// The paths that only the second tree has.
+    pub fn added(&self, from: &str, to: &str) -> Result<Vec<String>> {
+        self.git()
+            .args(["diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", from, to])
+            .fields()
+    }
+
     /// It outlives the work tree, as that of a merged task must: the objects are enough.
     pub fn patch(&self, from: &str, to: &str) -> Result<String> {
         let diff = ["-c", "core.quotePath=false", "diff-tree", "-r", "-p", from, to];
@@ -200,21 +227,36 @@ impl Snapshots {
         git().env("GIT_OBJECT_DIRECTORY", self.folder.join("objects")).args(diff).text()
     }
 
-    /// Makes `paths` in the work tree what they are in `tree`, deleting those that it lacks.
-    pub fn check_out(&self, tree: &str, paths: &[String]) -> Result<()> {
+    /// Makes `paths` in the work tree what they are in `tree`, and gives those that it deleted.
+    pub fn check_out(&self, tree: &str, paths: &[String]) -> Result<Vec<String>> {
         let scratch = tempfile::tempdir_in(&self.folder)?;
         let git = || self.git().env("GIT_INDEX_FILE", scratch.path().join("index"));
+        let list =
+            |paths: &[String]| paths.iter().flat_map(|path| [path, "\0"]).collect::<String>();
         git().args(["read-tree", tree]).run()?;
-        let present: std::collections::HashSet<_> =
-            git().args(["ls-files", "-z"]).fields()?.into_iter().collect();
-        let (kept, gone): (Vec<_>, Vec<_>) = paths.iter().partition(|path| present.contains(*path));
-        for path in gone.into_iter().map(|path| self.top.join(path)).filter(|path| !path.is_dir()) {
-            files::if_present(fs_err::remove_file(&path))?;
+        let present: HashSet<_> = git().args(["ls-files", "-z"]).fields()?.into_iter().collect();
+        let (kept, mut gone): (Vec<_>, Vec<_>) =
+            paths.iter().cloned().partition(|path| present.contains(path));
+        git().args(["checkout-index", "--force", "-z", "--stdin"]).input(list(&kept)).run()?;
+
+        gone.retain(|path| {
+            let is_beyond = Path::new(path)
+                .ancestors()
+                .skip(1)
+                .any(|folder| present.contains(&*folder.to_string_lossy()));
+            !is_beyond && self.top.join(path).symlink_metadata().is_ok_and(|file| !file.is_dir())
+        });
+        // What that tree's rules ignore, such as `.env`, may well have been there all along.
+        let ignored =
+            git().args(["check-ignore", "-z", "--stdin"]).input(list(&gone)).accept(1).fields()?;
+        let ignored: HashSet<_> = ignored.into_iter().collect();
+        gone.retain(|path| !ignored.contains(path));
+        for path in gone.iter().map(|path| self.top.join(path)) {
+            fs_err::remove_file(&path)?;
             let mut parents = path.ancestors().skip(1).take_while(|folder| *folder != self.top);
             let _ = parents.try_for_each(std::fs::remove_dir);
         }
-        let list: String = kept.into_iter().flat_map(|path| [path, "\0"]).collect();
-        git().args(["checkout-index", "--force", "-z", "--stdin"]).input(list).run()
+        Ok(gone)
     }
 }
 

@@ -95,6 +95,7 @@ fn only_a_missing_program_refuses_arming() {
     assert!(!sandbox.state.join("sessions/a").exists());
     arm("a", "./written-later.sh").ok().never_says("broken");
     arm("b", "cd . && no-such-runner").ok().says("the baseline is broken");
+    arm("e", "n=$(grep -c TODO /dev/null); test $n = 1").ok();
     arm("c", "f () { false; }; f").ok();
     arm("d", "if test -d .; then exit 0; fi").ok().says("already green");
 }
@@ -186,4 +187,11 @@ fn a_run_is_forgotten_thirty_days_after_its_last_entry() {
     assert!(ended.status().is_null());
     recent.is("disarmed", 0);
     live.is("disarmed", 0).reports("nothing happened for 30 days");
+}
+
+#[test]
+fn a_copied_skill_is_told_to_take_a_route_of_its_own() {
+    let sandbox = with_loop();
+    sandbox.sh("cd .claude/skills && cp -r me-loop-green me-loop-copy").ok();
+    sandbox.session("a").invoke("copy", "").shows_user("make that `skill:copy`");
 }

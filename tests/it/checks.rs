@@ -124,6 +124,8 @@ fn feedback_leads_with_what_changed() {
     let session = sandbox.armed(TAP, &[]);
     sandbox.results("adds !divides !rounds");
     session.stop().blocks("Fixed: adds\nNewly broken: rounds\nStill failing: divides\n");
+    sandbox.results("adds !rounds");
+    session.stop().blocks("No longer run: divides").never_says("Fixed");
 }
 
 #[test]
@@ -203,4 +205,44 @@ fn a_ratchet_passes_on_old_failures_only() {
     sandbox.results("a b c !old");
     session.stop().allows();
     session.is("passed", 3);
+}
+
+#[test]
+fn a_missing_tool_is_broken_even_where_the_shell_hides_it() {
+    for check in [
+        "test -z \"$(no-such-fmt -l .)\"",
+        "! no-such-lint .",
+        "n=$(no-such-lint | wc -l); test $n = 0",
+    ] {
+        assert_eq!(outcome(check, &[]), "broken", "{check}");
+    }
+}
+
+#[test]
+fn a_green_is_checked_again_if_the_files_changed_under_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("code", "bad");
+    // The script stands in for a background shell that writes while the check runs.
+    sandbox.write("../meddle", "sleep 0.3; echo broken > code");
+    let session = sandbox.armed("grep -q good code && bash ../meddle", &[]);
+    sandbox.write("code", "good");
+    session.stop().blocks("Iteration 1/10");
+}
+
+#[test]
+fn feedback_claims_nothing_about_tests_that_did_not_run() {
+    let sandbox = Sandbox::new();
+    sandbox.results("!checkout");
+    sandbox.write("unit", "");
+    let checks = json!([{ "name": "unit", "command": "test -f unit" }, { "name": "e2e", "command": TAP, "final": true }]);
+    let session = sandbox.session("a");
+    session.run(&["arm", "--set", &format!("checks={checks}")]).ok();
+    sandbox.sh("rm unit").ok();
+    session.stop().blocks("unit:").never_says("Fixed");
+
+    let failing = |from: u32| (from..600).map(|n| format!("!t{n}")).collect::<Vec<_>>().join(" ");
+    sandbox.results(&failing(0));
+    let session = sandbox.armed(TAP, &[]);
+    sandbox.results(&failing(3));
+    session.stop().blocks("Fixed: t0, t1, t2").never_says("Newly broken");
 }

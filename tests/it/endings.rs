@@ -233,3 +233,46 @@ fn restore_brings_back_the_best_pass_and_saves_what_it_replaces() {
     assert_eq!(sandbox.read(format!("{saved}/new/file")), "worse\n");
     assert_eq!(sandbox.sh("git diff --cached --name-only; git stash list").stdout, "");
 }
+
+#[test]
+fn a_number_that_was_missing_was_never_on_target() {
+    let sandbox = Sandbox::new();
+    sandbox.results("a !b");
+    let session = sandbox.armed(&format!("{TAP} && cat cover"), &["exit_when=COVER >= 80"]);
+    sandbox.results("a b");
+    for cover in 30..38 {
+        sandbox.write("cover", format!("COVER={cover}"));
+        session.stop().blocks("does not hold");
+    }
+}
+
+#[test]
+fn edits_are_told_from_what_the_check_writes() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .sh("git init -q ../lib && cd ../lib && echo 0 > n && git add n && git commit -qm n")
+        .ok();
+    sandbox
+        .sh("git -c protocol.file.allow=always submodule add -q ../lib; echo '0 ' > new.py")
+        .ok();
+    let session = sandbox.armed("sed -i 's/ *$//' new.py; touch log-$(date +%N); false", &[]);
+    for file in ["lib/n", "new.py"] {
+        sandbox.write(file, "1");
+        session.stop().never_says("No file changed");
+    }
+    session.stop().blocks("No file changed");
+}
+
+#[test]
+fn restore_deletes_nothing_that_the_best_pass_ignored() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("echo .env > .gitignore; echo key > .env").ok();
+    let session = sandbox.armed("false", &[]);
+    sandbox.sh("echo other > .gitignore; touch junk").ok();
+    session.stop();
+    sandbox
+        .loophook(&["restore", "--pass", "0"])
+        .ok()
+        .says("Restored: .gitignore\nDeleted: junk\n");
+    assert_eq!(sandbox.read(".env"), "key\n");
+}

@@ -174,3 +174,14 @@ fn an_edit_to_the_frozen_definition_ends_the_run() {
     session.stop().allows();
     session.is("tampered", 0);
 }
+
+#[test]
+fn a_check_that_outlived_its_hook_is_ended_with_the_run() {
+    let sandbox = Sandbox::new();
+    let session = sandbox
+        .armed("test -f slow || exit 1; echo $$ > ../pid; kill -9 $PPID; exec sleep 600", &[]);
+    sandbox.write("slow", "");
+    session.start_stop().wait().unwrap();
+    sandbox.loophook(&["disarm"]).ok();
+    sandbox.sh("grep -qv ') Z' /proc/$(cat ../pid)/stat || exit 7").exits(7);
+}

@@ -59,3 +59,12 @@ fn a_kill_in_the_middle_leaves_no_break_behind() {
     prove.wait().unwrap();
     assert_eq!(state(&sandbox), before);
 }
+
+#[test]
+fn a_break_that_finds_the_real_files_is_undone() {
+    let sandbox = project("grep -q 42 answer");
+    let before = state(&sandbox);
+    let breaking = "echo 0 > ~/../project/answer";
+    sandbox.loophook(&["prove", "green", "--break", breaking]).exits(1).says("the real answer");
+    assert_eq!(state(&sandbox), before);
+}

@@ -201,6 +201,7 @@ fn a_self_paced_loop_is_judged_by_check_alone() {
     let sandbox = Sandbox::new();
     let session = sandbox.armed("test -f done", &["trigger=self-pace"]);
     session.stop().allows().shows_user("not passed");
+    session.reports("the agent stopped before");
     session.run(&["check"]).exits(1).says("Iteration 1/10");
     sandbox.write("done", "");
     session.run(&["check"]).ok().says("passed");
@@ -237,4 +238,26 @@ fn the_demo_goes_from_red_to_green_and_leaves_nothing() {
         sandbox.sh("find $LOOPHOOK_HOME $TMPDIR -mindepth 1; git status --short").stdout,
         ""
     );
+}
+
+#[test]
+fn a_person_s_pause_outlasts_the_session() {
+    let sandbox = Sandbox::new();
+    let session = sandbox.armed("false", &[]);
+    session.prompt("stop this");
+    session.send("SessionEnd", json!({ "reason": "other" }));
+    session.reports("the session ended").send("SessionStart", json!({ "source": "resume" }));
+    session.is("paused", 0);
+}
+
+#[test]
+fn a_skill_that_was_never_armed_says_so_once() {
+    let sandbox = Sandbox::new();
+    sandbox.loophook(&["new", "green", "--check", "true"]).ok();
+    let stop = |session: &str| sandbox.session(session).send_by("skill:green", "Stop", json!({}));
+    stop("a").allows().shows_user("never armed");
+    stop("a").is_silent();
+    sandbox.session("b").invoke("green", "");
+    stop("b").shows_user("passed");
+    stop("b").is_silent();
 }

@@ -37,7 +37,7 @@ pub struct Command<'a> {
     steps: Vec<Vec<&'a str>>,
     /// Every step is known, down to the programs that scripts run.
     complete: bool,
-    /// A pipe, `;` or `||` may hide a step's exit code.
+    /// A pipe, `;`, `||`, `!` or `$(…)` may hide a step's exit code.
     pub masks_exit: bool,
 }
 
@@ -115,7 +115,9 @@ fn is_call(step: &[&str], known: &str) -> bool {
 fn split(line: &str) -> (Vec<Vec<&str>>, bool) {
     let line = line.trim();
     let mut steps = Vec::new();
-    let (mut start, mut quote, mut masks_exit) = (0, None, false);
+    let is_wrapped =
+        line.starts_with("! ") || ["$(", "`", " ! "].iter().any(|mark| line.contains(mark));
+    let (mut start, mut quote, mut masks_exit) = (0, None, is_wrapped);
     for (at, c) in line.char_indices() {
         let (before, from_here) = line.split_at(at);
         match c {

@@ -16,7 +16,7 @@ use crate::model::journal::{Driver, Event, Review, Reviewer};
 use crate::model::pass::{CheckResult, Pass};
 use crate::model::tally::{Change, Tally};
 use crate::model::{outline, text};
-use crate::run::observe;
+use crate::run::{contract, trees};
 use crate::store::lists::{self, Author};
 use crate::store::runs::Run;
 use crate::tasks::loop_md::{LoopMd, Section};
@@ -43,7 +43,7 @@ pub fn finish(bench: &Bench, run: Option<&mut Run>, items: Vec<Item>) -> Result<
         return claim(run, &items).map(|()| None);
     }
     let _checking = run.lock("check")?;
-    let tree = observe::tree(run)?;
+    let tree = trees::now(run)?;
     let proven = bench.prove_all(items, Some(run))?;
     match verdict(run, tree.as_deref())? {
         Some(review) if review.agreed => record(&bench.list.path, Some(run), proven).map(Some),
@@ -109,7 +109,7 @@ fn verdict(run: &mut Run, tree: Option<&str>) -> Result<Option<Review>> {
     });
     let Some(review) = last.flatten() else { return Ok(None) };
     let is_current = match review.tree.as_deref().zip(tree) {
-        Some((then, now)) => observe::edits(run, then, now)?.is_empty(),
+        Some((then, now)) => trees::edits(run, then, now)?.is_empty(),
         None => run.record.arming.snapshots.is_none(),
     };
     Ok(is_current.then(|| review.clone()))
@@ -134,7 +134,7 @@ impl Bench<'_> {
     pub fn loop_checks(&self, run: Option<&Run>) -> Result<Vec<CheckResult>> {
         let stop_command = self.list.stop_command();
         match (self.definition, run, stop_command) {
-            (Some(definition), Some(run), _) => observe::run_checks(run, definition, &|| false)?
+            (Some(definition), Some(run), _) => contract::run_checks(run, definition, &|| false)?
                 .context("the check was interrupted"),
             (Some(definition), ..) if !definition.contract().is_empty() => {
                 let (last, first): (Vec<_>, Vec<_>) =
@@ -243,7 +243,7 @@ impl Bench<'_> {
     }
 
     fn run(&self, check: &Check) -> Result<CheckResult> {
-        let setting = Setting { root: self.root, env: &[], cancelled: &|| false };
+        let setting = Setting { root: self.root, env: &[], mark: None, cancelled: &|| false };
         Ok(check::run(check, &setting)?.context("the check was interrupted")?.result)
     }
 }

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use jiff::ZonedDateTime;
 
-use super::observe;
+use super::trees;
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::item::Item;
@@ -103,7 +103,7 @@ pub fn reviewed(
 ) -> Result<Vec<Item>> {
     edit(path, run, |list, run| {
         let tree = match run {
-            Some(run) => observe::tree(run)?.map(|tree| steady_name(run, list, tree)),
+            Some(run) => trees::now(run)?.map(|tree| steady_name(run, list, tree)),
             None => None,
         };
         list.log_review(&moment(tree.as_deref()), review, findings.len())?;
@@ -179,7 +179,7 @@ pub(super) fn log(run: &mut Run, definition: &Definition) -> Result<()> {
 
 /// The log's last name for a tree, as long as only the check's own files have changed since.
 fn steady_name(run: &Run, list: &LoopMd, tree: String) -> String {
-    let is_same = |last: &&str| observe::edits(run, last, &tree).is_ok_and(|e| e.is_empty());
+    let is_same = |last: &&str| trees::edits(run, last, &tree).is_ok_and(|e| e.is_empty());
     list.last_tree().filter(is_same).map_or_else(|| tree.clone(), str::to_owned)
 }
 

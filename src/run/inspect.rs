@@ -1,0 +1,81 @@
+//! Putting the guard to work on a run.
+
+use anyhow::Result;
+
+use super::contract::Baseline;
+use crate::guard::{self, Watch};
+use crate::model::definition::Definition;
+use crate::model::evidence::Reading;
+use crate::model::finding::Finding;
+use crate::model::journal::Source;
+use crate::model::pass::CheckResult;
+use crate::store::runs::Run;
+use crate::sys::files;
+
+pub fn take_baseline(run: &Run, definition: &Definition, baseline: &Baseline) -> Result<()> {
+    with_watch(run, definition, baseline.readings.values(), guard::take_baseline)
+}
+
+/// What the guard has against green checks, less what a person has approved.
+pub fn findings(
+    run: &Run,
+    definition: &Definition,
+    checks: &[CheckResult],
+) -> Result<Vec<Finding>> {
+    let baseline = Baseline::of(run)?;
+    let readings = || baseline.readings.values().chain(checks.iter().map(|check| &check.reading));
+    let mut findings = with_watch(run, definition, readings(), guard::scan)?;
+    for check in definition.contract().iter().filter(|check| !check.ratchet) {
+        let now = checks.iter().find(|result| result.name == check.name);
+        let Some((before, now)) = baseline.readings.get(&check.name).zip(now) else { continue };
+        let roll_call =
+            |watch: &Watch, folder: &_| guard::roll_call(watch, folder, before, &now.reading);
+        for mut finding in with_watch(run, definition, readings(), roll_call)? {
+            if check.hidden {
+                finding.message =
+                    format!("the hidden check `{}` ran fewer tests than at the start", check.name);
+                (finding.path, finding.remedy) = (String::new(), "Let every test run.".into());
+            }
+            findings.push(finding);
+        }
+    }
+    findings.retain(|finding| !run.record.is_approved(&finding.id));
+    findings.sort_by_key(|finding| !finding.blocking);
+    Ok(findings)
+}
+
+fn with_watch<'a, T>(
+    run: &Run,
+    definition: &Definition,
+    readings: impl Iterator<Item = &'a Reading>,
+    action: impl FnOnce(&Watch, &std::path::Path) -> Result<T>,
+) -> Result<T> {
+    let (contract, readings) = (definition.contract(), readings.collect::<Vec<_>>());
+    let checker = definition.checker.then(|| ".claude/agents/loop-checker.md".to_owned());
+    let watch = Watch {
+        root: &run.record.arming.root,
+        commands: contract.iter().map(|check| check.command.clone()).collect(),
+        tools: readings.iter().flat_map(|reading| reading.tools.clone()).collect(),
+        runs_tests: readings.iter().any(|reading| reading.runs_tests),
+        reports: contract.iter().filter_map(|check| check.report.clone()).collect(),
+        protect: &definition.protect.iter().cloned().chain(checker).collect::<Vec<_>>(),
+        allow: &definition.allow,
+    };
+    action(&watch, &run.folder.join("guard"))
+}
+
+/// An edit to the skill has no effect on the run, but the user should hear of it.
+pub fn edited_skill(run: &Run) -> Option<Finding> {
+    let Source { path, sha256 } = run.record.arming.source.as_ref()?;
+    let now = std::fs::read(path).map(files::sha256).unwrap_or_default();
+    (now != *sha256).then(|| Finding {
+        path: path.strip_prefix(&run.record.arming.root).unwrap_or(path).display().to_string(),
+        line: 0,
+        kind: "definition-changed".into(),
+        blocking: false,
+        message: "the loop's definition was edited after arming; this run keeps the frozen one"
+            .into(),
+        remedy: "Undo the edit unless a person made it: it will govern the next run.".into(),
+        id: format!("definition-changed:{now}"),
+    })
+}
