@@ -21,6 +21,9 @@ pub const HOOK_TIMEOUT: Duration = Duration::from_secs(MAX_CHECK_TIME.as_secs() 
 /// The numbers that `exit_when` knows without a `KEY=number` line or a metric.
 pub const BUILT_IN_NUMBERS: [&str; 4] = ["exit", "passed", "failed", "skipped"];
 
+/// The name that a `check_command` has as a contract of one.
+pub const SINGLE_CHECK: &str = "check";
+
 const MAX_ITERATIONS: u32 = 1000;
 
 words! {
@@ -168,7 +171,7 @@ impl Definition {
     /// The checks to run, each with its time-out. A `check_command` is a contract of one.
     pub fn contract(&self) -> Vec<Check> {
         let single = self.check_command.iter().map(|command| Check {
-            name: "check".into(),
+            name: SINGLE_CHECK.into(),
             command: command.clone(),
             exit_when: self.exit_when.clone(),
             proof: self.proof.clone(),

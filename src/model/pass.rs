@@ -6,6 +6,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::definition::SINGLE_CHECK;
 use super::evidence::{Outcome, Reading};
 use super::finding::Finding;
 use super::tally::Tally;
@@ -196,7 +197,9 @@ impl Pass {
         let red = checks.iter().filter(|check| check.reading.outcome != Outcome::Pass);
         let line = match checks.as_slice() {
             [] => "there is no command to run".to_owned(),
-            [only] => only.reading.why.clone(),
+            [only] if only.name == SINGLE_CHECK || self.outcome == Outcome::Pass => {
+                only.reading.why.clone()
+            }
             all if self.outcome == Outcome::Pass => format!("all {} checks passed", all.len()),
             _ => {
                 red.map(|c| format!("{}: {}", c.name, c.reading.why)).collect::<Vec<_>>().join("; ")

@@ -164,6 +164,9 @@ fn program(line: &str, output: &Output, command: &Command) -> Option<Missing> {
     let was_fatal = output.exit == 127
         || ending.after_last("\n").contains_any(&["Error 127", "exit code 127"])
         || command.has_program(&[name.after_last("/")])
+        || line.starts_with("bash: ")
+            && line.ends_with("not found")
+            && output.command.contains(name)
         || output.exit != 0 && ending.ends_with(line) && line.ends_with("not found");
     let is_inside = Path::new(name).is_relative() && !name.starts_with('/')
         || output.root.is_some_and(|root| Path::new(name).starts_with(root));

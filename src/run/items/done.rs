@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{UNFINISHED, discover, edit};
 use crate::check::{self, Setting};
-use crate::model::definition::{Check, Definition};
+use crate::model::definition::{Check, Definition, SINGLE_CHECK};
 use crate::model::evidence::Outcome;
 use crate::model::item::Item;
 use crate::model::journal::{Driver, Event, Review, Reviewer};
@@ -239,7 +239,8 @@ impl Bench<'_> {
             text::shell_word(command)
         );
         let timeout = self.definition.map_or(Definition::default().timeout, |given| given.timeout);
-        self.run(&Check { command: command.into(), timeout: Some(timeout), ..Check::default() })
+        let (name, command) = (SINGLE_CHECK.into(), command.into());
+        self.run(&Check { name, command, timeout: Some(timeout), ..Check::default() })
     }
 
     fn run(&self, check: &Check) -> Result<CheckResult> {
