@@ -35,7 +35,7 @@ pub struct Args {
     #[arg(long, value_name = "GLOB")]
     protect: Vec<String>,
 
-    /// Print the findings as JSON
+    /// Print JSON
     #[arg(long)]
     json: bool,
 }

@@ -6,15 +6,15 @@ use crate::runner::{Crew, provider};
 #[command(next_help_heading = "Agents")]
 pub struct CrewFlags {
     /// The agent CLI to launch; `loophook doctor` lists them [default: claude]
-    #[arg(long, value_name = "P")]
+    #[arg(long, value_name = "NAME")]
     provider: Option<String>,
 
     /// The provider's model
-    #[arg(long, value_name = "M")]
+    #[arg(long, value_name = "NAME")]
     model: Option<String>,
 
     /// Another agent CLI for the checker and the monitor
-    #[arg(long, value_name = "P")]
+    #[arg(long, value_name = "NAME")]
     checker_provider: Option<String>,
 
     /// Start a new session for each pass, instead of resuming one

@@ -3,7 +3,7 @@
 use clap::Command;
 use clap::builder::styling::Styles;
 
-const GROUPS: [(&str, &[&str]); 7] = [
+const GROUPS: [(&str, &[&str]); 8] = [
     ("Every day", &["install", "new", "status", "summary", "disarm"]),
     ("Set up", &["doctor", "demo", "uninstall", "completions"]),
     ("Define", &["list", "import", "prove"]),
@@ -11,6 +11,7 @@ const GROUPS: [(&str, &[&str]); 7] = [
     ("Remember", &["sign", "task"]),
     ("Inspect", &["log", "explain", "audit", "approve", "restore"]),
     ("Unattended", &["run", "plan", "up", "down", "dashboard", "export"]),
+    ("Ready checks", &["ci", "review"]),
 ];
 
 const START: &str = "To start, run `loophook install --project`, then type /me:loop:test-until-green in Claude Code.\n\

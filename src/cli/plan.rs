@@ -33,6 +33,7 @@ pub struct Args {
 enum Command {
     /// Register the git repositories at or under a folder
     Discover {
+        /// The folder to search
         #[arg(long, value_name = "DIR", default_value = ".")]
         root: PathBuf,
     },

@@ -34,7 +34,7 @@ pub struct Args {
     #[arg(long = "continue", value_name = "RUN", conflicts_with_all = ["name", "CrewFlags", "Shape"])]
     carry_on: Option<Option<String>>,
 
-    /// Print the ending as JSON
+    /// Print JSON
     #[arg(long)]
     json: bool,
 

@@ -26,7 +26,7 @@ pub struct Args {
     #[arg(long, global = true, value_name = "PATH")]
     file: Option<PathBuf>,
 
-    /// The session whose run is meant
+    /// The session that owns the run
     #[arg(long, global = true, value_name = "ID")]
     session: Option<String>,
 
@@ -42,6 +42,7 @@ enum Verb {
     List,
     /// Add an item to Open
     Add {
+        /// The work, in a line
         #[arg(required = true)]
         text: Vec<String>,
         /// The command that proves this item [default: the loop's check]
@@ -58,7 +59,9 @@ enum Verb {
     },
     /// Move an item to Blocked, with the question that a person must answer
     Block {
+        /// An id, or words that only one item has
         item: String,
+        /// What a person must decide
         #[arg(required = true)]
         question: Vec<String>,
     },

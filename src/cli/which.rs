@@ -7,7 +7,7 @@ use crate::store::runs::Run;
 
 #[derive(clap::Args)]
 pub struct Session {
-    /// The session that owns the run [default: this session, or this project's only run]
+    /// The session that owns the run [default: this one, or this project's]
     #[arg(long, value_name = "ID")]
     pub session: Option<String>,
 }

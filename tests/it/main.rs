@@ -10,6 +10,7 @@ mod audit;
 mod cheats;
 mod checks;
 mod claude;
+mod compatibility;
 mod completions;
 mod dashboard;
 mod dashboard_browser;

@@ -37,7 +37,9 @@ pub fn find(root: &Path, definition: &Definition, checks: &[CheckResult]) -> Res
 pub fn failing(checks: &[CheckResult]) -> Vec<Item> {
     let suites = checks.iter().filter(|check| !check.hidden && check.reading.runs_tests);
     let suites = suites.map(|check| &check.reading).filter(|reading| !reading.build_error);
-    suites.flat_map(|reading| &reading.failing).flat_map(|name| Item::for_test(name)).collect()
+    // Tests that run side by side finish in any order.
+    let names: BTreeSet<_> = suites.flat_map(|reading| &reading.failing).collect();
+    names.into_iter().flat_map(|name| Item::for_test(name)).collect()
 }
 
 impl Found {
