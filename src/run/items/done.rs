@@ -151,7 +151,7 @@ impl Bench<'_> {
             (.., Some(command)) => Ok(vec![self.run_listed(&command)?]),
             (.., None) => bail!(
                 "there is no check to run: end the item with (check: `CMD`), or give {} a line \
-                 **Stop condition:** `CMD` exits 0",
+                 **Stop condition:** `CMD` exits 0, which asks nothing else of a command",
                 self.list.path.display()
             ),
         }

@@ -32,7 +32,7 @@ impl Bounds {
     }
 
     /// Takes each number that has a unit we can count. The rest is prose, for the agent.
-    fn read(value: &str) -> Result<Self, String> {
+    pub fn read(value: &str) -> Result<Self, String> {
         let mut bounds = Self::default();
         for (number, unit) in quantities(value) {
             let unclear = || {

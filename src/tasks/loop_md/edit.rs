@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Content, Entry, LoopMd, Section, located};
+use super::{Content, Entry, LoopMd, Section, UNDER_WAY, heading_name, located};
 use crate::model::item::{self, Item};
 use crate::model::outline::{self, Kind, Line};
 use crate::model::text;
@@ -115,7 +115,10 @@ impl LoopMd {
         if blocks.is_empty() {
             return Ok(());
         }
-        let found = self.content.sections.iter().rfind(|(found, _)| *found == section);
+        let found = self.content.sections.iter().rfind(|(found, lines)| {
+            let name = heading_name(&self.content.lines[lines.start].text);
+            *found == section && !UNDER_WAY.contains(&name.as_str())
+        });
         let Some((_, range)) = found else {
             self.add_section(section)?;
             return self.append(section, blocks);
@@ -202,6 +205,13 @@ mod tests {
         let mut list = LoopMd::of("Goal: g\n\nOpen\n----\n\n---\n## Notes\n");
         list.add(&[Item::new("a", None).unwrap()]).unwrap();
         assert_eq!(list.file.text, "Goal: g\n\nOpen\n----\n- a\n\n---\n## Notes\n");
+    }
+
+    #[test]
+    fn a_new_item_is_not_put_among_those_in_progress() {
+        let mut list = LoopMd::of("Goal: g\n## Open\n## In progress\n- b\n");
+        list.add(&[Item::new("a", None).unwrap()]).unwrap();
+        assert_eq!(list.file.text, "Goal: g\n## Open\n- a\n## In progress\n- b\n");
     }
 
     proptest! {

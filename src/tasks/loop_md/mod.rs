@@ -5,13 +5,16 @@
 
 mod bounds;
 mod edit;
+mod stop;
 mod sync_log;
+mod unread;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 
+pub use self::bounds::Bounds;
 pub use self::edit::create;
 pub use self::sync_log::Moment;
 use crate::model::item::{self, Item};
@@ -42,6 +45,9 @@ const SECTIONS: [(Section, &str, &str); 5] = [
     (Section::Blocked, "Blocked", "bloque|bloques|bloquees|阻塞"),
     (Section::SyncLog, "Sync log", "synclog|journal|journal de synchronisation|同步日志"),
 ];
+
+/// Headings of open items that someone has begun. No new item is put there.
+const UNDER_WAY: [&str; 4] = ["in progress", "doing", "en cours", "进行中"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Field {
@@ -110,15 +116,6 @@ impl LoopMd {
         self.content.field(field).map(|(_, value)| value)
     }
 
-    /// The command in the stop condition, as in "`npm test` exits 0 and `## Open` is empty".
-    pub fn stop_command(&self) -> Option<String> {
-        let mut commands = outline::code_spans(self.field(Field::StopCondition)?);
-        commands.retain(|code| {
-            !code.starts_with('#') && *code != FILE_NAME && section_named(code).is_none()
-        });
-        commands.first().map(|&command| command.to_owned())
-    }
-
     /// Every command that `task done` could take from this file.
     pub fn commands(&self) -> Vec<String> {
         let checks = self.content.entries.iter().filter_map(|entry| entry.item.check.clone());
@@ -151,17 +148,6 @@ impl LoopMd {
             [] => bail!("{path} has no such item as `{wanted}`; see `loophook task list`"),
             _ => bail!("`{wanted}` fits {}; give one of these ids", text::some_of(&ids, 5)),
         }
-    }
-
-    /// What the file says that we would otherwise pass over in silence.
-    pub fn warnings(&self) -> Vec<String> {
-        let stray = |&line: &usize| {
-            let message = "this line is not read as an item; if it is one, start it with `- `";
-            located(&self.path, &Mistake { line, message: message.into() })
-        };
-        let unread = [self.bounds().err(), self.check_cadences().err()].into_iter().flatten();
-        let strays = self.content.strays.iter().take(5).map(stray);
-        strays.chain(unread).map(|warning| warning.to_string()).collect()
     }
 
     /// Reads a field's value, and gives a mistake in it the file's name and the line.
@@ -315,13 +301,22 @@ fn is_title(text: &str) -> bool {
 }
 
 fn section_named(heading: &str) -> Option<Section> {
-    let label = outline::label(heading.split(['—', '–', ':']).next()?);
-    let name = [" items", " tasks", " work"].iter().find_map(|noun| label.strip_suffix(noun));
-    let name = name.unwrap_or(&label);
+    let name = heading_name(heading);
+    if UNDER_WAY.contains(&name.as_str()) {
+        return Some(Section::Open);
+    }
     let is_named = |(_, heading, others): &&(Section, &str, &str)| {
-        others.split('|').chain([*heading]).any(|known| known.eq_ignore_ascii_case(name))
+        others.split('|').chain([*heading]).any(|known| known.eq_ignore_ascii_case(&name))
     };
     SECTIONS.iter().find(is_named).map(|(section, ..)| *section)
+}
+
+/// A heading without its remark and its nouns: `Open work items`, `Blocked / needs a person`.
+fn heading_name(heading: &str) -> String {
+    let name = heading.split(['—', '–', ':', '/', ',']).next().unwrap_or_default();
+    let label = outline::label(name.split(" - ").next().unwrap_or_default());
+    let is_noun = |word: &&str| ["items", "tasks", "work", "taches"].contains(word);
+    label.split(' ').filter(|word| !is_noun(word)).collect::<Vec<_>>().join(" ")
 }
 
 fn located(path: &Path, mistake: &Mistake) -> anyhow::Error {
@@ -349,6 +344,8 @@ mod tests {
         for open in [
             "## Open\n- a\n- b",
             "### 📌 OPEN ITEMS (2)\n\n1. a\n\n2) [ ] b",
+            "## Open work items\n- a\n## In progress\n- b",
+            "## Open / to do\n- a\n## Tâches ouvertes - urgent\n- b",
             "Open\n====\n    * a\n      - a detail\n    * b",
             "**À faire :**\r\n• a\r\n -b\r\n",
             "## Open\n### First\n- a\n```\n- code\n```\n### Then\n- b\n- (none)\n## Notes\n- c",
@@ -381,7 +378,5 @@ mod tests {
             let mistake = Content::read(text).unwrap_err();
             assert_eq!((mistake.line, mistake.message.contains(cause)), (line, true), "{text}");
         }
-        let warnings = LoopMd::of("Goal: a\n## Open\nFix it\n## Blocked\n_none_").warnings();
-        assert!(matches!(&warnings[..], [one] if one.starts_with("LOOP.md:3: ")), "{warnings:?}");
     }
 }

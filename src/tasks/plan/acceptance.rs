@@ -5,18 +5,10 @@
 
 use super::grid::{self, Piece};
 use super::vocabulary;
+use crate::tasks::said::{self, Said, starts_with_program};
 
-/// What a command is said to do when it must exit 0.
-const PASSES: &str = "passes pass passed passing succeeds succeed green ok exits exit 0 通过 通過 \
-                      成功 全绿 退出码";
-
-/// Words that add no demand of their own.
-const FILLER: &str = "run running the command and then is are must should all with code \
-                      successfully cleanly 运行 执行 命令 全部 必须 均 都 且 并 和 与 为";
-
-/// Programs that mark a cell without backticks as a command.
-const PROGRAMS: &str = "bash bun bundle cargo ctest deno dotnet go gradle grep just make mvn mypy \
-                        node npm npx pnpm pytest python python3 ruff sh test tox tsc uv yarn";
+/// Endings of files that are named as a result, and never run.
+const DOCUMENTS: [&str; 7] = [".md", ".txt", ".json", ".csv", ".html", ".yml", ".yaml"];
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Acceptance {
@@ -31,68 +23,41 @@ impl Acceptance {
         if vocabulary::is_blank(cell) {
             return Self { command: None, needs_review: true };
         }
-        let pieces = grid::pieces(cell);
+        let pieces = grid::pieces(&said::with_plain_zero(cell));
         if !pieces.iter().any(|piece| matches!(piece, Piece::Code(_))) {
             let command = bare_command(cell);
             return Self { needs_review: command.is_none(), command };
         }
-        let says_more =
-            pieces.iter().any(|piece| matches!(piece, Piece::Text(text) if !is_only_filler(text)));
+        let said_at = |at: usize| match (at.checked_sub(1).map(|at| &pieces[at]), pieces.get(at)) {
+            (Some(Piece::Code(code)), Some(Piece::Text(text))) => Said::of(code, text),
+            (_, Some(Piece::Text(text))) => Said::of("", text),
+            _ => Said::Nothing,
+        };
+        let says_more = pieces.iter().enumerate().any(|(at, piece)| match piece {
+            Piece::Code(code) => is_document(code),
+            Piece::Text(_) => said_at(at).asks_for_more(),
+        });
+        // In "`a` and `b` pass", the verb is also that of `a`.
+        let must_pass = |at: usize| {
+            let verb = (at + 1..pieces.len()).map(said_at).find(|&said| said != Said::Nothing);
+            matches!(verb, Some(Said::Passes | Said::PassesAndMore))
+        };
         let commands: Vec<&str> = (0..pieces.len())
-            .filter_map(|at| match (&pieces[at], pieces.get(at + 1)) {
-                (Piece::Code(code), _) if !says_more => Some(code),
-                (Piece::Code(code), Some(Piece::Text(after))) if says_it_passes(after) => {
-                    Some(code).filter(|code| starts_with_program(code))
-                }
-                _ => None,
+            .filter_map(|at| match &pieces[at] {
+                Piece::Code(code) => Some((at, code.strip_prefix("$ ").unwrap_or(code))),
+                Piece::Text(_) => None,
             })
-            .map(|code| code.strip_prefix("$ ").unwrap_or(code))
+            .filter(|&(at, code)| !says_more || (starts_with_program(code) && must_pass(at)))
+            .map(|(_, code)| code)
             .filter(|code| !code.is_empty())
             .collect();
-        let command = match commands[..] {
-            [] => None,
-            [only] => Some(only.to_owned()),
-            _ => Some(commands.iter().map(|c| grouped(c)).collect::<Vec<_>>().join(" && ")),
-        };
+        let command = said::all_of(&commands);
         Self { needs_review: says_more || command.is_none(), command }
     }
 }
 
-/// Keeps one command's `;`, `||` or `cd` from reaching the next.
-fn grouped(command: &str) -> String {
-    match command {
-        _ if command.contains('#') => format!("({command}\n)"),
-        _ if command.contains([';', '|', '&']) => format!("( {command} )"),
-        _ => command.to_owned(),
-    }
-}
-
-fn is_one_of(list: &str, word: &str) -> bool {
-    list.split(' ').any(|known| known == word)
-}
-
-/// The words of a text in lower case. Chinese has no spaces, so it is cut at the known words.
-fn words(text: &str) -> Vec<String> {
-    let mut spaced = text.to_lowercase();
-    for word in PASSES.split(' ').chain(FILLER.split(' ')).filter(|word| !word.is_ascii()) {
-        spaced = spaced.replace(word, &format!(" {word} "));
-    }
-    let words = spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.map(str::to_owned).collect()
-}
-
-fn is_only_filler(text: &str) -> bool {
-    words(text).iter().all(|word| is_one_of(PASSES, word) || is_one_of(FILLER, word))
-}
-
-fn says_it_passes(text: &str) -> bool {
-    let mut words = words(text).into_iter().filter(|word| !is_one_of(FILLER, word));
-    let verb = words.find(|word| !["exit", "exits", "退出码"].contains(&word.as_str()));
-    verb.is_some_and(|verb| is_one_of(PASSES, &verb))
-}
-
-fn starts_with_program(code: &str) -> bool {
-    code.starts_with("./") || is_one_of(PROGRAMS, code.split(' ').next().unwrap_or_default())
+fn is_document(code: &str) -> bool {
+    !code.contains(' ') && DOCUMENTS.iter().any(|ending| code.ends_with(ending))
 }
 
 /// `cargo test` or `pytest -q passes` without backticks, but not `make sure that it works`.
@@ -102,6 +67,8 @@ fn bare_command(cell: &str) -> Option<String> {
     let arguments: Vec<&str> = text.split_whitespace().skip(1).collect();
     let is_technical = |word: &&str| word.starts_with('-') || word.contains(['/', '.', '_']);
     let reads_as_shell = match arguments[..] {
+        // The shell's `test` exits 0 for any one word, as in "test coverage".
+        _ if text.split(' ').next() == Some("test") => text.starts_with("test -"),
         [] | [_] | ["test" | "run", _] => true,
         [first, second, ..] => {
             [first, second].iter().any(is_technical)
@@ -131,6 +98,20 @@ mod tests {
             ("`grep -r TODO src` finds nothing", None, true),
             ("`python a.py --bad` exits 2", None, true),
             ("`pytest` 不通过", None, true),
+            ("`grep -c TODO a.py` = 0", None, true),
+            ("`grep -c TODO a.py` returns 0", None, true),
+            ("`grep -c TODO a.py` 为 0", None, true),
+            ("`./cli --bad` exit code != 0", None, true),
+            ("`./cli --bad` 退出码≠0", None, true),
+            ("`./sum 40 2` returns `42`", None, true),
+            ("`make` exits `0`", Some("make"), false),
+            ("`make` returns 0", Some("make"), false),
+            ("`make` -> exit status = 0", Some("make"), false),
+            ("`make` 返回码为0", Some("make"), false),
+            ("`make` and `tox` pass, with docs", Some("make && tox"), true),
+            ("`docs/api.md`", None, true),
+            ("test coverage", None, true),
+            ("test -f a.txt", Some("test -f a.txt"), false),
             ("make sure that it works", None, true),
             ("go to /login and see the form", None, true),
             ("—", None, true),
