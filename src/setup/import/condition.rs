@@ -14,7 +14,14 @@ const FILLER: &str = "the a an output report check command script line when once
                       le la les l un une sortie rapport commande ligne quand lorsque des que";
 
 /// Ways to say a piece of the language, longest first.
-const PHRASES: [(&str, &str); 22] = [
+const PHRASES: [(&str, &str); 29] = [
+    ("se termine avec le code", "exit"),
+    ("sort avec le code", "exit"),
+    ("retourne le code", "exit"),
+    ("return code", "exit"),
+    ("succeeds", "exit == 0"),
+    ("reussit", "exit == 0"),
+    ("passes", "exit == 0"),
     ("code de sortie", "exit"),
     ("code de retour", "exit"),
     ("code retour", "exit"),
@@ -46,7 +53,7 @@ pub fn read(sentence: &str, command: &str) -> Option<ExitWhen> {
     let mut shows = false;
     for piece in outline::pieces(sentence) {
         match piece.code() {
-            Some(code) if code == command.trim() => {}
+            Some(code) if code == command.trim() || code == "check_command" => {}
             Some(code) => words.extend(from_code(code, shows)?),
             None => from_prose(piece.source, &mut shows, &mut words)?,
         }
@@ -159,6 +166,8 @@ mod tests {
         for (sentence, condition) in [
             ("la sortie affiche `A=0` **et** `FILES_SEEN` ≥ 1.", "A == 0 and FILES_SEEN >= 1"),
             ("`make test` exits 0", "exit == 0"),
+            ("`make test` passes", "exit == 0"),
+            ("`check_command` sort avec le code 0", "exit == 0"),
             ("Exit code is zero", "exit == 0"),
             ("code de sortie = 0 ET SCORE>=9.5", "exit == 0 and SCORE >= 9.5"),
             ("`exit 0` and (`A` is 0 or `B` `> 2`)", "exit == 0 and (A == 0 or B > 2)"),
@@ -178,6 +187,8 @@ mod tests {
             "the reviewer is happy with it",
             "the reviewer is happy",
             "tests = green",
+            "the review passes",
+            "`make lint` passes",
             "CI is GREEN",
             "`ERRORS=0` unless a test is flaky",
             "le rapport n'affiche pas `ERRORS=1`",

@@ -11,13 +11,16 @@ use crate::model::outline::{self, Kind, Line};
 use crate::model::skill::{self, Loop};
 use crate::model::text;
 use crate::model::yaml::{self, Mistake};
+use crate::tasks::loop_md::Bounds;
 
 /// Each key, in the order of reading, with the other names that people give it.
-const KEYS: [(&str, &str); 14] = [
+const KEYS: [(&str, &str); 16] = [
     ("goal", "objectif|but"),
     ("check_command", "check|commande|commande de verification|eval gate"),
     ("exit_when", "exit condition|stop condition|condition de sortie|condition d arret"),
     ("max_iterations", "max iteration|maximum iterations|iterations max|max passes|passes max"),
+    ("budget", ""),
+    ("budget.tokens", "budget tokens|token budget|max tokens"),
     ("mode", ""),
     ("trigger", "declencheur"),
     ("execution", ""),
@@ -71,7 +74,8 @@ pub fn read(name: &str, source: &str, given: &[&str]) -> Result<Draft, Mistake> 
     let mut body = Body::read(&source)?;
     let mut definition = Definition { trigger: Trigger::SelfPace, ..Definition::default() };
     for (key, _) in KEYS {
-        body.apply(key, given.contains(&key), &mut definition)?;
+        let is_given = given.iter().any(|given| given.split('.').next() == key.split('.').next());
+        body.apply(key, is_given, &mut definition)?;
     }
     if definition.check_command.iter().any(|command| command.contains(['\u{a0}', '\u{202f}'])) {
         body.notes.push("its check has no-break spaces, which a shell reads as letters".into());
@@ -126,6 +130,10 @@ impl Body {
                 lines: lines.clone(),
             }));
         }
+        // With no number, as in "budget: none", it sets no limit.
+        fields.retain(|field| {
+            field.key != "budget" || field.value.contains(|c: char| c.is_ascii_digit())
+        });
         // In a cycle, "Execution" is a step.
         fields.retain(|field| {
             field.key != "execution"
@@ -164,6 +172,8 @@ impl Body {
                     format!("is prose (\"{value}\"), and import does not guess what it means")
                 })
             }
+            (None, "budget") => budget(&value, to),
+            (None, "budget.tokens") => budget(&format!("{value} tokens"), to),
             (None, _) => scalar(key, &value).and_then(|value| {
                 let assignment = format!("{key}={value}");
                 to.set(&assignment).map_err(|error| format!("is unclear: {}", error.root_cause()))
@@ -307,6 +317,14 @@ fn scalar(key: &str, value: &str) -> Result<String, String> {
     })
 }
 
+/// A budget reads like the bounds of a LOOP.md: "50k tokens or 2 hours".
+fn budget(value: &str, to: &mut Definition) -> Result<(), String> {
+    let bounds = Bounds::read(value).ok().filter(|bounds| *bounds != Bounds::default());
+    let bounds = bounds.ok_or_else(|| format!("names no tokens, time or files (\"{value}\")"))?;
+    bounds.tighten(to);
+    Ok(())
+}
+
 fn first_word(value: &str) -> String {
     let word = value.split_whitespace().next().unwrap_or_default();
     outline::unaccented(word.trim_matches(|c: char| !c.is_alphanumeric() && c != '-'))
@@ -335,6 +353,7 @@ fn flag_for(key: &str) -> String {
         "check_command" => "--check 'npm test'".into(),
         "exit_when" => "--exit-when 'exit == 0' or --exit-when 'SERIOUS == 0'".into(),
         "max_iterations" => "--max-iterations 10".into(),
+        "budget" => "--set budget.tokens=500k".into(),
         _ => format!("--set {key}=VALUE"),
     }
 }

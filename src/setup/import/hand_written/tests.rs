@@ -45,12 +45,26 @@ fn a_doubtful_value_is_refused_with_its_line_unless_a_flag_replaces_it() {
         ("`make | tee log` (slow)", "make sure the tests pass", "check_command", 8),
         ("(slow)", "then `make lint`", "check_command", 8),
         ("**scope**: api", "**trigger**: cron", "trigger", 10),
+        ("**scope**: api", "**budget**: 5 euros", "budget", 10),
         ("**scope**: api", "**goal**: Red", "goal", 7),
     ] {
         let source = LIST.replace(from, to);
         let mistake = read("x", &source, &[]).unwrap_err();
         assert!(mistake.line == line && mistake.message.contains(key), "{to}: {mistake:?}");
         assert!(read("x", &source, &[key]).is_ok(), "{to}");
+    }
+}
+
+#[test]
+fn a_budget_is_kept() {
+    for (field, budget) in [
+        ("**budget** : 50k tokens ou 2 heures", json!({"tokens": "50000", "time": "2h"})),
+        ("budget_tokens: 50,000", json!({"tokens": "50000"})),
+        ("budget: none", json!(null)),
+    ] {
+        let source = LIST.replace("**scope**: api", field);
+        let definition = read("x", &source, &[]).unwrap().converted.definition;
+        assert_eq!(definition.written_keys().unwrap()["budget"], budget, "{field}");
     }
 }
 
