@@ -75,6 +75,9 @@ impl Report {
         let mut seen = Usage::default();
         self.requests.values().for_each(|&request| seen += request);
         let Some(total) = self.running_total else { return seen };
+        // No turn is free, so a total that has not grown is of this launch alone.
+        let is_own = self.failure.is_none() && seen.tokens == 0 && total.tokens <= before.tokens;
+        let before = if is_own { Usage::default() } else { before };
         Usage {
             tokens: total.tokens.saturating_sub(before.tokens).max(seen.tokens),
             cost: (total.cost - before.cost).max(seen.cost),
@@ -229,6 +232,13 @@ mod tests {
             let before = Usage { tokens: 1300, cost: 0.0 };
             assert_eq!(captured(name, 4096).usage(before).tokens, 650, "{name}");
         }
+    }
+
+    #[test]
+    fn a_total_that_has_not_grown_is_charged_in_full() {
+        let before = Usage { tokens: 8800, cost: 0.0 };
+        assert_eq!(captured("claude/success", 4096).usage(before).tokens, 8800);
+        assert_eq!(captured("claude/error-429", 4096).usage(before).tokens, 0);
     }
 
     #[test]
