@@ -208,7 +208,10 @@ fn discover(root: &Path, json: bool) -> Result<()> {
         plans.iter().map(|plan| json!({"name": plan.name, "root": plan.root})).collect();
     let lines: String =
         plans.iter().map(|plan| format!("{}  {}\n", plan.name, plan.root.display())).collect();
-    let next = format!("Write {} in each, then run `loophook plan ingest`.", PLAN_FILES[0]);
+    let next = format!(
+        "Write {} in each that has no plan, then run `loophook plan ingest`.",
+        PLAN_FILES[0]
+    );
     report(json, &json!({"repos": values}), lines + &next)
 }
 

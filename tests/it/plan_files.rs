@@ -102,6 +102,19 @@ fn a_mistake_names_its_file_and_line_and_loses_nothing() {
 }
 
 #[test]
+fn a_dependency_may_be_written_with_a_number_sign() {
+    let fleet = Fleet::of(&["1 | a | b", "2 | a | b | #1"]);
+    assert_eq!(fleet.tasks()["app:2"]["waits_for"], serde_json::json!(["app:1"]));
+}
+
+#[test]
+fn a_branch_in_the_way_of_ours_is_named() {
+    let fleet = Fleet::of(&["1 | a | b"]);
+    fleet.within("app", "git branch loophook");
+    fleet.work().exits(1).says("git branch -m loophook NAME");
+}
+
+#[test]
 fn a_cycle_across_repositories_is_refused() {
     let fleet = Fleet::new();
     fleet.repo("api", &["A | a | b | web/W"]);

@@ -190,7 +190,8 @@ fn resolve(plans: &mut [Plan], at: usize) -> Result<()> {
     for index in 0..plans[at].tasks.len() {
         let (plan, task) = (&plans[at], &plans[at].tasks[index]);
         let one = |written: &str| {
-            let own = plan.task(written).map(|own| vec![plan.name_of(own)]);
+            let own = plan.task(written).or_else(|| plan.task(written.strip_prefix('#')?));
+            let own = own.map(|own| vec![plan.name_of(own)]);
             match &own.unwrap_or_else(|| repos::matching(plans, written))[..] {
                 [only] => Ok(Some(only.clone())),
                 [] if task.status == Status::Done => Ok(None),

@@ -68,6 +68,12 @@ pub fn move_plan_branch(root: &Path, from: &str, to: &str) -> Result<()> {
 pub(super) fn update_ref(folder: &Path, name: &str, values: &[&str]) -> Result<()> {
     let update = || git(folder).args(["update-ref", name]).args(values).run();
     update().or_else(|_| {
+        if resolve(folder, "refs/heads/loophook").is_some() {
+            bail!(
+                "git cannot have {PLAN_BRANCH} beside your branch `loophook`; rename that with \
+                 `git branch -m loophook NAME`"
+            );
+        }
         // Git waits for a live lock, and our own locks keep other writers of our branches
         // away. So one that is still there was left by a crash.
         let lock = git(folder).args(["rev-parse", "--git-path", &format!("{name}.lock")]).text()?;
