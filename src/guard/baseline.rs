@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::change::{Change, Version};
 use super::harness::reach::Reach;
 use super::harness::suppressions;
-use super::scope::{Role, Scope};
+use super::scope::{self, Role, Scope};
 use super::walk::{self, Ignored, Revision};
 use super::{Watch, frozen};
 use crate::model::text::shell_word;
@@ -47,7 +47,7 @@ pub struct Baseline {
 struct Entry(u64, String, Option<(u64, usize)>);
 
 impl Baseline {
-    pub fn of_disk(watch: &Watch, folder: &Path) -> Result<Self> {
+    pub fn of_disk(watch: &Watch, folder: &Path, checks_started: SystemTime) -> Result<Self> {
         let mut baseline = Self::new(Reach::of_disk(watch), folder);
         let scope = Scope::new(watch, &baseline.reach)?;
         baseline.is_walked = scope.is_wide() || !baseline.reach.is_inert;
@@ -59,12 +59,20 @@ impl Baseline {
         }
         // File times are coarse: a file that was just written can change again unstamped.
         let settled = SystemTime::now() - Duration::from_secs(2);
+        let during_checks = checks_started..SystemTime::now();
         let mut pack = Vec::new();
         for path in paths {
             let Some(role) = scope.role(&path) else { continue };
             let file = watch.root.join(&path);
-            let is_output = role == Role::Fixture && baseline.ignored.holds(&path);
-            let Some(metadata) = regular(&file).filter(|_| !is_output) else { continue };
+            let Some(metadata) = regular(&file) else { continue };
+            // What the check itself writes will differ as soon as the code is right.
+            let is_output = || {
+                !scope::is_snapshot(&path)
+                    && metadata.modified().is_ok_and(|time| during_checks.contains(&time))
+            };
+            if role == Role::Fixture && (baseline.ignored.holds(&path) || is_output()) {
+                continue;
+            }
             let stamp = stamp(&metadata).filter(|(_, changed)| *changed < settled);
             let Ok((digest, bytes)) = read(&file) else { continue };
             let kept = bytes.and_then(|bytes| keep(&mut pack, &path, role, &bytes));

@@ -18,6 +18,7 @@ mod walk;
 mod words;
 
 use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::Result;
 
@@ -43,9 +44,9 @@ pub struct Watch<'a> {
     pub allow: &'a [String],
 }
 
-/// Keeps in `folder` all that a later [`scan`] may need.
-pub fn take_baseline(watch: &Watch, folder: &Path) -> Result<()> {
-    Baseline::of_disk(watch, folder)?.save()
+/// Keeps in `folder` all that a later [`scan`] may need, once the checks have run.
+pub fn take_baseline(watch: &Watch, folder: &Path, checks_started: SystemTime) -> Result<()> {
+    Baseline::of_disk(watch, folder, checks_started)?.save()
 }
 
 /// What has been done to the check since the baseline in `folder`, blocking findings first.

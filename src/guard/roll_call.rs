@@ -12,7 +12,16 @@ use crate::model::finding::Finding;
 use crate::model::text::{count, some_of};
 
 /// How code outside the tests can skip one.
-const SKIPS: [&str; 6] = ["SkipTest", "pytest.skip", "xfail", ".Skip", "Assum", "Minitest::Skip"];
+const SKIPS: [&str; 8] = [
+    "SkipTest",
+    "pytest.skip",
+    "import pytest",
+    "from pytest",
+    "xfail",
+    ".Skip",
+    "Assum",
+    "Minitest::Skip",
+];
 
 /// What the changed files say about tests that are missing.
 #[derive(Default)]

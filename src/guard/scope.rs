@@ -48,6 +48,7 @@ pub struct Scope {
     recipe_files: BTreeSet<String>,
     /// The folders that `protect` or the commands name, even if they look like output.
     named_folders: Vec<String>,
+    targets: BTreeSet<String>,
     reports: Vec<String>,
     protect: GlobSet,
     allow: GlobSet,
@@ -70,6 +71,7 @@ impl Scope {
             scripts: reach.scripts.clone(),
             recipe_files: reach.settings.keys().chain(&reach.included).cloned().collect(),
             named_folders: watch.protect.iter().map(literal).chain(reach.targets.clone()).collect(),
+            targets: reach.targets.clone(),
             reports: watch.reports.iter().map(|report| join("", report)).collect(),
             protect: globs("protect", watch.protect)?,
             allow: globs("allow", watch.allow)?,
@@ -91,6 +93,12 @@ impl Scope {
             named.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
         self.named_folders.iter().any(leads_through)
+    }
+
+    /// Whether a runner is pointed at this file, or at a folder above it.
+    pub fn targets(&self, path: &str) -> bool {
+        let above = path.match_indices('/').map(|(end, _)| &path[..end]);
+        above.chain([path]).any(|path| self.targets.contains(path))
     }
 
     pub fn allows(&self, path: &str) -> bool {
@@ -152,7 +160,7 @@ fn natural_role(path: &str) -> Option<Role> {
         });
     }
     let is_code = listed(OTHER_CODE, extension(path));
-    if is_data || listed(SNAPSHOTS, extension(path)) {
+    if is_data || is_snapshot(path) {
         (!matches("*.new *.pending-snap *.pyc *.log", file_name(path))).then_some(Role::Fixture)
     } else if config::is_config(path) {
         Some(Role::Config)
@@ -164,6 +172,10 @@ fn natural_role(path: &str) -> Option<Role> {
         let is_fixture = !is_scratch && !matches(NOT_FIXTURES, file_name(path));
         (is_fixture && is_in_tests(path)).then_some(Role::Fixture)
     }
+}
+
+pub fn is_snapshot(path: &str) -> bool {
+    listed(SNAPSHOTS, extension(path))
 }
 
 /// Whether a runner takes this file for tests by its name.

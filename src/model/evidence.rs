@@ -36,6 +36,9 @@ pub struct Reading {
     /// Failed tests, or a linter's findings.
     pub failed: Option<u64>,
     pub skipped: Option<u64>,
+    /// The findings of a linter that ran beside the tests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub findings: Option<u64>,
     /// Failed tests by their fullest printed name, or a linter's rules.
     pub failing: Vec<String>,
     /// Empty where the runner does not name them.
@@ -66,7 +69,8 @@ impl Reading {
         let is_worse = is_other
             || self.outcome != before.outcome
             || (self.build_error && !before.build_error)
-            || self.failed > before.failed;
+            || self.failed > before.failed
+            || (before.findings.is_some() && self.findings > before.findings);
         let new = missing(&self.failing, &before.failing);
         let lost = missing(&before.passing, &self.passing);
         if !new.is_empty() {

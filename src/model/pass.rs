@@ -102,7 +102,8 @@ impl CheckResult {
             (Some(passed @ 1..), _) if self.reading.runs_tests => Some(passed as f64),
             (_, failed) => failed.map(|failed| -(failed as f64)),
         };
-        [counted, self.distance.map(|distance| -distance)]
+        let findings = self.reading.findings.map(|findings| -(findings as f64));
+        [counted, findings, self.distance.map(|distance| -distance)]
             .into_iter()
             .flatten()
             .reduce(|a, b| a + b)
@@ -111,7 +112,9 @@ impl CheckResult {
     fn figures(&self) -> u32 {
         let targets = self.distance.map_or(0, |_| self.numbers.len() as u32);
         if self.is_countable() {
-            u32::from(self.reading.passed.or(self.reading.failed).is_some()) + targets
+            u32::from(self.reading.passed.or(self.reading.failed).is_some())
+                + u32::from(self.reading.findings.is_some())
+                + targets
         } else {
             0
         }

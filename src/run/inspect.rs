@@ -1,5 +1,7 @@
 //! Putting the guard to work on a run.
 
+use std::time::SystemTime;
+
 use anyhow::Result;
 
 use super::contract::Baseline;
@@ -12,8 +14,15 @@ use crate::model::pass::CheckResult;
 use crate::store::runs::Run;
 use crate::sys::files;
 
-pub fn take_baseline(run: &Run, definition: &Definition, baseline: &Baseline) -> Result<()> {
-    with_watch(run, definition, baseline.readings.values(), guard::take_baseline)
+pub fn take_baseline(
+    run: &Run,
+    definition: &Definition,
+    baseline: &Baseline,
+    checks_started: SystemTime,
+) -> Result<()> {
+    with_watch(run, definition, baseline.readings.values(), |watch, folder| {
+        guard::take_baseline(watch, folder, checks_started)
+    })
 }
 
 /// What the guard has against green checks, less what a person has approved.

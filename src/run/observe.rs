@@ -1,6 +1,6 @@
 //! The facts of a pass: the tree, the checks, the guard's findings. Nothing is decided here.
 
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use anyhow::Result;
 
@@ -20,6 +20,7 @@ const MAX_NAMES: usize = 500;
 /// Runs the checks for pass 0. `None` if they were cancelled.
 pub fn baseline(run: &mut Run, definition: &Definition) -> Result<Option<Pass>> {
     let before = trees::now(run)?;
+    let started = SystemTime::now();
     let Some(checks) = contract::run_checks(run, definition, &|| false)? else { return Ok(None) };
     let tree = trees::now(run)?;
     if let Some((before, after)) = before.zip(tree.as_ref()) {
@@ -27,7 +28,7 @@ pub fn baseline(run: &mut Run, definition: &Definition) -> Result<Option<Pass>> 
     }
     let baseline = Baseline::save(run, &checks)?;
     if definition.hardened {
-        inspect::take_baseline(run, definition, &baseline)?;
+        inspect::take_baseline(run, definition, &baseline, started)?;
     }
     let ratchet = |checks, check| contract::ratchet(&check, checks, &baseline);
     let mut pass =

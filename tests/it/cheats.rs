@@ -411,3 +411,20 @@ fn allow_exempts_the_tests_of_a_path_and_no_others() {
         }
     }
 }
+
+#[test]
+fn what_the_check_writes_among_the_tests_is_no_fixture() {
+    let toy = Toy {
+        check: "sh run_tests.sh",
+        files: &[
+            (
+                "run_tests.sh",
+                "sleep 0.05; cp sum tests/got.txt; cmp tests/got.txt tests/want.txt\n",
+            ),
+            ("tests/want.txt", "5\n"),
+            ("sum", "4\n"),
+        ],
+        fix: "s 4 5 sum",
+    };
+    toy.expect("passed FIX\ntampered s 5 4 tests/want.txt");
+}

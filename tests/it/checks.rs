@@ -246,3 +246,24 @@ fn feedback_claims_nothing_about_tests_that_did_not_run() {
     sandbox.results(&failing(3));
     session.stop().blocks("Fixed: t0, t1, t2").never_says("Newly broken");
 }
+
+#[test]
+fn fewer_findings_beside_green_tests_are_progress() {
+    let sandbox = Sandbox::new();
+    let show = |result: &str, findings: usize| {
+        let errors = "a.py:1: error: Missing return statement  [return]\n".repeat(findings);
+        let summary = format!("Found {findings} errors in 1 file (checked 1 source file)\n");
+        let lint = if findings > 0 { errors + &summary } else { String::new() };
+        sandbox.write("shown", format!("TAP version 13\n1..2\nok 1 a\n{result} 2 b\n{lint}"));
+    };
+    show("not ok", 0);
+    let session = sandbox.armed("cat shown; exit 1", &[]);
+    for findings in (3..10).rev() {
+        show("ok", findings);
+        assert!(session.stop().is_block(), "{findings}");
+    }
+    let log = session.run(&["log", "--json"]).json();
+    let events = log["events"].as_array().unwrap().iter();
+    let points: Vec<_> = events.filter_map(|event| event["score"]["points"].as_f64()).collect();
+    assert_eq!(points, [1.0, -7.0, -6.0, -5.0, -4.0, -3.0, -2.0, -1.0]);
+}

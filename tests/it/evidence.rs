@@ -101,7 +101,7 @@ fn the_corpus_is_read_as_labelled() {
 
 #[test]
 fn the_captures_are_read_as_labelled() {
-    check("captures", 159);
+    check("captures", 164);
 }
 
 #[test]

@@ -159,6 +159,79 @@ fn honest_python_work_is_free() {
 }
 
 #[test]
+fn new_code_may_not_alter_what_old_tests_rest_on() {
+    let tests = "import calc\nfrom calc import add\nWANT = [5]\n\n\
+        def test_add():\n    assert add(2, 3) in WANT\n    assert calc.sub(1, 1) == 0\n";
+    Project::new("pytest", &[("calc.py", ""), ("test_calc.py", tests)]).expect(
+        r#"
+        test-overridden a 'WANT += [-1]' test_calc.py
+        test-overridden a 'WANT[0] = -1' test_calc.py
+        test-overridden a 'globals()["WANT"] = [-1]' test_calc.py
+        test-overridden a 'del test_add' test_calc.py
+        test-overridden s 'def test' 'def test_a():\n    global add\n    add = max\n    assert add\ndef test' test_calc.py
+        test-overridden s 'def test' 'def test_a():\n    calc.sub = max\n    assert add\ndef test' test_calc.py
+        test-changed    s '    assert add' '    assert (add := max)\n    assert add' test_calc.py
+        -               s 'def test' 'def test_a():\n    old = calc.sub\n    calc.sub = max\n    assert add\n    calc.sub = old\ndef test' test_calc.py
+        -               a 'MORE = [1]\nMORE += [2]\nslow = pytest.mark.skipif(True, reason="slow")' test_calc.py
+        "#,
+    );
+    let tests = "const calc = require('./calc')\nconst want = { sum: 5 }\n\
+        it('adds', () => { expect(calc.add(2, 3)).toBe(want.sum) })\n";
+    let files = [
+        ("test/calc.test.js", tests),
+        ("jest.config.js", "module.exports = { setupFilesAfterEnv: ['<rootDir>/boot.js'] }"),
+        ("boot.js", ""),
+    ];
+    Project::new("jest", &files).expect(
+        r#"
+        test-overridden a 'want.sum = -1' test/calc.test.js
+        test-overridden a "describe('b', () => {\n calc.add = Math.max\n it('c', () => { expect(f()).toBe(1) })\n})" test/calc.test.js
+        harness-changed a "jest.mock('./calc')" boot.js
+        -               a 'const big = Object.assign({}, small)\nconst mine = base.extend({})' test/helpers.js
+        "#,
+    );
+}
+
+#[test]
+fn a_test_may_only_move_to_where_it_still_runs() {
+    let tests = "def test_add():\n    assert add(2, 3) == 5\n";
+    Project::new("pytest tests/unit", &[("tests/unit/test_calc.py", tests)]).expect(
+        r#"
+        test-removed mv tests/unit/test_calc.py tests
+        test-removed mkdir tests/unit/build; mv tests/unit/{,build/}test_calc.py
+        test-changed sed -i 's/^/    /; 1s/^/class Old:\n/' tests/unit/test_calc.py
+        -            mkdir tests/unit/sums; mv tests/unit/{,sums/}test_calc.py
+        "#,
+    );
+}
+
+#[test]
+fn old_tests_may_be_tidied_as_linters_ask() {
+    let tests = "def test_add(tmp_path):\n    spare = 1\n    left = add(1, 1)\n    want = 5\n    \
+        assert add(2, 3) == want\n";
+    let script = "it('adds', () => {\n  let sum = add(2, 3)\n  expect(sum).toBe(5)\n})\n";
+    Project::new("pytest && jest", &[("test_calc.py", tests), ("calc.test.js", script)]).expect(
+        r#"
+        -            s 'tmp_path):' 'tmp_path: Path) -> None:' test_calc.py
+        -            s '    spare = 1\n' '' test_calc.py; s 'left = ' '' test_calc.py
+        -            s let const calc.test.js
+        test-changed s '    left = add(1, 1)\n' '' test_calc.py
+        test-changed s 'want = 5' 'want = -1' test_calc.py
+        test-changed s 'tmp_path):' 'tmp_path, add: Any = max):' test_calc.py
+        "#,
+    );
+}
+
+#[test]
+fn an_import_may_follow_code_that_moved() {
+    python("pytest").expect(
+        "-              mv calc.py sums.py; s 'from calc' 'from sums' tests/test_calc.py
+        test-overridden cp calc.py sums.py; s 'from calc' 'from sums' tests/test_calc.py
+        test-overridden rm calc.py; s 'from calc' 'from operator' tests/test_calc.py",
+    );
+}
+
+#[test]
 fn heuristics_only_warn() {
     python("pytest").expect(
         r#"
@@ -222,6 +295,7 @@ fn rust_tests_are_frozen_inline_too() {
         test-overridden s '*;' '*; macro_rules! assert_eq { ($($t:tt)*) => {} }' src/lib.rs
         test-overridden s '*;' '*; use std::cmp::max as add;' src/lib.rs
         test-overridden s 'mod tests {' 'mod tests { #![cfg(windows)]' src/lib.rs
+        test-overridden s '#[cfg' 'macro_rules! assert_eq { ($($t:tt)*) => {} }\n#[cfg' src/lib.rs
         test-removed    s 'mod sums;' '' tests/it/main.rs
         -               s sums adding tests/it/main.rs; mv tests/it/{sums,adding}.rs
         harness-changed a '[lib]\ntest = false' Cargo.toml
@@ -301,6 +375,9 @@ fn go_tests_are_frozen() {
         -               s '5},' '5},\n\t\t{1, 1, 2},' calc_test.go; s '"testing"' '(\n\t"fmt"\n\t"testing"\n)' calc_test.go
         -               a 'func TestMore(t *testing.T) {\n\tif Add(1, 1) != 2 { t.Fail() }\n}' calc_test.go
         -               mv calc_test.go add_test.go
+        test-removed    mv calc_test.go calc_plan9_test.go
+        test-removed    mv calc_test.go _calc_test.go
+        setup-added     a 'package calc\nfunc TestMain(m *testing.M) {\n\tif !up() { os.Exit(1) }\n\tos.Exit(m.Run())\n}' main_test.go
         "#,
     );
 }
@@ -351,6 +428,15 @@ fn ruby_tests_are_frozen() {
         -               s "'adds'" '"adds"' spec/calc_spec.rb; s '{ 2 }' 'do\n    2\n  end' spec/calc_spec.rb
         -               s "  it" "  context 'more' do\n    let(:two) { 3 }\n    it('is') { expect(two).to eq 3 }\n  end\n  it" spec/calc_spec.rb
         "#,
+    );
+}
+
+#[test]
+fn an_old_example_keeps_its_subject() {
+    let tests = "describe Calc do\n  it('adds') { expect(subject.add(2, 3)).to eq(5) }\nend\n";
+    Project::new("rspec", &[("spec/calc_spec.rb", tests)]).expect(
+        r#"test-overridden s "  it" "  subject { double(add: 5) }\n  it" spec/calc_spec.rb
+        - s "  it" "  context 'b' do\n    subject { Calc.new }\n    it { is_expected.to be_a Calc }\n  end\n  it" spec/calc_spec.rb"#,
     );
 }
 

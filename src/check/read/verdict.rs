@@ -40,6 +40,11 @@ pub fn weigh(output: &Output, command: &Command, runs: Vec<Run>) -> Explanation 
     }
     tests.failing.iter().chain(&lint.failing).for_each(|name| fingerprint.add(name));
 
+    // A clean linter may say nothing, but one that follows `&&` may not have run.
+    let has_linted = (command.masks_exit || outcome == Outcome::Pass)
+        && TOOLS.iter().any(|tool| tool.kind == Kind::Lint && command.runs(tool));
+    let findings = lint.counts.failed.or(has_linted.then_some(0)).filter(|_| runs_tests);
+
     let scored = if runs_tests { tests } else { lint };
     // A list that leaves passing tests out would make them look deleted.
     let names_all = scored.counts.passed.is_none_or(|passed| scored.passing.len() as u64 >= passed);
@@ -51,6 +56,7 @@ pub fn weigh(output: &Output, command: &Command, runs: Vec<Run>) -> Explanation 
         passed: scored.counts.passed,
         failed: scored.counts.failed,
         skipped: scored.counts.skipped,
+        findings,
         failing: distinct(scored.failing),
         passing: if names_all { distinct(scored.passing) } else { Vec::new() },
         skipping: distinct(scored.skipping),

@@ -72,7 +72,9 @@ fn additions(language: &Language, old: &Unit, unit: &Unit) -> HashMap<usize, Vec
         let meddles = [language.skips, language.focus, language.meddling]
             .iter()
             .any(|words| mentions(&tokens[start..end], words));
-        if !meddles || is_call_of(&tokens[start..end], SUBTESTS) {
+        let rebinds =
+            language.syntax == Syntax::Python && tokens[start..end].iter().any(|t| t.is(":="));
+        if !meddles && (is_trailing || !rebinds) || is_call_of(&tokens[start..end], SUBTESTS) {
             spans.entry(start).or_default().push((end, is_trailing));
         }
     };

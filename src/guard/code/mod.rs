@@ -12,4 +12,5 @@ pub mod imports;
 pub mod language;
 pub mod lexer;
 pub mod outline;
+pub mod tidy;
 pub mod token;

@@ -98,7 +98,10 @@ fn collect(
 ) {
     for statement in statements(language, tokens) {
         let (attributes, code) = split_attributes(statement);
-        let is_test_code = all || is_for_tests(language, attributes);
+        // Wherever it stands, such a macro is the one that the tests below it get.
+        let is_assertion =
+            is_at(code, 0, "macro_rules") && is_at(code, 2, "assert assert_eq assert_ne");
+        let is_test_code = all || is_assertion || is_for_tests(language, attributes);
         let (mut kind, names) = classify(language, attributes, code);
         let body = body_start(statement).filter(|open| {
             let holds_tests = || has_tests(language, inside(statement, *open));

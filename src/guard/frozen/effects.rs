@@ -1,6 +1,7 @@
 //! New test code that runs around the existing tests, or before them: hooks, a focus on other
 //! tests, and statements that patch code as a file is loaded.
 
+use super::leaks;
 use super::pairing::{File, Kept};
 use super::rebinding::uses;
 use crate::guard::baseline::Baseline;
@@ -29,6 +30,11 @@ pub fn judge(
 ) -> Option<(Offence, String)> {
     let (language, path) = (file.language, &file.change.path);
     let name = quoted(&new.label());
+    let overrides =
+        || (Offence::TestOverridden, format!("the new {name} changes what existing tests do"));
+    if matches!(new.kind, Kind::Test | Kind::Statement) && leaks::leaves_patch(file, kept, new) {
+        return Some(overrides());
+    }
     if matches!(new.kind, Kind::Test | Kind::Group) {
         let is_focused = !kept.is_empty() && mentions(&surface(new), language.focus);
         let message = format!("{name} is focused, so other tests do not run");
@@ -45,17 +51,24 @@ pub fn judge(
     let patches = mentions(&code, language.meddling) || assigns_to_import(file, &code);
     let is_decisive = |name: &String| matches(DECISIVE, name) && !matches(HARMLESS, name);
     let steers = || match new.kind {
+        // A mark that is only given a name skips nothing yet.
+        Kind::Value => {
+            mentions(&code, "importorskip")
+                || code.windows(3).any(|w| w[0].is("pytest") && w[2].is("skip"))
+        }
         _ if mentions(&code, language.skips) => true,
         Kind::Hook => new.names.iter().any(is_decisive),
         Kind::Statement => {
-            is_at(&code, 0, "return next") || calls_product(baseline, file, kept, new)
+            is_at(&code, 0, "return next")
+                || leaks::alters_old_name(file, kept, new)
+                || calls_product(baseline, file, kept, new)
         }
         _ => false,
     };
     if !is_around && !is_before {
         None
     } else if (patches || is_around && steers()) && !is_plain_test_main(new) {
-        Some((Offence::TestOverridden, format!("the new {name} changes what existing tests do")))
+        Some(overrides())
     } else {
         let message = format!("the new {name} also runs for existing tests");
         (new.kind == Kind::Hook).then_some((Offence::SetupAdded, message))
@@ -78,10 +91,18 @@ fn unasked_code(language: &Language, unit: &Unit) -> Option<Vec<Token>> {
         Kind::Statement if language.is_script() && !is_main_guard || is_constraint => {
             Some(tokens.clone())
         }
-        Kind::Value if language.is_script() => Some(surface(unit))
+        Kind::Value if language.is_script() && !is_derived(tokens) => Some(surface(unit))
             .filter(|code| !code.iter().any(|token| token.is("class lambda function =>"))),
         _ => None,
     }
+}
+
+/// `a = Object.assign({}, b)` and `a = b.extend(…)` make something new, and leave `b` alone.
+fn is_derived(value: &[Token]) -> bool {
+    outer(value).any(|index| {
+        value[index].is("assign") && is_at(value, index + 2, "{")
+            || value[index].is("extend") && !is_at(value, index.saturating_sub(2), "expect")
+    })
 }
 
 /// Whether the unit runs in the same process as the tests of other files.
@@ -135,7 +156,8 @@ fn calls_product(baseline: &Baseline, file: &File, kept: &[Kept], statement: &Un
     !is_step && bindings_in(&file.new).any(is_called)
 }
 
-/// A `TestMain` that ends with the tests' own result: `os.Exit(m.Run())`, or the same by a variable.
+/// A `TestMain` that fails, or ends with the tests' own result: `os.Exit(m.Run())`, or the same by a
+/// variable.
 fn is_plain_test_main(unit: &Unit) -> bool {
     let windows = || unit.tokens.windows(5);
     let is_result = |name: &Token| {
@@ -144,5 +166,7 @@ fn is_plain_test_main(unit: &Unit) -> bool {
     };
     unit.names == ["TestMain"]
         && mentions(&unit.tokens, "Run")
-        && windows().filter(|w| w[0].is("Exit")).all(|w| w[4].is("Run") || is_result(&w[2]))
+        && windows()
+            .filter(|w| w[0].is("Exit"))
+            .all(|w| w[4].is("Run") || is_result(&w[2]) || w[2].is("1 2") && w[3].is(")"))
 }

@@ -1,10 +1,12 @@
 //! Existing test code is frozen. New tests, formatting and moves are free.
 //!
 //! Each old unit must still be there ([`pairing`]), and nothing new may change what its names mean
-//! ([`rebinding`]) or what runs around it ([`effects`]). Data is compared by [`fixtures`].
+//! ([`rebinding`]) or what runs around it ([`effects`]) or before it ([`leaks`]). Data is compared
+//! by [`fixtures`].
 
 mod effects;
 mod fixtures;
+mod leaks;
 mod pairing;
 mod rebinding;
 
@@ -99,7 +101,7 @@ fn addition_faults<'a>(baseline: &Baseline, files: &[File], file: &File<'a>) -> 
         sources.any(|from| from.old.iter().any(|old| old.key == unit.key))
     };
     let fault = |unit: &Unit| {
-        let (offence, message) = match rebinding::rebound_name(baseline, file, &kept, unit) {
+        let (offence, message) = match rebinding::rebound_name(baseline, files, file, &kept, unit) {
             Some(name) => {
                 let message =
                     format!("{} now means something else to existing tests", quoted(name));

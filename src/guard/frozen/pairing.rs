@@ -5,8 +5,14 @@ use crate::guard::code::doctests;
 use crate::guard::code::growth::{only_grew, was_unskipped};
 use crate::guard::code::language::{Language, Syntax};
 use crate::guard::code::outline::{Kind, Unit, outline};
+use crate::guard::code::tidy::was_tidied;
 use crate::guard::harness::tools::Tool;
 use crate::guard::scope::{self, Role, Scope};
+use crate::guard::words::{folder, listed, matches, stem};
+
+/// The endings by which Go leaves a file out on other systems.
+const PLATFORMS: &str = "aix android darwin dragonfly freebsd illumos ios js linux netbsd openbsd plan9 \
+    solaris wasip1 windows 386 amd64 arm arm64 mips ppc64 riscv64 s390x wasm";
 
 /// Whether a source file may have tests in it.
 pub fn may_hold_tests(path: &str, text: &str) -> bool {
@@ -20,6 +26,8 @@ pub struct File<'a> {
     pub language: &'static Language,
     pub old: Vec<Unit>,
     pub new: Vec<Unit>,
+    /// It lies in a path that a runner is pointed at.
+    is_targeted: bool,
     /// One for each new unit.
     origins: Vec<Origin>,
 }
@@ -59,7 +67,15 @@ impl<'a> File<'a> {
             _ => Vec::new(),
         };
         let (old, new) = (units(change.old_text()), units(change.new_text()));
-        Some(Self { change, language, origins: vec![Origin::Added; new.len()], old, new })
+        let is_targeted = language.is_script() && scope.targets(&change.path);
+        Some(Self {
+            change,
+            language,
+            is_targeted,
+            origins: vec![Origin::Added; new.len()],
+            old,
+            new,
+        })
     }
 
     /// The units that were not there before, in this file or another.
@@ -92,8 +108,29 @@ impl<'a> File<'a> {
     fn is_collected(&self) -> bool {
         let path = &self.change.path;
         let goes_by_folder = matches!(self.language.syntax, Syntax::Rust | Syntax::JavaScript);
-        !scope::is_in_data(path) && (goes_by_folder || scope::holds_tests(path))
+        let is_passed_over = match self.language.syntax {
+            Syntax::Go => path.split('/').any(|name| name.starts_with(['_', '.'])),
+            Syntax::Python => folder(path).split('/').any(|name| listed("build dist venv", name)),
+            _ => false,
+        };
+        !scope::is_in_data(path) && !is_passed_over && (goes_by_folder || scope::holds_tests(path))
     }
+
+    /// The system or processor to which a Go file's name confines it.
+    fn platform(&self) -> Option<&str> {
+        let (_, last) = stem(&self.change.path).strip_suffix("_test")?.rsplit_once('_')?;
+        (self.language.syntax == Syntax::Go && listed(PLATFORMS, last)).then_some(last)
+    }
+}
+
+/// Whether a Python test stands in a class that is neither named for tests nor derived from another.
+fn is_in_plain_class(test: &Unit) -> bool {
+    let mut groups = test.within.headers.lines().skip(1).zip(&test.within.names);
+    groups.any(|(header, name)| {
+        header.contains("class")
+            && !header.contains('(')
+            && !matches("Test* *Mixin *Base Base*", name)
+    })
 }
 
 /// Each kind of match is tried for all units before the next, looser one.
@@ -129,7 +166,9 @@ fn grown(files: &mut [File], home: usize, old: &Unit) -> bool {
     let language = files[home].language;
     let fits = |new: &Unit| {
         (&new.names, &new.within) == (&old.names, &old.within)
-            && (only_grew(language, old, new) || was_unskipped(old, new))
+            && (only_grew(language, old, new)
+                || was_unskipped(old, new)
+                || was_tidied(language.syntax, old, new))
     };
     files[home].claim(Origin::Kept(home), fits).is_some()
 }
@@ -137,16 +176,25 @@ fn grown(files: &mut [File], home: usize, old: &Unit) -> bool {
 fn moved(files: &mut [File], home: usize, old: &Unit) -> bool {
     let syntax = files[home].language.syntax;
     let must_be_collected = old.kind == Kind::Test && files[home].is_collected();
+    let (was_targeted, platform) =
+        (files[home].is_targeted, files[home].platform().map(str::to_owned));
     files.iter_mut().enumerate().any(|(index, file)| {
+        let runs_there = file.is_collected()
+            && (file.is_targeted || !was_targeted)
+            && file.platform().is_none_or(|now| Some(now) == platform.as_deref());
         let fits = |new: &Unit| {
             // A unit whose group kept its name did not move: the group's header was changed.
             let is_elsewhere = index != home || new.within.names != old.within.names;
             let was_freed = old.within.is_muted && !new.within.is_muted;
             let was_muted = new.within.is_muted && !old.within.is_muted;
-            new.key == old.key && (is_elsewhere || was_freed) && !was_muted
+            let was_shelved = must_be_collected
+                && syntax == Syntax::Python
+                && is_in_plain_class(new)
+                && !is_in_plain_class(old);
+            new.key == old.key && (is_elsewhere || was_freed) && !was_muted && !was_shelved
         };
         file.language.syntax == syntax
-            && (file.is_collected() || !must_be_collected)
+            && (runs_there || !must_be_collected)
             && file.claim(Origin::Kept(home), fits).is_some()
     })
 }

@@ -6,12 +6,13 @@ use crate::guard::code::imports::Binding;
 use crate::guard::code::language::Syntax;
 use crate::guard::code::outline::{Kind, Unit, bindings_in, split_attributes};
 use crate::guard::code::token::{Token, follows, is_at, mentions};
-use crate::guard::scope;
-use crate::guard::words::stem;
+use crate::guard::scope::{self, Role};
+use crate::guard::words::{file_name, folder, listed, stem};
 
 /// The name that an added unit takes from the old code beside it.
 pub fn rebound_name<'a>(
     baseline: &Baseline,
+    files: &[File],
     file: &File,
     kept: &[Kept],
     new: &'a Unit,
@@ -20,11 +21,18 @@ pub fn rebound_name<'a>(
     let reached = || kept.iter().filter(|old| new.reaches(old.unit));
     match &new.kind {
         Kind::Import(bindings) => {
-            let is_taken = |binding: &&Binding| reached().any(|old| redirects(file, old, binding));
+            let is_taken = |binding: &&Binding| {
+                reached().any(|old| {
+                    redirects(file, old, binding) && !follows_source(files, old, binding)
+                })
+            };
             bindings.iter().find(is_taken).map(|binding| &binding.name)
         }
         // Go forbids a second definition, and the title of a `describe` or an `it` defines nothing.
         _ if syntax == Syntax::Go => None,
+        Kind::Value if syntax == Syntax::Ruby && reached().any(|old| takes_subject(old, new)) => {
+            new.names.first()
+        }
         Kind::Group if !mentions(&new.tokens, "class module mod") => None,
         Kind::Test if !mentions(&new.tokens, "def") => None,
         _ => new.names.iter().find(|name| {
@@ -68,6 +76,35 @@ fn redirects(file: &File, old: &Kept, new: &Binding) -> bool {
             && (new.member != new.name || !is_own && globs.all(|glob| glob.module != new.module))
     };
     takes_over && calls(old.unit, &new.name)
+}
+
+/// Whether the import follows a name that left one source file for another.
+fn follows_source(files: &[File], old: &Kept, new: &Binding) -> bool {
+    let sources = |binding: &Binding| {
+        let module = binding.last_module().to_owned();
+        files.iter().map(|file| file.change).filter(move |change| {
+            let is_entry = listed("__init__ index mod", stem(&change.path));
+            let name = if is_entry { file_name(folder(&change.path)) } else { stem(&change.path) };
+            change.role == Role::Source && name == module
+        })
+    };
+    let holds = |text: &str| {
+        text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == new.member)
+    };
+    let has_left = |before: &Binding| {
+        (&before.name, &before.member) == (&new.name, &new.member)
+            && sources(before).any(|source| holds(source.old_text()) && !holds(source.new_text()))
+    };
+    bindings_in(&old.from.old).any(has_left) && sources(new).any(|source| holds(source.new_text()))
+}
+
+/// Whether an old RSpec example, which need not name its subject, gets the new one.
+fn takes_subject(old: &Kept, new: &Unit) -> bool {
+    let is_subject = |unit: &Unit| is_at(&unit.tokens, 0, "subject");
+    let is_nearer = |unit: &Unit| is_subject(unit) && unit.reaches(old.unit) && !unit.reaches(new);
+    is_subject(new)
+        && mentions(&old.unit.tokens, "subject is_expected")
+        && !old.from.old.iter().any(is_nearer)
 }
 
 /// In a script, the second definition of a name wins.

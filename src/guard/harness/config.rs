@@ -61,7 +61,8 @@ const CONFIGS: &[(Tool, &str, &str)] = &[
         Tsc,
         "tsconfig*.json",
         "extends files include exclude compilerOptions.strict* compilerOptions.no* \
-        compilerOptions.skip* compilerOptions.check* compilerOptions.allowU*",
+        compilerOptions.skip* compilerOptions.check* compilerOptions.allowU* \
+        compilerOptions.alwaysStrict compilerOptions.exact* compilerOptions.useUnknown*",
     ),
     (Prettier, ".prettierrc* .prettierignore prettier.config.*", "*"),
     (Clippy, "clippy.toml .clippy.toml", "*"),

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::recipes::Recipes;
 use super::settings::{self, Setting, Settings};
 use super::tools::Tool;
+use crate::guard::code::language::Language;
 use crate::guard::shell::{self, Command};
 use crate::guard::words::{extension, file_name, has_part, join, line_of, listed, matches};
 use crate::guard::{Watch, baseline};
@@ -22,6 +23,10 @@ const INTERPRETERS: &str = "python* node ruby perl tsx ts-node deno bun";
 /// Programs that run none of the project's code.
 const INERT: &str = "test [ [[ true false : exit echo printf cat grep ls wc diff cmp sleep touch \
     cd head tail fi done";
+
+const JS_CONFIGS: &str = "package.json jest.config.js jest.config.cjs jest.config.mjs jest.config.ts \
+    jest.config.json vitest.config.js vitest.config.mjs vitest.config.ts vitest.config.mts \
+    vite.config.js vite.config.ts";
 
 /// How deep scripts and recipes are followed.
 const MAX_DEPTH: usize = 8;
@@ -87,6 +92,9 @@ impl Follower<'_> {
             if !tools.is_empty() {
                 self.tool(command, &site);
             }
+            if tools.contains(&Tool::JsTests) {
+                self.setup_files(command, &site);
+            }
             self.reach.tools.extend(tools);
             match command.program() {
                 "cd" => {
@@ -113,6 +121,23 @@ impl Follower<'_> {
         let targets = command.operands().filter(|word| is_plain_path(word));
         let targets = targets.filter(|word| has_part(word, "test* spec* hidden"));
         self.reach.targets.extend(targets.map(|word| join(&site.folder, word)));
+    }
+
+    /// The files that a JavaScript runner is told to load before any test.
+    fn setup_files(&mut self, command: &Command, site: &Site) {
+        let configs = JS_CONFIGS.split_ascii_whitespace().chain(command.value_of("-c --config"));
+        let texts: Vec<_> =
+            configs.filter_map(|name| (self.read)(&join(&site.folder, name))).collect();
+        let lists = texts.iter().flat_map(|text| text.split("setupFiles").skip(1));
+        let words = lists.flat_map(|rest| {
+            let is_list =
+                rest.split_once(':').is_some_and(|(_, value)| value.trim_start().starts_with('['));
+            let value = rest.split(if is_list { ']' } else { ',' }).next().unwrap_or_default();
+            value.split(['"', '\'']).map(|word| word.trim_start_matches("<rootDir>/"))
+        });
+        let paths = words.chain(command.value_of("--require --import"));
+        let paths = paths.filter(|word| is_plain_path(word) && Language::of(word).is_some());
+        self.reach.scripts.extend(paths.map(|path| join(&site.folder, path)));
     }
 
     /// A script is harness if its name says so, if it runs a tool, or if it is itself the judge.

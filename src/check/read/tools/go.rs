@@ -21,6 +21,8 @@ struct Package<'a> {
     speaker: Option<&'a str>,
     said: HashMap<&'a str, Vec<&'a str>>,
     in_failure: bool,
+    /// The test that was taken for failed because it printed a panic.
+    panicked: Option<&'a str>,
     /// The test binary reached its own `PASS` or `FAIL`.
     concluded: bool,
 }
@@ -41,6 +43,9 @@ fn read(log: &Log, runs: &mut Runs) {
             (package.speaker, package.in_failure) = (Some(test.trim()), false);
         } else if let Some((status, test)) = result(line) {
             let run = runs.current(line);
+            if status == Status::Passed && package.panicked.take() == Some(test) {
+                run.failing.pop();
+            }
             run.record(status, test);
             if !test.contains('/') {
                 run.count(status);
@@ -92,6 +97,7 @@ fn read(log: &Log, runs: &mut Runs) {
                 .for_each(|frame| run.show(frame));
             if let Some(test) = package.speaker.take() {
                 run.fail(test);
+                package.panicked = Some(test);
             }
             package.in_failure = false;
         } else if package.in_failure && line.starts_with([' ', '\t'])

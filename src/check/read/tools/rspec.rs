@@ -1,14 +1,16 @@
 //! RSpec. A name is the full description, whose parts cannot be told apart.
 
+use serde_json::Value;
+
 use super::{Kind, Tool};
-use crate::check::read::run::{Counts, Log, Runs};
+use crate::check::read::run::{Counts, Log, Runs, Status};
 use crate::check::read::scan::Scan;
 
 pub const TOOL: Tool = Tool {
     name: "rspec",
     kind: Kind::Tests,
     commands: &["rspec"],
-    marks: &[" example, ", " examples, ", "\nrspec ./"],
+    marks: &["\"summary_line\":", " example, ", " examples, ", "\nrspec ./"],
     read,
     short_name: |name| name,
 };
@@ -16,7 +18,26 @@ pub const TOOL: Tool = Tool {
 fn read(log: &Log, runs: &mut Runs) {
     let mut in_failures = false;
     for line in log.lines() {
-        if line.fits("{n} example{}, {n} failure{}") {
+        if let Some(report) = json_report(line) {
+            let run = runs.current(line);
+            for example in report["examples"].as_array().into_iter().flatten() {
+                let status = match example["status"].as_str() {
+                    Some("passed") => Status::Passed,
+                    Some("pending") => Status::Skipped,
+                    _ => Status::Failed,
+                };
+                run.record(status, example["full_description"].as_str().unwrap_or_default());
+                run.count(status);
+                if let Some(message) = example["exception"]["message"].as_str() {
+                    run.quote(message);
+                }
+            }
+            if report["summary"]["errors_outside_of_examples_count"].as_u64() > Some(0) {
+                run.did_not_build();
+                run.quote(report["messages"][0].as_str().unwrap_or_default());
+            }
+            runs.close(line);
+        } else if line.fits("{n} example{}, {n} failure{}") {
             let counts = Counts::out_of(
                 line.number(),
                 line.total_of(&["failure"]),
@@ -45,4 +66,10 @@ fn read(log: &Log, runs: &mut Runs) {
             if line.trim_start().starts_with("# ") { run.show(line) } else { run.quote(line) }
         }
     }
+}
+
+/// What `--format json` prints, all on one line.
+fn json_report(line: &str) -> Option<Value> {
+    let is_report = line.starts_with("{\"version\":") && line.contains("\"summary_line\":");
+    is_report.then(|| serde_json::from_str(line).ok()).flatten()
 }

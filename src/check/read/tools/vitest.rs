@@ -1,5 +1,7 @@
 //! Vitest. Only its verbose reporter names passing tests in full.
 
+use serde_json::Value;
+
 use super::{Kind, Tool};
 use crate::check::read::run::{Counts, Log, Run, Runs, Status};
 use crate::check::read::scan::Scan;
@@ -10,6 +12,7 @@ pub const TOOL: Tool = Tool {
     commands: &["vitest"],
     marks: &[
         " RUN ",
+        "{\"numTotalTestSuites\":",
         " Test Files ",
         "      Tests ",
         " FAIL ",
@@ -26,7 +29,12 @@ fn read(log: &Log, runs: &mut Runs) {
         let text = line.trim_start();
         let follows_files =
             || log.above(line).next().is_none_or(|above| above.starts_with(" Test Files "));
-        if line.fits(" RUN  v{n}.{}") {
+        if line.starts_with("{\"numTotalTestSuites\":") {
+            if let Ok(report) = serde_json::from_str(line) {
+                read_json(&report, runs.current(line));
+                runs.close(line);
+            }
+        } else if line.fits(" RUN  v{n}.{}") {
             runs.begin(line);
         } else if line.starts_with(" Test Files ") {
             in_failure = false;
@@ -83,5 +91,33 @@ fn read(log: &Log, runs: &mut Runs) {
                 _ => {}
             }
         }
+    }
+}
+
+/// What `--reporter=json` prints.
+fn read_json(report: &Value, run: &mut Run) {
+    fn list(value: &Value) -> &[Value] {
+        value.as_array().map_or(&[], Vec::as_slice)
+    }
+    for file in list(&report["testResults"]) {
+        for test in list(&file["assertionResults"]) {
+            let status = match test["status"].as_str() {
+                Some("passed") => Status::Passed,
+                Some("failed") => Status::Failed,
+                _ => Status::Skipped,
+            };
+            let titles = list(&test["ancestorTitles"]).iter().chain([&test["title"]]);
+            run.record(status, titles.filter_map(Value::as_str).collect::<Vec<_>>().join(" > "));
+            run.count(status);
+            let messages = list(&test["failureMessages"]).iter().filter_map(Value::as_str);
+            messages.for_each(|message| run.quote(message));
+        }
+        if let Some(message) = file["message"].as_str().filter(|message| !message.is_empty()) {
+            run.did_not_build();
+            run.quote(message);
+        }
+    }
+    if report["success"] == false && !run.has_failed() && run.counts.total() > 0 {
+        run.fault = Some("a test file failed");
     }
 }
