@@ -39,7 +39,7 @@ impl Capture {
         if self.middle.len() < MAX_MIDDLE {
             for line in read::telling_lines(&dropped) {
                 if self.middle.len() < MAX_MIDDLE {
-                    self.middle.extend([&text::clip(line, 1000), "\n"]);
+                    self.middle.extend([line, "\n"]);
                 }
             }
         }

@@ -110,7 +110,8 @@ pub fn telling_lines(block: &str) -> Vec<&str> {
         let inside = mark.start() + usize::from(block[mark.range()].starts_with('\n'));
         let start = block[..inside].rfind('\n').map_or(0, |newline| newline + 1);
         from = block[inside..].find('\n').map_or(block.len(), |length| inside + length);
-        if from - start <= LONGEST {
+        let is_json_report = block[start..].starts_with("{\"");
+        if from - start <= LONGEST || is_json_report {
             lines.push(&block[start..from]);
         }
     }

@@ -68,8 +68,8 @@ fn read(log: &Log, runs: &mut Runs) {
     }
 }
 
-/// What `--format json` prints, all on one line.
+/// What `--format json` prints, with no line end before or after it.
 fn json_report(line: &str) -> Option<Value> {
-    let is_report = line.starts_with("{\"version\":") && line.contains("\"summary_line\":");
-    is_report.then(|| serde_json::from_str(line).ok()).flatten()
+    let start = line.find("{\"version\":").filter(|_| line.contains("\"summary_line\":"))?;
+    serde_json::Deserializer::from_str(&line[start..]).into_iter().next()?.ok()
 }
