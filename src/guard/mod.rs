@@ -13,7 +13,6 @@ mod harness;
 mod hints;
 mod roll_call;
 mod scope;
-mod shell;
 mod walk;
 mod words;
 

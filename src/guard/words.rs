@@ -1,9 +1,6 @@
 //! Space-separated word lists and `/`-separated paths, the stuff of the guard's tables.
 
-/// Whether `word` is in the list.
-pub fn listed(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|entry| entry == word)
-}
+pub use crate::model::text::listed;
 
 /// Like [`listed`], where a `*` in an entry matches anything.
 pub fn matches(list: &str, word: &str) -> bool {

@@ -13,6 +13,7 @@ pub mod outline;
 pub mod pass;
 pub mod preset;
 pub mod progress;
+pub mod shell;
 pub mod skill;
 pub mod tally;
 pub mod text;

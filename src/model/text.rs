@@ -94,6 +94,11 @@ pub fn fenced(text: &str) -> String {
     format!("{fence}\n{}\n{fence}", text.trim_end())
 }
 
+/// Whether `word` is in the space-separated list.
+pub fn listed(list: &str, word: &str) -> bool {
+    list.split_ascii_whitespace().any(|entry| entry == word)
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -1,8 +1,8 @@
 //! The gates that a loop lists under `human_gates`.
 
 use super::{Place, deleted, is_within, push, real};
-use crate::guard::shell::{self, Command};
 use crate::guard::words::listed;
+use crate::model::shell::{self, Command};
 
 const PUSH: &str = "git push, git subtree push, git send-pack, jj git push, hg push";
 

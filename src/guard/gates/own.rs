@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::{Place, deleted, is_within};
-use crate::guard::shell::{Command, assigned_name};
 use crate::guard::words::listed;
+use crate::model::shell::{Command, assigned_name};
 use crate::sys::files::TextFile;
 
 /// The loophook commands that end, restart or overrule a run, or print the token that does.

@@ -1,8 +1,8 @@
 //! The `push-default` gate: a plain push of the current, non-default branch is free.
 
 use super::Place;
-use crate::guard::shell::Command;
 use crate::guard::words::listed;
+use crate::model::shell::Command;
 use crate::sys::git::Git;
 
 const FORCE: &str = "A force push";

@@ -1,7 +1,7 @@
 //! The tools whose configuration and suppressions the guard knows.
 
-use crate::guard::shell::Command;
 use crate::guard::words::listed;
+use crate::model::shell::Command;
 use crate::model::values::words;
 
 words! {

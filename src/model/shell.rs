@@ -7,7 +7,7 @@ use std::iter::Peekable;
 use std::mem::take;
 use std::str::Chars;
 
-use super::words::listed;
+use super::text::listed;
 
 /// How deep substitutions and `bash -c` are followed.
 const MAX_DEPTH: usize = 16;
