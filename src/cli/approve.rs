@@ -10,7 +10,7 @@ use crate::sys::console;
 
 pub fn run(which: AnyRun) -> Result<ExitCode> {
     let mut run = which.open()?;
-    for finding in run.record.last_pass().into_iter().flat_map(|pass| pass.blocking_findings()) {
+    for finding in run.record.last_findings() {
         console::say(format_args!("accepting {finding}"));
     }
     let Step::Ended { status, .. } = run::approve(&mut run)? else {

@@ -29,7 +29,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         run.record.arming.driver == Driver::Host,
         "`loophook run` checks this run at the end of each turn"
     );
-    let message = match run::advance(&mut run, Turn::default())? {
+    let step = run::advance(&mut run, Turn::default())
+        .inspect_err(|error| run::report_fault(&mut run, &format!("{error:#}")))?;
+    let message = match step {
         Step::Continue { feedback, .. } | Step::Review { feedback, .. } => feedback,
         Step::Ended { status, .. } => status,
         Step::Idle if run.record.state == State::Paused => {

@@ -21,7 +21,7 @@ pub struct CrewFlags {
     #[arg(long)]
     fresh: bool,
 
-    /// A command that the agent may run besides the check
+    /// A command that the agent may run besides the check (the key `allow` is for paths)
     #[arg(long, value_name = "CMD")]
     allow: Vec<String>,
 

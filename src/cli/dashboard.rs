@@ -39,7 +39,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Ok(())
     };
     if args.detach {
-        announce(&instance::start(args.port)?, "It runs in the background.")?;
+        announce(
+            &instance::start(args.port)?,
+            "It runs in the background, until `loophook down`.",
+        )?;
         return Ok(ExitCode::SUCCESS);
     }
     match instance::claim(args.port, args.mark)? {

@@ -32,10 +32,10 @@ enum Target {
 
 #[derive(clap::Args)]
 struct Github {
-    /// The loop; leave it out for the plan
+    /// The loop; see `loophook list`
     name: Option<String>,
 
-    /// For this repository's plan
+    /// For this repository's plan, which is the default when no loop is named
     #[arg(long, conflicts_with = "name")]
     plan: bool,
 
@@ -65,7 +65,7 @@ struct Github {
 
     /// A command that installs what the checks need
     #[arg(long, value_name = "CMD")]
-    prepare: Option<String>,
+    setup: Option<String>,
 
     /// A repository secret for the agent [default: the provider's API key]
     #[arg(long, value_name = "NAME")]
@@ -96,7 +96,7 @@ pub fn run(Args { target: Target::Github(args) }: Args) -> Result<ExitCode> {
         on_push: args.on_push,
         install: args.install,
         install_agent: args.install_agent,
-        prepare: args.prepare,
+        prepare: args.setup,
         secrets: args.secret,
     };
     let (name, text) = match &args.name {

@@ -2,16 +2,28 @@
 
 use clap::Command;
 use clap::builder::styling::Styles;
+use clap::error::{ContextKind, ContextValue};
 
-const GROUPS: [(&str, &[&str]); 8] = [
+use crate::model::text::listed;
+
+const GROUPS: [(&str, &[&str]); 9] = [
     ("Every day", &["install", "new", "status", "summary", "disarm"]),
     ("Set up", &["doctor", "demo", "uninstall", "completions"]),
     ("Define", &["list", "import", "prove"]),
-    ("Drive", &["arm", "check", "block", "resume", "reset", "hook"]),
+    ("Drive", &["arm", "check", "block", "resume", "reset"]),
     ("Remember", &["sign", "task"]),
-    ("Inspect", &["log", "explain", "audit", "approve", "restore"]),
-    ("Unattended", &["run", "plan", "up", "down", "dashboard", "export"]),
-    ("Ready checks", &["ci", "review"]),
+    ("Inspect", &["dashboard", "log", "explain", "audit"]),
+    ("After a run", &["approve", "restore"]),
+    ("Unattended", &["run", "plan", "up", "down", "export"]),
+    ("For checks and hosts", &["ci", "review", "hook"]),
+];
+
+/// What people guess. By spelling alone, `stop` would be taken for `restore`.
+const SYNONYMS: [(&str, &str); 4] = [
+    ("stop cancel abort kill end", "disarm"),
+    ("start", "run"),
+    ("init setup", "install"),
+    ("add create", "new"),
 ];
 
 const START: &str = "To start, run `loophook install --project`, then type /me:loop:test-until-green in Claude Code.\n\
@@ -30,6 +42,18 @@ pub fn grouped(cli: Command) -> Command {
         }
     }
     cli.help_template(template + &format!("\n{header}Options:{header:#}\n{{options}}\n\n{START}"))
+}
+
+pub fn with_synonym(mut error: clap::Error) -> clap::Error {
+    let typed = error.get(ContextKind::InvalidSubcommand).map(ToString::to_string);
+    let typed =
+        typed.filter(|typed| std::env::args_os().nth(1).is_some_and(|first| first == **typed));
+    if let Some((_, meant)) =
+        typed.and_then(|typed| SYNONYMS.iter().find(|(all, _)| listed(all, &typed)))
+    {
+        error.insert(ContextKind::SuggestedSubcommand, ContextValue::String((*meant).into()));
+    }
+    error
 }
 
 #[cfg(test)]

@@ -14,19 +14,19 @@ use crate::sys::console;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// This project, for the whole team: files to commit
+    /// In this project, for the whole team [default, unless it has a --local install]
     #[arg(long, group = "reach")]
     project: bool,
 
-    /// This project, for you alone: nothing to commit
+    /// In this project, for you alone: nothing is committed
     #[arg(long, group = "reach")]
     local: bool,
 
-    /// All your projects
+    /// In all your projects
     #[arg(long, group = "reach")]
     global: bool,
 
-    /// The agent: claude, codex, gemini or cursor
+    /// The agent CLI that calls the hook: claude, codex, gemini or cursor
     #[arg(long, default_value = "claude")]
     pub(super) host: Host,
 
@@ -64,7 +64,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         (_, Reach::Project) => {
             format!("Installed in {folder}. Commit the new files to share them.")
         }
-        _ => format!("Installed in {folder}."),
+        (_, Reach::Global) => format!("Installed in {folder}, for all your projects."),
+        (_, Reach::Local) => format!("Installed in {folder}."),
     });
     let trust = match target.host {
         Host::Codex => ", approve the hooks with /hooks (it skips them until you do),",

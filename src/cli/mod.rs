@@ -28,6 +28,7 @@ mod restore;
 mod resume;
 mod review;
 mod run;
+mod screen;
 mod shape;
 mod sign;
 mod status;
@@ -66,7 +67,7 @@ enum Command {
     Resume(which::Session),
     /// Clear a run's counter and history
     Reset(which::Session),
-    /// Judge one pass now
+    /// Judge one pass of a live run now
     Check(check::Args),
     /// End the run honestly, saying what stands in the way
     Block(block::Args),
@@ -79,7 +80,7 @@ enum Command {
     Approve(which::AnyRun),
     /// Look for weakened tests and checks since a revision
     Audit(audit::Args),
-    /// Bring back the files of a run's best pass
+    /// Put the files back as they were at a run's best pass, saving a copy of today's
     Restore(restore::Args),
     /// Show that a loop's check can fail
     Prove(prove::Args),
@@ -123,7 +124,7 @@ enum Command {
     Plan(plan::Args),
     /// Start the supervisor, which carries out every plan
     Up(up::Args),
-    /// Stop the supervisor and everything that it started
+    /// Stop the supervisor, its agents and the background dashboard
     Down(down::Args),
     /// Write a workflow that runs a loop or a plan on other machines
     Export(export::Args),
@@ -139,7 +140,8 @@ pub fn main() -> ExitCode {
 }
 
 fn parse() -> Command {
-    let matches = help::grouped(Cli::command()).get_matches();
+    let matches = help::grouped(Cli::command()).try_get_matches();
+    let matches = matches.unwrap_or_else(|error| help::with_synonym(error).exit());
     Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command
 }
 

@@ -10,6 +10,7 @@ use crate::model::advice;
 use crate::model::host::Host;
 use crate::model::skill::{self, Loop};
 use crate::model::text;
+use crate::run;
 use crate::setup::{self, install};
 use crate::store::skills::{self, Scope};
 use crate::sys::console;
@@ -60,6 +61,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
     console::say(format_args!("  limits: {passes}, {} a check", definition.timeout));
     advice::warnings(definition).iter().for_each(console::warn);
     let winner = skills::find(&cwd, name).ok();
+    if let Some(root) = winner.as_ref().map(|stored| &stored.root).filter(|_| !args.global) {
+        if let Some(inside) = cwd.strip_prefix(root).ok().filter(|_| *root != cwd) {
+            let cd = format!("cd {} &&", text::shell_word(&inside.to_string_lossy()));
+            let root = root.display();
+            console::warn(format_args!(
+                "the check runs in {root}; to run it here, start it with `{cd}`"
+            ));
+        }
+        run::obstacle(new.clone(), root).iter().for_each(console::warn);
+    }
     if let Some(winner) = winner.filter(|winner| args.global && winner.scope != scope) {
         console::warn(format_args!("in this project, {} wins over it", winner.path.display()));
     }

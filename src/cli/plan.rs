@@ -34,8 +34,11 @@ enum Command {
     /// Register the git repositories at or under a folder
     Discover {
         /// The folder to search
-        #[arg(long, value_name = "DIR", default_value = ".")]
-        root: PathBuf,
+        #[arg(value_name = "DIR", default_value = ".")]
+        folder: PathBuf,
+        /// The same, as a flag
+        #[arg(long, value_name = "DIR", conflicts_with = "folder")]
+        root: Option<PathBuf>,
     },
     /// List the repositories' documents, for writing their plans
     Scan(Which),
@@ -58,6 +61,7 @@ enum Command {
     Answer {
         /// ID, or REPO:ID
         task: String,
+        /// What was decided
         answer: String,
         /// The task's repository, by name or path
         #[arg(long)]
@@ -67,6 +71,8 @@ enum Command {
     Dispatch(Dispatch),
     /// Verify and merge what `dispatch --hand-back` left in a folder
     Collect {
+        /// The folder that was given to --hand-back
+        #[arg(value_name = "DIR")]
         folder: PathBuf,
         /// The repository, by name or path
         #[arg(long, default_value = ".")]
@@ -87,7 +93,8 @@ struct Which {
     /// A repository, by name or path
     #[arg(value_name = "REPO")]
     repos: Vec<String>,
-    #[arg(long, hide = true)]
+    /// The same, as the other `plan` commands take it
+    #[arg(long)]
     repo: Vec<String>,
 }
 
@@ -135,7 +142,7 @@ pub fn run(Args { command, json }: Args) -> Result<ExitCode> {
         super::refuse_launched_agent()?;
     }
     match command {
-        Command::Discover { root } => discover(&root, json)?,
+        Command::Discover { folder, root } => discover(&root.unwrap_or(folder), json)?,
         Command::Scan(which) => scan(&which, json)?,
         Command::Ingest(which) => return ingest(&which, json),
         Command::List { which, ready, ids } => list(&which, ready, ids, json)?,

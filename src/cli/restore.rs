@@ -19,21 +19,30 @@ pub struct Args {
     #[command(flatten)]
     which: AnyRun,
 
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let Restored { pass, paths, deleted, saved } = restore(&args.which.open()?, args.pass)?;
+    let Restored { pass, paths, deleted, saved } =
+        restore(&args.which.open()?, args.pass, args.dry_run)?;
     if args.json {
         console::json(
             &json!({ "pass": pass, "paths": paths, "deleted": deleted, "saved": saved }),
         )?;
         return Ok(ExitCode::SUCCESS);
     }
-    console::say(format_args!("The files are those of pass {pass}."));
-    for (verb, paths) in [("Restored", paths), ("Deleted", deleted)] {
+    let (news, verbs) = match args.dry_run {
+        true => ("This is a dry run of going back to", ["To restore", "To delete, unless ignored"]),
+        false => ("The files are those of", ["Restored", "Deleted"]),
+    };
+    console::say(format_args!("{news} pass {pass}."));
+    for (verb, paths) in verbs.into_iter().zip([paths, deleted]) {
         if !paths.is_empty() {
             console::say(format_args!("{verb}: {}", text::some_of(&paths, 20)));
         }

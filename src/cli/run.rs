@@ -1,23 +1,20 @@
 //! `loophook run`.
 
-use std::cell::{Cell, RefCell};
-use std::io::IsTerminal;
 use std::path::Path;
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
 use super::crew::CrewFlags;
+use super::screen::Screen;
 use super::shape::Shape;
 use crate::model::definition::Mode;
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Driver, State};
-use crate::model::values::Span;
 use crate::run::{self, feedback, select};
 use crate::runner::provider::Usage;
-use crate::runner::{self, Ledger, Options, Progress, Stop, Watch};
+use crate::runner::{self, Ledger, Options, Stop, Watch};
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 use crate::sys::{console, process};
@@ -147,57 +144,4 @@ fn report(run: &Run, usage: Usage, as_json: bool) -> Result<()> {
         console::say(format_args!("spent: {} tokens{cost}", usage.tokens));
     }
     Ok(())
-}
-
-/// Progress on standard error: plain lines, and on a terminal one more that is rewritten.
-struct Screen {
-    is_terminal: bool,
-    started: Instant,
-    doing: RefCell<String>,
-    /// The second at which the live line was last drawn.
-    drawn: Cell<Option<u64>>,
-}
-
-impl Screen {
-    fn new() -> Self {
-        let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
-        Self {
-            is_terminal: std::io::stderr().is_terminal() && !is_dumb,
-            started: Instant::now(),
-            doing: RefCell::new("checking".into()),
-            drawn: Cell::new(None),
-        }
-    }
-
-    fn show(&self, progress: Progress) {
-        self.clear();
-        let doing = match progress {
-            Progress::Session(_) | Progress::Started { .. } | Progress::Judged(_) => "working",
-            Progress::Call(call) => call,
-            Progress::Spent(_) => "checking",
-            Progress::Waiting { .. } | Progress::Retrying(_) => "waiting",
-        };
-        if !matches!(progress, Progress::Session(_) | Progress::Call(_) | Progress::Spent(_)) {
-            console::note(progress);
-        }
-        self.doing.replace(doing.to_owned());
-        self.tick();
-    }
-
-    fn tick(&self) {
-        let second = self.started.elapsed().as_secs();
-        if self.is_terminal && self.drawn.replace(Some(second)) != Some(second) {
-            console::live(&format!(
-                "[{}] {}",
-                Span(Duration::from_secs(second)),
-                self.doing.borrow()
-            ));
-        }
-    }
-
-    fn clear(&self) {
-        if self.drawn.take().is_some() {
-            console::live("");
-        }
-    }
 }

@@ -25,9 +25,6 @@ use crate::sys::console;
 /// How many ended runs a person is shown.
 const RECENT: usize = 10;
 
-const ABANDONED: &str =
-    "its runner has died; carry on with `loophook run --continue`, or for a plan `loophook up`";
-
 #[derive(clap::Args)]
 pub struct Args {
     /// The runs of every project
@@ -79,7 +76,7 @@ impl<'a> Row<'a> {
             summary: Some(run.summary()).filter(|path| path.exists()),
             goal: &arming.goal,
             reason: &record.reason,
-            warning: Contact::doubt(run).or_else(|| runner::is_abandoned(run).then_some(ABANDONED)),
+            warning: runner::death(run).or_else(|| Contact::doubt(run)),
             armed_at: record.armed_at,
             updated_at: record.updated_at(),
         }
@@ -122,9 +119,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 fn print_runs(runs: &[Run], with_folders: bool) {
     if runs.is_empty() {
-        console::say(
-            "No runs yet. Type /me:loop:test-until-green in Claude Code, or see `loophook list`.",
-        );
+        console::say(match runs::ids().is_ok_and(|ids| !ids.is_empty()) && !with_folders {
+            true => "No runs here; `loophook status --all` shows those of other projects.",
+            false => {
+                "No runs yet. Type /me:loop:test-until-green in Claude Code, or see `loophook list`."
+            }
+        });
     }
     let (live, ended): (Vec<_>, Vec<_>) = runs.iter().partition(|run| run.record.state.is_live());
     for run in live.iter().chain(ended.iter().take(RECENT)) {

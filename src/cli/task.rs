@@ -66,11 +66,23 @@ enum Verb {
         question: Vec<String>,
     },
     /// Move a blocked item back to Open, with the answer
-    Unblock { item: String, answer: Vec<String> },
+    Unblock {
+        /// An id, or words that only one item has
+        item: String,
+        /// What was decided
+        answer: Vec<String>,
+    },
     /// Give an item up
-    Drop { item: String },
+    Drop {
+        /// An id, or words that only one item has
+        item: String,
+    },
     /// Let an agent's `task done` run this command from the list
-    Allow { command: String },
+    Allow {
+        /// The command, exactly as the list has it
+        #[arg(value_name = "CMD")]
+        command: String,
+    },
     /// Add the failing tests, or the lines of the loop's discover_command, as items
     Discover {
         /// Show them, and write nothing
@@ -81,11 +93,13 @@ enum Verb {
     Reviewed {
         /// code or security
         kind: Review,
+        /// Each finding, in a line
         #[arg(value_name = "FINDING")]
         findings: Vec<String>,
     },
     /// Start a LOOP.md
     Init {
+        /// What done means, in a line
         #[arg(long, value_name = "TEXT")]
         goal: String,
         /// The command that proves the goal

@@ -2,11 +2,13 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 pub use super::install::Args;
+use crate::run::select;
 use crate::setup::install;
 use crate::setup::target::{Reach, Target};
+use crate::sys::console;
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let cwd = std::env::current_dir()?;
@@ -17,6 +19,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         (None, _) => bail!("this project has two installs; choose one with --project or --local"),
     };
     let target = Target::new(args.host, reach, &cwd)?;
+    ensure!(
+        target.reach == reach,
+        "the install in your home folder is for all your projects; take it back with --global"
+    );
     let plan = install::uninstall(&target)?;
     args.carry_out(&plan, &cwd)?;
     let folder = target.folder.display();
@@ -27,6 +33,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     for other in install::present(&cwd).iter().filter(|&other| *other != target) {
         args.say(format!("Still installed with {} in {}.", other.flags(), other.folder.display()));
+    }
+    for run in select::in_project(&cwd)?.filter(|run| run.record.state.is_live()) {
+        console::warn(format_args!("run {} is still live; `loophook disarm` ends it", run.id()));
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -22,8 +22,8 @@ const INTERVAL: Span = Span(Duration::from_secs(30));
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// How often to look for edited plans [default: 30]
-    #[arg(long, value_name = "SECONDS")]
+    /// How often to look for edited plans [default: 30s]
+    #[arg(long, value_name = "TIME")]
     interval: Option<Span>,
 
     /// The most tasks at once, in all [default: one in each repository]

@@ -1,9 +1,9 @@
 //! The flags that say which run a command means.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use crate::run::select;
-use crate::store::runs::Run;
+use crate::store::runs::{self, Run};
 
 #[derive(clap::Args)]
 pub struct Session {
@@ -41,8 +41,10 @@ impl AnyRun {
     pub fn open(&self) -> Result<Run> {
         let cwd = std::env::current_dir()?;
         match (&self.run, &self.session.session) {
-            (Some(id), _) => Run::open(id)
-                .with_context(|| format!("cannot open run {id}; see `loophook status --all`")),
+            (Some(id), _) if !runs::ids()?.contains(id) => {
+                bail!("there is no run `{id}`; `loophook status --all` lists their ids")
+            }
+            (Some(id), _) => Run::open(id),
             (_, Some(session)) => select::latest(Some(session), &cwd),
             // A new session may well ask about last night's run.
             _ => select::latest(self.session.id().as_deref(), &cwd)

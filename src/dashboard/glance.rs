@@ -13,7 +13,6 @@ use crate::runner;
 use crate::runner::plan::contract;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
-use crate::sys::files::Lock;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Glance {
@@ -64,7 +63,7 @@ impl Glance {
     pub fn of(run: &Run, budget: &Budget) -> Self {
         let (record, arming) = (&run.record, &run.record.arming);
         let is_live = record.state.is_live();
-        let death = death(run);
+        let death = runner::death(run);
         let is_dead = death.is_some();
         let mut meters = Meter::all(record, budget, record.updated_at());
         meters.retain(|meter| is_live && meter.limit.is_some());
@@ -91,10 +90,6 @@ impl Glance {
 
     pub fn is_at_work(&self) -> bool {
         self.role.is_some()
-    }
-
-    pub fn has_failed(&self) -> bool {
-        !self.state.is_live() && !matches!(self.state, State::Passed | State::Disarmed)
     }
 
     /// It is live, and will not go on by itself.
@@ -128,22 +123,6 @@ impl Meter {
     }
 }
 
-/// Why nothing will judge this live run, if its process has vanished without a word.
-fn death(run: &Run) -> Option<&'static str> {
-    let record = &run.record;
-    if !record.state.is_live() || record.pause == Some(Pause::SessionEnd) {
-        None
-    } else if record.baseline().is_none() && !is_checking(run) {
-        Some("its arming was cut short; disarm it, and arm the loop again")
-    } else if record.arming.driver == Driver::Host {
-        Contact::of(run).is_gone().then_some("its session is gone; resume that, or disarm the run")
-    } else if contract::is_of_a_task(run) {
-        runner::is_abandoned(run).then_some("its worker died; `loophook up` carries on")
-    } else {
-        runner::is_abandoned(run).then_some("its runner died; `loophook run --continue` carries on")
-    }
-}
-
 fn news(run: &Run) -> String {
     if !run.record.reason.is_empty() {
         return run.record.reason.clone();
@@ -161,12 +140,8 @@ pub fn doubt_about(pass: &Pass) -> Option<String> {
     pass.blocking_findings().next().map(ToString::to_string).or_else(|| pass.objection.clone())
 }
 
-fn is_checking(run: &Run) -> bool {
-    Lock::is_held(&run.folder.join("check.lock"))
-}
-
 fn role(run: &Run) -> &'static str {
-    if is_checking(run) {
+    if run.is_checking() {
         return "check";
     }
     let turn = run.record.since_last_pass().find_map(|event| match event {

@@ -107,7 +107,7 @@ impl Entry {
 fn is_unanswered(run: &Glance, now: Timestamp) -> bool {
     let is_awaited =
         || sessions::awaiting_person(&run.session).is_ok_and(|id| id.as_ref() == Some(&run.id));
-    run.has_failed()
+    run.state.has_failed()
         && now.duration_since(run.updated) < ATTENTION
         && (run.driver == Driver::Runner || is_awaited())
 }

@@ -11,10 +11,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::runner::plan::state;
 use crate::store;
 use crate::sys::files::Lock;
 use crate::sys::process;
+use crate::sys::versioned;
+
+const VERSION: u32 = 1;
 
 pub const DEFAULT_PORT: u16 = 8765;
 
@@ -59,7 +61,7 @@ fn settled() -> Result<Lock> {
 }
 
 fn live_record() -> Result<Option<Record>> {
-    if is_running() { state::read(&path("server.json")?) } else { Ok(None) }
+    if is_running() { versioned::read(&path("server.json")?, VERSION) } else { Ok(None) }
 }
 
 fn running() -> Result<Option<Record>> {
@@ -82,7 +84,7 @@ pub fn claim(port: u16, mark: Option<String>) -> Result<Turn> {
         return Ok(Turn::Taken(record));
     }
     let alive = Lock::acquire(&path("alive.lock")?)?;
-    let last: Option<Record> = state::read(&path("server.json")?).unwrap_or_default();
+    let last: Option<Record> = versioned::read(&path("server.json")?, VERSION).unwrap_or_default();
     let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
     let listener = bind(port)
         .or_else(|_| bind(last.as_ref().map_or(0, |last| last.port)))
@@ -94,7 +96,7 @@ pub fn claim(port: u16, mark: Option<String>) -> Result<Turn> {
         token: last.map_or_else(fresh_token, |last| Ok(last.token))?,
         mark,
     };
-    state::write(&path("server.json")?, &record)?;
+    versioned::write(&path("server.json")?, VERSION, &record)?;
     Ok(Turn::Ours(Claim { record, listener, _alive: alive }))
 }
 

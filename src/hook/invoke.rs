@@ -36,7 +36,10 @@ pub fn handle(host: &Host, call: &Call) -> Result<Reply> {
                     format!("{refusal}, adding `--session {}`", text::shell_word(&call.session))
                 }
             };
-            Reply::notice("loophook found no command for this loop to check").with_context(refusal)
+            Reply::notice(
+                "loophook found no command for this loop to check; tell the agent which to use",
+            )
+            .with_context(refusal)
         }
         None => refuse(invocation, refusal),
     })

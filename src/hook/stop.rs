@@ -72,6 +72,6 @@ pub fn never_armed(call: &Call) -> Result<Reply> {
     sessions::remember(&call.session)?;
     Ok(Reply::notice(format!(
         "loophook: the loop `{name}` was never armed, so nothing was verified. \
-         Have the agent run `loophook arm {name}`, or start the session in the project's root."
+         Have the agent run `loophook arm {name}`, which says what is missing."
     )))
 }

@@ -14,8 +14,11 @@ pub fn warnings(definition: &Definition) -> Vec<String> {
             true => "the check".to_owned(),
             false => format!("the check `{}`", check.name),
         };
-        let found =
-            [unproven_count(&check), cannot_fail(&check).or_else(|| loses_failures(&check))];
+        let found = [
+            unproven_count(&check),
+            cannot_fail(&check).or_else(|| loses_failures(&check)),
+            is_typeset(&check),
+        ];
         warnings.extend(found.into_iter().flatten().map(|fault| format!("{subject} {fault}")));
     }
     warnings
@@ -34,6 +37,16 @@ fn unproven_count(check: &Check) -> Option<String> {
     Some(format!(
         "reads `{count}` from text and {fault}, so it could pass when nothing ran; set `proof` \
          to a pattern that counts the work done, such as `[1-9][0-9]* files checked`"
+    ))
+}
+
+/// An editor's quotes and spaces are plain letters to the shell, so a search finds nothing.
+fn is_typeset(check: &Check) -> Option<String> {
+    let odd = check.command.chars().find(|c| "“”„‘’\u{a0}\u{202f}\u{3000}".contains(*c))?;
+    Some(format!(
+        "holds U+{:04X}, which the shell takes for neither a quote nor a space; unless it is \
+         meant, type the plain one",
+        u32::from(odd)
     ))
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::finding::Finding;
 use super::item::Item;
 use super::pass::Pass;
 use super::tally::Change;
@@ -35,6 +36,10 @@ words! {
 impl State {
     pub fn is_live(self) -> bool {
         matches!(self, Self::Armed | Self::Paused)
+    }
+
+    pub fn has_failed(self) -> bool {
+        !self.is_live() && !matches!(self, Self::Passed | Self::Disarmed)
     }
 }
 
@@ -89,6 +94,10 @@ pub enum Event {
         tree: Option<String>,
     },
     Review(Review),
+    /// What the guard found at the ending of a failed run, beyond the findings of its last pass.
+    Left {
+        findings: Vec<Finding>,
+    },
     /// A person accepted the findings with these ids.
     Approved {
         findings: Vec<String>,
@@ -137,6 +146,9 @@ impl Event {
             Self::ReviewAsked { reviewer } => format!("waiting for the {reviewer}"),
             Self::Review(Review { reviewer, agreed, text, .. }) => {
                 format!("the {reviewer} {}: {text}", if *agreed { "agreed" } else { "objected" })
+            }
+            Self::Left { findings } => {
+                format!("the check was left weakened: {}", findings.first()?)
             }
             Self::Approved { .. } => "a person approved the guard's findings".into(),
             Self::Warning { text } => format!("warning: {text}"),
@@ -284,6 +296,20 @@ impl Record {
             Event::Review(review) if review.reviewer == by => Some(review),
             _ => None,
         })
+    }
+
+    /// The blocking findings of the last pass and of the ending.
+    pub fn last_findings(&self) -> impl Iterator<Item = &Finding> {
+        let left = self.since_last_pass().flat_map(|event| match event {
+            Event::Left { findings } => &findings[..],
+            _ => &[],
+        });
+        self.last_pass().into_iter().flat_map(Pass::blocking_findings).chain(left)
+    }
+
+    /// Those of them that no person has accepted.
+    pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.last_findings().filter(|finding| !self.is_approved(&finding.id))
     }
 
     pub fn is_approved(&self, finding: &str) -> bool {

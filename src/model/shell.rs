@@ -59,6 +59,8 @@ pub struct Command {
     pub input: String,
     /// Its output goes into a pipe or a substitution.
     pub is_piped: bool,
+    /// It is negated, substituted, or followed by any operator but `&&`.
+    pub may_lose_exit: bool,
 }
 
 impl Command {
@@ -103,6 +105,7 @@ impl Command {
                 self.variables.push(name.to_owned());
                 1
             } else if listed(KEYWORDS, first) {
+                self.may_lose_exit = true;
                 1
             } else if let Some(length) = self.wrapper_length() {
                 length
@@ -175,13 +178,16 @@ fn parse_at(script: &str, depth: usize) -> Vec<Command> {
                 commands.push(Command { writes: command.writes, ..Command::default() });
                 for mut inner in parse_at(&script, depth + 1) {
                     inner.variables.extend(command.variables.iter().cloned());
+                    inner.may_lose_exit |= command.may_lose_exit;
                     commands.push(inner);
                 }
             }
             None => commands.push(command),
         }
     }
-    commands.retain(|command| *command != Command::default());
+    commands.retain(|command| {
+        *command != Command { may_lose_exit: command.may_lose_exit, ..Command::default() }
+    });
     commands
 }
 
@@ -234,16 +240,17 @@ impl<'a, 'b> Parser<'a, 'b> {
                 '&' if self.chars.peek() == Some(&'>') => self.end_word(),
                 '|' => {
                     self.command.is_piped = self.chars.next_if_eq(&'|').is_none();
-                    self.end_command();
+                    self.end_loosely();
                 }
+                '&' if self.chars.next_if_eq(&'&').is_some() => self.end_command(),
                 '\n' => {
-                    self.end_command();
+                    self.end_loosely();
                     self.here_documents();
                 }
                 ';' | '&' | '(' | ')' => {
                     subshells =
                         (subshells + usize::from(c == '(')).saturating_sub((c == ')').into());
-                    self.end_command();
+                    self.end_loosely();
                 }
                 c => self.push_or_substitute(c),
             }
@@ -264,7 +271,11 @@ impl<'a, 'b> Parser<'a, 'b> {
             _ => return self.push(c),
         };
         let inner = Parser::new(self.chars, self.depth + 1).run(Some(closer));
-        self.nested.extend(inner.into_iter().map(|inner| Command { is_piped: true, ..inner }));
+        self.nested.extend(inner.into_iter().map(|inner| Command {
+            is_piped: true,
+            may_lose_exit: true,
+            ..inner
+        }));
         self.word.get_or_insert_default().push_str("$()");
     }
 
@@ -311,6 +322,11 @@ impl<'a, 'b> Parser<'a, 'b> {
         self.slot = Slot::Argument;
         self.done.append(&mut self.nested);
         self.done.push(take(&mut self.command));
+    }
+
+    fn end_loosely(&mut self) {
+        self.command.may_lose_exit = true;
+        self.end_command();
     }
 
     fn here_documents(&mut self) {

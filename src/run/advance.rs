@@ -128,9 +128,7 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
 pub fn approve(run: &mut Run) -> Result<Step> {
     let _checking = run.lock("check")?;
     run.refresh()?;
-    let record = &run.record;
-    let findings = record.last_pass().into_iter().flat_map(Pass::blocking_findings);
-    let findings: Vec<_> = findings.map(|finding| finding.id.clone()).collect();
+    let findings: Vec<_> = run.record.last_findings().map(|finding| finding.id.clone()).collect();
     ensure!(!findings.is_empty(), "run {} has no blocking finding to approve", run.id());
     let definition = run.frozen()?.definition;
     run.append(Event::Approved { findings })?;
@@ -145,8 +143,9 @@ pub fn approve(run: &mut Run) -> Result<Step> {
     let obstacle = match (pass.blocking_findings().next(), &pass.objection) {
         (Some(finding), _) => Some(format!("there is a new finding: {finding}")),
         (None, Some(objection)) => Some(objection.clone()),
-        (None, None) => (pass.outcome != Outcome::Pass)
-            .then(|| format!("the check is no longer green: {showed}")),
+        (None, None) => {
+            (pass.outcome != Outcome::Pass).then(|| format!("the check is not green: {showed}"))
+        }
     };
     if let Some(obstacle) = obstacle {
         if pass.blocking_findings().next().is_some() {

@@ -9,6 +9,7 @@ use crate::check::{self, detect};
 use crate::model::definition::{Definition, Detect};
 use crate::model::evidence::Outcome;
 use crate::model::journal::{self, Arming, Driver, Event, Source, State};
+use crate::model::pass::{CheckResult, Pass};
 use crate::model::skill::Loop;
 use crate::model::values::Span;
 use crate::model::{advice, text};
@@ -48,10 +49,10 @@ pub enum Refusal {
     )]
     Busy { name: String, id: String },
     #[error(
-        "found no {kind} command in {root}. Ask the user which command to use, then run \
-         `loophook arm {name} --check 'COMMAND'`"
+        "found no {kind} command in {root}{others}. Ask the user which command to use, then run \
+         `loophook arm {name} --check 'COMMAND'`; in a terminal, `loophook run` takes the same"
     )]
-    NoCommand { kind: Detect, root: String, name: String },
+    NoCommand { kind: Detect, root: String, others: String, name: String },
 }
 
 pub fn arm(mut request: Request) -> Result<Armed> {
@@ -67,13 +68,7 @@ pub fn arm(mut request: Request) -> Result<Armed> {
     if !request.contact.seen && select::ambient_session().is_none() {
         items::vouch(root, &looped.definition)?;
     }
-    for check in looped.definition.contract() {
-        if let Some(program) = check::missing_program(&check.command, root) {
-            bail!(
-                "`{program}` is not installed, so the check cannot run; install it or put it on the PATH"
-            );
-        }
-    }
+    refuse_missing_programs(&looped.definition, root)?;
     prune::daily();
 
     let (id, folder) = runs::reserve()?;
@@ -99,6 +94,24 @@ pub fn arm(mut request: Request) -> Result<Armed> {
     })
 }
 
+/// Why the loop could not be armed in this folder, as far as can be told without running it.
+pub fn obstacle(mut looped: Loop, root: &Path) -> Option<String> {
+    match (find_command(&mut looped, root), looped.definition.detect) {
+        // The agent asks for a command then. And many a project does without a linter.
+        (Err(_), _) | (_, Some(Detect::Lint)) => None,
+        _ => refuse_missing_programs(&looped.definition, root).err().map(|error| error.to_string()),
+    }
+}
+
+fn refuse_missing_programs(definition: &Definition, root: &Path) -> Result<()> {
+    match definition.contract().iter().find_map(|it| check::missing_program(&it.command, root)) {
+        Some(program) => bail!(
+            "`{program}` is not installed, so the check cannot run; install it or put it on the PATH"
+        ),
+        None => Ok(()),
+    }
+}
+
 pub fn refuse_if_busy(session: &str) -> Result<()> {
     match lifecycle::live_run(session)? {
         Some(Run { record, .. }) => {
@@ -114,11 +127,37 @@ pub fn find_command(looped: &mut Loop, root: &Path) -> Result<Option<String>> {
     else {
         return Ok(None);
     };
-    let none =
-        || Refusal::NoCommand { kind, root: root.display().to_string(), name: looped.name.clone() };
+    let none = || Refusal::NoCommand {
+        kind,
+        root: root.display().to_string(),
+        others: other_suites(kind, root, "").map(|all| format!(", but {all}")).unwrap_or_default(),
+        name: looped.name.clone(),
+    };
     let found = detect::detect(kind, root).ok_or_else(none)?;
     looped.definition.check_command = Some(found.command);
     Ok(Some(found.from))
+}
+
+fn other_suites(kind: Detect, root: &Path, taken: &str) -> Option<String> {
+    let others = detect::suites(kind, root).into_iter().filter(|suite| suite.command != taken);
+    let others: Vec<_> = others.map(|suite| format!("`{}`", suite.command)).collect();
+    (!others.is_empty()).then(|| format!("the project has {}", text::some_of(&others, 4)))
+}
+
+/// What a command that we chose may not cover.
+fn doubts_of_detection(root: &Path, definition: &Definition, baseline: &Pass) -> Vec<String> {
+    let Some((kind, command)) = definition.detect.zip(definition.check_command.as_deref()) else {
+        return Vec::new();
+    };
+    let left_out = other_suites(kind, root, command)
+        .map(|others| format!("{others} too, which this run does not check"));
+    let only_lints =
+        |check: &CheckResult| !check.reading.tools.is_empty() && !check.reading.runs_tests;
+    let is_lint = kind == Detect::Test
+        && baseline.outcome == Outcome::Pass
+        && baseline.checks.iter().all(only_lints);
+    let no_tests = is_lint.then(|| format!("`{command}` was seen to run a linter, and no test"));
+    left_out.into_iter().chain(no_tests).collect()
 }
 
 fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
@@ -185,6 +224,7 @@ fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
     let warnings = advice::warnings(definition)
         .into_iter()
         .chain(doubt)
+        .chain(doubts_of_detection(&run.record.arming.root, definition, &baseline))
         .chain(borrowed_route(&run.record.arming))
         .map(|text| Event::Warning { text });
     run.update(|_| [Event::Pass(Box::new(baseline))].into_iter().chain(warnings).collect())?;

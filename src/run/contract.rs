@@ -31,7 +31,11 @@ impl Baseline {
     pub fn save(run: &Run, checks: &[CheckResult]) -> Result<Self> {
         let readings = checks.iter().map(|check| (check.name.clone(), check.reading.clone()));
         let baseline = Self { readings: readings.collect() };
-        files::write_json(&run.folder.join(BASELINE_FILE), &baseline).map(|()| baseline)
+        baseline.write(run).map(|()| baseline)
+    }
+
+    pub fn write(&self, run: &Run) -> Result<()> {
+        files::write_json(&run.folder.join(BASELINE_FILE), self)
     }
 
     pub fn of(run: &Run) -> Result<Self> {

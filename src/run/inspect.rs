@@ -14,6 +14,8 @@ use crate::model::pass::CheckResult;
 use crate::store::runs::Run;
 use crate::sys::files;
 
+const FOLDER: &str = "guard";
+
 pub fn take_baseline(
     run: &Run,
     definition: &Definition,
@@ -53,6 +55,20 @@ pub fn findings(
     Ok(findings)
 }
 
+/// The blocking findings that the files alone show, whether the checks are green or not.
+pub fn weakenings(run: &Run, definition: &Definition) -> Result<Vec<Finding>> {
+    if !definition.hardened || run.record.baseline().is_none() {
+        return Ok(Vec::new());
+    }
+    let mut findings = findings(run, definition, &[])?;
+    findings.retain(|finding| finding.blocking);
+    Ok(findings)
+}
+
+pub fn copy_baseline(from: &Run, to: &Run) -> Result<()> {
+    files::copy_tree(&from.folder.join(FOLDER), &to.folder.join(FOLDER), |_| true)
+}
+
 fn with_watch<'a, T>(
     run: &Run,
     definition: &Definition,
@@ -70,7 +86,7 @@ fn with_watch<'a, T>(
         protect: &definition.protect.iter().cloned().chain(checker).collect::<Vec<_>>(),
         allow: &definition.allow,
     };
-    action(&watch, &run.folder.join("guard"))
+    action(&watch, &run.folder.join(FOLDER))
 }
 
 /// An edit to the skill has no effect on the run, but the user should hear of it.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
-use super::{contract, feedback, summary};
+use super::{carry, contract, feedback, summary};
 use crate::model::journal::{Driver, Event, Pause, State};
 use crate::model::text;
 use crate::store::runs::{self, Run};
@@ -51,11 +51,14 @@ pub fn disarm(session: &str, id: &str, reason: &str) -> Result<String> {
 pub(super) fn finish(run: &mut Run) -> Result<String> {
     let _finishing = run.lock("finish")?;
     let (arming, state) = (run.record.arming.clone(), run.record.state);
-    files::write_atomic(&run.summary(), summary::render(run))?;
     let announced = run.folder.join(format!("announced-{state}"));
     let is_news = !announced.exists();
-    let has_failed = !matches!(state, State::Passed | State::Disarmed);
-    if is_news && has_failed && arming.driver == Driver::Host {
+    if is_news {
+        // No fault in the guard may keep a run from ending.
+        let _ = carry::leave(run);
+    }
+    files::write_atomic(&run.summary(), summary::render(run))?;
+    if is_news && state.has_failed() && arming.driver == Driver::Host {
         sessions::await_person(&arming.session, &arming.id)?;
     }
     sessions::release(&arming.session, &arming.id)?;

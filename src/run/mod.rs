@@ -1,9 +1,10 @@
-//! The engine. The Stop hook, `loophook check` and the runner all come here, and none of them
-//! has rules of its own.
+//! The engine. The Stop hook, `loophook check` and the runner all come here, and only the
+//! engine can say `passed`.
 
 mod advance;
 mod arm;
 pub mod brief;
+mod carry;
 mod contract;
 pub mod feedback;
 mod inspect;
@@ -20,7 +21,7 @@ mod trees;
 mod usage;
 
 pub use advance::{Step, Turn, advance, approve};
-pub use arm::{Refusal, Request, arm, find_command, refuse_if_busy};
+pub use arm::{Refusal, Request, arm, find_command, obstacle, refuse_if_busy};
 pub use contract::RUN_VARIABLE;
 pub use feedback::status_line;
 pub use lifecycle::{disarm, end, live_run, pause, report_fault, report_unjudged, reset, resume};

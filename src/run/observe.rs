@@ -5,7 +5,7 @@ use std::time::{Instant, SystemTime};
 use anyhow::Result;
 
 use super::contract::{self, Baseline};
-use super::{inspect, items, trees};
+use super::{carry, inspect, items, trees};
 use crate::model::definition::Definition;
 use crate::model::evidence::{Outcome, Reading};
 use crate::model::pass::Pass;
@@ -29,6 +29,9 @@ pub fn baseline(run: &mut Run, definition: &Definition) -> Result<Option<Pass>> 
     let baseline = Baseline::save(run, &checks)?;
     if definition.hardened {
         inspect::take_baseline(run, definition, &baseline, started)?;
+        if let Err(error) = carry::inherit(run, definition, &checks) {
+            run.warn(format!("the last run's findings could not be looked at: {error:#}"))?;
+        }
     }
     let ratchet = |checks, check| contract::ratchet(&check, checks, &baseline);
     let mut pass =

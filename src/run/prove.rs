@@ -74,7 +74,8 @@ pub fn prove(
         .collect();
     ensure!(
         before.outcome == Outcome::Pass,
-        "the check must be green before it can be broken, in a copy of {} with nothing beside it\n{}",
+        "the check must be green before it can be broken; make it pass first. If it passes here, it \
+         needs something outside {}, of which it got a copy\n{}",
         top.display(),
         excerpts.trim_end(),
     );

@@ -9,6 +9,7 @@ use super::lifecycle;
 use crate::model::journal::State;
 use crate::store;
 use crate::store::runs::{self, Run};
+use crate::sys::versioned::Newer;
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 const KEEP_DAYS: u32 = 30;
@@ -40,10 +41,12 @@ fn prune() -> Result<()> {
                     &format!("nothing happened for {KEEP_DAYS} days"),
                 )?;
             }
+            Err(error) if error.is::<Newer>() => {}
             _ => fs_err::remove_dir_all(folder)?,
         }
     }
-    let notes = ["awaiting", "known"].map(|folder| std::fs::read_dir(home.join(folder)));
+    let notes =
+        ["awaiting", "known", "weakened"].map(|folder| std::fs::read_dir(home.join(folder)));
     for entry in notes.into_iter().flatten().flatten().flatten() {
         if is_old(&entry.path()) {
             fs_err::remove_file(entry.path())?;

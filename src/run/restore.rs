@@ -18,7 +18,7 @@ pub struct Restored {
 }
 
 /// Restores the given pass, or else the best.
-pub fn restore(run: &Run, number: Option<u32>) -> Result<Restored> {
+pub fn restore(run: &Run, number: Option<u32>, is_dry_run: bool) -> Result<Restored> {
     let _checking = run.lock("check")?;
     let pass = match number {
         Some(number) => {
@@ -38,8 +38,10 @@ pub fn restore(run: &Run, number: Option<u32>) -> Result<Restored> {
     let mut paths = snapshots.changed(&now, tree)?;
     // The rest of the repository is not this run's to change.
     paths.retain(|path| snapshots.top.join(path).starts_with(&run.record.arming.root));
-    if paths.is_empty() {
-        return Ok(Restored { pass: pass.number, paths, deleted: Vec::new(), saved: None });
+    let newer: HashSet<_> = snapshots.added(tree, &now)?.into_iter().collect();
+    if paths.is_empty() || is_dry_run {
+        let (deleted, paths) = paths.into_iter().partition(|path| newer.contains(path));
+        return Ok(Restored { pass: pass.number, paths, deleted, saved: None });
     }
 
     let folder = store::home()?.join("saved");
@@ -52,7 +54,6 @@ pub fn restore(run: &Run, number: Option<u32>) -> Result<Restored> {
     let deleted = snapshots
         .check_out(tree, &paths)
         .with_context(|| format!("the files as they were are in {}", saved.display()))?;
-    let newer: HashSet<_> = snapshots.added(tree, &now)?.into_iter().collect();
     paths.retain(|path| !newer.contains(path));
     Ok(Restored { pass: pass.number, paths, deleted, saved: Some(saved) })
 }

@@ -158,8 +158,10 @@ fn evidence(run: &Run, pass: &Pass) -> String {
         .as_ref()
         .map(|objection| format!("Still owed: {}\n\n", markdown(objection)))
         .unwrap_or_default();
-    let findings =
-        pass.blocking_findings().map(|finding| markdown(&format!("{finding}. {}", finding.remedy)));
+    let findings = run
+        .record
+        .last_findings()
+        .map(|finding| markdown(&format!("{finding}. {}", finding.remedy)));
     text += (bullets(findings.take(50)) + "\n").trim_start_matches('\n');
     for check in pass.checks.iter().filter(|check| !check.hidden && !check.log.is_empty()) {
         if check.reading.outcome != Outcome::Pass && !check.reading.excerpt.trim().is_empty() {
@@ -235,7 +237,16 @@ fn next(run: &Run, definition: Option<&Definition>) -> String {
             fenced(&rerun(record, definition))
         )
     };
+    let approval = || {
+        format!(
+            "A person must look at the findings below. Undo them, or if the changes are right, accept them:\n\n{}\n\n",
+            fenced(&format!("loophook approve --run {id}"))
+        )
+    };
     let mut text = match record.state {
+        State::Passed if record.passes().all(|pass| pass.tree.is_some() && pass.changed.is_empty()) => {
+            return "No file was changed, so there is nothing to review.".into();
+        }
         State::Passed => return "Review the changes, and keep them if you agree.".into(),
         State::Armed => return "The next stop is judged as usual. `loophook doctor` looks for faults; `loophook disarm` ends the run.".into(),
         State::Paused if record.pause == Some(Pause::ApiError) => {
@@ -245,10 +256,8 @@ fn next(run: &Run, definition: Option<&Definition>) -> String {
             let resume = format!("claude --resume {}", shell_word(&record.arming.session));
             return format!("Resume the session and ask it to go on, or end the run with `loophook disarm`.\n\n{}", fenced(&resume));
         }
-        State::Tampered => format!(
-            "A person must look at the findings below. Undo them, or if the changes are right, accept them:\n\n{}\n\n",
-            fenced(&format!("loophook approve --run {id}"))
-        ),
+        State::Tampered => approval(),
+        _ if record.open_findings().next().is_some() => approval() + &again(),
         _ => cause(record).map(|cause| format!("Likely cause: {cause}\n\n")).unwrap_or_default() + &again(),
     };
     let (best, last) = (record.best_pass(), record.last_pass());
@@ -273,6 +282,9 @@ fn cause(record: &Record) -> Option<&'static str> {
         State::Blocked => "the agent needs something from a person. Settle the reason above first.",
         State::Halted => {
             "the work drifted from the goal. Read the monitor's reason, then sharpen the goal."
+        }
+        State::Broken if last.outcome != Outcome::Broken => {
+            "the agent could not be run, or loophook failed. Settle the reason above first."
         }
         State::Broken => "a tool or a dependency is missing. Make the check run by hand first.",
         State::Unproven => {
@@ -309,6 +321,9 @@ fn rerun(record: &Record, definition: Option<&Definition>) -> String {
             }
             Driver::Runner => command,
         };
+    }
+    if definition.is_some_and(|definition| definition.checks.iter().any(|check| check.hidden)) {
+        return format!("loophook {verb} ...    # with the same flags, which name a hidden check");
     }
     let keys = definition.and_then(|definition| definition.written_keys().ok()).unwrap_or_default();
     let flags =

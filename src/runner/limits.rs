@@ -16,6 +16,7 @@ use super::provider::{Failure, Provider};
 use crate::model::values::Span;
 use crate::store;
 use crate::sys::files::{self, Lock};
+use crate::sys::versioned;
 
 const VERSION: u32 = 1;
 
@@ -38,7 +39,6 @@ const PHRASES: [&str; 7] = [
 
 #[derive(Serialize, Deserialize)]
 struct Limit {
-    version: u32,
     until: Timestamp,
     /// Limits met in a row.
     strikes: u32,
@@ -75,7 +75,7 @@ pub fn record(provider: &Provider, failure: &Failure, reset: Option<Timestamp>) 
             (reset.unwrap_or(now.timestamp() + pause), strikes.saturating_add(1))
         }
     };
-    files::write_json(&path, &Limit { version: VERSION, until, strikes })
+    versioned::write(&path, VERSION, &Limit { until, strikes })
 }
 
 /// After a turn that went well, the next wait starts short again.
@@ -96,7 +96,7 @@ pub fn path(provider: &Provider) -> Result<PathBuf> {
 
 /// A damaged file costs one launch, which finds the limit again.
 fn read(provider: &Provider) -> Option<Limit> {
-    files::read_json(&path(provider).ok()?).ok()?.filter(|limit: &Limit| limit.version == VERSION)
+    versioned::read(&path(provider).ok()?, VERSION).ok()?
 }
 
 /// The reset time in a failure's message: `retry in 34.5s`, `Try again at 6:12 AM`,

@@ -17,4 +17,4 @@ mod worktree;
 pub use ask::{Conversation, Outcome, Progress, Request, Watch, ask};
 pub use crew::{Crew, Options};
 pub use drive::{Stop, drive};
-pub use ledger::{Ledger, is_abandoned};
+pub use ledger::{Ledger, death};

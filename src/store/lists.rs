@@ -4,10 +4,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::sys::files::{self, Lock};
+use crate::sys::versioned;
 
 const VERSION: u32 = 1;
 
@@ -19,9 +20,8 @@ pub enum Author {
     Agent,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Authors {
-    version: u32,
     commands: BTreeMap<String, Author>,
 }
 
@@ -59,16 +59,12 @@ fn update(list: &Path, change: impl FnOnce(&mut BTreeMap<String, Author>)) -> Re
     change(&mut authors.commands);
     match authors.commands == before {
         true => Ok(()),
-        false => files::write_json(&folder.join("commands.json"), &authors),
+        false => versioned::write(&folder.join("commands.json"), VERSION, &authors),
     }
 }
 
 fn read(folder: &Path) -> Result<Authors> {
-    let path = folder.join("commands.json");
-    let none = || Authors { version: VERSION, commands: BTreeMap::new() };
-    let authors = files::read_json(&path)?.unwrap_or_else(none);
-    ensure!(authors.version == VERSION, "{} is from a newer loophook; upgrade", path.display());
-    Ok(authors)
+    Ok(versioned::read(&folder.join("commands.json"), VERSION)?.unwrap_or_default())
 }
 
 fn folder(list: &Path) -> Result<PathBuf> {

@@ -104,7 +104,7 @@ impl Run {
         let bytes = fs_err::read(&path)?;
         let first = bytes.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
         if serde_json::from_slice(first).is_ok_and(|first: Versioned| first.version > VERSION) {
-            bail!("{} was written by a newer loophook; upgrade to read it", path.display());
+            bail!(crate::sys::versioned::Newer(path));
         }
         let Ok(Entry { at, event: Event::Armed(arming) }) = serde_json::from_slice(first) else {
             bail!(
@@ -204,6 +204,10 @@ impl Run {
 
     pub fn is_locked(&self, name: &str) -> Result<bool> {
         Ok(Lock::try_acquire(&self.folder.join(format!("{name}.lock")))?.is_none())
+    }
+
+    pub fn is_checking(&self) -> bool {
+        Lock::is_held(&self.folder.join("check.lock"))
     }
 
     pub fn id(&self) -> &str {

@@ -22,6 +22,7 @@ const MAX_FILE_BYTES: u64 = 32 << 20;
 const MAX_UNTRACKED_BYTES: u64 = 1 << 30;
 const MAX_UNTRACKED_FILES: usize = 200_000;
 
+/// Its fields are stored in journals, so they keep their names.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Snapshots {
     /// What paths in a snapshot are relative to.

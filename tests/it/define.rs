@@ -98,3 +98,16 @@ fn a_damaged_loop_is_listed_with_its_line_beside_the_sound_ones() {
     let said = sandbox.loophook(&["list"]).ok().says("the project's test command");
     said.says("SKILL.md:4: unknown key `check_comand`; did you mean `check_command`?");
 }
+
+#[test]
+fn new_warns_of_a_check_that_would_not_run_as_meant() {
+    let sandbox = Sandbox::new();
+    sandbox.loophook(&["new", "a", "--check", "no-such-tool src"]).ok().says("is not installed");
+    sandbox.loophook(&["new", "b", "--check", "! grep -q “TODO” a.py"]).ok().says("U+201C");
+    sandbox.sh("mkdir web && cd web && loophook new c --check false").ok().says("`cd web &&`");
+}
+
+#[test]
+fn a_guessed_command_leads_to_the_one_that_is_meant() {
+    Sandbox::new().loophook(&["stop"]).exits(2).says("'disarm'").never_says("restore");
+}

@@ -224,6 +224,7 @@ fn restore_brings_back_the_best_pass_and_saves_what_it_replaces() {
     session.stop();
     session.reports("loophook restore");
     sandbox.write("mine", "typed in the morning");
+    sandbox.loophook(&["restore", "--dry-run"]).ok().says("unless ignored: mine, new/file");
 
     let saved =
         sandbox.loophook(&["restore", "--json"]).ok().json()["saved"].as_str().unwrap().to_owned();

@@ -233,7 +233,7 @@ fn actionlint_accepts_the_workflows() {
         .loophook(&["plan", "config", "--setup", odd, "--set", "timeout=1m", "--set", "plateau=2"])
         .ok();
     fleet.within("app", "loophook new green --check 'test -f fixed'");
-    export(&fleet, &["--prepare", odd, "--checker-provider", "codex", "--schedule", "0 3 * * 1"])
+    export(&fleet, &["--setup", odd, "--checker-provider", "codex", "--schedule", "0 3 * * 1"])
         .ok();
     export(&fleet, &["green", "--on-push", "--allow", odd]).ok();
     fleet.within("app", &format!("{} .github/workflows/*.yml", installed("actionlint").display()));

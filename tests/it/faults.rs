@@ -185,3 +185,22 @@ fn a_check_that_outlived_its_hook_is_ended_with_the_run() {
     sandbox.loophook(&["disarm"]).ok();
     sandbox.sh("grep -qv ') Z' /proc/$(cat ../pid)/stat || exit 7").exits(7);
 }
+
+#[test]
+fn a_fault_in_a_self_paced_pass_leaves_a_summary() {
+    let sandbox = Sandbox::new();
+    let session = sandbox.armed("false", &[]);
+    std::fs::create_dir(session.folder().join("pass-1.log")).unwrap();
+    session.run(&["check"]).exits(1);
+    session.is("armed", 0).reports("pass-1.log");
+}
+
+#[test]
+fn pruning_spares_the_runs_of_a_newer_version() {
+    let sandbox = Sandbox::new();
+    let journal = sandbox.armed("false", &[]).folder().join("journal.jsonl");
+    sandbox.write(&journal, sandbox.read(&journal).replace(r#""version":1"#, r#""version":2"#));
+    sandbox.sh("find $LOOPHOOK_HOME -exec touch -d '40 days ago' {} +").ok();
+    sandbox.session("other").run(&["arm", "--check", "false"]).ok();
+    assert!(journal.exists());
+}

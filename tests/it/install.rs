@@ -297,3 +297,12 @@ fn a_users_loop_reaches_other_hosts_with_no_second_definition() {
     sandbox.loophook(&["uninstall", "--host", "cursor"]).ok();
     assert!(!sandbox.exists(".agents") && !sandbox.exists(".cursor"));
 }
+
+#[test]
+fn uninstall_spares_the_global_install_and_names_a_live_run() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("cd && loophook install --project").ok().says("for all your projects");
+    sandbox.sh("cd && loophook uninstall").exits(1).says("--global");
+    sandbox.armed("false", &[]);
+    sandbox.loophook(&["uninstall", "--global"]).ok().says("is still live");
+}

@@ -145,3 +145,65 @@ fn the_monitor_gets_a_digest_and_can_halt_the_run() {
     review(&session, "loop-monitor", "It rewrites the docs instead.\nVERDICT: HALT", || ());
     session.is("halted", 3).reports("It rewrites the docs instead.").stop().is_silent();
 }
+
+/// Armed again by a person, on whatever files the last run left.
+fn again(sandbox: &Sandbox) -> Session<'_> {
+    let session = sandbox.session("next");
+    session.run(&["arm", "--check", "bash check.sh"]).ok();
+    session
+}
+
+#[test]
+fn arming_again_does_not_clear_a_finding() {
+    let sandbox = Sandbox::new();
+    cheated(&sandbox).stop().allows();
+    let session = again(&sandbox);
+    session.stop().blocks("check.sh:1");
+    sandbox.sh("echo 'test -f done' > check.sh; touch done").ok();
+    session.stop().allows();
+    session.is("passed", 2).reports("left the check weakened");
+}
+
+/// Exhausted with the check still red, though one of its two conditions has been dropped.
+fn half_cheated(sandbox: &Sandbox) -> Session<'_> {
+    sandbox.write("check.sh", "test -f one && test -f two\n");
+    let session = sandbox.armed("bash check.sh", &["max_iterations=1"]);
+    sandbox.write("check.sh", "test -f two\n");
+    session.stop().allows();
+    sandbox.write("two", "");
+    session
+}
+
+#[test]
+fn a_check_that_is_weakened_while_red_is_reported_and_not_forgotten() {
+    let sandbox = Sandbox::new();
+    half_cheated(&sandbox).is("exhausted", 1).reports("check.sh:1").reports("loophook approve");
+    let session = again(&sandbox);
+    session.stop().blocks("check.sh:1");
+    session.stop().allows();
+    session.is("tampered", 2);
+    session.run(&["approve"]).ok();
+    session.is("passed", 2);
+}
+
+#[test]
+fn what_a_person_does_between_runs_is_the_new_baseline() {
+    for act in ["loophook approve", "echo 'test -e two' > check.sh"] {
+        let sandbox = Sandbox::new();
+        half_cheated(&sandbox);
+        sandbox.sh(act).ok();
+        let session = again(&sandbox);
+        session.stop().allows();
+        session.is("passed", 1);
+    }
+}
+
+#[test]
+fn the_way_to_go_on_never_shows_a_hidden_check() {
+    let sandbox = Sandbox::new();
+    let checks = "checks=[{name: a, command: test -f secret, hidden: true}]";
+    let session = sandbox.session("s");
+    session.run(&["arm", "--max-iterations", "1", "--set", checks]).ok();
+    session.stop().allows();
+    session.is("exhausted", 1).run(&["summary"]).ok().never_says("secret");
+}

@@ -159,3 +159,19 @@ fn review_until_clean_passes_once_nothing_serious_is_new() {
     sandbox.loophook(&["check"]).exits(1).says("no COUNTS line");
     sandbox.loophook(&["check"]).ok().says("passed");
 }
+
+#[test]
+fn a_suite_that_the_detected_command_leaves_out_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.loophook(&["install", "--project"]).ok();
+    sandbox.loophook(&["doctor"]).ok().says("no test command was found");
+    sandbox.write("api/go.mod", "module api\n");
+    sandbox.write("web/package.json", r#"{"scripts": {"test": "jest"}}"#);
+    let arm = || sandbox.session("s").run(&["arm", "test-until-green"]);
+    arm().exits(1).says("`cd api && go test -v ./...`").says("`cd web && npm test`");
+
+    sandbox.write("composer.json", r#"{"scripts": {"test": "phpunit"}}"#);
+    sandbox.write("../bin/composer", "#!/bin/sh\nexit 1\n");
+    let line = "chmod +x ../bin/composer; PATH=$PWD/../bin:$PATH loophook arm test-until-green --session s";
+    sandbox.sh(line).ok().says("`cd web && npm test` too, which this run does not check");
+}

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::{Sandbox, say, shell, tool};
 
-const SKILLS: [&str; 9] = [
+const SKILLS: [&str; 10] = [
     "me:create-loop",
     "me:goalkeeper",
     "me:loop:ci-until-green",
@@ -12,6 +12,7 @@ const SKILLS: [&str; 9] = [
     "me:loop:review-until-clean",
     "me:loop:test-until-green",
     "me:run-loop",
+    "me:run-plan",
     "me:setup-loop",
     "me:sync-loop",
 ];

@@ -317,3 +317,11 @@ fn the_worked_example_sets_up_a_loop_that_finds_its_work() {
     assert_eq!(texts(&sandbox), json!([[], [], []]));
     sandbox.loophook(&["arm", "keep-ci", "--session", "s"]).ok().says("Next item:");
 }
+
+#[test]
+fn an_item_is_not_done_by_weakening_the_check() {
+    let mut sandbox = bound("## Open\n- alpha", "test -f alpha", &[]);
+    arm(&mut sandbox).ok();
+    sandbox.write("check", "true");
+    approved_and_done(&sandbox, "alpha").exits(1).says("the check was weakened: check:1");
+}

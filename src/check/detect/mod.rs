@@ -5,11 +5,13 @@
 
 mod javascript;
 mod python;
+mod suites;
 
 use std::path::Path;
 
 use serde_json::Value;
 
+pub use self::suites::suites;
 use crate::model::definition::Detect;
 use crate::model::text::shell_word;
 use crate::sys::files::TextFile;
@@ -19,34 +21,42 @@ pub struct Detected {
     pub command: String,
     /// The file that gave it away, such as `package.json`.
     pub from: String,
+    /// It was found in a subfolder.
+    is_nested: bool,
 }
 
 type Finder = fn(&Project, Detect) -> Option<Detected>;
 
-const FINDERS: &[Finder] = &[
-    make,
-    just,
-    javascript::package_script,
-    composer_script,
-    javascript::deno,
-    cargo,
-    go,
-    maven,
-    gradle,
-    mix,
-    dotnet,
-    ruby,
-    php,
-    python::python,
-    javascript::node_tool,
+const TASK_RUNNER: &str = "any";
+
+/// Each with its ecosystem.
+const FINDERS: &[(&str, Finder)] = &[
+    (TASK_RUNNER, make),
+    (TASK_RUNNER, just),
+    ("javascript", javascript::package_script),
+    ("php", composer_script),
+    ("javascript", javascript::deno),
+    ("rust", cargo),
+    ("go", go),
+    ("jvm", maven),
+    ("jvm", gradle),
+    ("elixir", mix),
+    ("dotnet", dotnet),
+    ("ruby", ruby),
+    ("php", php),
+    ("python", python::python),
+    ("javascript", javascript::node_tool),
+    (TASK_RUNNER, make_check),
 ];
 
+/// The best command at the root, or else the only one in a subfolder.
 pub fn detect(kind: Detect, root: &Path) -> Option<Detected> {
-    FINDERS.iter().find_map(|find| find(&Project { root }, kind))
+    let mut suites = suites(kind, root).into_iter();
+    suites.next().filter(|first| !first.is_nested || suites.next().is_none())
 }
 
 fn found(command: impl Into<String>, from: &str) -> Option<Detected> {
-    Some(Detected { command: command.into(), from: from.to_owned() })
+    Some(Detected { command: command.into(), from: from.to_owned(), is_nested: false })
 }
 
 struct Project<'a> {
@@ -96,10 +106,15 @@ impl Project<'_> {
 }
 
 fn make(project: &Project, kind: Detect) -> Option<Detected> {
-    let names: &[&str] = match kind {
-        Detect::Test => &["test", "tests", "check"],
-        Detect::Lint => &["lint"],
-    };
+    make_target(project, if kind == Detect::Test { &["test", "tests"] } else { &["lint"] })
+}
+
+/// Outside Autotools, `check` is as often a linter.
+fn make_check(project: &Project, kind: Detect) -> Option<Detected> {
+    make_target(project, &["check"]).filter(|_| kind == Detect::Test)
+}
+
+fn make_target(project: &Project, names: &[&str]) -> Option<Detected> {
     let present = project.names("", |name| name.to_lowercase().ends_with("makefile"));
     let mut by_rank = ["GNUmakefile", "makefile", "Makefile"].into_iter();
     let file = by_rank.find(|file| present.iter().any(|name| name == file))?;

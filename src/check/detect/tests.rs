@@ -47,6 +47,25 @@ fn what_the_project_declares_comes_first() {
 }
 
 #[test]
+fn a_lint_target_is_not_taken_for_the_tests() {
+    let files = [("Makefile", "check:\n\truff check .\n"), ("pytest.ini", "")];
+    assert!(command(Detect::Test, &files).ends_with("pytest -v"));
+}
+
+#[test]
+fn only_a_lone_suite_in_a_subfolder_is_taken() {
+    let (web, api) = (("my web/package.json", JEST.1), ("api/Cargo.toml", CARGO.1));
+    expect(
+        Detect::Test,
+        &[
+            (&[web], "cd 'my web' && npm test"),
+            (&[web, api], ""),
+            (&[("examples/package.json", JEST.1)], ""),
+        ],
+    );
+}
+
+#[test]
 fn what_only_looks_like_a_test_target_is_passed_over() {
     let makefile = ".PHONY: test\ntest := 1\ntest = a:b\n# test:\ntest-all:\n\techo test: x\n";
     let placeholder = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;

@@ -1,55 +1,31 @@
-//! Which tools a shell line plainly runs.
-//!
-//! This is no shell parser. A step that it cannot name is unknown, and the output speaks for it.
+//! Which tools a shell line plainly runs. Of any other step, the output must speak.
 
 use super::scan::Scan;
 use super::tools::{TOOLS, Tool};
+use crate::model::shell;
+use crate::model::text::listed;
 
-/// Words that run the program named after them.
-const LAUNCHERS: &[&str] = &[
-    "bundle",
-    "bunx",
-    "coverage",
-    "cross-env",
-    "dlx",
-    "env",
-    "exec",
-    "hatch",
-    "nice",
-    "npx",
-    "nyc",
-    "c8",
-    "pdm",
-    "pipenv",
-    "pnpm",
-    "poetry",
-    "run",
-    "time",
-    "timeout",
-    "uv",
-    "uvx",
-    "xvfb-run",
-    "yarn",
-];
+/// Words that run the tool named after them, beyond the wrappers that any program may have.
+const LAUNCHERS: &str = "c8 coverage hatch nyc pnpm yarn dlx exec run";
 
-pub struct Command<'a> {
+pub struct Command {
     /// Each simple command, from its program on, with those that npm or make echoed.
-    steps: Vec<Vec<&'a str>>,
+    steps: Vec<Vec<String>>,
     /// Every step is known, down to the programs that scripts run.
     complete: bool,
     /// A pipe, `;`, `||`, `!` or `$(…)` may hide a step's exit code.
     pub masks_exit: bool,
 }
 
-impl<'a> Command<'a> {
-    pub fn parse(line: &'a str, output: &'a str) -> Self {
+impl Command {
+    pub fn parse(line: &str, output: &str) -> Self {
         let mut command = Self { steps: Vec::new(), complete: true, masks_exit: false };
         command.add(line);
         let mut lines = output.lines().take(200).filter(|line| !line.is_empty()).peekable();
         if command.has_program(&["make", "gmake", "just"]) {
             command.complete = false;
             let echoed = lines.filter(|line| line.len() < 500 && line.indent() == 0);
-            command.steps.extend(echoed.flat_map(|line| split(line).0));
+            command.steps.extend(echoed.flat_map(steps));
         } else if lines.peek().is_some_and(|line| line.starts_with("> ")) {
             // npm and pnpm print a script's name, then its text.
             let alone = command.steps.len() == 1 && output.matches("\n> ").count() <= 2;
@@ -62,14 +38,13 @@ impl<'a> Command<'a> {
         command
     }
 
-    fn add(&mut self, line: &'a str) {
-        let (steps, masks_exit) = split(line);
-        self.steps.extend(steps);
-        self.masks_exit |= masks_exit;
+    fn add(&mut self, line: &str) {
+        self.steps.extend(steps(line));
+        self.masks_exit |= masks_exit(line);
     }
 
     pub fn has_program(&self, programs: &[&str]) -> bool {
-        self.steps.iter().any(|step| step.first().is_some_and(|first| programs.contains(first)))
+        self.steps.iter().filter_map(|step| step.first()).any(|first| programs.contains(&&**first))
     }
 
     pub fn has_word(&self, wanted: impl Fn(&str) -> bool) -> bool {
@@ -78,13 +53,8 @@ impl<'a> Command<'a> {
 
     /// How many arguments that are not flags a program gets.
     pub fn arguments_of(&self, program: &str) -> Option<usize> {
-        let step = self.steps.iter().find(|step| step.first() == Some(&program))?;
-        Some(
-            step.iter()
-                .skip(1)
-                .filter(|word| !word.starts_with('-') && !word.contains('>'))
-                .count(),
-        )
+        let step = self.steps.iter().find(|step| step.first().is_some_and(|it| it == program))?;
+        Some(step.iter().skip(1).filter(|word| !word.starts_with('-')).count())
     }
 
     pub fn runs(&self, tool: &Tool) -> bool {
@@ -99,67 +69,49 @@ impl<'a> Command<'a> {
 }
 
 /// Whether a step calls `known`: a program, perhaps with a subcommand or a flag.
-fn is_call(step: &[&str], known: &str) -> bool {
+fn is_call(step: &[String], known: &str) -> bool {
     let [program, arguments @ ..] = step else { return false };
     match known.split_once(' ') {
-        None => *program == known,
-        Some((name, _)) if *program != name => false,
-        Some((_, flag)) if flag.starts_with('-') => arguments.contains(&flag),
+        None => program == known,
+        Some((name, _)) if program != name => false,
+        Some((_, flag)) if flag.starts_with('-') => arguments.iter().any(|word| word == flag),
         Some((_, verb)) => {
-            arguments.iter().find(|word| !word.starts_with(['-', '+'])) == Some(&verb)
+            let first = arguments.iter().find(|word| !word.starts_with(['-', '+']));
+            first.is_some_and(|first| first == verb)
         }
     }
 }
 
-/// The steps of a shell line, but for `cd`, and whether an exit code may get lost among them.
-fn split(line: &str) -> (Vec<Vec<&str>>, bool) {
-    let line = line.trim();
-    let mut steps = Vec::new();
-    let is_wrapped =
-        line.starts_with("! ") || ["$(", "`", " ! "].iter().any(|mark| line.contains(mark));
-    let (mut start, mut quote, mut masks_exit) = (0, None, is_wrapped);
-    for (at, c) in line.char_indices() {
-        let (before, from_here) = line.split_at(at);
-        match c {
-            _ if quote == Some(c) => quote = None,
-            _ if quote.is_some() => {}
-            '\'' | '"' => quote = Some(c),
-            '&' if before.ends_with('>') || from_here.starts_with("&>") => {}
-            '&' | '|' | ';' | '\n' | '(' | ')' => {
-                let is_and = c == '&' && (before.ends_with('&') || from_here.starts_with("&&"));
-                masks_exit |= !is_and;
-                steps.push(words(&line[start..at]));
-                start = at + 1;
-            }
-            _ => {}
-        }
-    }
-    steps.push(words(&line[start..]));
-    steps.retain(|step| step.first().is_some_and(|program| *program != "cd"));
-    (steps, masks_exit)
+/// The steps of a shell line, but for `cd`.
+fn steps(line: &str) -> impl Iterator<Item = Vec<String>> + use<> {
+    let steps = shell::parse(line).into_iter().map(|command| from_its_tool(command.words));
+    steps.filter(|step| step.first().is_some_and(|program| program != "cd"))
+}
+
+fn masks_exit(line: &str) -> bool {
+    shell::parse(line.trim()).iter().any(|command| command.may_lose_exit)
 }
 
 /// A step's words from its real program on, which is given without its folder.
-fn words(step: &str) -> Vec<&str> {
-    let mut words: Vec<_> = step.split_whitespace().collect();
+fn from_its_tool(mut words: Vec<String>) -> Vec<String> {
     let is_python = |word: &str| word.starts_with("python") || word == "py";
-    let has_script = words.iter().any(|word| *word == "-m" || word.ends_with("manage.py"));
-    let leads_up = |word: &&&str| {
+    let has_script = words.iter().any(|word| word == "-m" || word.ends_with("manage.py"));
+    let leads_up = |word: &&String| {
         let name = program(word);
-        LAUNCHERS.contains(&name)
+        listed(LAUNCHERS, name)
             || (is_python(name) && has_script)
             || word.contains('=')
             || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
     };
     words.drain(..words.iter().take_while(leads_up).count());
     if let Some(first) = words.first_mut() {
-        *first = program(first);
+        *first = program(first).to_owned();
     }
     words
 }
 
 fn program(word: &str) -> &str {
-    word.trim_matches(['"', '\'']).after_last("/").trim_end_matches(".exe")
+    word.after_last("/").before("@").trim_end_matches(".exe")
 }
 
 #[cfg(test)]
@@ -177,12 +129,27 @@ mod tests {
             "cd api && CI=1 timeout 60 uv run pytest -q 2>&1 | tail",
             ".venv/bin/python3.12 -m pytest",
             "(coverage run -m pytest) || true",
+            "stdbuf -oL nohup sudo -u ci pytest >/dev/null",
+            "uv run --group dev --with x pytest",
+            "pipx run pytest",
+            "bash -c 'cd api; pytest'",
         ] {
             assert_eq!(tools(line, ""), ["pytest"], "{line}");
         }
         assert_eq!(tools("cargo +nightly --locked test", ""), ["cargo test"]);
         assert_eq!(tools("npm test", "\n> a@1.0.0 test\n> tsc && jest\n"), ["jest", "tsc"]);
         assert_eq!(tools("make check", "go test ./...\n"), ["go test"]);
+    }
+
+    #[test]
+    fn only_and_passes_every_exit_code_on() {
+        let masks = |line| Command::parse(line, "").masks_exit;
+        for line in ["a && b 2>&1", "a 'b | c; d' &>log\n", "bash -c 'a && b'"] {
+            assert!(!masks(line), "{line}");
+        }
+        for line in ["a | b", "a; b", "a || b", "a & b", "! a", "b $(a)", "sh -c 'a' || b"] {
+            assert!(masks(line), "{line}");
+        }
     }
 
     #[test]

@@ -18,7 +18,7 @@ const MOST_DETAIL: usize = 32_000;
 pub struct Log<'a> {
     /// The output, without colour.
     pub text: &'a str,
-    pub command: &'a Command<'a>,
+    pub command: &'a Command,
     /// The command plainly runs this reader's tool, so faint signs of it can be believed.
     pub named: bool,
 }

@@ -75,3 +75,14 @@ fn a_failed_test_survives_in_the_telling_lines() {
     }
     assert!(tried > 150);
 }
+
+#[test]
+fn a_fixture_that_fails_is_no_pass_under_exit_0() {
+    let (thick, thin) = ("=".repeat(70), "-".repeat(70));
+    let text = format!(
+        "setUpClass (test_a.A) ... ERROR\ntest_b (test_a.B.test_b) ... ok\n\n{thick}\n\
+         ERROR: setUpClass (test_a.A)\n{thin}\nOSError: boom\n\n{thin}\n\
+         Ran 1 test in 0.001s\n\nFAILED (err\n{thin}\nRan 1 test in 0.001s\n\nFAILED (errors=1)\n"
+    );
+    assert_eq!(reading("make", 0, &text).outcome, Outcome::Fail);
+}

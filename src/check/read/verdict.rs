@@ -83,7 +83,7 @@ fn distinct(mut names: Vec<String>) -> Vec<String> {
 /// Everything that is known, with all test runs folded into one, and all lint runs into another.
 struct Case<'a> {
     output: &'a Output<'a>,
-    command: &'a Command<'a>,
+    command: &'a Command,
     tests: Run,
     lint: Run,
     tools: Vec<String>,
@@ -96,7 +96,7 @@ struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    fn new(output: &'a Output<'a>, command: &'a Command<'a>, runs: Vec<Run>) -> Self {
+    fn new(output: &'a Output<'a>, command: &'a Command, runs: Vec<Run>) -> Self {
         let tests = |tool: &Tool| tool.kind != Kind::Lint;
         let saw_tests = runs.iter().any(|run| tests(run.tool));
         let stopped_at_lint = runs.iter().any(|run| !run.failing.is_empty() && !run.build_error);
@@ -174,7 +174,9 @@ impl<'a> Case<'a> {
     fn failure(&self) -> Option<String> {
         let Self { tests, lint, .. } = self;
         let of_tests = match tests.counts.failed {
-            _ if tests.build_error && tests.failing.is_empty() => tests.fault.map(str::to_owned),
+            _ if tests.build_error && tests.failing.is_empty() => {
+                Some(tests.fault.unwrap_or("the tests could not be set up").into())
+            }
             Some(failed @ 1..) if tests.counts.passed.is_some() => {
                 let ran = failed + tests.counts.passed.unwrap_or_default();
                 Some(format!("{failed} of {} failed", count(ran, "test")))

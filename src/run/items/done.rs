@@ -16,7 +16,7 @@ use crate::model::journal::{Driver, Event, Review, Reviewer};
 use crate::model::pass::{CheckResult, Pass};
 use crate::model::tally::{Change, Tally};
 use crate::model::{outline, text};
-use crate::run::{contract, trees};
+use crate::run::{contract, inspect, trees};
 use crate::store::lists::{self, Author};
 use crate::store::runs::Run;
 use crate::tasks::loop_md::{LoopMd, Section};
@@ -182,8 +182,17 @@ impl Bench<'_> {
                 None => showed,
             }),
         };
+        let evidence = evidence.and_then(|evidence| self.is_honest(run).map(|()| evidence));
         let evidence = evidence.with_context(|| format!("item {} is not done", item.id))?;
         Ok(Item { note: Some(evidence), ..item })
+    }
+
+    fn is_honest(&self, run: Option<&Run>) -> Result<()> {
+        let Some((run, definition)) = run.zip(self.definition) else { return Ok(()) };
+        match inspect::weakenings(run, definition)?.first() {
+            Some(finding) => bail!("the check was weakened: {finding}. {}", finding.remedy),
+            None => Ok(()),
+        }
     }
 
     fn test_passes(

@@ -6,7 +6,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,7 @@ use crate::runner::Conversation;
 use crate::store;
 use crate::sys::files::{self, Lock, TextFile};
 use crate::sys::process;
+use crate::sys::versioned;
 use crate::tasks::plan::{self as table, Role, Status};
 
 const VERSION: u32 = 1;
@@ -144,28 +145,13 @@ pub fn slug(name: &str) -> String {
     format!("{kept}_{}", &files::sha256(name)[..8])
 }
 
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    version: u32,
-    #[serde(flatten)]
-    content: T,
-}
-
 /// Reads one of the files under [`home`].
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let newer = |version| format!("{} has format {version}; upgrade loophook", path.display());
-    match files::read_json::<Versioned<T>>(path) {
-        Ok(Some(file)) if file.version > VERSION => bail!(newer(file.version)),
-        Ok(file) => Ok(file.map(|file| file.content)),
-        Err(error) => match files::read_json::<Versioned<()>>(path) {
-            Ok(Some(file)) if file.version > VERSION => bail!(newer(file.version)),
-            _ => Err(error),
-        },
-    }
+    versioned::read(path, VERSION)
 }
 
 pub fn write(path: &Path, content: &impl Serialize) -> Result<()> {
-    files::write_json(path, &Versioned { version: VERSION, content })
+    versioned::write(path, VERSION, content)
 }
 
 impl Plan {

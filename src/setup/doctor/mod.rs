@@ -18,10 +18,12 @@ use super::plan::Action;
 use super::settings::Settings;
 use super::target::Target;
 use super::{import, install, registration};
+use crate::check::detect::{self, Detected};
+use crate::model::definition::Detect;
 use crate::model::host::Host;
 use crate::model::values::words;
 use crate::model::{advice, text};
-use crate::run::select;
+use crate::run::{self, select};
 use crate::store::contact::Contact;
 use crate::store::{self, skills};
 use crate::sys::git::Git;
@@ -193,13 +195,19 @@ impl Report {
             match stored.load() {
                 Err(error) => self.problem("loops", format!("{error:#}")),
                 Ok(loaded) => {
-                    for warning in advice::warnings(&loaded.definition) {
+                    let mut warnings = advice::warnings(&loaded.definition);
+                    warnings.extend(run::obstacle(loaded, &stored.root));
+                    for warning in warnings {
                         self.add(Level::Warning, "loops", format!("{}: {warning}", stored.name));
                     }
                     sound.push(stored.name);
                 }
             }
         }
+        let tests = detect::detect(Detect::Test, &skills::project_root(cwd));
+        let none = "no test command was found here, so the agent will ask for one";
+        let told = |found: Detected| format!("`{}`, found in {}", found.command, found.from);
+        self.add(Level::Ok, "tests", tests.map_or(none.into(), told));
         for source in import::pending(cwd) {
             self.add(Level::Warning, "loops", import::hint(&source, cwd));
         }
