@@ -34,6 +34,9 @@ jobs:
     env:
       TARGET: ${{ matrix.target }}
       BINARY: target/${{ matrix.target }}/release/loophook${{ matrix.suffix }}
+      # A static binary that can be moved spends its start on relocations.
+      CARGO_TARGET_X86_64_UNKNOWN_LINUX_MUSL_RUSTFLAGS: -C relocation-model=static
+      CARGO_TARGET_AARCH64_UNKNOWN_LINUX_MUSL_RUSTFLAGS: -C relocation-model=static
       # So that users need no Visual C++ runtime.
       CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS: -C target-feature=+crt-static
     steps:
