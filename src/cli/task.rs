@@ -201,11 +201,6 @@ fn shift(
 ) -> Result<Item> {
     items::edit(&desk.path, desk.run.as_mut(), |list, _| {
         let item = list.find(from, wanted)?;
-        // An answer is of little use without its question.
-        let note = match item.note.as_ref().filter(|_| to == Open && !note.is_empty()) {
-            Some(question) => format!("{note} (asked: {question})"),
-            None => note,
-        };
         list.move_item(&item.id, from, to, &note)?;
         Ok(Item { note: Some(note).filter(|note| !note.is_empty()), ..item })
     })

@@ -14,6 +14,7 @@ pub struct Line {
     pub number: usize,
     /// Where it is in the source, with its line end.
     pub range: Range<usize>,
+    /// In a code block or a comment, that of its first line.
     pub indent: usize,
     pub kind: Kind,
     /// Without indentation, comments and the marks of a heading or an item. Code is verbatim.
@@ -35,6 +36,17 @@ pub enum Kind {
 
 /// Fails on a code block or a comment that is never closed, since it would hide the rest.
 pub fn read(source: &str) -> Result<Vec<Line>, Mistake> {
+    read_with_blocks_before(source, usize::MAX)
+}
+
+/// Like [`read`], but what is never closed hides nothing.
+pub fn read_all(source: &str) -> Vec<Line> {
+    let again = |unclosed: Mistake| read_with_blocks_before(source, unclosed.line);
+    read(source).or_else(again).unwrap_or_default()
+}
+
+/// From the line `limit` on, no code block or comment runs past its own line.
+fn read_with_blocks_before(source: &str, limit: usize) -> Result<Vec<Line>, Mistake> {
     let mut lines: Vec<Line> = Vec::new();
     let mut fence: Option<(usize, &str)> = None;
     let mut comment: Option<usize> = None;
@@ -42,7 +54,10 @@ pub fn read(source: &str) -> Result<Vec<Line>, Mistake> {
         let number = index + 1;
         let raw = source[range.clone()].trim_end_matches(['\r', '\n']);
         let content = raw.trim_start_matches(is_blank);
-        let indent = raw[..raw.len() - content.len()].replace('\t', "    ").chars().count();
+        let indent = match lines.last() {
+            Some(above) if fence.is_some() || comment.is_some() => above.indent,
+            _ => raw[..raw.len() - content.len()].replace('\t', "    ").chars().count(),
+        };
         let (kind, text) = match (fence, fence_mark(content)) {
             (Some((_, open)), Some((mark, ""))) if mark.starts_with(open) => {
                 fence = None;
@@ -56,7 +71,14 @@ pub fn read(source: &str) -> Result<Vec<Line>, Mistake> {
             (None, _) if content.is_empty() && comment.is_none() => (Kind::Blank, String::new()),
             (None, _) => classify(uncomment(content, number, &mut comment).trim_matches(is_blank)),
         };
-        let starts_paragraph = lines.iter().nth_back(1).is_none_or(|l| l.kind != Kind::Text);
+        if number >= limit {
+            (fence, comment) = (None, None);
+        }
+        let starts_paragraph = match &lines[..] {
+            [.., item, above] if item.kind == Kind::Item => above.indent <= item.indent,
+            [.., before, _] => before.kind != Kind::Text,
+            _ => true,
+        };
         if let Some(above) = lines.last_mut().filter(|l| l.kind == Kind::Text && starts_paragraph)
             && let Some(level) = underline(content).filter(|_| field(&above.text).is_none())
         {
@@ -73,6 +95,21 @@ pub fn read(source: &str) -> Result<Vec<Line>, Mistake> {
         (_, Some(line)) => Err(unclosed(line, "comment", "-->")),
         _ => Ok(lines),
     }
+}
+
+/// The lines that belong to the item on `line`. One space more is a slip, not a nested list.
+///
+/// As in Markdown, the lines that `wraps` takes for the rest of its own need no indentation.
+pub fn lines_under<'a>(line: &Line, rest: &'a [Line], wraps: fn(&Line) -> bool) -> &'a [Line] {
+    let belongs = |below: &&Line| match below.kind {
+        Kind::Blank => true,
+        Kind::Heading(_) => false,
+        _ => below.indent > line.indent + 1,
+    };
+    let wrapped = rest.iter().take_while(|below| wraps(below)).count();
+    let count = wrapped + rest[wrapped..].iter().take_while(belongs).count();
+    let last = rest[..count].iter().rposition(|line| line.kind != Kind::Blank);
+    &rest[..last.map_or(0, |last| last + 1)]
 }
 
 fn line_ranges(source: &str) -> impl Iterator<Item = Range<usize>> {
@@ -148,7 +185,7 @@ fn classify(content: &str) -> (Kind, String) {
     (kind, text.trim_matches(is_blank).to_owned())
 }
 
-fn after_bullet(content: &str) -> Option<&str> {
+pub fn after_bullet(content: &str) -> Option<&str> {
     let after_number = content.trim_start_matches(|c: char| c.is_ascii_digit());
     let spaced = match after_number.len() < content.len() {
         true => after_number.strip_prefix(['.', ')']),

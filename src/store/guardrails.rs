@@ -6,9 +6,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use serde::Serialize;
 
+use crate::model::outline::{self, Kind};
 use crate::model::text;
 use crate::sys::files::{self, Lock, TextFile};
 use crate::sys::git::Repository;
@@ -60,13 +60,10 @@ pub fn add(path: &Path, date: jiff::civil::Date, failed: &str, avoid: &str) -> R
             return Ok(false);
         }
         let newline = file.newline();
-        if !file.text.ends_with('\n') {
+        if !file.text.ends_with(['\n', '\r']) {
             file.text += newline;
         }
         file.text += &format!("- {date} {lesson}{newline}");
-        let is_read_back =
-            parse(&file.text).last().is_some_and(|sign| sign.text.ends_with(&lesson));
-        ensure!(is_read_back, "{} ends inside a code block or a comment; close it", path.display());
         Ok(true)
     })
 }
@@ -91,27 +88,17 @@ fn edit<T>(path: &Path, change: impl FnOnce(&mut TextFile) -> Result<T>) -> Resu
 }
 
 fn parse(markdown: &str) -> Vec<Sign> {
-    let mut signs = Vec::new();
-    let mut depth = 0;
-    for (event, range) in Parser::new(markdown).into_offset_iter() {
-        match event {
-            Event::Start(Tag::Item) => depth += 1,
-            Event::End(TagEnd::Item) if depth > 1 => depth -= 1,
-            Event::End(TagEnd::Item) => {
-                depth = 0;
-                let item = markdown[range.clone()].trim_end();
-                let text =
-                    text::one_line(item).split_once(' ').map(|(_bullet, text)| text.to_owned());
-                let start = markdown[..range.start].trim_end_matches([' ', '\t']).len();
-                let end = range.start + item.len();
-                let end = markdown[end..].find('\n').map_or(markdown.len(), |at| end + at + 1);
-                signs.extend(text.map(|text| Sign {
-                    id: signs.len() + 1,
-                    text,
-                    range: start..end,
-                }));
-            }
-            _ => {}
+    let lines = outline::read_all(markdown);
+    let (mut signs, mut rest) = (Vec::new(), &lines[..]);
+    while let Some((line, after)) = rest.split_first() {
+        rest = after;
+        if line.kind == Kind::Item {
+            let below = outline::lines_under(line, rest, |below| below.kind == Kind::Text);
+            rest = &rest[below.len()..];
+            let range = line.range.start..below.last().unwrap_or(line).range.end;
+            let written = text::one_line(&markdown[range.clone()]);
+            let text = outline::after_bullet(&written).unwrap_or(&written).trim().to_owned();
+            signs.push(Sign { id: signs.len() + 1, text, range });
         }
     }
     signs
@@ -130,6 +117,20 @@ mod tests {
                     ```\r\n- code\r\n```\r\n<!--\r\n- old\r\n-->\r\n-\r\n";
         let texts: Vec<_> = parse(file).into_iter().map(|sign| sign.text).collect();
         assert_eq!(texts, ["one goes on", "二", "three - under it"]);
+    }
+
+    #[test]
+    fn signs_are_read_as_people_write_them() {
+        for file in [
+            "• one\n-two",
+            "-\u{a0}one\r- two\r",
+            "Notes\n\n    - one\n    - two",
+            "- one\n```\n- two",
+            "<!-- old\n- one\n- two",
+        ] {
+            let texts: Vec<_> = parse(file).into_iter().map(|sign| sign.text).collect();
+            assert_eq!(texts, ["one", "two"], "{file:?}");
+        }
     }
 
     proptest! {

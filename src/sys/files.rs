@@ -51,9 +51,16 @@ impl TextFile {
         if bytes.len() as u64 > MAX_TEXT_BYTES {
             bail!("{}: larger than {} MB; shorten it", path.display(), MAX_TEXT_BYTES >> 20);
         }
-        Self::decode(&bytes).map_err(|line| {
-            anyhow::anyhow!("{}:{line}: not valid UTF-8; save the file as UTF-8", path.display())
-        })
+        let refusal = |line: usize, cause: &str| {
+            anyhow::anyhow!("{}:{line}: {cause}; save the file as UTF-8", path.display())
+        };
+        let is_wide = || bytes.windows(4).any(|four| matches!(four, [1..=255, 0, 1..=255, 0]));
+        match Self::decode(&bytes) {
+            Ok(Self { encoding: Encoding::Utf8, .. }) | Err(_) if is_wide() => {
+                Err(refusal(1, "UTF-16 that is damaged or has no byte-order mark"))
+            }
+            decoded => decoded.map_err(|line| refusal(line, "not valid UTF-8")),
+        }
     }
 
     pub fn read_if_present(path: &Path) -> Result<Option<Self>> {
@@ -84,7 +91,7 @@ impl TextFile {
 
     /// The line end that new lines in this file should get.
     pub fn newline(&self) -> &'static str {
-        if self.text.contains("\r\n") { "\r\n" } else { "\n" }
+        ["\r\n", "\n", "\r"].into_iter().find(|end| self.text.contains(end)).unwrap_or("\n")
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {

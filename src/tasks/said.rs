@@ -21,8 +21,8 @@ const FILLER: &str = "run running the command and then is are must should all bo
 const MARKS: &str = "=≠<>≤≥❌✗✘";
 
 /// Programs by which a command is known for one.
-const PROGRAMS: &str = "bash bun bundle cargo ctest deno dotnet go gradle grep just make mvn mypy \
-                        node npm npx pnpm pytest python python3 ruff sh test tox tsc uv yarn";
+const PROGRAMS: &str = "bash bun bundle cargo ctest deno dotnet eslint go gradle grep just make mvn \
+                        mypy node npm npx pnpm pytest python python3 ruff sh test tox tsc uv yarn";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Said {

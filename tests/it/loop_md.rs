@@ -39,16 +39,18 @@ fn the_sample_reads_the_same_however_it_was_saved() {
 
 #[test]
 fn an_edit_changes_only_its_own_lines() {
-    let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    let sandbox = with_list(windows(SAMPLE));
-    sandbox.write("deep/file", "");
-    sandbox.loophook(&["task", "add", "Two\n## Done\n- lines"]).ok();
-    sandbox.sh("cd deep && loophook task block legacyrate 'Is it public?'").ok();
-    let item = "- [ ] Remove the unused `legacyRate` export";
-    let expected = SAMPLE
-        .replace(item, "- Two ## Done - lines")
-        .replace("window\n", &format!("window\n{item} — blocked: Is it public?\n"));
-    assert_eq!(sandbox.read("LOOP.md"), windows(&expected));
+    for line_end in ["\r\n", "\r"] {
+        let saved = |text: &str| format!("\u{feff}{}", text.replace('\n', line_end));
+        let sandbox = with_list(saved(SAMPLE));
+        sandbox.write("deep/file", "");
+        sandbox.loophook(&["task", "add", "Two\n## Done\n- lines"]).ok();
+        sandbox.sh("cd deep && loophook task block legacyrate 'Is it public?'").ok();
+        let item = "- [ ] Remove the unused `legacyRate` export";
+        let expected = SAMPLE
+            .replace(item, "- Two ## Done - lines")
+            .replace("window\n", &format!("window\n{item} — blocked: Is it public?\n"));
+        assert_eq!(sandbox.read("LOOP.md"), saved(&expected));
+    }
 }
 
 #[test]
@@ -104,6 +106,7 @@ fn an_agent_cannot_have_a_command_of_its_own_run() {
 #[test]
 fn mistakes_are_named_and_nothing_is_written() {
     let sandbox = with_list(SAMPLE);
+    sandbox.write("wide.md", SAMPLE.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     sandbox.write("run.sh", "goal: not a list");
     for (command, cause) in [
         ("add ' '", "needs text"),
@@ -111,6 +114,7 @@ fn mistakes_are_named_and_nothing_is_written() {
         ("done 7", "no such item"),
         ("init --goal g", "already exists"),
         ("add x --file run.sh", "not a Markdown file"),
+        ("list --file wide.md", "wide.md:1: UTF-16"),
         ("list --file other.md", "loophook task init"),
     ] {
         sandbox.sh(&format!("loophook task {command}")).exits(1).says(cause);

@@ -40,6 +40,15 @@ fn a_person_s_file_keeps_every_other_byte() {
 }
 
 #[test]
+fn a_file_with_carriage_returns_alone_keeps_them_and_its_other_signs() {
+    let sandbox = Sandbox::new();
+    sandbox.write(FILE, "- one\r- two\r- three\r");
+    sandbox.sh("loophook sign add --failed a --avoid b && loophook sign remove 1").ok();
+    let file = sandbox.read(FILE);
+    assert!(file.starts_with("- two\r- three\r- 2") && file.ends_with("b\r"), "{file:?}");
+}
+
+#[test]
 fn signs_reach_the_agent_and_outlive_resets_and_endings() {
     let sandbox = Sandbox::new();
     sandbox.write(FILE, "- leave the parser alone\n");

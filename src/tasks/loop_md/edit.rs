@@ -5,8 +5,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Content, Entry, LoopMd, Section, UNDER_WAY, heading_name, located};
-use crate::model::item::{self, Item};
+use super::entries::wraps;
+use super::{ALSO_OPEN, Content, Entry, LoopMd, Section, heading_name, located, syntax};
+use crate::model::item::Item;
 use crate::model::outline::{self, Kind, Line};
 use crate::model::text;
 use crate::sys::files::{self, Lock};
@@ -22,7 +23,7 @@ pub fn create(path: &Path, goal: &str, check: Option<&str>) -> Result<()> {
     let Item { text, check, .. } = Item::new(goal, check)?;
     let check = check.map(|command| format!("{} exits 0", outline::code_span(&command)));
     let (head, rest) = TEMPLATE.split_once("{check}").context("the template has no check")?;
-    let head = head.replace("{goal}", &item::escape(&text));
+    let head = head.replace("{goal}", &syntax::escape(&text));
     let check = check.unwrap_or_else(|| "the loop's check passes".into());
     files::write_atomic(path, format!("{head}{check}{rest}"))
 }
@@ -51,7 +52,7 @@ impl LoopMd {
 
     /// Adds the items at the end of Open.
     pub fn add(&mut self, items: &[Item]) -> Result<()> {
-        self.append(Section::Open, &items.iter().map(Item::written).collect::<Vec<_>>())
+        self.append(Section::Open, &items.iter().map(syntax::written).collect::<Vec<_>>())
     }
 
     /// Adds, and gives, those of the items that are not already open or blocked.
@@ -67,6 +68,8 @@ impl LoopMd {
     }
 
     /// Moves an item, with the lines under it, to the end of another section.
+    ///
+    /// The note follows any that the item has, since those may be a person's.
     pub fn move_item(&mut self, id: &str, from: &[Section], to: Section, note: &str) -> Result<()> {
         let entry = self.entry(from, id)?;
         let lines = &self.content.lines[entry.lines];
@@ -78,24 +81,26 @@ impl LoopMd {
         let bullet = written.chars().next().filter(|_| first.kind == Kind::Item);
         let written = &written[bullet.map_or(0, char::len_utf8)..];
         let written = written.find(first_word).map_or(first.text.as_str(), |at| &written[at..]);
-        let unboxed = item::checkbox(written).1;
+        let unboxed = syntax::checkbox(written).1;
         let checkbox = match to {
             _ if unboxed == written => "",
             Section::Done => "[x] ",
             _ => "[ ] ",
         };
-        let note = item::escape(&text::clip(&text::one_line(&text::plain(note)), MAX_NOTE_CHARS));
+        let note = syntax::escape(&text::clip(&text::one_line(&text::plain(note)), MAX_NOTE_CHARS));
         let note = match to {
             _ if note.is_empty() => note,
             Section::Done => format!(" — done: {note}"),
             Section::Blocked => format!(" — blocked: {note}"),
             _ => format!(" — answer: {note}"),
         };
-        let mut block = format!("{checkbox}{}{note}", item::without_note(unboxed));
         let margin = &source(first)[..source(first).len() - source(first).trim_start().len()];
-        for line in below {
-            block = block + "\n" + source(line).strip_prefix(margin).unwrap_or(source(line));
-        }
+        let moved = |lines: &[Line]| -> String {
+            let lines = lines.iter().map(source);
+            lines.flat_map(|line| ["\n", line.strip_prefix(margin).unwrap_or(line)]).collect()
+        };
+        let (wrapped, details) = below.split_at(below.iter().take_while(|l| wraps(l)).count());
+        let block = format!("{checkbox}{unboxed}{}{note}{}", moved(wrapped), moved(details));
         self.remove(id, from)?;
         self.append(to, &[block])
     }
@@ -117,7 +122,7 @@ impl LoopMd {
         }
         let found = self.content.sections.iter().rfind(|(found, lines)| {
             let name = heading_name(&self.content.lines[lines.start].text);
-            *found == section && !UNDER_WAY.contains(&name.as_str())
+            *found == section && !ALSO_OPEN.contains(&name.as_str())
         });
         let Some((_, range)) = found else {
             self.add_section(section)?;
@@ -142,12 +147,15 @@ impl LoopMd {
 
     fn add_section(&mut self, section: Section) -> Result<()> {
         let heading = |(_, lines): &(Section, Range<usize>)| &self.content.lines[lines.start];
-        let marks = match self.content.sections.first().map(|first| heading(first).kind) {
-            Some(Kind::Heading(level)) => "#".repeat(level),
-            _ => "##".to_owned(),
+        let level = |part| match heading(part).kind {
+            Kind::Heading(level) => Some(level),
+            _ => None,
         };
-        let title = format!("{marks} {}\n", section.heading());
-        match self.content.sections.iter().find(|(other, _)| *other > section) {
+        let top = self.content.sections.iter().filter_map(level).min().unwrap_or(2);
+        let title = format!("{} {}\n", "#".repeat(top), section.heading());
+        // Put before a deeper heading, it would take over the rest of the section around that.
+        let mut outermost = self.content.sections.iter().filter(|part| level(part) <= Some(top));
+        match outermost.find(|(other, _)| *other > section) {
             Some(next) => self.insert(heading(next).range.start, &format!("{title}\n")),
             None => {
                 let is_spaced = self.content.lines.last().is_some_and(|l| l.kind == Kind::Blank);
@@ -198,6 +206,29 @@ mod tests {
         list.move_item(&a, &[Open], Done, "it\nran").unwrap();
         list.move_item(&b, &[Open], Blocked, "why?").unwrap();
         assert_eq!(list.file.text, after.replace("2. b\n", "").replace('\n', "\r\n"));
+    }
+
+    #[test]
+    fn a_move_loses_nothing_that_a_person_wrote() {
+        for (item, details) in [
+            ("- a (check: `true`) — done: users; still to do: invoices <!-- ask Bob -->", ""),
+            ("- a — blocked: ask Bob, ticket 42 <!-- mine -->", ""),
+            ("- a long\n  line", "\n  <!-- one\ntwo\n\n-->\n  ```\ncode\n```"),
+        ] {
+            let mut list = LoopMd::of(&format!("Goal: g\n## Open\n{item}{details}\n## Blocked\n"));
+            let before = list.items(Open)[0].clone();
+            list.move_item(&before.id, &[Open], Blocked, "why").unwrap();
+            let after = format!("Goal: g\n## Open\n## Blocked\n{item} — blocked: why{details}\n");
+            assert_eq!(list.file.text, after);
+            assert_eq!(list.items(Blocked), [&Item { note: Some("why".into()), ..before }]);
+        }
+    }
+
+    #[test]
+    fn a_new_section_takes_no_items_from_another() {
+        let mut list = LoopMd::of("Goal: g\n## Open\n### A\n- a\n#### Blocked\n### B\n- b\n");
+        list.move_item(&list.find(&[Open], "a").unwrap().id, &[Open], Done, "").unwrap();
+        assert_eq!([list.texts(Open), list.texts(Done)], [["b"], ["a"]]);
     }
 
     #[test]

@@ -5,8 +5,11 @@
 
 mod bounds;
 mod edit;
+mod entries;
+mod fields;
 mod stop;
 mod sync_log;
+mod syntax;
 mod unread;
 
 use std::ops::Range;
@@ -17,7 +20,7 @@ use anyhow::{Result, anyhow, bail};
 pub use self::bounds::Bounds;
 pub use self::edit::create;
 pub use self::sync_log::Moment;
-use crate::model::item::{self, Item};
+use crate::model::item::Item;
 use crate::model::outline::{self, Kind, Line};
 use crate::model::text;
 use crate::model::yaml::Mistake;
@@ -40,14 +43,19 @@ pub enum Section {
 /// Each section's heading, and the other names that people give it.
 const SECTIONS: [(Section, &str, &str); 5] = [
     (Section::Rules, "Rules", "regles|规则"),
-    (Section::Open, "Open", "to do|todo|ouvert|ouverts|ouvertes|a faire|待办"),
-    (Section::Done, "Done", "completed|fait|faits|termine|termines|完成|已完成"),
-    (Section::Blocked, "Blocked", "bloque|bloques|bloquees|阻塞"),
+    (Section::Open, "Open", "to do|todo|ouvert|ouverts|ouvertes|a faire|offen|待办"),
+    (Section::Done, "Done", "completed|fait|faits|termine|termines|erledigt|完成|已完成"),
+    (
+        Section::Blocked,
+        "Blocked",
+        "blocker|blockers|on hold|waiting|bloque|bloques|bloquees|blockiert|阻塞",
+    ),
     (Section::SyncLog, "Sync log", "synclog|journal|journal de synchronisation|同步日志"),
 ];
 
-/// Headings of open items that someone has begun. No new item is put there.
-const UNDER_WAY: [&str; 4] = ["in progress", "doing", "en cours", "进行中"];
+/// Headings of open items of a special kind. No new item is put there.
+const ALSO_OPEN: [&str; 7] =
+    ["in progress", "doing", "follow ups", "next steps", "remaining", "en cours", "进行中"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Field {
@@ -58,15 +66,6 @@ pub enum Field {
     CodeReview,
     SecurityAudit,
 }
-
-const FIELDS: [(Field, &str); 6] = [
-    (Field::Goal, "goal|objectif|but|目标"),
-    (Field::StopCondition, "stop condition|condition d arret|停止条件"),
-    (Field::HumanGate, "human gate|human gates|validation humaine"),
-    (Field::Bounds, "bounds|limits|limites|bornes"),
-    (Field::CodeReview, "code review|revue de code|代码审查"),
-    (Field::SecurityAudit, "security audit|security review|audit de securite|安全审计"),
-];
 
 #[derive(Debug)]
 pub struct LoopMd {
@@ -80,7 +79,7 @@ struct Content {
     lines: Vec<Line>,
     /// Each with the number of its line.
     fields: Vec<(Field, usize, String)>,
-    /// Indices into `lines`, from the heading on.
+    /// Indices into `lines`, from a heading on. A section that another interrupts comes in parts.
     sections: Vec<(Section, Range<usize>)>,
     entries: Vec<Entry>,
     /// The numbers of lines that stand among unfinished items without being one.
@@ -89,7 +88,7 @@ struct Content {
 
 #[derive(Clone, Debug)]
 struct Entry {
-    /// A ticked item is done wherever it stands.
+    /// A ticked item is done wherever it stands, and one with an empty box never is.
     section: Section,
     item: Item,
     /// Its own line and those indented under it.
@@ -188,111 +187,32 @@ impl Content {
         found.map(|(_, line, value)| (*line, value.as_str()))
     }
 
-    /// A section runs to the next one, or to another heading that is not beneath it.
+    /// A section runs to the next heading that is not beneath it, but for the sections within it.
     fn find_sections(&mut self) {
-        let mut level_of_open_section = None;
+        let mut around: Vec<(usize, Section)> = Vec::new();
         for (index, line) in self.lines.iter().enumerate() {
+            let named = || section_named(&line.text);
             let level = match line.kind {
                 Kind::Heading(level) => Some(level),
-                Kind::Text if line.indent == 0 && is_title(&line.text) => Some(usize::MAX),
+                Kind::Text if line.indent == 0 && is_title(&line.text) => {
+                    named().map(|_| usize::MAX)
+                }
                 _ => None,
             };
-            if let Some(section) = level.and_then(|_| section_named(&line.text)) {
-                self.sections.push((section, index..index));
-                level_of_open_section = level;
-            } else if matches!(line.kind, Kind::Heading(_)) && level <= level_of_open_section {
-                level_of_open_section = None;
+            if let Some(level) = level {
+                let (depth, named) = (around.len(), named());
+                around.retain(|&(outer, _)| outer < level);
+                if named.is_some() || around.len() < depth {
+                    around.extend(named.map(|section| (level, section)));
+                    self.sections
+                        .extend(around.last().map(|&(_, section)| (section, index..index)));
+                }
             }
-            if let Some((_, lines)) = level_of_open_section.and(self.sections.last_mut()) {
+            if let Some((_, lines)) = around.last().and(self.sections.last_mut()) {
                 lines.end = index + 1;
             }
         }
     }
-
-    fn find_fields(&mut self) -> Result<(), Mistake> {
-        for (index, line) in self.lines.iter().enumerate() {
-            let in_section = self.sections.iter().any(|(_, lines)| lines.contains(&index));
-            let Some((field, value)) = field_at(&self.lines[index..]).filter(|_| !in_section)
-            else {
-                continue;
-            };
-            match self.field(field) {
-                Some((first, other)) if other != value => {
-                    let message = format!("line {first} already says `{other}`; keep one of them");
-                    return Err(Mistake { line: line.number, message });
-                }
-                _ => self.fields.push((field, line.number, value)),
-            }
-        }
-        let message = "no goal; add a line such as `**Goal:** CI passes on main`".into();
-        self.field(Field::Goal).map(drop).ok_or(Mistake { line: 1, message })
-    }
-
-    fn find_entries(&mut self, section: Section, lines: Range<usize>) -> Result<(), Mistake> {
-        let mut index = lines.start + 1;
-        while index < lines.end {
-            let line = &self.lines[index];
-            let has_box = line.kind == Kind::Text && item::checkbox(&line.text).1 != line.text;
-            if line.kind == Kind::Item || has_box {
-                let below = lines_under(line, &self.lines[index + 1..lines.end]);
-                let end = index + 1 + below.len();
-                let below = below.iter().filter(|line| line.kind != Kind::Code);
-                let below: Vec<_> = below.map(|line| line.text.as_str()).collect();
-                if let Some((item, is_ticked)) = Item::read(&line.text, &below) {
-                    let section = if is_ticked { Section::Done } else { section };
-                    self.entries.push(Entry { section, item, lines: index..end });
-                    index = end;
-                    continue;
-                }
-            } else if line.kind == Kind::Text && section != Section::Done {
-                if line.text.starts_with('|') {
-                    let message = "a table is not read as items; write one `- item` a line".into();
-                    return Err(Mistake { line: line.number, message });
-                }
-                self.strays.extend((!item::is_placeholder(&line.text)).then_some(line.number));
-            }
-            index += 1;
-        }
-        Ok(())
-    }
-}
-
-/// The lines that belong to the item on `line`. One space more is a slip, not a nested list.
-fn lines_under<'a>(line: &Line, rest: &'a [Line]) -> &'a [Line] {
-    let belongs = |below: &&Line| match below.kind {
-        Kind::Blank | Kind::Code => true,
-        Kind::Heading(_) => false,
-        _ => below.indent > line.indent + 1,
-    };
-    let count = rest.iter().take_while(belongs).count();
-    let last = rest[..count].iter().rposition(|line| line.kind != Kind::Blank);
-    &rest[..last.map_or(0, |last| last + 1)]
-}
-
-/// A field on the first of these lines. Its value may stand on the lines below.
-fn field_at(lines: &[Line]) -> Option<(Field, String)> {
-    let (line, rest) = lines.split_first()?;
-    let row = line.text.strip_prefix('|').and_then(|row| row.trim_end_matches('|').split_once('|'));
-    let (key, value) = match (line.kind, row) {
-        (Kind::Text, Some((key, value))) => (outline::label(key), value.trim()),
-        (Kind::Text | Kind::Item, None) => outline::field(&line.text)?,
-        (Kind::Heading(_), _) => {
-            outline::field(&line.text).unwrap_or((outline::label(&line.text), ""))
-        }
-        _ => return None,
-    };
-    let (field, _) = FIELDS.iter().find(|(_, names)| names.split('|').any(|name| name == key))?;
-    let goes_on = |below: &&Line| {
-        let is_prose = below.kind == Kind::Text || (below.kind == Kind::Item && value.is_empty());
-        let is_field = outline::field(&below.text).is_some_and(|(key, _)| {
-            key == "cadence" || FIELDS.iter().any(|(_, names)| names.split('|').any(|n| n == key))
-        });
-        is_prose && !is_field && !is_title(&below.text) && !below.text.starts_with(['*', '|'])
-    };
-    let rest = rest.iter().skip_while(|below| value.is_empty() && below.kind == Kind::Blank);
-    let more = rest.take_while(goes_on).map(|below| below.text.as_str());
-    let value = [value].into_iter().chain(more).collect::<Vec<_>>().join(" ").trim().to_owned();
-    (!value.is_empty()).then_some((*field, value))
 }
 
 /// A line that stands in for a heading: `**Open**` or `Open:`.
@@ -302,7 +222,7 @@ fn is_title(text: &str) -> bool {
 
 fn section_named(heading: &str) -> Option<Section> {
     let name = heading_name(heading);
-    if UNDER_WAY.contains(&name.as_str()) {
+    if ALSO_OPEN.contains(&name.as_str()) {
         return Some(Section::Open);
     }
     let is_named = |(_, heading, others): &&(Section, &str, &str)| {
@@ -337,7 +257,7 @@ impl LoopMd {
 
 #[cfg(test)]
 mod tests {
-    use super::{Content, Field, LoopMd, Section};
+    use super::{Content, LoopMd, Section};
 
     #[test]
     fn headings_and_bullets_are_read_in_every_spelling() {
@@ -352,18 +272,6 @@ mod tests {
             "## Open\n- a\n- [x] ticked\n## Done\n- c\n## Open\n<!--\n- d\n-->\n[ ] b",
         ] {
             assert_eq!(LoopMd::of(&format!("Goal: g\n\n{open}")).texts(Section::Open), ["a", "b"]);
-        }
-    }
-
-    #[test]
-    fn a_field_is_read_in_every_spelling() {
-        for goal in [
-            "**Goal:** be green\n**Cadence:** daily",
-            "- **Objectif** : be\n  green",
-            "## Goal\n\nbe green\n\nMore prose.",
-            "| Field | Value |\n|--|--|\n| Goal | be green |\n| Bounds | 3 cycles |",
-        ] {
-            assert_eq!(LoopMd::of(goal).field(Field::Goal), Some("be green"), "{goal}");
         }
     }
 

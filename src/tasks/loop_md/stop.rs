@@ -11,6 +11,10 @@ impl LoopMd {
     /// Every command that must pass. `None` if one is to do something else, such as find nothing.
     pub fn stop_command(&self) -> Option<String> {
         let condition = said::with_plain_zero(self.field(Field::StopCondition)?);
+        // The rest is then in a form that is not read, such as a code block.
+        if [":", ",", " and", " et"].iter().any(|end| condition.ends_with(end)) {
+            return None;
+        }
         let pieces = outline::pieces(&condition);
         let prose = |at: Option<usize>| {
             let piece = at.and_then(|at| pieces.get(at)).filter(|piece| !piece.is_code);
@@ -21,9 +25,10 @@ impl LoopMd {
             let Some(code) = piece.code().filter(|code| !is_part_of_the_file(code)) else {
                 continue;
             };
-            let is_command = code.contains(' ') || said::starts_with_program(code);
             let before =
                 prose(at.checked_sub(1)).split_whitespace().next_back().unwrap_or_default();
+            let is_labelled = before.contains(':');
+            let is_command = is_labelled || code.contains(' ') || said::starts_with_program(code);
             match Said::of(code, &verb_of(prose(Some(at + 1)))) {
                 Said::Otherwise if is_command => return None,
                 Said::Otherwise => {}
@@ -63,6 +68,10 @@ mod tests {
             ("`npm test` in api/ is green", Some("npm test")),
             ("`npm test` sort avec le code 0 et `TODO.md` est vide", Some("npm test")),
             ("`pytest` and `flake8` both return 0", Some("pytest && flake8")),
+            ("`a` passes, and\n- `b` passes\n\nProse on `c`.", Some("a && b")),
+            ("`a` passes\n\n- **Lint:** `b`\n\n- `c`\n- Bounds: `d`", Some("a && b && c")),
+            ("`a` passes\n**and** `b` passes", Some("a && b")),
+            ("`a` passes, and\n```\nb\n```", None),
             ("`grep -r TODO src` finds nothing", None),
             ("`make` passes and `./count.sh` prints `ERRORS=0`", None),
         ] {

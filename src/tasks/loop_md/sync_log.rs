@@ -32,7 +32,7 @@ impl Cadence {
         let has = |words: &str| words.split('|').any(|w| label.split(' ').any(|word| word == w));
         let count = match &quantities(value)[..] {
             [] => Some(1),
-            [(number, _)] => number.parse::<u16>().ok().filter(|count| (1..=999).contains(count)),
+            [only] => only.number.parse::<u16>().ok().filter(|count| (1..=999).contains(count)),
             _ => None,
         };
         let never = ["never", "jamais", "no", "none", "off", "manual", "on demand", "从不"];

@@ -1,11 +1,16 @@
 //! What a LOOP.md says that would otherwise be passed over in silence.
 
-use super::{Content, LoopMd, Section, field_at, located};
-use crate::model::item;
-use crate::model::outline::{Kind, Line};
+use super::entries::has_empty_box;
+use super::fields::field_at;
+use super::{Content, Entry, LoopMd, Section, located, syntax};
+use crate::model::outline::{self, Kind, Line};
 use crate::model::yaml::Mistake;
 
 const MAX_SHOWN: usize = 5;
+
+/// Words in a heading whose bullets are plainly no work.
+const NO_WORK: &str = "note notes context background links references decisions lessons learnings \
+                       log history ideas remarques notizen 备注";
 
 impl LoopMd {
     pub fn warnings(&self) -> Vec<String> {
@@ -17,7 +22,7 @@ impl LoopMd {
             ),
             (
                 content.outside_sections(),
-                "this is not read as an item; if it is one, put it under `## Open`",
+                "this is not read as an item; put it under `## Open`, `## Blocked` or `## Notes`",
             ),
             (content.unread_checks(), "this item's check is not read; write it as (check: `CMD`)"),
         ];
@@ -25,37 +30,52 @@ impl LoopMd {
             let at = move |line| located(&self.path, &Mistake { line, message: message.into() });
             lines.into_iter().take(MAX_SHOWN).map(at)
         });
-        let unread = [self.bounds().err(), self.check_cadences().err()].into_iter().flatten();
+        let unread = [self.check_bounds().err(), self.check_cadences().err()].into_iter().flatten();
         passed_over.chain(unread).map(|warning| warning.to_string()).collect()
     }
 }
 
 impl Content {
-    /// The first line that looks like work and stands in no section: an empty box, or any list
-    /// item if there is no Open section.
+    /// Under each heading, the first line that looks like work and is in no list: an empty box, or
+    /// a bullet in no section. Those that come before an Open section describe the loop.
     fn outside_sections(&self) -> Vec<usize> {
-        let has_open = self.sections.iter().any(|(section, _)| *section == Section::Open);
-        let is_work = |(index, line): &(usize, &Line)| {
-            let (is_ticked, unboxed) = item::checkbox(&line.text);
-            line.kind == Kind::Item
-                && !is_ticked
-                && (unboxed != line.text || !has_open)
-                && !self.sections.iter().any(|(_, lines)| lines.contains(index))
-                && field_at(&self.lines[*index..]).is_none()
+        let open = self.sections.iter().find(|(section, _)| *section == Section::Open);
+        let start = open.map_or(0, |(_, lines)| lines.start);
+        let is_work = |line: &Line, heading: &str| {
+            let index = line.number - 1;
+            match self.sections.iter().find(|(_, lines)| lines.contains(&index)) {
+                Some((Section::Open | Section::Done | Section::Blocked, _)) => false,
+                _ if has_empty_box(line) => true,
+                Some(_) => false,
+                None => {
+                    line.kind == Kind::Item
+                        && index >= start
+                        && !syntax::has_box(&line.text)
+                        && !NO_WORK.split(' ').any(|word| heading.split(' ').any(|w| w == word))
+                        && field_at(&self.lines[index..]).is_none()
+                }
+            }
         };
-        Vec::from_iter(self.lines.iter().enumerate().find(is_work).map(|(_, line)| line.number))
+        let parts = self.lines.chunk_by(|_, line| !matches!(line.kind, Kind::Heading(_)));
+        let firsts = parts.filter_map(|lines| {
+            let heading = outline::label(&lines[0].text);
+            lines.iter().find(|line| is_work(line, &heading))
+        });
+        firsts.map(|line| line.number).collect()
     }
 
     /// The unfinished items that seem to name a check and have none, so that the loop's would do.
     fn unread_checks(&self) -> Vec<usize> {
-        let names_one = |line: &&Line| {
-            let text = item::without_note(&line.text).to_lowercase().replace(" :", ":");
-            ["(check:", "[check:", "check: `", "verify: `"].iter().any(|mark| text.contains(mark))
+        let names_one = |entry: &&Entry| {
+            let text = entry.item.text.to_lowercase().replace(" :", ":");
+            let mut keys =
+                self.lines[entry.lines.clone()][1..].iter().filter_map(|l| outline::field(&l.text));
+            ["check: `", "verify: `", "(check `"].iter().any(|mark| text.contains(mark))
+                || keys.any(|(key, _)| key == "check")
         };
         let unfinished = self.entries.iter().filter(|entry| entry.section != Section::Done);
         let unchecked = unfinished.filter(|entry| entry.item.check.is_none());
-        let lines = unchecked.map(|entry| &self.lines[entry.lines.start]);
-        lines.filter(names_one).map(|line| line.number).collect()
+        unchecked.filter(names_one).map(|entry| self.lines[entry.lines.start].number).collect()
     }
 }
 
@@ -69,7 +89,12 @@ mod tests {
             ("## Open\nFix it\n## Blocked\n_none_", "LOOP.md:3: this line is not read"),
             ("- Bounds: 3 cycles\n## Next up\n- a\n- b", "LOOP.md:4: this is not read"),
             ("## Open\n## Notes\n- a\n## Later\n- [ ] b", "LOOP.md:6: this is not read"),
-            ("## Open\n- a (check: `b`)\n- c (check: make)", "LOOP.md:4: this item's check"),
+            ("## Open\n## Bloqueado\n- a\n- b", "LOOP.md:4: this is not read"),
+            ("## Rules\n- a\n- [ ] b\n## Open", "LOOP.md:4: this is not read"),
+            ("## Open\n- a (check: `b`)\n- c\n  - check: make", "LOOP.md:4: this item's check"),
+            ("Bounds: 3 failed cycles", "LOOP.md:2: `3 failed` sets no limit"),
+            ("Bounds: 3 attempts in api/v2", "LOOP.md:2: `3 attempts` sets no limit"),
+            ("Bounds: 2 hours, or 30 minutes without progress", "LOOP.md:2: `30 minutes` sets no"),
         ] {
             let warnings = LoopMd::of(&format!("Goal: a\n{text}")).warnings();
             assert!(matches!(&warnings[..], [one] if one.starts_with(expected)), "{warnings:?}");

@@ -1,0 +1,113 @@
+//! Finding the items among the lines of a section.
+
+use std::ops::Range;
+
+use super::{Content, Entry, Section, is_title, syntax};
+use crate::model::item;
+use crate::model::outline::{self, Kind, Line};
+use crate::model::yaml::Mistake;
+
+impl Content {
+    pub(super) fn find_entries(
+        &mut self,
+        section: Section,
+        lines: Range<usize>,
+    ) -> Result<(), Mistake> {
+        // Where the last item ends, and the last unfinished one.
+        let (mut end, mut unfinished_end) = (0, 0);
+        for index in lines.clone().skip(1) {
+            let line = &self.lines[index];
+            // An empty box is work that is left, even under an item that is done.
+            if index < unfinished_end || (index < end && !has_empty_box(line)) {
+                continue;
+            }
+            if starts_item(line) {
+                let Some(entry) = self.entry_at(section, index..lines.end)? else { continue };
+                end = end.max(entry.lines.end);
+                if entry.section != Section::Done {
+                    unfinished_end = entry.lines.end;
+                }
+                self.entries.push(entry);
+            } else if line.kind == Kind::Text && section != Section::Done {
+                if line.text.starts_with('|') {
+                    let message = "a table is not read as items; write one `- item` a line".into();
+                    return Err(Mistake { line: line.number, message });
+                }
+                self.strays.extend((!item::is_placeholder(&line.text)).then_some(line.number));
+            }
+        }
+        Ok(())
+    }
+
+    /// The item that starts on the first of these lines, unless it is a placeholder.
+    fn entry_at(&self, section: Section, lines: Range<usize>) -> Result<Option<Entry>, Mistake> {
+        let line = &self.lines[lines.start];
+        let below = outline::lines_under(line, &self.lines[lines.start + 1..lines.end], wraps);
+        let lines = lines.start..lines.start + 1 + below.len();
+        let paragraphs: Vec<_> = self.lines[lines.clone()]
+            .chunk_by(|above, line| is_prose(above) && wraps(line))
+            .filter(|lines| is_prose(&lines[0]))
+            .map(|lines| lines.iter().map(|line| &*line.text).collect::<Vec<_>>().join("\n"))
+            .collect();
+        let (is_ticked, own) = syntax::checkbox(&paragraphs[0]);
+        let section = match section {
+            _ if is_ticked => Section::Done,
+            Section::Done if has_empty_box(line) => Section::Open,
+            section => section,
+        };
+        let syntax::Reading { item, has_unclear_check } = syntax::read(own, &paragraphs[1..]);
+        let is_placeholder = item::is_placeholder(&item.text);
+        let message = match section {
+            Section::Done => None,
+            _ if has_unclear_check => Some(
+                "cannot tell what this item's check must do; write (check: `CMD`), with nothing \
+                 but a command that exits 0 when the item is done",
+            ),
+            _ if is_placeholder && item.check.is_some() => {
+                Some("this check has no item; put it at the end of its item's line")
+            }
+            _ => None,
+        };
+        match message {
+            Some(message) => Err(Mistake { line: line.number, message: message.into() }),
+            None => Ok((!is_placeholder).then_some(Entry { section, item, lines })),
+        }
+    }
+}
+
+fn is_prose(line: &Line) -> bool {
+    matches!(line.kind, Kind::Item | Kind::Text)
+}
+
+fn starts_item(line: &Line) -> bool {
+    line.kind == Kind::Item || (line.kind == Kind::Text && syntax::has_box(&line.text))
+}
+
+pub fn has_empty_box(line: &Line) -> bool {
+    is_prose(line) && syntax::has_box(&line.text) && !syntax::checkbox(&line.text).0
+}
+
+/// Whether a line goes on with the sentence of the one above it.
+pub fn wraps(line: &Line) -> bool {
+    let stands_alone = line.text.starts_with('|') || (line.indent == 0 && is_title(&line.text));
+    line.kind == Kind::Text && !starts_item(line) && !stands_alone
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::tasks::loop_md::{LoopMd, Section};
+
+    #[test]
+    fn unfinished_work_is_found_wherever_it_stands() {
+        for (text, section) in [
+            ("## Open\n- [x] b\n  - [x] c\n    - [ ] a\n      - [ ] a step\n  - d", Section::Open),
+            ("## Done\n- b\n### Later\n- [ ] a", Section::Open),
+            ("## Done\n- b\n### Follow-ups\n- a", Section::Open),
+            ("## Open\n### Backend\n#### Done\n- b\n### Frontend\n- a", Section::Open),
+            ("## Blockers\n- a", Section::Blocked),
+            ("## Blockiert\n- [ ] a", Section::Blocked),
+        ] {
+            assert_eq!(LoopMd::of(&format!("Goal: g\n{text}")).texts(section), ["a"], "{text}");
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! The fields that describe the loop: `**Goal:** CI passes on main`.
+
+use super::entries::wraps;
+use super::{Content, Field};
+use crate::model::outline::{self, Kind, Line};
+use crate::model::yaml::Mistake;
+
+const FIELDS: [(Field, &str); 6] = [
+    (Field::Goal, "goal|objectif|but|目标"),
+    (Field::StopCondition, "stop condition|condition d arret|停止条件"),
+    (Field::HumanGate, "human gate|human gates|validation humaine"),
+    (Field::Bounds, "bounds|limits|limites|bornes"),
+    (Field::CodeReview, "code review|revue de code|代码审查"),
+    (Field::SecurityAudit, "security audit|security review|audit de securite|安全审计"),
+];
+
+impl Content {
+    pub(super) fn find_fields(&mut self) -> Result<(), Mistake> {
+        for (index, line) in self.lines.iter().enumerate() {
+            let in_section = self.sections.iter().any(|(_, lines)| lines.contains(&index));
+            let Some((field, value)) = field_at(&self.lines[index..]).filter(|_| !in_section)
+            else {
+                continue;
+            };
+            match self.field(field) {
+                Some((first, other)) if other != value => {
+                    let message = format!("line {first} already says `{other}`; keep one of them");
+                    return Err(Mistake { line: line.number, message });
+                }
+                _ => self.fields.push((field, line.number, value)),
+            }
+        }
+        let message = "no goal; add a line such as `**Goal:** CI passes on main`".into();
+        self.field(Field::Goal).map(drop).ok_or(Mistake { line: 1, message })
+    }
+}
+
+/// A field on the first of these lines. Its value may stand on the lines below.
+pub fn field_at(lines: &[Line]) -> Option<(Field, String)> {
+    let (line, rest) = lines.split_first()?;
+    let row = line.text.strip_prefix('|').and_then(|row| row.trim_end_matches('|').split_once('|'));
+    let (key, value) = match (line.kind, row) {
+        (Kind::Text, Some((key, value))) => (outline::label(key), value.trim()),
+        (Kind::Text | Kind::Item, None) => outline::field(&line.text)?,
+        (Kind::Heading(_), _) => {
+            outline::field(&line.text).unwrap_or((outline::label(&line.text), ""))
+        }
+        _ => return None,
+    };
+    let field = field_named(&key)?;
+    let is_list_of_demands = matches!(field, Field::StopCondition | Field::Bounds);
+    let takes_all = value.is_empty() || (is_list_of_demands && line.kind != Kind::Item);
+    let goes_on = |below: &&Line| {
+        let key = outline::field(&below.text).map(|(key, _)| key);
+        match (below.kind, key) {
+            (_, Some(key)) if key == "cadence" || field_named(&key).is_some() => false,
+            (Kind::Text, key) if below.text.starts_with('*') => {
+                takes_all && key.is_none() && wraps(below)
+            }
+            (Kind::Item, _) => takes_all || below.indent > line.indent + 1,
+            _ => wraps(below),
+        }
+    };
+    // A blank line ends the value, unless a list follows.
+    let gap = rest.iter().take_while(|below| value.is_empty() && below.kind == Kind::Blank).count();
+    let stretches = rest[gap..].chunk_by(|above, _| above.kind == Kind::Blank);
+    let more = stretches.map_while(|lines| match lines {
+        [below] => Some(below),
+        _ => lines.last().filter(|below| below.kind == Kind::Item),
+    });
+    let more = more.take_while(goes_on).map(|below| below.text.as_str());
+    let value = [value].into_iter().chain(more).collect::<Vec<_>>().join(" ").trim().to_owned();
+    (!value.is_empty()).then_some((field, value))
+}
+
+fn field_named(key: &str) -> Option<Field> {
+    let found = FIELDS.iter().find(|(_, names)| names.split('|').any(|name| name == key));
+    found.map(|(field, _)| *field)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::tasks::loop_md::{Field, LoopMd};
+
+    #[test]
+    fn a_field_is_read_in_every_spelling() {
+        for goal in [
+            "**Goal:** be green\n**Cadence:** daily",
+            "- **Objectif** : be\n  green",
+            "## Goal\n\nbe green\n\nMore prose.",
+            "| Field | Value |\n|--|--|\n| Goal | be green |\n| Bounds | 3 cycles |",
+        ] {
+            assert_eq!(LoopMd::of(goal).field(Field::Goal), Some("be green"), "{goal}");
+        }
+    }
+}
