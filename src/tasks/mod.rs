@@ -2,4 +2,4 @@
 
 pub mod loop_md;
 pub mod plan;
-mod said;
+pub mod said;

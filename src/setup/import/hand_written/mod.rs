@@ -12,6 +12,7 @@ use crate::model::skill::{self, Loop};
 use crate::model::text;
 use crate::model::yaml::{self, Mistake};
 use crate::tasks::loop_md::Bounds;
+use crate::tasks::said;
 
 /// Each key, in the order of reading, with the other names that people give it.
 const KEYS: [(&str, &str); 16] = [
@@ -34,10 +35,6 @@ const KEYS: [(&str, &str); 16] = [
 ];
 
 const SHELLS: [&str; 5] = ["", "bash", "sh", "shell", "zsh"];
-
-/// With no backticks around it, a value is a command only if it starts with one of these.
-const PROGRAMS: &str = "bash bun bundle cargo deno dotnet eslint go gradle just make mvn mypy \
-                        node npm npx pnpm pytest python python3 ruff sh tox tsc uv yarn";
 
 #[derive(Debug)]
 pub struct Draft {
@@ -332,9 +329,9 @@ fn first_word(value: &str) -> String {
 
 fn is_command(value: &str) -> bool {
     let is_prose = |word| "sure the that and then le la les et puis".split(' ').any(|w| w == word);
-    let program = value.split(' ').next().unwrap_or_default();
-    let is_program = program.starts_with("./") || PROGRAMS.split(' ').any(|known| known == program);
-    is_program && !value.split(' ').any(is_prose)
+    // As a command, "test manually" would always pass.
+    let is_order = value.split(' ').next() == Some("test") && !value.contains(" -");
+    said::starts_with_program(value) && !is_order && !value.split(' ').any(is_prose)
 }
 
 /// "Run `make test`." says no more than its command.
