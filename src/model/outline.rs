@@ -21,6 +21,12 @@ pub struct Line {
     pub text: String,
 }
 
+impl Line {
+    pub fn is_prose(&self) -> bool {
+        matches!(self.kind, Kind::Item | Kind::Text)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Blank,
@@ -75,12 +81,13 @@ fn read_with_blocks_before(source: &str, limit: usize) -> Result<Vec<Line>, Mist
             (fence, comment) = (None, None);
         }
         let starts_paragraph = match &lines[..] {
-            [.., item, above] if item.kind == Kind::Item => above.indent <= item.indent,
+            [.., item, above] if item.kind == Kind::Item => above.indent <= item.indent + 1,
             [.., before, _] => before.kind != Kind::Text,
             _ => true,
         };
         if let Some(above) = lines.last_mut().filter(|l| l.kind == Kind::Text && starts_paragraph)
-            && let Some(level) = underline(content).filter(|_| field(&above.text).is_none())
+            && let Some(level) = underline(content)
+                .filter(|_| field(&above.text).is_none() && !above.text.starts_with("[ ]"))
         {
             above.kind = Kind::Heading(level);
         }
@@ -99,15 +106,14 @@ fn read_with_blocks_before(source: &str, limit: usize) -> Result<Vec<Line>, Mist
 
 /// The lines that belong to the item on `line`. One space more is a slip, not a nested list.
 ///
-/// As in Markdown, the lines that `wraps` takes for the rest of its own need no indentation.
+/// As in Markdown, a line that `wraps` takes for the rest of the one above needs no indentation.
 pub fn lines_under<'a>(line: &Line, rest: &'a [Line], wraps: fn(&Line) -> bool) -> &'a [Line] {
-    let belongs = |below: &&Line| match below.kind {
+    let belongs = |(above, below): &(&Line, &Line)| match below.kind {
         Kind::Blank => true,
         Kind::Heading(_) => false,
-        _ => below.indent > line.indent + 1,
+        _ => below.indent > line.indent + 1 || (above.is_prose() && wraps(below)),
     };
-    let wrapped = rest.iter().take_while(|below| wraps(below)).count();
-    let count = wrapped + rest[wrapped..].iter().take_while(belongs).count();
+    let count = [line].into_iter().chain(rest).zip(rest).take_while(belongs).count();
     let last = rest[..count].iter().rposition(|line| line.kind != Kind::Blank);
     &rest[..last.map_or(0, |last| last + 1)]
 }
@@ -123,7 +129,7 @@ fn line_ranges(source: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-fn is_blank(c: char) -> bool {
+pub fn is_blank(c: char) -> bool {
     c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}' | '\u{1a}' | '\0')
 }
 
@@ -191,7 +197,7 @@ pub fn after_bullet(content: &str) -> Option<&str> {
         true => after_number.strip_prefix(['.', ')']),
         false => content.strip_prefix(['*', '+', '–', '—']),
     };
-    spaced.filter(|rest| rest.starts_with(is_blank)).or_else(|| {
+    spaced.filter(|rest| rest.chars().next().is_none_or(is_blank)).or_else(|| {
         content
             .strip_prefix(['-', '•', '◦', '▪', '・'])
             .filter(|rest| !rest.starts_with(['-', '>']))

@@ -92,7 +92,7 @@ fn parse(markdown: &str) -> Vec<Sign> {
     let (mut signs, mut rest) = (Vec::new(), &lines[..]);
     while let Some((line, after)) = rest.split_first() {
         rest = after;
-        if line.kind == Kind::Item {
+        if line.kind == Kind::Item && !line.text.is_empty() {
             let below = outline::lines_under(line, rest, |below| below.kind == Kind::Text);
             rest = &rest[below.len()..];
             let range = line.range.start..below.last().unwrap_or(line).range.end;

@@ -1,15 +1,17 @@
 //! Changing LOOP.md in place. Every line that is not the edit's own stays as it was, byte for byte.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::entries::wraps;
+use super::entries::{starts_item, wraps};
 use super::{ALSO_OPEN, Content, Entry, LoopMd, Section, heading_name, located, syntax};
 use crate::model::item::Item;
 use crate::model::outline::{self, Kind, Line};
 use crate::model::text;
+use crate::model::yaml::Mistake;
 use crate::sys::files::{self, Lock};
 
 const MAX_NOTE_CHARS: usize = 2000;
@@ -76,11 +78,11 @@ impl LoopMd {
         let (first, below) = lines.split_first().context("an item has a line")?;
         let source = |line: &Line| self.file.text[line.range.clone()].trim_end();
         // A comment in the line is the person's too, so the text is taken from the source.
-        let first_word = first.text.split_whitespace().next().unwrap_or_default();
-        let written = source(first).trim_start();
-        let bullet = written.chars().next().filter(|_| first.kind == Kind::Item);
-        let written = &written[bullet.map_or(0, char::len_utf8)..];
-        let written = written.find(first_word).map_or(first.text.as_str(), |at| &written[at..]);
+        let (mut comments, mut written) = split_comments(source(first));
+        if let Some(rest) = outline::after_bullet(written) {
+            let (more, rest) = split_comments(rest);
+            (comments, written) = (comments + &more, rest);
+        }
         let unboxed = syntax::checkbox(written).1;
         let checkbox = match to {
             _ if unboxed == written => "",
@@ -100,7 +102,8 @@ impl LoopMd {
             lines.flat_map(|line| ["\n", line.strip_prefix(margin).unwrap_or(line)]).collect()
         };
         let (wrapped, details) = below.split_at(below.iter().take_while(|l| wraps(l)).count());
-        let block = format!("{checkbox}{unboxed}{}{note}{}", moved(wrapped), moved(details));
+        let text = format!("{comments}{unboxed}{}", moved(wrapped));
+        let block = format!("{checkbox}{}{note}{}", text.trim_start(), moved(details));
         self.remove(id, from)?;
         self.append(to, &[block])
     }
@@ -135,7 +138,7 @@ impl LoopMd {
         let underline = lines.get(1).is_some_and(is_rule);
         let at = lines[last.unwrap_or_default().max(underline.into())].range.end;
 
-        let items = lines.iter().filter(|line| line.kind == Kind::Item);
+        let items = lines.iter().filter(|line| starts_item(line));
         let model = items.min_by_key(|line| line.indent).map_or("-", source);
         let (margin, model) = model.split_at(model.len() - model.trim_start().len());
         let bullet = model.chars().next().filter(|c| matches!(c, '*' | '+')).unwrap_or('-');
@@ -154,7 +157,7 @@ impl LoopMd {
         let top = self.content.sections.iter().filter_map(level).min().unwrap_or(2);
         let title = format!("{} {}\n", "#".repeat(top), section.heading());
         // Put before a deeper heading, it would take over the rest of the section around that.
-        let mut outermost = self.content.sections.iter().filter(|part| level(part) <= Some(top));
+        let mut outermost = self.content.sections.iter().filter(|part| level(part) == Some(top));
         match outermost.find(|(other, _)| *other > section) {
             Some(next) => self.insert(heading(next).range.start, &format!("{title}\n")),
             None => {
@@ -171,9 +174,21 @@ impl LoopMd {
         self.splice(at..at, &format!("{line_end}{lines}").replace('\n', self.file.newline()))
     }
 
+    /// Fails if an unfinished item elsewhere would be lost, as by coming to stand under another.
     fn splice(&mut self, range: Range<usize>, text: &str) -> Result<()> {
-        self.file.text.replace_range(range, text);
-        self.content = Content::read(&self.file.text).map_err(|m| located(&self.path, &m))?;
+        let mut edited = self.file.text.clone();
+        edited.replace_range(range.clone(), text);
+        let content = Content::read(&edited).map_err(|m| located(&self.path, &m))?;
+        let kept: HashSet<_> = content.unfinished().map(|entry| &entry.item.id).collect();
+        let lost = self.content.unfinished().find_map(|entry| {
+            let line = &self.content.lines[entry.lines.start];
+            (!kept.contains(&entry.item.id) && !range.contains(&line.range.start)).then_some(line)
+        });
+        if let Some(line) = lost {
+            let message = "the edit would lose this item; indent it like the one above".into();
+            return Err(located(&self.path, &Mistake { line: line.number, message }));
+        }
+        (self.file.text, self.content) = (edited, content);
         Ok(())
     }
 
@@ -186,12 +201,25 @@ impl LoopMd {
     }
 }
 
+/// The comments that a line starts with, each followed by a space, and the rest of it.
+fn split_comments(line: &str) -> (String, &str) {
+    let (mut comments, mut rest) = (String::new(), line.trim_start_matches(outline::is_blank));
+    while let Some((comment, after)) = rest.split_once("-->").filter(|_| rest.starts_with("<!--")) {
+        comments.extend([comment, "--> "]);
+        rest = after.trim_start_matches(outline::is_blank);
+    }
+    (comments, rest)
+}
+
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
     use proptest::prelude::*;
 
     use crate::model::item::Item;
     use crate::model::seeded;
+    use crate::sys::files::TextFile;
     use crate::tasks::loop_md::LoopMd;
     use crate::tasks::loop_md::Section::{Blocked, Done, Open};
 
@@ -212,6 +240,7 @@ mod tests {
     fn a_move_loses_nothing_that_a_person_wrote() {
         for (item, details) in [
             ("- a (check: `true`) — done: users; still to do: invoices <!-- ask Bob -->", ""),
+            ("- <!-- a --> a", ""),
             ("- a — blocked: ask Bob, ticket 42 <!-- mine -->", ""),
             ("- a long\n  line", "\n  <!-- one\ntwo\n\n-->\n  ```\ncode\n```"),
         ] {
@@ -222,6 +251,13 @@ mod tests {
             assert_eq!(list.file.text, after);
             assert_eq!(list.items(Blocked), [&Item { note: Some("why".into()), ..before }]);
         }
+    }
+
+    #[test]
+    fn an_edit_that_would_lose_another_item_is_refused() {
+        let mut list = LoopMd::of("Goal: g\n## Open\n- a\n - b\n  - c\n");
+        let error = list.remove(&list.find(&[Open], "b").unwrap().id, &[Open]).unwrap_err();
+        assert!(error.to_string().starts_with("LOOP.md:5: the edit would lose"), "{error}");
     }
 
     #[test]
@@ -247,6 +283,35 @@ mod tests {
 
     proptest! {
         #![proptest_config(seeded())]
+
+        #[test]
+        fn a_move_in_any_file_changes_no_other_item(
+            body in r"(( {0,4}(- |\* |1\. |- \[ \] |- \[x\] |\[ \] )?(a|b c|d:|-->|<!--|```|\n---|\(check: `e`\)|— done: f)?|(#{1,4} )?(Open|Done|Blocked|Doing|Notes):?)\n){0,9}",
+        ) {
+            let file = TextFile { text: format!("Goal: g\n## Open\n{body}"), ..TextFile::default() };
+            let Ok(mut list) = LoopMd::parse(Path::new("LOOP.md"), file) else { return Ok(()) };
+            let all = |list: &LoopMd| {
+                let items = [Open, Done, Blocked].into_iter().flat_map(|section| {
+                    list.items(section).into_iter().map(move |i| (i.id.clone(), section, i.check.clone()))
+                });
+                let mut items: Vec<_> = items.collect();
+                items.sort();
+                items
+            };
+            let mut expected = all(&list);
+            let new = Item::new("z", None).unwrap();
+            list.add(std::slice::from_ref(&new)).unwrap();
+            list.move_item(&new.id, &[Open], Done, "n").unwrap();
+            list.remove(&new.id, &[Done]).unwrap();
+            prop_assert_eq!(&all(&list), &expected);
+            if let Some(&Item { id, check, .. }) = list.items(Open).first() {
+                let first = (id.clone(), Open, check.clone());
+                prop_assume!(list.move_item(&first.0, &[Open], Blocked, "n").is_ok());
+                expected.iter_mut().find(|item| **item == first).unwrap().1 = Blocked;
+                expected.sort();
+                prop_assert_eq!(all(&list), expected);
+            }
+        }
 
         #[test]
         fn an_item_survives_every_move_and_disturbs_no_other(

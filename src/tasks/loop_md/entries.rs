@@ -45,8 +45,8 @@ impl Content {
         let below = outline::lines_under(line, &self.lines[lines.start + 1..lines.end], wraps);
         let lines = lines.start..lines.start + 1 + below.len();
         let paragraphs: Vec<_> = self.lines[lines.clone()]
-            .chunk_by(|above, line| is_prose(above) && wraps(line))
-            .filter(|lines| is_prose(&lines[0]))
+            .chunk_by(|above, line| above.is_prose() && wraps(line))
+            .filter(|lines| lines[0].is_prose())
             .map(|lines| lines.iter().map(|line| &*line.text).collect::<Vec<_>>().join("\n"))
             .collect();
         let (is_ticked, own) = syntax::checkbox(&paragraphs[0]);
@@ -75,16 +75,12 @@ impl Content {
     }
 }
 
-fn is_prose(line: &Line) -> bool {
-    matches!(line.kind, Kind::Item | Kind::Text)
-}
-
-fn starts_item(line: &Line) -> bool {
+pub fn starts_item(line: &Line) -> bool {
     line.kind == Kind::Item || (line.kind == Kind::Text && syntax::has_box(&line.text))
 }
 
 pub fn has_empty_box(line: &Line) -> bool {
-    is_prose(line) && syntax::has_box(&line.text) && !syntax::checkbox(&line.text).0
+    line.is_prose() && syntax::has_box(&line.text) && !syntax::checkbox(&line.text).0
 }
 
 /// Whether a line goes on with the sentence of the one above it.

@@ -172,14 +172,17 @@ impl Content {
                 content.find_entries(section, lines)?;
             }
         }
-        let mut unfinished = content.entries.iter().filter(|entry| entry.section != Section::Done);
-        if let Some(entry) = unfinished.nth(MAX_UNFINISHED) {
+        if let Some(entry) = content.unfinished().nth(MAX_UNFINISHED) {
             let message = format!(
                 "more than {MAX_UNFINISHED} items are open or blocked; keep the rest elsewhere"
             );
             return Err(Mistake { line: content.lines[entry.lines.start].number, message });
         }
         Ok(content)
+    }
+
+    fn unfinished(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| entry.section != Section::Done)
     }
 
     fn field(&self, wanted: Field) -> Option<(usize, &str)> {

@@ -73,8 +73,7 @@ impl Content {
             ["check: `", "verify: `", "(check `"].iter().any(|mark| text.contains(mark))
                 || keys.any(|(key, _)| key == "check")
         };
-        let unfinished = self.entries.iter().filter(|entry| entry.section != Section::Done);
-        let unchecked = unfinished.filter(|entry| entry.item.check.is_none());
+        let unchecked = self.unfinished().filter(|entry| entry.item.check.is_none());
         unchecked.filter(names_one).map(|entry| self.lines[entry.lines.start].number).collect()
     }
 }
