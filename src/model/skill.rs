@@ -1,12 +1,9 @@
 //! A loop as it is stored: a SKILL.md with the definition in its frontmatter.
 
-use std::collections::BTreeMap;
-
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::definition::Definition;
-use super::yaml::{self, Mistake};
+use super::yaml::{self, Change, Mistake, Scalar};
 
 /// What a loop's folder and its slash command start with.
 pub const FOLDER_PREFIX: &str = "me-loop-";
@@ -44,16 +41,10 @@ impl Loop {
                 head.lines().position(is_key).or_else(|| head.lines().position(|l| l == "loop:"));
             Mistake { line: line.unwrap_or_default() + 1, message }
         };
-        refuse_misread_text(head)?;
+        let scalars = yaml::scalars(head);
+        scalars.iter().try_for_each(refuse_changed_text)?;
         let front: Frontmatter = yaml::parse(head)?;
-        let top_keys: BTreeMap<String, IgnoredAny> = yaml::parse(head)?;
-        let loop_keys = serde_json::to_value(Definition::default()).unwrap_or_default();
-        if let Some(key) = top_keys.keys().find(|key| loop_keys.get(key).is_some()) {
-            return Err(at_key(
-                key,
-                format!("`{key}` would be ignored here; indent it under `loop:`"),
-            ));
-        }
+        refuse_stray_keys(&scalars)?;
         let definition = front.definition.ok_or_else(|| {
             at_key("loop", "no `loop:` block; add one with a `goal` and a `check_command`".into())
         })?;
@@ -68,29 +59,48 @@ impl Loop {
 }
 
 /// Unquoted, `! grep x` is a YAML tag and `grep x`: the opposite check, with no error.
-fn refuse_misread_text(head: &str) -> Result<(), Mistake> {
-    const TEXTS: [&str; 7] =
-        ["goal", "check_command", "command", "discover_command", "notify", "exit_when", "proof"];
-    for (line, number) in head.lines().zip(1..) {
-        let mut entries = line.trim_start_matches([' ', '-']).split_inclusive(['{', ',']);
-        let misread = entries.find_map(|entry| {
-            let (key, value) =
-                entry.trim().split_once(": ").filter(|(key, _)| TEXTS.contains(key))?;
-            let value = value.trim_start();
-            let is_cut = value
-                .split(" #")
-                .skip(1)
-                .any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
-            (value.starts_with(['!', '[', '&'])
-                || is_cut && !value.starts_with(['"', '\'', '|', '>']))
-            .then_some(key)
-        });
-        if let Some(key) = misread {
-            let message = format!(
-                "YAML would change this `{key}`, at a leading `!`, `[` or `&`, or at ` #`; put it in single quotes"
-            );
-            return Err(Mistake { line: number, message });
+fn refuse_changed_text(scalar: &Scalar) -> Result<(), Mistake> {
+    const COMMANDS: [&str; 4] = ["check_command", "command", "discover_command", "notify"];
+    const TEXTS: [&str; 8] =
+        ["goal", "standard", "exit_when", "proof", "metrics", "protect", "allow", "human_gates"];
+    let Some((_, keys)) = scalar.path.split_first().filter(|(top, _)| *top == "loop") else {
+        return Ok(());
+    };
+    let mut keys = keys.iter().map(String::as_str);
+    let message = match (keys.find(|k| COMMANDS.contains(k) || TEXTS.contains(k)), scalar.change) {
+        (Some(key), Some(Change::LosesStart)) => {
+            format!(
+                "YAML would drop the leading `!` or `&` of this `{key}`; put it in single quotes"
+            )
         }
+        (Some(key), Some(Change::LosesEnd)) => format!(
+            "YAML would cut this `{key}` at ` #`; put it in single quotes, or the comment on a \
+             line of its own"
+        ),
+        (Some(key), Some(Change::JoinsLines)) if COMMANDS.contains(&key) => format!(
+            "YAML would join these lines into one command; write `{key}: |` above them to keep \
+             them apart, or `{key}: >` to join them"
+        ),
+        _ => return Ok(()),
+    };
+    Err(Mistake { line: scalar.line, message })
+}
+
+/// Outside `loop:` any key is allowed, so one of ours would be ignored there.
+fn refuse_stray_keys(scalars: &[Scalar]) -> Result<(), Mistake> {
+    let letters = |key: &str| key.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
+    let defaults = serde_json::to_value(Definition::default()).unwrap_or_default();
+    let ours = || defaults.as_object().into_iter().flat_map(|keys| keys.keys());
+    for Scalar { line, path, .. } in scalars {
+        let [key] = &path[..] else { continue };
+        let message = match ours().find(|ours| letters(ours) == letters(key)) {
+            _ if key.starts_with(char::is_whitespace) => yaml::ODD_INDENT.into(),
+            Some(ours) => {
+                format!("`{key}` would be ignored here; indent it under `loop:`, as `{ours}`")
+            }
+            None => continue,
+        };
+        return Err(Mistake { line: *line, message });
     }
     Ok(())
 }
@@ -124,7 +134,8 @@ pub fn check_name(name: &str) -> anyhow::Result<()> {
     let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '_';
     anyhow::ensure!(
         (1..=56).contains(&name.len()) && name.chars().all(is_plain) && !name.starts_with('-'),
-        "`{name}` cannot name a loop; use up to 56 lower-case letters, digits and hyphens"
+        "`{name}` cannot name a loop; use up to 56 lower-case letters, digits, hyphens \
+         and underscores"
     );
     Ok(())
 }
@@ -159,12 +170,58 @@ mod tests {
             ("  exit_when: all is well", "write a comparison"),
             ("  notify: ! grep -q TODO a", "single quotes"),
             ("  notify: echo issue #12", "single quotes"),
+            ("max-iterations: 4", "under `loop:`, as `max_iterations`"),
+            ("maxIterations: 4", "under `loop:`, as `max_iterations`"),
+            ("  notify : ! grep -q TODO a", "leading `!`"),
+            ("  notify:\t! grep -q TODO a", "leading `!`"),
+            ("  \"notify\": ! grep -q TODO a", "leading `!`"),
+            ("  notify: ! [ -f a ]", "leading `!`"),
+            ("  notify: [ -f a ]", "leading `[`"),
+            ("  notify: [ -f a ] && b", "leading `[`"),
+            ("  notify: \"$PY\" a.py", "single quotes"),
+            ("  notify: grep -q \" #include\" a.c", "at ` #`"),
+            ("  notify: grep -q 'é # b' a.c", "at ` #`"),
+            ("  standard: Fix the #billing tests", "at ` #`"),
+            ("  proof: #\\d+ passed", "at ` #`"),
+            ("  notify: make\n    false", "`notify: |`"),
+            ("  notify: echo a: b", "second colon"),
+            ("description: Loop: fix it", "second colon"),
+            ("  max_iterations: \"4\"", "a whole number, as in `4`, without quotes"),
+            ("  max_iterations:", "a whole number"),
+            ("  hardened: maybe", "`true` or `false`"),
+            ("  budget: {cost: $5}", "`2.5`"),
+            ("  max_iterations：4", "full-width colon"),
+            ("  max_iterations:4", "no plain space"),
+            ("  max_iterations:\u{a0}4\n  plateau: 2", "no plain space"),
+            ("\u{a0}\u{a0}max_iterations: 4", "no-break space"),
+            (" \u{a0}max_iterations: 4", "no-break space"),
             ("  trigger: cron", "stop-hook, self-pace"),
         ] {
             let text = GREEN.replace("---\nFix", &format!("{added}\n---\nFix"));
             let mistake = Loop::parse("green", &text).unwrap_err();
             assert!(mistake.message.contains(remedy), "{added}: {mistake}");
             assert_eq!(mistake.line, 6, "{added}");
+        }
+    }
+
+    #[test]
+    fn a_leading_bang_is_refused_wherever_its_key_stands() {
+        for check in ["check_command:\n    ! false", "checks:\n  - {name: a, command: ! false}"] {
+            let text = GREEN.replace("check_command: true", check);
+            let mistake = Loop::parse("green", &text).unwrap_err();
+            assert!(mistake.line == 6 && mistake.message.contains("`!`"), "{check}: {mistake:?}");
+        }
+    }
+
+    #[test]
+    fn comments_and_quoted_text_are_read_as_written() {
+        for (written, command) in [
+            ("make # it's slow", "make"),
+            ("'! grep \" #a\" b' #slow", "! grep \" #a\" b"),
+            ("|\n    ! a #1\n    goal: ! b", "! a #1\ngoal: ! b\n"),
+        ] {
+            let parsed = Loop::parse("green", &GREEN.replace("true", written)).unwrap();
+            assert_eq!(parsed.definition.check_command.as_deref(), Some(command));
         }
     }
 
