@@ -34,6 +34,8 @@ const KEYS: [(&str, &str); 16] = [
     ("oscillation_window", ""),
 ];
 
+const PROMPT: &str = "$ ";
+
 const SHELLS: [&str; 5] = ["", "bash", "sh", "shell", "zsh"];
 
 #[derive(Debug)]
@@ -64,11 +66,12 @@ pub fn read(name: &str, source: &str, given: &[&str]) -> Result<Draft, Mistake> 
     let source = text::plain(source);
     let (head, body) = skill::split(&source).unwrap_or(("", &source));
     if head.lines().any(|line| line.trim_end() == "loop:") {
-        return Ok(Draft { converted: Loop::parse(name, &source)?, notes: Vec::new() });
+        return Ok(Draft { converted: Loop::parse(name, &source)?, notes: lost_keys(head) });
     }
     let above = source[..source.len() - body.len()].matches('\n').count();
     let source = "\n".repeat(above) + body;
     let mut body = Body::read(&source)?;
+    body.notes.extend(lost_keys(head));
     let mut definition = Definition { trigger: Trigger::SelfPace, ..Definition::default() };
     for (key, _) in KEYS {
         let is_given = given.iter().any(|given| given.split('.').next() == key.split('.').next());
@@ -103,6 +106,15 @@ fn description(head: &str) -> String {
     unquoted.unwrap_or(value)
 }
 
+/// A note on each key of the frontmatter, such as `allowed-tools`, that is not carried over.
+fn lost_keys(head: &str) -> Vec<String> {
+    let entries = head.lines().filter(|line| line.starts_with(char::is_alphabetic));
+    let keys = entries.filter_map(|line| Some(line.split_once(':')?.0.trim()));
+    let lost = keys.filter(|key| !["name", "description", "loop"].contains(key));
+    lost.map(|key| format!("its `{key}` is left out; copy it into the new file if you need it"))
+        .collect()
+}
+
 impl Body {
     fn read(source: &str) -> Result<Self, Mistake> {
         let lines = outline::read(source)?;
@@ -127,16 +139,24 @@ impl Body {
                 lines: lines.clone(),
             }));
         }
-        // With no number, as in "budget: none", it sets no limit.
-        fields.retain(|field| {
-            field.key != "budget" || field.value.contains(|c: char| c.is_ascii_digit())
+        let is_no_limit = |field: &mut Field| {
+            field.key == "budget"
+                && !field.value.contains(|c: char| c.is_ascii_digit())
+                && bounds(&field.value).is_none()
+        };
+        let notes = fields.extract_if(.., is_no_limit).map(|Field { value, .. }| {
+            format!(
+                "its `budget` (\"{value}\") sets no limit; for one, pass {}",
+                flag_for("budget")
+            )
         });
+        let notes = notes.collect();
         // In a cycle, "Execution" is a step.
         fields.retain(|field| {
             field.key != "execution"
                 || matches!(first_word(&field.value).as_str(), "single" | "fleet")
         });
-        Ok(Self { lines, fields, used: BTreeSet::new(), notes: Vec::new() })
+        Ok(Self { lines, fields, used: BTreeSet::new(), notes })
     }
 
     fn apply(&mut self, key: &str, is_given: bool, to: &mut Definition) -> Result<(), Mistake> {
@@ -157,6 +177,12 @@ impl Body {
         let (value, lines) = (field.value.clone(), field.lines.clone());
         let other = fields.find(|other| other.value != value).map(|other| other.value.clone());
         self.used.extend(lines.clone());
+        if let Some(rest) = unread(key, &value).filter(|_| !is_given) {
+            let flag = if key == "budget" { "--set budget.cost=5".into() } else { flag_for(key) };
+            self.notes.push(format!(
+                "\"{rest}\" is left out of its `{key}`; if it matters, pass a flag such as {flag}"
+            ));
+        }
         let result = match (other, key) {
             (Some(other), _) => Err(format!("is given twice, as `{value}` and as `{other}`")),
             (None, "check_command") => {
@@ -188,48 +214,56 @@ impl Body {
     /// The command in the value, or the script that the value points to.
     fn command(&mut self, value: &str, after: usize) -> Result<String, String> {
         let (pieces, spans) = (outline::pieces(value), outline::code_spans(value));
-        let is_remark = |piece: &outline::Piece| {
-            let rest = piece.source.trim_start();
-            !piece.is_code && (rest.starts_with(['(', '—', '–']) || outline::label(rest).is_empty())
+        let command = match (&pieces[..], &spans[..]) {
+            ([first, rest], [code]) if first.is_code && is_remark(rest.source) => Some(*code),
+            ([_], [code]) => Some(*code),
+            (_, [code]) if is_command(code) && is_only_an_order(&pieces) => Some(*code),
+            (_, []) if is_command(value) => Some(value),
+            _ => None,
         };
-        match &pieces[..] {
-            [code] if code.is_code => return Ok(spans[0].to_owned()),
-            [code, rest] if code.is_code && is_remark(rest) => return Ok(spans[0].to_owned()),
-            _ if spans.is_empty() && is_command(value) => return Ok(value.to_owned()),
-            _ => {}
+        if let Some(command) = command {
+            return Ok(without_prompt(command).to_owned());
         }
         let fences = self.lines.iter().enumerate().filter(|(_, line)| line.kind == Kind::Fence);
         let fences: Vec<usize> = fences.map(|(index, _)| index).collect();
         let mut scripts: Vec<[usize; 2]> = fences.as_chunks().0.to_vec();
         scripts.retain(|[open, _]| SHELLS.contains(&self.lines[*open].text.as_str()));
         let next = (after..self.lines.len()).find(|&index| self.lines[index].kind != Kind::Blank);
-        let defining = defining(&self.lines);
-        let filters: [&dyn Fn(usize) -> bool; 3] =
-            [&|open| Some(open) == next, &|open| defining.contains(&open), &|open| {
-                self.heading_above(open).is_some_and(|heading| is_about_the_check(&heading))
-            }];
+        let section = |index| self.heading_above(index).map(|heading| heading.number);
+        let points = points_to_a_script(&pieces);
+        let filters: [&dyn Fn(usize) -> bool; 3] = [
+            &|open| (points || spans.is_empty()) && Some(open) == next,
+            &|open| points && section(open) == section(after),
+            &|open| {
+                (points || spans.is_empty())
+                    && self.heading_above(open).is_some_and(|line| names_the_check(&line.text))
+            },
+        ];
         let found = filters.iter().find_map(|wanted| {
             let found: Vec<_> = scripts.iter().filter(|[open, _]| wanted(*open)).collect();
             (!found.is_empty()).then_some(found)
         });
-        let [open, close] = match (found.as_deref().unwrap_or_default(), &spans[..]) {
-            ([script], _) => **script,
-            ([], [code]) if is_command(code) && is_only_an_order(&pieces) => {
-                return Ok((*code).to_owned());
-            }
-            ([], _) => return Err(format!("is prose (\"{value}\"), with no script to go with it")),
+        let [open, close] = match found.as_deref().unwrap_or_default() {
+            [script] => **script,
+            [] => return Err(format!("is prose (\"{value}\"), with no script to go with it")),
             _ => return Err("could mean several scripts".into()),
         };
         self.used.extend(open..=close);
         let margin = " ".repeat(self.lines[open].indent);
         let script = self.lines[open + 1..close].iter();
         let script = script.map(|line| line.text.strip_prefix(&margin).unwrap_or(&line.text));
-        Ok(script.collect::<Vec<_>>().join("\n").trim().to_owned())
+        let script = script.collect::<Vec<_>>().join("\n");
+        let script = script.trim();
+        if !script.starts_with(PROMPT) {
+            return Ok(script.to_owned());
+        }
+        let typed = script.lines().filter(|line| !line.trim().is_empty());
+        let typed: Option<Vec<_>> = typed.map(|line| line.strip_prefix(PROMPT)).collect();
+        typed.map(|lines| lines.join("\n")).ok_or("mixes `$ ` prompts with other lines".into())
     }
 
-    fn heading_above(&self, index: usize) -> Option<String> {
-        let heading = self.lines[..index].iter().rfind(|l| matches!(l.kind, Kind::Heading(_)))?;
-        Some(outline::label(&heading.text))
+    fn heading_above(&self, index: usize) -> Option<&Line> {
+        self.lines[..index].iter().rfind(|line| matches!(line.kind, Kind::Heading(_)))
     }
 
     /// The rest of the body, without its title and the headings that now have nothing under them.
@@ -273,7 +307,8 @@ fn defining(lines: &[Line]) -> Vec<usize> {
 fn fields_on(line: &Line) -> Vec<(&'static str, String)> {
     let known = |label: &str, value: &str| {
         let is_named = |(key, names): &&(&str, &str)| {
-            key.replace('_', " ") == label || names.split('|').any(|n| n == label && !n.is_empty())
+            key.replace('_', "") == label.replace(' ', "")
+                || names.split('|').any(|n| n == label && !n.is_empty())
         };
         KEYS.iter().find(is_named).map(|(key, _)| (*key, value.trim().to_owned()))
     };
@@ -316,10 +351,34 @@ fn scalar(key: &str, value: &str) -> Result<String, String> {
 
 /// A budget reads like the bounds of a LOOP.md: "50k tokens or 2 hours".
 fn budget(value: &str, to: &mut Definition) -> Result<(), String> {
-    let bounds = Bounds::read(value).ok().filter(|bounds| *bounds != Bounds::default());
-    let bounds = bounds.ok_or_else(|| format!("names no tokens, time or files (\"{value}\")"))?;
+    let bounds =
+        bounds(value).ok_or_else(|| format!("names no tokens, time or files (\"{value}\")"))?;
     bounds.tighten(to);
     Ok(())
+}
+
+fn bounds(value: &str) -> Option<Bounds> {
+    Bounds::read(value).ok().filter(|bounds| *bounds != Bounds::default())
+}
+
+/// The part of a value that does not reach the definition.
+fn unread<'a>(key: &str, value: &'a str) -> Option<&'a str> {
+    let rest = match key {
+        "goal" | "standard" | "exit_when" | "proof" => None,
+        "budget" => {
+            let mut parts = vec![value];
+            for joint in [" or ", " ou ", " and ", " et ", ", ", ";", " (", " / "] {
+                parts = parts.iter().flat_map(|part| part.split(joint)).collect();
+            }
+            parts.into_iter().find(|part| bounds(part).is_none() || part.contains(['$', '€', '£']))
+        }
+        "check_command" => match outline::pieces(value)[..] {
+            [first, rest] if first.is_code => Some(rest.source),
+            _ => None,
+        },
+        _ => value.find(['(', '—', '–']).map(|start| &value[start..]),
+    };
+    rest.map(str::trim).filter(|rest| rest.contains(char::is_alphanumeric))
 }
 
 fn first_word(value: &str) -> String {
@@ -327,11 +386,36 @@ fn first_word(value: &str) -> String {
     outline::unaccented(word.trim_matches(|c: char| !c.is_alphanumeric() && c != '-'))
 }
 
+fn without_prompt(command: &str) -> &str {
+    command.strip_prefix(PROMPT).unwrap_or(command)
+}
+
+fn is_one_of(words: &str, word: &str) -> bool {
+    words.split(' ').any(|known| known == word)
+}
+
 fn is_command(value: &str) -> bool {
-    let is_prose = |word| "sure the that and then le la les et puis".split(' ').any(|w| w == word);
+    const PROSE: &str = "sure the that and or then in inside from with on at for of if after \
+                         before should must passes le la les et ou puis dans depuis avec sur \
+                         pour si doit passe";
+    let is_prose = |word: &str| is_one_of(PROSE, word) || word.starts_with(['(', '—', '–']);
+    let value = without_prompt(value);
     // As a command, "test manually" would always pass.
     let is_order = value.split(' ').next() == Some("test") && !value.contains(" -");
     said::starts_with_program(value) && !is_order && !value.split(' ').any(is_prose)
+}
+
+fn is_remark(text: &str) -> bool {
+    text.trim_start().starts_with(['(', '—', '–']) || outline::label(text).is_empty()
+}
+
+/// "See the script below", with no command of its own.
+fn points_to_a_script(pieces: &[outline::Piece]) -> bool {
+    const POINTERS: &str = "script block below above following see voir bloc bas dessous suivant";
+    let prose = pieces.iter().filter(|piece| !piece.is_code);
+    let prose = outline::unaccented(&prose.map(|piece| piece.source).collect::<String>());
+    prose.split(|c: char| !c.is_alphabetic()).any(|word| is_one_of(POINTERS, word))
+        && !pieces.iter().filter_map(|piece| piece.code()).any(is_command)
 }
 
 /// "Run `make test`." says no more than its command.
@@ -340,8 +424,13 @@ fn is_only_an_order(pieces: &[outline::Piece]) -> bool {
     prose.all(|piece| ["", "run", "lancer", "executer"].contains(&&*outline::label(piece.source)))
 }
 
-fn is_about_the_check(heading: &str) -> bool {
-    ["script", "check", "gate", "commande"].iter().any(|word| heading.contains(word))
+/// "The check script" does, and "If the check fails" does not.
+fn names_the_check(heading: &str) -> bool {
+    const NAMES: &str = "script check gate command commande";
+    const FILLER: &str = "the eval verification le la de du d";
+    let label = outline::label(heading);
+    let mut words = label.split(' ').filter(|word| !is_one_of(FILLER, word)).peekable();
+    words.peek().is_some() && words.all(|word| is_one_of(NAMES, word))
 }
 
 fn flag_for(key: &str) -> String {

@@ -28,6 +28,10 @@ fn every_layout_gives_the_same_definition() {
         LIST,
         &LIST.replace('\n', "\r\n"),
         "Objectif : Green\nCheck command: make | tee log\nItérations max : **4**",
+        &LIST.replace("max_iterations", "maxIterations"),
+        &LIST.replace("`make", "`$ make"),
+        "goal: Green\ncheck: $ make | tee log\nmax passes: 4",
+        "goal: Green\ncheck: see below\nmax passes: 4\n## Check script\n```\n$ make | tee log\n```",
         "|Key|Value|\n|-|-|\n|goal|Green|\n|check|`make \\| tee log`|\n|max_iterations|4|",
         "* goal:\n  Green\n* `check_command`:\n\n  ```sh\n  make | tee log\n  ```\n* max passes: 4\n\
              ```sh\nother\n```",
@@ -43,6 +47,9 @@ fn a_doubtful_value_is_refused_with_its_line_unless_a_flag_replaces_it() {
         ("4 passes", "4 to 6", "max_iterations", 9),
         ("4 passes", "unlimited", "max_iterations", 9),
         ("`make | tee log` (slow)", "make sure the tests pass", "check_command", 8),
+        ("`make | tee log` (slow)", "npm test in api folder", "check_command", 8),
+        ("`make | tee log` (slow)", "npm test (api only)", "check_command", 8),
+        ("`make | tee log` (slow)", "\n```\n$ make\nok\n```", "check_command", 8),
         ("(slow)", "then `make lint`", "check_command", 8),
         ("**scope**: api", "**trigger**: cron", "trigger", 10),
         ("**scope**: api", "**budget**: 5 euros", "budget", 10),
@@ -60,11 +67,37 @@ fn a_budget_is_kept() {
     for (field, budget) in [
         ("**budget** : 50k tokens ou 2 heures", json!({"tokens": "50000", "time": "2h"})),
         ("budget_tokens: 50,000", json!({"tokens": "50000"})),
+        ("budget: two hours", json!({"time": "2h"})),
         ("budget: none", json!(null)),
     ] {
         let source = LIST.replace("**scope**: api", field);
         let definition = read("x", &source, &[]).unwrap().converted.definition;
         assert_eq!(definition.written_keys().unwrap()["budget"], budget, "{field}");
+    }
+}
+
+#[test]
+fn an_unrelated_block_is_not_the_check() {
+    for value in ["`make lint` and `make test`", "the tests pass", "see below"] {
+        for heading in ["## If the check fails", "## Rollback script"] {
+            let source = format!("- goal: g\n- check: {value}\n\n{heading}\n```sh\ngit stash\n```");
+            assert_eq!(read("x", &source, &[]).unwrap_err().line, 2, "{source}");
+        }
+    }
+}
+
+#[test]
+fn what_is_left_out_is_noted() {
+    for (from, to, noted) in [
+        ("name: x", "disable-model-invocation: true", "`disable-model-invocation`"),
+        ("name: x", "allowed-tools:\n  - Read", "`allowed-tools`"),
+        ("(slow)", "(from the api folder)", "\"(from the api folder)\""),
+        ("4 passes", "4 (then ask Bob)", "\"(then ask Bob)\""),
+        ("**scope**: api", "budget: 50k tokens or $5", "\"$5\""),
+        ("**scope**: api", "budget: deux heures", "\"deux heures\""),
+    ] {
+        let notes = read("x", &LIST.replace(from, to), &[]).unwrap().notes;
+        assert!(notes.iter().any(|note| note.contains(noted)), "{to}: {notes:?}");
     }
 }
 
