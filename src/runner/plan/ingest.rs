@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::repos::{self, PLAN_FILES};
 use super::state::{Plan, Task, TaskName};
+use crate::model::yaml::Mistake;
 use crate::runner::worktree;
 use crate::sys::files::TextFile;
 use crate::tasks::plan::{self as table, Status};
@@ -102,14 +103,13 @@ fn read_tasks(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<Task>> {
                 continue;
             }
         };
-        let located =
-            |mistake: &table::Mistake| format!("{}:{}: {mistake}", path.display(), mistake.line);
+        let located = |mistake: &Mistake| format!("{}:{}: {mistake}", path.display(), mistake.line);
         if !tables.mistakes.is_empty() {
             bail!(tables.mistakes.iter().take(10).map(located).collect::<Vec<_>>().join("\n"));
         }
-        if is_plan {
-            warnings.extend(tables.near_misses.iter().map(located));
-            let line = tables.near_misses.first().map_or(1, |table| table.line);
+        if is_plan || !tables.rows.is_empty() {
+            warnings.extend(tables.warnings.iter().map(located));
+            let line = tables.warnings.first().map_or(1, |table| table.line);
             empty_plan.get_or_insert(format!("{}:{line}", path.display()));
         }
         for row in tables.rows {

@@ -5,7 +5,11 @@
 
 use std::ops::Range;
 
-use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+
+use crate::model::yaml::Mistake;
+
+const PIPES: [char; 2] = ['|', '｜'];
 
 /// A line with at least one pipe, outside fenced code and comments.
 #[derive(Debug)]
@@ -13,9 +17,11 @@ pub struct Line<'a> {
     pub number: usize,
     /// Markdown shows it as code, because it is indented.
     pub is_indented: bool,
+    /// The number of the last line above it that is not blank, code or a comment.
+    pub text_above: usize,
+    pub pipe: char,
     text: &'a str,
     offset: usize,
-    pipe: char,
 }
 
 #[derive(Clone, Debug)]
@@ -33,7 +39,8 @@ pub enum Piece {
     Code(String),
 }
 
-pub fn lines(text: &str) -> Vec<Line<'_>> {
+/// With a warning for each block that hides rows because it was left open.
+pub fn lines(text: &str) -> (Vec<Line<'_>>, Vec<Mistake>) {
     // Line ends become line feeds without moving a byte.
     let unified = text.replace("\r\n", " \n").replace('\r', "\n");
     let (mut hidden, mut indented) = (Vec::new(), Vec::new());
@@ -54,18 +61,52 @@ pub fn lines(text: &str) -> Vec<Line<'_>> {
         blocks.get(next).is_some_and(|block| block.contains(&offset))
     };
     let mut found = Vec::new();
-    let mut end = 0;
+    let (mut end, mut text_above) = (0, 0);
     for (number, whole) in (1..).zip(unified.split_inclusive('\n')) {
         end += whole.len();
-        let bare = whole.trim_start_matches(|c: char| c.is_whitespace() || c == '>');
+        let bare = unquoted(whole);
         let offset = end - bare.len();
-        let Some(pipe) = bare.chars().find(|c| matches!(c, '|' | '｜')) else { continue };
-        if !within(&hidden, offset) {
-            let text = &text[offset..offset + bare.trim_end().len()];
-            found.push(Line { number, is_indented: within(&indented, offset), text, offset, pipe });
+        if bare.is_empty() || within(&hidden, offset) {
+            continue;
         }
+        if let Some(pipe) = bare.chars().find(|c| PIPES.contains(c)) {
+            let text = &text[offset..offset + bare.trim_end().len()];
+            let is_indented = within(&indented, offset);
+            found.push(Line { number, is_indented, text_above, pipe, text, offset });
+        }
+        text_above = number;
     }
-    found
+    let warnings = hidden.into_iter().filter_map(|block| {
+        let closing = lacking_end(&unified[block.clone()])?;
+        Some(Mistake {
+            line: unified[..block.start].matches('\n').count() + 1,
+            message: format!(
+                "this block is not closed and hides table rows; end it with {closing}"
+            ),
+        })
+    });
+    (found, warnings.collect())
+}
+
+fn unquoted(line: &str) -> &str {
+    line.trim_start_matches(|c: char| c.is_whitespace() || c == '>')
+}
+
+/// The closing mark of a fence or a comment that holds rows, and runs on to the end of the file or
+/// through the opening of the next.
+fn lacking_end(block: &str) -> Option<&str> {
+    let mut lines = block.lines().map(|line| unquoted(line).trim_end());
+    let first = lines.next()?;
+    let fence = &first[..first.len() - first.trim_start_matches(['`', '~']).len()];
+    let is_closed = match fence {
+        "" => {
+            block.contains("-->") && block.matches("<!--").count() <= block.matches("-->").count()
+        }
+        _ => (lines.clone().find(|line| line.starts_with(fence)))
+            .is_some_and(|line| line.trim_matches(['`', '~']).is_empty()),
+    };
+    let has_rows = lines.any(|line| line.matches(PIPES).count() > 1);
+    (has_rows && !is_closed).then_some(if fence.is_empty() { "-->" } else { fence })
 }
 
 impl Line<'_> {
@@ -82,6 +123,18 @@ impl Line<'_> {
 
     pub fn starts_with_pipe(&self) -> bool {
         self.text.starts_with(self.pipe)
+    }
+
+    /// Whether the other kind of pipe stands outside its code.
+    pub fn mixes_pipes(&self) -> bool {
+        let is_other = |c| c != self.pipe && PIPES.contains(&c);
+        self.text.contains(is_other)
+            && (pieces(self.text).iter())
+                .any(|piece| matches!(piece, Piece::Text(text) if text.contains(is_other)))
+    }
+
+    pub fn mistake(&self, message: impl Into<String>) -> Mistake {
+        Mistake { line: self.number, message: message.into() }
     }
 
     /// The cells of a row in a table of this width. A pipe inside backticks is text, unless
@@ -164,4 +217,28 @@ pub fn shown(source: &str) -> String {
     let text = |(Piece::Text(text) | Piece::Code(text))| text;
     let shown: String = pieces(source).into_iter().map(text).collect();
     shown.replace(['\u{200b}', '\u{feff}'], "").trim().to_owned()
+}
+
+/// A cell with spaces in place of its markup and of what is struck out, so that no byte moves.
+pub fn unmarked(source: &str) -> String {
+    let line = format!("a {source}");
+    let (mut kept, mut struck) = (" ".repeat(line.len()), 0);
+    for (event, range) in Parser::new_ext(&line, Options::ENABLE_STRIKETHROUGH).into_offset_iter() {
+        match event {
+            Event::Start(Tag::Strikethrough) => struck += 1,
+            Event::End(TagEnd::Strikethrough) => struck -= 1,
+            Event::Text(text) | Event::Code(text) if struck == 0 => {
+                // An entity such as `&nbsp;` is not in its own source.
+                if let Some(start) = line[range.clone()].find(&*text).map(|at| range.start + at) {
+                    kept.replace_range(start..start + text.len(), &text);
+                }
+            }
+            _ => {}
+        }
+    }
+    kept.split_off("a ".len())
+}
+
+pub fn is_struck(source: &str) -> bool {
+    source.contains("~~") && unmarked(source).trim().is_empty()
 }

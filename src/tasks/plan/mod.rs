@@ -5,20 +5,18 @@
 
 mod acceptance;
 mod grid;
+mod slot;
+mod table;
 #[cfg(test)]
 mod tests;
 mod vocabulary;
 
-use std::ops::Range;
-
 pub use acceptance::Acceptance;
-use grid::{Cell, Line};
-use vocabulary::Column;
+use slot::Slot;
 pub use vocabulary::{Role, Status};
 
 use crate::model::text::one_line;
-
-const MAX_ID_CHARS: usize = 64;
+use crate::model::yaml::Mistake;
 
 /// One task as its table gives it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,60 +32,31 @@ pub struct Row {
     slot: Option<Slot>,
 }
 
-/// Where a status is written, and what must be written around it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Slot {
-    range: Range<usize>,
-    before: String,
-    after: &'static str,
-}
-
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct Mistake {
-    pub line: usize,
-    pub message: String,
-}
-
 #[derive(Debug, Default)]
 pub struct Tables {
     pub rows: Vec<Row>,
     /// Rows that cannot be read.
     pub mistakes: Vec<Mistake>,
-    /// Tables that look like task tables but lack a column.
-    pub near_misses: Vec<Mistake>,
+    /// What may be meant as a task, a status or a dependency, but is not read as one.
+    pub warnings: Vec<Mistake>,
 }
 
 pub fn read(text: &str) -> Tables {
-    let lines = grid::lines(text);
-    let mut tables = Tables::default();
-    let mut current: Option<Header> = None;
-    let mut last_row = 0;
-    for (at, line) in lines.iter().enumerate() {
-        if line.is_rule() {
-            last_row = line.number;
-            continue;
-        }
-        let header = Header::of(line);
-        let continues = line.number == last_row + 1;
-        if header.missing().is_empty() && speaks_of_tasks(line) && !line.is_indented {
-            current = Some(header);
-        } else if !continues && lines.get(at + 1).is_some_and(|next| next.underlines(line)) {
-            tables.near_misses.extend(header.near_miss(line));
-            current = None;
-        } else if let Some(header) = &current
-            && (continues || line.starts_with_pipe())
-        {
-            match header.row(text, line) {
-                Ok(row) => tables.rows.extend(row),
-                Err(message) => tables.mistakes.push(Mistake { line: line.number, message }),
+    let (lines, mut warnings) = grid::lines(text);
+    let found = table::find(&lines, &mut warnings);
+    let (mut rows, mut mistakes) = (Vec::new(), Vec::new());
+    for table in &found {
+        for line in &table.body {
+            match table.row(text, line, &mut warnings) {
+                Ok(row) => rows.extend(row),
+                Err(message) => mistakes.push(line.mistake(message)),
             }
-        } else {
-            continue;
         }
-        last_row = line.number;
     }
-    tables
+    let ids = rows.iter().map(|row| row.id.to_lowercase()).collect();
+    warnings.extend(found.iter().flat_map(|table| table.unread_columns(&ids)));
+    warnings.sort_by_key(|warning| warning.line);
+    Tables { rows, mistakes, warnings }
 }
 
 /// The text with each task's status cell set to what `status_of` its id says.
@@ -130,110 +99,4 @@ impl Row {
         let [id, task, acceptance] = [id, task, acceptance].map(one_line);
         Some(Self { id, task, acceptance, role: vocabulary::role(role)?, ..Self::default() })
     }
-}
-
-/// Synonyms alone, as in `# | Description | Check`, also head checklists and test reports.
-fn speaks_of_tasks(header: &Line) -> bool {
-    header.cells(0).iter().any(|cell| vocabulary::is_plan_word(&cell.source))
-}
-
-/// What each cell of a header line names, with the doubt of the match.
-struct Header(Vec<Option<(Column, usize)>>);
-
-impl Header {
-    fn of(line: &Line) -> Self {
-        Self(line.cells(0).iter().map(|cell| vocabulary::column(&cell.source)).collect())
-    }
-
-    fn position(&self, column: Column) -> Option<usize> {
-        let candidates = self.0.iter().enumerate().filter_map(|(at, named)| {
-            named.filter(|named| named.0 == column).map(|(_, doubt)| (doubt, at))
-        });
-        candidates.min().map(|(_, at)| at)
-    }
-
-    fn missing(&self) -> Vec<&'static str> {
-        let needed =
-            [(Column::Id, "ID"), (Column::Task, "Task"), (Column::Acceptance, "Acceptance")];
-        needed
-            .into_iter()
-            .filter(|need| self.position(need.0).is_none())
-            .map(|need| need.1)
-            .collect()
-    }
-
-    fn near_miss(&self, line: &Line) -> Option<Mistake> {
-        let [column] = self.missing()[..] else { return None };
-        let message = format!("this table has no `{column}` column, so it holds no tasks");
-        Some(Mistake { line: line.number, message })
-    }
-
-    /// `None` for a row that is empty, or is a heading inside the table.
-    fn row(&self, text: &str, line: &Line) -> Result<Option<Row>, String> {
-        let cells = line.cells(self.0.len());
-        if cells.iter().skip(self.0.len()).any(|cell| !cell.source.is_empty()) {
-            let (found, width) = (cells.len(), self.0.len());
-            return Err(format!(
-                "this row has {found} cells and its header {width}; write a pipe in a cell as `\\|`"
-            ));
-        }
-        let source = |column| {
-            self.position(column).and_then(|at| cells.get(at)).map_or("", |cell| &*cell.source)
-        };
-        let (id, task) = (one_line(&grid::shown(source(Column::Id))), source(Column::Task));
-        let filled = cells.iter().filter(|cell| !vocabulary::is_blank(&cell.source)).count();
-        if filled == 0 || (filled == 1 && (task.is_empty() || task.starts_with("**"))) {
-            return Ok(None);
-        }
-        if id.is_empty() || id.chars().count() > MAX_ID_CHARS {
-            return Err(format!("this task needs an id of 1 to {MAX_ID_CHARS} characters"));
-        }
-        if task.is_empty() {
-            return Err(format!("`{id}` has no text; say what is to be done"));
-        }
-        let (role, status) = (source(Column::Role), source(Column::Status));
-        let role = vocabulary::role(role).ok_or_else(|| {
-            format!("`{role}` is not a role; write architect, coder, verifier or reviewer")
-        })?;
-        let status = vocabulary::status(status).ok_or_else(|| {
-            format!("`{status}` is not a status; write pending, running, done or blocked")
-        })?;
-        let slot = self.position(Column::Status).and_then(|at| Slot::of(text, &cells, at));
-        Ok(Some(Row {
-            line: line.number,
-            id,
-            task: task.to_owned(),
-            acceptance: source(Column::Acceptance).to_owned(),
-            role,
-            status: slot.as_ref().map(|_| status),
-            depends_on: dependencies(source(Column::Dependencies)),
-            slot,
-        }))
-    }
-}
-
-impl Slot {
-    fn of(text: &str, cells: &[Cell], column: usize) -> Option<Self> {
-        let Some(Cell { range, .. }) = cells.get(column) else {
-            let end = cells.last()?.range.end;
-            let before = "| ".repeat(column + 1 - cells.len());
-            return Some(Self { range: end..end, before, after: " " });
-        };
-        let whole = &text[range.clone()];
-        if whole.trim().is_empty() {
-            return Some(Self { range: range.clone(), before: " ".into(), after: " " });
-        }
-        // Padding and emphasis are the author's.
-        let is_trim = |c: char| c.is_whitespace() || "*_`".contains(c);
-        let word = whole.trim_matches(is_trim);
-        let word = if word.contains(['*', '`']) || word.is_empty() { whole.trim() } else { word };
-        let start = range.start + whole.find(word)?;
-        Some(Self { range: start..start + word.len(), before: String::new(), after: "" })
-    }
-}
-
-fn dependencies(cell: &str) -> Vec<String> {
-    let shown = grid::shown(cell).replace(" and ", ",");
-    let names = shown.split([',', '，', '、', ';', '；', '&', '+']).map(one_line);
-    names.filter(|name| !vocabulary::is_blank(name)).collect()
 }

@@ -72,6 +72,8 @@ fn a_test_report_is_not_a_plan() {
 fn a_row_that_cannot_be_read_is_named() {
     for (row, message) in [
         ("| A | t | a | maybe |", "`maybe` is not a status"),
+        ("| A | t | a | ~~done~~ |", "`~~done~~` is not a status"),
+        ("| A ｜ t ｜ a ｜ done |", "mixes `|` and"),
         ("| | t | a | done |", "needs an id"),
         ("| A | | a | done |", "`A` has no text"),
         ("| A | t | ls | wc | done |", "5 cells and its header 4"),
@@ -80,8 +82,81 @@ fn a_row_that_cannot_be_read_is_named() {
         assert_eq!(mistakes[0].line, 3);
         assert!(mistakes[0].message.contains(message), "{row}: {mistakes:?}");
     }
-    let near_misses = read("\n| ID | Task |\n|-|-|\n| A | t |\n").near_misses;
-    assert!(near_misses[0].line == 2 && near_misses[0].message.contains("`Acceptance`"));
+}
+
+#[test]
+fn what_is_not_read_draws_a_warning() {
+    let plan = format!("{HEADER}| A1 | t | `a` | |\n");
+    let table = |header: &str| format!("\n{header}\n|-|-|-|\n| B1 | t | `a` |\n");
+    let tasks = table("| ID | Task | Acceptance |");
+    for (rest, line, message) in [
+        (table("| ID | Task |"), 5, "no `Acceptance` column"),
+        (table("| ID | Description | Done when |"), 5, "no `Task` or `Acceptance`"),
+        (table("| ID | Aufgabe | Abnahme |"), 5, "no `Task` or `Acceptance`"),
+        (table("| ID ｜ Task | Acceptance |"), 5, "mixes"),
+        (tasks.replace("\n|", "\n    |"), 5, "indented"),
+        (format!("\n```sh\nmake\n{tasks}"), 5, "end it with ```"),
+        (format!("\n```sh\nmake\n{tasks}\n```sh\nls\n```\n"), 5, "end it with ```"),
+        (format!("<!-- note\n{tasks}"), 4, "end it with -->"),
+        (format!("<!-- note\n{tasks}<!-- more -->\n"), 4, "end it with -->"),
+        ("| Risk | Owner | Note |\n|-|-|-|\n| Outage | Bob | soon |".into(), 4, "another table"),
+        ("\nID | Task | Acceptance\n-|-|-\n\nLater:\nB1 | t | `a`".into(), 9, "start it with `|`"),
+    ] {
+        let text = format!("{plan}{rest}");
+        assert_eq!(digest(&text), ["A1 coder pending a <- "], "{rest}");
+        let warnings = read(&text).warnings;
+        assert!(
+            matches!(&warnings[..], [only] if only.line == line && only.message.contains(message)),
+            "{rest}: {warnings:?}"
+        );
+    }
+    for quiet in [ENGLISH, CHINESE, &format!("```md\n{tasks}```\n<!--{tasks}-->")] {
+        assert_eq!(read(quiet).warnings, []);
+    }
+}
+
+#[test]
+fn a_table_without_outer_pipes_goes_on_after_a_gap() {
+    let text = "ID | Task | Acceptance\n-|-|-\n1 | t | `a`\n\n2 | t | `a`\n<!-- b -->\n3 | t | `a`";
+    assert_eq!(digest(text).len(), 3);
+}
+
+#[test]
+fn a_status_or_dependency_column_is_read_or_named() {
+    let plan = |status, done, needs| {
+        format!(
+            "| ID | Task | Acceptance | {status} | {needs} | Priority |\n|-|-|-|-|-|-|\n\
+             | 1 | t | `a` | {done} | | 1 |\n| 2 | t | `a` | | 1 | 1 |\n"
+        )
+    };
+    for text in [
+        plan("Current status", "done", "Prerequisites"),
+        plan("Statut", "Terminé", "Dépend de"),
+        plan("Progress", "100%", "Depends upon"),
+        plan("进度", "完成", "依赖关系"),
+        plan("Done?", "yes", "Needs"),
+    ] {
+        assert_eq!(digest(&text), ["1 coder done a <- ", "2 coder pending a <- 1"], "{text}");
+    }
+    let warnings = read(&plan("Stand", "done", "Vorgänger")).warnings;
+    assert_eq!(warnings.len(), 2, "{warnings:?}");
+    assert!(warnings[0].message.contains("`Stand` holds statuses"));
+    assert!(warnings[1].message.contains("`Vorgänger` holds task ids"));
+}
+
+#[test]
+fn a_doubtful_done_is_not_done() {
+    for cell in ["Done (partly)", "done?", "完成（部分）"] {
+        let tables = read(&format!("{HEADER}| A | t | a | {cell} |"));
+        assert_eq!((tables.rows[0].status, tables.warnings[0].line), (Some(Status::Pending), 3));
+    }
+}
+
+#[test]
+fn a_struck_out_row_is_no_task_unless_it_is_done() {
+    let rows = "| ~~A~~ | ~~t~~ | `a` | |\n| B | ~~t~~ | `a` | ~~todo~~ |\n\
+                | ~~C~~ | ~~t~~ | `a` | done |\n| D | ~~t~~ u | `a` | |";
+    assert_eq!(digest(&format!("{HEADER}{rows}")), ["C coder done a <- ", "D coder pending a <- "]);
 }
 
 #[test]
@@ -91,6 +166,17 @@ fn only_the_status_word_changes() {
         ("| A | t | a | **待办** |", "| A | t | a | **done** |"),
         ("| A | t | a | ✅ Done |", "| A | t | a | ✅ Done |"),
         ("| A | t | a ||", "| A | t | a | done |"),
+        ("| A | t | a | pending (ask Bob, see #12) |", "| A | t | a | done (ask Bob, see #12) |"),
+        ("| A | t | a | todo: after 3 May |", "| A | t | a | done: after 3 May |"),
+        ("| A | t | a | [pending](http://x/1) |", "| A | t | a | [done](http://x/1) |"),
+        ("| A | t | a | <!-- todo --> todo 👀 |", "| A | t | a | <!-- todo --> done 👀 |"),
+        ("| A | t | a | <!-- mine --> |", "| A | t | a | done <!-- mine --> |"),
+        ("| A | t | a | ~~done~~ in_progress |", "| A | t | a | ~~done~~ done |"),
+        ("| A | t | a | ⏳ pending |", "| A | t | a | done |"),
+        ("| A | t | a | ⏳ `pending` |", "| A | t | a | ⏳ `done` |"),
+        ("| A | t | a | [ ] |", "| A | t | a | done |"),
+        ("| A | t | a | n/a |", "| A | t | a | done |"),
+        ("｜ A ｜ t ｜ a ｜", "｜ A ｜ t ｜ a ｜ done ｜"),
         ("| A | t |", "| A | t | | done |"),
     ] {
         let file = |row| format!("{HEADER}{row}\n| B | t | a | pending |").replace('\n', "\r\n");
@@ -108,6 +194,14 @@ proptest! {
         let ids = |text: &str| read(text).rows.into_iter().map(|row| row.id).collect::<Vec<_>>();
         prop_assert_eq!(&with_statuses(&text, |_| None), &text);
         prop_assert_eq!(ids(&with_statuses(&text, |_| Some(Status::Done))), ids(&text));
+    }
+
+    #[test]
+    fn a_written_status_reads_back(cell in "((todo|待办|⏳|~~done~~|<!-- a -->|&nbsp;|[-*`(:\\[\\]é]) ){0,6}") {
+        let text = format!("{HEADER}| A | t | a | {cell} |");
+        let statuses = |text: &str| read(text).rows.iter().map(|row| row.status).collect::<Vec<_>>();
+        let written = with_statuses(&text, |_| Some(Status::Blocked));
+        prop_assert_eq!(statuses(&written), vec![Some(Status::Blocked); statuses(&text).len()]);
     }
 
     #[test]

@@ -1,4 +1,6 @@
-//! The words of a plan table, in English and Chinese, as people write them.
+//! The words of a plan table, in English, Chinese and French, as people write them.
+
+use std::ops::Range;
 
 use super::grid;
 use crate::model::values::words;
@@ -52,11 +54,16 @@ const COLUMNS: &Spellings<Column> = &[
          verify check 验证 完成标准",
     ),
     (Column::Role, "role 角色 执行角色"),
-    (Column::Status, "status 状态 狀態 任务状态 state"),
+    (
+        Column::Status,
+        "status 状态 狀態 任务状态 state taskstatus currentstatus 当前状态 完成状态 statut état \
+         progress 进度 進度 done",
+    ),
     (
         Column::Dependencies,
         "dependson dependencies dependency depends deps 依赖 依赖项 依赖任务 依賴 前置 前置任务 \
-         blockedby requires needs after",
+         blockedby requires needs after dependsupon prerequisites prerequisite dépendde dépendances \
+         prérequis 依赖关系 依賴關係",
     ),
 ];
 
@@ -64,12 +71,29 @@ const STATUSES: &Spellings<Status> = &[
     (
         Status::Pending,
         "pending todo open new ready planned notstarted backlog 待办 待做 待处理 待开始 待执行 \
-         未开始 未完成 待辦 未開始 ⬜ ☐ ⏳",
+         未开始 未完成 待辦 未開始 àfaire enattente ⬜ ☐ ⏳",
     ),
-    (Status::Running, "running inprogress doing wip started 进行中 执行中 运行中 進行中 🚧 🔄"),
-    (Status::Done, "done complete completed finished closed x 完成 已完成 ✅ ✓ ✔ ☑"),
-    (Status::Blocked, "blocked onhold 阻塞 已阻塞 受阻 暂停 ⛔ 🚫"),
+    (
+        Status::Running,
+        "running inprogress doing wip started 进行中 执行中 运行中 進行中 encours 🚧 🔄",
+    ),
+    (
+        Status::Done,
+        "done complete completed finished closed x 完成 已完成 fait terminé terminée ✅ ✓ ✔ ☑",
+    ),
+    (Status::Blocked, "blocked onhold 阻塞 已阻塞 受阻 暂停 bloqué bloquée ⛔ 🚫"),
 ];
+
+/// What a column headed `Done?` or `Progress` holds. These count only as the whole cell.
+const ANSWERS: &Spellings<Status> =
+    &[(Status::Pending, "no n non 否 0"), (Status::Done, "yes y oui 是 100")];
+
+/// Words that take a `done` back.
+const HEDGES: &str = "partly partial partially part mostly almost nearly half maybe probably not \
+                      except but partiellement presque pas sauf";
+
+/// What parts a word from a remark, as in `Status (状态)` or `done, 3 May`.
+const JOINTS: [char; 7] = ['(', '（', '/', ',', '，', ':', '：'];
 
 const ROLES: &Spellings<Role> = &[
     (Role::Architect, "architect designer planner 架构 架构师 架構師 设计"),
@@ -88,9 +112,43 @@ pub fn is_plan_word(header: &str) -> bool {
     ["task", "acceptance", "任务", "任務", "验收", "驗收"].iter().any(|word| header.contains(word))
 }
 
-pub fn status(cell: &str) -> Option<Status> {
-    let known = look_up(STATUSES, cell).map(|found| found.0);
-    known.or((is_blank(cell) || cell == "[ ]").then_some(Status::Pending))
+/// The status in a cell, and the bytes that say it.
+pub fn status(cell: &str) -> Option<(Status, Range<usize>)> {
+    let text = grid::unmarked(cell);
+    let whole = 0..text.len();
+    if is_blank(cell) || text.trim() == "[ ]" {
+        return Some((Status::Pending, trimmed(&text, whole, char::is_whitespace)));
+    }
+    let in_part = |part: Range<usize>| Some((exactly(STATUSES, &text[part.clone()])?.0, part));
+    let mut start = 0;
+    let mut parts = text.split_inclusive(JOINTS).map(|part| {
+        start += part.len();
+        start - part.len()..start - part.len() + part.trim_end_matches(JOINTS).len()
+    });
+    let (status, part) = (exactly(ANSWERS, &text).map(|found| (found.0, whole.clone())))
+        .or_else(|| in_part(whole))
+        .or_else(|| parts.find_map(in_part))?;
+    // A sign such as ⏳ goes with its word, unless markup stands between them.
+    let is_sign = |c: char| "%\u{fe0f}".contains(c) || exactly(STATUSES, &c.to_string()).is_some();
+    let signed = trimmed(&text, part, |c| !c.is_alphanumeric() && !is_sign(c));
+    match cell[signed.clone()] == text[signed.clone()] {
+        true => Some((status, signed)),
+        false => Some((status, trimmed(&text, signed, |c| !c.is_alphanumeric()))),
+    }
+}
+
+fn trimmed(text: &str, part: Range<usize>, is_padding: impl Fn(char) -> bool) -> Range<usize> {
+    let rest = text[part.clone()].trim_start_matches(&is_padding);
+    let start = part.end - rest.len();
+    start..start + rest.trim_end_matches(&is_padding).len()
+}
+
+/// Whether a status is a question, or has a remark such as "(partly)".
+pub fn is_hedged(cell: &str) -> bool {
+    let text = grid::unmarked(cell).to_lowercase();
+    let mut words = text.split(|c: char| !c.is_alphabetic());
+    ["?", "？", "部分", "基本", "未"].iter().any(|mark| text.contains(mark))
+        || words.any(|word| HEDGES.split(' ').any(|hedge| hedge == word))
 }
 
 pub fn role(cell: &str) -> Option<Role> {
@@ -103,17 +161,17 @@ pub fn is_blank(cell: &str) -> bool {
     word.chars().all(|c| "-–—/".contains(c)) || ["none", "n/a", "无", "無"].contains(&&*word)
 }
 
-/// Tries the whole cell, then each part of one such as `Status (状态)` or `done, 3 May`.
+/// Tries the whole cell, then each of its parts.
 fn look_up<T: Copy>(spellings: &Spellings<T>, cell: &str) -> Option<(T, usize)> {
-    let shown = grid::shown(cell).to_lowercase();
-    let exactly = |part: &str| {
-        let letters: String = part.chars().filter(|c| c.is_alphanumeric()).collect();
-        let word =
-            if letters.is_empty() { part.trim().trim_end_matches('\u{fe0f}') } else { &letters };
-        spellings.iter().find_map(|(meaning, words)| {
-            Some((*meaning, words.split(' ').position(|known| known == word)?))
-        })
-    };
-    let in_part = || shown.split(['(', '（', '/', ',', '，', ':', '：']).find_map(exactly);
-    exactly(&shown).or_else(|| in_part().map(|(meaning, doubt)| (meaning, doubt + 100)))
+    let shown = grid::shown(cell);
+    let in_part = || shown.split(JOINTS).find_map(|part| exactly(spellings, part));
+    exactly(spellings, &shown).or_else(|| in_part().map(|(meaning, doubt)| (meaning, doubt + 100)))
+}
+
+fn exactly<T: Copy>(spellings: &Spellings<T>, text: &str) -> Option<(T, usize)> {
+    let letters = text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    let word = if letters.is_empty() { text.trim().trim_end_matches('\u{fe0f}') } else { &letters };
+    spellings.iter().find_map(|(meaning, words)| {
+        Some((*meaning, words.split(' ').position(|known| known == word)?))
+    })
 }

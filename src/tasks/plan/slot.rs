@@ -1,0 +1,35 @@
+//! The bytes of a row that a new status replaces.
+
+use std::ops::Range;
+
+use super::grid::{Cell, Line};
+
+/// Where a status is written, and what must be written around it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Slot {
+    pub range: Range<usize>,
+    pub before: String,
+    pub after: &'static str,
+}
+
+impl Slot {
+    /// For the `word` of a cell, counted from the cell's start.
+    pub fn within(text: &str, cell: &Cell, word: Range<usize>) -> Self {
+        let Range { start, end } = cell.range;
+        if text[start..end].trim().is_empty() {
+            Self { range: start..end, before: " ".into(), after: " " }
+        } else if word.is_empty() {
+            Self { range: start..start, before: " ".into(), after: "" }
+        } else {
+            Self { range: start + word.start..start + word.end, before: String::new(), after: "" }
+        }
+    }
+
+    /// For a row that ends before the status column.
+    pub fn beyond(text: &str, line: &Line, cells: &[Cell], column: usize) -> Option<Self> {
+        let end = cells.last()?.range.end;
+        let gap = if text[..end].ends_with(' ') { "" } else { " " };
+        let pipes = format!("{} ", line.pipe).repeat(column + 1 - cells.len());
+        Some(Self { range: end..end, before: format!("{gap}{pipes}"), after: " " })
+    }
+}

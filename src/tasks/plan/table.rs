@@ -1,0 +1,242 @@
+//! Which rows make up a task table, and what their cells mean.
+
+use std::collections::BTreeSet;
+
+use super::grid::{self, Cell, Line};
+use super::vocabulary::{self, Column, Status};
+use super::{Row, Slot};
+use crate::model::text::one_line;
+use crate::model::yaml::Mistake;
+
+const MAX_ID_CHARS: usize = 64;
+
+const NEEDED: [(Column, &str); 3] =
+    [(Column::Id, "`ID`"), (Column::Task, "`Task`"), (Column::Acceptance, "`Acceptance`")];
+
+const MIXED_PIPES: &str = "this row mixes `|` and the full-width `｜`; write `|` throughout";
+
+pub struct Table<'a> {
+    header: &'a Line<'a>,
+    names: Vec<Cell>,
+    /// What each name means, with the doubt of the match.
+    columns: Vec<Option<(Column, usize)>>,
+    pub body: Vec<&'a Line<'a>>,
+}
+
+/// The task tables among these lines.
+pub fn find<'a>(lines: &'a [Line<'a>], warnings: &mut Vec<Mistake>) -> Vec<Table<'a>> {
+    let (mut tables, mut open) = (Vec::new(), None::<Table>);
+    let mut last_row = 0;
+    for (at, line) in lines.iter().enumerate() {
+        if line.is_rule() {
+            last_row = line.number;
+            continue;
+        }
+        let headed = Table::under(line);
+        let continues = line.number == last_row + 1;
+        let is_underlined = lines.get(at + 1).is_some_and(|next| next.underlines(line));
+        if headed.missing().is_empty() && headed.speaks_of_tasks() && !line.is_indented {
+            tables.extend(open.replace(headed));
+        } else if is_underlined && !continues {
+            warnings.extend(headed.near_miss().map(|message| line.mistake(message)));
+            tables.extend(open.take());
+        } else if is_underlined && open.is_some() && headed.has_only_names() {
+            warnings.push(line.mistake(
+                "the rule under this row makes it the header of another table; put a blank line \
+                 above it, or remove the rule if it is a task",
+            ));
+            tables.extend(open.take());
+        } else if let Some(table) = &mut open {
+            let is_bare_row = !table.header.starts_with_pipe() && headed.width() >= NEEDED.len();
+            let resumes = is_bare_row && line.text_above == last_row;
+            if !(continues || resumes || line.starts_with_pipe()) {
+                let message =
+                    "text parts this row from its table; start it with `|` if it is a task";
+                warnings.extend(is_bare_row.then(|| line.mistake(message)));
+                continue;
+            }
+            table.body.push(line);
+        } else {
+            continue;
+        }
+        last_row = line.number;
+    }
+    tables.extend(open);
+    tables
+}
+
+impl<'a> Table<'a> {
+    fn under(header: &'a Line<'a>) -> Self {
+        let names = header.cells(0);
+        let columns = names.iter().map(|name| vocabulary::column(&name.source)).collect();
+        Self { header, names, columns, body: Vec::new() }
+    }
+
+    fn width(&self) -> usize {
+        self.names.len()
+    }
+
+    fn position(&self, column: Column) -> Option<usize> {
+        let candidates = self.columns.iter().enumerate().filter_map(|(at, named)| {
+            named.filter(|named| named.0 == column).map(|(_, doubt)| (doubt, at))
+        });
+        candidates.min().map(|(_, at)| at)
+    }
+
+    fn has(&self, column: Column) -> bool {
+        self.position(column).is_some()
+    }
+
+    fn source<'c>(&self, cells: &'c [Cell], column: Column) -> &'c str {
+        self.position(column).and_then(|at| cells.get(at)).map_or("", |cell| &cell.source)
+    }
+
+    fn missing(&self) -> Vec<&'static str> {
+        NEEDED.into_iter().filter(|need| !self.has(need.0)).map(|need| need.1).collect()
+    }
+
+    /// Synonyms alone, as in `# | Description | Check`, also head checklists and test reports.
+    fn speaks_of_tasks(&self) -> bool {
+        self.names.iter().any(|name| vocabulary::is_plan_word(&name.source))
+    }
+
+    /// Rules are also drawn between tasks, which have a number, a command or an empty cell.
+    fn has_only_names(&self) -> bool {
+        let is_name = |text: &str| {
+            !text.is_empty() && !text.contains(|c: char| c.is_ascii_digit() || c == '`')
+        };
+        self.width() > 1 && self.names.iter().all(|name| is_name(&name.source))
+    }
+
+    /// Why a table that resembles a task table is not one.
+    fn near_miss(&self) -> Option<String> {
+        let is_alike =
+            self.width() >= NEEDED.len() && (self.has(Column::Id) || self.has(Column::Status));
+        let (cause, remedy) = match &self.missing()[..] {
+            _ if self.header.mixes_pipes() => return Some(MIXED_PIPES.into()),
+            [] if self.header.is_indented => ("is indented as code".into(), "unindent it"),
+            [] => ("has no `Task` or `Acceptance` column".into(), "rename a column"),
+            missing if missing.len() == 1 || is_alike => {
+                (format!("has no {} column", missing.join(" or ")), "add or rename columns")
+            }
+            _ => return None,
+        };
+        Some(format!("this table {cause}, so it holds no tasks; {remedy} if it should"))
+    }
+
+    /// The columns that hold what a missing status or dependency column would. `ids` are those of
+    /// the whole file, in lower case.
+    pub fn unread_columns(&self, ids: &BTreeSet<String>) -> Vec<Mistake> {
+        let rows: Vec<_> = self.body.iter().map(|line| line.cells(self.width())).collect();
+        let warn = |at: usize| {
+            let filled: Vec<_> = (rows.iter())
+                .filter_map(|cells| Some((self.source(cells, Column::Id), &cells.get(at)?.source)))
+                .filter(|(_, cell)| !vocabulary::is_blank(cell))
+                .collect();
+            let statuses = filled.iter().filter(|(_, cell)| vocabulary::status(cell).is_some());
+            let names_others = |&(own, cell): &(&str, &String)| {
+                dependencies(cell).iter().all(|id| id != own && ids.contains(&id.to_lowercase()))
+            };
+            let (content, name) = if filled.is_empty() {
+                return None;
+            } else if !self.has(Column::Status) && statuses.count() * 2 >= filled.len() {
+                ("statuses", "Status")
+            } else if !self.has(Column::Dependencies) && filled.iter().all(names_others) {
+                ("task ids", "Depends on")
+            } else {
+                return None;
+            };
+            Some(self.header.mistake(format!(
+                "the column `{}` holds {content} but is ignored; name it `{name}` to have it read",
+                self.names[at].source
+            )))
+        };
+        (0..self.width()).filter(|&at| self.columns[at].is_none()).filter_map(warn).collect()
+    }
+
+    /// `None` for a row that is empty or struck out, or is a heading inside the table.
+    pub fn row(
+        &self,
+        text: &str,
+        line: &Line,
+        warnings: &mut Vec<Mistake>,
+    ) -> Result<Option<Row>, String> {
+        let (cells, width) = (line.cells(self.width()), self.width());
+        if cells.len() < width && line.mixes_pipes() {
+            return Err(MIXED_PIPES.into());
+        }
+        if cells.iter().skip(width).any(|cell| !cell.source.is_empty()) {
+            let found = cells.len();
+            return Err(format!(
+                "this row has {found} cells and its header {width}; write a pipe in a cell as `\\|`"
+            ));
+        }
+        let source = |column| self.source(&cells, column);
+        let (id, task) = (source(Column::Id), source(Column::Task));
+        let filled = cells.iter().filter(|cell| !vocabulary::is_blank(&cell.source)).count();
+        if filled == 0 || (filled == 1 && (task.is_empty() || task.starts_with("**"))) {
+            return Ok(None);
+        }
+        let status = self.status(text, line, &cells, warnings);
+        // Finished work is struck out too, and other tasks may depend on it.
+        if (grid::is_struck(id) || grid::is_struck(task))
+            && !matches!(status, Ok(Some((Status::Done, _))))
+        {
+            return Ok(None);
+        }
+        let id = one_line(&grid::shown(&id.replace("~~", "")));
+        if id.is_empty() || id.chars().count() > MAX_ID_CHARS {
+            return Err(format!("this task needs an id of 1 to {MAX_ID_CHARS} characters"));
+        }
+        if task.is_empty() {
+            return Err(format!("`{id}` has no text; say what is to be done"));
+        }
+        let role = source(Column::Role);
+        let role = vocabulary::role(role).ok_or_else(|| {
+            format!("`{role}` is not a role; write architect, coder, verifier or reviewer")
+        })?;
+        let (status, slot) = status?.unzip();
+        Ok(Some(Row {
+            line: line.number,
+            id,
+            task: task.to_owned(),
+            acceptance: source(Column::Acceptance).to_owned(),
+            role,
+            status,
+            depends_on: dependencies(source(Column::Dependencies)),
+            slot,
+        }))
+    }
+
+    fn status(
+        &self,
+        text: &str,
+        line: &Line,
+        cells: &[Cell],
+        warnings: &mut Vec<Mistake>,
+    ) -> Result<Option<(Status, Slot)>, String> {
+        let Some(column) = self.position(Column::Status) else { return Ok(None) };
+        let Some(cell) = cells.get(column) else {
+            return Ok(Slot::beyond(text, line, cells, column).map(|slot| (Status::Pending, slot)));
+        };
+        let written = &cell.source;
+        let (mut status, word) =
+            vocabulary::status(&text[cell.range.clone()]).ok_or_else(|| {
+                format!("`{written}` is not a status; write pending, running, done or blocked")
+            })?;
+        // No error, since our own `done` may have taken the place of a word before such a remark.
+        if status == Status::Done && vocabulary::is_hedged(written) {
+            status = Status::Pending;
+            warnings.push(line.mistake(format!(
+                "`{written}` leaves a doubt, so it marks nothing as done; if it is, write `done`"
+            )));
+        }
+        Ok(Some((status, Slot::within(text, cell, word))))
+    }
+}
+
+fn dependencies(cell: &str) -> Vec<String> {
+    let shown = grid::shown(cell).replace(" and ", ",");
+    let names = shown.split([',', '，', '、', ';', '；', '&', '+']).map(one_line);
+    names.filter(|name| !vocabulary::is_blank(name)).collect()
+}
