@@ -117,6 +117,24 @@ impl Document {
     }
 }
 
+/// What to do about an error in `text`. Word processors and chat leave marks that look right.
+pub fn remedy(text: &str, error: &serde_json::Error) -> String {
+    // A string that is never closed fails at column 0 of the next line.
+    let index = error.line().saturating_sub(if error.column() == 0 { 2 } else { 1 });
+    let line = text.lines().nth(index).unwrap_or_default();
+    let is_comment = line.as_bytes().get(error.column().saturating_sub(1)) == Some(&b'/');
+    let look_alike = line.chars().find_map(|c| match c {
+        '“' | '”' | '„' | '‘' | '’' => Some(("a curly quote", "`\"`")),
+        '：' | '，' => Some(("a full-width colon or comma", "`:` or `,`")),
+        _ if c.is_whitespace() && !c.is_ascii() => Some(("a no-break space", "a plain space")),
+        _ => None,
+    });
+    match look_alike.filter(|_| !is_comment && !error.to_string().starts_with("trailing comma")) {
+        Some((found, wanted)) => format!("it has {found}; write {wanted} in its place"),
+        None => "mend it and try again (JSON has no comments and no trailing commas)".into(),
+    }
+}
+
 fn indent_of(line: &str) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }

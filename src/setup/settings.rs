@@ -10,8 +10,9 @@ use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::json::Document;
+use super::json::{self, Document};
 use super::registration::{self, Route};
+use crate::model::host::Host;
 use crate::sys::files::{Encoding, TextFile};
 
 const HOOKS: &str = "/hooks";
@@ -22,6 +23,9 @@ pub struct Additions {
     /// Keys that were not there. The empty pointer is the file itself.
     created: BTreeSet<String>,
     items: BTreeMap<String, Vec<Value>>,
+    /// The text of a file that held no JSON at all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    empty_text: Option<String>,
 }
 
 pub struct Settings {
@@ -29,6 +33,7 @@ pub struct Settings {
     document: Document,
     encoding: Encoding,
     exists: bool,
+    empty_text: Option<String>,
     blank: Value,
 }
 
@@ -62,23 +67,33 @@ impl Settings {
         let file = TextFile::read_if_present(path)?;
         let exists = file.is_some();
         let TextFile { text, encoding } = file.unwrap_or_default();
-        let document = Document::parse(if text.trim().is_empty() { blank } else { &text });
-        let document = document.map_err(|error| {
-            anyhow!(
-                "{}:{}: not valid JSON ({error}); mend it and try again (JSON has no comments \
-                 and no trailing commas)",
-                path.display(),
-                error.line()
-            )
+        let is_empty = text.trim().is_empty();
+        let document = Document::parse(if is_empty { blank } else { &text }).map_err(|error| {
+            let remedy = json::remedy(&text, &error);
+            anyhow!("{}:{}: not valid JSON ({error}); {remedy}", path.display(), error.line())
         })?;
-        let settings =
-            Self { path: path.to_owned(), document, encoding, exists, blank: blank.parse()? };
+        let (path, empty_text) = (path.to_owned(), (exists && is_empty).then_some(text));
+        let settings = Self { path, document, encoding, exists, empty_text, blank: blank.parse()? };
         settings.expect("", &json!({}))?;
         Ok(settings)
     }
 
     pub fn get(&self, pointer: &str) -> Option<&Value> {
         self.document.get(pointer)
+    }
+
+    /// Why a host that reads only plain UTF-8 cannot load the file.
+    pub fn encoding_fault(&self, host: Host) -> Option<String> {
+        let encoding = match self.encoding {
+            _ if !matches!(host, Host::Codex | Host::Gemini) => return None,
+            Encoding::Utf8 => return None,
+            Encoding::Utf8Bom => "UTF-8 with a byte-order mark",
+            Encoding::Utf16Le | Encoding::Utf16Be => "UTF-16",
+        };
+        Some(format!(
+            "{}:1: {host} cannot load {encoding}; save the file as UTF-8 with no byte-order mark",
+            self.path.display()
+        ))
     }
 
     pub fn handlers(&self, route: Route) -> Vec<Handler> {
@@ -108,6 +123,7 @@ impl Settings {
         if !self.exists {
             ours.created.insert(String::new());
         }
+        ours.empty_text = self.empty_text.clone().or(ours.empty_text.take());
         self.remove_unwanted(route, wanted, ours)?;
         for (pointer, items) in lists(wanted) {
             self.make_list(&pointer, ours)?;
@@ -136,8 +152,9 @@ impl Settings {
     /// The bytes to store; `None` if the file is ours alone and holds nothing.
     pub fn content(&self, ours: &Additions) -> Option<Vec<u8>> {
         let is_ours = ours.created.contains("") && !self.path.is_symlink();
-        let is_needless = is_ours && self.get("") == Some(&self.blank);
-        (!is_needless).then(|| self.encoding.encode(self.document.text()))
+        let is_blank = self.get("") == Some(&self.blank);
+        let text = ours.empty_text.as_deref().filter(|_| is_blank).unwrap_or(self.document.text());
+        (!(is_ours && is_blank)).then(|| self.encoding.encode(text))
     }
 
     fn remove_unwanted(

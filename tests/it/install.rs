@@ -85,6 +85,33 @@ fn settings_come_back_byte_for_byte_however_they_were_saved() {
 }
 
 #[test]
+fn an_empty_settings_file_comes_back_empty() {
+    for saved in ["", "\r\n"] {
+        let sandbox = Sandbox::new();
+        sandbox.write(SETTINGS, saved);
+        for verb in ["install", "install", "uninstall"] {
+            sandbox.loophook(&[verb, "--project"]).ok();
+        }
+        assert_eq!(sandbox.read(SETTINGS), saved);
+    }
+}
+
+#[test]
+fn doctor_names_an_encoding_that_the_host_cannot_load() {
+    for (host, path) in [("gemini", ".gemini/settings.json"), ("codex", ".codex/hooks.json")] {
+        for (saved, encoding) in [
+            (&b"\xef\xbb\xbf{}"[..], "UTF-8 with a byte-order mark"),
+            (b"\xff\xfe{\0}\0", "UTF-16"),
+        ] {
+            let sandbox = Sandbox::new();
+            sandbox.write(path, saved);
+            sandbox.loophook(&["install", "--project", "--host", host]).ok();
+            sandbox.loophook(&["doctor"]).says(&format!(".json:1: {host} cannot load {encoding}"));
+        }
+    }
+}
+
+#[test]
 fn what_the_user_adds_later_survives_an_uninstall() {
     let sandbox = Sandbox::new();
     sandbox.loophook(&["install"]).ok().says("Using --project");
@@ -120,6 +147,10 @@ fn bad_settings_are_refused_before_anything_is_written() {
     for (bad, cause) in [
         ("{\n  // mine\n}", "settings.json:2: not valid JSON"),
         ("{\"a\": 1,\n\n}", "settings.json:3: not valid JSON"),
+        ("{\n  “a”: 1\n}", "it has a curly quote"),
+        ("{\n  \"a\": \"b”\n}", "it has a curly quote"),
+        ("{\n\u{a0}\u{a0}\"a\": 1\n}", "it has a no-break space"),
+        ("{\"a\": \"it’s\",}", "no trailing commas"),
         ("[]", "the file must be an object"),
         (r#"{"hooks": []}"#, "`hooks` must be an object"),
         (r#"{"hooks": {"Stop": {}}}"#, "`hooks.Stop` must be a list"),

@@ -72,6 +72,11 @@ pub fn examine(cwd: &Path) -> Vec<Diagnosis> {
         let of_host = |target: &Target| target.host == host;
         let targets: Vec<_> = Target::all(cwd).into_iter().filter(of_host).collect();
         let ours: Vec<_> = installed.iter().filter(|target| of_host(target)).collect();
+        let fault = targets.iter().find_map(|t| t.read_settings().ok()?.encoding_fault(host));
+        if let Some(fault) = fault.filter(|_| !ours.is_empty()) {
+            report.problem("settings", fault);
+            continue;
+        }
         match host {
             Host::Claude if installed.is_empty() || !ours.is_empty() => {
                 claude::examine(&mut report, &targets)
