@@ -4,6 +4,7 @@ use regex_syntax::hir::{Class, Hir, HirKind};
 
 use super::definition::{BUILT_IN_NUMBERS, Check, Definition};
 use super::exit_when::ExitWhen;
+use super::shell::{self, Command};
 use super::values::Pattern;
 
 /// One sentence for each weakness, with its remedy. None quotes a command, which may be hidden.
@@ -113,7 +114,7 @@ fn loses_failures(check: &Check) -> Option<String> {
 fn always_exits_zero(script: &str) -> bool {
     let commands = simple_commands(script);
     let may_leave_early = commands.iter().any(|(_, command)| {
-        let mut words = command.split(|c: char| !c.is_alphanumeric());
+        let mut words = command.split(|c: char| !c.is_alphanumeric() && c != '-');
         *command != "exit 0" && words.any(|word| matches!(word, "exit" | "exec" | "set" | "trap"))
     });
     let (mut list, mut pipeline, mut joined_by) = (true, true, ";");
@@ -130,9 +131,22 @@ fn always_exits_zero(script: &str) -> bool {
         pipeline &= matches!(program, "true" | ":" | "echo" | "printf")
             || command == "exit 0"
             || command.starts_with('#')
-            || command.ends_with(" &");
+            || command.ends_with(" &")
+            || matches!(&shell::parse(command)[..], [only] if ignores_failures(only));
     }
     list && !may_leave_early
+}
+
+fn ignores_failures(command: &Command) -> bool {
+    let is_flag_i = |word: &String| {
+        let flags = word.strip_prefix('-').unwrap_or_default();
+        flags.contains('i') && flags.chars().all(|flag| "Bikrs".contains(flag))
+    };
+    match command.program() {
+        "make" | "gmake" => command.has("--ignore-errors") || command.args().iter().any(is_flag_i),
+        "mvn" | "mvnw" => command.has("-fn --fail-never -Dmaven.test.failure.ignore=true"),
+        _ => command.has("--exit-zero") || command.value_of("--issues-exit-code") == Some("0"),
+    }
 }
 
 /// Each top-level command, after the operator that comes before it.
@@ -225,6 +239,9 @@ mod tests {
             "make test || true",
             "make test &",
             "# to do",
+            "uv run ruff check --exit-zero .",
+            "make -i test",
+            "make -ki test && mvn test -Dmaven.test.failure.ignore=true",
             "make && lint ||\n :",
             "make test; exit 0",
             "make test\necho done\n",
@@ -238,6 +255,8 @@ mod tests {
             "make || true && lint",
             "echo x | grep y",
             "make | true",
+            "ruff check --exit-zero . && make -Cci test",
+            "grep -i ok log",
             "set -e; make; echo ok",
             "make || exit 1; echo ok",
             "make || { echo no; exit 1; }",

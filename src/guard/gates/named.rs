@@ -1,12 +1,13 @@
 //! The gates that a loop lists under `human_gates`.
 
 use super::{Place, deleted, is_within, push, real};
-use crate::guard::words::listed;
+use crate::guard::words::{listed, matches};
 use crate::model::shell::{self, Command};
 
 const PUSH: &str = "git push, git subtree push, git send-pack, jj git push, hg push";
 
 const MERGE: &str = "gh pr merge, glab mr merge, hub merge";
+const MERGING: &str = "Merging a pull request";
 
 const PUBLISH: &str = "npm publish, npm unpublish, pnpm publish, yarn publish, yarn npm publish, \
     bun publish, deno publish, jsr publish, lerna publish, changeset publish, semantic-release, \
@@ -44,6 +45,7 @@ const VALUED_OPTIONS: &str = "-C -c -R -n -f -F -w --git-dir --work-tree --repo 
 pub enum Gate<'a> {
     /// What its commands do, and their comma-separated prefixes.
     Known(&'static str, &'static str),
+    Merge,
     PushDefault,
     Delete,
     /// A command prefix of the user's.
@@ -54,7 +56,7 @@ impl<'a> Gate<'a> {
     pub fn of(name: &'a str) -> Self {
         match name.trim().to_lowercase().replace(['_', ' '], "-").as_str() {
             "push" => Self::Known("Pushing", PUSH),
-            "merge" => Self::Known("Merging a pull request", MERGE),
+            "merge" => Self::Merge,
             "publish" => Self::Known("Publishing", PUBLISH),
             "deploy" => Self::Known("Deploying", DEPLOY),
             "spend" => Self::Known("Spending money", SPEND),
@@ -71,6 +73,8 @@ impl<'a> Gate<'a> {
                 let prefix = prefixes.split(", ").find(|prefix| starts_with(command, prefix))?;
                 (!is_rehearsal(command)).then(|| format!("{what} (`{prefix}`)"))
             }
+            Self::Merge if merges_by_api(command) => Some(format!("{MERGING} through an API")),
+            Self::Merge => Self::Known(MERGING, MERGE).stops(place, command, earlier),
             Self::PushDefault if starts_with(command, "git push") && !is_rehearsal(command) => {
                 push::beyond_own_branch(place, command, earlier).map(str::to_owned)
             }
@@ -90,6 +94,7 @@ impl<'a> Gate<'a> {
     pub fn prefixes(&self) -> Vec<String> {
         let prefixes = match self {
             Self::Known(_, prefixes) => prefixes,
+            Self::Merge => MERGE,
             Self::PushDefault => {
                 "git push --force, git push -f, git push origin main, git push origin master"
             }
@@ -129,6 +134,15 @@ fn starts_with(command: &Command, prefix: &str) -> bool {
         true => args.iter().any(|arg| arg == word),
         false => verbs.next().is_some_and(|(_, verb)| verb == word),
     })
+}
+
+/// A `GET` of the same address only asks whether the request was merged.
+fn merges_by_api(command: &Command) -> bool {
+    let has = |patterns| command.args().iter().any(|word| matches(patterns, &word.to_lowercase()));
+    let is_api = ["gh api", "glab api", "hub api", "curl"].iter().any(|p| starts_with(command, p));
+    is_api
+        && (has("put -xput --method=put") && has("*pulls/*/merge* *merge_requests/*/merge*")
+            || has("*mergepullrequest* *enablepullrequestautomerge* *enqueuepullrequest*"))
 }
 
 fn is_rehearsal(command: &Command) -> bool {

@@ -25,6 +25,10 @@ fn the_default_gates_ask() {
         cargo test && git -C . -c a=b push origin HEAD
         echo $(sudo /usr/bin/git push)
         bash -c 'cd x; gh pr merge 3 --squash'
+        gh api -X PUT repos/a/b/pulls/3/merge
+        gh api /repos/a/b/pulls/3/merge --method=put -f merge_method=squash
+        gh api graphql -f query='mutation { mergePullRequest(input: $in) { clientMutationId } }'
+        curl -XPUT localhost/api/v4/projects/1/merge_requests/3/merge?squash=true
         NPM_TOKEN=x npm --workspace a publish
         python3 -m twine upload dist/*
         cargo +nightly publish
@@ -48,6 +52,8 @@ fn mentions_rehearsals_and_work_in_the_project_are_free() {
         git stash push
         git log --grep push
         git merge main
+        gh api repos/a/b/pulls/3/merge
+        gh api -X PUT repos/a/b/pulls/3/update-branch
         cargo publish --dry-run
         kubectl get pods
         rm -rf target build/* /tmp/scratch-1
