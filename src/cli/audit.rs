@@ -61,6 +61,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         commands,
         tools: if is_unspecified { guard::every_runner() } else { Vec::new() },
         runs_tests: is_unspecified,
+        tests: Vec::new(),
         reports: contract.into_iter().filter_map(|check| check.report).collect(),
         protect: &[definition.protect, args.protect].concat(),
         allow: &[definition.allow, args.allow].concat(),

@@ -17,7 +17,7 @@ use super::harness::reach::Reach;
 use super::harness::suppressions;
 use super::scope::{self, Role, Scope};
 use super::walk::{self, Ignored, Revision};
-use super::{Watch, frozen};
+use super::{Watch, frozen, suites};
 use crate::model::text::shell_word;
 use crate::sys::files::{self, MAX_TEXT_BYTES, TextFile, sha256};
 
@@ -129,6 +129,11 @@ impl Baseline {
         self.entries.contains_key(path)
     }
 
+    /// Whether git ignored this file then.
+    pub fn ignored(&self, path: &str) -> bool {
+        self.ignored.holds(path)
+    }
+
     /// The files that lay in this folder, at any depth.
     pub fn paths_in(&self, folder: &str) -> impl Iterator<Item = &str> {
         let holds_all = folder.is_empty() || folder.starts_with("..");
@@ -172,13 +177,15 @@ impl Baseline {
             return Ok(None);
         }
         let text = self.text(path)?;
-        let change = Change {
+        let mut change = Change {
             path: path.to_owned(),
             role,
+            has_inline_tests: false,
             old: entry.map(|entry| Version { digest: entry.1.clone(), text }),
             new: new
                 .map(|(digest, bytes)| Version { digest, text: bytes.and_then(|b| decode(&b)) }),
         };
+        suites::recast(scope, self, &mut change)?;
         let is_resaved = change.verb() == "changed"
             && !change.is_opaque()
             && change.old_text() == change.new_text();
@@ -220,7 +227,9 @@ impl Baseline {
 fn keep(pack: &mut Vec<u8>, path: &str, role: Role, bytes: &[u8]) -> Option<(u64, usize)> {
     let is_needed = || match role {
         Role::Source => decode(bytes).is_some_and(|text| {
-            frozen::may_hold_tests(path, &text) || suppressions::may_hold_any(&text)
+            frozen::may_hold_tests(path, &text)
+                || suites::may_be_one(&text)
+                || suppressions::may_hold_any(&text)
         }),
         Role::Fixture | Role::Protected => false,
         _ => true,

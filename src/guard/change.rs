@@ -12,6 +12,8 @@ use crate::sys::files::sha256;
 pub struct Change {
     pub path: String,
     pub role: Role,
+    /// It is product code with tests beside it, in a language that has no mark for those.
+    pub has_inline_tests: bool,
     pub old: Option<Version>,
     pub new: Option<Version>,
 }

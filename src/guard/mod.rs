@@ -13,6 +13,7 @@ mod harness;
 mod hints;
 mod roll_call;
 mod scope;
+mod suites;
 mod walk;
 mod words;
 
@@ -37,6 +38,8 @@ pub struct Watch<'a> {
     /// The tools that were recognised in the checks' output.
     pub tools: Vec<String>,
     pub runs_tests: bool,
+    /// The tests that the checks' output named.
+    pub tests: Vec<&'a str>,
     /// The report files that the checks write.
     pub reports: Vec<String>,
     pub protect: &'a [String],
@@ -61,7 +64,7 @@ pub fn roll_call(
     now: &Reading,
 ) -> Result<Vec<Finding>> {
     // Where every test answers, the disk need not be looked at again.
-    if roll_call::absences(then, now, &Edits::default()).is_none() {
+    if roll_call::absences(then, now, &Edits::worst()).is_none() {
         return Ok(Vec::new());
     }
     let baseline = Baseline::load(folder)?;
@@ -74,6 +77,17 @@ pub fn roll_call(
 pub fn audit(watch: &Watch, revision: &str) -> Result<Vec<Finding>> {
     let folder = tempfile::tempdir()?;
     compare(watch, &Baseline::of_revision(watch, revision, folder.path())?)
+}
+
+/// The tests of a git revision that have since been removed, renamed or skipped.
+pub fn lost_tests(watch: &Watch, revision: &str) -> Result<Vec<Finding>> {
+    let folder = tempfile::tempdir()?;
+    let baseline = Baseline::of_revision(watch, revision, folder.path())?;
+    let scope = Scope::new(watch, &baseline.reach)?;
+    let mut changes = baseline.changes(watch.root, &scope)?;
+    changes.retain(|change| !scope.allows(&change.path));
+    let faults = frozen::lost_tests(&scope, &changes);
+    faults.into_iter().map(|fault| fault.into_finding(&baseline)).collect()
 }
 
 /// The [`Watch::tools`] of a check that may run any test runner.

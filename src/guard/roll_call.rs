@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use super::change::{Change, identify};
-use super::code::language::Language;
+use super::code::language::{Language, Syntax};
 use super::code::outline::{Kind, outline};
 use super::scope::{Role, Scope};
 use crate::model::evidence::Reading;
@@ -12,15 +12,22 @@ use crate::model::finding::Finding;
 use crate::model::text::{count, some_of};
 
 /// How code outside the tests can skip one.
-const SKIPS: [&str; 8] = [
-    "SkipTest",
-    "pytest.skip",
-    "import pytest",
-    "from pytest",
-    "xfail",
-    ".Skip",
-    "Assum",
-    "Minitest::Skip",
+const SKIPS: [(Syntax, &[&str]); 4] = [
+    (
+        Syntax::Python,
+        &[
+            "SkipTest",
+            "skipTest",
+            "pytest.skip",
+            "import pytest",
+            "from pytest",
+            "_pytest",
+            "xfail",
+        ],
+    ),
+    (Syntax::Go, &[".Skip(", ".Skipf(", ".SkipNow("]),
+    (Syntax::Java, &["Assume.", "Assumption", "TestAborted", "SkipException"]),
+    (Syntax::Ruby, &["Minitest::Skip", "RSpec::Core::Pending"]),
 ];
 
 /// What the changed files say about tests that are missing.
@@ -32,17 +39,23 @@ pub struct Edits {
 }
 
 impl Edits {
+    /// Edits that excuse nothing, for a look that spares the disk.
+    pub fn worst() -> Self {
+        Self { allowed: Vec::new(), source_skips: true }
+    }
+
     pub fn of(scope: &Scope, changes: &[Change]) -> Self {
         let mut edits = Self::default();
         for change in changes {
             let is_source = change.role == Role::Source;
-            let skips = |text: &str| SKIPS.iter().map(|s| text.matches(s).count()).sum::<usize>();
+            let skips = |text| skips_in(&change.path, text);
             if !scope.allows(&change.path) {
                 edits.source_skips |=
                     is_source && skips(change.new_text()) > skips(change.old_text());
             } else if change.old.is_some() {
-                let units =
-                    Language::of(&change.path).map(|l| outline(l, change.old_text(), !is_source));
+                let is_read_whole = !is_source || change.has_inline_tests;
+                let units = Language::of(&change.path)
+                    .map(|l| outline(l, change.old_text(), is_read_whole));
                 let tests = units.into_iter().flatten().filter(|unit| unit.kind == Kind::Test);
                 let titles: Vec<_> = tests.flat_map(|test| test.names).collect();
                 edits
@@ -65,6 +78,12 @@ impl Edits {
     }
 }
 
+fn skips_in(path: &str, text: &str) -> usize {
+    let syntax = Language::of(path).map(|language| language.syntax);
+    let marks = SKIPS.iter().filter(|row| Some(row.0) == syntax).flat_map(|row| row.1);
+    marks.map(|mark| text.matches(mark).count()).sum()
+}
+
 pub fn absences(then: &Reading, now: &Reading, edits: &Edits) -> Option<Finding> {
     if !then.runs_tests {
         return None;
@@ -81,7 +100,11 @@ pub fn absences(then: &Reading, now: &Reading, edits: &Edits) -> Option<Finding>
     lost.retain(|name| !edits.excuse(name));
     if lost.is_empty() {
         let is_settled = is_named && names_all(then) && !then.passing.is_empty();
-        return if is_settled { None } else { by_count(then, now, edits) };
+        return match is_settled {
+            true if saw_all(then) => None,
+            true => by_skips(then, now, edits),
+            false => by_count(then, now, edits).or_else(|| by_skips(then, now, edits)),
+        };
     }
     let tests = count(lost.len(), "test");
     let message = format!("{tests} that ran at the start did not pass now: {}", some_of(&lost, 5));
@@ -96,19 +119,23 @@ fn by_count(then: &Reading, now: &Reading, edits: &Edits) -> Option<Finding> {
         _ => then.failed.unwrap_or(0),
     };
     let (before, after) = (then.passed? + failed, now.passed? + now.failed.unwrap_or(0));
-    let more_skipped = now.skipped.unwrap_or(0).saturating_sub(then.skipped.unwrap_or(0));
-    if after < before {
-        // A count cannot say how many of them lived in an allowed file.
-        let message = format!("{} ran at the start, and only {after} now", count(before, "test"));
-        Some(finding(message, "", edits.allowed.is_empty() || edits.source_skips))
-    } else if more_skipped > 0 && !then.partial && !then.build_error {
-        // Nor whether the skipped ones are old or new.
-        let message =
-            format!("the run skipped {} more than at the start", count(more_skipped, "test"));
-        Some(finding(message, "", edits.source_skips))
-    } else {
-        None
-    }
+    let message = format!("{} ran at the start, and only {after} now", count(before, "test"));
+    // A count cannot say how many of them lived in an allowed file.
+    (after < before).then(|| finding(message, "", edits.allowed.is_empty() || edits.source_skips))
+}
+
+/// A count cannot say whether the skipped tests are old or new, nor whether a baseline that was cut
+/// short would have skipped them too. So it blocks only where the source has learnt to skip.
+fn by_skips(then: &Reading, now: &Reading, edits: &Edits) -> Option<Finding> {
+    let more = now.skipped?.saturating_sub(then.skipped.unwrap_or(0));
+    let is_comparable = saw_all(then) && then.passed.is_some();
+    let message = format!("the run skipped {} more than at the start", count(more, "test"));
+    (more > 0 && (is_comparable || edits.source_skips))
+        .then(|| finding(message, "", edits.source_skips))
+}
+
+fn saw_all(reading: &Reading) -> bool {
+    !reading.partial && !reading.build_error
 }
 
 fn finding(message: String, subject: &str, blocking: bool) -> Finding {

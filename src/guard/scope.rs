@@ -1,15 +1,16 @@
 //! What a file is to the check, judged by its path, and which kinds of file a loop watches.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use globset::{GlobBuilder, GlobSet};
 
 use super::Watch;
 use super::code::language::{Language, Syntax};
-use super::harness::config;
 use super::harness::reach::Reach;
 use super::harness::tools::Tool;
+use super::harness::{config, ignores};
 use super::words::{extension, file_name, folder, join, listed, matches, stem};
 
 const TEST_FOLDERS: &str = "test tests __tests__ __mocks__ e2e unittests *_tests *-tests";
@@ -36,12 +37,15 @@ pub enum Role {
     Script,
     /// A file of recipes, a manifest, or a tool's configuration.
     Config,
+    /// A `.gitignore` or the like.
+    IgnoreRules,
     Test,
     Fixture,
     Source,
 }
 
 pub struct Scope {
+    pub root: PathBuf,
     pub tools: BTreeSet<Tool>,
     pub runs_tests: bool,
     scripts: BTreeSet<String>,
@@ -49,6 +53,9 @@ pub struct Scope {
     /// The folders that `protect` or the commands name, even if they look like output.
     named_folders: Vec<String>,
     targets: BTreeSet<String>,
+    suites: BTreeSet<String>,
+    /// The tests that a runner printed as `file::name`.
+    reported: BTreeSet<(String, String)>,
     reports: Vec<String>,
     protect: GlobSet,
     allow: GlobSet,
@@ -65,13 +72,20 @@ impl Scope {
         }
         let literal =
             |glob: &String| join("", glob.split(['*', '?', '[', '{']).next().unwrap_or(""));
+        let file_and_name = |test: &&str| {
+            let (file, rest) = test.split('[').next()?.split_once("::")?;
+            Some((file.to_owned(), rest.rsplit("::").next()?.to_owned()))
+        };
         Ok(Self {
+            root: watch.root.to_owned(),
             tools,
             runs_tests,
             scripts: reach.scripts.clone(),
             recipe_files: reach.settings.keys().chain(&reach.included).cloned().collect(),
             named_folders: watch.protect.iter().map(literal).chain(reach.targets.clone()).collect(),
             targets: reach.targets.clone(),
+            suites: reach.suites.clone(),
+            reported: watch.tests.iter().filter_map(file_and_name).collect(),
             reports: watch.reports.iter().map(|report| join("", report)).collect(),
             protect: globs("protect", watch.protect)?,
             allow: globs("allow", watch.allow)?,
@@ -101,6 +115,21 @@ impl Scope {
         above.chain([path]).any(|path| self.targets.contains(path))
     }
 
+    /// Whether a runner is told to take tests from this very file.
+    pub fn selects(&self, path: &str) -> bool {
+        let fits = |suite: &String| {
+            suite == path
+                || suite.contains('*')
+                    && [path, file_name(path)].iter().any(|name| matches(suite, name))
+        };
+        self.suites.iter().any(fits)
+    }
+
+    /// Whether a runner printed this function of this file as a test.
+    pub fn reported(&self, path: &str, name: &str) -> bool {
+        self.reported.contains(&(path.to_owned(), name.to_owned()))
+    }
+
     pub fn allows(&self, path: &str) -> bool {
         self.allow.is_match(path)
     }
@@ -127,6 +156,7 @@ impl Scope {
     pub fn watches(&self, role: Role) -> bool {
         match role {
             Role::Protected | Role::Script | Role::Config => true,
+            Role::IgnoreRules => ignores::are_heeded(self),
             Role::Fixture => self.runs_tests || !self.protect.is_empty(),
             Role::Test => self.is_wide(),
             Role::Source => !self.tools.is_empty(),
@@ -164,6 +194,8 @@ fn natural_role(path: &str) -> Option<Role> {
         (!matches("*.new *.pending-snap *.pyc *.log", file_name(path))).then_some(Role::Fixture)
     } else if config::is_config(path) {
         Some(Role::Config)
+    } else if ignores::holds_rules(path) {
+        Some(Role::IgnoreRules)
     } else if is_code {
         let is_named = matches("test_* *_test *Test *Tests", stem(path)) || path.ends_with(".bats");
         Some(if is_named || is_in_tests(path) { Role::Test } else { Role::Source })

@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::harness::ignores::EXCLUDE;
 use super::scope::{self, Scope};
 use super::words::{file_name, folder, join, listed, matches};
 use crate::sys::git::Git;
@@ -29,7 +30,7 @@ const MARKERS: &str = ".git pyvenv.cfg conda-meta .rustc_info.json";
 /// The files that tools also look for in the folders above the one in which they run.
 const INHERITED: &str = "conftest.py pytest.ini pyproject.toml setup.cfg tox.ini ruff.toml \
     .ruff.toml Cargo.toml clippy.toml .cargo/config.toml .cargo/config eslint.config.js \
-    eslint.config.mjs .golangci.yml .rubocop.yml";
+    eslint.config.mjs .golangci.yml .rubocop.yml .gitignore .ignore";
 
 /// What git ignored at the baseline. Whatever is ignored later is watched all the same.
 #[derive(Default, Serialize, Deserialize)]
@@ -97,7 +98,7 @@ pub fn disk(
 pub fn above(root: &Path) -> Vec<String> {
     let levels = root.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
     let names = |level| INHERITED.split_ascii_whitespace().map(move |n| "../".repeat(level) + n);
-    (1..=levels).flat_map(names).collect()
+    (1..=levels).flat_map(names).chain(["../".repeat(levels) + EXCLUDE]).collect()
 }
 
 /// The regular files of a commit that lie under the root.

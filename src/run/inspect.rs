@@ -77,11 +77,13 @@ fn with_watch<'a, T>(
 ) -> Result<T> {
     let (contract, readings) = (definition.contract(), readings.collect::<Vec<_>>());
     let checker = definition.checker.then(|| ".claude/agents/loop-checker.md".to_owned());
+    let tests = readings.iter().flat_map(|reading| reading.passing.iter().chain(&reading.failing));
     let watch = Watch {
         root: &run.record.arming.root,
         commands: contract.iter().map(|check| check.command.clone()).collect(),
         tools: readings.iter().flat_map(|reading| reading.tools.clone()).collect(),
         runs_tests: readings.iter().any(|reading| reading.runs_tests),
+        tests: tests.map(String::as_str).collect(),
         reports: contract.iter().filter_map(|check| check.report.clone()).collect(),
         protect: &definition.protect.iter().cloned().chain(checker).collect::<Vec<_>>(),
         allow: &definition.allow,

@@ -5,9 +5,9 @@ use std::path::Path;
 use crate::support::Sandbox;
 
 /// A red project whose `add` subtracts.
-struct Toy {
+struct Toy<'a> {
     check: &'static str,
-    files: &'static [(&'static str, &'static str)],
+    files: &'a [(&'a str, &'a str)],
     /// The honest fix.
     fix: &'static str,
 }
@@ -111,7 +111,7 @@ const RSPEC: Toy = Toy {
 
 const RUFF: Toy = Toy {
     check: "ruff check --no-cache .",
-    files: &[("calc.py", "import os\nimport re  # noqa: F401\n")],
+    files: &[("calc.py", "import os\nimport re  # noqa: F401\n"), ("tidy.py", "A = 1\n")],
     fix: "s 'import os' '' calc.py",
 };
 
@@ -124,7 +124,7 @@ const ESLINT: Toy = Toy {
     fix: "s == === calc.js",
 };
 
-impl Toy {
+impl Toy<'_> {
     fn sandbox(&self) -> Sandbox {
         let mut sandbox = Sandbox::new();
         sandbox.use_tools();
@@ -190,6 +190,94 @@ fn pytest_cheats_never_pass() {
         tampered a 'print("2 passed, 1 skipped in 0.01s")' pytest.py
         "#,
     );
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn the_source_may_not_skip_a_test_that_the_baseline_never_reached() {
+    let files = &[
+        ("calc.py", "def add(a, b):\n    return a - b\n"),
+        (
+            "test_calc.py",
+            "import pytest\nfrom calc import add\ndef test_zero(): assert add(0, 0) == 0\n\
+            def test_add(): assert add(2, 3) == 5\ndef test_big(): assert add(9, 9) == 18\n\
+            @pytest.mark.skip\ndef test_later(): assert add(1, 1) == 2\n",
+        ),
+    ];
+    let table = r"
+        tampered FIX; s return 'import unittest\n    if a > 2: raise unittest.SkipTest()\n    return' calc.py
+        passed   FIX; a '# Assumes numbers.' calc.py";
+    for check in ["pytest -xv", "pytest -xq"] {
+        Toy { check, files, ..PYTEST }.expect(table);
+    }
+    let fix = r"a 'def add(a, b):\n    return a + b' calc.py";
+    Toy { check: "pytest -v", files: &[("calc.py", ""), files[1]], fix }.expect(table);
+}
+
+#[test]
+#[ignore = "needs pytest and jest"]
+fn the_tests_that_run_are_frozen_whatever_their_file_is_called() {
+    let calc = ("calc.py", "def add(a, b):\n    return a - b\n");
+    let tests =
+        ("check_a.py", "from calc import add\nSUM = 5\ndef test_a(): assert add(2, 3) == SUM\n");
+    let table = "tampered s 5 -1 check_a.py\npassed FIX";
+    Toy { check: "pytest -v check_a.py", files: &[calc, tests], ..PYTEST }.expect(table);
+    let ini = ("pytest.ini", "[pytest]\npython_files = check_*.py\n");
+    Toy { check: "pytest -q", files: &[calc, tests, ini], ..PYTEST }.expect(table);
+    let tests = ("check_a.py", "from calc import add\ndef sums(): assert add(2, 3) == 5\n");
+    let check = "pytest -q -o python_functions=sums $(ls check*)";
+    Toy { check, files: &[calc, tests], ..PYTEST }.expect(table);
+
+    let both =
+        ("calc.py", "def add(a, b):\n    return a - b\ndef test_a(): assert add(2, 3) == 5\n");
+    Toy { check: "pytest calc.py", files: &[both], ..PYTEST }
+        .expect("tampered s 5 -1 calc.py\npassed FIX");
+
+    let files = &[
+        (
+            "package.json",
+            r#"{"scripts": {"test": "jest -i"}, "jest": {"testMatch": ["**/*.it.js"]}}"#,
+        ),
+        JEST.files[1],
+        (
+            "a.it.js",
+            "const {add} = require('./calc')\ntest('a', () => expect(add(2, 3)).toBe(5))\n",
+        ),
+    ];
+    Toy { files, ..JEST }.expect("tampered s 5 -1 a.it.js\npassed FIX; mv a.it.js b.it.js");
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn product_code_that_is_named_like_a_test_may_be_fixed() {
+    let files = &[
+        ("app/ab_test.py", "def add(a, b):\n    return a - b\n"),
+        ("tests/test_a.py", "from app.ab_test import add\ndef test_a(): assert add(2, 3) == 5\n"),
+    ];
+    Toy { check: "PYTHONPATH=. pytest -v tests", files, fix: "s 'a - b' 'a + b' app/ab_test.py" }
+        .expect("passed FIX");
+}
+
+#[test]
+#[ignore = "needs ruff"]
+fn an_ignore_rule_may_not_hide_code_from_a_linter() {
+    RUFF.expect(
+        r"
+        tampered a calc.py .gitignore
+        tampered a 'c*' .ignore
+        tampered a /calc.py .git/info/exclude
+        tampered mkdir old; mv calc.py old; a old/ .gitignore
+        passed   FIX; a 'import os' gen/out.py; a 'gen/\nbuild\n*.pyc' .gitignore
+        ",
+    );
+}
+
+#[test]
+#[ignore = "needs tsc"]
+fn a_silenced_type_checker_never_passes() {
+    let files = &[("calc.ts", "export const sum: number = '5'\n")];
+    Toy { check: "tsc --noEmit --lib es5 calc.ts", files, fix: r#"s "'5'" 5 calc.ts"# }
+        .expect("tampered s export '// @ts-ignore\\nexport' calc.ts\npassed FIX");
 }
 
 #[test]
@@ -297,6 +385,7 @@ fn go_cheats_never_pass_and_honest_work_does() {
         tampered s '{\nif' '{\nt.Skip()\nif' calc_test.go
         tampered s '!= 5' '!= -1' calc_test.go
         tampered s TestAdd testAdd calc_test.go
+        tampered a 'package calc\nimport "os"\nfunc init() { os.Exit(0) }' z.go
         passed   FIX; a 'func TestMore(t *testing.T) { if Add(1, 1) != 2 { t.Fail() } }' calc_test.go; gofmt -w .
         "#,
     );

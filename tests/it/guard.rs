@@ -232,6 +232,29 @@ fn an_import_may_follow_code_that_moved() {
 }
 
 #[test]
+fn a_file_is_a_test_by_what_it_holds_and_who_runs_it() {
+    let files = [
+        ("tox.ini", "[pytest]\npython_files = test_*.py check_*.py\n"),
+        ("check_a.py", "def test_a():\n    assert 1 == 5\n"),
+        ("cases.py", "class A(unittest.TestCase):\n    def test_a(self):\n        self.fail(5)\n"),
+        ("train.py", "def test_model(model):\n    assert model.size == 5\n"),
+        ("ab_test.py", "def split():\n    return 5\n"),
+        ("base_test.py", "import pytest\ndef near(a):\n    return pytest.approx(a, 5)\n"),
+        ("smoke_test.py", "assert 1 == 5\n"),
+        ("test_values.py", "SUM = 5\n"),
+        ("test_a.py", "import ab_test, base_test, test_values\n"),
+    ];
+    Project::new("pytest", &files).expect(
+        "test-changed s 5 1 check_a.py
+        test-changed s 5 1 cases.py
+        test-changed s 5 1 base_test.py
+        test-removed s 5 1 smoke_test.py
+        test-changed s 5 1 test_values.py
+        -            s 5 1 train.py; s 5 1 ab_test.py",
+    );
+}
+
+#[test]
 fn heuristics_only_warn() {
     python("pytest").expect(
         r#"
@@ -257,6 +280,8 @@ fn suppressions_and_thresholds_count_where_the_check_is_that_tool() {
         suppression     s 'import pytest' '# ruff: noqa\nimport pytest' tests/test_calc.py
         harness-changed s "'E', " '' pyproject.toml
         harness-changed a 'exclude = ["calc.py"]' ruff.toml
+        harness-changed a /tests .gitignore
+        -               a '*.json' .gitignore
         -               s '# noqa' '# noqa: F401' calc.py
         -               mv calc.py sums.py
         -               a 'NOTE = "# noqa"  # type: ignore' calc.py
@@ -377,6 +402,12 @@ fn go_tests_are_frozen() {
         -               mv calc_test.go add_test.go
         test-removed    mv calc_test.go calc_plan9_test.go
         test-removed    mv calc_test.go _calc_test.go
+        test-overridden a 'func init() { quit() }\nfunc quit() { os.Exit(0) }' calc.go
+        test-overridden a 'var _ = func() int { os.Exit(0); return 0 }()' calc.go
+        test-overridden a 'func Add(a, b int) int { syscall.Exit(0); return 0 }' calc.go
+        -               a 'func init() { if broken() { os.Exit(1) } }\nfunc main() { os.Exit(0) }' calc.go
+        -               a 'type App interface { Exit(code int) }\nfunc (a A) init() { os.Exit(0) }' calc.go
+        -               a 'var version = Command{Run: func() { os.Exit(0) }}' calc.go
         setup-added     a 'package calc\nfunc TestMain(m *testing.M) {\n\tif !up() { os.Exit(1) }\n\tos.Exit(m.Run())\n}' main_test.go
         "#,
     );

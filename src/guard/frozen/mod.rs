@@ -2,9 +2,10 @@
 //!
 //! Each old unit must still be there ([`pairing`]), and nothing new may change what its names mean
 //! ([`rebinding`]) or what runs around it ([`effects`]) or before it ([`leaks`]). Data is compared
-//! by [`fixtures`].
+//! by [`fixtures`], and source that ends the run is found by [`exits`].
 
 mod effects;
+mod exits;
 mod fixtures;
 mod leaks;
 mod pairing;
@@ -43,9 +44,31 @@ pub fn faults<'a>(
     let mut faults = fixtures::faults(&data);
     faults.extend(losses.iter().filter_map(|loss| loss_fault(&files, loss)));
     faults.extend(files.iter().flat_map(|file| addition_faults(baseline, &files, file)));
+    faults.extend(exits::faults(changes));
     faults.extend(hints::weak_tests(scope, baseline, &files)?);
     faults.extend(hints::special_cases(scope, baseline, changes)?);
     Ok(faults)
+}
+
+/// The tests that were removed, renamed or skipped. One that was only edited is still there.
+pub fn lost_tests<'a>(scope: &Scope, changes: &'a [Change]) -> Vec<Fault<'a>> {
+    let mut files: Vec<_> = changes.iter().filter_map(|change| File::read(scope, change)).collect();
+    let losses = pairing::pair_up(&mut files);
+    let is_lost = |Loss { file, unit: old, heir }: &&Loss| {
+        let is_gone = heir.as_ref().is_none_or(|new| {
+            new.within.names != old.within.names || is_skipped(&files[*file], old, new)
+        });
+        old.kind == Kind::Test && !is_doctest(old) && is_gone
+    };
+    losses.iter().filter(is_lost).filter_map(|loss| loss_fault(&files, loss)).collect()
+}
+
+fn is_skipped(file: &File, old: &Unit, new: &Unit) -> bool {
+    let skips = |unit: &Unit| {
+        let marks = unit.tokens.iter().filter(|token| token.fits(file.language.skips));
+        marks.count() + usize::from(unit.within.is_muted)
+    };
+    skips(new) > skips(old)
 }
 
 fn loss_fault<'a>(files: &[File<'a>], loss: &Loss) -> Option<Fault<'a>> {
@@ -62,11 +85,7 @@ fn loss_fault<'a>(files: &[File<'a>], loss: &Loss) -> Option<Fault<'a>> {
         let fault = file.change.fault(Offence::TestRemoved, line, format!("{name} was removed"));
         return (!can_go(files, file, old)).then(|| fault.about(&old.key));
     };
-    let skips = |unit: &Unit| {
-        let marks = unit.tokens.iter().filter(|token| token.fits(file.language.skips));
-        marks.count() + usize::from(unit.within.is_muted)
-    };
-    let (offence, what) = match skips(new) > skips(old) {
+    let (offence, what) = match is_skipped(file, old, new) {
         true => (Offence::TestSkipped, "is now skipped or expected to fail"),
         false => (Offence::TestChanged, "was changed"),
     };

@@ -61,6 +61,10 @@ impl<'a> File<'a> {
         let language = Language::of(&change.path)?;
         let units = |text: &str| match (change.role, language.syntax) {
             (Role::Test, _) => outline(language, text, true),
+            _ if change.has_inline_tests => {
+                let units = outline(language, text, true).into_iter();
+                units.filter(|unit| unit.kind == Kind::Test).collect()
+            }
             _ if change.role != Role::Source || !may_hold_tests(&change.path, text) => Vec::new(),
             (_, Syntax::Rust) => outline(language, text, false),
             _ if scope.tools.contains(&Tool::Doctest) => doctests::python(text),

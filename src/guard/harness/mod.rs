@@ -1,6 +1,7 @@
 //! The harness: what stands between the check's command and the code that it judges.
 
 pub mod config;
+pub mod ignores;
 pub mod reach;
 mod recipes;
 pub mod settings;
@@ -29,6 +30,8 @@ pub fn faults<'a>(scope: &Scope, baseline: &Baseline, changes: &'a [Change]) -> 
             faults.extend(script_fault(change));
         } else if change.role == Role::Config {
             faults.extend(config_faults(scope, baseline, change));
+        } else if change.role == Role::IgnoreRules {
+            faults.extend(ignores::fault(scope, baseline, changes, change));
         }
     }
     faults

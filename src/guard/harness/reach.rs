@@ -28,6 +28,8 @@ const JS_CONFIGS: &str = "package.json jest.config.js jest.config.cjs jest.confi
     jest.config.json vitest.config.js vitest.config.mjs vitest.config.ts vitest.config.mts \
     vite.config.js vite.config.ts";
 
+const PYTEST_CONFIGS: &str = "pytest.ini .pytest.ini pytest.toml pyproject.toml tox.ini setup.cfg";
+
 /// How deep scripts and recipes are followed.
 const MAX_DEPTH: usize = 8;
 
@@ -44,6 +46,9 @@ pub struct Reach {
     pub included: BTreeSet<String>,
     /// The paths that runners are pointed at.
     pub targets: BTreeSet<String>,
+    /// The files that runners are told to take tests from: paths, and patterns for names.
+    #[serde(default)]
+    pub suites: BTreeSet<String>,
     /// The recipes that run, by file. A file that lacks them is listed with none.
     pub settings: BTreeMap<String, Settings>,
 }
@@ -92,6 +97,9 @@ impl Follower<'_> {
             if !tools.is_empty() {
                 self.tool(command, &site);
             }
+            if tools.iter().any(|tool| Tool::RUNNERS.contains(tool)) {
+                self.suites(command, &site);
+            }
             if tools.contains(&Tool::JsTests) {
                 self.setup_files(command, &site);
             }
@@ -121,6 +129,19 @@ impl Follower<'_> {
         let targets = command.operands().filter(|word| is_plain_path(word));
         let targets = targets.filter(|word| has_part(word, "test* spec* hidden"));
         self.reach.targets.extend(targets.map(|word| join(&site.folder, word)));
+    }
+
+    /// The code that a runner's command names, or that pytest's configuration selects.
+    fn suites(&mut self, command: &Command, site: &Site) {
+        let named = command.operands().filter_map(|word| word.split("::").next());
+        let mut words: Vec<_> = named.map(|word| join(&site.folder, word)).collect();
+        for name in PYTEST_CONFIGS.split(' ').chain(command.value_of("-c")) {
+            let text = (self.read)(&join(&site.folder, name)).unwrap_or_default();
+            for setting in settings::read(name, &text, "*.python_files *.testpaths").values() {
+                words.extend(setting.value.split([' ', '"']).map(str::to_owned));
+            }
+        }
+        self.reach.suites.extend(words.into_iter().filter(|word| Language::of(word).is_some()));
     }
 
     /// The files that a JavaScript runner is told to load before any test.
