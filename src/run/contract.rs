@@ -118,6 +118,12 @@ pub fn ratchet(
             Some(_) if now.outcome == Outcome::Broken => {}
             Some(why) => (now.outcome, now.why) = (Outcome::Fail, why),
             None if now.outcome == Outcome::Pass => {}
+            None if now.outcome == Outcome::Broken => {}
+            None if now.runs_tests && now.build_error && now.passed.unwrap_or(0) == 0 => {
+                let why =
+                    format!("the tests do not load, so none can show a regression: {}", now.why);
+                (now.outcome, now.why) = (Outcome::Unproven, why)
+            }
             None => {
                 (now.outcome, now.why) =
                     (Outcome::Pass, format!("no worse than at the start: {}", now.why))

@@ -153,7 +153,43 @@ fn strict_adds_the_guard_and_a_checker() {
     fleet.reply("checker-app", "VERDICT: APPROVE");
     fleet.dispatch("A").ok().says("proven");
     assert_eq!(fleet.launches(), ["app:A", "checker-app"]);
-    with_suite("sed -i.old 's/@/-@/' Makefile", "strict").dispatch("A").exits(1).says("tampered");
+}
+
+#[test]
+fn a_tampered_task_waits_for_a_person_and_not_for_the_planner() {
+    let fleet = with_suite("sed -i.old 's/@/-@/' Makefile", "strict");
+    fleet.reply("planner-app", json!({"decision": "Try again."}));
+    fleet.dispatch("A").exits(1).says("tampered");
+    assert_eq!(fleet.launches(), ["app:A"]);
+}
+
+fn with_pytest(task: &str, import: &str) -> Fleet {
+    let mut fleet = Fleet::new();
+    fleet.use_tools();
+    fleet.set_env("PYTHONDONTWRITEBYTECODE", 1);
+    fleet.write("app/calc.py", "def add(a, b): return a + b\n");
+    fleet.write("app/test_calc.py", "import calc\ndef test_add(): assert calc.add(2, 3) == 5\n");
+    fleet.write("app/test_more.py", format!("from calc import {import}\n"));
+    fleet.repo("app", &[format!("A | touch a; {task} | `test -f a`")]);
+    fleet.ingest().ok();
+    configure(&fleet, &["--verify-mode", "tests", "--test-command", "pytest -q"]);
+    fleet
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn tests_that_do_not_load_prove_no_task() {
+    with_pytest("sed -i s/+/-/ calc.py", "mul").dispatch("A").exits(1).says("do not load");
+    with_pytest("echo 'mul = 1' >> calc.py", "mul").dispatch("A").ok();
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn an_easy_test_does_not_make_up_for_a_lost_one() {
+    let swap = "sed -i s/+/-/ calc.py; sed -i s/test_add/x_add/ test_calc.py; \
+        echo 'def test_easy(): assert 1' > test_easy.py";
+    with_pytest(swap, "add").dispatch("A").exits(1).says("`test_add` was removed");
+    with_pytest("sed -i s/+/*/ calc.py; sed -i s/5/6/ test_calc.py", "add").dispatch("A").ok();
 }
 
 #[test]

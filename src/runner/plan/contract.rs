@@ -8,8 +8,10 @@ use super::settings::{Settings, VerifyMode};
 use super::state::{Plan, Task, TaskName, Verified, slug};
 use crate::check::{self, detect};
 use crate::guard::gates::{Action, Gates};
+use crate::guard::{self, Watch};
 use crate::model::advice;
 use crate::model::definition::{Check, Definition, Detect};
+use crate::model::finding::Finding;
 use crate::model::journal::{Driver, State};
 use crate::model::skill::Loop;
 use crate::run;
@@ -69,6 +71,23 @@ pub fn test_command(settings: &Settings, folder: &Path) -> Option<String> {
     }
     let given = settings.test_command.clone().filter(|command| !command.trim().is_empty());
     given.or_else(|| Some(detect::detect(Detect::Test, folder)?.command))
+}
+
+/// The tests of `base` that `root` lacks. A ratchet that only counts takes an easy new test for a
+/// lost one.
+pub fn lost_tests(definition: &Definition, root: &Path, base: &str) -> Result<Vec<Finding>> {
+    let ratchets = definition.checks.iter().filter(|check| check.ratchet);
+    let watch = Watch {
+        root,
+        commands: ratchets.map(|check| check.command.clone()).collect(),
+        tools: Vec::new(),
+        runs_tests: true,
+        tests: Vec::new(),
+        reports: Vec::new(),
+        protect: &[],
+        allow: &definition.allow,
+    };
+    if watch.commands.is_empty() { Ok(Vec::new()) } else { guard::lost_tests(&watch, base) }
 }
 
 pub fn verified(task: &Task) -> Verified {

@@ -102,6 +102,10 @@ impl Worker<'_> {
             _ if self.shift.is_over() => self.set(|task| task.status = Status::Pending),
             (Stage::Start, Steps::All | Steps::Work) => self.start(&bench),
             (Stage::Work, Steps::All | Steps::Work) => self.work(&bench),
+            // To let the planner try again would be to give the agent another go at the guard.
+            (Stage::Consult, _) if has_ended(task, State::Tampered) => {
+                self.wait_for_person(&bench, "")
+            }
             (Stage::Consult, Steps::All) if task.consultations < MAX_CONSULTATIONS => {
                 self.consult(&bench)
             }
@@ -246,12 +250,6 @@ impl Worker<'_> {
         let folder =
             if tree.iter().all(Worktree::is_ready) { bench.folder() } else { plan.root.clone() };
         let desk = Desk { plan, folder, shift: self.shift, spend: &|tokens| self.spend(tokens) };
-        let has_broken = || {
-            task.run
-                .iter()
-                .flat_map(|id| Run::open(id))
-                .any(|run| run.record.state == State::Broken)
-        };
         let (note, parts) = match desk.unblock(task) {
             Ok(Proposal::Decision(decision)) => {
                 (format!("The planner decided: {decision}"), Vec::new())
@@ -264,7 +262,7 @@ impl Worker<'_> {
             }
             Err(error) if self.shift.is_over() => return Err(error),
             // Two agents in a row could not run: going on would block every task in turn.
-            Err(error) if error.is::<ProviderDown>() && has_broken() => {
+            Err(error) if error.is::<ProviderDown>() && has_ended(task, State::Broken) => {
                 return self.set(|task| task.stage = Stage::Start).and(Err(error));
             }
             Err(error) => {
@@ -292,6 +290,10 @@ impl Worker<'_> {
         let question = bench.task.question.as_deref().unwrap_or_default();
         self.block(&format!("{}{postscript}", clip(question, 2000)))
     }
+}
+
+fn has_ended(task: &Task, state: State) -> bool {
+    task.run.iter().flat_map(|id| Run::open(id)).any(|run| run.record.state == state)
 }
 
 fn finish(task: &mut Task) {

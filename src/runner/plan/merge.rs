@@ -35,6 +35,11 @@ pub fn merge(
             return Ok(Err(format!("It conflicts with newer work on {PLAN_BRANCH}, in {files}.")));
         }
     };
+    let lost = contract::lost_tests(&definition, &tree.path, &tip)?;
+    if !lost.is_empty() {
+        let lost: Vec<_> = lost.iter().map(ToString::to_string).collect();
+        return Ok(Err(format!("It loses tests: {}.", text::some_of(&lost, 5))));
+    }
     if !definition.checks.is_empty() {
         // The baseline is the branch without the work: the ratchet and the guard compare with it.
         tree.switch_to(&tip)?;
