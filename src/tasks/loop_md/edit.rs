@@ -185,7 +185,9 @@ impl LoopMd {
             (!kept.contains(&entry.item.id) && !range.contains(&line.range.start)).then_some(line)
         });
         if let Some(line) = lost {
-            let message = "the edit would lose this item; indent it like the one above".into();
+            let message = "the edit would lose this item; indent it like the one above, and put a \
+                           blank line before any `---`"
+                .into();
             return Err(located(&self.path, &Mistake { line: line.number, message }));
         }
         (self.file.text, self.content) = (edited, content);
@@ -255,9 +257,12 @@ mod tests {
 
     #[test]
     fn an_edit_that_would_lose_another_item_is_refused() {
-        let mut list = LoopMd::of("Goal: g\n## Open\n- a\n - b\n  - c\n");
-        let error = list.remove(&list.find(&[Open], "b").unwrap().id, &[Open]).unwrap_err();
-        assert!(error.to_string().starts_with("LOOP.md:5: the edit would lose"), "{error}");
+        for items in ["- a\n - b\n  - c\n", "text\n- b\n---\n- c\n"] {
+            let mut list = LoopMd::of(&format!("Goal: g\n## Open\n{items}"));
+            let error = list.remove(&list.find(&[Open], "b").unwrap().id, &[Open]).unwrap_err();
+            let line = 2 + items.lines().count();
+            assert!(error.to_string().starts_with(&format!("LOOP.md:{line}: the edit")), "{error}");
+        }
     }
 
     #[test]
