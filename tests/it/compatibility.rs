@@ -69,3 +69,31 @@ fn an_old_install_is_taken_back() {
         ".claude/skills/me-loop-green/SKILL.md\n"
     );
 }
+
+#[test]
+fn what_the_runner_kept_still_holds() {
+    let sandbox = left_by("v1");
+    sandbox
+        .sh("cd ../night && loophook run --continue")
+        .ok()
+        .says("maker: mine")
+        .says("passed after");
+    sandbox
+        .sh("rm ../night/done; cd ../night && loophook run --provider limited --check false")
+        .exits(1)
+        .says("over-budget")
+        .never_says("new session");
+    let status = sandbox.loophook(&["status", "--json"]).ok().json();
+    assert_eq!(status["supervisor"]["ended"], "nothing more can start");
+}
+
+#[test]
+fn a_command_that_a_person_allowed_stays_allowed() {
+    let sandbox = left_by("v1");
+    // The folder is named after the list's full path.
+    let key = "$(printf %s \"$PWD/LOOP.md\" | sha256sum | cut -c-16)";
+    sandbox.sh(&format!("mv $LOOPHOOK_HOME/lists/{{of-the-list,{key}}}; touch done")).ok();
+    let agent = "export CLAUDE_CODE_SESSION_ID=new; loophook task";
+    sandbox.sh(&format!("{agent} add Finish --check 'test -f done'")).ok();
+    sandbox.sh(&format!("{agent} done Finish")).ok().says("Done");
+}
