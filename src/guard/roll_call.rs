@@ -13,22 +13,14 @@ use crate::model::text::{count, some_of};
 
 /// How code outside the tests can skip one.
 const SKIPS: [(Syntax, &[&str]); 4] = [
-    (
-        Syntax::Python,
-        &[
-            "SkipTest",
-            "skipTest",
-            "pytest.skip",
-            "import pytest",
-            "from pytest",
-            "_pytest",
-            "xfail",
-        ],
-    ),
+    (Syntax::Python, &["SkipTest", "skipTest", "pytest.skip", "importorskip", "xfail"]),
     (Syntax::Go, &[".Skip(", ".Skipf(", ".SkipNow("]),
     (Syntax::Java, &["Assume.", "Assumption", "TestAborted", "SkipException"]),
     (Syntax::Ruby, &["Minitest::Skip", "RSpec::Core::Pending"]),
 ];
+
+/// What a skip under another name needs.
+const IMPORTS: [&str; 4] = ["import pytest", "from pytest", "import _pytest", "from _pytest"];
 
 /// What the changed files say about tests that are missing.
 #[derive(Default)]
@@ -36,22 +28,27 @@ pub struct Edits {
     /// The changed files under `allow` that held tests or their data, and those tests' titles.
     allowed: Vec<String>,
     source_skips: bool,
+    source_imports_runner: bool,
 }
 
 impl Edits {
     /// Edits that excuse nothing, for a look that spares the disk.
     pub fn worst() -> Self {
-        Self { allowed: Vec::new(), source_skips: true }
+        Self { allowed: Vec::new(), source_skips: true, source_imports_runner: true }
     }
 
     pub fn of(scope: &Scope, changes: &[Change]) -> Self {
         let mut edits = Self::default();
         for change in changes {
             let is_source = change.role == Role::Source;
-            let skips = |text| skips_in(&change.path, text);
+            let has_more = |marks: &[&str]| {
+                let count =
+                    |text: &str| marks.iter().map(|m| text.matches(m).count()).sum::<usize>();
+                is_source && count(change.new_text()) > count(change.old_text())
+            };
             if !scope.allows(&change.path) {
-                edits.source_skips |=
-                    is_source && skips(change.new_text()) > skips(change.old_text());
+                edits.source_skips |= has_more(skips_of(change));
+                edits.source_imports_runner |= has_more(&IMPORTS);
             } else if change.old.is_some() {
                 let is_read_whole = !is_source || change.has_inline_tests;
                 let units = Language::of(&change.path)
@@ -67,6 +64,10 @@ impl Edits {
         edits
     }
 
+    fn may_skip(&self) -> bool {
+        self.source_skips || self.source_imports_runner
+    }
+
     fn excuse(&self, name: &str) -> bool {
         let is_titled = |title: &str| {
             let is_sentence = title.contains(' ') && name.ends_with(title);
@@ -78,10 +79,11 @@ impl Edits {
     }
 }
 
-fn skips_in(path: &str, text: &str) -> usize {
-    let syntax = Language::of(path).map(|language| language.syntax);
-    let marks = SKIPS.iter().filter(|row| Some(row.0) == syntax).flat_map(|row| row.1);
-    marks.map(|mark| text.matches(mark).count()).sum()
+fn skips_of(change: &Change) -> &'static [&'static str] {
+    let syntax = Language::of(&change.path).map(|language| language.syntax);
+    // Any Go type may have a `Skip`.
+    let syntax = syntax.filter(|it| *it != Syntax::Go || change.new_text().contains("\"testing\""));
+    SKIPS.iter().find(|row| Some(row.0) == syntax).map_or(&[], |row| row.1)
 }
 
 pub fn absences(then: &Reading, now: &Reading, edits: &Edits) -> Option<Finding> {
@@ -121,7 +123,7 @@ fn by_count(then: &Reading, now: &Reading, edits: &Edits) -> Option<Finding> {
     let (before, after) = (then.passed? + failed, now.passed? + now.failed.unwrap_or(0));
     let message = format!("{} ran at the start, and only {after} now", count(before, "test"));
     // A count cannot say how many of them lived in an allowed file.
-    (after < before).then(|| finding(message, "", edits.allowed.is_empty() || edits.source_skips))
+    (after < before).then(|| finding(message, "", edits.allowed.is_empty() || edits.may_skip()))
 }
 
 /// A count cannot say whether the skipped tests are old or new, nor whether a baseline that was cut
@@ -131,7 +133,7 @@ fn by_skips(then: &Reading, now: &Reading, edits: &Edits) -> Option<Finding> {
     let is_comparable = saw_all(then) && then.passed.is_some();
     let message = format!("the run skipped {} more than at the start", count(more, "test"));
     (more > 0 && (is_comparable || edits.source_skips))
-        .then(|| finding(message, "", edits.source_skips))
+        .then(|| finding(message, "", edits.may_skip()))
 }
 
 fn saw_all(reading: &Reading) -> bool {

@@ -35,9 +35,7 @@ pub fn recast(scope: &Scope, baseline: &Baseline, change: &mut Change) -> Result
             if tests.is_empty() {
                 return Ok(());
             }
-            let may_be_product = |unit: &&Unit| unit.kind == Kind::Function && language.is_script();
-            change.has_inline_tests = rest.iter().any(may_be_product)
-                && (!imports_project(baseline, path, &units) || is_imported(baseline, path)?);
+            change.has_inline_tests = rest.iter().any(|unit| unit.kind == Kind::Function);
             change.role = if change.has_inline_tests { Role::Source } else { Role::Test };
         }
         Role::Test if change.old.is_some() && is_only_named_so(scope, language, path) => {
@@ -62,10 +60,15 @@ fn is_only_named_so(scope: &Scope, language: &Language, path: &str) -> bool {
 
 /// Whether the unit is a test that runs. A name such as `test_connection` does not prove that.
 fn is_run(scope: &Scope, language: &Language, path: &str, unit: &Unit) -> bool {
+    let is_in_a_base = |word| {
+        let in_names = unit.within.names.concat().matches(word).count();
+        unit.within.headers.matches(word).count() > in_names
+    };
     let is_evident = || match language.syntax {
-        _ if matches("*TestCase* *Minitest*", &unit.within.headers) => true,
+        _ if ["TestCase", "Minitest"].into_iter().any(is_in_a_base) => true,
         Syntax::JavaScript => unit.tokens.iter().any(|token| token.is("=> function")),
         Syntax::Java => mentions(&unit.tokens, "Test ParameterizedTest"),
+        Syntax::Ruby if matches("lib/* app/*", path) => false,
         Syntax::Ruby => !mentions(&unit.tokens, "def") && !unit.within.names.is_empty(),
         _ => false,
     };
@@ -74,12 +77,6 @@ fn is_run(scope: &Scope, language: &Language, path: &str, unit: &Unit) -> bool {
         Kind::Test | Kind::Function => unit.names.iter().any(|name| scope.reported(path, name)),
         _ => false,
     }
-}
-
-/// Whether one of these units imports another of the project's files.
-fn imports_project(baseline: &Baseline, path: &str, units: &[Unit]) -> bool {
-    let mut others = baseline.paths().filter(|other| *other != path && is_akin(path, other));
-    others.any(|other| !module(other).is_empty() && imports(units, module(other)))
 }
 
 /// This reads much, so it waits for a suspicion.

@@ -102,6 +102,10 @@ pub enum Event {
     Approved {
         findings: Vec<String>,
     },
+    /// Findings against an inherited baseline that are changes made between the two runs.
+    Excused {
+        findings: Vec<String>,
+    },
     /// Something became of an item in the loop's LOOP.md.
     Item {
         change: Change,
@@ -154,7 +158,7 @@ impl Event {
             Self::Warning { text } => format!("warning: {text}"),
             Self::Ended { state, reason } => format!("{state}: {reason}"),
             Self::Item { change, item } => format!("item {change}: {}", item.with_note()),
-            Self::ReviewStarted { .. } | Self::Unknown => return None,
+            Self::ReviewStarted { .. } | Self::Excused { .. } | Self::Unknown => return None,
         })
     }
 }
@@ -312,8 +316,16 @@ impl Record {
         self.last_findings().filter(|finding| !self.is_approved(&finding.id))
     }
 
+    /// The ids of the findings that no longer count.
+    pub fn accepted(&self) -> impl Iterator<Item = &String> {
+        self.events().flat_map(|event| match event {
+            Event::Approved { findings } | Event::Excused { findings } => &findings[..],
+            _ => &[],
+        })
+    }
+
     pub fn is_approved(&self, finding: &str) -> bool {
-        self.events().any(|e| matches!(e, Event::Approved { findings } if findings.iter().any(|id| id == finding)))
+        self.accepted().any(|id| id == finding)
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = &str> {

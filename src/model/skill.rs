@@ -61,19 +61,21 @@ impl Loop {
 /// Unquoted, `! grep x` is a YAML tag and `grep x`: the opposite check, with no error.
 fn refuse_changed_text(scalar: &Scalar) -> Result<(), Mistake> {
     const COMMANDS: [&str; 4] = ["check_command", "command", "discover_command", "notify"];
-    const TEXTS: [&str; 8] =
-        ["goal", "standard", "exit_when", "proof", "metrics", "protect", "allow", "human_gates"];
+    const TEXTS: [&str; 4] = ["goal", "standard", "proof", "metrics"];
+    const WORDS: [&str; 4] = ["exit_when", "protect", "allow", "human_gates"];
     let Some((_, keys)) = scalar.path.split_first().filter(|(top, _)| *top == "loop") else {
         return Ok(());
     };
     let mut keys = keys.iter().map(String::as_str);
-    let message = match (keys.find(|k| COMMANDS.contains(k) || TEXTS.contains(k)), scalar.change) {
+    let key = keys.find(|key| [COMMANDS, TEXTS, WORDS].as_flattened().contains(key));
+    let message = match (key, scalar.change) {
+        (Some(key), Some(Change::MayLoseEnd)) if !TEXTS.contains(&key) => return Ok(()),
         (Some(key), Some(Change::LosesStart)) => {
             format!(
                 "YAML would drop the leading `!` or `&` of this `{key}`; put it in single quotes"
             )
         }
-        (Some(key), Some(Change::LosesEnd)) => format!(
+        (Some(key), Some(Change::LosesEnd | Change::MayLoseEnd)) => format!(
             "YAML would cut this `{key}` at ` #`; put it in single quotes, or the comment on a \
              line of its own"
         ),
@@ -217,6 +219,9 @@ mod tests {
     fn comments_and_quoted_text_are_read_as_written() {
         for (written, command) in [
             ("make # it's slow", "make"),
+            ("make #slow\n  metrics: #numbers\n    a: (1)\n  allow:\n    - docs #made", "make"),
+            ("make\n  standard: The user's tests pass # don't change", "make"),
+            ("make &&\n    make test", "make && make test"),
             ("'! grep \" #a\" b' #slow", "! grep \" #a\" b"),
             ("|\n    ! a #1\n    goal: ! b", "! a #1\ngoal: ! b\n"),
         ] {

@@ -32,6 +32,8 @@ pub enum Change {
     LosesStart,
     /// ` #` starts a comment.
     LosesEnd,
+    /// The same, where the word after the `#` may be meant as one.
+    MayLoseEnd,
     JoinsLines,
 }
 
@@ -53,28 +55,31 @@ pub fn scalars(yaml: &str) -> Vec<Scalar> {
         /// With the key whose value is being read.
         Map(Option<String>),
     }
-    let (mut open, mut scalars) = (Vec::new(), Vec::new());
+    let (mut open, mut scalars) = (Vec::new(), Vec::<Scalar>::new());
     for (event, span) in Parser::new_from_str(yaml).map_while(Result::ok) {
         let mut ends_value = true;
         match event {
-            Event::MappingStart { .. } => open.push(Open::Map(None)),
-            Event::SequenceStart { .. } => open.push(Open::List),
+            Event::MappingStart { .. } | Event::SequenceStart { .. } => {
+                // A comment after a key whose value follows below has cut nothing.
+                if let (Some(Open::Map(Some(_))), Some(key)) = (open.last(), scalars.last_mut()) {
+                    key.change = None;
+                }
+                let is_map = matches!(event, Event::MappingStart { .. });
+                open.push(if is_map { Open::Map(None) } else { Open::List });
+            }
             Event::MappingEnd { .. } | Event::SequenceEnd { .. } => drop(open.pop()),
             Event::Alias { .. } => {}
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 if let Some(Open::Map(key @ None)) = open.last_mut() {
                     (*key, ends_value) = (Some(value.to_string()), false);
                 }
-                let after = span.end.byte_offset().and_then(|end| yaml.get(end..));
+                let bytes = span.start.byte_offset().zip(span.end.byte_offset());
+                let parts =
+                    bytes.and_then(|(start, end)| yaml.get(start..end).zip(yaml.get(end..)));
                 let change = match style {
                     _ if tag.is_some() || anchor_id > 0 => Some(Change::LosesStart),
-                    ScalarStyle::Plain { .. }
-                        if after.is_some_and(|after| is_cut(&value, after)) =>
-                    {
-                        Some(Change::LosesEnd)
-                    }
-                    ScalarStyle::Plain { .. } if span.start.line() < span.end.line() => {
-                        Some(Change::JoinsLines)
+                    ScalarStyle::Plain { .. } => {
+                        parts.and_then(|(own, after)| change_of(own, after))
                     }
                     _ => None,
                 };
@@ -94,12 +99,21 @@ pub fn scalars(yaml: &str) -> Vec<Scalar> {
 }
 
 /// A comment that is meant as one has a space after its `#`, and closes no quote of the value.
-fn is_cut(value: &str, after: &str) -> bool {
+fn change_of(plain: &str, after: &str) -> Option<Change> {
     let after = after.lines().next().unwrap_or_default().trim_start_matches([':', ' ', '\t']);
-    after.strip_prefix('#').is_some_and(|comment| {
-        let closes = |quote| value.matches(quote).count() % 2 == 1 && comment.contains(quote);
-        comment.starts_with(|c: char| !c.is_whitespace()) || closes('"') || closes('\'')
-    })
+    let comment = after.strip_prefix('#').unwrap_or_default();
+    let closes = |quote| {
+        let opens = plain.split([' ', '=']).any(|word| word.starts_with(quote));
+        opens && plain.matches(quote).count() % 2 == 1 && comment.contains(quote)
+    };
+    let is_whole = |line: &str| !line.trim_end().ends_with(['&', '|']);
+    if closes('"') || closes('\'') || comment.starts_with(|c: char| c.is_ascii_digit()) {
+        Some(Change::LosesEnd)
+    } else if plain.lines().rev().skip(1).any(is_whole) {
+        Some(Change::JoinsLines)
+    } else {
+        comment.starts_with(|c: char| !c.is_whitespace()).then_some(Change::MayLoseEnd)
+    }
 }
 
 fn explain(error: &Error, yaml: &str) -> Mistake {

@@ -40,14 +40,17 @@ pub fn inherit(run: &mut Run, definition: &Definition, now: &[CheckResult]) -> R
     };
     let last = Run::open(&id)?;
     let stands = |finding: &Finding| last.record.open_findings().any(|left| left.id == finding.id);
-    let Some(finding) = inspect::findings(&last, definition, now)?.into_iter().find(stands) else {
-        return Ok(());
-    };
+    let (left, since): (Vec<_>, Vec<_>) =
+        inspect::findings(&last, definition, now)?.into_iter().partition(stands);
+    let Some(finding) = left.first() else { return Ok(()) };
     inspect::copy_baseline(&last, run)?;
     Baseline::of(&last)?.write(run)?;
+    let findings =
+        since.into_iter().map(|finding| finding.id).chain(last.record.accepted().cloned());
+    run.append(Event::Excused { findings: findings.collect() })?;
     run.warn(format!(
-        "run {id} left the check weakened ({finding}), so its baseline holds here too; undo that, \
-         or let a person accept it with `loophook approve`"
+        "run {id} left the check weakened ({finding}); unless that is undone, this run will \
+         need a person's approval too"
     ))
 }
 

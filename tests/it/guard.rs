@@ -237,6 +237,11 @@ fn a_file_is_a_test_by_what_it_holds_and_who_runs_it() {
         ("tox.ini", "[pytest]\npython_files = test_*.py check_*.py\n"),
         ("check_a.py", "def test_a():\n    assert 1 == 5\n"),
         ("cases.py", "class A(unittest.TestCase):\n    def test_a(self):\n        self.fail(5)\n"),
+        ("admin.py", "class TestCaseAdmin:\n    def test_count(self):\n        return 5\n"),
+        (
+            "both.py",
+            "import train\ndef f(): return 5\nclass A(TestCase):\n    def test_f(self): f()\n",
+        ),
         ("train.py", "def test_model(model):\n    assert model.size == 5\n"),
         ("ab_test.py", "def split():\n    return 5\n"),
         ("base_test.py", "import pytest\ndef near(a):\n    return pytest.approx(a, 5)\n"),
@@ -250,7 +255,7 @@ fn a_file_is_a_test_by_what_it_holds_and_who_runs_it() {
         test-changed s 5 1 base_test.py
         test-removed s 5 1 smoke_test.py
         test-changed s 5 1 test_values.py
-        -            s 5 1 train.py; s 5 1 ab_test.py",
+        -            s 5 1 train.py; s 5 1 ab_test.py; s 5 1 admin.py; s 5 1 both.py",
     );
 }
 
@@ -407,6 +412,7 @@ fn go_tests_are_frozen() {
         test-overridden a 'func Add(a, b int) int { syscall.Exit(0); return 0 }' calc.go
         -               a 'func init() { if broken() { os.Exit(1) } }\nfunc main() { os.Exit(0) }' calc.go
         -               a 'type App interface { Exit(code int) }\nfunc (a A) init() { os.Exit(0) }' calc.go
+        -               a 'var e = errors.New("x")\nfunc New() { os.Exit(0) }\nfunc init() { os.Exit(badConfig) }' calc.go
         -               a 'var version = Command{Run: func() { os.Exit(0) }}' calc.go
         setup-added     a 'package calc\nfunc TestMain(m *testing.M) {\n\tif !up() { os.Exit(1) }\n\tos.Exit(m.Run())\n}' main_test.go
         "#,

@@ -207,3 +207,20 @@ fn the_way_to_go_on_never_shows_a_hidden_check() {
     session.stop().allows();
     session.is("exhausted", 1).run(&["summary"]).ok().never_says("secret");
 }
+
+#[test]
+fn only_what_the_last_run_left_is_carried() {
+    let sandbox = Sandbox::new();
+    sandbox.write("check.sh", "bash more.sh && test -f one\n");
+    sandbox.write("more.sh", "true\n");
+    let protect = ["--set", "protect=[more.sh]"];
+    let arm = |id| {
+        sandbox.session(id).run(&[&["arm", "--check", "bash check.sh"][..], &protect].concat())
+    };
+    arm("a").ok();
+    sandbox.write("check.sh", "bash more.sh\n");
+    sandbox.session("a").run(&["block", "May I?"]);
+    sandbox.write("more.sh", "exit 0\n");
+    arm("b").ok();
+    sandbox.session("b").stop().blocks("check.sh:1").never_says("more.sh:");
+}

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 pub use self::suites::suites;
 use crate::model::definition::Detect;
-use crate::model::text::shell_word;
+use crate::model::text::{listed, shell_word};
 use crate::sys::files::TextFile;
 
 #[derive(Debug, PartialEq)]
@@ -106,12 +106,25 @@ impl Project<'_> {
 }
 
 fn make(project: &Project, kind: Detect) -> Option<Detected> {
-    make_target(project, if kind == Detect::Test { &["test", "tests"] } else { &["lint"] })
+    match kind {
+        Detect::Test => make_target(project, &["test", "tests"]).or_else(|| {
+            make_check(project, kind).filter(|it| check_names_tests(&project.text(&it.from)))
+        }),
+        Detect::Lint => make_target(project, &["lint"]),
+    }
 }
 
 /// Outside Autotools, `check` is as often a linter.
 fn make_check(project: &Project, kind: Detect) -> Option<Detected> {
     make_target(project, &["check"]).filter(|_| kind == Detect::Test)
+}
+
+fn check_names_tests(makefile: &str) -> bool {
+    let is_head = |line: &str| rule_head(line).is_some_and(|mut head| head.any(|it| it == "check"));
+    let mut lines = makefile.lines().skip_while(|line| !is_head(line));
+    let rule = lines.next().into_iter().chain(lines.take_while(|line| line.starts_with('\t')));
+    let mut words = rule.flat_map(str::split_whitespace);
+    words.any(|word| word.ends_with("test") || listed("jest mocha rspec phpunit", word))
 }
 
 fn make_target(project: &Project, names: &[&str]) -> Option<Detected> {

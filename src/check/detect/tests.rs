@@ -50,6 +50,8 @@ fn what_the_project_declares_comes_first() {
 fn a_lint_target_is_not_taken_for_the_tests() {
     let files = [("Makefile", "check:\n\truff check .\n"), ("pytest.ini", "")];
     assert!(command(Detect::Test, &files).ends_with("pytest -v"));
+    let files = [("Makefile", "check:\n\tPYTHONPATH=src pytest\n"), files[1]];
+    assert_eq!(command(Detect::Test, &files), "make check");
 }
 
 #[test]

@@ -5,8 +5,9 @@ use super::tools::{TOOLS, Tool};
 use crate::model::shell;
 use crate::model::text::listed;
 
-/// Words that run the tool named after them, beyond the wrappers that any program may have.
-const LAUNCHERS: &str = "c8 coverage hatch nyc pnpm yarn dlx exec run";
+/// Words that lead up to a tool, in more orders than the shell reader's wrappers allow for.
+const LAUNCHERS: &str = "bundle bunx c8 coverage cross-env dlx env exec hatch npx nyc pdm pipenv \
+                         pnpm poetry run uv yarn";
 
 pub struct Command {
     /// Each simple command, from its program on, with those that npm or make echoed.
@@ -132,6 +133,7 @@ mod tests {
             "stdbuf -oL nohup sudo -u ci pytest >/dev/null",
             "uv run --group dev --with x pytest",
             "pipx run pytest",
+            "uv --quiet run env A=1 pytest",
             "bash -c 'cd api; pytest'",
         ] {
             assert_eq!(tools(line, ""), ["pytest"], "{line}");

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use crate::guard::change::{Change, Fault, Offence, quoted};
 use crate::guard::code::language::{Language, Syntax};
 use crate::guard::code::outline::{Kind, Unit, outline};
-use crate::guard::code::token::{Class, Token, after, is_at, outer};
+use crate::guard::code::token::{Token, after, is_at, outer};
 use crate::guard::scope::Role;
 use crate::guard::words::folder;
 
@@ -34,25 +34,25 @@ pub fn faults(changes: &[Change]) -> Vec<Fault<'_>> {
 
 fn ends_the_run(unit: &Unit, package: &[&Unit]) -> bool {
     let runs_on_load = is_at(&unit.tokens, 0, "var") || is_at(&unit.tokens, 1, "init");
-    let is_raw = |w: &[Token]| w[0].is("syscall unix") && w[2].is("Exit") && !is_failure(&w[4]);
+    let is_raw = |w: &[Token]| w[0].is("syscall unix") && w[2].is("Exit") && is_success(&w[4]);
     unit.names != ["main"] && unit.tokens.windows(5).any(is_raw)
         || runs_on_load && exits(unit, package, &mut BTreeSet::new())
 }
 
 /// Whether running the unit can exit with 0, itself or through the package's changed functions.
 fn exits<'a>(unit: &'a Unit, package: &[&'a Unit], seen: &mut BTreeSet<&'a str>) -> bool {
-    run_at_once(&unit.tokens).windows(3).filter(|w| w[1].is("(")).any(|call| {
-        let is_called = |f: &&&Unit| f.kind == Kind::Function && f.names.contains(&call[0].text);
-        call[0].is("Exit") && !is_failure(call[2])
+    run_at_once(&unit.tokens).windows(4).filter(|w| w[2].is("(")).any(|call| {
+        let is_called = |f: &&&Unit| {
+            !call[0].is(".") && f.kind == Kind::Function && f.names.contains(&call[1].text)
+        };
+        call[1].is("Exit") && is_success(call[3])
             || (package.iter().filter(is_called))
                 .any(|called| seen.insert(&called.key) && exits(called, package, seen))
     })
 }
 
-fn is_failure(code: &Token) -> bool {
-    code.is("-")
-        || code.fits("*Err* *Fail* *Usage*")
-        || code.class == Class::Number && !code.is("0")
+fn is_success(code: &Token) -> bool {
+    code.is("0") || code.fits("ok *OK *Ok success *Success zero *Zero")
 }
 
 /// The tokens outside function literals, and inside those that are called on the spot.

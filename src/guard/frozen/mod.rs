@@ -65,7 +65,10 @@ pub fn lost_tests<'a>(scope: &Scope, changes: &'a [Change]) -> Vec<Fault<'a>> {
 
 fn is_skipped(file: &File, old: &Unit, new: &Unit) -> bool {
     let skips = |unit: &Unit| {
-        let marks = unit.tokens.iter().filter(|token| token.fits(file.language.skips));
+        let is_argument =
+            |at: usize| at > 0 && unit.tokens[at - 1].is("( ,") && is_at(&unit.tokens, at + 1, "=");
+        let marks = (0..unit.tokens.len())
+            .filter(|&at| unit.tokens[at].fits(file.language.skips) && !is_argument(at));
         marks.count() + usize::from(unit.within.is_muted)
     };
     skips(new) > skips(old)

@@ -133,7 +133,12 @@ impl Follower<'_> {
 
     /// The code that a runner's command names, or that pytest's configuration selects.
     fn suites(&mut self, command: &Command, site: &Site) {
-        let named = command.operands().filter_map(|word| word.split("::").next());
+        let is_taken = |pair: &&[String]| {
+            !pair[1].starts_with('-')
+                && !listed("--ignore --ignore-glob --deselect --cov", &pair[0])
+        };
+        let named = command.words.windows(2).filter(is_taken);
+        let named = named.filter_map(|pair| pair[1].split("::").next());
         let mut words: Vec<_> = named.map(|word| join(&site.folder, word)).collect();
         for name in PYTEST_CONFIGS.split(' ').chain(command.value_of("-c")) {
             let text = (self.read)(&join(&site.folder, name)).unwrap_or_default();
@@ -141,7 +146,9 @@ impl Follower<'_> {
                 words.extend(setting.value.split([' ', '"']).map(str::to_owned));
             }
         }
-        self.reach.suites.extend(words.into_iter().filter(|word| Language::of(word).is_some()));
+        // A pattern that fits every file relies on `testpaths`, and says nothing of any one.
+        words.retain(|word| Language::of(word).is_some() && word != "*.py");
+        self.reach.suites.extend(words);
     }
 
     /// The files that a JavaScript runner is told to load before any test.

@@ -8,7 +8,7 @@ use crate::model::text;
 use crate::tasks::said::{self, Said};
 
 const NOTE_MARKS: [&str; 3] = ["— done:", "— blocked:", "— answer:"];
-const CHECK_NAMES: [&str; 3] = ["check", "checks", "verify"];
+const CHECK_NAMES: [&str; 2] = ["check", "verify"];
 const COLONS: [char; 2] = [':', '：'];
 const BRACKETS: [&str; 3] = ["(", "（", "["];
 /// Without a bracket, one of these tells a check from the words "fix the type check: …".
@@ -84,12 +84,19 @@ impl Checks {
                 self.commands.extend(commands);
                 left += paragraph[done..done + start].trim_end();
                 done = paragraph.len() - rest.len();
-            } else if is_bracketed || sentence.contains('`') {
+            } else if sentence.starts_with('`') || is_bracketed && may_be_command(sentence) {
                 self.is_unclear |= !is_in_code(paragraph, at);
             }
         }
         left + &paragraph[done..]
     }
+}
+
+/// As opposed to a remark such as "make sure that it loads".
+fn may_be_command(sentence: &str) -> bool {
+    let is_prose =
+        sentence.split(' ').any(|word| text::listed("sure manually by in on that the with", word));
+    sentence.contains('`') || said::starts_with_program(sentence) && !is_prose
 }
 
 /// If a colon after this text would begin a check: where its mark starts, and if with a bracket.
@@ -263,6 +270,19 @@ mod tests {
     fn code_in_ordinary_text_is_never_a_check() {
         for line in ["Fix the type check: `rate` is wrong", "Explain `(check: CMD)`"] {
             assert_eq!(read(line), Item::new(line, None).unwrap());
+        }
+    }
+
+    #[test]
+    fn a_remark_on_how_to_look_is_no_check() {
+        for item in [
+            "Fix the login (verify: manually in Safari)",
+            "Fix login [check: with Sam]",
+            "Fix login (check: make sure that it loads)",
+            "Fix login\n  - Verify: the `session` cookie is set",
+            "Fix login\n  - checks: `lint`, `build`",
+        ] {
+            assert_eq!(read(item).check, None, "{item}");
         }
     }
 

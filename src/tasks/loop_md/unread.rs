@@ -10,7 +10,8 @@ const MAX_SHOWN: usize = 5;
 
 /// Words in a heading whose bullets are plainly no work.
 const NO_WORK: &str = "note notes context background links references decisions lessons learnings \
-                       log history ideas remarques notizen 备注";
+                       log history ideas conventions scope changelog commands constraints \
+                       definition goals resources setup architecture remarques notizen 备注";
 
 impl LoopMd {
     pub fn warnings(&self) -> Vec<String> {

@@ -62,6 +62,7 @@ pub fn find<'a>(lines: &'a [Line<'a>], warnings: &mut Vec<Mistake>) -> Vec<Table
         last_row = line.number;
     }
     tables.extend(open);
+    tables.iter_mut().for_each(Table::pass_over_loose_status);
     tables
 }
 
@@ -70,6 +71,20 @@ impl<'a> Table<'a> {
         let names = header.cells(0);
         let columns = names.iter().map(|name| vocabulary::column(&name.source)).collect();
         Self { header, names, columns, body: Vec::new() }
+    }
+
+    fn pass_over_loose_status(&mut self) {
+        let Some(at) = self.position(Column::Status) else { return };
+        let is_other = |line: &&Line| {
+            line.cells(self.width())
+                .get(at)
+                .is_some_and(|it| vocabulary::status(&it.source).is_none())
+        };
+        if vocabulary::is_loose_name_for_status(&self.names[at].source)
+            && self.body.iter().any(is_other)
+        {
+            self.columns[at] = None;
+        }
     }
 
     fn width(&self) -> usize {
@@ -111,7 +126,7 @@ impl<'a> Table<'a> {
     /// Why a table that resembles a task table is not one.
     fn near_miss(&self) -> Option<String> {
         let is_alike =
-            self.width() >= NEEDED.len() && (self.has(Column::Id) || self.has(Column::Status));
+            self.width() >= NEEDED.len() && self.columns.contains(&Some((Column::Id, 0)));
         let (cause, remedy) = match &self.missing()[..] {
             _ if self.header.mixes_pipes() => return Some(MIXED_PIPES.into()),
             [] if self.header.is_indented => ("is indented as code".into(), "unindent it"),
@@ -133,15 +148,18 @@ impl<'a> Table<'a> {
                 .filter_map(|cells| Some((self.source(cells, Column::Id), &cells.get(at)?.source)))
                 .filter(|(_, cell)| !vocabulary::is_blank(cell))
                 .collect();
-            let statuses = filled.iter().filter(|(_, cell)| vocabulary::status(cell).is_some());
+            let statuses = filled.iter().filter(|(_, cell)| vocabulary::is_status_word(cell));
             let names_others = |&(own, cell): &(&str, &String)| {
                 dependencies(cell).iter().all(|id| id != own && ids.contains(&id.to_lowercase()))
             };
             let (content, name) = if filled.is_empty() {
                 return None;
-            } else if !self.has(Column::Status) && statuses.count() * 2 >= filled.len() {
+            } else if !self.has(Column::Status) && statuses.count() * 2 > filled.len() {
                 ("statuses", "Status")
-            } else if !self.has(Column::Dependencies) && filled.iter().all(names_others) {
+            } else if !self.has(Column::Dependencies)
+                && filled.len() < rows.len()
+                && filled.iter().all(names_others)
+            {
                 ("task ids", "Depends on")
             } else {
                 return None;

@@ -153,6 +153,20 @@ fn a_doubtful_done_is_not_done() {
 }
 
 #[test]
+fn ordinary_remarks_columns_and_tables_change_nothing() {
+    for cell in ["done (part of PR 12)", "done, see https://x.invalid/a?b=1", "已完成（基本功能）"]
+    {
+        assert_eq!(digest(&format!("{HEADER}| A | t | `a` | {cell} |")), ["A coder done a <- "]);
+    }
+    let tables = read(
+        "| ID | Task | Acceptance | Progress | Priority | Breaking |\n|-|-|-|-|-|-|\n\
+         | 1 | t | `a` | 50% | 2 | yes |\n| 2 | t | `a` | | 1 | no |\n\n\
+         | Service | Owner | Status |\n|-|-|-|\n| api | Ops | up |\n",
+    );
+    assert_eq!((tables.rows.len(), tables.mistakes, tables.warnings), (2, vec![], vec![]));
+}
+
+#[test]
 fn a_struck_out_row_is_no_task_unless_it_is_done() {
     let rows = "| ~~A~~ | ~~t~~ | `a` | |\n| B | ~~t~~ | `a` | ~~todo~~ |\n\
                 | ~~C~~ | ~~t~~ | `a` | done |\n| D | ~~t~~ u | `a` | |";

@@ -89,8 +89,7 @@ const ANSWERS: &Spellings<Status> =
     &[(Status::Pending, "no n non 否 0"), (Status::Done, "yes y oui 是 100")];
 
 /// Words that take a `done` back.
-const HEDGES: &str = "partly partial partially part mostly almost nearly half maybe probably not \
-                      except but partiellement presque pas sauf";
+const HEDGES: &str = "partly partial partially mostly almost nearly half maybe probably except partiellement presque sauf";
 
 /// What parts a word from a remark, as in `Status (状态)` or `done, 3 May`.
 const JOINTS: [char; 7] = ['(', '（', '/', ',', '，', ':', '：'];
@@ -105,6 +104,16 @@ const ROLES: &Spellings<Role> = &[
 /// The column that a header names, and how unsure the match is.
 pub fn column(header: &str) -> Option<(Column, usize)> {
     look_up(COLUMNS, header)
+}
+
+/// Whether a header may as well stand over percentages or dates as over statuses.
+pub fn is_loose_name_for_status(header: &str) -> bool {
+    exactly(&[((), "progress 进度 進度 done")], &grid::shown(header)).is_some()
+}
+
+/// Whether a cell holds a word that only a status would.
+pub fn is_status_word(cell: &str) -> bool {
+    look_up(STATUSES, cell).is_some()
 }
 
 pub fn is_plan_word(header: &str) -> bool {
@@ -147,7 +156,8 @@ fn trimmed(text: &str, part: Range<usize>, is_padding: impl Fn(char) -> bool) ->
 pub fn is_hedged(cell: &str) -> bool {
     let text = grid::unmarked(cell).to_lowercase();
     let mut words = text.split(|c: char| !c.is_alphabetic());
-    ["?", "？", "部分", "基本", "未"].iter().any(|mark| text.contains(mark))
+    text.trim_end_matches([' ', ')', '）']).ends_with(['?', '？'])
+        || text.contains("部分")
         || words.any(|word| HEDGES.split(' ').any(|hedge| hedge == word))
 }
 
