@@ -115,14 +115,6 @@ impl Scope {
         above.chain([path]).any(|path| self.targets.contains(path))
     }
 
-    /// Whether the only tools are linters, and they are pointed at other paths.
-    pub fn lints_elsewhere(&self, path: &str) -> bool {
-        !self.runs_tests
-            && !self.targets.contains("")
-            && !self.targets(path)
-            && self.targets.iter().any(|target| self.root.join(target).exists())
-    }
-
     /// Whether a runner is told to take tests from this very file.
     pub fn selects(&self, path: &str) -> bool {
         let fits = |suite: &String| {

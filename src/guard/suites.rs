@@ -35,7 +35,11 @@ pub fn recast(scope: &Scope, baseline: &Baseline, change: &mut Change) -> Result
             if tests.is_empty() {
                 return Ok(());
             }
-            change.has_inline_tests = rest.iter().any(|unit| unit.kind == Kind::Function);
+            let may_be_product = |unit: &&Unit| {
+                unit.kind == Kind::Function
+                    || unit.kind == Kind::Value && mentions(&unit.tokens, "class")
+            };
+            change.has_inline_tests = rest.iter().any(may_be_product);
             change.role = if change.has_inline_tests { Role::Source } else { Role::Test };
         }
         Role::Test if change.old.is_some() && is_only_named_so(scope, language, path) => {

@@ -48,10 +48,7 @@ pub fn fault<'a>(
         let reads = |(tool, code): &(Tool, &str)| {
             scope.tools.contains(tool) && listed(code, extension(path))
         };
-        HEEDED_BY.iter().any(reads)
-            && !baseline.ignored(path)
-            && !scope.allows(path)
-            && !scope.lints_elsewhere(path)
+        HEEDED_BY.iter().any(reads) && !baseline.ignored(path) && !scope.allows(path)
     };
     let moved = changes.iter().filter(|change| has_moved(changes, change));
     let paths = baseline.paths().chain(moved.map(|change| change.path.as_str()));
