@@ -59,6 +59,10 @@ impl TextFile {
             Ok(Self { encoding: Encoding::Utf8, .. }) | Err(_) if is_wide() => {
                 Err(refusal(1, "UTF-16 that is damaged or has no byte-order mark"))
             }
+            Ok(Self { text, .. }) if text.contains('\0') => Err(refusal(
+                text.split('\n').take_while(|line| !line.contains('\0')).count() + 1,
+                "not text: it holds a NUL",
+            )),
             decoded => decoded.map_err(|line| refusal(line, "not valid UTF-8")),
         }
     }

@@ -121,3 +121,12 @@ fn mistakes_are_named_and_nothing_is_written() {
     }
     assert_eq!(sandbox.read("LOOP.md"), SAMPLE);
 }
+
+#[test]
+fn a_list_that_a_crash_filled_with_zeros_is_refused_and_kept() {
+    let sandbox = Sandbox::new();
+    let text = "Goal: g\n## Open\n-\0\0-\0\0\n- b\n";
+    sandbox.write("LOOP.md", text);
+    sandbox.loophook(&["task", "block", "b", "why"]).exits(1).says("LOOP.md:3");
+    assert_eq!(sandbox.read("LOOP.md"), text);
+}

@@ -70,7 +70,7 @@ pub fn with_statuses(text: &str, status_of: impl Fn(&str) -> Option<Status>) -> 
                 &text[copied..slot.range.start],
                 &slot.before,
                 status.as_str(),
-                slot.after,
+                &slot.after,
             ]);
             copied = slot.range.end;
         }

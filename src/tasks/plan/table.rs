@@ -235,7 +235,8 @@ impl<'a> Table<'a> {
     ) -> Result<Option<(Status, Slot)>, String> {
         let Some(column) = self.position(Column::Status) else { return Ok(None) };
         let Some(cell) = cells.get(column) else {
-            return Ok(Slot::beyond(text, line, cells, column).map(|slot| (Status::Pending, slot)));
+            return Ok(Slot::beyond(text, line, cells, column, self.width())
+                .map(|slot| (Status::Pending, slot)));
         };
         let written = &cell.source;
         let (mut status, word) =

@@ -167,6 +167,13 @@ fn ordinary_remarks_columns_and_tables_change_nothing() {
 }
 
 #[test]
+fn writing_a_status_never_hides_a_task() {
+    let text = "| ID | Task | Acceptance | Role | Status | Note |\n|-|-|-|-|-|-|\n\
+                | A | t | `a | b` | coder |\n";
+    assert_eq!(read(&with_statuses(text, |_| Some(Status::Done))).rows.len(), 1);
+}
+
+#[test]
 fn a_struck_out_row_is_no_task_unless_it_is_done() {
     let rows = "| ~~A~~ | ~~t~~ | `a` | |\n| B | ~~t~~ | `a` | ~~todo~~ |\n\
                 | ~~C~~ | ~~t~~ | `a` | done |\n| D | ~~t~~ u | `a` | |";
