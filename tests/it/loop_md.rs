@@ -130,3 +130,12 @@ fn a_list_that_a_crash_filled_with_zeros_is_refused_and_kept() {
     sandbox.loophook(&["task", "block", "b", "why"]).exits(1).says("LOOP.md:3");
     assert_eq!(sandbox.read("LOOP.md"), text);
 }
+
+#[test]
+fn an_item_that_shares_its_line_with_the_end_of_a_comment_is_not_torn_from_it() {
+    let sandbox = Sandbox::new();
+    let text = "Goal: g\n## Open\n<!-- a\nb -->\t- Tidy\n\n## Done\n\nc -->\n## Blocked\n";
+    sandbox.write("LOOP.md", text);
+    sandbox.loophook(&["task", "block", "Tidy", "why"]).exits(1).says("LOOP.md:4");
+    assert_eq!(sandbox.read("LOOP.md"), text);
+}

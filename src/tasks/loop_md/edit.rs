@@ -76,6 +76,7 @@ impl LoopMd {
         let entry = self.entry(from, id)?;
         let lines = &self.content.lines[entry.lines];
         let (first, below) = lines.split_first().context("an item has a line")?;
+        let line = first.number;
         let source = |line: &Line| self.file.text[line.range.clone()].trim_end();
         // A comment in the line is the person's too, so the text is taken from the source.
         let (mut comments, mut written) = split_comments(source(first));
@@ -105,7 +106,10 @@ impl LoopMd {
         let text = format!("{comments}{unboxed}{}", moved(wrapped));
         let block = format!("{checkbox}{}{note}{}", text.trim_start(), moved(details));
         self.remove(id, from)?;
-        self.append(to, &[block])
+        self.append(to, &[block])?;
+        let message = "this item cannot be moved as it stands; give it a line of its own".into();
+        ensure!(self.has(&[to], id), located(&self.path, &Mistake { line, message }));
+        Ok(())
     }
 
     pub fn remove(&mut self, id: &str, from: &[Section]) -> Result<()> {

@@ -63,7 +63,9 @@ pub fn read(text: &str) -> Tables {
 pub fn with_statuses(text: &str, status_of: impl Fn(&str) -> Option<Status>) -> String {
     let mut edited = String::with_capacity(text.len());
     let mut copied = 0;
-    for row in read(text).rows {
+    let rows = read(text).rows;
+    let count = rows.len();
+    for row in rows {
         let wanted = status_of(&row.id).filter(|&status| Some(status) != row.status);
         if let Some((status, slot)) = wanted.zip(row.slot) {
             edited.extend([
@@ -75,7 +77,9 @@ pub fn with_statuses(text: &str, status_of: impl Fn(&str) -> Option<Status>) -> 
             copied = slot.range.end;
         }
     }
-    edited + &text[copied..]
+    edited += &text[copied..];
+    // A ragged row may be split otherwise once it has more cells. Better a stale status.
+    if edited == text || read(&edited).rows.len() == count { edited } else { text.to_owned() }
 }
 
 /// A heading and a table of pending tasks, to go at the end of a file.

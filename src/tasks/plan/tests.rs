@@ -168,9 +168,12 @@ fn ordinary_remarks_columns_and_tables_change_nothing() {
 
 #[test]
 fn writing_a_status_never_hides_a_task() {
-    let text = "| ID | Task | Acceptance | Role | Status | Note |\n|-|-|-|-|-|-|\n\
-                | A | t | `a | b` | coder |\n";
-    assert_eq!(read(&with_statuses(text, |_| Some(Status::Done))).rows.len(), 1);
+    for text in [
+        "| ID | Task | Acceptance | Role | Status | Note |\n| A | t | `a | b` | coder |\n",
+        "ID | Task | Acceptance | Role | Status | a | b | c | d\nA | t | 1`a[|`# x",
+    ] {
+        assert_eq!(read(&with_statuses(text, |_| Some(Status::Done))).rows.len(), 1, "{text}");
+    }
 }
 
 #[test]
