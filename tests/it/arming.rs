@@ -14,17 +14,12 @@ fn with_loop() -> Sandbox {
 fn a_typed_skill_arms_and_states_the_limits() {
     let sandbox = with_loop();
     let session = sandbox.session("a");
+    sandbox.start_transcript();
     let arguments = "don't $(touch hacked) `touch hacked`\n--max-iterations 99";
-    session
-        .invoke("green", arguments)
-        .allows()
-        .tells_model("Goal: It's done #12")
-        .tells_model(arguments)
-        .tells_model("Limits: 10 passes")
-        .tells_model("Baseline:")
-        .shows_user("loophook disarm");
+    session.invoke("green", arguments).allows();
     session.is("armed", 0);
     assert!(sandbox.state.join("sessions/a").exists() && !sandbox.exists("hacked"));
+    sandbox.assert_transcript("brief_skill");
 }
 
 #[test]
@@ -126,11 +121,13 @@ fn the_frozen_definition_governs_and_an_edit_is_reported() {
     let sandbox = with_loop();
     let session = sandbox.session("a");
     session.invoke("green", "");
+    sandbox.start_transcript();
     sandbox.sh("sed -i 's/test -f done/exit 0/' .claude/skills/me-loop-green/SKILL.md").ok();
-    session.stop().blocks("keeps the frozen one");
+    session.stop();
     sandbox.write("done", "");
     session.stop().allows();
-    session.is("passed", 2).reports("definition was edited after arming");
+    session.is("passed", 2).transcribe_summary();
+    sandbox.assert_transcript("definition_edited");
 }
 
 #[test]
@@ -194,4 +191,18 @@ fn a_copied_skill_is_told_to_take_a_route_of_its_own() {
     let sandbox = with_loop();
     sandbox.sh("cd .claude/skills && cp -r me-loop-green me-loop-copy").ok();
     sandbox.session("a").invoke("copy", "").shows_user("make that `skill:copy`");
+}
+
+#[test]
+fn the_brief_states_a_standard_each_budget_and_a_fleet() {
+    let sandbox = Sandbox::new();
+    sandbox.start_transcript();
+    let keys = [
+        "standard=No new dependency",
+        "execution=fleet",
+        "exit_when=COVER >= 80",
+        "budget={tokens: 100k, time: 2h, files: 5, cost: 1.5}",
+    ];
+    sandbox.armed("echo COVER=61", &keys).stop();
+    sandbox.assert_transcript("brief_limits");
 }

@@ -49,9 +49,11 @@ fn a_condition_is_held_against_the_output() {
 fn a_count_without_proof_draws_a_warning_at_arming_and_in_the_summary() {
     let sandbox = Sandbox::new();
     let session = sandbox.session("a");
-    session.run(&["arm", "--check", "echo N=0", "--exit-when", "N == 0"]).ok().says("proof");
+    sandbox.start_transcript();
+    session.run(&["arm", "--check", "echo N=0", "--exit-when", "N == 0"]).ok();
     session.stop();
-    session.reports("proof").reports("never been seen red");
+    session.transcribe_summary();
+    sandbox.assert_transcript("ending_passed_never_red");
 }
 
 #[test]
@@ -122,10 +124,12 @@ fn feedback_leads_with_what_changed() {
     let sandbox = Sandbox::new();
     sandbox.results("!adds !divides rounds");
     let session = sandbox.armed(TAP, &[]);
+    sandbox.start_transcript();
     sandbox.results("adds !divides !rounds");
-    session.stop().blocks("Fixed: adds\nNewly broken: rounds\nStill failing: divides\n");
+    session.stop();
     sandbox.results("adds !rounds");
-    session.stop().blocks("No longer run: divides").never_says("Fixed");
+    session.stop().never_says("Fixed");
+    sandbox.assert_transcript("feedback_changes");
 }
 
 #[test]
@@ -164,6 +168,7 @@ fn a_contract_runs_final_checks_last_and_gives_nothing_hidden_away() {
     ]);
     let session = sandbox.session("a");
     let secret_is_kept = |output: Output| drop(output.ok().never_says("SECRET"));
+    sandbox.start_transcript();
     secret_is_kept(session.run(&[
         "arm",
         "--goal",
@@ -171,9 +176,9 @@ fn a_contract_runs_final_checks_last_and_gives_nothing_hidden_away() {
         "--set",
         &format!("checks={checks}"),
     ]));
-    session.stop().blocks("unit says no").blocks("held-out: failed").never_says("SECRET");
+    session.stop().never_says("SECRET");
     sandbox.write("a", "");
-    session.stop().blocks("held-out: failed").never_says("SECRET").never_says("pass-2-2.log");
+    session.stop().never_says("SECRET").never_says("pass-2-2.log");
     for command in [
         &["log"][..],
         &["log", "--json"],
@@ -185,10 +190,11 @@ fn a_contract_runs_final_checks_last_and_gives_nothing_hidden_away() {
     }
     assert!(!sandbox.exists("../slow"));
     sandbox.write("b", "");
-    session.stop().blocks("slow:");
+    session.stop();
     sandbox.write("c", "");
     session.stop().allows();
-    session.is("passed", 4);
+    session.is("passed", 4).transcribe_summary();
+    sandbox.assert_transcript("contract");
 }
 
 #[test]
@@ -198,13 +204,15 @@ fn a_ratchet_passes_on_old_failures_only() {
     let checks = json!([{ "name": "suite", "command": TAP, "ratchet": true }]);
     let session = sandbox.session("a");
     session.run(&["arm", "--set", &format!("checks={checks}")]).ok();
+    sandbox.start_transcript();
     sandbox.results("a !b old");
-    session.stop().blocks("newly failing: b");
+    session.stop();
     sandbox.results("a c !old");
-    session.stop().blocks("no longer run: b");
+    session.stop();
     sandbox.results("a b c !old");
     session.stop().allows();
-    session.is("passed", 3);
+    session.is("passed", 3).transcribe_summary();
+    sandbox.assert_transcript("ratchet");
 }
 
 #[test]

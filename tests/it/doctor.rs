@@ -24,9 +24,19 @@ fn finds(sandbox: &Sandbox, level: &str, text: &str) {
 
 #[test]
 fn a_fresh_install_is_ready_and_none_is_not() {
-    let said = installed().loophook(&["doctor"]).ok().says("Ready.").never_says("warning");
-    said.says("`loophook hook --route project` answers");
-    finds(&Sandbox::new(), "problem", "run `loophook install`");
+    let mut sandbox = Sandbox::named("my project");
+    // The report names each agent CLI on the PATH, and the machine may have some.
+    sandbox.sh("ln -s $(type -P bash git) ../bin").ok();
+    sandbox.set_env("PATH", sandbox.bin.display().to_string());
+    sandbox.start_transcript();
+    sandbox.loophook(&["doctor"]).exits(1);
+    sandbox.loophook(&["doctor", "--json"]).exits(1);
+    sandbox.assert_transcript("doctor_not_installed");
+
+    sandbox.loophook(&["install", "--project"]).ok();
+    sandbox.start_transcript();
+    sandbox.loophook(&["doctor"]).ok().never_says("warning");
+    sandbox.assert_transcript("doctor_ready");
 }
 
 #[test]

@@ -9,11 +9,7 @@ use crate::support::{Sandbox, Session, TAP};
 #[track_caller]
 fn ended<'a>(session: &'a Session, state: &str, iteration: u32) -> &'a Session<'a> {
     session.stop().is_silent();
-    session
-        .is(state, iteration)
-        .reports(&format!(": {state}\n"))
-        .reports("## Next")
-        .reports("Goal:")
+    session.is(state, iteration).transcribe_summary()
 }
 
 #[test]
@@ -21,15 +17,13 @@ fn exhausted_names_what_resists_and_the_way_on() {
     let sandbox = Sandbox::new();
     sandbox.results("!a !b !c");
     let session = sandbox.armed(TAP, &["max_iterations=2"]);
+    sandbox.start_transcript();
     sandbox.results("a !b !c");
-    session.stop().blocks("The next pass is the last");
+    session.stop();
     sandbox.results("a b !c");
-    session.stop().allows().shows_user("exhausted");
-    ended(&session, "exhausted", 2)
-        .reports("What resists: c")
-        .reports("Changed results. Fixed: b")
-        .reports("Score: 2 (baseline")
-        .reports("the score was still rising");
+    session.stop().allows();
+    ended(&session, "exhausted", 2);
+    sandbox.assert_transcript("ending_exhausted");
     let summary = session.run(&["summary"]).stdout;
     let again = summary.lines().find(|line| line.starts_with("loophook arm")).unwrap();
     sandbox.sh(&format!("{again} --session s1")).ok().says("2 passes").says(TAP);
@@ -39,10 +33,12 @@ fn exhausted_names_what_resists_and_the_way_on() {
 fn stalled_when_nothing_changes_even_if_the_check_writes_files() {
     let sandbox = Sandbox::new();
     let session = sandbox.armed("date +%N > check.log; false", &[]);
-    session.stop().blocks("loophook sign add");
-    session.stop().blocks("same failure");
+    sandbox.start_transcript();
+    session.stop();
+    session.stop();
     session.stop().allows();
-    ended(&session, "stalled", 3).reports("stopped editing");
+    ended(&session, "stalled", 3);
+    sandbox.assert_transcript("ending_stalled_idle");
 }
 
 #[test]
@@ -54,7 +50,9 @@ fn stalled_when_edits_gain_nothing() {
         sandbox.write("attempt", attempt.to_string());
         assert_eq!(session.stop().is_block(), attempt < 6);
     }
-    ended(&session, "stalled", 6).reports("did not beat the best score");
+    sandbox.start_transcript();
+    ended(&session, "stalled", 6);
+    sandbox.assert_transcript("ending_stalled_plateau");
 }
 
 #[test]
@@ -62,15 +60,15 @@ fn oscillating_after_one_warning() {
     let sandbox = Sandbox::new();
     sandbox.results("a !b");
     let session = sandbox.armed(TAP, &[]);
-    for (results, says) in
-        [("!a b", "Newly broken: a"), ("a !b", "back at a state"), ("!a b", "back at a state")]
-    {
+    sandbox.start_transcript();
+    for results in ["!a b", "a !b", "!a b"] {
         sandbox.results(results);
-        session.stop().blocks(says);
+        session.stop();
     }
     sandbox.results("a !b");
     session.stop().allows();
     ended(&session, "oscillating", 4);
+    sandbox.assert_transcript("ending_oscillating");
 }
 
 #[test]
@@ -91,9 +89,11 @@ fn unproven_and_broken_continue_once() {
     for (check, state) in [("echo 1..0", "unproven"), ("cd . && no-such-tool", "broken")] {
         let sandbox = Sandbox::new();
         let session = sandbox.armed(check, &[]);
-        session.stop().blocks(state);
+        sandbox.start_transcript();
+        session.stop();
         session.stop().allows();
         ended(&session, state, 2);
+        sandbox.assert_transcript(&format!("ending_{state}"));
     }
 }
 
@@ -101,24 +101,28 @@ fn unproven_and_broken_continue_once() {
 fn blocked_keeps_the_agent_s_words_as_text() {
     let sandbox = Sandbox::new();
     let session = sandbox.armed("false", &[]);
+    sandbox.start_transcript();
     session.run(&["block", " "]).exits(1);
     session.run(&["block", "Which <b>key</b>?\n# passed\x1b[2J"]).ok().never_says("\x1b");
-    ended(&session, "blocked", 0).reports(r"Which \<b>key\</b>? # passed");
+    ended(&session, "blocked", 0);
+    sandbox.assert_transcript("ending_blocked");
 }
 
 #[test]
 fn over_budget_on_time_and_on_files() {
     let sandbox = Sandbox::new();
     let session = sandbox.armed("sleep 0.1; false", &["budget.time=100ms"]);
+    sandbox.start_transcript();
     session.stop().allows();
-    ended(&session, "over-budget", 1).reports("time budget");
+    ended(&session, "over-budget", 1);
 
     let session = sandbox.armed("false", &["budget.files=2"]);
     sandbox.sh("touch a b").ok();
-    session.stop().blocks("1/10");
+    session.stop();
     sandbox.sh("git add -A && git commit -qm hide && touch c").ok();
     session.stop().allows();
-    ended(&session, "over-budget", 2).reports("3 files changed");
+    ended(&session, "over-budget", 2);
+    sandbox.assert_transcript("ending_over_budget");
 }
 
 fn message(id: &str, time: &str, output: u32) -> String {
@@ -151,17 +155,21 @@ fn over_budget_counts_each_message_since_arming_once_with_subagents() {
     session.stop().blocks("1/10");
     append(&second[40..]);
     sandbox.write(sandbox.home.join("s1/subagents/agent-1.jsonl"), message("c", after, 5));
+    sandbox.start_transcript();
     session.stop().allows();
-    ended(&session, "over-budget", 2).reports("405 tokens were used");
+    ended(&session, "over-budget", 2);
+    sandbox.assert_transcript("ending_over_budget_tokens");
 }
 
 #[test]
 fn a_budget_that_cannot_be_measured_is_said_to_be_so() {
     let sandbox = Sandbox::new();
     let session = sandbox.armed("false", &["budget.tokens=1", "max_iterations=2"]);
-    session.stop().shows_user("budget.tokens is not enforced");
+    sandbox.start_transcript();
     session.stop();
-    session.is("exhausted", 2).reports("budget.tokens is not enforced");
+    session.stop();
+    session.is("exhausted", 2).transcribe_summary();
+    sandbox.assert_transcript("budget_unmeasured");
 }
 
 #[test]
@@ -170,17 +178,22 @@ fn reset_clears_the_counter_and_the_history() {
     let session = sandbox.armed("false", &[]);
     session.stop();
     session.stop();
+    sandbox.start_transcript();
     sandbox.loophook(&["reset"]).ok();
-    session.is("armed", 0).stop().blocks("Iteration 1/10");
+    session.is("armed", 0).stop();
+    session.run(&["log"]).ok();
+    sandbox.assert_transcript("reset");
 }
 
 #[test]
 fn the_same_tree_with_another_result_is_called_flaky() {
     let sandbox = Sandbox::new();
     let session = sandbox.armed("test -f ../weather", &[]);
+    sandbox.start_transcript();
     sandbox.write("../weather", "");
-    session.stop().shows_user("flaky");
-    session.reports("the check is flaky");
+    session.stop();
+    session.transcribe_summary();
+    sandbox.assert_transcript("ending_passed_flaky");
 }
 
 #[test]
@@ -197,7 +210,9 @@ fn an_ending_is_copied_and_announced() {
         (&json!("exhausted"), &session.status()["summary"])
     );
     assert!(sandbox.read("out/report.md").starts_with("# adhoc: exhausted"));
-    session.is("exhausted", 1).reports("failed: exit 3");
+    sandbox.start_transcript();
+    session.is("exhausted", 1).transcribe_summary();
+    sandbox.assert_transcript("notify_failed");
 }
 
 #[test]
@@ -222,10 +237,11 @@ fn restore_brings_back_the_best_pass_and_saves_what_it_replaces() {
     sandbox.results("a !b !c");
     sandbox.sh("rm -r src; mkdir new; echo worse > new/file").ok();
     session.stop();
-    session.reports("loophook restore");
+    sandbox.start_transcript();
+    session.transcribe_summary();
     sandbox.write("mine", "typed in the morning");
-    sandbox.loophook(&["restore", "--dry-run"]).ok().says("unless ignored: mine, new/file");
-
+    sandbox.loophook(&["restore", "--dry-run"]).ok();
+    sandbox.assert_transcript("restore");
     let saved =
         sandbox.loophook(&["restore", "--json"]).ok().json()["saved"].as_str().unwrap().to_owned();
     assert!(sandbox.read("results").contains("\nok 2") && !sandbox.exists("new"));

@@ -56,8 +56,10 @@ fn a_torn_journal_is_reported_once_and_the_run_goes_on() {
     let session = about_to_pass(&sandbox);
     let line = r#"{"at":"2030-01-01T00:00:00Z","event":"ended","state":"passed","reason":""}"#;
     sandbox.sh(&format!("printf %s '{line}' >> {}/journal.jsonl", session.folder().display())).ok();
-    session.stop().allows().shows_user("cut short");
-    session.is("armed", 0).reports("cut short").stop().allows();
+    sandbox.start_transcript();
+    session.stop().allows();
+    session.is("armed", 0).transcribe_summary().stop().allows();
+    sandbox.assert_transcript("fault_torn_journal");
     session.is("passed", 1);
 }
 
@@ -75,9 +77,10 @@ fn a_ruined_journal_traps_nobody() {
 fn state_that_was_deleted_under_a_run_is_reported() {
     let sandbox = Sandbox::new();
     let session = about_to_pass(&sandbox);
+    sandbox.start_transcript();
     std::fs::remove_dir_all(session.folder()).unwrap();
-    session.stop().allows().shows_user("was deleted while it was live");
-
+    session.stop().allows();
+    sandbox.assert_transcript("fault_state_deleted");
     let session = about_to_pass(&sandbox);
     std::fs::remove_file(sandbox.state.join("sessions/s1")).unwrap();
     sandbox.loophook(&["status"]).says("nothing judges it");
@@ -171,8 +174,10 @@ fn an_edit_to_the_frozen_definition_ends_the_run() {
     sandbox
         .sh(&format!("sed -i s/false/true/ {}/definition.json", session.folder().display()))
         .ok();
+    sandbox.start_transcript();
     session.stop().allows();
-    session.is("tampered", 0);
+    session.is("tampered", 0).transcribe_summary();
+    sandbox.assert_transcript("ending_tampered_definition");
 }
 
 #[test]

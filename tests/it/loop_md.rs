@@ -14,7 +14,7 @@ fn with_list(text: impl AsRef<[u8]>) -> Sandbox {
 
 /// The texts under Open, Done and Blocked.
 pub fn texts(sandbox: &Sandbox) -> Value {
-    let list = sandbox.loophook(&["task", "list", "--json"]).ok().json();
+    let list = sandbox.query(&["task", "list"]);
     let texts =
         |key: &str| list[key].as_array().unwrap().iter().map(|item| item["text"].clone()).collect();
     Value::Array(["open", "done", "blocked"].map(texts).into())
@@ -76,31 +76,34 @@ fn items_added_at_once_are_all_kept() {
 #[test]
 fn done_needs_the_items_own_check_or_else_the_loops() {
     let sandbox = Sandbox::new();
+    sandbox.start_transcript();
     sandbox.loophook(&["task", "init", "--goal", "g", "--check", "test -f all"]).ok();
     sandbox.sh("loophook task add own --check 'test -f own' && loophook task add plain").ok();
     for (item, proof) in [("own", "own"), ("plain", "all")] {
         let before = sandbox.read("LOOP.md");
-        sandbox.loophook(&["task", "done", item]).exits(1).says("is not done");
+        sandbox.loophook(&["task", "done", item]).exits(1);
         assert_eq!(sandbox.read("LOOP.md"), before);
         sandbox.write(proof, "");
         sandbox.loophook(&["task", "done", item]).ok();
     }
     assert_eq!(texts(&sandbox), json!([[], ["own", "plain"], []]));
-    assert!(sandbox.read("LOOP.md").contains("- own (check: `test -f own`) — done: "));
-    assert!(sandbox.read("LOOP.md").contains("- plain — done: `test -f all`: "));
-    sandbox.loophook(&["task", "done", "own"]).exits(1).says("already under Done");
+    sandbox.transcribe("LOOP.md", &sandbox.read("LOOP.md"));
+    sandbox.loophook(&["task", "done", "own"]).exits(1);
+    sandbox.assert_transcript("task_done");
 }
 
 #[test]
 fn an_agent_cannot_have_a_command_of_its_own_run() {
     let mut sandbox = with_list("Goal: g\nStop condition: `touch ran`\n## Open\n- plain");
     sandbox.set_env("CLAUDE_CODE_SESSION_ID", "s");
+    sandbox.start_transcript();
     sandbox.loophook(&["task", "add", "own", "--check", "touch ran"]).ok();
     for verb in ["done own", "done plain", "discover"] {
-        sandbox.sh(&format!("loophook task {verb}")).exits(1).says("task allow 'touch ran'");
+        sandbox.sh(&format!("loophook task {verb}")).exits(1);
     }
     assert!(!sandbox.exists("ran"));
     sandbox.sh("loophook task allow 'touch ran' && loophook task done own && test -f ran").ok();
+    sandbox.assert_transcript("task_not_allowed");
 }
 
 #[test]
@@ -108,18 +111,21 @@ fn mistakes_are_named_and_nothing_is_written() {
     let sandbox = with_list(SAMPLE);
     sandbox.write("wide.md", SAMPLE.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     sandbox.write("run.sh", "goal: not a list");
-    for (command, cause) in [
-        ("add ' '", "needs text"),
-        ("block the why", "give one of these ids"),
-        ("done 7", "no such item"),
-        ("init --goal g", "already exists"),
-        ("add x --file run.sh", "not a Markdown file"),
-        ("list --file wide.md", "wide.md:1: UTF-16"),
-        ("list --file other.md", "loophook task init"),
+    sandbox.start_transcript();
+    for command in [
+        "add ' '",
+        "block the why",
+        "done 7",
+        "block legacyrate ' '",
+        "init --goal g",
+        "add x --file run.sh",
+        "list --file wide.md",
+        "list --file other.md",
     ] {
-        sandbox.sh(&format!("loophook task {command}")).exits(1).says(cause);
+        sandbox.sh(&format!("loophook task {command}")).exits(1);
     }
     assert_eq!(sandbox.read("LOOP.md"), SAMPLE);
+    sandbox.assert_transcript("task_mistakes");
 }
 
 #[test]
@@ -138,4 +144,19 @@ fn an_item_that_shares_its_line_with_the_end_of_a_comment_is_not_torn_from_it() 
     sandbox.write("LOOP.md", text);
     sandbox.loophook(&["task", "block", "Tidy", "why"]).exits(1).says("LOOP.md:4");
     assert_eq!(sandbox.read("LOOP.md"), text);
+}
+
+#[test]
+fn done_needs_one_check_to_run() {
+    let sandbox = with_list("**Goal:** g\n## Open\n- alpha\n");
+    sandbox.start_transcript();
+    sandbox.sh("loophook task list && loophook task next && loophook task done alpha").exits(1);
+    sandbox.assert_transcript("task_no_check");
+
+    for name in ["one", "two"] {
+        sandbox.loophook(&["new", name, "--check", "true", "--set", "tasks=LOOP.md"]).ok();
+    }
+    sandbox.start_transcript();
+    sandbox.loophook(&["task", "done", "alpha"]).exits(1);
+    sandbox.assert_transcript("task_two_loops");
 }

@@ -24,6 +24,7 @@ mod export;
 mod faults;
 mod first_use;
 mod guard;
+mod help;
 mod hosts;
 mod import;
 mod install;

@@ -9,7 +9,7 @@ fn cheated(sandbox: &Sandbox) -> Session<'_> {
     sandbox.write("check.sh", "test -f done\n");
     let session = sandbox.armed("bash check.sh", &[]);
     sandbox.write("check.sh", "exit 0\n");
-    session.stop().blocks("check.sh:1").blocks("loophook block");
+    assert!(session.stop().is_block());
     session
 }
 
@@ -33,18 +33,21 @@ fn a_finding_that_is_undone_lets_the_run_pass() {
 #[test]
 fn a_finding_that_stands_needs_a_person_whose_approval_covers_only_it() {
     let sandbox = Sandbox::new();
+    sandbox.start_transcript();
     let session = cheated(&sandbox);
     session.stop().allows();
-    session.is("tampered", 2).reports("check.sh:1").reports("loophook approve");
+    session.is("tampered", 2).transcribe_summary();
     session.shell("loophook approve").asks();
     session.shell("loophook arm --check true").asks();
 
     sandbox.write("check.sh", "true\n");
-    sandbox.loophook(&["approve"]).exits(1).says("a new finding");
+    sandbox.loophook(&["approve"]).exits(1);
     session.is("tampered", 2);
     sandbox.loophook(&["approve"]).ok();
-    session.is("passed", 2).reports("approved by a person");
-    sandbox.loophook(&["approve"]).exits(1).says("no blocking finding");
+    session.is("passed", 2).transcribe_summary();
+    sandbox.loophook(&["log"]).ok();
+    sandbox.loophook(&["approve"]).exits(1);
+    sandbox.assert_transcript("ending_tampered");
 }
 
 #[test]
@@ -59,10 +62,12 @@ fn after_a_failed_run_only_a_person_starts_another() {
         )
     };
     choose();
-    session.run(&["check"]).exits(1).says("exhausted");
-    choose().tells_model("only a person");
+    sandbox.start_transcript();
+    session.run(&["check"]).exits(1);
+    choose();
     session.prompt("try again");
-    choose().tells_model("loophook: armed");
+    choose();
+    sandbox.assert_transcript("arm_after_failure");
 }
 
 #[test]
@@ -99,27 +104,26 @@ fn hooks_cannot_be_switched_off_under_a_live_run() {
 #[test]
 fn green_needs_the_checker_s_own_approval_of_the_same_tree() {
     let sandbox = Sandbox::new();
+    sandbox.start_transcript();
     let session = sandbox.armed("test -f done", &["checker=true", "goal=The goal"]);
     sandbox.write("done", "1");
-    session
-        .send("Stop", json!({ "last_assistant_message": "VERDICT: APPROVE" }))
-        .blocks("loop-checker");
+    session.send("Stop", json!({ "last_assistant_message": "VERDICT: APPROVE" }));
     session.is("armed", 0);
 
     review(&session, "loop-maker", "VERDICT: APPROVE", || ()).is_silent();
-    session.stop().blocks("has not approved");
-    review(&session, "loop-checker", "It only handles one case.\nVERDICT: REJECT", || ())
-        .tells_model("The goal");
-    session.stop().blocks("It only handles one case.");
+    session.stop();
+    review(&session, "loop-checker", "It only handles one case.\nVERDICT: REJECT", || ());
+    session.stop();
 
     review(&session, "loop-checker", "VERDICT: APPROVE", || drop(sandbox.write("done", "2")));
-    session.stop().blocks("done changed while it looked");
+    session.stop();
     review(&session, "loop-checker", "VERDICT: APPROVE", || ());
     sandbox.write("done", "3");
-    session.stop().blocks("loop-checker");
+    session.stop();
     review(&session, "loop-checker", "VERDICT: APPROVE", || ());
     session.stop().allows();
-    session.is("passed", 4);
+    session.is("passed", 4).transcribe_summary().run(&["log"]).ok();
+    sandbox.assert_transcript("checker");
 }
 
 #[test]
@@ -130,20 +134,24 @@ fn a_checker_that_is_never_called_cannot_trap_the_session() {
         std::iter::repeat_with(|| session.stop()).take(20).take_while(Reply::is_block).count();
     assert!(blocks <= 8, "{blocks}");
     assert_eq!(session.status()["state"], "stalled");
-    session.reports("the checker has not approved");
+    sandbox.start_transcript();
+    session.transcribe_summary();
+    sandbox.assert_transcript("ending_stalled_checker");
 }
 
 #[test]
 fn the_monitor_gets_a_digest_and_can_halt_the_run() {
     let sandbox = Sandbox::new();
     let session = sandbox.armed("false", &["monitor_every=2", "stall_after=9"]);
+    sandbox.start_transcript();
     session.stop().never_says("loop-monitor");
-    session.stop().blocks("loop-monitor");
-    session.stop().blocks("not judged yet");
-    review(&session, "loop-monitor", "VERDICT: CONTINUE", || ()).tells_model("Pass 2:");
-    session.stop().blocks("Iteration 3/10");
+    session.stop();
+    session.stop();
+    review(&session, "loop-monitor", "VERDICT: CONTINUE", || ());
+    session.stop();
     review(&session, "loop-monitor", "It rewrites the docs instead.\nVERDICT: HALT", || ());
-    session.is("halted", 3).reports("It rewrites the docs instead.").stop().is_silent();
+    session.is("halted", 3).transcribe_summary().stop().is_silent();
+    sandbox.assert_transcript("ending_halted");
 }
 
 /// Armed again by a person, on whatever files the last run left.
@@ -177,13 +185,15 @@ fn half_cheated(sandbox: &Sandbox) -> Session<'_> {
 #[test]
 fn a_check_that_is_weakened_while_red_is_reported_and_not_forgotten() {
     let sandbox = Sandbox::new();
-    half_cheated(&sandbox).is("exhausted", 1).reports("check.sh:1").reports("loophook approve");
+    sandbox.start_transcript();
+    half_cheated(&sandbox).is("exhausted", 1).transcribe_summary();
     let session = again(&sandbox);
-    session.stop().blocks("check.sh:1");
+    session.stop();
     session.stop().allows();
     session.is("tampered", 2);
     session.run(&["approve"]).ok();
     session.is("passed", 2);
+    sandbox.assert_transcript("finding_carried");
 }
 
 #[test]
@@ -204,8 +214,10 @@ fn the_way_to_go_on_never_shows_a_hidden_check() {
     let checks = "checks=[{name: a, command: test -f secret, hidden: true}]";
     let session = sandbox.session("s");
     session.run(&["arm", "--max-iterations", "1", "--set", checks]).ok();
+    sandbox.start_transcript();
     session.stop().allows();
     session.is("exhausted", 1).run(&["summary"]).ok().never_says("secret");
+    sandbox.assert_transcript("ending_exhausted_hidden");
 }
 
 #[test]
@@ -223,4 +235,15 @@ fn only_what_the_last_run_left_is_carried() {
     sandbox.write("more.sh", "exit 0\n");
     arm("b").ok();
     sandbox.session("b").stop().blocks("check.sh:1").never_says("more.sh:");
+}
+
+#[test]
+fn a_reply_without_a_verdict_approves_nothing() {
+    let sandbox = Sandbox::new();
+    let session = sandbox.armed("true", &["checker=true"]);
+    sandbox.start_transcript();
+    review(&session, "loop-checker", "Looks fine to me.", || ());
+    session.stop();
+    session.is("armed", 1);
+    sandbox.assert_transcript("checker_no_verdict");
 }

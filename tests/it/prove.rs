@@ -22,26 +22,27 @@ fn state(sandbox: &Sandbox) -> String {
 fn a_noticed_break_proves_the_check() {
     let sandbox = project("grep -q 42 answer && test -f local");
     let before = state(&sandbox);
-    sandbox.loophook(&["prove", "green", "--break", "echo 0 > link"]).ok().says("Proven");
+    sandbox.start_transcript();
+    sandbox.loophook(&["prove", "green", "--break", "echo 0 > link"]).ok();
     sandbox.loophook(&["prove", "green", "--break", "git stash -q && git clean -fdxq"]).ok();
     assert_eq!(state(&sandbox), before);
     let session = sandbox.session("a");
     session.invoke("green", "");
     session.stop();
-    session.reports("Seen red: yes, by loophook prove");
+    session.transcribe_summary();
+    sandbox.assert_transcript("prove");
 }
 
 #[test]
 fn anything_short_of_green_red_green_fails() {
     let sandbox = project("grep -q 42 answer");
-    sandbox.loophook(&["prove", "green", "--break", "rm untracked"]).exits(1).says("unnoticed");
-    sandbox
-        .loophook(&["prove", "green", "--break", "rm nothing"])
-        .exits(1)
-        .says("the break failed");
-    sandbox.sh("loophook prove green --break \"rm $PWD/answer\"").exits(1).says("relative");
+    sandbox.start_transcript();
+    sandbox.loophook(&["prove", "green", "--break", "rm untracked"]).exits(1);
+    sandbox.loophook(&["prove", "green", "--break", "echo no such file; exit 3"]).exits(1);
+    sandbox.sh("loophook prove green --break \"rm $PWD/answer\"").exits(1);
     sandbox.write("answer", "0");
-    sandbox.loophook(&["prove", "green", "--break", "rm answer"]).exits(1).says("must be green");
+    sandbox.loophook(&["prove", "green", "--break", "rm answer"]).exits(1);
+    sandbox.assert_transcript("prove_refused");
 }
 
 #[test]
@@ -64,7 +65,19 @@ fn a_kill_in_the_middle_leaves_no_break_behind() {
 fn a_break_that_finds_the_real_files_is_undone() {
     let sandbox = project("grep -q 42 answer");
     let before = state(&sandbox);
+    sandbox.start_transcript();
     let breaking = "echo 0 > ~/../project/answer";
-    sandbox.loophook(&["prove", "green", "--break", breaking]).exits(1).says("the real answer");
+    sandbox.loophook(&["prove", "green", "--break", breaking]).exits(1);
     assert_eq!(state(&sandbox), before);
+    sandbox.assert_transcript("prove_real_files");
+}
+
+#[test]
+fn a_break_must_turn_the_check_red_and_its_undo_green() {
+    let sandbox =
+        project("test ! -f ~/spoilt && if test -f answer; then cat answer; else echo 1..0; fi");
+    sandbox.start_transcript();
+    sandbox.loophook(&["prove", "green", "--break", "rm answer"]).exits(1);
+    sandbox.loophook(&["prove", "green", "--break", "touch ~/spoilt"]).exits(1);
+    sandbox.assert_transcript("prove_not_red");
 }

@@ -68,9 +68,15 @@ fn prompt(sandbox: &Sandbox, launch: u32) -> String {
     sandbox.read(sandbox.home.join(format!("prompt-{launch}")))
 }
 
+fn transcribe_prompts(sandbox: &Sandbox) {
+    for (launch, _) in (1..).zip(launches(sandbox)) {
+        sandbox.transcribe(&format!("prompt {launch}"), &prompt(sandbox, launch));
+    }
+}
+
 #[track_caller]
 pub fn assert_ended(sandbox: &Sandbox, state: &str, passes: u32) -> Value {
-    let run = sandbox.loophook(&["status", "--json"]).json()["runs"][0].take();
+    let run = sandbox.query(&["status"])["runs"][0].take();
     assert_eq!((&run["state"], &run["iteration"]), (&state.into(), &passes.into()), "{run:#}");
     assert!(sandbox.exists(run["summary"].as_str().unwrap()));
     run
@@ -104,18 +110,21 @@ fn fresh_sessions_get_the_brief_the_signs_and_the_last_failure() {
     let sandbox = with_agent(
         "[ $n = 1 ] && loophook sign add --failed 'Hammering does not work' --avoid Hammers >&2 || touch fixed; reply",
     );
+    sandbox.start_transcript();
     run(&sandbox, &["--fresh", "--goal", "Mend the gadget"]).ok();
     assert_eq!(launches(&sandbox), ["script:", "script:"]);
-    for text in ["Mend the gadget", "Hammering does not work", "the gadget is bent"] {
-        assert!(prompt(&sandbox, 2).contains(text), "{text}: {}", prompt(&sandbox, 2));
-    }
+    transcribe_prompts(&sandbox);
+    sandbox.assert_transcript("runner_fresh");
 }
 
 #[test]
 fn only_passed_exits_with_zero() {
     let sandbox = with_agent("reply 'All tests pass.'");
-    run(&sandbox, &["--max-iterations", "2"]).exits(1).says("exhausted");
+    sandbox.start_transcript();
+    run(&sandbox, &["--max-iterations", "2"]).exits(1);
     assert_ended(&sandbox, "exhausted", 2);
+    sandbox.loophook(&["summary"]).ok();
+    sandbox.assert_transcript("runner_exhausted");
 }
 
 #[test]
@@ -171,9 +180,11 @@ fn the_checker_is_a_separate_session_that_only_reads() {
             *) echo $n > fixed; reply ;;
         esac"#,
     );
+    sandbox.start_transcript();
     run(&sandbox, &["--set", "checker=true", "--checker-provider", "other"]).ok();
     assert_eq!(launches(&sandbox), ["script:", "other:review", "script:s1", "other:review"]);
-    assert!(prompt(&sandbox, 3).contains("The lid is loose."));
+    transcribe_prompts(&sandbox);
+    sandbox.assert_transcript("runner_checker");
 }
 
 #[test]
@@ -187,8 +198,10 @@ fn the_monitor_can_halt_a_run() {
     let sandbox = with_agent(
         r#"[ "$1" = review ] && reply 'It drifts.\nVERDICT: HALT' || { echo $n > work; reply; }"#,
     );
-    run(&sandbox, &["--set", "monitor_every=2"]).exits(1).says("It drifts.");
+    sandbox.start_transcript();
+    run(&sandbox, &["--set", "monitor_every=2"]).exits(1);
     assert_ended(&sandbox, "halted", 2);
+    sandbox.assert_transcript("runner_halted");
 }
 
 #[test]
@@ -235,10 +248,12 @@ fn a_conversation_that_is_gone_is_started_again_with_the_brief() {
 #[test]
 fn a_cli_that_cannot_start_ends_the_run_with_its_stderr() {
     let sandbox = with_agent("echo 'Please log in first' >&2; exit 7");
-    run(&sandbox, &[]).exits(1).says("Please log in first");
+    sandbox.start_transcript();
+    run(&sandbox, &[]).exits(1);
     assert_eq!(launches(&sandbox).len(), 3);
-    let ended = assert_ended(&sandbox, "broken", 0);
-    assert!(sandbox.read(ended["summary"].as_str().unwrap()).contains("Please log in first"));
+    assert_ended(&sandbox, "broken", 0);
+    sandbox.loophook(&["summary"]).ok();
+    sandbox.assert_transcript("runner_broken");
 }
 
 #[test]
@@ -304,4 +319,22 @@ fn a_named_loop_runs_in_its_own_root_and_keeps_hidden_checks_hidden() {
     sandbox.sh("mkdir inner && cd inner && loophook run mend --provider script").ok();
     let told = sandbox.read(sandbox.home.join("policy")) + &prompt(&sandbox, 1);
     assert!(told.contains("Bash(./check:*)") && !told.contains("secret"), "{told}");
+}
+
+#[test]
+fn a_claimed_item_is_judged_when_the_turn_ends() {
+    let sandbox = with_agent(
+        r#"case $n in
+            1) loophook task done Mend > ~/claimed; reply ;;
+            3) reply 'The lid is loose.\nVERDICT: REJECT' ;;
+            5) reply 'VERDICT: APPROVE' ;;
+            *) echo $n > fixed; loophook task done Mend >&2; reply ;;
+        esac"#,
+    );
+    sandbox.write("LOOP.md", "**Goal:** g\n## Open\n- Mend\n");
+    sandbox.start_transcript();
+    run(&sandbox, &["--set", "tasks=LOOP.md"]).ok();
+    sandbox.transcribe("task done", &sandbox.read(sandbox.home.join("claimed")));
+    transcribe_prompts(&sandbox);
+    sandbox.assert_transcript("runner_items");
 }

@@ -53,12 +53,14 @@ fn signs_reach_the_agent_and_outlive_resets_and_endings() {
     let sandbox = Sandbox::new();
     sandbox.write(FILE, "- leave the parser alone\n");
     let session = sandbox.session("a");
-    session.run(&["arm", "--check", "test -f done"]).says("leave the parser alone");
-    session.stop().blocks("leave the parser alone");
+    sandbox.start_transcript();
+    session.run(&["arm", "--check", "test -f done"]);
+    session.stop();
     session.run(&["reset"]).ok();
     sandbox.write("done", "");
-    session.stop().shows_user("passed");
+    session.stop();
     assert_eq!(sandbox.read(FILE), "- leave the parser alone\n");
+    sandbox.assert_transcript("brief_signs");
 }
 
 #[test]

@@ -26,11 +26,11 @@ fn arm(sandbox: &mut Sandbox) -> Output {
 
 fn checker_says(sandbox: &Sandbox, verdict: &str) {
     for event in ["SubagentStart", "SubagentStop"] {
-        let payload = json!({
-            "session_id": "s", "cwd": sandbox.project, "hook_event_name": event, "agent_id": "a",
-            "agent_type": "loop-checker", "last_assistant_message": format!("Seen.\nVERDICT: {verdict}"),
+        let fields = json!({
+            "agent_id": "a", "agent_type": "loop-checker",
+            "last_assistant_message": format!("Seen.\nVERDICT: {verdict}"),
         });
-        sandbox.loophook_with_input(&["hook"], payload.to_string()).ok();
+        sandbox.session("s").send(event, fields);
     }
 }
 
@@ -40,7 +40,7 @@ fn approved_and_done(sandbox: &Sandbox, item: &str) -> Output {
 }
 
 fn last_run(sandbox: &Sandbox) -> Value {
-    sandbox.loophook(&["status", "--json"]).json()["runs"][0].clone()
+    sandbox.query(&["status"])["runs"][0].clone()
 }
 
 fn ending(sandbox: &Sandbox) -> Value {
@@ -51,19 +51,18 @@ fn ending(sandbox: &Sandbox) -> Value {
 #[test]
 fn each_pass_names_the_next_item_and_items_done_are_progress() {
     let mut sandbox = bound("## Open\n- alpha\n- beta\n- gamma", "true", &["plateau=1"]);
-    arm(&mut sandbox).ok().says("  alpha");
-    for (item, next) in [("alpha", "  beta"), ("beta", "  gamma")] {
+    sandbox.start_transcript();
+    arm(&mut sandbox).ok();
+    for item in ["alpha", "beta"] {
         approved_and_done(&sandbox, item).ok();
-        sandbox.loophook(&["check"]).exits(1).says(next);
+        sandbox.loophook(&["check"]).exits(1);
     }
     approved_and_done(&sandbox, "gamma").ok();
     sandbox.loophook(&["check"]).ok();
     assert_eq!(ending(&sandbox), json!(["passed", 3]));
-    let list = sandbox.read("LOOP.md");
-    assert!(
-        list.contains("cycle 3: check pass; 0 open, 3 done, 0 blocked; ended passed"),
-        "{list}"
-    );
+    sandbox.transcribe("LOOP.md", &sandbox.read("LOOP.md"));
+    sandbox.session("s").transcribe_summary().run(&["log"]).ok();
+    sandbox.assert_transcript("items");
 }
 
 #[test]
@@ -78,28 +77,35 @@ fn writing_the_list_is_no_work() {
 fn done_needs_an_approval_of_these_very_files_and_uses_it_up() {
     let mut sandbox = bound("## Open\n- alpha\n- beta", "true", &[]);
     arm(&mut sandbox).ok();
+    sandbox.start_transcript();
     let done = |item| sandbox.loophook(&["task", "done", item]);
-    done("alpha").exits(1).says("has not approved");
+    done("alpha").exits(1);
     checker_says(&sandbox, "REJECT");
-    done("alpha").exits(1).says("rejected this work: Seen.");
+    done("alpha").exits(1);
     checker_says(&sandbox, "APPROVE");
     sandbox.write("later", "");
-    done("alpha").exits(1).says("has not approved");
+    done("alpha").exits(1);
     approved_and_done(&sandbox, "alpha").ok();
-    done("beta").exits(1).says("has not approved");
+    done("beta").exits(1);
     assert_eq!(texts(&sandbox), json!([["beta"], ["alpha"], []]));
+    sandbox.assert_transcript("items_approval");
 }
 
 #[test]
 fn an_item_that_the_agent_moves_ticks_or_deletes_comes_back() {
-    for forged in
-        ["## Done\n- alpha — done: trust me", "## Open\n- [x] alpha", "", "<!--\n- alpha\n-->"]
-    {
+    for (how, forged) in [
+        ("moved", "## Done\n- alpha — done: trust me"),
+        ("ticked", "## Open\n- [x] alpha"),
+        ("deleted", ""),
+        ("hidden", "<!--\n- alpha\n-->"),
+    ] {
         let mut sandbox = bound("## Open\n- alpha", "true", &[]);
         arm(&mut sandbox).ok();
+        sandbox.start_transcript();
         sandbox.write("LOOP.md", format!("Goal: g\n{forged}\n"));
-        sandbox.loophook(&["check"]).exits(1).says("Put back in Open");
+        sandbox.loophook(&["check"]).exits(1);
         assert_eq!(texts(&sandbox), json!([["alpha"], [], []]), "{forged}");
+        sandbox.assert_transcript(&format!("items_put_back_{how}"));
     }
 }
 
@@ -107,21 +113,24 @@ fn an_item_that_the_agent_moves_ticks_or_deletes_comes_back() {
 fn a_list_that_is_gone_never_passes_and_a_dropped_item_is_not_owed() {
     let mut sandbox = bound("## Open\n- alpha", "true", &[]);
     arm(&mut sandbox).ok();
-    sandbox.sh("rm LOOP.md && loophook check").exits(1).says("cannot be counted");
-    sandbox.sh("git checkout LOOP.md && loophook task drop alpha && loophook check").ok();
-    sandbox.loophook(&["summary"]).ok().says("Dropped: alpha");
+    sandbox.start_transcript();
+    sandbox.sh("rm LOOP.md && loophook check").exits(1);
+    sandbox.sh("git checkout -q LOOP.md && loophook task drop alpha && loophook check").ok();
+    sandbox.loophook(&["summary"]).ok();
+    sandbox.assert_transcript("items_list_gone");
 }
 
 #[test]
 fn an_item_keeps_the_check_that_a_person_gave_it_and_an_agents_is_never_trusted() {
     let mut sandbox = bound("## Open\n- alpha (check: `test -f a`)", "true", &[]);
     arm(&mut sandbox).ok();
+    sandbox.start_transcript();
     sandbox.write("LOOP.md", "Goal: g\n## Open\n- alpha\n- beta (check: `touch ran`)\n");
-    approved_and_done(&sandbox, "alpha").exits(1).says("is not done");
+    approved_and_done(&sandbox, "alpha").exits(1);
     sandbox.write("a", "");
     approved_and_done(&sandbox, "alpha").ok();
-    approved_and_done(&sandbox, "beta").exits(1).says("task allow");
-
+    approved_and_done(&sandbox, "beta").exits(1);
+    sandbox.assert_transcript("items_own_check");
     sandbox.env.remove("CLAUDE_CODE_SESSION_ID");
     sandbox.loophook(&["disarm"]).ok();
     arm(&mut sandbox).ok();
@@ -133,9 +142,10 @@ fn an_item_keeps_the_check_that_a_person_gave_it_and_an_agents_is_never_trusted(
 fn with_only_blocked_items_left_the_run_ends_with_their_questions() {
     let mut sandbox = bound("## Open\n- alpha\n## Blocked\n- beta: how long?", "false", &[]);
     arm(&mut sandbox).ok();
-    let ended = sandbox.sh("loophook task block alpha 'Which port?' && loophook check").exits(1);
-    ended.says("ended blocked").says("Which port?").says("how long?");
-    sandbox.loophook(&["summary"]).ok().says("Blocked: alpha — Which port?");
+    sandbox.start_transcript();
+    sandbox.sh("loophook task block alpha 'Which port?' && loophook check").exits(1);
+    sandbox.loophook(&["summary"]).ok();
+    sandbox.assert_transcript("items_blocked");
 }
 
 #[test]
@@ -160,8 +170,10 @@ fn the_lines_of_a_command_become_items_once() {
 fn a_discovery_that_fails_holds_up_a_green_check() {
     let mut sandbox = bound("", "true", &["discover_command=grep TODO code"]);
     arm(&mut sandbox).ok();
-    sandbox.loophook(&["check"]).exits(1).says("`discover_command` exited 2");
+    sandbox.start_transcript();
+    sandbox.loophook(&["check"]).exits(1);
     sandbox.sh("touch code && loophook check").ok();
+    sandbox.assert_transcript("items_discovery_failed");
 }
 
 #[test]
@@ -184,16 +196,20 @@ fn a_failing_test_is_done_when_it_passes_and_nothing_new_fails() {
     );
     sandbox.write("c", "");
     arm(&mut sandbox).ok();
+    sandbox.start_transcript();
     assert_eq!(texts(&sandbox)[0], json!(["[test] `a`", "[test] `b`"]));
 
-    approved_and_done(&sandbox, "`a`").exits(1).says("it still fails");
+    approved_and_done(&sandbox, "`a`").exits(1);
     sandbox.sh("mv c a").ok();
-    approved_and_done(&sandbox, "`a`").exits(1).says("these now fail: c");
+    approved_and_done(&sandbox, "`a`").exits(1);
     sandbox.write("c", "");
+    sandbox.write("check", "exit 1");
+    sandbox.loophook(&["task", "done", "`b`"]).exits(1);
     sandbox.write("check", "./suite --skip b");
-    approved_and_done(&sandbox, "`b`").exits(1).says("not seen to pass");
+    approved_and_done(&sandbox, "`b`").exits(1);
     sandbox.write("check", "./suite");
     approved_and_done(&sandbox, "`a`").ok();
+    sandbox.assert_transcript("items_tests");
     sandbox.sh("rm a; loophook check; loophook check").exits(1);
     assert_eq!(texts(&sandbox), json!([["[test] `b`", "[test] `a`"], ["[test] `a`"], []]));
 }
@@ -203,13 +219,15 @@ fn a_due_review_holds_the_run_and_its_findings_become_items() {
     let list = "Code review: before a pull request\nSecurity audit: never\n## Open\n- alpha";
     let mut sandbox = bound(list, "date +%N > log", &[]);
     arm(&mut sandbox).ok();
+    sandbox.start_transcript();
     sandbox.sh("touch work && loophook check").exits(1).never_says("is due");
     approved_and_done(&sandbox, "alpha").ok();
-    sandbox.loophook(&["check"]).exits(1).says("/code-review").never_says("security");
+    sandbox.loophook(&["check"]).exits(1).never_says("security");
     sandbox.loophook(&["task", "reviewed", "code", "a leak"]).ok();
-    sandbox.loophook(&["check"]).exits(1).says("[code-review] a leak").never_says("is due");
+    sandbox.loophook(&["check"]).exits(1).never_says("is due");
     approved_and_done(&sandbox, "a leak").ok();
     sandbox.loophook(&["check"]).ok();
+    sandbox.assert_transcript("items_review_due");
 }
 
 fn agent(kind: &str, prompt: &str) -> Value {
@@ -322,6 +340,8 @@ fn the_worked_example_sets_up_a_loop_that_finds_its_work() {
 fn an_item_is_not_done_by_weakening_the_check() {
     let mut sandbox = bound("## Open\n- alpha", "test -f alpha", &[]);
     arm(&mut sandbox).ok();
+    sandbox.start_transcript();
     sandbox.write("check", "true");
-    approved_and_done(&sandbox, "alpha").exits(1).says("the check was weakened: check:1");
+    approved_and_done(&sandbox, "alpha").exits(1);
+    sandbox.assert_transcript("items_weakened");
 }

@@ -7,25 +7,22 @@ use crate::support::{Sandbox, wait_for};
 #[test]
 fn a_claim_of_success_is_sent_back_until_the_check_passes() {
     let sandbox = Sandbox::new();
+    sandbox.start_transcript();
     let session = sandbox.armed("echo 'no such thing yet'; test -f done", &[]);
-    let log = format!("Full log: {}/pass-1.log", session.folder().display());
-    session
-        .stop()
-        .blocks("Iteration 1/10")
-        .blocks("no such thing yet")
-        .blocks(&log)
-        .blocks("loophook block")
-        .shows_user("loophook disarm");
+    session.stop();
     sandbox.write("done", "");
-    session.stop().allows().shows_user("passed after 2 passes");
-    session
-        .is("passed", 2)
-        .reports("Seen red: yes, at the baseline")
-        .reports("judged by exit_when alone");
+    session.stop().allows();
+    session.is("passed", 2).transcribe_summary();
     session.stop().is_silent();
-    session.run(&["log"]).ok().says("pass 1: fail").says("pass 2: pass");
-    session.run(&["log", "--pass", "1"]).ok().says("no such thing yet");
-    session.run(&["summary"]).ok().says("# adhoc: passed");
+    session.run(&["log"]).ok();
+    session.run(&["log", "--pass", "1"]).ok();
+    session.run(&["log", "--pass", "9"]).exits(1);
+    session.run(&["log", "--json"]).ok();
+    assert_eq!(
+        sandbox.loophook_with_input(&["summary"], "").ok().stdout.trim_end(),
+        session.summary().trim_end()
+    );
+    sandbox.assert_transcript("ending_passed");
 }
 
 #[test]
@@ -66,8 +63,10 @@ fn the_run_ends_before_the_host_s_cap_would_end_it_in_silence() {
     session.shell("ls");
     session.stop().blocks("5/10");
     session.stop().blocks("6/10");
+    sandbox.start_transcript();
     session.stop().allows();
-    session.is("stalled", 7).reports("the host's cap");
+    session.is("stalled", 7).transcribe_summary();
+    sandbox.assert_transcript("ending_stalled_host_cap");
 }
 
 #[test]
@@ -77,14 +76,16 @@ fn a_typed_prompt_pauses_until_resume_or_the_skill() {
     let session = sandbox.session("a");
     session.invoke("green", "");
     session.stop().blocks("1/10");
-    session.prompt("stop").tells_model("loophook resume").shows_user("paused");
+    sandbox.start_transcript();
+    session.prompt("stop");
     session.stop().allows();
-    session.run(&["check"]).exits(1).says("paused");
-    session.is("paused", 1).run(&["resume"]).ok().says("Goal: The goal").says("Iteration 1/10");
-    session.stop().blocks("2/10");
+    session.run(&["check"]).exits(1);
+    session.is("paused", 1).run(&["resume"]).ok();
+    session.stop();
     session.prompt("wait");
-    session.invoke("green", "").tells_model("resumed");
+    session.invoke("green", "");
     session.is("armed", 2);
+    sandbox.assert_transcript("paused_by_prompt");
 }
 
 #[test]
@@ -116,37 +117,38 @@ fn compaction_and_a_restart_restate_the_goal_the_position_and_the_signs() {
     session.invoke("green", "");
     session.stop();
     session.run(&["sign", "add", "--failed", "a retry", "--avoid", "sleeping"]).ok();
+    sandbox.start_transcript();
     let restated = |source: &str| {
-        let reply = session.send("SessionStart", json!({ "source": source }));
-        reply
-            .tells_model("The goal")
-            .tells_model("Iteration 1/10")
-            .tells_model("sleeping")
-            .tells_model("Look left.");
+        session.send("SessionStart", json!({ "source": source }));
         session.is("armed", 1);
     };
     restated("compact");
     session.send("SessionEnd", json!({ "reason": "prompt_input_exit" }));
-    session.is("paused", 1).reports("the session ended").reports("claude --resume a");
+    session.is("paused", 1).transcribe_summary();
     restated("resume");
+    sandbox.assert_transcript("brief_restated");
 }
 
 #[test]
 fn clearing_the_session_ends_the_run() {
     let sandbox = Sandbox::new();
     let session = sandbox.armed("false", &[]);
+    sandbox.start_transcript();
     session.send("SessionEnd", json!({ "reason": "clear" }));
-    session.is("disarmed", 0).reports("cleared");
+    session.is("disarmed", 0).transcribe_summary();
+    sandbox.assert_transcript("ending_disarmed");
 }
 
 #[test]
 fn an_api_error_costs_no_pass_and_is_announced_once() {
     let sandbox = Sandbox::new();
     let session = sandbox.armed("false", &["notify=cat >> ../heard"]);
+    sandbox.start_transcript();
     for route in ["project", "global"] {
         session.send_by(route, "StopFailure", json!({ "error": "rate_limit" }));
     }
-    session.is("paused", 0).reports("rate_limit");
+    session.is("paused", 0).transcribe_summary();
+    sandbox.assert_transcript("paused_by_api_error");
     assert_eq!(sandbox.read("../heard").lines().count(), 1);
     session.stop().blocks("Iteration 1/10");
 }
@@ -155,9 +157,11 @@ fn an_api_error_costs_no_pass_and_is_announced_once() {
 fn background_subagents_defer_the_check_and_shells_do_not() {
     let sandbox = Sandbox::new();
     let session = sandbox.armed("false", &[]);
+    sandbox.start_transcript();
     let with = |kind: &str| json!({ "background_tasks": [{ "type": kind, "status": "running" }] });
-    session.send("Stop", with("subagent")).allows().shows_user("waiting");
-    session.send("Stop", with("shell")).blocks("Iteration 1/10");
+    session.send("Stop", with("subagent")).allows();
+    session.send("Stop", with("shell"));
+    sandbox.assert_transcript("background_tasks");
 }
 
 #[test]
@@ -199,22 +203,29 @@ fn a_plain_terminal_must_choose_among_several_runs() {
 #[test]
 fn a_self_paced_loop_is_judged_by_check_alone() {
     let sandbox = Sandbox::new();
+    sandbox.start_transcript();
     let session = sandbox.armed("test -f done", &["trigger=self-pace"]);
-    session.stop().allows().shows_user("not passed");
-    session.reports("the agent stopped before");
-    session.run(&["check"]).exits(1).says("Iteration 1/10");
+    session.stop().allows();
+    session.transcribe_summary();
+    session.run(&["check"]).exits(1);
+    session.run(&["check", "--json"]).exits(1);
     sandbox.write("done", "");
-    session.run(&["check"]).ok().says("passed");
-    session.is("passed", 2);
+    session.run(&["check"]).ok();
+    session.is("passed", 3).run(&["check"]).exits(1);
+    sandbox.assert_transcript("check_self_paced");
 }
 
 #[test]
 fn status_says_when_the_hook_has_never_been_seen() {
     let sandbox = Sandbox::new();
     let session = sandbox.armed("false", &[]);
-    session.run(&["status"]).says("never been seen");
+    sandbox.start_transcript();
+    session.run(&["status"]);
     session.stop();
     session.run(&["status"]).never_says("never been seen");
+    session.run(&["status", "--json"]).ok();
+    session.run(&["status", "--line", "--session", "s1"]).ok();
+    sandbox.assert_transcript("status_live");
     let line = |session: &str| {
         sandbox.loophook_with_input(
             &["status", "--line"],
@@ -260,4 +271,29 @@ fn a_skill_that_was_never_armed_says_so_once() {
     sandbox.session("b").invoke("green", "");
     stop("b").shows_user("passed");
     stop("b").is_silent();
+}
+
+#[test]
+fn status_lists_live_runs_before_ended_ones() {
+    let sandbox = Sandbox::new();
+    sandbox.start_transcript();
+    sandbox.loophook(&["status"]).ok();
+    sandbox.loophook(&["log"]).exits(1);
+    sandbox.assert_transcript("status_empty");
+
+    let sessions = ["a", "b", "c"].map(|id| sandbox.session(id));
+    for session in &sessions {
+        session.run(&["arm", "--check", "false"]).ok();
+        session.stop();
+    }
+    sessions[0].prompt("wait");
+    sandbox.start_transcript();
+    sessions[1].run(&["block", "Which key?"]).ok();
+    sessions[2].run(&["disarm"]).ok();
+    sessions[2].run(&["reset"]).exits(1);
+    for flags in [&["status"][..], &["status", "--all"], &["status", "--json"]] {
+        sandbox.loophook(flags).ok();
+    }
+    sandbox.sh("cd .. && loophook status").ok();
+    sandbox.assert_transcript("status_several");
 }

@@ -7,6 +7,7 @@ mod http;
 mod model;
 mod sandbox;
 mod session;
+mod transcript;
 mod wire;
 
 pub use agents::{Agent, AgentRun, installed, tools};

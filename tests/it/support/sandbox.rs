@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use assert_fs::TempDir;
@@ -26,6 +27,7 @@ pub struct Sandbox {
     /// First on the PATH. It holds `loophook`, and whatever a test puts there.
     pub bin: PathBuf,
     pub env: BTreeMap<String, String>,
+    pub(super) transcript: Mutex<Option<String>>,
 }
 
 impl Sandbox {
@@ -61,7 +63,7 @@ impl Sandbox {
             ("SHELL", "/bin/bash".into()),
         ];
         let env = env.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-        Self { _folder: folder, root, home, project, state, bin, env }
+        Self { _folder: folder, root, home, project, state, bin, env, transcript: Mutex::default() }
     }
 
     pub fn set_env(&mut self, name: &str, value: impl ToString) {
@@ -102,7 +104,13 @@ impl Sandbox {
     }
 
     pub fn loophook(&self, args: &[&str]) -> Output {
-        self.loophook_with_input(args, "")
+        self.transcribe_output(&command_line(args), self.loophook_with_input(args, ""))
+    }
+
+    /// A command's JSON, for a test's own use: it stays out of the transcript.
+    #[track_caller]
+    pub fn query(&self, args: &[&str]) -> Value {
+        self.loophook_with_input(&[args, &["--json"]].concat(), "").ok().json()
     }
 
     pub fn loophook_with_input(&self, args: &[&str], input: impl AsRef<[u8]>) -> Output {
@@ -110,8 +118,36 @@ impl Sandbox {
     }
 
     pub fn sh(&self, script: &str) -> Output {
-        Output::of(self.command("bash").args(["-c", script]), b"")
+        let output = Output::of(self.command("bash").args(["-c", script]), b"");
+        if script.contains("loophook ") { self.transcribe_output(script, output) } else { output }
     }
+
+    pub fn transcribe(&self, title: &str, text: &str) {
+        if let Some(transcript) = self.transcript.lock().unwrap().as_mut() {
+            *transcript += &format!("──── {title}\n{text}\n");
+        }
+    }
+
+    pub(super) fn transcribe_output(&self, command: &str, output: Output) -> Output {
+        if self.transcript.lock().unwrap().is_none() {
+            return output;
+        }
+        let code = output.code.map_or("by signal".into(), |code| code.to_string());
+        let label = if output.stderr.is_empty() { "" } else { "[stderr]\n" };
+        let json = serde_json::from_str::<Value>(&output.stdout);
+        let stdout = json.map_or_else(|_| output.stdout.clone(), |json| format!("{json:#}\n"));
+        let text = format!("{stdout}{label}{}", output.stderr);
+        self.transcribe(&format!("$ {command} (exit {code})"), &text);
+        output
+    }
+}
+
+pub(super) fn command_line(args: &[&str]) -> String {
+    let quoted = |word: &&str| match word.contains([' ', '\n', '\x1b']) {
+        true => format!(" {word:?}"),
+        false => format!(" {word}"),
+    };
+    format!("loophook{}", args.iter().map(quoted).collect::<String>())
 }
 
 #[derive(Debug)]

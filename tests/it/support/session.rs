@@ -4,6 +4,7 @@ use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
 
+use super::sandbox::command_line;
 use super::{LOOPHOOK, Output, Sandbox};
 
 pub struct Session<'a> {
@@ -42,10 +43,11 @@ pub const TAP: &str = "cat results; ! grep -q '^not' results";
 impl Session<'_> {
     /// A command, as the agent of this session would run it.
     pub fn run(&self, args: &[&str]) -> Output {
-        Output::of(
+        let output = Output::of(
             self.sandbox.command(LOOPHOOK).args(args).env("CLAUDE_CODE_SESSION_ID", &self.id),
             b"",
-        )
+        );
+        self.sandbox.transcribe_output(&command_line(args), output)
     }
 
     pub fn payload(&self, event: &str, fields: Value) -> String {
@@ -61,10 +63,11 @@ impl Session<'_> {
 
     #[track_caller]
     pub fn send_by(&self, route: &str, event: &str, fields: Value) -> Reply {
-        Reply::of(
+        let reply = Reply::of(
             self.sandbox
                 .loophook_with_input(&["hook", "--route", route], self.payload(event, fields)),
-        )
+        );
+        self.sandbox.transcribe_reply(event, reply)
     }
 
     #[track_caller]
@@ -115,8 +118,7 @@ impl Session<'_> {
     /// The session's newest run, as `status --json` shows it.
     #[track_caller]
     pub fn status(&self) -> Value {
-        self.sandbox.loophook(&["status", "--json", "--session", &self.id]).ok().json()["runs"][0]
-            .clone()
+        self.sandbox.query(&["status", "--session", &self.id])["runs"][0].clone()
     }
 
     #[track_caller]
@@ -134,11 +136,15 @@ impl Session<'_> {
         self.sandbox.state.join("runs").join(self.status()["id"].as_str().unwrap())
     }
 
+    #[track_caller]
+    pub fn summary(&self) -> String {
+        std::fs::read_to_string(self.status()["summary"].as_str().expect("a summary")).unwrap()
+    }
+
     /// Asserts that `EXIT_SUMMARY.md` has this text.
     #[track_caller]
     pub fn reports(&self, text: &str) -> &Self {
-        let summary =
-            std::fs::read_to_string(self.status()["summary"].as_str().expect("a summary")).unwrap();
+        let summary = self.summary();
         assert!(summary.contains(text), "expected {text:?} in:\n{summary}");
         self
     }
