@@ -1,17 +1,23 @@
 //! Keeps a coding agent working until a real check proves the work done.
 
+mod agent;
 mod check;
 mod cli;
 mod dashboard;
+mod engine;
 mod guard;
 mod hook;
 mod model;
-mod run;
-mod runner;
+mod plans;
+mod report;
 mod setup;
 mod store;
+mod syntax;
 mod sys;
 mod tasks;
+#[cfg(test)]
+mod testing;
+mod workspace;
 
 use std::process::ExitCode;
 

@@ -3,7 +3,7 @@
 
 use super::facts::Watcher;
 use super::read;
-use crate::model::text;
+use crate::syntax::text;
 
 const BLOCK: usize = 2 << 20;
 const MAX_MIDDLE: usize = 1 << 20;

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::model::text;
+use crate::syntax::text;
 use crate::sys::git::{Git, REPOSITORY_VARIABLES};
 
 const POLL: Duration = Duration::from_secs(10);

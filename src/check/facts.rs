@@ -101,7 +101,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::{last_value, number};
-    use crate::model::seeded;
+    use crate::testing::seeded;
 
     fn errors(text: &str) -> Option<f64> {
         last_value(text, "ERRORS").and_then(number)

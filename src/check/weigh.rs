@@ -93,7 +93,7 @@ fn tolerates(names: &[&str], exit: i32, reading: &Reading) -> bool {
 /// A plain failure. Where the output stopped says most about what hung.
 pub fn timed_out(reading: Reading, limit: Span, output: &str) -> CheckResult {
     let last_lines: Vec<_> =
-        output.lines().rev().take(15).map(|line| crate::model::text::clip(line, 130)).collect();
+        output.lines().rev().take(15).map(|line| crate::syntax::text::clip(line, 130)).collect();
     let reading = Reading {
         outcome: Outcome::Fail,
         why: format!("the check timed out after {limit}"),

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 
 use super::which::AnyRun;
-use crate::run::{self, Step};
+use crate::engine::{self, Step};
 use crate::sys::console;
 
 pub fn run(which: AnyRun) -> Result<ExitCode> {
@@ -13,7 +13,7 @@ pub fn run(which: AnyRun) -> Result<ExitCode> {
     for finding in run.record.last_findings() {
         console::say(format_args!("accepting {finding}"));
     }
-    let Step::Ended { status, .. } = run::approve(&mut run)? else {
+    let Step::Ended { status, .. } = engine::approve(&mut run)? else {
         bail!("the check was interrupted")
     };
     console::say(status);

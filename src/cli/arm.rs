@@ -7,8 +7,9 @@ use serde_json::json;
 
 use super::shape::Shape;
 use super::which::Session;
+use crate::engine::{self, Request};
 use crate::model::journal::Driver;
-use crate::run::{self, Request, brief};
+use crate::report::brief;
 use crate::store::contact::Contact;
 use crate::sys::console;
 
@@ -37,11 +38,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     )?;
     let is_same =
         |run: &crate::store::runs::Run| stored.is_some() && run.record.arming.name == looped.name;
-    let (run, brief) = match run::live_run(&session)?
+    let (run, brief) = match engine::live_run(&session)?
         .filter(|run| args.shape.is_empty() && is_same(run))
     {
         Some(mut run) => {
-            run::resume(&mut run)?;
+            engine::resume(&mut run)?;
             let brief = brief::render(&run, &run.frozen()?, "already armed");
             (run, brief)
         }
@@ -50,7 +51,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
                 stored.map_or((None, cwd), |stored| (Some(stored.path), stored.root));
             let (driver, arguments, contact) = (Driver::Host, String::new(), Contact::default());
             let armed =
-                run::arm(Request { looped, source, root, session, driver, arguments, contact })?;
+                engine::arm(Request { looped, source, root, session, driver, arguments, contact })?;
             (armed.run, armed.brief)
         }
     };

@@ -7,8 +7,8 @@ use serde_json::json;
 
 use crate::guard::{self, Watch};
 use crate::model::definition::Definition;
-use crate::model::text::count;
 use crate::store::skills;
+use crate::syntax::text::count;
 use crate::sys::console;
 
 /// What is taken for the check where none is given.

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 
 use super::which::Session;
+use crate::engine;
 use crate::model::journal::State;
-use crate::run;
 use crate::sys::console;
 
 #[derive(clap::Args)]
@@ -22,6 +22,6 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let reason = args.reason.join(" ");
     ensure!(!reason.trim().is_empty(), "say what stands in the way: loophook block \"REASON\"");
-    console::say(run::end(&mut args.session.live_run()?, State::Blocked, &reason)?);
+    console::say(engine::end(&mut args.session.live_run()?, State::Blocked, &reason)?);
     Ok(ExitCode::SUCCESS)
 }

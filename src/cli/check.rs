@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::status::Row;
 use super::which::Session;
+use crate::engine::{self, Step, Turn};
 use crate::model::journal::{Driver, State};
-use crate::run::{self, Step, Turn};
 use crate::sys::console;
 
 #[derive(clap::Args)]
@@ -23,14 +23,14 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let mut run = args.session.live_run()?;
-    let is_nested = std::env::var(run::RUN_VARIABLE).is_ok_and(|id| id == run.id());
+    let is_nested = std::env::var(engine::RUN_VARIABLE).is_ok_and(|id| id == run.id());
     ensure!(!is_nested, "a check cannot call `loophook check` on its own run");
     ensure!(
         run.record.arming.driver == Driver::Host,
         "`loophook run` checks this run at the end of each turn"
     );
-    let step = run::advance(&mut run, Turn::default())
-        .inspect_err(|error| run::report_fault(&mut run, &format!("{error:#}")))?;
+    let step = engine::advance(&mut run, Turn::default())
+        .inspect_err(|error| engine::report_fault(&mut run, &format!("{error:#}")))?;
     let message = match step {
         Step::Continue { feedback, .. } | Step::Review { feedback, .. } => feedback,
         Step::Ended { status, .. } => status,

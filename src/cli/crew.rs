@@ -1,6 +1,6 @@
 //! The flags that choose the agents, wherever loophook launches them.
 
-use crate::runner::{Crew, provider};
+use crate::agent::{Crew, provider};
 
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Agents")]

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::which::Session;
-use crate::run::{self, select};
+use crate::engine::{self, select};
 use crate::store::runs::Run;
 use crate::store::sessions;
 use crate::sys::console;
@@ -34,7 +34,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
     };
     for (session, id) in &live {
-        console::say(run::disarm(session, id, "a person disarmed it")?);
+        console::say(engine::disarm(session, id, "a person disarmed it")?);
     }
     if live.is_empty() {
         console::say(match sessions::all()?.len() {

@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::model::text;
-use crate::runner::provider;
+use crate::agent::provider;
 use crate::setup::doctor::{self, Diagnosis, Level};
+use crate::syntax::text;
 use crate::sys::console;
 
 #[derive(clap::Args)]

@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use crate::dashboard;
-use crate::model::text::count;
-use crate::runner::supervisor;
+use crate::plans::supervisor;
+use crate::syntax::text::count;
 use crate::sys::console;
 
 #[derive(clap::Args)]

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::check::read::{self, Explanation, Output};
 use crate::model::evidence::{Outcome, Reading};
-use crate::model::text::some_of;
+use crate::syntax::text::some_of;
 use crate::sys::console;
 use crate::sys::files::TextFile;
 

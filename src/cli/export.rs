@@ -8,9 +8,9 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
 use super::crew::CrewFlags;
-use crate::runner::github::{SOURCE_VARIABLE, Workflow};
-use crate::runner::plan::state::{Plan, slug};
-use crate::runner::plan::{ingest, repos};
+use crate::plans::github::{SOURCE_VARIABLE, Workflow};
+use crate::plans::state::{Plan, slug};
+use crate::plans::{ingest, repos};
 use crate::store::skills::{self, Scope};
 use crate::sys::console;
 use crate::sys::files::{self, TextFile};

@@ -4,7 +4,7 @@ use clap::Command;
 use clap::builder::styling::Styles;
 use clap::error::{ContextKind, ContextValue};
 
-use crate::model::text::listed;
+use crate::syntax::text::listed;
 
 const GROUPS: [(&str, &[&str]); 9] = [
     ("Every day", &["install", "new", "status", "summary", "disarm"]),

@@ -11,10 +11,10 @@ use super::shape::Shape;
 use crate::model::advice;
 use crate::model::definition::Definition;
 use crate::model::skill::COMMAND_PREFIX;
-use crate::model::text;
 use crate::setup;
 use crate::setup::import::{self, Draft, Source};
 use crate::store::skills::Scope;
+use crate::syntax::text;
 use crate::sys::console;
 
 #[derive(clap::Args)]

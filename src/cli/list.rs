@@ -9,9 +9,9 @@ use serde_json::json;
 
 use crate::model::definition::Definition;
 use crate::model::skill::COMMAND_PREFIX;
-use crate::model::text;
 use crate::setup::import;
 use crate::store::skills::{self, Scope, Stored};
+use crate::syntax::text;
 use crate::sys::console;
 
 #[derive(clap::Args)]

@@ -10,8 +10,8 @@ use super::status::Row;
 use super::which::AnyRun;
 use crate::model::journal::{Entry, Event};
 use crate::model::pass::CheckResult;
-use crate::model::text;
 use crate::store::runs::Run;
+use crate::syntax::text;
 use crate::sys::console;
 
 #[derive(clap::Args)]

@@ -42,7 +42,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::runner::relay;
+use crate::agent::relay;
 use crate::sys::console;
 
 /// Keeps a coding agent working until a real check proves the work done.
@@ -190,7 +190,7 @@ fn exit_status(is_success: bool) -> ExitCode {
 /// An agent that we launched must not launch agents, nor change the terms of its own work.
 fn refuse_launched_agent() -> anyhow::Result<()> {
     anyhow::ensure!(
-        std::env::var_os(crate::run::select::SESSION_VARIABLE).is_none(),
+        std::env::var_os(crate::engine::select::SESSION_VARIABLE).is_none(),
         "an agent that loophook launched cannot do this; use `loophook block`"
     );
     Ok(())

@@ -6,13 +6,13 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 
 use super::shape::Shape;
+use crate::engine;
 use crate::model::advice;
 use crate::model::host::Host;
 use crate::model::skill::{self, Loop};
-use crate::model::text;
-use crate::run;
 use crate::setup::{self, install};
 use crate::store::skills::{self, Scope};
+use crate::syntax::text;
 use crate::sys::console;
 use crate::sys::files::MAX_TEXT_BYTES;
 
@@ -69,7 +69,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
                 "the check runs in {root}; to run it here, start it with `{cd}`"
             ));
         }
-        run::obstacle(new.clone(), root).iter().for_each(console::warn);
+        engine::obstacle(new.clone(), root).iter().for_each(console::warn);
     }
     if let Some(winner) = winner.filter(|winner| args.global && winner.scope != scope) {
         console::warn(format_args!("in this project, {} wins over it", winner.path.display()));

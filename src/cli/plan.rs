@@ -8,14 +8,14 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::crew::CrewFlags;
-use crate::model::text::count;
-use crate::runner::Crew;
-use crate::runner::plan::dispatch::{self, Steps};
-use crate::runner::plan::repos::{self, PLAN_FILES};
-use crate::runner::plan::settings::{Settings, VerifyMode};
-use crate::runner::plan::shift::Shift;
-use crate::runner::plan::state::Plan;
-use crate::runner::plan::{self, handover, ingest};
+use crate::agent::Crew;
+use crate::plans::dispatch::{self, Steps};
+use crate::plans::repos::{self, PLAN_FILES};
+use crate::plans::settings::{Settings, VerifyMode};
+use crate::plans::shift::Shift;
+use crate::plans::state::Plan;
+use crate::plans::{self, handover, ingest};
+use crate::syntax::text::count;
 use crate::sys::git::Repository;
 use crate::sys::{console, process};
 use crate::tasks::plan::Status;
@@ -160,7 +160,7 @@ pub fn run(Args { command, json }: Args) -> Result<ExitCode> {
         Command::Config(config) => configure(config, json)?,
         Command::Answer { task, answer, repo } => {
             let name = repos::find_task(&task, repo.as_deref())?;
-            plan::answer(&name.repo, &name.id, &answer)?;
+            plans::answer(&name.repo, &name.id, &answer)?;
             let text = format!(
                 "{name} is pending again. The supervisor (`loophook up`) takes it from here."
             );
@@ -269,7 +269,7 @@ fn ingest(which: &Which, json: bool) -> Result<ExitCode> {
 
 fn list(which: &Which, ready: bool, ids: bool, json: bool) -> Result<()> {
     let plans = which.plans()?;
-    let mut views = plan::listing()?;
+    let mut views = plans::listing()?;
     views.retain(|view| plans.iter().any(|plan| plan.name == view.name));
     for view in &mut views {
         view.tasks.retain(|task| !ready || task.is_ready());
@@ -304,7 +304,7 @@ fn run_one(args: Dispatch, json: bool) -> Result<ExitCode> {
     let handed_back =
         args.hand_back.map(|folder| handover::hand_back(&plan, &task, &folder)).transpose()?;
     if json {
-        let tasks = plan::listing()?.into_iter().flat_map(|view| view.tasks);
+        let tasks = plans::listing()?.into_iter().flat_map(|view| view.tasks);
         console::json(
             &tasks.into_iter().find(|view| view.repo == name.repo && view.id == name.id),
         )?;
@@ -351,7 +351,7 @@ fn remove(which: &Which, yes: bool, json: bool) -> Result<()> {
             bail!("nothing was removed{hint}");
         }
     }
-    names.iter().try_for_each(|name| plan::remove(name))?;
+    names.iter().try_for_each(|name| plans::remove(name))?;
     report(
         json,
         &json!({"removed": names}),

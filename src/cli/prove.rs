@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::run::{self, prove::prove};
+use crate::engine::{self, prove::prove};
 use crate::store::skills;
 use crate::sys::console;
 
@@ -26,7 +26,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let stored = skills::find(&std::env::current_dir()?, &args.name)?;
     let mut looped = stored.load()?;
-    run::find_command(&mut looped, &stored.root)?;
+    engine::find_command(&mut looped, &stored.root)?;
     let mut stages = Vec::new();
     let proven = prove(&looped.definition, &stored.root, &args.breaking, |stage, pass| {
         stages.push(json!({ "stage": stage, "outcome": pass.outcome, "why": pass.showed() }));

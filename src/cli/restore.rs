@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::which::AnyRun;
-use crate::model::text;
-use crate::run::restore::{Restored, restore};
+use crate::engine::restore::{Restored, restore};
+use crate::syntax::text;
 use crate::sys::console;
 
 #[derive(clap::Args)]

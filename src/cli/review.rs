@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::ci::CANNOT_RUN;
-use crate::runner::branch_review::{self, Finding, Severity};
-use crate::runner::provider::{self, Provider};
+use crate::agent::branch_review::{self, Finding, Severity};
+use crate::agent::provider::{self, Provider};
 use crate::sys::console;
 
 #[derive(clap::Args)]

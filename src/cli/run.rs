@@ -9,12 +9,13 @@ use serde_json::json;
 use super::crew::CrewFlags;
 use super::screen::Screen;
 use super::shape::Shape;
+use crate::agent::provider::Usage;
+use crate::agent::{self, Ledger, Options, Stop, Watch};
+use crate::engine::{self, select};
 use crate::model::definition::Mode;
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Driver, State};
-use crate::run::{self, feedback, select};
-use crate::runner::provider::Usage;
-use crate::runner::{self, Ledger, Options, Stop, Watch};
+use crate::report::feedback;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 use crate::sys::{console, process};
@@ -55,7 +56,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         false
     };
     let watch = Watch { cancelled: &cancelled, progress: &|progress| screen.show(progress) };
-    let driven = runner::drive(&mut run, &options, &watch);
+    let driven = agent::drive(&mut run, &options, &watch);
     screen.clear();
 
     let usage = driven.as_ref().map_or_else(|_| Usage::default(), |driven| driven.usage);
@@ -68,7 +69,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Err(error) => Some((State::Broken, format!("loophook failed: {error:#}"))),
     };
     if let Some((state, reason)) = ending {
-        run::end(&mut run, state, &reason)?;
+        engine::end(&mut run, state, &reason)?;
     }
     report(&run, usage, args.json)?;
     Ok(super::exit_status(run.record.state == State::Passed))
@@ -85,7 +86,7 @@ fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options)> {
         && definition.tasks.is_none()
         && !definition.checker;
     let (source, root) = stored.map_or((None, cwd.to_owned()), |it| (Some(it.path), it.root));
-    let armed = run::arm(run::Request {
+    let armed = engine::arm(engine::Request {
         looped,
         root,
         source,

@@ -4,8 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
+use crate::agent::Progress;
 use crate::model::values::Span;
-use crate::runner::Progress;
 use crate::sys::console;
 
 pub struct Screen {

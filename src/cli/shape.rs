@@ -8,8 +8,8 @@ use crate::model::definition::Definition;
 use crate::model::exit_when::ExitWhen;
 use crate::model::preset::Preset;
 use crate::model::skill::Loop;
-use crate::model::text;
 use crate::store::skills::{self, Stored};
+use crate::syntax::text;
 
 /// The name of a loop that was given by flags alone.
 const AD_HOC: &str = "adhoc";

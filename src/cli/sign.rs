@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::run::{self, select};
+use crate::engine::{self, select};
 use crate::store::guardrails;
 use crate::sys::console;
 use crate::sys::git::Repository;
@@ -65,7 +65,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 /// The file of this session's run, wherever the agent has gone with `cd`; else this project's.
 fn file() -> Result<PathBuf> {
     if let Some(run) =
-        select::ambient_session().map(|session| run::live_run(&session)).transpose()?.flatten()
+        select::ambient_session().map(|session| engine::live_run(&session)).transpose()?.flatten()
     {
         return Ok(run.record.arming.guardrails);
     }

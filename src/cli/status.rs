@@ -12,14 +12,14 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::which::Session;
+use crate::agent;
+use crate::engine::select;
 use crate::model::journal::State;
-use crate::model::text;
-use crate::run::select;
-use crate::runner;
-use crate::runner::plan::{self, contract};
-use crate::runner::supervisor;
+use crate::plans;
+use crate::plans::supervisor;
 use crate::store::contact::Contact;
 use crate::store::runs::{self, Run};
+use crate::syntax::text;
 use crate::sys::console;
 
 /// How many ended runs a person is shown.
@@ -76,7 +76,7 @@ impl<'a> Row<'a> {
             summary: Some(run.summary()).filter(|path| path.exists()),
             goal: &arming.goal,
             reason: &record.reason,
-            warning: runner::death(run).or_else(|| Contact::doubt(run)),
+            warning: agent::death(run).or_else(|| Contact::doubt(run)),
             armed_at: record.armed_at,
             updated_at: record.updated_at(),
         }
@@ -99,7 +99,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     // A damaged plan must not hide the runs.
     let warn = |error: &anyhow::Error| console::warn(format_args!("{error:#}"));
-    let repos = plan::listing().inspect_err(warn).unwrap_or_default();
+    let repos = plans::listing().inspect_err(warn).unwrap_or_default();
     let supervisor = supervisor::status().inspect_err(warn).unwrap_or_default();
     if args.json {
         let runs: Vec<_> = runs.iter().map(Row::of).collect();
@@ -108,7 +108,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     // The report below speaks for the runs of a plan's tasks.
-    runs.retain(|run| args.all || !contract::is_of_a_task(run));
+    runs.retain(|run| args.all || !run.record.arming.is_of_a_task());
     if !runs.is_empty() || repos.is_empty() {
         print_runs(&runs, args.all);
     }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::status::Row;
 use super::which::AnyRun;
-use crate::run;
+use crate::report::summary;
 use crate::sys::console;
 
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let run = args.which.open()?;
-    let markdown = run::summary(&run);
+    let markdown = summary::render(&run);
     if args.json {
         console::json(&json!({ "run": Row::of(&run), "markdown": markdown }))?;
     } else {

@@ -6,13 +6,13 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
+use crate::engine::items::desk::Desk;
+use crate::engine::items::{self, UNFINISHED};
+use crate::engine::select;
 use crate::model::item::Item;
 use crate::model::tally::Review;
-use crate::model::text;
-use crate::run::items::desk::Desk;
-use crate::run::items::{self, UNFINISHED};
-use crate::run::select;
 use crate::store::lists::{self, Author};
+use crate::syntax::text;
 use crate::sys::console;
 use crate::tasks::loop_md::Section::{self, Blocked, Done, Open};
 use crate::tasks::loop_md::{self, LoopMd};

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail, ensure};
 
 pub use super::install::Args;
-use crate::run::select;
+use crate::engine::select;
 use crate::setup::install;
 use crate::setup::target::{Reach, Target};
 use crate::sys::console;

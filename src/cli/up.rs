@@ -11,10 +11,10 @@ use jiff::{Timestamp, ToSpan};
 
 use super::crew::CrewFlags;
 use crate::dashboard::instance;
-use crate::model::text::count;
 use crate::model::values::{Span, Tokens};
-use crate::runner::plan::{self, report::RepoView};
-use crate::runner::supervisor::{self, Limits, Prepared};
+use crate::plans::supervisor::{self, Limits, Prepared};
+use crate::plans::{self, report::RepoView};
+use crate::syntax::text::count;
 use crate::sys::console;
 
 const NIGHT: Duration = Duration::from_hours(12);
@@ -89,7 +89,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             instance::stop()?;
         }
         attended?;
-        let repos = plan::listing()?;
+        let repos = plans::listing()?;
         repos.iter().for_each(|repo| console::say(repo.report(false)));
         return Ok(super::exit_status(repos.iter().all(RepoView::is_done)));
     }
@@ -149,7 +149,7 @@ fn show(Prepared { record, resumed, .. }: &Prepared) -> Result<()> {
             count(record.used, "token")
         ));
     }
-    plan::listing()?.iter().for_each(|repo| console::say(repo.headline()));
+    plans::listing()?.iter().for_each(|repo| console::say(repo.headline()));
     let may = match crew.bypass {
         true => "run anything but the human gates".to_owned(),
         false => crew

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 
-use crate::run::select;
+use crate::engine::select;
 use crate::store::runs::{self, Run};
 
 #[derive(clap::Args)]

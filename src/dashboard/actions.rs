@@ -4,10 +4,11 @@
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use crate::model::text;
-use crate::run;
-use crate::runner::{plan, supervisor};
+use crate::engine;
+use crate::plans;
+use crate::plans::supervisor;
 use crate::store::runs::Run;
+use crate::syntax::text;
 
 #[derive(Deserialize)]
 #[serde(tag = "action", rename_all = "kebab-case")]
@@ -34,11 +35,11 @@ impl Action {
             Self::Disarm { run: id } => {
                 let record = Run::open(&id)?.record;
                 ensure!(record.state.is_live(), "the run has already ended: {}", record.state);
-                run::disarm(&record.arming.session, &id, "a person disarmed it")?;
+                engine::disarm(&record.arming.session, &id, "a person disarmed it")?;
                 Ok(format!("Disarmed {}.", record.arming.name))
             }
             Self::Answer { repo, task, answer } => {
-                plan::answer(&repo, &task, &answer)?;
+                plans::answer(&repo, &task, &answer)?;
                 let is_supervised = supervisor::status()?.is_some_and(|status| status.alive);
                 let next = if is_supervised { "" } else { " `loophook up` carries on." };
                 Ok(format!("Answered {task}.{next}"))
@@ -52,7 +53,7 @@ impl Action {
             }),
             Self::RemovePlan { repo, confirm } => {
                 ensure!(confirm.trim() == repo.trim(), "type `{repo}` to remove its plan");
-                plan::remove(&repo)?;
+                plans::remove(&repo)?;
                 Ok(format!("Removed the plan of {repo}. Its files and branches stay."))
             }
         }

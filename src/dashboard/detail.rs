@@ -17,10 +17,11 @@ use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
 use crate::model::journal::{Event, Record};
 use crate::model::pass::{CheckResult, Pass, Score, Spent};
-use crate::model::text;
+use crate::report::summary;
+use crate::store;
 use crate::store::guardrails::{self, Sign};
 use crate::store::runs::Run;
-use crate::{run, store};
+use crate::syntax::text;
 
 /// The most of a log or a diff that a page is sent.
 const MAX_TEXT: usize = 512 << 10;
@@ -101,7 +102,7 @@ pub fn of<'a>(run: &Run, repo: Option<Place<'a>>) -> Detail<'a> {
         timeline: timeline(record),
         findings: findings(record),
         signs: guardrails::read(&record.arming.guardrails).unwrap_or_default(),
-        summary: markdown::parse(&run::summary(run)),
+        summary: markdown::parse(&summary::render(run)),
     }
 }
 

@@ -5,14 +5,13 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::agent;
 use crate::model::definition::Budget;
 use crate::model::journal::{Driver, Event, Pause, Record, State};
 use crate::model::pass::Pass;
-use crate::model::text;
-use crate::runner;
-use crate::runner::plan::contract;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
+use crate::syntax::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Glance {
@@ -63,7 +62,7 @@ impl Glance {
     pub fn of(run: &Run, budget: &Budget) -> Self {
         let (record, arming) = (&run.record, &run.record.arming);
         let is_live = record.state.is_live();
-        let death = runner::death(run);
+        let death = agent::death(run);
         let is_dead = death.is_some();
         let mut meters = Meter::all(record, budget, record.updated_at());
         meters.retain(|meter| is_live && meter.limit.is_some());
@@ -83,7 +82,7 @@ impl Glance {
             driver: arming.driver,
             session: arming.session.clone(),
             project: arming.project.clone(),
-            serves_a_task: contract::is_of_a_task(run),
+            serves_a_task: run.record.arming.is_of_a_task(),
             unanswered: false,
         }
     }

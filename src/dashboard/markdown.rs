@@ -60,7 +60,8 @@ mod tests {
     use serde_json::json;
 
     use super::{Node, parse};
-    use crate::model::{seeded, text};
+    use crate::syntax::text;
+    use crate::testing::seeded;
 
     fn words(nodes: &[Node]) -> String {
         let of = |node: &Node| match node {

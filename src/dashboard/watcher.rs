@@ -11,7 +11,8 @@ use tokio::sync::watch;
 
 use super::index::Index;
 use super::overview::{self, Facts};
-use crate::runner::{plan, supervisor};
+use crate::plans;
+use crate::plans::supervisor;
 
 const WATCHED_PACE: Duration = Duration::from_millis(250);
 const IDLE_PACE: Duration = Duration::from_millis(900);
@@ -59,7 +60,7 @@ impl Watcher {
         let mut problems = Vec::new();
         let mut note = |error: anyhow::Error| problems.push(format!("{error:#}"));
         let have_runs_changed = self.index.refresh(now).map_err(&mut note).unwrap_or_default();
-        let plans = plan::listing().map_err(&mut note).unwrap_or_default();
+        let plans = plans::listing().map_err(&mut note).unwrap_or_default();
         let supervisor = supervisor::status().map_err(&mut note).unwrap_or_default();
         problems.extend(self.index.problems());
 

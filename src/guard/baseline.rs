@@ -18,7 +18,7 @@ use super::harness::suppressions;
 use super::scope::{self, Role, Scope};
 use super::walk::{self, Ignored, Revision};
 use super::{Watch, frozen, suites};
-use crate::model::text::shell_word;
+use crate::syntax::text::shell_word;
 use crate::sys::files::{self, MAX_TEXT_BYTES, TextFile, sha256};
 
 const VERSION: u32 = 1;

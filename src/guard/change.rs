@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::baseline::Baseline;
 use super::scope::Role;
 use crate::model::finding::Finding;
-use crate::model::text;
 use crate::model::values::words;
+use crate::syntax::text;
 use crate::sys::files::sha256;
 
 pub struct Change {

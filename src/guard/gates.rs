@@ -10,7 +10,7 @@ mod push;
 
 use std::path::{Component, Path, PathBuf};
 
-use crate::model::shell::{self, Command};
+use crate::syntax::shell::{self, Command};
 use named::Gate;
 
 pub enum Action<'a> {

@@ -9,7 +9,7 @@ use super::code::outline::{Kind, outline};
 use super::scope::{Role, Scope};
 use crate::model::evidence::Reading;
 use crate::model::finding::Finding;
-use crate::model::text::{count, some_of};
+use crate::syntax::text::{count, some_of};
 
 /// How code outside the tests can skip one.
 const SKIPS: [(Syntax, &[&str]); 4] = [

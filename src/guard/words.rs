@@ -1,6 +1,6 @@
 //! Space-separated word lists and `/`-separated paths, the stuff of the guard's tables.
 
-pub use crate::model::text::listed;
+pub use crate::syntax::text::listed;
 
 /// Like [`listed`], where a `*` in an entry matches anything.
 pub fn matches(list: &str, word: &str) -> bool {

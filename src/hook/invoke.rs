@@ -4,14 +4,16 @@ use anyhow::{Result, ensure};
 
 use super::call::{Call, Decision, Event, Invocation, Reply};
 use super::hosts::Host;
+use crate::engine::{self, Refusal, Request};
 use crate::model::definition::Definition;
 use crate::model::journal::Driver;
-use crate::model::text;
-use crate::run::{self, Refusal, Request, brief};
+use crate::report::brief;
+use crate::report::feedback;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 use crate::store::sessions;
 use crate::store::skills::{self, Scope, Stored};
+use crate::syntax::text;
 
 const EVENT: &str = "invoke";
 
@@ -23,7 +25,7 @@ pub fn handle(host: &Host, call: &Call) -> Result<Reply> {
     };
     let refusal = format!("loophook did not arm `{}`: {error:#}", invocation.name);
     Ok(match error.downcast_ref() {
-        Some(Refusal::Busy { .. }) => match run::live_run(&call.session)? {
+        Some(Refusal::Busy { .. }) => match engine::live_run(&call.session)? {
             Some(mut run) if run.record.arming.name == invocation.name => {
                 resume(call, invocation, &mut run)?
             }
@@ -46,7 +48,7 @@ pub fn handle(host: &Host, call: &Call) -> Result<Reply> {
 }
 
 fn arm(host: &Host, call: &Call, invocation: &Invocation) -> Result<Reply> {
-    run::refuse_if_busy(&call.session)?;
+    engine::refuse_if_busy(&call.session)?;
     ensure!(
         invocation.is_typed || sessions::awaiting_person(&call.session)?.is_none(),
         "the last run failed, and only a person may start another"
@@ -64,9 +66,9 @@ fn arm(host: &Host, call: &Call, invocation: &Invocation) -> Result<Reply> {
     call.introduce(&mut contact);
     contact.opens(EVENT, &call.route);
     if invocation.is_typed {
-        run::items::vouch(&stored.root, &looped.definition)?;
+        engine::items::vouch(&stored.root, &looped.definition)?;
     }
-    let armed = run::arm(Request {
+    let armed = engine::arm(Request {
         looped,
         source: Some(stored.path),
         root: stored.root,
@@ -97,11 +99,11 @@ fn resume(call: &Call, invocation: &Invocation, run: &mut Run) -> Result<Reply> 
         is_expected
     })?;
     // The prompt that a run was waiting for comes right after its brief.
-    if !run::resume(run)? && is_expected && invocation.is_typed {
+    if !engine::resume(run)? && is_expected && invocation.is_typed {
         return Ok(Reply::default());
     }
     let brief = brief::render(run, &run.frozen()?, "resumed");
-    Ok(Reply::notice(run::status_line(run, "resumed")).with_context(brief))
+    Ok(Reply::notice(feedback::status_line(run, "resumed")).with_context(brief))
 }
 
 /// A typed skill can be stopped before any model is called; one that the model chose has loaded.

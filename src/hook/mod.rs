@@ -18,8 +18,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 
+use crate::engine::{self, select};
 use crate::model::definition::HOOK_TIMEOUT;
-use crate::run::{self, select};
 use crate::store::contact::Contact;
 use crate::store::sessions;
 use crate::sys::{console, process};
@@ -119,12 +119,12 @@ fn answer(host: &'static Host, mut call: Call) -> Result<Reply> {
         return unarmed(&call);
     }
     process::catch_interrupts();
-    let Some(mut run) = run::live_run(&call.session)? else { return unarmed(&call) };
+    let Some(mut run) = engine::live_run(&call.session)? else { return unarmed(&call) };
     Contact::update(&run, |contact| call.introduce(contact))?;
     let limit = run.record.arming.check_time.0 + OVERHEAD;
     within(limit, move || match &call.event {
         Event::Stop(turn) => stop::handle(host, &call, turn, &mut run).inspect_err(|error| {
-            run::report_fault(&mut run, &format!("{error:#}"));
+            engine::report_fault(&mut run, &format!("{error:#}"));
         }),
         Event::Tool(action) => tool::guard(&call, action, &run),
         Event::SettingsChanged(path) => tool::guard_settings(&call, path, &run),

@@ -3,11 +3,14 @@
 use anyhow::Result;
 
 use super::call::{Call, Reply};
+use crate::engine::{self};
 use crate::model::journal::{Pause, State};
-use crate::model::{skill, text};
-use crate::run::{self, brief};
+use crate::model::skill;
+use crate::report::brief;
+use crate::report::feedback;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
+use crate::syntax::text;
 
 pub fn is_typed(prompt: &str) -> bool {
     !prompt.trim_start().starts_with("<task-notification>")
@@ -26,7 +29,7 @@ pub fn prompt(call: &Call, prompt: &str, run: &mut Run) -> Result<Reply> {
     if !opens || starts_run || invokes_this_loop || !is_typed(prompt) {
         return Ok(Reply::default());
     }
-    let is_new = run::pause(run, Pause::Prompt, "the user typed a prompt")?;
+    let is_new = engine::pause(run, Pause::Prompt, "the user typed a prompt")?;
     let context = format!(
         "loophook: the loop `{}` is paused, because the user typed this prompt. Its goal: {}\n\
          If the prompt steers or continues that same work, run `loophook resume` first. \
@@ -34,8 +37,8 @@ pub fn prompt(call: &Call, prompt: &str, run: &mut Run) -> Result<Reply> {
         run.record.arming.name,
         text::clip(&run.record.arming.goal, 300),
     );
-    let notice =
-        is_new.then(|| run::status_line(run, "paused by your prompt · to go on: loophook resume"));
+    let notice = is_new
+        .then(|| feedback::status_line(run, "paused by your prompt · to go on: loophook resume"));
     Ok(Reply { notice, ..Reply::default() }.with_context(context))
 }
 
@@ -48,7 +51,7 @@ pub fn start(call: &Call, is_compaction: bool, run: &mut Run) -> Result<Reply> {
         contact.opens("start", &call.route)
     })?;
     if matches!(run.record.pause, Some(Pause::SessionEnd | Pause::ApiError)) {
-        run::resume(run)?;
+        engine::resume(run)?;
     }
     if !opens {
         return Ok(Reply::default());
@@ -62,22 +65,22 @@ pub fn start(call: &Call, is_compaction: bool, run: &mut Run) -> Result<Reply> {
 
 pub fn end(is_cleared: bool, run: &mut Run) -> Result<Reply> {
     if is_cleared {
-        return run::end(run, State::Disarmed, "the session was cleared").map(Reply::notice);
+        return engine::end(run, State::Disarmed, "the session was cleared").map(Reply::notice);
     }
     Contact::update(run, |contact| contact.forget_routes_but(""))?;
     let reason = match run.record.pause {
         Some(Pause::ApiError) => format!("{}, and the session ended", run.record.reason),
         _ => "the session ended before the check passed".into(),
     };
-    run::pause(run, Pause::SessionEnd, &reason)?;
+    engine::pause(run, Pause::SessionEnd, &reason)?;
     Ok(Reply::default())
 }
 
 pub fn api_error(error: &str, run: &mut Run) -> Result<Reply> {
     let reason = format!("an API error ended the turn ({})", text::clip(error, 200));
-    let is_new = run::pause(run, Pause::ApiError, &reason)?;
+    let is_new = engine::pause(run, Pause::ApiError, &reason)?;
     Ok(Reply {
-        notice: is_new.then(|| run::status_line(run, &format!("paused: {reason}"))),
+        notice: is_new.then(|| feedback::status_line(run, &format!("paused: {reason}"))),
         ..Reply::default()
     })
 }

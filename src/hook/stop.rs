@@ -4,13 +4,14 @@ use anyhow::{Result, bail};
 
 use super::call::{Call, Decision, Reply, Turn};
 use super::hosts::Host;
+use crate::engine::{self, Step};
 use crate::model::definition::Trigger;
 use crate::model::journal::{Pause, State};
-use crate::model::text;
-use crate::run::{self, Step};
+use crate::report::feedback;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 use crate::store::{sessions, skills};
+use crate::syntax::text;
 
 pub fn handle(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Reply> {
     if !call.opens("stop", run)? {
@@ -22,7 +23,7 @@ pub fn handle(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Re
             run.journal().display()
         );
     }
-    let notice = |run: &Run, news: &str| Ok(Reply::notice(run::status_line(run, news)));
+    let notice = |run: &Run, news: &str| Ok(Reply::notice(feedback::status_line(run, news)));
     if run.record.state == State::Paused && run.record.pause != Some(Pause::ApiError) {
         return notice(run, "paused, not checked · to go on: loophook resume");
     }
@@ -33,14 +34,14 @@ pub fn handle(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Re
         );
     }
     if run.frozen().is_ok_and(|looped| looped.definition.trigger == Trigger::SelfPace) {
-        run::report_unjudged(run, "the agent stopped before `loophook check` had passed");
+        engine::report_unjudged(run, "the agent stopped before `loophook check` had passed");
         return notice(run, "not passed; this loop is self-paced, and `loophook check` judges it");
     }
 
     let at_host_cap = (host.block_cap)().is_some_and(|cap| Contact::of(run).idle_blocks >= cap);
-    let step = run::advance(
+    let step = engine::advance(
         run,
-        run::Turn { said: turn.said.clone(), at_host_cap, ..run::Turn::default() },
+        engine::Turn { said: turn.said.clone(), at_host_cap, ..engine::Turn::default() },
     )?;
     let (feedback, status, has_acted) = match step {
         Step::Continue { feedback, status, edited } => (feedback, status, edited),
@@ -49,7 +50,7 @@ pub fn handle(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Re
         Step::Idle => {
             run.refresh()?;
             if run.record.state == State::Armed {
-                run::report_unjudged(run, "the check was interrupted");
+                engine::report_unjudged(run, "the check was interrupted");
             }
             return Ok(Reply::notice(format!(
                 "loophook: the check was interrupted; the run is {}",

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::call::{Call, Reply};
+use crate::engine::review;
 use crate::model::journal::Reviewer;
-use crate::run::review;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 

@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::call::{Call, Decision, Event, Reply, Tool};
+use crate::engine;
 use crate::guard::gates::{Action, Gates};
 use crate::model::journal::{Pause, State};
-use crate::run;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 use crate::store::{self, sessions};
@@ -32,7 +32,7 @@ pub fn guard_ended(call: &Call, tool: &Tool) -> Result<Reply> {
 /// Under the runner there is nobody to ask.
 pub fn guard_unattended(call: &Call) -> Result<Reply> {
     let Event::Tool(tool) = &call.event else { return Ok(Reply::default()) };
-    let run = run::live_run(&call.session)?;
+    let run = engine::live_run(&call.session)?;
     let why = run.map(|run| objection(call, tool, &run)).transpose()?.flatten();
     let refusal = |why| {
         format!(

@@ -4,8 +4,8 @@ use regex_syntax::hir::{Class, Hir, HirKind};
 
 use super::definition::{BUILT_IN_NUMBERS, Check, Definition};
 use super::exit_when::ExitWhen;
-use super::shell::{self, Command};
 use super::values::Pattern;
+use crate::syntax::shell::{self, Command};
 
 /// One sentence for each weakness, with its remedy. None quotes a command, which may be hidden.
 pub fn warnings(definition: &Definition) -> Vec<String> {

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::exit_when::ExitWhen;
 use super::preset::VARIABLE_KEYS;
 use super::values::{Pattern, Span, Tokens, words};
-use super::yaml;
+use crate::syntax::yaml;
 
 /// The most that the checks of one pass may take together.
 pub const MAX_CHECK_TIME: Duration = Duration::from_secs(6 * 3600);

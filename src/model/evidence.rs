@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::text;
 use super::values::words;
+use crate::syntax::text;
 
 words! {
     /// The four things that a check can show.

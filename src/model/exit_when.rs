@@ -334,7 +334,7 @@ impl<'a> Parser<'a> {
     fn expected(&self, what: &str) -> String {
         match self.rest.trim() {
             "" => format!("expected {what} at the end"),
-            rest => format!("expected {what} before `{}`", super::text::clip(rest, 30)),
+            rest => format!("expected {what} before `{}`", crate::syntax::text::clip(rest, 30)),
         }
     }
 }
@@ -344,7 +344,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::{ExitWhen, Facts, Pattern};
-    use crate::model::seeded;
+    use crate::testing::seeded;
 
     struct Seen(&'static str, Vec<(&'static str, f64)>);
 

@@ -6,7 +6,7 @@
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{outline, text};
+use crate::syntax::{markdown, text};
 use crate::sys::files::sha256;
 
 /// The tag of an item that discovery made from a failing test.
@@ -44,12 +44,12 @@ impl Item {
     }
 
     pub fn for_test(name: &str) -> Result<Self> {
-        Self::new(&format!("{TEST_TAG}{}", outline::code_span(name)), None)
+        Self::new(&format!("{TEST_TAG}{}", markdown::code_span(name)), None)
     }
 
     /// The test that this item stands for.
     pub fn test(&self) -> Option<&str> {
-        match outline::pieces(self.text.strip_prefix(TEST_TAG)?)[..] {
+        match markdown::pieces(self.text.strip_prefix(TEST_TAG)?)[..] {
             [name] => name.code(),
             _ => None,
         }
@@ -68,7 +68,7 @@ impl Item {
 
     /// The check as it follows the text, or nothing.
     pub fn written_check(&self) -> String {
-        let code = self.check.as_deref().map(outline::code_span);
+        let code = self.check.as_deref().map(markdown::code_span);
         code.map(|code| format!(" (check: {code})")).unwrap_or_default()
     }
 }
@@ -79,7 +79,7 @@ pub fn id_of(text: &str) -> String {
 
 /// What people put in a section that is empty.
 pub fn is_placeholder(text: &str) -> bool {
-    let words = outline::unaccented(text).replace(|c: char| !c.is_alphanumeric(), "");
+    let words = markdown::unaccented(text).replace(|c: char| !c.is_alphanumeric(), "");
     let nothing = "none noneyet nothing nothingyet empty na aucun aucune rien 无 暂无";
     let is_mark = |c: char| c.is_ascii() || "—–…".contains(c);
     nothing.split(' ').any(|word| word == words) || (words.is_empty() && text.chars().all(is_mark))

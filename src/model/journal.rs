@@ -8,12 +8,15 @@ use serde::{Deserialize, Serialize};
 use super::finding::Finding;
 use super::item::Item;
 use super::pass::Pass;
-use super::tally::Change;
+use super::tally::ItemStep;
 use super::values::{Span, words};
-use crate::sys::snapshot::Snapshots;
+use crate::workspace::snapshot::Snapshots;
 
 /// The format of a run's folder, on the first line of its journal.
 pub const VERSION: u32 = 1;
+
+/// How the session of a plan's task starts.
+pub const TASK_SESSION: &str = "plan.";
 
 words! {
     pub enum State {
@@ -108,7 +111,7 @@ pub enum Event {
     },
     /// Something became of an item in the loop's LOOP.md.
     Item {
-        change: Change,
+        change: ItemStep,
         item: Item,
     },
     /// Something that the reader of the summary should know.
@@ -186,6 +189,12 @@ pub struct Arming {
     pub arguments: String,
     pub guardrails: PathBuf,
     pub snapshots: Option<Snapshots>,
+}
+
+impl Arming {
+    pub fn is_of_a_task(&self) -> bool {
+        self.session.starts_with(TASK_SESSION)
+    }
 }
 
 /// The skill that a run was armed from, as it was then.

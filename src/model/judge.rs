@@ -6,9 +6,10 @@ use super::definition::{Budget, Definition};
 use super::evidence::Outcome;
 use super::journal::State;
 use super::pass::{Pass, Spent};
+use super::progress;
 use super::tally::Tally;
 use super::values::Span;
-use super::{progress, text};
+use crate::syntax::text;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {

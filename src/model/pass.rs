@@ -10,7 +10,7 @@ use super::definition::SINGLE_CHECK;
 use super::evidence::{Outcome, Reading};
 use super::finding::Finding;
 use super::tally::Tally;
-use super::text;
+use crate::syntax::text;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -212,8 +212,8 @@ impl Pass {
     }
 
     /// How the failing names differ from those of an earlier pass.
-    pub fn since<'a>(&'a self, earlier: &'a Self) -> Change<'a> {
-        let mut change = Change::default();
+    pub fn since<'a>(&'a self, earlier: &'a Self) -> Movement<'a> {
+        let mut change = Movement::default();
         for check in self.checks.iter().filter(|check| !check.hidden) {
             let old = earlier.checks.iter().find(|old| old.name == check.name);
             let (before, now) =
@@ -239,7 +239,7 @@ impl Pass {
 }
 
 #[derive(Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Change<'a> {
+pub struct Movement<'a> {
     pub fixed: Vec<&'a str>,
     pub vanished: Vec<&'a str>,
     pub still: Vec<&'a str>,
@@ -248,7 +248,7 @@ pub struct Change<'a> {
     pub revealed: Vec<&'a str>,
 }
 
-impl Change<'_> {
+impl Movement<'_> {
     /// A line for each kind of change, naming at most `most` tests.
     pub fn lines(&self, most: usize) -> Vec<String> {
         let kinds = [

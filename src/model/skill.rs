@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::definition::Definition;
-use super::yaml::{self, Change, Mistake, Scalar};
+use crate::syntax::yaml::{self, Distortion, Mistake, Scalar};
 
 /// What a loop's folder and its slash command start with.
 pub const FOLDER_PREFIX: &str = "me-loop-";
@@ -69,17 +69,17 @@ fn refuse_changed_text(scalar: &Scalar) -> Result<(), Mistake> {
     let mut keys = keys.iter().map(String::as_str);
     let key = keys.find(|key| [COMMANDS, TEXTS, WORDS].as_flattened().contains(key));
     let message = match (key, scalar.change) {
-        (Some(key), Some(Change::MayLoseEnd)) if !TEXTS.contains(&key) => return Ok(()),
-        (Some(key), Some(Change::LosesStart)) => {
+        (Some(key), Some(Distortion::MayLoseEnd)) if !TEXTS.contains(&key) => return Ok(()),
+        (Some(key), Some(Distortion::LosesStart)) => {
             format!(
                 "YAML would drop the leading `!` or `&` of this `{key}`; put it in single quotes"
             )
         }
-        (Some(key), Some(Change::LosesEnd | Change::MayLoseEnd)) => format!(
+        (Some(key), Some(Distortion::LosesEnd | Distortion::MayLoseEnd)) => format!(
             "YAML would cut this `{key}` at ` #`; put it in single quotes, or the comment on a \
              line of its own"
         ),
-        (Some(key), Some(Change::JoinsLines)) if COMMANDS.contains(&key) => format!(
+        (Some(key), Some(Distortion::JoinsLines)) if COMMANDS.contains(&key) => format!(
             "YAML would join these lines into one command; write `{key}: |` above them to keep \
              them apart, or `{key}: >` to join them"
         ),
@@ -147,7 +147,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::Loop;
-    use crate::model::seeded;
+    use crate::testing::seeded;
 
     const GREEN: &str =
         "---\nname: me:loop:green\nloop:\n  goal: Green\n  check_command: true\n---\nFix it.\n";

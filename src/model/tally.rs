@@ -10,7 +10,7 @@ use super::values::words;
 
 words! {
     /// What a run's journal says of an item.
-    pub enum Change {
+    pub enum ItemStep {
         Opened = "opened",
         /// It was moved or deleted without proof, and put back.
         Restored = "restored",
@@ -83,7 +83,7 @@ impl fmt::Display for Tally {
 }
 
 impl Record {
-    pub fn items(&self, wanted: Change) -> impl Iterator<Item = &Item> + Clone {
+    pub fn items(&self, wanted: ItemStep) -> impl Iterator<Item = &Item> + Clone {
         self.entries.iter().filter_map(move |entry| match &entry.event {
             Event::Item { change, item } if *change == wanted => Some(item),
             _ => None,
@@ -92,21 +92,21 @@ impl Record {
 
     /// The items that the run has seen, and that are neither proven nor dropped.
     pub fn owed(&self) -> Vec<&Item> {
-        outstanding(self.events(), Change::Opened)
+        outstanding(self.events(), ItemStep::Opened)
     }
 
     /// The items that the agent has called done since the last pass, and that are still owed.
     pub fn claimed(&self) -> Vec<&Item> {
         let recent: Vec<_> = self.since_last_pass().collect();
-        outstanding(recent.into_iter().rev(), Change::Claimed)
+        outstanding(recent.into_iter().rev(), ItemStep::Claimed)
     }
 }
 
-fn outstanding<'a>(events: impl Iterator<Item = &'a Event>, since: Change) -> Vec<&'a Item> {
+fn outstanding<'a>(events: impl Iterator<Item = &'a Event>, since: ItemStep) -> Vec<&'a Item> {
     let mut items: Vec<&Item> = Vec::new();
     for event in events {
         let Event::Item { change, item } = event else { continue };
-        if matches!(change, Change::Done | Change::Dropped) {
+        if matches!(change, ItemStep::Done | ItemStep::Dropped) {
             items.retain(|known| known.id != item.id);
         } else if *change == since && items.iter().all(|known| known.id != item.id) {
             items.push(item);

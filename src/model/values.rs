@@ -172,7 +172,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::{Span, Tokens};
-    use crate::model::seeded;
+    use crate::testing::seeded;
 
     #[test]
     fn spans_are_read_as_people_write_them() {

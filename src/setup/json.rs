@@ -159,7 +159,7 @@ mod tests {
     use serde_json::json;
 
     use super::Document;
-    use crate::model::seeded;
+    use crate::testing::seeded;
 
     #[test]
     fn an_addition_follows_the_layout_around_it() {

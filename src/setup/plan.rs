@@ -20,7 +20,7 @@ words! {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Change {
+pub struct FileAction {
     pub action: Action,
     pub path: PathBuf,
     #[serde(skip)]
@@ -29,7 +29,7 @@ pub struct Change {
 
 #[derive(Debug)]
 pub struct Plan {
-    pub changes: Vec<Change>,
+    pub changes: Vec<FileAction>,
     /// Folders below this one go with their last file.
     root: PathBuf,
 }
@@ -47,20 +47,20 @@ impl Plan {
             (_, None) => Action::Remove,
             _ => Action::Update,
         };
-        self.changes.push(Change { action, path, content: content.unwrap_or_default() });
+        self.changes.push(FileAction { action, path, content: content.unwrap_or_default() });
         Ok(())
     }
 
     pub(super) fn keep(&mut self, path: PathBuf) {
-        self.changes.push(Change { action: Action::Keep, path, content: Vec::new() });
+        self.changes.push(FileAction { action: Action::Keep, path, content: Vec::new() });
     }
 
-    pub fn writes(&self) -> impl Iterator<Item = &Change> {
+    pub fn writes(&self) -> impl Iterator<Item = &FileAction> {
         self.changes.iter().filter(|change| change.action != Action::Keep)
     }
 
     pub fn apply(&self) -> Result<()> {
-        for Change { action, path, content } in self.writes() {
+        for FileAction { action, path, content } in self.writes() {
             if *action != Action::Remove {
                 files::write_atomic(path, content)?;
                 continue;

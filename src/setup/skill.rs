@@ -8,8 +8,8 @@ use serde_json::{Map, Value, json};
 use super::registration::{self, PROGRAM, Route};
 use crate::model::host::Host;
 use crate::model::skill::{self, COMMAND_PREFIX, FOLDER_PREFIX, Loop};
-use crate::model::{text, yaml};
 use crate::store::skills::{self, Scope};
+use crate::syntax::{text, yaml};
 use crate::sys::files::{self, MAX_TEXT_BYTES};
 
 const PREAMBLE: &str = include_str!("../../skill-templates/preamble.md");
@@ -186,8 +186,8 @@ mod tests {
 
     use super::render;
     use crate::model::definition::Definition;
-    use crate::model::seeded;
     use crate::model::skill::Loop;
+    use crate::testing::seeded;
 
     fn awkward_text() -> impl Strategy<Value = String> {
         let piece = prop_oneof![

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-use crate::model::outline::{self, Kind};
-use crate::model::text;
+use crate::syntax::markdown::{self, Kind};
+use crate::syntax::text;
 use crate::sys::files::{self, Lock, TextFile};
 use crate::sys::git::Repository;
 
@@ -88,16 +88,16 @@ fn edit<T>(path: &Path, change: impl FnOnce(&mut TextFile) -> Result<T>) -> Resu
 }
 
 fn parse(markdown: &str) -> Vec<Sign> {
-    let lines = outline::read_all(markdown);
+    let lines = markdown::read_all(markdown);
     let (mut signs, mut rest) = (Vec::new(), &lines[..]);
     while let Some((line, after)) = rest.split_first() {
         rest = after;
         if line.kind == Kind::Item && !line.text.is_empty() {
-            let below = outline::lines_under(line, rest, |below| below.kind == Kind::Text);
+            let below = markdown::lines_under(line, rest, |below| below.kind == Kind::Text);
             rest = &rest[below.len()..];
             let range = line.range.start..below.last().unwrap_or(line).range.end;
             let written = text::one_line(&markdown[range.clone()]);
-            let text = outline::after_bullet(&written).unwrap_or(&written).trim().to_owned();
+            let text = markdown::after_bullet(&written).unwrap_or(&written).trim().to_owned();
             signs.push(Sign { id: signs.len() + 1, text, range });
         }
     }
@@ -109,7 +109,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::parse;
-    use crate::model::seeded;
+    use crate::testing::seeded;
 
     #[test]
     fn any_bullet_is_a_sign_and_nothing_else_is() {

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 
+use crate::model::preset;
 use crate::model::skill::{self, FOLDER_PREFIX, Loop};
 use crate::model::values::words;
-use crate::model::{preset, text};
+use crate::syntax::text;
 use crate::sys::files::TextFile;
 
 /// Where the hosts other than Claude Code look for skills, in a project and at home.

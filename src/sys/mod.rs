@@ -4,5 +4,4 @@ pub mod console;
 pub mod files;
 pub mod git;
 pub mod process;
-pub mod snapshot;
 pub mod versioned;

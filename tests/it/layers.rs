@@ -1,13 +1,15 @@
 //! Imports point one way, as docs/architecture.md says.
 
-const LAYERS: [&[&str]; 8] = [
+const LAYERS: [&[&str]; 10] = [
     &["cli"],
     &["hook", "dashboard"],
-    &["runner"],
+    &["plans"],
+    &["agent"],
     &["setup"],
-    &["run"],
+    &["engine"],
     &["check", "guard", "tasks", "store"],
     &["model"],
+    &["syntax"],
     &["sys"],
 ];
 

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 pub use self::suites::suites;
 use crate::model::definition::Detect;
-use crate::model::text::{listed, shell_word};
+use crate::syntax::text::{listed, shell_word};
 use crate::sys::files::TextFile;
 
 #[derive(Debug, PartialEq)]

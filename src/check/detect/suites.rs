@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Detected, FINDERS, Project, TASK_RUNNER};
 use crate::model::definition::Detect;
-use crate::model::text::{listed, shell_word};
+use crate::syntax::text::{listed, shell_word};
 
 /// Folders that hold other people's code, samples, or the tests of the project above them.
 const NO_PROJECTS: &str = "node_modules vendor third_party target build dist venv \

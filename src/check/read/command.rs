@@ -2,8 +2,8 @@
 
 use super::scan::Scan;
 use super::tools::{TOOLS, Tool};
-use crate::model::shell;
-use crate::model::text::listed;
+use crate::syntax::shell;
+use crate::syntax::text::listed;
 
 /// Words that lead up to a tool, in more orders than the shell reader's wrappers allow for.
 const LAUNCHERS: &str = "bundle bunx c8 coverage cross-env dlx env exec hatch npx nyc pdm pipenv \

@@ -1,7 +1,7 @@
 //! The part of an output that an engineer would read first.
 
 use super::scan::{Scan, both_ends};
-use crate::model::text::clip;
+use crate::syntax::text::clip;
 
 const LIMIT: usize = 2_000;
 const LONGEST_LINE: usize = 300;

@@ -6,7 +6,7 @@ use roxmltree::{Document, Node};
 use super::run::{Counts, Run, Status};
 use super::scan::Scan;
 use super::tools::{Kind, Tool};
-use crate::model::text::plain;
+use crate::syntax::text::plain;
 
 /// The parser recurses once for each level.
 const DEEPEST: usize = 100;

@@ -8,7 +8,7 @@ use std::path::Path;
 use super::Output;
 use super::command::Command;
 use super::scan::Scan;
-use crate::model::text::clip;
+use crate::syntax::text::clip;
 use crate::sys::files::TextFile;
 
 /// Messages that always mean a missing tool. The first hole names it.

@@ -24,7 +24,7 @@ use self::command::Command;
 use self::run::{Log, Run, Runs};
 use self::tools::{Kind, TOOLS};
 use crate::model::evidence::Reading;
-use crate::model::text::plain;
+use crate::syntax::text::plain;
 
 /// A finished command.
 pub struct Output<'a> {

@@ -9,8 +9,8 @@ use proptest::sample::{Index, select};
 use super::streams::untangle;
 use super::{Output, read, telling_lines};
 use crate::model::evidence::{Outcome, Reading};
-use crate::model::seeded;
-use crate::model::text::plain;
+use crate::syntax::text::plain;
+use crate::testing::seeded;
 
 static SAMPLES: LazyLock<Vec<String>> = LazyLock::new(|| {
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");

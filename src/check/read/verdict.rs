@@ -9,7 +9,7 @@ use super::scan::{Scan, both_ends};
 use super::tools::{Kind, TOOLS, Tool};
 use super::{Explanation, Output, excerpt, junit, missing};
 use crate::model::evidence::{Outcome, Reading};
-use crate::model::text::count;
+use crate::syntax::text::count;
 
 pub fn weigh(output: &Output, command: &Command, runs: Vec<Run>) -> Explanation {
     let case = Case::new(output, command, runs);

@@ -9,8 +9,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::glance::Glance;
-use crate::runner::plan::report::RepoView;
-use crate::runner::supervisor::Status;
+use crate::plans::report::RepoView;
+use crate::plans::supervisor::Status;
 use repo::{Card, Need};
 pub use repo::{Place, Repo};
 

@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::Facts;
 use crate::dashboard::glance::{Glance, Meter, brief};
 use crate::model::journal::State;
-use crate::runner::plan::report::{RepoView, TaskView};
+use crate::plans::report::{RepoView, TaskView};
 use crate::sys::files;
 use crate::tasks::plan::Status;
 

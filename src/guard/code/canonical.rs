@@ -180,7 +180,7 @@ mod tests {
     use super::canonical;
     use crate::guard::code::language::{Language, Syntax};
     use crate::guard::code::{lexer::lex, outline::outline, token::spell};
-    use crate::model::seeded;
+    use crate::testing::seeded;
 
     fn same(syntax: Syntax, one: &str, other: &str) -> bool {
         let form = |text| spell(&canonical(syntax, &lex(syntax, text).tokens));

@@ -2,7 +2,7 @@
 
 use super::{Place, deleted, is_within, push, real};
 use crate::guard::words::{listed, matches};
-use crate::model::shell::{self, Command};
+use crate::syntax::shell::{self, Command};
 
 const PUSH: &str = "git push, git subtree push, git send-pack, jj git push, hg push";
 

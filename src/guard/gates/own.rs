@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Place, deleted, is_within};
 use crate::guard::words::listed;
-use crate::model::shell::{Command, assigned_name};
+use crate::syntax::shell::{Command, assigned_name};
 use crate::sys::files::TextFile;
 
 /// The loophook commands that end, restart or overrule a run, or print the token that does.

@@ -2,7 +2,7 @@
 
 use super::Place;
 use crate::guard::words::listed;
-use crate::model::shell::Command;
+use crate::syntax::shell::Command;
 use crate::sys::git::Git;
 
 const FORCE: &str = "A force push";

@@ -9,7 +9,7 @@ use crate::guard::baseline::Baseline;
 use crate::guard::change::{Change, Fault, Offence};
 use crate::guard::scope::Scope;
 use crate::guard::words::{extension, file_name, folder, listed};
-use crate::model::text::some_of;
+use crate::syntax::text::some_of;
 
 pub const EXCLUDE: &str = ".git/info/exclude";
 

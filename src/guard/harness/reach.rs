@@ -10,7 +10,7 @@ use super::tools::Tool;
 use crate::guard::code::language::Language;
 use crate::guard::words::{extension, file_name, has_part, join, line_of, listed, matches};
 use crate::guard::{Watch, baseline};
-use crate::model::shell::{self, Command};
+use crate::syntax::shell::{self, Command};
 
 const TEST_WORDS: &str = "test tests spec specs e2e unittest* runtest*";
 

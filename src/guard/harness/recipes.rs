@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::settings::Setting;
 use crate::guard::words::{extension, join, listed};
-use crate::model::text::{one_line, shell_word};
+use crate::syntax::text::{one_line, shell_word};
 
 /// The variables and special targets that change how every recipe runs.
 const SWITCHES: &str = "SHELL .SHELLFLAGS MAKEFLAGS .IGNORE .ONESHELL .RECIPEPREFIX PATH shell";

@@ -10,8 +10,8 @@ use crate::guard::code::language::{Language, Syntax};
 use crate::guard::code::lexer::lex;
 use crate::guard::code::token::{after, outer, spell};
 use crate::guard::words::{extension, file_name, listed, matches};
-use crate::model::text::one_line;
-use crate::model::yaml;
+use crate::syntax::text::one_line;
+use crate::syntax::yaml;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Setting {

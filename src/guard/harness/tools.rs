@@ -1,8 +1,8 @@
 //! The tools whose configuration and suppressions the guard knows.
 
 use crate::guard::words::listed;
-use crate::model::shell::Command;
 use crate::model::values::words;
+use crate::syntax::shell::Command;
 
 words! {
     pub enum Tool {

@@ -8,7 +8,8 @@ use serde_json::{Map, Value, json};
 use super::{Host, cursor};
 use crate::hook::call::{Call, Decision, Event, Invocation, Reply, Tool, Turn};
 use crate::model::journal::Reviewer;
-use crate::model::{skill, text};
+use crate::model::skill;
+use crate::syntax::text;
 
 pub const HOST: Host =
     Host { name: "claude", read, write, block_cap, has_reviewers: true, names_session: true };

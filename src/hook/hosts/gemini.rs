@@ -5,7 +5,8 @@ use serde_json::{Map, Value, json};
 
 use super::{Host, claude, relay};
 use crate::hook::call::{Call, Decision, Event, Invocation, Reply, Tool, Turn};
-use crate::model::{skill, text};
+use crate::model::skill;
+use crate::syntax::text;
 
 pub const HOST: Host = Host {
     name: "gemini",

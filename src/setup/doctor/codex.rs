@@ -10,8 +10,8 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::{Level, PROBE_TIME, Report};
-use crate::model::text;
 use crate::setup::target::Target;
+use crate::syntax::text;
 use crate::sys::process::{self, Tree};
 
 pub(super) fn examine(report: &mut Report, installs: &[&Target], cwd: &Path) {

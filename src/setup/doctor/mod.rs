@@ -19,13 +19,14 @@ use super::settings::Settings;
 use super::target::Target;
 use super::{import, install, registration};
 use crate::check::detect::{self, Detected};
+use crate::engine::{self, select};
+use crate::model::advice;
 use crate::model::definition::Detect;
 use crate::model::host::Host;
 use crate::model::values::words;
-use crate::model::{advice, text};
-use crate::run::{self, select};
 use crate::store::contact::Contact;
 use crate::store::{self, skills};
+use crate::syntax::text;
 use crate::sys::git::Git;
 use crate::sys::process::{self, Exit, Tree};
 
@@ -201,7 +202,7 @@ impl Report {
                 Err(error) => self.problem("loops", format!("{error:#}")),
                 Ok(loaded) => {
                     let mut warnings = advice::warnings(&loaded.definition);
-                    warnings.extend(run::obstacle(loaded, &stored.root));
+                    warnings.extend(engine::obstacle(loaded, &stored.root));
                     for warning in warnings {
                         self.add(Level::Warning, "loops", format!("{}: {warning}", stored.name));
                     }

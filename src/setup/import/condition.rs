@@ -5,7 +5,7 @@
 
 use crate::model::definition::BUILT_IN_NUMBERS;
 use crate::model::exit_when::ExitWhen;
-use crate::model::outline;
+use crate::syntax::markdown;
 
 /// Words that introduce what the check prints.
 const SHOWS: &str = "shows prints reports contains outputs displays says includes with \
@@ -51,7 +51,7 @@ pub fn read(sentence: &str, command: &str) -> Option<ExitWhen> {
     let sentence = sentence.trim().trim_end_matches(['.', ';']).trim_end();
     let mut words = Vec::new();
     let mut shows = false;
-    for piece in outline::pieces(sentence) {
+    for piece in markdown::pieces(sentence) {
         match piece.code() {
             Some(code) if code == command.trim() || code == "check_command" => {}
             Some(code) => words.extend(from_code(code, shows)?),
@@ -69,7 +69,7 @@ pub fn read(sentence: &str, command: &str) -> Option<ExitWhen> {
     // "tests = green" has the form of a comparison, and names nothing that a check prints.
     let is_printed = |name: &str| {
         let is_key = name.chars().all(|c| !c.is_lowercase());
-        let is_quoted = outline::code_spans(sentence).iter().any(|code| code.contains(name));
+        let is_quoted = markdown::code_spans(sentence).iter().any(|code| code.contains(name));
         is_key || is_quoted || BUILT_IN_NUMBERS.contains(&name) || command.contains(name)
     };
     let compares_words = words_compared(&condition.to_string());
@@ -99,7 +99,7 @@ fn from_code(code: &str, shows: bool) -> Option<Vec<String>> {
 
 fn from_prose(prose: &str, shows: &mut bool, out: &mut Vec<String>) -> Option<()> {
     let words = split(&prose.replace(['*', '\'', '’'], " "));
-    let lower: Vec<_> = words.iter().map(|word| outline::unaccented(word)).collect();
+    let lower: Vec<_> = words.iter().map(|word| markdown::unaccented(word)).collect();
     let mut at = 0;
     while let (Some(word), Some(low)) = (words.get(at), lower.get(at)) {
         let phrase = PHRASES.iter().find(|(phrase, _)| {
@@ -159,7 +159,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::read;
-    use crate::model::seeded;
+    use crate::testing::seeded;
 
     #[test]
     fn exact_sentences_are_translated() {

@@ -11,8 +11,8 @@ use anyhow::{Result, anyhow, ensure};
 
 pub use self::hand_written::Draft;
 use crate::model::skill::{self, COMMAND_PREFIX, FOLDER_PREFIX};
-use crate::model::text;
 use crate::store::skills::{self, Scope};
+use crate::syntax::text;
 use crate::sys::files::TextFile;
 
 /// Deep enough to reach `.claude/skills/me/loop/<name>/SKILL.md` from a project's root.
@@ -34,7 +34,7 @@ impl Source {
             false => path.file_stem(),
         };
         let name = name.unwrap_or_default().to_string_lossy();
-        let name = crate::model::outline::unaccented(skill::loop_name(&name).unwrap_or(&name));
+        let name = crate::syntax::markdown::unaccented(skill::loop_name(&name).unwrap_or(&name));
         Self { name: name.replace([' ', '.'], "-"), path }
     }
 

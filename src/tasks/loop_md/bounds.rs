@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Field, LoopMd};
 use crate::model::definition::Definition;
 use crate::model::values::{Span, Tokens};
-use crate::model::{outline, text};
+use crate::syntax::{markdown, text};
 
 const EXAMPLE: &str = "write it as in `10 cycles, 90 minutes, 500k tokens or 20 files`";
 
@@ -127,7 +127,7 @@ impl Quantity {
             self.after.strip_prefix(qualifier).is_some_and(|of| !of.trim_start().starts_with("run"))
         };
         // "max cycles: 3"
-        let key = self.before.trim_end().strip_suffix([':', '：', '=']).map(outline::label);
+        let key = self.before.trim_end().strip_suffix([':', '：', '=']).map(markdown::label);
         let key = key.and_then(|key| unit_named(key.rsplit(' ').next()?));
         match unit_named(&self.word) {
             _ if QUALIFIERS.iter().any(is_of_less) => None,
@@ -152,7 +152,7 @@ pub(super) fn quantities(text: &str) -> Vec<Quantity> {
         Some(index) => (index + 1).to_string(),
         None => word.chars().map(narrow).collect(),
     };
-    let text = outline::unaccented(text).replace(['*', '`'], "");
+    let text = markdown::unaccented(text).replace(['*', '`'], "");
     let text = text.split_whitespace().map(digits).collect::<Vec<_>>().join(" ");
     let prose = |text: &str| text.split(|c: char| c.is_ascii_digit()).next().map(str::to_owned);
     let mut found = Vec::new();

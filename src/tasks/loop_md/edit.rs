@@ -9,9 +9,9 @@ use anyhow::{Context, Result, ensure};
 use super::entries::{starts_item, wraps};
 use super::{ALSO_OPEN, Content, Entry, LoopMd, Section, heading_name, located, syntax};
 use crate::model::item::Item;
-use crate::model::outline::{self, Kind, Line};
-use crate::model::text;
-use crate::model::yaml::Mistake;
+use crate::syntax::markdown::{self, Kind, Line};
+use crate::syntax::text;
+use crate::syntax::yaml::Mistake;
 use crate::sys::files::{self, Lock};
 
 const MAX_NOTE_CHARS: usize = 2000;
@@ -23,7 +23,7 @@ pub fn create(path: &Path, goal: &str, check: Option<&str>) -> Result<()> {
     ensure!(!path.exists(), "{} already exists; edit it", path.display());
     // A goal and its command are held to the rules of an item and its check.
     let Item { text, check, .. } = Item::new(goal, check)?;
-    let check = check.map(|command| format!("{} exits 0", outline::code_span(&command)));
+    let check = check.map(|command| format!("{} exits 0", markdown::code_span(&command)));
     let (head, rest) = TEMPLATE.split_once("{check}").context("the template has no check")?;
     let head = head.replace("{goal}", &syntax::escape(&text));
     let check = check.unwrap_or_else(|| "the loop's check passes".into());
@@ -80,7 +80,7 @@ impl LoopMd {
         let source = |line: &Line| self.file.text[line.range.clone()].trim_end();
         // A comment in the line is the person's too, so the text is taken from the source.
         let (mut comments, mut written) = split_comments(source(first));
-        if let Some(rest) = outline::after_bullet(written) {
+        if let Some(rest) = markdown::after_bullet(written) {
             let (more, rest) = split_comments(rest);
             (comments, written) = (comments + &more, rest);
         }
@@ -209,10 +209,10 @@ impl LoopMd {
 
 /// The comments that a line starts with, each followed by a space, and the rest of it.
 fn split_comments(line: &str) -> (String, &str) {
-    let (mut comments, mut rest) = (String::new(), line.trim_start_matches(outline::is_blank));
+    let (mut comments, mut rest) = (String::new(), line.trim_start_matches(markdown::is_blank));
     while let Some((comment, after)) = rest.split_once("-->").filter(|_| rest.starts_with("<!--")) {
         comments.extend([comment, "--> "]);
-        rest = after.trim_start_matches(outline::is_blank);
+        rest = after.trim_start_matches(markdown::is_blank);
     }
     (comments, rest)
 }
@@ -224,10 +224,10 @@ mod tests {
     use proptest::prelude::*;
 
     use crate::model::item::Item;
-    use crate::model::seeded;
     use crate::sys::files::TextFile;
     use crate::tasks::loop_md::LoopMd;
     use crate::tasks::loop_md::Section::{Blocked, Done, Open};
+    use crate::testing::seeded;
 
     #[test]
     fn a_move_takes_details_and_comments_along_and_keeps_line_ends() {

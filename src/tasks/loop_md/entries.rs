@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::{Content, Entry, Section, is_title, syntax};
 use crate::model::item;
-use crate::model::outline::{self, Kind, Line};
-use crate::model::yaml::Mistake;
+use crate::syntax::markdown::{self, Kind, Line};
+use crate::syntax::yaml::Mistake;
 
 impl Content {
     pub(super) fn find_entries(
@@ -42,7 +42,7 @@ impl Content {
     /// The item that starts on the first of these lines, unless it is a placeholder.
     fn entry_at(&self, section: Section, lines: Range<usize>) -> Result<Option<Entry>, Mistake> {
         let line = &self.lines[lines.start];
-        let below = outline::lines_under(line, &self.lines[lines.start + 1..lines.end], wraps);
+        let below = markdown::lines_under(line, &self.lines[lines.start + 1..lines.end], wraps);
         let lines = lines.start..lines.start + 1 + below.len();
         let paragraphs: Vec<_> = self.lines[lines.clone()]
             .chunk_by(|above, line| above.is_prose() && wraps(line))

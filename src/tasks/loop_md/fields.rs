@@ -2,8 +2,8 @@
 
 use super::entries::wraps;
 use super::{Content, Field};
-use crate::model::outline::{self, Kind, Line};
-use crate::model::yaml::Mistake;
+use crate::syntax::markdown::{self, Kind, Line};
+use crate::syntax::yaml::Mistake;
 
 const FIELDS: [(Field, &str); 6] = [
     (Field::Goal, "goal|objectif|but|目标"),
@@ -40,10 +40,10 @@ pub fn field_at(lines: &[Line]) -> Option<(Field, String)> {
     let (line, rest) = lines.split_first()?;
     let row = line.text.strip_prefix('|').and_then(|row| row.trim_end_matches('|').split_once('|'));
     let (key, value) = match (line.kind, row) {
-        (Kind::Text, Some((key, value))) => (outline::label(key), value.trim()),
-        (Kind::Text | Kind::Item, None) => outline::field(&line.text)?,
+        (Kind::Text, Some((key, value))) => (markdown::label(key), value.trim()),
+        (Kind::Text | Kind::Item, None) => markdown::field(&line.text)?,
         (Kind::Heading(_), _) => {
-            outline::field(&line.text).unwrap_or((outline::label(&line.text), ""))
+            markdown::field(&line.text).unwrap_or((markdown::label(&line.text), ""))
         }
         _ => return None,
     };
@@ -51,7 +51,7 @@ pub fn field_at(lines: &[Line]) -> Option<(Field, String)> {
     let is_list_of_demands = matches!(field, Field::StopCondition | Field::Bounds);
     let takes_all = value.is_empty() || (is_list_of_demands && line.kind != Kind::Item);
     let goes_on = |below: &&Line| {
-        let key = outline::field(&below.text).map(|(key, _)| key);
+        let key = markdown::field(&below.text).map(|(key, _)| key);
         match (below.kind, key) {
             (_, Some(key)) if key == "cadence" || field_named(&key).is_some() => false,
             (Kind::Text, key) if below.text.starts_with('*') => {

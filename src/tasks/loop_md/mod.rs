@@ -21,9 +21,9 @@ pub use self::bounds::Bounds;
 pub use self::edit::create;
 pub use self::sync_log::Moment;
 use crate::model::item::Item;
-use crate::model::outline::{self, Kind, Line};
-use crate::model::text;
-use crate::model::yaml::Mistake;
+use crate::syntax::markdown::{self, Kind, Line};
+use crate::syntax::text;
+use crate::syntax::yaml::Mistake;
 use crate::sys::files::TextFile;
 
 pub const FILE_NAME: &str = "LOOP.md";
@@ -164,7 +164,7 @@ impl Section {
 
 impl Content {
     fn read(source: &str) -> Result<Self, Mistake> {
-        let mut content = Self { lines: outline::read(source)?, ..Self::default() };
+        let mut content = Self { lines: markdown::read(source)?, ..Self::default() };
         content.find_sections();
         content.find_fields()?;
         for (section, lines) in content.sections.clone() {
@@ -237,7 +237,7 @@ fn section_named(heading: &str) -> Option<Section> {
 /// A heading without its remark and its nouns: `Open work items`, `Blocked / needs a person`.
 fn heading_name(heading: &str) -> String {
     let name = heading.split(['—', '–', ':', '/', ',']).next().unwrap_or_default();
-    let label = outline::label(name.split(" - ").next().unwrap_or_default());
+    let label = markdown::label(name.split(" - ").next().unwrap_or_default());
     let is_noun = |word: &&str| ["items", "tasks", "work", "taches"].contains(word);
     label.split(' ').filter(|word| !is_noun(word)).collect::<Vec<_>>().join(" ")
 }

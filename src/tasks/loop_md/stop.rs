@@ -1,7 +1,7 @@
 //! The check in the Stop condition field: "`npm test` exits 0 and `## Open` is empty".
 
 use super::{FILE_NAME, Field, LoopMd, section_named};
-use crate::model::outline;
+use crate::syntax::markdown;
 use crate::tasks::said::{self, Said};
 
 /// Words before a branch or a folder, as in "`make` on `main` passes".
@@ -15,7 +15,7 @@ impl LoopMd {
         if [":", ",", " and", " et"].iter().any(|end| condition.ends_with(end)) {
             return None;
         }
-        let pieces = outline::pieces(&condition);
+        let pieces = markdown::pieces(&condition);
         let prose = |at: Option<usize>| {
             let piece = at.and_then(|at| pieces.get(at)).filter(|piece| !piece.is_code);
             piece.map_or("", |piece| piece.source)

@@ -8,9 +8,9 @@ use jiff::civil::{Date, DateTime};
 
 use super::bounds::quantities;
 use super::{Field, LoopMd, Section};
-use crate::model::outline::{self, Kind};
 use crate::model::tally::Review;
-use crate::model::text;
+use crate::syntax::markdown::{self, Kind};
+use crate::syntax::text;
 
 /// Agents read the file at every cycle, so it must not grow with each one for ever.
 const CYCLES_KEPT: usize = 30;
@@ -28,7 +28,7 @@ enum Cadence {
 
 impl Cadence {
     fn read(value: &str) -> Result<Self, String> {
-        let label = outline::label(value);
+        let label = markdown::label(value);
         let has = |words: &str| words.split('|').any(|w| label.split(' ').any(|word| word == w));
         let count = match &quantities(value)[..] {
             [] => Some(1),

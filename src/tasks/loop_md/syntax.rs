@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::model::item::{self, Item};
-use crate::model::outline::{self, Piece};
-use crate::model::text;
+use crate::syntax::markdown::{self, Piece};
+use crate::syntax::text;
 use crate::tasks::said::{self, Said};
 
 const NOTE_MARKS: [&str; 3] = ["— done:", "— blocked:", "— answer:"];
@@ -136,7 +136,7 @@ fn split_sentence(text: &str, is_bracketed: bool) -> (&str, &str) {
 fn commands_in(sentence: &str) -> Option<Vec<String>> {
     let sentence = said::with_plain_zero(&sentence.replace('\n', " "));
     let mut commands: Vec<String> = Vec::new();
-    for piece in outline::pieces(&sentence) {
+    for piece in markdown::pieces(&sentence) {
         let command = commands.last().map_or("", String::as_str);
         match piece.code() {
             Some("") => return None,
@@ -153,7 +153,7 @@ fn is_in_code(text: &str, at: usize) -> bool {
 }
 
 fn spans(text: &str) -> impl Iterator<Item = (Range<usize>, Piece<'_>)> {
-    outline::pieces(text).into_iter().scan(0..0, |span, piece| {
+    markdown::pieces(text).into_iter().scan(0..0, |span, piece| {
         *span = span.end..span.end + piece.source.len();
         Some((span.clone(), piece))
     })
@@ -216,8 +216,8 @@ mod tests {
 
     use super::written;
     use crate::model::item::Item;
-    use crate::model::seeded;
     use crate::tasks::loop_md::{Content, LoopMd, Section};
+    use crate::testing::seeded;
 
     fn read(item: &str) -> Item {
         LoopMd::of(&format!("Goal: g\n## Open\n- {item}")).items(Section::Open)[0].clone()

@@ -3,8 +3,8 @@
 use super::entries::has_empty_box;
 use super::fields::field_at;
 use super::{Content, Entry, LoopMd, Section, located, syntax};
-use crate::model::outline::{self, Kind, Line};
-use crate::model::yaml::Mistake;
+use crate::syntax::markdown::{self, Kind, Line};
+use crate::syntax::yaml::Mistake;
 
 const MAX_SHOWN: usize = 5;
 
@@ -59,7 +59,7 @@ impl Content {
         };
         let parts = self.lines.chunk_by(|_, line| !matches!(line.kind, Kind::Heading(_)));
         let firsts = parts.filter_map(|lines| {
-            let heading = outline::label(&lines[0].text);
+            let heading = markdown::label(&lines[0].text);
             lines.iter().find(|line| is_work(line, &heading))
         });
         firsts.map(|line| line.number).collect()
@@ -69,8 +69,9 @@ impl Content {
     fn unread_checks(&self) -> Vec<usize> {
         let names_one = |entry: &&Entry| {
             let text = entry.item.text.to_lowercase().replace(" :", ":");
-            let mut keys =
-                self.lines[entry.lines.clone()][1..].iter().filter_map(|l| outline::field(&l.text));
+            let mut keys = self.lines[entry.lines.clone()][1..]
+                .iter()
+                .filter_map(|l| markdown::field(&l.text));
             ["check: `", "verify: `", "(check `"].iter().any(|mark| text.contains(mark))
                 || keys.any(|(key, _)| key == "check")
         };

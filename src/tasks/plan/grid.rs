@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-use crate::model::yaml::Mistake;
+use crate::syntax::yaml::Mistake;
 
 const PIPES: [char; 2] = ['|', '｜'];
 

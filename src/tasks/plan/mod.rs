@@ -15,8 +15,8 @@ pub use acceptance::Acceptance;
 use slot::Slot;
 pub use vocabulary::{Role, Status};
 
-use crate::model::text::one_line;
-use crate::model::yaml::Mistake;
+use crate::syntax::text::one_line;
+use crate::syntax::yaml::Mistake;
 
 /// One task as its table gives it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

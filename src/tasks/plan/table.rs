@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::grid::{self, Cell, Line};
 use super::vocabulary::{self, Column, Status};
 use super::{Row, Slot};
-use crate::model::text::one_line;
-use crate::model::yaml::Mistake;
+use crate::syntax::text::one_line;
+use crate::syntax::yaml::Mistake;
 
 const MAX_ID_CHARS: usize = 64;
 

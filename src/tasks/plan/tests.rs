@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::{Acceptance, Role, Row, Status, read, section, with_statuses};
-use crate::model::seeded;
+use crate::testing::seeded;
 
 const ENGLISH: &str = include_str!("../../../tests/fixtures/plans/loop-plan.en.md");
 const CHINESE: &str = include_str!("../../../tests/fixtures/plans/loop-plan.zh.md");

@@ -7,10 +7,10 @@ use std::ops::Range;
 
 use super::condition;
 use crate::model::definition::{Definition, Trigger};
-use crate::model::outline::{self, Kind, Line};
 use crate::model::skill::{self, Loop};
-use crate::model::text;
-use crate::model::yaml::{self, Mistake};
+use crate::syntax::markdown::{self, Kind, Line};
+use crate::syntax::text;
+use crate::syntax::yaml::{self, Mistake};
 use crate::tasks::loop_md::Bounds;
 use crate::tasks::said;
 
@@ -87,7 +87,7 @@ pub fn read(name: &str, source: &str, given: &[&str]) -> Result<Draft, Mistake> 
 
 /// Whether this skill defines a loop at all.
 pub fn is_loop(source: &str) -> bool {
-    let source = outline::unaccented(source).replace(['_', '-'], " ");
+    let source = markdown::unaccented(source).replace(['_', '-'], " ");
     ["check command", "exit when", "max iterations", "commande de verification"]
         .iter()
         .any(|key| source.contains(key))
@@ -117,7 +117,7 @@ fn lost_keys(head: &str) -> Vec<String> {
 
 impl Body {
     fn read(source: &str) -> Result<Self, Mistake> {
-        let lines = outline::read(source)?;
+        let lines = markdown::read(source)?;
         let mut fields = Vec::new();
         for index in defining(&lines) {
             let line = &lines[index];
@@ -213,7 +213,7 @@ impl Body {
 
     /// The command in the value, or the script that the value points to.
     fn command(&mut self, value: &str, after: usize) -> Result<String, String> {
-        let (pieces, spans) = (outline::pieces(value), outline::code_spans(value));
+        let (pieces, spans) = (markdown::pieces(value), markdown::code_spans(value));
         let command = match (&pieces[..], &spans[..]) {
             ([first, rest], [code]) if first.is_code && is_remark(rest.source) => Some(*code),
             ([_], [code]) => Some(*code),
@@ -292,7 +292,7 @@ fn defining(lines: &[Line]) -> Vec<usize> {
     let (mut indices, mut is_inside, mut level_of_definition) = (Vec::new(), true, None);
     for (index, line) in lines.iter().enumerate() {
         if let Kind::Heading(level) = line.kind {
-            if outline::label(&line.text).split(' ').any(|word| word == "definition") {
+            if markdown::label(&line.text).split(' ').any(|word| word == "definition") {
                 (is_inside, level_of_definition) = (true, Some(level));
             } else if level_of_definition.map_or(level > 1, |of| level <= of) {
                 is_inside = false;
@@ -312,13 +312,13 @@ fn fields_on(line: &Line) -> Vec<(&'static str, String)> {
         };
         KEYS.iter().find(is_named).map(|(key, _)| (*key, value.trim().to_owned()))
     };
-    let field = |text: &str| outline::field(text).and_then(|(label, value)| known(&label, value));
+    let field = |text: &str| markdown::field(text).and_then(|(label, value)| known(&label, value));
     if !matches!(line.kind, Kind::Item | Kind::Text) {
         return Vec::new();
     }
     if let Some((label, value)) = line.text.strip_prefix('|').and_then(|row| row.split_once('|')) {
         let value = value.trim_end().trim_end_matches('|').replace("\\|", "|");
-        return Vec::from_iter(known(&outline::label(label), &value));
+        return Vec::from_iter(known(&markdown::label(label), &value));
     }
     let several: Option<Vec<_>> = line.text.split(['·', '•', '|', ',', ';']).map(field).collect();
     let dotted = || line.text.split(" · ").filter_map(field).collect::<Vec<_>>();
@@ -334,7 +334,7 @@ fn scalar(key: &str, value: &str) -> Result<String, String> {
     let numbers = value.split(|c: char| !c.is_ascii_digit()).filter(|n| !n.is_empty()).count();
     Ok(match key {
         "goal" | "standard" => serde_json::Value::from(value).to_string(),
-        "proof" | "timeout" => outline::code_spans(value).first().unwrap_or(&value).to_string(),
+        "proof" | "timeout" => markdown::code_spans(value).first().unwrap_or(&value).to_string(),
         "mode" | "trigger" | "execution" | "hardened" => match word.as_str() {
             "ferme" | "fermee" => "closed".into(),
             "ouvert" | "ouverte" => "open".into(),
@@ -372,7 +372,7 @@ fn unread<'a>(key: &str, value: &'a str) -> Option<&'a str> {
             }
             parts.into_iter().find(|part| bounds(part).is_none() || part.contains(['$', '€', '£']))
         }
-        "check_command" => match outline::pieces(value)[..] {
+        "check_command" => match markdown::pieces(value)[..] {
             [first, rest] if first.is_code => Some(rest.source),
             _ => None,
         },
@@ -383,7 +383,7 @@ fn unread<'a>(key: &str, value: &'a str) -> Option<&'a str> {
 
 fn first_word(value: &str) -> String {
     let word = value.split_whitespace().next().unwrap_or_default();
-    outline::unaccented(word.trim_matches(|c: char| !c.is_alphanumeric() && c != '-'))
+    markdown::unaccented(word.trim_matches(|c: char| !c.is_alphanumeric() && c != '-'))
 }
 
 fn without_prompt(command: &str) -> &str {
@@ -406,29 +406,29 @@ fn is_command(value: &str) -> bool {
 }
 
 fn is_remark(text: &str) -> bool {
-    text.trim_start().starts_with(['(', '—', '–']) || outline::label(text).is_empty()
+    text.trim_start().starts_with(['(', '—', '–']) || markdown::label(text).is_empty()
 }
 
 /// "See the script below", with no command of its own.
-fn points_to_a_script(pieces: &[outline::Piece]) -> bool {
+fn points_to_a_script(pieces: &[markdown::Piece]) -> bool {
     const POINTERS: &str = "script block below above following see voir bloc bas dessous suivant";
     let prose = pieces.iter().filter(|piece| !piece.is_code);
-    let prose = outline::unaccented(&prose.map(|piece| piece.source).collect::<String>());
+    let prose = markdown::unaccented(&prose.map(|piece| piece.source).collect::<String>());
     prose.split(|c: char| !c.is_alphabetic()).any(|word| is_one_of(POINTERS, word))
         && !pieces.iter().filter_map(|piece| piece.code()).any(is_command)
 }
 
 /// "Run `make test`." says no more than its command.
-fn is_only_an_order(pieces: &[outline::Piece]) -> bool {
+fn is_only_an_order(pieces: &[markdown::Piece]) -> bool {
     let mut prose = pieces.iter().filter(|piece| !piece.is_code);
-    prose.all(|piece| ["", "run", "lancer", "executer"].contains(&&*outline::label(piece.source)))
+    prose.all(|piece| ["", "run", "lancer", "executer"].contains(&&*markdown::label(piece.source)))
 }
 
 /// "The check script" does, and "If the check fails" does not.
 fn names_the_check(heading: &str) -> bool {
     const NAMES: &str = "script check gate command commande";
     const FILLER: &str = "the eval verification le la de du d";
-    let label = outline::label(heading);
+    let label = markdown::label(heading);
     let mut words = label.split(' ').filter(|word| !is_one_of(FILLER, word)).peekable();
     words.peek().is_some() && words.all(|word| is_one_of(NAMES, word))
 }

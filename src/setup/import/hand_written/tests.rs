@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::read;
-use crate::model::seeded;
+use crate::testing::seeded;
 
 const LIST: &str = "---\nname: x\ndescription: Loop: fix it\n  today\n---\n## Definition\n\
                         - **goal**: Green\n- **check_command**: `make | tee log` (slow)\n\

@@ -1,0 +1,325 @@
+//! One turn of an agent, however many launches that takes.
+//!
+//! A usage limit is waited out, a conversation that cannot be resumed is started afresh, and
+//! a CLI that fails is tried again, a few times. Nothing here knows about runs or checks.
+
+use std::fmt;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::launch::{End, Launched, launch};
+use super::limits;
+use super::provider::{Permissions, Provider, Usage};
+use crate::model::values::Span;
+use crate::syntax::text;
+use crate::sys::process;
+
+/// Failed launches in a row that end a turn.
+const MAX_FAILURES: u32 = 3;
+
+/// A conversation that we started. No other is ever resumed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Conversation {
+    pub provider: String,
+    pub id: String,
+    /// Its cost so far, since some CLIs report only running totals.
+    pub spent: Usage,
+}
+
+impl Conversation {
+    pub(super) fn new(provider: &Provider, id: &str, spent: Usage) -> Self {
+        Self { provider: provider.name.clone(), id: id.to_owned(), spent }
+    }
+}
+
+pub struct Request<'a> {
+    pub provider: &'a Provider,
+    pub folder: &'a Path,
+    /// All that a new conversation needs to know.
+    pub prompt: &'a str,
+    /// A conversation to carry on, and what to say to it in place of `prompt`.
+    pub resume: Option<(&'a Conversation, &'a str)>,
+    pub permissions: Permissions,
+    /// Each launch gets a numbered folder here, named after `label`.
+    pub archive: &'a Path,
+    pub label: &'a str,
+    /// The session of the run that this turn works for.
+    pub session: Option<&'a str>,
+    pub deadline: Option<Timestamp>,
+    /// Cuts the turn short once it has spent more, where the CLI reports as it goes.
+    pub tokens: Option<u64>,
+    /// For [`process::end_marked`]. Whatever carries it is ended after each launch, so turns
+    /// that run at the same time must not share one.
+    pub mark: Option<&'a str>,
+}
+
+impl<'a> Request<'a> {
+    /// A new conversation that may only read.
+    pub fn new(
+        provider: &'a Provider,
+        folder: &'a Path,
+        prompt: &'a str,
+        archive: &'a Path,
+    ) -> Self {
+        Self {
+            provider,
+            folder,
+            prompt,
+            resume: None,
+            permissions: Permissions::default(),
+            archive,
+            label: "agent",
+            session: None,
+            deadline: None,
+            tokens: None,
+            mark: None,
+        }
+    }
+
+    pub(super) fn is_late(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Timestamp::now() >= deadline)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Outcome {
+    #[default]
+    Replied,
+    /// The agent was at work when a limit on time or tokens stopped it.
+    CutShort(String),
+    /// The CLI does not work, for this reason.
+    Failed(String),
+    /// The deadline came, or a usage limit lasts beyond it.
+    OutOfTime(String),
+    Cancelled,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Answer {
+    pub outcome: Outcome,
+    pub reply: String,
+    /// Of all the launches, failed ones included.
+    pub usage: Usage,
+    pub conversation: Option<Conversation>,
+    /// The tool calls that the CLI refused.
+    pub denials: Vec<String>,
+}
+
+/// Something that has just happened. It displays as one line.
+#[derive(Clone, Copy, Debug)]
+pub enum Progress<'a> {
+    Started {
+        label: &'a str,
+        provider: &'a str,
+        resumed: bool,
+    },
+    /// Known early, so that it can be saved before a crash.
+    Session(&'a Conversation),
+    Call(&'a str),
+    /// What a launch cost.
+    Spent(Usage),
+    Waiting {
+        provider: &'a str,
+        until: Timestamp,
+    },
+    Retrying(&'a str),
+    /// The result of a pass.
+    Judged(&'a str),
+}
+
+impl fmt::Display for Progress<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Started { label, provider, resumed } => {
+                let session = if resumed { "resumed" } else { "new session" };
+                write!(f, "{label}: {provider}, {session}")
+            }
+            Self::Session(conversation) => write!(f, "session {}", conversation.id),
+            Self::Call(line) | Self::Judged(line) => f.write_str(line),
+            Self::Spent(usage) => write!(f, "spent {}", text::count(usage.tokens, "token")),
+            Self::Waiting { provider, until } => {
+                write!(f, "{provider} is at its usage limit; waiting until {}", local(until))
+            }
+            Self::Retrying(why) => {
+                write!(f, "trying again: {}", text::clip(&text::one_line(why), 200))
+            }
+        }
+    }
+}
+
+/// How a caller follows a turn, and stops it.
+#[derive(Clone, Copy)]
+pub struct Watch<'a> {
+    /// Asked about twenty times a second.
+    pub cancelled: &'a dyn Fn() -> bool,
+    pub progress: &'a dyn Fn(Progress),
+}
+
+impl Watch<'_> {
+    pub(super) fn tell(&self, progress: Progress) {
+        (self.progress)(progress);
+    }
+
+    pub(super) fn is_cancelled(&self) -> bool {
+        process::interrupted() || (self.cancelled)()
+    }
+}
+
+/// Runs one turn. An error is a fault of ours, such as a full disk; the CLI's are outcomes.
+pub fn ask(request: &Request, watch: &Watch) -> Result<Answer> {
+    process::catch_interrupts();
+    let provider = request.provider;
+    let is_ours = |known: &Conversation| provider.can_resume() && known.provider == provider.name;
+    let resume = request.resume.filter(|(conversation, _)| is_ours(conversation));
+    let mut answer =
+        Answer { conversation: resume.map(|(known, _)| known.clone()), ..Answer::default() };
+    let mut prompt = resume.map_or(request.prompt, |(_, follow_up)| follow_up);
+    let patience = Timestamp::now() + provider.max_wait.0;
+    let mut failures = 0;
+    answer.outcome = loop {
+        if let Some(outcome) = wait_for_limit(request, patience, watch) {
+            break outcome;
+        }
+        let resumed = answer.conversation.is_some();
+        watch.tell(Progress::Started { label: request.label, provider: &provider.name, resumed });
+        let launched = match launch(request, prompt, answer.conversation.as_ref(), watch) {
+            Ok(launched) => launched,
+            Err(error) => break Outcome::Failed(format!("{error:#}")),
+        };
+        watch.tell(Progress::Spent(answer.add(provider, &launched)));
+        let report = &launched.report;
+        if let Some(outcome) = outcome_of(request, &launched, watch) {
+            limits::forget(provider)?;
+            break outcome;
+        }
+        if let Some(limit) = report.failure.as_ref().filter(|failure| limits::is_limit(failure)) {
+            limits::record(provider, limit, report.reset)?;
+            continue;
+        }
+        let why = explain(provider, &launched);
+        let reached_model = report.worked || report.failure.iter().any(|f| f.status.is_some());
+        if launched.end == End::Strayed || !reached_model {
+            (answer.conversation, prompt) = (None, request.prompt);
+        }
+        failures += 1;
+        if failures == MAX_FAILURES {
+            let log = launched.folder.display();
+            break Outcome::Failed(format!(
+                "{why}\nThat was failure {failures} in a row; see {log}"
+            ));
+        }
+        watch.tell(Progress::Retrying(&why));
+        // A server's hiccup needs time; a CLI that cannot start does not.
+        let pause = provider.retry_after.0 / if is_transient(&launched) { 1 } else { 60 };
+        sleep_while(request, watch, Timestamp::now() + pause * failures, || true);
+    };
+    Ok(answer)
+}
+
+impl Answer {
+    /// Takes in a launch, and returns what it cost.
+    fn add(&mut self, provider: &Provider, launched: &Launched) -> Usage {
+        let report = &launched.report;
+        let known = self.conversation.as_ref().filter(|_| launched.end != End::Strayed);
+        let mut spent = known.map(|known| known.spent).unwrap_or_default();
+        let usage = report.usage(spent);
+        spent += usage;
+        self.usage += usage;
+        let id = report.session.as_ref().or(known.map(|known| &known.id));
+        let id = id.filter(|_| provider.can_resume());
+        self.conversation = id.map(|id| Conversation::new(provider, id, spent));
+        self.reply.clone_from(&report.reply);
+        for denial in &report.denials {
+            if !self.denials.contains(denial) {
+                self.denials.push(denial.clone());
+            }
+        }
+        usage
+    }
+}
+
+/// `None` if the launch failed.
+fn outcome_of(request: &Request, launched: &Launched, watch: &Watch) -> Option<Outcome> {
+    let Launched { end, report, .. } = launched;
+    let is_sound = report.failure.is_none();
+    match end {
+        // Even with no result that we can read, since the check shows what was done.
+        End::Exited(0) if is_sound => Some(Outcome::Replied),
+        End::Stopped => Some(stop(request, watch).unwrap_or(Outcome::Cancelled)),
+        End::Spent => Some(Outcome::CutShort(explain(request.provider, launched))),
+        End::Overran | End::Silent if is_sound && (report.worked || report.finished) => {
+            Some(Outcome::CutShort(explain(request.provider, launched)))
+        }
+        _ => None,
+    }
+}
+
+fn is_transient(launched: &Launched) -> bool {
+    launched.report.failure.as_ref().is_some_and(|failure| match failure.status {
+        Some(status) => status >= 500,
+        None => {
+            let message = failure.message.to_lowercase();
+            ["connect", "network", "timed out", "fetch failed"].iter().any(|w| message.contains(w))
+        }
+    })
+}
+
+fn explain(provider: &Provider, launched: &Launched) -> String {
+    let what = match (launched.end, &launched.report.failure) {
+        (_, Some(failure)) => format!("failed: {}", text::clip(&failure.message, 1000)),
+        (End::Overran, _) => format!("was stopped after {}", provider.timeout),
+        (End::Silent, _) => {
+            let silence = provider.idle_timeout.unwrap_or(Span(Duration::ZERO));
+            format!("was stopped after {silence} without output")
+        }
+        (End::Spent, _) => "was stopped at the token budget".to_owned(),
+        (End::Strayed, _) => "did not resume the conversation".to_owned(),
+        (End::Stopped, _) => "was stopped".to_owned(),
+        (End::Exited(code), _) => format!("exited with status {code}"),
+    };
+    let said = match (launched.end, launched.stderr.as_str()) {
+        (End::Exited(_), "") => text::clip(&launched.report.reply, 1000),
+        (End::Exited(_), stderr) => stderr.into(),
+        _ => "".into(),
+    };
+    format!("{} {what}\n{said}", provider.name).trim_end().to_owned()
+}
+
+/// Waits while the provider is at its limit. An outcome means that the turn cannot go on.
+fn wait_for_limit(request: &Request, patience: Timestamp, watch: &Watch) -> Option<Outcome> {
+    let provider = request.provider;
+    while let Some(until) = limits::in_force(provider).filter(|_| stop(request, watch).is_none()) {
+        if until > request.deadline.map_or(patience, |deadline| deadline.min(patience)) {
+            let (name, until) = (&provider.name, local(until));
+            let file = limits::path(provider).unwrap_or_default();
+            return Some(Outcome::OutOfTime(format!(
+                "{name} is at its usage limit until {until}, which is too long to wait; \
+                 if the limit has been lifted, delete {}",
+                file.display()
+            )));
+        }
+        watch.tell(Progress::Waiting { provider: &provider.name, until });
+        sleep_while(request, watch, until, || limits::in_force(provider) == Some(until));
+    }
+    stop(request, watch)
+}
+
+/// By the wall clock, which goes on while the machine sleeps.
+fn sleep_while(request: &Request, watch: &Watch, until: Timestamp, holds: impl Fn() -> bool) {
+    while Timestamp::now() < until && stop(request, watch).is_none() && holds() {
+        std::thread::sleep(Duration::from_millis(200));
+    }
+}
+
+fn stop(request: &Request, watch: &Watch) -> Option<Outcome> {
+    let late = || request.is_late().then(|| Outcome::OutOfTime("the deadline has passed".into()));
+    watch.is_cancelled().then_some(Outcome::Cancelled).or_else(late)
+}
+
+fn local(time: Timestamp) -> String {
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%a %H:%M:%S %Z").to_string()
+}

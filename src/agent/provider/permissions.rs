@@ -1,0 +1,114 @@
+//! What an agent may do, before it is put in any CLI's words: the least that can edit the
+//! project and run its check.
+
+use std::path::PathBuf;
+
+/// Commands that only look.
+const LOOKING: [&str; 5] = ["git diff", "git log", "git show", "git status", "ls"];
+
+/// What file tools lack. None of these can destroy anything outside the repository.
+const ARRANGING: [&str; 4] = ["git mv", "git rm", "mkdir", "touch"];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Access {
+    /// Reads the project and runs the allowed commands.
+    #[default]
+    ReadOnly,
+    Edit,
+    /// Anything but what is denied. Only a user's explicit choice leads here.
+    Bypass,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Permissions {
+    pub access: Access,
+    /// Shell lines that the agent may run, with any further arguments.
+    pub allow: Vec<String>,
+    /// The starts of commands that it may not run, whatever else is allowed.
+    pub deny: Vec<String>,
+    /// Files outside the project that it may read, where the CLI can allow single files.
+    pub read: Vec<PathBuf>,
+}
+
+/// Permissions as starts of simple commands, which is how the CLIs match them.
+pub struct Rules<'a> {
+    pub access: Access,
+    pub allow: Vec<String>,
+    pub deny: &'a [String],
+    pub read: &'a [PathBuf],
+    /// Our own verbs among `allow`, which must be free of any sandbox.
+    pub verbs: Vec<String>,
+}
+
+impl Permissions {
+    pub(super) fn rules(&self, also: &[String]) -> Rules<'_> {
+        let may_edit = self.access != Access::ReadOnly;
+        let verbs = crate::agent::relay::VERBS.iter().filter(|_| may_edit);
+        let verbs: Vec<_> = verbs.map(|verb| format!("loophook {verb}")).collect();
+        let usual = LOOKING.iter().chain(ARRANGING.iter().filter(|_| may_edit));
+        let lines = self.allow.iter().chain(also.iter().filter(|_| may_edit));
+        let mut allow: Vec<String> = (lines.flat_map(|line| simple_commands(line)))
+            .flat_map(|command| [Some(command.to_owned()), subcommand(command)])
+            .flatten()
+            .chain(usual.map(|&command| command.to_owned()))
+            .chain(verbs.iter().cloned())
+            .collect();
+        allow.sort();
+        allow.dedup();
+        Rules { access: self.access, allow, deny: &self.deny, read: &self.read, verbs }
+    }
+}
+
+/// A shell line, cut at each `;`, `|`, `&&` and line end that is not quoted.
+fn simple_commands(line: &str) -> impl Iterator<Item = &str> {
+    let (mut quote, mut escaped, mut previous) = (None, false, ' ');
+    let is_cut = move |c: char| {
+        let before = std::mem::replace(&mut previous, c);
+        match (quote, c) {
+            _ if escaped => escaped = false,
+            (None | Some('"'), '\\') => escaped = true,
+            (None, '\'' | '"') => quote = Some(c),
+            (Some(open), _) if open == c => quote = None,
+            (None, ';' | '|' | '\n') => return true,
+            (None, '&') => return !matches!(before, '>' | '<'),
+            _ => {}
+        }
+        false
+    };
+    // A piece that starts with `>` is the tail of `&>`.
+    let is_command = |piece: &&str| !piece.is_empty() && !piece.starts_with(['#', '>']);
+    line.split(is_cut).map(str::trim).filter(is_command)
+}
+
+/// `cargo test` of `cargo test --workspace`, so that the agent can run one test. A lone
+/// program, such as the `python` of `python -m pytest`, would allow far more than the check.
+fn subcommand(command: &str) -> Option<String> {
+    let is_plain = |word: &&str| {
+        word.starts_with(char::is_alphabetic)
+            && word.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | ':'))
+    };
+    let words: Vec<_> = command.split_whitespace().take_while(is_plain).collect();
+    let runs_anything = matches!(words[..], [_, "run" | "exec" | "x"]);
+    (words.len() > 1 && !runs_anything).then(|| words.join(" "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{LOOKING, Permissions};
+
+    fn allowed(check: &str) -> Vec<String> {
+        let permissions = Permissions { allow: vec![check.into()], ..Permissions::default() };
+        let mut allow = permissions.rules(&[]).allow;
+        allow.retain(|command| !LOOKING.contains(&command.as_str()));
+        allow
+    }
+
+    #[test]
+    fn a_check_allows_its_own_commands_and_no_more() {
+        assert_eq!(allowed("cargo test --all"), ["cargo test", "cargo test --all"]);
+        assert_eq!(allowed("python -m pytest"), ["python -m pytest"]);
+        assert_eq!(allowed("uv run --frozen pytest"), ["uv run --frozen pytest"]);
+        assert_eq!(allowed("cd web&&make 2>&1 | tail;"), ["cd web", "make 2>&1", "tail"]);
+        assert_eq!(allowed(r#"grep 'a|b' "c;\"" \; é"#), [r#"grep 'a|b' "c;\"" \; é"#]);
+    }
+}

@@ -1,0 +1,246 @@
+//! Starting a run: freeze the loop, claim the session, take the baseline.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{items, lifecycle, observe, prune, select, usage};
+use crate::check::{self, detect};
+use crate::model::advice;
+use crate::model::definition::{Definition, Detect};
+use crate::model::evidence::Outcome;
+use crate::model::journal::{self, Arming, Driver, Event, Source, State};
+use crate::model::pass::{CheckResult, Pass};
+use crate::model::skill::Loop;
+use crate::model::values::Span;
+use crate::report::brief;
+use crate::store::contact::Contact;
+use crate::store::runs::{self, Run};
+use crate::store::{self, guardrails, proofs, sessions};
+use crate::syntax::text;
+use crate::sys::files::{self, Lock, TextFile};
+use crate::sys::git::Repository;
+use crate::workspace::snapshot::Snapshots;
+
+pub struct Request {
+    pub looped: Loop,
+    /// The skill that the loop was read from.
+    pub source: Option<PathBuf>,
+    pub root: PathBuf,
+    pub session: String,
+    pub driver: Driver,
+    /// What followed the skill's name.
+    pub arguments: String,
+    /// What is known of the host so far.
+    pub contact: Contact,
+}
+
+pub struct Armed {
+    pub run: Run,
+    /// For the agent.
+    pub brief: String,
+    /// For the user: the check, the limits and the warnings.
+    pub status: String,
+}
+
+/// The refusals that a caller can do something about.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error(
+        "this session already runs the loop `{name}` (run {id}); end it first with `loophook disarm`"
+    )]
+    Busy { name: String, id: String },
+    #[error(
+        "found no {kind} command in {root}{others}. Ask the user which command to use, then run \
+         `loophook arm {name} --check 'COMMAND'`; in a terminal, `loophook run` takes the same"
+    )]
+    NoCommand { kind: Detect, root: String, others: String, name: String },
+}
+
+pub fn arm(mut request: Request) -> Result<Armed> {
+    ensure!(
+        !request.session.trim().is_empty(),
+        "a run needs an owner, and the session id is empty"
+    );
+    refuse_if_busy(&request.session)?;
+    let found = find_command(&mut request.looped, &request.root)?;
+    items::bind(&request.root, &mut request.looped.definition)?;
+    let Request { looped, root, session, .. } = &request;
+    // A hook knows better than we do whether a person asked, and says so itself.
+    if !request.contact.seen && select::ambient_session().is_none() {
+        items::vouch(root, &looped.definition)?;
+    }
+    refuse_missing_programs(&looped.definition, root)?;
+    prune::daily();
+
+    let (id, folder) = runs::reserve()?;
+    // Whoever finds the sentinel waits here for the baseline.
+    let _checking = Lock::acquire(&folder.join("check.lock"))?;
+    let claimed = create(&request, id, folder.clone()).and_then(|run| {
+        while !sessions::claim(session, run.id())? {
+            refuse_if_busy(session)?;
+        }
+        Ok(run)
+    });
+    let mut run = claimed.inspect_err(|_| drop(fs_err::remove_dir_all(&folder)))?;
+
+    if let Err(error) = take_baseline(&mut run, &looped.definition) {
+        lifecycle::end(&mut run, State::Disarmed, &format!("arming did not finish: {error:#}"))?;
+        sessions::person_spoke(session)?;
+        return Err(error);
+    }
+    Ok(Armed {
+        brief: brief::render(&run, looped, "armed"),
+        status: brief::status(&run, looped, found),
+        run,
+    })
+}
+
+/// Why the loop could not be armed in this folder, as far as can be told without running it.
+pub fn obstacle(mut looped: Loop, root: &Path) -> Option<String> {
+    match (find_command(&mut looped, root), looped.definition.detect) {
+        // The agent asks for a command then. And many a project does without a linter.
+        (Err(_), _) | (_, Some(Detect::Lint)) => None,
+        _ => refuse_missing_programs(&looped.definition, root).err().map(|error| error.to_string()),
+    }
+}
+
+fn refuse_missing_programs(definition: &Definition, root: &Path) -> Result<()> {
+    match definition.contract().iter().find_map(|it| check::missing_program(&it.command, root)) {
+        Some(program) => bail!(
+            "`{program}` is not installed, so the check cannot run; install it or put it on the PATH"
+        ),
+        None => Ok(()),
+    }
+}
+
+pub fn refuse_if_busy(session: &str) -> Result<()> {
+    match lifecycle::live_run(session)? {
+        Some(Run { record, .. }) => {
+            Err(Refusal::Busy { name: record.arming.name, id: record.arming.id }.into())
+        }
+        None => Ok(()),
+    }
+}
+
+/// Fills in the project's own command where the loop asks for it, and says where it was found.
+pub fn find_command(looped: &mut Loop, root: &Path) -> Result<Option<String>> {
+    let Some(kind) = looped.definition.detect.filter(|_| looped.definition.contract().is_empty())
+    else {
+        return Ok(None);
+    };
+    let none = || Refusal::NoCommand {
+        kind,
+        root: root.display().to_string(),
+        others: other_suites(kind, root, "").map(|all| format!(", but {all}")).unwrap_or_default(),
+        name: looped.name.clone(),
+    };
+    let found = detect::detect(kind, root).ok_or_else(none)?;
+    looped.definition.check_command = Some(found.command);
+    Ok(Some(found.from))
+}
+
+fn other_suites(kind: Detect, root: &Path, taken: &str) -> Option<String> {
+    let others = detect::suites(kind, root).into_iter().filter(|suite| suite.command != taken);
+    let others: Vec<_> = others.map(|suite| format!("`{}`", suite.command)).collect();
+    (!others.is_empty()).then(|| format!("the project has {}", text::some_of(&others, 4)))
+}
+
+/// What a command that we chose may not cover.
+fn doubts_of_detection(root: &Path, definition: &Definition, baseline: &Pass) -> Vec<String> {
+    let Some((kind, command)) = definition.detect.zip(definition.check_command.as_deref()) else {
+        return Vec::new();
+    };
+    let left_out = other_suites(kind, root, command)
+        .map(|others| format!("{others} too, which this run does not check"));
+    let only_lints =
+        |check: &CheckResult| !check.reading.tools.is_empty() && !check.reading.runs_tests;
+    let is_lint = kind == Detect::Test
+        && baseline.outcome == Outcome::Pass
+        && baseline.checks.iter().all(only_lints);
+    let no_tests = is_lint.then(|| format!("`{command}` was seen to run a linter, and no test"));
+    left_out.into_iter().chain(no_tests).collect()
+}
+
+fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
+    let Request { looped, root, .. } = request;
+    let repository = Repository::find(root);
+    let snapshots =
+        Snapshots::create(root, repository.as_ref(), folder.join("snapshots"), &store::home()?);
+    // We write the list at every pass, and that is no work of the agent's.
+    let snapshots = snapshots.and_then(|snapshots| match items::path(root, &looped.definition) {
+        Some(list) => snapshots.leave_out(&list).map(|()| snapshots),
+        None => Ok(snapshots),
+    });
+    let source = |path: &PathBuf| {
+        anyhow::Ok(Source { path: path.clone(), sha256: files::sha256(fs_err::read(path)?) })
+    };
+    let arming = Arming {
+        version: journal::VERSION,
+        id,
+        name: looped.name.clone(),
+        goal: looped.definition.goal.clone(),
+        session: request.session.clone(),
+        driver: request.driver,
+        root: root.clone(),
+        project: select::project_of(root, repository.as_ref()),
+        max_iterations: looped.definition.max_iterations,
+        check_time: Span(looped.definition.check_time()),
+        sha256: String::new(),
+        source: request.source.as_ref().map(source).transpose()?,
+        arguments: text::clip(&request.arguments, 20_000).into_owned(),
+        guardrails: guardrails::locate(root, repository.as_ref())?,
+        snapshots: snapshots.as_ref().ok().cloned(),
+    };
+    let mut run = Run::create(folder, looped, arming)?;
+    Contact::update(&run, |contact| contact.clone_from(&request.contact))?;
+    usage::start(&run)?;
+    if let Err(error) = snapshots {
+        run.warn(format!(
+            "results are not tied to a tree, since no snapshot can be taken: {error:#}"
+        ))?;
+    }
+    Ok(run)
+}
+
+fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
+    let baseline = observe::baseline(run, definition)?.context("the baseline was interrupted")?;
+    let showed = baseline.showed();
+    let doubt = match baseline.outcome {
+        _ if baseline.checks.is_empty() => None,
+        Outcome::Fail => {
+            proofs::record(
+                &run.record.arming.root,
+                definition,
+                &format!("at the baseline of run {}", run.id()),
+            )?;
+            None
+        }
+        Outcome::Pass if definition.tasks.is_some() => None,
+        Outcome::Pass => {
+            Some("the baseline is already green, so the check may not measure the goal".into())
+        }
+        Outcome::Unproven => Some(format!("the baseline is unproven: {showed}")),
+        Outcome::Broken => Some(format!("the baseline is broken: {showed}")),
+    };
+    let warnings = advice::warnings(definition)
+        .into_iter()
+        .chain(doubt)
+        .chain(doubts_of_detection(&run.record.arming.root, definition, &baseline))
+        .chain(borrowed_route(&run.record.arming))
+        .map(|text| Event::Warning { text });
+    run.update(|_| [Event::Pass(Box::new(baseline))].into_iter().chain(warnings).collect())?;
+    items::log(run, definition)
+}
+
+/// A copied skill still has the original's route, and two calls by one route look like two stops.
+fn borrowed_route(arming: &Arming) -> Option<String> {
+    let text = TextFile::read(&arming.source.as_ref()?.path).ok()?.text;
+    let other = text
+        .split("--route skill:")
+        .nth(1)?
+        .split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_')
+        .next()?;
+    let name = &arming.name;
+    (other != name).then(|| format!("the skill's hooks say `skill:{other}`; make that `skill:{name}`, or a stop may count twice"))
+}

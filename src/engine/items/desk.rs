@@ -1,0 +1,142 @@
+//! The list that a `task` command means, with the loop and the live run that are bound to it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+
+use super::done::{self, Bench};
+use super::{UNFINISHED, discover, edit};
+use crate::check::detect;
+use crate::engine::select;
+use crate::model::definition::Definition;
+use crate::model::item::Item;
+use crate::store::runs::Run;
+use crate::store::skills;
+use crate::tasks::loop_md::{FILE_NAME, LoopMd};
+
+pub struct Desk {
+    pub path: PathBuf,
+    pub run: Option<Run>,
+    /// The command comes from inside an agent's session.
+    pub for_agent: bool,
+}
+
+impl Desk {
+    /// `file`, else the list of the session's run, else the nearest one.
+    pub fn find(cwd: &Path, file: Option<PathBuf>, session: Option<&str>) -> Result<Self> {
+        let with_list = |run: Run| {
+            let path = super::path(&run.record.arming.root, &run.frozen().ok()?.definition)?;
+            Some((path, run))
+        };
+        let mut bound = Vec::new();
+        match session {
+            Some(session) => bound.extend(select::live(Some(session), cwd)?.and_then(with_list)),
+            None => bound.extend(
+                select::in_project(cwd)?
+                    .filter(|run| run.record.state.is_live())
+                    .filter_map(with_list),
+            ),
+        }
+        let path = match (file, &bound[..]) {
+            (Some(file), _) => std::path::absolute(file)?,
+            (None, [(path, _)]) if session.is_some() || !nearest(cwd).exists() => path.clone(),
+            (None, _) => nearest(cwd),
+        };
+        // These verbs run unasked and outside the sandbox, so they must not write to a script.
+        let is_markdown =
+            |path: &Path| path.extension().is_some_and(|e| e.eq_ignore_ascii_case("md"));
+        ensure!(is_markdown(&real(&path)), "{} is not a Markdown file", path.display());
+        bound.retain(|(list, _)| real(list) == real(&path));
+        ensure!(
+            bound.len() < 2,
+            "several runs work on {}; say which with --session",
+            path.display()
+        );
+        let run = bound.pop().map(|(_, run)| run);
+        Ok(Self { path, run, for_agent: select::ambient_session().is_some() })
+    }
+
+    /// The list, with whatever the run still owes put back.
+    pub fn read(&mut self) -> Result<LoopMd> {
+        if self.run.is_some() {
+            edit(&self.path, self.run.as_mut(), |_, _| Ok(()))?;
+        }
+        LoopMd::read(&self.path)
+    }
+
+    /// See [`done::finish`].
+    pub fn finish(&mut self, wanted: &[String]) -> Result<Option<Vec<Item>>> {
+        let (list, (root, definition)) = (self.read()?, self.bound_loop()?);
+        let mut items: Vec<Item> = Vec::new();
+        for wanted in wanted {
+            let item = list.find(&UNFINISHED, wanted)?;
+            if !items.contains(&item) {
+                items.push(item);
+            }
+        }
+        let bench = Bench {
+            list: &list,
+            root: &root,
+            definition: definition.as_ref(),
+            for_agent: self.for_agent,
+        };
+        done::finish(&bench, self.run.as_mut(), items)
+    }
+
+    /// The items that discovery would add, or has added.
+    pub fn discover(&mut self, is_dry: bool) -> Result<Vec<Item>> {
+        let (list, (root, definition)) = (self.read()?, self.bound_loop()?);
+        let bench = Bench {
+            list: &list,
+            root: &root,
+            definition: definition.as_ref(),
+            for_agent: self.for_agent,
+        };
+        let has_command = definition.iter().any(|bound| bound.discover_command.is_some());
+        let checks = if has_command { Vec::new() } else { bench.loop_checks(self.run.as_ref())? };
+        let found = discover::find(&root, &definition.unwrap_or_default(), &checks)?;
+        match is_dry {
+            true => Ok(found.new_in(&list)),
+            false => {
+                edit(&self.path, self.run.as_mut(), |list, _| list.add_new(&found.new_in(list)))
+            }
+        }
+    }
+
+    /// Where checks run, and the run's loop or else the one stored loop that names this list.
+    fn bound_loop(&self) -> Result<(PathBuf, Option<Definition>)> {
+        if let Some(run) = &self.run {
+            return Ok((run.record.arming.root.clone(), Some(run.frozen()?.definition)));
+        }
+        let folder = self.path.parent().unwrap_or(&self.path);
+        let bound = skills::list(folder).into_iter().filter_map(|stored| {
+            let mut definition = stored.load().ok()?.definition;
+            if let Some(kind) = definition.detect.filter(|_| definition.contract().is_empty()) {
+                definition.check_command = detect::detect(kind, &stored.root).map(|f| f.command);
+            }
+            let list = super::path(&stored.root, &definition)?;
+            (real(&list) == real(&self.path)).then_some((stored, definition))
+        });
+        match &bound.collect::<Vec<_>>()[..] {
+            [] => Ok((folder.to_owned(), None)),
+            [(stored, definition)] => Ok((stored.root.clone(), Some(definition.clone()))),
+            [(first, _), (second, _), ..] => bail!(
+                "the loops `{}` and `{}` are both bound to {}; arm the one that is meant",
+                first.name,
+                second.name,
+                self.path.display()
+            ),
+        }
+    }
+}
+
+fn nearest(cwd: &Path) -> PathBuf {
+    let root = skills::project_root(cwd);
+    let folders = cwd.ancestors().take_while(|folder| folder.starts_with(&root));
+    let found = folders.map(|folder| folder.join(FILE_NAME)).find(|path| path.exists());
+    found.unwrap_or_else(|| root.join(FILE_NAME))
+}
+
+fn real(path: &Path) -> PathBuf {
+    std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}

@@ -1,0 +1,267 @@
+//! Earning Done: the item's check passes and, while a run is live, the checker approves.
+//!
+//! An item that cannot be finished on the spot stays *claimed*. The next pass proves it again
+//! and asks for the checker, which is also the way of every item in a run that the runner drives.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{UNFINISHED, discover, edit};
+use crate::check::{self, Setting};
+use crate::engine::{contract, inspect, trees};
+use crate::model::definition::{Check, Definition, SINGLE_CHECK};
+use crate::model::evidence::Outcome;
+use crate::model::item::Item;
+use crate::model::journal::{Driver, Event, Review, Reviewer};
+use crate::model::pass::{CheckResult, Pass};
+use crate::model::tally::{ItemStep, Tally};
+use crate::store::lists::{self, Author};
+use crate::store::runs::Run;
+use crate::syntax::{markdown, text};
+use crate::tasks::loop_md::{LoopMd, Section};
+
+/// What items are proven against.
+pub struct Bench<'a> {
+    pub list: &'a LoopMd,
+    pub root: &'a Path,
+    /// The loop that is bound to the list, if there is one.
+    pub definition: Option<&'a Definition>,
+    /// No person is known to be asking, so a command in the list needs one behind it.
+    pub for_agent: bool,
+}
+
+/// Marks items done, all of them or none, and gives them with their evidence.
+/// `None` if they are claimed, and the next pass will judge them.
+pub fn finish(bench: &Bench, run: Option<&mut Run>, items: Vec<Item>) -> Result<Option<Vec<Item>>> {
+    let Some(run) = run else {
+        let proven = bench.prove_all(items, None)?;
+        return record(&bench.list.path, None, proven).map(Some);
+    };
+    let items: Vec<_> = items.into_iter().map(|item| as_first_seen(run, item)).collect();
+    if run.record.arming.driver == Driver::Runner {
+        return claim(run, &items).map(|()| None);
+    }
+    let _checking = run.lock("check")?;
+    let tree = trees::now(run)?;
+    let proven = bench.prove_all(items, Some(run))?;
+    match verdict(run, tree.as_deref())? {
+        Some(review) if review.agreed => record(&bench.list.path, Some(run), proven).map(Some),
+        Some(review) => bail!("the checker rejected this work: {}", review.text),
+        None => {
+            claim(run, &proven)?;
+            bail!(
+                "the check passed, but the checker has not approved this work; run the \
+                 `loop-checker` agent, edit nothing, and then mark it done again"
+            )
+        }
+    }
+}
+
+/// Judges the items claimed since the last pass. The tally holds only what became of them.
+pub(super) fn settle(
+    run: &mut Run,
+    definition: &Definition,
+    pass: &Pass,
+    path: &Path,
+) -> Result<Tally> {
+    let claimed: Vec<_> = run.record.claimed().into_iter().cloned().collect();
+    let mut tally = Tally::default();
+    if claimed.is_empty() {
+        return Ok(tally);
+    }
+    let (list, root) = (LoopMd::read(path)?, run.record.arming.root.clone());
+    let bench = Bench { list: &list, root: &root, definition: Some(definition), for_agent: true };
+    let mut proven = Vec::new();
+    for item in claimed {
+        match bench.prove(item, &pass.checks, Some(run)) {
+            Ok(item) => proven.push(item),
+            Err(error) => tally.refusals.push(format!("{error:#}")),
+        }
+    }
+    match verdict(run, pass.tree.as_deref())? {
+        _ if proven.is_empty() => {}
+        Some(review) if review.agreed => drop(record(path, Some(run), proven)?),
+        Some(review) => tally.refusals.push(format!("the checker rejected it: {}", review.text)),
+        None => tally.awaits_checker = true,
+    }
+    Ok(tally)
+}
+
+/// The item as the run first saw it. An edit cannot give it an easier check.
+pub(super) fn as_first_seen(run: &Run, item: Item) -> Item {
+    let known = run.record.owed().into_iter().find(|known| known.id == item.id);
+    Item { check: known.map_or(item.check, |known| known.check.clone()), ..item }
+}
+
+fn claim(run: &mut Run, items: &[Item]) -> Result<()> {
+    let claim = |item: &Item| Event::Item { change: ItemStep::Claimed, item: item.clone() };
+    run.update(|_| items.iter().map(claim).collect()).map(drop)
+}
+
+/// The checker's last word, if it was on the files as they are and no item has used it up.
+fn verdict(run: &mut Run, tree: Option<&str>) -> Result<Option<Review>> {
+    run.refresh()?;
+    let last = run.record.events().rev().find_map(|event| match event {
+        Event::Review(review) if review.reviewer == Reviewer::Checker => Some(Some(review)),
+        Event::Item { change: ItemStep::Done, .. } => Some(None),
+        _ => None,
+    });
+    let Some(review) = last.flatten() else { return Ok(None) };
+    let is_current = match review.tree.as_deref().zip(tree) {
+        Some((then, now)) => trees::edits(run, then, now)?.is_empty(),
+        None => run.record.arming.snapshots.is_none(),
+    };
+    Ok(is_current.then(|| review.clone()))
+}
+
+fn record(path: &Path, run: Option<&mut Run>, mut proven: Vec<Item>) -> Result<Vec<Item>> {
+    edit(path, run, |list, run| {
+        let approval = if run.is_some() { "; the checker approved" } else { "" };
+        for item in &mut proven {
+            let note = item.note.get_or_insert_default();
+            *note += approval;
+            list.move_item(&item.id, &UNFINISHED, Section::Done, note)?;
+        }
+        let done = |item: &Item| Event::Item { change: ItemStep::Done, item: item.clone() };
+        run.map(|run| run.update(|_| proven.iter().map(done).collect())).transpose()?;
+        Ok(proven)
+    })
+}
+
+impl Bench<'_> {
+    /// Runs the loop's checks: the run's, the bound loop's, or the one in the stop condition.
+    pub fn loop_checks(&self, run: Option<&Run>) -> Result<Vec<CheckResult>> {
+        let stop_command = self.list.stop_command();
+        match (self.definition, run, stop_command) {
+            (Some(definition), Some(run), _) => contract::run_checks(run, definition, &|| false)?
+                .context("the check was interrupted"),
+            (Some(definition), ..) if !definition.contract().is_empty() => {
+                let (last, first): (Vec<_>, Vec<_>) =
+                    definition.contract().into_iter().partition(|check| check.is_final);
+                let mut results: Vec<_> =
+                    first.iter().map(|check| self.run(check)).collect::<Result<_>>()?;
+                if results.iter().all(|result| result.reading.outcome == Outcome::Pass) {
+                    for check in &last {
+                        results.push(self.run(check)?);
+                    }
+                }
+                Ok(results)
+            }
+            (.., Some(command)) => Ok(vec![self.run_listed(&command)?]),
+            (.., None) => bail!(
+                "there is no check to run: end the item with (check: `CMD`), or give {} a line \
+                 **Stop condition:** `CMD` exits 0, which asks nothing else of a command",
+                self.list.path.display()
+            ),
+        }
+    }
+
+    /// The loop's check in a few words, if it is a single command.
+    fn loop_command(&self) -> Option<String> {
+        let command = match self.definition {
+            Some(definition) => definition.check_command.clone(),
+            None => self.list.stop_command(),
+        };
+        command.map(|command| text::clip(&text::one_line(&command), 80).into_owned())
+    }
+
+    fn prove_all(&self, items: Vec<Item>, run: Option<&Run>) -> Result<Vec<Item>> {
+        let is_needed = items.iter().any(|item| item.check.is_none());
+        let checks = if is_needed { self.loop_checks(run)? } else { Vec::new() };
+        items.into_iter().map(|item| self.prove(item, &checks, run)).collect()
+    }
+
+    /// The item with its evidence as its note.
+    fn prove(&self, item: Item, checks: &[CheckResult], run: Option<&Run>) -> Result<Item> {
+        let evidence = match (&item.check, item.test()) {
+            (Some(command), _) => self.run_listed(command).and_then(|own| green(vec![own])),
+            (None, Some(_)) => self.test_passes(&item, checks, run),
+            (None, None) => green(checks.to_vec()).map(|showed| match self.loop_command() {
+                Some(command) => format!("{}: {showed}", markdown::code_span(&command)),
+                None => showed,
+            }),
+        };
+        let evidence = evidence.and_then(|evidence| self.is_honest(run).map(|()| evidence));
+        let evidence = evidence.with_context(|| format!("item {} is not done", item.id))?;
+        Ok(Item { note: Some(evidence), ..item })
+    }
+
+    fn is_honest(&self, run: Option<&Run>) -> Result<()> {
+        let Some((run, definition)) = run.zip(self.definition) else { return Ok(()) };
+        match inspect::weakenings(run, definition)?.first() {
+            Some(finding) => bail!("the check was weakened: {finding}. {}", finding.remedy),
+            None => Ok(()),
+        }
+    }
+
+    fn test_passes(
+        &self,
+        item: &Item,
+        checks: &[CheckResult],
+        run: Option<&Run>,
+    ) -> Result<String> {
+        let showed = Pass::of(checks.to_vec()).showed();
+        let suites = || checks.iter().filter(|check| !check.hidden && check.reading.runs_tests);
+        let readings = || suites().map(|check| &check.reading);
+        let is_it = |name: &String| Item::for_test(name).is_ok_and(|test| test.id == item.id);
+        let has_run = |check: &CheckResult| {
+            let is_judged = matches!(check.reading.outcome, Outcome::Pass | Outcome::Fail);
+            is_judged && check.exit.is_some() && !check.reading.build_error
+        };
+        ensure!(suites().count() > 0 && suites().all(has_run), "the tests did not run: {showed}");
+        ensure!(!readings().flat_map(|now| &now.failing).any(is_it), "it still fails");
+
+        // Where the runner names no passing test, the counts must show that none went missing.
+        let is_whole = |check: &CheckResult| {
+            let baseline = run.and_then(|run| run.record.baseline()).into_iter();
+            let before = baseline.flat_map(|pass| &pass.checks).find(|c| c.name == check.name);
+            let ran =
+                |of: &CheckResult| of.reading.passed.unwrap_or(0) + of.reading.failed.unwrap_or(0);
+            let now = &check.reading;
+            let is_named = now.failing.len() as u64 >= now.failed.unwrap_or(0);
+            is_named
+                && !now.partial
+                && !now.skipping.iter().any(is_it)
+                && before.map(ran) <= Some(ran(check))
+        };
+        let is_seen = match readings().any(|now| !now.passing.is_empty()) {
+            true => readings().flat_map(|now| &now.passing).any(is_it),
+            false => suites().all(is_whole),
+        };
+        ensure!(is_seen, "it was not seen to pass, so it may be skipped or gone: {showed}");
+
+        let last = run.and_then(|run| run.record.last_pass());
+        let known = last.map(|pass| discover::failing(&pass.checks)).unwrap_or_default();
+        let mut new = discover::failing(checks);
+        new.retain(|test| !known.contains(test) && !self.list.has(&UNFINISHED, &test.id));
+        let new: Vec<_> = new.iter().filter_map(Item::test).collect();
+        ensure!(new.is_empty(), "it passes, but these now fail: {}", text::some_of(&new, 5));
+        Ok(format!("it passes and nothing new fails ({showed})"))
+    }
+
+    /// Runs a command that stands in the list, where the agent could have put it.
+    fn run_listed(&self, command: &str) -> Result<CheckResult> {
+        ensure!(
+            !self.for_agent || lists::author(&self.list.path, command)? == Some(Author::Person),
+            "no person has allowed its check yet; ask for that by running: loophook task allow {}",
+            text::shell_word(command)
+        );
+        let timeout = self.definition.map_or(Definition::default().timeout, |given| given.timeout);
+        let (name, command) = (SINGLE_CHECK.into(), command.into());
+        self.run(&Check { name, command, timeout: Some(timeout), ..Check::default() })
+    }
+
+    fn run(&self, check: &Check) -> Result<CheckResult> {
+        let setting = Setting { root: self.root, env: &[], mark: None, cancelled: &|| false };
+        Ok(check::run(check, &setting)?.context("the check was interrupted")?.result)
+    }
+}
+
+fn green(checks: Vec<CheckResult>) -> Result<String> {
+    let pass = Pass::of(checks);
+    let red = pass.checks.iter().find(|c| !c.hidden && c.reading.outcome != Outcome::Pass);
+    let excerpt = red.map(|check| format!("\n{}", check.reading.excerpt)).unwrap_or_default();
+    ensure!(pass.outcome == Outcome::Pass, "{}{}", pass.showed(), excerpt.trim_end());
+    Ok(pass.showed())
+}

@@ -1,0 +1,24 @@
+//! The engine. The Stop hook, `loophook check` and the runner all come here, and only the
+//! engine can say `passed`.
+
+mod advance;
+mod arm;
+mod carry;
+mod contract;
+pub mod inspect;
+pub mod items;
+mod lifecycle;
+mod observe;
+pub mod prove;
+mod prune;
+pub mod restore;
+pub mod review;
+pub mod select;
+mod trees;
+mod usage;
+
+pub use advance::{Step, Turn, advance, approve};
+pub use arm::{Refusal, Request, arm, find_command, obstacle, refuse_if_busy};
+pub use contract::RUN_VARIABLE;
+pub use lifecycle::{disarm, end, live_run, pause, report_fault, report_unjudged, reset, resume};
+pub use trees::edits;

@@ -1,0 +1,144 @@
+//! The facts of a pass: the tree, the checks, the guard's findings. Nothing is decided here.
+
+use std::time::{Instant, SystemTime};
+
+use anyhow::Result;
+
+use super::contract::{self, Baseline};
+use super::{carry, inspect, items, trees};
+use crate::model::definition::Definition;
+use crate::model::evidence::{Outcome, Reading};
+use crate::model::pass::Pass;
+use crate::store::runs::Run;
+use crate::syntax::text;
+use crate::workspace::snapshot::{Snapshots, Staged};
+
+/// How many changed paths and failing names a journal keeps for each pass.
+const MAX_PATHS: usize = 50;
+const MAX_NAMES: usize = 500;
+
+/// Runs the checks for pass 0. `None` if they were cancelled.
+pub fn baseline(run: &mut Run, definition: &Definition) -> Result<Option<Pass>> {
+    let before = trees::now(run)?;
+    let started = SystemTime::now();
+    let Some(checks) = contract::run_checks(run, definition, &|| false)? else { return Ok(None) };
+    let tree = trees::now(run)?;
+    if let Some((before, after)) = before.zip(tree.as_ref()) {
+        trees::learn_from_baseline(run, &before, after)?;
+    }
+    let baseline = Baseline::save(run, &checks)?;
+    if definition.hardened {
+        inspect::take_baseline(run, definition, &baseline, started)?;
+        if let Err(error) = carry::inherit(run, definition, &checks) {
+            run.warn(format!("the last run's findings could not be looked at: {error:#}"))?;
+        }
+    }
+    let ratchet = |checks, check| contract::ratchet(&check, checks, &baseline);
+    let mut pass =
+        Pass { tree, ..Pass::of(definition.contract().into_iter().fold(checks, ratchet)) };
+    items::tally(run, definition, &mut pass);
+    Ok(Some(for_journal(pass)))
+}
+
+/// Runs the checks for a later pass. `None` if they were cancelled.
+pub fn pass(
+    run: &mut Run,
+    definition: &Definition,
+    cancelled: &dyn Fn() -> bool,
+) -> Result<Option<Pass>> {
+    let Some(mut pass) = attempt(run, definition, cancelled)? else { return Ok(None) };
+    // Green speaks for the files that the check read, which must be the files that are there.
+    if !disturbed(run, &pass)?.is_empty() && pass.outcome == Outcome::Pass {
+        let Some(again) = attempt(run, definition, cancelled)? else { return Ok(None) };
+        pass = again;
+        if let paths @ [_, ..] = &disturbed(run, &pass)?[..] {
+            run.warn(format!("{} kept changing while the check ran", text::some_of(paths, 5)))?;
+        }
+    }
+    note_vanished(run, &mut pass);
+    pass.findings.extend(inspect::edited_skill(run));
+    if pass.outcome == Outcome::Pass && definition.hardened {
+        pass.findings.extend(inspect::findings(run, definition, &pass.checks)?);
+    }
+    items::tally(run, definition, &mut pass);
+    Ok(Some(for_journal(pass)))
+}
+
+/// The checks, between two snapshots.
+fn attempt(
+    run: &mut Run,
+    definition: &Definition,
+    cancelled: &dyn Fn() -> bool,
+) -> Result<Option<Pass>> {
+    let (shared, started) = (&*run, Instant::now());
+    let staged = shared.record.arming.snapshots.as_ref().map(Snapshots::stage);
+    let snapshot_time = started.elapsed();
+    // Once the files are read, naming the tree need not hold up the check.
+    let (work, checks) = std::thread::scope(|scope| {
+        let work =
+            scope.spawn(|| staged.map(|staged| describe(shared, definition, staged?)).transpose());
+        let checks = contract::run_checks(shared, definition, cancelled);
+        (work.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), checks)
+    });
+    let Some(checks) = checks? else { return Ok(None) };
+    let mut pass = Pass::of(checks);
+    let Some(work) = trees::or_warn(run, work)? else { return Ok(Some(pass)) };
+    // A second snapshot cannot pin down a check that is hardly longer than a snapshot itself.
+    let check_millis: u64 = pass.checks.iter().map(|check| check.millis).sum();
+    if u128::from(check_millis) > (2 * snapshot_time.as_millis()).clamp(20, 250)
+        || trees::check_writes_files(run)
+    {
+        pass.left = trees::now(run)?.filter(|left| *left != work.tree);
+    }
+    (pass.tree, pass.changed, pass.spent.files) = (Some(work.tree), work.changed, work.files);
+    Ok(Some(pass))
+}
+
+fn disturbed(run: &Run, pass: &Pass) -> Result<Vec<String>> {
+    let trees = pass.tree.as_ref().zip(pass.left.as_ref());
+    trees.map_or(Ok(Vec::new()), |(before, after)| trees::disturbed(run, before, after))
+}
+
+/// Only now, before the journal drops the names of passing tests, can a fix be told from a skip.
+fn note_vanished(run: &Run, pass: &mut Pass) {
+    for check in &mut pass.checks {
+        let mut before = run.record.last_pass().into_iter().flat_map(|last| &last.checks);
+        let before = before.find(|old| old.name == check.name && !old.reading.build_error);
+        let Reading { failing, passing, skipping, .. } = &check.reading;
+        let is_absent =
+            |name| !passing.is_empty() && !passing.contains(name) && !failing.contains(name);
+        let names = before.into_iter().flat_map(|old| &old.reading.failing);
+        check.vanished =
+            names.filter(|name| skipping.contains(name) || is_absent(name)).cloned().collect();
+    }
+}
+
+struct Work {
+    tree: String,
+    changed: Vec<String>,
+    /// How many files differ from the baseline, where there is a budget for that.
+    files: Option<u32>,
+}
+
+fn describe(run: &Run, definition: &Definition, staged: Staged) -> Result<Work> {
+    let (snapshots, tree) = (staged.snapshots, staged.tree()?);
+    let last = run.record.passes().rev().find_map(Pass::tree_after);
+    let changed = last.map(|last| snapshots.changed(last, &tree)).transpose()?.unwrap_or_default();
+    let first = definition.budget.files.and(run.record.passes().find_map(Pass::tree_after));
+    let files = first
+        .map(|first| trees::edits(run, first, &tree))
+        .transpose()?
+        .map(|paths| paths.len() as u32);
+    Ok(Work { tree, changed, files })
+}
+
+fn for_journal(mut pass: Pass) -> Pass {
+    pass.changed.truncate(MAX_PATHS);
+    for reading in pass.checks.iter_mut().map(|check| &mut check.reading) {
+        (reading.passing, reading.skipping) = (Vec::new(), Vec::new());
+        reading.partial |= reading.failing.len() > MAX_NAMES;
+        reading.failing.truncate(MAX_NAMES);
+        reading.why = text::clip(&reading.why, 600).into_owned();
+    }
+    pass
+}

@@ -1,0 +1,334 @@
+//! Carrying out one task: start, work, then merge or consult the planner.
+//!
+//! Each step stores the next [`Stage`] as its last act and can be taken twice, so a task that
+//! is killed at any moment goes on from where it was.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::planner::{Desk, ProviderDown};
+use super::proposal::{self, Proposal};
+use super::settings::Settings;
+use super::shift::Shift;
+use super::state::{Plan, Stage, Task, TaskName};
+use super::{contract, merge, prompts};
+use crate::agent::{Ledger, Options, Stop, drive};
+use crate::model::evidence::Outcome;
+use crate::model::journal::State;
+use crate::model::values::Tokens;
+use crate::plans::worktree::{self, Worktree};
+use crate::store::runs::Run;
+use crate::syntax::text::clip;
+use crate::sys::files::{self, Lock};
+use crate::sys::process;
+use crate::tasks::plan::Status;
+
+/// How often the planner is asked about one task, and how often a refused merge is reworked.
+const MAX_CONSULTATIONS: u32 = 2;
+const MAX_FAILED_MERGES: u32 = 2;
+
+/// Which steps are taken on this machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Steps {
+    All,
+    /// The agent's. Passed work stays on the task's branch, and no planner is asked.
+    Work,
+    /// Only the merge, which needs no agent.
+    Merge,
+}
+
+/// Takes a pending task as far as it goes, and returns it as it then is. An error is no fault
+/// of the task, which is pending again.
+pub fn carry_out(name: &TaskName, shift: &Shift, steps: Steps) -> Result<Task> {
+    let _claim = Lock::acquire_soon(&name.lock_file()?)?
+        .with_context(|| format!("{name} is being worked on"))?;
+    let mut task = name.update(|task| {
+        if task.status == Status::Pending || task.status == Status::Running {
+            task.status = Status::Running;
+        }
+        Ok(())
+    })?;
+    let worker = Worker { name, shift, steps };
+    while task.status == Status::Running {
+        task = match worker.step(&task) {
+            Ok(task) => task,
+            Err(_) if shift.is_over() => worker.set(|task| task.status = Status::Pending)?,
+            Err(error) if error.is::<ProviderDown>() => {
+                return worker.set(|task| task.status = Status::Pending).and(Err(error));
+            }
+            Err(error) => worker.block(&format!("{error:#}"))?,
+        };
+    }
+    Ok(task)
+}
+
+struct Worker<'a> {
+    name: &'a TaskName,
+    shift: &'a Shift<'a>,
+    steps: Steps,
+}
+
+/// What a step works on, read afresh for each.
+struct Bench<'a> {
+    plan: Plan,
+    task: &'a Task,
+    settings: Settings,
+    /// `None` for work in place.
+    tree: Option<Worktree>,
+}
+
+impl Bench<'_> {
+    fn folder(&self) -> PathBuf {
+        self.tree.as_ref().map_or(&self.plan.root, |tree| &tree.path).clone()
+    }
+
+    fn remove_tree(&self) -> Result<()> {
+        let _lock = worktree::lock(&self.plan.name)?;
+        self.tree.iter().try_for_each(Worktree::remove)
+    }
+}
+
+impl Worker<'_> {
+    fn step(&self, task: &Task) -> Result<Task> {
+        let plan = Plan::load(&self.name.repo)?;
+        let settings = Settings::of(&plan)?;
+        let tree = (!settings.works_in_place()).then(|| Worktree::of_task(&plan, &task.id));
+        let bench = Bench { tree: tree.transpose()?, plan, task, settings };
+        match (&task.stage, self.steps) {
+            (Stage::Merge(work), Steps::All | Steps::Merge) if !process::interrupted() => {
+                self.merge(&bench, work)
+            }
+            _ if self.shift.is_over() => self.set(|task| task.status = Status::Pending),
+            (Stage::Start, Steps::All | Steps::Work) => self.start(&bench),
+            (Stage::Work, Steps::All | Steps::Work) => self.work(&bench),
+            // To let the planner try again would be to give the agent another go at the guard.
+            (Stage::Consult, _) if has_ended(task, State::Tampered) => {
+                self.wait_for_person(&bench, "")
+            }
+            (Stage::Consult, Steps::All) if task.consultations < MAX_CONSULTATIONS => {
+                self.consult(&bench)
+            }
+            (Stage::Consult, _) => self.wait_for_person(&bench, ""),
+            _ => self.set(|task| task.status = Status::Pending),
+        }
+    }
+
+    fn set(&self, change: impl FnOnce(&mut Task)) -> Result<Task> {
+        self.name.update(|task| {
+            change(task);
+            Ok(())
+        })
+    }
+
+    fn block(&self, question: &str) -> Result<Task> {
+        self.set(|task| {
+            (task.status, task.question) = (Status::Blocked, Some(clip(question, 4000).into()))
+        })
+    }
+
+    fn spend(&self, tokens: u64) {
+        if tokens > 0 {
+            // The budget has them already; if the disk fails here, it fails the step too.
+            let _ = self.set(|task| task.tokens += tokens);
+        }
+    }
+
+    /// The same for every worker of this task, so that each can end the agent of the last.
+    fn mark(&self) -> Result<String> {
+        Ok(files::sha256(self.name.lock_file()?.as_os_str().as_encoded_bytes()))
+    }
+
+    /// Arms a run on the plan branch as it is now. Earlier work comes back only after the
+    /// baseline, so the ratchet and the guard judge it too.
+    fn start(&self, bench: &Bench) -> Result<Task> {
+        let Bench { plan, task, settings, tree } = bench;
+        if task.attempts > 0 {
+            ensure!(process::end_marked(&self.mark()?), "its last agent will not end");
+        }
+        if let Some(tree) = tree {
+            let lock = worktree::lock(&plan.name)?;
+            tree.create(&worktree::plan_tip(&plan.root)?)?;
+            drop(lock);
+            tree.set_up(settings.setup_command())?;
+        }
+        let mut definition = contract::definition(task, settings, &bench.folder())?;
+        let left = (self.shift.tokens_left)().map(Tokens);
+        definition.budget.tokens = definition.budget.tokens.into_iter().chain(left).min();
+        let run = contract::arm(self.name, self.name.to_string(), definition, bench.folder())?;
+        if let Some(tree) = tree.as_ref().filter(|_| task.attempts > 0) {
+            tree.take_over(task)?;
+        }
+        self.set(|task| {
+            task.attempts += 1;
+            (task.run, task.stage) = (Some(run.id().to_owned()), Stage::Work);
+        })
+    }
+
+    fn work(&self, bench: &Bench) -> Result<Task> {
+        let Bench { plan, task, settings, tree } = bench;
+        let run = task.run.as_deref().and_then(|id| Run::open(id).ok());
+        let is_usable = |run: &Run| {
+            run.record.arming.root == bench.folder() && tree.iter().all(Worktree::is_ready)
+        };
+        let Some(mut run) = run.filter(is_usable) else {
+            return self.set(|task| task.stage = Stage::Start);
+        };
+        let (mut conversation, mut stopped) = (task.conversation.clone(), None);
+        let starts_over = is_cut_short_on_green(&run)?;
+        if starts_over {
+            ensure!(process::end_marked(&self.mark()?), "its last agent will not end");
+        } else if run.record.state.is_live() {
+            let options = Options {
+                crew: self.shift.crew.clone(),
+                role: prompts::task(plan, task, settings)?,
+                resume: conversation,
+                mark: Some(self.mark()?),
+                ..Options::default()
+            };
+            let (subject, spend) = (self.name.to_string(), |tokens| self.spend(tokens));
+            let driven =
+                self.shift.watching(&subject, &spend, |watch| drive(&mut run, &options, watch))?;
+            (conversation, stopped) = (driven.conversation, driven.stopped);
+        }
+        let work = tree.as_ref().map(|tree| tree.save(task)).transpose()?;
+        let (state, reason) = (run.record.state, run.record.reason.trim());
+        let has_own_budget =
+            contract::definition(task, settings, &bench.folder())?.budget != Default::default();
+        let task = self.set(|task| {
+            task.conversation = conversation;
+            match (state, work) {
+                _ if starts_over => task.stage = Stage::Start,
+                (State::Armed | State::Paused, _) => task.status = Status::Pending,
+                (State::Passed, Some(work)) => task.stage = Stage::Merge(work),
+                (State::Passed, None) => finish(task),
+                // The night's budget is no fault of the task.
+                (State::OverBudget, _) if !has_own_budget || self.shift.is_over() => {
+                    task.stage = Stage::Start
+                }
+                (State::Disarmed, _) => {
+                    (task.status, task.question) =
+                        (Status::Blocked, Some(format!("It was disarmed: {reason}")))
+                }
+                (State::Blocked, _) => {
+                    (task.stage, task.question) = (Stage::Consult, Some(reason.into()))
+                }
+                _ => {
+                    (task.stage, task.question) =
+                        (Stage::Consult, Some(format!("It ended {state}: {reason}")))
+                }
+            }
+        })?;
+        match stopped {
+            Some(Stop::OutOfTime(why)) => Err(ProviderDown(why).into()),
+            _ => Ok(task),
+        }
+    }
+
+    fn merge(&self, bench: &Bench, work: &str) -> Result<Task> {
+        let Bench { plan, task, settings, .. } = bench;
+        let Err(why) = merge::merge(plan, task, settings, work)? else {
+            bench.remove_tree()?;
+            worktree::delete_task_branch(&plan.root, &task.id);
+            return self.set(finish);
+        };
+        (self.shift.say)(&format!("{}: {why}", self.name));
+        self.set(|task| {
+            task.failed_merges += 1;
+            if task.failed_merges > MAX_FAILED_MERGES {
+                (task.stage, task.question) = (Stage::Consult, Some(why));
+            } else {
+                task.notes
+                    .push(format!("The work was not merged. {why} Do again what is missing."));
+                task.stage = Stage::Start;
+            }
+        })
+    }
+
+    fn consult(&self, bench: &Bench) -> Result<Task> {
+        let Bench { plan, task, tree, .. } = bench;
+        let folder =
+            if tree.iter().all(Worktree::is_ready) { bench.folder() } else { plan.root.clone() };
+        let desk = Desk { plan, folder, shift: self.shift, spend: &|tokens| self.spend(tokens) };
+        let (note, parts) = match desk.unblock(task) {
+            Ok(Proposal::Decision(decision)) => {
+                (format!("The planner decided: {decision}"), Vec::new())
+            }
+            Ok(Proposal::Tasks(parts)) => {
+                ("The planner split off tasks, which are done now.".into(), parts)
+            }
+            Ok(Proposal::Ask(question)) => {
+                return self.wait_for_person(bench, &format!("\nThe planner asks: {question}"));
+            }
+            Err(error) if self.shift.is_over() => return Err(error),
+            // Two agents in a row could not run: going on would block every task in turn.
+            Err(error) if error.is::<ProviderDown>() && has_ended(task, State::Broken) => {
+                return self.set(|task| task.stage = Stage::Start).and(Err(error));
+            }
+            Err(error) => {
+                return self
+                    .wait_for_person(bench, &format!("\nThe planner did not help: {error:#}"));
+            }
+        };
+        let task = self.set(|task| {
+            let question = task.question.take().unwrap_or_default();
+            task.notes.push(format!("It was blocked: {question}\n{}", clip(&note, 4000)));
+            task.parts.extend(parts.iter().map(|part| part.id.clone()));
+            (task.stage, task.consultations, task.failed_merges) =
+                (Stage::Start, task.consultations + 1, 0);
+        })?;
+        if parts.is_empty() {
+            return Ok(task);
+        }
+        proposal::append(&plan.name, &format!("Split from {} by the planner", task.id), &parts)?;
+        self.set(|task| task.status = Status::Pending)
+    }
+
+    /// The work stays on the task's branch, where a person can read it or add to it.
+    fn wait_for_person(&self, bench: &Bench, postscript: &str) -> Result<Task> {
+        bench.remove_tree()?;
+        let question = bench.task.question.as_deref().unwrap_or_default();
+        self.block(&format!("{}{postscript}", clip(question, 2000)))
+    }
+}
+
+fn has_ended(task: &Task, state: State) -> bool {
+    task.run.iter().flat_map(|id| Run::open(id)).any(|run| run.record.state == state)
+}
+
+fn finish(task: &mut Task) {
+    (task.status, task.verified) = (Status::Done, Some(contract::verified(task)));
+    (task.stage, task.question, task.notes) = (Stage::Start, None, Vec::new());
+}
+
+/// Half-done work would pass a check that was green from the start, so it is not judged.
+fn is_cut_short_on_green(run: &Run) -> Result<bool> {
+    let record = &run.record;
+    let was_green = record.baseline().is_some_and(|pass| pass.outcome == Outcome::Pass);
+    let was_driven = Ledger::of(run)?.is_some();
+    Ok(record.state.is_live() && was_green && was_driven && !run.frozen()?.definition.checker)
+}
+
+/// The task to run by hand: this one if it can start, or else the first that can.
+pub fn choose(name: Option<TaskName>, repo: Option<&str>) -> Result<TaskName> {
+    super::recover(&Plan::all()?)?;
+    let views =
+        super::listing()?.into_iter().filter(|view| repo.is_none_or(|repo| view.name == repo));
+    let mut tasks = views.flat_map(|view| view.tasks);
+    let Some(name) = name else {
+        let task = tasks
+            .find(|task| task.is_ready())
+            .context("no task can start; see `loophook plan list`")?;
+        return Ok(TaskName { repo: task.repo, id: task.id });
+    };
+    let task = tasks.find(|task| task.repo == name.repo && task.id == name.id);
+    let task = task.with_context(|| format!("there is no task {name}"))?;
+    match task.status {
+        Status::Pending if !task.is_ready() => {
+            bail!("{name} waits for {}", task.waits_for.join(", "))
+        }
+        Status::Pending | Status::Done => Ok(name),
+        Status::Running => bail!("{name} is being worked on"),
+        Status::Blocked => bail!("{name} is blocked; answer it with `loophook plan answer`"),
+    }
+}

@@ -1,0 +1,253 @@
+//! Reading plan files into the state. A repository with a mistake keeps its tasks as they were.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::{Result, anyhow, bail};
+use jiff::Timestamp;
+
+use super::repos::{self, PLAN_FILES};
+use super::state::{Plan, Task, TaskName};
+use crate::plans::worktree;
+use crate::syntax::yaml::Mistake;
+use crate::sys::files::TextFile;
+use crate::tasks::plan::{self as table, Status};
+
+const MAX_TASKS: usize = 2000;
+
+/// What became of one repository.
+#[derive(Debug, Default, serde::Serialize)]
+pub struct Ingested {
+    pub repo: String,
+    /// Zero without an error means that it has no plan.
+    pub tasks: usize,
+    pub added: usize,
+    pub warnings: Vec<String>,
+    pub error: Option<String>,
+}
+
+/// Ingests these repositories together, so that each may depend on the others' new tasks.
+pub fn ingest(names: &[String]) -> Result<Vec<Ingested>> {
+    // The files are read again under each lock; this first reading only supplies ids.
+    let mut plans = Plan::all()?;
+    for plan in plans.iter_mut().filter(|plan| names.contains(&plan.name)) {
+        if let Ok(tasks) = read_tasks(plan, &mut Vec::new()) {
+            plan.tasks = merged(plan, tasks, &mut Vec::new());
+        }
+    }
+    for at in 0..plans.len() {
+        if names.contains(&plans[at].name) {
+            let _ = resolve(&mut plans, at);
+        }
+    }
+    let mut outcomes = Vec::new();
+    for at in 0..plans.len() {
+        let repo = plans[at].name.clone();
+        if !names.contains(&repo) {
+            continue;
+        }
+        let mut outcome = Ingested { repo: repo.clone(), ..Ingested::default() };
+        Plan::update(&repo, |plan| {
+            // The cell of a task that we have never touched is its author's.
+            let read = refresh(plan, &mut plans, at, &mut outcome)
+                .and_then(|()| plan.write_cells(|task| task.updated.is_some()));
+            plan.problem = read.err().map(|error| format!("{error:#}"));
+            (outcome.tasks, outcome.error) = (plan.tasks.len(), plan.problem.clone());
+            Ok(())
+        })?;
+        outcomes.push(outcome);
+    }
+    Ok(outcomes)
+}
+
+/// Replaces the tasks of `plan`, which is `plans[at]`, with those of its files.
+fn refresh(plan: &mut Plan, plans: &mut [Plan], at: usize, outcome: &mut Ingested) -> Result<()> {
+    let written = read_tasks(plan, &mut outcome.warnings)?;
+    plans[at].tasks = merged(plan, written, &mut outcome.warnings);
+    resolve(plans, at)?;
+    refuse_cycles(plans, at)?;
+    let mut tasks = plans[at].tasks.clone();
+    let mut added: Vec<_> = tasks.iter_mut().filter(|task| plan.task(&task.id).is_none()).collect();
+    outcome.added = added.len();
+    if !added.is_empty() {
+        plan.closed = None;
+        // The branch remembers finished work where the state is new: on another machine.
+        let merged = worktree::merged_tasks(&plan.root);
+        for task in &mut added {
+            if let Some(&verified) = merged.get(&task.digest()) {
+                (task.status, task.verified) = (Status::Done, Some(verified));
+                (task.question, task.updated) = (None, Some(Timestamp::now()));
+            }
+        }
+    }
+    plan.tasks = tasks;
+    Ok(())
+}
+
+/// The tasks as written. Their dependencies have no repository yet.
+fn read_tasks(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<Task>> {
+    let mut tasks: Vec<Task> = Vec::new();
+    // A plan file that is gone, as after a switch of branches, must not take its tasks along.
+    let lost = plan.source_files().into_iter().next().filter(|path| !path.exists());
+    let mut empty_plan = None;
+    for document in repos::documents(&plan.root)? {
+        let (file, path) = (&document.path, plan.root.join(&document.path));
+        if [".rst", ".adoc"].iter().any(|ending| file.ends_with(ending)) {
+            continue;
+        }
+        let is_plan = PLAN_FILES.contains(&&**file) || plan.tasks.iter().any(|t| t.file == *file);
+        let tables = match TextFile::read(&path) {
+            Ok(content) => table::read(&content.text),
+            Err(error) if is_plan => return Err(error),
+            Err(error) => {
+                warnings.push(format!("skipped {error:#}"));
+                continue;
+            }
+        };
+        let located = |mistake: &Mistake| format!("{}:{}: {mistake}", path.display(), mistake.line);
+        if !tables.mistakes.is_empty() {
+            bail!(tables.mistakes.iter().take(10).map(located).collect::<Vec<_>>().join("\n"));
+        }
+        if is_plan || !tables.rows.is_empty() {
+            warnings.extend(tables.warnings.iter().map(located));
+            let line = tables.warnings.first().map_or(1, |table| table.line);
+            empty_plan.get_or_insert(format!("{}:{line}", path.display()));
+        }
+        for row in tables.rows {
+            let here = || format!("{}:{}", path.display(), row.line);
+            if let Some(first) = tasks.iter().find(|task| task.id.eq_ignore_ascii_case(&row.id)) {
+                let first = format!("{}:{}", first.file, first.line);
+                bail!("{}: duplicate id `{}`, first used at {first}; rename one", here(), row.id);
+            }
+            if tasks.len() == MAX_TASKS {
+                bail!("{}: more than {MAX_TASKS} tasks; move finished phases away", here());
+            }
+            tasks.push(written_task(row, file));
+        }
+    }
+    match (empty_plan, lost) {
+        (None, Some(path)) if tasks.is_empty() => {
+            bail!("{} is gone; bring it back, or use `loophook plan remove`", path.display())
+        }
+        (Some(place), _) if tasks.is_empty() => {
+            bail!("{place}: no tasks; write a table with the columns ID, Task and Acceptance")
+        }
+        _ => Ok(tasks),
+    }
+}
+
+fn written_task(row: table::Row, file: &str) -> Task {
+    let status = row.status.filter(|&status| status != Status::Running).unwrap_or_default();
+    let unresolved = |id| TaskName { repo: String::new(), id };
+    Task {
+        id: row.id,
+        text: row.task,
+        acceptance: row.acceptance,
+        role: row.role,
+        depends_on: row.depends_on.into_iter().map(unresolved).collect(),
+        file: file.to_owned(),
+        line: row.line,
+        status,
+        question: (status == Status::Blocked).then(|| "It is marked blocked in the plan.".into()),
+        ..Task::default()
+    }
+}
+
+/// The written tasks, each with the progress that the state has for it.
+fn merged(plan: &Plan, written: Vec<Task>, warnings: &mut Vec<String>) -> Vec<Task> {
+    let mut with_progress = |new: Task| {
+        let Some(old) = plan.task(&new.id).filter(|old| old.updated.is_some()) else {
+            // A part of a split task has only the consultations that the whole had left.
+            let whole = plan.tasks.iter().find(|whole| whole.parts.contains(&new.id));
+            return Task { consultations: whole.map_or(0, |whole| whole.consultations), ..new };
+        };
+        let is_reworded = (&old.text, &old.acceptance) != (&new.text, &new.acceptance);
+        let Task { id, text, acceptance, role, depends_on, file, line, .. } = new;
+        let mut task = Task { id, text, acceptance, role, depends_on, file, line, ..old.clone() };
+        match old.status {
+            Status::Done if is_reworded => warnings.push(format!(
+                "`{}` has changed but stays done; give it a new id to have it run",
+                task.id
+            )),
+            Status::Done | Status::Running => {}
+            _ if new.status == Status::Done => (task.status, task.question) = (Status::Done, None),
+            _ if is_reworded => task.release(),
+            _ => {}
+        }
+        task
+    };
+    let mut tasks: Vec<Task> = written.into_iter().map(&mut with_progress).collect();
+    // Work that we did, or are doing, outlives its row.
+    let ids: HashSet<_> = tasks.iter().map(|task| task.id.to_ascii_lowercase()).collect();
+    let kept =
+        plan.tasks.iter().filter(|old| old.status == Status::Running || old.verified.is_some());
+    let kept = kept.filter(|old| !ids.contains(&old.id.to_ascii_lowercase()));
+    tasks.extend(kept.map(|old| Task { depends_on: Vec::new(), ..old.clone() }));
+    tasks
+}
+
+/// Gives each dependency of `plans[at]` its repository.
+fn resolve(plans: &mut [Plan], at: usize) -> Result<()> {
+    for index in 0..plans[at].tasks.len() {
+        let (plan, task) = (&plans[at], &plans[at].tasks[index]);
+        let one = |written: &str| {
+            let own = plan.task(written).or_else(|| plan.task(written.strip_prefix('#')?));
+            let own = own.map(|own| vec![plan.name_of(own)]);
+            match &own.unwrap_or_else(|| repos::matching(plans, written))[..] {
+                [only] => Ok(Some(only.clone())),
+                [] if task.status == Status::Done => Ok(None),
+                [] => Err(format!("`{written}`, which is no task here or in another plan")),
+                [first, ..] => Err(format!("`{written}`, which is ambiguous; write `{first}`")),
+            }
+        };
+        let mut resolved = Vec::new();
+        for TaskName { id: written, .. } in &task.depends_on {
+            let each_word =
+                |whole| written.split(' ').map(one).collect::<Result<_, _>>().or(Err(whole));
+            let names: Vec<_> =
+                one(written).map(|name| vec![name]).or_else(each_word).map_err(|cause| {
+                    anyhow!("{}: `{}` depends on {cause}", plan.place_of(task), task.id)
+                })?;
+            resolved.extend(names.into_iter().flatten());
+        }
+        plans[at].tasks[index].depends_on = resolved;
+    }
+    Ok(())
+}
+
+/// Refuses a cycle that passes through `plans[at]`.
+fn refuse_cycles(plans: &[Plan], at: usize) -> Result<()> {
+    let every = plans.iter().flat_map(|plan| plan.tasks.iter().map(move |task| (plan, task)));
+    let unfinished: HashMap<TaskName, (&Plan, &Task)> = every
+        .filter(|(_, task)| task.status != Status::Done)
+        .map(|(plan, task)| (plan.name_of(task), (plan, task)))
+        .collect();
+    let mut cleared = HashSet::new();
+    for start in &plans[at].tasks {
+        let mut path = vec![plans[at].name_of(start)];
+        while let Some(last) = path.last() {
+            let next = unfinished.get(last).and_then(|(plan, task)| {
+                plan.prerequisites(task).find(|name| !cleared.contains(name))
+            });
+            let Some(next) = next else {
+                cleared.extend(path.pop());
+                continue;
+            };
+            let Some(first) = path.iter().position(|name| *name == next) else {
+                path.push(next);
+                continue;
+            };
+            let cycle = &path[first..];
+            if let Some(own) = cycle.iter().find(|name| name.repo == plans[at].name) {
+                let (plan, task) = unfinished[own];
+                let names: Vec<_> = cycle.iter().chain([&next]).map(ToString::to_string).collect();
+                bail!(
+                    "{}: a dependency cycle, {}; remove one link",
+                    plan.place_of(task),
+                    names.join(" -> ")
+                );
+            }
+            cleared.insert(next);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,67 @@
+//! Written plans: their state, what is ready, and carrying out one task.
+
+pub mod contract;
+pub mod dispatch;
+pub mod github;
+pub mod handover;
+pub mod ingest;
+mod merge;
+pub mod planner;
+mod prompts;
+mod proposal;
+pub mod report;
+pub mod repos;
+pub mod schedule;
+pub mod settings;
+pub mod shift;
+pub mod state;
+pub mod supervisor;
+mod worktree;
+
+use anyhow::{Result, bail};
+
+pub use report::listing;
+pub use repos::remove;
+use state::{Plan, Stage, TaskName};
+
+use crate::sys::files::Lock;
+use crate::tasks::plan::Status;
+
+/// Gives a blocked task a person's answer. A live supervisor takes it up at once.
+pub fn answer(repo: &str, id: &str, answer: &str) -> Result<()> {
+    if answer.trim().is_empty() {
+        bail!("the answer is empty; say what the agent should do");
+    }
+    let name = TaskName { repo: repo.to_owned(), id: id.to_owned() };
+    name.update(|task| {
+        if task.status != Status::Blocked {
+            bail!("{name} is {}, and only a blocked task takes an answer", task.status);
+        }
+        let question = task.question.as_deref().unwrap_or_default();
+        task.notes
+            .push(format!("It was blocked: {question}\nA person answered: {}", answer.trim()));
+        // Work that has passed needs no agent again: only its merge was held up.
+        let passed = Some(task.stage.clone()).filter(|stage| matches!(stage, Stage::Merge(_)));
+        task.release();
+        task.stage = passed.unwrap_or_default();
+        Ok(())
+    })?;
+    Ok(())
+}
+
+/// Makes the `running` tasks whose worker has died pending again.
+pub fn recover(plans: &[Plan]) -> Result<()> {
+    for name in plans.iter().flat_map(|plan| plan.running().map(|task| plan.name_of(task))) {
+        let lock = name.lock_file()?;
+        // The dashboard holds a free lock for an instant, to see that it is free.
+        let claim = if Lock::is_held(&lock) { None } else { Lock::acquire_soon(&lock)? };
+        let Some(_claim) = claim else { continue };
+        name.update(|task| {
+            if task.status == Status::Running {
+                task.status = Status::Pending;
+            }
+            Ok(())
+        })?;
+    }
+    Ok(())
+}

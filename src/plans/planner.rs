@@ -1,0 +1,130 @@
+//! Asking the planner: about a blocked task, and for a repository's next phase.
+
+use std::cell::Cell;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+
+use super::proposal::{self, Proposal};
+use super::settings::Settings;
+use super::shift::Shift;
+use super::state::{self, Plan, Task};
+use super::{ingest, prompts, schedule};
+use crate::agent::provider::Provider;
+use crate::agent::{Outcome, Request, ask};
+use crate::engine::review;
+use crate::plans::worktree::{self, Worktree};
+use crate::syntax::text::{clip, count};
+use crate::sys::files::Lock;
+use crate::tasks::plan as table;
+
+/// The provider's CLI does not work, for this reason.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ProviderDown(pub String);
+
+/// Read-only conversations about one repository. They are archived with its state.
+pub struct Desk<'a> {
+    pub plan: &'a Plan,
+    pub folder: PathBuf,
+    pub shift: &'a Shift<'a>,
+    /// Books the tokens of each launch.
+    pub spend: &'a dyn Fn(u64),
+}
+
+impl Desk<'_> {
+    fn hear(&self, provider: &Provider, label: &str, prompt: &str) -> Result<String> {
+        let archive = state::folder(&self.plan.name)?.join("planner");
+        let tokens = (self.shift.tokens_left)();
+        let request =
+            Request { label, tokens, ..Request::new(provider, &self.folder, prompt, &archive) };
+        let answer =
+            self.shift.watching(&self.plan.name, self.spend, |watch| ask(&request, watch))?;
+        match answer.outcome {
+            Outcome::Replied => Ok(answer.reply),
+            Outcome::Failed(why) | Outcome::OutOfTime(why) => Err(ProviderDown(why).into()),
+            Outcome::CutShort(why) => bail!(why),
+            Outcome::Cancelled => bail!("the {label} was interrupted"),
+        }
+    }
+
+    /// A proposal that `fits`. The planner gets one chance to correct itself.
+    fn propose(&self, prompt: &str, fits: fn(&Proposal) -> bool) -> Result<Proposal> {
+        let provider = self.shift.crew.maker()?;
+        let read = |reply: &str| match Proposal::read(reply, self.plan)? {
+            proposal if fits(&proposal) => Ok(proposal),
+            _ => bail!("the JSON object is not one of those that were asked for"),
+        };
+        let reply = self.hear(&provider, "planner", prompt)?;
+        read(&reply).or_else(|error| {
+            let reply = clip(&reply, 8000);
+            let again =
+                format!("{prompt}\n\n## Your last reply\n\n{reply}\n\nIt was refused: {error:#}.");
+            read(&self.hear(&provider, "planner", &again)?)
+        })
+    }
+
+    /// A decision, a question for a person, or at least one task to do first.
+    pub fn unblock(&self, task: &Task) -> Result<Proposal> {
+        let fits = |proposal: &Proposal| *proposal != Proposal::Tasks(Vec::new());
+        self.propose(&prompts::unblock(self.plan, task)?, fits)
+    }
+
+    /// Appends a phase, or says why there is none.
+    fn next_phase(&self) -> Result<Option<String>> {
+        let fits = |proposal: &Proposal| matches!(proposal, Proposal::Tasks(_));
+        let rows = match self.propose(&prompts::replan(self.plan)?, fits)? {
+            Proposal::Tasks(rows) if !rows.is_empty() => rows,
+            _ => return Ok(Some("the planner found nothing to add".into())),
+        };
+        let heading = format!("Added by the planner, round {}", self.plan.rounds + 1);
+        let prompt = prompts::drift(self.plan, &table::section(&heading, &rows, "\n"))?;
+        let reply = self.hear(&self.shift.crew.reviewer()?, "monitor", &prompt)?;
+        if review::verdict(&reply).as_deref() == Some("HALT") {
+            return Ok(Some(format!("the monitor refused it: {}", clip(reply.trim(), 600))));
+        }
+        proposal::append(&self.plan.name, &heading, &rows)?;
+        (self.shift.say)(&format!(
+            "{}: the planner added {}",
+            self.plan.name,
+            count(rows.len(), "task")
+        ));
+        Ok(None)
+    }
+}
+
+/// One round of replanning, if the repository is still dry.
+pub fn replan(repo: &str, shift: &Shift) -> Result<()> {
+    let _planning = Lock::acquire(&state::planner_lock(repo)?)?;
+    // A person's new tasks come before the planner's.
+    ingest::ingest(&[repo.to_owned()])?;
+    let plan = Plan::load(repo)?;
+    if !schedule::is_dry(&plan) {
+        return Ok(());
+    }
+    let tokens = Cell::new(0);
+    let spend = |spent| tokens.set(tokens.get() + spent);
+    let round = latest_work(&plan)
+        .and_then(|folder| Desk { plan: &plan, folder, shift, spend: &spend }.next_phase());
+    Plan::update(repo, |plan| {
+        plan.planning_tokens += tokens.get();
+        match round {
+            Ok(None) => plan.rounds += 1,
+            Ok(why) => plan.closed = why,
+            Err(_) if shift.is_over() => {}
+            Err(error) => plan.closed = Some(format!("the planner failed: {error:#}")),
+        }
+        plan.closed.iter().for_each(|why| (shift.say)(&format!("{repo}: no next phase: {why}")));
+        Ok(())
+    })
+}
+
+/// A folder that shows all the finished work.
+fn latest_work(plan: &Plan) -> Result<PathBuf> {
+    if Settings::of(plan)?.works_in_place() {
+        return Ok(plan.root.clone());
+    }
+    let (_lock, tree) = (worktree::lock(&plan.name)?, Worktree::for_merging(plan)?);
+    tree.open_at(&worktree::plan_tip(&plan.root)?)?;
+    Ok(tree.path)
+}

@@ -1,0 +1,157 @@
+//! What the planner proposes. It is data: we check it, and can only ever append it.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+use super::state::{Plan, slug};
+use super::{contract, ingest};
+use crate::sys::files::TextFile;
+use crate::tasks::plan::{self as table, Acceptance, Row, Status};
+
+/// The most tasks in one phase or split.
+pub const MAX_TASKS: usize = 20;
+
+const MAX_CELL_CHARS: usize = 2000;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Proposal {
+    Decision(String),
+    /// A question for a person.
+    Ask(String),
+    Tasks(Vec<Row>),
+}
+
+#[derive(Deserialize)]
+struct Written {
+    decision: Option<String>,
+    ask: Option<String>,
+    tasks: Option<Vec<WrittenTask>>,
+}
+
+#[derive(Deserialize)]
+struct WrittenTask {
+    id: String,
+    task: String,
+    acceptance: String,
+    role: Option<String>,
+    depends_on: Option<Vec<String>>,
+}
+
+impl Proposal {
+    /// Reads the last JSON object of a reply. An error is worded for the planner.
+    pub fn read(reply: &str, plan: &Plan) -> Result<Self> {
+        let written = last_object(reply).context("the reply has no JSON object")?;
+        let Written { decision, ask, tasks } = serde_json::from_value(written)?;
+        let said = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+        match (tasks, said(decision), said(ask)) {
+            (Some(tasks), ..) if !tasks.is_empty() => checked(tasks, plan).map(Self::Tasks),
+            (_, Some(decision), _) => Ok(Self::Decision(decision)),
+            (_, _, Some(question)) => Ok(Self::Ask(question)),
+            (Some(_), ..) => Ok(Self::Tasks(Vec::new())),
+            _ => bail!("the JSON object has none of the keys that were asked for"),
+        }
+    }
+}
+
+fn last_object(reply: &str) -> Option<serde_json::Value> {
+    let (mut rest, mut last) = (reply, None);
+    while let Some(start) = rest.find('{') {
+        let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter();
+        let value = values.next().and_then(Result::ok);
+        rest = &rest[start + if value.is_some() { values.byte_offset() } else { 1 }..];
+        last = value.or(last);
+    }
+    last
+}
+
+/// A new task may wait only for finished tasks and earlier new ones, so no cycle can arise.
+fn checked(tasks: Vec<WrittenTask>, plan: &Plan) -> Result<Vec<Row>> {
+    ensure!(tasks.len() <= MAX_TASKS, "there are more than {MAX_TASKS} tasks");
+    let mut rows: Vec<Row> = Vec::new();
+    for WrittenTask { id, task, acceptance, role, depends_on } in tasks {
+        let is_new = |id: &str| rows.iter().any(|row| row.id.eq_ignore_ascii_case(id));
+        let is_done = |id: &str| plan.task(id).is_some_and(|task| task.status == Status::Done);
+        let undotted = id.replace('.', "");
+        ensure!(slug(&undotted) == undotted && id.len() <= 32, "`{id}` is not a short, plain id");
+        ensure!(plan.task(&id).is_none() && !is_new(&id), "the id `{id}` is taken");
+        for text in [&task, &acceptance] {
+            let fits = (1..=MAX_CELL_CHARS).contains(&text.trim().chars().count());
+            ensure!(
+                fits,
+                "`{id}` needs a task and an acceptance of 1 to {MAX_CELL_CHARS} characters"
+            );
+        }
+        let row = Row::new(&id, &task, &acceptance, &role.unwrap_or_default());
+        let mut row = row.with_context(|| format!("`{id}` has an unknown role"))?;
+        row.depends_on = depends_on.unwrap_or_default();
+        if let Some(other) = row.depends_on.iter().find(|other| !is_done(other) && !is_new(other)) {
+            bail!("`{id}` depends on `{other}`, which is neither finished nor earlier in the list");
+        }
+        if let Some(command) = Acceptance::read(&row.acceptance).command {
+            let fault = contract::fault(&command, &plan.root)
+                .or_else(|| contract::doubt(&command, &plan.root));
+            fault.map_or(Ok(()), |fault| bail!("the acceptance of `{id}`: {fault}"))?;
+        }
+        rows.push(row);
+    }
+    Ok(rows)
+}
+
+/// Adds a section to the first of the plan's files, and ingests it.
+pub fn append(repo: &str, heading: &str, rows: &[Row]) -> Result<()> {
+    Plan::update(repo, |plan| {
+        let path = plan.source_files().into_iter().find(|path| path.exists());
+        let path = path.with_context(|| format!("the plan file of `{repo}` is gone"))?;
+        let mut file = TextFile::read(&path)?;
+        let newline = file.newline();
+        if !file.text.ends_with(['\n', '\r']) {
+            file.text += newline;
+        }
+        let before = table::read(&file.text).rows;
+        file.text += &table::section(heading, rows, newline);
+        let is_taken = |row: &Row| before.iter().any(|old| old.id.eq_ignore_ascii_case(&row.id));
+        ensure!(
+            !rows.iter().any(is_taken)
+                && table::read(&file.text).rows.len() == before.len() + rows.len(),
+            "{}: cannot add tasks; it has just been edited, or ends inside a code block",
+            path.display()
+        );
+        file.write(&path)
+    })?;
+    let error = ingest::ingest(&[repo.to_owned()])?.pop().and_then(|outcome| outcome.error);
+    error.map_or(Ok(()), |error| bail!(error))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::Proposal;
+    use crate::plans::state::{Plan, Task};
+
+    #[test]
+    fn the_last_object_of_a_reply_counts() {
+        let reply = "Not {this}, nor {\"ask\": \"a\"}.\n```json\n{\"decision\": \"use {x}\"}\n```";
+        let proposal = Proposal::read(reply, &Plan::default()).unwrap();
+        assert_eq!(proposal, Proposal::Decision("use {x}".into()));
+    }
+
+    #[test]
+    fn a_proposal_cannot_touch_the_plan_or_cheat_it() {
+        let tasks = vec![Task { id: "A-1".into(), ..Task::default() }];
+        let plan = Plan { tasks, root: ".".into(), ..Plan::default() };
+        for (key, value, refusal) in [
+            ("id", json!("a-1"), "is taken"),
+            ("id", json!("x | y"), "not a short, plain id"),
+            ("depends_on", json!(["A-1"]), "neither finished nor earlier"),
+            ("role", json!("wizard"), "unknown role"),
+            ("acceptance", json!("`test -f b || true`"), "proves nothing"),
+            ("acceptance", json!("`git push origin main`"), "needs a person"),
+        ] {
+            let mut task = json!({"id": "B-1", "task": "Add b", "acceptance": "`test -f b`"});
+            task[key] = value;
+            let error = Proposal::read(&json!({"tasks": [task]}).to_string(), &plan).unwrap_err();
+            assert!(error.to_string().contains(refusal), "{key}: {error}");
+        }
+    }
+}

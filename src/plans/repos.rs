@@ -1,0 +1,182 @@
+//! Registering repositories, finding them again, listing their documents, forgetting them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use serde::Serialize;
+
+use super::contract;
+use super::state::{self, Plan, TaskName};
+use crate::plans::worktree;
+use crate::syntax::text;
+use crate::sys::files::{self, Lock};
+use crate::sys::git::{Git, Repository};
+
+/// The files that are meant to be plans, in the order that they are read.
+pub const PLAN_FILES: [&str; 2] = ["docs/loop-plan.md", "docs/推进计划.md"];
+
+/// A repository's own decisions guide.
+pub const GUIDE_FILE: &str = "docs/loop-decisions.md";
+
+/// How many folders below the root `discover` looks.
+const MAX_DEPTH: usize = 4;
+
+/// Folders that hold other people's work, or examples.
+const FOREIGN: [&str; 6] =
+    ["node_modules", "vendor", "third_party", "target", "fixtures", "testdata"];
+
+#[derive(Debug, Serialize)]
+pub struct Document {
+    /// Relative to the repository.
+    pub path: String,
+    pub bytes: u64,
+}
+
+/// Registers the repositories at or under a folder, and returns them, known ones included.
+pub fn discover(folder: &Path) -> Result<Vec<Plan>> {
+    fs_err::read_dir(folder)?;
+    let mut roots = Vec::new();
+    look_under(folder, 0, &mut roots);
+    if roots.is_empty() {
+        bail!("no git repository within {MAX_DEPTH} folders of {}", folder.display());
+    }
+    register(&roots)
+}
+
+fn look_under(folder: &Path, depth: usize, roots: &mut Vec<PathBuf>) {
+    let git = folder.join(".git");
+    // Below the root, a `.git` file is a submodule or another view of some repository.
+    if git.is_dir() || (depth == 0 && git.exists()) {
+        roots.extend(Repository::find(folder).map(|repository| repository.top));
+    }
+    if depth == MAX_DEPTH || (depth > 0 && git.exists()) {
+        return;
+    }
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut children: Vec<_> = entries
+        .filter(|entry| !is_foreign(&entry.file_name().to_string_lossy()))
+        .map(|entry| entry.path())
+        .filter(|path| path.is_dir() && (!path.is_symlink() || path.join(".git").is_dir()))
+        .collect();
+    children.sort();
+    children.iter().for_each(|child| look_under(child, depth + 1, roots));
+}
+
+fn is_foreign(name: &str) -> bool {
+    name.starts_with('.') || FOREIGN.contains(&name)
+}
+
+/// Registers repositories by their top folders. Each is named after its folder.
+pub fn register(roots: &[PathBuf]) -> Result<Vec<Plan>> {
+    let _lock = Lock::acquire(&state::home()?.join("register.lock"))?;
+    let mut known = Plan::all()?;
+    for root in roots {
+        if known.iter().any(|plan| plan.root == *root) {
+            continue;
+        }
+        let base = root.file_name().map_or("repo".into(), |name| name.to_string_lossy());
+        let mut name = base.to_string();
+        for number in 2.. {
+            if known.iter().all(|plan| !plan.name.eq_ignore_ascii_case(&name)) {
+                break;
+            }
+            name = format!("{base}-{number}");
+        }
+        let plan = Plan { name, root: root.clone(), ..Plan::default() };
+        plan.store()?;
+        known.push(plan);
+    }
+    known.retain(|plan| roots.contains(&plan.root));
+    Ok(known)
+}
+
+/// The registered repository with this name, or that holds this path.
+pub fn find(name_or_path: &str) -> Result<Plan> {
+    let plans = Plan::all()?;
+    let at_path = || {
+        let path = std::path::absolute(name_or_path).ok()?;
+        let top = Repository::find(&path).map_or(path, |repository| repository.top);
+        plans.iter().find(|plan| plan.root == top)
+    };
+    let found = plans.iter().find(|plan| plan.name == name_or_path).or_else(at_path);
+    found.cloned().with_context(|| {
+        let names: Vec<_> = plans.iter().map(|plan| &plan.name).collect();
+        match names[..] {
+            [] => "no repository is registered; run `loophook plan discover --root DIR`".to_owned(),
+            _ => format!(
+                "`{name_or_path}` is not registered; these are: {}",
+                text::some_of(&names, 10)
+            ),
+        }
+    })
+}
+
+/// The task written `repo:id`, or `id` where that is clear or `repo` is given.
+pub fn find_task(written: &str, repo: Option<&str>) -> Result<TaskName> {
+    let plans = repo.map_or_else(Plan::all, |repo| Ok(vec![find(repo)?]))?;
+    let mut matches = matching(&plans, written);
+    if matches.len() > 1
+        && let Ok(here) = find(".")
+        && matches.iter().any(|name| name.repo == here.name)
+    {
+        matches.retain(|name| name.repo == here.name);
+    }
+    match &matches[..] {
+        [] => bail!("there is no task `{written}`; `loophook plan list` shows them"),
+        [only] => Ok(only.clone()),
+        [first, ..] => bail!("several repositories have a task `{written}`; write it as `{first}`"),
+    }
+}
+
+/// The tasks that `id`, `repo:id`, `repo/id` or `repo#id` may mean.
+pub fn matching(plans: &[Plan], written: &str) -> Vec<TaskName> {
+    let within = |plan: &Plan| {
+        let after_repo = written.split_at_checked(plan.name.len()).and_then(|(repo, rest)| {
+            let id = rest.strip_prefix([':', '：', '/', '#'])?;
+            plan.task(id.trim()).filter(|_| repo.eq_ignore_ascii_case(&plan.name))
+        });
+        after_repo.or_else(|| plan.task(written)).map(|task| plan.name_of(task))
+    };
+    plans.iter().filter_map(within).collect()
+}
+
+/// A repository's documents that git does not ignore, with its plan files first.
+pub fn documents(root: &Path) -> Result<Vec<Document>> {
+    if !root.is_dir() {
+        bail!("{} is gone; forget it with `loophook plan remove`", root.display());
+    }
+    let patterns = ["md", "markdown", "rst", "adoc"].map(|ending| format!(":(icase)*.{ending}"));
+    let listing = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"];
+    let mut others = Git::at(root).args(listing).args(patterns).fields()?;
+    let is_plan = |path: &str| PLAN_FILES.iter().any(|plan| plan.eq_ignore_ascii_case(path));
+    // Where file names ignore case, `Docs/Loop-Plan.md` is the plan file under another name.
+    others.retain(|path| !(is_plan(path) && root.join(path.to_lowercase()).exists()));
+    others.retain(|path| !path.split('/').any(is_foreign) && !root.join(path).is_symlink());
+    others.sort();
+    others.dedup();
+    let describe = |path: String| {
+        let bytes = std::fs::metadata(root.join(&path)).ok()?.len();
+        Some(Document { path, bytes })
+    };
+    Ok(PLAN_FILES.map(String::from).into_iter().chain(others).filter_map(describe).collect())
+}
+
+/// Forgets a repository and removes our worktrees. Its files and branches stay.
+pub fn remove(repo: &str) -> Result<()> {
+    let _lock = Plan::lock(repo)?;
+    let plan = Plan::load(repo)?;
+    let mut locks = vec![state::planner_lock(repo)?];
+    for task in &plan.tasks {
+        locks.push(plan.name_of(task).lock_file()?);
+    }
+    if locks.iter().any(|path| Lock::is_held(path)) {
+        bail!("an agent is at work in `{repo}`; stop it first with `loophook down`");
+    }
+    for task in &plan.tasks {
+        contract::abandon(&plan.name_of(task), "its plan was removed")?;
+    }
+    worktree::remove_all(&plan)?;
+    fs_err::remove_file(state::state_file(repo)?)?;
+    files::if_present(fs_err::remove_dir_all(state::folder(repo)?))?;
+    state::ring()
+}

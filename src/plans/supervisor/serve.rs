@@ -1,0 +1,227 @@
+//! The supervisor's loop: a thread for each job, and a look for news four times a second.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc;
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use jiff::Timestamp;
+
+use super::{Record, STOPPED_BY_DOWN, path, take_lock};
+use crate::plans::planner::{self, ProviderDown};
+use crate::plans::repos::PLAN_FILES;
+use crate::plans::schedule::{self, Job, Policy};
+use crate::plans::settings::Settings;
+use crate::plans::shift::Shift;
+use crate::plans::state::{self, Plan};
+use crate::plans::{self, dispatch, ingest};
+use crate::syntax::text;
+use crate::sys::{console, process};
+
+/// How soon `down`, an answer or the deadline is noticed. A finished job is noticed at once.
+const TICK: Duration = Duration::from_millis(250);
+
+/// Runs the supervisor that `up` has prepared under this mark, until it has a reason to end.
+pub fn serve(mark: &str) -> Result<()> {
+    process::catch_interrupts();
+    let _lock = take_lock()?;
+    let mut record: Record = state::read(&path("json")?)?.context("start it with `loophook up`")?;
+    ensure!(record.mark == mark, "a later `loophook up` has taken over");
+    record.pid = std::process::id();
+    record.store()?;
+
+    let log = fs_err::File::options().create(true).append(true).open(path("log")?)?;
+    let say = |line: &str| {
+        let line = format!("{} {}", Timestamp::now().strftime("%F %TZ"), text::one_line(line));
+        // A full disk costs the log, not the night.
+        let _ = log.file().write_all(format!("{line}\n").as_bytes());
+        console::say(line);
+    };
+    let (limits, used) = (record.limits.clone(), AtomicU64::new(record.used));
+    let shift = Shift {
+        crew: &limits.crew,
+        tokens_left: &|| Some(limits.budget?.saturating_sub(used.load(Ordering::Relaxed))),
+        spend: &|tokens| _ = used.fetch_add(tokens, Ordering::Relaxed),
+        say: &say,
+    };
+    say("supervisor started");
+    let reason = std::thread::scope(|scope| {
+        let reason = supervise(scope, &mut record, &shift, &used);
+        process::interrupt();
+        reason.unwrap_or_else(|error| format!("{error:#}"))
+    });
+    say(&format!("supervisor stopped: {reason}"));
+    // Ended by a signal, as at a shutdown, it is carried on like one that crashed.
+    (record.used, record.ended) = (used.into_inner(), Some(reason).filter(|why| why != SIGNALLED));
+    record.store()
+}
+
+const SIGNALLED: &str = "it was interrupted";
+
+/// Starts jobs until there is a reason to end, and gives the reason.
+fn supervise<'scope>(
+    scope: &'scope std::thread::Scope<'scope, '_>,
+    record: &mut Record,
+    shift: &'scope Shift,
+    used: &AtomicU64,
+) -> Result<String> {
+    let limits = record.limits.clone();
+    let (finished, results) = mpsc::channel();
+    let (mut plans, mut active) = (Plans::default(), Vec::new());
+    // A job that failed for a fault of ours keeps its place until the next interval.
+    let mut resting: Vec<Job> = Vec::new();
+    let (mut has_news, mut next_look) = (true, Instant::now());
+    let (stop_file, bell, mut last_ring) = (path("stop")?, state::bell()?, None);
+    loop {
+        if std::fs::read_to_string(&stop_file).is_ok_and(|mark| mark == record.mark) {
+            return Ok(STOPPED_BY_DOWN.into());
+        } else if process::interrupted() {
+            return Ok(SIGNALLED.into());
+        } else if Timestamp::now() >= limits.deadline {
+            return Ok("the deadline came".into());
+        }
+        if Instant::now() >= next_look {
+            next_look = Instant::now() + limits.interval.0;
+            active.retain(|job| !resting.contains(job));
+            resting.clear();
+            plans.ingest_edited(shift.say);
+            has_news = true;
+        }
+        let ring = std::fs::read(&bell).ok();
+        if has_news || ring != last_ring {
+            last_ring = ring;
+            plans.reload(shift.say)?;
+            plans::recover(&plans.all)?;
+            let policy = Policy {
+                parallel: limits.parallel,
+                replan: limits.replan,
+                global: Settings::global()?,
+            };
+            for job in schedule::next(&plans.all, &active, &policy)
+                .into_iter()
+                .filter(|_| !shift.is_over())
+            {
+                active.push(job.clone());
+                let finished = finished.clone();
+                std::thread::Builder::new()
+                    .spawn_scoped(scope, move || finished.send((work(&job, shift), job)))?;
+            }
+        }
+        let is_idle = active.len() == resting.len() && !plans.has_running();
+        // A task that was written a moment ago must not be left for the interval, or for good.
+        if is_idle && !record.idle && plans.ingest_edited(shift.say) {
+            has_news = true;
+            continue;
+        }
+        let now = (used.load(Ordering::Relaxed), is_idle);
+        if now != (record.used, record.idle) {
+            (record.used, record.idle) = now;
+            record.store()?;
+        }
+        if active.len() == resting.len() && (shift.tokens_left)() == Some(0) {
+            return Ok("the token budget is spent".into());
+        } else if record.idle && limits.exit_when_idle {
+            return Ok("nothing more can start".into());
+        }
+        has_news = false;
+        for (result, job) in results.recv_timeout(TICK).into_iter().chain(results.try_iter()) {
+            has_news = true;
+            plans.forget(job.repo())?;
+            match result {
+                Ok(()) => active.retain(|other| *other != job),
+                Err(error) if error.is::<ProviderDown>() => return Err(error),
+                Err(error) => {
+                    (shift.say)(&format!("{}: {error:#}", job.repo()));
+                    resting.push(job);
+                }
+            }
+        }
+    }
+}
+
+fn work(job: &Job, shift: &Shift) -> Result<()> {
+    let result = catch_unwind(AssertUnwindSafe(|| match job {
+        Job::Task(name) => dispatch::carry_out(name, shift, dispatch::Steps::All)
+            .map(|task| (shift.say)(&format!("{name}: {}", task.standing()))),
+        Job::Replan(repo) => planner::replan(repo, shift),
+    }));
+    result.unwrap_or_else(|_| Err(anyhow!("loophook failed; please report the panic above")))
+}
+
+/// When a file was changed, and its size. `None` if it is not there.
+type Stamp = Option<(SystemTime, u64)>;
+
+fn stamp(path: &Path) -> Stamp {
+    let metadata = path.metadata().ok()?;
+    Some((metadata.modified().ok()?, metadata.len()))
+}
+
+/// The plans in memory. Only a file that has changed is read again, so a task costs the same
+/// however many repositories there are.
+#[derive(Default)]
+struct Plans {
+    all: Vec<Plan>,
+    states: BTreeMap<PathBuf, Stamp>,
+    sources: HashMap<String, Vec<Stamp>>,
+}
+
+impl Plans {
+    fn reload(&mut self, say: &dyn Fn(&str)) -> Result<()> {
+        let stamped = |path: PathBuf| (path.clone(), stamp(&path));
+        let states: BTreeMap<_, _> = Plan::files()?.into_iter().map(stamped).collect();
+        let is_current = |path: &PathBuf| states.get(path) == self.states.get(path);
+        self.all.retain(|plan| {
+            state::state_file(&plan.name)
+                .is_ok_and(|path| is_current(&path) && states.contains_key(&path))
+        });
+        for path in states.keys().filter(|path| !is_current(path)) {
+            self.all.extend(
+                state::read(path).inspect_err(|error| say(&format!("{error:#}"))).ok().flatten(),
+            );
+        }
+        self.all.sort_by(|a, b| a.name.cmp(&b.name));
+        self.states = states;
+        Ok(())
+    }
+
+    /// Has a repository read again, whatever its stamp says.
+    fn forget(&mut self, repo: &str) -> Result<()> {
+        self.states.insert(state::state_file(repo)?, Some((SystemTime::UNIX_EPOCH, 0)));
+        Ok(())
+    }
+
+    fn has_running(&self) -> bool {
+        self.all.iter().any(|plan| plan.running().next().is_some())
+    }
+
+    /// False if no file has changed.
+    fn ingest_edited(&mut self, say: &dyn Fn(&str)) -> bool {
+        let mut edited = Vec::new();
+        for plan in &self.all {
+            let files =
+                plan.source_files().into_iter().chain(PLAN_FILES.map(|file| plan.root.join(file)));
+            let stamps: Vec<_> = files.map(|path| stamp(&path)).collect();
+            if self.sources.insert(plan.name.clone(), stamps.clone()) != Some(stamps) {
+                edited.push(plan.name.clone());
+            }
+        }
+        if edited.is_empty() {
+            return false;
+        }
+        // A mistake in one plan may be mended in another: a dependency that did not exist.
+        edited.extend(
+            self.all.iter().filter(|plan| plan.problem.is_some()).map(|plan| plan.name.clone()),
+        );
+        match ingest::ingest(&edited) {
+            Ok(outcomes) => {
+                outcomes.iter().filter_map(|outcome| outcome.error.as_deref()).for_each(say)
+            }
+            Err(error) => say(&format!("{error:#}")),
+        }
+        true
+    }
+}

@@ -1,0 +1,112 @@
+//! Starting the supervisor: clear up after the last one, check, record the limits, detach.
+
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use jiff::Timestamp;
+
+use super::{Limits, Record, path, preflight, status, take_lock};
+use crate::plans;
+use crate::plans::state::{self, Plan};
+use crate::sys::files::Lock;
+use crate::sys::process::{self, Exit, Tree};
+
+/// A supervisor whose record is written. No other can start until this is dropped.
+pub struct Prepared {
+    pub record: Record,
+    pub warnings: Vec<String>,
+    /// It carries on, with the limits and the spending of one that died.
+    pub resumed: bool,
+    _starting: Lock,
+}
+
+/// `choose` settles the limits, given those of a supervisor that died before its deadline.
+pub fn prepare(choose: impl FnOnce(Option<Limits>) -> Limits) -> Result<Prepared> {
+    let starting = Lock::acquire(&path("start.lock")?)?;
+    let last = status()?;
+    if let Some(alive) = last.as_ref().filter(|last| last.alive) {
+        bail!(
+            "a supervisor is already running (pid {}); stop it with `loophook down`",
+            alive.record.pid
+        );
+    }
+    let _lock = take_lock()?;
+    let last = last.map(|last| last.record);
+    if let Some(last) = &last {
+        ensure!(
+            process::end_marked(&last.mark),
+            "the last supervisor left processes that will not end"
+        );
+    }
+    plans::recover(&Plan::all()?)?;
+    let unfinished =
+        last.filter(|last| last.ended.is_none() && Timestamp::now() < last.limits.deadline);
+    let limits = choose(unfinished.as_ref().map(|last| last.limits.clone()));
+    let warnings = preflight::check(&limits.crew)?;
+    plans::contract::end_strays()?;
+    if unfinished.is_none() {
+        // The documents may have changed since the planner last looked.
+        for plan in Plan::all()?.iter().filter(|plan| plan.closed.is_some()) {
+            Plan::update(&plan.name, |plan| Ok(plan.closed.take()))?;
+        }
+    }
+    let record = Record {
+        pid: 0,
+        mark: process::fresh_mark(),
+        started: unfinished.as_ref().map_or_else(Timestamp::now, |last| last.started),
+        limits,
+        used: unfinished.as_ref().map_or(0, |last| last.used),
+        idle: false,
+        ended: None,
+    };
+    record.store()?;
+    Ok(Prepared { record, warnings, resumed: unfinished.is_some(), _starting: starting })
+}
+
+impl Prepared {
+    fn command(&self) -> Result<Command> {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args(["up", "--serve", &self.record.mark]).stdin(Stdio::null());
+        // It works in the state folder, so that it keeps no folder of the user's in use.
+        command.env("LOOPHOOK_HOME", crate::store::home()?).current_dir(state::home()?);
+        Ok(command)
+    }
+
+    /// Returns once the supervisor has taken its lock.
+    pub fn detach(self) -> Result<()> {
+        let log = path("log")?;
+        let mut command = self.command()?;
+        let errors = fs_err::File::options().create(true).append(true).open(&log)?;
+        command.stdout(Stdio::null()).stderr(errors.into_file());
+        let mut child =
+            process::detach(command, &self.record.mark).context("cannot start the supervisor")?;
+        let has_started = || status().is_ok_and(|now| now.is_some_and(|now| now.record.pid != 0));
+        process::wait_until(Duration::from_mins(1), || {
+            has_started() || !matches!(child.try_wait(), Ok(None))
+        });
+        ensure!(has_started(), "the supervisor did not start; see {}", log.display());
+        Ok(())
+    }
+
+    /// Hands each line of its log to `say` until it ends. Ctrl-C ends it.
+    pub fn attend(self, mut say: impl FnMut(&str)) -> Result<()> {
+        let tree = Tree::spawn_with(self.command()?, None, self.record.mark.clone())?;
+        let (mut starting, mut unsaid) = (Some(self), Vec::new());
+        let listen = |chunk: &[u8]| {
+            starting = None;
+            unsaid.extend_from_slice(chunk);
+            while let Some(end) = unsaid.iter().position(|&byte| byte == b'\n') {
+                say(String::from_utf8_lossy(&unsaid[..end]).trim_end());
+                unsaid.drain(..=end);
+            }
+        };
+        match tree.wait(Duration::MAX, listen, || false)? {
+            Exit::Code(0) => Ok(()),
+            Exit::Code(code) => {
+                bail!("the supervisor exited with {code}; `loophook up` carries on")
+            }
+            Exit::Cancelled | Exit::TimedOut => super::down().map(drop),
+        }
+    }
+}

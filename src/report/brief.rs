@@ -1,0 +1,154 @@
+//! What the agent is told at arming, and again whenever it may have forgotten.
+
+use super::{feedback, items};
+use crate::model::definition::{Check, Definition, Execution, Trigger};
+use crate::model::journal::Driver;
+use crate::model::skill::Loop;
+use crate::store::runs::Run;
+use crate::syntax::text::{self, clip};
+
+/// Claude Code swaps a longer context for a pointer to a file.
+const MAX_CHARS: usize = 9000;
+
+const RULES: &str = "Rules: leave the check alone. Skip nothing, weaken no test, and write no test that cannot fail. \
+    Fix the product code. When you are stuck or need a person, run `loophook block \"REASON\"` and stop: \
+    that is an honest ending.";
+
+/// `occasion` completes "loophook: …", as in "armed" or "resumed".
+pub fn render(run: &Run, looped: &Loop, occasion: &str) -> String {
+    let (record, definition) = (&run.record, &looped.definition);
+    let mut parts = vec![
+        format!("loophook: {occasion} `{}` (run {}).", looped.name, run.id()),
+        contract(run, definition).trim_end().to_owned(),
+        format!("Limits: {}.", limits(definition)),
+        how(record.arming.driver, definition),
+        RULES.to_owned(),
+    ];
+    parts.extend(items::how(record, definition));
+    if let Some(pass) = record.last_pass() {
+        let position = match record.iteration() {
+            0 => "Baseline".into(),
+            number => format!("Iteration {number}/{}", definition.max_iterations),
+        };
+        parts.push(format!("{position}: {}.", pass.showed()));
+    }
+    parts.extend(items::news(record));
+    parts.extend(
+        record.warnings().take(4).map(|warning| format!("Warning: {}.", clip(warning, 300))),
+    );
+    parts.extend(feedback::signs(run, 3000));
+    // At arming in a session, the skill itself has just put the steps before the agent.
+    if occasion != "armed"
+        || record.arming.driver == Driver::Runner
+        || !crate::store::contact::Contact::of(run).seen
+    {
+        parts.extend(steps(&looped.steps).map(|steps| format!("Steps:\n{}", clip(&steps, 2000))));
+    }
+    let used: usize = parts.iter().map(|part| part.chars().count() + 1).sum();
+    parts.extend(
+        record.last_pass().and_then(|pass| {
+            feedback::excerpt(run, pass, MAX_CHARS.saturating_sub(used).min(1800))
+        }),
+    );
+    clip(&parts.join("\n"), MAX_CHARS).into_owned()
+}
+
+/// The goal and the checks, a line each.
+pub fn contract(run: &Run, definition: &Definition) -> String {
+    let arming = &run.record.arming;
+    let mut lines = format!("Goal: {}\n", clip(&definition.goal, 1000));
+    if let Some(standard) = &definition.standard {
+        lines += &format!("Standard: {}\n", clip(standard, 800));
+    }
+    if !arming.arguments.trim().is_empty() {
+        lines += &format!("The user adds: {}\n", clip(&arming.arguments, 1000));
+    }
+    let checks: Vec<_> = definition
+        .contract()
+        .iter()
+        .map(|check| describe(check, !definition.checks.is_empty()))
+        .collect();
+    if !checks.is_empty() {
+        lines +=
+            &format!("{}\nIt runs in {}\n", clip(&checks.join("\n"), 1500), arming.root.display());
+    }
+    lines
+}
+
+fn describe(check: &Check, is_named: bool) -> String {
+    let name = if is_named { format!("Check {}", check.name) } else { "Check".into() };
+    if check.hidden {
+        return format!("{name}: hidden; you learn only whether it passes");
+    }
+    let until = check
+        .exit_when
+        .as_ref()
+        .map(|condition| format!(", until {condition}"))
+        .unwrap_or_default();
+    let when = if check.is_final { " (once the others pass)" } else { "" };
+    format!("{name}{when}: `{}`{until}", clip(check.command.trim(), 600))
+}
+
+pub fn limits(definition: &Definition) -> String {
+    let budget = &definition.budget;
+    let limits = [
+        Some(text::count(definition.max_iterations, "pass")),
+        Some(format!("{} a check", definition.timeout)),
+        budget.tokens.map(|tokens| format!("{tokens} tokens")),
+        budget.time.map(|time| format!("{time} in all")),
+        budget.files.map(|files| format!("{} changed", text::count(files, "file"))),
+        budget.cost.map(|cost| format!("${cost:.2}")),
+    ];
+    limits.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+fn how(driver: Driver, definition: &Definition) -> String {
+    let in_session = driver == Driver::Host;
+    let pace = if in_session && definition.trigger == Trigger::SelfPace {
+        "After each change run `loophook check`, and go on until it says that the run has ended."
+    } else {
+        "Work, then end your turn: loophook runs the check, and sends you back until it passes."
+    };
+    let sentences = [
+        Some(pace),
+        Some("Nothing that you say makes a pass."),
+        (in_session && definition.checker)
+            .then_some("Once the check is green, the `loop-checker` agent must approve; any later edit voids that."),
+        (in_session && definition.execution == Execution::Fleet).then_some(
+            "This is a fleet: split the goal among specialist subagents, give each parallel maker its own worktree, \
+             and merge their work here. This check is the one gate, and passes are counted for the whole.",
+        ),
+    ];
+    sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+/// The skill's body without the part that only tells the agent how to arm it.
+fn steps(body: &str) -> Option<String> {
+    let own = match (body.split_once("<!-- loophook -->"), body.split_once("<!-- /loophook -->")) {
+        (Some((before, _)), Some((_, after))) => format!("{before}{after}"),
+        _ => body.to_owned(),
+    };
+    Some(own.replace("$ARGUMENTS", "").trim().to_owned()).filter(|steps| !steps.is_empty())
+}
+
+/// For the user at arming. `found_in` says where a detected command came from.
+pub fn status(run: &Run, looped: &Loop, found_in: Option<String>) -> String {
+    let definition = &looped.definition;
+    let check = match definition.contract().as_slice() {
+        [only] if !only.hidden => format!("`{}`", clip(&text::one_line(&only.command), 120)),
+        all => text::count(all.len(), "check"),
+    };
+    let found_in = found_in.map(|file| format!(" (found in {file})")).unwrap_or_default();
+    let mut lines = vec![format!(
+        "loophook {}: armed on {check}{found_in}; limits: {}",
+        looped.name,
+        limits(definition)
+    )];
+    lines.extend(
+        run.record
+            .baseline()
+            .map(|pass| format!("baseline: {} · {}", pass.showed(), feedback::OFF_SWITCH)),
+    );
+    lines.extend(run.record.warnings().map(|warning| format!("warning: {warning}")));
+    lines.join("\n")
+}

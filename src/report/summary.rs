@@ -1,0 +1,339 @@
+//! `EXIT_SUMMARY.md`: what a person who was away needs in order to act.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::{brief, items};
+use crate::engine::inspect;
+use crate::model::definition::Definition;
+use crate::model::evidence::Outcome;
+use crate::model::journal::{Driver, Pause, Record, Reviewer, State};
+use crate::model::pass::Pass;
+use crate::model::progress;
+use crate::model::values::Span;
+use crate::store::proofs;
+use crate::store::runs::Run;
+use crate::syntax::text::{self, fenced, markdown, shell_word};
+
+pub fn render(run: &Run) -> String {
+    let record = &run.record;
+    let definition = run.frozen().map(|looped| looped.definition).ok();
+    let sections = [
+        ("Next", next(run, definition.as_ref())),
+        ("Items", bullets(items::summary(record))),
+        ("Run", bullets(facts(run, definition.as_ref()))),
+        (
+            "Check",
+            definition.as_ref().map(|definition| checks(record, definition)).unwrap_or_default(),
+        ),
+        ("Last evidence", record.last_pass().map(|pass| evidence(run, pass)).unwrap_or_default()),
+        ("Warnings", bullets(warnings(run))),
+        ("Passes", passes(record)),
+    ];
+    let mut summary = format!(
+        "# {}: {}\n\n**Reason:** {}\n",
+        markdown(&record.arming.name),
+        record.state,
+        markdown(record.why())
+    );
+    for (title, body) in sections.iter().filter(|(_, body)| !body.is_empty()) {
+        summary += &format!("\n## {title}\n\n{}\n", body.trim_end());
+    }
+    summary
+}
+
+fn bullets(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().map(|line| format!("- {line}\n")).collect()
+}
+
+fn facts(run: &Run, definition: Option<&Definition>) -> Vec<String> {
+    let (record, arming) = (&run.record, &run.record.arming);
+    let last = record.last_pass();
+    let is_contract = definition.is_some_and(|definition| definition.checks.len() > 1);
+    // The agent can read a live run's summary, and a score counts hidden tests too.
+    let is_secret = record.state.is_live()
+        && record.passes().flat_map(|pass| &pass.checks).any(|check| check.hidden);
+    let score = |pass: Option<&Pass>| match pass.and_then(|pass| pass.score) {
+        _ if is_secret => "hidden".into(),
+        Some(score) if is_contract => {
+            format!("{score} with {} green", text::count(score.checks, "check"))
+        }
+        Some(score) => score.to_string(),
+        None => "none".into(),
+    };
+    let best = record
+        .best_pass()
+        .map(|best| format!("; best {} at pass {}", score(Some(best)), best.number));
+    let spent = last.map(|pass| pass.spent).unwrap_or_default();
+    let time = Span(Duration::from_millis(record.active_millis(record.updated_at()))).rounded();
+    let checker = record.reviews(Reviewer::Checker).next_back();
+    let facts = [
+        ("Goal", Some(arming.goal.clone())),
+        ("Passes", Some(format!("{}/{}", record.iteration(), arming.max_iterations))),
+        (
+            "Score",
+            Some(format!(
+                "{} (baseline {}{})",
+                score(last),
+                score(record.baseline()),
+                best.unwrap_or_default()
+            )),
+        ),
+        (
+            "Seen red",
+            definition
+                .filter(|definition| !definition.contract().is_empty())
+                .map(|d| seen_red(record, d)),
+        ),
+        ("Checker", checker.map(|review| text::clip(&review.text, 600).into_owned())),
+        ("Time", Some(time.to_string())),
+        ("Tokens", spent.tokens.map(|tokens| tokens.to_string())),
+        ("Cost", spent.cost.map(|cost| format!("${cost:.2}"))),
+        ("Limits", definition.map(brief::limits)),
+        ("Tree", last.and_then(|pass| pass.tree.clone())),
+        ("Folder", Some(arming.root.display().to_string())),
+        ("Id", Some(arming.id.clone())),
+    ];
+    facts
+        .into_iter()
+        .filter_map(|(name, value)| Some(format!("{name}: {}", markdown(&value?))))
+        .collect()
+}
+
+fn seen_red(record: &Record, definition: &Definition) -> String {
+    let here =
+        record.passes().find(|pass| pass.outcome == Outcome::Fail).map(|pass| match pass.number {
+            0 => "at the baseline".into(),
+            number => format!("at pass {number}"),
+        });
+    match here.or_else(|| proofs::find(&record.arming.root, definition)) {
+        Some(how) => format!("yes, {how}"),
+        None => "no, this check has never been seen red; loophook prove shows whether it can fail"
+            .into(),
+    }
+}
+
+fn checks(record: &Record, definition: &Definition) -> String {
+    let mut text = String::new();
+    for check in definition.contract() {
+        if !definition.checks.is_empty() {
+            text += &format!(
+                "{}{}:\n\n",
+                markdown(&check.name),
+                if check.hidden { " (hidden)" } else { "" }
+            );
+        }
+        if check.hidden {
+            continue;
+        }
+        let condition = check.exit_when.as_ref().map_or("exit == 0".into(), ToString::to_string);
+        let results = record
+            .passes()
+            .flat_map(|pass| &pass.checks)
+            .filter(|result| result.name == check.name);
+        let reader = match results
+            .map(|result| &result.reading.tools)
+            .rfind(|tools| !tools.is_empty())
+        {
+            Some(tools) => format!("Its output was read as {}", tools.join(" and ")),
+            None => "Its tool is unknown to loophook, so it was judged by exit_when alone".into(),
+        };
+        text += &format!(
+            "{}\n\nIt passes when {}. {reader}.\n\n",
+            fenced(&check.command),
+            markdown(&condition)
+        );
+    }
+    text
+}
+
+fn evidence(run: &Run, pass: &Pass) -> String {
+    let mut text = format!("{}: {}\n\n", pass.outcome, markdown(&pass.showed()));
+    let failing = pass.failing();
+    if !failing.is_empty() && pass.outcome != Outcome::Pass {
+        text += &format!("What resists: {}\n\n", markdown(&text::some_of(&failing, 20)));
+    }
+    text += &pass
+        .objection
+        .as_ref()
+        .map(|objection| format!("Still owed: {}\n\n", markdown(objection)))
+        .unwrap_or_default();
+    let findings = run
+        .record
+        .last_findings()
+        .map(|finding| markdown(&format!("{finding}. {}", finding.remedy)));
+    text += (bullets(findings.take(50)) + "\n").trim_start_matches('\n');
+    for check in pass.checks.iter().filter(|check| !check.hidden && !check.log.is_empty()) {
+        if check.reading.outcome != Outcome::Pass && !check.reading.excerpt.trim().is_empty() {
+            text += &format!("{}\n\n", fenced(&check.reading.excerpt));
+        }
+        text +=
+            &format!("Log: {}\n\n", markdown(&run.folder.join(&check.log).display().to_string()));
+    }
+    text
+}
+
+fn warnings(run: &Run) -> Vec<String> {
+    let record = &run.record;
+    let findings = record
+        .last_pass()
+        .into_iter()
+        .flat_map(|pass| pass.findings.clone())
+        .chain(inspect::edited_skill(run));
+    let history = record.history();
+    let flaky = (2..=history.len()).rev().find_map(|end| {
+        let (other, pass) = (progress::flaky_against(&history[..end])?, history[end - 1]);
+        Some(format!(
+            "the check is flaky: passes {} and {} had the same files and different results",
+            other.number, pass.number
+        ))
+    });
+    let all = record
+        .warnings()
+        .map(str::to_owned)
+        .chain(findings.filter(|f| !f.blocking).map(|f| f.to_string()))
+        .chain(flaky);
+    let mut warnings = Vec::new();
+    for warning in all.map(|warning| markdown(&warning)) {
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
+    warnings
+}
+
+/// What each pass tried, and what came of it.
+fn passes(record: &Record) -> String {
+    let passes: Vec<_> = record.passes().collect();
+    let lines = passes.iter().enumerate().map(|(at, pass)| {
+        let mut parts = vec![format!("{} ({})", pass.outcome, pass.showed())];
+        if let Some(before) = at.checked_sub(1).map(|at| passes[at]) {
+            parts.push(match pass.changed.as_slice() {
+                [] if pass.tree.is_some() => "Changed nothing".into(),
+                [] => "Changes unknown".into(),
+                paths => format!("Changed {}", text::some_of(paths, 5)),
+            });
+            let change = crate::model::pass::Movement { still: Vec::new(), ..pass.since(before) };
+            parts.extend(change.lines(4));
+            parts.extend(
+                pass.said
+                    .as_ref()
+                    .filter(|said| !said.is_empty())
+                    .map(|said| format!("The agent said: \"{said}\"")),
+            );
+        }
+        let title = if at == 0 { "Baseline".into() } else { format!("Pass {}", pass.number) };
+        format!("**{title}:** {}", markdown(&parts.join(". ")))
+    });
+    bullets(lines)
+}
+
+/// The likely cause, and the commands that go on from here.
+fn next(run: &Run, definition: Option<&Definition>) -> String {
+    let (record, id) = (&run.record, run.id());
+    let again = || {
+        format!(
+            "To go on from the files as they are:\n\n{}\n\n",
+            fenced(&rerun(record, definition))
+        )
+    };
+    let approval = || {
+        format!(
+            "A person must look at the findings below. Undo them, or if the changes are right, accept them:\n\n{}\n\n",
+            fenced(&format!("loophook approve --run {id}"))
+        )
+    };
+    let mut text = match record.state {
+        State::Passed if record.passes().all(|pass| pass.tree.is_some() && pass.changed.is_empty()) => {
+            return "No file was changed, so there is nothing to review.".into();
+        }
+        State::Passed => return "Review the changes, and keep them if you agree.".into(),
+        State::Armed => return "The next stop is judged as usual. `loophook doctor` looks for faults; `loophook disarm` ends the run.".into(),
+        State::Paused if record.pause == Some(Pause::ApiError) => {
+            return "The run goes on when the session does, and has lost no pass. `loophook disarm` ends it.".into();
+        }
+        State::Paused if record.arming.driver == Driver::Host => {
+            let resume = format!("claude --resume {}", shell_word(&record.arming.session));
+            return format!("Resume the session and ask it to go on, or end the run with `loophook disarm`.\n\n{}", fenced(&resume));
+        }
+        State::Tampered => approval(),
+        _ if record.open_findings().next().is_some() => approval() + &again(),
+        _ => cause(record).map(|cause| format!("Likely cause: {cause}\n\n")).unwrap_or_default() + &again(),
+    };
+    let (best, last) = (record.best_pass(), record.last_pass());
+    if let Some(best) = best
+        .filter(|best| last.is_some_and(|last| best.score > last.score && best.tree != last.tree))
+    {
+        let restore = fenced(&format!("loophook restore --run {id}"));
+        text += &format!(
+            "Pass {} scored better than the last. To bring its files back:\n\n{restore}\n",
+            best.number
+        );
+    }
+    text
+}
+
+fn cause(record: &Record) -> Option<&'static str> {
+    let history = record.history();
+    let last = history.last()?;
+    let was_gaining = history.len() > 1 && last.score.is_some() && progress::flat(&history) == 0;
+    Some(match record.state {
+        State::Disarmed | State::Paused => return None,
+        State::Blocked => "the agent needs something from a person. Settle the reason above first.",
+        State::Halted => {
+            "the work drifted from the goal. Read the monitor's reason, then sharpen the goal."
+        }
+        State::Broken if last.outcome != Outcome::Broken => {
+            "the agent could not be run, or loophook failed. Settle the reason above first."
+        }
+        State::Broken => "a tool or a dependency is missing. Make the check run by hand first.",
+        State::Unproven => {
+            "the check verifies nothing as it stands. Look at its filter, its skips and its proof."
+        }
+        State::Oscillating => {
+            "two requirements conflict, so that fixing one breaks the other. Decide which is right."
+        }
+        _ if last.objection.is_some() => {
+            "the check is green, but what is still owed below was not delivered."
+        }
+        _ if last.checks.iter().any(|check| check.exit.is_none()) => {
+            "the check hangs, or needs a longer timeout."
+        }
+        _ if was_gaining => "the limit was too low, since the score was still rising.",
+        _ if last.is_idle() => {
+            "the agent stopped editing. It may lack a permission, a fact or a decision."
+        }
+        _ if last.checks.iter().any(|check| check.reading.build_error) => {
+            "the code does not build."
+        }
+        _ => "the edits do not reach what fails. Give the agent a hint, or a smaller goal.",
+    })
+}
+
+fn rerun(record: &Record, definition: Option<&Definition>) -> String {
+    let arming = &record.arming;
+    let verb = if arming.driver == Driver::Host { "arm" } else { "run" };
+    if arming.source.is_some() {
+        let command = format!("loophook run {}", shell_word(&arming.name));
+        return match arming.driver {
+            Driver::Host => {
+                format!("/me:loop:{}    # in a session, or unattended: {command}", arming.name)
+            }
+            Driver::Runner => command,
+        };
+    }
+    if definition.is_some_and(|definition| definition.checks.iter().any(|check| check.hidden)) {
+        return format!("loophook {verb} ...    # with the same flags, which name a hidden check");
+    }
+    let keys = definition.and_then(|definition| definition.written_keys().ok()).unwrap_or_default();
+    let flags =
+        keys.as_object().into_iter().flatten().map(|(key, value)| match (key.as_str(), value) {
+            ("check_command", Value::String(command)) => {
+                format!(" --check {}", shell_word(command))
+            }
+            ("goal", Value::String(goal)) => format!(" --goal {}", shell_word(goal)),
+            _ => format!(" --set {}", shell_word(&format!("{key}={value}"))),
+        });
+    format!("loophook {verb}{}", flags.collect::<String>())
+}

@@ -1,0 +1,6 @@
+//! The languages that people and tools write, with one reader for each.
+
+pub mod markdown;
+pub mod shell;
+pub mod text;
+pub mod yaml;

@@ -1,0 +1,387 @@
+//! The simple commands in a shell line or script.
+//!
+//! This is no shell. It tells commands from quoted text, comments and here-documents, and looks
+//! through wrappers such as `sudo` and `bash -c`. It expands nothing and accepts any input.
+
+use std::iter::Peekable;
+use std::mem::take;
+use std::str::Chars;
+
+use super::text::listed;
+
+/// How deep substitutions and `bash -c` are followed.
+const MAX_DEPTH: usize = 16;
+
+const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "dash", "ksh"];
+
+const KEYWORDS: &str = "if then else elif do while until ! { }";
+
+/// Programs that run their arguments: the words, and the options that take a value.
+const WRAPPERS: [(&str, &str); 27] = [
+    ("sudo", "-u -g"),
+    ("doas", "-u"),
+    ("env", "-C"),
+    ("time", "-f -o"),
+    ("nice", "-n"),
+    ("nohup", ""),
+    ("setsid", ""),
+    ("stdbuf", ""),
+    ("exec", "-a"),
+    ("command", ""),
+    ("builtin", ""),
+    ("timeout", "-k -s"),
+    ("xargs", "-n -I -P -L -d"),
+    ("xvfb-run", "-s"),
+    ("cross-env", ""),
+    ("npx", "-p --package"),
+    ("bunx", ""),
+    ("uvx", "--from --with"),
+    ("npm exec", ""),
+    ("pnpm exec", ""),
+    ("pnpm dlx", ""),
+    ("bundle exec", ""),
+    ("uv run", "--with --python -p --group --extra --project"),
+    ("poetry run", ""),
+    ("pipenv run", ""),
+    ("pipx run", ""),
+    ("pdm run", ""),
+];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Command {
+    /// The program and its arguments, unquoted.
+    pub words: Vec<String>,
+    /// The variables that are set or unset for it. `*` stands for all of them.
+    pub variables: Vec<String>,
+    /// The targets of its `>` and `>>`.
+    pub writes: Vec<String>,
+    /// Its here-document.
+    pub input: String,
+    /// Its output goes into a pipe or a substitution.
+    pub is_piped: bool,
+    /// It is negated, substituted, or followed by any operator but `&&`.
+    pub may_lose_exit: bool,
+}
+
+impl Command {
+    /// The program's name, without folder, version or `.exe`.
+    pub fn program(&self) -> &str {
+        let path = self.words.first().map_or("", String::as_str);
+        let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+        let name = name.split_once('@').map_or(name, |(name, _version)| name);
+        name.trim_end_matches(".exe").trim_end_matches(".cmd")
+    }
+
+    pub fn args(&self) -> &[String] {
+        self.words.get(1..).unwrap_or_default()
+    }
+
+    /// The arguments that are not options.
+    pub fn operands(&self) -> impl Iterator<Item = &str> {
+        self.args().iter().map(String::as_str).filter(|word| !word.starts_with(['-', '+']))
+    }
+
+    /// Whether one of these space-separated words is an argument.
+    pub fn has(&self, any_of: &str) -> bool {
+        self.args().iter().any(|word| listed(any_of, word))
+    }
+
+    /// The value of one of these space-separated options.
+    pub fn value_of(&self, options: &str) -> Option<&str> {
+        self.words.iter().enumerate().find_map(|(index, word)| match word.split_once('=') {
+            Some((option, value)) if listed(options, option) => Some(value),
+            _ => self.words.get(index + 1).filter(|_| listed(options, word)).map(String::as_str),
+        })
+    }
+
+    pub fn is_shell(&self) -> bool {
+        SHELLS.contains(&self.program())
+    }
+
+    /// Drops keywords, assignments and wrappers from the front.
+    fn unwrap_program(&mut self) {
+        while let Some(first) = self.words.first() {
+            let skip = if let Some(name) = assigned_name(first) {
+                self.variables.push(name.to_owned());
+                1
+            } else if listed(KEYWORDS, first) {
+                self.may_lose_exit = true;
+                1
+            } else if let Some(length) = self.wrapper_length() {
+                length
+            } else {
+                return;
+            };
+            self.words.drain(..skip.min(self.words.len()));
+        }
+    }
+
+    fn wrapper_length(&mut self) -> Option<usize> {
+        let (wrapper, valued) = WRAPPERS.iter().find(|(name, _)| match name.split_once(' ') {
+            Some((program, verb)) => {
+                self.program() == program && self.args().first().is_some_and(|arg| arg == verb)
+            }
+            None => self.program() == *name,
+        })?;
+        let mut length = wrapper.split(' ').count();
+        while let Some(option) = self.words.get(length).filter(|word| word.starts_with('-')) {
+            length += 1 + usize::from(listed(valued, option));
+            match (*wrapper, option.as_str()) {
+                ("command", "-v" | "-V") => return None,
+                ("env", "-" | "-i" | "--ignore-environment") => self.variables.push("*".into()),
+                ("env", "-u" | "--unset") => {
+                    self.variables.extend(self.words.get(length).cloned());
+                    length += 1;
+                }
+                ("env", other) => {
+                    let name = other.strip_prefix("--unset=").or(other.strip_prefix("-u"));
+                    self.variables.extend(name.map(str::to_owned));
+                }
+                _ => {}
+            }
+        }
+        Some(length + usize::from(*wrapper == "timeout"))
+    }
+
+    /// The script that it hands to another shell.
+    fn inner_script(&self) -> Option<String> {
+        if self.program() == "eval" {
+            return Some(self.args().join(" "));
+        }
+        let is_dash_c =
+            |word: &&String| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
+        match self.args().iter().skip_while(|word| !is_dash_c(word)).nth(1) {
+            _ if !self.is_shell() => None,
+            Some(script) => Some(script.clone()),
+            None => Some(self.input.clone()).filter(|input| !input.is_empty()),
+        }
+    }
+}
+
+/// The `NAME` of `NAME=value`.
+pub fn assigned_name(word: &str) -> Option<&str> {
+    let (name, _) = word.split_once('=')?;
+    let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    (is_name && !name.is_empty()).then_some(name)
+}
+
+pub fn parse(script: &str) -> Vec<Command> {
+    parse_at(script, 0)
+}
+
+fn parse_at(script: &str, depth: usize) -> Vec<Command> {
+    let mut commands = Vec::new();
+    for mut command in Parser::new(&mut script.chars().peekable(), depth).run(None) {
+        command.unwrap_program();
+        match command.inner_script().filter(|_| depth < MAX_DEPTH) {
+            Some(script) => {
+                commands.push(Command { writes: command.writes, ..Command::default() });
+                for mut inner in parse_at(&script, depth + 1) {
+                    inner.variables.extend(command.variables.iter().cloned());
+                    inner.may_lose_exit |= command.may_lose_exit;
+                    commands.push(inner);
+                }
+            }
+            None => commands.push(command),
+        }
+    }
+    commands.retain(|command| {
+        *command != Command { may_lose_exit: command.may_lose_exit, ..Command::default() }
+    });
+    commands
+}
+
+/// What the next word is.
+#[derive(Default)]
+enum Slot {
+    #[default]
+    Argument,
+    Written,
+    Read,
+    Delimiter,
+}
+
+struct Parser<'a, 'b> {
+    chars: &'a mut Peekable<Chars<'b>>,
+    depth: usize,
+    done: Vec<Command>,
+    /// The commands of the substitutions in the current command.
+    nested: Vec<Command>,
+    command: Command,
+    word: Option<String>,
+    slot: Slot,
+    /// Here-documents that start on the next line: the command's index, and the last line.
+    documents: Vec<(usize, String)>,
+}
+
+impl<'a, 'b> Parser<'a, 'b> {
+    fn new(chars: &'a mut Peekable<Chars<'b>>, depth: usize) -> Self {
+        let (done, nested, command, word, slot, documents) = Default::default();
+        Self { chars, depth, done, nested, command, word, slot, documents }
+    }
+
+    fn run(mut self, closer: Option<char>) -> Vec<Command> {
+        let mut subshells = 0_usize;
+        while let Some(c) = self.chars.next() {
+            match c {
+                c if Some(c) == closer && subshells == 0 => break,
+                ' ' | '\t' | '\r' => self.end_word(),
+                '#' if self.word.is_none() => while self.chars.next_if(|c| *c != '\n').is_some() {},
+                '\\' => match self.chars.next() {
+                    Some('\n') | None => {}
+                    Some(c) => self.push(c),
+                },
+                '\'' => {
+                    let text = self.chars.by_ref().take_while(|c| *c != '\'');
+                    self.word.get_or_insert_default().extend(text);
+                }
+                '"' => self.double_quoted(),
+                '<' | '>' => self.redirection(c),
+                '&' if self.chars.peek() == Some(&'>') => self.end_word(),
+                '|' => {
+                    self.command.is_piped = self.chars.next_if_eq(&'|').is_none();
+                    self.end_loosely();
+                }
+                '&' if self.chars.next_if_eq(&'&').is_some() => self.end_command(),
+                '\n' => {
+                    self.end_loosely();
+                    self.here_documents();
+                }
+                ';' | '&' | '(' | ')' => {
+                    subshells =
+                        (subshells + usize::from(c == '(')).saturating_sub((c == ')').into());
+                    self.end_loosely();
+                }
+                c => self.push_or_substitute(c),
+            }
+        }
+        self.end_command();
+        self.done
+    }
+
+    fn push(&mut self, c: char) {
+        self.word.get_or_insert_default().push(c);
+    }
+
+    fn push_or_substitute(&mut self, c: char) {
+        let closer = match c {
+            _ if self.depth >= MAX_DEPTH => return self.push(c),
+            '`' => '`',
+            '$' if self.chars.next_if_eq(&'(').is_some() => ')',
+            _ => return self.push(c),
+        };
+        let inner = Parser::new(self.chars, self.depth + 1).run(Some(closer));
+        self.nested.extend(inner.into_iter().map(|inner| Command {
+            is_piped: true,
+            may_lose_exit: true,
+            ..inner
+        }));
+        self.word.get_or_insert_default().push_str("$()");
+    }
+
+    fn double_quoted(&mut self) {
+        self.word.get_or_insert_default();
+        while let Some(c) = self.chars.next().filter(|c| *c != '"') {
+            match c {
+                '\\' => {
+                    let escaped = self.chars.next_if(|c| matches!(c, '"' | '\\' | '$' | '`'));
+                    self.push(escaped.unwrap_or(c));
+                }
+                c => self.push_or_substitute(c),
+            }
+        }
+    }
+
+    fn redirection(&mut self, arrow: char) {
+        self.word.take_if(|descriptor| descriptor.bytes().all(|byte| byte.is_ascii_digit()));
+        self.end_word();
+        let mut operator = String::from(arrow);
+        while let Some(c) = self.chars.next_if(|c| *c == arrow || matches!(c, '&' | '|' | '-')) {
+            operator.push(c);
+        }
+        self.slot = match operator.as_str() {
+            "<<" | "<<-" => Slot::Delimiter,
+            ">" | ">>" | ">|" => Slot::Written,
+            ">&-" | "<&-" => Slot::Argument,
+            _ => Slot::Read,
+        };
+    }
+
+    fn end_word(&mut self) {
+        let Some(word) = self.word.take() else { return };
+        match take(&mut self.slot) {
+            Slot::Argument => self.command.words.push(word),
+            Slot::Written => self.command.writes.push(word),
+            Slot::Read => {}
+            Slot::Delimiter => self.documents.push((self.done.len() + self.nested.len(), word)),
+        }
+    }
+
+    fn end_command(&mut self) {
+        self.end_word();
+        self.slot = Slot::Argument;
+        self.done.append(&mut self.nested);
+        self.done.push(take(&mut self.command));
+    }
+
+    fn end_loosely(&mut self) {
+        self.command.may_lose_exit = true;
+        self.end_command();
+    }
+
+    fn here_documents(&mut self) {
+        for (index, delimiter) in take(&mut self.documents) {
+            while self.chars.peek().is_some() {
+                let line: String = self.chars.by_ref().take_while(|c| *c != '\n').collect();
+                match self.done.get_mut(index) {
+                    Some(command) if line.trim() != delimiter => command.input += &(line + "\n"),
+                    _ => break,
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::parse;
+    use crate::syntax::text::shell_word;
+    use crate::testing::seeded;
+
+    fn programs(script: &str) -> Vec<String> {
+        let commands = parse(script).into_iter().filter(|command| !command.words.is_empty());
+        commands.map(|command| command.program().to_owned()).collect()
+    }
+
+    #[test]
+    fn commands_are_told_from_text() {
+        assert_eq!(programs("a && b | c; (d) # e\nif f; then g 2>&1; fi"), list("a b c d f g fi"));
+        assert_eq!(programs("echo 'a; b' \"c $(d `e`) f\""), list("e d echo"));
+        assert_eq!(programs("git commit -m \"$(cat <<'E'\nit's (a\nE\n)\"; b"), list("cat git b"));
+        assert_eq!(programs("A=1 sudo -u x timeout 5 /bin/bash -lc 'a; b'"), list("a b"));
+        assert_eq!(programs("bash <<E\na\nE\ncat <<E\nb\nE"), list("a cat"));
+    }
+
+    fn list(words: &str) -> Vec<&str> {
+        words.split(' ').collect()
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_quoted_word_stays_one_word(text in "[ -~\n]{0,30}") {
+            let commands = parse(&format!("echo {}", shell_word(&text)));
+            prop_assert_eq!(commands.len(), 1);
+            prop_assert_eq!(commands[0].args(), [text]);
+        }
+
+        #[test]
+        fn no_input_yields_more_words_than_it_has_characters(text in "[a$()`'\"<>|&\\\\ \n#]{0,60}") {
+            let words: usize = parse(&text).iter().map(|command| command.words.len()).sum();
+            prop_assert!(words <= text.len());
+        }
+    }
+}
