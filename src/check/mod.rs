@@ -17,6 +17,7 @@ use crate::model::definition::{Check, MAX_CHECK_TIME};
 use crate::model::evidence::{Outcome, Reading};
 use crate::model::pass::CheckResult;
 use crate::model::values::Span;
+use crate::syntax::shell;
 use crate::sys::process::{self, Exit, Tree};
 use capture::Capture;
 use facts::Watcher;
@@ -93,19 +94,11 @@ pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
 /// A relative path is never missing in this sense: writing that script may be the work.
 pub fn missing_program(command: &str, root: &Path) -> Option<String> {
     let is_plain = |c: char| c.is_alphanumeric() || "_-+./".contains(c);
-    // After `n=$(grep` or `n=1;`, the next word is not the program.
-    let is_assignment = |word: &String| {
-        word.contains('=')
-            && !word.starts_with("PATH=")
-            && !word.contains(['(', '`', ';', '{', '&', '|'])
-    };
-    let mut words = shlex::Shlex::new(command).skip_while(is_assignment).peekable();
-    let program = words.next().filter(|word| word.chars().all(is_plain))?;
-    let is_function = words.peek().is_some_and(|word| word.starts_with("()"));
-    if is_function
-        || (program.contains('/') && !program.starts_with('/'))
-        || which::which(&program).is_ok()
-    {
+    let is_setting = |word: &String| shell::assigned_name(word).is_some_and(|name| name != "PATH");
+    let first = shell::steps(command).into_iter().next().filter(|step| !step.is_grouped)?;
+    let program = first.words.into_iter().find(|word| !is_setting(word))?;
+    let is_relative = program.contains('/') && !program.starts_with('/');
+    if is_relative || !program.chars().all(is_plain) || which::which(&program).is_ok() {
         return None;
     }
     let known_to_bash = process::bash("command -v -- \"$0\"", root).arg(&program).output().ok()?;

@@ -5,7 +5,8 @@ use regex_syntax::hir::{Class, Hir, HirKind};
 use super::definition::{BUILT_IN_NUMBERS, Check, Definition};
 use super::exit_when::ExitWhen;
 use super::values::Pattern;
-use crate::syntax::shell::{self, Command};
+use crate::syntax::shell::{self, Command, Joint, Step};
+use crate::syntax::text::listed;
 
 /// One sentence for each weakness, with its remedy. None quotes a command, which may be hidden.
 pub fn warnings(definition: &Definition) -> Vec<String> {
@@ -90,51 +91,47 @@ fn cannot_fail(check: &Check) -> Option<String> {
 
 /// A script's exit code is that of its last line.
 fn loses_failures(check: &Check) -> Option<String> {
-    let commands = simple_commands(&check.command);
-    let program = |command: &str| command.split_whitespace().next().unwrap_or_default().to_owned();
-    let is_scripted = commands.iter().any(|(_, command)| {
-        matches!(&*program(command), "set" | "if" | "for" | "while" | "case" | "exit" | "return")
-            || command.contains("<<")
+    let steps = shell::steps(&check.command);
+    let is_scripted = steps.iter().any(|step| {
+        listed("set if for while case exit return {", first_word(step)) || step.text.contains("<<")
     });
-    let is_dropped = |pair: &[(&str, &str)]| {
-        let is_set_up = |word: &str| {
-            word.contains('=')
-                || matches!(word, "cd" | "export" | "echo" | "source" | ".")
-                || word.starts_with('#')
-        };
-        pair[1].0 == "\n" && !is_set_up(&program(pair[0].1))
-    };
-    (check.exit_when.is_none() && !is_scripted && commands.windows(2).any(is_dropped)).then(|| {
-        "is judged by its last line alone; start it with `set -e`, or join its lines with `&&`"
-            .to_owned()
-    })
+    let is_set_up = |word: &str| word.contains('=') || listed("cd export echo source .", word);
+    let is_dropped = |step: &Step| step.joint == Joint::Line && !is_set_up(first_word(step));
+    (check.exit_when.is_none() && !is_scripted && steps.iter().rev().skip(1).any(is_dropped)).then(
+        || {
+            "is judged by its last line alone; start it with `set -e`, or join its lines with `&&`"
+                .to_owned()
+        },
+    )
 }
 
 /// Errs towards `false`: a script that we do not understand is taken to be able to fail.
 fn always_exits_zero(script: &str) -> bool {
-    let commands = simple_commands(script);
-    let may_leave_early = commands.iter().any(|(_, command)| {
-        let mut words = command.split(|c: char| !c.is_alphanumeric() && c != '-');
-        *command != "exit 0" && words.any(|word| matches!(word, "exit" | "exec" | "set" | "trap"))
+    let steps = shell::steps(script);
+    let may_leave_early = steps.iter().any(|step| {
+        let mut words = step.text.split(|c: char| !c.is_alphanumeric() && c != '-');
+        step.text != "exit 0" && words.any(|word| listed("exit exec set trap", word))
     });
-    let (mut list, mut pipeline, mut joined_by) = (true, true, ";");
-    for (operator, command) in commands.into_iter().chain([(";", "true")]) {
-        if operator != "|" {
-            list = match joined_by {
-                "&&" => list && pipeline,
-                "||" => list || pipeline,
-                _ => pipeline,
-            };
-            (pipeline, joined_by) = (true, operator);
-        }
-        let program = command.split_whitespace().next().unwrap_or_default();
-        pipeline &= matches!(program, "true" | ":" | "echo" | "printf")
-            || command == "exit 0"
-            || command.starts_with('#')
-            || command.ends_with(" &")
-            || matches!(&shell::parse(command)[..], [only] if ignores_failures(only));
+    let succeeds = |step: &Step| {
+        listed("true : echo printf exit", first_word(step))
+            || step.joint == Joint::Background
+            || matches!(&shell::parse(step.text)[..], [only] if ignores_failures(only))
+    };
+    let (mut list, mut joined_by) = (true, Joint::Then);
+    for pipeline in steps.split_inclusive(|step| step.joint != Joint::Pipe) {
+        let is_zero = pipeline.iter().all(|step| !step.is_grouped && succeeds(step));
+        list = match joined_by {
+            Joint::And => list && is_zero,
+            Joint::Or => list || is_zero,
+            _ => is_zero,
+        };
+        joined_by = pipeline.last().map_or(Joint::Then, |step| step.joint);
     }
     list && !may_leave_early
+}
+
+fn first_word<'a>(step: &'a Step) -> &'a str {
+    step.words.first().map_or("", String::as_str)
 }
 
 fn ignores_failures(command: &Command) -> bool {
@@ -147,37 +144,6 @@ fn ignores_failures(command: &Command) -> bool {
         "mvn" | "mvnw" => command.has("-fn --fail-never -Dmaven.test.failure.ignore=true"),
         _ => command.has("--exit-zero") || command.value_of("--issues-exit-code") == Some("0"),
     }
-}
-
-/// Each top-level command, after the operator that comes before it.
-fn simple_commands(script: &str) -> Vec<(&'static str, &str)> {
-    let mut commands = Vec::new();
-    let (mut start, mut before) = (0, ";");
-    let (mut quote, mut depth, mut escaped) = (None, 0_usize, false);
-    for (at, c) in script.char_indices() {
-        match c {
-            _ if at < start || std::mem::take(&mut escaped) => {}
-            '\\' if quote != Some('\'') => escaped = true,
-            _ if quote.is_some() => quote = quote.filter(|&open| open != c),
-            '\'' | '"' | '`' => quote = Some(c),
-            '(' | '{' => depth += 1,
-            ')' | '}' => depth = depth.saturating_sub(1),
-            _ if depth > 0 => {}
-            _ => {
-                let mut operators = ["&&", "||", "|", ";", "\n"].into_iter();
-                let Some(operator) = operators.find(|o| script[at..].starts_with(o)) else {
-                    continue;
-                };
-                let command = script[start..at].trim();
-                if !command.is_empty() {
-                    commands.push((std::mem::replace(&mut before, operator), command));
-                }
-                start = at + operator.len();
-            }
-        }
-    }
-    commands.extend(Some((before, script[start..].trim())).filter(|last| !last.1.is_empty()));
-    commands
 }
 
 #[cfg(test)]
@@ -239,6 +205,9 @@ mod tests {
             "make test || true",
             "make test &",
             "# to do",
+            "make test&",
+            "make # it's slow\ntrue",
+            "(make; lint) || true",
             "uv run ruff check --exit-zero .",
             "make -i test",
             "make -ki test && mvn test -Dmaven.test.failure.ignore=true",
@@ -255,6 +224,9 @@ mod tests {
             "make || true && lint",
             "echo x | grep y",
             "make | true",
+            "make && (lint; true)",
+            "make # || true",
+            "make || { echo no; false; }",
             "ruff check --exit-zero . && make -Cci test",
             "grep -i ok log",
             "set -e; make; echo ok",

@@ -18,6 +18,7 @@ use crate::model::skill::Loop;
 use crate::store;
 use crate::store::contact::Contact;
 use crate::store::runs::{self, Run};
+use crate::syntax::shell;
 use crate::tasks::plan::{Acceptance, Status};
 
 /// The loop of a task whose work starts from the files in `folder`.
@@ -146,7 +147,7 @@ fn session(name: &TaskName) -> String {
 
 /// Why an acceptance command cannot run.
 pub fn fault(command: &str, root: &Path) -> Option<String> {
-    if shlex::split(command).is_none() {
+    if !shell::is_closed(command) {
         return Some("it has an unclosed quote".into());
     }
     check::missing_program(command, root).map(|program| format!("`{program}` is not installed"))

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use crate::model::host::Host;
+use crate::syntax::shell;
 
 pub const PROGRAM: &str = "loophook";
 
@@ -96,8 +97,10 @@ impl Route<'_> {
     /// path in place of the bare name.
     pub fn program_of(self, handler: &Value) -> Option<&str> {
         let program = handler["command"].as_str()?.trim().strip_suffix(&self.line(""))?;
-        let [word] = <[String; 1]>::try_from(shlex::split(&program.replace('\\', "/"))?).ok()?;
-        (Path::new(&word).file_stem()? == PROGRAM).then_some(program)
+        let path = program.replace('\\', "/");
+        let step = shell::steps(&path).pop().filter(|step| step.text == path.trim())?;
+        let [word] = step.words.as_slice() else { return None };
+        (Path::new(word).file_stem()? == PROGRAM).then_some(program)
     }
 }
 
@@ -148,6 +151,7 @@ mod tests {
             "loophook hook --route global",
             "my-loophook hook --route local",
             "lint && loophook hook --route local",
+            "lint;/bin/loophook hook --route local",
         ] {
             assert_eq!(program(foreign), None, "{foreign}");
         }

@@ -88,6 +88,7 @@ fn only_a_missing_program_refuses_arming() {
     let arm = |session: &str, check: &str| sandbox.session(session).run(&["arm", "--check", check]);
     arm("a", "CI=1 no-such-runner --all").exits(1).says("`no-such-runner` is not installed");
     assert!(!sandbox.state.join("sessions/a").exists());
+    arm("a", "A=$(date) no-such-runner|tail").exits(1).says("`no-such-runner` is not installed");
     arm("a", "./written-later.sh").ok().never_says("broken");
     arm("b", "cd . && no-such-runner").ok().says("the baseline is broken");
     arm("e", "n=$(grep -c TODO /dev/null); test $n = 1").ok();

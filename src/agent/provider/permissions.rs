@@ -3,6 +3,8 @@
 
 use std::path::PathBuf;
 
+use crate::syntax::shell;
+
 /// Commands that only look.
 const LOOKING: [&str; 5] = ["git diff", "git log", "git show", "git status", "ls"];
 
@@ -47,8 +49,8 @@ impl Permissions {
         let verbs: Vec<_> = verbs.map(|verb| format!("loophook {verb}")).collect();
         let usual = LOOKING.iter().chain(ARRANGING.iter().filter(|_| may_edit));
         let lines = self.allow.iter().chain(also.iter().filter(|_| may_edit));
-        let mut allow: Vec<String> = (lines.flat_map(|line| simple_commands(line)))
-            .flat_map(|command| [Some(command.to_owned()), subcommand(command)])
+        let mut allow: Vec<String> = (lines.flat_map(|line| shell::steps(line)))
+            .flat_map(|step| [Some(step.text.to_owned()), subcommand(step.text)])
             .flatten()
             .chain(usual.map(|&command| command.to_owned()))
             .chain(verbs.iter().cloned())
@@ -57,27 +59,6 @@ impl Permissions {
         allow.dedup();
         Rules { access: self.access, allow, deny: &self.deny, read: &self.read, verbs }
     }
-}
-
-/// A shell line, cut at each `;`, `|`, `&&` and line end that is not quoted.
-fn simple_commands(line: &str) -> impl Iterator<Item = &str> {
-    let (mut quote, mut escaped, mut previous) = (None, false, ' ');
-    let is_cut = move |c: char| {
-        let before = std::mem::replace(&mut previous, c);
-        match (quote, c) {
-            _ if escaped => escaped = false,
-            (None | Some('"'), '\\') => escaped = true,
-            (None, '\'' | '"') => quote = Some(c),
-            (Some(open), _) if open == c => quote = None,
-            (None, ';' | '|' | '\n') => return true,
-            (None, '&') => return !matches!(before, '>' | '<'),
-            _ => {}
-        }
-        false
-    };
-    // A piece that starts with `>` is the tail of `&>`.
-    let is_command = |piece: &&str| !piece.is_empty() && !piece.starts_with(['#', '>']);
-    line.split(is_cut).map(str::trim).filter(is_command)
 }
 
 /// `cargo test` of `cargo test --workspace`, so that the agent can run one test. A lone
@@ -110,5 +91,8 @@ mod tests {
         assert_eq!(allowed("uv run --frozen pytest"), ["uv run --frozen pytest"]);
         assert_eq!(allowed("cd web&&make 2>&1 | tail;"), ["cd web", "make 2>&1", "tail"]);
         assert_eq!(allowed(r#"grep 'a|b' "c;\"" \; é"#), [r#"grep 'a|b' "c;\"" \; é"#]);
+        assert_eq!(allowed("make # then; rm -r ."), ["make"]);
+        assert_eq!(allowed("sort <<E\nrm -r .\nE"), ["sort <<E"]);
+        assert_eq!(allowed("(cd web && make)"), ["cd web", "make"]);
     }
 }

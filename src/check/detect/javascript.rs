@@ -2,6 +2,7 @@
 
 use super::{Detected, Project, found};
 use crate::model::definition::Detect;
+use crate::syntax::shell;
 
 fn package_manager(project: &Project) -> &'static str {
     const LOCKS: [(&str, &str); 5] = [
@@ -50,8 +51,7 @@ pub fn package_script(project: &Project, kind: Detect) -> Option<Detected> {
 
 /// Whether a script does some work and then ends: no placeholder, no watch mode.
 fn runs_once(script: &str) -> bool {
-    let steps = script.split(['&', ';', '|']).filter_map(|step| step.split_whitespace().next());
-    let works = steps.into_iter().any(|program| !matches!(program, "echo" | "exit" | "true" | ":"));
+    let works = !shell::parse(script).iter().all(shell::Command::is_idle);
     let watches = script.split_whitespace().any(|word| match word {
         "-w" => ["mocha", "vitest", "tsc"].iter().any(|tool| script.starts_with(tool)),
         "watch" | "nodemon" | "--ui" => true,

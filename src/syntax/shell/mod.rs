@@ -3,14 +3,11 @@
 //! This is no shell. It tells commands from quoted text, comments and here-documents, and looks
 //! through wrappers such as `sudo` and `bash -c`. It expands nothing and accepts any input.
 
-use std::iter::Peekable;
-use std::mem::take;
-use std::str::Chars;
+mod split;
 
+use self::split::MAX_DEPTH;
+pub use self::split::{Command, Joint, Step, is_closed, steps};
 use super::text::listed;
-
-/// How deep substitutions and `bash -c` are followed.
-const MAX_DEPTH: usize = 16;
 
 const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "dash", "ksh"];
 
@@ -47,22 +44,6 @@ const WRAPPERS: [(&str, &str); 27] = [
     ("pdm run", ""),
 ];
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Command {
-    /// The program and its arguments, unquoted.
-    pub words: Vec<String>,
-    /// The variables that are set or unset for it. `*` stands for all of them.
-    pub variables: Vec<String>,
-    /// The targets of its `>` and `>>`.
-    pub writes: Vec<String>,
-    /// Its here-document.
-    pub input: String,
-    /// Its output goes into a pipe or a substitution.
-    pub is_piped: bool,
-    /// It is negated, substituted, or followed by any operator but `&&`.
-    pub may_lose_exit: bool,
-}
-
 impl Command {
     /// The program's name, without folder, version or `.exe`.
     pub fn program(&self) -> &str {
@@ -96,6 +77,11 @@ impl Command {
 
     pub fn is_shell(&self) -> bool {
         SHELLS.contains(&self.program())
+    }
+
+    /// It does no work, and its exit code says nothing about the project.
+    pub fn is_idle(&self) -> bool {
+        matches!(self.program(), "" | ":" | "echo" | "exit" | "printf" | "true")
     }
 
     /// Drops keywords, assignments and wrappers from the front.
@@ -165,13 +151,14 @@ pub fn assigned_name(word: &str) -> Option<&str> {
     (is_name && !name.is_empty()).then_some(name)
 }
 
+/// What a script runs, in substitutions and behind wrappers too.
 pub fn parse(script: &str) -> Vec<Command> {
     parse_at(script, 0)
 }
 
 fn parse_at(script: &str, depth: usize) -> Vec<Command> {
     let mut commands = Vec::new();
-    for mut command in Parser::new(&mut script.chars().peekable(), depth).run(None) {
+    for mut command in split::commands(script, depth) {
         command.unwrap_program();
         match command.inner_script().filter(|_| depth < MAX_DEPTH) {
             Some(script) => {
@@ -191,162 +178,11 @@ fn parse_at(script: &str, depth: usize) -> Vec<Command> {
     commands
 }
 
-/// What the next word is.
-#[derive(Default)]
-enum Slot {
-    #[default]
-    Argument,
-    Written,
-    Read,
-    Delimiter,
-}
-
-struct Parser<'a, 'b> {
-    chars: &'a mut Peekable<Chars<'b>>,
-    depth: usize,
-    done: Vec<Command>,
-    /// The commands of the substitutions in the current command.
-    nested: Vec<Command>,
-    command: Command,
-    word: Option<String>,
-    slot: Slot,
-    /// Here-documents that start on the next line: the command's index, and the last line.
-    documents: Vec<(usize, String)>,
-}
-
-impl<'a, 'b> Parser<'a, 'b> {
-    fn new(chars: &'a mut Peekable<Chars<'b>>, depth: usize) -> Self {
-        let (done, nested, command, word, slot, documents) = Default::default();
-        Self { chars, depth, done, nested, command, word, slot, documents }
-    }
-
-    fn run(mut self, closer: Option<char>) -> Vec<Command> {
-        let mut subshells = 0_usize;
-        while let Some(c) = self.chars.next() {
-            match c {
-                c if Some(c) == closer && subshells == 0 => break,
-                ' ' | '\t' | '\r' => self.end_word(),
-                '#' if self.word.is_none() => while self.chars.next_if(|c| *c != '\n').is_some() {},
-                '\\' => match self.chars.next() {
-                    Some('\n') | None => {}
-                    Some(c) => self.push(c),
-                },
-                '\'' => {
-                    let text = self.chars.by_ref().take_while(|c| *c != '\'');
-                    self.word.get_or_insert_default().extend(text);
-                }
-                '"' => self.double_quoted(),
-                '<' | '>' => self.redirection(c),
-                '&' if self.chars.peek() == Some(&'>') => self.end_word(),
-                '|' => {
-                    self.command.is_piped = self.chars.next_if_eq(&'|').is_none();
-                    self.end_loosely();
-                }
-                '&' if self.chars.next_if_eq(&'&').is_some() => self.end_command(),
-                '\n' => {
-                    self.end_loosely();
-                    self.here_documents();
-                }
-                ';' | '&' | '(' | ')' => {
-                    subshells =
-                        (subshells + usize::from(c == '(')).saturating_sub((c == ')').into());
-                    self.end_loosely();
-                }
-                c => self.push_or_substitute(c),
-            }
-        }
-        self.end_command();
-        self.done
-    }
-
-    fn push(&mut self, c: char) {
-        self.word.get_or_insert_default().push(c);
-    }
-
-    fn push_or_substitute(&mut self, c: char) {
-        let closer = match c {
-            _ if self.depth >= MAX_DEPTH => return self.push(c),
-            '`' => '`',
-            '$' if self.chars.next_if_eq(&'(').is_some() => ')',
-            _ => return self.push(c),
-        };
-        let inner = Parser::new(self.chars, self.depth + 1).run(Some(closer));
-        self.nested.extend(inner.into_iter().map(|inner| Command {
-            is_piped: true,
-            may_lose_exit: true,
-            ..inner
-        }));
-        self.word.get_or_insert_default().push_str("$()");
-    }
-
-    fn double_quoted(&mut self) {
-        self.word.get_or_insert_default();
-        while let Some(c) = self.chars.next().filter(|c| *c != '"') {
-            match c {
-                '\\' => {
-                    let escaped = self.chars.next_if(|c| matches!(c, '"' | '\\' | '$' | '`'));
-                    self.push(escaped.unwrap_or(c));
-                }
-                c => self.push_or_substitute(c),
-            }
-        }
-    }
-
-    fn redirection(&mut self, arrow: char) {
-        self.word.take_if(|descriptor| descriptor.bytes().all(|byte| byte.is_ascii_digit()));
-        self.end_word();
-        let mut operator = String::from(arrow);
-        while let Some(c) = self.chars.next_if(|c| *c == arrow || matches!(c, '&' | '|' | '-')) {
-            operator.push(c);
-        }
-        self.slot = match operator.as_str() {
-            "<<" | "<<-" => Slot::Delimiter,
-            ">" | ">>" | ">|" => Slot::Written,
-            ">&-" | "<&-" => Slot::Argument,
-            _ => Slot::Read,
-        };
-    }
-
-    fn end_word(&mut self) {
-        let Some(word) = self.word.take() else { return };
-        match take(&mut self.slot) {
-            Slot::Argument => self.command.words.push(word),
-            Slot::Written => self.command.writes.push(word),
-            Slot::Read => {}
-            Slot::Delimiter => self.documents.push((self.done.len() + self.nested.len(), word)),
-        }
-    }
-
-    fn end_command(&mut self) {
-        self.end_word();
-        self.slot = Slot::Argument;
-        self.done.append(&mut self.nested);
-        self.done.push(take(&mut self.command));
-    }
-
-    fn end_loosely(&mut self) {
-        self.command.may_lose_exit = true;
-        self.end_command();
-    }
-
-    fn here_documents(&mut self) {
-        for (index, delimiter) in take(&mut self.documents) {
-            while self.chars.peek().is_some() {
-                let line: String = self.chars.by_ref().take_while(|c| *c != '\n').collect();
-                match self.done.get_mut(index) {
-                    Some(command) if line.trim() != delimiter => command.input += &(line + "\n"),
-                    _ => break,
-                }
-            }
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
-    use super::parse;
+    use super::{Joint, is_closed, parse, steps};
     use crate::syntax::text::shell_word;
     use crate::testing::seeded;
 
@@ -362,6 +198,30 @@ mod tests {
         assert_eq!(programs("git commit -m \"$(cat <<'E'\nit's (a\nE\n)\"; b"), list("cat git b"));
         assert_eq!(programs("A=1 sudo -u x timeout 5 /bin/bash -lc 'a; b'"), list("a b"));
         assert_eq!(programs("bash <<E\na\nE\ncat <<E\nb\nE"), list("a cat"));
+    }
+
+    #[test]
+    fn a_step_is_its_text_and_the_operator_after_it() {
+        let found = steps("A=$(a; b) c 2>&1 | d # it's\n(e; f) &&\n g <<E &\nh\nE");
+        let found: Vec<_> = found.iter().map(|it| (it.text, it.joint, it.is_grouped)).collect();
+        let expected = [
+            ("A=$(a; b) c 2>&1", Joint::Pipe, false),
+            ("d", Joint::Line, false),
+            ("e", Joint::Then, true),
+            ("f", Joint::And, true),
+            ("g <<E", Joint::Background, false),
+        ];
+        assert_eq!(found, expected);
+    }
+
+    #[test]
+    fn an_apostrophe_in_text_opens_no_quote() {
+        for closed in ["a # it's", "cat <<E\nit's\nE", r#"a "$(b "it's")""#] {
+            assert!(is_closed(closed), "{closed}");
+        }
+        for open in ["a 'b", "a \"b", "a `b", "a $(b 'c)", "a \\"] {
+            assert!(!is_closed(open), "{open}");
+        }
     }
 
     fn list(words: &str) -> Vec<&str> {
@@ -382,6 +242,7 @@ mod tests {
         fn no_input_yields_more_words_than_it_has_characters(text in "[a$()`'\"<>|&\\\\ \n#]{0,60}") {
             let words: usize = parse(&text).iter().map(|command| command.words.len()).sum();
             prop_assert!(words <= text.len());
+            prop_assert!(steps(&text).iter().map(|step| step.text.len()).sum::<usize>() <= text.len());
         }
     }
 }
