@@ -1,13 +1,26 @@
 //! Which tools a shell line plainly runs. Of any other step, the output must speak.
 
+use std::path::Path;
+
 use super::scan::Scan;
-use super::tools::{TOOLS, Tool};
 use crate::syntax::shell;
 use crate::syntax::text::listed;
 
 /// Words that lead up to a tool, in more orders than the shell reader's wrappers allow for.
 const LAUNCHERS: &str = "bundle bunx c8 coverage cross-env dlx env exec hatch npx nyc pdm pipenv \
                          pnpm poetry run uv yarn";
+
+/// A finished command.
+pub struct Output<'a> {
+    pub command: &'a str,
+    pub exit: i32,
+    /// Standard output and standard error, merged. It may hold colour.
+    pub text: &'a str,
+    /// The project, if known.
+    pub root: Option<&'a Path>,
+    /// The contents of the JUnit XML files that this run wrote.
+    pub reports: &'a [String],
+}
 
 pub struct Command {
     /// Each simple command, from its program on, with those that npm or make echoed.
@@ -23,14 +36,14 @@ impl Command {
         let mut command = Self { steps: Vec::new(), complete: true, masks_exit: false };
         command.add(line);
         let mut lines = output.lines().take(200).filter(|line| !line.is_empty()).peekable();
-        if command.has_program(&["make", "gmake", "just"]) {
+        if command.calls(&["make", "gmake", "just"]) {
             command.complete = false;
             let echoed = lines.filter(|line| line.len() < 500 && line.indent() == 0);
             command.steps.extend(echoed.flat_map(steps));
         } else if lines.peek().is_some_and(|line| line.starts_with("> ")) {
             // npm and pnpm print a script's name, then its text.
             let alone = command.steps.len() == 1 && output.matches("\n> ").count() <= 2;
-            if alone && command.has_program(&["npm", "test"]) {
+            if alone && command.calls(&["npm", "test"]) {
                 command.steps.clear();
             }
             let headings = lines.filter_map(|line| line.strip_prefix("> "));
@@ -44,10 +57,6 @@ impl Command {
         self.masks_exit |= masks_exit(line);
     }
 
-    pub fn has_program(&self, programs: &[&str]) -> bool {
-        self.steps.iter().filter_map(|step| step.first()).any(|first| programs.contains(&&**first))
-    }
-
     pub fn has_word(&self, wanted: impl Fn(&str) -> bool) -> bool {
         self.steps.iter().flatten().any(|word| wanted(word))
     }
@@ -58,14 +67,13 @@ impl Command {
         Some(step.iter().skip(1).filter(|word| !word.starts_with('-')).count())
     }
 
-    pub fn runs(&self, tool: &Tool) -> bool {
-        self.steps.iter().any(|step| tool.commands.iter().any(|known| is_call(step, known)))
+    pub fn calls(&self, any_of: &[&str]) -> bool {
+        self.steps.iter().any(|step| any_of.iter().any(|known| is_call(step, known)))
     }
 
-    /// The tool, if the command runs nothing else and passes its exit code on.
-    pub fn only_tool(&self) -> Option<&'static Tool> {
-        let single = self.complete && !self.masks_exit && self.steps.len() == 1;
-        TOOLS.iter().copied().find(|tool| single && self.runs(tool))
+    /// It runs one program and nothing else, and passes its exit code on.
+    pub fn is_one_step(&self) -> bool {
+        self.complete && !self.masks_exit && self.steps.len() == 1
     }
 }
 
@@ -117,11 +125,12 @@ fn program(word: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
-    use super::{Command, TOOLS};
+    use super::Command;
+    use crate::check::read::tools::TOOLS;
 
     fn tools(line: &str, output: &str) -> Vec<&'static str> {
         let command = Command::parse(line, output);
-        TOOLS.iter().filter(|tool| command.runs(tool)).map(|tool| tool.name).collect()
+        TOOLS.iter().filter(|tool| command.calls(tool.commands)).map(|tool| tool.name).collect()
     }
 
     #[test]

@@ -3,9 +3,8 @@
 
 use roxmltree::{Document, Node};
 
-use super::run::{Counts, Run, Status};
+use super::run::{Counts, Kind, Run, Status, Tool};
 use super::scan::Scan;
-use super::tools::{Kind, Tool};
 use crate::syntax::text::plain;
 
 /// The parser recurses once for each level.

@@ -5,8 +5,7 @@
 
 use std::path::Path;
 
-use super::Output;
-use super::command::Command;
+use super::command::{Command, Output};
 use super::scan::Scan;
 use crate::syntax::text::clip;
 use crate::sys::files::TextFile;
@@ -163,7 +162,7 @@ fn program(line: &str, output: &Output, command: &Command) -> Option<Missing> {
     let ending = output.text.trim_end();
     let was_fatal = output.exit == 127
         || ending.after_last("\n").contains_any(&["Error 127", "exit code 127"])
-        || command.has_program(&[name.after_last("/")])
+        || command.arguments_of(name.after_last("/")).is_some()
         || line.starts_with("bash: ")
             && line.ends_with("not found")
             && output.command.contains(name)

@@ -15,37 +15,17 @@ mod streams;
 mod tools;
 mod verdict;
 
-use std::path::Path;
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Input};
 
 use self::command::Command;
-use self::run::{Log, Run, Runs};
-use self::tools::{Kind, TOOLS};
+pub use self::command::Output;
+use self::run::{Kind, Log, Run, Runs};
+use self::tools::TOOLS;
+pub use self::verdict::Explanation;
 use crate::model::evidence::Reading;
 use crate::syntax::text::plain;
-
-/// A finished command.
-pub struct Output<'a> {
-    pub command: &'a str,
-    pub exit: i32,
-    /// Standard output and standard error, merged. It may hold colour.
-    pub text: &'a str,
-    /// The project, if known.
-    pub root: Option<&'a Path>,
-    /// The contents of the JUnit XML files that this run wrote.
-    pub reports: &'a [String],
-}
-
-/// A reading, and what only a person who asks about it needs.
-pub struct Explanation {
-    pub reading: Reading,
-    /// The failing tests without their files, modules and suites, and the broken rules.
-    pub short_names: Vec<String>,
-    /// The tool printed no totals, so the counts are our own.
-    pub tallied: bool,
-}
 
 pub fn read(output: &Output) -> Reading {
     explain(output).reading
@@ -59,7 +39,7 @@ pub fn explain(output: &Output) -> Explanation {
 
     let mut runs = Vec::new();
     for tool in TOOLS {
-        let named = command.runs(tool);
+        let named = command.calls(tool.commands);
         if named || tool.is_marked_in(&text) {
             let mut found = Runs::new(tool, &text);
             (tool.read)(&Log { text: &text, command: &command, named }, &mut found);
@@ -88,7 +68,8 @@ fn drop_nested(runs: &mut Vec<Run>) {
 /// A command that is one runner and nothing else, with its exit code intact, has one true summary:
 /// the last. This settles output whose runner does not mark where it starts.
 fn drop_impostors(runs: &mut Vec<Run>, command: &Command) {
-    let Some(tool) = command.only_tool().filter(|tool| tool.kind == Kind::Tests) else { return };
+    let only = TOOLS.iter().find(|tool| command.is_one_step() && command.calls(tool.commands));
+    let Some(tool) = only.filter(|tool| tool.kind == Kind::Tests) else { return };
     let is_own = |run: &Run| run.tool.name == tool.name;
     let Some(last) = runs.iter().rfind(|run| is_own(run) && run.finished) else { return };
     let start = last.span.start;

@@ -7,13 +7,43 @@ use std::ops::{Add, Range};
 use super::command::Command;
 use super::fingerprint::Fingerprint;
 use super::scan::Scan;
-use super::tools::Tool;
 
 /// Limits that keep memory small whatever the output holds.
 const MOST_NAMES: usize = 50_000;
 const MOST_RUNS: usize = 2_000;
 const DEEPEST: usize = 32;
 const MOST_DETAIL: usize = 32_000;
+
+pub struct Tool {
+    pub name: &'static str,
+    pub kind: Kind,
+    /// How it is called: a program, perhaps with a subcommand or a flag. A test runner that is
+    /// called must show a result.
+    pub commands: &'static [&'static str],
+    /// Text from the lines that open, fail and sum up a run. The reader runs only if one occurs or
+    /// the tool is called, and these lines survive when a huge output is cut.
+    pub marks: &'static [&'static str],
+    pub read: fn(&Log, &mut Runs),
+    /// The last part of a name that the reader recorded.
+    pub short_name: fn(&str) -> &str,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// A test runner that prints one summary each time it is called.
+    Tests,
+    /// A test runner that prints a summary for each binary, package or module.
+    TestsInParts,
+    Lint,
+}
+
+impl Tool {
+    pub fn is_marked_in(&self, text: &str) -> bool {
+        self.marks
+            .iter()
+            .any(|mark| text.starts_with(mark.trim_start_matches('\n')) || text.contains(mark))
+    }
+}
 
 pub struct Log<'a> {
     /// The output, without colour.

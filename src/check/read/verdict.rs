@@ -3,13 +3,22 @@
 //! A pass needs all three: exit 0, no failure in print, and proof that tests ran wherever a test
 //! runner is involved.
 
-use super::command::Command;
-use super::run::{Run, span};
+use super::command::{Command, Output};
+use super::run::{Kind, Run, Tool, span};
 use super::scan::{Scan, both_ends};
-use super::tools::{Kind, TOOLS, Tool};
-use super::{Explanation, Output, excerpt, junit, missing};
+use super::tools::TOOLS;
+use super::{excerpt, junit, missing};
 use crate::model::evidence::{Outcome, Reading};
 use crate::syntax::text::count;
+
+/// A reading, and what only a person who asks about it needs.
+pub struct Explanation {
+    pub reading: Reading,
+    /// The failing tests without their files, modules and suites, and the broken rules.
+    pub short_names: Vec<String>,
+    /// The tool printed no totals, so the counts are our own.
+    pub tallied: bool,
+}
 
 pub fn weigh(output: &Output, command: &Command, runs: Vec<Run>) -> Explanation {
     let case = Case::new(output, command, runs);
@@ -42,7 +51,7 @@ pub fn weigh(output: &Output, command: &Command, runs: Vec<Run>) -> Explanation 
 
     // A clean linter may say nothing, but one that follows `&&` may not have run.
     let has_linted = (command.masks_exit || outcome == Outcome::Pass)
-        && TOOLS.iter().any(|tool| tool.kind == Kind::Lint && command.runs(tool));
+        && TOOLS.iter().any(|tool| tool.kind == Kind::Lint && command.calls(tool.commands));
     let findings = lint.counts.failed.or(has_linted.then_some(0)).filter(|_| runs_tests);
 
     let scored = if runs_tests { tests } else { lint };
@@ -100,7 +109,7 @@ impl<'a> Case<'a> {
         let tests = |tool: &Tool| tool.kind != Kind::Lint;
         let saw_tests = runs.iter().any(|run| tests(run.tool));
         let stopped_at_lint = runs.iter().any(|run| !run.failing.is_empty() && !run.build_error);
-        let called = TOOLS.iter().copied().filter(|tool| command.runs(tool));
+        let called = TOOLS.iter().copied().filter(|tool| command.calls(tool.commands));
         let tools: Vec<_> = called.chain(runs.iter().map(|run| run.tool)).collect();
         let mut case = Self {
             output,
@@ -210,7 +219,7 @@ impl<'a> Case<'a> {
         };
         let discarded = self.command.masks_exit && self.output.command.contains("/dev/null");
         let tool = self.tools.first().map(String::as_str).unwrap_or_default();
-        if last_line.starts_with("make: *** ") && self.command.has_program(&["make"]) {
+        if last_line.starts_with("make: *** ") && self.command.calls(&["make"]) {
             (Outcome::Fail, "make failed, though the command exited 0".into())
         } else if self.proved() {
             (Outcome::Pass, self.passes())

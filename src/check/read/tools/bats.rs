@@ -1,7 +1,6 @@
 //! The pretty formatter of bats. Into a pipe it writes TAP unless told otherwise.
 
-use super::{Kind, Tool};
-use crate::check::read::run::{Counts, Log, Runs, Status};
+use crate::check::read::run::{Counts, Kind, Log, Runs, Status, Tool};
 use crate::check::read::scan::Scan;
 
 pub const TOOL: Tool = Tool {

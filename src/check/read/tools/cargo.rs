@@ -1,7 +1,6 @@
 //! `cargo test`: each binary announces how many tests it has, and its summary must add up to that.
 
-use super::{Kind, Tool};
-use crate::check::read::run::{Counts, Log, Runs, Status};
+use crate::check::read::run::{Counts, Kind, Log, Runs, Status, Tool};
 use crate::check::read::scan::Scan;
 
 pub const TOOL: Tool = Tool {

@@ -1,7 +1,6 @@
 //! CTest. Its summary counts a skipped test as passed, so the skips are taken from the results.
 
-use super::{Kind, Tool};
-use crate::check::read::run::{Counts, Log, Runs, Status};
+use crate::check::read::run::{Counts, Kind, Log, Runs, Status, Tool};
 use crate::check::read::scan::Scan;
 
 pub const TOOL: Tool = Tool {

@@ -1,7 +1,6 @@
 //! `deno test`. Steps are not counted, only the tests that hold them.
 
-use super::{Kind, Tool};
-use crate::check::read::run::{Counts, Log, Runs, Status};
+use crate::check::read::run::{Counts, Kind, Log, Runs, Status, Tool};
 use crate::check::read::scan::Scan;
 
 pub const TOOL: Tool = Tool {

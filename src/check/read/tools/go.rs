@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Kind, Tool};
-use crate::check::read::run::{Counts, Log, Run, Runs, Status};
+use crate::check::read::run::{Counts, Kind, Log, Run, Runs, Status, Tool};
 use crate::check::read::scan::Scan;
 
 pub const TOOL: Tool = Tool {

@@ -1,7 +1,6 @@
 //! Gradle, which counts tests only when some fail. A test task that ran is the proof of a pass.
 
-use super::{Kind, Tool};
-use crate::check::read::run::{Counts, Log, Runs};
+use crate::check::read::run::{Counts, Kind, Log, Runs, Tool};
 use crate::check::read::scan::Scan;
 
 pub const TOOL: Tool = Tool {

@@ -1,7 +1,6 @@
 //! Jest. It indents whatever tests log, so only lines at the margin are its own.
 
-use super::{Kind, Tool};
-use crate::check::read::run::{Counts, Log, Outline, Run, Runs, Status};
+use crate::check::read::run::{Counts, Kind, Log, Outline, Run, Runs, Status, Tool};
 use crate::check::read::scan::Scan;
 
 pub const TOOL: Tool = Tool {

@@ -1,8 +1,7 @@
 //! Maven's Surefire and Failsafe, one run for each module. `mvn -q` passes in silence, so a call
 //! alone demands no proof.
 
-use super::{Kind, Tool};
-use crate::check::read::run::{Counts, Log, Runs};
+use crate::check::read::run::{Counts, Kind, Log, Runs, Tool};
 use crate::check::read::scan::Scan;
 
 pub const TOOL: Tool = Tool {

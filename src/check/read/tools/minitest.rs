@@ -1,7 +1,6 @@
 //! Minitest, also under Rails, which prints each failure as it happens and without a number.
 
-use super::{Kind, Tool};
-use crate::check::read::run::{Counts, Log, Runs, Status};
+use crate::check::read::run::{Counts, Kind, Log, Runs, Status, Tool};
 use crate::check::read::scan::Scan;
 
 pub const TOOL: Tool = Tool {

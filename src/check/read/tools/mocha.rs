@@ -1,7 +1,6 @@
 //! Mocha's spec, dot and JSON reporters. The failures follow the summary.
 
-use super::{Kind, Tool};
-use crate::check::read::run::{Counts, Log, Outline, Run, Runs, Status};
+use crate::check::read::run::{Counts, Kind, Log, Outline, Run, Runs, Status, Tool};
 use crate::check::read::scan::Scan;
 
 pub const TOOL: Tool = Tool {

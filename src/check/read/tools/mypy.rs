@@ -1,7 +1,6 @@
 //! mypy. Notes are shown with their errors, but are not findings.
 
-use super::{Kind, Tool};
-use crate::check::read::run::{Counts, Log, Runs};
+use crate::check::read::run::{Counts, Kind, Log, Runs, Tool};
 use crate::check::read::scan::Scan;
 
 pub const TOOL: Tool = Tool {

@@ -1,7 +1,6 @@
 //! `cargo nextest`. Its summary clears a test that failed and then passed on a retry.
 
-use super::{Kind, Tool};
-use crate::check::read::run::{Counts, Log, Run, Runs, Status};
+use crate::check::read::run::{Counts, Kind, Log, Run, Runs, Status, Tool};
 use crate::check::read::scan::Scan;
 
 pub const TOOL: Tool = Tool {

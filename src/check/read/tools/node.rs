@@ -1,7 +1,6 @@
 //! The spec and dot reporters of node's test runner. Its TAP reporter is read as TAP.
 
-use super::{Kind, Tool};
-use crate::check::read::run::{Counts, Log, Outline, Run, Runs, Status};
+use crate::check::read::run::{Counts, Kind, Log, Outline, Run, Runs, Status, Tool};
 use crate::check::read::scan::Scan;
 
 pub const TOOL: Tool = Tool {

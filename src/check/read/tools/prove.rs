@@ -1,8 +1,7 @@
 //! Perl's `prove`. Without `-v` it counts a skipped test as passed.
 
 use super::tap;
-use super::{Kind, Tool};
-use crate::check::read::run::{Counts, Log, Runs};
+use crate::check::read::run::{Counts, Kind, Log, Runs, Tool};
 use crate::check::read::scan::Scan;
 
 pub const TOOL: Tool = Tool {

@@ -3,8 +3,7 @@
 //! Tests' own output appears inside the report, so a summary is believed only where pytest itself
 //! would print one.
 
-use super::{Kind, Tool};
-use crate::check::read::run::{Counts, Log, Run, Runs, Status};
+use crate::check::read::run::{Counts, Kind, Log, Run, Runs, Status, Tool};
 use crate::check::read::scan::Scan;
 
 pub const TOOL: Tool = Tool {

@@ -1,7 +1,6 @@
 //! The errors of clippy and of the compiler under it. Warnings are not findings unless denied.
 
-use super::{Kind, Tool};
-use crate::check::read::run::{Counts, Log, Runs};
+use crate::check::read::run::{Counts, Kind, Log, Runs, Tool};
 use crate::check::read::scan::Scan;
 
 pub const TOOL: Tool = Tool {

@@ -2,8 +2,7 @@
 //! last, and the results must reach it.
 
 use super::node::{self, Tree};
-use super::{Kind, Tool};
-use crate::check::read::run::{Counts, Log, Run, Runs, Status};
+use crate::check::read::run::{Counts, Kind, Log, Run, Runs, Status, Tool};
 use crate::check::read::scan::Scan;
 
 pub const TOOL: Tool = Tool {
@@ -118,7 +117,7 @@ fn is_total(label: &str) -> bool {
 
 /// Whether a plan is TAP's, and not a range that something else printed.
 fn opens_results(log: &Log, plan: &str) -> bool {
-    log.command.has_program(&["bats"]) || log.below(plan).take(50).any(|line| point(line).is_some())
+    log.command.calls(&["bats"]) || log.below(plan).take(50).any(|line| point(line).is_some())
 }
 
 fn finish<'r>(line: &str, runs: &'r mut Runs) -> &'r mut Run {

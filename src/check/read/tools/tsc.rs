@@ -1,7 +1,6 @@
 //! The TypeScript compiler, plain or pretty. A syntax error hides all other findings.
 
-use super::{Kind, Tool};
-use crate::check::read::run::{Counts, Log, Runs};
+use crate::check::read::run::{Counts, Kind, Log, Runs, Tool};
 use crate::check::read::scan::Scan;
 
 pub const TOOL: Tool = Tool {

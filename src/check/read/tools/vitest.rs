@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Kind, Tool};
-use crate::check::read::run::{Counts, Log, Run, Runs, Status};
+use crate::check::read::run::{Counts, Kind, Log, Run, Runs, Status, Tool};
 use crate::check::read::scan::Scan;
 
 pub const TOOL: Tool = Tool {
