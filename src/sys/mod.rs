@@ -3,5 +3,6 @@
 pub mod console;
 pub mod files;
 pub mod git;
+pub mod names;
 pub mod process;
 pub mod versioned;
