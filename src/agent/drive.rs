@@ -17,7 +17,8 @@ use crate::guard::gates;
 use crate::model::evidence;
 use crate::model::journal::{Event, Pause, Record, Reviewer, State};
 use crate::model::skill::Loop;
-use crate::report::{brief, feedback};
+use crate::report::brief::{self, Occasion};
+use crate::report::{feedback, reviewer, status};
 use crate::store::runs::Run;
 use crate::syntax::text;
 use crate::sys::process;
@@ -137,9 +138,7 @@ impl Driver<'_> {
             Event::ReviewAsked { reviewer } => Some(*reviewer),
             _ => None,
         });
-        asked
-            .or(review::is_monitor_due(record, &self.looped.definition)
-                .then_some(Reviewer::Monitor))
+        asked.or(record.is_monitor_due(&self.looped.definition).then_some(Reviewer::Monitor))
     }
 
     fn work(&mut self) -> Result<Option<Stop>> {
@@ -147,7 +146,7 @@ impl Driver<'_> {
         // The brief has the last failure, but not what the checker or the guard objects to.
         let is_disputed = (self.run.record.last_pass())
             .is_some_and(|pass| pass.objection.is_some() || !pass.findings.is_empty());
-        let brief = brief::render(self.run, &self.looped, "armed");
+        let brief = brief::render(self.run, &self.looped, Occasion::Armed);
         let parts = [&*self.options.role, UNATTENDED, &brief, if is_disputed { &news } else { "" }];
         let prompt = parts.join("\n\n").trim().to_owned();
         let follow_up = if self.is_briefed { &news } else { &prompt };
@@ -172,12 +171,13 @@ impl Driver<'_> {
     }
 
     fn review(&mut self, reviewer: Reviewer) -> Result<Option<Stop>> {
-        let prompt = review::begin(self.run, reviewer)?;
+        let changed = review::begin(self.run, reviewer)?;
+        let prompt = reviewer::request(self.run, reviewer, changed.as_deref())?;
         let answer = self.ask(Some(reviewer), &prompt, None)?;
         if matches!(answer.outcome, Outcome::Replied | Outcome::CutShort(_)) {
-            let status = review::conclude(self.run, reviewer, &answer.reply)?;
+            let review = review::conclude(self.run, reviewer, &answer.reply)?;
             if self.run.record.state.is_live() {
-                self.watch.tell(Progress::Judged(&status));
+                self.watch.tell(Progress::Judged(&reviewer::concluded(self.run, &review)));
             }
         }
         self.settle(&answer.outcome)
@@ -188,7 +188,7 @@ impl Driver<'_> {
         match outcome {
             Outcome::Replied => {}
             Outcome::CutShort(why) => self.run.warn(why)?,
-            Outcome::Failed(why) => drop(engine::end(self.run, State::Broken, why)?),
+            Outcome::Failed(why) => engine::end(self.run, State::Broken, why)?,
             Outcome::OutOfTime(why) => return Ok(Some(Stop::OutOfTime(why.clone()))),
             Outcome::Cancelled => return Ok(Some(Stop::Cancelled)),
         }
@@ -209,11 +209,11 @@ impl Driver<'_> {
             ..Turn::default()
         };
         match engine::advance(self.run, facts)? {
-            Step::Review { .. } => self.unjudged = Some(turn),
-            Step::Ended { .. } => {}
+            Step::Review(_) => self.unjudged = Some(turn),
+            Step::Ended => {}
             Step::Idle => return Ok(Some(Stop::Cancelled)),
-            Step::Continue { status, edited, .. } => {
-                self.watch.tell(Progress::Judged(&status));
+            Step::Continue { edited, warned } => {
+                self.watch.tell(Progress::Judged(&status::pass(self.run, warned)));
                 let last = self.run.record.last_pass();
                 let is_red = last.is_some_and(|pass| pass.outcome != evidence::Outcome::Pass);
                 if let Some(refused) = refused.filter(|_| is_red && !edited) {

@@ -2,12 +2,14 @@
 
 mod capture;
 pub mod ci;
+mod contract;
 pub mod detect;
 mod facts;
 pub mod read;
 mod report;
 mod weigh;
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::time::Instant;
 
@@ -20,17 +22,25 @@ use crate::model::values::Span;
 use crate::syntax::shell;
 use crate::sys::process::{self, Exit, Tree};
 use capture::Capture;
+pub use contract::{Readings, ratchet, run_all};
 use facts::Watcher;
 use report::Reports;
 
 /// Where and for whom a check runs.
 pub struct Setting<'a> {
     pub root: &'a Path,
-    pub env: &'a [(&'a str, String)],
+    pub env: &'a [(String, OsString)],
     /// By which its processes can be found, should we die.
     pub mark: Option<&'a str>,
     /// Asked now and then; on `true` the check is ended.
     pub cancelled: &'a dyn Fn() -> bool,
+}
+
+impl<'a> Setting<'a> {
+    /// For checks that belong to no run.
+    pub fn at(root: &'a Path) -> Self {
+        Self { root, env: &[], mark: None, cancelled: &|| false }
+    }
 }
 
 /// A check's result, and its output within the cap.
@@ -40,7 +50,7 @@ pub struct Checked {
 }
 
 /// Runs one check to its end or its deadline. `None` if it was cancelled.
-pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
+fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
     let started = Instant::now();
     let limit = check.timeout.unwrap_or(Span(MAX_CHECK_TIME));
     let reports = check.report.as_deref().map(|pattern| Reports::watch(setting.root, pattern));

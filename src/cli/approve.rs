@@ -2,10 +2,11 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::which::AnyRun;
-use crate::engine::{self, Step};
+use crate::engine;
+use crate::report::status;
 use crate::sys::console;
 
 pub fn run(which: AnyRun) -> Result<ExitCode> {
@@ -13,9 +14,7 @@ pub fn run(which: AnyRun) -> Result<ExitCode> {
     for finding in run.record.last_findings() {
         console::say(format_args!("accepting {finding}"));
     }
-    let Step::Ended { status, .. } = engine::approve(&mut run)? else {
-        bail!("the check was interrupted")
-    };
-    console::say(status);
+    engine::approve(&mut run)?;
+    console::say(status::ending(&run));
     Ok(ExitCode::SUCCESS)
 }

@@ -9,7 +9,7 @@ use super::shape::Shape;
 use super::which::Session;
 use crate::engine::{self, Request};
 use crate::model::journal::Driver;
-use crate::report::brief;
+use crate::report::brief::{self, Occasion};
 use crate::store::contact::Contact;
 use crate::sys::console;
 
@@ -43,7 +43,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     {
         Some(mut run) => {
             engine::resume(&mut run)?;
-            let brief = brief::render(&run, &run.frozen()?, "already armed");
+            let brief = brief::render(&run, &run.frozen()?, Occasion::AlreadyArmed);
             (run, brief)
         }
         None => {
@@ -52,7 +52,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
             let (driver, arguments, contact) = (Driver::Host, String::new(), Contact::default());
             let armed =
                 engine::arm(Request { looped, source, root, session, driver, arguments, contact })?;
-            (armed.run, armed.brief)
+            let brief = brief::render(&armed.run, &armed.looped, Occasion::Armed);
+            (armed.run, brief)
         }
     };
     if args.json {

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use super::which::Session;
 use crate::engine;
 use crate::model::journal::State;
+use crate::report::status;
 use crate::sys::console;
 
 #[derive(clap::Args)]
@@ -22,6 +23,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let reason = args.reason.join(" ");
     ensure!(!reason.trim().is_empty(), "say what stands in the way: loophook block \"REASON\"");
-    console::say(engine::end(&mut args.session.live_run()?, State::Blocked, &reason)?);
+    let mut run = args.session.live_run()?;
+    engine::end(&mut run, State::Blocked, &reason)?;
+    console::say(status::ending(&run));
     Ok(ExitCode::SUCCESS)
 }

@@ -9,6 +9,7 @@ use super::status::Row;
 use super::which::Session;
 use crate::engine::{self, Step, Turn};
 use crate::model::journal::{Driver, State};
+use crate::report::{feedback, status};
 use crate::sys::console;
 
 #[derive(clap::Args)]
@@ -32,8 +33,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let step = engine::advance(&mut run, Turn::default())
         .inspect_err(|error| engine::report_fault(&mut run, &format!("{error:#}")))?;
     let message = match step {
-        Step::Continue { feedback, .. } | Step::Review { feedback, .. } => feedback,
-        Step::Ended { status, .. } => status,
+        Step::Continue { .. } => feedback::render(&run, &run.frozen()?.definition),
+        Step::Review(reviewer) => feedback::ask_for_review(&run, reviewer),
+        Step::Ended => status::ending(&run),
         Step::Idle if run.record.state == State::Paused => {
             "Not checked: the run is paused; `loophook resume` goes on.".into()
         }

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::which::Session;
 use crate::engine::{self, select};
+use crate::report::status;
 use crate::store::runs::Run;
 use crate::store::sessions;
 use crate::sys::console;
@@ -34,7 +35,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
     };
     for (session, id) in &live {
-        console::say(engine::disarm(session, id, "a person disarmed it")?);
+        console::say(match engine::disarm(session, id, "a person disarmed it")? {
+            Ok(run) => status::ending(&run),
+            Err(error) => {
+                format!("loophook: run {id} is disarmed, but could not be recorded: {error:#}")
+            }
+        });
     }
     if live.is_empty() {
         console::say(match sessions::all()?.len() {

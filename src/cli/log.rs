@@ -10,6 +10,7 @@ use super::status::Row;
 use super::which::AnyRun;
 use crate::model::journal::{Entry, Event};
 use crate::model::pass::CheckResult;
+use crate::report::log;
 use crate::store::runs::Run;
 use crate::syntax::text;
 use crate::sys::console;
@@ -43,7 +44,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             };
             for Entry { at, event } in [armed].into_iter().chain(entries) {
                 let at = at.to_zoned_datetime(TimeZone::system());
-                let line = event.describe().map(|line| text::one_line(&line));
+                let line = log::describe(&event).map(|line| text::one_line(&line));
                 line.inspect(|line| console::say(format_args!("{} {line}", at.strftime("%F %T"))));
             }
         }

@@ -6,12 +6,12 @@ use anyhow::Result;
 
 use super::which::Session;
 use crate::engine;
-use crate::report::feedback;
+use crate::report::status;
 use crate::sys::console;
 
 pub fn run(session: Session) -> Result<ExitCode> {
     let mut run = session.live_run()?;
     engine::reset(&mut run)?;
-    console::say(feedback::status_line(&run, "the counter and the history are cleared"));
+    console::say(status::line(&run, "the counter and the history are cleared"));
     Ok(ExitCode::SUCCESS)
 }

@@ -15,7 +15,7 @@ use crate::engine::{self, select};
 use crate::model::definition::Mode;
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Driver, State};
-use crate::report::feedback;
+use crate::report::status;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 use crate::sys::{console, process};
@@ -95,7 +95,7 @@ fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options)> {
         arguments: String::new(),
         contact: Contact::default(),
     })?;
-    console::note(&armed.status);
+    console::note(status::armed(&armed.run, &armed.looped, armed.found_in.as_deref()));
     warnings.iter().for_each(console::warn);
     let is_green = armed.run.record.baseline().is_some_and(|pass| pass.outcome == Outcome::Pass);
     let options =
@@ -139,7 +139,7 @@ fn report(run: &Run, usage: Usage, as_json: bool) -> Result<()> {
     if record.state == State::Broken && record.reason.contains('\n') {
         console::note(&record.reason);
     }
-    console::say(feedback::ending(run));
+    console::say(status::ending(run));
     if usage.tokens > 0 {
         let cost = cost.map(|cost| format!(", ${cost:.2}")).unwrap_or_default();
         console::say(format_args!("spent: {} tokens{cost}", usage.tokens));

@@ -35,7 +35,7 @@ impl Action {
             Self::Disarm { run: id } => {
                 let record = Run::open(&id)?.record;
                 ensure!(record.state.is_live(), "the run has already ended: {}", record.state);
-                engine::disarm(&record.arming.session, &id, "a person disarmed it")?;
+                engine::disarm(&record.arming.session, &id, "a person disarmed it")??;
                 Ok(format!("Disarmed {}.", record.arming.name))
             }
             Self::Answer { repo, task, answer } => {

@@ -17,7 +17,7 @@ use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
 use crate::model::journal::{Event, Record};
 use crate::model::pass::{CheckResult, Pass, Score, Spent};
-use crate::report::summary;
+use crate::report::{log, summary};
 use crate::store;
 use crate::store::guardrails::{self, Sign};
 use crate::store::runs::Run;
@@ -118,7 +118,7 @@ fn timeline(record: &Record) -> Vec<Moment> {
             let view = PassView::of(record, &passes, pass);
             moments.push(Moment { at, text: pass.showed(), pass: Some(view) });
             passes.push(&**pass);
-        } else if let Some(text) = entry.event.describe() {
+        } else if let Some(text) = log::describe(&entry.event) {
             moments.push(Moment { at, text, pass: None });
         }
     }

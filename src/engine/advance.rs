@@ -1,15 +1,15 @@
 //! One pass: check, evidence, guard, judge, journal.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 use jiff::Timestamp;
 
 use super::{items, lifecycle, observe, review, usage};
 use crate::model::definition::Definition;
-use crate::model::evidence::Outcome;
 use crate::model::journal::{Event, Pause, Reviewer, State};
-use crate::model::judge::{self, Verdict};
+use crate::model::judge;
 use crate::model::pass::Pass;
-use crate::report::feedback;
+use crate::report::warning::Warning;
+use crate::report::{ending, reviewer};
 use crate::store::runs::{Altered, Run};
 use crate::syntax::text;
 
@@ -27,23 +27,17 @@ pub struct Turn<'a> {
     pub cancelled: Option<&'a dyn Fn() -> bool>,
 }
 
-/// `feedback` is for the agent, and `status` is one line for the user.
-#[derive(Debug)]
+/// What came of a turn. [`crate::report::feedback`] has the words for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
+    /// `warned` is how many warnings the run had before this pass.
     Continue {
-        feedback: String,
-        status: String,
         edited: bool,
+        warned: usize,
     },
     /// No pass was spent. Get the review (see [`review`]), then advance again.
-    Review {
-        feedback: String,
-        status: String,
-    },
-    Ended {
-        state: State,
-        status: String,
-    },
+    Review(Reviewer),
+    Ended,
     /// Nothing was judged: the run is paused or over, or the check was cancelled.
     Idle,
 }
@@ -65,15 +59,10 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
         Err(error) => return Err(error),
     };
     if run.record.baseline().is_none() {
-        return end(
-            run,
-            State::Broken,
-            "arming was cut short, so there is no baseline to compare with",
-        );
+        return end(run, State::Broken, ending::NO_BASELINE);
     }
-    let may_hold =
-        |run: &Run, reviewer| !turn.at_host_cap && !review::was_asked(&run.record, reviewer);
-    if review::is_monitor_due(&run.record, &definition) && may_hold(run, Reviewer::Monitor) {
+    let may_hold = |run: &Run, reviewer| !turn.at_host_cap && !run.record.was_asked(reviewer);
+    if run.record.is_monitor_due(&definition) && may_hold(run, Reviewer::Monitor) {
         return hold(run, Reviewer::Monitor);
     }
 
@@ -90,12 +79,14 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
     if has_claims && may_hold(run, Reviewer::Checker) {
         return hold(run, Reviewer::Checker);
     }
-    if needs_checker(&definition, &pass) {
-        if review::verdict_on(&run.record, &pass).is_none() && may_hold(run, Reviewer::Checker) {
-            review::note_findings(run, &pass)?;
+    if review::is_needed(&definition, &pass) {
+        let verdict = review::verdict_on(run, pass.tree.as_deref())?;
+        if verdict.is_none() && may_hold(run, Reviewer::Checker) {
+            // The checker is to hear of the guard's warnings on the pass that is held.
+            pass.findings.iter().try_for_each(|finding| run.warn(finding))?;
             return hold(run, Reviewer::Checker);
         }
-        pass.objection = review::objection(&run.record, &pass);
+        pass.objection = reviewer::objection(verdict.as_ref());
     }
 
     let edited = !pass.changed.is_empty();
@@ -105,11 +96,11 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
             return Vec::new();
         }
         pass.number = record.iteration() + 1;
-        let verdict = judge::judge(&definition, &record.history(), &pass, turn.at_host_cap);
-        let ending = match verdict {
-            Verdict::End(state, reason) => Some(Event::Ended { state, reason }),
-            Verdict::Continue => None,
-        };
+        let judged = judge::judge(&definition, &record.history(), &pass, turn.at_host_cap);
+        let ending = judged.map(|judged| Event::Ended {
+            state: judged.state(),
+            reason: ending::reason(judged, &definition, &pass),
+        });
         [Event::Pass(Box::new(pass))].into_iter().chain(ending).collect()
     })?;
     if !is_recorded {
@@ -118,52 +109,9 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
     items::log(run, &definition)?;
     if run.record.state.is_live() {
         lifecycle::withdraw_summary(run)?;
-        let news = run.record.warnings().skip(warned).map(|text| format!("\nwarning: {text}"));
-        let status = feedback::status(run) + &news.collect::<String>();
-        return Ok(Step::Continue { feedback: feedback::render(run, &definition), status, edited });
+        return Ok(Step::Continue { edited, warned });
     }
-    Ok(Step::Ended { state: run.record.state, status: lifecycle::finish(run)? })
-}
-
-/// A person accepts the last pass's findings, and the tree is judged again without spending a pass.
-pub fn approve(run: &mut Run) -> Result<Step> {
-    let _checking = run.lock("check")?;
-    run.refresh()?;
-    let findings: Vec<_> = run.record.last_findings().map(|finding| finding.id.clone()).collect();
-    ensure!(!findings.is_empty(), "run {} has no blocking finding to approve", run.id());
-    let definition = run.frozen()?.definition;
-    run.append(Event::Approved { findings })?;
-
-    let Some(mut pass) = observe::pass(run, &definition, &|| false)? else { return Ok(Step::Idle) };
-    pass.number = run.record.iteration();
-    pass.spent = run.record.last_pass().map(|last| last.spent).unwrap_or_default();
-    if needs_checker(&definition, &pass) {
-        pass.objection = review::objection(&run.record, &pass);
-    }
-    let showed = pass.showed();
-    let obstacle = match (pass.blocking_findings().next(), &pass.objection) {
-        (Some(finding), _) => Some(format!("there is a new finding: {finding}")),
-        (None, Some(objection)) => Some(objection.clone()),
-        (None, None) => {
-            (pass.outcome != Outcome::Pass).then(|| format!("the check is not green: {showed}"))
-        }
-    };
-    if let Some(obstacle) = obstacle {
-        if pass.blocking_findings().next().is_some() {
-            run.append(Event::Pass(Box::new(pass)))?;
-        }
-        bail!("the findings are approved, but {obstacle}");
-    }
-    let reason = format!("{showed}, with the guard's findings approved by a person");
-    run.update(|_| {
-        vec![Event::Pass(Box::new(pass)), Event::Ended { state: State::Passed, reason }]
-    })?;
-    Ok(Step::Ended { state: State::Passed, status: lifecycle::finish(run)? })
-}
-
-fn needs_checker(definition: &Definition, pass: &Pass) -> bool {
-    let is_green = pass.outcome == Outcome::Pass && pass.blocking_findings().next().is_none();
-    definition.checker && is_green && pass.objection.is_none()
+    lifecycle::finish(run).map(|()| Step::Ended)
 }
 
 fn measure(run: &mut Run, definition: &Definition, turn: &Turn, pass: &mut Pass) -> Result<()> {
@@ -178,19 +126,16 @@ fn measure(run: &mut Run, definition: &Definition, turn: &Turn, pass: &mut Pass)
         ("files", budget.files.is_some() && spent.files.is_none()),
     ] {
         if is_blind {
-            run.warn(format!("budget.{key} is not enforced: the host gave no figure for it"))?;
+            run.warn(Warning::BlindBudget(key))?;
         }
     }
     Ok(())
 }
 
 fn hold(run: &mut Run, reviewer: Reviewer) -> Result<Step> {
-    run.append(Event::ReviewAsked { reviewer })?;
-    let status = feedback::status_line(run, &format!("waiting for the {reviewer}"));
-    Ok(Step::Review { feedback: feedback::ask_for_review(run, reviewer), status })
+    run.append(Event::ReviewAsked { reviewer }).map(|()| Step::Review(reviewer))
 }
 
 fn end(run: &mut Run, state: State, reason: &str) -> Result<Step> {
-    let status = lifecycle::end(run, state, reason)?;
-    Ok(Step::Ended { state: run.record.state, status })
+    lifecycle::end(run, state, reason).map(|()| Step::Ended)
 }

@@ -13,7 +13,8 @@ use crate::model::journal::{self, Arming, Driver, Event, Source, State};
 use crate::model::pass::{CheckResult, Pass};
 use crate::model::skill::Loop;
 use crate::model::values::Span;
-use crate::report::brief;
+use crate::report::refusal::Refusal;
+use crate::report::warning::Warning;
 use crate::store::contact::Contact;
 use crate::store::runs::{self, Run};
 use crate::store::{self, guardrails, proofs, sessions};
@@ -37,24 +38,10 @@ pub struct Request {
 
 pub struct Armed {
     pub run: Run,
-    /// For the agent.
-    pub brief: String,
-    /// For the user: the check, the limits and the warnings.
-    pub status: String,
-}
-
-/// The refusals that a caller can do something about.
-#[derive(Debug, thiserror::Error)]
-pub enum Refusal {
-    #[error(
-        "this session already runs the loop `{name}` (run {id}); end it first with `loophook disarm`"
-    )]
-    Busy { name: String, id: String },
-    #[error(
-        "found no {kind} command in {root}{others}. Ask the user which command to use, then run \
-         `loophook arm {name} --check 'COMMAND'`; in a terminal, `loophook run` takes the same"
-    )]
-    NoCommand { kind: Detect, root: String, others: String, name: String },
+    /// As it was frozen, with any command that was detected.
+    pub looped: Loop,
+    /// The file in which that command was found.
+    pub found_in: Option<String>,
 }
 
 pub fn arm(mut request: Request) -> Result<Armed> {
@@ -63,7 +50,7 @@ pub fn arm(mut request: Request) -> Result<Armed> {
         "a run needs an owner, and the session id is empty"
     );
     refuse_if_busy(&request.session)?;
-    let found = find_command(&mut request.looped, &request.root)?;
+    let found_in = find_command(&mut request.looped, &request.root)?;
     items::bind(&request.root, &mut request.looped.definition)?;
     let Request { looped, root, session, .. } = &request;
     // A hook knows better than we do whether a person asked, and says so itself.
@@ -89,11 +76,7 @@ pub fn arm(mut request: Request) -> Result<Armed> {
         sessions::person_spoke(session)?;
         return Err(error);
     }
-    Ok(Armed {
-        brief: brief::render(&run, looped, "armed"),
-        status: brief::status(&run, looped, found),
-        run,
-    })
+    Ok(Armed { run, looped: request.looped, found_in })
 }
 
 /// Why the loop could not be armed in this folder, as far as can be told without running it.
@@ -107,9 +90,7 @@ pub fn obstacle(mut looped: Loop, root: &Path) -> Option<String> {
 
 fn refuse_missing_programs(definition: &Definition, root: &Path) -> Result<()> {
     match definition.contract().iter().find_map(|it| check::missing_program(&it.command, root)) {
-        Some(program) => bail!(
-            "`{program}` is not installed, so the check cannot run; install it or put it on the PATH"
-        ),
+        Some(program) => bail!(Refusal::NotInstalled(program)),
         None => Ok(()),
     }
 }
@@ -196,16 +177,13 @@ fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
     Contact::update(&run, |contact| contact.clone_from(&request.contact))?;
     usage::start(&run)?;
     if let Err(error) = snapshots {
-        run.warn(format!(
-            "results are not tied to a tree, since no snapshot can be taken: {error:#}"
-        ))?;
+        run.warn(Warning::NoSnapshots(error))?;
     }
     Ok(run)
 }
 
 fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
     let baseline = observe::baseline(run, definition)?.context("the baseline was interrupted")?;
-    let showed = baseline.showed();
     let doubt = match baseline.outcome {
         _ if baseline.checks.is_empty() => None,
         Outcome::Fail => {
@@ -217,30 +195,29 @@ fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
             None
         }
         Outcome::Pass if definition.tasks.is_some() => None,
-        Outcome::Pass => {
-            Some("the baseline is already green, so the check may not measure the goal".into())
-        }
-        Outcome::Unproven => Some(format!("the baseline is unproven: {showed}")),
-        Outcome::Broken => Some(format!("the baseline is broken: {showed}")),
+        Outcome::Pass => Some(Warning::GreenBaseline),
+        Outcome::Unproven | Outcome::Broken => Some(Warning::NoEvidence(&baseline)),
     };
-    let warnings = advice::warnings(definition)
+    let route = borrowed_route(&run.record.arming);
+    let warnings: Vec<_> = advice::warnings(definition)
         .into_iter()
-        .chain(doubt)
+        .chain(doubt.as_ref().map(Warning::to_string))
         .chain(doubts_of_detection(&run.record.arming.root, definition, &baseline))
-        .chain(borrowed_route(&run.record.arming))
-        .map(|text| Event::Warning { text });
+        .chain(route.as_ref().map(Warning::to_string))
+        .map(|text| Event::Warning { text })
+        .collect();
     run.update(|_| [Event::Pass(Box::new(baseline))].into_iter().chain(warnings).collect())?;
     items::log(run, definition)
 }
 
 /// A copied skill still has the original's route, and two calls by one route look like two stops.
-fn borrowed_route(arming: &Arming) -> Option<String> {
+fn borrowed_route(arming: &Arming) -> Option<Warning<'_>> {
     let text = TextFile::read(&arming.source.as_ref()?.path).ok()?.text;
     let other = text
         .split("--route skill:")
         .nth(1)?
         .split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_')
         .next()?;
-    let name = &arming.name;
-    (other != name).then(|| format!("the skill's hooks say `skill:{other}`; make that `skill:{name}`, or a stop may count twice"))
+    (other != arming.name)
+        .then(|| Warning::BorrowedRoute { name: &arming.name, other: other.into() })
 }

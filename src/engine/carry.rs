@@ -11,6 +11,7 @@ use crate::model::definition::Definition;
 use crate::model::finding::Finding;
 use crate::model::journal::Event;
 use crate::model::pass::CheckResult;
+use crate::report::warning::Warning;
 use crate::store::{self, runs::Run};
 use crate::sys::files;
 
@@ -48,10 +49,7 @@ pub fn inherit(run: &mut Run, definition: &Definition, now: &[CheckResult]) -> R
     let findings =
         since.into_iter().map(|finding| finding.id).chain(last.record.accepted().cloned());
     run.append(Event::Excused { findings: findings.collect() })?;
-    run.warn(format!(
-        "run {id} left the check weakened ({finding}); unless that is undone, this run will \
-         need a person's approval too"
-    ))
+    run.warn(Warning::Inherited { run: &id, finding })
 }
 
 /// The file that names such a run, for these commands in this folder.

@@ -1,13 +1,10 @@
 //! Running a run's checks, and keeping their logs.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::check::{self, Checked, Setting};
-use crate::model::definition::{Check, Definition};
-use crate::model::evidence::{Outcome, Reading};
+use crate::check::{self, Checked, Readings, Setting};
+use crate::model::definition::Definition;
 use crate::model::pass::CheckResult;
 use crate::store::runs::Run;
 use crate::store::sessions;
@@ -24,7 +21,7 @@ const MARK_FILE: &str = "check.mark";
 /// What the baseline showed, in more detail than the journal has room for.
 #[derive(Serialize, Deserialize)]
 pub struct Baseline {
-    pub readings: BTreeMap<String, Reading>,
+    pub readings: Readings,
 }
 
 impl Baseline {
@@ -53,7 +50,7 @@ pub fn end_strays(run: &Run) -> Result<()> {
     Ok(())
 }
 
-/// Runs the contract in order, the `final` checks last and only if the rest pass.
+/// Runs the checks in the run's folder. `None` if they were cancelled, or the run was disarmed.
 pub fn run_checks(
     run: &Run,
     definition: &Definition,
@@ -68,67 +65,23 @@ pub fn run_checks(
     let setting = Setting {
         root: &arming.root,
         mark: Some(&mark),
-        env: &[(RUN_VARIABLE, arming.id.clone())],
+        env: &[(RUN_VARIABLE.into(), run.id().into())],
         cancelled: &|| cancelled() || (run.record.state.is_live() && is_disarmed()),
     };
-    let serial = run.record.passes().count();
-    let mut contract = definition.contract();
-    contract.sort_by_key(|check| check.is_final);
-
-    let mut results: Vec<CheckResult> = Vec::new();
-    for (index, check) in contract.iter().enumerate() {
-        let is_held_up = |(check, result): (&Check, &CheckResult)| {
-            !check.is_final && result.reading.outcome != Outcome::Pass
-        };
-        // The baseline runs a ratchet whatever else fails, or it would have nothing to hold to.
-        if check.is_final
-            && !(check.ratchet && serial == 0)
-            && contract.iter().zip(&results).any(is_held_up)
-        {
-            continue;
-        }
-        let Some(Checked { mut result, output }) = check::run(check, &setting)? else {
-            return Ok(None);
-        };
-        result.log = match contract.len() {
-            1 => format!("pass-{serial}.log"),
-            _ => format!("pass-{serial}-{}.log", index + 1),
-        };
-        fs_err::write(run.folder.join(&result.log), output)?;
-        results.push(result);
-        if check.ratchet && serial > 0 {
-            results = ratchet(check, results, &Baseline::of(run)?);
-        }
-    }
+    let baseline = run.record.baseline().map(|_| Baseline::of(run)).transpose()?;
+    let contract = definition.contract();
+    let checked = check::run_all(&contract, &setting, baseline.as_ref().map(|it| &it.readings))?;
+    let Some(checked) = checked else { return Ok(None) };
     fs_err::remove_file(run.folder.join(MARK_FILE))?;
-    Ok(Some(results))
-}
 
-/// Lets a ratchet check pass on the failures that it started with.
-pub fn ratchet(
-    check: &Check,
-    mut results: Vec<CheckResult>,
-    baseline: &Baseline,
-) -> Vec<CheckResult> {
-    let result = results.iter_mut().find(|result| check.ratchet && result.name == check.name);
-    if let Some((result, before)) = result.zip(baseline.readings.get(&check.name)) {
-        let now = &mut result.reading;
-        match now.regression_from(before) {
-            _ if result.exit.is_none() => {}
-            Some(_) if now.outcome == Outcome::Broken => {}
-            Some(why) => (now.outcome, now.why) = (Outcome::Fail, why),
-            None if now.outcome == Outcome::Pass => {}
-            None if now.outcome == Outcome::Broken => {}
-            None if now.runs_tests && now.build_error && now.passed.unwrap_or(0) == 0 => {
-                let why =
-                    format!("the tests do not load, so none can show a regression: {}", now.why);
-                (now.outcome, now.why) = (Outcome::Unproven, why)
-            }
-            None => {
-                (now.outcome, now.why) =
-                    (Outcome::Pass, format!("no worse than at the start: {}", now.why))
-            }
-        }
-    }
-    results
+    let serial = run.record.passes().count();
+    let keep_log = |(Checked { result, output }, number)| {
+        let log = match contract.len() {
+            1 => format!("pass-{serial}.log"),
+            _ => format!("pass-{serial}-{number}.log"),
+        };
+        fs_err::write(run.folder.join(&log), output)?;
+        Ok(CheckResult { log, ..result })
+    };
+    checked.into_iter().zip(1..).map(keep_log).collect::<Result<_>>().map(Some)
 }

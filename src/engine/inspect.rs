@@ -9,7 +9,6 @@ use crate::guard::{self, Watch};
 use crate::model::definition::Definition;
 use crate::model::evidence::Reading;
 use crate::model::finding::Finding;
-use crate::model::journal::Source;
 use crate::model::pass::CheckResult;
 use crate::store::runs::Run;
 use crate::sys::files;
@@ -89,20 +88,4 @@ fn with_watch<'a, T>(
         allow: &definition.allow,
     };
     action(&watch, &run.folder.join(FOLDER))
-}
-
-/// An edit to the skill has no effect on the run, but the user should hear of it.
-pub fn edited_skill(run: &Run) -> Option<Finding> {
-    let Source { path, sha256 } = run.record.arming.source.as_ref()?;
-    let now = std::fs::read(path).map(files::sha256).unwrap_or_default();
-    (now != *sha256).then(|| Finding {
-        path: path.strip_prefix(&run.record.arming.root).unwrap_or(path).display().to_string(),
-        line: 0,
-        kind: "definition-changed".into(),
-        blocking: false,
-        message: "the loop's definition was edited after arming; this run keeps the frozen one"
-            .into(),
-        remedy: "Undo the edit unless a person made it: it will govern the next run.".into(),
-        id: format!("definition-changed:{now}"),
-    })
 }

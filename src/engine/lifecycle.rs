@@ -1,21 +1,16 @@
 //! Pausing, resuming and ending. Whatever stops a run leaves a summary and tells `notify`.
 
-use std::io::{Seek, Write};
-use std::time::Duration;
-
 use anyhow::{Result, bail, ensure};
-use serde_json::json;
 
+use super::notify::announce;
 use super::{carry, contract};
 use crate::model::journal::{Driver, Event, Pause, State};
-use crate::report::{feedback, summary};
+use crate::report::summary;
+use crate::report::warning::Warning;
 use crate::store::runs::{self, Run};
 use crate::store::sessions;
 use crate::syntax::text;
 use crate::sys::files;
-use crate::sys::process::{self, Exit, Tree};
-
-const NOTIFY_TIME: Duration = Duration::from_secs(30);
 
 /// The session's live run. An ending that a crash left half done is finished on the way.
 pub fn live_run(session: &str) -> Result<Option<Run>> {
@@ -28,28 +23,27 @@ pub fn live_run(session: &str) -> Result<Option<Run>> {
     if run.record.state.is_live() {
         return Ok(Some(run));
     }
-    finish(&mut run).map(|_| None)
+    finish(&mut run).map(|()| None)
 }
 
-/// Ends a live run, and gives the line for the user. A run that is over keeps its ending.
-pub fn end(run: &mut Run, state: State, reason: &str) -> Result<String> {
+/// Ends a live run. A run that is over keeps its ending.
+pub fn end(run: &mut Run, state: State, reason: &str) -> Result<()> {
     let ending = Event::Ended { state, reason: text::clip(reason.trim(), 4000).into_owned() };
     run.update(|record| record.state.is_live().then_some(ending).into_iter().collect())?;
     finish(run)
 }
 
-/// Ends the session's run for a person. The session is free afterwards, whatever else fails.
-pub fn disarm(session: &str, id: &str, reason: &str) -> Result<String> {
-    let ended = Run::open(id).and_then(|mut run| end(&mut run, State::Disarmed, reason));
-    sessions::release(session, id)?;
-    Ok(ended.unwrap_or_else(|error| {
-        format!("loophook: run {id} is disarmed, but could not be recorded: {error:#}")
-    }))
+/// Ends the session's run for a person. The session is free afterwards, even if the run could not
+/// be ended, which is the inner error.
+pub fn disarm(session: &str, id: &str, reason: &str) -> Result<Result<Run>> {
+    let ended =
+        Run::open(id).and_then(|mut run| end(&mut run, State::Disarmed, reason).map(|()| run));
+    sessions::release(session, id).map(|()| ended)
 }
 
 /// What follows an ending in the journal. Each step can be repeated after a crash, or by
 /// another process that has seen the ending; `notify` still hears of it once.
-pub(super) fn finish(run: &mut Run) -> Result<String> {
+pub(super) fn finish(run: &mut Run) -> Result<()> {
     let _finishing = run.lock("finish")?;
     let (arming, state) = (run.record.arming.clone(), run.record.state);
     let announced = run.folder.join(format!("announced-{state}"));
@@ -70,7 +64,7 @@ pub(super) fn finish(run: &mut Run) -> Result<String> {
         announce(run)?;
         fs_err::write(announced, "")?;
     }
-    Ok(feedback::ending(run))
+    Ok(())
 }
 
 /// False if the run was not live, or was paused for this cause already.
@@ -128,56 +122,16 @@ pub fn reset(run: &mut Run) -> Result<()> {
 
 /// Leaves word that the agent has stopped with the run still live, as far as the disk allows.
 pub fn report_unjudged(run: &mut Run, why: &str) {
-    let _ = run.warn(format!("a stop went through unjudged: {why}"));
+    let _ = run.warn(Warning::Unjudged(why));
     let _ = files::write_atomic(&run.summary(), summary::render(run));
 }
 
 /// The same for a fault of ours, of which `notify` hears too.
 pub fn report_fault(run: &mut Run, fault: &str) {
-    let is_new = run.record.warnings().all(|warning| !warning.ends_with(fault));
+    let warning = Warning::Unjudged(fault).to_string();
+    let is_new = run.record.warnings().all(|known| known != warning);
     report_unjudged(run, fault);
     if is_new {
         let _ = announce(run);
-    }
-}
-
-/// Copies the summary and runs `notify`. Their failure is noted, and changes no ending.
-fn announce(run: &mut Run) -> Result<()> {
-    let Ok(looped) = run.frozen() else { return Ok(()) };
-    let definition = looped.definition;
-    let copy = definition.summary.map(|path| run.record.arming.root.join(path));
-    let copied = copy.map_or(Ok(()), |path| files::write_atomic(&path, summary::render(run)));
-    let notified = definition.notify.map_or(Ok(()), |command| notify(run, &command));
-    for (key, result) in [("summary", copied), ("notify", notified)] {
-        if let Err(error) = result {
-            run.warn(format!("`{key}` failed: {error:#}"))?;
-            files::write_atomic(&run.summary(), summary::render(run))?;
-        }
-    }
-    Ok(())
-}
-
-fn notify(run: &Run, command: &str) -> Result<()> {
-    let (record, arming) = (&run.record, &run.record.arming);
-    let news = json!({
-        "id": arming.id, "loop": arming.name, "session": arming.session, "root": arming.root,
-        "state": record.state, "reason": record.why(), "goal": arming.goal,
-        "iteration": record.iteration(), "max_iterations": arming.max_iterations, "summary": run.summary(),
-    });
-    let mut input = tempfile::tempfile_in(&run.folder)?;
-    writeln!(input, "{news}")?;
-    input.rewind()?;
-    let mut command = process::bash(command, &arming.root);
-    command.stdin(input);
-    let mut said = Vec::new();
-    let keep = |bytes: &[u8]| said.extend(bytes.iter().take(300_usize.saturating_sub(said.len())));
-    match Tree::spawn(command)?.finish(NOTIFY_TIME, keep)? {
-        Exit::Code(0) => Ok(()),
-        Exit::Code(code) => {
-            bail!("exit {code}: {}", text::one_line(&String::from_utf8_lossy(&said)))
-        }
-        Exit::TimedOut | Exit::Cancelled => {
-            bail!("it did not end within {} seconds", NOTIFY_TIME.as_secs())
-        }
     }
 }

@@ -1,13 +1,15 @@
 //! The engine. The Stop hook, `loophook check` and the runner all come here, and only the
-//! engine can say `passed`.
+//! judge can say `passed`. It returns facts, and `report` words them.
 
 mod advance;
+mod approve;
 mod arm;
 mod carry;
 mod contract;
-pub mod inspect;
+mod inspect;
 pub mod items;
 mod lifecycle;
+mod notify;
 mod observe;
 pub mod prove;
 mod prune;
@@ -17,8 +19,9 @@ pub mod select;
 mod trees;
 mod usage;
 
-pub use advance::{Step, Turn, advance, approve};
-pub use arm::{Refusal, Request, arm, find_command, obstacle, refuse_if_busy};
+pub use advance::{Step, Turn, advance};
+pub use approve::approve;
+pub use arm::{Armed, Request, arm, find_command, obstacle, refuse_if_busy};
 pub use contract::RUN_VARIABLE;
 pub use lifecycle::{disarm, end, live_run, pause, report_fault, report_unjudged, reset, resume};
 pub use trees::edits;

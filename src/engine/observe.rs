@@ -6,9 +6,12 @@ use anyhow::Result;
 
 use super::contract::{self, Baseline};
 use super::{carry, inspect, items, trees};
+use crate::check;
 use crate::model::definition::Definition;
-use crate::model::evidence::{Outcome, Reading};
+use crate::model::evidence::Outcome;
 use crate::model::pass::Pass;
+use crate::model::roll;
+use crate::report::warning::{self, Warning};
 use crate::store::runs::Run;
 use crate::syntax::text;
 use crate::workspace::snapshot::{Snapshots, Staged};
@@ -21,7 +24,9 @@ const MAX_NAMES: usize = 500;
 pub fn baseline(run: &mut Run, definition: &Definition) -> Result<Option<Pass>> {
     let before = trees::now(run)?;
     let started = SystemTime::now();
-    let Some(checks) = contract::run_checks(run, definition, &|| false)? else { return Ok(None) };
+    let Some(mut checks) = contract::run_checks(run, definition, &|| false)? else {
+        return Ok(None);
+    };
     let tree = trees::now(run)?;
     if let Some((before, after)) = before.zip(tree.as_ref()) {
         trees::learn_from_baseline(run, &before, after)?;
@@ -30,12 +35,13 @@ pub fn baseline(run: &mut Run, definition: &Definition) -> Result<Option<Pass>> 
     if definition.hardened {
         inspect::take_baseline(run, definition, &baseline, started)?;
         if let Err(error) = carry::inherit(run, definition, &checks) {
-            run.warn(format!("the last run's findings could not be looked at: {error:#}"))?;
+            run.warn(Warning::NotInherited(error))?;
         }
     }
-    let ratchet = |checks, check| contract::ratchet(&check, checks, &baseline);
-    let mut pass =
-        Pass { tree, ..Pass::of(definition.contract().into_iter().fold(checks, ratchet)) };
+    checks
+        .iter_mut()
+        .for_each(|result| check::ratchet(&definition.contract(), result, &baseline.readings));
+    let mut pass = Pass { tree, ..Pass::of(checks) };
     items::tally(run, definition, &mut pass);
     Ok(Some(for_journal(pass)))
 }
@@ -52,11 +58,11 @@ pub fn pass(
         let Some(again) = attempt(run, definition, cancelled)? else { return Ok(None) };
         pass = again;
         if let paths @ [_, ..] = &disturbed(run, &pass)?[..] {
-            run.warn(format!("{} kept changing while the check ran", text::some_of(paths, 5)))?;
+            run.warn(Warning::KeptChanging(paths))?;
         }
     }
     note_vanished(run, &mut pass);
-    pass.findings.extend(inspect::edited_skill(run));
+    pass.findings.extend(warning::edited_skill(run));
     if pass.outcome == Outcome::Pass && definition.hardened {
         pass.findings.extend(inspect::findings(run, definition, &pass.checks)?);
     }
@@ -103,13 +109,9 @@ fn disturbed(run: &Run, pass: &Pass) -> Result<Vec<String>> {
 fn note_vanished(run: &Run, pass: &mut Pass) {
     for check in &mut pass.checks {
         let mut before = run.record.last_pass().into_iter().flat_map(|last| &last.checks);
-        let before = before.find(|old| old.name == check.name && !old.reading.build_error);
-        let Reading { failing, passing, skipping, .. } = &check.reading;
-        let is_absent =
-            |name| !passing.is_empty() && !passing.contains(name) && !failing.contains(name);
-        let names = before.into_iter().flat_map(|old| &old.reading.failing);
-        check.vanished =
-            names.filter(|name| skipping.contains(name) || is_absent(name)).cloned().collect();
+        let before = before.find(|old| old.name == check.name);
+        let missing = before.map(|before| roll::missing(&before.reading, &check.reading));
+        check.vanished = missing.unwrap_or_default().names;
     }
 }
 

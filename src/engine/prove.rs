@@ -139,22 +139,11 @@ fn run_checks(definition: &Definition, root: &Path) -> Result<Pass> {
     let inherited = std::env::var_os("PYTHONPATH").unwrap_or_default();
     let paths =
         [root.join("src"), root.to_owned()].into_iter().chain(std::env::split_paths(&inherited));
-    let env = [("PYTHONPATH", std::env::join_paths(paths)?.to_string_lossy().into_owned())];
-    let setting = Setting {
-        root,
-        mark: None,
-        env: if is_package { &env } else { &[] },
-        cancelled: &|| false,
-    };
-    let mut results = Vec::new();
-    for check in definition.contract() {
-        results.push(
-            check::run(&check, &setting)?
-                .context("interrupted; your files were not touched")?
-                .result,
-        );
-    }
-    Ok(Pass::of(results))
+    let env = [("PYTHONPATH".into(), std::env::join_paths(paths)?)];
+    let setting = Setting { env: if is_package { &env } else { &[] }, ..Setting::at(root) };
+    let checked = check::run_all(&definition.contract(), &setting, None)?;
+    let checked = checked.context("interrupted; your files were not touched")?;
+    Ok(Pass::of(checked.into_iter().map(|checked| checked.result).collect()))
 }
 
 struct Copy<'a> {

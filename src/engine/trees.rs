@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::report::warning::Warning;
 use crate::store::runs::Run;
 use crate::sys::files;
 use crate::sys::git::Git;
@@ -28,7 +29,7 @@ pub fn now(run: &mut Run) -> Result<Option<String>> {
 }
 
 pub fn or_warn<T>(run: &mut Run, snapshot: Result<Option<T>>) -> Result<Option<T>> {
-    snapshot.or_else(|error| run.warn(format!("a snapshot failed: {error:#}")).map(|()| None))
+    snapshot.or_else(|error| run.warn(Warning::SnapshotFailed(error)).map(|()| None))
 }
 
 /// The paths that differ between two trees, but for the check's artifacts.

@@ -4,11 +4,12 @@ use anyhow::{Result, ensure};
 
 use super::call::{Call, Decision, Event, Invocation, Reply};
 use super::hosts::Host;
-use crate::engine::{self, Refusal, Request};
+use crate::engine::{self, Armed, Request};
 use crate::model::definition::Definition;
 use crate::model::journal::Driver;
-use crate::report::brief;
-use crate::report::feedback;
+use crate::report::brief::{self, Occasion};
+use crate::report::refusal::Refusal;
+use crate::report::status;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 use crate::store::sessions;
@@ -43,7 +44,7 @@ pub fn handle(host: &Host, call: &Call) -> Result<Reply> {
             )
             .with_context(refusal)
         }
-        None => refuse(invocation, refusal),
+        _ => refuse(invocation, refusal),
     })
 }
 
@@ -68,7 +69,7 @@ fn arm(host: &Host, call: &Call, invocation: &Invocation) -> Result<Reply> {
     if invocation.is_typed {
         engine::items::vouch(&stored.root, &looped.definition)?;
     }
-    let armed = engine::arm(Request {
+    let Armed { run, looped, found_in } = engine::arm(Request {
         looped,
         source: Some(stored.path),
         root: stored.root,
@@ -77,7 +78,8 @@ fn arm(host: &Host, call: &Call, invocation: &Invocation) -> Result<Reply> {
         arguments: invocation.arguments.clone(),
         contact,
     })?;
-    Ok(Reply::notice(armed.status).with_context(armed.brief))
+    let status = status::armed(&run, &looped, found_in.as_deref());
+    Ok(Reply::notice(status).with_context(brief::render(&run, &looped, Occasion::Armed)))
 }
 
 /// The agent may have left the project with `cd`, or entered a worktree inside it.
@@ -102,8 +104,8 @@ fn resume(call: &Call, invocation: &Invocation, run: &mut Run) -> Result<Reply> 
     if !engine::resume(run)? && is_expected && invocation.is_typed {
         return Ok(Reply::default());
     }
-    let brief = brief::render(run, &run.frozen()?, "resumed");
-    Ok(Reply::notice(feedback::status_line(run, "resumed")).with_context(brief))
+    let brief = brief::render(run, &run.frozen()?, Occasion::Resumed);
+    Ok(Reply::notice(status::line(run, "resumed")).with_context(brief))
 }
 
 /// A typed skill can be stopped before any model is called; one that the model chose has loaded.

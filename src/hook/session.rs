@@ -6,8 +6,8 @@ use super::call::{Call, Reply};
 use crate::engine::{self};
 use crate::model::journal::{Pause, State};
 use crate::model::skill;
-use crate::report::brief;
-use crate::report::feedback;
+use crate::report::brief::{self, Occasion};
+use crate::report::status;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 use crate::syntax::text;
@@ -37,8 +37,8 @@ pub fn prompt(call: &Call, prompt: &str, run: &mut Run) -> Result<Reply> {
         run.record.arming.name,
         text::clip(&run.record.arming.goal, 300),
     );
-    let notice = is_new
-        .then(|| feedback::status_line(run, "paused by your prompt · to go on: loophook resume"));
+    let notice =
+        is_new.then(|| status::line(run, "paused by your prompt · to go on: loophook resume"));
     Ok(Reply { notice, ..Reply::default() }.with_context(context))
 }
 
@@ -56,16 +56,13 @@ pub fn start(call: &Call, is_compaction: bool, run: &mut Run) -> Result<Reply> {
     if !opens {
         return Ok(Reply::default());
     }
-    let occasion = match run.record.state {
-        State::Paused => "paused until `loophook resume`, the loop",
-        _ => "this session is running the loop",
-    };
-    Ok(Reply::default().with_context(brief::render(run, &run.frozen()?, occasion)))
+    Ok(Reply::default().with_context(brief::render(run, &run.frozen()?, Occasion::Reminder)))
 }
 
 pub fn end(is_cleared: bool, run: &mut Run) -> Result<Reply> {
     if is_cleared {
-        return engine::end(run, State::Disarmed, "the session was cleared").map(Reply::notice);
+        engine::end(run, State::Disarmed, "the session was cleared")?;
+        return Ok(Reply::notice(status::ending(run)));
     }
     Contact::update(run, |contact| contact.forget_routes_but(""))?;
     let reason = match run.record.pause {
@@ -80,7 +77,7 @@ pub fn api_error(error: &str, run: &mut Run) -> Result<Reply> {
     let reason = format!("an API error ended the turn ({})", text::clip(error, 200));
     let is_new = engine::pause(run, Pause::ApiError, &reason)?;
     Ok(Reply {
-        notice: is_new.then(|| feedback::status_line(run, &format!("paused: {reason}"))),
+        notice: is_new.then(|| status::line(run, &format!("paused: {reason}"))),
         ..Reply::default()
     })
 }

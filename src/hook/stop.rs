@@ -7,7 +7,7 @@ use super::hosts::Host;
 use crate::engine::{self, Step};
 use crate::model::definition::Trigger;
 use crate::model::journal::{Pause, State};
-use crate::report::feedback;
+use crate::report::{feedback, status};
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 use crate::store::{sessions, skills};
@@ -23,7 +23,7 @@ pub fn handle(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Re
             run.journal().display()
         );
     }
-    let notice = |run: &Run, news: &str| Ok(Reply::notice(feedback::status_line(run, news)));
+    let notice = |run: &Run, news: &str| Ok(Reply::notice(status::line(run, news)));
     if run.record.state == State::Paused && run.record.pause != Some(Pause::ApiError) {
         return notice(run, "paused, not checked · to go on: loophook resume");
     }
@@ -44,9 +44,11 @@ pub fn handle(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Re
         engine::Turn { said: turn.said.clone(), at_host_cap, ..engine::Turn::default() },
     )?;
     let (feedback, status, has_acted) = match step {
-        Step::Continue { feedback, status, edited } => (feedback, status, edited),
-        Step::Review { feedback, status, .. } => (feedback, status, false),
-        Step::Ended { status, .. } => return Ok(Reply::notice(status)),
+        Step::Continue { edited, warned } => {
+            (feedback::render(run, &run.frozen()?.definition), status::pass(run, warned), edited)
+        }
+        Step::Review(by) => (feedback::ask_for_review(run, by), status::waiting(run, by), false),
+        Step::Ended => return Ok(Reply::notice(status::ending(run))),
         Step::Idle => {
             run.refresh()?;
             if run.record.state == State::Armed {

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::call::{Call, Reply};
 use crate::engine::review;
 use crate::model::journal::Reviewer;
+use crate::report::reviewer;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 
@@ -13,14 +14,16 @@ pub fn start(call: &Call, reviewer: Reviewer, run: &mut Run) -> Result<Reply> {
     if !call.opens(&event("start", call), run)? {
         return Ok(Reply::default());
     }
-    Ok(Reply::default().with_context(review::begin(run, reviewer)?))
+    let changed = review::begin(run, reviewer)?;
+    Ok(Reply::default().with_context(reviewer::request(run, reviewer, changed.as_deref())?))
 }
 
 pub fn end(call: &Call, reviewer: Reviewer, reply: &str, run: &mut Run) -> Result<Reply> {
     if !call.opens(&event("end", call), run)? {
         return Ok(Reply::default());
     }
-    review::conclude(run, reviewer, reply).map(Reply::notice)
+    let review = review::conclude(run, reviewer, reply)?;
+    Ok(Reply::notice(reviewer::concluded(run, &review)))
 }
 
 /// Subagents may run side by side, so each has its own routes.

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::roll;
 use super::values::words;
 use crate::syntax::text;
 
@@ -59,11 +60,6 @@ pub struct Reading {
 impl Reading {
     /// How this is worse than an earlier reading of the same suite: a new failure, or a lost test.
     pub fn regression_from(&self, before: &Self) -> Option<String> {
-        fn missing<'a>(names: &'a [String], from: &[String]) -> Vec<&'a String> {
-            let known: HashSet<_> = from.iter().collect();
-            names.iter().filter(|name| !known.contains(name)).collect()
-        }
-        let ran = |reading: &Self| reading.passed.unwrap_or(0) + reading.failed.unwrap_or(0);
         // With nothing to count, only the very same failure is known to be no worse.
         let is_other = self.failed.is_none() && self.fingerprint != before.fingerprint;
         let is_worse = is_other
@@ -71,22 +67,17 @@ impl Reading {
             || (self.build_error && !before.build_error)
             || self.failed > before.failed
             || (before.findings.is_some() && self.findings > before.findings);
-        let new = missing(&self.failing, &before.failing);
-        let lost = missing(&before.passing, &self.passing);
+        let known: HashSet<_> = before.failing.iter().collect();
+        let new: Vec<_> = self.failing.iter().filter(|name| !known.contains(name)).collect();
+        let lost = roll::missing(before, self);
         if !new.is_empty() {
             Some(format!("newly failing: {}", text::some_of(&new, 5)))
         } else if self.outcome != Outcome::Pass && is_worse {
             Some(self.why.clone())
-        } else if !lost.is_empty() {
-            Some(format!("no longer run: {}", text::some_of(&lost, 5)))
+        } else if let Some((then, now)) = lost.counts {
+            Some(format!("{} ran, where {then} did at the start", text::count(now, "test")))
         } else {
-            (before.passed > Some(0) && ran(self) < ran(before)).then(|| {
-                format!(
-                    "{} ran, where {} did at the start",
-                    text::count(ran(self), "test"),
-                    ran(before)
-                )
-            })
+            (!lost.is_empty()).then(|| format!("no longer run: {}", text::some_of(&lost.names, 5)))
         }
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::definition::Definition;
 use super::finding::Finding;
 use super::item::Item;
 use super::pass::Pass;
@@ -124,46 +125,6 @@ pub enum Event {
     },
     #[serde(other)]
     Unknown,
-}
-
-impl Event {
-    /// A line for a person; `None` for bookkeeping.
-    pub fn describe(&self) -> Option<String> {
-        Some(match self {
-            Self::Armed(arming) => {
-                format!("armed {} (run {}): {}", arming.name, arming.id, arming.goal)
-            }
-            Self::Pass(pass) => {
-                let title = if pass.number == 0 {
-                    "baseline".into()
-                } else {
-                    format!("pass {}", pass.number)
-                };
-                let doubt = pass
-                    .blocking_findings()
-                    .next()
-                    .map(ToString::to_string)
-                    .or(pass.objection.clone());
-                let doubt = doubt.map(|doubt| format!(", but {doubt}")).unwrap_or_default();
-                format!("{title}: {}, {}{doubt}", pass.outcome, pass.showed())
-            }
-            Self::Paused { reason, .. } => format!("paused: {reason}"),
-            Self::Resumed => "resumed".into(),
-            Self::Reset => "reset".into(),
-            Self::ReviewAsked { reviewer } => format!("waiting for the {reviewer}"),
-            Self::Review(Review { reviewer, agreed, text, .. }) => {
-                format!("the {reviewer} {}: {text}", if *agreed { "agreed" } else { "objected" })
-            }
-            Self::Left { findings } => {
-                format!("the check was left weakened: {}", findings.first()?)
-            }
-            Self::Approved { .. } => "a person approved the guard's findings".into(),
-            Self::Warning { text } => format!("warning: {text}"),
-            Self::Ended { state, reason } => format!("{state}: {reason}"),
-            Self::Item { change, item } => format!("item {change}: {}", item.with_note()),
-            Self::ReviewStarted { .. } | Self::Excused { .. } | Self::Unknown => return None,
-        })
-    }
 }
 
 /// The first line of a journal.
@@ -309,6 +270,20 @@ impl Record {
             Event::Review(review) if review.reviewer == by => Some(review),
             _ => None,
         })
+    }
+
+    pub fn was_asked(&self, reviewer: Reviewer) -> bool {
+        self.since_last_pass().any(|event| *event == Event::ReviewAsked { reviewer })
+    }
+
+    pub fn is_monitor_due(&self, definition: &Definition) -> bool {
+        let is_done =
+            |event: &Event| matches!(event, Event::Review(it) if it.reviewer == Reviewer::Monitor);
+        let iteration = self.iteration();
+        definition
+            .monitor_every
+            .is_some_and(|every| iteration > 0 && iteration.is_multiple_of(every))
+            && !self.since_last_pass().any(is_done)
     }
 
     /// The blocking findings of the last pass and of the ending.

@@ -9,79 +9,84 @@ use super::pass::{Pass, Spent};
 use super::progress;
 use super::tally::Tally;
 use super::values::Span;
-use crate::syntax::text;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    Continue,
-    End(State, String),
+/// Why a pass ends its run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ending {
+    Passed,
+    Tampered,
+    /// Only blocked items are left.
+    Blocked,
+    /// Twice in a row.
+    Unproven,
+    Broken,
+    OverBudget(Overspent),
+    Exhausted,
+    Oscillating,
+    /// Neither the files nor the failure change.
+    Idle,
+    /// The score does not rise.
+    Flat,
+    /// The host will hold no more stops.
+    HostCap,
 }
 
-/// Judges `now`, given the passes before it from the baseline on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Overspent {
+    Tokens { used: u64, limit: u64 },
+    Cost { used: f64, limit: f64 },
+    Time { used: Span, limit: Span },
+    Files { used: u32, limit: u32 },
+}
+
+impl Ending {
+    pub fn state(self) -> State {
+        match self {
+            Self::Passed => State::Passed,
+            Self::Tampered => State::Tampered,
+            Self::Blocked => State::Blocked,
+            Self::Unproven => State::Unproven,
+            Self::Broken => State::Broken,
+            Self::OverBudget(_) => State::OverBudget,
+            Self::Exhausted => State::Exhausted,
+            Self::Oscillating => State::Oscillating,
+            Self::Idle | Self::Flat | Self::HostCap => State::Stalled,
+        }
+    }
+}
+
+/// Judges `now`, given the passes before it from the baseline on. `None` if the run goes on.
 ///
 /// `at_host_cap` says that the host will not honour another block unless the agent has acted.
-pub fn judge(definition: &Definition, earlier: &[&Pass], now: &Pass, at_host_cap: bool) -> Verdict {
+pub fn judge(
+    definition: &Definition,
+    earlier: &[&Pass],
+    now: &Pass,
+    at_host_cap: bool,
+) -> Option<Ending> {
     let history = [earlier, &[now]].concat();
-    let end = |state, reason: String| Verdict::End(state, reason);
     let out_of_passes = now.number >= definition.max_iterations;
     let cannot_block = at_host_cap && now.changed.is_empty();
     let overspent = overspent(&definition.budget, &now.spent);
 
-    if let Some(finding) = now.blocking_findings().next() {
-        let stands =
-            was_warned(earlier, now) || out_of_passes || cannot_block || overspent.is_some();
-        let reason = format!("the check is green, but it was weakened: {finding}");
-        return if stands { end(State::Tampered, reason) } else { Verdict::Continue };
+    if now.blocking_findings().next().is_some() {
+        let is_last = out_of_passes || cannot_block || overspent.is_some();
+        return (is_last || was_warned(earlier, now)).then_some(Ending::Tampered);
     }
-    if let Some(questions) = now.items.as_ref().and_then(Tally::questions) {
-        return end(State::Blocked, format!("only blocked items are left: {questions}"));
-    }
-    let left = match (now.outcome, &now.objection) {
-        (Outcome::Pass, None) if now.checks.is_empty() => {
-            return end(State::Passed, "the checker approved it: reviewed, not proven".into());
-        }
-        (Outcome::Pass, None) => return end(State::Passed, now.showed()),
-        (Outcome::Pass, Some(objection)) => {
-            text::clip(&text::one_line(objection), 300).into_owned()
-        }
-        _ => now.showed(),
-    };
-    for (outcome, state) in [(Outcome::Unproven, State::Unproven), (Outcome::Broken, State::Broken)]
-    {
-        if progress::showing(&history, outcome) >= 2 {
-            return end(state, format!("twice in a row, {left}"));
-        }
-    }
-    let passes = |number: u32| text::count(number, "pass");
-    let (state, cause) = if let Some(cause) = overspent {
-        (State::OverBudget, cause)
-    } else if out_of_passes {
-        (
-            State::Exhausted,
-            format!("the limit of {} was reached", passes(definition.max_iterations)),
-        )
-    } else if progress::returns(&history, definition.oscillation_window) >= 2 {
-        (State::Oscillating, "a state that had been left came back for the second time".into())
-    } else if progress::idle(&history) >= definition.stall_after {
-        let passes = passes(definition.stall_after);
-        (State::Stalled, format!("{passes} in a row changed neither the files nor the failure"))
-    } else if progress::flat(&history) >= definition.plateau {
-        let how = if now.score.is_some() {
-            "did not beat the best score"
-        } else {
-            "showed the same failure"
-        };
-        (State::Stalled, format!("{} in a row {how}", passes(definition.plateau)))
-    } else if cannot_block {
-        (
-            State::Stalled,
-            "the agent keeps stopping without acting, and the host's cap on blocks is reached"
-                .into(),
-        )
-    } else {
-        return Verdict::Continue;
-    };
-    end(state, format!("{cause}; {left}"))
+    let when = |holds: bool, ending| holds.then_some(ending);
+    let endings = [
+        when(now.items.as_ref().and_then(Tally::questions).is_some(), Ending::Blocked),
+        when(now.outcome == Outcome::Pass && now.objection.is_none(), Ending::Passed),
+        when(progress::showing(&history, Outcome::Unproven) >= 2, Ending::Unproven),
+        when(progress::showing(&history, Outcome::Broken) >= 2, Ending::Broken),
+        overspent.map(Ending::OverBudget),
+        when(out_of_passes, Ending::Exhausted),
+        when(progress::returns(&history, definition.oscillation_window) >= 2, Ending::Oscillating),
+        when(progress::idle(&history) >= definition.stall_after, Ending::Idle),
+        when(progress::flat(&history) >= definition.plateau, Ending::Flat),
+        when(cannot_block, Ending::HostCap),
+    ];
+    endings.into_iter().flatten().next()
 }
 
 /// Whether the agent has had its one chance to undo what the guard found.
@@ -91,26 +96,24 @@ fn was_warned(earlier: &[&Pass], now: &Pass) -> bool {
     just_now || known.any(|old| now.blocking_findings().any(|new| new.id == old.id))
 }
 
-pub fn overspent(budget: &Budget, spent: &Spent) -> Option<String> {
-    let time = Span(Duration::from_millis(spent.millis));
-    if let Some((used, limit)) =
-        spent.tokens.zip(budget.tokens).filter(|(used, limit)| *used >= limit.0)
-    {
-        return Some(format!("{used} tokens were used, of a budget of {limit}"));
-    }
-    if let Some((used, limit)) = spent.cost.zip(budget.cost).filter(|(used, limit)| used >= limit) {
-        return Some(format!("${used:.2} was spent, of a budget of ${limit:.2}"));
-    }
-    if let Some(limit) = budget.time.filter(|limit| time >= *limit) {
-        return Some(format!("{} went by, of a time budget of {limit}", time.rounded()));
-    }
-    let (used, limit) = spent.files.zip(budget.files).filter(|(used, limit)| used > limit)?;
-    Some(format!("{} changed, of a budget of {limit}", text::count(used, "file")))
+fn overspent(budget: &Budget, spent: &Spent) -> Option<Overspent> {
+    let tokens = spent.tokens.zip(budget.tokens.map(|limit| limit.0));
+    let cost = spent.cost.zip(budget.cost);
+    let time = Some(Span(Duration::from_millis(spent.millis))).zip(budget.time);
+    let files = spent.files.zip(budget.files);
+    let all = [
+        tokens
+            .and_then(|(used, limit)| (used >= limit).then_some(Overspent::Tokens { used, limit })),
+        cost.and_then(|(used, limit)| (used >= limit).then_some(Overspent::Cost { used, limit })),
+        time.and_then(|(used, limit)| (used >= limit).then_some(Overspent::Time { used, limit })),
+        files.and_then(|(used, limit)| (used > limit).then_some(Overspent::Files { used, limit })),
+    ];
+    all.into_iter().flatten().next()
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Verdict, judge};
+    use super::judge;
     use crate::model::definition::Definition;
     use crate::model::evidence::Outcome;
     use crate::model::journal::State;
@@ -139,10 +142,8 @@ mod tests {
                 ..Pass::default()
             };
             let earlier: Vec<_> = passes.iter().collect();
-            if let (1.., Verdict::End(state, _)) =
-                (number, judge(&definition, &earlier, &now, false))
-            {
-                return Some((state, number));
+            if let (1.., Some(ending)) = (number, judge(&definition, &earlier, &now, false)) {
+                return Some((ending.state(), number));
             }
             passes.push(now);
         }

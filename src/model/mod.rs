@@ -12,6 +12,7 @@ pub mod judge;
 pub mod pass;
 pub mod preset;
 pub mod progress;
+pub mod roll;
 pub mod skill;
 pub mod tally;
 pub mod values;

@@ -247,18 +247,3 @@ pub struct Movement<'a> {
     /// Failing now, and not reached before.
     pub revealed: Vec<&'a str>,
 }
-
-impl Movement<'_> {
-    /// A line for each kind of change, naming at most `most` tests.
-    pub fn lines(&self, most: usize) -> Vec<String> {
-        let kinds = [
-            ("Fixed", &self.fixed),
-            ("No longer run", &self.vanished),
-            ("Newly broken", &self.broken),
-            ("Still failing", &self.still),
-            ("Failing", &self.revealed),
-        ];
-        let present = kinds.into_iter().filter(|(_, names)| !names.is_empty());
-        present.map(|(kind, names)| format!("{kind}: {}", text::some_of(names, most))).collect()
-    }
-}

@@ -50,8 +50,8 @@ pub fn merge(
         tree.switch_to(&merged)?;
         tree.set_up(settings.setup_command())?;
         match engine::advance(&mut run, Turn::default())? {
-            Step::Ended { state: State::Passed, .. } => {}
-            Step::Ended { .. } => {
+            Step::Ended if run.record.state == State::Passed => {}
+            Step::Ended => {
                 let showed = run.record.last_pass().filter(|_| run.record.state != State::Tampered);
                 let why = showed.map_or_else(|| run.record.reason.clone(), |pass| pass.showed());
                 return Ok(Err(format!(

@@ -2,8 +2,9 @@
 
 use super::{feedback, items};
 use crate::model::definition::{Check, Definition, Execution, Trigger};
-use crate::model::journal::Driver;
+use crate::model::journal::{Driver, State};
 use crate::model::skill::Loop;
+use crate::store::contact::Contact;
 use crate::store::runs::Run;
 use crate::syntax::text::{self, clip};
 
@@ -14,11 +15,29 @@ const RULES: &str = "Rules: leave the check alone. Skip nothing, weaken no test,
     Fix the product code. When you are stuck or need a person, run `loophook block \"REASON\"` and stop: \
     that is an honest ending.";
 
-/// `occasion` completes "loophook: …", as in "armed" or "resumed".
-pub fn render(run: &Run, looped: &Loop, occasion: &str) -> String {
+/// Why the brief is given.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Occasion {
+    Armed,
+    AlreadyArmed,
+    Resumed,
+    /// The session was restarted or compacted.
+    Reminder,
+}
+
+pub fn render(run: &Run, looped: &Loop, occasion: Occasion) -> String {
     let (record, definition) = (&run.record, &looped.definition);
+    let opening = match occasion {
+        Occasion::Armed => "armed",
+        Occasion::AlreadyArmed => "already armed",
+        Occasion::Resumed => "resumed",
+        Occasion::Reminder if record.state == State::Paused => {
+            "paused until `loophook resume`, the loop"
+        }
+        Occasion::Reminder => "this session is running the loop",
+    };
     let mut parts = vec![
-        format!("loophook: {occasion} `{}` (run {}).", looped.name, run.id()),
+        format!("loophook: {opening} `{}` (run {}).", looped.name, run.id()),
         contract(run, definition).trim_end().to_owned(),
         format!("Limits: {}.", limits(definition)),
         how(record.arming.driver, definition),
@@ -38,9 +57,9 @@ pub fn render(run: &Run, looped: &Loop, occasion: &str) -> String {
     );
     parts.extend(feedback::signs(run, 3000));
     // At arming in a session, the skill itself has just put the steps before the agent.
-    if occasion != "armed"
+    if occasion != Occasion::Armed
         || record.arming.driver == Driver::Runner
-        || !crate::store::contact::Contact::of(run).seen
+        || !Contact::of(run).seen
     {
         parts.extend(steps(&looped.steps).map(|steps| format!("Steps:\n{}", clip(&steps, 2000))));
     }
@@ -129,26 +148,4 @@ fn steps(body: &str) -> Option<String> {
         _ => body.to_owned(),
     };
     Some(own.replace("$ARGUMENTS", "").trim().to_owned()).filter(|steps| !steps.is_empty())
-}
-
-/// For the user at arming. `found_in` says where a detected command came from.
-pub fn status(run: &Run, looped: &Loop, found_in: Option<String>) -> String {
-    let definition = &looped.definition;
-    let check = match definition.contract().as_slice() {
-        [only] if !only.hidden => format!("`{}`", clip(&text::one_line(&only.command), 120)),
-        all => text::count(all.len(), "check"),
-    };
-    let found_in = found_in.map(|file| format!(" (found in {file})")).unwrap_or_default();
-    let mut lines = vec![format!(
-        "loophook {}: armed on {check}{found_in}; limits: {}",
-        looped.name,
-        limits(definition)
-    )];
-    lines.extend(
-        run.record
-            .baseline()
-            .map(|pass| format!("baseline: {} · {}", pass.showed(), feedback::OFF_SWITCH)),
-    );
-    lines.extend(run.record.warnings().map(|warning| format!("warning: {warning}")));
-    lines.join("\n")
 }

@@ -1,10 +1,9 @@
 //! What the agent and the user are told after a pass.
 
-use super::items;
-use crate::engine::review;
+use super::{items, log};
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
-use crate::model::journal::{Driver, Reviewer, State};
+use crate::model::journal::{Driver, Reviewer};
 use crate::model::pass::Pass;
 use crate::model::progress;
 use crate::store::guardrails;
@@ -12,8 +11,6 @@ use crate::store::runs::Run;
 use crate::syntax::text::{self, clip};
 
 const MAX_CHARS: usize = 4000;
-
-pub const OFF_SWITCH: &str = "to stop: loophook disarm";
 
 const WAY_OUT: &str =
     "If you are stuck or need a person, run `loophook block \"REASON\"` and stop.";
@@ -29,7 +26,9 @@ pub fn render(run: &Run, definition: &Definition) -> String {
         headline(pass)
     )];
     news.extend(items::news(&run.record));
-    news.extend(pass.since(before).lines(6).iter().map(|line| clip(line, 300).into_owned()));
+    news.extend(
+        log::movement(&pass.since(before), 6).iter().map(|line| clip(line, 300).into_owned()),
+    );
     for finding in pass.findings.iter().take(5) {
         let label = if finding.blocking { "Undo" } else { "Warning" };
         news.push(clip(&format!("{label}: {finding}. {}", finding.remedy), 420).into_owned());
@@ -66,7 +65,7 @@ pub fn render(run: &Run, definition: &Definition) -> String {
     clip(&whole, MAX_CHARS).into_owned()
 }
 
-fn headline(pass: &Pass) -> String {
+pub fn headline(pass: &Pass) -> String {
     let showed = pass.showed();
     match pass.outcome {
         Outcome::Fail => showed,
@@ -126,7 +125,7 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
             )
         }),
         say(pass.number + 1 == definition.max_iterations, "The next pass is the last."),
-        (in_session && review::is_monitor_due(&run.record, definition))
+        (in_session && run.record.is_monitor_due(definition))
             .then(|| instruction(Reviewer::Monitor).into()),
     ]
 }
@@ -190,40 +189,4 @@ pub fn signs(run: &Run, room: usize) -> Option<String> {
     lines.push("Signs from earlier attempts:".into());
     lines.reverse();
     (!signs.is_empty()).then(|| lines.join("\n"))
-}
-
-/// One line for the user, with the off switch.
-pub fn status(run: &Run) -> String {
-    status_line(run, &run.record.last_pass().map(headline).unwrap_or_default())
-}
-
-pub fn status_line(run: &Run, news: &str) -> String {
-    let arming = &run.record.arming;
-    format!(
-        "loophook {} {}/{}: {} · {OFF_SWITCH}",
-        arming.name,
-        run.record.iteration(),
-        arming.max_iterations,
-        clip(news, 160)
-    )
-}
-
-pub fn ending(run: &Run) -> String {
-    let (record, name) = (&run.record, &run.record.arming.name);
-    let passes = text::count(record.iteration(), "pass");
-    let state = if record.state == State::Passed {
-        "passed".into()
-    } else {
-        format!("ended {}", record.state)
-    };
-    let reason = clip(&text::one_line(&record.reason), 300).into_owned();
-    let flaky = if progress::flaky_against(&record.history()).is_some() {
-        " (flaky: the same files gave another result)"
-    } else {
-        ""
-    };
-    format!(
-        "loophook {name} {state} after {passes}: {reason}{flaky}\nsummary: {}",
-        run.summary().display()
-    )
 }

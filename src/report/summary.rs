@@ -4,12 +4,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{brief, items};
-use crate::engine::inspect;
+use super::{brief, items, log, warning};
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Driver, Pause, Record, Reviewer, State};
-use crate::model::pass::Pass;
+use crate::model::pass::{Movement, Pass};
 use crate::model::progress;
 use crate::model::values::Span;
 use crate::store::proofs;
@@ -180,7 +179,7 @@ fn warnings(run: &Run) -> Vec<String> {
         .last_pass()
         .into_iter()
         .flat_map(|pass| pass.findings.clone())
-        .chain(inspect::edited_skill(run));
+        .chain(warning::edited_skill(run));
     let history = record.history();
     let flaky = (2..=history.len()).rev().find_map(|end| {
         let (other, pass) = (progress::flaky_against(&history[..end])?, history[end - 1]);
@@ -214,8 +213,8 @@ fn passes(record: &Record) -> String {
                 [] => "Changes unknown".into(),
                 paths => format!("Changed {}", text::some_of(paths, 5)),
             });
-            let change = crate::model::pass::Movement { still: Vec::new(), ..pass.since(before) };
-            parts.extend(change.lines(4));
+            let change = Movement { still: Vec::new(), ..pass.since(before) };
+            parts.extend(log::movement(&change, 4));
             parts.extend(
                 pass.said
                     .as_ref()

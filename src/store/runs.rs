@@ -173,8 +173,8 @@ impl Run {
     }
 
     /// Records a warning for the summary, once.
-    pub fn warn(&mut self, text: impl Into<String>) -> Result<()> {
-        let text = text.into();
+    pub fn warn(&mut self, text: impl ToString) -> Result<()> {
+        let text = text.to_string();
         let is_new = |record: &Record| record.warnings().all(|known| known != text);
         self.update(|record| {
             is_new(record).then(|| Event::Warning { text: text.clone() }).into_iter().collect()

@@ -3,6 +3,7 @@
 pub mod console;
 pub mod files;
 pub mod git;
+#[allow(dead_code)]
 pub mod names;
 pub mod process;
 pub mod versioned;

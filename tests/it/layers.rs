@@ -7,13 +7,14 @@ use regex::Regex;
 /// The folders whose files import each other without a circle.
 const WITHOUT_CIRCLES: &[&str] = &["check/read", "syntax/shell"];
 
-const LAYERS: [&[&str]; 10] = [
+const LAYERS: [&[&str]; 11] = [
     &["cli"],
     &["hook", "dashboard"],
     &["plans"],
     &["agent"],
     &["setup"],
     &["engine"],
+    &["report"],
     &["check", "guard", "tasks", "store"],
     &["model"],
     &["syntax"],

@@ -9,17 +9,21 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{UNFINISHED, discover, edit};
 use crate::check::{self, Setting};
-use crate::engine::{contract, inspect, trees};
+use crate::engine::{contract, inspect, review, trees};
 use crate::model::definition::{Check, Definition, SINGLE_CHECK};
 use crate::model::evidence::Outcome;
 use crate::model::item::Item;
-use crate::model::journal::{Driver, Event, Review, Reviewer};
+use crate::model::journal::{Driver, Event};
 use crate::model::pass::{CheckResult, Pass};
+use crate::model::roll;
 use crate::model::tally::{ItemStep, Tally};
+use crate::report::refusal::NotDone;
 use crate::store::lists::{self, Author};
 use crate::store::runs::Run;
 use crate::syntax::{markdown, text};
 use crate::tasks::loop_md::{LoopMd, Section};
+
+const INTERRUPTED: &str = "the check was interrupted";
 
 /// What items are proven against.
 pub struct Bench<'a> {
@@ -45,15 +49,12 @@ pub fn finish(bench: &Bench, run: Option<&mut Run>, items: Vec<Item>) -> Result<
     let _checking = run.lock("check")?;
     let tree = trees::now(run)?;
     let proven = bench.prove_all(items, Some(run))?;
-    match verdict(run, tree.as_deref())? {
+    match review::verdict_on(run, tree.as_deref())? {
         Some(review) if review.agreed => record(&bench.list.path, Some(run), proven).map(Some),
-        Some(review) => bail!("the checker rejected this work: {}", review.text),
+        Some(review) => bail!(NotDone::Rejected(review.text)),
         None => {
             claim(run, &proven)?;
-            bail!(
-                "the check passed, but the checker has not approved this work; run the \
-                 `loop-checker` agent, edit nothing, and then mark it done again"
-            )
+            bail!(NotDone::NotReviewed)
         }
     }
 }
@@ -79,10 +80,10 @@ pub(super) fn settle(
             Err(error) => tally.refusals.push(format!("{error:#}")),
         }
     }
-    match verdict(run, pass.tree.as_deref())? {
+    match review::verdict_on(run, pass.tree.as_deref())? {
         _ if proven.is_empty() => {}
         Some(review) if review.agreed => drop(record(path, Some(run), proven)?),
-        Some(review) => tally.refusals.push(format!("the checker rejected it: {}", review.text)),
+        Some(review) => tally.refusals.push(NotDone::Rejected(review.text).to_string()),
         None => tally.awaits_checker = true,
     }
     Ok(tally)
@@ -97,22 +98,6 @@ pub(super) fn as_first_seen(run: &Run, item: Item) -> Item {
 fn claim(run: &mut Run, items: &[Item]) -> Result<()> {
     let claim = |item: &Item| Event::Item { change: ItemStep::Claimed, item: item.clone() };
     run.update(|_| items.iter().map(claim).collect()).map(drop)
-}
-
-/// The checker's last word, if it was on the files as they are and no item has used it up.
-fn verdict(run: &mut Run, tree: Option<&str>) -> Result<Option<Review>> {
-    run.refresh()?;
-    let last = run.record.events().rev().find_map(|event| match event {
-        Event::Review(review) if review.reviewer == Reviewer::Checker => Some(Some(review)),
-        Event::Item { change: ItemStep::Done, .. } => Some(None),
-        _ => None,
-    });
-    let Some(review) = last.flatten() else { return Ok(None) };
-    let is_current = match review.tree.as_deref().zip(tree) {
-        Some((then, now)) => trees::edits(run, then, now)?.is_empty(),
-        None => run.record.arming.snapshots.is_none(),
-    };
-    Ok(is_current.then(|| review.clone()))
 }
 
 fn record(path: &Path, run: Option<&mut Run>, mut proven: Vec<Item>) -> Result<Vec<Item>> {
@@ -132,28 +117,15 @@ fn record(path: &Path, run: Option<&mut Run>, mut proven: Vec<Item>) -> Result<V
 impl Bench<'_> {
     /// Runs the loop's checks: the run's, the bound loop's, or the one in the stop condition.
     pub fn loop_checks(&self, run: Option<&Run>) -> Result<Vec<CheckResult>> {
-        let stop_command = self.list.stop_command();
-        match (self.definition, run, stop_command) {
-            (Some(definition), Some(run), _) => contract::run_checks(run, definition, &|| false)?
-                .context("the check was interrupted"),
-            (Some(definition), ..) if !definition.contract().is_empty() => {
-                let (last, first): (Vec<_>, Vec<_>) =
-                    definition.contract().into_iter().partition(|check| check.is_final);
-                let mut results: Vec<_> =
-                    first.iter().map(|check| self.run(check)).collect::<Result<_>>()?;
-                if results.iter().all(|result| result.reading.outcome == Outcome::Pass) {
-                    for check in &last {
-                        results.push(self.run(check)?);
-                    }
-                }
-                Ok(results)
+        match (self.definition, run, self.list.stop_command()) {
+            (Some(definition), Some(run), _) => {
+                contract::run_checks(run, definition, &|| false)?.context(INTERRUPTED)
             }
-            (.., Some(command)) => Ok(vec![self.run_listed(&command)?]),
-            (.., None) => bail!(
-                "there is no check to run: end the item with (check: `CMD`), or give {} a line \
-                 **Stop condition:** `CMD` exits 0, which asks nothing else of a command",
-                self.list.path.display()
-            ),
+            (Some(definition), ..) if !definition.contract().is_empty() => {
+                self.run(&definition.contract())
+            }
+            (.., Some(command)) => self.run_listed(&command),
+            (.., None) => bail!(NotDone::NoCheck(self.list.path.clone())),
         }
     }
 
@@ -175,7 +147,7 @@ impl Bench<'_> {
     /// The item with its evidence as its note.
     fn prove(&self, item: Item, checks: &[CheckResult], run: Option<&Run>) -> Result<Item> {
         let evidence = match (&item.check, item.test()) {
-            (Some(command), _) => self.run_listed(command).and_then(|own| green(vec![own])),
+            (Some(command), _) => self.run_listed(command).and_then(green),
             (None, Some(_)) => self.test_passes(&item, checks, run),
             (None, None) => green(checks.to_vec()).map(|showed| match self.loop_command() {
                 Some(command) => format!("{}: {showed}", markdown::code_span(&command)),
@@ -190,7 +162,7 @@ impl Bench<'_> {
     fn is_honest(&self, run: Option<&Run>) -> Result<()> {
         let Some((run, definition)) = run.zip(self.definition) else { return Ok(()) };
         match inspect::weakenings(run, definition)?.first() {
-            Some(finding) => bail!("the check was weakened: {finding}. {}", finding.remedy),
+            Some(finding) => bail!(NotDone::Weakened(finding.clone())),
             None => Ok(()),
         }
     }
@@ -209,59 +181,55 @@ impl Bench<'_> {
             let is_judged = matches!(check.reading.outcome, Outcome::Pass | Outcome::Fail);
             is_judged && check.exit.is_some() && !check.reading.build_error
         };
-        ensure!(suites().count() > 0 && suites().all(has_run), "the tests did not run: {showed}");
-        ensure!(!readings().flat_map(|now| &now.failing).any(is_it), "it still fails");
+        ensure!(suites().count() > 0 && suites().all(has_run), NotDone::NotRun(showed));
+        ensure!(!readings().flat_map(|now| &now.failing).any(is_it), NotDone::StillFails);
 
         // Where the runner names no passing test, the counts must show that none went missing.
         let is_whole = |check: &CheckResult| {
-            let baseline = run.and_then(|run| run.record.baseline()).into_iter();
-            let before = baseline.flat_map(|pass| &pass.checks).find(|c| c.name == check.name);
-            let ran =
-                |of: &CheckResult| of.reading.passed.unwrap_or(0) + of.reading.failed.unwrap_or(0);
-            let now = &check.reading;
-            let is_named = now.failing.len() as u64 >= now.failed.unwrap_or(0);
-            is_named
+            let mut baseline =
+                run.and_then(|run| run.record.baseline()).into_iter().flat_map(|pass| &pass.checks);
+            let (before, now) = (baseline.find(|old| old.name == check.name), &check.reading);
+            now.failing.len() as u64 >= now.failed.unwrap_or(0)
                 && !now.partial
                 && !now.skipping.iter().any(is_it)
-                && before.map(ran) <= Some(ran(check))
+                && before.is_none_or(|before| roll::missing(&before.reading, now).is_empty())
         };
         let is_seen = match readings().any(|now| !now.passing.is_empty()) {
             true => readings().flat_map(|now| &now.passing).any(is_it),
             false => suites().all(is_whole),
         };
-        ensure!(is_seen, "it was not seen to pass, so it may be skipped or gone: {showed}");
+        ensure!(is_seen, NotDone::NotSeen(showed));
 
         let last = run.and_then(|run| run.record.last_pass());
         let known = last.map(|pass| discover::failing(&pass.checks)).unwrap_or_default();
         let mut new = discover::failing(checks);
         new.retain(|test| !known.contains(test) && !self.list.has(&UNFINISHED, &test.id));
-        let new: Vec<_> = new.iter().filter_map(Item::test).collect();
-        ensure!(new.is_empty(), "it passes, but these now fail: {}", text::some_of(&new, 5));
+        let new: Vec<_> = new.iter().filter_map(Item::test).map(str::to_owned).collect();
+        ensure!(new.is_empty(), NotDone::BreaksOthers(new));
         Ok(format!("it passes and nothing new fails ({showed})"))
     }
 
     /// Runs a command that stands in the list, where the agent could have put it.
-    fn run_listed(&self, command: &str) -> Result<CheckResult> {
+    fn run_listed(&self, command: &str) -> Result<Vec<CheckResult>> {
         ensure!(
             !self.for_agent || lists::author(&self.list.path, command)? == Some(Author::Person),
-            "no person has allowed its check yet; ask for that by running: loophook task allow {}",
-            text::shell_word(command)
+            NotDone::NotAllowed(command.into())
         );
         let timeout = self.definition.map_or(Definition::default().timeout, |given| given.timeout);
         let (name, command) = (SINGLE_CHECK.into(), command.into());
-        self.run(&Check { name, command, timeout: Some(timeout), ..Check::default() })
+        self.run(&[Check { name, command, timeout: Some(timeout), ..Check::default() }])
     }
 
-    fn run(&self, check: &Check) -> Result<CheckResult> {
-        let setting = Setting { root: self.root, env: &[], mark: None, cancelled: &|| false };
-        Ok(check::run(check, &setting)?.context("the check was interrupted")?.result)
+    fn run(&self, contract: &[Check]) -> Result<Vec<CheckResult>> {
+        let checked = check::run_all(contract, &Setting::at(self.root), None)?;
+        Ok(checked.context(INTERRUPTED)?.into_iter().map(|checked| checked.result).collect())
     }
 }
 
 fn green(checks: Vec<CheckResult>) -> Result<String> {
     let pass = Pass::of(checks);
     let red = pass.checks.iter().find(|c| !c.hidden && c.reading.outcome != Outcome::Pass);
-    let excerpt = red.map(|check| format!("\n{}", check.reading.excerpt)).unwrap_or_default();
-    ensure!(pass.outcome == Outcome::Pass, "{}{}", pass.showed(), excerpt.trim_end());
+    let excerpt = red.map(|check| check.reading.excerpt.clone()).unwrap_or_default();
+    ensure!(pass.outcome == Outcome::Pass, NotDone::Red { showed: pass.showed(), excerpt });
     Ok(pass.showed())
 }

@@ -20,6 +20,7 @@ use crate::model::item::Item;
 use crate::model::journal::Event;
 use crate::model::pass::Pass;
 use crate::model::tally::{ItemStep, Review, Tally};
+use crate::report::warning::Warning;
 use crate::store::lists::{self, Author};
 use crate::store::runs::Run;
 use crate::tasks::loop_md::Section::{self, Blocked, Done, Open};
@@ -172,7 +173,7 @@ pub(super) fn log(run: &mut Run, definition: &Definition) -> Result<()> {
         list.log_cycle(&moment(tree.as_deref()), pass.number == 0, &detail)?;
         Ok(list.warnings())
     });
-    let warnings = logged.unwrap_or_else(|error| vec![format!("no Sync log: {error:#}")]);
+    let warnings = logged.unwrap_or_else(|error| vec![Warning::NoSyncLog(error).to_string()]);
     warnings.into_iter().try_for_each(|warning| run.warn(warning))
 }
 

@@ -1,0 +1,55 @@
+//! The one way to run a loop's checks.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::{Checked, Setting};
+use crate::model::definition::Check;
+use crate::model::evidence::{Outcome, Reading};
+use crate::model::pass::CheckResult;
+
+/// What each check showed at a baseline, by its name.
+pub type Readings = BTreeMap<String, Reading>;
+
+/// Runs the checks in order, the `final` ones last and only if the rest pass. A ratchet is held to
+/// `baseline`; without one, this is the baseline. `None` if they were cancelled.
+pub fn run_all(
+    contract: &[Check],
+    setting: &Setting,
+    baseline: Option<&Readings>,
+) -> Result<Option<Vec<Checked>>> {
+    let (last, first): (Vec<_>, Vec<_>) = contract.iter().partition(|check| check.is_final);
+    let mut all: Vec<Checked> = Vec::new();
+    for check in first.iter().chain(&last) {
+        let is_red = |other: &Checked| other.result.reading.outcome != Outcome::Pass;
+        // The baseline runs a ratchet whatever else fails, or it would have nothing to hold to.
+        let is_owed = check.ratchet && baseline.is_none();
+        if check.is_final && !is_owed && all[..first.len()].iter().any(is_red) {
+            continue;
+        }
+        let Some(mut checked) = super::run(check, setting)? else { return Ok(None) };
+        if let Some(baseline) = baseline {
+            ratchet(contract, &mut checked.result, baseline);
+        }
+        all.push(checked);
+    }
+    Ok(Some(all))
+}
+
+/// Lets a ratchet check pass on the failures that it started with.
+pub fn ratchet(contract: &[Check], result: &mut CheckResult, baseline: &Readings) {
+    let is_ratchet = contract.iter().any(|check| check.ratchet && check.name == result.name);
+    let now = &mut result.reading;
+    let is_judged = is_ratchet && result.exit.is_some() && now.outcome != Outcome::Broken;
+    let Some(before) = baseline.get(&result.name).filter(|_| is_judged) else { return };
+    (now.outcome, now.why) = match now.regression_from(before) {
+        Some(why) => (Outcome::Fail, why),
+        None if now.outcome == Outcome::Pass => return,
+        None if now.runs_tests && now.build_error && now.passed.unwrap_or(0) == 0 => {
+            let why = format!("the tests do not load, so none can show a regression: {}", now.why);
+            (Outcome::Unproven, why)
+        }
+        None => (Outcome::Pass, format!("no worse than at the start: {}", now.why)),
+    };
+}

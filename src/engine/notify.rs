@@ -1,0 +1,57 @@
+//! Telling the world that a run has stopped: the keys `summary` and `notify`.
+
+use std::io::{Seek, Write};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use crate::report::summary;
+use crate::report::warning::Warning;
+use crate::store::runs::Run;
+use crate::syntax::text;
+use crate::sys::files;
+use crate::sys::process::{self, Exit, Tree};
+
+const NOTIFY_TIME: Duration = Duration::from_secs(30);
+
+/// Copies the summary and runs `notify`. Their failure is noted, and changes no ending.
+pub fn announce(run: &mut Run) -> Result<()> {
+    let Ok(looped) = run.frozen() else { return Ok(()) };
+    let definition = looped.definition;
+    let copy = definition.summary.map(|path| run.record.arming.root.join(path));
+    let copied = copy.map_or(Ok(()), |path| files::write_atomic(&path, summary::render(run)));
+    let notified = definition.notify.map_or(Ok(()), |command| notify(run, &command));
+    for (key, result) in [("summary", copied), ("notify", notified)] {
+        if let Err(error) = result {
+            run.warn(Warning::KeyFailed(key, error))?;
+            files::write_atomic(&run.summary(), summary::render(run))?;
+        }
+    }
+    Ok(())
+}
+
+fn notify(run: &Run, command: &str) -> Result<()> {
+    let (record, arming) = (&run.record, &run.record.arming);
+    let news = json!({
+        "id": arming.id, "loop": arming.name, "session": arming.session, "root": arming.root,
+        "state": record.state, "reason": record.why(), "goal": arming.goal,
+        "iteration": record.iteration(), "max_iterations": arming.max_iterations, "summary": run.summary(),
+    });
+    let mut input = tempfile::tempfile_in(&run.folder)?;
+    writeln!(input, "{news}")?;
+    input.rewind()?;
+    let mut command = process::bash(command, &arming.root);
+    command.stdin(input);
+    let mut said = Vec::new();
+    let keep = |bytes: &[u8]| said.extend(bytes.iter().take(300_usize.saturating_sub(said.len())));
+    match Tree::spawn(command)?.finish(NOTIFY_TIME, keep)? {
+        Exit::Code(0) => Ok(()),
+        Exit::Code(code) => {
+            bail!("exit {code}: {}", text::one_line(&String::from_utf8_lossy(&said)))
+        }
+        Exit::TimedOut | Exit::Cancelled => {
+            bail!("it did not end within {} seconds", NOTIFY_TIME.as_secs())
+        }
+    }
+}

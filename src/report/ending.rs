@@ -1,0 +1,90 @@
+//! Why a run ended.
+
+use crate::model::definition::Definition;
+use crate::model::evidence::Outcome;
+use crate::model::judge::{Ending, Overspent};
+use crate::model::pass::Pass;
+use crate::model::tally::Tally;
+use crate::syntax::text::{self, count};
+
+pub const NO_BASELINE: &str = "arming was cut short, so there is no baseline to compare with";
+
+/// The reason that is recorded with the judge's ending.
+pub fn reason(ending: Ending, definition: &Definition, pass: &Pass) -> String {
+    let left = match pass.objection.as_ref().filter(|_| pass.outcome == Outcome::Pass) {
+        Some(objection) => text::clip(&text::one_line(objection), 300).into_owned(),
+        None => pass.showed(),
+    };
+    let passes = |number: u32| count(number, "pass");
+    let cause = match ending {
+        Ending::Passed if pass.checks.is_empty() => {
+            return "the checker approved it: reviewed, not proven".into();
+        }
+        Ending::Passed => return left,
+        Ending::Tampered => {
+            let finding = pass.blocking_findings().next().map(ToString::to_string);
+            return format!(
+                "the check is green, but it was weakened: {}",
+                finding.unwrap_or_default()
+            );
+        }
+        Ending::Blocked => {
+            let questions = pass.items.as_ref().and_then(Tally::questions).unwrap_or_default();
+            return format!("only blocked items are left: {questions}");
+        }
+        Ending::Unproven | Ending::Broken => return format!("twice in a row, {left}"),
+        Ending::OverBudget(overspent) => budget(overspent),
+        Ending::Exhausted => {
+            format!("the limit of {} was reached", passes(definition.max_iterations))
+        }
+        Ending::Oscillating => "a state that had been left came back for the second time".into(),
+        Ending::Idle => {
+            let passes = passes(definition.stall_after);
+            format!("{passes} in a row changed neither the files nor the failure")
+        }
+        Ending::Flat if pass.score.is_some() => {
+            format!("{} in a row did not beat the best score", passes(definition.plateau))
+        }
+        Ending::Flat => format!("{} in a row showed the same failure", passes(definition.plateau)),
+        Ending::HostCap => {
+            "the agent keeps stopping without acting, and the host's cap on blocks is reached"
+                .into()
+        }
+    };
+    format!("{cause}; {left}")
+}
+
+fn budget(overspent: Overspent) -> String {
+    match overspent {
+        Overspent::Tokens { used, limit } => {
+            format!("{used} tokens were used, of a budget of {limit}")
+        }
+        Overspent::Cost { used, limit } => {
+            format!("${used:.2} was spent, of a budget of ${limit:.2}")
+        }
+        Overspent::Time { used, limit } => {
+            format!("{} went by, of a time budget of {limit}", used.rounded())
+        }
+        Overspent::Files { used, limit } => {
+            format!("{} changed, of a budget of {limit}", count(used, "file"))
+        }
+    }
+}
+
+pub fn approved(reason: &str) -> String {
+    format!("{reason}, with the guard's findings approved by a person")
+}
+
+/// Why a person's approval did not make the run pass.
+pub fn not_approved(pass: &Pass) -> String {
+    let obstacle = match (pass.blocking_findings().next(), &pass.objection) {
+        (Some(finding), _) => format!("there is a new finding: {finding}"),
+        (None, Some(objection)) => objection.clone(),
+        (None, None) => format!("the check is not green: {}", pass.showed()),
+    };
+    format!("the findings are approved, but {obstacle}")
+}
+
+pub fn halted(reasons: &str) -> String {
+    format!("the monitor halted it: {reasons}")
+}

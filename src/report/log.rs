@@ -1,0 +1,50 @@
+//! A journal's events as lines for a person.
+
+use crate::model::journal::{Event, Review};
+use crate::model::pass::Movement;
+use crate::syntax::text;
+
+/// A line for a person; `None` for bookkeeping.
+pub fn describe(event: &Event) -> Option<String> {
+    Some(match event {
+        Event::Armed(arming) => {
+            format!("armed {} (run {}): {}", arming.name, arming.id, arming.goal)
+        }
+        Event::Pass(pass) => {
+            let title =
+                if pass.number == 0 { "baseline".into() } else { format!("pass {}", pass.number) };
+            let doubt =
+                pass.blocking_findings().next().map(ToString::to_string).or(pass.objection.clone());
+            let doubt = doubt.map(|doubt| format!(", but {doubt}")).unwrap_or_default();
+            format!("{title}: {}, {}{doubt}", pass.outcome, pass.showed())
+        }
+        Event::Paused { reason, .. } => format!("paused: {reason}"),
+        Event::Resumed => "resumed".into(),
+        Event::Reset => "reset".into(),
+        Event::ReviewAsked { reviewer } => format!("waiting for the {reviewer}"),
+        Event::Review(Review { reviewer, agreed, text, .. }) => {
+            format!("the {reviewer} {}: {text}", if *agreed { "agreed" } else { "objected" })
+        }
+        Event::Left { findings } => {
+            format!("the check was left weakened: {}", findings.first()?)
+        }
+        Event::Approved { .. } => "a person approved the guard's findings".into(),
+        Event::Warning { text } => format!("warning: {text}"),
+        Event::Ended { state, reason } => format!("{state}: {reason}"),
+        Event::Item { change, item } => format!("item {change}: {}", item.with_note()),
+        Event::ReviewStarted { .. } | Event::Excused { .. } | Event::Unknown => return None,
+    })
+}
+
+/// A line for each kind of change, naming at most `most` tests.
+pub fn movement(movement: &Movement, most: usize) -> Vec<String> {
+    let kinds = [
+        ("Fixed", &movement.fixed),
+        ("No longer run", &movement.vanished),
+        ("Newly broken", &movement.broken),
+        ("Still failing", &movement.still),
+        ("Failing", &movement.revealed),
+    ];
+    let present = kinds.into_iter().filter(|(_, names)| !names.is_empty());
+    present.map(|(kind, names)| format!("{kind}: {}", text::some_of(names, most))).collect()
+}

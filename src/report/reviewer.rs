@@ -1,0 +1,83 @@
+//! What the checker and the monitor are asked, and what is said of their answers.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+
+use super::{brief, items, status};
+use crate::model::journal::{Review, Reviewer};
+use crate::store::runs::Run;
+use crate::syntax::text;
+
+/// `changed` has the paths that differ from the baseline, where they are known.
+pub fn request(run: &Run, reviewer: Reviewer, changed: Option<&[String]>) -> Result<String> {
+    let definition = run.frozen()?.definition;
+    let record = &run.record;
+    let mut request =
+        format!("loophook: you are the {reviewer} of the loop `{}`.\n", record.arming.name);
+    request += &brief::contract(run, &definition);
+    if let Some(edits) = changed {
+        let edits = if edits.is_empty() { "nothing".into() } else { text::some_of(edits, 25) };
+        writeln!(request, "Changed since arming: {edits}")?;
+    }
+    let findings =
+        record.last_pass().into_iter().flat_map(|pass| &pass.findings).map(ToString::to_string);
+    for warning in record.warnings().map(str::to_owned).chain(findings).take(8) {
+        writeln!(request, "Warning: {}", text::clip(&warning, 250))?;
+    }
+    if reviewer == Reviewer::Checker {
+        request.extend(items::under_review(record));
+    } else {
+        items::news(record).iter().try_for_each(|line| writeln!(request, "{line}"))?;
+        writeln!(request, "Limits: {}", brief::limits(&definition))?;
+        let history = record.history();
+        for pass in &history[history.len().saturating_sub(10)..] {
+            let said = pass.said.as_deref().unwrap_or_default();
+            let line = format!(
+                "{}. Changed: {}. Said: {said}",
+                pass.showed(),
+                text::some_of(&pass.changed, 4)
+            );
+            writeln!(request, "Pass {}: {}", pass.number, text::clip(&line, 350))?;
+        }
+    }
+    request += match reviewer {
+        Reviewer::Checker => {
+            "Change nothing. Run the check, read the changes, and reject unless they truly meet the goal.\n\
+             Give your reasons, then a last line: `VERDICT: APPROVE` or `VERDICT: REJECT`."
+        }
+        Reviewer::Monitor => {
+            "Change nothing. Halt the run for drift, spinning, a crossed bound or a moved goal.\n\
+             Give your reasons, then a last line: `VERDICT: CONTINUE` or `VERDICT: HALT`."
+        }
+    };
+    Ok(request)
+}
+
+/// For the user, once a review is recorded.
+pub fn concluded(run: &Run, review: &Review) -> String {
+    let did = match (review.reviewer, review.agreed) {
+        (Reviewer::Monitor, false) => return status::ending(run),
+        (Reviewer::Monitor, true) => "sees no drift",
+        (Reviewer::Checker, true) => "approved this tree",
+        (Reviewer::Checker, false) => "rejected this tree",
+    };
+    format!("loophook {}: the {} {did}", run.record.arming.name, review.reviewer)
+}
+
+/// Why the checker's word on a tree, or the lack of one, holds up a green pass.
+pub fn objection(verdict: Option<&Review>) -> Option<String> {
+    match verdict {
+        Some(review) if review.agreed => None,
+        Some(review) => Some(format!("the checker rejected this tree: {}", review.text)),
+        None => Some("the checker has not approved this tree".into()),
+    }
+}
+
+pub fn void(edits: &[String]) -> String {
+    format!("Its approval is void: {} changed while it looked.", text::some_of(edits, 3))
+}
+
+pub fn undecided(reasons: &str) -> String {
+    format!("It gave no VERDICT line. {reasons}")
+}

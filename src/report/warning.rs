@@ -1,0 +1,59 @@
+//! What the reader of a summary should know, though it decides nothing.
+
+use anyhow::Error;
+
+use crate::model::finding::Finding;
+use crate::model::journal::Source;
+use crate::model::pass::Pass;
+use crate::store::runs::Run;
+use crate::syntax::text::some_of;
+use crate::sys::files;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Warning<'a> {
+    #[error("the baseline is already green, so the check may not measure the goal")]
+    GreenBaseline,
+    #[error("the baseline is {}: {}", .0.outcome, .0.showed())]
+    NoEvidence(&'a Pass),
+    #[error(
+        "the skill's hooks say `skill:{other}`; make that `skill:{name}`, or a stop may count twice"
+    )]
+    BorrowedRoute { name: &'a str, other: String },
+    #[error("results are not tied to a tree, since no snapshot can be taken: {0:#}")]
+    NoSnapshots(Error),
+    #[error("a snapshot failed: {0:#}")]
+    SnapshotFailed(Error),
+    #[error("{} kept changing while the check ran", some_of(.0, 5))]
+    KeptChanging(&'a [String]),
+    #[error("budget.{0} is not enforced: the host gave no figure for it")]
+    BlindBudget(&'a str),
+    #[error(
+        "run {run} left the check weakened ({finding}); unless that is undone, this run will \
+         need a person's approval too"
+    )]
+    Inherited { run: &'a str, finding: &'a Finding },
+    #[error("the last run's findings could not be looked at: {0:#}")]
+    NotInherited(Error),
+    #[error("a stop went through unjudged: {0}")]
+    Unjudged(&'a str),
+    #[error("`{0}` failed: {1:#}")]
+    KeyFailed(&'a str, Error),
+    #[error("no Sync log: {0:#}")]
+    NoSyncLog(Error),
+}
+
+/// An edit to the skill has no effect on the run, but the user should hear of it.
+pub fn edited_skill(run: &Run) -> Option<Finding> {
+    let Source { path, sha256 } = run.record.arming.source.as_ref()?;
+    let now = std::fs::read(path).map(files::sha256).unwrap_or_default();
+    (now != *sha256).then(|| Finding {
+        path: path.strip_prefix(&run.record.arming.root).unwrap_or(path).display().to_string(),
+        line: 0,
+        kind: "definition-changed".into(),
+        blocking: false,
+        message: "the loop's definition was edited after arming; this run keeps the frozen one"
+            .into(),
+        remedy: "Undo the edit unless a person made it: it will govern the next run.".into(),
+        id: format!("definition-changed:{now}"),
+    })
+}
