@@ -3,6 +3,8 @@
 //! "`grep -c TODO src` is 0" holds when the command fails, so running it and wanting exit 0 would
 //! prove the opposite. Only words that are known to mean success make a command a check.
 
+use crate::syntax::text::listed;
+
 /// What a command is said to do when it must exit 0.
 const PASSES: &str = "passes pass passed passing succeeds succeed successfully clean cleanly green \
                       ok passe passent réussit réussissent vert verte verts 通过 通過 成功 全绿";
@@ -42,10 +44,10 @@ impl Said {
             match word.as_str() {
                 "0" | "zero" if is_of_exit => said = Self::Passes,
                 "=" if is_of_exit => {}
-                word if is_one_of(PASSES, word) => said = Self::Passes,
-                word if is_one_of(EXITS, word) => is_of_exit = true,
-                word if is_one_of(RETURNS, word) => is_of_exit = !counts,
-                word if is_one_of(FILLER, word) => {}
+                word if listed(PASSES, word) => said = Self::Passes,
+                word if listed(EXITS, word) => is_of_exit = true,
+                word if listed(RETURNS, word) => is_of_exit = !counts,
+                word if listed(FILLER, word) => {}
                 _ if said == Self::Passes => return Self::PassesAndMore,
                 _ => return Self::Otherwise,
             }
@@ -65,7 +67,7 @@ pub fn with_plain_zero(sentence: &str) -> String {
 }
 
 pub fn starts_with_program(code: &str) -> bool {
-    code.starts_with("./") || is_one_of(PROGRAMS, code.split(' ').next().unwrap_or_default())
+    code.starts_with("./") || listed(PROGRAMS, code.split(' ').next().unwrap_or_default())
 }
 
 /// One shell line that passes only if each of these commands does.
@@ -84,10 +86,6 @@ fn grouped(command: &str) -> String {
         _ if command.contains([';', '|', '&']) => format!("( {command} )"),
         _ => command.to_owned(),
     }
-}
-
-fn is_one_of(list: &str, word: &str) -> bool {
-    list.split(' ').any(|known| known == word)
 }
 
 /// The words and marks of a text in lower case. Chinese has no spaces, so it is cut at the known

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use regex::Regex;
 
 /// The folders whose files import each other without a circle.
-const WITHOUT_CIRCLES: &[&str] = &["check/read", "syntax/shell"];
+const WITHOUT_CIRCLES: &[&str] = &["check/read", "syntax/shell", "tasks"];
 
 const LAYERS: [&[&str]; 11] = [
     &["cli"],

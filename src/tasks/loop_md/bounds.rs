@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::{Field, LoopMd};
+use super::fields::Field;
+use super::list::LoopMd;
 use crate::model::definition::Definition;
 use crate::model::values::{Span, Tokens};
 use crate::syntax::{markdown, text};

@@ -6,8 +6,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::entries::{starts_item, wraps};
-use super::{ALSO_OPEN, Content, Entry, LoopMd, Section, heading_name, located, syntax};
+use super::entries::{Entry, starts_item, wraps};
+use super::list::{Content, LoopMd, located};
+use super::sections::{ALSO_OPEN, Section, heading_name};
+use super::syntax;
 use crate::model::item::Item;
 use crate::syntax::markdown::{self, Kind, Line};
 use crate::syntax::text;

@@ -2,76 +2,87 @@
 
 use std::ops::Range;
 
-use super::{Content, Entry, Section, is_title, syntax};
-use crate::model::item;
+use super::sections::{Section, Sections, is_title};
+use super::syntax;
+use crate::model::item::{self, Item};
 use crate::syntax::markdown::{self, Kind, Line};
 use crate::syntax::yaml::Mistake;
 
-impl Content {
-    pub(super) fn find_entries(
-        &mut self,
-        section: Section,
-        lines: Range<usize>,
-    ) -> Result<(), Mistake> {
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// A ticked item is done wherever it stands, and one with an empty box never is.
+    pub section: Section,
+    pub item: Item,
+    /// Its own line and those indented under it.
+    pub lines: Range<usize>,
+}
+
+/// The items, and the numbers of the lines that stand among unfinished ones without being one.
+pub fn find(all: &[Line], sections: &Sections) -> Result<(Vec<Entry>, Vec<usize>), Mistake> {
+    let (mut entries, mut strays) = (Vec::new(), Vec::new());
+    for (section, lines) in sections.iter().cloned() {
+        if matches!(section, Section::Rules | Section::SyncLog) {
+            continue;
+        }
         // Where the last item ends, and the last unfinished one.
         let (mut end, mut unfinished_end) = (0, 0);
         for index in lines.clone().skip(1) {
-            let line = &self.lines[index];
+            let line = &all[index];
             // An empty box is work that is left, even under an item that is done.
             if index < unfinished_end || (index < end && !has_empty_box(line)) {
                 continue;
             }
             if starts_item(line) {
-                let Some(entry) = self.entry_at(section, index..lines.end)? else { continue };
+                let Some(entry) = entry_at(all, section, index..lines.end)? else { continue };
                 end = end.max(entry.lines.end);
                 if entry.section != Section::Done {
                     unfinished_end = entry.lines.end;
                 }
-                self.entries.push(entry);
+                entries.push(entry);
             } else if line.kind == Kind::Text && section != Section::Done {
                 if line.text.starts_with('|') {
                     let message = "a table is not read as items; write one `- item` a line".into();
                     return Err(Mistake { line: line.number, message });
                 }
-                self.strays.extend((!item::is_placeholder(&line.text)).then_some(line.number));
+                strays.extend((!item::is_placeholder(&line.text)).then_some(line.number));
             }
         }
-        Ok(())
     }
+    Ok((entries, strays))
+}
 
-    /// The item that starts on the first of these lines, unless it is a placeholder.
-    fn entry_at(&self, section: Section, lines: Range<usize>) -> Result<Option<Entry>, Mistake> {
-        let line = &self.lines[lines.start];
-        let below = markdown::lines_under(line, &self.lines[lines.start + 1..lines.end], wraps);
-        let lines = lines.start..lines.start + 1 + below.len();
-        let paragraphs: Vec<_> = self.lines[lines.clone()]
-            .chunk_by(|above, line| above.is_prose() && wraps(line))
-            .filter(|lines| lines[0].is_prose())
-            .map(|lines| lines.iter().map(|line| &*line.text).collect::<Vec<_>>().join("\n"))
-            .collect();
-        let (is_ticked, own) = syntax::checkbox(&paragraphs[0]);
-        let section = match section {
-            _ if is_ticked => Section::Done,
-            Section::Done if has_empty_box(line) => Section::Open,
-            section => section,
-        };
-        let syntax::Reading { item, has_unclear_check } = syntax::read(own, &paragraphs[1..]);
-        let is_placeholder = item::is_placeholder(&item.text);
-        let message = match section {
-            Section::Done => None,
-            _ if has_unclear_check => Some(
-                "cannot tell what this item's check must do; write (check: `CMD`), with nothing \
+/// The item that starts on the first of these lines, unless it is a placeholder.
+fn entry_at(all: &[Line], section: Section, lines: Range<usize>) -> Result<Option<Entry>, Mistake> {
+    let line = &all[lines.start];
+    let below = markdown::lines_under(line, &all[lines.start + 1..lines.end], wraps);
+    let lines = lines.start..lines.start + 1 + below.len();
+    let paragraphs: Vec<_> = all[lines.clone()]
+        .chunk_by(|above, line| above.is_prose() && wraps(line))
+        .filter(|lines| lines[0].is_prose())
+        .map(|lines| lines.iter().map(|line| &*line.text).collect::<Vec<_>>().join("\n"))
+        .collect();
+    let (is_ticked, own) = syntax::checkbox(&paragraphs[0]);
+    let section = match section {
+        _ if is_ticked => Section::Done,
+        Section::Done if has_empty_box(line) => Section::Open,
+        section => section,
+    };
+    let syntax::Reading { item, has_unclear_check } = syntax::read(own, &paragraphs[1..]);
+    let is_placeholder = item::is_placeholder(&item.text);
+    let message = match section {
+        Section::Done => None,
+        _ if has_unclear_check => Some(
+            "cannot tell what this item's check must do; write (check: `CMD`), with nothing \
                  but a command that exits 0 when the item is done",
-            ),
-            _ if is_placeholder && item.check.is_some() => {
-                Some("this check has no item; put it at the end of its item's line")
-            }
-            _ => None,
-        };
-        match message {
-            Some(message) => Err(Mistake { line: line.number, message: message.into() }),
-            None => Ok((!is_placeholder).then_some(Entry { section, item, lines })),
+        ),
+        _ if is_placeholder && item.check.is_some() => {
+            Some("this check has no item; put it at the end of its item's line")
         }
+        _ => None,
+    };
+    match message {
+        Some(message) => Err(Mistake { line: line.number, message: message.into() }),
+        None => Ok((!is_placeholder).then_some(Entry { section, item, lines })),
     }
 }
 

@@ -1,9 +1,19 @@
 //! The fields that describe the loop: `**Goal:** CI passes on main`.
 
 use super::entries::wraps;
-use super::{Content, Field};
+use super::sections::Sections;
 use crate::syntax::markdown::{self, Kind, Line};
 use crate::syntax::yaml::Mistake;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Field {
+    Goal,
+    StopCondition,
+    HumanGate,
+    Bounds,
+    CodeReview,
+    SecurityAudit,
+}
 
 const FIELDS: [(Field, &str); 6] = [
     (Field::Goal, "goal|objectif|but|目标"),
@@ -14,33 +24,30 @@ const FIELDS: [(Field, &str); 6] = [
     (Field::SecurityAudit, "security audit|security review|audit de securite|安全审计"),
 ];
 
-impl Content {
-    pub(super) fn find_fields(&mut self) -> Result<(), Mistake> {
-        for (index, line) in self.lines.iter().enumerate() {
-            let in_section = self.sections.iter().any(|(_, lines)| lines.contains(&index));
-            let Some((field, value)) = field_at(&self.lines[index..]).filter(|_| !in_section)
-            else {
-                continue;
-            };
-            match self.field(field) {
-                Some((first, other)) if other != value => {
-                    let message = format!("line {first} already says `{other}`; keep one of them");
-                    return Err(Mistake { line: line.number, message });
-                }
-                _ => self.fields.push((field, line.number, value)),
-            }
+/// Each field outside the sections, with the number of its line.
+pub fn find(lines: &[Line], sections: &Sections) -> Result<Vec<(Field, usize, String)>, Mistake> {
+    let mut fields: Vec<(Field, usize, String)> = Vec::new();
+    for index in (0..lines.len()).filter(|at| !sections.iter().any(|part| part.1.contains(at))) {
+        let Some((field, value)) = field_at(&lines[index..]) else { continue };
+        if let Some((_, first, other)) = fields.iter().find(|it| it.0 == field && it.2 != value) {
+            let message = format!("line {first} already says `{other}`; keep one of them");
+            return Err(Mistake { line: index + 1, message });
         }
-        let message = "no goal; add a line such as `**Goal:** CI passes on main`".into();
-        self.field(Field::Goal).map(drop).ok_or(Mistake { line: 1, message })
+        fields.push((field, index + 1, value));
     }
+    let message = "no goal; add a line such as `**Goal:** CI passes on main`".into();
+    fields
+        .iter()
+        .any(|it| it.0 == Field::Goal)
+        .then_some(fields)
+        .ok_or(Mistake { line: 1, message })
 }
 
 /// A field on the first of these lines. Its value may stand on the lines below.
 pub fn field_at(lines: &[Line]) -> Option<(Field, String)> {
     let (line, rest) = lines.split_first()?;
-    let row = line.text.strip_prefix('|').and_then(|row| row.trim_end_matches('|').split_once('|'));
-    let (key, value) = match (line.kind, row) {
-        (Kind::Text, Some((key, value))) => (markdown::label(key), value.trim()),
+    let (key, value) = match (line.kind, markdown::Row::key_and_value(&line.text)) {
+        (Kind::Text, Some((key, value))) => (markdown::label(key), value),
         (Kind::Text | Kind::Item, None) => markdown::field(&line.text)?,
         (Kind::Heading(_), _) => {
             markdown::field(&line.text).unwrap_or((markdown::label(&line.text), ""))
@@ -80,7 +87,8 @@ fn field_named(key: &str) -> Option<Field> {
 
 #[cfg(test)]
 mod tests {
-    use crate::tasks::loop_md::{Field, LoopMd};
+    use super::Field;
+    use crate::tasks::loop_md::LoopMd;
 
     #[test]
     fn a_field_is_read_in_every_spelling() {

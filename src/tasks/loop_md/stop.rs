@@ -1,6 +1,8 @@
 //! The check in the Stop condition field: "`npm test` exits 0 and `## Open` is empty".
 
-use super::{FILE_NAME, Field, LoopMd, section_named};
+use super::fields::Field;
+use super::list::{FILE_NAME, LoopMd};
+use super::sections::section_named;
 use crate::syntax::markdown;
 use crate::tasks::said::{self, Said};
 

@@ -7,7 +7,9 @@ use jiff::ToSpan;
 use jiff::civil::{Date, DateTime};
 
 use super::bounds::quantities;
-use super::{Field, LoopMd, Section};
+use super::fields::Field;
+use super::list::LoopMd;
+use super::sections::Section;
 use crate::model::tally::Review;
 use crate::syntax::markdown::{self, Kind};
 use crate::syntax::text;

@@ -1,10 +1,7 @@
 //! How an item is written: ``[x] text (check: `command`) — done: note``.
 
-use std::ops::Range;
-
 use crate::model::item::{self, Item};
-use crate::syntax::markdown::{self, Piece};
-use crate::syntax::text;
+use crate::syntax::{markdown, text};
 use crate::tasks::said::{self, Said};
 
 const NOTE_MARKS: [&str; 3] = ["— done:", "— blocked:", "— answer:"];
@@ -119,14 +116,14 @@ fn without_end<'a>(text: &'a str, end: &str) -> Option<&'a str> {
 
 /// What a check says, and what follows it. It ends at its bracket, or else at a note.
 fn split_sentence(text: &str, is_bracketed: bool) -> (&str, &str) {
-    for (span, piece) in spans(text).filter(|(_, piece)| !piece.is_code) {
+    for piece in markdown::pieces(text).into_iter().filter(|piece| !piece.is_code) {
         let prose = split_notes(piece.source).0;
         if let Some((at, bracket)) = prose.match_indices([')', '）', ']']).find(|_| is_bracketed) {
-            let (sentence, rest) = text.split_at(span.start + at);
+            let (sentence, rest) = text.split_at(piece.start + at);
             return (sentence, &rest[bracket.len()..]);
         }
         if prose != piece.source {
-            return text.split_at(span.start + prose.len());
+            return text.split_at(piece.start + prose.len());
         }
     }
     (text, "")
@@ -149,14 +146,7 @@ fn commands_in(sentence: &str) -> Option<Vec<String>> {
 }
 
 fn is_in_code(text: &str, at: usize) -> bool {
-    spans(text).any(|(span, piece)| piece.is_code && span.contains(&at))
-}
-
-fn spans(text: &str) -> impl Iterator<Item = (Range<usize>, Piece<'_>)> {
-    markdown::pieces(text).into_iter().scan(0..0, |span, piece| {
-        *span = span.end..span.end + piece.source.len();
-        Some((span.clone(), piece))
-    })
+    markdown::pieces(text).iter().any(|piece| piece.is_code && piece.range().contains(&at))
 }
 
 /// The text before the notes, and each note with its mark, oldest first.
@@ -194,9 +184,9 @@ fn unescape(text: &str) -> String {
 fn syntax_in(text: &str) -> Vec<usize> {
     let bare = text.trim_start_matches('\\');
     let mut places = Vec::from_iter(has_box(bare).then(|| text.len() - bare.len()));
-    for (span, piece) in spans(text) {
+    for piece in markdown::pieces(text) {
         for (at, found) in piece.source.match_indices(|c| c == '<' || COLONS.contains(&c)) {
-            let at = span.start + at;
+            let at = piece.start + at;
             let (before, after) = (text[..at].trim_end_matches('\\'), &text[at + found.len()..]);
             let ends_note = |mark: &&str| without_end(before, mark.trim_end_matches(':')).is_some();
             let opens_tag = after.starts_with(|c: char| c.is_alphabetic() || "/!?".contains(c));
@@ -216,7 +206,8 @@ mod tests {
 
     use super::written;
     use crate::model::item::Item;
-    use crate::tasks::loop_md::{Content, LoopMd, Section};
+    use crate::tasks::loop_md::list::Content;
+    use crate::tasks::loop_md::{LoopMd, Section};
     use crate::testing::seeded;
 
     fn read(item: &str) -> Item {

@@ -1,8 +1,10 @@
 //! What a LOOP.md says that would otherwise be passed over in silence.
 
-use super::entries::has_empty_box;
+use super::entries::{Entry, has_empty_box};
 use super::fields::field_at;
-use super::{Content, Entry, LoopMd, Section, located, syntax};
+use super::list::{Content, LoopMd, located};
+use super::sections::Section;
+use super::syntax;
 use crate::syntax::markdown::{self, Kind, Line};
 use crate::syntax::yaml::Mistake;
 

@@ -3,8 +3,8 @@
 //! Code is a command only where the cell says that it must pass, or says nothing else. In
 //! doubt a cell is prose: that costs a review, where a wrong guess would run `/health`.
 
-use super::grid::{self, Piece};
 use super::vocabulary;
+use crate::syntax::markdown::{self, Piece};
 use crate::tasks::said::{self, Said, starts_with_program};
 
 /// Endings of files that are named as a result, and never run.
@@ -23,30 +23,28 @@ impl Acceptance {
         if vocabulary::is_blank(cell) {
             return Self { command: None, needs_review: true };
         }
-        let pieces = grid::pieces(&said::with_plain_zero(cell));
-        if !pieces.iter().any(|piece| matches!(piece, Piece::Code(_))) {
+        let cell = &said::with_plain_zero(cell);
+        let (mut pieces, shown) = (markdown::pieces(cell), markdown::unmarked(cell));
+        pieces.retain(|piece| !piece.is_code || !shown[piece.range()].trim().is_empty());
+        if !pieces.iter().any(|piece| piece.is_code) {
             let command = bare_command(cell);
             return Self { needs_review: command.is_none(), command };
         }
-        let said_at = |at: usize| match (at.checked_sub(1).map(|at| &pieces[at]), pieces.get(at)) {
-            (Some(Piece::Code(code)), Some(Piece::Text(text))) => Said::of(code, text),
-            (_, Some(Piece::Text(text))) => Said::of("", text),
-            _ => Said::Nothing,
+        let said_at = |at: usize| match (pieces[..at].last(), pieces[at]) {
+            (_, Piece { is_code: true, .. }) => Said::Nothing,
+            (before, prose) => {
+                Said::of(before.and_then(|it| it.code()).unwrap_or(""), &shown[prose.range()])
+            }
         };
-        let says_more = pieces.iter().enumerate().any(|(at, piece)| match piece {
-            Piece::Code(code) => is_document(code),
-            Piece::Text(_) => said_at(at).asks_for_more(),
-        });
+        let says_more = (0..pieces.len())
+            .any(|at| pieces[at].code().is_some_and(is_document) || said_at(at).asks_for_more());
         // In "`a` and `b` pass", the verb is also that of `a`.
         let must_pass = |at: usize| {
             let verb = (at + 1..pieces.len()).map(said_at).find(|&said| said != Said::Nothing);
             matches!(verb, Some(Said::Passes | Said::PassesAndMore))
         };
         let commands: Vec<&str> = (0..pieces.len())
-            .filter_map(|at| match &pieces[at] {
-                Piece::Code(code) => Some((at, code.strip_prefix("$ ").unwrap_or(code))),
-                Piece::Text(_) => None,
-            })
+            .filter_map(|at| Some((at, pieces[at].code()?.trim_start_matches("$ "))))
             .filter(|&(at, code)| !says_more || (starts_with_program(code) && must_pass(at)))
             .map(|(_, code)| code)
             .filter(|code| !code.is_empty())

@@ -4,33 +4,19 @@
 //! replaces the word in a status cell or appends a section, and changes no other byte.
 
 mod acceptance;
-mod grid;
-mod slot;
+mod row;
 mod table;
 #[cfg(test)]
 mod tests;
 mod vocabulary;
 
 pub use acceptance::Acceptance;
-use slot::Slot;
+pub use row::Row;
 pub use vocabulary::{Role, Status};
 
+use crate::syntax::markdown;
 use crate::syntax::text::one_line;
 use crate::syntax::yaml::Mistake;
-
-/// One task as its table gives it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Row {
-    pub line: usize,
-    pub id: String,
-    pub task: String,
-    pub acceptance: String,
-    pub role: Role,
-    /// `None` where the table has no status column.
-    pub status: Option<Status>,
-    pub depends_on: Vec<String>,
-    slot: Option<Slot>,
-}
 
 #[derive(Debug, Default)]
 pub struct Tables {
@@ -42,8 +28,19 @@ pub struct Tables {
 }
 
 pub fn read(text: &str) -> Tables {
-    let (lines, mut warnings) = grid::lines(text);
-    let found = table::find(&lines, &mut warnings);
+    let (lines, unclosed) = markdown::scan(text);
+    let hides_rows =
+        |line: &markdown::Line| text[line.range.clone()].matches(['|', '｜']).count() > 1;
+    let unclosed = unclosed.iter().filter(|it| lines[it.lines.clone()][1..].iter().any(hides_rows));
+    let mut warnings = Vec::from_iter(unclosed.map(|block| Mistake {
+        line: block.lines.start + 1,
+        message: format!(
+            "this block is not closed and hides table rows; end it with {}",
+            block.end_mark
+        ),
+    }));
+    let grid: Vec<_> = lines.iter().filter_map(|line| markdown::Row::on(text, line)).collect();
+    let found = table::find(text, &lines, &grid, &mut warnings);
     let (mut rows, mut mistakes) = (Vec::new(), Vec::new());
     for table in &found {
         for line in &table.body {
@@ -95,12 +92,4 @@ pub fn section(heading: &str, rows: &[Row], newline: &str) -> String {
         format!("| {id} | {task} | {acceptance} | {} | pending | {depends_on} |", row.role)
     }));
     lines.join(newline) + newline
-}
-
-impl Row {
-    /// A task for [`section`]. `None` if the role is not one that we know.
-    pub fn new(id: &str, task: &str, acceptance: &str, role: &str) -> Option<Self> {
-        let [id, task, acceptance] = [id, task, acceptance].map(one_line);
-        Some(Self { id, task, acceptance, role: vocabulary::role(role)?, ..Self::default() })
-    }
 }

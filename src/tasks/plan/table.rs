@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::grid::{self, Cell, Line};
+use super::row::{Row, Slot};
 use super::vocabulary::{self, Column, Status};
-use super::{Row, Slot};
+use crate::syntax::markdown::{self, Cell, Kind, Row as Line};
 use crate::syntax::text::one_line;
 use crate::syntax::yaml::Mistake;
 
@@ -24,7 +24,18 @@ pub struct Table<'a> {
 }
 
 /// The task tables among these lines.
-pub fn find<'a>(lines: &'a [Line<'a>], warnings: &mut Vec<Mistake>) -> Vec<Table<'a>> {
+pub fn find<'a>(
+    text: &str,
+    all: &[markdown::Line],
+    lines: &'a [Line<'a>],
+    warnings: &mut Vec<Mistake>,
+) -> Vec<Table<'a>> {
+    let indented = markdown::indented_code(text);
+    let is_indented = |line: &Line| indented.iter().any(|code| code.contains(&line.offset));
+    let is_text = |line: &markdown::Line| {
+        matches!(line.kind, Kind::Heading(_))
+            || line.is_prose() && !markdown::unquoted(&line.text).is_empty()
+    };
     let (mut tables, mut open) = (Vec::new(), None::<Table>);
     let mut last_row = 0;
     for (at, line) in lines.iter().enumerate() {
@@ -35,10 +46,11 @@ pub fn find<'a>(lines: &'a [Line<'a>], warnings: &mut Vec<Mistake>) -> Vec<Table
         let headed = Table::under(line);
         let continues = line.number == last_row + 1;
         let is_underlined = lines.get(at + 1).is_some_and(|next| next.underlines(line));
-        if headed.missing().is_empty() && headed.speaks_of_tasks() && !line.is_indented {
+        if headed.missing().is_empty() && headed.speaks_of_tasks() && !is_indented(line) {
             tables.extend(open.replace(headed));
         } else if is_underlined && !continues {
-            warnings.extend(headed.near_miss().map(|message| line.mistake(message)));
+            warnings
+                .extend(headed.near_miss(is_indented(line)).map(|message| line.mistake(message)));
             tables.extend(open.take());
         } else if is_underlined && open.is_some() && headed.has_only_names() {
             warnings.push(line.mistake(
@@ -48,7 +60,7 @@ pub fn find<'a>(lines: &'a [Line<'a>], warnings: &mut Vec<Mistake>) -> Vec<Table
             tables.extend(open.take());
         } else if let Some(table) = &mut open {
             let is_bare_row = !table.header.starts_with_pipe() && headed.width() >= NEEDED.len();
-            let resumes = is_bare_row && line.text_above == last_row;
+            let resumes = is_bare_row && !all[last_row..line.number - 1].iter().any(is_text);
             if !(continues || resumes || line.starts_with_pipe()) {
                 let message =
                     "text parts this row from its table; start it with `|` if it is a task";
@@ -124,12 +136,12 @@ impl<'a> Table<'a> {
     }
 
     /// Why a table that resembles a task table is not one.
-    fn near_miss(&self) -> Option<String> {
+    fn near_miss(&self, is_indented: bool) -> Option<String> {
         let is_alike =
             self.width() >= NEEDED.len() && self.columns.contains(&Some((Column::Id, 0)));
         let (cause, remedy) = match &self.missing()[..] {
             _ if self.header.mixes_pipes() => return Some(MIXED_PIPES.into()),
-            [] if self.header.is_indented => ("is indented as code".into(), "unindent it"),
+            [] if is_indented => ("is indented as code".into(), "unindent it"),
             [] => ("has no `Task` or `Acceptance` column".into(), "rename a column"),
             missing if missing.len() == 1 || is_alike => {
                 (format!("has no {} column", missing.join(" or ")), "add or rename columns")
@@ -197,12 +209,12 @@ impl<'a> Table<'a> {
         }
         let status = self.status(text, line, &cells, warnings);
         // Finished work is struck out too, and other tasks may depend on it.
-        if (grid::is_struck(id) || grid::is_struck(task))
+        if (markdown::is_struck(id) || markdown::is_struck(task))
             && !matches!(status, Ok(Some((Status::Done, _))))
         {
             return Ok(None);
         }
-        let id = one_line(&grid::shown(&id.replace("~~", "")));
+        let id = one_line(&markdown::shown(id));
         if id.is_empty() || id.chars().count() > MAX_ID_CHARS {
             return Err(format!("this task needs an id of 1 to {MAX_ID_CHARS} characters"));
         }
@@ -235,7 +247,7 @@ impl<'a> Table<'a> {
     ) -> Result<Option<(Status, Slot)>, String> {
         let Some(column) = self.position(Column::Status) else { return Ok(None) };
         let Some(cell) = cells.get(column) else {
-            return Ok(Slot::beyond(text, line, cells, column, self.width())
+            return Ok(Slot::beyond(text, line.pipe, cells, column, self.width())
                 .map(|slot| (Status::Pending, slot)));
         };
         let written = &cell.source;
@@ -255,7 +267,7 @@ impl<'a> Table<'a> {
 }
 
 fn dependencies(cell: &str) -> Vec<String> {
-    let shown = grid::shown(cell).replace(" and ", ",");
+    let shown = markdown::shown(cell).replace(" and ", ",");
     let names = shown.split([',', '，', '、', ';', '；', '&', '+']).map(one_line);
     names.filter(|name| !vocabulary::is_blank(name)).collect()
 }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::grid;
 use crate::model::values::words;
+use crate::syntax::markdown;
 
 words! {
     #[derive(Default)]
@@ -108,7 +108,7 @@ pub fn column(header: &str) -> Option<(Column, usize)> {
 
 /// Whether a header may as well stand over percentages or dates as over statuses.
 pub fn is_loose_name_for_status(header: &str) -> bool {
-    exactly(&[((), "progress 进度 進度 done")], &grid::shown(header)).is_some()
+    exactly(&[((), "progress 进度 進度 done")], &markdown::shown(header)).is_some()
 }
 
 /// Whether a cell holds a word that only a status would.
@@ -123,7 +123,7 @@ pub fn is_plan_word(header: &str) -> bool {
 
 /// The status in a cell, and the bytes that say it.
 pub fn status(cell: &str) -> Option<(Status, Range<usize>)> {
-    let text = grid::unmarked(cell);
+    let text = markdown::unmarked(cell);
     let whole = 0..text.len();
     if is_blank(cell) || text.trim() == "[ ]" {
         return Some((Status::Pending, trimmed(&text, whole, char::is_whitespace)));
@@ -154,7 +154,7 @@ fn trimmed(text: &str, part: Range<usize>, is_padding: impl Fn(char) -> bool) ->
 
 /// Whether a status is a question, or has a remark such as "(partly)".
 pub fn is_hedged(cell: &str) -> bool {
-    let text = grid::unmarked(cell).to_lowercase();
+    let text = markdown::unmarked(cell).to_lowercase();
     let mut words = text.split(|c: char| !c.is_alphabetic());
     text.trim_end_matches([' ', ')', '）']).ends_with(['?', '？'])
         || text.contains("部分")
@@ -167,13 +167,13 @@ pub fn role(cell: &str) -> Option<Role> {
 
 /// Whether a cell is empty, or holds one of the ways to say "nothing".
 pub fn is_blank(cell: &str) -> bool {
-    let word = grid::shown(cell).to_lowercase();
+    let word = markdown::shown(cell).to_lowercase();
     word.chars().all(|c| "-–—/".contains(c)) || ["none", "n/a", "无", "無"].contains(&&*word)
 }
 
 /// Tries the whole cell, then each of its parts.
 fn look_up<T: Copy>(spellings: &Spellings<T>, cell: &str) -> Option<(T, usize)> {
-    let shown = grid::shown(cell);
+    let shown = markdown::shown(cell);
     let in_part = || shown.split(JOINTS).find_map(|part| exactly(spellings, part));
     exactly(spellings, &shown).or_else(|| in_part().map(|(meaning, doubt)| (meaning, doubt + 100)))
 }

@@ -316,9 +316,8 @@ fn fields_on(line: &Line) -> Vec<(&'static str, String)> {
     if !matches!(line.kind, Kind::Item | Kind::Text) {
         return Vec::new();
     }
-    if let Some((label, value)) = line.text.strip_prefix('|').and_then(|row| row.split_once('|')) {
-        let value = value.trim_end().trim_end_matches('|').replace("\\|", "|");
-        return Vec::from_iter(known(&markdown::label(label), &value));
+    if let Some((label, value)) = markdown::Row::key_and_value(&line.text) {
+        return Vec::from_iter(known(&markdown::label(label), &value.replace("\\|", "|")));
     }
     let several: Option<Vec<_>> = line.text.split(['·', '•', '|', ',', ';']).map(field).collect();
     let dotted = || line.text.split(" · ").filter_map(field).collect::<Vec<_>>();
@@ -390,15 +389,11 @@ fn without_prompt(command: &str) -> &str {
     command.strip_prefix(PROMPT).unwrap_or(command)
 }
 
-fn is_one_of(words: &str, word: &str) -> bool {
-    words.split(' ').any(|known| known == word)
-}
-
 fn is_command(value: &str) -> bool {
     const PROSE: &str = "sure the that and or then in inside from with on at for of if after \
                          before should must passes le la les et ou puis dans depuis avec sur \
                          pour si doit passe";
-    let is_prose = |word: &str| is_one_of(PROSE, word) || word.starts_with(['(', '—', '–']);
+    let is_prose = |word: &str| text::listed(PROSE, word) || word.starts_with(['(', '—', '–']);
     let value = without_prompt(value);
     // As a command, "test manually" would always pass.
     let is_order = value.split(' ').next() == Some("test") && !value.contains(" -");
@@ -414,7 +409,7 @@ fn points_to_a_script(pieces: &[markdown::Piece]) -> bool {
     const POINTERS: &str = "script block below above following see voir bloc bas dessous suivant";
     let prose = pieces.iter().filter(|piece| !piece.is_code);
     let prose = markdown::unaccented(&prose.map(|piece| piece.source).collect::<String>());
-    prose.split(|c: char| !c.is_alphabetic()).any(|word| is_one_of(POINTERS, word))
+    prose.split(|c: char| !c.is_alphabetic()).any(|word| text::listed(POINTERS, word))
         && !pieces.iter().filter_map(|piece| piece.code()).any(is_command)
 }
 
@@ -429,8 +424,8 @@ fn names_the_check(heading: &str) -> bool {
     const NAMES: &str = "script check gate command commande";
     const FILLER: &str = "the eval verification le la de du d";
     let label = markdown::label(heading);
-    let mut words = label.split(' ').filter(|word| !is_one_of(FILLER, word)).peekable();
-    words.peek().is_some() && words.all(|word| is_one_of(NAMES, word))
+    let mut words = label.split(' ').filter(|word| !text::listed(FILLER, word)).peekable();
+    words.peek().is_some() && words.all(|word| text::listed(NAMES, word))
 }
 
 fn flag_for(key: &str) -> String {

@@ -1,8 +1,32 @@
-//! The bytes of a row that a new status replaces.
+//! One task of a plan, and the bytes that a new status replaces.
 
 use std::ops::Range;
 
-use super::grid::{Cell, Line};
+use super::vocabulary::{self, Role, Status};
+use crate::syntax::markdown::Cell;
+use crate::syntax::text::one_line;
+
+/// One task as its table gives it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Row {
+    pub line: usize,
+    pub id: String,
+    pub task: String,
+    pub acceptance: String,
+    pub role: Role,
+    /// `None` where the table has no status column.
+    pub status: Option<Status>,
+    pub depends_on: Vec<String>,
+    pub(super) slot: Option<Slot>,
+}
+
+impl Row {
+    /// A task for [`super::section`]. `None` if the role is not one that we know.
+    pub fn new(id: &str, task: &str, acceptance: &str, role: &str) -> Option<Self> {
+        let [id, task, acceptance] = [id, task, acceptance].map(one_line);
+        Some(Self { id, task, acceptance, role: vocabulary::role(role)?, ..Self::default() })
+    }
+}
 
 /// Where a status is written, and what must be written around it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,14 +57,14 @@ impl Slot {
     /// code could be taken for the one that is missing.
     pub fn beyond(
         text: &str,
-        line: &Line,
+        pipe: char,
         cells: &[Cell],
         column: usize,
         width: usize,
     ) -> Option<Self> {
         let end = cells.last()?.range.end;
         let gap = if text[..end].ends_with(' ') { "" } else { " " };
-        let pipes = |count| format!("{} ", line.pipe).repeat(count);
+        let pipes = |count| format!("{pipe} ").repeat(count);
         let before = format!("{gap}{}", pipes(column + 1 - cells.len()));
         Some(Self { range: end..end, before, after: format!(" {}", pipes(width - column - 1)) })
     }
