@@ -61,14 +61,8 @@ impl Capture {
 
 /// Plain text that is no longer than the bytes, whatever they are.
 fn decode(bytes: &[u8], watcher: &mut Watcher) -> String {
-    let mut decoded = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        decoded += chunk.valid();
-        decoded.extend((!chunk.invalid().is_empty()).then_some('?'));
-    }
-    if let std::borrow::Cow::Owned(plain) = text::plain(&decoded) {
-        decoded = plain;
-    }
+    let (decoded, _) = encoding_rs::UTF_8.decode_without_bom_handling(bytes);
+    let decoded = text::plain(&decoded).replace(char::REPLACEMENT_CHARACTER, "?");
     watcher.see(&decoded);
     decoded
 }

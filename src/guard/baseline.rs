@@ -262,8 +262,8 @@ pub fn read_text(file: &Path) -> Option<String> {
 
 /// Text in a legacy encoding is read as Latin-1, which keeps different bytes different.
 fn decode(bytes: &[u8]) -> Option<String> {
-    let latin = |_| bytes.iter().copied().map(char::from).collect();
-    let text = TextFile::decode(bytes).map_or_else(latin, |file| file.text);
+    let (file, is_legacy) = TextFile::decode(bytes);
+    let text = if is_legacy { bytes.iter().copied().map(char::from).collect() } else { file.text };
     (!text.contains('\0')).then(|| text.replace("\r\n", "\n"))
 }
 

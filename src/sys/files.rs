@@ -51,20 +51,18 @@ impl TextFile {
         if bytes.len() as u64 > MAX_TEXT_BYTES {
             bail!("{}: larger than {} MB; shorten it", path.display(), MAX_TEXT_BYTES >> 20);
         }
-        let refusal = |line: usize, cause: &str| {
-            anyhow::anyhow!("{}:{line}: {cause}; save the file as UTF-8", path.display())
-        };
-        let is_wide = || bytes.windows(4).any(|four| matches!(four, [1..=255, 0, 1..=255, 0]));
-        match Self::decode(&bytes) {
-            Ok(Self { encoding: Encoding::Utf8, .. }) | Err(_) if is_wide() => {
-                Err(refusal(1, "UTF-16 that is damaged or has no byte-order mark"))
+        let (file, is_damaged) = Self::decode(&bytes);
+        let is_bad = |c| c == '\0' || (is_damaged && c == char::REPLACEMENT_CHARACTER);
+        let Some((at, bad)) = file.text.match_indices(is_bad).next() else { return Ok(file) };
+        let line = file.text[..at].split('\n').count();
+        let cause = match (file.encoding, bad, line) {
+            (_, "\0", 2..) => "not text: it holds a NUL",
+            (Encoding::Utf16Le | Encoding::Utf16Be, ..) | (_, "\0", _) => {
+                "UTF-16 that is damaged or has no byte-order mark"
             }
-            Ok(Self { text, .. }) if text.contains('\0') => Err(refusal(
-                text.split('\n').take_while(|line| !line.contains('\0')).count() + 1,
-                "not text: it holds a NUL",
-            )),
-            decoded => decoded.map_err(|line| refusal(line, "not valid UTF-8")),
-        }
+            _ => "not valid UTF-8",
+        };
+        bail!("{}:{line}: {cause}; save the file as UTF-8", path.display())
     }
 
     pub fn read_if_present(path: &Path) -> Result<Option<Self>> {
@@ -74,23 +72,16 @@ impl TextFile {
         Ok(None)
     }
 
-    /// On failure, gives the line that cannot be decoded.
-    pub fn decode(bytes: &[u8]) -> Result<Self, usize> {
-        let utf8 = |bytes: &[u8]| match str::from_utf8(bytes) {
-            Ok(text) => Ok(text.to_owned()),
-            Err(error) => Err(bytes[..error.valid_up_to()].split(|&b| b == b'\n').count()),
+    /// UTF-8, or what a byte-order mark says. True if some bytes had to be replaced.
+    pub fn decode(bytes: &[u8]) -> (Self, bool) {
+        let (text, found, is_damaged) = encoding_rs::UTF_8.decode(bytes);
+        let encoding = match found.name() {
+            "UTF-16LE" => Encoding::Utf16Le,
+            "UTF-16BE" => Encoding::Utf16Be,
+            _ if bytes.starts_with("\u{feff}".as_bytes()) => Encoding::Utf8Bom,
+            _ => Encoding::Utf8,
         };
-        let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-            let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-            String::from_utf16(&units).map_err(|_| 1_usize)
-        };
-        let (text, encoding) = match bytes {
-            [0xef, 0xbb, 0xbf, rest @ ..] => (utf8(rest)?, Encoding::Utf8Bom),
-            [0xff, 0xfe, rest @ ..] => (utf16(rest, u16::from_le_bytes)?, Encoding::Utf16Le),
-            [0xfe, 0xff, rest @ ..] => (utf16(rest, u16::from_be_bytes)?, Encoding::Utf16Be),
-            _ => (utf8(bytes)?, Encoding::Utf8),
-        };
-        Ok(Self { text, encoding })
+        (Self { text: text.into_owned(), encoding }, is_damaged)
     }
 
     /// The line end that new lines in this file should get.
@@ -269,14 +260,17 @@ mod tests {
     #[test]
     fn every_encoding_survives_a_round_trip() {
         for encoding in [Encoding::Utf8, Encoding::Utf8Bom, Encoding::Utf16Le, Encoding::Utf16Be] {
-            let file = TextFile::decode(&encoding.encode("é 任务 🦀\r\n")).unwrap();
+            let (file, _) = TextFile::decode(&encoding.encode("é 任务 🦀\r\n"));
             assert_eq!((file.text.as_str(), file.encoding), ("é 任务 🦀\r\n", encoding));
         }
     }
 
     #[test]
     fn a_legacy_encoding_is_refused_with_its_line() {
-        assert_eq!(TextFile::decode(b"one\nd\xe9finition\n").unwrap_err(), 2);
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, b"one\nd\xe9finition\n").unwrap();
+        let error = TextFile::read(file.path()).unwrap_err().to_string();
+        assert!(error.ends_with(":2: not valid UTF-8; save the file as UTF-8"), "{error}");
     }
 
     #[test]
