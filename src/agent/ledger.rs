@@ -13,6 +13,7 @@ use crate::sys::files::Lock;
 use crate::sys::versioned;
 
 const FILE: &str = "runner.json";
+const LOCK: &str = "runner.lock";
 
 const VERSION: u32 = 1;
 
@@ -44,7 +45,7 @@ impl Ledger {
 
 /// Makes this process the run's only runner, until the lock is dropped or the process dies.
 pub fn claim(run: &Run) -> Result<Lock> {
-    Lock::acquire_soon(&run.folder.join("runner.lock"))?
+    Lock::acquire_soon(&run.folder.join(LOCK))?
         .with_context(|| format!("another loophook is driving run {}", run.id()))
 }
 
@@ -53,7 +54,7 @@ fn is_abandoned(run: &Run) -> bool {
     run.record.state.is_live()
         && run.record.pause != Some(Pause::SessionEnd)
         && run.folder.join(FILE).exists()
-        && run.is_locked("runner").is_ok_and(|is_locked| !is_locked)
+        && !Lock::is_held(&run.folder.join(LOCK))
 }
 
 /// Why nothing will judge this live run, if its process has vanished without a word.
@@ -64,8 +65,7 @@ pub fn death(run: &Run) -> Option<&'static str> {
     } else if record.baseline().is_none() && !run.is_checking() {
         Some("its arming was cut short; run `loophook disarm`, and arm the loop again")
     } else if record.arming.driver == Driver::Host {
-        let is_gone = Contact::of(run).is_gone();
-        is_gone.then_some("its session is gone; resume that, or run `loophook disarm`")
+        Contact::of(run).loss()
     } else if record.arming.is_of_a_task() {
         is_abandoned(run).then_some("its worker died; `loophook up` carries on")
     } else {

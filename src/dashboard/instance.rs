@@ -129,12 +129,8 @@ pub fn stop() -> Result<bool> {
         return Ok(false);
     }
     let Some(Record { pid, mark: Some(mark), .. }) = running()? else { return Ok(false) };
-    process::end_marked(&mark);
-    // Windows finds no process by its mark.
-    if running()?.is_some_and(|record| record.pid == pid) {
-        process::kill(pid);
-    }
-    let is_over = process::wait_until(Duration::from_secs(10), || !process::is_alive(pid));
+    let is_over = process::end_marked(&mark)
+        && process::wait_until(Duration::from_secs(10), || !is_running());
     ensure!(is_over, "the dashboard (pid {pid}) would not end");
     Ok(true)
 }

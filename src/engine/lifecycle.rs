@@ -57,7 +57,7 @@ pub(super) fn finish(run: &mut Run) -> Result<()> {
         sessions::await_person(&arming.session, &arming.id)?;
     }
     sessions::release(&arming.session, &arming.id)?;
-    if !run.is_locked("check")? {
+    if !run.is_checking() {
         contract::end_strays(run)?;
     }
     if is_news {

@@ -7,7 +7,6 @@ use anyhow::Result;
 use crate::model::journal::Reviewer;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
-use crate::sys::process;
 
 #[derive(Clone, Debug, Default)]
 pub struct Call {
@@ -122,6 +121,10 @@ impl Reply {
 impl Call {
     /// Notes what this call tells us of the host.
     pub fn introduce(&self, contact: &mut Contact) {
+        // Tool calls are many, and the prompt or the stop before them has named the host.
+        if !contact.seen || !matches!(self.event, Event::Tool(_)) {
+            contact.note_host();
+        }
         if !contact.seen {
             contact.expects_prompt =
                 matches!(self.event, Event::SessionStart { is_compaction: false });
@@ -132,7 +135,6 @@ impl Call {
             Event::Tool(_) | Event::Stop(_) => contact.expects_prompt = false,
             _ => {}
         }
-        (contact.pid, contact.namespace) = (process::launcher(), process::namespace());
         if self.transcript.is_some() {
             contact.transcript.clone_from(&self.transcript);
         }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::runs::Run;
 use crate::model::journal::{Driver, State};
-use crate::sys::{files, process};
+use crate::sys::files;
+use crate::sys::process::{self, Process};
 
 const FILE: &str = "contact.json";
 
@@ -17,10 +18,11 @@ const FILE: &str = "contact.json";
 pub struct Contact {
     /// The hook has been called for this run.
     pub seen: bool,
-    /// The host, or the runner.
-    pub pid: Option<u32>,
+    /// The host's process.
+    pid: Option<u32>,
+    started: Option<u64>,
     /// Where that id means something.
-    pub namespace: Option<PathBuf>,
+    namespace: Option<PathBuf>,
     pub transcript: Option<PathBuf>,
     /// The run was armed ahead of the prompt that starts it, so that prompt must not pause it.
     pub expects_prompt: bool,
@@ -63,9 +65,18 @@ impl Contact {
         self.routes.retain(|kind, _| kind == event);
     }
 
-    pub fn is_gone(&self) -> bool {
-        self.namespace == process::namespace()
-            && self.pid.is_some_and(|pid| !process::is_alive(pid))
+    /// Takes the program that started this process for the host.
+    pub fn note_host(&mut self) {
+        let host = Process::launcher();
+        (self.pid, self.started) = (host.map(|it| it.pid), host.and_then(|it| it.started));
+        self.namespace = process::namespace();
+    }
+
+    /// What to say if the host's process has vanished.
+    pub fn loss(&self) -> Option<&'static str> {
+        let host = Process { pid: self.pid?, started: self.started };
+        (self.namespace == process::namespace() && !host.is_alive())
+            .then_some("its session is gone; resume that, or run `loophook disarm`")
     }
 
     /// Why a run that is armed may never be judged.
@@ -75,15 +86,12 @@ impl Contact {
         if owner.as_deref() != Some(run.id()) {
             return Some("its sentinel was removed, so nothing judges it; run `loophook disarm`");
         }
-        if contact.is_gone() {
-            return Some("its session is gone; resume that, or run `loophook disarm`");
-        }
         let is_unheard = !contact.seen
             && run.record.arming.driver == Driver::Host
             && run.record.iteration() == 0;
-        is_unheard.then_some(
+        contact.loss().or(is_unheard.then_some(
             "its hook has never been seen; if the agent has stopped, run `loophook doctor`",
-        )
+        ))
     }
 }
 

@@ -202,10 +202,6 @@ impl Run {
         Lock::acquire(&self.folder.join(format!("{name}.lock")))
     }
 
-    pub fn is_locked(&self, name: &str) -> Result<bool> {
-        Ok(Lock::try_acquire(&self.folder.join(format!("{name}.lock")))?.is_none())
-    }
-
     pub fn is_checking(&self) -> bool {
         Lock::is_held(&self.folder.join("check.lock"))
     }

@@ -94,9 +94,7 @@ pub fn down() -> Result<Stopped> {
     };
     if was_running {
         files::write_scratch(&path("stop")?, &record.mark)?;
-        if !process::wait_until(PATIENCE, || !Lock::is_held(&lock)) {
-            process::kill(record.pid);
-        }
+        process::wait_until(PATIENCE, || !Lock::is_held(&lock));
     }
     if !process::end_marked(&record.mark) {
         bail!("some of the supervisor's processes would not end; look for them with `ps`");

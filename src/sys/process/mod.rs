@@ -3,6 +3,7 @@
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
+mod table;
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -13,8 +14,9 @@ use std::sync::{Arc, LazyLock, Once};
 use std::time::{Duration, Instant, SystemTime};
 
 use process_wrap::std::{ChildWrapper, CommandWrap};
+use sysinfo::Signal;
 
-pub use platform::{is_alive, kill, launcher, namespace};
+pub use table::{Process, namespace};
 
 /// Holds the marks of every tree that a process belongs to. It finds the descendants that
 /// have left their process group, and those whose parent has died.
@@ -201,16 +203,16 @@ pub fn fresh_mark() -> String {
 
 /// Ends every process that descends from the tree with this mark. True once none is left.
 pub fn end_marked(mark: &str) -> bool {
-    let mut known = platform::marked(mark);
-    known.iter().for_each(|&pid| platform::terminate(pid));
+    let mut known = table::marked(mark);
+    known.iter().for_each(|process| process.signal(Signal::Term));
     wait_until(GRACE, || {
-        known.retain(|&pid| is_alive(pid));
+        known.retain(|process| process.is_alive());
         known.is_empty()
     });
     wait_until(GRACE, || {
-        known.extend(platform::marked(mark));
-        known.retain(|&pid| is_alive(pid));
-        known.iter().for_each(|&pid| platform::kill(pid));
+        known.extend(table::marked(mark));
+        known.retain(|process| process.is_alive());
+        known.iter().for_each(|process| process.signal(Signal::Kill));
         known.is_empty()
     })
 }

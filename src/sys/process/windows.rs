@@ -32,34 +32,5 @@ pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or(1)
 }
 
-pub fn ask_to_stop(child: &dyn ChildWrapper) {
-    terminate(child.id());
-}
-
-pub fn terminate(pid: u32) {
-    let _ = Command::new("taskkill").args(["/T", "/PID", &pid.to_string()]).output();
-}
-
-pub fn kill(pid: u32) {
-    let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &pid.to_string()]).output();
-}
-
-pub fn is_alive(pid: u32) -> bool {
-    let filter = format!("PID eq {pid}");
-    let listing = Command::new("tasklist").args(["/NH", "/FO", "CSV", "/FI", &filter]).output();
-    listing
-        .is_ok_and(|output| String::from_utf8_lossy(&output.stdout).contains(&format!("\"{pid}\"")))
-}
-
-/// Nothing leaves a job object, so there are no strays to look for.
-pub fn marked(_mark: &str) -> Vec<u32> {
-    Vec::new()
-}
-
-pub fn launcher() -> Option<u32> {
-    None
-}
-
-pub fn namespace() -> Option<PathBuf> {
-    None
-}
+/// There is no signal to ask with.
+pub fn ask_to_stop(_child: &dyn ChildWrapper) {}

@@ -1,0 +1,123 @@
+//! The machine's processes: whether one is alive and is the one we mean, and which are ours.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use sysinfo::{
+    Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System, UpdateKind,
+};
+
+use super::MARKS;
+
+const SHELLS: [&str; 9] = ["sh", "bash", "dash", "zsh", "fish", "env", "cmd", "powershell", "pwsh"];
+
+/// An id is given out again, but not within the second in which it was first given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Process {
+    pub pid: u32,
+    /// `None` in what the first release recorded. Such a process is never signalled.
+    pub started: Option<u64>,
+}
+
+impl Process {
+    /// The program that started us, past any shell in between.
+    pub fn launcher() -> Option<Self> {
+        let mut table = Table::new()?;
+        let mut pid = table.read(std::process::id())?.parent()?.as_u32();
+        loop {
+            let process = table.read(pid)?;
+            let name = Path::new(process.name()).file_stem().and_then(OsStr::to_str);
+            if !name.is_some_and(|name| SHELLS.contains(&name)) {
+                return table.identify(pid);
+            }
+            pid = process.parent()?.as_u32();
+        }
+    }
+
+    pub fn is_alive(self) -> bool {
+        Table::new().is_some_and(|mut table| table.find(self).is_some())
+    }
+
+    /// Where there is no such signal, as on Windows, the process is killed.
+    pub(super) fn signal(self, signal: Signal) {
+        let Some(mut table) = Table::new().filter(|_| self.started.is_some()) else { return };
+        if let Some(process) = table.find(self) {
+            process.kill_with(signal).unwrap_or_else(|| process.kill());
+        }
+    }
+}
+
+/// Names the set of process ids that we can see. A sandbox on Linux has one of its own.
+pub fn namespace() -> Option<PathBuf> {
+    std::fs::read_link("/proc/self/ns/pid").ok()
+}
+
+/// The processes that carry the mark, and their descendants, which may have dropped it.
+pub fn marked(mark: &str) -> Vec<Process> {
+    let Some(mut table) = Table::new() else { return Vec::new() };
+    let details = bare().with_environ(UpdateKind::Always);
+    table.system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+    let is_marked = |process: &sysinfo::Process| {
+        variable(process, MARKS).is_some_and(|marks| marks.split(' ').any(|word| word == mark))
+    };
+    let is_ours = |process: &&sysinfo::Process| table.lineage(process).any(is_marked);
+    let ours = table.system.processes().values().filter(is_ours);
+    let others =
+        ours.map(|process| process.pid().as_u32()).filter(|&pid| pid != std::process::id());
+    others.filter_map(|pid| table.identify(pid)).collect()
+}
+
+fn variable<'a>(process: &'a sysinfo::Process, name: &str) -> Option<&'a str> {
+    process.environ().iter().find_map(|pair| pair.to_str()?.strip_prefix(name)?.strip_prefix('='))
+}
+
+fn bare() -> ProcessRefreshKind {
+    ProcessRefreshKind::nothing().without_tasks()
+}
+
+struct Table {
+    system: System,
+    /// What start times count from. Linux moves them all when the clock is set.
+    epoch: u64,
+}
+
+impl Table {
+    fn new() -> Option<Self> {
+        let epoch = if cfg!(target_os = "linux") { System::boot_time().ok()? } else { 0 };
+        Some(Self { system: System::new().ok()?, epoch })
+    }
+
+    /// Reads this one process, and no other.
+    fn read(&mut self, pid: u32) -> Option<&sysinfo::Process> {
+        let pid = Pid::from_u32(pid);
+        self.system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, bare());
+        self.system.process(pid)
+    }
+
+    /// A zombie is dead: in a container there may be nobody to reap it.
+    fn identify(&self, pid: u32) -> Option<Process> {
+        let process = self.system.process(Pid::from_u32(pid))?;
+        let started = Some(process.start_time().saturating_sub(self.epoch));
+        (process.status() != ProcessStatus::Zombie).then_some(Process { pid, started })
+    }
+
+    fn find(&mut self, wanted: Process) -> Option<&sysinfo::Process> {
+        self.read(wanted.pid)?;
+        let found = self.identify(wanted.pid)?;
+        let is_same = wanted.started.is_none() || found == wanted;
+        self.system.process(Pid::from_u32(wanted.pid)).filter(|_| is_same)
+    }
+
+    /// A process and its ancestors. Windows keeps the id of a dead parent, which a younger
+    /// process may have by now.
+    fn lineage<'a>(
+        &'a self,
+        process: &'a sysinfo::Process,
+    ) -> impl Iterator<Item = &'a sysinfo::Process> {
+        let parent = |child: &&'a sysinfo::Process| {
+            let parent = self.system.process(child.parent()?)?;
+            (parent.start_time() <= child.start_time()).then_some(parent)
+        };
+        std::iter::successors(Some(process), parent).take(self.system.processes().len())
+    }
+}
