@@ -7,6 +7,7 @@ mod dashboard;
 mod engine;
 mod guard;
 mod hook;
+mod hosts;
 mod model;
 mod plans;
 mod report;

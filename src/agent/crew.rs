@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::ask::Conversation;
-use super::provider::{self, Access, Dialect, Provider};
+use super::provider::{self, Access, Provider};
 
 /// The user's choices. They are kept with the run, so that it can be carried on.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -75,11 +75,8 @@ impl Crew {
         let caveat = |p: &Provider| Some(format!("{}: {}", p.name, p.caveat.as_ref()?));
         let mut warnings: Vec<_> = [&maker, &reviewer].into_iter().filter_map(caveat).collect();
         warnings.dedup();
-        let holds_gates = match maker.dialect {
-            Dialect::Claude | Dialect::Gemini | Dialect::OpenCode => true,
-            Dialect::Codex => !self.bypass,
-            Dialect::Json | Dialect::Text => false,
-        };
+        let holds_gates =
+            maker.dialect.policy.is_some() || (maker.dialect.is_sandboxed && !self.bypass);
         if !holds_gates {
             warnings.push(format!("{}: nothing makes it keep to the human gates", maker.name));
         }

@@ -11,7 +11,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 
 use super::ask::{Conversation, Progress, Request, Watch};
-use super::provider::{self, Dialect, Reader, Report, Usage};
+use super::provider::{self, Reader, Report, Usage};
 use super::relay::{self, Relay};
 use crate::engine::select::SESSION_VARIABLE;
 use crate::syntax::text;
@@ -113,9 +113,8 @@ pub fn launch(
     Ok(Launched { end, report, stderr, folder })
 }
 
-/// Codex answers an id that it cannot parse with a new conversation, and no error.
 fn has_strayed(request: &Request, resume: Option<&Conversation>, report: &Report) -> bool {
-    request.provider.dialect == Dialect::Codex
+    request.provider.dialect.may_stray
         && resume.zip(report.session.as_ref()).is_some_and(|(asked, got)| asked.id != *got)
 }
 

@@ -8,6 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
+use crate::hosts;
 use crate::sys::{console, files, process};
 
 const SLUG: &str = "slug() {\n  printf '%s' \"$1\"\n}\n";
@@ -111,7 +112,8 @@ impl Stage {
         let mut command =
             process::bash(&format!("loophook() {{ \"$0\" \"$@\"; }}; {line}"), &self.project);
         let is_foreign = |name: &str| {
-            ["CLAUDE", "CODEX", "GEMINI", "LOOPHOOK"].iter().any(|host| name.starts_with(host))
+            let mut owners = hosts::ALL.iter().map(|host| host.name).chain(["loophook"]);
+            owners.any(|owner| name.starts_with(&owner.to_uppercase()))
         };
         for (name, _) in std::env::vars_os().filter(|(name, _)| is_foreign(&name.to_string_lossy()))
         {

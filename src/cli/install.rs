@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::model::host::Host;
+use crate::hosts::{self, Host};
 use crate::setup::install;
 use crate::setup::plan::{Action, Plan};
 use crate::setup::target::{Reach, Target};
@@ -26,9 +26,8 @@ pub struct Args {
     #[arg(long, group = "reach")]
     global: bool,
 
-    /// The agent CLI that calls the hook: claude, codex, gemini or cursor
-    #[arg(long, default_value = "claude")]
-    pub(super) host: Host,
+    #[arg(long, default_value = hosts::NATIVE.name, value_parser = hosts::named, help = host_help())]
+    pub(super) host: &'static Host,
 
     /// Show what would change, and change nothing
     #[arg(long)]
@@ -37,6 +36,11 @@ pub struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
+}
+
+fn host_help() -> String {
+    let [others @ .., last] = hosts::ALL.map(|host| host.name);
+    format!("The agent CLI that calls the hook: {} or {last}", others.join(", "))
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -67,12 +71,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         (_, Reach::Global) => format!("Installed in {folder}, for all your projects."),
         (_, Reach::Local) => format!("Installed in {folder}."),
     });
-    let trust = match target.host {
-        Host::Codex => ", approve the hooks with /hooks (it skips them until you do),",
-        Host::Gemini => ", trust the folder (it skips hooks until you do),",
-        Host::Claude | Host::Cursor => "",
-    };
-    let (host, first) = (target.host.title(), target.host.invocation("test-until-green"));
+    let trust = target.host.trust.map(|step| format!(", {step},")).unwrap_or_default();
+    let (host, first) = (target.host.title, target.host.invocation("test-until-green"));
     args.say(format!("Next, start {host}{trust} and type {first}"));
     Ok(ExitCode::SUCCESS)
 }

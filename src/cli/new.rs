@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 
 use super::shape::Shape;
 use crate::engine;
+use crate::hosts;
 use crate::model::advice;
-use crate::model::host::Host;
 use crate::model::skill::{self, Loop};
 use crate::setup::{self, install};
 use crate::store::skills::{self, Scope};
@@ -79,9 +79,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let (first, host) = match install::present(&cwd).first() {
         Some(target) => ("", target.host),
-        None => ("run `loophook install`, then ", Host::Claude),
+        None => ("run `loophook install`, then ", hosts::NATIVE),
     };
-    console::say(format_args!("Next, {first}type {} in {}", host.invocation(name), host.title()));
+    console::say(format_args!("Next, {first}type {} in {}", host.invocation(name), host.title));
     Ok(ExitCode::SUCCESS)
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::lifecycle;
+use crate::hosts;
 use crate::store::runs::{self, Run};
 use crate::store::skills;
 use crate::sys::git::Repository;
@@ -12,13 +13,10 @@ use crate::sys::git::Repository;
 /// Names the run's session inside an agent that the runner launched.
 pub const SESSION_VARIABLE: &str = "LOOPHOOK_SESSION";
 
-const HOST_VARIABLES: [&str; 3] =
-    ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_SESSION_ID"];
-
 /// The session that this process was started in.
 pub fn ambient_session() -> Option<String> {
     let set = |name| std::env::var(name).ok().filter(|session: &String| !session.is_empty());
-    [SESSION_VARIABLE].into_iter().chain(HOST_VARIABLES).find_map(set)
+    [SESSION_VARIABLE].into_iter().chain(hosts::session_variables()).find_map(set)
 }
 
 /// The repository that `folder` belongs to, seen from its main worktree.

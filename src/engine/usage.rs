@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::hosts;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 use crate::sys::files;
@@ -116,29 +117,12 @@ fn written_at(row: &Value) -> Option<Timestamp> {
     row["timestamp"].as_str()?.parse().ok()
 }
 
-/// A message's id and tokens, as Claude Code, Codex or Gemini CLI writes them.
+/// A message's id and tokens, as any host writes them.
 fn usage(row: &[u8], since: Timestamp) -> Option<(String, u64)> {
     let row = str::from_utf8(row).ok().filter(|row| row.contains("tokens\""))?;
     let row: Value = serde_json::from_str(row).ok()?;
     if written_at(&row).is_some_and(|time| time.as_millisecond() < since.as_millisecond()) {
         return None;
     }
-    let sum = |usage: &Value, keys: &[&str]| {
-        keys.iter().filter_map(|&key| usage[key].as_u64()).reduce(u64::saturating_add)
-    };
-    let uncached = |usage: &Value, total, cached| {
-        Some(sum(usage, &[total])?.saturating_sub(sum(usage, &[cached]).unwrap_or(0)))
-    };
-    let (message, codex) = (&row["message"], &row["payload"]["info"]);
-    if let Some(tokens) =
-        sum(&message["usage"], &["input_tokens", "cache_creation_input_tokens", "output_tokens"])
-    {
-        return Some((message["id"].as_str()?.to_owned(), tokens));
-    }
-    if let Some(tokens) =
-        uncached(&codex["last_token_usage"], "total_tokens", "cached_input_tokens")
-    {
-        return Some((codex["total_token_usage"]["total_tokens"].to_string(), tokens));
-    }
-    Some((row["id"].as_str()?.to_owned(), uncached(&row["tokens"], "total", "cached")?))
+    hosts::ALL.iter().find_map(|host| (host.usage)(&row))
 }

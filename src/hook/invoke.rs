@@ -2,9 +2,8 @@
 
 use anyhow::{Result, ensure};
 
-use super::call::{Call, Decision, Event, Invocation, Reply};
-use super::hosts::Host;
 use crate::engine::{self, Armed, Request};
+use crate::hosts::{Call, Decision, Event, Host, Invocation, Reply};
 use crate::model::definition::Definition;
 use crate::model::journal::Driver;
 use crate::report::brief::{self, Occasion};

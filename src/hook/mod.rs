@@ -2,8 +2,7 @@
 //!
 //! Whatever goes wrong in here, the stop is allowed and the user is told why.
 
-mod call;
-mod hosts;
+mod contact;
 mod invoke;
 mod session;
 mod stop;
@@ -19,12 +18,11 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 
 use crate::engine::{self, select};
+use crate::hosts::{self, Call, Event, Host, Reply};
 use crate::model::definition::HOOK_TIMEOUT;
 use crate::store::contact::Contact;
 use crate::store::sessions;
 use crate::sys::{console, process};
-use call::{Call, Event, Reply};
-use hosts::Host;
 
 const MAX_INPUT: u64 = 32 << 20;
 
@@ -32,7 +30,7 @@ const MAX_INPUT: u64 = 32 << 20;
 const OVERHEAD: Duration = Duration::from_mins(10);
 
 pub fn main(arguments: impl Iterator<Item = OsString>) {
-    let (mut host, mut route) = (hosts::DEFAULT, String::new());
+    let (mut host, mut route) = (hosts::NATIVE, String::new());
     let mut event = Event::Ignored;
     let answer = || {
         // Read first: a host takes a pipe that closes early for a failed hook.
@@ -68,7 +66,10 @@ fn read_flags(
         };
         match (flag, value) {
             ("--route", Some(value)) => *route = value,
-            ("--host", Some(value)) => *host = hosts::named(&value)?,
+            ("--host", Some(value)) => {
+                let unknown = |_| anyhow!("`{value}` is not a host that loophook knows");
+                *host = hosts::named(&value).map_err(unknown)?;
+            }
             _ => bail!(
                 "`hook` does not understand `{flag}`; run `loophook install` again, or upgrade loophook"
             ),

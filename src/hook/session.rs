@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::call::{Call, Reply};
 use crate::engine::{self};
+use crate::hosts::{Call, Reply};
 use crate::model::journal::{Pause, State};
 use crate::model::skill;
 use crate::report::brief::{self, Occasion};

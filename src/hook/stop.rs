@@ -2,9 +2,8 @@
 
 use anyhow::{Result, bail};
 
-use super::call::{Call, Decision, Reply, Turn};
-use super::hosts::Host;
 use crate::engine::{self, Step};
+use crate::hosts::{Call, Decision, Host, Reply, Turn};
 use crate::model::definition::Trigger;
 use crate::model::journal::{Pause, State};
 use crate::report::{feedback, status};

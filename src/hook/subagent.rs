@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::call::{Call, Reply};
 use crate::engine::review;
+use crate::hosts::{Call, Reply};
 use crate::model::journal::Reviewer;
 use crate::report::reviewer;
 use crate::store::contact::Contact;

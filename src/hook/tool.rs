@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::call::{Call, Decision, Event, Reply, Tool};
 use crate::engine;
 use crate::guard::gates::{Action, Gates};
+use crate::hosts::{Call, Decision, Event, Reply, Tool};
 use crate::model::journal::{Pause, State};
 use crate::store::contact::Contact;
 use crate::store::runs::Run;

@@ -5,7 +5,6 @@ pub mod definition;
 pub mod evidence;
 pub mod exit_when;
 pub mod finding;
-pub mod host;
 pub mod item;
 pub mod journal;
 pub mod judge;

@@ -13,7 +13,6 @@ use super::registration::PROGRAM;
 use super::settings::{Additions, Settings};
 use super::target::{Reach, Target};
 use super::templates;
-use crate::model::host::Host;
 use crate::store::skills::Scope;
 use crate::sys::files::{self, TextFile};
 use crate::sys::git::Repository;
@@ -34,13 +33,12 @@ pub fn present(cwd: &Path) -> Vec<Target> {
 /// Makes the loops under `.claude` known to the other hosts that are installed.
 pub fn share_loops(cwd: &Path, scope: Scope) -> Result<()> {
     let reach = if scope == Scope::Global { Reach::Global } else { Reach::Project };
-    let mut others =
-        present(cwd).into_iter().filter(|t| t.host != Host::Claude && t.reach == reach);
+    let mut others = present(cwd).into_iter().filter(|t| !t.host.is_native() && t.reach == reach);
     others.try_for_each(|target| install(&target)?.apply())
 }
 
 /// Whether an install has left its record or its hook lines here.
-fn is_present(target: &Target) -> bool {
+pub(super) fn is_present(target: &Target) -> bool {
     let has_hooks = |settings: Settings| !settings.handlers(target.route()).is_empty();
     target.manifest().exists() || target.read_settings().is_ok_and(has_hooks)
 }
@@ -85,9 +83,9 @@ fn plan(target: &Target, is_wanted: bool) -> Result<Plan> {
         let text = manifest.as_ref().map(Manifest::to_json).transpose()?;
         plan.put(target.manifest(), text.map(String::into_bytes))?;
     }
-    match (target.host, target.reach, siblings.pop()) {
+    match (target.host.is_native(), target.reach, siblings.pop()) {
         (_, Reach::Local, project) => plan_excludes(&mut plan, target, manifest, project)?,
-        (Host::Claude, Reach::Project, local @ Some(_)) => {
+        (true, Reach::Project, local @ Some(_)) => {
             plan_excludes(&mut plan, target, local, manifest)?;
         }
         _ => {}

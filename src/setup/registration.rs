@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use crate::model::host::Host;
+use crate::hosts::Host;
 use crate::syntax::shell;
 
 pub const PROGRAM: &str = "loophook";
@@ -39,44 +39,23 @@ pub fn permission(verb: &str) -> String {
     format!("Bash({})", command_pattern(verb))
 }
 
-/// Codex's form of the safe verbs. What a rule allows also runs outside its sandbox.
-pub fn codex_rules() -> String {
-    let rules = SAFE_VERBS.map(|verb| {
-        let words: Vec<_> = [PROGRAM].into_iter().chain(verb.split(' ')).collect();
-        format!("prefix_rule(pattern = {words:?}, decision = \"allow\")\n")
-    });
-    format!(
-        "# Written by `loophook install`. None of these runs a command of the agent's choosing.\n{}",
-        rules.concat()
-    )
-}
-
 /// One way by which a host's events reach us.
 #[derive(Clone, Copy, Debug)]
 pub struct Route<'a> {
-    pub host: Host,
+    pub host: &'static Host,
     pub name: &'a str,
 }
 
 impl Route<'_> {
     fn line(self, program: &str) -> String {
         let Self { host, name } = self;
-        match host {
-            Host::Claude => format!("{program} hook --route {name}"),
-            // Gemini CLI takes the shell's "not found" for a block, even of a prompt.
-            Host::Gemini => format!("{program} hook --host {host} --route {name}; exit 0"),
-            Host::Codex | Host::Cursor => format!("{program} hook --host {host} --route {name}"),
-        }
+        let flag = if host.is_native() { String::new() } else { format!(" --host {host}") };
+        format!("{program} hook{flag} --route {name}{}", host.line_end)
     }
 
     /// The entries for each event. Each file in `hooks/` works as it is, for one route.
     pub fn hooks(self, program: &str) -> Result<Map<String, Value>> {
-        let (text, name) = match self.host {
-            Host::Claude => (include_str!("../../hooks/hooks.json"), "plugin"),
-            Host::Codex => (include_str!("../../hooks/codex.json"), "global"),
-            Host::Gemini => (include_str!("../../hooks/gemini.json"), "global"),
-            Host::Cursor => (include_str!("../../hooks/cursor.json"), "global"),
-        };
+        let (text, name) = self.host.hooks;
         let [theirs, ours] = [Route { name, ..self }.line(PROGRAM), self.line(program)]
             .map(|line| json!(line).to_string());
         let mut file: Value = serde_json::from_str(&text.replace(&theirs, &ours))?;
@@ -86,7 +65,7 @@ impl Route<'_> {
     /// Everything that we want in a settings file.
     pub fn settings(self, program: &str) -> Result<Value> {
         let mut settings = json!({ "hooks": self.hooks(program)? });
-        if self.host == Host::Claude {
+        if self.host.is_native() {
             settings["permissions"] = json!({ "allow": SAFE_VERBS.map(permission) });
             settings["sandbox"] = json!({ "excludedCommands": SAFE_VERBS.map(command_pattern) });
         }
@@ -114,18 +93,18 @@ mod tests {
     use serde_json::json;
 
     use super::{Route, handlers_in};
+    use crate::hosts;
     use crate::model::definition::HOOK_TIMEOUT;
-    use crate::model::host::Host;
 
     #[test]
     fn every_hook_that_may_run_a_check_outlasts_it() {
         for (host, per_second, events) in [
-            (Host::Claude, 1, "UserPromptExpansion PostToolUse Stop"),
-            (Host::Codex, 1, "UserPromptSubmit PreToolUse Stop"),
-            (Host::Gemini, 1000, "BeforeAgent BeforeTool AfterTool AfterAgent"),
-            (Host::Cursor, 1, "beforeShellExecution stop"),
+            ("claude", 1, "UserPromptExpansion PostToolUse Stop"),
+            ("codex", 1, "UserPromptSubmit PreToolUse Stop"),
+            ("gemini", 1000, "BeforeAgent BeforeTool AfterTool AfterAgent"),
+            ("cursor", 1, "beforeShellExecution stop"),
         ] {
-            let route = Route { host, name: "project" };
+            let route = Route { host: hosts::named(host).unwrap(), name: "project" };
             let hooks = route.hooks("loophook").unwrap();
             let handler = |event: &str| &handlers_in(&hooks[event][0])[0];
             for event in events.split(' ') {
@@ -141,7 +120,7 @@ mod tests {
 
     #[test]
     fn only_our_own_line_is_ours() {
-        let route = Route { host: Host::Claude, name: "local" };
+        let route = Route { host: hosts::NATIVE, name: "local" };
         let program = |line: &str| route.program_of(&json!({"command": line})).map(String::from);
         for ours in ["loophook", "'/my tools/loophook'", r"C:\bin\loophook.exe"] {
             assert_eq!(program(&format!("{ours} hook --route local")).as_deref(), Some(ours));

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::json::{self, Document};
 use super::registration::{self, Route};
-use crate::model::host::Host;
+use crate::hosts::Host;
 use crate::sys::files::{Encoding, TextFile};
 
 const HOOKS: &str = "/hooks";
@@ -83,9 +83,9 @@ impl Settings {
     }
 
     /// Why a host that reads only plain UTF-8 cannot load the file.
-    pub fn encoding_fault(&self, host: Host) -> Option<String> {
+    pub fn encoding_fault(&self, host: &Host) -> Option<String> {
         let encoding = match self.encoding {
-            _ if !matches!(host, Host::Codex | Host::Gemini) => return None,
+            _ if !host.needs_plain_utf8 => return None,
             Encoding::Utf8 => return None,
             Encoding::Utf8Bom => "UTF-8 with a byte-order mark",
             Encoding::Utf16Le | Encoding::Utf16Be => "UTF-16",

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 
 use super::registration::{self, PROGRAM, Route};
-use crate::model::host::Host;
+use crate::hosts;
 use crate::model::skill::{self, COMMAND_PREFIX, FOLDER_PREFIX, Loop};
 use crate::store::skills::{self, Scope};
 use crate::syntax::{text, yaml};
@@ -173,7 +173,8 @@ pub(super) fn with_hooks(folder: &str, plain: &str) -> Result<String> {
 
 /// One line an event, in JSON, which is YAML too: this part is not for people to edit.
 fn hooks(name: &str) -> Result<String> {
-    let mut events = Route { host: Host::Claude, name: &format!("skill:{name}") }.hooks(PROGRAM)?;
+    let mut events =
+        Route { host: hosts::NATIVE, name: &format!("skill:{name}") }.hooks(PROGRAM)?;
     // A skill's hooks come alive after its own expansion.
     events.shift_remove("UserPromptExpansion");
     let lines = events.iter().map(|(event, groups)| format!("  {event}: {groups}\n"));

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::registration::Route;
 use super::settings::Settings;
-use crate::model::host::Host;
+use crate::hosts::{self, Host};
 use crate::model::values::words;
 use crate::store::skills;
 
@@ -25,9 +25,9 @@ words! {
 /// In the order in which their settings win.
 const REACHES: [Reach; 3] = [Reach::Local, Reach::Project, Reach::Global];
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Target {
-    pub host: Host,
+    pub host: &'static Host,
     pub reach: Reach,
     /// The project, or the home folder.
     pub root: PathBuf,
@@ -38,31 +38,24 @@ pub struct Target {
 impl Target {
     /// The target for the project around `cwd`. In the home folder every reach is global, since
     /// the two have one settings file there.
-    pub fn new(host: Host, reach: Reach, cwd: &Path) -> Result<Self> {
+    pub fn new(host: &'static Host, reach: Reach, cwd: &Path) -> Result<Self> {
         ensure!(
-            reach != Reach::Local || host == Host::Claude,
+            reach != Reach::Local || host.is_native(),
             "{} has no settings file that stays out of git; use --project or --global",
-            host.title()
+            host.title
         );
         let (home, root) = (skills::user_home(), skills::project_root(cwd));
         if reach != Reach::Global && home.as_ref() != Some(&root) {
-            return Ok(Self { host, reach, folder: root.join(format!(".{host}")), root });
+            return Ok(Self { host, reach, folder: root.join(host.folder()), root });
         }
         let root = home.context("cannot find your home folder; set HOME")?;
-        let chosen = |name| std::env::var_os(name).filter(|path| !path.is_empty());
-        let folder = match host {
-            Host::Claude => skills::global_claude_dir(),
-            Host::Codex => chosen("CODEX_HOME").map(PathBuf::from),
-            Host::Gemini => chosen("GEMINI_CLI_HOME").map(|home| Path::new(&home).join(".gemini")),
-            Host::Cursor => None,
-        };
-        let folder = folder.unwrap_or_else(|| root.join(format!(".{host}")));
+        let folder = (host.moved_folder)().unwrap_or_else(|| root.join(host.folder()));
         Ok(Self { host, reach: Reach::Global, root, folder })
     }
 
     /// Every target that applies in `cwd`. Of a host's, the one whose settings win comes first.
     pub fn all(cwd: &Path) -> Vec<Self> {
-        let pairs = Host::ALL.into_iter().flat_map(|host| REACHES.map(|reach| (host, reach)));
+        let pairs = hosts::ALL.into_iter().flat_map(|host| REACHES.map(|reach| (host, reach)));
         let mut all: Vec<_> = pairs.flat_map(|(host, reach)| Self::new(host, reach, cwd)).collect();
         all.dedup();
         all
@@ -77,7 +70,7 @@ impl Target {
 
     /// Where a file of ours goes. All hosts but Claude Code share their skills.
     pub fn file(&self, name: &str) -> PathBuf {
-        match self.host != Host::Claude && name.starts_with("skills") {
+        match !self.host.is_native() && name.starts_with("skills") {
             true => self.root.join(skills::SHARED_FOLDER).join(name),
             false => self.folder.join(name),
         }
@@ -89,22 +82,18 @@ impl Target {
 
     /// The flags of `install` that choose this target.
     pub fn flags(&self) -> String {
-        match self.host {
-            Host::Claude => format!("--{}", self.reach),
-            host => format!("--{} --host {host}", self.reach),
+        match self.host.is_native() {
+            true => format!("--{}", self.reach),
+            false => format!("--{} --host {}", self.reach, self.host),
         }
     }
 
     pub fn settings(&self) -> PathBuf {
-        self.json_file(match self.host {
-            Host::Claude | Host::Gemini => "settings",
-            Host::Codex | Host::Cursor => "hooks",
-        })
+        self.json_file(self.host.settings)
     }
 
     pub fn read_settings(&self) -> Result<Settings> {
-        let blank = if self.host == Host::Cursor { "{\n  \"version\": 1\n}\n" } else { "{}\n" };
-        Settings::read(&self.settings(), blank)
+        Settings::read(&self.settings(), self.host.blank_settings)
     }
 
     pub fn manifest(&self) -> PathBuf {

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 
 use super::manifest::digest;
+use super::registration::{PROGRAM, SAFE_VERBS};
+use super::skill;
 use super::target::{Reach, Target};
-use super::{registration, skill};
-use crate::model::host::Host;
+use crate::hosts;
 use crate::model::skill::{FOLDER_PREFIX, loop_name};
 use crate::store::skills::{self, Stored};
 use crate::sys::files::TextFile;
@@ -50,21 +51,17 @@ pub fn files(target: &Target) -> Result<BTreeMap<String, String>> {
     let mut files = BTreeMap::new();
     for Template { path, text } in TEMPLATES {
         let text = text.replace("\r\n", "\n");
-        let rendered = match (target.host, path.split('/').find_map(loop_name)) {
-            (Host::Claude, None) => {
-                skill::with_hooks(path.split('/').nth(1).unwrap_or(path), &text)
-            }
-            (Host::Claude, Some(name)) => skill::complete(name, &text),
+        let rendered = match (target.host.is_native(), path.split('/').find_map(loop_name)) {
+            (true, None) => skill::with_hooks(path.split('/').nth(1).unwrap_or(path), &text),
+            (true, Some(name)) => skill::complete(name, &text),
             (_, Some(name)) => skill::portable(name, &text),
             // The agents and the other skills are written for Claude Code's tools.
             (_, None) => continue,
         };
         files.insert((*path).to_owned(), rendered.context(*path)?);
     }
-    if target.host == Host::Codex {
-        files.insert("rules/loophook.rules".into(), registration::codex_rules());
-    }
-    if target.host != Host::Claude {
+    files.extend((target.host.rules)(&SAFE_VERBS.map(|verb| format!("{PROGRAM} {verb}"))));
+    if !target.host.is_native() {
         files.extend(pointers(target)?);
     }
     Ok(files)
@@ -72,7 +69,7 @@ pub fn files(target: &Target) -> Result<BTreeMap<String, String>> {
 
 /// A skill that leads to each loop that the user has made or edited under `.claude`.
 fn pointers(target: &Target) -> Result<Vec<(String, String)>> {
-    let claude = Target::new(Host::Claude, target.reach, &target.root)?;
+    let claude = Target::new(hosts::NATIVE, target.reach, &target.root)?;
     let shipped = files(&claude)?;
     let mut pointers = Vec::new();
     for stored in skills::list(&target.root) {

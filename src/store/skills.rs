@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 
+use crate::hosts::NATIVE;
 use crate::model::preset;
 use crate::model::skill::{self, FOLDER_PREFIX, Loop};
 use crate::model::values::words;
@@ -48,8 +49,7 @@ pub fn user_home() -> Option<PathBuf> {
 
 /// The user's own `.claude` folder.
 pub fn global_claude_dir() -> Option<PathBuf> {
-    let chosen = std::env::var_os("CLAUDE_CONFIG_DIR").filter(|folder| !folder.is_empty());
-    chosen.map(PathBuf::from).or_else(|| Some(user_home()?.join(".claude")))
+    (NATIVE.moved_folder)().or_else(|| Some(user_home()?.join(NATIVE.folder())))
 }
 
 /// The project that `folder` lies in: the nearest folder with a repository or skills of its own.

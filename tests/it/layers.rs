@@ -16,6 +16,7 @@ const LAYERS: [&[&str]; 11] = [
     &["engine"],
     &["report"],
     &["check", "guard", "tasks", "store"],
+    &["hosts"],
     &["model"],
     &["syntax"],
     &["sys"],

@@ -4,10 +4,19 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::dialect::{Dialect, TEXT};
 use super::permissions::{Access, Rules};
 use super::report::{Failure, Report, Usage, describe_call, sum, text_of};
 
-pub fn read(event: &Value, report: &mut Report) {
+pub const DIALECT: Dialect = Dialect {
+    name: "claude",
+    read,
+    policy: Some(("policy.json", policy)),
+    package: Some(("@anthropic-ai/claude-code", "ANTHROPIC_API_KEY")),
+    ..TEXT
+};
+
+fn read(event: &Value, report: &mut Report) {
     report.note_session(&event["session_id"]);
     match text_of(&event["type"]) {
         "assistant" => read_message(&event["message"], report),
@@ -60,7 +69,7 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 
 /// Settings that are added to the user's own. They carry our hook, so that the human gates
 /// and the guard hold in a project where nothing is installed.
-pub fn policy(rules: &Rules) -> Result<String> {
+fn policy(rules: &Rules) -> Result<String> {
     let bash = |commands: &[String]| -> Vec<String> {
         let escape = |c: &String| c.replace('\\', r"\\").replace('(', r"\(").replace(')', r"\)");
         commands.iter().map(|command| format!("Bash({}:*)", escape(command))).collect()

@@ -2,9 +2,19 @@
 
 use serde_json::Value;
 
+use super::dialect::{Dialect, TEXT};
 use super::report::{Failure, Report, Usage, sum, text_of};
 
-pub fn read(event: &Value, report: &mut Report) {
+pub const DIALECT: Dialect = Dialect {
+    name: "codex",
+    read,
+    is_sandboxed: true,
+    may_stray: true,
+    package: Some(("@openai/codex", "CODEX_API_KEY")),
+    ..TEXT
+};
+
+fn read(event: &Value, report: &mut Report) {
     report.note_session(&event["thread_id"]);
     let item = &event["item"];
     // Events and items of type `error` also occur in turns that succeed.

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Dialect;
+use super::dialect::{Dialect, JSON};
 use super::report::{Failure, Report, Usage};
 
 /// JSON pointers, tried on every object in the output. The last value found wins.
@@ -24,7 +24,7 @@ pub struct Fields {
 
 impl Fields {
     pub fn validate(&self, dialect: Dialect) -> Result<()> {
-        if dialect != Dialect::Json {
+        if dialect != JSON {
             ensure!(*self == Self::default(), "`fields` needs `dialect = \"json\"`");
             return Ok(());
         }

@@ -3,10 +3,20 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::dialect::{Dialect, TEXT};
 use super::permissions::{Access, Rules};
 use super::report::{Failure, Report, Usage, sum, text_of};
 
-pub fn read(event: &Value, report: &mut Report) {
+pub const DIALECT: Dialect = Dialect {
+    name: "gemini",
+    read,
+    status_of_exit: Some(status_of_exit),
+    policy: Some(("policy.toml", policy)),
+    package: Some(("@google/gemini-cli", "GEMINI_API_KEY")),
+    ..TEXT
+};
+
+fn read(event: &Value, report: &mut Report) {
     report.note_session(&event["session_id"]);
     let call_id = text_of(&event["tool_id"]);
     match text_of(&event["type"]) {
@@ -35,13 +45,13 @@ pub fn read(event: &Value, report: &mut Report) {
 }
 
 /// Its failure event has no HTTP status, but its exit status is that number modulo 256.
-pub fn status_of_exit(code: i32) -> Option<u64> {
+fn status_of_exit(code: i32) -> Option<u64> {
     [400, 401, 403, 404, 429, 500, 502, 503, 504]
         .into_iter()
         .find(|status| u64::try_from(code) == Ok(status % 256))
 }
 
-pub fn policy(rules: &Rules) -> Result<String> {
+fn policy(rules: &Rules) -> Result<String> {
     let shell = |prefixes: &[String], decision: &str, priority: u32| {
         json!({
             "toolName": "run_shell_command", "commandPrefix": prefixes,

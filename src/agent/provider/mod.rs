@@ -5,6 +5,7 @@
 
 mod claude;
 mod codex;
+mod dialect;
 mod fields;
 mod gemini;
 mod opencode;
@@ -18,12 +19,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Deserialize;
 
-use crate::model::values::{Span, words};
+use crate::model::values::Span;
 use crate::setup::doctor::{Diagnosis, Level};
 use crate::store;
 use crate::syntax::text;
 use crate::sys::files::TextFile;
 
+pub use dialect::Dialect;
 pub use permissions::{Access, Permissions};
 pub use report::{Failure, Reader, Report, Usage};
 
@@ -35,18 +37,6 @@ const VERSION: u32 = 1;
 
 const PLACEHOLDERS: [&str; 8] =
     ["folder", "model", "policy", "policy_file", "prompt", "prompt_file", "relay", "session"];
-
-words! {
-    /// How a CLI reports what it did, and how it is told what it may do.
-    pub enum Dialect {
-        Claude = "claude",
-        Codex = "codex",
-        Gemini = "gemini",
-        OpenCode = "opencode",
-        Json = "json",
-        Text = "text",
-    }
-}
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -83,7 +73,7 @@ impl Default for Provider {
             name: String::new(),
             extends: None,
             program: String::new(),
-            dialect: Dialect::Text,
+            dialect: dialect::TEXT,
             fields: fields::Fields::default(),
             args: Vec::new(),
             edit: Vec::new(),
@@ -197,12 +187,7 @@ impl Provider {
     /// The permissions in the CLI's own words, if it has any, and a name for their file.
     pub fn policy(&self, permissions: &Permissions) -> Result<Option<(&'static str, String)>> {
         let rules = permissions.rules(&self.allow);
-        Ok(match self.dialect {
-            Dialect::Claude => Some(("policy.json", claude::policy(&rules)?)),
-            Dialect::Gemini => Some(("policy.toml", gemini::policy(&rules)?)),
-            Dialect::OpenCode => Some(("policy.json", opencode::policy(&rules))),
-            Dialect::Codex | Dialect::Json | Dialect::Text => None,
-        })
+        self.dialect.policy.map(|(name, write)| Ok((name, write(&rules)?))).transpose()
     }
 
     fn validate(&self) -> Result<()> {

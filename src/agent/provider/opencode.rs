@@ -3,13 +3,22 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Map, Value, json};
 
+use super::dialect::{Dialect, TEXT};
 use super::permissions::{Access, Rules};
 use super::report::{Failure, Report, Usage, sum, text_of};
 
 /// How a tool's error begins when a rule denied it, and when there was nobody to ask.
 const REFUSALS: [&str; 2] = ["The user has specified a rule", "The user rejected permission"];
 
-pub fn read(event: &Value, report: &mut Report) {
+pub const DIALECT: Dialect = Dialect {
+    name: "opencode",
+    read,
+    policy: Some(("policy.json", |rules| Ok(policy(rules)))),
+    package: Some(("opencode-ai", "ANTHROPIC_API_KEY")),
+    ..TEXT
+};
+
+fn read(event: &Value, report: &mut Report) {
     report.note_session(&event["sessionID"]);
     let part = &event["part"];
     match text_of(&event["type"]) {
@@ -42,7 +51,7 @@ pub fn read(event: &Value, report: &mut Report) {
 }
 
 /// The last rule that matches wins. Nothing is left at `ask`, which would end the turn.
-pub fn policy(rules: &Rules) -> String {
+fn policy(rules: &Rules) -> String {
     let rest = if rules.access == Access::Bypass { "allow" } else { "deny" };
     let edit = if rules.access == Access::ReadOnly { "deny" } else { "allow" };
     let mut bash = Map::from_iter([("*".to_owned(), rest.into())]);

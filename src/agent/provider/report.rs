@@ -9,7 +9,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Dialect, Provider, claude, codex, gemini, opencode};
+use super::Provider;
+use super::dialect::{JSON, TEXT};
 use crate::syntax::text;
 
 /// A longer line of output is skipped.
@@ -141,7 +142,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn feed(&mut self, chunk: &[u8]) {
-        if self.provider.dialect == Dialect::Text {
+        if self.provider.dialect == TEXT {
             self.report.worked = true;
             self.pending.extend(chunk);
             self.pending.drain(..self.pending.len().saturating_sub(MAX_REPLY_BYTES));
@@ -158,16 +159,16 @@ impl<'a> Reader<'a> {
     }
 
     pub fn finish(mut self, exit: Option<i32>) -> Report {
-        match self.provider.dialect {
-            Dialect::Text => {
-                self.report.reply = text::plain(&String::from_utf8_lossy(&self.pending)).into();
-                self.report.finished = true;
-            }
-            _ => self.read_pending(),
+        let dialect = self.provider.dialect;
+        if dialect == TEXT {
+            self.report.reply = text::plain(&String::from_utf8_lossy(&self.pending)).into();
+            self.report.finished = true;
+        } else {
+            self.read_pending();
         }
-        if let (Dialect::Gemini, Some(failure)) = (self.provider.dialect, &mut self.report.failure)
+        if let (Some(status_of), Some(failure)) = (dialect.status_of_exit, &mut self.report.failure)
         {
-            failure.status = exit.and_then(gemini::status_of_exit);
+            failure.status = exit.and_then(status_of);
         }
         self.report
     }
@@ -182,13 +183,9 @@ impl<'a> Reader<'a> {
         let line = std::mem::take(&mut self.pending);
         let line = String::from_utf8_lossy(&line);
         let Ok(event) = serde_json::from_str(line.trim_start_matches('\u{feff}')) else { return };
-        let report = &mut self.report;
         match self.provider.dialect {
-            Dialect::Claude => claude::read(&event, report),
-            Dialect::Codex => codex::read(&event, report),
-            Dialect::Gemini => gemini::read(&event, report),
-            Dialect::OpenCode => opencode::read(&event, report),
-            Dialect::Json | Dialect::Text => self.provider.fields.read(&event, report),
+            dialect if dialect == JSON => self.provider.fields.read(&event, &mut self.report),
+            dialect => (dialect.read)(&event, &mut self.report),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{Place, deleted, is_within};
 use crate::guard::words::listed;
+use crate::hosts;
 use crate::syntax::shell::{Command, assigned_name};
 use crate::sys::files::TextFile;
 
@@ -12,7 +13,11 @@ pub const VERBS: &str = "approve arm dashboard disarm hook reset restore uninsta
 
 /// The variables by which loophook finds its state and its session.
 const VARIABLES: &str = "* HOME XDG_STATE_HOME LOOPHOOK_HOME LOOPHOOK_SESSION CLAUDE_SESSION_ID \
-    CLAUDE_CODE_SESSION_ID CLAUDECODE CODEX_THREAD_ID";
+    CLAUDECODE";
+
+fn variables() -> impl Iterator<Item = &'static str> {
+    VARIABLES.split(' ').chain(hosts::session_variables())
+}
 
 /// Programs that change no file that they name.
 const READERS: &str = "cat less more head tail grep egrep rg ls stat file wc diff cmp jq du tree \
@@ -37,7 +42,7 @@ pub fn command(
             return Some("Dropping an item, or allowing a command in LOOP.md,".into());
         }
         let mut changed = earlier.iter().flat_map(exported).chain(own_variables(command));
-        if verb != "block" && changed.any(|name| listed(VARIABLES, name)) {
+        if verb != "block" && changed.any(|name| variables().any(|known| known == name)) {
             return Some("Calling loophook with another state folder or session".into());
         }
     }
@@ -70,8 +75,7 @@ pub fn write(place: &Place, path: &Path, content: &str) -> Option<&'static str> 
     }
     let packed: String = content.split_whitespace().collect();
     let is_switch = packed.contains("disableAllHooks") && !packed.contains("AllHooks\":false");
-    let redirects =
-        VARIABLES.split(' ').skip(1).any(|name| packed.contains(&format!("\"{name}\":")));
+    let redirects = variables().skip(1).any(|name| packed.contains(&format!("\"{name}\":")));
     // An edit does not show what it replaces, so only a whole file can prove that our hooks stay.
     let keeps_us = || {
         let calls = |text: &str| text.matches("loophook").count();
@@ -124,9 +128,8 @@ fn is_settings(path: &Path) -> bool {
     let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
     let folder = path.parent().unwrap_or(path);
     listed("settings.json settings.local.json hooks.json config.toml", name)
-        && ([".claude", ".codex", ".gemini", ".cursor", ".qwen"]
-            .iter()
-            .any(|f| folder.ends_with(f))
+        && (hosts::ALL.iter().any(|host| folder.ends_with(host.folder()))
+            || folder.ends_with(".qwen")
             || std::env::var_os("CLAUDE_CONFIG_DIR").is_some_and(|chosen| folder == chosen))
 }
 

@@ -9,6 +9,7 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 
 use crate::agent::Crew;
+use crate::agent::provider::Dialect;
 use crate::plans::settings::Settings;
 use crate::plans::state::Plan;
 use crate::tasks::plan::Status;
@@ -21,14 +22,6 @@ pub const SOURCE_VARIABLE: &str = "LOOPHOOK_SOURCE";
 
 const INSTALL: &str =
     r#"cargo install --locked --git "${LOOP_SOURCE:?set the variable LOOPHOOK_SOURCE}" loophook"#;
-
-/// The providers that we know how to install: their npm package, and their key's variable.
-const AGENTS: [(&str, &str, &str); 4] = [
-    ("claude", "@anthropic-ai/claude-code", "ANTHROPIC_API_KEY"),
-    ("codex", "@openai/codex", "CODEX_API_KEY"),
-    ("gemini", "@google/gemini-cli", "GEMINI_API_KEY"),
-    ("opencode", "opencode-ai", "ANTHROPIC_API_KEY"),
-];
 
 /// What the workflows of a loop and of a plan have in common.
 pub struct Workflow {
@@ -101,9 +94,7 @@ impl Workflow {
     }
 
     fn agents(&self) -> impl Iterator<Item = Option<(&'static str, &'static str)>> {
-        let known = |name: &String| {
-            AGENTS.iter().find(|agent| agent.0 == name).map(|agent| (agent.1, agent.2))
-        };
+        let known = |name: &String| Dialect::named(name)?.package;
         [&self.crew.provider].into_iter().chain(&self.crew.checker).map(known)
     }
 

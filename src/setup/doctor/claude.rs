@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::{Layers, Level, Report};
-use crate::model::host::Host;
 use crate::setup::registration::command_pattern;
 use crate::setup::target::Target;
 
-pub(super) fn examine(report: &mut Report, targets: &[Target]) {
+pub(super) fn examine(report: &mut Report, targets: &[Target], _cwd: &Path) {
     let managed = managed_settings();
     let paths = [managed.clone()].into_iter().chain(targets.iter().map(Target::settings));
     let layers = Layers::read(report, paths);
@@ -35,7 +34,7 @@ pub(super) fn examine(report: &mut Report, targets: &[Target]) {
 }
 
 pub(super) fn has_plugin(cwd: &Path) -> bool {
-    let targets = Target::all(cwd).into_iter().filter(|target| target.host == Host::Claude);
+    let targets = Target::all(cwd).into_iter().filter(|target| target.host.is_native());
     let layers = Layers::read(&mut Report::default(), targets.map(|target| target.settings()));
     layers.setting("/enabledPlugins/loophook@loophook", true).is_some()
 }

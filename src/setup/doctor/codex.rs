@@ -10,11 +10,12 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::{Level, PROBE_TIME, Report};
+use crate::setup::install;
 use crate::setup::target::Target;
 use crate::syntax::text;
 use crate::sys::process::{self, Tree};
 
-pub(super) fn examine(report: &mut Report, installs: &[&Target], cwd: &Path) {
+pub(super) fn examine(report: &mut Report, targets: &[Target], cwd: &Path) {
     let hooks = match loaded_hooks(cwd) {
         Ok(hooks) => hooks,
         Err(error) => {
@@ -23,7 +24,7 @@ pub(super) fn examine(report: &mut Report, installs: &[&Target], cwd: &Path) {
             return report.add(Level::Warning, "trust", message);
         }
     };
-    for target in installs {
+    for target in targets.iter().filter(|target| install::is_present(target)) {
         let ours = hooks.iter().filter(|hook| target.route().program_of(hook).is_some());
         let runs = |hook: &&Value| {
             hook["enabled"] == true

@@ -10,7 +10,6 @@ use crate::setup::registration::PROGRAM;
 use crate::setup::target::Target;
 use crate::sys::files;
 
-/// `targets` ends with the global one.
 pub(super) fn examine(report: &mut Report, targets: &[Target], cwd: &Path) {
     let layers = Layers::read(report, targets.iter().map(Target::settings));
     if let Some(path) = layers.setting("/hooksConfig/enabled", false) {

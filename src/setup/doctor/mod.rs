@@ -20,9 +20,9 @@ use super::target::Target;
 use super::{import, install, registration};
 use crate::check::detect::{self, Detected};
 use crate::engine::{self, select};
+use crate::hosts;
 use crate::model::advice;
 use crate::model::definition::Detect;
-use crate::model::host::Host;
 use crate::model::values::words;
 use crate::store::contact::Contact;
 use crate::store::{self, skills};
@@ -31,6 +31,13 @@ use crate::sys::git::Git;
 use crate::sys::process::{self, Exit, Tree};
 
 const PROBE_TIME: Duration = Duration::from_secs(30);
+
+/// Given all of its host's targets, of which the global one is last.
+type Examiner = fn(&mut Report, &[Target], &Path);
+
+/// The hosts that have ways of their own to skip a hook.
+const EXAMINERS: [(&str, Examiner); 3] =
+    [("claude", claude::examine), ("codex", codex::examine), ("gemini", gemini::examine)];
 
 words! {
     pub enum Level {
@@ -69,23 +76,20 @@ pub fn examine(cwd: &Path) -> Vec<Diagnosis> {
     if let Some(remedy) = install::path_remedy() {
         report.problem("binary", remedy);
     }
-    for host in Host::ALL {
+    for host in hosts::ALL {
         let of_host = |target: &Target| target.host == host;
         let targets: Vec<_> = Target::all(cwd).into_iter().filter(of_host).collect();
-        let ours: Vec<_> = installed.iter().filter(|target| of_host(target)).collect();
+        let is_installed = installed.iter().any(of_host);
         let fault = targets.iter().find_map(|t| t.read_settings().ok()?.encoding_fault(host));
-        if let Some(fault) = fault.filter(|_| !ours.is_empty()) {
+        if let Some(fault) = fault.filter(|_| is_installed) {
             report.problem("settings", fault);
             continue;
         }
-        match host {
-            Host::Claude if installed.is_empty() || !ours.is_empty() => {
-                claude::examine(&mut report, &targets)
-            }
-            _ if ours.is_empty() => {}
-            Host::Codex => codex::examine(&mut report, &ours, cwd),
-            Host::Gemini => gemini::examine(&mut report, &targets, cwd),
-            Host::Claude | Host::Cursor => {}
+        let examiner = EXAMINERS.iter().find(|(name, _)| *name == host.name);
+        if let Some((_, examine)) = examiner
+            && (is_installed || (installed.is_empty() && host.is_native()))
+        {
+            examine(&mut report, &targets, cwd);
         }
     }
     report.machine(cwd);

@@ -4,7 +4,7 @@
 //! write our state. So the hook catches `loophook arm NAME`, does the work, and refuses the call
 //! with the brief as its reason.
 
-use crate::hook::call::{Decision, Event, Invocation, Reply, Tool};
+use super::call::{Decision, Event, Invocation, Reply, Tool};
 use crate::model::skill;
 
 /// Opens our feedback where the host hands it back to us as a prompt, which must not pause the run.
@@ -64,7 +64,7 @@ pub fn prompt(text: &str) -> Event {
 #[cfg(test)]
 mod tests {
     use super::{shell, typed};
-    use crate::hook::call::Event;
+    use crate::hosts::call::Event;
 
     #[test]
     fn only_a_bare_arm_is_done_for_the_agent() {

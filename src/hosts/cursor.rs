@@ -8,16 +8,18 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::call::{Call, Decision, Event, Reply, Turn};
 use super::{Host, claude, relay};
-use crate::hook::call::{Call, Decision, Event, Reply, Turn};
 
 pub const HOST: Host = Host {
     name: "cursor",
+    title: "Cursor",
     read,
     write,
-    block_cap: || None,
-    has_reviewers: false,
-    names_session: false,
+    hooks: (include_str!("../../hooks/cursor.json"), "global"),
+    settings: "hooks",
+    blank_settings: "{\n  \"version\": 1\n}\n",
+    ..claude::PROTOCOL
 };
 
 /// Cursor also runs the hooks that are registered for Claude Code. Only its own may count.

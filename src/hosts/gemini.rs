@@ -3,18 +3,27 @@
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
+use super::call::{Call, Decision, Event, Invocation, Reply, Tool, Turn};
 use super::{Host, claude, relay};
-use crate::hook::call::{Call, Decision, Event, Invocation, Reply, Tool, Turn};
 use crate::model::skill;
 use crate::syntax::text;
 
 pub const HOST: Host = Host {
     name: "gemini",
+    title: "Gemini CLI",
     read,
     write,
-    block_cap: || None,
-    has_reviewers: false,
-    names_session: false,
+    session_variable: Some("GEMINI_SESSION_ID"),
+    usage: |row| {
+        Some((row["id"].as_str()?.to_owned(), super::uncached(&row["tokens"], "total", "cached")?))
+    },
+    hooks: (include_str!("../../hooks/gemini.json"), "global"),
+    // It takes the shell's "not found" for a block, even of a prompt.
+    line_end: "; exit 0",
+    moved_folder: || Some(super::folder_in("GEMINI_CLI_HOME")?.join(".gemini")),
+    needs_plain_utf8: true,
+    trust: Some("trust the folder (it skips hooks until you do)"),
+    ..claude::PROTOCOL
 };
 
 fn read(payload: &Value) -> Result<Call> {

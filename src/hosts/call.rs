@@ -2,11 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-
 use crate::model::journal::Reviewer;
-use crate::store::contact::Contact;
-use crate::store::runs::Run;
 
 #[derive(Clone, Debug, Default)]
 pub struct Call {
@@ -115,33 +111,5 @@ impl Reply {
 
     pub fn with_context(self, text: impl Into<String>) -> Self {
         Self { context: Some(text.into()), ..self }
-    }
-}
-
-impl Call {
-    /// Notes what this call tells us of the host.
-    pub fn introduce(&self, contact: &mut Contact) {
-        // Tool calls are many, and the prompt or the stop before them has named the host.
-        if !contact.seen || !matches!(self.event, Event::Tool(_)) {
-            contact.note_host();
-        }
-        if !contact.seen {
-            contact.expects_prompt =
-                matches!(self.event, Event::SessionStart { is_compaction: false });
-        }
-        contact.seen = true;
-        match &self.event {
-            Event::Invoke(invocation) => contact.expects_prompt |= invocation.may_precede_prompt,
-            Event::Tool(_) | Event::Stop(_) => contact.expects_prompt = false,
-            _ => {}
-        }
-        if self.transcript.is_some() {
-            contact.transcript.clone_from(&self.transcript);
-        }
-    }
-
-    /// Whether this call, of all that deliver one event, is the one to act on it.
-    pub fn opens(&self, event: &str, run: &Run) -> Result<bool> {
-        Contact::update(run, |contact| contact.opens(event, &self.route))
     }
 }

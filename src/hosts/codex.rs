@@ -4,17 +4,43 @@
 use anyhow::Result;
 use serde_json::Value;
 
+use super::call::{Call, Event, Invocation, Reply, Tool};
 use super::{Host, claude, relay};
-use crate::hook::call::{Call, Event, Invocation, Reply, Tool};
 
 pub const HOST: Host = Host {
     name: "codex",
+    title: "Codex",
+    prefix: "$me-loop-",
     read,
     write,
-    block_cap: || None,
-    has_reviewers: false,
+    session_variable: Some("CODEX_THREAD_ID"),
     names_session: true,
+    usage,
+    hooks: (include_str!("../../hooks/codex.json"), "global"),
+    moved_folder: || super::folder_in("CODEX_HOME"),
+    settings: "hooks",
+    needs_plain_utf8: true,
+    rules,
+    trust: Some("approve the hooks with /hooks (it skips them until you do)"),
+    ..claude::PROTOCOL
 };
+
+fn usage(row: &Value) -> Option<(String, u64)> {
+    let info = &row["payload"]["info"];
+    let tokens = super::uncached(&info["last_token_usage"], "total_tokens", "cached_input_tokens")?;
+    Some((info["total_token_usage"]["total_tokens"].to_string(), tokens))
+}
+
+/// What a rule allows also runs outside the sandbox.
+fn rules(commands: &[String]) -> Option<(String, String)> {
+    let mut text = String::from(
+        "# Written by `loophook install`. None of these runs a command of the agent's choosing.\n",
+    );
+    for words in commands.iter().map(|command| Vec::from_iter(command.split(' '))) {
+        text += &format!("prefix_rule(pattern = {words:?}, decision = \"allow\")\n");
+    }
+    Some(("rules/loophook.rules".into(), text))
+}
 
 fn read(payload: &Value) -> Result<Call> {
     let call = claude::read(payload)?;

@@ -5,14 +5,47 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value, json};
 
+use super::call::{Call, Decision, Event, Invocation, Reply, Tool, Turn};
 use super::{Host, cursor};
-use crate::hook::call::{Call, Decision, Event, Invocation, Reply, Tool, Turn};
 use crate::model::journal::Reviewer;
 use crate::model::skill;
 use crate::syntax::text;
 
-pub const HOST: Host =
-    Host { name: "claude", read, write, block_cap, has_reviewers: true, names_session: true };
+pub const HOST: Host = Host {
+    name: "claude",
+    title: "Claude Code",
+    prefix: "/me:loop:",
+    block_cap,
+    has_reviewers: true,
+    session_variable: Some("CLAUDE_CODE_SESSION_ID"),
+    names_session: true,
+    usage,
+    hooks: (include_str!("../../hooks/hooks.json"), "plugin"),
+    moved_folder: || super::folder_in("CLAUDE_CONFIG_DIR"),
+    ..PROTOCOL
+};
+
+/// What a host has that copied this protocol, and nothing more.
+pub const PROTOCOL: Host = Host {
+    name: "",
+    title: "",
+    prefix: "/me-loop-",
+    read,
+    write,
+    block_cap: || None,
+    has_reviewers: false,
+    session_variable: None,
+    names_session: false,
+    usage: |_| None,
+    hooks: ("", ""),
+    line_end: "",
+    moved_folder: || None,
+    settings: "settings",
+    blank_settings: "{}\n",
+    needs_plain_utf8: false,
+    rules: |_| None,
+    trust: None,
+};
 
 const DEFAULT_BLOCK_CAP: u32 = 8;
 
@@ -21,6 +54,12 @@ fn block_cap() -> Option<u32> {
         .ok()
         .and_then(|cap| cap.trim().parse().ok());
     Some(chosen.unwrap_or(DEFAULT_BLOCK_CAP)).filter(|&cap| cap > 0)
+}
+
+fn usage(row: &Value) -> Option<(String, u64)> {
+    let counts = ["input_tokens", "cache_creation_input_tokens", "output_tokens"];
+    let counts = counts.iter().filter_map(|key| row["message"]["usage"][key].as_u64());
+    Some((row["message"]["id"].as_str()?.to_owned(), counts.reduce(u64::saturating_add)?))
 }
 
 fn string(value: &Value) -> String {

@@ -1,0 +1,65 @@
+//! How a CLI reports what it did, and how it is told what it may do. Each dialect is one file
+//! beside this one, and one entry in [`ALL`].
+
+use anyhow::Result;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::permissions::Rules;
+use super::report::Report;
+use super::{claude, codex, gemini, opencode};
+
+const ALL: [Dialect; 6] =
+    [claude::DIALECT, codex::DIALECT, gemini::DIALECT, opencode::DIALECT, JSON, TEXT];
+
+/// Read through the provider's own `fields`.
+pub const JSON: Dialect = Dialect { name: "json", ..TEXT };
+
+pub const TEXT: Dialect = Dialect {
+    name: "text",
+    read: |_, _| {},
+    status_of_exit: None,
+    policy: None,
+    is_sandboxed: false,
+    may_stray: false,
+    package: None,
+};
+
+type Policy = fn(&Rules) -> Result<String>;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Dialect {
+    pub name: &'static str,
+    /// Takes in one event of its output.
+    pub read: fn(&Value, &mut Report),
+    /// The HTTP status of a failure, where only the exit status tells it.
+    pub status_of_exit: Option<fn(i32) -> Option<u64>>,
+    /// A name for the file of permissions, and how to put them in the CLI's own words.
+    pub policy: Option<(&'static str, Policy)>,
+    /// A sandbox holds the human gates, unless it is bypassed.
+    pub is_sandboxed: bool,
+    /// It answers an id that it cannot parse with a new conversation, and no error.
+    pub may_stray: bool,
+    /// The npm package of the CLI of this name, and the variable that holds its key.
+    pub package: Option<(&'static str, &'static str)>,
+}
+
+impl Dialect {
+    pub fn named(name: &str) -> Option<Self> {
+        ALL.into_iter().find(|dialect| dialect.name.eq_ignore_ascii_case(name.trim()))
+    }
+}
+
+impl PartialEq for Dialect {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl<'de> Deserialize<'de> for Dialect {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (name, known) = (String::deserialize(deserializer)?, ALL.map(|it| it.name).join(", "));
+        let unknown = || serde::de::Error::custom(format!("`{name}` is not one of: {known}"));
+        Self::named(&name).ok_or_else(unknown)
+    }
+}

@@ -1,0 +1,35 @@
+//! What a call means for the record of a run's host.
+
+use anyhow::Result;
+
+use crate::hosts::{Call, Event};
+use crate::store::contact::Contact;
+use crate::store::runs::Run;
+
+impl Call {
+    /// Notes what this call tells us of the host.
+    pub fn introduce(&self, contact: &mut Contact) {
+        // Tool calls are many, and the prompt or the stop before them has named the host.
+        if !contact.seen || !matches!(self.event, Event::Tool(_)) {
+            contact.note_host();
+        }
+        if !contact.seen {
+            contact.expects_prompt =
+                matches!(self.event, Event::SessionStart { is_compaction: false });
+        }
+        contact.seen = true;
+        match &self.event {
+            Event::Invoke(invocation) => contact.expects_prompt |= invocation.may_precede_prompt,
+            Event::Tool(_) | Event::Stop(_) => contact.expects_prompt = false,
+            _ => {}
+        }
+        if self.transcript.is_some() {
+            contact.transcript.clone_from(&self.transcript);
+        }
+    }
+
+    /// Whether this call, of all that deliver one event, is the one to act on it.
+    pub fn opens(&self, event: &str, run: &Run) -> Result<bool> {
+        Contact::update(run, |contact| contact.opens(event, &self.route))
+    }
+}
