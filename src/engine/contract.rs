@@ -44,7 +44,7 @@ impl Baseline {
 /// Ends a check whose judge was killed, and which nobody holds to its deadline any more.
 pub fn end_strays(run: &Run) -> Result<()> {
     let mark = files::if_present(fs_err::read_to_string(run.folder.join(MARK_FILE)))?;
-    if let Some(mark) = mark.filter(|mark| !mark.is_empty()) {
+    if let Some(mark) = mark {
         process::end_marked(&mark);
     }
     Ok(())

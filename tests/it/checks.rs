@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Output, Sandbox, TAP};
+use crate::support::{Output, Sandbox, Signal, TAP, is_alive};
 
 /// What one pass of this check shows.
 #[track_caller]
@@ -88,10 +88,7 @@ fn the_deadline_ends_the_whole_tree() {
     session.stop().blocks("timed out after 1s").blocks("hanging here");
     let pids = sandbox.read("../pids");
     assert!(!pids.is_empty());
-    for pid in pids.lines() {
-        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
-        assert!(stat.is_empty() || stat.contains(") Z"), "{stat}");
-    }
+    assert!(!pids.lines().any(is_alive));
 }
 
 #[test]
@@ -100,7 +97,7 @@ fn a_daemon_that_keeps_the_pipe_does_not_hold_us() {
     let session = sandbox.armed("sleep 600 & echo $! >> ../pids; yes >&2 & test -f done", &[]);
     sandbox.write("done", "");
     session.stop().shows_user("passed");
-    sandbox.sh("kill $(cat ../pids)").ok();
+    assert!(sandbox.read("../pids").lines().any(|pid| sandbox.signal(pid, Signal::Term)));
 }
 
 #[test]

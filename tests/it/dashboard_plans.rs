@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::fleet::Fleet;
-use crate::support::{Dashboard, wait_for};
+use crate::support::{Dashboard, Signal, wait_for};
 
 const QUICK: &str = "A | echo une > a | `test -f a`";
 
@@ -40,7 +40,7 @@ fn a_killed_supervisor_and_its_task_show_as_dead() {
     let overview = dashboard.shows("/repos/0/workers/0/role", "coder");
     assert_eq!(overview["supervisor"]["budget"], 1_000_000);
 
-    fleet.sh(&format!("kill -9 {}", started["pid"])).ok();
+    assert!(fleet.signal(&started["pid"], Signal::Kill));
     dashboard.shows("/supervisor/standing", "dead");
     let overview = dashboard.shows("/repos/0/workers/0/standing", "dead");
     assert_eq!([&overview["totals"]["running"], &overview["totals"]["needs"]], [0, 1]);

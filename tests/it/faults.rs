@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{LOOPHOOK, Output, Reply, Sandbox, Session, wait_for};
+use crate::support::{LOOPHOOK, Output, Reply, Sandbox, Session, Signal, is_alive, wait_for};
 
 /// Armed on a red baseline, with a check that would pass now.
 fn about_to_pass(sandbox: &Sandbox) -> Session<'_> {
@@ -140,7 +140,7 @@ fn a_hook_that_is_told_to_end_ends_its_check_and_counts_nothing() {
     sandbox.write("slow", "");
     let mut hook = session.start_stop();
     wait_for("the check", || sandbox.exists("../began"));
-    sandbox.sh(&format!("kill {}", hook.id())).ok();
+    assert!(sandbox.signal(hook.id(), Signal::Term));
     assert!(hook.wait().unwrap().success());
     session.is("armed", 0);
 }
@@ -188,7 +188,7 @@ fn a_check_that_outlived_its_hook_is_ended_with_the_run() {
     sandbox.write("slow", "");
     session.start_stop().wait().unwrap();
     sandbox.loophook(&["disarm"]).ok();
-    sandbox.sh("grep -qv ') Z' /proc/$(cat ../pid)/stat || exit 7").exits(7);
+    assert!(!is_alive(sandbox.read("../pid")));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use regex::Regex;
 /// The folders whose files import each other without a circle.
 const WITHOUT_CIRCLES: &[&str] = &["check/read", "syntax/shell", "tasks"];
 
-const LAYERS: [&[&str]; 11] = [
+const LAYERS: &[&[&str]] = &[
     &["cli"],
     &["hook", "dashboard"],
     &["plans"],

@@ -5,7 +5,7 @@
 use std::process::{Child, Stdio};
 
 use crate::run::{RUN, assert_ended, launches, red_project, run, with_agent};
-use crate::support::{LOOPHOOK, Model, Sandbox, hang, shell, wait_for};
+use crate::support::{LOOPHOOK, Model, Sandbox, Signal, hang, is_alive, shell, wait_for};
 
 /// Starts a run, and returns once the agent has written the id of a process that it left.
 fn start_and_wait(sandbox: &Sandbox) -> (Child, String) {
@@ -21,23 +21,18 @@ fn start_with(sandbox: &Sandbox, args: &[&str]) -> (Child, String) {
 
 const LINGERS: &str = "setsid sleep 600 & echo $! > ~/draft; mv ~/draft ~/pid";
 
-pub fn is_alive(pid: &str) -> bool {
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", pid.trim()));
-    stat.is_ok_and(|stat| !stat.contains(") Z "))
-}
-
 #[test]
 fn nothing_outlives_a_turn() {
     let sandbox = with_agent(&format!("{LINGERS}; touch fixed; reply"));
     run(&sandbox, &[]).ok();
-    assert!(!is_alive(&sandbox.read(sandbox.home.join("pid"))));
+    assert!(!is_alive(sandbox.read(sandbox.home.join("pid"))));
 }
 
 #[test]
 fn ctrl_c_ends_the_whole_tree_and_leaves_a_summary() {
     let sandbox = with_agent(&format!("trap '' TERM INT; {LINGERS}; wait"));
     let (mut runner, left) = start_and_wait(&sandbox);
-    sandbox.sh(&format!("kill -INT {}", runner.id())).ok();
+    assert!(sandbox.signal(runner.id(), Signal::Interrupt));
     assert_eq!(runner.wait().unwrap().code(), Some(1));
     assert!(!is_alive(&left));
     assert_ended(&sandbox, "disarmed", 0);
@@ -92,8 +87,24 @@ fn sigterm_ends_a_real_cli_that_hangs_and_what_it_started() {
     let (mut runner, left) = start_with(&sandbox, &args);
     wait_for("the request that hangs", || model.requests().len() == 2);
     assert!(is_alive(&left));
-    sandbox.sh(&format!("kill -TERM {}", runner.id())).ok();
+    assert!(sandbox.signal(runner.id(), Signal::Term));
     assert_eq!(runner.wait().unwrap().code(), Some(1));
     assert!(!is_alive(&left));
     assert_ended(&sandbox, "disarmed", 0);
+}
+
+#[test]
+fn an_empty_or_inherited_mark_ends_nothing() {
+    for (stored, inherited) in [("", ""), ("shared", " shared")] {
+        let mut sandbox = Sandbox::new();
+        let folder = sandbox.armed("false", &[]).folder();
+        let mut bystander = sandbox.command("sleep");
+        let mut bystander = bystander.arg("600").env("LOOPHOOK_TREE", " shared").spawn().unwrap();
+        sandbox.write(folder.join("check.mark"), stored);
+        sandbox.set_env("LOOPHOOK_TREE", inherited);
+        sandbox.loophook(&["disarm"]).ok();
+        let has_survived = is_alive(bystander.id());
+        let _ = (bystander.kill(), bystander.wait());
+        assert!(has_survived, "{stored:?}");
+    }
 }

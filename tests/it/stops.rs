@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Sandbox, wait_for};
+use crate::support::{Sandbox, is_alive, wait_for};
 
 #[test]
 fn a_claim_of_success_is_sent_back_until_the_check_passes() {
@@ -176,7 +176,7 @@ fn disarming_ends_a_check_that_is_under_way() {
     sandbox.loophook(&["disarm"]).ok().says("disarmed");
     let reply = hook.wait_with_output().unwrap();
     assert!(reply.status.success() && !String::from_utf8_lossy(&reply.stdout).contains("block"));
-    sandbox.sh("kill -0 $(cat ../pid)").exits(1);
+    assert!(!is_alive(sandbox.read("../pid")));
     session.is("disarmed", 0).run(&["arm", "--check", "false"]).ok();
 }
 

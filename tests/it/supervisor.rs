@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::run_processes::is_alive;
 use crate::support::fleet::Fleet;
-use crate::support::{Model, say, shell, tool, wait_for, with};
+use crate::support::{Model, Signal, is_alive, say, shell, tool, wait_for, with};
 
 /// Hangs on its first launch, in a child that has left the agent's process group.
 const HANGS_ONCE: &str = "A | if [ -f ~/pid ]; then touch a; \
@@ -19,7 +18,7 @@ fn hanging_agent(fleet: &Fleet) -> String {
 }
 
 fn kill_supervisor(fleet: &Fleet) {
-    fleet.sh(&format!("kill -9 {}", fleet.status()["supervisor"]["pid"])).ok();
+    assert!(fleet.signal(&fleet.status()["supervisor"]["pid"], Signal::Kill));
     wait_for("its death", || fleet.status()["supervisor"]["alive"] == false);
 }
 

@@ -181,7 +181,9 @@ impl Tree {
     fn end(&mut self) {
         platform::ask_to_stop(self.child.as_ref());
         end_marked(&self.mark);
-        wait_until(GRACE, || !matches!(self.child.try_wait(), Ok(None)));
+        // Until the child is reaped, no other group can be given its id.
+        let child = Process { pid: self.child.id(), started: None };
+        wait_until(GRACE, || !child.is_alive());
         let _ = self.child.start_kill();
         wait_until(GRACE, || !matches!(self.child.try_wait(), Ok(None)));
     }

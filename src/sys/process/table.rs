@@ -40,10 +40,15 @@ impl Process {
 
     /// Where there is no such signal, as on Windows, the process is killed.
     pub(super) fn signal(self, signal: Signal) {
-        let Some(mut table) = Table::new().filter(|_| self.started.is_some()) else { return };
+        let Some(mut table) = Table::new().filter(|_| self.may_be_signalled()) else { return };
         if let Some(process) = table.find(self) {
             process.kill_with(signal).unwrap_or_else(|| process.kill());
         }
+    }
+
+    /// To `kill`, 0 and the ids that wrap to negative numbers mean whole groups, and 1 is init.
+    fn may_be_signalled(self) -> bool {
+        self.started.is_some() && i32::try_from(self.pid).is_ok_and(|pid| pid > 1)
     }
 }
 
@@ -53,18 +58,23 @@ pub fn namespace() -> Option<PathBuf> {
 }
 
 /// The processes that carry the mark, and their descendants, which may have dropped it.
+///
+/// None if we are among them: a mark that we have inherited proves nothing about who started what.
 pub fn marked(mark: &str) -> Vec<Process> {
     let Some(mut table) = Table::new() else { return Vec::new() };
     let details = bare().with_environ(UpdateKind::Always);
     table.system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
-    let is_marked = |process: &sysinfo::Process| {
-        variable(process, MARKS).is_some_and(|marks| marks.split(' ').any(|word| word == mark))
-    };
-    let is_ours = |process: &&sysinfo::Process| table.lineage(process).any(is_marked);
-    let ours = table.system.processes().values().filter(is_ours);
-    let others =
-        ours.map(|process| process.pid().as_u32()).filter(|&pid| pid != std::process::id());
-    others.filter_map(|pid| table.identify(pid)).collect()
+    let is_marked = |process| variable(process, MARKS).is_some_and(|marks| has_mark(marks, mark));
+    let all = table.system.processes().values();
+    let ours = all.filter(|process| table.lineage(process).any(is_marked));
+    let found: Vec<_> = ours.filter_map(|process| table.identify(process.pid().as_u32())).collect();
+    let is_inherited = found.iter().any(|process| process.pid == std::process::id());
+    if is_inherited { Vec::new() } else { found }
+}
+
+/// No word is empty, so an empty mark matches nothing.
+fn has_mark(marks: &str, mark: &str) -> bool {
+    marks.split_whitespace().any(|word| word == mark)
 }
 
 fn variable<'a>(process: &'a sysinfo::Process, name: &str) -> Option<&'a str> {
@@ -119,5 +129,27 @@ impl Table {
             (parent.start_time() <= child.start_time()).then_some(parent)
         };
         std::iter::successors(Some(process), parent).take(self.system.processes().len())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Process, has_mark};
+
+    #[test]
+    fn only_a_whole_word_is_a_mark() {
+        assert!(has_mark(" 1-a-0 1-a-1", "1-a-1"));
+        for mark in ["", " ", "1-a", "1-a-0 1-a-1"] {
+            assert!(!has_mark(" 1-a-0 1-a-1", mark), "{mark:?}");
+        }
+    }
+
+    #[test]
+    fn no_group_and_no_bare_id_may_be_signalled() {
+        for pid in [0, 1, u32::MAX, 1 << 31] {
+            assert!(!Process { pid, started: Some(7) }.may_be_signalled(), "{pid}");
+        }
+        assert!(!Process { pid: 2, started: None }.may_be_signalled());
+        assert!(Process { pid: 2, started: Some(7) }.may_be_signalled());
     }
 }
