@@ -2,22 +2,21 @@
 //!
 //! All three happen in a copy of the project, so no interruption can leave the break behind.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::check::{self, Setting};
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
+use crate::model::mix::Mix;
 use crate::model::pass::Pass;
-use crate::store::{proofs, skills};
+use crate::store::proofs;
 use crate::syntax::text;
-use crate::sys::files;
-use crate::sys::git::{Git, Repository};
 use crate::sys::process::{self, Exit, Tree};
-use crate::workspace::snapshot::Snapshots;
+use crate::workspace::{Workspace, copy};
 
-const MAX_BYTES: u64 = 4 << 30;
+const INTERRUPTED: &str = "interrupted; your files were not touched";
 
 /// Proves the loop's checks, telling `report` of each stage. An error says which one went wrong.
 pub fn prove(
@@ -26,102 +25,63 @@ pub fn prove(
     breaking: &str,
     mut report: impl FnMut(&str, &Pass),
 ) -> Result<()> {
-    let repository = Repository::find(root);
-    let top = repository.as_ref().map_or(root, |repository| &repository.top);
-    let commands =
-        definition.contract().into_iter().map(|check| check.command).chain([breaking.to_owned()]);
-    let from_home = skills::user_home()
-        .and_then(|home| Some(top.strip_prefix(home).ok()?.display().to_string()));
-    let from_home = from_home
-        .into_iter()
-        .flat_map(|rest| ["~", "$HOME", "${HOME}"].map(|home| format!("{home}/{rest}")));
-    let spellings: Vec<_> = from_home.chain([top.display().to_string()]).collect();
-    for command in commands {
-        ensure!(
-            !spellings.iter().any(|path| command.contains(path)),
-            "`{command}` names {}, but it will run in a copy; use paths relative to the project",
-            top.display()
-        );
-    }
     process::catch_interrupts();
-    let scratch = tempfile::Builder::new().prefix("loophook-prove-").tempdir()?;
-    let copy = Copy {
-        top,
-        repository: repository.as_ref(),
-        folder: scratch.path().join(top.file_name().unwrap_or("project".as_ref())),
+    Workspace::fits(root)?;
+    let fresh_copy = || Workspace::copy(root, &process::interrupted)?.context(INTERRUPTED);
+    let mut stage = |name: &str, workspace: &Workspace| {
+        run_checks(definition, workspace).inspect(|pass| report(name, pass))
     };
-    let root_copy = copy.folder.join(root.strip_prefix(top).unwrap_or(Path::new("")));
 
-    let mut stage = |name: &str, breaking: Option<&str>| {
-        copy.refresh()?;
-        if let Some(command) = breaking {
-            let original = Snapshots::create(
-                top,
-                repository.as_ref(),
-                scratch.path().join(".snapshots"),
-                scratch.path(),
-            )?;
-            leaving_alone(&original, || damage(command, &root_copy, definition))?;
-        }
-        run_checks(definition, &root_copy).inspect(|pass| report(name, pass))
-    };
-    let before = stage("before the break", None)?;
-    let excerpts: String = before
-        .checks
-        .iter()
-        .filter(|check| !check.hidden)
-        .map(|check| &*check.reading.excerpt)
-        .collect();
+    let mut workspace = fresh_copy()?;
+    let before = stage("before the break", &workspace)?;
+    let shown = before.checks.iter().filter(|check| !check.hidden);
     ensure!(
         before.outcome == Outcome::Pass,
         "the check must be green before it can be broken; make it pass first. If it passes here, it \
          needs something outside {}, of which it got a copy\n{}",
-        top.display(),
-        excerpts.trim_end(),
+        root.display(),
+        shown.map(|check| &*check.reading.excerpt).collect::<String>().trim_end(),
     );
-    match stage("after the break", Some(breaking))?.outcome {
+
+    workspace.lay(&Mix::new())?;
+    copy::await_next_second();
+    damage(breaking, &workspace, definition)?;
+    // Nothing tells a stray break from a person at work, so what has changed is only named.
+    let touched = workspace.changed_in_original();
+    let meanwhile = match touched.is_empty() {
+        true => String::new(),
+        false => format!(
+            ". Meanwhile the real {} changed, and was left so; if the break did that, undo it and \
+             use paths relative to the project",
+            text::some_of(&touched, 5)
+        ),
+    };
+    match stage("after the break", &workspace)?.outcome {
         Outcome::Fail => {}
-        Outcome::Pass => {
-            bail!(
-                "the break went unnoticed: it changed nothing, or the check does not measure what it changed"
-            )
-        }
+        Outcome::Pass => bail!(
+            "the break went unnoticed: it changed nothing, or the check does not measure what it \
+             changed{meanwhile}"
+        ),
         other => bail!(
-            "the break left the check {other}, not red; break the code that it should measure"
+            "the break left the check {other}, not red; break the code that it should measure{meanwhile}"
         ),
     }
-    let after = stage("after the undo", None)?;
+
+    // The break may have reached dependencies too, which only a new copy brings back.
+    drop(workspace);
     ensure!(
-        after.outcome == Outcome::Pass,
-        "the check stayed red: it is flaky, or the break reached outside the project"
+        stage("after the undo", &fresh_copy()?)?.outcome == Outcome::Pass,
+        "the check stayed red: it is flaky, or the break reached outside the project{meanwhile}"
     );
-    proofs::record(
-        root,
-        definition,
-        &format!("by loophook prove on {}", jiff::ZonedDateTime::now().date()),
-    )
+    let when = format!("by loophook prove on {}", jiff::ZonedDateTime::now().date());
+    proofs::record(root, definition, &when)
 }
 
-/// A break may still find its way to the real files, through a script or a variable.
-fn leaving_alone(original: &Snapshots, work: impl FnOnce() -> Result<()>) -> Result<()> {
-    let before = original.take()?;
-    let result = work();
-    let touched = original.changed(&before, &original.take()?)?;
-    if touched.is_empty() {
-        return result;
-    }
-    original.check_out(&before, &touched)?;
-    bail!(
-        "the break changed the real {}, which is undone; use paths relative to the project",
-        text::some_of(&touched, 5)
-    )
-}
-
-fn damage(command: &str, root: &Path, definition: &Definition) -> Result<()> {
+fn damage(command: &str, workspace: &Workspace, definition: &Definition) -> Result<()> {
     let mut said = Vec::new();
     let keep = |bytes: &[u8]| said.extend(bytes.iter().take(1000_usize.saturating_sub(said.len())));
-    let mut command = process::bash(command, root);
-    command.env("CLAUDE_PROJECT_DIR", root);
+    let mut command = process::bash(&workspace.command(command), workspace.root());
+    command.envs(workspace.env());
     match Tree::spawn(command)?.wait(definition.timeout.0, keep, || false)? {
         Exit::Code(0) => Ok(()),
         Exit::Code(code) => bail!(
@@ -129,72 +89,16 @@ fn damage(command: &str, root: &Path, definition: &Definition) -> Result<()> {
             text::one_line(&String::from_utf8_lossy(&said))
         ),
         Exit::TimedOut => bail!("the break did not end within {}", definition.timeout),
-        Exit::Cancelled => bail!("interrupted; your files were not touched"),
+        Exit::Cancelled => bail!(INTERRUPTED),
     }
 }
 
-fn run_checks(definition: &Definition, root: &Path) -> Result<Pass> {
-    // An editable install would otherwise import the original, which is never broken.
-    let is_package = ["pyproject.toml", "setup.py"].iter().any(|file| root.join(file).exists());
-    let inherited = std::env::var_os("PYTHONPATH").unwrap_or_default();
-    let paths =
-        [root.join("src"), root.to_owned()].into_iter().chain(std::env::split_paths(&inherited));
-    let env = [("PYTHONPATH".into(), std::env::join_paths(paths)?)];
-    let setting = Setting { env: if is_package { &env } else { &[] }, ..Setting::at(root) };
-    let checked = check::run_all(&definition.contract(), &setting, None)?;
-    let checked = checked.context("interrupted; your files were not touched")?;
+fn run_checks(definition: &Definition, workspace: &Workspace) -> Result<Pass> {
+    let mut contract = definition.contract();
+    for check in &mut contract {
+        check.command = workspace.command(&check.command);
+    }
+    let setting = Setting { env: &workspace.env(), ..Setting::at(workspace.root()) };
+    let checked = check::run_all(&contract, &setting, None)?.context(INTERRUPTED)?;
     Ok(Pass::of(checked.into_iter().map(|checked| checked.result).collect()))
-}
-
-struct Copy<'a> {
-    top: &'a Path,
-    repository: Option<&'a Repository>,
-    folder: PathBuf,
-}
-
-impl Copy<'_> {
-    /// Makes the copy equal to the project again. Its own build caches stay, to save time.
-    fn refresh(&self) -> Result<()> {
-        for entry in files::if_present(fs_err::read_dir(&self.folder))?.into_iter().flatten() {
-            let path = entry?.path();
-            match path.symlink_metadata()?.is_dir() {
-                true if is_build_cache(&path) => {}
-                true => fs_err::remove_dir_all(path)?,
-                false => fs_err::remove_file(path)?,
-            }
-        }
-        let mut bytes = 0;
-        files::copy_tree(self.top, &self.folder, |path| {
-            let is_ours = self.folder.starts_with(path) && path != self.top;
-            let is_wanted = !(is_ours
-                || path.ends_with(".git")
-                || path.ends_with("__pycache__")
-                || is_build_cache(path));
-            bytes +=
-                path.symlink_metadata().map_or(0, |file| if is_wanted { file.len() } else { 0 });
-            is_wanted && bytes <= MAX_BYTES && !process::interrupted()
-        })?;
-        ensure!(
-            bytes <= MAX_BYTES,
-            "{} holds more than {} GB, too much to copy",
-            self.top.display(),
-            MAX_BYTES >> 30
-        );
-        ensure!(!process::interrupted(), "interrupted; your files were not touched");
-
-        let Some(repository) = self.repository else { return Ok(()) };
-        let git_dir = self.folder.join(".git");
-        Git::at(self.top)
-            .args(["clone", "--quiet", "--bare", "--shared", "--", "."])
-            .arg(&git_dir)
-            .run()?;
-        Git::at(&git_dir).args(["config", "core.bare", "false"]).run()?;
-        Git::at(&git_dir).args(["config", "--remove-section", "remote.origin"]).run()?;
-        files::if_present(fs_err::copy(repository.git_dir.join("index"), git_dir.join("index")))?;
-        Ok(())
-    }
-}
-
-fn is_build_cache(folder: &Path) -> bool {
-    folder.join("CACHEDIR.TAG").exists() && !folder.join("pyvenv.cfg").exists()
 }

@@ -8,6 +8,7 @@ pub mod finding;
 pub mod item;
 pub mod journal;
 pub mod judge;
+pub mod mix;
 pub mod pass;
 pub mod preset;
 pub mod progress;

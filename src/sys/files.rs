@@ -4,10 +4,6 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-#[cfg(unix)]
-use fs_err::os::unix::fs::symlink;
-#[cfg(windows)]
-use fs_err::os::windows::fs::symlink_file as symlink;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
@@ -157,13 +153,34 @@ pub fn copy_tree(from: &Path, to: &Path, mut keep: impl FnMut(&Path) -> bool) ->
         let entry = entry?;
         let (kind, copy) = (entry.file_type(), moved(entry.path()));
         if kind.is_symlink() {
-            symlink(moved(&fs_err::read_link(entry.path())?), copy)?;
+            symlink(&moved(&fs_err::read_link(entry.path())?), &copy)?;
         } else if kind.is_dir() {
             fs_err::create_dir_all(copy)?;
         } else if kind.is_file() {
             fs_err::copy(entry.path(), copy)?;
         }
     }
+    Ok(())
+}
+
+#[cfg(unix)]
+pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    fs_err::os::unix::fs::symlink(target, link)
+}
+
+#[cfg(windows)]
+pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    match link.with_file_name("").join(target).is_file() {
+        true => fs_err::os::windows::fs::symlink_file(target, link),
+        false => fs_err::os::windows::fs::symlink_dir(target, link),
+    }
+}
+
+/// Makes a folder if need be, and leaves it to its owner alone.
+pub fn make_private(folder: &Path) -> io::Result<()> {
+    fs_err::create_dir_all(folder)?;
+    #[cfg(unix)]
+    fs_err::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
     Ok(())
 }
 

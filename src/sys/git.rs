@@ -7,6 +7,8 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 
+use super::names;
+
 /// Variables that would point git at another repository than the one in the working folder.
 pub const REPOSITORY_VARIABLES: [&str; 7] = [
     "GIT_DIR",
@@ -86,8 +88,7 @@ impl Git {
 
     /// The fields of an output that was asked for with `-z`.
     pub fn fields(self) -> Result<Vec<String>> {
-        let output = self.bytes()?;
-        Ok(String::from_utf8_lossy(&output).split_terminator('\0').map(str::to_owned).collect())
+        Ok(names::text(&self.bytes()?).split_terminator('\0').map(str::to_owned).collect())
     }
 
     pub fn run(self) -> Result<()> {
@@ -111,5 +112,10 @@ impl Repository {
         let output = Git::at(folder).arg("rev-parse").args(query).text().ok()?;
         let mut paths = output.lines().map(PathBuf::from);
         Some(Self { top: paths.next()?, git_dir: paths.next()?, common_dir: paths.next()? })
+    }
+
+    /// False for a folder that it ignores, as a repository of dotfiles ignores a home folder.
+    pub fn holds(&self, folder: &Path) -> bool {
+        self.top == folder || Git::at(folder).args(["check-ignore", "."]).run().is_err()
     }
 }

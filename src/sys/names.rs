@@ -3,7 +3,7 @@
 //! A name need not be UTF-8, yet our records hold names as strings. Each stray byte becomes a
 //! character of a private plane, so every name can be turned back into the same bytes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The character that stands for the byte 0.
 const FIRST: u32 = 0x10_FE00;
@@ -20,6 +20,11 @@ pub fn text(name: &[u8]) -> String {
         text.extend(chunk.invalid().iter().copied().filter_map(stand_in));
     }
     text
+}
+
+/// A path as git would name it, with forward slashes.
+pub fn of(path: &Path) -> String {
+    text(path.as_os_str().as_encoded_bytes()).replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 pub fn bytes(name: &str) -> Vec<u8> {

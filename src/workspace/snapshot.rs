@@ -47,10 +47,7 @@ impl Snapshots {
         skip: &Path,
     ) -> Result<Self> {
         fs_err::create_dir_all(folder.join("objects/info"))?;
-        let is_ignored = || Git::at(root).args(["check-ignore", "."]).run().is_ok();
-        let snapshots = match repository
-            .filter(|repository| repository.top == root || !is_ignored())
-        {
+        let snapshots = match repository.filter(|repository| repository.holds(root)) {
             Some(Repository { top, git_dir, common_dir }) => {
                 let alternate = format!("{}\n", common_dir.join("objects").display());
                 fs_err::write(folder.join("objects/info/alternates"), alternate)?;

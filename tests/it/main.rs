@@ -12,6 +12,7 @@ mod checks;
 mod claude;
 mod compatibility;
 mod completions;
+mod copies;
 mod dashboard;
 mod dashboard_browser;
 mod dashboard_plans;

@@ -25,6 +25,7 @@ fn a_noticed_break_proves_the_check() {
     sandbox.start_transcript();
     sandbox.loophook(&["prove", "green", "--break", "echo 0 > link"]).ok();
     sandbox.loophook(&["prove", "green", "--break", "git stash -q && git clean -fdxq"]).ok();
+    sandbox.sh("loophook prove green --break \"rm $PWD/answer\"").ok();
     assert_eq!(state(&sandbox), before);
     let session = sandbox.session("a");
     session.invoke("green", "");
@@ -39,7 +40,6 @@ fn anything_short_of_green_red_green_fails() {
     sandbox.start_transcript();
     sandbox.loophook(&["prove", "green", "--break", "rm untracked"]).exits(1);
     sandbox.loophook(&["prove", "green", "--break", "echo no such file; exit 3"]).exits(1);
-    sandbox.sh("loophook prove green --break \"rm $PWD/answer\"").exits(1);
     sandbox.write("answer", "0");
     sandbox.loophook(&["prove", "green", "--break", "rm answer"]).exits(1);
     sandbox.assert_transcript("prove_refused");
@@ -59,17 +59,32 @@ fn a_kill_in_the_middle_leaves_no_break_behind() {
     prove.kill().unwrap();
     prove.wait().unwrap();
     assert_eq!(state(&sandbox), before);
+
+    let modes = || sandbox.sh("stat -c %a $TMPDIR/loophook-*").stdout;
+    assert_eq!(modes(), "700\n");
+    sandbox.loophook(&["prove", "green", "--break", "false"]).exits(1);
+    assert_eq!(modes(), "");
 }
 
 #[test]
-fn a_break_that_finds_the_real_files_is_undone() {
+fn a_break_that_finds_the_real_files_is_named() {
     let sandbox = project("grep -q 42 answer");
-    let before = state(&sandbox);
     sandbox.start_transcript();
     let breaking = "echo 0 > ~/../project/answer";
     sandbox.loophook(&["prove", "green", "--break", breaking]).exits(1);
-    assert_eq!(state(&sandbox), before);
     sandbox.assert_transcript("prove_real_files");
+}
+
+#[test]
+fn what_a_person_writes_meanwhile_stays() {
+    let sandbox = project("grep -q 42 answer");
+    let breaking = "rm answer; touch ~/broken; until test -e ~/written; do sleep 0.02; done";
+    std::thread::scope(|scope| {
+        scope.spawn(|| sandbox.loophook(&["prove", "green", "--break", breaking]).ok());
+        wait_for("the break", || sandbox.home.join("broken").exists());
+        sandbox.sh("echo milk >> untracked; echo x > sketch.txt; touch ~/written").ok();
+    });
+    assert_eq!(sandbox.sh("cat untracked sketch.txt").stdout, "mine\nmilk\nx\n");
 }
 
 #[test]

@@ -1,0 +1,105 @@
+//! A faithful, private copy of a project, in which a check can run on other code.
+//!
+//! A project's files are of two kinds. *Sources* are what git tracks or would track, and every
+//! [`Workspace::lay`] makes them right again. The rest are *dependencies* and caches, which are
+//! copied once and then belong to the copy.
+
+pub mod dependencies;
+mod listing;
+mod moves;
+mod place;
+mod repository;
+mod scratch;
+mod sources;
+#[cfg(test)]
+#[cfg(unix)]
+mod tests;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::model::mix::Mix;
+use crate::sys::git::Repository;
+use dependencies::Dependencies;
+use scratch::Scratch;
+use sources::Sources;
+pub use sources::await_next_second;
+
+/// The copy is removed when this is dropped.
+pub struct Workspace {
+    root: PathBuf,
+    sources: Sources,
+    dependencies: Dependencies,
+    _scratch: Scratch,
+}
+
+impl Workspace {
+    /// Says why the project is too large to copy, if it is, within 20 seconds.
+    pub fn fits(root: &Path) -> Result<()> {
+        listing::everything(&top_of(root)?, Some(listing::PATIENCE), &|| false).map(drop)
+    }
+
+    /// Copies the project, with the whole repository that it is a part of. `None` if cancelled.
+    ///
+    /// The first check in the copy builds the project's own code again, since what was built in
+    /// the original may have that path compiled in. It does not build the dependencies again.
+    pub fn copy(root: &Path, cancelled: &dyn Fn() -> bool) -> Result<Option<Self>> {
+        let copy = || {
+            let top = top_of(root)?;
+            let scratch = Scratch::outside(&top)?;
+            let to = scratch.path().join("tree").join(scratch::plain_name(&top));
+            let Some(dependencies) = Dependencies::bring(root, &to, scratch.path(), cancelled)?
+            else {
+                return Ok(None);
+            };
+            let mut sources = Sources::new(&top, &to);
+            if !sources.refresh(&Mix::new(), &to, &dependencies.moves, cancelled)? {
+                return Ok(None);
+            }
+            for (number, folder) in dependencies.repositories.iter().enumerate() {
+                let aside = scratch.path().join(format!("git-{number}"));
+                repository::copy(&top.join(folder), &to.join(folder), &aside)?;
+            }
+            let root = dependencies.moves.path(&fs_err::canonicalize(root)?);
+            fs_err::create_dir_all(&root)?;
+            anyhow::Ok(Some(Self { root, sources, dependencies, _scratch: scratch }))
+        };
+        copy().with_context(|| format!("cannot make a copy of {}", root.display()))
+    }
+
+    /// Makes the copy the present tree with `mix` laid over it. That undoes the last mix, and
+    /// whatever a check has done to the sources. Build caches stay.
+    pub fn lay(&mut self, mix: &Mix) -> Result<()> {
+        self.sources.refresh(mix, &self.root, &self.dependencies.moves, &|| false).map(drop)
+    }
+
+    /// The sources that have changed in the original since they were last copied.
+    pub fn changed_in_original(&self) -> Vec<String> {
+        self.sources.changed_in_original()
+    }
+
+    /// The project's folder inside the copy.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The variables to set for a command that runs in the copy.
+    pub fn env(&self) -> Vec<(String, OsString)> {
+        let mut env = self.dependencies.env.clone();
+        env.extend(["PWD", "CLAUDE_PROJECT_DIR"].map(|name| (name.into(), (&self.root).into())));
+        env.into_iter().collect()
+    }
+
+    /// A shell line, with the paths that lead into the original leading into the copy.
+    pub fn command(&self, command: &str) -> String {
+        self.dependencies.command(command)
+    }
+}
+
+/// The folder to copy: a project may need the rest of its repository.
+fn top_of(root: &Path) -> Result<PathBuf> {
+    let repository = Repository::find(root).filter(|repository| repository.holds(root));
+    Ok(fs_err::canonicalize(repository.as_ref().map_or(root, |repository| &repository.top))?)
+}
