@@ -9,9 +9,9 @@ use super::definition::Definition;
 use super::finding::Finding;
 use super::item::Item;
 use super::pass::Pass;
+use super::snapshots::Snapshots;
 use super::tally::ItemStep;
 use super::values::{Span, words};
-use crate::workspace::snapshot::Snapshots;
 
 /// The format of a run's folder, on the first line of its journal.
 pub const VERSION: u32 = 1;

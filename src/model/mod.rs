@@ -14,5 +14,6 @@ pub mod preset;
 pub mod progress;
 pub mod roll;
 pub mod skill;
+pub mod snapshots;
 pub mod tally;
 pub mod values;

@@ -7,11 +7,13 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
+use anyhow::{Context, Result, ensure};
 
+use crate::model::mix::Mix;
+pub use crate::model::snapshots::{Diffstat, Snapshots};
 use crate::sys::files::{self, Lock};
 use crate::sys::git::{Git, Repository};
+use crate::sys::names;
 
 /// Untracked folders that tools fill, which a project without a `.gitignore` still has.
 const CACHES: &str = "node_modules/\n__pycache__/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\n\
@@ -21,15 +23,6 @@ const CACHES: &str = "node_modules/\n__pycache__/\n.pytest_cache/\n.mypy_cache/\
 const MAX_FILE_BYTES: u64 = 32 << 20;
 const MAX_UNTRACKED_BYTES: u64 = 1 << 30;
 const MAX_UNTRACKED_FILES: usize = 200_000;
-
-/// Its fields are stored in journals, so they keep their names.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Snapshots {
-    /// What paths in a snapshot are relative to.
-    pub top: PathBuf,
-    git_dir: PathBuf,
-    folder: PathBuf,
-}
 
 /// The work tree has been read, and may change again; only naming the tree is left.
 pub struct Staged<'a> {
@@ -211,6 +204,53 @@ impl Snapshots {
             .fields()
     }
 
+    /// The bytes that each path, from `top`, has in a tree: `None` where it has no file. A link
+    /// gives the file that it leads to.
+    #[allow(dead_code)]
+    pub fn read(&self, tree: &str, paths: &[String]) -> Result<Mix> {
+        let asked: Vec<_> = paths.iter().map(|it| names::bytes(&format!("{tree}:{it}"))).collect();
+        // Git knows `-z` here only since 2.38.
+        let needs_nul = paths.iter().any(|path| path.contains(['\r', '\n']));
+        let git = self.git().args(["cat-file", "--batch", "--follow-symlinks"]);
+        let input = asked.join(if needs_nul { &b'\0' } else { &b'\n' });
+        let output = git.args(needs_nul.then_some("-z")).input(input).bytes()?;
+        let mut rest = &output[..];
+        let mut next = |asked: &[u8]| {
+            if let Some(after) = rest.strip_prefix(&[asked, b" missing\n"].concat()[..]) {
+                rest = after;
+                return Some(None);
+            }
+            let header = rest.split_off(..=rest.iter().position(|&byte| byte == b'\n')?)?;
+            let (kind, size) = str::from_utf8(header).ok()?.trim_end().rsplit_once(' ')?;
+            let (_, content) = rest.split_off(..=size.parse().ok()?)?.split_last()?;
+            Some(kind.ends_with(" blob").then(|| content.to_vec()))
+        };
+        let files = paths.iter().zip(&asked).map(|(path, it)| Some((path.clone(), next(it)?)));
+        files.collect::<Option<_>>().context("`git cat-file` gave less than it was asked for")
+    }
+
+    /// How much two trees differ in the paths that `counts`.
+    #[allow(dead_code)]
+    pub fn diffstat(
+        &self,
+        from: &str,
+        to: &str,
+        counts: impl Fn(&str) -> bool,
+    ) -> Result<Diffstat> {
+        let mut sum = Diffstat::default();
+        for row in self.git().args(["diff-tree", "-r", "-z", "--numstat", from, to]).fields()? {
+            if let [added, removed, path] = row.splitn(3, '\t').collect::<Vec<_>>()[..]
+                && counts(path)
+            {
+                // A binary file has no lines.
+                sum.files += 1;
+                sum.added += added.parse().unwrap_or(0);
+                sum.removed += removed.parse().unwrap_or(0);
+            }
+        }
+        Ok(sum)
+    }
+
     /// It outlives the work tree, as that of a merged task must: the objects are enough.
     pub fn patch(&self, from: &str, to: &str) -> Result<String> {
         let diff = ["-c", "core.quotePath=false", "diff-tree", "-r", "-p", from, to];
@@ -272,4 +312,27 @@ fn literal(path: &str) -> String {
     let escape =
         |c| matches!(c, '*' | '?' | '[' | '\\' | ' ').then_some('\\').into_iter().chain([c]);
     format!("/{}\n", path.chars().flat_map(escape).collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tree_gives_its_bytes_and_its_difference() {
+        let [project, state] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let write = |name: &str, content: &str| fs_err::write(project.path().join(name), content);
+        let snapshots = Snapshots::create(project.path(), None, state.path().into(), state.path());
+        let snapshots = snapshots.unwrap();
+        write("a b", "one\ntwo\n").and(write("empty", "")).unwrap();
+        let first = snapshots.take().unwrap();
+        write("a b", "one\n2\n3\n").and(write("log", "x\n")).and(write("new", "\0")).unwrap();
+        let second = snapshots.take().unwrap();
+
+        let files = [("a b", Some("one\ntwo\n")), ("new", None), ("empty", Some(""))];
+        let expected = Mix::from(files.map(|(name, it)| (name.into(), it.map(Vec::from))));
+        assert_eq!(snapshots.read(&first, &files.map(|it| it.0.into())).unwrap(), expected);
+        let stat = snapshots.diffstat(&first, &second, |path| path != "log").unwrap();
+        assert_eq!(stat, Diffstat { files: 2, added: 2, removed: 1 });
+    }
 }

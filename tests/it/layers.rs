@@ -15,7 +15,7 @@ const LAYERS: &[&[&str]] = &[
     &["setup"],
     &["engine"],
     &["report"],
-    &["check", "guard", "tasks", "store"],
+    &["check", "guard", "workspace", "tasks", "store"],
     &["hosts"],
     &["model"],
     &["syntax"],
