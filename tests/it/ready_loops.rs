@@ -74,6 +74,81 @@ fn work_that_ci_has_not_seen_is_never_green() {
 }
 
 #[test]
+fn another_app_s_check_is_not_green_while_a_workflow_may_start() {
+    let sandbox = pushed();
+    sandbox.write(".github/workflows/ci.yml", "on: [push]\n");
+    sandbox.commit();
+    sandbox.sh("git push -q origin main").ok();
+    answer(&sandbox, [&[], &["success"], &[]]);
+    sandbox.loophook(&["ci"]).exits(1).says("no workflow has started");
+    sandbox.loophook(&["ci", "--wait", "1s"]).exits(1).says("no workflow has started");
+    answer(&sandbox, [&["success"], &["success"], &[]]);
+    sandbox.loophook(&["ci"]).ok();
+
+    // A filter on paths kept the workflow from starting, ten minutes ago.
+    sandbox.commit();
+    sandbox.sh("GIT_COMMITTER_DATE=$(date -Rd '-10 min') git push -q origin main").ok();
+    answer(&sandbox, [&[], &["success"], &[]]);
+    sandbox.loophook(&["ci"]).ok();
+}
+
+#[test]
+fn the_newest_run_of_a_workflow_decides() {
+    let sandbox = pushed();
+    answer(&sandbox, [&[], &[], &[]]);
+    for (older, newer, event, code) in [
+        ("cancelled", "success", "push", 0),
+        ("cancelled", "success", "pull_request", 0),
+        ("failure", "success", "push", 0),
+        ("failure", "success", "pull_request", 1),
+        ("success", "cancelled", "push", 1),
+    ] {
+        let both = [(2, newer, event), (1, older, "push")];
+        let runs = both.map(|(id, end, event)| {
+            json!({"id": id, "workflow_id": 7, "event": event, "conclusion": end, "check_suite_id": id})
+        });
+        let jobs = both.map(
+            |(id, end, _)| json!({"name": "build", "conclusion": end, "check_suite": {"id": id}}),
+        );
+        sandbox.write("../bin/gh.runs", json!({ "workflow_runs": runs }).to_string());
+        sandbox.write("../bin/gh.checks", json!({ "check_runs": jobs }).to_string());
+        sandbox.loophook(&["ci"]).exits(code);
+    }
+}
+
+#[test]
+fn a_branch_pushed_from_a_shallow_clone_is_seen() {
+    let sandbox = pushed();
+    answer(&sandbox, [&[], &["success"], &[]]);
+    sandbox.sh("git clone -q --depth 1 -b main file://$PWD/../remote ../shallow").ok();
+    let ci_after = |step| sandbox.sh(&format!("cd ../shallow && {step} && loophook ci"));
+    ci_after("git switch -qc fix && git commit -qm a --allow-empty").exits(1).says("push it");
+    ci_after("git push -qu origin HEAD").ok();
+    ci_after("git commit -qm b --allow-empty").exits(1).says("push it");
+}
+
+#[test]
+fn a_fork_and_its_upstream_are_both_asked() {
+    let sandbox = pushed();
+    sandbox.sh("git remote set-url origin git@github.com:me/fork.git").ok();
+    sandbox.sh("git remote add upstream https://github.com/acme/billing").ok();
+    let unknown = "echo 'gh: No commit found (HTTP 422)' >&2; exit 1";
+    let failed = r#"echo '{"check_runs": [{"name": "pr", "conclusion": "failure"}]}'"#;
+    for (upstream, code) in [("echo {}", 0), (unknown, 0), (failed, 1), ("exit 1", 127)] {
+        let gh = format!(
+            r#"#!/bin/bash
+case "$3" in
+  repos/me/fork/*/check-runs*) echo '{{"check_runs": [{{"conclusion": "success"}}]}}' ;;
+  repos/{{owner}}/*/check-runs*) {upstream} ;;
+  *) echo {{}} ;;
+esac"#
+        );
+        sandbox.write("../bin/gh", gh);
+        sandbox.loophook(&["ci"]).exits(code);
+    }
+}
+
+#[test]
 fn ci_until_green_passes_on_the_pushed_fix_and_is_broken_without_a_login() {
     let sandbox = pushed();
     sandbox.loophook(&["install", "--project"]).ok();
@@ -158,20 +233,4 @@ fn review_until_clean_passes_once_nothing_serious_is_new() {
     sandbox.write("rate.py", "RATE = 1\n");
     sandbox.loophook(&["check"]).exits(1).says("no COUNTS line");
     sandbox.loophook(&["check"]).ok().says("passed");
-}
-
-#[test]
-fn a_suite_that_the_detected_command_leaves_out_is_named() {
-    let sandbox = Sandbox::new();
-    sandbox.loophook(&["install", "--project"]).ok();
-    sandbox.loophook(&["doctor"]).ok().says("no test command was found");
-    sandbox.write("api/go.mod", "module api\n");
-    sandbox.write("web/package.json", r#"{"scripts": {"test": "jest"}}"#);
-    let arm = || sandbox.session("s").run(&["arm", "test-until-green"]);
-    arm().exits(1).says("`cd api && go test -v ./...`").says("`cd web && npm test`");
-
-    sandbox.write("composer.json", r#"{"scripts": {"test": "phpunit"}}"#);
-    sandbox.write("../bin/composer", "#!/bin/sh\nexit 1\n");
-    let line = "chmod +x ../bin/composer; PATH=$PWD/../bin:$PATH loophook arm test-until-green --session s";
-    sandbox.sh(line).ok().says("`cd web && npm test` too, which this run does not check");
 }

@@ -1,0 +1,168 @@
+//! The jobs that GitHub lists for a commit.
+
+use std::cmp::Reverse;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::syntax::text;
+use crate::sys::git::REPOSITORY_VARIABLES;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Failed,
+    Pending,
+    Passed,
+    Skipped,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Job {
+    pub state: State,
+    pub name: String,
+    pub url: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Checks {
+    pub jobs: Vec<Job>,
+    pub has_workflow_run: bool,
+}
+
+/// GitHub has no such repository, or no such commit in it.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Unknown(String);
+
+/// A page of any of the three lists that we ask for.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Page {
+    check_runs: Vec<Entry>,
+    statuses: Vec<Entry>,
+    workflow_runs: Vec<Entry>,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    id: Option<u64>,
+    #[serde(alias = "context")]
+    name: Option<String>,
+    #[serde(alias = "state")]
+    conclusion: Option<String>,
+    #[serde(alias = "target_url")]
+    html_url: Option<String>,
+    workflow_id: Option<u64>,
+    event: Option<String>,
+    /// A workflow run's suite, which is the `check_suite` of each of its jobs.
+    check_suite_id: Option<u64>,
+    check_suite: Option<Suite>,
+}
+
+#[derive(Deserialize)]
+struct Suite {
+    id: u64,
+}
+
+impl Entry {
+    fn job(&self) -> Job {
+        let state = match self.conclusion.as_deref() {
+            None | Some("pending") => State::Pending,
+            Some("success") => State::Passed,
+            Some("skipped" | "neutral") => State::Skipped,
+            Some(_) => State::Failed,
+        };
+        let name = text::one_line(self.name.as_deref().unwrap_or_default());
+        Job { state, name, url: self.html_url.clone() }
+    }
+
+    /// A run for a pull request may skip what the run for the push found to fail, so only a
+    /// cancelled run gives way to one of another event.
+    fn replaces(&self, older: &Self) -> bool {
+        let is_same = match self.workflow_id {
+            Some(_) => self.workflow_id == older.workflow_id,
+            None => self.name == older.name,
+        };
+        is_same
+            && older
+                .conclusion
+                .as_deref()
+                .is_some_and(|it| it == "cancelled" || self.event == older.event)
+    }
+
+    fn is_job_of(&self, run: &Self) -> bool {
+        self.check_suite.as_ref().is_some_and(|suite| Some(suite.id) == run.check_suite_id)
+    }
+}
+
+/// The checks of all these repositories together. It is enough that one of them knows the commit.
+pub fn checks(folder: &Path, repositories: &[String], commit: &str) -> Result<Checks> {
+    let (mut all, mut unknown) = (Checks::default(), Vec::new());
+    for repository in repositories {
+        match checks_in(folder, repository, commit) {
+            Ok(mut checks) => {
+                // Two names may stand for one repository.
+                checks.jobs.retain(|job| !all.jobs.contains(job));
+                all.jobs.extend(checks.jobs);
+                all.has_workflow_run |= checks.has_workflow_run;
+            }
+            Err(error) if error.is::<Unknown>() => unknown.push(error),
+            Err(error) => return Err(error),
+        }
+    }
+    all.jobs.sort();
+    let is_known = unknown.len() < repositories.len();
+    unknown.pop().filter(|_| !is_known).map_or(Ok(all), Err)
+}
+
+fn checks_in(folder: &Path, repository: &str, commit: &str) -> Result<Checks> {
+    let (mut entries, mut runs) = (Vec::new(), Vec::new());
+    // Workflows come first, so that one seen as finished has all of its jobs in the next list.
+    for list in [
+        format!("actions/runs?head_sha={commit}&per_page=100"),
+        format!("commits/{commit}/check-runs?per_page=100"),
+        format!("commits/{commit}/status?per_page=100"),
+    ] {
+        for page in pages(folder, &format!("repos/{repository}/{list}"))? {
+            entries.extend(page.check_runs.into_iter().chain(page.statuses));
+            runs.extend(page.workflow_runs);
+        }
+    }
+    runs.sort_by_key(|run| Reverse(run.id));
+    let mut latest: Vec<Entry> = Vec::new();
+    for run in runs {
+        match latest.iter().any(|newer| newer.replaces(&run)) {
+            true => entries.retain(|entry| !entry.is_job_of(&run)),
+            false => latest.push(run),
+        }
+    }
+    let mut jobs: Vec<_> = entries.iter().map(Entry::job).collect();
+    // A workflow says more than its jobs only while some are yet to be made, or if it failed
+    // to start any.
+    let says_more =
+        |run: &Job| run.state <= State::Pending && jobs.iter().all(|job| job.state != run.state);
+    jobs.extend(latest.iter().map(Entry::job).filter(says_more).collect::<Vec<_>>());
+    // GitHub's own services, such as Dependabot, run as `dynamic` workflows.
+    let has_workflow_run = latest.iter().any(|run| run.event.as_deref() != Some("dynamic"));
+    Ok(Checks { jobs, has_workflow_run })
+}
+
+fn pages(folder: &Path, path: &str) -> Result<Vec<Page>> {
+    let mut gh = Command::new("gh");
+    gh.args(["api", "--paginate", path]);
+    gh.current_dir(folder).stdin(Stdio::null()).env("NO_COLOR", "1");
+    for name in REPOSITORY_VARIABLES.into_iter().chain(["CLICOLOR_FORCE", "GH_FORCE_TTY"]) {
+        gh.env_remove(name);
+    }
+    let output = gh.output().context("gh: command not found; install the GitHub CLI")?;
+    if !output.status.success() {
+        let said = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+        let is_unknown = said.contains("HTTP 404") || said.contains("HTTP 422");
+        return Err(if is_unknown { Unknown(said).into() } else { anyhow::anyhow!(said) });
+    }
+    let pages = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
+    pages.collect::<Result<_, _>>().context("gh printed something other than GitHub's JSON")
+}
