@@ -110,37 +110,30 @@ pub fn find_command(looped: &mut Loop, root: &Path) -> Result<Option<String>> {
     else {
         return Ok(None);
     };
+    let suites = detect::suites(kind, root);
+    let commands: Vec<_> = suites.iter().map(|suite| format!("`{}`", suite.command)).collect();
     let none = || Refusal::NoCommand {
         kind,
         root: root.display().to_string(),
-        others: other_suites(kind, root, "").map(|all| format!(", but {all}")).unwrap_or_default(),
+        others: match commands.len() {
+            0 => String::new(),
+            _ => format!(" that runs all of {}", text::some_of(&commands, 4)),
+        },
         name: looped.name.clone(),
     };
-    let found = detect::detect(kind, root).ok_or_else(none)?;
-    looped.definition.check_command = Some(found.command);
-    Ok(Some(found.from))
+    looped.definition = detect::contract(&looped.definition, &suites).ok_or_else(none)?;
+    Ok(Some(text::some_of(&suites.iter().map(|suite| &suite.from).collect::<Vec<_>>(), 4)))
 }
 
-fn other_suites(kind: Detect, root: &Path, taken: &str) -> Option<String> {
-    let others = detect::suites(kind, root).into_iter().filter(|suite| suite.command != taken);
-    let others: Vec<_> = others.map(|suite| format!("`{}`", suite.command)).collect();
-    (!others.is_empty()).then(|| format!("the project has {}", text::some_of(&others, 4)))
-}
-
-/// What a command that we chose may not cover.
-fn doubts_of_detection(root: &Path, definition: &Definition, baseline: &Pass) -> Vec<String> {
-    let Some((kind, command)) = definition.detect.zip(definition.check_command.as_deref()) else {
-        return Vec::new();
-    };
-    let left_out = other_suites(kind, root, command)
-        .map(|others| format!("{others} too, which this run does not check"));
+/// A command that we chose for the tests may run none.
+fn doubt_of_detection(definition: &Definition, baseline: &Pass) -> Option<String> {
+    let (kind, command) = definition.detect.zip(definition.check_command.as_deref())?;
     let only_lints =
         |check: &CheckResult| !check.reading.tools.is_empty() && !check.reading.runs_tests;
     let is_lint = kind == Detect::Test
         && baseline.outcome == Outcome::Pass
         && baseline.checks.iter().all(only_lints);
-    let no_tests = is_lint.then(|| format!("`{command}` was seen to run a linter, and no test"));
-    left_out.into_iter().chain(no_tests).collect()
+    is_lint.then(|| format!("`{command}` was seen to run a linter, and no test"))
 }
 
 fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
@@ -202,7 +195,7 @@ fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
     let warnings: Vec<_> = advice::warnings(definition)
         .into_iter()
         .chain(doubt.as_ref().map(Warning::to_string))
-        .chain(doubts_of_detection(&run.record.arming.root, definition, &baseline))
+        .chain(doubt_of_detection(definition, &baseline))
         .chain(route.as_ref().map(Warning::to_string))
         .map(|text| Event::Warning { text })
         .collect();

@@ -19,6 +19,7 @@ pub fn warnings(definition: &Definition) -> Vec<String> {
         let found = [
             unproven_count(&check),
             cannot_fail(&check).or_else(|| loses_failures(&check)),
+            hides_a_suite(&check),
             is_typeset(&check),
         ];
         warnings.extend(found.into_iter().flatten().map(|fault| format!("{subject} {fault}")));
@@ -105,6 +106,32 @@ fn loses_failures(check: &Check) -> Option<String> {
     )
 }
 
+/// Work on the second suite of `a && b` moves no score while the first is red.
+fn hides_a_suite(check: &Check) -> Option<String> {
+    let steps = shell::steps(&check.command);
+    let is_suite = |step: &&Step| shell::parse(step.text).iter().any(runs_tests);
+    let mut chains = steps.split_inclusive(|step| !matches!(step.joint, Joint::And | Joint::Pipe));
+    chains.any(|chain| chain.iter().filter(is_suite).count() > 1).then(|| {
+        "joins two test suites with `&&`, so the second is unseen while the first is red; give \
+         each its own entry under `checks`"
+            .to_owned()
+    })
+}
+
+fn runs_tests(command: &Command) -> bool {
+    const RUNNERS: &str = "ava bats ctest jest mocha nox phpunit prove pytest rspec tox vitest";
+    const WITH_A_VERB: &str = "bun cargo composer deno dotnet go gradle gradlew just make mix mvn \
+                               mvnw npm playwright pnpm rails rake swift yarn";
+    let is_verb =
+        |word: &str| word.starts_with("test") || word == "nextest" || listed(RUNNERS, word);
+    match command.program() {
+        "node" => command.has("--test"),
+        python if python.starts_with("python") => command.has("pytest unittest test"),
+        program if listed(WITH_A_VERB, program) => command.operands().any(is_verb),
+        program => listed(RUNNERS, program),
+    }
+}
+
 /// Errs towards `false`: a script that we do not understand is taken to be able to fail.
 fn always_exits_zero(script: &str) -> bool {
     let steps = shell::steps(script);
@@ -177,6 +204,20 @@ mod tests {
             ["set -e\n./a.sh\n./b.sh", "cd api\n./a.sh &&\n./b.sh", "./a.sh || exit 1\n./b.sh"]
         {
             assert_eq!(warnings_of(&[&format!("check_command={script}")]), "", "{script}");
+        }
+    }
+
+    #[test]
+    fn a_suite_behind_another_draws_a_warning() {
+        let warns = |line| warnings_of(&[&format!("check_command={line}")]).contains("`checks`");
+        for line in ["pytest api && pytest web", "cargo test | tee log && cd ui && npm run test:ci"]
+        {
+            assert!(warns(line), "{line}");
+        }
+        for line in
+            ["pytest api web", "test -d tests && ruff check tests && pytest", "jest || jest"]
+        {
+            assert!(!warns(line), "{line}");
         }
     }
 

@@ -32,7 +32,8 @@ pub fn definition(task: &Task, settings: &Settings, folder: &Path) -> Result<Def
         ..Check::default()
     };
     let acceptance = command.map(|command| check("acceptance", command, false));
-    let tests = test_command(settings, folder).map(|command| check("tests", command, true));
+    let tests =
+        suites(settings, folder).into_iter().map(|(name, command)| check(&name, command, true));
     let mut definition =
         Definition { hardened: is_strict, checker: is_strict, ..Definition::default() };
     settings.loop_keys.iter().try_for_each(|key| definition.set(key))?;
@@ -63,13 +64,19 @@ pub fn after_merge(definition: Definition) -> Definition {
     }
 }
 
-/// The repository's tests, if the mode asks for them and there are any.
-pub fn test_command(settings: &Settings, folder: &Path) -> Option<String> {
+/// The name and the command of each of the repository's suites, if the mode asks for them.
+pub fn suites(settings: &Settings, folder: &Path) -> Vec<(String, String)> {
     if settings.mode() == VerifyMode::DevFirst {
-        return None;
+        return Vec::new();
     }
-    let given = settings.test_command.clone().filter(|command| !command.trim().is_empty());
-    given.or_else(|| Some(detect::detect(Detect::Test, folder)?.command))
+    if let Some(given) = settings.test_command.clone().filter(|command| !command.trim().is_empty())
+    {
+        return vec![("tests".into(), given)];
+    }
+    match &detect::suites(Detect::Test, folder)[..] {
+        [only] => vec![("tests".into(), only.command.clone())],
+        all => all.iter().map(|it| (format!("tests of {}", it.name), it.command.clone())).collect(),
+    }
 }
 
 /// The tests of `base` that `root` lacks. A ratchet that only counts takes an easy new test for a

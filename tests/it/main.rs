@@ -45,5 +45,6 @@ mod signs;
 mod skills;
 mod standing;
 mod stops;
+mod suites;
 mod supervisor;
 mod support;

@@ -1,8 +1,10 @@
 //! The commands of npm, pnpm, yarn, bun and deno projects.
 
-use super::{Detected, Project, found};
+use super::{Detected, Project, found, implied};
 use crate::model::definition::Detect;
 use crate::syntax::shell;
+
+const SOURCES: &str = "js jsx mjs cjs ts tsx mts cts";
 
 fn package_manager(project: &Project) -> &'static str {
     const LOCKS: [(&str, &str); 5] = [
@@ -63,7 +65,9 @@ fn runs_once(script: &str) -> bool {
 /// A tool that the project has set up but gave no usable script.
 pub fn node_tool(project: &Project, kind: Detect) -> Option<Detected> {
     let tools: &[(&str, &str)] = match kind {
-        Detect::Test => &[("vitest", "vitest run"), ("jest", "jest"), ("mocha", "mocha")],
+        Detect::Test => {
+            &[("vitest", "vitest run"), ("jest", "jest"), ("mocha", "mocha"), ("ava", "ava")]
+        }
         Detect::Lint => &[("eslint", "eslint ."), ("@biomejs/biome", "biome lint .")],
     };
     let package = project.json("package.json");
@@ -77,12 +81,14 @@ pub fn node_tool(project: &Project, kind: Detect) -> Option<Detected> {
         _ => "npx --no-install",
     };
     if let Some((_, tool)) = tools.iter().find(|(name, _)| depends(*name)) {
-        return found(format!("{exec} {tool}"), "package.json");
+        return implied(format!("{exec} {tool}"), "package.json", SOURCES);
     }
     match kind {
-        Detect::Test => {
-            found("bun test", project.first_of(&["bun.lock", "bun.lockb", "bunfig.toml"])?)
-        }
+        Detect::Test => implied(
+            "bun test",
+            project.first_of(&["bun.lock", "bun.lockb", "bunfig.toml"])?,
+            SOURCES,
+        ),
         Detect::Lint => {
             let is_config =
                 |name: &str| name.starts_with("eslint.config.") || name.starts_with(".eslintrc");
@@ -96,5 +102,8 @@ pub fn deno(project: &Project, kind: Detect) -> Option<Detected> {
     let config = project.json(file);
     let task = &config["tasks"][kind.as_str()];
     let has_task = task.as_str().or(task["command"].as_str()).is_some_and(runs_once);
-    found(if has_task { format!("deno task {kind}") } else { format!("deno {kind}") }, file)
+    match has_task {
+        true => found(format!("deno task {kind}"), file),
+        false => implied(format!("deno {kind}"), file, SOURCES),
+    }
 }

@@ -11,56 +11,104 @@ use std::path::Path;
 
 use serde_json::Value;
 
-pub use self::suites::suites;
-use crate::model::definition::Detect;
+pub use self::suites::{Suite, suites};
+use crate::model::definition::{Check, Definition, Detect, MAX_CHECK_TIME};
+use crate::model::values::words;
 use crate::syntax::text::{listed, shell_word};
 use crate::sys::files::TextFile;
 
-#[derive(Debug, PartialEq)]
-pub struct Detected {
-    pub command: String,
+words! {
+    pub enum Ecosystem {
+        /// make or just, which may run any of the others.
+        Tasks = "tasks",
+        Javascript = "javascript",
+        Php = "php",
+        Rust = "rust",
+        Go = "go",
+        Jvm = "jvm",
+        Elixir = "elixir",
+        Dotnet = "dotnet",
+        Swift = "swift",
+        Ruby = "ruby",
+        Python = "python",
+        Cmake = "cmake",
+    }
+}
+
+struct Detected {
+    command: String,
     /// The file that gave it away, such as `package.json`.
-    pub from: String,
-    /// It was found in a subfolder.
-    is_nested: bool,
+    from: String,
+    /// For a command that the language merely implies, the extensions of the files that it tests.
+    tests_in: Option<&'static str>,
 }
 
 type Finder = fn(&Project, Detect) -> Option<Detected>;
 
-const TASK_RUNNER: &str = "any";
-
-/// Each with its ecosystem.
-const FINDERS: &[(&str, Finder)] = &[
-    (TASK_RUNNER, make),
-    (TASK_RUNNER, just),
-    ("javascript", javascript::package_script),
-    ("php", composer_script),
-    ("javascript", javascript::deno),
-    ("rust", cargo),
-    ("go", go),
-    ("jvm", maven),
-    ("jvm", gradle),
-    ("elixir", mix),
-    ("dotnet", dotnet),
-    ("ruby", ruby),
-    ("php", php),
-    ("python", python::python),
-    ("javascript", javascript::node_tool),
-    (TASK_RUNNER, make_check),
+/// Within an ecosystem, the first that finds a command wins.
+const FINDERS: &[(Ecosystem, Finder)] = &[
+    (Ecosystem::Tasks, make),
+    (Ecosystem::Tasks, just),
+    (Ecosystem::Javascript, javascript::package_script),
+    (Ecosystem::Php, composer_script),
+    (Ecosystem::Javascript, javascript::deno),
+    (Ecosystem::Rust, cargo),
+    (Ecosystem::Go, go),
+    (Ecosystem::Jvm, maven),
+    (Ecosystem::Jvm, gradle),
+    (Ecosystem::Elixir, mix),
+    (Ecosystem::Dotnet, dotnet),
+    (Ecosystem::Swift, swift),
+    (Ecosystem::Ruby, ruby),
+    (Ecosystem::Php, php),
+    (Ecosystem::Python, python::python),
+    (Ecosystem::Cmake, cmake),
+    (Ecosystem::Javascript, javascript::node_tool),
 ];
 
-/// The best command at the root, or else the only one in a subfolder.
-pub fn detect(kind: Detect, root: &Path) -> Option<Detected> {
-    let mut suites = suites(kind, root).into_iter();
-    suites.next().filter(|first| !first.is_nested || suites.next().is_none())
+/// Guesses, for a folder that has nothing better.
+const LAST_RESORTS: &[(Ecosystem, Finder)] =
+    &[(Ecosystem::Python, python::default_linter), (Ecosystem::Tasks, make_check)];
+
+/// The definition with these suites as its checks, each held to what the loop asks of its check.
+/// `None` if there is no suite, or more than one pass has time for.
+pub fn contract(definition: &Definition, suites: &[Suite]) -> Option<Definition> {
+    let with = |suite: &Suite| Definition {
+        check_command: Some(suite.command.clone()),
+        ..definition.clone()
+    };
+    let check = |suite: &Suite| {
+        Some(Check { name: suite.name.clone(), timeout: None, ..with(suite).contract().pop()? })
+    };
+    let filled = match suites {
+        [] => return None,
+        [only] => with(only),
+        several => Definition {
+            checks: several.iter().filter_map(check).collect(),
+            exit_when: None,
+            proof: None,
+            metrics: Default::default(),
+            report: None,
+            ..definition.clone()
+        },
+    };
+    (filled.check_time() <= MAX_CHECK_TIME).then_some(filled)
 }
 
+/// A command that the project declares.
 fn found(command: impl Into<String>, from: &str) -> Option<Detected> {
-    Some(Detected { command: command.into(), from: from.to_owned(), is_nested: false })
+    Some(Detected { command: command.into(), from: from.to_owned(), tests_in: None })
+}
+
+/// A language's usual command, which a project may have no tests for.
+fn implied(command: impl Into<String>, from: &str, extensions: &'static str) -> Option<Detected> {
+    found(command, from).map(|found| Detected { tests_in: Some(extensions), ..found })
 }
 
 struct Project<'a> {
     root: &'a Path,
+    /// Where the search began: `root`, or a folder above it.
+    top: &'a Path,
 }
 
 impl Project<'_> {
@@ -132,6 +180,10 @@ fn make_target(project: &Project, names: &[&str]) -> Option<Detected> {
     let mut by_rank = ["GNUmakefile", "makefile", "Makefile"].into_iter();
     let file = by_rank.find(|file| present.iter().any(|name| name == file))?;
     let text = project.text(file);
+    // The `test` target that CMake writes runs the old binaries without compiling them again.
+    if text.starts_with("# CMAKE generated file") {
+        return None;
+    }
     let rules = || text.lines().filter_map(rule_head);
     let name = names.iter().find(|name| rules().flatten().any(|target| target == **name))?;
     found(format!("make {name}"), file)
@@ -184,21 +236,23 @@ fn cargo(project: &Project, kind: Detect) -> Option<Detected> {
         && !manifest.contains("default-members");
     let scope = if whole { " --workspace" } else { "" };
     match kind {
-        Detect::Test => found(format!("cargo test{scope} --no-fail-fast"), file),
+        Detect::Test => implied(format!("cargo test{scope} --no-fail-fast"), file, "rs"),
         Detect::Lint => found(format!("cargo clippy{scope} --all-targets -- -D warnings"), file),
     }
 }
 
 fn go(project: &Project, kind: Detect) -> Option<Detected> {
-    let file = project.first_of(&["go.mod", "go.work"])?;
-    // The root of a workspace is no module, so `./...` would match nothing there.
+    let file = project.first_of(&["go.work", "go.mod"])?;
+    // `./...` stays within one module, and the root of a workspace may be none.
     let packages = if file == "go.mod" { "./..." } else { "$(go list -m -f '{{.Path}}/...')" };
     match (kind, project.names("", |name| name.starts_with(".golangci.")).first()) {
-        (Detect::Test, _) => found(format!("go test -v {packages}"), file),
+        (Detect::Test, _) => implied(format!("go test -v {packages}"), file, "go"),
         (Detect::Lint, Some(config)) => found("golangci-lint run", config),
         (Detect::Lint, None) => found(format!("go vet {packages}"), file),
     }
 }
+
+const JVM_SOURCES: &str = "java kt scala groovy";
 
 fn maven(project: &Project, kind: Detect) -> Option<Detected> {
     let file = project.first_of(&["pom.xml"])?;
@@ -214,20 +268,24 @@ fn maven(project: &Project, kind: Detect) -> Option<Detected> {
             format!("{}:check", plugins.find(used)?)
         }
     };
-    found(format!("{} -B {goal}", project.wrapper("mvnw", "mvn")), file)
+    implied(format!("{} -B {goal}", project.wrapper("mvnw", "mvn")), file, JVM_SOURCES)
 }
 
 fn gradle(project: &Project, kind: Detect) -> Option<Detected> {
     let files = ["build.gradle.kts", "build.gradle", "settings.gradle.kts", "settings.gradle"];
     let file = project.first_of(&files)?;
     let tasks = if kind == Detect::Test { "test" } else { "check -x test" };
-    found(format!("{} {tasks} --continue", project.wrapper("gradlew", "gradle")), file)
+    implied(
+        format!("{} {tasks} --continue", project.wrapper("gradlew", "gradle")),
+        file,
+        JVM_SOURCES,
+    )
 }
 
 fn mix(project: &Project, kind: Detect) -> Option<Detected> {
     let file = project.first_of(&["mix.exs"])?;
     match kind {
-        Detect::Test => found("mix test", file),
+        Detect::Test => implied("mix test", file, "exs"),
         Detect::Lint if project.text(file).contains(":credo") => found("mix credo", file),
         Detect::Lint => found("mix compile --force --warnings-as-errors", file),
     }
@@ -244,9 +302,42 @@ fn dotnet(project: &Project, kind: Detect) -> Option<Detected> {
         String::new()
     };
     match kind {
-        Detect::Test => found(format!("dotnet test{target}"), file),
+        Detect::Test => implied(format!("dotnet test{target}"), file, "cs fs vb"),
         Detect::Lint => found(format!("dotnet format{target} --verify-no-changes"), file),
     }
+}
+
+fn swift(project: &Project, kind: Detect) -> Option<Detected> {
+    match kind {
+        Detect::Test => implied("swift test", project.first_of(&["Package.swift"])?, "swift"),
+        Detect::Lint => found("swiftlint", project.first_of(&[".swiftlint.yml"])?),
+    }
+}
+
+/// Builds first, since ctest alone would run the binaries of before an edit.
+fn cmake(project: &Project, kind: Detect) -> Option<Detected> {
+    const FILE: &str = "CMakeLists.txt";
+    let script = project.text(FILE).to_lowercase().replace([' ', '\t'], "");
+    let enables =
+        |line: &str| line.starts_with("enable_testing(") || line.starts_with("include(ctest)");
+    if kind != Detect::Test || !script.lines().any(enables) {
+        return None;
+    }
+    let is_configured = |folder: &str| project.has(&format!("{folder}/CMakeCache.txt"));
+    let configured = project.names("", is_configured);
+    let folder = match configured.first() {
+        _ if is_configured("build") => "build",
+        Some(folder) => folder,
+        None if is_configured(".") => ".",
+        None if project.has("build") => "build/cmake",
+        None => "build",
+    };
+    let folder = shell_word(folder);
+    let command = format!(
+        "cmake -S . -B {folder} && cmake --build {folder} && \
+         ctest --test-dir {folder} --output-on-failure"
+    );
+    found(command, FILE)
 }
 
 fn ruby(project: &Project, kind: Detect) -> Option<Detected> {
@@ -254,16 +345,36 @@ fn ruby(project: &Project, kind: Detect) -> Option<Detected> {
     if kind == Detect::Lint {
         return found(format!("{exec}rubocop"), project.first_of(&[".rubocop.yml"])?);
     }
-    let has_specs = !project.names("spec", |name| name.ends_with(".rb")).is_empty();
-    let rspec =
+    let rspec = |file| implied(format!("{exec}rspec"), file, "rb");
+    let configured =
         project.first_of(&[".rspec"]).or_else(|| project.first_saying(&["Gemfile"], "rspec"));
-    if let Some(file) = rspec.or(has_specs.then_some("spec")) {
-        return found(format!("{exec}rspec"), file);
-    }
-    if project.has("bin/rails") {
-        return found("bin/rails test", "bin/rails");
-    }
-    found(format!("{exec}rake test"), project.first_saying(&["Rakefile"], "TestTask")?)
+    let rake = || {
+        let file = project.first_of(&["Rakefile", "rakefile", "Rakefile.rb"])?;
+        found(format!("{exec}rake {}", rake_task(&project.text(file))?), file)
+    };
+    let has_specs = || !project.names("spec", |name| name.ends_with(".rb")).is_empty();
+    (configured.and_then(rspec))
+        .or_else(|| implied("bin/rails test", project.first_of(&["bin/rails"])?, "rb"))
+        .or_else(rake)
+        .or_else(|| rspec("spec").filter(|_| has_specs()))
+}
+
+/// The task that runs the tests: `task :test`, `task test: …` or `Rake::TestTask.new(:spec)`.
+fn rake_task(rakefile: &str) -> Option<&str> {
+    let tasks = rakefile.lines().filter_map(|line| {
+        let code = line.split('#').next()?;
+        let mut words =
+            code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+        match words.find(|word| listed("task TestTask", word))? {
+            "task" => words.next().filter(|name| *name == "test"),
+            _ => {
+                let arguments = code.split_once("TestTask.")?.1;
+                let is_named = arguments.split(['{', '|']).next()?.contains([':', '"', '\'']);
+                if is_named { words.nth(1) } else { Some("test") }
+            }
+        }
+    });
+    tasks.min_by_key(|name| *name != "test")
 }
 
 #[cfg(test)]

@@ -1,36 +1,42 @@
 //! The commands of Python projects, run in the project's own environment.
 
-use super::{Detected, Project, found};
+use super::{Detected, Project, found, implied};
 use crate::model::definition::Detect;
 
+const SETTINGS: &[&str] = &[
+    "pyproject.toml",
+    "setup.cfg",
+    "tox.ini",
+    "setup.py",
+    "Pipfile",
+    "requirements-dev.txt",
+    "requirements.txt",
+];
+
 pub fn python(project: &Project, kind: Detect) -> Option<Detected> {
-    const SETTINGS: &[&str] = &[
-        "pyproject.toml",
-        "setup.cfg",
-        "tox.ini",
-        "setup.py",
-        "Pipfile",
-        "requirements-dev.txt",
-        "requirements.txt",
-    ];
-    if kind == Detect::Lint {
-        let ruff = project
-            .first_of(&["ruff.toml", ".ruff.toml"])
-            .or_else(|| project.first_saying(SETTINGS, "ruff"));
-        let flake8 =
-            || project.first_of(&[".flake8"]).or_else(|| project.first_saying(SETTINGS, "flake8"));
-        return match (ruff, flake8()) {
-            (None, Some(file)) => found(python_tool(project, "flake8"), file),
-            (file, _) => {
-                found(python_tool(project, "ruff check ."), file.or(project.first_of(SETTINGS))?)
-            }
-        };
+    if kind == Detect::Test {
+        return tests(project);
     }
-    let pytest = python_tool(project, "pytest -v");
+    let configured = |command, files: &[&'static str], name| {
+        let file = project.first_of(files).or_else(|| project.first_saying(SETTINGS, name))?;
+        found(python_tool(project, command), file)
+    };
+    configured("ruff check .", &["ruff.toml", ".ruff.toml"], "ruff")
+        .or_else(|| configured("flake8", &[".flake8"], "flake8"))
+}
+
+pub fn default_linter(project: &Project, kind: Detect) -> Option<Detected> {
+    let file = project.first_of(SETTINGS).filter(|_| kind == Detect::Lint)?;
+    found(python_tool(project, "ruff check ."), file)
+}
+
+fn tests(project: &Project) -> Option<Detected> {
+    let found = |command, file: &str| implied(command, file, "py");
+    let pytest = || python_tool(project, "pytest -v");
     let configured =
         project.first_of(&["pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py"]);
     if let Some(file) = configured.or_else(|| project.first_saying(SETTINGS, "pytest")) {
-        return found(pytest, file);
+        return found(pytest(), file);
     }
     let python = python_tool(project, "python");
     if project.has("manage.py") {
@@ -52,7 +58,7 @@ pub fn python(project: &Project, kind: Detect) -> Option<Detected> {
             && !source.contains("\ndef test")
     };
     let command = match folder {
-        _ if !paths.iter().all(plain_unittest) => pytest,
+        _ if !paths.iter().all(plain_unittest) => pytest(),
         _ if folder.is_empty() || project.has(&format!("{folder}__init__.py")) => {
             format!("{python} -m unittest -v")
         }
@@ -76,11 +82,18 @@ fn python_tool(project: &Project, tool: &str) -> String {
         "venv/Scripts/python.exe",
     ];
     let program = tool.split(' ').next().unwrap_or(tool);
-    let manager = MANAGERS.iter().find(|(lock, _)| project.has(lock));
     let installed = if cfg!(windows) { "python" } else { "python3" };
-    let has_program = |python: &&str| project.has(&python.replace("python", program));
-    match (project.first_of(INTERPRETERS).filter(has_program), manager) {
-        (Some(python), _) if tool == "python" => python.to_owned(),
+    // A package in a subfolder may share the environment of a folder above it.
+    let levels = project.root.ancestors().take_while(|folder| folder.starts_with(project.top));
+    let environment = (0..levels.count()).map(|level| "../".repeat(level)).find_map(|up| {
+        let mut pythons = INTERPRETERS.iter().map(|python| format!("{up}{python}"));
+        let python =
+            pythons.find(|it| project.has(it) && project.has(&it.replace("python", program)));
+        let manager = MANAGERS.iter().find(|(lock, _)| project.has(&format!("{up}{lock}")));
+        (python.is_some() || manager.is_some()).then_some((python, manager))
+    });
+    match environment.unwrap_or_default() {
+        (Some(python), _) if tool == "python" => python,
         (Some(python), _) => format!("{python} -m {tool}"),
         (None, Some((_, manager))) => format!("{manager} run {tool}"),
         _ if tool == "python" => installed.to_owned(),

@@ -3,7 +3,7 @@
 use assert_fs::TempDir;
 use assert_fs::prelude::{FileWriteStr, PathChild};
 
-use super::detect;
+use super::suites;
 use crate::model::definition::Detect;
 
 type Files<'a> = &'a [(&'a str, &'a str)];
@@ -13,9 +13,9 @@ fn command(kind: Detect, files: Files) -> String {
     for (path, content) in files {
         project.child(path).write_str(content).unwrap();
     }
-    let Some(detected) = detect(kind, project.path()) else { return String::new() };
-    assert!(project.child(&detected.from).exists(), "{detected:?}");
-    detected.command
+    let suites = suites(kind, project.path());
+    assert!(suites.iter().all(|suite| project.child(&suite.from).exists()), "{suites:?}");
+    suites.into_iter().map(|suite| suite.command).collect::<Vec<_>>().join(" + ")
 }
 
 #[track_caller]
@@ -55,14 +55,107 @@ fn a_lint_target_is_not_taken_for_the_tests() {
 }
 
 #[test]
-fn only_a_lone_suite_in_a_subfolder_is_taken() {
+fn every_language_and_package_has_its_command() {
     let (web, api) = (("my web/package.json", JEST.1), ("api/Cargo.toml", CARGO.1));
+    let python = [("test_a.py", "def test_a(): pass"), ("uv.lock", "")];
     expect(
         Detect::Test,
         &[
             (&[web], "cd 'my web' && npm test"),
-            (&[web, api], ""),
+            (
+                &[web, api, ("api/src/lib.rs", "#[test] fn a() {}")],
+                "cd api && cargo test --no-fail-fast + cd 'my web' && npm test",
+            ),
+            (&[JEST, python[0], python[1]], "npm test + uv run pytest -v"),
+            (&[JEST, ("tools/package.json", JEST.1)], "npm test + cd tools && npm test"),
+            (
+                &[("apps/a/package.json", JEST.1), ("apps/b/test_a.py", python[0].1), python[1]],
+                "cd apps/a && npm test + cd apps/b && uv run pytest -v",
+            ),
+            (
+                &[("go.mod", ""), ("a_test.go", ""), ("v2/go.mod", ""), ("v2/a_test.go", "")],
+                "go test -v ./... + cd v2 && go test -v ./...",
+            ),
+            (
+                &[
+                    ("Makefile", "test:\n\tgo test ./...\n"),
+                    ("go.mod", ""),
+                    ("ui/package.json", JEST.1),
+                ],
+                "make test + cd ui && npm test",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn what_another_command_runs_or_has_no_tests_is_left_out() {
+    let workspace =
+        r#"{"scripts": {"test": "turbo test"}, "workspaces": ["./libs/*", "!libs/old"]}"#;
+    let member = ("libs/a/package.json", JEST.1);
+    let tested = ("a/src/lib.rs", "#[test] fn a() {}");
+    expect(
+        Detect::Test,
+        &[
             (&[("examples/package.json", JEST.1)], ""),
+            (&[("package.json", workspace), member], "npm test"),
+            (
+                &[("package.json", workspace), ("libs/old/package.json", JEST.1)],
+                "npm test + cd libs/old && npm test",
+            ),
+            (
+                &[JEST, ("pnpm-workspace.yaml", "packages:\r\n  - 'libs/**'\r\n"), member],
+                "npm test",
+            ),
+            (
+                &[("Cargo.toml", "[workspace]\n"), ("a/Cargo.toml", CARGO.1), tested],
+                "cargo test --workspace --no-fail-fast",
+            ),
+            (&[("Makefile", "test:\n\tnpm -C libs/a test\n"), member], "make test"),
+            (&[JEST, ("src-tauri/Cargo.toml", CARGO.1), ("tools/go.mod", "")], "npm test"),
+            (&[JEST, ("scripts/test_login.py", "print(login())")], "npm test"),
+            (&[JEST, (".git/HEAD", ""), (".gitignore", "libs\n"), member], "npm test"),
+            (&[JEST, ("libs/a/.git", "gitdir: a submodule's"), member], "npm test"),
+        ],
+    );
+}
+
+#[test]
+fn cmake_builds_before_it_tests() {
+    let lists = ("CMakeLists.txt", "project(a C)\r\nENABLE_TESTING ()\r\n");
+    let within = |folder| {
+        format!(
+            "cmake -S . -B {folder} && cmake --build {folder} && \
+             ctest --test-dir {folder} --output-on-failure"
+        )
+    };
+    let generated = ("out/Makefile", "# CMAKE generated file: DO NOT EDIT!\ntest:\n");
+    expect(
+        Detect::Test,
+        &[
+            (&[lists, ("lib/CMakeLists.txt", "include(CTest)")], &within("build")),
+            (&[lists, ("out/CMakeCache.txt", ""), generated], &within("out")),
+            (&[("CMakeLists.txt", "# enable_testing()")], ""),
+        ],
+    );
+}
+
+#[test]
+fn a_rakefile_names_its_task() {
+    let minitest = [("spec/a_spec.rb", ""), ("Gemfile", "gem 'minitest'")];
+    expect(
+        Detect::Test,
+        &[
+            (&[("Rakefile", "task :test do\nend")], "rake test"),
+            (&[("Rakefile", "task test: :build do\nend")], "rake test"),
+            (&[("Rakefile", "Rake::TestTask.new(:spec) do |t|")], "rake spec"),
+            (&[("Rakefile", "Rake::TestTask.new { |t| t.pattern = 'a' }")], "rake test"),
+            (
+                &[("Rakefile", "Rake::TestTask.new do |t|"), minitest[0], minitest[1]],
+                "bundle exec rake test",
+            ),
+            (&[("Rakefile", "# task :test\ntask default: :test_data")], ""),
+            (&minitest[..1], "rspec"),
         ],
     );
 }

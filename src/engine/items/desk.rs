@@ -112,7 +112,8 @@ impl Desk {
         let bound = skills::list(folder).into_iter().filter_map(|stored| {
             let mut definition = stored.load().ok()?.definition;
             if let Some(kind) = definition.detect.filter(|_| definition.contract().is_empty()) {
-                definition.check_command = detect::detect(kind, &stored.root).map(|f| f.command);
+                let suites = detect::suites(kind, &stored.root);
+                definition = detect::contract(&definition, &suites).unwrap_or(definition);
             }
             let list = super::path(&stored.root, &definition)?;
             (real(&list) == real(&self.path)).then_some((stored, definition))

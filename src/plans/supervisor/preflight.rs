@@ -47,9 +47,7 @@ struct Findings {
 impl Findings {
     fn in_repository(&mut self, plan: &Plan, settings: &Settings) {
         let Plan { name, root, .. } = plan;
-        if settings.mode() != VerifyMode::DevFirst
-            && contract::test_command(settings, root).is_none()
-        {
+        if settings.mode() != VerifyMode::DevFirst && contract::suites(settings, root).is_empty() {
             self.warnings.push(format!(
                 "{name}: found no tests; name them with `loophook plan config --test-command`"
             ));

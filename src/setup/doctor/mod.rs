@@ -18,7 +18,7 @@ use super::plan::Action;
 use super::settings::Settings;
 use super::target::Target;
 use super::{import, install, registration};
-use crate::check::detect::{self, Detected};
+use crate::check::detect::{self, Suite};
 use crate::engine::{self, select};
 use crate::hosts;
 use crate::model::advice;
@@ -214,10 +214,11 @@ impl Report {
                 }
             }
         }
-        let tests = detect::detect(Detect::Test, &skills::project_root(cwd));
+        let tests = detect::suites(Detect::Test, &skills::project_root(cwd));
         let none = "no test command was found here, so the agent will ask for one";
-        let told = |found: Detected| format!("`{}`, found in {}", found.command, found.from);
-        self.add(Level::Ok, "tests", tests.map_or(none.into(), told));
+        let told = |suite: &Suite| format!("`{}`, found in {}", suite.command, suite.from);
+        let told = tests.iter().map(told).reduce(|all, next| format!("{all}; {next}"));
+        self.add(Level::Ok, "tests", told.unwrap_or(none.into()));
         for source in import::pending(cwd) {
             self.add(Level::Warning, "loops", import::hint(&source, cwd));
         }
