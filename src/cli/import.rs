@@ -88,13 +88,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn convert(source: &Source, args: &Args, cwd: &Path) -> Result<Imported> {
-    let Draft { mut converted, notes: mut warnings } = source.read(&given_keys(&args.shape))?;
+    let Draft { mut converted, tools, notes: mut warnings } =
+        source.read(&given_keys(&args.shape))?;
     let scope = if args.global { Scope::Global } else { source.scope() };
     let mut store = || {
         args.shape.apply(&mut converted.definition)?;
         match args.dry_run {
             true => setup::skill::path(&converted.name, scope, cwd),
-            false => setup::skill::write(&converted, scope, cwd, args.force),
+            false => setup::skill::write(&converted, &tools, scope, cwd, args.force),
         }
     };
     let path = store().with_context(|| source.path.display().to_string())?;

@@ -52,7 +52,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         steps => steps.unwrap_or_default(),
     };
     let scope = if args.global { Scope::Global } else { Scope::Project };
-    let path = setup::skill::write(&new, scope, &cwd, args.force)?;
+    let path = setup::skill::write(&new, &[], scope, &cwd, args.force)?;
 
     let Loop { name, definition, .. } = &new;
     console::say(format_args!("Wrote {}", path.strip_prefix(&cwd).unwrap_or(&path).display()));

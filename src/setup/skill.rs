@@ -34,9 +34,15 @@ pub fn path(name: &str, scope: Scope, folder: &Path) -> Result<PathBuf> {
 }
 
 /// Renders a loop and stores it. A different file in its place is replaced only with `force`.
-pub fn write(new: &Loop, scope: Scope, folder: &Path, force: bool) -> Result<PathBuf> {
+pub fn write(
+    new: &Loop,
+    tools: &[String],
+    scope: Scope,
+    folder: &Path,
+    force: bool,
+) -> Result<PathBuf> {
     let path = path(&new.name, scope, folder)?;
-    let text = render(new)?;
+    let text = render(new, tools)?;
     ensure!(
         text.len() as u64 <= MAX_TEXT_BYTES,
         "the loop would be larger than {} MB; shorten its steps",
@@ -54,7 +60,8 @@ pub fn write(new: &Loop, scope: Scope, folder: &Path, force: bool) -> Result<Pat
 }
 
 /// The whole SKILL.md. Without a description it takes the goal, and without steps the usual ones.
-pub fn render(new: &Loop) -> Result<String> {
+/// It may use `tools` without asking, beside ours.
+pub fn render(new: &Loop, tools: &[String]) -> Result<String> {
     new.definition.validate()?;
     let description = match new.description.trim() {
         "" => text::clip(&text::one_line(&new.definition.goal), 250).into_owned(),
@@ -63,6 +70,7 @@ pub fn render(new: &Loop) -> Result<String> {
     let mut front = Map::new();
     front.insert("name".into(), format!("{COMMAND_PREFIX}{}", new.name).into());
     front.insert("description".into(), description.into());
+    front.insert("allowed-tools".into(), tools.into());
     front.insert("loop".into(), new.definition.written_keys()?);
     let steps = if new.steps.trim().is_empty() { DEFAULT_STEPS } else { &new.steps };
     assemble(&new.name, front, steps)
@@ -162,7 +170,7 @@ fn allowed_tools(name: &str, definition: &Value, own: Option<Value>) -> Vec<Valu
         Some(Value::Array(tools)) => tools,
         other => other.into_iter().collect(),
     };
-    ours.chain(own).collect()
+    ours.filter(|tool| !own.contains(tool)).chain(own.clone()).collect()
 }
 
 /// A skill that starts loops asks for the hooks with a line `hooks: loophook`.
@@ -215,7 +223,7 @@ mod tests {
                 ..Definition::default()
             };
             let written = Loop { name: "a".into(), description, definition, steps: "Go.".into() };
-            let text = render(&written).unwrap();
+            let text = render(&written, &[]).unwrap();
             prop_assert_eq!(text.matches("---").count(), 2);
             let read = Loop::parse("a", &text).unwrap();
             prop_assert_eq!((read.description, read.definition), (written.description, written.definition));

@@ -97,3 +97,19 @@ fn a_hand_written_loop_is_pointed_out_until_it_is_imported() {
     sandbox.sh(&hint).ok();
     sandbox.loophook(&["list"]).ok().never_says(&hint).says(REVIEW_AT);
 }
+
+#[test]
+fn skills_that_name_a_real_check_convert_and_keep_their_tools() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old/links/SKILL.md", include_str!("../fixtures/hand-written/links/SKILL.md"));
+    sandbox.write("old/types/SKILL.md", include_str!("../fixtures/hand-written/types/SKILL.md"));
+    let output =
+        sandbox.loophook(&["import", "old", "--json"]).ok().never_says("allowed-tools").json();
+    let [links, types] = [0, 1].map(|at| &output["imported"][at]["loop"]);
+    assert_eq!(links["exit_when"], "DEAD == 0 and LINKS > 0");
+    assert!(links["check_command"].as_str().unwrap().starts_with("echo \"LINKS="));
+    assert_eq!(types["exit_when"], "exit == 0 and TYPES_EXIT == 0");
+    assert!(types["check_command"].as_str().unwrap().starts_with("make types; RC=$?"));
+    let skill = sandbox.read(".claude/skills/me-loop-types/SKILL.md");
+    assert!(skill.contains("Bash(make types:*)") && skill.contains("Bash(loophook arm types)"));
+}

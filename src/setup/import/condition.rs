@@ -1,17 +1,31 @@
 //! From a sentence such as "le rapport affiche `ERRORS=0` et `FILES` ≥ 1" to an `exit_when`.
 //!
 //! Every word must be a comparison, a connective or a word known to add nothing. One word more,
-//! such as "unless" or "pas", could turn the meaning round, so the sentence is then refused.
+//! such as "unless" or "pas", could turn the meaning round, so the sentence is then refused. Only
+//! a remark and a description of the command are left out, and only if they demand nothing.
+
+use std::ops::Range;
 
 use crate::model::definition::BUILT_IN_NUMBERS;
 use crate::model::exit_when::ExitWhen;
 use crate::syntax::markdown;
+use crate::syntax::text::listed;
 
 /// Words that introduce what the check prints.
 const SHOWS: &str = "shows prints reports contains outputs displays says includes with \
                      affiche contient imprime indique montre rapporte avec";
-const FILLER: &str = "the a an output report check command script line when once until both it \
-                      le la les l un une sortie rapport commande ligne quand lorsque des que";
+const FILLER: &str = "the a an output report check command script line when once until both it of in \
+                      le la les l un une du de d dans sortie rapport commande ligne quand lorsque des que";
+
+/// Words by which a remark or a description could add a demand, or take one away.
+const TURNS: &str = "and or but not never unless except if only also then plus after before while \
+                     when until otherwise else must twice times row consecutive each every all \
+                     least most than fails et ou mais ne n pas jamais sauf si seulement aussi puis \
+                     apres avant quand sinon doit fois suite chaque tous toutes moins echoue";
+
+/// Who may have a say beside the check.
+const JUDGES: &str = "agent agents reviewer human user person manual manually approved approves \
+                      relecteur humain utilisateur valide manuelle manuellement";
 
 /// Ways to say a piece of the language, longest first.
 const PHRASES: [(&str, &str); 29] = [
@@ -46,15 +60,88 @@ const PHRASES: [(&str, &str); 29] = [
     ("zero", "0"),
 ];
 
-/// `None` if the sentence is prose. It may quote `command`, as in "`make test` exits 0".
-pub fn read(sentence: &str, command: &str) -> Option<ExitWhen> {
+/// The condition, and the words that were left out of it. `None` if the sentence is prose. It may
+/// quote `command`, as in "`make test` exits 0".
+pub fn read(sentence: &str, command: &str) -> Option<(ExitWhen, Vec<String>)> {
     let sentence = sentence.trim().trim_end_matches(['.', ';']).trim_end();
+    if let Some(condition) = exactly(sentence, command) {
+        return Some((condition, Vec::new()));
+    }
+    let (description, sentence) = sentence.split_at(description_end(sentence).unwrap_or(0));
+    let mut left_out = Vec::from_iter((!description.is_empty()).then(|| description.trim().into()));
+    let (mut kept, mut done) = (String::new(), 0);
+    for range in remarks(sentence) {
+        let (before, remark) = (&sentence[done..range.start], &sentence[range.clone()]);
+        let words = remark.trim_matches(['(', ')', '—', '–', ' ']);
+        kept += before;
+        if demands_nothing(words) {
+            left_out.push(remark.trim().to_owned());
+        } else if exactly(words, command).is_some() && !has_word(sentence, "or ou") {
+            // It says the same in other words, or says more. Asking for both is right either way.
+            kept += &format!("{} {words} ", if ends_open(&kept) { "" } else { " and" });
+        } else {
+            kept += remark;
+        }
+        done = range.end;
+    }
+    Some((exactly(&(kept + &sentence[done..]), command)?, left_out))
+}
+
+/// In "the type checker's command exits 0", where `exits` starts.
+fn description_end(sentence: &str) -> Option<usize> {
+    let verbs = PHRASES.iter().filter(|(_, meaning)| *meaning == "exit");
+    let lower = sentence.to_ascii_lowercase();
+    let end = verbs.filter_map(|(phrase, _)| lower.find(&format!(" {phrase} "))).min()?;
+    let description = &sentence[..end];
+    let is_of_the_check = has_word(description, "command commande check script");
+    (is_of_the_check && demands_nothing(description) && !description.contains('(')).then_some(end)
+}
+
+/// What stands in brackets, and what follows a dash, outside code.
+fn remarks(sentence: &str) -> Vec<Range<usize>> {
+    let prose = markdown::pieces(sentence).into_iter().filter(|piece| !piece.is_code);
+    let marks =
+        prose.flat_map(|it| it.source.char_indices().map(move |(at, c)| (it.start + at, c)));
+    let (mut found, mut open, mut is_quoted) = (Vec::new(), Vec::new(), false);
+    for (at, mark) in marks {
+        match mark {
+            '"' | '“' | '”' => is_quoted = !is_quoted,
+            _ if is_quoted => {}
+            '(' => open.push(at),
+            ')' => found.extend(open.pop().filter(|_| open.is_empty()).map(|start| start..at + 1)),
+            '—' | '–' if open.is_empty() => {
+                found.push(at..sentence.len());
+                break;
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+fn demands_nothing(words: &str) -> bool {
+    let is_plain = |c: char| c.is_alphabetic() || c.is_whitespace() || "'’,.-*".contains(c);
+    words.chars().all(is_plain) && !has_word(words, TURNS) && !has_word(words, JUDGES)
+}
+
+pub fn has_word(text: &str, list: &str) -> bool {
+    markdown::unaccented(text).split(|c: char| !c.is_alphanumeric()).any(|word| listed(list, word))
+}
+
+fn ends_open(text: &str) -> bool {
+    text.split_whitespace().next_back().is_none_or(|last| has_word(last, "and et"))
+}
+
+fn exactly(sentence: &str, command: &str) -> Option<ExitWhen> {
     let mut words = Vec::new();
     let mut shows = false;
     for piece in markdown::pieces(sentence) {
+        let after = sentence[piece.range().end..].trim_start_matches([' ', '\u{a0}', '*']);
+        let is_compared = after.starts_with(['=', '<', '>', '≥', '≤', '≠', '!'])
+            || has_word(after.split(' ').next().unwrap_or_default(), "is equals est vaut");
         match piece.code() {
             Some(code) if code == command.trim() || code == "check_command" => {}
-            Some(code) => words.extend(from_code(code, shows)?),
+            Some(code) => words.extend(from_code(code, shows && !is_compared)?),
             None => from_prose(piece.source, &mut shows, &mut words)?,
         }
     }
@@ -168,6 +255,13 @@ mod tests {
             ("`make test` exits 0", "exit == 0"),
             ("`make test` passes", "exit == 0"),
             ("`check_command` sort avec le code 0", "exit == 0"),
+            (
+                "la sortie du check affiche `A=0` (aucune erreur) et `B` > 0 (pour être sûr)",
+                "A == 0 and B > 0",
+            ),
+            ("the output of the script shows `A=0` — a clean tree", "A == 0"),
+            ("the chosen lint command exits with code 0", "exit == 0"),
+            ("le script de tri sort avec le code 0 (ligne `RC=0`).", "exit == 0 and RC == 0"),
             ("Exit code is zero", "exit == 0"),
             ("code de sortie = 0 ET SCORE>=9.5", "exit == 0 and SCORE >= 9.5"),
             ("`exit 0` and (`A` is 0 or `B` `> 2`)", "exit == 0 and (A == 0 or B > 2)"),
@@ -176,7 +270,7 @@ mod tests {
             (r#"output matches "a+ b" and failed = 0"#, r#"output matches "a+ b" and failed == 0"#),
             (r#"`not output contains "x"`"#, r#"not output contains "x""#),
         ] {
-            let read = read(sentence, "make test").map(|condition| condition.to_string());
+            let read = read(sentence, "make test").map(|(condition, _)| condition.to_string());
             assert_eq!(read.as_deref(), Some(condition), "{sentence}");
         }
     }
@@ -195,6 +289,15 @@ mod tests {
             "the output does not contain `FAIL`",
             "`ERRORS=0` twice in a row",
             "`make lint` exits 0",
+            "`ERRORS=0` (twice in a row)",
+            "`ERRORS=0` (ou le relecteur accepte)",
+            "`ERRORS=0` ou le reste est justifié",
+            "`ERRORS=0` (approved by a reviewer)",
+            "`ERRORS=0` (coverage above 80)",
+            "`ERRORS=0` — unless it is flaky",
+            "the command never exits 1",
+            "la commande ne retourne pas 1",
+            "the docs are fine and the check exits 0",
             "",
         ] {
             assert_eq!(read(sentence, "make test"), None, "{sentence}");

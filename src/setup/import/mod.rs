@@ -3,6 +3,7 @@
 //! The original is only ever read.
 
 mod condition;
+mod frontmatter;
 mod hand_written;
 
 use std::path::{Path, PathBuf};

@@ -5,12 +5,13 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::condition;
+use super::condition::{self, has_word};
+use super::frontmatter;
 use crate::model::definition::{Definition, Trigger};
 use crate::model::skill::{self, Loop};
 use crate::syntax::markdown::{self, Kind, Line};
 use crate::syntax::text;
-use crate::syntax::yaml::{self, Mistake};
+use crate::syntax::yaml::Mistake;
 use crate::tasks::loop_md::Bounds;
 use crate::tasks::said;
 
@@ -42,6 +43,8 @@ const SHELLS: [&str; 5] = ["", "bash", "sh", "shell", "zsh"];
 pub struct Draft {
     /// Not yet validated: flags may complete it.
     pub converted: Loop,
+    /// What the skill may use without asking.
+    pub tools: Vec<String>,
     /// What was assumed or left out.
     pub notes: Vec<String>,
 }
@@ -65,13 +68,14 @@ struct Body {
 pub fn read(name: &str, source: &str, given: &[&str]) -> Result<Draft, Mistake> {
     let source = text::plain(source);
     let (head, body) = skill::split(&source).unwrap_or(("", &source));
+    let (tools, lost_keys) = (frontmatter::tools(head), frontmatter::lost_keys(head));
     if head.lines().any(|line| line.trim_end() == "loop:") {
-        return Ok(Draft { converted: Loop::parse(name, &source)?, notes: lost_keys(head) });
+        return Ok(Draft { converted: Loop::parse(name, &source)?, tools, notes: lost_keys });
     }
     let above = source[..source.len() - body.len()].matches('\n').count();
     let source = "\n".repeat(above) + body;
     let mut body = Body::read(&source)?;
-    body.notes.extend(lost_keys(head));
+    body.notes.extend(lost_keys);
     let mut definition = Definition { trigger: Trigger::SelfPace, ..Definition::default() };
     for (key, _) in KEYS {
         let is_given = given.iter().any(|given| given.split('.').next() == key.split('.').next());
@@ -80,9 +84,9 @@ pub fn read(name: &str, source: &str, given: &[&str]) -> Result<Draft, Mistake> 
     if definition.check_command.iter().any(|command| command.contains(['\u{a0}', '\u{202f}'])) {
         body.notes.push("its check has no-break spaces, which a shell reads as letters".into());
     }
-    let (description, steps) = (description(head), body.steps(&source));
+    let (description, steps) = (frontmatter::description(head), body.steps(&source));
     let converted = Loop { name: name.to_owned(), description, definition, steps };
-    Ok(Draft { converted, notes: body.notes })
+    Ok(Draft { converted, tools, notes: body.notes })
 }
 
 /// Whether this skill defines a loop at all.
@@ -91,28 +95,6 @@ pub fn is_loop(source: &str) -> bool {
     ["check command", "exit when", "max iterations", "commande de verification"]
         .iter()
         .any(|key| source.contains(key))
-}
-
-/// Such frontmatter is often not YAML: `description: Loop: fix it` has a colon too many.
-fn description(head: &str) -> String {
-    let mut lines = head.lines().skip_while(|line| !line.starts_with("description"));
-    let Some((_, first)) = lines.next().and_then(|line| line.split_once(':')) else {
-        return String::new();
-    };
-    let more = lines.take_while(|line| line.starts_with([' ', '\t']) || line.is_empty());
-    let first = first.trim().trim_start_matches(['>', '|']).trim_start_matches(['-', '+']);
-    let value = text::one_line(&[first].into_iter().chain(more).collect::<Vec<_>>().join(" "));
-    let unquoted = value.starts_with(['"', '\'']).then(|| yaml::parse(&value).ok()).flatten();
-    unquoted.unwrap_or(value)
-}
-
-/// A note on each key of the frontmatter, such as `allowed-tools`, that is not carried over.
-fn lost_keys(head: &str) -> Vec<String> {
-    let entries = head.lines().filter(|line| line.starts_with(char::is_alphabetic));
-    let keys = entries.filter_map(|line| Some(line.split_once(':')?.0.trim()));
-    let lost = keys.filter(|key| !["name", "description", "loop"].contains(key));
-    lost.map(|key| format!("its `{key}` is left out; copy it into the new file if you need it"))
-        .collect()
 }
 
 impl Body {
@@ -178,10 +160,7 @@ impl Body {
         let other = fields.find(|other| other.value != value).map(|other| other.value.clone());
         self.used.extend(lines.clone());
         if let Some(rest) = unread(key, &value).filter(|_| !is_given) {
-            let flag = if key == "budget" { "--set budget.cost=5".into() } else { flag_for(key) };
-            self.notes.push(format!(
-                "\"{rest}\" is left out of its `{key}`; if it matters, pass a flag such as {flag}"
-            ));
+            self.notes.push(left_out_of(key, rest));
         }
         let result = match (other, key) {
             (Some(other), _) => Err(format!("is given twice, as `{value}` and as `{other}`")),
@@ -190,8 +169,12 @@ impl Body {
             }
             (None, "exit_when") => {
                 let command = to.check_command.as_deref().unwrap_or_default();
-                to.exit_when = condition::read(&value, command);
-                to.exit_when.as_ref().map(drop).ok_or_else(|| {
+                let read = condition::read(&value, command).map(|(condition, left_out)| {
+                    to.exit_when = Some(condition);
+                    let noted = left_out.iter().filter(|_| !is_given);
+                    self.notes.extend(noted.map(|words| left_out_of(key, words)));
+                });
+                read.ok_or_else(|| {
                     format!("is prose (\"{value}\"), and import does not guess what it means")
                 })
             }
@@ -231,13 +214,14 @@ impl Body {
         let next = (after..self.lines.len()).find(|&index| self.lines[index].kind != Kind::Blank);
         let section = |index| self.heading_above(index).map(|heading| heading.number);
         let points = points_to_a_script(&pieces);
-        let filters: [&dyn Fn(usize) -> bool; 3] = [
+        let filters: [&dyn Fn(usize) -> bool; 4] = [
             &|open| (points || spans.is_empty()) && Some(open) == next,
             &|open| points && section(open) == section(after),
             &|open| {
                 (points || spans.is_empty())
                     && self.heading_above(open).is_some_and(|line| names_the_check(&line.text))
             },
+            &|open| points && !has_stages(value) && self.is_in_a_subsection(open, after),
         ];
         let found = filters.iter().find_map(|wanted| {
             let found: Vec<_> = scripts.iter().filter(|[open, _]| wanted(*open)).collect();
@@ -260,6 +244,18 @@ impl Body {
         let typed = script.lines().filter(|line| !line.trim().is_empty());
         let typed: Option<Vec<_>> = typed.map(|line| line.strip_prefix(PROMPT)).collect();
         typed.map(|lines| lines.join("\n")).ok_or("mixes `$ ` prompts with other lines".into())
+    }
+
+    /// Whether a line stands under a subheading of the section that ends or goes on at `after`.
+    fn is_in_a_subsection(&self, index: usize, after: usize) -> bool {
+        let Some(&Line { kind: Kind::Heading(level @ 2..), .. }) = self.heading_above(after) else {
+            return false;
+        };
+        let ends = |line: &Line| matches!(line.kind, Kind::Heading(next) if next <= level);
+        let is_elsewhere =
+            |line: &Line| has_word(&line.text, "if si fails echec rollback example exemple");
+        self.lines.get(after..index).is_some_and(|between| !between.iter().any(ends))
+            && !self.heading_above(index).is_some_and(is_elsewhere)
     }
 
     fn heading_above(&self, index: usize) -> Option<&Line> {
@@ -413,6 +409,14 @@ fn points_to_a_script(pieces: &[markdown::Piece]) -> bool {
         && !pieces.iter().filter_map(|piece| piece.code()).any(is_command)
 }
 
+/// "Run the script below, then have an agent judge": no one script is that check.
+fn has_stages(value: &str) -> bool {
+    has_word(
+        value,
+        "then puis ensuite stage stages step steps etape etapes temps phases agent agents subagent subagents",
+    )
+}
+
 /// "Run `make test`." says no more than its command.
 fn is_only_an_order(pieces: &[markdown::Piece]) -> bool {
     let mut prose = pieces.iter().filter(|piece| !piece.is_code);
@@ -426,6 +430,11 @@ fn names_the_check(heading: &str) -> bool {
     let label = markdown::label(heading);
     let mut words = label.split(' ').filter(|word| !text::listed(FILLER, word)).peekable();
     words.peek().is_some() && words.all(|word| text::listed(NAMES, word))
+}
+
+fn left_out_of(key: &str, words: &str) -> String {
+    let flag = if key == "budget" { "--set budget.cost=5".into() } else { flag_for(key) };
+    format!("\"{words}\" is left out of its `{key}`; if it matters, pass a flag such as {flag}")
 }
 
 fn flag_for(key: &str) -> String {

@@ -87,10 +87,22 @@ fn an_unrelated_block_is_not_the_check() {
 }
 
 #[test]
+fn a_script_under_a_subheading_is_the_check_unless_it_is_one_of_several_stages() {
+    let skill = |value: &str, rest: &str| {
+        let script = "### Why\n```sh\nmake a\n```";
+        read("x", &format!("## Definition\n- goal: g\n- check: {value}\n\n{script}\n{rest}"), &[])
+    };
+    let draft = skill("see below", "## Cycle\n```sh\ngit stash\n```").unwrap();
+    assert_eq!(draft.converted.definition.check_command.as_deref(), Some("make a"));
+    assert!(skill("the script below, then an agent judges", "").is_err());
+    assert!(skill("see below", "### Second\n```sh\nmake b\n```").is_err());
+}
+
+#[test]
 fn what_is_left_out_is_noted() {
     for (from, to, noted) in [
         ("name: x", "disable-model-invocation: true", "`disable-model-invocation`"),
-        ("name: x", "allowed-tools:\n  - Read", "`allowed-tools`"),
+        ("**scope**: api", "exit_when: `A=0` (a clean tree)", "\"(a clean tree)\""),
         ("(slow)", "(from the api folder)", "\"(from the api folder)\""),
         ("4 passes", "4 (then ask Bob)", "\"(then ask Bob)\""),
         ("**scope**: api", "budget: 50k tokens or $5", "\"$5\""),
