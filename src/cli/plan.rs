@@ -202,7 +202,10 @@ impl Which {
         let mut roots: Vec<_> = unknown.filter_map(|path| top(path)).collect();
         if self.named().next().is_none() {
             let is_first = Plan::files()?.is_empty();
-            let has_plan = |root: &Path| PLAN_FILES.iter().any(|file| root.join(file).exists());
+            let has_plan = |root: &Path| {
+                repos::documents(root)
+                    .is_ok_and(|all| all.iter().any(|it| repos::is_plan(&it.path)))
+            };
             roots.extend(top(".").filter(|root| is_first || has_plan(root)));
         }
         repos::register(&roots).map(drop)
@@ -244,6 +247,7 @@ fn ingest(which: &Which, json: bool) -> Result<ExitCode> {
     for outcome in &outcomes {
         let ingest::Ingested { repo, tasks, added, .. } = outcome;
         outcome.warnings.iter().for_each(console::warn);
+        outcome.held.iter().for_each(console::error);
         match &outcome.error {
             Some(error) => console::error(error),
             None if json => {}
@@ -254,13 +258,13 @@ fn ingest(which: &Which, json: bool) -> Result<ExitCode> {
     if json {
         console::json(&json!({"repos": outcomes}))?;
     }
-    if outcomes.iter().any(|outcome| outcome.error.is_some()) {
+    if outcomes.iter().any(|outcome| outcome.error.is_some() || !outcome.held.is_empty()) {
         return Ok(ExitCode::FAILURE);
     }
     if outcomes.iter().all(|outcome| outcome.tasks == 0) {
         let file = plans[0].root.join(PLAN_FILES[0]);
         bail!(
-            "no tasks; write a table with the columns ID, Task and Acceptance in {}",
+            "no tasks; write `- [ ]` boxes, or a table with the columns ID, Task and Acceptance, in {}",
             file.display()
         );
     }

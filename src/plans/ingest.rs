@@ -1,18 +1,17 @@
-//! Reading plan files into the state. A repository with a mistake keeps its tasks as they were.
+//! Reading plan files into the state.
+//!
+//! A mistake in a row blocks that task alone. One in a whole file, or a cycle, leaves the
+//! repository's tasks as they were.
 
 use std::collections::{HashMap, HashSet};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use jiff::Timestamp;
 
-use super::repos::{self, PLAN_FILES};
 use super::state::{Plan, Task, TaskName};
+use super::{repos, sources};
 use crate::plans::worktree;
-use crate::syntax::yaml::Mistake;
-use crate::sys::files::TextFile;
-use crate::tasks::plan::{self as table, Status};
-
-const MAX_TASKS: usize = 2000;
+use crate::tasks::plan::Status;
 
 /// What became of one repository.
 #[derive(Debug, Default, serde::Serialize)]
@@ -22,6 +21,8 @@ pub struct Ingested {
     pub tasks: usize,
     pub added: usize,
     pub warnings: Vec<String>,
+    /// Ids that are used twice or name nothing. The other tasks are taken all the same.
+    pub held: Vec<String>,
     pub error: Option<String>,
 }
 
@@ -30,13 +31,13 @@ pub fn ingest(names: &[String]) -> Result<Vec<Ingested>> {
     // The files are read again under each lock; this first reading only supplies ids.
     let mut plans = Plan::all()?;
     for plan in plans.iter_mut().filter(|plan| names.contains(&plan.name)) {
-        if let Ok(tasks) = read_tasks(plan, &mut Vec::new()) {
+        if let Ok(tasks) = sources::tasks(plan, &mut Vec::new(), &mut Vec::new()) {
             plan.tasks = merged(plan, tasks, &mut Vec::new());
         }
     }
     for at in 0..plans.len() {
         if names.contains(&plans[at].name) {
-            let _ = resolve(&mut plans, at);
+            resolve(&mut plans, at);
         }
     }
     let mut outcomes = Vec::new();
@@ -61,9 +62,9 @@ pub fn ingest(names: &[String]) -> Result<Vec<Ingested>> {
 
 /// Replaces the tasks of `plan`, which is `plans[at]`, with those of its files.
 fn refresh(plan: &mut Plan, plans: &mut [Plan], at: usize, outcome: &mut Ingested) -> Result<()> {
-    let written = read_tasks(plan, &mut outcome.warnings)?;
+    let written = sources::tasks(plan, &mut outcome.warnings, &mut outcome.held)?;
     plans[at].tasks = merged(plan, written, &mut outcome.warnings);
-    resolve(plans, at)?;
+    outcome.held.extend(resolve(plans, at));
     refuse_cycles(plans, at)?;
     let mut tasks = plans[at].tasks.clone();
     let mut added: Vec<_> = tasks.iter_mut().filter(|task| plan.task(&task.id).is_none()).collect();
@@ -79,77 +80,11 @@ fn refresh(plan: &mut Plan, plans: &mut [Plan], at: usize, outcome: &mut Ingeste
             }
         }
     }
+    for task in tasks.iter_mut().filter(|it| it.fault.is_some() && it.status == Status::Pending) {
+        (task.status, task.question) = (Status::Blocked, task.fault.clone());
+    }
     plan.tasks = tasks;
     Ok(())
-}
-
-/// The tasks as written. Their dependencies have no repository yet.
-fn read_tasks(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<Task>> {
-    let mut tasks: Vec<Task> = Vec::new();
-    // A plan file that is gone, as after a switch of branches, must not take its tasks along.
-    let lost = plan.source_files().into_iter().next().filter(|path| !path.exists());
-    let mut empty_plan = None;
-    for document in repos::documents(&plan.root)? {
-        let (file, path) = (&document.path, plan.root.join(&document.path));
-        if [".rst", ".adoc"].iter().any(|ending| file.ends_with(ending)) {
-            continue;
-        }
-        let is_plan = PLAN_FILES.contains(&&**file) || plan.tasks.iter().any(|t| t.file == *file);
-        let tables = match TextFile::read(&path) {
-            Ok(content) => table::read(&content.text),
-            Err(error) if is_plan => return Err(error),
-            Err(error) => {
-                warnings.push(format!("skipped {error:#}"));
-                continue;
-            }
-        };
-        let located = |mistake: &Mistake| format!("{}:{}: {mistake}", path.display(), mistake.line);
-        if !tables.mistakes.is_empty() {
-            bail!(tables.mistakes.iter().take(10).map(located).collect::<Vec<_>>().join("\n"));
-        }
-        if is_plan || !tables.rows.is_empty() {
-            warnings.extend(tables.warnings.iter().map(located));
-            let line = tables.warnings.first().map_or(1, |table| table.line);
-            empty_plan.get_or_insert(format!("{}:{line}", path.display()));
-        }
-        for row in tables.rows {
-            let here = || format!("{}:{}", path.display(), row.line);
-            if let Some(first) = tasks.iter().find(|task| task.id.eq_ignore_ascii_case(&row.id)) {
-                let first = format!("{}:{}", first.file, first.line);
-                bail!("{}: duplicate id `{}`, first used at {first}; rename one", here(), row.id);
-            }
-            if tasks.len() == MAX_TASKS {
-                bail!("{}: more than {MAX_TASKS} tasks; move finished phases away", here());
-            }
-            tasks.push(written_task(row, file));
-        }
-    }
-    match (empty_plan, lost) {
-        (None, Some(path)) if tasks.is_empty() => {
-            bail!("{} is gone; bring it back, or use `loophook plan remove`", path.display())
-        }
-        (Some(place), _) if tasks.is_empty() => {
-            bail!("{place}: no tasks; write a table with the columns ID, Task and Acceptance")
-        }
-        _ => Ok(tasks),
-    }
-}
-
-fn written_task(row: table::Row, file: &str) -> Task {
-    let status = row.status.filter(|&status| status != Status::Running).unwrap_or_default();
-    let unresolved = |id| TaskName { repo: String::new(), id };
-    Task {
-        id: row.id,
-        text: row.task,
-        acceptance: row.acceptance,
-        role: row.role,
-        depends_on: row.depends_on.into_iter().map(unresolved).collect(),
-        file: file.to_owned(),
-        line: row.line,
-        status,
-        question: (status == Status::Blocked).then(|| "It is marked blocked in the plan.".into()),
-        ..Task::default()
-    }
 }
 
 /// The written tasks, each with the progress that the state has for it.
@@ -160,10 +95,17 @@ fn merged(plan: &Plan, written: Vec<Task>, warnings: &mut Vec<String>) -> Vec<Ta
             let whole = plan.tasks.iter().find(|whole| whole.parts.contains(&new.id));
             return Task { consultations: whole.map_or(0, |whole| whole.consultations), ..new };
         };
+        let mut old = old.clone();
+        if old.fault.is_some() && old.question == old.fault {
+            (old.status, old.question) = (Status::Pending, None);
+        }
+        if new.fault.is_some() {
+            return Task { fault: new.fault, depends_on: Vec::new(), line: new.line, ..old };
+        }
         let is_reworded = (&old.text, &old.acceptance) != (&new.text, &new.acceptance);
-        let Task { id, text, acceptance, role, depends_on, file, line, .. } = new;
-        let mut task = Task { id, text, acceptance, role, depends_on, file, line, ..old.clone() };
-        match old.status {
+        let Task { id, text, acceptance, role, depends_on, file, line, fault, .. } = new;
+        let mut task = Task { id, text, acceptance, role, depends_on, file, line, fault, ..old };
+        match task.status {
             Status::Done if is_reworded => warnings.push(format!(
                 "`{}` has changed but stays done; give it a new id to have it run",
                 task.id
@@ -185,8 +127,9 @@ fn merged(plan: &Plan, written: Vec<Task>, warnings: &mut Vec<String>) -> Vec<Ta
     tasks
 }
 
-/// Gives each dependency of `plans[at]` its repository.
-fn resolve(plans: &mut [Plan], at: usize) -> Result<()> {
+/// Gives each dependency of `plans[at]` its repository, and tells of those that have none.
+fn resolve(plans: &mut [Plan], at: usize) -> Vec<String> {
+    let mut faults = Vec::new();
     for index in 0..plans[at].tasks.len() {
         let (plan, task) = (&plans[at], &plans[at].tasks[index]);
         let one = |written: &str| {
@@ -195,23 +138,29 @@ fn resolve(plans: &mut [Plan], at: usize) -> Result<()> {
             match &own.unwrap_or_else(|| repos::matching(plans, written))[..] {
                 [only] => Ok(Some(only.clone())),
                 [] if task.status == Status::Done => Ok(None),
-                [] => Err(format!("`{written}`, which is no task here or in another plan")),
+                [] => Err(format!(
+                    "`{written}`, which is no task here or in another plan; correct it"
+                )),
                 [first, ..] => Err(format!("`{written}`, which is ambiguous; write `{first}`")),
             }
         };
-        let mut resolved = Vec::new();
+        let (mut resolved, mut fault) = (Vec::new(), None);
         for TaskName { id: written, .. } in &task.depends_on {
             let each_word =
                 |whole| written.split(' ').map(one).collect::<Result<_, _>>().or(Err(whole));
-            let names: Vec<_> =
-                one(written).map(|name| vec![name]).or_else(each_word).map_err(|cause| {
-                    anyhow!("{}: `{}` depends on {cause}", plan.place_of(task), task.id)
-                })?;
-            resolved.extend(names.into_iter().flatten());
+            match one(written).map(|name| vec![name]).or_else(each_word) {
+                Ok(names) => resolved.extend(names.into_iter().flatten()),
+                Err(cause) => {
+                    fault =
+                        Some(format!("{}: `{}` depends on {cause}", plan.place_of(task), task.id));
+                }
+            }
         }
-        plans[at].tasks[index].depends_on = resolved;
+        faults.extend(fault.clone());
+        let task = &mut plans[at].tasks[index];
+        (task.depends_on, task.fault) = (resolved, task.fault.take().or(fault));
     }
-    Ok(())
+    faults
 }
 
 /// Refuses a cycle that passes through `plans[at]`.

@@ -14,6 +14,7 @@ pub mod repos;
 pub mod schedule;
 pub mod settings;
 pub mod shift;
+mod sources;
 pub mod state;
 pub mod supervisor;
 mod worktree;
@@ -36,6 +37,9 @@ pub fn answer(repo: &str, id: &str, answer: &str) -> Result<()> {
     name.update(|task| {
         if task.status != Status::Blocked {
             bail!("{name} is {}, and only a blocked task takes an answer", task.status);
+        }
+        if let Some(fault) = &task.fault {
+            bail!("{fault}. No answer mends that; edit the file, then run `loophook plan ingest`");
         }
         let question = task.question.as_deref().unwrap_or_default();
         task.notes

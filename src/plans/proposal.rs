@@ -3,9 +3,11 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
+use super::repos::PLAN_FILES;
 use super::state::{Plan, slug};
 use super::{contract, ingest};
 use crate::sys::files::TextFile;
+use crate::tasks;
 use crate::tasks::plan::{self as table, Acceptance, Row, Status};
 
 /// The most tasks in one phase or split.
@@ -97,22 +99,24 @@ fn checked(tasks: Vec<WrittenTask>, plan: &Plan) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-/// Adds a section to the first of the plan's files, and ingests it.
+/// Adds a section to the first of the plan's Markdown files, and ingests it.
 pub fn append(repo: &str, heading: &str, rows: &[Row]) -> Result<()> {
     Plan::update(repo, |plan| {
-        let path = plan.source_files().into_iter().find(|path| path.exists());
-        let path = path.with_context(|| format!("the plan file of `{repo}` is gone"))?;
-        let mut file = TextFile::read(&path)?;
+        let files: Vec<_> = plan.source_files().into_iter().filter(|path| path.exists()).collect();
+        ensure!(!files.is_empty(), "the plan file of `{repo}` is gone");
+        let path = files.into_iter().find(|path| !tasks::is_json(path));
+        let path = path.unwrap_or_else(|| plan.root.join(PLAN_FILES[0]));
+        let mut file = TextFile::read_if_present(&path)?.unwrap_or_default();
         let newline = file.newline();
-        if !file.text.ends_with(['\n', '\r']) {
+        if !file.text.is_empty() && !file.text.ends_with(['\n', '\r']) {
             file.text += newline;
         }
-        let before = table::read(&file.text).rows;
+        let before = table::read(&path, &file.text)?.rows;
         file.text += &table::section(heading, rows, newline);
         let is_taken = |row: &Row| before.iter().any(|old| old.id.eq_ignore_ascii_case(&row.id));
         ensure!(
             !rows.iter().any(is_taken)
-                && table::read(&file.text).rows.len() == before.len() + rows.len(),
+                && table::read(&path, &file.text)?.rows.len() == before.len() + rows.len(),
             "{}: cannot add tasks; it has just been edited, or ends inside a code block",
             path.display()
         );

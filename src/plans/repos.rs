@@ -15,6 +15,19 @@ use crate::sys::git::{Git, Repository};
 /// The files that are meant to be plans, in the order that they are read.
 pub const PLAN_FILES: [&str; 2] = ["docs/loop-plan.md", "docs/推进计划.md"];
 
+/// The names that other tools give their plans, in lower case. So is any file in a `plans` folder.
+const PLAN_NAMES: [&str; 5] =
+    [STORIES_FILE, "tasks.md", "fix_plan.md", "@fix_plan.md", "implementation_plan.md"];
+
+const STORIES_FILE: &str = "prd.json";
+
+/// Hidden folders in which such tools keep their plans.
+const PLAN_FOLDERS: [&str; 2] = [".ralph", ".kiro"];
+
+/// Folders whose plans are not there to be carried out.
+const SHELVES: &str = "archive archived archives completed done old backlog template templates \
+                       example examples samples commands skills prompts test tests";
+
 /// A repository's own decisions guide.
 pub const GUIDE_FILE: &str = "docs/loop-decisions.md";
 
@@ -140,6 +153,21 @@ pub fn matching(plans: &[Plan], written: &str) -> Vec<TaskName> {
     plans.iter().filter_map(within).collect()
 }
 
+/// Whether the boxes or stories of a document are meant as work. Those of a README or of a release
+/// checklist are not.
+pub fn is_plan(path: &str) -> bool {
+    let path = path.to_lowercase();
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", &path));
+    let is_named = PLAN_NAMES.contains(&name)
+        || path == "plan.md"
+        || (folder.rsplit('/').next() == Some("plans") && name != "readme.md");
+    PLAN_FILES.contains(&&*path) || (is_named && !is_shelved(&path))
+}
+
+pub fn is_shelved(path: &str) -> bool {
+    path.split('/').any(|part| text::listed(SHELVES, &part.to_lowercase()))
+}
+
 /// A repository's documents that git does not ignore, with its plan files first.
 pub fn documents(root: &Path) -> Result<Vec<Document>> {
     if !root.is_dir() {
@@ -147,11 +175,19 @@ pub fn documents(root: &Path) -> Result<Vec<Document>> {
     }
     let patterns = ["md", "markdown", "rst", "adoc"].map(|ending| format!(":(icase)*.{ending}"));
     let listing = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"];
-    let mut others = Git::at(root).args(listing).args(patterns).fields()?;
+    let mut others =
+        Git::at(root).args(listing).args(patterns).args([":(icase,glob)**/prd.json"]).fields()?;
+    // The scripts that use this file tell git to ignore it.
+    if !others.iter().any(|path| path.eq_ignore_ascii_case(STORIES_FILE)) {
+        others.push(STORIES_FILE.into());
+    }
     let is_plan = |path: &str| PLAN_FILES.iter().any(|plan| plan.eq_ignore_ascii_case(path));
     // Where file names ignore case, `Docs/Loop-Plan.md` is the plan file under another name.
     others.retain(|path| !(is_plan(path) && root.join(path.to_lowercase()).exists()));
-    others.retain(|path| !path.split('/').any(is_foreign) && !root.join(path).is_symlink());
+    others.retain(|path| {
+        !path.split('/').any(|part| is_foreign(part) && !PLAN_FOLDERS.contains(&part))
+            && !root.join(path).is_symlink()
+    });
     others.sort();
     others.dedup();
     let describe = |path: String| {

@@ -50,6 +50,9 @@ pub struct Task {
     /// Relative to the repository.
     pub file: String,
     pub line: usize,
+    /// Why it cannot be run as it is written. Its row is left alone until that is mended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
 
     pub status: Status,
     pub stage: Stage,
@@ -206,8 +209,10 @@ impl Plan {
     pub fn write_cells(&self, chosen: impl Fn(&Task) -> bool) -> Result<()> {
         for path in self.source_files() {
             let Some(file) = TextFile::read_if_present(&path)? else { continue };
-            let status_of = |id: &str| Some(self.task(id).filter(|task| chosen(task))?.status);
-            let text = table::with_statuses(&file.text, status_of);
+            let own = self.tasks.iter().filter(|task| self.root.join(&task.file) == path);
+            let own: Vec<_> = own.filter(|task| chosen(task) && task.fault.is_none()).collect();
+            let status_of = |id: &str| Some(own.iter().find(|task| task.is_written(id))?.status);
+            let text = table::with_statuses(&path, &file.text, status_of);
             if text != file.text {
                 TextFile { text, ..file }.write(&path)?;
             }
@@ -246,7 +251,17 @@ impl Plan {
     }
 }
 
+/// The id of a task whose file shares its ids with another: `specs/002-pay/tasks/T001`.
+pub fn qualified(file: &str, id: &str) -> String {
+    format!("{}/{id}", file.rsplit_once('.').map_or(file, |(stem, _)| stem))
+}
+
 impl Task {
+    /// Whether its file knows it by this id.
+    fn is_written(&self, id: &str) -> bool {
+        self.id.eq_ignore_ascii_case(id) || self.id.eq_ignore_ascii_case(&qualified(&self.file, id))
+    }
+
     /// Tells this task from a later one that reuses its id.
     pub fn digest(&self) -> String {
         files::sha256([&*self.id, &self.text, &self.acceptance].join("\n"))[..12].to_owned()

@@ -1,5 +1,15 @@
-//! Lists of work that people write in Markdown.
+//! Lists of work that people write: a LOOP.md, tables, checklists and the stories of a `prd.json`.
 
+mod acceptance;
+mod checklist;
+mod listed;
 pub mod loop_md;
+mod notation;
 pub mod plan;
 pub mod said;
+mod stories;
+#[cfg(test)]
+mod tests;
+mod vocabulary;
+
+pub use stories::is_json;

@@ -8,6 +8,7 @@
 mod arming;
 mod audit;
 mod cheats;
+mod checklists;
 mod checks;
 mod claude;
 mod compatibility;

@@ -77,14 +77,9 @@ fn a_mistake_names_its_file_and_line_and_loses_nothing() {
     let good = fleet.read(PLAN);
     for (text, message) in [
         (
-            good.replace("| 2 |", "| 1 |"),
-            "loop-plan.md:6: duplicate id `1`, first used at docs/loop-plan.md:5",
-        ),
-        (
             good.replacen("| b |", "| b | 2 |", 1),
             "loop-plan.md:5: a dependency cycle, app:1 -> app:2 -> app:1",
         ),
-        (good.replace("b | 1", "b | 7"), "loop-plan.md:6: `2` depends on `7`, which is no task"),
         (good.replace("Acceptance", "Notes"), "loop-plan.md:3: no tasks"),
         (String::new(), "loop-plan.md:1: no tasks"),
     ] {
@@ -99,6 +94,28 @@ fn a_mistake_names_its_file_and_line_and_loses_nothing() {
     fleet.write(PLAN, good);
     fleet.ingest().ok();
     fleet.loophook(&["status"]).never_says("problem");
+}
+
+#[test]
+fn an_odd_row_blocks_itself_alone_until_it_is_mended() {
+    let row = "| pending | 2 | touch b | `test -f b` |";
+    for (odd, exit, message) in [
+        (row.replace("pending", "shelved"), 0, "loop-plan.md:6: `shelved` is not a status"),
+        (format!("{row} | wc |"), 0, "loop-plan.md:6: this row has 6 cells"),
+        (format!("{row} 7 |"), 1, "loop-plan.md:6: `2` depends on `7`, which is no task"),
+        (format!("{row}\n{row}"), 1, "md:7: duplicate id `2`, first used at docs/loop-plan.md:6"),
+    ] {
+        let fleet = Fleet::of(&["1 | touch a | `test -f a`", "2 | touch b | `test -f b`"]);
+        fleet.write(PLAN, fleet.read(PLAN).replace(row, &odd));
+        fleet.ingest().exits(exit).says(message).says("2 tasks");
+        fleet.loophook(&["plan", "answer", "app:2", "go"]).exits(1).says(message);
+        fleet.work();
+        assert_eq!(fleet.standings(), ["app:1 proven", "app:2 blocked"]);
+        assert!(fleet.read(PLAN).contains(&odd));
+        fleet.write(PLAN, fleet.read(PLAN).replace(&odd, row));
+        fleet.ingest().ok();
+        assert_eq!(fleet.standings(), ["app:1 proven", "app:2 pending"]);
+    }
 }
 
 #[test]

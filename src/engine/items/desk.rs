@@ -12,6 +12,7 @@ use crate::model::definition::Definition;
 use crate::model::item::Item;
 use crate::store::runs::Run;
 use crate::store::skills;
+use crate::tasks;
 use crate::tasks::loop_md::{FILE_NAME, LoopMd};
 
 pub struct Desk {
@@ -45,7 +46,12 @@ impl Desk {
         // These verbs run unasked and outside the sandbox, so they must not write to a script.
         let is_markdown =
             |path: &Path| path.extension().is_some_and(|e| e.eq_ignore_ascii_case("md"));
-        ensure!(is_markdown(&real(&path)), "{} is not a Markdown file", path.display());
+        let is_list = if tasks::is_json(&path) {
+            tasks::is_json(real(&path))
+        } else {
+            is_markdown(&real(&path))
+        };
+        ensure!(is_list, "{} is not a Markdown file or a prd.json", path.display());
         bound.retain(|(list, _)| real(list) == real(&path));
         ensure!(
             bound.len() < 2,

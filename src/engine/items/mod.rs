@@ -69,7 +69,7 @@ fn reconcile(run: &mut Run, list: &mut LoopMd) -> Result<()> {
     let missing = owed.iter().copied().filter(|item| !list.has(&UNFINISHED, &item.id));
     let (moved, deleted): (Vec<_>, Vec<_>) =
         missing.cloned().partition(|item| list.has(&[Done], &item.id));
-    moved.iter().try_for_each(|item| list.move_item(&item.id, &[Done], Open, ""))?;
+    moved.iter().try_for_each(|item| list.put_back(item))?;
     list.add(&deleted)?;
     let mut changes: Vec<_> =
         moved.into_iter().chain(deleted).map(|item| (ItemStep::Restored, item)).collect();
@@ -123,8 +123,9 @@ pub(super) fn tally(run: &mut Run, definition: &Definition, pass: &mut Pass) {
     if done > 0 && (pass.score.is_some() || is_countable) {
         pass.score.get_or_insert_default().points += done as f64;
     }
+    let tally = Tally { done, ..tally };
     pass.objection = tally.objection().filter(|_| pass.outcome == Outcome::Pass);
-    pass.items = Some(Tally { done, ..tally });
+    pass.items = Some(tally);
 }
 
 fn count(run: &mut Run, definition: &Definition, pass: &Pass, path: &Path) -> Result<Tally> {

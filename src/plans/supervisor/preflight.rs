@@ -21,7 +21,7 @@ pub fn check(crew: &Crew) -> Result<Vec<String>> {
     let mut found = Findings { warnings: crew.warnings()?, faults: Vec::new() };
     let names: Vec<_> = Plan::all()?.into_iter().map(|plan| plan.name).collect();
     for outcome in ingest::ingest(&names)? {
-        found.warnings.extend(outcome.warnings);
+        found.warnings.extend(outcome.held.into_iter().chain(outcome.warnings));
         found.faults.extend(outcome.error);
     }
     let plans = Plan::all()?;

@@ -214,7 +214,12 @@ impl Plans {
         }
         // A mistake in one plan may be mended in another: a dependency that did not exist.
         edited.extend(
-            self.all.iter().filter(|plan| plan.problem.is_some()).map(|plan| plan.name.clone()),
+            self.all
+                .iter()
+                .filter(|plan| {
+                    plan.problem.is_some() || plan.tasks.iter().any(|task| task.fault.is_some())
+                })
+                .map(|plan| plan.name.clone()),
         );
         match ingest::ingest(&edited) {
             Ok(outcomes) => {

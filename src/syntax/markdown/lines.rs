@@ -42,10 +42,27 @@ pub enum Kind {
 /// A code block or a comment that lacks its end, and so runs through the opening of the next.
 pub struct Unclosed {
     /// Indices of its lines.
-    pub lines: Range<usize>,
-    pub end_mark: String,
+    lines: Range<usize>,
+    end_mark: String,
     /// There is no next, so it hides the rest of the file.
     is_endless: bool,
+}
+
+impl Unclosed {
+    /// A warning, if one of its lines `is_one` of `what` the reader came for.
+    pub fn hides(
+        &self,
+        what: &str,
+        all: &[Line],
+        is_one: impl Fn(&Line) -> bool,
+    ) -> Option<Mistake> {
+        let Self { lines, end_mark, .. } = self;
+        let message = format!("this block is not closed and hides {what}; end it with {end_mark}");
+        all[lines.clone()][1..]
+            .iter()
+            .any(is_one)
+            .then_some(Mistake { line: lines.start + 1, message })
+    }
 }
 
 /// Fails on a code block or a comment that is never closed, since it would hide the rest.

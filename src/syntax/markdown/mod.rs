@@ -13,6 +13,6 @@ pub use inline::{
     unmarked,
 };
 pub use lines::{
-    Kind, Line, after_bullet, indented_code, lines_under, read, read_all, scan, unquoted,
+    Kind, Line, Unclosed, after_bullet, indented_code, lines_under, read, read_all, scan, unquoted,
 };
 pub use row::{Cell, Row};

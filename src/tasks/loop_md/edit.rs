@@ -6,15 +6,17 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::entries::{Entry, starts_item, wraps};
-use super::list::{Content, LoopMd, located};
-use super::sections::{ALSO_OPEN, Section, heading_name};
-use super::syntax;
+use super::entries::Entry;
+use super::list::{Content, Form, LoopMd, located};
+use super::sections::{Section, is_also_open};
 use crate::model::item::Item;
 use crate::syntax::markdown::{self, Kind, Line};
 use crate::syntax::text;
 use crate::syntax::yaml::Mistake;
 use crate::sys::files::{self, Lock};
+use crate::tasks::listed::Patch;
+use crate::tasks::notation::{self, starts_item, wraps};
+use crate::tasks::{checklist, stories};
 
 const MAX_NOTE_CHARS: usize = 2000;
 
@@ -23,11 +25,12 @@ const TEMPLATE: &str = include_str!("../../../skill-templates/LOOP.md");
 /// Starts a list. One that exists is never replaced.
 pub fn create(path: &Path, goal: &str, check: Option<&str>) -> Result<()> {
     ensure!(!path.exists(), "{} already exists; edit it", path.display());
+    ensure!(!stories::is_json(path), "{} is not a Markdown file", path.display());
     // A goal and its command are held to the rules of an item and its check.
     let Item { text, check, .. } = Item::new(goal, check)?;
     let check = check.map(|command| format!("{} exits 0", markdown::code_span(&command)));
     let (head, rest) = TEMPLATE.split_once("{check}").context("the template has no check")?;
-    let head = head.replace("{goal}", &syntax::escape(&text));
+    let head = head.replace("{goal}", &notation::escape(&text));
     let check = check.unwrap_or_else(|| "the loop's check passes".into());
     files::write_atomic(path, format!("{head}{check}{rest}"))
 }
@@ -51,12 +54,21 @@ impl LoopMd {
 
     /// Whether an item with this id stands in one of these sections.
     pub fn has(&self, sections: &[Section], id: &str) -> bool {
-        self.entry(sections, id).is_ok()
+        self.content.items().any(|(section, item)| item.id == id && sections.contains(&section))
     }
 
     /// Adds the items at the end of Open.
     pub fn add(&mut self, items: &[Item]) -> Result<()> {
-        self.append(Section::Open, &items.iter().map(syntax::written).collect::<Vec<_>>())
+        match self.content.form {
+            _ if items.is_empty() => Ok(()),
+            Form::LoopMd => {
+                self.append(Section::Open, &items.iter().map(notation::written).collect::<Vec<_>>())
+            }
+            Form::Checklist => {
+                self.insert(self.file.text.len(), &checklist::addition(&self.content.lines, items))
+            }
+            Form::Stories => self.add_stories(items),
+        }
     }
 
     /// Adds, and gives, those of the items that are not already open or blocked.
@@ -75,6 +87,11 @@ impl LoopMd {
     ///
     /// The note follows any that the item has, since those may be a person's.
     pub fn move_item(&mut self, id: &str, from: &[Section], to: Section, note: &str) -> Result<()> {
+        let note = text::one_line(&text::plain(note));
+        let note = text::clip(&note, MAX_NOTE_CHARS);
+        if let Some(task) = self.listed(from, id) {
+            return self.mark(&task, to, &note);
+        }
         let entry = self.entry(from, id)?;
         let lines = &self.content.lines[entry.lines];
         let (first, below) = lines.split_first().context("an item has a line")?;
@@ -86,13 +103,13 @@ impl LoopMd {
             let (more, rest) = split_comments(rest);
             (comments, written) = (comments + &more, rest);
         }
-        let unboxed = syntax::checkbox(written).1;
+        let unboxed = notation::checkbox(written).1;
         let checkbox = match to {
             _ if unboxed == written => "",
             Section::Done => "[x] ",
             _ => "[ ] ",
         };
-        let note = syntax::escape(&text::clip(&text::one_line(&text::plain(note)), MAX_NOTE_CHARS));
+        let note = notation::escape(&note);
         let note = match to {
             _ if note.is_empty() => note,
             Section::Done => format!(" — done: {note}"),
@@ -114,7 +131,33 @@ impl LoopMd {
         Ok(())
     }
 
+    /// Opens an item again that was marked done without proof, and takes back the note that came
+    /// with the mark. `known` is the item as it was before.
+    pub fn put_back(&mut self, known: &Item) -> Result<()> {
+        let id = &known.id;
+        let line = match self.listed(&[Section::Done], id) {
+            Some(task) => task.line - 1,
+            None => self.entry(&[Section::Done], id)?.lines.start,
+        };
+        let is_new =
+            self.items(Section::Done).iter().any(|it| it.id == *id && it.note != known.note);
+        if let Some(Line { range, .. }) = self.content.lines.get(line).filter(|_| is_new)
+            && let Some(claim) = notation::claim_in(&self.file.text[range.clone()])
+        {
+            let (start, before) = (range.start, self.file.text.clone());
+            self.patch(vec![Patch::new(start + claim.start..start + claim.end, "")])?;
+            // The rest of a note that wraps would join the item's text.
+            if !self.has(&[Section::Done], id) {
+                self.patch(vec![Patch::new(0..self.file.text.len(), before)])?;
+            }
+        }
+        self.move_item(id, &[Section::Done], Section::Open, "")
+    }
+
     pub fn remove(&mut self, id: &str, from: &[Section]) -> Result<()> {
+        if let Some(task) = self.listed(from, id) {
+            return self.patch(vec![Patch::new(task.bytes, "")]);
+        }
         let lines = self.entry(from, id)?.lines;
         self.remove_lines(lines)
     }
@@ -126,12 +169,8 @@ impl LoopMd {
 
     /// Adds list items after the last one of a section, in its style.
     pub(super) fn append(&mut self, section: Section, blocks: &[String]) -> Result<()> {
-        if blocks.is_empty() {
-            return Ok(());
-        }
         let found = self.content.sections.iter().rfind(|(found, lines)| {
-            let name = heading_name(&self.content.lines[lines.start].text);
-            *found == section && !ALSO_OPEN.contains(&name.as_str())
+            *found == section && !is_also_open(&self.content.lines[lines.start].text)
         });
         let Some((_, range)) = found else {
             self.add_section(section)?;
@@ -184,7 +223,7 @@ impl LoopMd {
     fn splice(&mut self, range: Range<usize>, text: &str) -> Result<()> {
         let mut edited = self.file.text.clone();
         edited.replace_range(range.clone(), text);
-        let content = Content::read(&edited).map_err(|m| located(&self.path, &m))?;
+        let content = Content::of(&self.path, &edited)?;
         let kept: HashSet<_> = content.unfinished().map(|entry| &entry.item.id).collect();
         let lost = self.content.unfinished().find_map(|entry| {
             let line = &self.content.lines[entry.lines.start];

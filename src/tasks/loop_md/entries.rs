@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::sections::{Section, Sections, is_title};
-use super::syntax;
+use super::sections::{Section, Sections};
 use crate::model::item::{self, Item};
 use crate::syntax::markdown::{self, Kind, Line};
 use crate::syntax::yaml::Mistake;
+use crate::tasks::notation::{self, has_empty_box, starts_item, wraps};
 
 #[derive(Clone, Debug)]
 pub struct Entry {
@@ -61,13 +61,13 @@ fn entry_at(all: &[Line], section: Section, lines: Range<usize>) -> Result<Optio
         .filter(|lines| lines[0].is_prose())
         .map(|lines| lines.iter().map(|line| &*line.text).collect::<Vec<_>>().join("\n"))
         .collect();
-    let (is_ticked, own) = syntax::checkbox(&paragraphs[0]);
+    let (is_ticked, own) = notation::checkbox(&paragraphs[0]);
     let section = match section {
         _ if is_ticked => Section::Done,
         Section::Done if has_empty_box(line) => Section::Open,
         section => section,
     };
-    let syntax::Reading { item, has_unclear_check } = syntax::read(own, &paragraphs[1..]);
+    let notation::Reading { item, has_unclear_check, .. } = notation::read(own, &paragraphs[1..]);
     let is_placeholder = item::is_placeholder(&item.text);
     let message = match section {
         Section::Done => None,
@@ -84,20 +84,6 @@ fn entry_at(all: &[Line], section: Section, lines: Range<usize>) -> Result<Optio
         Some(message) => Err(Mistake { line: line.number, message: message.into() }),
         None => Ok((!is_placeholder).then_some(Entry { section, item, lines })),
     }
-}
-
-pub fn starts_item(line: &Line) -> bool {
-    line.kind == Kind::Item || (line.kind == Kind::Text && syntax::has_box(&line.text))
-}
-
-pub fn has_empty_box(line: &Line) -> bool {
-    line.is_prose() && syntax::has_box(&line.text) && !syntax::checkbox(&line.text).0
-}
-
-/// Whether a line goes on with the sentence of the one above it.
-pub fn wraps(line: &Line) -> bool {
-    let stands_alone = line.text.starts_with('|') || (line.indent == 0 && is_title(&line.text));
-    line.kind == Kind::Text && !starts_item(line) && !stands_alone
 }
 
 #[cfg(test)]

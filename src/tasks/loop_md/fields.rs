@@ -1,9 +1,9 @@
 //! The fields that describe the loop: `**Goal:** CI passes on main`.
 
-use super::entries::wraps;
 use super::sections::Sections;
 use crate::syntax::markdown::{self, Kind, Line};
 use crate::syntax::yaml::Mistake;
+use crate::tasks::notation::wraps;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Field {
@@ -41,6 +41,10 @@ pub fn find(lines: &[Line], sections: &Sections) -> Result<Vec<(Field, usize, St
         .any(|it| it.0 == Field::Goal)
         .then_some(fields)
         .ok_or(Mistake { line: 1, message })
+}
+
+pub fn has_goal(lines: &[Line]) -> bool {
+    (0..lines.len()).any(|at| matches!(field_at(&lines[at..]), Some((Field::Goal, _))))
 }
 
 /// A field on the first of these lines. Its value may stand on the lines below.

@@ -1,5 +1,6 @@
-//! A LOOP.md as it was read.
+//! A loop's list as it was read.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
@@ -12,6 +13,9 @@ use crate::syntax::markdown::{self, Line};
 use crate::syntax::text;
 use crate::syntax::yaml::Mistake;
 use crate::sys::files::TextFile;
+use crate::tasks::listed::{Listed, Listing};
+use crate::tasks::vocabulary::Status;
+use crate::tasks::{checklist, stories};
 
 pub const FILE_NAME: &str = "LOOP.md";
 
@@ -24,8 +28,18 @@ pub struct LoopMd {
     pub(super) content: Content,
 }
 
-#[derive(Debug)]
+/// Only a LOOP.md has fields, sections and a log. The others are plans that other tools read too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Form {
+    #[default]
+    LoopMd,
+    Checklist,
+    Stories,
+}
+
+#[derive(Debug, Default)]
 pub(super) struct Content {
+    pub form: Form,
     pub lines: Vec<Line>,
     /// Each with the number of its line.
     fields: Vec<(Field, usize, String)>,
@@ -33,6 +47,9 @@ pub(super) struct Content {
     pub entries: Vec<Entry>,
     /// The numbers of lines that stand among unfinished items without being one.
     pub strays: Vec<usize>,
+    /// The stories, or the boxes outside Open, Done and Blocked.
+    pub listed: Vec<Listed>,
+    pub warnings: Vec<Mistake>,
 }
 
 impl LoopMd {
@@ -47,7 +64,7 @@ impl LoopMd {
     }
 
     pub fn parse(path: &Path, file: TextFile) -> Result<Self> {
-        let content = Content::read(&file.text).map_err(|mistake| located(path, &mistake))?;
+        let content = Content::of(path, &file.text)?;
         Ok(Self { path: path.to_owned(), file, content })
     }
 
@@ -57,13 +74,12 @@ impl LoopMd {
 
     /// Every command that `task done` could take from this file.
     pub fn commands(&self) -> Vec<String> {
-        let checks = self.content.entries.iter().filter_map(|entry| entry.item.check.clone());
+        let checks = self.content.items().filter_map(|(_, item)| item.check.clone());
         checks.chain(self.stop_command()).collect()
     }
 
     pub fn items(&self, section: Section) -> Vec<&Item> {
-        let entries = self.content.entries.iter();
-        entries.filter(|entry| entry.section == section).map(|entry| &entry.item).collect()
+        self.content.items().filter(|(found, _)| *found == section).map(|(_, item)| item).collect()
     }
 
     /// The item of one of these sections that has this id or text, or alone contains these words.
@@ -75,8 +91,8 @@ impl LoopMd {
             return Ok(item.clone());
         }
         let path = self.path.display();
-        if let Some(entry) = self.content.entries.iter().find(|entry| is_exact(&&entry.item)) {
-            bail!("{path}: `{wanted}` is already under {}", entry.section.heading());
+        if let Some((section, _)) = self.content.items().find(|(_, item)| is_exact(item)) {
+            bail!("{path}: `{wanted}` is already under {}", section.heading());
         }
         // A bare number is more likely a mistaken id than a word of the text.
         let is_words = wanted.contains(|c: char| !c.is_ascii_digit());
@@ -101,19 +117,63 @@ impl LoopMd {
 }
 
 impl Content {
-    pub fn read(source: &str) -> Result<Self, Mistake> {
+    pub fn of(path: &Path, source: &str) -> Result<Self> {
+        let content = match stories::is_json(path) {
+            true => stories::read(source).map(|listing| Self::plan(Form::Stories, listing)),
+            false => Self::markdown(path, source),
+        };
+        content.and_then(Self::within_limit).map_err(|mistake| located(path, &mistake))
+    }
+
+    fn plan(form: Form, Listing { tasks, warnings }: Listing) -> Self {
+        Self { form, listed: tasks, warnings, ..Self::default() }
+    }
+
+    fn markdown(path: &Path, source: &str) -> Result<Self, Mistake> {
         let lines = markdown::read(source)?;
         let sections = sections::find(&lines);
+        // Other tools' plans have goals too, and headings such as `Completed` and `Next steps`.
+        let is_ours = |(section, range): &(Section, Range<usize>)| {
+            matches!(section, Section::Open | Section::SyncLog)
+                && !sections::is_also_open(&lines[range.start].text)
+        };
+        let is_loop_md = path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(FILE_NAME))
+            || (sections.iter().any(is_ours) && fields::has_goal(&lines));
+        if !is_loop_md {
+            let listing = checklist::read(source, &lines);
+            if !listing.tasks.is_empty() {
+                return Ok(Self { lines, ..Self::plan(Form::Checklist, listing) });
+            }
+        }
         let fields = fields::find(&lines, &sections)?;
         let (entries, strays) = entries::find(&lines, &sections)?;
-        let content = Self { lines, fields, sections, entries, strays };
-        if let Some(entry) = content.unfinished().nth(MAX_UNFINISHED) {
-            let message = format!(
-                "more than {MAX_UNFINISHED} items are open or blocked; keep the rest elsewhere"
-            );
-            return Err(Mistake { line: content.lines[entry.lines.start].number, message });
+        let (mut listed, mut warnings) = (Vec::new(), Vec::new());
+        let section = |line: &Line| sections::at(&sections, line.number - 1);
+        for part in lines.chunk_by(|above, line| section(above) == section(line)) {
+            if matches!(section(&part[0]), None | Some(Section::Rules | Section::SyncLog)) {
+                let listing = checklist::read(source, part);
+                listed.extend(listing.tasks);
+                warnings.extend(listing.warnings);
+            }
         }
-        Ok(content)
+        Ok(Self { form: Form::LoopMd, lines, fields, sections, entries, strays, listed, warnings })
+    }
+
+    fn within_limit(self) -> Result<Self, Mistake> {
+        let entries = self.unfinished().map(|entry| entry.lines.start + 1);
+        let listed = self.listed.iter().filter(|task| task.status != Status::Done);
+        let Some(line) = entries.chain(listed.map(|task| task.line)).nth(MAX_UNFINISHED) else {
+            return Ok(self);
+        };
+        let message = format!(
+            "more than {MAX_UNFINISHED} items are open or blocked; keep the rest elsewhere"
+        );
+        Err(Mistake { line, message })
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = (Section, &Item)> {
+        let entries = self.entries.iter().map(|entry| (entry.section, &entry.item));
+        entries.chain(self.listed.iter().map(|task| (section_of(task), &task.item)))
     }
 
     pub fn unfinished(&self) -> impl Iterator<Item = &Entry> {
@@ -126,15 +186,30 @@ impl Content {
     }
 }
 
+pub(super) fn section_of(task: &Listed) -> Section {
+    match task.status {
+        Status::Pending | Status::Running => Section::Open,
+        Status::Done => Section::Done,
+        Status::Blocked => Section::Blocked,
+    }
+}
+
 pub fn located(path: &Path, mistake: &Mistake) -> anyhow::Error {
     anyhow!("{}:{}: {mistake}", path.display(), mistake.line)
 }
 
 #[cfg(test)]
 impl LoopMd {
+    pub fn named(name: &str, text: &str) -> Result<Self> {
+        Self::parse(Path::new(name), TextFile { text: text.to_owned(), ..TextFile::default() })
+    }
+
+    pub fn try_of(text: &str) -> Result<Self> {
+        Self::named(FILE_NAME, text)
+    }
+
     pub fn of(text: &str) -> Self {
-        let file = TextFile { text: text.to_owned(), ..TextFile::default() };
-        Self::parse(Path::new(FILE_NAME), file).unwrap()
+        Self::try_of(text).unwrap()
     }
 
     pub fn texts(&self, section: Section) -> Vec<&str> {
@@ -144,7 +219,7 @@ impl LoopMd {
 
 #[cfg(test)]
 mod tests {
-    use super::{Content, LoopMd, Section};
+    use super::{LoopMd, Section};
 
     #[test]
     fn headings_and_bullets_are_read_in_every_spelling() {
@@ -170,8 +245,11 @@ mod tests {
             ("Goal: a\n## Open\n| item |", 3, "a table"),
             (&format!("Goal: a\n## Open\n{}", "- b\n".repeat(2001)), 2003, "more than 2000"),
         ] {
-            let mistake = Content::read(text).unwrap_err();
-            assert_eq!((mistake.line, mistake.message.contains(cause)), (line, true), "{text}");
+            let error = LoopMd::try_of(text).unwrap_err().to_string();
+            assert!(
+                error.starts_with(&format!("LOOP.md:{line}:")) && error.contains(cause),
+                "{error}"
+            );
         }
     }
 }

@@ -1,4 +1,4 @@
-//! LOOP.md, the memory of a standing loop.
+//! The list of a standing loop: a LOOP.md, or a plan of boxes or stories that stands in for one.
 //!
 //! People edit the file too. Reading forgives their spelling, and an edit changes only the lines
 //! of the item that it is about.
@@ -7,11 +7,11 @@ mod bounds;
 mod edit;
 mod entries;
 mod fields;
+mod in_place;
 mod list;
 mod sections;
 mod stop;
 mod sync_log;
-mod syntax;
 mod unread;
 
 pub use self::bounds::Bounds;

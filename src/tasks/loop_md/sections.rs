@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::syntax::markdown::{self, Kind, Line};
+use crate::tasks::notation::is_title;
 
 /// In the order in which missing ones are added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,7 +29,7 @@ const SECTIONS: [(Section, &str, &str); 5] = [
 ];
 
 /// Headings of open items of a special kind. No new item is put there.
-pub const ALSO_OPEN: [&str; 7] =
+const ALSO_OPEN: [&str; 7] =
     ["in progress", "doing", "follow ups", "next steps", "remaining", "en cours", "进行中"];
 
 /// Indices of lines, from a heading on. A section that another interrupts comes in parts.
@@ -66,9 +67,14 @@ pub fn find(lines: &[Line]) -> Sections {
     sections
 }
 
-/// A line that stands in for a heading: `**Open**` or `Open:`.
-pub fn is_title(text: &str) -> bool {
-    (text.starts_with("**") && text.ends_with("**")) || text.ends_with(':')
+/// The section that holds the line with this index.
+pub fn at(sections: &Sections, index: usize) -> Option<Section> {
+    let (section, lines) = sections[..sections.partition_point(|it| it.1.start <= index)].last()?;
+    lines.contains(&index).then_some(*section)
+}
+
+pub fn is_also_open(heading: &str) -> bool {
+    ALSO_OPEN.contains(&heading_name(heading).as_str())
 }
 
 pub fn section_named(heading: &str) -> Option<Section> {
@@ -83,7 +89,7 @@ pub fn section_named(heading: &str) -> Option<Section> {
 }
 
 /// A heading without its remark and its nouns: `Open work items`, `Blocked / needs a person`.
-pub fn heading_name(heading: &str) -> String {
+fn heading_name(heading: &str) -> String {
     let name = heading.split(['—', '–', ':', '/', ',']).next().unwrap_or_default();
     let label = markdown::label(name.split(" - ").next().unwrap_or_default());
     let is_noun = |word: &&str| ["items", "tasks", "work", "taches"].contains(word);

@@ -8,7 +8,7 @@ use jiff::civil::{Date, DateTime};
 
 use super::bounds::quantities;
 use super::fields::Field;
-use super::list::LoopMd;
+use super::list::{Form, LoopMd};
 use super::sections::Section;
 use crate::model::tally::Review;
 use crate::syntax::markdown::{self, Kind};
@@ -155,6 +155,9 @@ impl LoopMd {
     }
 
     fn log(&mut self, moment: &Moment, what: &str) -> Result<()> {
+        if self.content.form != Form::LoopMd {
+            return Ok(());
+        }
         let tree = moment.short_tree().map(|tree| format!(", tree {tree}")).unwrap_or_default();
         let time = moment.now.strftime("%Y-%m-%d %H:%M");
         self.append(Section::SyncLog, &[format!("{time} {what}{tree}")])

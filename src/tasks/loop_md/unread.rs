@@ -1,12 +1,12 @@
 //! What a LOOP.md says that would otherwise be passed over in silence.
 
-use super::entries::{Entry, has_empty_box};
+use super::entries::Entry;
 use super::fields::field_at;
-use super::list::{Content, LoopMd, located};
-use super::sections::Section;
-use super::syntax;
+use super::list::{Content, Form, LoopMd, located};
+use super::sections::{self, Section};
 use crate::syntax::markdown::{self, Kind, Line};
 use crate::syntax::yaml::Mistake;
+use crate::tasks::{checklist, notation};
 
 const MAX_SHOWN: usize = 5;
 
@@ -34,30 +34,34 @@ impl LoopMd {
             lines.into_iter().take(MAX_SHOWN).map(at)
         });
         let unread = [self.check_bounds().err(), self.check_cadences().err()].into_iter().flatten();
-        passed_over.chain(unread).map(|warning| warning.to_string()).collect()
+        let (lines, unclosed) = markdown::scan(&self.file.text);
+        let hidden = checklist::hidden(&self.file.text, &lines, &unclosed);
+        let boxes = content
+            .warnings
+            .iter()
+            .chain(&hidden)
+            .take(MAX_SHOWN)
+            .map(|it| located(&self.path, it));
+        passed_over.chain(boxes).chain(unread).map(|warning| warning.to_string()).collect()
     }
 }
 
 impl Content {
-    /// Under each heading, the first line that looks like work and is in no list: an empty box, or
-    /// a bullet in no section. Those that come before an Open section describe the loop.
+    /// Under each heading, the first bullet that looks like work and is in no section. Those that
+    /// come before an Open section describe the loop.
     fn outside_sections(&self) -> Vec<usize> {
         let open = self.sections.iter().find(|(section, _)| *section == Section::Open);
         let start = open.map_or(0, |(_, lines)| lines.start);
         let is_work = |line: &Line, heading: &str| {
             let index = line.number - 1;
-            match self.sections.iter().find(|(_, lines)| lines.contains(&index)) {
-                Some((Section::Open | Section::Done | Section::Blocked, _)) => false,
-                _ if has_empty_box(line) => true,
-                Some(_) => false,
-                None => {
-                    line.kind == Kind::Item
-                        && index >= start
-                        && !syntax::has_box(&line.text)
-                        && !NO_WORK.split(' ').any(|word| heading.split(' ').any(|w| w == word))
-                        && field_at(&self.lines[index..]).is_none()
-                }
-            }
+            self.form == Form::LoopMd
+                && line.kind == Kind::Item
+                && index >= start
+                && sections::at(&self.sections, index).is_none()
+                && !notation::has_box(&line.text)
+                && !self.listed.iter().any(|task| task.bytes.contains(&line.range.start))
+                && !NO_WORK.split(' ').any(|word| heading.split(' ').any(|w| w == word))
+                && field_at(&self.lines[index..]).is_none()
         };
         let parts = self.lines.chunk_by(|_, line| !matches!(line.kind, Kind::Heading(_)));
         let firsts = parts.filter_map(|lines| {
@@ -91,10 +95,10 @@ mod tests {
         for (text, expected) in [
             ("## Open\nFix it\n## Blocked\n_none_", "LOOP.md:3: this line is not read"),
             ("- Bounds: 3 cycles\n## Next up\n- a\n- b", "LOOP.md:4: this is not read"),
-            ("## Open\n## Notes\n- a\n## Later\n- [ ] b", "LOOP.md:6: this is not read"),
             ("## Open\n## Bloqueado\n- a\n- b", "LOOP.md:4: this is not read"),
-            ("## Rules\n- a\n- [ ] b\n## Open", "LOOP.md:4: this is not read"),
+            ("## Later\n| [ ] | b |\n## Open", "LOOP.md:3: this box is not read"),
             ("## Open\n- a (check: `b`)\n- c\n  - check: make", "LOOP.md:4: this item's check"),
+            ("```\na\n- [ ] b\n```sh\nc\n```", "LOOP.md:2: this block is not closed"),
             ("Bounds: 3 failed cycles", "LOOP.md:2: `3 failed` sets no limit"),
             ("Bounds: 3 attempts in api/v2", "LOOP.md:2: `3 attempts` sets no limit"),
             ("Bounds: 2 hours, or 30 minutes without progress", "LOOP.md:2: `30 minutes` sets no"),

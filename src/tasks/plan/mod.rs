@@ -1,82 +1,87 @@
-//! The task tables of a Markdown file: reading them, and the two edits that we make.
+//! The tasks of a plan file: reading them, and the two edits that we make.
 //!
-//! A table is a task table if it has columns for an id, a task and an acceptance. An edit
-//! replaces the word in a status cell or appends a section, and changes no other byte.
+//! A task is a row of a table with columns for an id, a task and an acceptance, or a box, or a
+//! story. An edit replaces a status or appends a section, and changes no other byte.
 
-mod acceptance;
+mod from_list;
 mod row;
 mod table;
 #[cfg(test)]
 mod tests;
-mod vocabulary;
 
-pub use acceptance::Acceptance;
+use std::path::Path;
+
 pub use row::Row;
-pub use vocabulary::{Role, Status};
 
-use crate::syntax::markdown;
+pub use super::acceptance::Acceptance;
+use super::listed::{self, Listing};
+pub use super::vocabulary::{Role, Status};
+use super::{checklist, stories};
+use crate::syntax::markdown::{self, Line};
 use crate::syntax::text::one_line;
 use crate::syntax::yaml::Mistake;
 
 #[derive(Debug, Default)]
-pub struct Tables {
+pub struct Written {
     pub rows: Vec<Row>,
-    /// Rows that cannot be read.
-    pub mistakes: Vec<Mistake>,
     /// What may be meant as a task, a status or a dependency, but is not read as one.
     pub warnings: Vec<Mistake>,
+    /// The same for boxes and stories, which matters only in a file that is meant as a plan.
+    pub list_warnings: Vec<Mistake>,
 }
 
-pub fn read(text: &str) -> Tables {
+/// Only JSON can fail: in Markdown, a mistake reaches no further than its row.
+pub fn read(path: &Path, text: &str) -> Result<Written, Mistake> {
+    let (mut written, listing) = match stories::is_json(path) {
+        true => (Written::default(), stories::read(text)?),
+        false => in_markdown(text),
+    };
+    written.list_warnings.extend(listing.warnings);
+    written.rows.extend(from_list::rows(&listing.tasks, &written.rows, &mut written.list_warnings));
+    if !stories::is_json(path) {
+        written.rows.sort_by_key(|row| row.line);
+    }
+    Ok(written)
+}
+
+fn in_markdown(text: &str) -> (Written, Listing) {
     let (lines, unclosed) = markdown::scan(text);
-    let hides_rows =
-        |line: &markdown::Line| text[line.range.clone()].matches(['|', '｜']).count() > 1;
-    let unclosed = unclosed.iter().filter(|it| lines[it.lines.clone()][1..].iter().any(hides_rows));
-    let mut warnings = Vec::from_iter(unclosed.map(|block| Mistake {
-        line: block.lines.start + 1,
-        message: format!(
-            "this block is not closed and hides table rows; end it with {}",
-            block.end_mark
-        ),
-    }));
+    let has_cells = |line: &Line| text[line.range.clone()].matches(['|', '｜']).count() > 1;
+    let mut warnings: Vec<_> =
+        unclosed.iter().filter_map(|block| block.hides("table rows", &lines, has_cells)).collect();
     let grid: Vec<_> = lines.iter().filter_map(|line| markdown::Row::on(text, line)).collect();
-    let found = table::find(text, &lines, &grid, &mut warnings);
-    let (mut rows, mut mistakes) = (Vec::new(), Vec::new());
-    for table in &found {
-        for line in &table.body {
-            match table.row(text, line, &mut warnings) {
-                Ok(row) => rows.extend(row),
-                Err(message) => mistakes.push(line.mistake(message)),
-            }
-        }
-    }
+    let tables = table::find(text, &lines, &grid, &mut warnings);
+    let bodies = tables.iter().flat_map(|table| table.body.iter().map(move |line| (table, line)));
+    let rows: Vec<_> = bodies.filter_map(|(it, line)| it.row(text, line, &mut warnings)).collect();
     let ids = rows.iter().map(|row| row.id.to_lowercase()).collect();
-    warnings.extend(found.iter().flat_map(|table| table.unread_columns(&ids)));
+    warnings.extend(tables.iter().flat_map(|table| table.unread_columns(&ids)));
     warnings.sort_by_key(|warning| warning.line);
-    Tables { rows, mistakes, warnings }
+
+    let is_row = |line: &Line| rows.binary_search_by_key(&line.number, |row| row.line).is_ok();
+    let mut listing = Listing::default();
+    for part in lines.split(is_row).map(|part| checklist::read(text, part)) {
+        listing.tasks.extend(part.tasks);
+        listing.warnings.extend(part.warnings);
+    }
+    let list_warnings = checklist::hidden(text, &lines, &unclosed);
+    (Written { rows, warnings, list_warnings }, listing)
 }
 
-/// The text with each task's status cell set to what `status_of` its id says.
-pub fn with_statuses(text: &str, status_of: impl Fn(&str) -> Option<Status>) -> String {
-    let mut edited = String::with_capacity(text.len());
-    let mut copied = 0;
-    let rows = read(text).rows;
-    let count = rows.len();
-    for row in rows {
-        let wanted = status_of(&row.id).filter(|&status| Some(status) != row.status);
-        if let Some((status, slot)) = wanted.zip(row.slot) {
-            edited.extend([
-                &text[copied..slot.range.start],
-                &slot.before,
-                status.as_str(),
-                &slot.after,
-            ]);
-            copied = slot.range.end;
-        }
-    }
-    edited += &text[copied..];
+/// The text with each task's status set to what `status_of` its id says.
+pub fn with_statuses(
+    path: &Path,
+    text: &str,
+    status_of: impl Fn(&str) -> Option<Status>,
+) -> String {
+    let sound = |text| {
+        let rows = read(path, text).unwrap_or_default().rows;
+        rows.into_iter().filter(|row| row.fault.is_none()).collect::<Vec<_>>()
+    };
+    let rows = sound(text);
+    let patches = rows.iter().filter_map(|row| Some(row.patches(status_of(&row.id)?)));
+    let edited = listed::patched(text, patches.flatten().collect());
     // A ragged row may be split otherwise once it has more cells. Better a stale status.
-    if edited == text || read(&edited).rows.len() == count { edited } else { text.to_owned() }
+    if edited == text || sound(&edited).len() == rows.len() { edited } else { text.to_owned() }
 }
 
 /// A heading and a table of pending tasks, to go at the end of a file.

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use super::vocabulary::{self, Role, Status};
 use crate::syntax::markdown::Cell;
 use crate::syntax::text::one_line;
+use crate::tasks::listed::{Patch, Switch};
+use crate::tasks::vocabulary::{self, Role, Status};
 
-/// One task as its table gives it.
+/// One task as its file gives it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Row {
     pub line: usize,
@@ -17,7 +18,10 @@ pub struct Row {
     /// `None` where the table has no status column.
     pub status: Option<Status>,
     pub depends_on: Vec<String>,
+    /// Why it cannot be run as it is written.
+    pub fault: Option<String>,
     pub(super) slot: Option<Slot>,
+    pub(super) switch: Option<Switch>,
 }
 
 impl Row {
@@ -25,6 +29,22 @@ impl Row {
     pub fn new(id: &str, task: &str, acceptance: &str, role: &str) -> Option<Self> {
         let [id, task, acceptance] = [id, task, acceptance].map(one_line);
         Some(Self { id, task, acceptance, role: vocabulary::role(role)?, ..Self::default() })
+    }
+
+    /// Whether it is a box or a story, and no row of a table.
+    pub fn is_listed(&self) -> bool {
+        self.switch.is_some()
+    }
+
+    /// What makes the file say this status. A box or a story only tells done from not done.
+    pub(super) fn patches(&self, status: Status) -> Vec<Patch> {
+        match (&self.switch, &self.slot) {
+            (Some(switch), _) => switch.to(status == Status::Done),
+            (_, Some(Slot { range, before, after })) if self.status != Some(status) => {
+                vec![Patch::new(range.clone(), format!("{before}{status}{after}"))]
+            }
+            _ => Vec::new(),
+        }
     }
 }
 
@@ -45,11 +65,10 @@ impl Slot {
         } else if word.is_empty() {
             Self { range: start..start, before: " ".into(), after: String::new() }
         } else {
-            Self {
-                range: start + word.start..start + word.end,
-                before: String::new(),
-                after: String::new(),
-            }
+            let range = start + word.start..start + word.end;
+            // A sign needs no space before its remark, and a word does.
+            let gap = if text[range.end..].starts_with(char::is_alphanumeric) { " " } else { "" };
+            Self { range, before: String::new(), after: gap.into() }
         }
     }
 

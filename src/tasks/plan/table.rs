@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::row::{Row, Slot};
-use super::vocabulary::{self, Column, Status};
+use crate::model::item;
 use crate::syntax::markdown::{self, Cell, Kind, Row as Line};
 use crate::syntax::text::one_line;
 use crate::syntax::yaml::Mistake;
+use crate::tasks::vocabulary::{self, Column, Status};
 
 const MAX_ID_CHARS: usize = 64;
 
@@ -185,57 +186,63 @@ impl<'a> Table<'a> {
     }
 
     /// `None` for a row that is empty or struck out, or is a heading inside the table.
-    pub fn row(
-        &self,
-        text: &str,
-        line: &Line,
-        warnings: &mut Vec<Mistake>,
-    ) -> Result<Option<Row>, String> {
-        let (cells, width) = (line.cells(self.width()), self.width());
-        if cells.len() < width && line.mixes_pipes() {
-            return Err(MIXED_PIPES.into());
-        }
-        if cells.iter().skip(width).any(|cell| !cell.source.is_empty()) {
-            let found = cells.len();
-            return Err(format!(
-                "this row has {found} cells and its header {width}; write a pipe in a cell as `\\|`"
-            ));
-        }
+    pub fn row(&self, text: &str, line: &Line, warnings: &mut Vec<Mistake>) -> Option<Row> {
+        let cells = line.cells(self.width());
         let source = |column| self.source(&cells, column);
         let (id, task) = (source(Column::Id), source(Column::Task));
+        let is_split = self.require_width(line, &cells);
         let filled = cells.iter().filter(|cell| !vocabulary::is_blank(&cell.source)).count();
-        if filled == 0 || (filled == 1 && (task.is_empty() || task.starts_with("**"))) {
-            return Ok(None);
+        let is_heading = filled == 1 && (task.is_empty() || task.starts_with("**"));
+        if is_split.is_ok() && (filled == 0 || is_heading) {
+            return None;
         }
-        let status = self.status(text, line, &cells, warnings);
+        let status = is_split.and_then(|()| self.status(text, line, &cells, warnings));
         // Finished work is struck out too, and other tasks may depend on it.
         if (markdown::is_struck(id) || markdown::is_struck(task))
             && !matches!(status, Ok(Some((Status::Done, _))))
         {
-            return Ok(None);
+            return None;
         }
-        let id = one_line(&markdown::shown(id));
-        if id.is_empty() || id.chars().count() > MAX_ID_CHARS {
-            return Err(format!("this task needs an id of 1 to {MAX_ID_CHARS} characters"));
-        }
-        if task.is_empty() {
-            return Err(format!("`{id}` has no text; say what is to be done"));
-        }
+        let id = Some(one_line(&markdown::shown(id)));
+        let id = id.filter(|id| (1..=MAX_ID_CHARS).contains(&id.chars().count()));
         let role = source(Column::Role);
-        let role = vocabulary::role(role).ok_or_else(|| {
-            format!("`{role}` is not a role; write architect, coder, verifier or reviewer")
-        })?;
-        let (status, slot) = status?.unzip();
-        Ok(Some(Row {
+        let fault = match (&status, &id) {
+            (Err(message), _) => Some(message.clone()),
+            (_, None) => Some(format!("this task needs an id of 1 to {MAX_ID_CHARS} characters")),
+            (_, Some(id)) if task.is_empty() => {
+                Some(format!("`{id}` has no text; say what is to be done"))
+            }
+            _ => vocabulary::role(role).is_none().then(|| {
+                format!("`{role}` is not a role; write architect, coder, verifier or reviewer")
+            }),
+        };
+        let (status, slot) = status.unwrap_or_default().unzip();
+        let needs = fault.is_none().then(|| dependencies(source(Column::Dependencies)));
+        Some(Row {
             line: line.number,
-            id,
+            id: id.unwrap_or_else(|| item::id_of(&format!("{}{task}", line.number))),
             task: task.to_owned(),
             acceptance: source(Column::Acceptance).to_owned(),
-            role,
+            role: vocabulary::role(role).unwrap_or_default(),
             status,
-            depends_on: dependencies(source(Column::Dependencies)),
-            slot,
-        }))
+            depends_on: needs.unwrap_or_default(),
+            slot: slot.filter(|_| fault.is_none()),
+            switch: None,
+            fault,
+        })
+    }
+
+    fn require_width(&self, line: &Line, cells: &[Cell]) -> Result<(), String> {
+        let (found, width) = (cells.len(), self.width());
+        if found < width && line.mixes_pipes() {
+            return Err(MIXED_PIPES.into());
+        }
+        if cells.iter().skip(width).any(|cell| !cell.source.is_empty()) {
+            return Err(format!(
+                "this row has {found} cells and its header {width}; write a pipe in a cell as `\\|`"
+            ));
+        }
+        Ok(())
     }
 
     fn status(
@@ -256,7 +263,7 @@ impl<'a> Table<'a> {
                 format!("`{written}` is not a status; write pending, running, done or blocked")
             })?;
         // No error, since our own `done` may have taken the place of a word before such a remark.
-        if status == Status::Done && vocabulary::is_hedged(written) {
+        if status == Status::Done && vocabulary::is_hedged(&text[cell.range.clone()], word.end) {
             status = Status::Pending;
             warnings.push(line.mistake(format!(
                 "`{written}` leaves a doubt, so it marks nothing as done; if it is, write `done`"

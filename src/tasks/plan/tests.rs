@@ -1,17 +1,25 @@
 use proptest::prelude::*;
 
-use super::{Acceptance, Role, Row, Status, read, section, with_statuses};
+use super::{Acceptance, Role, Row, Status, Written, section};
 use crate::testing::seeded;
 
 const ENGLISH: &str = include_str!("../../../tests/fixtures/plans/loop-plan.en.md");
 const CHINESE: &str = include_str!("../../../tests/fixtures/plans/loop-plan.zh.md");
 const HEADER: &str = "| ID | Task | Acceptance | Status |\n|---|---|---|---|\n";
 
+fn read(text: &str) -> Written {
+    super::read("plan.md".as_ref(), text).unwrap()
+}
+
+fn with_statuses(text: &str, status_of: impl Fn(&str) -> Option<Status>) -> String {
+    super::with_statuses("plan.md".as_ref(), text, status_of)
+}
+
 /// Each task as `id role status command <- dependencies`.
 fn digest(text: &str) -> Vec<String> {
     let tables = read(text);
-    assert_eq!(tables.mistakes, []);
     let line = |row: Row| {
+        assert_eq!(row.fault, None);
         let command = Acceptance::read(&row.acceptance).command.unwrap_or("(review)".into());
         let status = row.status.unwrap_or_default();
         format!("{} {} {status} {command} <- {}", row.id, row.role, row.depends_on.join("+"))
@@ -78,9 +86,9 @@ fn a_row_that_cannot_be_read_is_named() {
         ("| A | | a | done |", "`A` has no text"),
         ("| A | t | ls | wc | done |", "5 cells and its header 4"),
     ] {
-        let mistakes = read(&format!("{HEADER}{row}\n")).mistakes;
-        assert_eq!(mistakes[0].line, 3);
-        assert!(mistakes[0].message.contains(message), "{row}: {mistakes:?}");
+        let rows = read(&format!("{HEADER}{row}\n| B | t | a | |")).rows;
+        assert_eq!((rows[0].line, &rows[1].fault), (3, &None));
+        assert!(rows[0].fault.as_ref().unwrap().contains(message), "{rows:?}");
     }
 }
 
@@ -146,9 +154,38 @@ fn a_status_or_dependency_column_is_read_or_named() {
 
 #[test]
 fn a_doubtful_done_is_not_done() {
-    for cell in ["Done (partly)", "done?", "完成（部分）"] {
+    for cell in [
+        "Done (partly)",
+        "done?",
+        "完成（部分）",
+        "✅ mostly",
+        "done when merged",
+        "✅ API, ❌ UI",
+        "Done 50%",
+        "✅ not deployed",
+    ] {
         let tables = read(&format!("{HEADER}| A | t | a | {cell} |"));
         assert_eq!((tables.rows[0].status, tables.warnings[0].line), (Some(Status::Pending), 3));
+    }
+}
+
+#[test]
+fn a_status_may_run_on_into_its_remark() {
+    for (cell, status, written) in [
+        ("✅ merged in #12", Status::Done, "running in #12"),
+        ("✅ see `src/new/a.py`", Status::Done, "running see `src/new/a.py`"),
+        ("✅2026-01-03", Status::Done, "running 2026-01-03"),
+        ("✔\u{fe0f} by Ann", Status::Done, "running by Ann"),
+        ("**Done** - see the log", Status::Done, "**running** - see the log"),
+        ("Finished; details in the changelog", Status::Done, "running; details in the changelog"),
+        ("Blocked — legal", Status::Blocked, "running — legal"),
+        ("On hold until May", Status::Blocked, "running until May"),
+        ("Not started. Ask Bob", Status::Pending, "running. Ask Bob"),
+        ("⏳ see a/done/b", Status::Pending, "running see a/done/b"),
+    ] {
+        let plan = |cell| format!("{HEADER}| A | t | a | {cell} |");
+        assert_eq!(read(&plan(cell)).rows[0].status, Some(status), "{cell}");
+        assert_eq!(with_statuses(&plan(cell), |_| Some(Status::Running)), plan(written));
     }
 }
 
@@ -163,7 +200,8 @@ fn ordinary_remarks_columns_and_tables_change_nothing() {
          | 1 | t | `a` | 50% | 2 | yes |\n| 2 | t | `a` | | 1 | no |\n\n\
          | Service | Owner | Status |\n|-|-|-|\n| api | Ops | up |\n",
     );
-    assert_eq!((tables.rows.len(), tables.mistakes, tables.warnings), (2, vec![], vec![]));
+    assert_eq!((tables.rows.len(), tables.warnings), (2, vec![]));
+    assert!(tables.rows.iter().all(|row| row.fault.is_none()));
 }
 
 #[test]
@@ -223,9 +261,9 @@ proptest! {
     #[test]
     fn a_written_status_reads_back(cell in "((todo|待办|⏳|~~done~~|<!-- a -->|&nbsp;|[-*`(:\\[\\]é]) ){0,6}") {
         let text = format!("{HEADER}| A | t | a | {cell} |");
-        let statuses = |text: &str| read(text).rows.iter().map(|row| row.status).collect::<Vec<_>>();
+        let statuses = |text: &str| read(text).rows.iter().filter_map(|row| row.status).collect::<Vec<_>>();
         let written = with_statuses(&text, |_| Some(Status::Blocked));
-        prop_assert_eq!(statuses(&written), vec![Some(Status::Blocked); statuses(&text).len()]);
+        prop_assert_eq!(statuses(&written), vec![Status::Blocked; statuses(&text).len()]);
     }
 
     #[test]

@@ -1,9 +1,10 @@
-//! The words of a plan table, in English, Chinese and French, as people write them.
+//! The words of a plan, in English, Chinese and French, as people write them.
 
 use std::ops::Range;
 
 use crate::model::values::words;
 use crate::syntax::markdown;
+use crate::syntax::text::listed;
 
 words! {
     #[derive(Default)]
@@ -70,7 +71,7 @@ const COLUMNS: &Spellings<Column> = &[
 const STATUSES: &Spellings<Status> = &[
     (
         Status::Pending,
-        "pending todo open new ready planned notstarted backlog 待办 待做 待处理 待开始 待执行 \
+        "pending todo open new ready planned notstarted notdone incomplete backlog 待办 待做 待处理 待开始 待执行 \
          未开始 未完成 待辦 未開始 àfaire enattente ⬜ ☐ ⏳",
     ),
     (
@@ -79,7 +80,7 @@ const STATUSES: &Spellings<Status> = &[
     ),
     (
         Status::Done,
-        "done complete completed finished closed x 完成 已完成 fait terminé terminée ✅ ✓ ✔ ☑",
+        "done complete completed finished closed merged shipped implemented x 完成 已完成 fait terminé terminée ✅ ✓ ✔ ☑",
     ),
     (Status::Blocked, "blocked onhold 阻塞 已阻塞 受阻 暂停 bloqué bloquée ⛔ 🚫"),
 ];
@@ -90,6 +91,11 @@ const ANSWERS: &Spellings<Status> =
 
 /// Words that take a `done` back.
 const HEDGES: &str = "partly partial partially mostly almost nearly half maybe probably except partiellement presque sauf";
+
+/// The same, where they go on with its sentence: `done when it is merged`, `✅ API only`.
+const RESERVES: &str = "not no but when once if until soon yet only ish pending todo wip remaining left \
+                        missing untested needs awaiting waiting blocked failing fails reverted \
+                        pas mais si reste";
 
 /// What parts a word from a remark, as in `Status (状态)` or `done, 3 May`.
 const JOINTS: [char; 7] = ['(', '（', '/', ',', '，', ':', '：'];
@@ -136,6 +142,8 @@ pub fn status(cell: &str) -> Option<(Status, Range<usize>)> {
     });
     let (status, part) = (exactly(ANSWERS, &text).map(|found| (found.0, whole.clone())))
         .or_else(|| in_part(whole))
+        .or_else(|| parts.next().and_then(in_part))
+        .or_else(|| leads(&text).find_map(in_part))
         .or_else(|| parts.find_map(in_part))?;
     // A sign such as ⏳ goes with its word, unless markup stands between them.
     let is_sign = |c: char| "%\u{fe0f}".contains(c) || exactly(STATUSES, &c.to_string()).is_some();
@@ -146,19 +154,39 @@ pub fn status(cell: &str) -> Option<(Status, Range<usize>)> {
     }
 }
 
+/// The starts of a text that cut no word in two, longest first: a remark may follow a status with
+/// nothing between them. An `x` there is a letter.
+fn leads(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let ends: Vec<_> = text.char_indices().map(|(at, _)| at).take(40).collect();
+    let is_lead = move |&end: &usize| {
+        let (lead, rest) = text.split_at(end);
+        let word = lead.trim_start_matches(|c: char| !c.is_alphanumeric());
+        let ends_word =
+            word.ends_with(char::is_alphanumeric) && !rest.starts_with(char::is_alphanumeric);
+        word.is_empty() || (ends_word && !word.eq_ignore_ascii_case("x"))
+    };
+    ends.into_iter().rev().filter(is_lead).map(|end| 0..end)
+}
+
 fn trimmed(text: &str, part: Range<usize>, is_padding: impl Fn(char) -> bool) -> Range<usize> {
     let rest = text[part.clone()].trim_start_matches(&is_padding);
     let start = part.end - rest.len();
     start..start + rest.trim_end_matches(&is_padding).len()
 }
 
-/// Whether a status is a question, or has a remark such as "(partly)".
-pub fn is_hedged(cell: &str) -> bool {
-    let text = markdown::unmarked(cell).to_lowercase();
-    let mut words = text.split(|c: char| !c.is_alphabetic());
+/// Whether a status is a question, or has a remark such as "(partly)". Its word ends at `end`.
+pub fn is_hedged(cell: &str, end: usize) -> bool {
+    let text = markdown::unmarked(cell);
+    let has = |text: &str, list| {
+        text.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| listed(list, word))
+    };
+    let remark = Some(text[end..].trim_start()).filter(|rest| !rest.starts_with(JOINTS));
+    let remark = remark.unwrap_or_default();
     text.trim_end_matches([' ', ')', '）']).ends_with(['?', '？'])
         || text.contains("部分")
-        || words.any(|word| HEDGES.split(' ').any(|hedge| hedge == word))
+        || has(&text, HEDGES)
+        || has(remark, RESERVES)
+        || remark.replace("100%", "").contains(['%', '❌', '⏳', '🚧', '⬜', '⚠', '未', '待'])
 }
 
 pub fn role(cell: &str) -> Option<Role> {

@@ -1,11 +1,14 @@
 //! How an item is written: ``[x] text (check: `command`) — done: note``.
 
+use std::ops::Range;
+
 use crate::model::item::{self, Item};
-use crate::syntax::{markdown, text};
+use crate::syntax::markdown::{self, Kind, Line};
+use crate::syntax::text;
 use crate::tasks::said::{self, Said};
 
 const NOTE_MARKS: [&str; 3] = ["— done:", "— blocked:", "— answer:"];
-const CHECK_NAMES: [&str; 2] = ["check", "verify"];
+pub const CHECK_NAMES: [&str; 2] = ["check", "verify"];
 const COLONS: [char; 2] = [':', '：'];
 const BRACKETS: [&str; 3] = ["(", "（", "["];
 /// Without a bracket, one of these tells a check from the words "fix the type check: …".
@@ -13,6 +16,8 @@ const SEPARATORS: [&str; 6] = ["\n", "—", "–", " -", ",", ";"];
 
 pub struct Reading {
     pub item: Item,
+    /// Its last note is a question.
+    pub is_blocked: bool,
     /// It names a check that is not simply commands that must pass.
     pub has_unclear_check: bool,
 }
@@ -26,6 +31,7 @@ pub fn read(own: &str, details: &[String]) -> Reading {
     }
     let clean = |written: &str| text::one_line(&text::plain(&unescape(written)));
     let (text, mut notes) = split_notes(&rest);
+    let is_blocked = matches!(notes.last(), Some(("— blocked:", _)));
     let note = match (notes.pop(), notes.pop()) {
         // An answer is of little use without its question.
         (Some(("— answer:", answer)), Some((_, question))) => {
@@ -36,7 +42,7 @@ pub fn read(own: &str, details: &[String]) -> Reading {
     let commands: Vec<_> = checks.commands.iter().map(String::as_str).collect();
     let text = clean(text);
     let item = Item { id: item::id_of(&text), text, check: said::all_of(&commands), note };
-    Reading { item, has_unclear_check: checks.is_unclear }
+    Reading { item, is_blocked, has_unclear_check: checks.is_unclear }
 }
 
 /// The item as it is written after a bullet, without its note.
@@ -44,21 +50,54 @@ pub fn written(item: &Item) -> String {
     escape(&item.text) + &item.written_check()
 }
 
-/// Whether the line starts with a ticked box, and what follows any box. `[ci]` is no box.
+/// Whether the line starts with a ticked box, and what follows any box. `[ci]` is no box, and one
+/// for work under way, such as `[~]`, is not ticked.
 pub fn checkbox(line: &str) -> (bool, &str) {
-    let Some((inside, rest)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) else {
-        return (false, line);
-    };
+    let bracketed = line.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+    let drawn = || line.strip_prefix(['☐', '☑', '☒']).map(|rest| (&line[..'☐'.len_utf8()], rest));
+    let Some((inside, rest)) = bracketed.or_else(drawn) else { return (false, line) };
+    // A star right after the box marks a task as optional.
+    let text = ["* ", "\\* ", "\u{fe0f}"].iter().find_map(|star| rest.strip_prefix(star));
+    let text = text.unwrap_or(rest).trim_start();
     match inside.trim() {
         _ if rest.starts_with('(') => (false, line),
-        "" => (false, rest.trim_start()),
-        "x" | "X" | "✓" | "✔" => (true, rest.trim_start()),
+        "" | "-" | "~" | "/" | ">" | "!" | "?" | "☐" => (false, text),
+        "x" | "X" | "✓" | "✔" | "✔\u{fe0f}" | "✅" | "☑" | "☒" => (true, text),
         _ => (false, line),
     }
 }
 
+/// The bytes of a line's last note, if that says that the item is done. A comment or a check after
+/// it is no part of it.
+pub fn claim_in(line: &str) -> Option<Range<usize>> {
+    let (mark, note) = split_notes(line).1.pop().filter(|(mark, _)| *mark == "— done:")?;
+    let ends = ["<!--", "(check:"].iter().filter_map(|end| note.find(end));
+    let start = line.len() - note.len();
+    let end = start + note[..ends.min().unwrap_or(note.len())].trim_end().len();
+    Some(line[..start - mark.len()].trim_end().len()..end)
+}
+
 pub fn has_box(line: &str) -> bool {
     checkbox(line).1 != line
+}
+
+pub fn starts_item(line: &Line) -> bool {
+    line.kind == Kind::Item || (line.kind == Kind::Text && has_box(&line.text))
+}
+
+pub fn has_empty_box(line: &Line) -> bool {
+    line.is_prose() && has_box(&line.text) && !checkbox(&line.text).0
+}
+
+/// Whether a line goes on with the sentence of the one above it.
+pub fn wraps(line: &Line) -> bool {
+    let stands_alone = line.text.starts_with('|') || (line.indent == 0 && is_title(&line.text));
+    line.kind == Kind::Text && !starts_item(line) && !stands_alone
+}
+
+/// A line that stands in for a heading: `**Open**` or `Open:`.
+pub fn is_title(text: &str) -> bool {
+    (text.starts_with("**") && text.ends_with("**")) || text.ends_with(':')
 }
 
 #[derive(Default)]
@@ -206,7 +245,6 @@ mod tests {
 
     use super::written;
     use crate::model::item::Item;
-    use crate::tasks::loop_md::list::Content;
     use crate::tasks::loop_md::{LoopMd, Section};
     use crate::testing::seeded;
 
@@ -251,8 +289,8 @@ mod tests {
             "a\n  - check: `b`\n    fails",
             "(check: `b`)",
         ] {
-            let under = |heading| Content::read(&format!("Goal: g\n## {heading}\n- {item}"));
-            assert_eq!(under("Open").unwrap_err().line, 3, "{item}");
+            let under = |heading| LoopMd::try_of(&format!("Goal: g\n## {heading}\n- {item}"));
+            assert!(under("Open").unwrap_err().to_string().starts_with("LOOP.md:3:"), "{item}");
             assert!(under("Done").is_ok(), "{item}");
         }
     }
