@@ -30,6 +30,9 @@ pub fn run_all(
         }
         let Some(mut checked) = super::run(check, setting)? else { return Ok(None) };
         if let Some(baseline) = baseline {
+            if let Some(before) = baseline.get(&check.name).filter(|_| check.proof.is_none()) {
+                super::read::demand_counts(&mut checked.result.reading, before);
+            }
             ratchet(contract, &mut checked.result, baseline);
         }
         all.push(checked);

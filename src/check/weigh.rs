@@ -63,7 +63,7 @@ fn apply(condition: &ExitWhen, exit: i32, reading: &Reading, facts: &Watcher) ->
     let values = values.collect::<Vec<_>>().join(", ");
     let values = if values.is_empty() { values } else { format!(" ({values})") };
     let has_crashed = exit != 0 && !names.contains(&"exit");
-    let has_failures = reading.outcome == Outcome::Fail && !reading.tools.is_empty();
+    let has_failures = reading.outcome == Outcome::Fail && (exit == 0 || !reading.tools.is_empty());
 
     match (reading.outcome, condition.holds(facts)) {
         (Outcome::Broken | Outcome::Unproven, _) => as_read,

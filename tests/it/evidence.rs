@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, TAP};
 
 /// A line of `cases.jsonl`; the README beside it describes the fields.
 #[derive(Deserialize)]
@@ -18,6 +18,7 @@ struct Case {
     passed: Option<u64>,
     failed: Option<u64>,
     skipped: Option<u64>,
+    #[serde(default)]
     failing: BTreeSet<String>,
     #[serde(default)]
     passing: Vec<String>,
@@ -101,7 +102,119 @@ fn the_corpus_is_read_as_labelled() {
 
 #[test]
 fn the_captures_are_read_as_labelled() {
-    check("captures", 164);
+    check("captures", 219);
+}
+
+#[test]
+fn exit_0_hides_neither_a_failure_nor_an_empty_run() {
+    let sandbox = Sandbox::without_git("project");
+    let cases = cases("outputs");
+    assert_eq!(cases.len(), 40);
+    for case in cases {
+        let saved = text(&format!("outputs/{}", case.file));
+        for output in [saved.replace('\n', "\r\n"), saved] {
+            let reading = explain(&sandbox, &case.command, case.exit, &output, &[]);
+            assert_eq!(reading["outcome"], case.truth, "{}: {}", case.file, reading["why"]);
+            if case.failed.is_some() {
+                assert_eq!(reading["failed"], json!(case.failed), "{}", case.file);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_summary_alone_gives_the_number_of_failures() {
+    let sandbox = Sandbox::without_git("project");
+    for (tool, lines, failed) in [
+        ("playwright", 3, 1),
+        ("ava", 1, 1),
+        ("test-unit", 4, 1),
+        ("junitcore", 2, 1),
+        ("biome", 7, 1),
+        ("golangci", 3, 3),
+    ] {
+        let path = fixture(format!("outputs/{tool}-masked.txt"));
+        let tail = sandbox.command("tail").arg(format!("-{lines}")).arg(path).output().unwrap();
+        let tail = String::from_utf8(tail.stdout).unwrap();
+        let reading = explain(&sandbox, "./ci.sh | tail", 0, &tail, &[]);
+        assert_eq!(
+            json!([reading["outcome"], reading["failed"]]),
+            json!(["fail", failed]),
+            "{tail}"
+        );
+    }
+}
+
+#[test]
+fn a_compose_prefix_changes_no_reading() {
+    let sandbox = Sandbox::without_git("project");
+    let is_plain =
+        |case: &Case| ["/some_fail.txt", "/all_pass.txt"].iter().any(|it| case.file.ends_with(it));
+    for case in cases("corpus").into_iter().filter(is_plain) {
+        let bare = text(&format!("corpus/{}", case.file));
+        let framed: String = bare
+            .lines()
+            .map(|line| format!("app-1       | {line}\ndatabase-1  | ready\n"))
+            .collect();
+        let [bare, framed] = [bare, framed].map(|output| {
+            let reading = explain(&sandbox, "docker compose up", 0, &output, &[]);
+            json!([reading["outcome"], reading["counted"], reading["names"]])
+        });
+        assert_eq!(framed, bare, "{}", case.file);
+    }
+}
+
+#[test]
+fn a_crash_counts_where_its_exit_code_may_have_been_lost() {
+    let sandbox = Sandbox::without_git("project");
+    let [node, python] = ["node", "python"].map(|it| text(&format!("outputs/trace-{it}.txt")));
+    let at_exit = format!("Exception ignored in atexit callback: <function close>\n{python}");
+    let green = text("corpus/pytest/all_pass.txt");
+    for (command, output, outcome) in [
+        ("make test", node.clone(), "fail"),
+        ("./ci.sh", python.clone(), "fail"),
+        ("./ci.sh", format!("{node}bad input is refused\n"), "pass"),
+        ("node verify.js; echo done", format!("{node}done\n"), "fail"),
+        ("! node bad.js", node, "pass"),
+        ("python3 verify.py", python.clone(), "pass"),
+        ("python3 verify.py | tail", text("outputs/trace-handled-pass.txt"), "pass"),
+        ("python3 verify.py | tail", at_exit, "pass"),
+        ("pytest | tail", format!("{green}{python}"), "pass"),
+        ("pytest && python3 verify.py | tail", format!("{green}{python}"), "fail"),
+    ] {
+        assert_eq!(explain(&sandbox, command, 0, &output, &[])["outcome"], outcome, "{command}");
+    }
+}
+
+#[test]
+fn a_script_that_is_not_echoed_is_looked_up() {
+    let sandbox = Sandbox::without_git("project");
+    for (script, outcome) in [("echo later", "unproven"), ("echo go && ./check", "pass")] {
+        sandbox.write("package.json", json!({"scripts": {"test": script}}).to_string());
+        for command in ["npm test --silent --if-present", "yarn test"] {
+            let reading = explain(&sandbox, command, 0, "", &["--root", "."]);
+            assert_eq!(reading["outcome"], outcome, "{command}: {script}");
+        }
+    }
+}
+
+#[test]
+fn a_check_that_stops_showing_its_tests_has_proven_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.results("adds !subtracts");
+    let session = sandbox.armed(TAP, &["exit_when=exit == 0"]);
+    sandbox.write("results", "skipped\n");
+    session.stop().blocks("the output shows no test, where 2 tests ran at the start");
+    sandbox.results("adds subtracts");
+    session.stop().allows();
+    session.is("passed", 2);
+}
+
+#[test]
+fn a_condition_on_the_exit_code_does_not_excuse_a_hidden_crash() {
+    let sandbox = Sandbox::new();
+    sandbox.write("trace", text("outputs/trace-python.txt"));
+    sandbox.armed("cat trace || true", &["exit_when=exit == 0"]).stop().blocks("a program crashed");
 }
 
 #[test]
@@ -110,7 +223,12 @@ fn a_tool_is_recognised_behind_a_script() {
     for set in ["corpus", "captures"] {
         let counted = |case: &Case| case.passed.is_some() && case.report.is_none();
         // These show too little of their runner to be read without its command.
-        let faint = ["mocha/json.txt", "node-24/no_match.txt", "node-24/prints_summary.txt"];
+        let faint = [
+            "pytest/forged_quiet.txt",
+            "mocha/json.txt",
+            "node-24/no_match.txt",
+            "node-24/prints_summary.txt",
+        ];
         let needs_its_command = |case: &Case| faint.contains(&case.file.as_str());
         let decided = |case: &Case| case.decidable != Some(false) && !needs_its_command(case);
         for case in cases(set).into_iter().filter(counted).filter(decided) {
@@ -151,7 +269,8 @@ fn a_fixed_test_keeps_its_name() {
     let corpus = ["cargo-test", "cargo-nextest", "go-test-v", "node-test-spec", "node-test-tap"];
     let corpus =
         corpus.map(|tool| (format!("corpus/{tool}/some_fail"), format!("corpus/{tool}/all_pass")));
-    let captures = ["bats", "bun", "ctest", "deno", "go", "mocha", "node-24", "pytest"];
+    let captures =
+        ["ava", "bats", "bun", "ctest", "deno", "go", "mocha", "node-24", "playwright", "pytest"];
     let captures =
         captures.map(|tool| (format!("captures/{tool}/fail"), format!("captures/{tool}/pass")));
     for (red, green) in corpus.iter().chain(&captures) {
@@ -223,6 +342,8 @@ fn a_report_cannot_earn_a_pass_that_it_does_not_show() {
         ("<html/>", String::new(), "unproven"),
         ("<testsuites/>", String::new(), "unproven"),
         (r#"<testsuite tests="2" errors="1"/>"#, String::new(), "fail"),
+        (&green.replace("<testsuite>", r#"<testsuite failures="2">"#), String::new(), "fail"),
+        (&format!(r#"<testsuites failures="1">{green}</testsuites>"#), String::new(), "fail"),
     ] {
         sandbox.write("report.xml", report);
         let reading = explain(&sandbox, "./ci.sh", 0, &output, &["--report", "report.xml"]);

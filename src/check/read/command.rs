@@ -5,10 +5,17 @@ use std::path::Path;
 use super::scan::Scan;
 use crate::syntax::shell;
 use crate::syntax::text::listed;
+use crate::sys::files::TextFile;
 
 /// Words that lead up to a tool, in more orders than the shell reader's wrappers allow for.
 const LAUNCHERS: &str = "bundle bunx c8 coverage cross-env dlx env exec hatch npx nyc pdm pipenv \
                          pnpm poetry run uv yarn";
+
+/// Programs that only pass on what another printed.
+const FILTERS: &str = "cat cd grep head sed set tail tee";
+
+/// Programs that run the scripts of a package.json.
+const SCRIPT_RUNNERS: &str = "bun lerna npm npm-run-all nx pnpm run-p run-s turbo yarn";
 
 /// A finished command.
 pub struct Output<'a> {
@@ -29,32 +36,97 @@ pub struct Command {
     complete: bool,
     /// A pipe, `;`, `||`, `!` or `$(…)` may hide a step's exit code.
     pub masks_exit: bool,
+    /// A step is negated with `!`.
+    pub expects_a_failure: bool,
+    /// What the line itself runs, but for filters and commands that do no work.
+    workers: Vec<shell::Command>,
+    /// The package scripts that it ran, by name and text.
+    scripts: Vec<(String, String)>,
+    /// It printed nothing.
+    is_silent: bool,
 }
 
 impl Command {
-    pub fn parse(line: &str, output: &str) -> Self {
-        let mut command = Self { steps: Vec::new(), complete: true, masks_exit: false };
-        command.add(line);
-        let mut lines = output.lines().take(200).filter(|line| !line.is_empty()).peekable();
+    pub fn parse(output: &Output) -> Self {
+        let mut command = Self {
+            steps: Vec::new(),
+            complete: true,
+            masks_exit: false,
+            expects_a_failure: false,
+            workers: workers(output.command),
+            scripts: Vec::new(),
+            is_silent: output.text.trim().is_empty(),
+        };
+        command.add(output.command);
+        let text = output.text;
+        let lines = text.lines().take(200).filter(|line| !line.is_empty());
         if command.calls(&["make", "gmake", "just"]) {
             command.complete = false;
             let echoed = lines.filter(|line| line.len() < 500 && line.indent() == 0);
             command.steps.extend(echoed.flat_map(steps));
-        } else if lines.peek().is_some_and(|line| line.starts_with("> ")) {
-            // npm and pnpm print a script's name, then its text.
-            let alone = command.steps.len() == 1 && output.matches("\n> ").count() <= 2;
-            if alone && command.calls(&["npm", "test"]) {
+            return command;
+        }
+        // tox prints each command of an environment.
+        for [_, _, echoed] in lines.filter_map(|line| line.scan("{}: commands[{n}]> {}")) {
+            command.complete = false;
+            command.add(echoed);
+        }
+        if text.trim_start().starts_with("> ") || command.workers.iter().any(runs_scripts) {
+            let mut scripts = echoed_scripts(text);
+            if scripts.is_empty() {
+                scripts.extend(declared_script(&command.workers, output));
+            }
+            if scripts.len() == 1 && command.steps.len() == 1 && command.calls(&["npm", "test"]) {
                 command.steps.clear();
             }
-            let headings = lines.filter_map(|line| line.strip_prefix("> "));
-            headings.skip(1).step_by(2).for_each(|script| command.add(script));
+            scripts.iter().for_each(|(_, script)| command.add(script));
+            command.scripts = scripts;
         }
         command
+    }
+
+    /// Why a command that only runs package scripts has done no work, if it has not.
+    pub fn why_idle(&self) -> Option<&'static str> {
+        if !self.workers.iter().all(runs_scripts) {
+            return None;
+        }
+        let is_hook = |name: &str| {
+            let main = name.strip_prefix("pre").or(name.strip_prefix("post"));
+            self.scripts.iter().any(|(other, _)| Some(other.as_str()) == main)
+        };
+        let scripts = self.scripts.iter().filter(|(name, _)| !is_hook(name));
+        let works = |script: &str| shell::parse(script).into_iter().filter(|it| !it.is_idle());
+        let (idle, busy): (Vec<_>, Vec<_>) =
+            scripts.partition(|(_, script)| works(script).next().is_none());
+        let only_delegates = |script: &str| works(script).all(|it| runs_scripts(&it));
+        if !idle.is_empty() && busy.iter().all(|(_, script)| only_delegates(script)) {
+            return Some("the package's script runs nothing");
+        }
+        let is_optional = self.has_word(|word| word == "--if-present");
+        (is_optional && self.is_silent && self.scripts.is_empty())
+            .then_some("the package has no such script")
+    }
+
+    /// Whether more than one program does work, scripts looked into.
+    pub fn has_several_workers(&self) -> bool {
+        let inner = self.scripts.iter().flat_map(|(_, script)| workers(script));
+        self.workers.iter().cloned().chain(inner).filter(|it| !runs_scripts(it)).count() > 1
+    }
+
+    /// It runs a recipe or a shell script, whose steps we cannot see.
+    pub fn runs_a_script(&self) -> bool {
+        !self.complete
+            || self.workers.iter().any(|it| it.is_shell() || it.program().ends_with(".sh"))
+    }
+
+    pub fn value_of(&self, option: &str) -> Option<&str> {
+        self.workers.iter().find_map(|worker| worker.value_of(option))
     }
 
     fn add(&mut self, line: &str) {
         self.steps.extend(steps(line));
         self.masks_exit |= masks_exit(line);
+        self.expects_a_failure |= shell::steps(line).iter().any(|step| step.text.starts_with("! "));
     }
 
     pub fn has_word(&self, wanted: impl Fn(&str) -> bool) -> bool {
@@ -75,6 +147,41 @@ impl Command {
     pub fn is_one_step(&self) -> bool {
         self.complete && !self.masks_exit && self.steps.len() == 1
     }
+}
+
+fn workers(line: &str) -> Vec<shell::Command> {
+    let mut commands = shell::parse(line);
+    commands.retain(|command| !command.is_idle() && !listed(FILTERS, command.program()));
+    commands
+}
+
+fn runs_scripts(command: &shell::Command) -> bool {
+    let is_bun_s_own = command.program() == "bun" && !command.has("run");
+    listed(SCRIPT_RUNNERS, command.program()) && !is_bun_s_own
+}
+
+/// npm and pnpm print a script's name and then its text. yarn and bun print only the text.
+fn echoed_scripts(text: &str) -> Vec<(String, String)> {
+    let lines: Vec<_> = text.lines().take(400).collect();
+    let named = lines.windows(2).filter_map(|pair| {
+        let mut heading = pair[0].strip_prefix("> ")?.split(' ');
+        let name = heading.find(|word| !word.contains('@'))?;
+        Some((name, pair[1].strip_prefix("> ")?))
+    });
+    let unnamed = lines.iter().take(2).filter_map(|line| Some(("", line.strip_prefix("$ ")?)));
+    named.chain(unnamed).map(|(name, script)| (name.to_owned(), script.to_owned())).collect()
+}
+
+/// The script in the project's package.json, for a plain call that does not echo it.
+fn declared_script(workers: &[shell::Command], output: &Output) -> Option<(String, String)> {
+    let [call] = workers else { return None };
+    let mut words = call.args().iter().filter(|it| !listed("run -s --silent --if-present", it));
+    let name = words.next().filter(|_| words.next().is_none())?;
+    let moves = shell::parse(output.command).iter().any(|step| step.program() == "cd");
+    let is_plain = listed("bun npm pnpm yarn", call.program()) && !moves;
+    let file = TextFile::read(&output.root.filter(|_| is_plain)?.join("package.json")).ok()?;
+    let package: serde_json::Value = serde_json::from_str(&file.text).ok()?;
+    Some((name.clone(), package["scripts"][name].as_str()?.to_owned()))
 }
 
 /// Whether a step calls `known`: a program, perhaps with a subcommand or a flag.
@@ -125,11 +232,15 @@ fn program(word: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
-    use super::Command;
+    use super::{Command, Output};
     use crate::check::read::tools::TOOLS;
 
+    fn parse(command: &str, text: &str) -> Command {
+        Command::parse(&Output { command, exit: 0, text, root: None, reports: &[] })
+    }
+
     fn tools(line: &str, output: &str) -> Vec<&'static str> {
-        let command = Command::parse(line, output);
+        let command = parse(line, output);
         TOOLS.iter().filter(|tool| command.calls(tool.commands)).map(|tool| tool.name).collect()
     }
 
@@ -154,7 +265,7 @@ mod tests {
 
     #[test]
     fn only_and_passes_every_exit_code_on() {
-        let masks = |line| Command::parse(line, "").masks_exit;
+        let masks = |line| parse(line, "").masks_exit;
         for line in ["a && b 2>&1", "a 'b | c; d' &>log\n", "bash -c 'a && b'"] {
             assert!(!masks(line), "{line}");
         }

@@ -57,11 +57,19 @@ fn read(report: &str, run: &mut Run) -> Option<()> {
     run.counts = run.counts + Counts::tests(0, 0, 0);
     named("testcase").for_each(|case| read_case(case, run));
 
-    for suite in named("testsuite") {
+    for suite in named("testsuite").chain(named("testsuites")) {
         let total = |name| suite.attribute(name).map_or(0, Scan::number);
         let failed = total("failures") + total("errors");
-        if !suite.descendants().skip(1).any(|node| node.tag_name().name().starts_with("test")) {
-            run.counts = run.counts + Counts::out_of(total("tests"), failed, total("skipped"));
+        let mut inside = suite.descendants().skip(1);
+        if !inside.clone().any(|node| node.tag_name().name().starts_with("test")) {
+            // Totals with no suite under them prove nothing, but their failures stand.
+            let tests = if suite.has_tag_name("testsuite") { total("tests") } else { 0 };
+            run.counts = run.counts + Counts::out_of(tests, failed, total("skipped"));
+        } else if total("failures") > 0
+            && !run.has_failed()
+            && !inside.any(|it| it.has_tag_name("failure"))
+        {
+            run.counts = run.counts + Counts::findings(failed);
         } else if !run.has_failed() && (problem(suite).is_some() || total("errors") > 0) {
             run.fault = Some("a suite failed outside its tests");
         }

@@ -5,15 +5,18 @@
 //! that prints little costs microseconds.
 
 mod command;
+mod crash;
 mod excerpt;
 mod fingerprint;
 mod junit;
 mod missing;
+mod rules;
 mod run;
 mod scan;
 mod streams;
 mod tools;
 mod verdict;
+mod wrappers;
 
 use std::sync::LazyLock;
 
@@ -24,18 +27,18 @@ pub use self::command::Output;
 use self::run::{Kind, Log, Run, Runs};
 use self::tools::TOOLS;
 pub use self::verdict::Explanation;
-use crate::model::evidence::Reading;
-use crate::syntax::text::plain;
+use crate::model::evidence::{Outcome, Reading};
+use crate::syntax::text::{count, plain};
 
 pub fn read(output: &Output) -> Reading {
     explain(output).reading
 }
 
 pub fn explain(output: &Output) -> Explanation {
-    let text = plain(output.text.trim_start_matches('\u{feff}'));
-    let text = streams::untangle(&text).map_or(text, Into::into);
+    let framed = plain(output.text.trim_start_matches('\u{feff}'));
+    let text = streams::untangle(&framed);
     let output = Output { text: &text, ..*output };
-    let command = Command::parse(output.command, &text);
+    let command = Command::parse(&output);
 
     let mut runs = Vec::new();
     for tool in TOOLS {
@@ -49,7 +52,21 @@ pub fn explain(output: &Output) -> Explanation {
     drop_nested(&mut runs);
     drop_impostors(&mut runs, &command);
     junit::overrule(&mut runs, output.reports);
-    verdict::weigh(&output, &command, runs)
+    verdict::weigh(&output, &command, runs, wrappers::word(&framed, &command))
+}
+
+/// Takes the pass from a check that counted its tests at the baseline and shows none any more.
+pub fn demand_counts(now: &mut Reading, baseline: &Reading) {
+    // With `-q`, these count their tests only when one fails.
+    let may_pass_in_silence = baseline.outcome != Outcome::Pass
+        && baseline.tools.iter().any(|tool| tool == "maven" || tool == "gradle");
+    let ran = baseline.passed.unwrap_or(0) + baseline.failed.unwrap_or(0);
+    let had_counts = baseline.runs_tests && ran > 0 && !may_pass_in_silence;
+    if had_counts && now.outcome == Outcome::Pass && !now.runs_tests {
+        now.outcome = Outcome::Unproven;
+        now.why =
+            format!("the output shows no test, where {} ran at the start", count(ran, "test"));
+    }
 }
 
 /// What lies between the start and the summary of a test run was printed by its tests.

@@ -102,7 +102,7 @@ impl Scan for str {
     fn untimed(&self) -> &str {
         let is_time = |text: &str| {
             let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
-            unit.len() < text.len() && matches!(unit.trim_start(), "ms" | "s" | "µs" | "ns")
+            unit.len() < text.len() && matches!(unit.trim_start(), "m" | "ms" | "s" | "µs" | "ns")
         };
         let forms = [(" (", ")"), (" [", "]"), (" in ", ""), (" ", "")];
         let name = forms.iter().find_map(|(open, close)| {

@@ -1,21 +1,47 @@
 //! Undoes the framing of programs that run several packages side by side, so that each package's
 //! output stands in one piece, as its runner printed it.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
 use super::scan::Scan;
 
-/// `None` if the text has no framing.
-pub fn untangle(text: &str) -> Option<String> {
+pub fn untangle(text: &str) -> Cow<'_, str> {
+    let text = services(text).map_or(Cow::Borrowed(text), Cow::Owned);
     if text.contains("\"Action\":\"") {
-        Some(go_events(text))
+        go_events(&text).into()
     } else if text.contains_any(&[" workspace projects\n", "Packages in scope: "]) {
-        Some(prefixed_lines(text))
+        prefixed_lines(&text).into()
     } else {
-        None
+        text
     }
+}
+
+/// Compose's `api-1  | …`. A container that has a name of its own has no number.
+fn services(text: &str) -> Option<String> {
+    let attached = text.lines().filter_map(|line| line.strip_prefix("Attaching to "));
+    let attached: Vec<_> = attached.take(20).flat_map(|names| names.split(", ")).collect();
+    let is_service = |name: &str| {
+        let is_numbered = name.rsplit_once(['-', '_']).is_some_and(|(_, n)| n.fits("{n}"));
+        attached.contains(&name) || is_numbered && !name.contains(char::is_whitespace)
+    };
+    let framed = |line| {
+        let (name, said) = str::split_once(line, " |")?;
+        is_service(name.trim_end())
+            .then(|| (name.trim_end(), said.strip_prefix(' ').unwrap_or(said)))
+    };
+    text.lines().find_map(framed)?;
+    let mut services = BTreeMap::<&str, String>::new();
+    let mut unframed = String::new();
+    for line in text.lines() {
+        match framed(line) {
+            Some((name, said)) => services.entry(name).or_default().extend([said, "\n"]),
+            None => unframed.extend([line, "\n"]),
+        }
+    }
+    Some(services.into_values().chain([unframed]).collect())
 }
 
 /// `go test -json`

@@ -67,7 +67,7 @@ proptest! {
 fn a_failed_test_survives_in_the_telling_lines() {
     let is_red = |reading: Reading| reading.runs_tests && reading.failed > Some(0);
     let mut tried = 0;
-    let samples = SAMPLES.iter().map(|text| plain(text)).filter(|text| untangle(text).is_none());
+    let samples = SAMPLES.iter().map(|text| plain(text)).filter(|text| untangle(text) == **text);
     for text in samples.filter(|text| is_red(reading("sh x", 0, text))) {
         let kept = telling_lines(&text).join("\n") + "\n";
         assert_ne!(reading("sh x", 0, &kept).outcome, Outcome::Pass, "{text}\nkept:\n{kept}");

@@ -5,9 +5,10 @@
 
 use super::command::{Command, Output};
 use super::run::{Kind, Run, Tool, span};
-use super::scan::{Scan, both_ends};
+use super::scan::both_ends;
 use super::tools::TOOLS;
-use super::{excerpt, junit, missing};
+use super::wrappers::Word;
+use super::{crash, excerpt, junit, missing};
 use crate::model::evidence::{Outcome, Reading};
 use crate::syntax::text::count;
 
@@ -20,13 +21,18 @@ pub struct Explanation {
     pub tallied: bool,
 }
 
-pub fn weigh(output: &Output, command: &Command, runs: Vec<Run>) -> Explanation {
+pub fn weigh(
+    output: &Output,
+    command: &Command,
+    runs: Vec<Run>,
+    wrapper: Option<Word>,
+) -> Explanation {
     let case = Case::new(output, command, runs);
     let missing = case.missing();
     let (outcome, why) = match &missing {
         Some(missing) if missing.own => (Outcome::Fail, missing.why.clone()),
         Some(missing) => (Outcome::Broken, missing.why.clone()),
-        None => case.judge(),
+        None => case.judge(wrapper),
     };
 
     let Case { mut tests, mut lint, tools, runs_tests, short_names, .. } = case;
@@ -125,7 +131,7 @@ impl<'a> Case<'a> {
         for run in runs {
             let short = run.failing.iter().map(|name| (run.tool.short_name)(name).to_owned());
             case.short_names.extend(short);
-            if run.finished && run.counts.passed > Some(0) && !run.has_failed() {
+            if run.finished && (run.proved || run.counts.passed > Some(0)) && !run.has_failed() {
                 case.test_output.push(run.span.clone());
             }
             (if tests(run.tool) { &mut case.tests } else { &mut case.lint }).absorb(run);
@@ -137,11 +143,24 @@ impl<'a> Case<'a> {
         self.tests.proved || self.tests.counts.passed > Some(0)
     }
 
+    /// Whether a program died with its exit code lost. What a runner's tests print is not that.
+    fn has_crashed(&self) -> bool {
+        let after_tests = self.test_output.iter().map(|part| part.end).max().unwrap_or(0);
+        let (command, text) = (self.command, &self.output.text[after_tests..]);
+        let is_seen = match command.masks_exit {
+            true => crash::is_in(text),
+            // A script may hold a pipe, but it may also provoke a crash and go on.
+            false => command.runs_a_script() && crash::ends(text),
+        };
+        is_seen && !command.expects_a_failure && (!self.proved() || command.has_several_workers())
+    }
+
     /// Where a test or a rule failed by name, the tools worked, whatever its message mentions.
     fn missing(&self) -> Option<missing::Missing> {
         let Self { output, command, tests, lint, .. } = self;
         let really_failed = !tests.failing.is_empty() || !lint.failing.is_empty();
-        let looks_green = output.exit == 0 && !tests.has_failed() && !lint.has_failed();
+        let looks_green =
+            output.exit == 0 && !tests.has_failed() && !lint.has_failed() && !self.has_crashed();
         let could_be_hidden = command.masks_exit || self.runs_tests && !self.saw_tests;
         if really_failed && output.exit != 127 || looks_green && !could_be_hidden {
             return None;
@@ -159,12 +178,19 @@ impl<'a> Case<'a> {
         missing::find(lines, output, command)
     }
 
-    fn judge(&self) -> (Outcome, String) {
+    fn judge(&self, wrapper: Option<Word>) -> (Outcome, String) {
         let Self { tests, lint, .. } = self;
         let exit = self.output.exit;
         if let Some(why) = self.failure() {
             let masked = if exit == 0 { ", though the command exited 0" } else { "" };
             return (Outcome::Fail, format!("{why}{masked}"));
+        }
+        let hidden = match wrapper {
+            Some(Word::Failed(program)) => Some(format!("{program} failed")),
+            _ => self.has_crashed().then(|| "a program crashed".to_owned()),
+        };
+        if let Some(why) = hidden.filter(|_| exit == 0) {
+            return (Outcome::Fail, format!("{why}, though the command exited 0"));
         }
         let ran_nothing = !self.proved() && (self.saw_tests || lint.empty);
         match (exit, tests.void) {
@@ -172,7 +198,7 @@ impl<'a> Case<'a> {
             (0, Some(why)) => (Outcome::Unproven, why.into()),
             (_, Some(why)) => (Outcome::Fail, format!("{why}, and the command exited {exit}")),
             _ if ran_nothing => (Outcome::Unproven, self.why_nothing_ran()),
-            (0, _) => self.judge_clean_exit(),
+            (0, _) => self.judge_clean_exit(wrapper),
             _ if self.proved() => {
                 (Outcome::Fail, format!("{}, but the command exited {exit}", self.passes()))
             }
@@ -210,26 +236,19 @@ impl<'a> Case<'a> {
         }
     }
 
-    fn judge_clean_exit(&self) -> (Outcome, String) {
+    fn judge_clean_exit(&self, wrapper: Option<Word>) -> (Outcome, String) {
         let text = self.output.text.trim();
-        let last_line = text.after_last("\n");
-        let is_idle = |template| {
-            text.scan(template)
-                .is_some_and(|[target]| target.contains_any(&["test", "check", "lint"]))
-        };
         let discarded = self.command.masks_exit && self.output.command.contains("/dev/null");
         let tool = self.tools.first().map(String::as_str).unwrap_or_default();
-        if last_line.starts_with("make: *** ") && self.command.calls(&["make"]) {
-            (Outcome::Fail, "make failed, though the command exited 0".into())
-        } else if self.proved() {
+        if self.proved() {
             (Outcome::Pass, self.passes())
+        } else if let Some(Word::Idle(why)) = wrapper {
+            (Outcome::Unproven, why.into())
         } else if self.runs_tests {
             (
                 Outcome::Unproven,
                 format!("the command runs {tool}, but its output shows no test result"),
             )
-        } else if is_idle("make: {} is up to date.") || is_idle("make: Nothing to be done for {}") {
-            (Outcome::Unproven, "make ran nothing; the target may need to be .PHONY".into())
         } else if self.tools.is_empty() {
             (Outcome::Pass, "the command exited 0".into())
         } else if discarded && text.is_empty() {

@@ -24,12 +24,11 @@ fn read(log: &Log, runs: &mut Runs) {
         if let Some([count]) = line.scan("running {n} tests").or(line.scan("running {n} test")) {
             runs.begin(line).announced = Some(count.number());
             section = Section::Results;
-        } else if line.fits("test result: {}. {n} passed; {n} failed;{}") {
-            let counts = Counts::tests(
-                line.total_of(&["passed", "measured"]),
-                line.total_of(&["failed"]),
-                line.total_of(&["ignored"]),
-            );
+        } else if let Some(counts) = summary(line) {
+            let announced = runs.is_open().then(|| runs.current(line).announced).flatten();
+            if announced == Some(counts.total()) && is_followed_by_another(log, line) {
+                continue;
+            }
             runs.finish_announced(line, counts.total(), counts);
             section = Section::Results;
         } else if line.contains("error: ") && line.contains(" failed, to rerun pass") {
@@ -81,6 +80,20 @@ enum Section {
     Successes,
     Failures,
     FailedNames,
+}
+
+fn summary(line: &str) -> Option<Counts> {
+    line.fits("test result: {}. {n} passed; {n} failed;{}").then(|| {
+        let passed = line.total_of(&["passed", "measured"]);
+        Counts::tests(passed, line.total_of(&["failed"]), line.total_of(&["ignored"]))
+    })
+}
+
+/// A binary has one summary, its last. An earlier one of as many tests was printed by a test.
+fn is_followed_by_another(log: &Log, line: &str) -> bool {
+    let total = |line| summary(line).map(Counts::total);
+    let mut same_binary = log.below(line).take_while(|next| !next.contains("running "));
+    same_binary.any(|next| total(next) == total(line))
 }
 
 fn status(result: &str) -> Option<Status> {

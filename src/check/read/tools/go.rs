@@ -33,7 +33,19 @@ fn read(log: &Log, runs: &mut Runs) {
     let asked_for_names = log.command.has_word(|word| word == "-v") && !log.command.masks_exit;
     let verbose = log.text.contains_any(&["=== RUN ", "--- PASS: "]);
     let mut package = Package::default();
+    // The test that has the output to itself, and is known to pass.
+    let mut passing: Option<&str> = None;
     for line in log.lines() {
+        if let Some(test) = passing {
+            match result(line) {
+                Some((_, name)) if name == test => passing = None,
+                Some((_, name)) if name.before("/") == test => {}
+                _ => continue,
+            }
+        } else if let Some([test]) = line.scan("=== RUN   {}") {
+            passing =
+                Some(test).filter(|test| !test.contains('/') && passes_alone(log, line, test));
+        }
         if let Some([event, test]) = line
             .scan("=== {} {}")
             .filter(|[event, _]| matches!(*event, "RUN" | "CONT" | "NAME" | "PAUSE"))
@@ -110,6 +122,15 @@ fn read(log: &Log, runs: &mut Runs) {
             }
         }
     }
+}
+
+/// Whether the test that starts on this line passes before any other gets a turn.
+fn passes_alone(log: &Log, start: &str, test: &str) -> bool {
+    let mut about_it = log.below(start).take(20_000).filter(|line| {
+        line.starts_with_any(&["=== RUN ", "=== PAUSE "]) && line.after_last(" ") == test
+            || result(line).is_some_and(|(_, name)| name == test)
+    });
+    about_it.next().and_then(result).is_some_and(|(status, _)| status == Status::Passed)
 }
 
 /// `--- FAIL: TestAdds (0.00s)`. A subtest is indented; a test's own log has a file name first.

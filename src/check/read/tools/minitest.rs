@@ -14,11 +14,23 @@ pub const TOOL: Tool = Tool {
 
 fn read(log: &Log, runs: &mut Runs) {
     let mut in_failure = false;
+    // Between the start and the time that the run took, a summary is one that a test printed.
+    let mut is_running = false;
     for line in log.lines() {
+        is_running &= !line.starts_with("Finished ");
         let heading = line.trim_start().scan("{n}) {}").map_or(line, |[_, heading]| heading);
         if line == "# Running:" {
             runs.begin(line);
+            is_running = true;
         } else if line.fits("{n} {}, {n} assertions, {n} failures, {n} errors, {n} skips") {
+            if is_running
+                && log
+                    .below(line)
+                    .take_while(|next| *next != "# Running:")
+                    .any(|next| next.fits("Finished in {} runs/s{}"))
+            {
+                continue;
+            }
             let failed = line.total_of(&["failures", "errors"]);
             runs.finish(line, Counts::out_of(line.number(), failed, line.total_of(&["skips"])));
             in_failure = false;

@@ -1,6 +1,9 @@
-//! The readers. To add a tool, write a file with a `TOOL` and list it in [`TOOLS`].
+//! The readers. To add a tool, write a file with a `TOOL` and list it in [`TOOLS`]. Where each line
+//! speaks for itself, the reader is a table of [`Rules`](super::rules::Rules).
 
+mod ava;
 mod bats;
+mod biome;
 mod bun;
 mod cargo;
 mod ctest;
@@ -8,8 +11,11 @@ mod deno;
 mod dotnet;
 mod eslint;
 mod go;
+mod go_vet;
+mod golangci;
 mod gradle;
 mod jest;
+mod junit_core;
 mod maven;
 mod minitest;
 mod mix;
@@ -18,12 +24,15 @@ mod mypy;
 mod nextest;
 mod node;
 mod phpunit;
+mod playwright;
 mod prove;
 mod pytest;
 mod rspec;
 mod ruff;
 mod rustc;
+mod swift;
 mod tap;
+mod test_unit;
 mod tsc;
 mod unittest;
 mod vitest;
@@ -31,7 +40,9 @@ mod vitest;
 use super::run::Tool;
 
 pub const TOOLS: &[&Tool] = &[
+    &ava::TOOL,
     &bats::TOOL,
+    &biome::TOOL,
     &bun::TOOL,
     &cargo::TOOL,
     &ctest::TOOL,
@@ -39,8 +50,11 @@ pub const TOOLS: &[&Tool] = &[
     &dotnet::TOOL,
     &eslint::TOOL,
     &go::TOOL,
+    &go_vet::TOOL,
+    &golangci::TOOL,
     &gradle::TOOL,
     &jest::TOOL,
+    &junit_core::TOOL,
     &maven::TOOL,
     &minitest::TOOL,
     &mix::TOOL,
@@ -49,12 +63,15 @@ pub const TOOLS: &[&Tool] = &[
     &nextest::TOOL,
     &node::TOOL,
     &phpunit::TOOL,
+    &playwright::TOOL,
     &prove::TOOL,
     &pytest::TOOL,
     &rspec::TOOL,
     &ruff::TOOL,
     &rustc::TOOL,
+    &swift::TOOL,
     &tap::TOOL,
+    &test_unit::TOOL,
     &tsc::TOOL,
     &unittest::TOOL,
     &vitest::TOOL,

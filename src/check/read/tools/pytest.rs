@@ -44,6 +44,8 @@ enum Section {
 #[derive(Default)]
 struct State<'a> {
     section: Section,
+    /// The session is not quiet, so its summary stands between rules.
+    has_header: bool,
     /// Inside output that pytest captured from a test.
     captured: bool,
     /// The results that the progress lines show.
@@ -60,13 +62,17 @@ fn read(log: &Log, runs: &mut Runs) {
     let mut outer = None;
     for line in log.lines().filter(|line| !line.is_empty()) {
         if let Some(counts) = summary(line) {
+            let is_forged = state.section == Section::Progress
+                && !state.reached_the_end
+                && is_forged(log, line, &state);
             let announced = runs.is_open().then(|| runs.current(line).announced).flatten();
-            let doubtful = state.captured || announced.is_some_and(|n| n != counts.total());
+            let doubtful =
+                is_forged || state.captured || announced.is_some_and(|n| n != counts.total());
             if !doubtful || !report_goes_on(log, line) {
                 let run = runs.finish(line, counts);
                 let fits = |n| counts.total() >= n && counts.passed <= Some(n);
                 if !state.reached_the_end
-                    && !announced.is_none_or(fits)
+                    && (is_forged || !announced.is_none_or(fits))
                     && !line.contains(" collected")
                 {
                     run.void = Some(Run::CUT_SHORT);
@@ -82,6 +88,7 @@ fn read(log: &Log, runs: &mut Runs) {
                 runs.begin(line);
             }
             state.captured = false;
+            state.has_header |= title == "test session starts";
             state.section = match title {
                 "test session starts" => Section::Progress,
                 "FAILURES" | "ERRORS" => Section::Failures,
@@ -152,6 +159,21 @@ fn summary(line: &str) -> Option<Counts> {
             totals.total_of(&["skipped", "xfailed"]),
         )
     })
+}
+
+/// Whether a summary stands where pytest would print none, as one from a test does under `-s`.
+fn is_forged(log: &Log, line: &str, state: &State) -> bool {
+    let is_flag_s =
+        |word: &str| word.starts_with('-') && !word.starts_with("--") && word.contains('s');
+    if state.has_header {
+        let has_no_result = |above: &str| above.ends_with(".py") && !above.contains(' ');
+        return banner(line, '=').is_none() || log.above(line).next().is_some_and(has_no_result);
+    }
+    log.named
+        && !log.command.masks_exit
+        && log.command.has_word(|word| is_flag_s(word) || word == "--capture=no")
+        && line.total_of(&["passed"]) > 0
+        && !log.above(line).any(|above| above.contains('.'))
 }
 
 /// Whether more of the same session follows, which shows that a summary was a test's output.

@@ -7,7 +7,7 @@ pub const TOOL: Tool = Tool {
     name: "tsc",
     kind: Kind::Lint,
     commands: &["tsc", "vue-tsc"],
-    marks: &["error TS"],
+    marks: &["error TS", " error in ", " errors in ", "Errors  Files"],
     read,
     short_name: |name| name,
 };
@@ -34,9 +34,14 @@ fn read(log: &Log, runs: &mut Runs) {
             (found, last, in_error) = (found + 1, Some(line), true);
         } else if in_error && line.starts_with("  ") {
             runs.current(line).quote(line);
-        } else if line.fits("Found {n} error{}") && (last.is_some() || log.named) {
+        } else if line.fits("Found {n} error{}")
+            && (last.is_some() || log.named || is_own_total(line))
+        {
             runs.finish(line, Counts::findings(line.total_of(&["error"])));
             (found, last) = (0, None);
+        } else if line == "Errors  Files" || log.named && line.trim_start().fits("{n}  {}.ts{}:{n}")
+        {
+            runs.latest(line).fault.get_or_insert("tsc found errors");
         } else {
             in_error = false;
         }
@@ -44,4 +49,14 @@ fn read(log: &Log, runs: &mut Runs) {
     if let Some(line) = last {
         runs.finish(line, Counts::findings(found)).tallied = true;
     }
+}
+
+/// The forms of the total that no other tool prints.
+fn is_own_total(line: &str) -> bool {
+    let forms = [
+        "Found 1 error in {}:{n}",
+        "Found {n} errors in the same file, {}",
+        "Found {n} errors in {n} files.",
+    ];
+    forms.iter().any(|form| line.fits(form))
 }

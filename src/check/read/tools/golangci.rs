@@ -1,0 +1,27 @@
+//! golangci-lint's text format. Before version 2 it prints no total.
+
+use crate::check::read::rules::{Rules, Says};
+use crate::check::read::run::{Kind, Tool};
+use crate::check::read::scan::Scan;
+
+pub const TOOL: Tool = Tool {
+    name: "golangci-lint",
+    kind: Kind::Lint,
+    commands: &["golangci-lint run"],
+    marks: &[" issues:\n", " issues.\n"],
+    read: |log, runs| RULES.read(log, runs),
+    short_name: |name| name,
+};
+
+const RULES: Rules = Rules {
+    signs: &["* {}: {n}", "0 issues."],
+    lines: &[
+        ("{}.go:{n}:{} (typecheck)", Says::DidNotBuild),
+        ("{}.go:{n}:{} ({name})", Says::Finding),
+        ("{failed} issues:", Says::Summary),
+        ("{failed} issues.", Says::Summary),
+        ("level=error {}no go files to analyze{}", Says::Empty),
+        ("level=error {}", Says::Fault("golangci-lint could not run")),
+    ],
+    name: |_, linter, _| linter.after_last(" (").into(),
+};

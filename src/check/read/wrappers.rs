@@ -1,0 +1,103 @@
+//! What the programs that run other programs say: make, npm, tox, nox, turbo, Nx and Compose.
+//!
+//! They count no tests, but they know when a step failed and when none was run.
+
+use super::command::Command;
+use super::scan::{Scan, both_ends};
+
+#[derive(Clone, Copy)]
+pub enum Word {
+    /// This program says that a step failed.
+    Failed(&'static str),
+    /// Why nothing was verified, unless a runner shows that tests passed.
+    Idle(&'static str),
+}
+
+/// The first that fits any line applies.
+const LINES: &[(&str, Word)] = &[
+    ("  {}: FAIL code {}", Word::Failed("tox")),
+    ("ERROR:   {}: commands failed", Word::Failed("tox")),
+    ("nox > Session {} failed{}", Word::Failed("nox")),
+    (" ERROR  run failed: {}", Word::Failed("turbo")),
+    ("Failed:    {}#{}", Word::Failed("turbo")),
+    ("{}NX {}Running target{} failed", Word::Failed("Nx")),
+    ("  {}: SKIP ({} seconds)", Word::Idle("tox skipped an environment, and no test ran")),
+    (
+        "SKIPPED:  {}: InterpreterNotFound{}",
+        Word::Idle("tox skipped an environment, and no test ran"),
+    ),
+    ("  evaluation failed :( ({})", Word::Failed("tox")),
+    ("nox > Session {} skipped{}", Word::Idle("nox skipped a session, and no test ran")),
+    (" Tasks:    0 successful, 0 total", Word::Idle("turbo ran no task")),
+    ("{}NX {}No tasks were run", Word::Idle("Nx ran no task")),
+    ("No projects matched the filters{}", Word::Idle("pnpm's filter matches no package")),
+    ("None of the {}packages has a {} script", Word::Idle("no package has that script")),
+];
+
+/// `text` still has the prefixes that tell tasks and services apart.
+pub fn word(text: &str, command: &Command) -> Option<Word> {
+    let ends = both_ends(text);
+    let lines: Vec<_> = ends.into_iter().flat_map(str::lines).map(str::trim_end).collect();
+    let listed = LINES.iter().find(|(template, _)| lines.iter().any(|line| line.fits(template)));
+    (compose(&lines, command))
+        .or(listed.map(|(_, word)| *word))
+        .or_else(|| make(text.trim(), command))
+        .or_else(|| tox(&lines))
+        .or_else(|| turbo(&lines))
+        .or_else(|| command.why_idle().map(Word::Idle))
+}
+
+fn make(text: &str, command: &Command) -> Option<Word> {
+    if text.after_last("\n").starts_with("make: *** ") && command.calls(&["make"]) {
+        return Some(Word::Failed("make"));
+    }
+    let forms = ["make: {} is up to date.", "make: Nothing to be done for {}"];
+    let [target] = forms.iter().find_map(|form| text.scan(form))?;
+    let idle = Word::Idle("make ran nothing; the target may need to be .PHONY");
+    target.contains_any(&["test", "check", "lint"]).then_some(idle)
+}
+
+/// An environment's time has a `cmd[…]` part if it ran a command.
+fn tox(lines: &[&str]) -> Option<Word> {
+    let mut results = lines.iter().filter(|line| line.fits("  {}: OK ({} seconds)")).peekable();
+    let is_idle = results.peek().is_some() && results.all(|line| !line.contains("cmd["));
+    is_idle.then_some(Word::Idle("tox ran no command"))
+}
+
+/// The tasks that the wanted one depends on run even if no package has the wanted one.
+fn turbo(lines: &[&str]) -> Option<Word> {
+    let [wanted] =
+        lines.iter().find_map(|line| line.trim().scan("• Running {} in {n} package{}"))?;
+    let ran: Vec<_> = lines.iter().filter_map(|line| line.scan::<2>("{}:{}: cache {}")).collect();
+    let is_wanted =
+        |[_, task]: &[&str; 2]| wanted.split(", ").any(|it| it.after_last("#") == *task);
+    (!ran.is_empty() && !ran.iter().any(is_wanted))
+        .then_some(Word::Idle("turbo ran only the tasks that the wanted one depends on"))
+}
+
+/// `docker compose up` exits 0 whatever its services do, or with the code of the first to end.
+fn compose(lines: &[&str], command: &Command) -> Option<Word> {
+    let is_abort = |line: &&str| line.contains("Aborting on container exit");
+    let abort = lines.iter().position(is_abort);
+    let judged = command.value_of("--exit-code-from");
+    let aborts = abort.is_some()
+        || judged.is_some()
+        || command.has_word(|it| it == "--abort-on-container-exit");
+    let exits = lines.iter().filter_map(|line| line.scan("{} exited with code {n}"));
+    let mut exits = exits.filter(|[service, _]| !service.contains(' ')).peekable();
+    let [first, _] = *exits.peek()?;
+    // Once one has ended, Compose kills the rest, and their codes mean nothing.
+    if exits.take(if aborts { 1 } else { usize::MAX }).any(|[_, code]| code != "0") {
+        let is_compose = lines.iter().any(|line| line.starts_with("Attaching to "))
+            || command.has_word(|word| word.ends_with("compose"));
+        return is_compose.then_some(Word::Failed("a Compose service"));
+    }
+    let tests = |service: &str| service.contains(judged.unwrap_or("test"));
+    let has_spoken =
+        |service: &str| lines.iter().any(|line| line.before("|").trim_end() == service);
+    let services = lines.iter().filter_map(|line| line.strip_prefix("Attaching to "));
+    let mut others = services.flat_map(|all| all.split(", ")).filter(|service| *service != first);
+    (aborts && !tests(first) && others.any(|other| tests(other) || !has_spoken(other))).then_some(
+        Word::Idle("Compose stopped when another service ended, before the tests had run"),
+    )
+}
