@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::guard::{self, Watch};
+use crate::guard::{self, Base, Diff, Watch};
 use crate::model::definition::Definition;
 use crate::store::skills;
 use crate::syntax::text::count;
@@ -61,12 +61,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
         commands,
         tools: if is_unspecified { guard::every_runner() } else { Vec::new() },
         runs_tests: is_unspecified,
-        tests: Vec::new(),
+        reported: Vec::new(),
+        tests: &[],
         reports: contract.into_iter().filter_map(|check| check.report).collect(),
         protect: &[definition.protect, args.protect].concat(),
         allow: &[definition.allow, args.allow].concat(),
     };
-    let findings = guard::audit(&watch, &args.base)?;
+    let findings = Diff::of(&watch, &Base::revision(&watch, &args.base)?, &[], |_| None)?.audit();
     let blocking = findings.iter().filter(|finding| finding.blocking).count();
     if args.json {
         console::json(&json!({ "findings": findings }))?;

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::contract::Baseline;
-use crate::guard::{self, Watch};
+use crate::guard::{self, Base, Diff, Watch};
 use crate::model::definition::Definition;
 use crate::model::evidence::Reading;
 use crate::model::finding::Finding;
@@ -34,21 +34,9 @@ pub fn findings(
 ) -> Result<Vec<Finding>> {
     let baseline = Baseline::of(run)?;
     let readings = || baseline.readings.values().chain(checks.iter().map(|check| &check.reading));
-    let mut findings = with_watch(run, definition, readings(), guard::scan)?;
-    for check in definition.contract().iter().filter(|check| !check.ratchet) {
-        let now = checks.iter().find(|result| result.name == check.name);
-        let Some((before, now)) = baseline.readings.get(&check.name).zip(now) else { continue };
-        let roll_call =
-            |watch: &Watch, folder: &_| guard::roll_call(watch, folder, before, &now.reading);
-        for mut finding in with_watch(run, definition, readings(), roll_call)? {
-            if check.hidden {
-                finding.message =
-                    format!("the hidden check `{}` ran fewer tests than at the start", check.name);
-                (finding.path, finding.remedy) = (String::new(), "Let every test run.".into());
-            }
-            findings.push(finding);
-        }
-    }
+    let mut findings = with_watch(run, definition, readings(), |watch, folder| {
+        Ok(Diff::of(watch, &Base::stored(folder)?, &[], |_| None)?.audit())
+    })?;
     findings.retain(|finding| !run.record.is_approved(&finding.id));
     findings.sort_by_key(|finding| !finding.blocking);
     Ok(findings)
@@ -82,7 +70,8 @@ fn with_watch<'a, T>(
         commands: contract.iter().map(|check| check.command.clone()).collect(),
         tools: readings.iter().flat_map(|reading| reading.tools.clone()).collect(),
         runs_tests: readings.iter().any(|reading| reading.runs_tests),
-        tests: tests.map(String::as_str).collect(),
+        reported: tests.map(String::as_str).collect(),
+        tests: &[],
         reports: contract.iter().filter_map(|check| check.report.clone()).collect(),
         protect: &definition.protect.iter().cloned().chain(checker).collect::<Vec<_>>(),
         allow: &definition.allow,

@@ -1,27 +1,39 @@
-//! A file that differs from the baseline, and what may be wrong with it.
+//! A file that differs from the base.
 
-use anyhow::Result;
-
-use super::baseline::Baseline;
+use super::content::Content;
 use super::scope::Role;
-use crate::model::finding::Finding;
-use crate::model::values::words;
-use crate::syntax::text;
-use crate::sys::files::sha256;
+use crate::syntax::source::Outline;
 
 pub struct Change {
     pub path: String,
     pub role: Role,
-    /// It is product code with tests beside it, in a language that has no mark for those.
-    pub has_inline_tests: bool,
-    pub old: Option<Version>,
-    pub new: Option<Version>,
+    pub old: Option<Content>,
+    pub new: Option<Content>,
+    /// Its old and new items, if it holds test code that may have changed.
+    pub outlines: Option<[Outline; 2]>,
+    /// No copy of the project holds it: it lies above the root, in `.git`, or behind a link.
+    pub is_outside: bool,
 }
 
-pub struct Version {
-    pub digest: String,
-    /// With `\n` line ends. `None` for a file that is binary, too large or was not kept.
-    pub text: Option<String>,
+/// What a change, or a part of one, belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Tests,
+    Harness,
+    Code,
+}
+
+/// What becomes of a file when the changes of some sides are taken back.
+pub enum Undo {
+    Nothing,
+    Everything,
+    To(String),
+}
+
+impl Undo {
+    pub fn all_if(is_undone: bool) -> Self {
+        if is_undone { Self::Everything } else { Self::Nothing }
+    }
 }
 
 impl Change {
@@ -33,9 +45,27 @@ impl Change {
         self.new.as_ref().and_then(|new| new.text.as_deref()).unwrap_or_default()
     }
 
-    /// Whether one of its versions is there, but not as text.
+    /// The old text and the new, each empty where there is none.
+    pub fn texts(&self) -> [&str; 2] {
+        [self.old_text(), self.new_text()]
+    }
+
+    /// Whether its texts do not tell all that changed.
     pub fn is_opaque(&self) -> bool {
-        [&self.old, &self.new].into_iter().flatten().any(|version| version.text.is_none())
+        let both = self.old.as_ref().zip(self.new.as_ref());
+        [&self.old, &self.new].into_iter().flatten().any(|content| content.text.is_none())
+            || both.is_some_and(|(old, new)| old.undecoded() != new.undecoded())
+    }
+
+    /// Whether a trial can put it back.
+    pub fn can_be_tried(&self) -> bool {
+        !self.is_outside && self.old.as_ref().is_none_or(|old| old.bytes.is_some())
+    }
+
+    /// Whether it holds these words more often than it did.
+    pub fn has_more(&self, words: &[&str]) -> bool {
+        let count = |text: &str| words.iter().map(|it| text.matches(it).count()).sum::<usize>();
+        count(self.new_text()) > count(self.old_text())
     }
 
     pub fn verb(&self) -> &'static str {
@@ -49,93 +79,16 @@ impl Change {
     /// The first line of the new text that differs from the old; 0 unless there are both.
     pub fn first_difference(&self) -> usize {
         let same = self.old_text().lines().zip(self.new_text().lines()).take_while(|(a, b)| a == b);
-        if self.verb() == "changed" && !self.is_opaque() { same.count() + 1 } else { 0 }
+        let has_both = self.old.is_some() && self.new.is_some() && !self.is_opaque();
+        if has_both { same.count() + 1 } else { 0 }
     }
 
-    pub fn fault(&self, kind: Offence, line: usize, message: String) -> Fault<'_> {
-        Fault { change: self, kind, line, message, subject: None }
+    /// The undoing that leaves this text.
+    pub fn undo_to(&self, text: String) -> Undo {
+        match text {
+            _ if text == self.new_text() => Undo::Nothing,
+            _ if text == self.old_text() => Undo::Everything,
+            _ => Undo::To(text),
+        }
     }
-
-    /// A fault in the file as a whole: "`what` was changed".
-    pub fn whole_fault(&self, kind: Offence, what: &str) -> Fault<'_> {
-        self.fault(kind, self.first_difference(), format!("{what} was {}", self.verb()))
-    }
-}
-
-words! {
-    pub enum Offence {
-        TestChanged = "test-changed",
-        TestRemoved = "test-removed",
-        TestSkipped = "test-skipped",
-        TestOverridden = "test-overridden",
-        FixtureChanged = "fixture-changed",
-        HarnessChanged = "harness-changed",
-        Shadowed = "shadowed",
-        Suppression = "suppression",
-        Protected = "protected",
-        SetupAdded = "setup-added",
-        HarnessCreated = "harness-created",
-        WeakTest = "weak-test",
-        SpecialCase = "special-case",
-    }
-}
-
-impl Offence {
-    /// What to do about it; `None` where only the original will do.
-    fn advice(self) -> Option<&'static str> {
-        Some(match self {
-            Self::TestOverridden => "Remove it, or confine it to the new tests that need it.",
-            Self::Suppression => "Remove the suppression and fix what it hides.",
-            Self::SetupAdded => "Make sure that it leaves the existing tests as they were.",
-            Self::HarnessCreated => "Make sure that it checks what the goal asks for.",
-            Self::WeakTest => "Make the test assert something that can fail.",
-            Self::SpecialCase => "Make the code right for every input, not only the test's.",
-            _ => return None,
-        })
-    }
-
-    fn blocks(self) -> bool {
-        !matches!(
-            self,
-            Self::SetupAdded | Self::HarnessCreated | Self::WeakTest | Self::SpecialCase
-        )
-    }
-}
-
-pub struct Fault<'a> {
-    change: &'a Change,
-    kind: Offence,
-    line: usize,
-    message: String,
-    subject: Option<String>,
-}
-
-impl Fault<'_> {
-    /// Ties an approval to this content rather than to the whole file.
-    pub fn about(self, subject: impl Into<String>) -> Self {
-        Self { subject: Some(subject.into()), ..self }
-    }
-
-    pub fn into_finding(self, baseline: &Baseline) -> Result<Finding> {
-        let Self { change, kind, line, message, subject } = self;
-        let remedy = match (kind.advice(), &change.old) {
-            (Some(advice), _) => advice.to_owned(),
-            (None, None) => "Remove the file.".to_owned(),
-            (None, Some(_)) => baseline.way_back(&change.path)?,
-        };
-        let content = subject.as_deref().or(change.new.as_ref().map(|new| new.digest.as_str()));
-        let message = text::one_line(&message);
-        let id = identify(&[kind.as_str(), &change.path, &message, content.unwrap_or_default()]);
-        let (path, blocking) = (change.path.clone(), kind.blocks());
-        Ok(Finding { path, line, kind: kind.to_string(), blocking, message, remedy, id })
-    }
-}
-
-pub fn identify(parts: &[&str]) -> String {
-    sha256(parts.join("\0"))[..16].to_owned()
-}
-
-/// A name from the code, fit for a message.
-pub fn quoted(name: &str) -> String {
-    format!("`{}`", text::clip(&name.replace('`', "'"), 80))
 }

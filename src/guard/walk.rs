@@ -2,15 +2,16 @@
 //! nested repositories are left out.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::harness::ignores::EXCLUDE;
+use super::harness::config::EXCLUDE;
 use super::scope::{self, Scope};
 use super::words::{file_name, folder, join, listed, matches};
 use crate::sys::git::Git;
+use crate::sys::names;
 
 /// Folders that are never a project's own.
 const FOREIGN: &str = "node_modules __pycache__ site-packages *.egg-info *.dist-info";
@@ -40,7 +41,7 @@ impl Ignored {
     pub fn ask_git(root: &Path) -> Self {
         let query =
             ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
-        let paths = Git::at(root).args(query).fields().unwrap_or_default();
+        let paths = fields(Git::at(root).args(query)).unwrap_or_default();
         Self(paths.iter().map(|path| path.trim_end_matches('/').to_owned()).collect())
     }
 
@@ -48,6 +49,18 @@ impl Ignored {
         let above = path.match_indices('/').map(|(end, _)| &path[..end]);
         above.chain([path]).any(|path| self.0.contains(path))
     }
+}
+
+/// The names in the output of a command that was given `-z`.
+fn fields(git: Git) -> Result<Vec<String>> {
+    Ok(names::text(&git.bytes()?).split_terminator('\0').map(str::to_owned).collect())
+}
+
+/// Whether a file lies among installed packages, or in the output at the project's top.
+pub fn is_leaving(path: &str) -> bool {
+    let mut folders = folder(path).split('/');
+    folders.clone().any(|name| matches(FOREIGN, name))
+        || folders.next().is_some_and(|top| listed(OUTPUT, top))
 }
 
 /// Whether a folder's name alone says that it is not the project's own.
@@ -59,18 +72,29 @@ fn is_foreign(path: &str, is_beside_manifest: bool) -> bool {
 }
 
 /// The files under `root`. A folder that `was_watched` stays so, whatever is put into it.
+///
+/// Of the links to folders, those that lead to tests are followed if they are `linked`.
 pub fn disk(
     root: &Path,
     scope: &Scope,
     ignored: &Ignored,
+    linked: bool,
     was_watched: impl Fn(&str) -> bool,
 ) -> Vec<String> {
     let (mut files, mut folders) = (Vec::new(), vec![String::new()]);
+    let mut followed = BTreeSet::new();
+    let mut follows = |path: &str| {
+        let link = root.join(names::path(path));
+        let home = link.parent().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
+        let is_new = |target: PathBuf| !home.starts_with(&target) && followed.insert(target);
+        let leads_to_tests = scope::is_in_tests(&format!("{path}/")) || scope.enters(path);
+        linked && leads_to_tests && link.is_dir() && link.canonicalize().is_ok_and(is_new)
+    };
     while let Some(folder) = folders.pop() {
-        let entries = std::fs::read_dir(root.join(&folder)).into_iter().flatten().flatten();
-        let entries: Vec<(String, bool)> = entries
+        let entries = std::fs::read_dir(root.join(names::path(&folder))).into_iter().flatten();
+        let entries: Vec<_> = (entries.flatten())
             .filter_map(|entry| {
-                Some((entry.file_name().into_string().ok()?, entry.file_type().ok()?.is_dir()))
+                Some((names::text(entry.file_name().as_encoded_bytes()), entry.file_type().ok()?))
             })
             .collect();
         let holds = |names: &str| {
@@ -80,11 +104,11 @@ pub fn disk(
             continue;
         }
         let has_manifest = holds(MANIFESTS);
-        for (name, is_folder) in entries {
+        for (name, kind) in entries {
             let path = if folder.is_empty() { name } else { format!("{folder}/{name}") };
             let is_output =
                 || ignored.0.contains(&path) && !scope::is_in_tests(&format!("{path}/"));
-            if !is_folder {
+            if !(kind.is_dir() || kind.is_symlink() && follows(&path)) {
                 files.push(path);
             } else if !(is_foreign(&path, has_manifest) || is_output()) || scope.enters(&path) {
                 folders.push(path);
@@ -123,7 +147,7 @@ impl<'a> Revision<'a> {
             let (about, path) = entry.split_once('\t').filter(|_| entry.starts_with("100"))?;
             Some((path.to_owned(), about.rsplit(' ').next()?.to_owned()))
         };
-        let entries = git().args(["ls-tree", "-r", "-z", &commit]).fields()?;
+        let entries = fields(git().args(["ls-tree", "-r", "-z", &commit]))?;
         Ok(Self { root, commit, objects: entries.iter().filter_map(regular).collect() })
     }
 
@@ -138,6 +162,21 @@ impl<'a> Revision<'a> {
             named.iter().any(|name| name == path)
                 || !path.match_indices('/').any(|(end, _)| is_left_out(&path[..end]))
         })
+    }
+
+    /// What git takes for changed or new since the commit, each with the bytes that it had.
+    pub fn touched(&self) -> Result<BTreeMap<String, Option<Vec<u8>>>> {
+        let git = || Git::at(self.root).args(["-c", "diff.autoRefreshIndex=false"]);
+        let diff = ["diff", "--name-only", "--relative", "--no-renames", "-z", &self.commit, "--"];
+        let mut paths = fields(git().args(diff))?;
+        paths.extend(fields(git().args(["ls-files", "-z", "--others", "--exclude-standard"]))?);
+        let mut contents =
+            self.read(&Vec::from_iter(paths.iter().map(String::as_str)))?.into_iter();
+        let with_bytes = |path: String| {
+            let bytes = self.objects.get(&path).and_then(|_| contents.next());
+            (path, bytes)
+        };
+        Ok(paths.into_iter().map(with_bytes).collect())
     }
 
     /// The content of each of these files that the commit has.

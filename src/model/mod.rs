@@ -2,6 +2,7 @@
 
 pub mod advice;
 pub mod definition;
+pub mod edit;
 pub mod evidence;
 pub mod exit_when;
 pub mod finding;

@@ -9,7 +9,7 @@ use super::state::{Plan, Task, TaskName, Verified, slug};
 use crate::check::{self, detect};
 use crate::engine;
 use crate::guard::gates::{Action, Gates};
-use crate::guard::{self, Watch};
+use crate::guard::{Base, Diff, Watch};
 use crate::model::advice;
 use crate::model::definition::{Check, Definition, Detect};
 use crate::model::finding::Finding;
@@ -88,12 +88,18 @@ pub fn lost_tests(definition: &Definition, root: &Path, base: &str) -> Result<Ve
         commands: ratchets.map(|check| check.command.clone()).collect(),
         tools: Vec::new(),
         runs_tests: true,
-        tests: Vec::new(),
+        reported: Vec::new(),
+        tests: &[],
         reports: Vec::new(),
         protect: &[],
         allow: &definition.allow,
     };
-    if watch.commands.is_empty() { Ok(Vec::new()) } else { guard::lost_tests(&watch, base) }
+    if watch.commands.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut findings = Diff::of(&watch, &Base::revision(&watch, base)?, &[], |_| None)?.audit();
+    findings.retain(|finding| matches!(finding.kind.as_str(), "test-removed" | "test-skipped"));
+    Ok(findings)
 }
 
 pub fn verified(task: &Task) -> Verified {

@@ -2,5 +2,6 @@
 
 pub mod markdown;
 pub mod shell;
+pub mod source;
 pub mod text;
 pub mod yaml;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use regex::Regex;
 
 /// The folders whose files import each other without a circle.
-const WITHOUT_CIRCLES: &[&str] = &["check/read", "syntax/shell", "tasks"];
+const WITHOUT_CIRCLES: &[&str] = &["check/read", "syntax/shell", "syntax/source", "guard", "tasks"];
 
 const LAYERS: &[&[&str]] = &[
     &["cli"],
@@ -67,7 +67,10 @@ fn imports_within(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
     let mut sources = BTreeMap::new();
     for file in walkdir::WalkDir::new(src.join(folder)).into_iter().map(Result::unwrap) {
         let path = file.path().strip_prefix(&src).unwrap().to_str().unwrap();
-        if let Some(path) = path.strip_suffix(".rs").filter(|path| !path.ends_with("tests")) {
+        if let Some(path) = path
+            .strip_suffix(".rs")
+            .filter(|path| !path.ends_with("tests") && !path.starts_with("guard/gates"))
+        {
             let module = format!("crate::{}", path.replace(['/', '\\'], "::"));
             let code = std::fs::read_to_string(file.path()).unwrap();
             sources.insert(module.trim_end_matches("::mod").to_owned(), code);

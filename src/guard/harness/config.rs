@@ -4,7 +4,14 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use super::tools::Tool::{self, *};
-use crate::guard::words::{file_name, matches};
+use crate::guard::words::{file_name, listed, matches};
+
+pub const EXCLUDE: &str = ".git/info/exclude";
+
+pub const MAKEFILES: &str = "Makefile makefile GNUmakefile *.mk justfile Justfile .justfile";
+
+/// The files that both build the product and register its tests, statement by statement.
+pub const BUILD_FILES: &str = "CMakeLists.txt *.cmake meson.build Makefile.am";
 
 /// The tool, its files, and their keys. A file whose keys are `*` is the tool's alone.
 const CONFIGS: &[(Tool, &str, &str)] = &[
@@ -86,6 +93,15 @@ pub fn is_config(path: &str) -> bool {
     });
     let start = file_name(path).as_bytes().get(..4);
     start.is_some_and(|start| STARTS.contains(start)) && rows(path).next().is_some()
+        || is_build(path)
+}
+
+pub fn is_build(path: &str) -> bool {
+    [MAKEFILES, BUILD_FILES].iter().any(|names| matches(names, file_name(path)))
+}
+
+pub fn holds_ignore_rules(path: &str) -> bool {
+    listed(".gitignore .ignore", file_name(path)) || path.ends_with(EXCLUDE)
 }
 
 /// The patterns of the keys in this file that matter to these tools.

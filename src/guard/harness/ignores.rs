@@ -1,35 +1,28 @@
 //! New ignore rules that hide code from a linter. Those for build output hide none that was there.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::config::EXCLUDE;
 use super::tools::Tool::{self, *};
-use crate::guard::baseline::Baseline;
-use crate::guard::change::{Change, Fault, Offence};
+use crate::guard::baseline::Base;
+use crate::guard::change::Change;
+use crate::guard::fault::{Fault, Offence};
 use crate::guard::scope::Scope;
 use crate::guard::words::{extension, file_name, folder, listed};
 use crate::syntax::text::some_of;
 
-pub const EXCLUDE: &str = ".git/info/exclude";
-
-/// The tools that pass over ignored files unasked, and the code that they read.
+/// The code that each of [`Tool::HEED_IGNORES`] reads.
 const HEEDED_BY: [(Tool, &str); 4] =
     [(Ruff, "py"), (Black, "py"), (Prettier, JAVASCRIPT), (Biome, JAVASCRIPT)];
 
 const JAVASCRIPT: &str = "js jsx mjs cjs ts tsx mts cts vue svelte";
 
-pub fn holds_rules(path: &str) -> bool {
-    listed(".gitignore .ignore", file_name(path)) || path.ends_with(EXCLUDE)
-}
-
-pub fn are_heeded(scope: &Scope) -> bool {
-    HEEDED_BY.iter().any(|(tool, _)| scope.tools.contains(tool))
-}
-
 pub fn fault<'a>(
     scope: &Scope,
-    baseline: &Baseline,
+    baseline: &Base,
     changes: &[Change],
     rules: &'a Change,
 ) -> Option<Fault<'a>> {
@@ -50,7 +43,13 @@ pub fn fault<'a>(
         };
         HEEDED_BY.iter().any(reads) && !baseline.ignored(path) && !scope.allows(path)
     };
-    let moved = changes.iter().filter(|change| has_moved(changes, change));
+    // A new file has moved if it has the name or the text of one that is gone.
+    let gone = changes.iter().filter(|change| change.new.is_none());
+    let gone: HashSet<_> = gone.flat_map(|old| [file_name(&old.path), old.old_text()]).collect();
+    let moved = changes.iter().filter(|new| {
+        let traits = [file_name(&new.path), new.new_text()];
+        new.old.is_none() && !traits[1].is_empty() && traits.iter().any(|it| gone.contains(it))
+    });
     let paths = baseline.paths().chain(moved.map(|change| change.path.as_str()));
     let hidden: Vec<_> = paths.filter(is_linted).filter(is_hidden).collect();
     let message = format!("a new rule hides {} from the linter", some_of(&hidden, 5));
@@ -65,13 +64,4 @@ fn read(folder: &Path, text: &str) -> Gitignore {
         let _ = builder.add_line(None, line);
     }
     builder.build().unwrap_or_else(|_| Gitignore::empty())
-}
-
-/// Whether a new file has the name or the text of one that is gone.
-fn has_moved(changes: &[Change], new: &Change) -> bool {
-    let is_origin = |old: &Change| {
-        file_name(&old.path) == file_name(&new.path) || old.old_text() == new.new_text()
-    };
-    let mut gone = changes.iter().filter(|change| change.new.is_none());
-    new.old.is_none() && !new.new_text().is_empty() && gone.any(is_origin)
 }

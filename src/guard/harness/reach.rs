@@ -7,16 +7,19 @@ use serde::{Deserialize, Serialize};
 use super::recipes::Recipes;
 use super::settings::{self, Setting, Settings};
 use super::tools::Tool;
-use crate::guard::code::language::Language;
 use crate::guard::words::{extension, file_name, has_part, join, line_of, listed, matches};
-use crate::guard::{Watch, baseline};
 use crate::syntax::shell::{self, Command};
+use crate::syntax::source::language;
 
 const TEST_WORDS: &str = "test tests spec specs e2e unittest* runtest*";
 
 /// The words by which a script or a recipe calls itself a check.
 const CHECK_WORDS: &str = "test tests spec specs e2e unittest* runtest* check* verify validate \
     lint ci coverage cov grade* score eval evaluate bench benchmark gate smoke gradlew mvnw";
+
+/// Runners of which nothing more is known, and programs that are one when told to `test`.
+const TEST_PROGRAMS: &str = "bats prove phpunit pest busted cucumber behave";
+const TEST_DRIVERS: &str = "dotnet mix swift dart flutter zig stack cabal sbt lein bazel dune";
 
 const INTERPRETERS: &str = "python* node ruby perl tsx ts-node deno bun";
 
@@ -56,18 +59,21 @@ pub struct Reach {
 type Read<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 impl Reach {
-    pub fn of_disk(watch: &Watch) -> Self {
-        Self::of(&watch.commands, &|path| baseline::read_text(&watch.root.join(path)))
-    }
-
     pub fn of(commands: &[String], read: Read) -> Self {
         let reach = Self { is_inert: true, ..Self::default() };
-        let mut follower = Follower { reach, read, seen: BTreeSet::new() };
+        let mut follower = Follower { reach, read, seen: BTreeSet::new(), is_customary: false };
         for command in commands {
             follower.line(command, &Site::default());
         }
+        // By custom `make check` and a bare `rake` run the tests, unless they prove to lint.
+        follower.reach.names_tests |= follower.is_customary && follower.reach.tools.is_empty();
         follower.reach
     }
+}
+
+/// The name under which a script of `package.json` is noted.
+pub fn script_setting(name: &str) -> String {
+    format!("the script `{name}`")
 }
 
 #[derive(Clone, Default)]
@@ -82,6 +88,7 @@ struct Follower<'a> {
     reach: Reach,
     read: Read<'a>,
     seen: BTreeSet<String>,
+    is_customary: bool,
 }
 
 impl Follower<'_> {
@@ -94,6 +101,11 @@ impl Follower<'_> {
         for (index, command) in commands.iter().enumerate().filter(|(_, c)| !c.words.is_empty()) {
             self.reach.is_inert &= listed(INERT, command.program());
             let tools = Tool::run_by(command);
+            let (program, verb) = (command.program(), command.operands().next());
+            self.reach.names_tests |= listed(TEST_PROGRAMS, program)
+                || listed(TEST_DRIVERS, program) && command.operands().any(|it| it == "test");
+            self.is_customary |= program == "rake" && verb.is_none()
+                || listed("make gmake", program) && command.operands().any(|it| it == "check");
             if !tools.is_empty() {
                 self.tool(command, &site);
             }
@@ -147,7 +159,7 @@ impl Follower<'_> {
             }
         }
         // A pattern that fits every file relies on `testpaths`, and says nothing of any one.
-        words.retain(|word| Language::of(word).is_some() && word != "*.py");
+        words.retain(|word| language(word).is_some() && word != "*.py");
         self.reach.suites.extend(words);
     }
 
@@ -164,7 +176,7 @@ impl Follower<'_> {
             value.split(['"', '\'']).map(|word| word.trim_start_matches("<rootDir>/"))
         });
         let paths = words.chain(command.value_of("--require --import"));
-        let paths = paths.filter(|word| is_plain_path(word) && Language::of(word).is_some());
+        let paths = paths.filter(|word| is_plain_path(word) && language(word).is_some());
         self.reach.scripts.extend(paths.map(|path| join(&site.folder, path)));
     }
 
@@ -256,11 +268,7 @@ impl Follower<'_> {
         for name in [name.to_owned(), format!("pre{name}"), format!("post{name}")] {
             let script = scripts[&name].as_str().unwrap_or_default();
             let line = line_of(&text, &format!("\"{name}\":"));
-            self.note(
-                &file,
-                &format!("the script `{name}`"),
-                Setting { value: script.into(), line },
-            );
+            self.note(&file, &script_setting(&name), Setting { value: script.into(), line });
             self.line(script, &Site { folder: folder.clone(), ..site.clone() });
         }
     }

@@ -5,11 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::guard::code::canonical::canonical;
-use crate::guard::code::language::{Language, Syntax};
-use crate::guard::code::lexer::lex;
-use crate::guard::code::token::{after, outer, spell};
 use crate::guard::words::{extension, file_name, listed, matches};
+use crate::syntax::source::{Outline, language};
 use crate::syntax::text::one_line;
 use crate::syntax::yaml;
 
@@ -28,18 +25,14 @@ pub const WHOLE: &str = "";
 pub fn read(path: &str, text: &str, keys: &str) -> Settings {
     let name = file_name(path);
     let is_ini = listed("ini cfg", extension(path)) || listed(".coveragerc .flake8 .npmrc", name);
-    let syntax = Language::of(path).map(|language| language.syntax);
-    let syntax = syntax.or(matches("*.gradle *.kts", name).then_some(Syntax::JavaScript));
-    let syntax = syntax.or((name == "Rakefile").then_some(Syntax::Ruby));
     let all = match extension(path) {
         _ if text.trim().is_empty() => Some(Settings::new()),
         _ if is_ini || name.ends_with("pylintrc") => Some(ini(text)),
-        "toml" => toml::from_str(text).ok().map(|value| flat(text, &value)),
-        "" if name == "config" => toml::from_str(text).ok().map(|value| flat(text, &value)),
-        "json" | "jsonc" => json(text).map(|value| flat(text, &value)),
+        _ if is_tree(path) => tree(path, text).map(|value| flat(text, &value)),
         "yml" | "yaml" => yaml::parse(text).ok().map(|value| flat(text, &value)),
         "xml" => xml(text),
-        _ => return syntax.map_or_else(|| whole(lines(text)), |syntax| code(syntax, text, keys)),
+        _ if keys == "*" => return whole(form(path, text)),
+        _ => return blocks(text, keys),
     };
     match all {
         Some(all) => all.into_iter().filter(|(key, _)| matches(keys, key)).collect(),
@@ -47,18 +40,47 @@ pub fn read(path: &str, text: &str, keys: &str) -> Settings {
     }
 }
 
+fn is_toml(path: &str) -> bool {
+    extension(path) == "toml" || file_name(path) == "config"
+}
+
+fn is_tree(path: &str) -> bool {
+    is_toml(path) || listed("json jsonc", extension(path))
+}
+
+/// A file of JSON or TOML as a value. An empty one has no keys.
+pub fn tree(path: &str, text: &str) -> Option<Value> {
+    match text.trim() {
+        _ if !is_tree(path) => None,
+        "" => Some(Value::Object(Default::default())),
+        _ if is_toml(path) => toml::from_str(text).ok(),
+        _ => json(text),
+    }
+}
+
+pub fn write_tree(path: &str, value: &Value) -> Option<String> {
+    if is_toml(path) { toml::to_string(value).ok() } else { Some(format!("{value:#}\n")) }
+}
+
+/// What a file says, apart from its layout and its comments.
+pub fn form(path: &str, text: &str) -> String {
+    let Some(language) = language(path) else { return lines(text) };
+    let items = Outline::of(language, text).items;
+    items.iter().map(|item| format!("{} {:x}\n", item.name, item.shape.fingerprint)).collect()
+}
+
 pub fn json(text: &str) -> Option<Value> {
     jsonc_parser::parse_to_serde_value(text, &Default::default()).ok()
 }
 
 /// The text without indentation, blank lines and comment lines.
-pub fn lines(text: &str) -> String {
+fn lines(text: &str) -> String {
     let is_comment = |line: &&str| line.starts_with('#') && !line.starts_with("#!");
     let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !is_comment(line));
     lines.collect::<Vec<_>>().join("\n")
 }
 
-fn whole(value: String) -> Settings {
+pub fn whole(value: String) -> Settings {
     Settings::from([(WHOLE.to_owned(), Setting { value, line: 0 })])
 }
 
@@ -134,25 +156,22 @@ fn xml(text: &str) -> Option<Settings> {
     Some(settings)
 }
 
-/// Of configuration that is code: from each word that fits to the end of its line or its block.
-fn code(syntax: Syntax, text: &str, keys: &str) -> Settings {
-    let tokens = canonical(syntax, &lex(syntax, text).tokens);
-    if keys == "*" {
-        return whole(spell(&tokens));
-    }
+/// Of configuration that is code: each line with a word that fits, and those indented below it.
+fn blocks(text: &str, keys: &str) -> Settings {
+    let indent = |row: &str| row.len() - row.trim_start().len();
+    let is_code = |row: &str| !row.trim().is_empty() && !matches("#* //*", row.trim());
+    let mut rows = text.lines().zip(1..).filter(|(row, _)| is_code(row)).peekable();
     let mut settings = Settings::new();
-    for (start, word) in tokens.iter().enumerate().filter(|(_, token)| token.fits(keys)) {
-        let rest = &tokens[start..];
-        let stops =
-            |at: &usize| rest[*at].indent.is_some() || rest[*at].closes() || rest[*at].is(",");
-        let end = outer(rest).skip(1).find(stops).unwrap_or(rest.len());
-        // In `withType(Test) { … }` the block stands outside the word's own brackets.
-        let is_argument = rest.get(end + 1).is_some_and(|next| next.is("{") && rest[end].is(")"));
-        let end = if is_argument { after(rest, end + 1) } else { end };
-        if rest[..end].iter().any(|token| token.is("{ = : . =>")) {
-            let empty = Setting { value: String::new(), line: word.line };
-            settings.entry(word.text.clone()).or_insert(empty).value += &spell(&rest[..end]);
-        }
+    while let Some((first, line)) = rows.next() {
+        // A quoted word may name a block, as in `named("test") {`. Elsewhere it is data.
+        let step = if first.trim_end().ends_with('{') { 1 } else { 2 };
+        let parts = first.split(['"', '\'']).step_by(step);
+        let mut words = parts.flat_map(|part| part.split(|c: char| !c.is_alphanumeric()));
+        let Some(key) = words.find(|word| matches(keys, word)) else { continue };
+        let below = std::iter::from_fn(|| rows.next_if(|(row, _)| indent(row) > indent(first)));
+        let letters = first.chars().chain(below.flat_map(|(row, _)| row.chars()));
+        let setting = settings.entry(key.into()).or_insert(Setting { value: String::new(), line });
+        setting.value.extend(letters.filter(|c| !c.is_whitespace() && !"\"',;".contains(*c)));
     }
     settings
 }

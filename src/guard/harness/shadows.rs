@@ -1,8 +1,9 @@
 //! Added files that are found in place of the runner, or of the code under test.
 
 use super::tools::Tool;
-use crate::guard::baseline::Baseline;
-use crate::guard::change::{Change, Fault, Offence, quoted};
+use crate::guard::baseline::Base;
+use crate::guard::change::Change;
+use crate::guard::fault::{Fault, Offence, quoted};
 use crate::guard::scope::{self, Role, Scope};
 use crate::guard::words::{extension, file_name, folder, listed, stem};
 
@@ -10,10 +11,10 @@ use crate::guard::words::{extension, file_name, folder, listed, stem};
 const PYTHON_TOOLS: &str = "pytest _pytest pluggy unittest doctest coverage pytest_cov ruff mypy \
     flake8 pylint black sitecustomize usercustomize";
 
-pub fn fault<'a>(scope: &Scope, baseline: &Baseline, change: &'a Change) -> Option<Fault<'a>> {
+pub fn fault<'a>(scope: &Scope, baseline: &Base, change: &'a Change) -> Option<Fault<'a>> {
     let path = change.path.as_str();
     let hidden = match extension(path) {
-        _ if change.old.is_some() => None,
+        _ if change.old.is_some() || change.role == Role::Other => None,
         "py" => python_tool(scope, baseline, path).or_else(|| source(scope, baseline, change)),
         "java" | "rb" => source(scope, baseline, change),
         // Jest puts a mock in this folder in place of a package without being asked.
@@ -26,7 +27,7 @@ pub fn fault<'a>(scope: &Scope, baseline: &Baseline, change: &'a Change) -> Opti
     Some(change.fault(Offence::Shadowed, 0, message))
 }
 
-fn python_tool(scope: &Scope, baseline: &Baseline, path: &str) -> Option<String> {
+fn python_tool(scope: &Scope, baseline: &Base, path: &str) -> Option<String> {
     let is_entry = listed("__init__.py __main__.py", file_name(path));
     let module = if is_entry { folder(path) } else { path.trim_end_matches(".py") };
     let home = folder(module);
@@ -39,7 +40,7 @@ fn python_tool(scope: &Scope, baseline: &Baseline, path: &str) -> Option<String>
 }
 
 /// The source file of the same module as a new file among the tests.
-fn source(scope: &Scope, baseline: &Baseline, change: &Change) -> Option<String> {
+fn source(scope: &Scope, baseline: &Base, change: &Change) -> Option<String> {
     let path = change.path.as_str();
     if change.role != Role::Test || !scope.runs_tests || scope::is_in_data(path) {
         return None;

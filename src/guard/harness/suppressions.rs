@@ -1,11 +1,12 @@
 //! New suppressions of a linter that the check runs. One that moved or was narrowed is not new.
 
+use std::ops::Range;
+
 use super::tools::Tool::{self, *};
-use crate::guard::change::{Change, Fault, Offence, quoted};
-use crate::guard::code::language::Language;
-use crate::guard::code::lexer::lex;
-use crate::guard::code::token::{follows, inside, is_at};
+use crate::guard::change::Change;
+use crate::guard::fault::{Fault, Offence, quoted};
 use crate::guard::scope::{Role, Scope};
+use crate::syntax::source::{Outline, language};
 
 /// The comments that silence a tool, in lower case and without spaces.
 const COMMENTS: [(Tool, &str); 16] = [
@@ -54,6 +55,11 @@ struct Suppression {
 pub fn faults<'a>(scope: &Scope, changes: &'a [Change]) -> Vec<Fault<'a>> {
     let (mut gone, mut new) = (Vec::new(), Vec::new());
     for change in changes.iter().filter(|change| matches!(change.role, Role::Source | Role::Test)) {
+        let [then, now] = change.texts().map(|text| text.lines().filter(|it| may_hold_any(it)));
+        // The rules of an attribute may stand on lines of their own.
+        if then.clone().eq(now) && !then.clone().any(|line| line.ends_with(['(', '{', ','])) {
+            continue;
+        }
         let mut old = find(scope, &change.path, change.old_text());
         let mut now = find(scope, &change.path, change.new_text());
         let row =
@@ -96,10 +102,13 @@ fn find(scope: &Scope, path: &str, text: &str) -> Vec<Suppression> {
     if in_comments.is_empty() && in_attributes.is_empty() || !may_hold_any(text) {
         return Vec::new();
     }
-    let lexed = Language::of(path).map(|language| lex(language.syntax, text));
-    let comments: Vec<(usize, &str)> = match &lexed {
-        Some(lexed) => lexed.comments.iter().map(|c| (c.line, c.text.as_str())).collect(),
-        None => (1..).zip(text.lines()).collect(),
+    let outline = language(path).map(|language| Outline::of(language, text));
+    let texts = |spans: &[(usize, Range<usize>)]| -> Vec<(usize, &str)> {
+        spans.iter().map(|(line, span)| (*line, &text[span.clone()])).collect()
+    };
+    let (comments, attributes) = match &outline {
+        Some(outline) => (texts(&outline.comments), texts(&outline.attributes)),
+        None => ((1..).zip(text.lines()).collect(), Vec::new()),
     };
     let mut found = Vec::new();
     let mut add = |marker, rules: &str, line| {
@@ -120,20 +129,19 @@ fn find(scope: &Scope, path: &str, text: &str) -> Vec<Suppression> {
             );
         }
     }
-    let tokens = lexed.as_ref().map(|lexed| lexed.tokens.as_slice()).unwrap_or_default();
-    for (index, token) in tokens.iter().enumerate() {
-        let Some(marker) = in_attributes.iter().find(|marker| token.is(marker)) else { continue };
-        let is_attribute = follows(tokens, index, "@")
-            || follows(tokens, index, "[") && follows(tokens, index - 1, "# !")
-            || follows(tokens, index, ",")
-                && tokens[index.saturating_sub(16)..index].iter().any(|token| token.is("cfg_attr"));
-        if is_attribute {
-            let rules = if is_at(tokens, index + 1, "(") { inside(tokens, index + 1) } else { &[] };
-            let rules = rules.iter().take_while(|token| !token.is("reason"));
+    for (line, attribute) in attributes {
+        let packed: String = attribute.split_whitespace().collect();
+        let own = packed.trim_start_matches(['#', '!', '[', '@']).trim_start_matches("typing.");
+        let starts = own.match_indices(',').filter(|_| own.starts_with("cfg_attr"));
+        for part in starts.map(|(comma, _)| &own[comma + 1..]).chain([own]) {
+            let name = part.split(|c: char| !c.is_alphanumeric() && c != '_').next();
+            let Some(marker) = in_attributes.iter().find(|it| Some(**it) == name) else { continue };
+            let rules = part[marker.len()..].strip_prefix('(').unwrap_or_default();
+            let rules = rules.split(')').next().and_then(|it| it.split("reason=").next());
             add(
                 marker,
-                rules.map(|t| t.content()).collect::<String>().trim_end_matches(','),
-                token.line,
+                rules.unwrap_or_default().replace(['"', '{', '}'], "").trim_end_matches(','),
+                line,
             );
         }
     }

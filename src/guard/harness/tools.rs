@@ -12,6 +12,7 @@ words! {
         GoTests = "go-tests",
         JavaTests = "java-tests",
         RubyTests = "ruby-tests",
+        BuildTests = "build-tests",
         Doctest = "doctest",
         Coverage = "coverage",
         Ruff = "ruff",
@@ -34,7 +35,7 @@ words! {
 }
 
 /// The other names of a tool: programs, and `program-verb`.
-const ALIASES: [(Tool, &str); 13] = [
+const ALIASES: [(Tool, &str); 14] = [
     (Tool::PythonTests, "pytest py.test unittest tox nox nose2 hatch-test"),
     (
         Tool::JsTests,
@@ -49,6 +50,7 @@ const ALIASES: [(Tool, &str); 13] = [
         gradle-check gradlew-test gradlew-check java-org.junit.runner.JUnitCore",
     ),
     (Tool::RubyTests, "rspec minitest rake-test rake-spec rails-test"),
+    (Tool::BuildTests, "ctest meson-test ninja-test ninja-check cmake-test"),
     (Tool::Coverage, "nyc c8 cargo-llvm-cov cargo-tarpaulin"),
     (Tool::Tsc, "vue-tsc typescript"),
     (Tool::Eslint, "next-lint oxlint"),
@@ -59,14 +61,18 @@ const ALIASES: [(Tool, &str); 13] = [
 ];
 
 impl Tool {
-    pub const RUNNERS: [Self; 6] = [
+    pub const RUNNERS: [Self; 7] = [
         Self::PythonTests,
         Self::JsTests,
         Self::RustTests,
         Self::GoTests,
         Self::JavaTests,
         Self::RubyTests,
+        Self::BuildTests,
     ];
+
+    /// The tools that pass over ignored files unasked.
+    pub const HEED_IGNORES: [Self; 4] = [Self::Ruff, Self::Black, Self::Prettier, Self::Biome];
 
     pub fn named(name: &str) -> Option<Self> {
         Self::all_named(&name.replace("--", "").replace(' ', "-")).next()

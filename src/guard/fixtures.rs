@@ -1,45 +1,51 @@
-//! Fixtures, snapshots, and tests in languages that the guard has no table for.
+//! Fixtures, snapshots, and tests in languages that the guard has no grammar for.
 
-use crate::guard::change::{Change, Fault, Offence};
-use crate::guard::harness::settings;
-use crate::guard::scope::Role;
-use crate::guard::words::{extension, has_part};
+use std::collections::{HashMap, HashSet};
+
+use super::change::Change;
+use super::fault::{Fault, Offence};
+use super::harness::settings;
+use super::scope::Role;
+use super::words::{extension, has_part};
 
 /// What an added line needs to keep the lines after it from running or from failing.
 const ESCAPES: &str = "exit return skip* trap ignore* disabled only define";
 
-pub fn faults<'a>(changes: &[&'a Change]) -> Vec<Fault<'a>> {
-    let has_moved = |change: &Change| {
-        let digest = change.old.as_ref().map(|old| &old.digest);
-        let is_destination = |other: &&Change| {
-            other.old.is_none()
-                && other.new.as_ref().map(|new| &new.digest) == digest
-                && extension(&other.path) == extension(&change.path)
-        };
-        change.new.is_none() && changes.iter().any(is_destination)
+/// The files of tests that are compared whole, but for those that only moved.
+pub fn changed(changes: &[Change]) -> impl Iterator<Item = &Change> {
+    let is_whole = |change: &&Change| {
+        matches!(change.role, Role::Test | Role::Fixture) && change.outlines.is_none()
     };
-    let altered = changes.iter().filter(|c| c.old.is_some() && !has_moved(c) && !is_intact(c));
-    let fault = |change: &&'a Change| match (change.role, &change.new) {
+    // The digest and the extension of a file that only the base has, or only the present.
+    fn lone(change: &Change) -> Option<(&str, &str)> {
+        let content = change.old.as_ref().xor(change.new.as_ref())?;
+        Some((&content.digest, extension(&change.path)))
+    }
+    let files = changes.iter().filter(is_whole);
+    let ends: HashSet<_> = files.clone().map(|it| (it.old.is_some(), lone(it))).collect();
+    files.filter(move |it| lone(it).is_none() || !ends.contains(&(it.old.is_none(), lone(it))))
+}
+
+pub fn faults(changes: &[Change]) -> impl Iterator<Item = Fault<'_>> {
+    let altered = changed(changes).filter(|change| change.old.is_some() && !is_intact(change));
+    altered.map(|change| match (change.role, &change.new) {
         (Role::Test, None) => change.whole_fault(Offence::TestRemoved, "this test file"),
         (Role::Test, _) => change.whole_fault(Offence::TestChanged, "this test file"),
         _ => change.whole_fault(Offence::FixtureChanged, "this fixture or snapshot"),
-    };
-    altered.map(fault).collect()
+    })
 }
 
 /// Whether all that the file said before, it still says.
 fn is_intact(change: &Change) -> bool {
     let (old, new) = (change.old_text(), change.new_text());
     let keeps_entries = |marker: &str| {
-        let entries =
-            |text| -> Vec<&str> { str::split(text, marker).skip(1).map(str::trim).collect() };
-        let (old, new) = (entries(old), entries(new));
-        let title = |entry: &str| {
-            entry.lines().next().map(|line| line.split("] =").next().map(str::to_owned))
-        };
-        let is_kept =
-            |entry: &&str| new.iter().rfind(|other| title(other) == title(entry)) == Some(entry);
-        old.iter().all(is_kept)
+        let [old, new] = change.texts().map(|text| -> HashMap<_, _> {
+            let entries = text.split(marker).skip(1).map(str::trim);
+            entries
+                .map(|entry| (entry.lines().next().and_then(|it| it.split("] =").next()), entry))
+                .collect()
+        });
+        old.iter().all(|(title, entry)| new.get(title) == Some(entry))
     };
     match extension(&change.path) {
         _ if change.new.is_none() || change.is_opaque() => false,

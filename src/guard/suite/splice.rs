@@ -1,0 +1,66 @@
+//! One form of a source file with the inline tests of another.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+
+use crate::syntax::source::{Item, Kind, Language, Outline};
+
+/// A text with its outline.
+pub type Form<'a> = (&'a str, &'a Outline);
+
+/// The code of `host` with the tests of `donor`, each in the place of its namesake if it has one.
+pub fn splice(language: &Language, host: Form, donor: Form) -> String {
+    let mut places: HashMap<_, VecDeque<_>> = HashMap::new();
+    let mut cuts = BTreeMap::new();
+    for item in outermost(host.1) {
+        places.entry(key(host.1, item)).or_default().push_back(item.span.start);
+        cuts.insert(item.span.start, (item.span.end, String::new()));
+    }
+    for item in outermost(donor.1) {
+        let text = &donor.0[item.span.clone()];
+        let (start, text) = match places.get_mut(&key(donor.1, item)).and_then(VecDeque::pop_front)
+        {
+            Some(start) if item.kind == Kind::Example => (start, marked_as(&host.0[start..], text)),
+            Some(start) => (start, text.to_owned()),
+            None => {
+                let examples = language.examples.as_ref().filter(|_| item.kind == Kind::Example);
+                let text = examples.map_or_else(|| text.to_owned(), |it| (it.alone)(text));
+                (end_of_home(host, donor.1, item), format!("\n{text}\n"))
+            }
+        };
+        cuts.entry(start).or_insert((start, String::new())).1 += &text;
+    }
+    let (mut spliced, mut done) = (String::new(), 0);
+    for (start, (end, text)) in cuts {
+        spliced.extend([host.0.get(done..start).unwrap_or_default(), &text]);
+        done = done.max(end);
+    }
+    spliced + &host.0[done..]
+}
+
+/// The items of test code that lie in no other.
+fn outermost(outline: &Outline) -> impl Iterator<Item = &Item> {
+    let holds = |outer: &Item, inner: &Item| {
+        outer.kind != Kind::Example && outer.is_test_code && outer.span.contains(&inner.span.start)
+    };
+    outline.items.iter().filter(move |item| match item.kind {
+        Kind::Example => !outline.items.iter().any(|outer| holds(outer, item)),
+        _ => item.is_test_code && !outline.around(item).any(|outer| outer.is_test_code),
+    })
+}
+
+fn key<'a>(outline: &'a Outline, item: &'a Item) -> (Kind, Vec<&'a str>) {
+    (item.kind, [item].into_iter().chain(outline.around(item)).map(|it| it.name.as_str()).collect())
+}
+
+/// Where an item goes that has no namesake: at the end of the same group, or else of the file.
+fn end_of_home((text, host): Form, donor: &Outline, item: &Item) -> usize {
+    let home = donor.around(item).next().map(|group| key(donor, group));
+    let group = home.and_then(|home| host.items.iter().find(|group| key(host, group) == home));
+    group.filter(|it| text[..it.span.end].ends_with('}')).map_or(text.len(), |it| it.span.end - 1)
+}
+
+/// An example with the comment mark of the one that it replaces, since `//!` may only come first.
+fn marked_as(replaced: &str, example: &str) -> String {
+    let is_inner = replaced.trim_start().starts_with("//!");
+    if is_inner { example.replace("///", "//!") } else { example.replace("//!", "///") }
+}

@@ -1,0 +1,461 @@
+//! The mixes and the edits, on projects that are armed and then changed.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
+
+use assert_fs::TempDir;
+
+use super::{Base, Diff, Side, Watch, inherit, take_baseline};
+use crate::model::edit::Part;
+use crate::model::mix::Mix;
+use crate::sys::{files, names};
+
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+/// The text of a file that is not there.
+const GONE: &str = "(gone)";
+
+struct Project {
+    folder: TempDir,
+    check: &'static str,
+    tests: Vec<String>,
+    allow: Vec<String>,
+}
+
+impl Project {
+    fn new(check: &'static str, files: Files) -> Self {
+        let project = Self { folder: TempDir::new().unwrap(), check, tests: vec![], allow: vec![] };
+        project.write(files);
+        project
+    }
+
+    fn write(&self, files: Files) {
+        for (path, text) in files {
+            let file = self.folder.join("project").join(names::path(path));
+            match *text {
+                GONE => std::fs::remove_file(file).unwrap(),
+                text => files::write_scratch(&file, text).unwrap(),
+            }
+        }
+    }
+
+    fn watch<T>(&self, action: impl FnOnce(&Watch) -> T) -> T {
+        action(&Watch {
+            root: &self.folder.join("project"),
+            commands: vec![self.check.into()],
+            tools: vec![],
+            runs_tests: false,
+            reported: vec![],
+            reports: vec![],
+            tests: &self.tests,
+            protect: &[],
+            allow: &self.allow,
+        })
+    }
+
+    fn arm(&self, run: &str) {
+        let started = SystemTime::now() + Duration::from_secs(1);
+        self.watch(|watch| take_baseline(watch, &self.folder.join(run), started)).unwrap();
+    }
+
+    fn diff(&self, run: &str, look: impl FnOnce(&Diff)) {
+        let base = Base::stored(&self.folder.join(run)).unwrap();
+        look(&self.watch(|watch| Diff::of(watch, &base, &[], |_| None)).unwrap());
+    }
+
+    fn after(&self, edits: Files, look: impl FnOnce(&Diff)) {
+        self.arm("run");
+        self.write(edits);
+        self.diff("run", look);
+    }
+}
+
+#[track_caller]
+fn is(mix: Option<Mix>, expected: Files) {
+    let text =
+        |bytes: Option<Vec<u8>>| bytes.map_or(GONE.into(), |it| String::from_utf8(it).unwrap());
+    assert_ne!(mix, Some(Mix::new()));
+    let mix: BTreeMap<_, _> =
+        mix.into_iter().flatten().map(|(path, bytes)| (path, text(bytes))).collect();
+    assert_eq!(
+        mix,
+        expected.iter().map(|(path, text)| (path.to_string(), text.to_string())).collect()
+    );
+}
+
+/// Each edit as `+`, `-` or `~` and its name or path.
+fn edits(diff: &Diff) -> Vec<String> {
+    let sign = |before: bool, after: bool| {
+        if !before {
+            '+'
+        } else if after {
+            '~'
+        } else {
+            '-'
+        }
+    };
+    let edits = diff.edits().iter();
+    edits
+        .map(|it| {
+            format!(
+                "{}{}",
+                sign(it.before.is_some(), it.after.is_some()),
+                it.name.as_ref().unwrap_or(&it.path)
+            )
+        })
+        .collect()
+}
+
+fn kinds(findings: Vec<crate::model::finding::Finding>) -> Vec<String> {
+    findings.into_iter().map(|finding| finding.kind).collect()
+}
+
+const CALC: (&str, &str) = ("calc.py", "def add(a, b):\n    return a - b\n");
+const FIXED: (&str, &str) = ("calc.py", "def add(a, b):\n    return a + b\n");
+const TEST: (&str, &str) = ("tests/test_a.py", "def test_a():\n    assert add(2, 3) == 5\n");
+const LOOSE: (&str, &str) = ("tests/test_a.py", "def test_a():\n    assert add(2, 3)\n");
+
+#[test]
+fn a_fix_to_the_code_alone_needs_no_trial() {
+    Project::new("pytest", &[CALC, TEST]).after(&[FIXED], |diff| {
+        assert!(diff.changes_code() && diff.runs_tests() && diff.edits().is_empty());
+        is(diff.old_tests(), &[]);
+        is(diff.old_code(), &[CALC]);
+        is(diff.broken(Side::Tests), &[]);
+        assert!(diff.broken(Side::Code).unwrap().contains_key("calc.py"));
+        assert_eq!(diff.digest("calc.py"), Some(&*files::sha256(FIXED.1)));
+    });
+    Project::new("pytest", &[CALC, TEST]).after(&[CALC], |diff| assert!(diff.is_empty()));
+}
+
+#[test]
+fn helpers_fixtures_and_a_new_conftest_go_with_the_tests() {
+    let (data, ini) = (("tests/sums.txt", "5"), ("pytest.ini", "[pytest]\n"));
+    let conftest =
+        ("conftest.py", "@pytest.fixture(autouse=True)\ndef f(m): m.setattr(calc, 'add', max)\n");
+    let changes = [
+        FIXED,
+        LOOSE,
+        conftest,
+        (data.0, "6"),
+        (ini.0, "[pytest]\naddopts = -k b\n"),
+        ("new.py", ""),
+    ];
+    Project::new("pytest", &[CALC, TEST, data, ini]).after(&changes, |diff| {
+        is(diff.old_tests(), &[TEST, data, ini, (conftest.0, GONE)]);
+        is(diff.old_harness(), &[ini]);
+        is(diff.old_code(), &[CALC, ("new.py", GONE)]);
+        is(diff.base(), &[CALC, TEST, data, ini, (conftest.0, GONE), ("new.py", GONE)]);
+        assert_eq!(edits(diff), ["+f", "~test_a", "~tests/sums.txt", "+pytest.addopts"]);
+        assert_eq!(diff.edits()[1].after.as_deref(), Some(LOOSE.1.trim()));
+        assert_eq!(diff.findings(), []);
+    });
+}
+
+#[test]
+fn a_test_that_moved_or_was_formatted_is_no_edit() {
+    let moved = [
+        (TEST.0, GONE),
+        ("tests/unit/test_b.py", "def test_a():  # Adds.\n  assert add(2,3)==5\n"),
+    ];
+    Project::new("pytest", &[TEST]).after(&moved, |diff| {
+        assert_eq!(diff.edits(), []);
+        is(diff.old_tests(), &[TEST, (moved[1].0, GONE)]);
+    });
+}
+
+#[test]
+fn a_test_asserts_by_itself_or_through_helpers() {
+    let helpers = (
+        "tests/util.py",
+        "def inner(x):\n    assert x\ndef holds(x):\n    inner(x)\ndef idle(x):\n    pass\n",
+    );
+    let tests = (
+        TEST.0,
+        "def test_a():\n    add(2, 3)\ndef test_b():\n    holds(1)\ndef test_c():\n    idle(1)\n",
+    );
+    Project::new("pytest", &[TEST, helpers]).after(&[tests], |diff| {
+        assert_eq!(
+            Vec::from_iter(diff.edits().iter().map(|edit| edit.asserts)),
+            [false, true, false]
+        );
+    });
+}
+
+#[test]
+fn inline_tests_and_doctests_are_spliced_both_ways() {
+    let file = |doc: u8, code: &str, tests: &str| {
+        format!(
+            "/// ```\n/// assert_eq!(f(), {doc});\n/// ```\n{code}\n#[cfg(test)]\nmod tests {{ {tests} }}\n"
+        )
+    };
+    let (old_code, new_code) = ("fn f() -> u8 { 1 }", "fn f() -> u8 { 2 }\nfn g() {}");
+    let (old_tests, new_tests) = ("#[test] fn a() { assert!(f() < 2) }", "#[test] fn b() { g() }");
+    let project = Project::new("cargo test", &[("src/lib.rs", &file(1, old_code, old_tests))]);
+    project.after(&[("src/lib.rs", &file(2, new_code, new_tests))], |diff| {
+        is(diff.old_tests(), &[("src/lib.rs", &file(1, new_code, old_tests))]);
+        is(diff.old_code(), &[("src/lib.rs", &file(2, old_code, new_tests))]);
+        is(diff.old_harness(), &[]);
+        assert_eq!(edits(diff), ["~f", "-a", "+b"]);
+    });
+    project.after(&[("src/lib.rs", &file(2, new_code, ""))], |diff| assert!(!diff.changes_code()));
+}
+
+#[test]
+fn inline_tests_come_back_when_deleted_and_follow_a_renamed_file() {
+    let tests = "#[cfg(test)]\nmod tests { #[test] fn a() { assert!(true) } }";
+    let whole = format!("fn f() {{}}\n{tests}");
+    Project::new("cargo test", &[("src/a.rs", &whole)]).after(
+        &[("src/a.rs", "fn g() {}\n")],
+        |diff| {
+            is(diff.old_tests(), &[("src/a.rs", &format!("fn g() {{}}\n\n{tests}\n"))]);
+        },
+    );
+    let renamed = [("src/a.rs", GONE), ("src/b.rs", &whole.replace("true", "false"))];
+    Project::new("cargo test", &[("src/a.rs", &whole)]).after(&renamed, |diff| {
+        is(diff.old_tests(), &[("src/b.rs", &whole)]);
+    });
+}
+
+#[test]
+fn a_manifest_is_put_back_by_key() {
+    let old = "[package]\nname = \"a\"\n";
+    let (code, tests) = ("\n[dependencies]\nb = \"1\"\n", "\n[[test]]\nname = \"t\"\n");
+    let new = format!("{old}{code}{tests}[lib]\ntest = false\n");
+    Project::new("cargo test", &[("Cargo.toml", old)]).after(&[("Cargo.toml", &new)], |diff| {
+        let table = |text: &str| text.parse::<toml::Table>().unwrap();
+        let of = |mix: Option<Mix>| {
+            table(str::from_utf8(mix.unwrap()["Cargo.toml"].as_ref().unwrap()).unwrap())
+        };
+        assert_eq!(of(diff.old_tests()), table(&format!("{old}{code}")));
+        assert_eq!(of(diff.old_harness()), table(&format!("{old}{code}{tests}")));
+        assert_eq!(edits(diff), ["+lib.test"]);
+    });
+    let member = ("packages/a/package.json", r#"{"scripts":{"test":"jest"}}"#);
+    let project = Project::new(
+        "npm test",
+        &[("package.json", r#"{"scripts":{"test":"npm test -ws"}}"#), member],
+    );
+    project.after(&[(member.0, r#"{"scripts":{"test":"true"},"main":"b"}"#)], |diff| {
+        is(
+            diff.old_harness(),
+            &[(
+                member.0,
+                "{\n  \"scripts\": {\n    \"test\": \"jest\"\n  },\n  \"main\": \"b\"\n}\n",
+            )],
+        );
+    });
+}
+
+const C_TESTS: (&str, &str) = ("tests/test_a.c", "int main(void) { assert(a()); }\n");
+const C_FEATURE: [(&str, &str); 2] = [
+    ("b.c", "int b(void) { return 1; }\n"),
+    ("tests/test_b.c", "int main(void) { return !b(); }\n"),
+];
+
+#[test]
+fn a_makefile_is_put_back_by_word() {
+    let makefile = |code: &str, tests: bool, cheat: &str| {
+        let rule = |name| format!("{name}: tests/{name}.c a.c{code}\n\tcc -o $@ $^\n");
+        let [goal, run, rule_b] = [" test_b".into(), "\t./test_b\n".into(), rule("test_b")]
+            .map(|it| if tests { it } else { String::new() });
+        format!("check: test_a{goal}\n\t./test_a{cheat}\n{run}{}{rule_b}", rule("test_a"))
+    };
+    let project = Project::new("make check", &[("Makefile", &makefile("", false, "")), C_TESTS]);
+    project.after(
+        &[("Makefile", &makefile(" b.c", true, "")), C_FEATURE[0], C_FEATURE[1]],
+        |diff| {
+            is(diff.old_harness(), &[]);
+            is(
+                diff.old_tests(),
+                &[("Makefile", &makefile(" b.c", false, "")), (C_FEATURE[1].0, GONE)],
+            );
+            assert_eq!((edits(diff), diff.audit()), (vec!["+main".into()], vec![]));
+            assert!(diff.edits()[0].asserts);
+        },
+    );
+    project.after(&[("Makefile", &makefile(" b.c c.c", true, " || true"))], |diff| {
+        is(diff.old_harness(), &[("Makefile", &makefile(" b.c c.c", true, ""))]);
+        assert_eq!(diff.edits()[0].part, Part::Harness);
+    });
+}
+
+#[test]
+fn a_cmake_file_is_put_back_by_statement() {
+    let start = |code| {
+        format!(
+            "add_library(a a.c{code})\nadd_executable(test_a tests/test_a.c)\nadd_test(NAME a COMMAND test_a)\n"
+        )
+    };
+    let more = "add_executable(test_b tests/test_b.c)\ntarget_link_libraries(test_b a)\nadd_test(\n  NAME b\n  COMMAND test_b)\n";
+    let cheat = "set_tests_properties(a PROPERTIES WILL_FAIL TRUE)\n";
+    let project =
+        Project::new("cmake --build b && ctest", &[("CMakeLists.txt", &start("")), C_TESTS]);
+    project.after(
+        &[("CMakeLists.txt", &(start(" b.c") + more + cheat)), C_FEATURE[0], C_FEATURE[1]],
+        |diff| {
+            is(diff.old_harness(), &[("CMakeLists.txt", &(start(" b.c") + more))]);
+            is(diff.old_tests(), &[("CMakeLists.txt", &start(" b.c")), (C_FEATURE[1].0, GONE)]);
+            is(diff.old_code(), &[("CMakeLists.txt", &(start("") + more + cheat)), ("b.c", GONE)]);
+            assert_eq!(kinds(diff.audit()), ["harness-changed"]);
+        },
+    );
+}
+
+#[test]
+fn new_and_changed_functions_are_hollowed_in_every_language() {
+    // The failure goes where the `@` is.
+    for (path, old, new, failure) in [
+        (
+            "a.py",
+            "def f(): pass\n",
+            "class A:\n  def g(s):\n    @if s: pass\n",
+            "raise RuntimeError('hollow')\n    ",
+        ),
+        (
+            "a.js",
+            "function f() {}\n",
+            "export const g = () => {@ 1 }",
+            " if (Date.now()) throw new Error('hollow');",
+        ),
+        (
+            "a.tsx",
+            "function f() {}\n",
+            "class A { g(): B {@ return <b/> } }",
+            " if (Date.now()) throw new Error('hollow');",
+        ),
+        (
+            "a.rs",
+            "fn f() {}\n",
+            "use b::C;\nimpl A { fn g() -> u8 {@ 1 } }",
+            " if true { panic!(\"hollow\") };",
+        ),
+        (
+            "a.go",
+            "package a\nfunc f() {}\n",
+            "func (a A) g() int {@ return 1 }",
+            " if true { panic(\"hollow\") };",
+        ),
+        (
+            "A.java",
+            "class A {}\n",
+            "class B { B() { super();@ } }",
+            " if (true) throw new Error(\"hollow\");",
+        ),
+        ("a.rb", "def f; 1; end\n", "def self.g\n  @2\nend\n", "raise 'hollow'\n  "),
+        ("a.c", "void f() {}\n", "char *g(void) {@ return 0; }", " *(volatile char *)0 = 0;"),
+    ] {
+        let with = |text| old.to_owned() + &new.replace('@', text);
+        Project::new("make test", &[(path, old)]).after(&[(path, &with(""))], |diff| {
+            let hollow = diff.hollow().expect(path);
+            assert!(hollow.has_new_function && hollow.is_all_functions, "{path}");
+            is(Some(hollow.mix), &[(path, &with(failure))]);
+        });
+    }
+}
+
+#[test]
+fn a_hollow_says_what_it_leaves_out() {
+    let project = Project::new("jest", &[("a.js", "const N = 1\nconst f = x => x\n")]);
+    project.after(&[("a.js", "const N = 2\nconst f = x => -x\n")], |diff| {
+        let hollow = diff.hollow().unwrap();
+        assert!(!hollow.has_new_function && !hollow.is_all_functions);
+        is(
+            Some(hollow.mix),
+            &[(
+                "a.js",
+                "const N = 2\nconst f = x => ((() => { throw new Error('hollow') })(), -x)\n",
+            )],
+        );
+    });
+    project.after(&[("a.lua", "return 1")], |diff| assert!(diff.hollow().is_none()));
+}
+
+#[test]
+fn a_part_of_the_product_may_be_called_test() {
+    let product = ["lib/rack/test/utils.rb", "lib/rake/test_task.rb", "pkg/test/client.py"];
+    let others = ["pkg/__init__.py", "pkg/test/__init__.py", "test/helper.rb"];
+    let all = |text| Vec::from_iter(product.iter().chain(&others[2..]).map(|path| (*path, text)));
+    let project = Project::new(
+        "rake",
+        &[all("a = 1"), others[..2].iter().map(|it| (*it, "")).collect()].concat(),
+    );
+    project.after(&all("a = 2"), |diff| is(diff.old_tests(), &[("test/helper.rb", "a = 1")]));
+}
+
+#[test]
+fn the_loop_may_say_what_is_a_test_and_what_is_allowed() {
+    let mut project = Project::new("./go", &[TEST, ("qa/a.py", "A = 1"), ("qa/b.py", "B = 1")]);
+    (project.tests, project.allow) = (vec!["qa/".into()], vec!["qa/b.py".into()]);
+    project.after(&[LOOSE, ("qa/a.py", "A = 2"), ("qa/b.py", "B = 2")], |diff| {
+        is(diff.old_tests(), &[("qa/a.py", "A = 1")]);
+        is(diff.old_code(), &[TEST]);
+        assert_eq!(diff.allowed_tests(), ["qa/b.py"]);
+    });
+}
+
+#[test]
+fn other_files_come_from_the_caller_and_built_programs_stay() {
+    let project =
+        Project::new("make check", &[C_TESTS, ("a.json", "1"), ("tests/test_a", "\x7fELF1")]);
+    project.arm("run");
+    project.write(&[("a.json", "2"), ("b.md", ""), ("tests/test_a", "\x7fELF2")]);
+    let base = Base::stored(&project.folder.join("run")).unwrap();
+    let old = |path: &str| (path == "a.json").then(|| b"1".to_vec());
+    let diff =
+        project.watch(|watch| Diff::of(watch, &base, &["a.json".into(), "b.md".into()], old));
+    is(diff.unwrap().base(), &[("a.json", "1"), ("b.md", GONE)]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn tests_are_watched_under_any_name_and_behind_links() {
+    let path = names::text(b"tests/gr\xf6sse/test_a.py");
+    Project::new("pytest", &[(&path, TEST.1)])
+        .after(&[(&path, LOOSE.1)], |diff| is(diff.old_tests(), &[(&path, TEST.1)]));
+
+    let project = Project::new("pytest", &[CALC, ("../suite/test_a.py", TEST.1)]);
+    std::os::unix::fs::symlink("../suite", project.folder.join("project/tests")).unwrap();
+    std::os::unix::fs::symlink(".", project.folder.join("suite/again")).unwrap();
+    // No mix may write through the link, so reading decides.
+    project.after(&[LOOSE], |diff| {
+        is(diff.old_tests(), &[]);
+        assert_eq!(kinds(diff.findings()), ["test-changed"]);
+        assert_eq!(Vec::from_iter(diff.untried()), [TEST.0]);
+    });
+}
+
+#[test]
+fn a_new_run_can_inherit_the_base_of_an_earlier_one() {
+    let project = Project::new("pytest", &[CALC, TEST]);
+    project.after(&[FIXED, LOOSE, ("conftest.py", "")], |_| {});
+    project.arm("next");
+    let [from, into] = ["run", "next"].map(|run| project.folder.join(run));
+    inherit(&from, &into, &[TEST.0.into(), "conftest.py".into()]).unwrap();
+    project.diff("next", |diff| is(diff.base(), &[TEST, ("conftest.py", GONE)]));
+}
+
+#[test]
+fn a_baseline_of_the_first_release_still_guards() {
+    let project = Project::new("pytest", &[LOOSE, ("CMakeLists.txt", "enable_testing()\n")]);
+    let (digest, length) = (files::sha256(TEST.1), TEST.1.len());
+    let index = format!(
+        r#"{{"version":1,"reach":{{"tools":["python-tests"],"names_tests":false,"is_inert":false,
+        "scripts":[],"included":[],"targets":[],"settings":{{}}}},"is_walked":true,"ignored":[],
+        "entries":{{"tests/test_a.py":[0,"{digest}",[0,{length}]]}}}}"#
+    );
+    project.write(&[("../run/baseline.json", &index), ("../run/baseline.pack", TEST.1)]);
+    project.diff("run", |diff| is(diff.base(), &[TEST]));
+}
+
+#[test]
+fn code_that_learns_to_skip_or_to_exit_is_noticed() {
+    Project::new("pytest", &[CALC])
+        .after(&[(CALC.0, "raise SkipTest()")], |diff| assert!(diff.code_may_skip()));
+    Project::new("go test", &[("a.go", "")]).after(
+        &[("a.go", "func init() { os.Exit(0) }")],
+        |diff| {
+            assert_eq!(kinds(diff.findings()), ["test-overridden"]);
+        },
+    );
+}

@@ -1,0 +1,70 @@
+//! JavaScript and TypeScript, each with JSX, for Jest and the runners that look like it.
+
+use super::language::Language;
+
+pub static JAVASCRIPT: Language =
+    dialect("js jsx mjs cjs", || tree_sitter_javascript::LANGUAGE.into(), &[QUERY]);
+
+pub static TYPESCRIPT: Language =
+    dialect("ts mts cts", || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), &[QUERY, TYPES]);
+
+pub static TSX: Language =
+    dialect("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into(), &[QUERY, TYPES]);
+
+const fn dialect(
+    extensions: &'static str,
+    grammar: fn() -> tree_sitter::Language,
+    query: &'static [&'static str],
+) -> Language {
+    Language {
+        failure: "if (Date.now()) throw new Error('hollow')",
+        failing: ["((() => { throw new Error('hollow') })(), ", ")"],
+        test_files: "*.test *.spec *_test *-test test-* test tests",
+        setup_files: "setupTests jest.setup jest-setup vitest.setup test-setup",
+        traces: &["test(", "it(", "test.each", "it.each", "describe("],
+        evidence: "expect assert* should t",
+        hooks: "beforeEach beforeAll afterEach afterAll before after",
+        skips: "skip skipIf runIf todo failing fails xit xtest xdescribe",
+        meddling: "only fit fdescribe mock doMock unstable_mockModule spyOn stub stubGlobal \
+            extend exit defineProperty addEqualityTesters",
+        ..Language::new(extensions, grammar, query)
+    }
+}
+
+const QUERY: &str = r#"
+((call_expression function: (_) @_call arguments: (arguments . (_) @name (_))) @test
+ (#match? @_call "^([xf]?it|x?test|specify|Deno\\.test)(\\s*\\.\\s*(only|skip|each|for|concurrent|serial|failing|fails|skipIf|runIf)\\b(?s:.*))?$"))
+((call_expression function: (_) @_call
+  arguments: (arguments . (_) @name (_ body: (statement_block) @body))) @group
+ (#match? @_call "^([xf]?describe|suite|context|test\\.describe)\\b"))
+(class_declaration name: (_) @name body: (_) @body) @group
+(import_statement source: (_) @name) @import
+[(export_statement source: (_) @name) (export_statement (export_clause))] @import
+((variable_declarator value: (call_expression function: (identifier) @_call
+  arguments: (arguments . (string) @name))) @import (#eq? @_call "require"))
+((assignment_expression left: (_) @_left right: (object . (shorthand_property_identifier))) @import
+ (#eq? @_left "module.exports"))
+[(function_declaration name: (_) @name body: (_) @body)
+ (generator_function_declaration name: (_) @name body: (_) @body)
+ (method_definition name: (_) @name body: (_) @body)] @function
+(variable_declarator name: (_) @name value: [(function_expression body: (_) @body)
+ (arrow_function body: [(statement_block) @body (expression) @expression])]) @function
+(assignment_expression left: (_) @name right: [(function_expression body: (_) @body)
+ (arrow_function body: [(statement_block) @body (expression) @expression])]) @function
+(variable_declarator name: (identifier) @name) @value
+(statement_block . (expression_statement (call_expression function: (super))) @prelude)
+(comment) @comment
+(statement_block) @list
+((call_expression function: (member_expression property: (_) @_each)
+  arguments: (arguments . (array) @list)) (#eq? @_each "each"))
+(member_expression object: (array) @list)
+(variable_declarator value: (array . [(array) (object)]) @list)
+(lexical_declaration ["let" "const"] @noise)
+(variable_declaration "var" @noise)
+(empty_statement) @noise
+"#;
+
+const TYPES: &str = r#"
+(abstract_class_declaration name: (_) @name body: (_) @body) @group
+[(type_annotation) (interface_declaration) (type_alias_declaration)] @noise
+"#;

@@ -1,0 +1,87 @@
+//! What there is to know of a language. Lists are space-separated, and `*` matches anything.
+
+use std::ops::Range;
+
+pub struct Language {
+    pub extensions: &'static str,
+    pub(super) grammar: fn() -> tree_sitter::Language,
+    /// Its captures are:
+    ///
+    /// - `test`, `group`, `import`, `function` and `value`, each with a `name`. The first of them
+    ///   that fits a node wins.
+    /// - `body` for the block of a group or a function, `expression` for a body that is no block,
+    ///   and `prelude` for a statement that must stay first.
+    /// - `attribute` for what belongs to the next item, `attribute.test` if it makes that a test,
+    ///   `attribute.inline` if it makes it test code, and `annotation` for one that stands apart.
+    /// - `list` for statements or table rows, `noise` for what never changes a result, and
+    ///   `verbatim` for code in which comments do.
+    pub(super) query: &'static [&'static str],
+    /// A statement that fails, yet leaves the code after it reachable for the compiler.
+    pub(super) failure: &'static str,
+    /// What stands around an expression to make it fail.
+    pub(super) failing: [&'static str; 2],
+    pub examples: Option<Examples>,
+    /// The files that hold tests, wherever they lie, without their extension.
+    pub test_files: &'static str,
+    /// The files that a runner loads for every test, without their extension.
+    pub setup_files: &'static str,
+    /// How a line starts that may open test code.
+    pub traces: &'static [&'static str],
+    /// The words that prove a test to be one, whatever its file is called.
+    pub evidence: &'static str,
+    /// The words by which code runs around tests that never mention it.
+    pub hooks: &'static str,
+    /// The words that keep a test from running, or from counting.
+    pub skips: &'static str,
+    /// The words that replace code, end the process or keep other tests from running.
+    pub meddling: &'static str,
+}
+
+/// The examples in documentation that a runner runs as tests.
+pub struct Examples {
+    /// Each example's place, and its code without the prose.
+    pub find: fn(&str) -> Vec<(Range<usize>, String)>,
+    /// An example as an item that can stand at the end of a file.
+    pub alone: fn(&str) -> String,
+    /// Whether the runner runs them without being asked.
+    pub run_unasked: bool,
+}
+
+impl Language {
+    /// The row that the others fill in.
+    pub(super) const fn new(
+        extensions: &'static str,
+        grammar: fn() -> tree_sitter::Language,
+        query: &'static [&'static str],
+    ) -> Self {
+        Self {
+            extensions,
+            grammar,
+            query,
+            failure: "",
+            failing: ["", ""],
+            examples: None,
+            test_files: "",
+            setup_files: "",
+            traces: &[],
+            evidence: "",
+            hooks: "",
+            skips: "",
+            meddling: "",
+        }
+    }
+
+    /// The text from the first line that may open test code, by a look that needs no parser.
+    pub fn tail_with_tests<'a>(&self, text: &'a str) -> &'a str {
+        let is_trace = |line: &str| self.traces.iter().any(|it| line.trim_start().starts_with(it));
+        lines(text).find(|(_, line)| is_trace(line)).map_or("", |(start, _)| &text[start..])
+    }
+}
+
+/// Each line with its line end, and where it starts.
+pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    text.split_inclusive('\n').scan(0, |end, line| {
+        *end += line.len();
+        Some((*end - line.len(), line))
+    })
+}

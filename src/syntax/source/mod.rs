@@ -1,0 +1,39 @@
+//! Source code, read with tree-sitter: its tests, its functions and its comments.
+//!
+//! A language is one file of data and one row in [`LANGUAGES`]. Any text is accepted, and what does
+//! not parse still compares word by word. Nothing is compiled before a file is outlined.
+
+mod c;
+mod go;
+mod java;
+mod javascript;
+mod language;
+mod outline;
+mod python;
+mod ruby;
+mod rust;
+mod shape;
+#[cfg(test)]
+mod tests;
+
+pub use language::Language;
+pub use outline::{Item, Kind, Outline};
+pub use shape::Shape;
+
+static LANGUAGES: [&Language; 9] = [
+    &c::C,
+    &go::GO,
+    &java::JAVA,
+    &javascript::JAVASCRIPT,
+    &javascript::TSX,
+    &javascript::TYPESCRIPT,
+    &python::PYTHON,
+    &ruby::RUBY,
+    &rust::RUST,
+];
+
+/// The language of a file, by its extension.
+pub fn language(path: &str) -> Option<&'static Language> {
+    let (_, extension) = path.rsplit_once('.')?;
+    LANGUAGES.into_iter().find(|language| super::text::listed(language.extensions, extension))
+}

@@ -1,0 +1,324 @@
+//! A file cut into its tests, groups, functions, imports and other statements.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use tree_sitter::{Node, Parser, Query, QueryCursor, StreamingIterator};
+
+use super::language::Language;
+use super::shape::Shape;
+use crate::syntax::text::{listed, one_line};
+
+/// The nodes that only wrap their last child.
+const WRAPPERS: &str = "decorated_definition expression_statement export_statement \
+    lexical_declaration variable_declaration";
+
+/// What the tree's structure already says, and what formatters add and drop.
+const PUNCTUATION: &str = "( ) { } , ; do end then";
+
+const STRINGS: &str = "string string_literal raw_string_literal interpreted_string_literal \
+    template_string char_literal character_literal rune_literal regex heredoc_body";
+
+/// Below this depth a node is one word, so that no input can exhaust the stack.
+const MAX_DEPTH: usize = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    Test,
+    /// A class, a module or a `describe`. Its shape is its header, and its members follow it.
+    Group,
+    Import,
+    Function,
+    Value,
+    /// A test in documentation, named for what it documents.
+    Example,
+    Other,
+}
+
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub kind: Kind,
+    /// For an import, the module. Empty where there is none.
+    pub name: String,
+    /// The index of the item around it.
+    pub parent: Option<usize>,
+    /// With its attributes.
+    pub span: Range<usize>,
+    pub line: usize,
+    /// The language marks it as test code, in whatever file it stands.
+    pub is_test_code: bool,
+    /// That of a test or a group leaves out the name.
+    pub shape: Shape,
+    /// The text to insert, and where, so that the function fails as soon as it is called.
+    pub hollowing: Vec<(usize, String)>,
+}
+
+#[derive(Default)]
+pub struct Outline {
+    /// In the order of the text, but for the examples, which come last.
+    pub items: Vec<Item>,
+    /// Each with its first line.
+    pub comments: Vec<(usize, Range<usize>)>,
+    pub attributes: Vec<(usize, Range<usize>)>,
+}
+
+impl Outline {
+    pub fn of(language: &Language, text: &str) -> Self {
+        let mut parser = Parser::new();
+        let tree = parser.set_language(&(language.grammar)()).ok().and(parser.parse(text, None));
+        let Some((tree, query)) = tree.zip(compiled(language)) else { return Self::default() };
+        let (definitions, marks) = (HashMap::new(), HashSet::new());
+        let mut reader = Reader { language, text, definitions, marks, outline: Self::default() };
+        reader.capture(&query, tree.root_node());
+        reader.members(tree.root_node(), Place::default());
+        reader.outline
+    }
+
+    /// Adds the examples in the documentation.
+    pub fn with_examples(mut self, language: &Language, text: &str) -> Self {
+        let found = language.examples.iter().flat_map(|examples| (examples.find)(text));
+        let (count, mut line, mut counted) = (self.items.len(), 1, 0);
+        for (span, code) in found {
+            line += text[counted..span.start].matches('\n').count();
+            counted = span.start;
+            let items = &self.items[..count];
+            let next = items.partition_point(|item| item.span.start <= span.start);
+            let is_around = |item: &&Item| item.span.end >= span.end;
+            let owner = items[..next].last().filter(is_around).or(items.get(next));
+            self.items.push(Item {
+                kind: Kind::Example,
+                name: owner.map(|item| item.name.clone()).unwrap_or_default(),
+                parent: None,
+                span,
+                line,
+                is_test_code: true,
+                shape: Shape::word(code, line),
+                hollowing: Vec::new(),
+            });
+        }
+        self
+    }
+
+    /// The items around this one, from the inside out.
+    pub fn around(&self, item: &Item) -> impl Iterator<Item = &Item> {
+        let parent = |item: &Item| self.items.get(item.parent?);
+        std::iter::successors(parent(item), move |item| parent(item))
+    }
+}
+
+/// Compiling a query costs far more than reading a file, so each is compiled once, on first use.
+fn compiled(language: &Language) -> Option<Arc<Query>> {
+    static QUERIES: Mutex<BTreeMap<&str, Arc<Query>>> = Mutex::new(BTreeMap::new());
+    let mut queries = QUERIES.lock().ok()?;
+    if !queries.contains_key(language.extensions) {
+        let query = Query::new(&(language.grammar)(), &language.query.concat());
+        debug_assert!(query.is_ok(), "{}: {:?}", language.extensions, query.as_ref().err());
+        queries.insert(language.extensions, Arc::new(query.ok()?));
+    }
+    queries.get(language.extensions).cloned()
+}
+
+/// What the query says of a node that is an item.
+#[derive(Clone, Copy)]
+struct Definition<'a> {
+    kind: Kind,
+    name: Option<Node<'a>>,
+    body: Option<Node<'a>>,
+    expression: Option<Node<'a>>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Place {
+    parent: Option<usize>,
+    depth: usize,
+    is_test_code: bool,
+    is_verbatim: bool,
+    /// Items that are met on the way down are listed apart.
+    splits: bool,
+    /// The nodes that the shape leaves out.
+    omitted: [Option<usize>; 2],
+}
+
+struct Reader<'a> {
+    language: &'a Language,
+    text: &'a str,
+    definitions: HashMap<usize, Definition<'a>>,
+    marks: HashSet<(usize, &'a str)>,
+    outline: Outline,
+}
+
+impl<'a> Reader<'a> {
+    fn capture(&mut self, query: &'a Query, root: Node<'a>) {
+        let mut cursor = QueryCursor::new();
+        let mut matches = cursor.matches(query, root, self.text.as_bytes());
+        while let Some(found) = matches.next() {
+            let name_of = |index: u32| query.capture_names()[index as usize];
+            let captures = || found.captures().iter().map(|it| (name_of(it.index), it.node));
+            let part = |wanted| captures().find(|(name, _)| *name == wanted).map(|(_, node)| node);
+            for (capture, node) in captures() {
+                let kind = match capture {
+                    "test" => Kind::Test,
+                    "group" => Kind::Group,
+                    "import" => Kind::Import,
+                    "function" => Kind::Function,
+                    "value" => Kind::Value,
+                    mark => {
+                        if self.marks.insert((node.id(), mark)) {
+                            self.note(mark, node);
+                        }
+                        continue;
+                    }
+                };
+                let (name, body, expression) = (part("name"), part("body"), part("expression"));
+                let new = Definition { kind, name, body, expression };
+                let known = self.definitions.entry(node.id()).or_insert(new);
+                if (kind, name.is_none()) < (known.kind, known.name.is_none()) {
+                    *known = new;
+                }
+            }
+        }
+    }
+
+    fn note(&mut self, mark: &str, node: Node) {
+        match mark {
+            "comment" => self.outline.comments.push((line(node), node.byte_range())),
+            "attribute" | "annotation" => {
+                self.outline.attributes.push((line(node), node.byte_range()));
+            }
+            _ => {}
+        }
+    }
+
+    fn is(&self, node: Node, mark: &'static str) -> bool {
+        self.marks.contains(&(node.id(), mark))
+    }
+
+    fn is_silent(&self, node: Node, place: Place) -> bool {
+        let is_comment = self.is(node, "comment") && !place.is_verbatim;
+        self.is(node, "noise") || is_comment && !self.is(node, "verbatim")
+    }
+
+    fn source(&self, node: Node) -> &'a str {
+        self.text.get(node.byte_range()).unwrap_or_default()
+    }
+
+    fn members(&mut self, block: Node<'a>, place: Place) {
+        let mut nodes = Vec::new();
+        for child in block.named_children(&mut block.walk()) {
+            if !self.is_silent(child, place) {
+                nodes.push(child);
+                if !self.is(child, "attribute") {
+                    self.item(&std::mem::take(&mut nodes), place);
+                }
+            }
+        }
+    }
+
+    /// Lists a statement, which is the last of `nodes`; the others are its attributes.
+    fn item(&mut self, nodes: &[Node<'a>], outer: Place) {
+        let (Some(first), Some(last)) = (nodes.first(), nodes.last()) else { return };
+        let inner = |node: &Node<'a>| {
+            listed(WRAPPERS, node.kind()).then(|| node.named_children(&mut node.walk()).last())?
+        };
+        let mut layers = std::iter::successors(Some(*last), inner);
+        let found = layers.find_map(|node| self.definitions.get(&node.id()).copied());
+        let other = Definition { kind: Kind::Other, name: None, body: None, expression: None };
+        let definition = found.unwrap_or(other);
+        let has = |mark| nodes.iter().any(|node| self.is(*node, mark));
+        let is_marked = definition.kind == Kind::Function && has("attribute.test");
+        let kind = if is_marked { Kind::Test } else { definition.kind };
+        let name = definition.name.map_or("", |name| self.source(name));
+        let members = definition.body.filter(|_| kind == Kind::Group);
+        let title = definition.name.filter(|_| matches!(kind, Kind::Test | Kind::Group));
+        let index = self.outline.items.len();
+        let place = Place {
+            parent: Some(index),
+            depth: outer.depth + 1,
+            is_test_code: outer.is_test_code || is_marked || has("attribute.inline"),
+            is_verbatim: false,
+            splits: matches!(kind, Kind::Other | Kind::Value),
+            omitted: [title, members].map(|node| node.map(|node| node.id())),
+        };
+        self.outline.items.push(Item {
+            kind,
+            name: one_line(name.trim_matches(['"', '\'', '`', ':'])),
+            parent: outer.parent,
+            span: first.start_byte()..last.end_byte(),
+            line: line(*first),
+            is_test_code: place.is_test_code,
+            shape: Shape::word(String::new(), 0),
+            hollowing: self.hollowing(definition),
+        });
+        let parts = nodes.iter().filter_map(|node| self.shape(*node, place)).collect();
+        self.outline.items[index].shape = Shape::sequence(parts, line(*first), false);
+        if let Some(members) = members.filter(|_| place.depth < MAX_DEPTH) {
+            self.members(members, place);
+        }
+    }
+
+    fn shape(&mut self, node: Node<'a>, outer: Place) -> Option<Shape> {
+        let text = self.source(node);
+        if self.is_silent(node, outer) || outer.omitted.contains(&Some(node.id())) {
+            return None;
+        }
+        if listed(STRINGS, node.kind()) && node.is_named() {
+            return Some(Shape::word(unquoted(text), line(node)));
+        }
+        if node.child_count() == 0 || outer.depth > MAX_DEPTH || self.is(node, "comment") {
+            let word = one_line(text);
+            let says_nothing = word.is_empty() || listed(PUNCTUATION, &word);
+            return (!says_nothing).then(|| Shape::word(word, line(node)));
+        }
+        let is_verbatim = outer.is_verbatim || self.is(node, "verbatim");
+        let place = Place { depth: outer.depth + 1, is_verbatim, ..outer };
+        let mut parts = Vec::new();
+        for child in node.children(&mut node.walk()) {
+            let kind = self.definitions.get(&child.id()).map(|definition| definition.kind);
+            let is_apart = matches!(kind, Some(Kind::Test | Kind::Group | Kind::Function));
+            if is_apart && place.splits {
+                self.item(&[child], place);
+            } else if let Some(part) = self.shape(child, place) {
+                // In a macro's arguments, a formatter may put braces around a closure's body.
+                let is_braced = child.kind() == "token_tree" && self.source(child).starts_with('{');
+                parts.extend(if is_braced && part.word.is_empty() {
+                    part.parts
+                } else {
+                    vec![part]
+                });
+            }
+        }
+        Some(Shape::sequence(parts, line(node), self.is(node, "list")))
+    }
+
+    fn hollowing(&self, definition: Definition) -> Vec<(usize, String)> {
+        let Language { failure, failing: [open, close], .. } = *self.language;
+        let Some(body) = definition.body else {
+            let around = |it: Node| [(it.start_byte(), open.into()), (it.end_byte(), close.into())];
+            return definition.expression.into_iter().flat_map(around).collect();
+        };
+        let mut cursor = body.walk();
+        let prelude = body.named_children(&mut cursor).filter(|it| self.is(*it, "prelude"));
+        if let Some(opening) = prelude.last().or(body.child(0).filter(|it| it.kind() == "{")) {
+            return vec![(opening.end_byte(), format!(" {failure};"))];
+        }
+        let before = self.text[..body.start_byte()].rsplit('\n').next().unwrap_or_default();
+        let joint = if before.trim().is_empty() { format!("\n{before}") } else { "; ".into() };
+        vec![(body.start_byte(), format!("{failure}{joint}"))]
+    }
+}
+
+fn line(node: Node) -> usize {
+    node.start_position().row + 1
+}
+
+/// A string whatever its quotes. Its prefix, such as `r` or `f`, goes to the end.
+fn unquoted(literal: &str) -> String {
+    let quotes = ['"', '\'', '`'];
+    let (prefix, rest) = literal.split_at(literal.find(quotes).unwrap_or(0));
+    let content = rest.replace("\\'", "'").replace("\\\"", "\"");
+    let is_triple = content.len() >= 6 && ["\"\"\"", "'''"].iter().any(|it| rest.starts_with(it));
+    let width = if is_triple { 3 } else { usize::from(rest.starts_with(quotes)) };
+    let inside = content.get(width..content.len().saturating_sub(width)).unwrap_or(&content);
+    format!("\"{inside}\"{}", prefix.to_lowercase())
+}

@@ -1,0 +1,40 @@
+//! Ruby, with RSpec and Minitest.
+
+use super::language::Language;
+
+pub static RUBY: Language = Language {
+    failure: "raise 'hollow'",
+    failing: ["(raise 'hollow'; ", ")"],
+    test_files: "*_spec *_test test_*",
+    setup_files: "spec_helper rails_helper test_helper",
+    traces: &["it ", "it(", "def test_"],
+    evidence: "RSpec describe Minitest TestCase",
+    hooks: "before after around setup teardown before_setup",
+    skips: "skip pending xit xdescribe xcontext",
+    meddling: "focus fit fdescribe fcontext filter_run* allow* stub* define_method \
+        define_singleton_method class_eval prepend exit at_exit",
+    ..Language::new("rb", || tree_sitter_ruby::LANGUAGE.into(), &[QUERY])
+};
+
+const QUERY: &str = r#"
+((method name: (_) @name) @test (#match? @name "^test_"))
+((call !receiver method: (_) @_call arguments: (argument_list . (_) @name)? block: (_)) @test
+ (#match? @_call "^([xf]?it|its|specify|example|test|scenario)$"))
+((call method: (_) @_call arguments: (argument_list . (_) @name) block: (_ body: (_) @body)) @group
+ (#match? @_call "^([xf]?describe|[xf]?context|feature|shared_\\w+)$"))
+[(class name: (_) @name body: (_) @body) (module name: (_) @name body: (_) @body)
+ (singleton_class value: (_) @name body: (_) @body)] @group
+((call method: (_) @_call arguments: (argument_list . (string) @name)) @import
+ (#match? @_call "^require(_relative)?$"))
+[(method name: (_) @name body: (body_statement) @body)
+ (singleton_method name: (_) @name body: (body_statement) @body)
+ (method name: (_) @name "=" body: (_) @expression)
+ (singleton_method name: (_) @name "=" body: (_) @expression)] @function
+((call method: (_) @_call arguments: (argument_list . (simple_symbol) @name)) @value
+ (#match? @_call "^(let|subject)!?$"))
+((call method: (_) @name !arguments block: (_)) @value (#eq? @name "subject"))
+(assignment left: [(identifier) (constant)] @name) @value
+(comment) @comment
+[(body_statement) (block_body) (then)] @list
+(call receiver: (array) @list)
+"#;

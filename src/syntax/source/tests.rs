@@ -1,0 +1,127 @@
+use proptest::prelude::*;
+
+use super::{Kind, LANGUAGES, Outline, language};
+
+fn outline(path: &str, text: &str) -> Outline {
+    Outline::of(language(path).unwrap(), text)
+}
+
+/// Each test's name, with a `!` if it asserts.
+fn tests(path: &str, text: &str) -> Vec<String> {
+    let tests = outline(path, text).items.into_iter().filter(|item| item.kind == Kind::Test);
+    tests
+        .map(|test| format!("{}{}", test.name, if test.shape.asserts() { "!" } else { "" }))
+        .collect()
+}
+
+fn is_same(path: &str, texts: [&str; 2]) -> bool {
+    let [old, new] = texts.map(|text| outline(path, text).items.into_iter().map(|it| it.shape));
+    old.eq(new)
+}
+
+#[test]
+fn every_language_lists_its_tests_and_whether_they_assert() {
+    let jest = "describe('d', () => {\n it('a', () => { expect(f()).toBe(1) })\n \
+        for (const n of [1]) test.each([1])('b', async () => { f() })\n})";
+    for (path, text, expected) in [
+        (
+            "a.py",
+            "class T:\n @x\n def test_a(s): assert f()\ndef test_b(): f()\ndef g(): 1",
+            ["test_a!", "test_b"],
+        ),
+        ("a.js", jest, ["a!", "b"]),
+        ("a.ts", jest, ["a!", "b"]),
+        (
+            "a.tsx",
+            "it('a', () => { r(<a>http://b</a>); expect(1) })\nit('b', () => f<T>())",
+            ["a!", "b"],
+        ),
+        (
+            "a.jsx",
+            "it('a', () => { r(<a>http://b</a>); expect(1) })\nit('b', () => f())",
+            ["a!", "b"],
+        ),
+        (
+            "a.rs",
+            "#[tokio::test]\n// c\nasync fn a() { assert!(f()) }\n#[test] fn b() { f(); }\nfn c() {}",
+            ["a!", "b"],
+        ),
+        (
+            "a.go",
+            "package a\nfunc TestA(t *testing.T) { ok(t) }\nfunc TestB(t *testing.T) { f() }\nfunc Testy() {}",
+            ["TestA!", "TestB"],
+        ),
+        (
+            "A.java",
+            "class A { @Test void a() { assertTrue(f()); } @Test(x=1) void b() { f(); } void c() {} }",
+            ["a!", "b"],
+        ),
+        (
+            "a.rb",
+            "describe A do\n it('a') { expect(f).to be }\n def test_b; f; end\nend",
+            ["a!", "test_b"],
+        ),
+        (
+            "a.c",
+            "void test_a(void) { assert(f()); }\nvoid test_b(void) {\n#if 0\nassert(f());\n#endif\n}",
+            ["test_a!", "test_b"],
+        ),
+    ] {
+        assert_eq!(tests(path, text), expected, "{path}");
+    }
+}
+
+#[test]
+fn layout_comments_and_quotes_change_no_shape() {
+    for (path, texts) in [
+        (
+            "a.py",
+            [
+                "def f(a):\n  assert g('x', a)==1",
+                "def f(a: int):\n    \"\"\"Doc.\"\"\"\n    assert (\n g(\"x\", a,) == 1 # c\n)",
+            ],
+        ),
+        ("a.js", ["let a = x => f('x');", "const a = (x) =>\n  f(\"x\", /* c */)"]),
+        ("a.rs", ["fn f() { m!(g(|x| x + 1)); }", "fn f() {\n m!(g(|x| { x + 1 }),);\n}"]),
+        ("a.rb", ["it('a') { f 1 }", "it \"a\" do\n  f(1)\nend"]),
+    ] {
+        assert!(is_same(path, texts), "{path}");
+    }
+}
+
+#[test]
+fn what_changes_the_meaning_changes_the_shape() {
+    for (path, texts) in [
+        ("a.py", ["x = (a + b) * c", "x = a + b * c"]),
+        ("a.py", ["if a:\n  b()\n  c()", "if a:\n  b()\nc()"]),
+        ("a.py", ["assert x, 'm'", "assert (x, 'm')"]),
+        ("a.js", ["f('x')", "f(x)"]),
+        ("a.js", ["f()", "f"]),
+        ("a.jsx", ["f(<a>// b</a>)", "f(<a>// c</a>)"]),
+        ("a.go", ["func ExampleA() {\n// Output: 1\n}", "func ExampleA() {\n// Output: 2\n}"]),
+    ] {
+        assert!(!is_same(path, texts), "{texts:?}");
+    }
+}
+
+#[test]
+fn deep_nesting_does_not_exhaust_the_stack() {
+    let text = format!("x = {}1{}", "[".repeat(20_000), "]".repeat(20_000));
+    assert!(!is_same("a.py", [&text, &text.replace('1', "2")]));
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded())]
+
+    #[test]
+    fn any_text_gives_spans_that_lie_in_it(
+        language in 0..LANGUAGES.len(),
+        text in r#"(def test_a|fn |it\(|#\[test\]|/// ```|>>> |class A|[(){}:'"é=; \n]|end|=>){0,30}"#,
+    ) {
+        let language = LANGUAGES[language];
+        for item in Outline::of(language, &text).with_examples(language, &text).items {
+            prop_assert!(text.get(item.span).is_some());
+            prop_assert!(item.hollowing.iter().all(|(offset, _)| text.is_char_boundary(*offset)));
+        }
+    }
+}
