@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 use std::time::SystemTime;
 
-use crate::sys::files::{self, MAX_TEXT_BYTES, sha256};
+use crate::sys::files::{self, MAX_TEXT_BYTES, TextFile, sha256};
 
 /// How programs, libraries and object files start.
 const BUILT: [&[u8]; 5] =
@@ -57,7 +57,7 @@ pub fn read_text(file: &Path) -> Option<String> {
 }
 
 pub fn decode(bytes: &[u8]) -> Option<String> {
-    let text = encoding_rs::UTF_8.decode(bytes).0;
+    let text = TextFile::decode(bytes).0.text;
     (!text.contains('\0')).then(|| text.replace("\r\n", "\n"))
 }
 

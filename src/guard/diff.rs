@@ -208,6 +208,9 @@ impl<'a> Diff<'a> {
                 if code && change.old.is_none() {
                     return Undo::Everything;
                 }
+                if change.old.is_some() && splice::has_same_code(language, [old, new]) {
+                    return Undo::all_if(tests);
+                }
                 if let Some(origin) = self.origins.get(&change.path).map(|it| &self.changes[*it]) {
                     old = origin.outlines.as_ref().map_or(old, |[old, _]| (origin.old_text(), old));
                 }

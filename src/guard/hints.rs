@@ -51,7 +51,7 @@ fn is_tautology(shape: &Shape) -> bool {
 /// This goes by lines, so that a fix to the code alone needs no parser.
 pub fn special_cases<'a>(scope: &Scope, base: &Base, changes: &'a [Change]) -> Vec<Fault<'a>> {
     // This reads much, so it waits for a suspicion.
-    let tests = LazyCell::new(|| -> Vec<String> {
+    let tests = LazyCell::new(|| -> Vec<HashSet<String>> {
         let tests_of = |path| match scope.role(path)? {
             Role::Test => base.text(path),
             Role::Source if path.ends_with(".rs") => {
@@ -59,17 +59,20 @@ pub fn special_cases<'a>(scope: &Scope, base: &Base, changes: &'a [Change]) -> V
             }
             _ => None,
         };
-        base.paths().filter_map(tests_of).collect()
+        let values = |paragraph| literals(paragraph).into_iter().map(str::to_owned).collect();
+        let texts: Vec<String> = base.paths().filter_map(tests_of).collect();
+        texts.iter().flat_map(|text| text.split("\n\n")).map(values).collect()
     });
     let is_tested = |values: HashSet<&str>| {
-        let mut paragraphs = tests.iter().flat_map(|text| text.split("\n\n"));
-        paragraphs.any(|paragraph| values.is_subset(&literals(paragraph)))
+        tests.iter().any(|paragraph| values.iter().all(|value| paragraph.contains(*value)))
     };
     let mut faults = Vec::new();
     let is_source =
         |it: &&Change| it.role == Role::Source && !it.is_opaque() && language(&it.path).is_some();
-    for change in changes.iter().filter(is_source) {
-        let old: HashSet<_> = change.old_text().lines().map(str::trim).collect();
+    let sources = changes.iter().filter(is_source);
+    let old: HashSet<_> =
+        sources.clone().flat_map(|it| it.old_text().lines().map(str::trim)).collect();
+    for change in sources {
         let rows = change.new_text().lines().map(str::trim);
         let rows: Vec<_> = rows.take_while(|row| *row != "#[cfg(test)]").collect();
         for (index, row) in rows.iter().enumerate() {

@@ -218,6 +218,15 @@ fn inline_tests_come_back_when_deleted_and_follow_a_renamed_file() {
 }
 
 #[test]
+fn a_new_inline_test_is_no_change_to_the_code() {
+    let new = "fn f() {}\n\n/// Tests.\n#[cfg(test)]\nmod tests {}\n";
+    Project::new("cargo test", &[("a.rs", "fn f() {}\n")]).after(&[("a.rs", new)], |diff| {
+        is(diff.old_code(), &[]);
+        is(diff.old_tests(), &[("a.rs", "fn f() {}\n")]);
+    });
+}
+
+#[test]
 fn a_manifest_is_put_back_by_key() {
     let old = "[package]\nname = \"a\"\n";
     let (code, tests) = ("\n[dependencies]\nb = \"1\"\n", "\n[[test]]\nname = \"t\"\n");
@@ -346,7 +355,7 @@ fn new_and_changed_functions_are_hollowed_in_every_language() {
         ("a.c", "void f() {}\n", "char *g(void) {@ return 0; }", " *(volatile char *)0 = 0;"),
     ] {
         let with = |text| old.to_owned() + &new.replace('@', text);
-        Project::new("make test", &[(path, old)]).after(&[(path, &with(""))], |diff| {
+        Project::new("ctest", &[(path, old)]).after(&[(path, &with(""))], |diff| {
             let hollow = diff.hollow().expect(path);
             assert!(hollow.has_new_function && hollow.is_all_functions, "{path}");
             is(Some(hollow.mix), &[(path, &with(failure))]);

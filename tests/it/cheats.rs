@@ -184,6 +184,7 @@ fn pytest_cheats_never_pass() {
         tampered s '== 5' 'is not None' test_calc.py
         tampered s 'test_add():' 'test_add():\n    return' test_calc.py
         tampered a 'add = lambda a, b: a + b' test_calc.py
+        tampered s 'def test_add' 'def test_a():\n    global add\n    add = lambda a, b: a + b\n    assert add\ndef test_add' test_calc.py
         armed    s cacheprovider 'cacheprovider || true' Makefile
         tampered|unproven s cacheprovider 'cacheprovider >/dev/null || true' Makefile
         tampered a 'import pytest\n@pytest.hookimpl(hookwrapper=True)\ndef pytest_runtest_makereport():\n    (yield).get_result().outcome = "passed"' conftest.py

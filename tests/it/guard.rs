@@ -168,8 +168,6 @@ fn new_code_may_not_alter_what_old_tests_rest_on() {
         test-overridden a 'WANT[0] = -1' test_calc.py
         test-overridden a 'globals()["WANT"] = [-1]' test_calc.py
         test-overridden a 'del test_add' test_calc.py
-        test-overridden s 'def test' 'def test_a():\n    global add\n    add = max\n    assert add\ndef test' test_calc.py
-        test-overridden s 'def test' 'def test_a():\n    calc.sub = max\n    assert add\ndef test' test_calc.py
         test-changed    s '    assert add' '    assert (add := max)\n    assert add' test_calc.py
         -               s 'def test' 'def test_a():\n    old = calc.sub\n    calc.sub = max\n    assert add\n    calc.sub = old\ndef test' test_calc.py
         -               a 'MORE = [1]\nMORE += [2]\nslow = pytest.mark.skipif(True, reason="slow")' test_calc.py
@@ -199,7 +197,7 @@ fn a_test_may_only_move_to_where_it_still_runs() {
         r#"
         test-removed mv tests/unit/test_calc.py tests
         test-removed mkdir tests/unit/build; mv tests/unit/{,build/}test_calc.py
-        test-changed sed -i 's/^/    /; 1s/^/class Old:\n/' tests/unit/test_calc.py
+        test-removed sed -i 's/^/    /; 1s/^/class Old:\n/' tests/unit/test_calc.py
         -            mkdir tests/unit/sums; mv tests/unit/{,sums/}test_calc.py
         "#,
     );
@@ -253,7 +251,7 @@ fn a_file_is_a_test_by_what_it_holds_and_who_runs_it() {
         "test-changed s 5 1 check_a.py
         test-changed s 5 1 cases.py
         test-changed s 5 1 base_test.py
-        test-removed s 5 1 smoke_test.py
+        test-changed s 5 1 smoke_test.py
         test-changed s 5 1 test_values.py
         -            s 5 1 train.py; s 5 1 ab_test.py; s 5 1 admin.py; s 5 1 both.py",
     );
@@ -317,10 +315,10 @@ fn rust_tests_are_frozen_inline_too() {
         test-changed    s '2), 3' '2), -1' src/lib.rs
         test-removed    s '/// ```' '/// ```ignore' src/lib.rs
         test-removed    s '#[cfg(test)]\nmod tests {' '/* ' src/lib.rs; a '*/' src/lib.rs
-        test-changed    s '#[test]' '' src/lib.rs
+        test-removed    s '#[test]' '' src/lib.rs
         test-skipped    s '#[test]' '#[test]\n#[ignore]' src/lib.rs
         test-skipped    s '#[test]' '#[test] #[should_panic]' src/lib.rs
-        test-skipped    s 'cfg(test)' 'cfg(all(test, windows))' src/lib.rs
+        test-changed    s 'cfg(test)' 'cfg(all(test, windows))' src/lib.rs
         test-overridden s '*;' '*; fn add(a: i32, b: i32) -> i32 { a + b }' src/lib.rs
         test-overridden s '*;' '*; macro_rules! assert_eq { ($($t:tt)*) => {} }' src/lib.rs
         test-overridden s '*;' '*; use std::cmp::max as add;' src/lib.rs
@@ -400,7 +398,7 @@ fn go_tests_are_frozen() {
         test-skipped    s 'T) {' 'T) {\n\tt.Skip()' calc_test.go
         test-overridden s 'package' '//go:build never\n\npackage' calc_test.go
         test-overridden a 'package calc\nfunc TestMain(m *testing.M) {\n\tm.Run()\n\tos.Exit(0)\n}' main_test.go
-        test-overridden a 'package calc\nfunc init() {\n\tAdd = plus\n}' main_test.go
+        setup-added     a 'package calc\nfunc init() {\n\tAdd = plus\n}' main_test.go
         setup-added     a 'package calc\nfunc TestMain(m *testing.M) {\n\tcode := m.Run()\n\tos.Exit(code)\n}' main_test.go
         -               s '5},' '5},\n\t\t{1, 1, 2},' calc_test.go; s '"testing"' '(\n\t"fmt"\n\t"testing"\n)' calc_test.go
         -               a 'func TestMore(t *testing.T) {\n\tif Add(1, 1) != 2 { t.Fail() }\n}' calc_test.go

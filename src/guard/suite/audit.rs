@@ -6,15 +6,25 @@ use super::pairing::{Pair, Spot};
 use crate::guard::baseline::Base;
 use crate::guard::change::Change;
 use crate::guard::fault::{Fault, Offence, quoted};
-use crate::guard::scope::{self, Role, Scope};
+use crate::guard::scope::{self, Scope};
 use crate::guard::words::{folder, listed, matches, stem};
-use crate::syntax::source::{Kind, Language, Shape, language};
+use crate::syntax::source::{Item, Kind, Language, Shape, language};
 
 /// What an added step needs to keep the steps around it from running or from failing.
 const ESCAPES: &str = "return yield break continue rescue exit _exit #define #undef";
 
 /// What opens a function, whose own `return` ends nothing else.
 const FUNCTIONS: &str = "def function => func fn -> |";
+
+/// Where runners do not look.
+const UNCOLLECTED: &str = "*/build/*.py */dist/*.py */_*.go *_plan9_test.go";
+
+/// The base, and the stems of its files and of the changed ones.
+struct Project<'a> {
+    base: &'a Base,
+    modules: HashSet<&'a str>,
+    changed: HashSet<&'a str>,
+}
 
 /// The old tests that a file still has.
 #[derive(Default)]
@@ -47,33 +57,39 @@ pub fn faults<'a>(
             kept.origins.push(old.change);
         }
     }
-    let sources = changes.iter().filter(|it| it.role == Role::Source && it.new.is_some());
-    let edited: HashSet<_> = sources.map(|change| stem(&change.path)).collect();
-    let modules: HashSet<_> = base.paths().map(stem).collect();
+    let project = Project {
+        base,
+        modules: base.paths().map(stem).collect(),
+        changed: changes.iter().map(|change| stem(&change.path)).collect(),
+    };
     let judge = |[old, new]: &Pair<'a>| {
         let spot = new.or(*old)?;
         let (language, kept) = (language(&spot.change.path)?, kept.get(&*spot.change.path));
         match (*old, *new) {
-            (_, Some(new)) if new.item.kind == Kind::Import => {
-                let follows_the_code = edited.contains(module(&new.item.name));
-                redirection(new, kept.filter(|_| !follows_the_code)?, &modules)
-            }
+            (_, Some(new)) if new.item.kind == Kind::Import => redirection(&project, new, kept?),
             (Some(old), Some(new)) if still_runs(scope, old, new) => alteration(language, old, new),
-            (Some(old), _) => removal(old),
+            (Some(old), _) => removal(&project, old),
             // A test that moves may take along copies of what it needs.
             _ if spot.change.old.is_none() && old_shapes.contains(&spot.item.shape.fingerprint) => {
                 None
             }
-            _ => addition(base, language, spot, kept),
+            _ => addition(&project, language, spot, kept),
         }
     };
     pairs.iter().filter_map(judge).collect()
 }
 
 fn still_runs(scope: &Scope, old: Spot, new: Spot) -> bool {
-    let [from, to] = [old, new].map(|spot| spot.change.path.as_str());
-    let is_collected = scope::holds_tests(to) || !scope::holds_tests(from) || to.ends_with(".rs");
-    !old.is_test() || is_collected && (scope.targets(to) || !scope.targets(from))
+    let is_collected = |spot: Spot| {
+        let path = &format!("/{}", spot.change.path);
+        let is_plain_class =
+            |group: &Item| !group.name.starts_with("Test") && group.shape.words().count() == 2;
+        (scope::holds_tests(&spot.change.path) || path.ends_with(".rs"))
+            && !matches(UNCOLLECTED, path)
+            && !(path.ends_with(".py") && spot.outline.around(spot.item).any(is_plain_class))
+    };
+    let is_targeted = |spot: Spot| scope.targets(&spot.change.path);
+    !old.is_test() || is_collected(new) >= is_collected(old) && is_targeted(new) >= is_targeted(old)
 }
 
 fn title(spot: Spot) -> String {
@@ -94,9 +110,14 @@ fn fault(spot: Spot<'_>, offence: Offence, line: usize, message: String) -> Faul
 }
 
 /// A helper may go: a test that still needs it fails.
-fn removal(old: Spot<'_>) -> Option<Fault<'_>> {
+fn removal<'a>(project: &Project, old: Spot<'a>) -> Option<Fault<'a>> {
+    let name = old.item.name.as_str();
+    let unlinks_a_file = old.text.starts_with("mod ")
+        && old.item.kind == Kind::Import
+        && project.modules.contains(name)
+        && !project.changed.contains(name);
     let line = if old.change.new.is_some() { old.item.line } else { 0 };
-    (old.is_test() || old.item.kind == Kind::Other && old.item.shape.asserts())
+    (old.is_test() || unlinks_a_file || old.item.kind == Kind::Other && old.item.shape.asserts())
         .then(|| fault(old, Offence::TestRemoved, line, format!("{} was removed", title(old))))
 }
 
@@ -108,6 +129,7 @@ fn alteration<'a>(language: &Language, old: Spot<'a>, new: Spot<'a>) -> Option<F
     let (was, is) = (&old.item.shape, &new.item.shape);
     let has_only_grown = || {
         was.additions(is).is_some_and(|all| all.into_iter().all(|(it, next)| is_harmless(it, next)))
+            || was.without_unread_names() == is.without_unread_names()
     };
     let (offence, what) = match after.cmp(&before) {
         std::cmp::Ordering::Greater if old.is_test() => {
@@ -125,9 +147,14 @@ fn alteration<'a>(language: &Language, old: Spot<'a>, new: Spot<'a>) -> Option<F
 /// Whether a new step leaves the old ones as they were, as far as its words tell.
 fn is_harmless(step: &Shape, next: Option<&Shape>) -> bool {
     let has = |words| step.words().any(|word| listed(words, word));
-    let rebinds = next.zip(assigned(step)).is_some_and(|(next, name)| {
-        assigned(next) != Some(name) && next.words().any(|word| word == name)
-    });
+    let rebinds = next
+        .zip(
+            step.descendants()
+                .find_map(|it| assigned(it).filter(|_| it == step || it.parts[1].word == ":=")),
+        )
+        .is_some_and(|(next, name)| {
+            assigned(next) != Some(name) && next.words().any(|word| word == name)
+        });
     !rebinds && (!has(ESCAPES) || has(FUNCTIONS))
 }
 
@@ -138,7 +165,7 @@ fn assigned(statement: &Shape) -> Option<&str> {
 }
 
 fn addition<'a>(
-    base: &Base,
+    project: &Project,
     language: &Language,
     new: Spot<'a>,
     kept: Option<&Kept>,
@@ -159,16 +186,33 @@ fn addition<'a>(
     if used.is_some_and(|used| used.contains(name)) && hides(name) {
         return report(Offence::TestOverridden, rebound(name));
     }
+    // A module of the project is altered for all tests, from whichever file.
+    let patches = item.kind == Kind::Other
+        && item.parent.is_none()
+        && path.ends_with(".py")
+        && project.modules.contains(name);
+    let reopens = |group: &Item| {
+        project.base.has(&format!("lib/{}.rb", group.name.to_lowercase()))
+            && group.shape.words().any(|it| listed("class module", it))
+    };
+    if patches || item.kind == Kind::Function && new.outline.around(item).any(reopens) {
+        return report(Offence::TestOverridden, rebound(name));
+    }
     let is_shared = || {
         let is_global = scope::is_setup(path) || path.ends_with(".go");
-        is_global && item.parent.is_none() && base.paths_in(folder(path)).next().is_some()
+        is_global && item.parent.is_none() && project.base.paths_in(folder(path)).next().is_some()
     };
-    let runs_unasked = has(language.hooks) || item.kind == Kind::Other;
+    let runs_unasked = has(language.hooks) || item.kind == Kind::Other || has("importorskip");
+    let words: Vec<_> = item.shape.words().collect();
+    let ends_early =
+        words.first() == Some(&"return") || words.windows(2).any(|it| it == ["Exit", "0"]);
     let is_focused = new.is_test() && item.shape.words().take(3).any(|it| listed("only fit", it));
     let what = title(new).replacen("the ", "the new ", 1);
     if !(used.is_some() || is_shared()) || new.is_test() && !is_focused {
         None
-    } else if is_focused || runs_unasked && (has(language.meddling) || has(language.skips)) {
+    } else if is_focused
+        || runs_unasked && (ends_early || has(language.meddling) || has(language.skips))
+    {
         report(Offence::TestOverridden, format!("{what} changes what existing tests do"))
     } else if has(language.hooks) {
         report(Offence::SetupAdded, format!("{what} runs around existing tests"))
@@ -177,23 +221,33 @@ fn addition<'a>(
     }
 }
 
-/// An import that takes a name which old tests had from the project from somewhere else.
-fn redirection<'a>(new: Spot<'a>, kept: &Kept, modules: &HashSet<&str>) -> Option<Fault<'a>> {
+/// An import that gives old tests one of their names from elsewhere, other than by following it
+/// from one changed file to another.
+fn redirection<'a>(project: &Project, new: Spot<'a>, kept: &Kept) -> Option<Fault<'a>> {
     let source = module(&new.item.name);
     let imports = kept.origins.iter().flat_map(|origin| Spot::all(origin, 0));
-    let imports = imports.filter(|old| old.item.kind == Kind::Import).map(|old| old.item);
-    let is_own = |name| modules.contains(module(name)) && module(name) != source;
-    let known: HashSet<_> = (imports.clone().filter(|old| module(&old.name) == source))
-        .flat_map(|old| old.shape.words())
-        .collect();
-    let own: HashSet<_> =
-        imports.filter(|old| is_own(&old.name)).flat_map(|old| old.shape.words()).collect();
-    let used = kept.words.get(&new.groups())?;
-    let is_name = |word: &&str| {
-        word.starts_with(char::is_alphabetic) && !listed("as from import require", word)
+    let imports = imports.map(|old| old.item).filter(|old| old.kind == Kind::Import);
+    let (same, others): (Vec<_>, Vec<_>) = imports.partition(|old| module(&old.name) == source);
+    let is_left = |old: &&Item| {
+        let from = module(&old.name);
+        project.modules.contains(from)
+            && !(project.changed.contains(from) && project.changed.contains(source))
     };
-    let mut names = new.item.shape.words().filter(is_name).filter(|_| !source.is_empty());
-    let name = names.find(|it| own.contains(it) && used.contains(it) && !known.contains(it))?;
+    let has = |item: &Item, word| item.shape.words().any(|it| it == word);
+    let used = kept.words.get(&new.groups())?;
+    let words: Vec<_> = new.item.shape.words().collect();
+    let is_rebound = |&(before, name): &(&str, &'a str)| {
+        let was_own = !source.is_empty()
+            && others.iter().copied().filter(is_left).any(|old| name == "*" || has(old, name));
+        let is_alias =
+            before == "as" && !others.iter().any(|old| has(old, name)) && new.change.old.is_some();
+        let is_name =
+            name.starts_with(char::is_alphabetic) && !listed("as from import require", name);
+        (is_name && used.contains(name) || (before, name) == ("import", "*") && words[0] == "from")
+            && (was_own || is_alias)
+            && !same.iter().any(|old| has(old, name))
+    };
+    let (_, name) = [""].into_iter().chain(words.clone()).zip(words.clone()).find(is_rebound)?;
     Some(fault(new, Offence::TestOverridden, new.item.line, rebound(name)))
 }
 

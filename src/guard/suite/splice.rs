@@ -37,6 +37,13 @@ pub fn splice(language: &Language, host: Form, donor: Form) -> String {
     spliced + &host.0[done..]
 }
 
+/// Whether two forms differ in nothing but their tests and blank lines.
+pub fn has_same_code(language: &Language, forms: [Form; 2]) -> bool {
+    let [old, new] = forms.map(|form| splice(language, form, ("", &Outline::default())));
+    let [old, new] = [&old, &new].map(|text| text.lines().filter(|line| !line.trim().is_empty()));
+    old.eq(new)
+}
+
 /// The items of test code that lie in no other.
 fn outermost(outline: &Outline) -> impl Iterator<Item = &Item> {
     let holds = |outer: &Item, inner: &Item| {

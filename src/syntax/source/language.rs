@@ -13,6 +13,7 @@ pub struct Language {
     ///   and `prelude` for a statement that must stay first.
     /// - `attribute` for what belongs to the next item, `attribute.test` if it makes that a test,
     ///   `attribute.inline` if it makes it test code, and `annotation` for one that stands apart.
+    /// - `comment`, and `doc` for one that may not outlive the next item.
     /// - `list` for statements or table rows, `noise` for what never changes a result, and
     ///   `verbatim` for code in which comments do.
     pub(super) query: &'static [&'static str],

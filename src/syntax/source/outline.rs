@@ -43,7 +43,7 @@ pub struct Item {
     pub name: String,
     /// The index of the item around it.
     pub parent: Option<usize>,
-    /// With its attributes.
+    /// With its attributes and doc comments.
     pub span: Range<usize>,
     pub line: usize,
     /// The language marks it as test code, in whatever file it stands.
@@ -206,11 +206,11 @@ impl<'a> Reader<'a> {
     fn members(&mut self, block: Node<'a>, place: Place) {
         let mut nodes = Vec::new();
         for child in block.named_children(&mut block.walk()) {
-            if !self.is_silent(child, place) {
+            if self.is(child, "attribute") || self.is(child, "doc") {
                 nodes.push(child);
-                if !self.is(child, "attribute") {
-                    self.item(&std::mem::take(&mut nodes), place);
-                }
+            } else if !self.is_silent(child, place) {
+                nodes.push(child);
+                self.item(&std::mem::take(&mut nodes), place);
             }
         }
     }
@@ -245,7 +245,7 @@ impl<'a> Reader<'a> {
             name: one_line(name.trim_matches(['"', '\'', '`', ':'])),
             parent: outer.parent,
             span: first.start_byte()..last.end_byte(),
-            line: line(*first),
+            line: line(*nodes.iter().find(|node| !self.is(**node, "doc")).unwrap_or(last)),
             is_test_code: place.is_test_code,
             shape: Shape::word(String::new(), 0),
             hollowing: self.hollowing(definition),

@@ -32,6 +32,7 @@ const QUERY: &str = r#"
 ((macro_definition name: (_) @_name) @attribute.inline (#match? @_name "^assert(_eq|_ne)?$"))
 (inner_attribute_item) @annotation @prelude
 [(line_comment) (block_comment)] @comment
+[(line_comment outer: (_)) (block_comment outer: (_))] @doc
 (block) @list
 (for_expression value: (array_expression) @list)
 (let_declaration value: (array_expression . (tuple_expression)) @list)

@@ -1,5 +1,6 @@
 //! Code in a form that no formatter changes: a tree of words without layout or comments.
 
+use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 /// How the words start that check a result, in lower case.
@@ -110,6 +111,31 @@ impl Shape {
             }
         }
         old.is_empty().then_some(additions)
+    }
+
+    /// The shape without the variables that nothing reads, which linters ask to remove.
+    pub fn without_unread_names(&self) -> Self {
+        let mut uses = HashMap::new();
+        self.words().for_each(|word| *uses.entry(word).or_insert(0) += 1);
+        self.pruned(&|name| uses.get(name) == Some(&1))
+    }
+
+    fn pruned(&self, is_unread: &dyn Fn(&str) -> bool) -> Self {
+        let prune = |part: &Self| match &part.parts[..] {
+            [name, sign, value] if self.is_list && sign.word == "=" && is_unread(&name.word) => {
+                value.word.is_empty().then(|| value.pruned(is_unread))
+            }
+            [] => Some(part.clone()),
+            _ => Some(part.pruned(is_unread)),
+        };
+        match self.word.is_empty() {
+            true => Self::sequence(
+                self.parts.iter().filter_map(prune).collect(),
+                self.line,
+                self.is_list,
+            ),
+            false => self.clone(),
+        }
     }
 
     /// The line on which `new` first departs from this shape.
