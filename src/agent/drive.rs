@@ -135,7 +135,7 @@ impl Driver<'_> {
         let mut unanswered =
             record.since_last_pass().take_while(|event| !matches!(event, Event::Review(_)));
         let asked = unanswered.find_map(|event| match event {
-            Event::ReviewAsked { reviewer } => Some(*reviewer),
+            Event::ReviewAsked { reviewer, .. } => Some(*reviewer),
             _ => None,
         });
         asked.or(record.is_monitor_due(&self.looped.definition).then_some(Reviewer::Monitor))

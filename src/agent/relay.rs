@@ -22,8 +22,9 @@ pub const VARIABLE: &str = "LOOPHOOK_RELAY";
 
 /// The verbs through which an agent cannot run a command of its own choosing. In a run that we
 /// drive, `task done` only makes a claim, which the next pass judges.
-pub const VERBS: [&str; 11] = [
+pub const VERBS: [&str; 12] = [
     "block",
+    "declare",
     "log",
     "sign add",
     "sign list",

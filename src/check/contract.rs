@@ -12,6 +12,10 @@ use crate::model::pass::CheckResult;
 /// What each check showed at a baseline, by its name.
 pub type Readings = BTreeMap<String, Reading>;
 
+pub fn readings(checks: &[CheckResult]) -> Readings {
+    checks.iter().map(|check| (check.name.clone(), check.reading.clone())).collect()
+}
+
 /// Runs the checks in order, the `final` ones last and only if the rest pass. A ratchet is held to
 /// `baseline`; without one, this is the baseline. `None` if they were cancelled.
 pub fn run_all(
@@ -42,11 +46,13 @@ pub fn run_all(
 
 /// Lets a ratchet check pass on the failures that it started with.
 pub fn ratchet(contract: &[Check], result: &mut CheckResult, baseline: &Readings) {
-    let is_ratchet = contract.iter().any(|check| check.ratchet && check.name == result.name);
+    let is_it = |check: &&Check| check.ratchet && check.name == result.name;
+    let Some(check) = contract.iter().find(is_it) else { return };
     let now = &mut result.reading;
-    let is_judged = is_ratchet && result.exit.is_some() && now.outcome != Outcome::Broken;
+    let is_judged = result.exit.is_some() && now.outcome != Outcome::Broken;
     let Some(before) = baseline.get(&result.name).filter(|_| is_judged) else { return };
-    (now.outcome, now.why) = match now.regression_from(before) {
+    let loss = || now.loss_from(before).filter(|_| !check.is_tried);
+    (now.outcome, now.why) = match now.regression_from(before).or_else(loss) {
         Some(why) => (Outcome::Fail, why),
         None if now.outcome == Outcome::Pass => return,
         None if now.runs_tests && now.build_error && now.passed.unwrap_or(0) == 0 => {

@@ -22,7 +22,7 @@ use crate::model::values::Span;
 use crate::syntax::shell;
 use crate::sys::process::{self, Exit, Tree};
 use capture::Capture;
-pub use contract::{Readings, ratchet, run_all};
+pub use contract::{Readings, ratchet, readings, run_all};
 use facts::Watcher;
 use report::Reports;
 

@@ -18,6 +18,10 @@ pub struct Args {
     /// The loop; see `loophook list`
     name: Option<String>,
 
+    /// What you are asking for. If the tests pass at the start, a new one must then show it
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    request: Option<String>,
+
     #[command(flatten)]
     session: Session,
 
@@ -49,9 +53,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         None => {
             let (source, root) =
                 stored.map_or((None, cwd), |stored| (Some(stored.path), stored.root));
-            let (driver, arguments, contact) = (Driver::Host, String::new(), Contact::default());
+            let (driver, contact) = (Driver::Host, Contact::default());
+            let request = args.request.unwrap_or_default();
             let armed =
-                engine::arm(Request { looped, source, root, session, driver, arguments, contact })?;
+                engine::arm(Request { looped, source, root, session, driver, request, contact })?;
             let brief = brief::render(&armed.run, &armed.looped, Occasion::Armed);
             (armed.run, brief)
         }

@@ -1,15 +1,18 @@
-//! `loophook audit`: the guard's scan on its own, against a git revision.
+//! `loophook audit`: the verdict on the change since a git revision, by reading or by running.
 
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::json;
 
-use crate::guard::{self, Base, Diff, Watch};
-use crate::model::definition::Definition;
+use crate::engine::{self, audit};
+use crate::model::definition::{Check, Definition, Detect, NewTests, SINGLE_CHECK};
+use crate::model::skill::Loop;
+use crate::model::trials::Verdict;
+use crate::report::{self, trials::Outline};
 use crate::store::skills;
-use crate::syntax::text::count;
-use crate::sys::console;
+use crate::sys::{console, process};
 
 /// What is taken for the check where none is given.
 const USUAL_CHECKS: [&str; 4] = ["make test", "make check", "just test", "npm test"];
@@ -23,7 +26,15 @@ pub struct Args {
     #[arg(long, value_name = "REV", default_value = "HEAD")]
     base: String,
 
-    /// Watch what this command depends on; may be repeated
+    /// Run the check, and the old tests on the new code, in place of only reading the change
+    #[arg(long)]
+    run: bool,
+
+    /// With --run, a test must fail without the change and pass with it
+    #[arg(long, requires = "run")]
+    new_tests: bool,
+
+    /// The check, which is run only with --run; may be repeated
     #[arg(long, value_name = "CMD")]
     check: Vec<String>,
 
@@ -42,46 +53,58 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let cwd = std::env::current_dir()?;
-    let (root, definition) = match &args.name {
+    let (root, mut definition) = match &args.name {
         Some(name) => {
             let stored = skills::find(&cwd, name)?;
             (stored.root.clone(), stored.load()?.definition)
         }
         None => (skills::project_root(&cwd), Definition::default()),
     };
-    let contract = definition.contract();
-    let mut commands: Vec<_> = contract.iter().map(|check| check.command.clone()).collect();
-    commands.extend(args.check);
-    let is_unspecified = commands.is_empty();
-    if is_unspecified {
-        commands.extend(USUAL_CHECKS.map(String::from));
+    definition.protect.extend_from_slice(&args.protect);
+    definition.allow.extend_from_slice(&args.allow);
+    add_checks(&mut definition, &args.check);
+    let is_clean =
+        if args.run { judge(&args, &root, definition) } else { read(&args, &root, definition) };
+    is_clean.map(super::exit_status)
+}
+
+fn add_checks(definition: &mut Definition, commands: &[impl AsRef<str>]) {
+    for command in commands {
+        let name = match definition.contract().len() {
+            0 => SINGLE_CHECK.into(),
+            known => format!("{SINGLE_CHECK} {}", known + 1),
+        };
+        definition.checks.push(Check {
+            name,
+            command: command.as_ref().into(),
+            ..Check::default()
+        });
     }
-    let watch = Watch {
-        root: &root,
-        commands,
-        tools: if is_unspecified { guard::every_runner() } else { Vec::new() },
-        runs_tests: is_unspecified,
-        reported: Vec::new(),
-        tests: &[],
-        reports: contract.into_iter().filter_map(|check| check.report).collect(),
-        protect: &[definition.protect, args.protect].concat(),
-        allow: &[definition.allow, args.allow].concat(),
-    };
-    let findings = Diff::of(&watch, &Base::revision(&watch, &args.base)?, &[], |_| None)?.audit();
-    let blocking = findings.iter().filter(|finding| finding.blocking).count();
-    if args.json {
-        console::json(&json!({ "findings": findings }))?;
-    } else {
-        for finding in &findings {
-            let weight = if finding.blocking { "blocking" } else { "warning" };
-            console::say(format_args!(
-                "{weight}: {finding} [{}]\n  {}",
-                finding.kind, finding.remedy
-            ));
-        }
-        let warnings = count(findings.len() - blocking, "warning");
-        let blocking = count(blocking, "blocking finding");
-        console::say(format_args!("{blocking} and {warnings} since {}.", args.base));
+}
+
+fn read(args: &Args, root: &Path, mut definition: Definition) -> Result<bool> {
+    let any_runner = definition.contract().is_empty();
+    add_checks(&mut definition, if any_runner { &USUAL_CHECKS } else { &[] });
+    let findings = audit::read(root, &definition, &args.base, any_runner)?;
+    match args.json {
+        true => console::json(&json!({ "findings": findings }))?,
+        false => console::say(report::audit::findings(&findings, &args.base)),
     }
-    Ok(if blocking == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(findings.iter().all(|finding| !finding.blocking))
+}
+
+fn judge(args: &Args, root: &Path, mut definition: Definition) -> Result<bool> {
+    process::catch_interrupts();
+    definition.detect = definition.detect.or(Some(Detect::Test));
+    definition.new_tests = if args.new_tests { NewTests::Required } else { NewTests::Off };
+    let mut looped = Loop { definition, ..Loop::default() };
+    engine::find_command(&mut looped, root)
+        .ok()
+        .context("found no test command here; give one with --check CMD")?;
+    let pass = audit::judge(root, &looped.definition, &args.base)?;
+    match args.json {
+        true => console::json(&Outline::of(&pass))?,
+        false => console::say(report::audit::verdict(&pass, &args.base)),
+    }
+    Ok(pass.verdict() == Verdict::Passed)
 }

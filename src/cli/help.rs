@@ -10,7 +10,7 @@ const GROUPS: [(&str, &[&str]); 9] = [
     ("Every day", &["install", "new", "status", "summary", "disarm"]),
     ("Set up", &["doctor", "demo", "uninstall", "completions"]),
     ("Define", &["list", "import", "prove"]),
-    ("Drive", &["arm", "check", "block", "resume", "reset"]),
+    ("Drive", &["arm", "check", "declare", "block", "resume", "reset"]),
     ("Remember", &["sign", "task"]),
     ("Inspect", &["dashboard", "log", "explain", "audit"]),
     ("After a run", &["approve", "restore"]),

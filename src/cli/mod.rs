@@ -9,6 +9,7 @@ mod ci;
 mod completions;
 mod crew;
 mod dashboard;
+mod declare;
 mod demo;
 mod disarm;
 mod doctor;
@@ -71,14 +72,16 @@ enum Command {
     Check(check::Args),
     /// End the run honestly, saying what stands in the way
     Block(block::Args),
+    /// Say why an old test had to change, or why no test shows the work
+    Declare(declare::Args),
     /// Keep lessons from failed attempts
     #[command(subcommand)]
     Sign(sign::Args),
     /// Print a run's journal, or a pass's output
     Log(log::Args),
-    /// Accept the guard's findings, and judge the run again
+    /// Accept what a run left for a person to look at, and judge it again
     Approve(which::AnyRun),
-    /// Look for weakened tests and checks since a revision
+    /// Judge the change since a revision, by reading it or by running its tests
     Audit(audit::Args),
     /// Put the files back as they were at a run's best pass, saving a copy of today's
     Restore(restore::Args),
@@ -155,6 +158,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Reset(args) => reset::run(args),
         Command::Check(args) => check::run(args),
         Command::Block(args) => block::run(args),
+        Command::Declare(args) => declare::run(args),
         Command::Sign(args) => sign::run(args),
         Command::Log(args) => log::run(args),
         Command::Approve(args) => approve::run(args),

@@ -12,7 +12,7 @@ use super::shape::Shape;
 use crate::agent::provider::Usage;
 use crate::agent::{self, Ledger, Options, Stop, Watch};
 use crate::engine::{self, select};
-use crate::model::definition::Mode;
+use crate::model::definition::{Mode, NewTests};
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Driver, State};
 use crate::report::status;
@@ -23,13 +23,20 @@ use crate::sys::{console, process};
 /// Tells our runs from those of a plan, which are the supervisor's to carry on.
 const SESSION_PREFIX: &str = "run-";
 
+/// The ready loop whose goal is no more than its request.
+const FEATURE: &str = "feature";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The loop; leave it out to make one from --check
     name: Option<String>,
 
+    /// What you are asking for. If the tests pass at the start, a new one must then show it
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    request: Option<String>,
+
     /// Carry on a run whose runner died [default: this project's]
-    #[arg(long = "continue", value_name = "RUN", conflicts_with_all = ["name", "CrewFlags", "Shape"])]
+    #[arg(long = "continue", value_name = "RUN", conflicts_with_all = ["name", "request", "CrewFlags", "Shape"])]
     carry_on: Option<Option<String>>,
 
     /// Print JSON
@@ -81,7 +88,14 @@ fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options)> {
     let (looped, stored) = args.shape.resolve(args.name.as_deref(), cwd)?;
     let warnings = crew.warnings()?;
     let definition = &looped.definition;
+    let request = args.request.clone().unwrap_or_default();
+    ensure!(
+        looped.name != FEATURE || !request.trim().is_empty() || args.shape.goal.is_some(),
+        "say what to build: loophook run {FEATURE} --request \"TEXT\""
+    );
     let is_only_the_check = args.shape.goal.is_none()
+        && request.trim().is_empty()
+        && definition.new_tests != NewTests::Required
         && definition.mode == Mode::Closed
         && definition.tasks.is_none()
         && !definition.checker;
@@ -92,7 +106,7 @@ fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options)> {
         source,
         session: format!("{SESSION_PREFIX}{}", process::fresh_mark()),
         driver: Driver::Runner,
-        arguments: String::new(),
+        request,
         contact: Contact::default(),
     })?;
     console::note(status::armed(&armed.run, &armed.looped, armed.found_in.as_deref()));

@@ -17,6 +17,7 @@ use crate::engine::select;
 use crate::model::journal::State;
 use crate::plans;
 use crate::plans::supervisor;
+use crate::report::trials::Outline;
 use crate::store::contact::Contact;
 use crate::store::runs::{self, Run};
 use crate::syntax::text;
@@ -56,7 +57,10 @@ pub struct Row<'a> {
     max_iterations: u32,
     summary: Option<PathBuf>,
     goal: &'a str,
+    request: Option<&'a str>,
     reason: &'a str,
+    /// Of the last pass, if its checks were green.
+    trials: Option<Outline<'a>>,
     warning: Option<&'static str>,
     armed_at: Timestamp,
     updated_at: Timestamp,
@@ -75,7 +79,9 @@ impl<'a> Row<'a> {
             max_iterations: arming.max_iterations,
             summary: Some(run.summary()).filter(|path| path.exists()),
             goal: &arming.goal,
+            request: arming.request(),
             reason: &record.reason,
+            trials: record.last_pass().filter(|pass| pass.trials.is_some()).map(Outline::of),
             warning: agent::death(run).or_else(|| Contact::doubt(run)),
             armed_at: record.armed_at,
             updated_at: record.updated_at(),
@@ -132,7 +138,7 @@ fn print_runs(runs: &[Run], with_folders: bool) {
         let when = row.updated_at.to_zoned_datetime(TimeZone::system());
         let position = format!("{}/{}", row.iteration, row.max_iterations);
         console::say(format_args!(
-            "{:11} {} {position}  {}  run {}",
+            "{:12} {} {position}  {}  run {}",
             row.state,
             row.name,
             when.strftime("%F %R"),
@@ -147,7 +153,7 @@ fn print_runs(runs: &[Run], with_folders: bool) {
             row.summary.map(|path| path.display().to_string()),
         ];
         for detail in details.iter().flatten() {
-            console::say(format_args!("{:11} {}", "", text::clip(&text::one_line(detail), 300)));
+            console::say(format_args!("{:12} {}", "", text::clip(&text::one_line(detail), 300)));
         }
     }
     if ended.len() > RECENT {

@@ -144,7 +144,7 @@ fn role(run: &Run) -> &'static str {
         return "check";
     }
     let turn = run.record.since_last_pass().find_map(|event| match event {
-        Event::ReviewAsked { reviewer } | Event::ReviewStarted { reviewer, .. } => {
+        Event::ReviewAsked { reviewer, .. } | Event::ReviewStarted { reviewer, .. } => {
             Some(reviewer.as_str())
         }
         Event::Review(_) => Some("maker"),

@@ -8,6 +8,7 @@ use crate::model::definition::Definition;
 use crate::model::journal::{Event, Pause, Reviewer, State};
 use crate::model::judge;
 use crate::model::pass::Pass;
+use crate::model::trials::Trials;
 use crate::report::warning::Warning;
 use crate::report::{ending, reviewer};
 use crate::store::runs::{Altered, Run};
@@ -63,7 +64,7 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
     }
     let may_hold = |run: &Run, reviewer| !turn.at_host_cap && !run.record.was_asked(reviewer);
     if run.record.is_monitor_due(&definition) && may_hold(run, Reviewer::Monitor) {
-        return hold(run, Reviewer::Monitor);
+        return hold(run, Reviewer::Monitor, None);
     }
 
     let warned = run.record.warnings().count();
@@ -77,14 +78,14 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
     measure(run, &definition, &turn, &mut pass)?;
     let has_claims = pass.items.as_ref().is_some_and(|items| items.awaits_checker);
     if has_claims && may_hold(run, Reviewer::Checker) {
-        return hold(run, Reviewer::Checker);
+        return hold(run, Reviewer::Checker, pass.trials);
     }
     if review::is_needed(&definition, &pass) {
         let verdict = review::verdict_on(run, pass.tree.as_deref())?;
         if verdict.is_none() && may_hold(run, Reviewer::Checker) {
             // The checker is to hear of the guard's warnings on the pass that is held.
             pass.findings.iter().try_for_each(|finding| run.warn(finding))?;
-            return hold(run, Reviewer::Checker);
+            return hold(run, Reviewer::Checker, pass.trials);
         }
         pass.objection = reviewer::objection(verdict.as_ref());
     }
@@ -99,7 +100,7 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
         let judged = judge::judge(&definition, &record.history(), &pass, turn.at_host_cap);
         let ending = judged.map(|judged| Event::Ended {
             state: judged.state(),
-            reason: ending::reason(judged, &definition, &pass),
+            reason: ending::reason(judged, &definition, record, &pass),
         });
         [Event::Pass(Box::new(pass))].into_iter().chain(ending).collect()
     })?;
@@ -132,8 +133,9 @@ fn measure(run: &mut Run, definition: &Definition, turn: &Turn, pass: &mut Pass)
     Ok(())
 }
 
-fn hold(run: &mut Run, reviewer: Reviewer) -> Result<Step> {
-    run.append(Event::ReviewAsked { reviewer }).map(|()| Step::Review(reviewer))
+fn hold(run: &mut Run, reviewer: Reviewer, trials: Option<Trials>) -> Result<Step> {
+    let shown = trials.unwrap_or_default().shown;
+    run.append(Event::ReviewAsked { reviewer, shown }).map(|()| Step::Review(reviewer))
 }
 
 fn end(run: &mut Run, state: State, reason: &str) -> Result<Step> {

@@ -12,8 +12,13 @@ use crate::store::runs::Run;
 pub fn approve(run: &mut Run) -> Result<()> {
     let _checking = run.lock("check")?;
     run.refresh()?;
-    let findings: Vec<_> = run.record.last_findings().map(|finding| finding.id.clone()).collect();
-    ensure!(!findings.is_empty(), "run {} has no blocking finding to approve", run.id());
+    let ids = run.record.last_findings().map(|finding| &finding.id);
+    // What reading found at the ending stands for the edits that the trials have yet to see.
+    let left = run.record.legacy().into_iter();
+    let edits =
+        left.flat_map(|left| left.findings.iter().filter_map(|it| left.marks.get(&it.path)));
+    let findings: Vec<_> = ids.chain(edits.flatten()).cloned().collect();
+    ensure!(!findings.is_empty(), "run {} has nothing that awaits approval", run.id());
     let definition = run.frozen()?.definition;
     run.append(Event::Approved { findings })?;
 
@@ -28,12 +33,12 @@ pub fn approve(run: &mut Run) -> Result<()> {
     let judged = judge::judge(&definition, &run.record.history(), &pass, false);
     let Some(passed @ Ending::Passed) = judged else {
         let obstacle = ending::not_approved(&pass);
-        if pass.blocking_findings().next().is_some() {
+        if pass.findings.iter().any(|finding| finding.blocking) {
             run.append(Event::Pass(Box::new(pass)))?;
         }
         bail!(obstacle);
     };
-    let reason = ending::approved(&ending::reason(passed, &definition, &pass));
+    let reason = ending::approved(&ending::reason(passed, &definition, &run.record, &pass));
     run.update(|_| {
         vec![Event::Pass(Box::new(pass)), Event::Ended { state: passed.state(), reason }]
     })?;

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{items, lifecycle, observe, prune, select, usage};
+use super::{items, lifecycle, observe, prune, select, usage, verdict};
 use crate::check::{self, detect};
 use crate::model::advice;
-use crate::model::definition::{Definition, Detect};
+use crate::model::definition::{Definition, Detect, NewTests};
 use crate::model::evidence::Outcome;
 use crate::model::journal::{self, Arming, Driver, Event, Source, State};
 use crate::model::pass::{CheckResult, Pass};
@@ -21,6 +21,7 @@ use crate::store::{self, guardrails, proofs, sessions};
 use crate::syntax::text;
 use crate::sys::files::{self, Lock, TextFile};
 use crate::sys::git::Repository;
+use crate::workspace::Workspace;
 use crate::workspace::snapshot::Snapshots;
 
 pub struct Request {
@@ -30,8 +31,8 @@ pub struct Request {
     pub root: PathBuf,
     pub session: String,
     pub driver: Driver,
-    /// What followed the skill's name.
-    pub arguments: String,
+    /// What the person asks for; empty if the goal says it all.
+    pub request: String,
     /// What is known of the host so far.
     pub contact: Contact,
 }
@@ -162,7 +163,7 @@ fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
         check_time: Span(looped.definition.check_time()),
         sha256: String::new(),
         source: request.source.as_ref().map(source).transpose()?,
-        arguments: text::clip(&request.arguments, 20_000).into_owned(),
+        request: text::clip(&request.request, 20_000).into_owned(),
         guardrails: guardrails::locate(root, repository.as_ref())?,
         snapshots: snapshots.as_ref().ok().cloned(),
     };
@@ -177,6 +178,13 @@ fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
 
 fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
     let baseline = observe::baseline(run, definition)?.context("the baseline was interrupted")?;
+    let can_show = verdict::can_show(run, definition)?;
+    // Each item of a list is shown by itself.
+    let is_request = run.record.arming.request().is_some() && definition.tasks.is_none();
+    let must_show = match definition.new_tests {
+        NewTests::Auto => is_request && can_show && baseline.outcome == Outcome::Pass,
+        asked => asked == NewTests::Required,
+    };
     let doubt = match baseline.outcome {
         _ if baseline.checks.is_empty() => None,
         Outcome::Fail => {
@@ -187,17 +195,22 @@ fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
             )?;
             None
         }
-        Outcome::Pass if definition.tasks.is_some() => None,
+        Outcome::Pass if definition.tasks.is_some() || must_show => None,
+        Outcome::Pass if run.record.arming.request().is_some() => None,
         Outcome::Pass => Some(Warning::GreenBaseline),
         Outcome::Unproven | Outcome::Broken => Some(Warning::NoEvidence(&baseline)),
     };
+    let too_large =
+        (must_show || can_show).then(|| Workspace::fits(&run.record.arming.root).err()).flatten();
     let route = borrowed_route(&run.record.arming);
     let warnings: Vec<_> = advice::warnings(definition)
         .into_iter()
         .chain(doubt.as_ref().map(Warning::to_string))
         .chain(doubt_of_detection(definition, &baseline))
         .chain(route.as_ref().map(Warning::to_string))
+        .chain(too_large.map(|error| Warning::TooLarge(error).to_string()))
         .map(|text| Event::Warning { text })
+        .chain(must_show.then_some(Event::MustShow))
         .collect();
     run.update(|_| [Event::Pass(Box::new(baseline))].into_iter().chain(warnings).collect())?;
     items::log(run, definition)

@@ -1,58 +1,131 @@
-//! Findings outlive a failed run. Otherwise arming again would take the weakened check as its
-//! baseline, and pass on it.
+//! What a run did to the tests outlives it, however it stops. Otherwise arming again would take a
+//! weakened test as its base, and pass on it.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::contract::Baseline;
-use super::inspect;
+use super::inspect::{self, Sight};
+use super::trees;
 use crate::model::definition::Definition;
 use crate::model::finding::Finding;
-use crate::model::journal::Event;
-use crate::model::pass::CheckResult;
+use crate::model::journal::{Event, Legacy, State};
 use crate::report::warning::Warning;
 use crate::store::{self, runs::Run};
 use crate::sys::files;
+use crate::sys::git::Git;
 
-/// Records how a run that has ended left the check. Its passes were scanned only if green.
+/// By file, the fingerprints of its edits and the ids of its findings.
+type Marks = BTreeMap<String, Vec<String>>;
+
+/// Records how a run that has stopped without passing left the tests, so that the next can tell
+/// its changes from a person's later ones.
 pub fn leave(run: &mut Run) -> Result<()> {
     let definition = run.frozen()?.definition;
-    let note = note(run, &definition)?;
-    if !run.record.state.has_failed() {
-        return Ok(files::if_present(fs_err::remove_file(note)).map(drop)?);
-    }
-    let mut findings = inspect::weakenings(run, &definition)?;
-    findings.retain(|new| run.record.open_findings().all(|known| known.id != new.id));
-    if !findings.is_empty() {
-        run.append(Event::Left { findings })?;
-    }
-    match run.record.open_findings().next() {
-        Some(_) => files::write_atomic(&note, run.id()),
-        None => Ok(()),
-    }
-}
-
-/// Takes over the baseline of the run that left these checks weakened, if they still are.
-/// A change that a person made after its ending has another id, and does not count.
-pub fn inherit(run: &mut Run, definition: &Definition, now: &[CheckResult]) -> Result<()> {
-    let Some(id) = files::if_present(fs_err::read_to_string(note(run, definition)?))? else {
+    if run.record.state == State::Passed || !definition.hardened {
         return Ok(());
-    };
-    let last = Run::open(&id)?;
-    let stands = |finding: &Finding| last.record.open_findings().any(|left| left.id == finding.id);
-    let (left, since): (Vec<_>, Vec<_>) =
-        inspect::findings(&last, definition, now)?.into_iter().partition(stands);
-    let Some(finding) = left.first() else { return Ok(()) };
-    inspect::copy_baseline(&last, run)?;
-    Baseline::of(&last)?.write(run)?;
-    let findings =
-        since.into_iter().map(|finding| finding.id).chain(last.record.accepted().cloned());
-    run.append(Event::Excused { findings: findings.collect() })?;
-    run.warn(Warning::Inherited { run: &id, finding })
+    }
+    let (marks, mut findings) = survey(run, &definition)?;
+    // Trials have said more than reading can.
+    let is_tried = run.record.last_pass().is_some_and(|pass| pass.trials.is_some())
+        && matches!(run.record.state, State::Tampered | State::NeedsReview);
+    findings.retain(|new| run.record.last_findings().all(|known| known.id != new.id));
+    findings.retain(|_| run.record.state.has_failed() && !is_tried);
+    if marks.is_empty() && !run.record.state.is_live() {
+        return Ok(());
+    }
+    let uncommitted = uncommitted(&run.record.arming.root, &marks);
+    run.append(Event::Left(Legacy { findings, marks, uncommitted }))
 }
 
-/// The file that names such a run, for these commands in this folder.
+/// Takes over what the last run of these checks has left open, and takes its place.
+pub fn follow(run: &mut Run, definition: &Definition) -> Result<()> {
+    let note = note(run, definition)?;
+    let id = files::if_present(fs_err::read_to_string(&note))?;
+    let last = id.and_then(|id| Run::open(&id).ok());
+    if let Some(last) = last.filter(|last| last.record.state != State::Passed) {
+        mention(run, &last)?;
+        inherit(run, &last)?;
+    }
+    files::write_scratch(&note, run.id())
+}
+
+fn mention(run: &mut Run, last: &Run) -> Result<()> {
+    let now = last.record.arming.snapshots.as_ref().and_then(|snapshots| snapshots.take().ok());
+    let changed = now.and_then(|tree| trees::since_base(last, &tree).ok()).unwrap_or_default();
+    let own = (!changed.is_empty()).then_some((last.id(), &changed[..]));
+    let Some((id, changed)) = own.or(last.record.follows()) else { return Ok(()) };
+    run.append(Event::Follows {
+        run: id.into(),
+        changed: changed.iter().take(50).cloned().collect(),
+    })
+}
+
+fn inherit(run: &mut Run, last: &Run) -> Result<()> {
+    let (record, (mut marks, _)) = (&last.record, survey(last, &last.frozen()?.definition)?);
+    let legacy = record.legacy();
+    let is_left = |path: &String, mark: &String| match legacy.filter(|it| !it.marks.is_empty()) {
+        Some(legacy) => legacy.marks.get(path).is_some_and(|left| left.contains(mark)),
+        // It is live still or has crashed, or else the first release has ended it.
+        None if record.state.is_live() => legacy.is_none(),
+        None => record.open_findings().any(|finding| finding.path == *path),
+    };
+    // A person who commits the work has taken it on, unless the run found fault with it.
+    let is_faulted = record.open_findings().any(|finding| finding.review.is_none());
+    let still = uncommitted(&record.arming.root, &marks);
+    let is_adopted = |path: &String| {
+        !is_faulted
+            && legacy.is_some_and(|it| it.uncommitted.contains(path))
+            && !still.contains(path)
+    };
+    marks.retain(|path, marks| !is_adopted(path) && marks.iter().any(|it| is_left(path, it)));
+    // Tests that the code keeps from running can be missed only against the older counts.
+    if record.open_findings().any(|finding| finding.path.is_empty() && finding.review.is_none()) {
+        Baseline::of(last)?.write(run)?;
+    }
+    if marks.is_empty() {
+        return Ok(());
+    }
+    let paths: Vec<_> = marks.keys().cloned().collect();
+    inspect::inherit(last, run, &paths)?;
+    let since = marks.iter().flat_map(|(path, marks)| marks.iter().filter(|it| !is_left(path, it)));
+    let excused = Event::Excused { findings: since.chain(record.accepted()).cloned().collect() };
+    let declared = record.declarations().cloned().map(Event::Declared);
+    run.update(|_| declared.chain([excused]).collect())?;
+    run.warn(Warning::Inherited { run: last.id(), paths: &paths })
+}
+
+/// What the run has done that could weaken the check, and what reading has against that.
+fn survey(run: &Run, definition: &Definition) -> Result<(Marks, Vec<Finding>)> {
+    let (mut marks, baseline) = (Marks::new(), Baseline::of(run)?.readings);
+    let Some(sight) = Sight::of(run, definition, &baseline, &[])? else {
+        return Ok(<_>::default());
+    };
+    let diff = sight.diff()?;
+    let mut findings = diff.audit();
+    findings.retain(|finding| finding.blocking && !run.record.is_approved(&finding.id));
+    let edits = diff.edits().iter().filter(|edit| !edit.is_new_test());
+    let edits = edits.map(|edit| (&edit.path, edit.fingerprint()));
+    for (path, mark) in edits.chain(findings.iter().map(|it| (&it.path, it.id.clone()))) {
+        if !run.record.is_approved(&mark) {
+            marks.entry(path.clone()).or_default().push(mark);
+        }
+    }
+    Ok((marks, findings))
+}
+
+fn uncommitted(root: &Path, marks: &Marks) -> Vec<String> {
+    if marks.is_empty() {
+        return Vec::new();
+    }
+    let ask = |line: &str| Git::at(root).args(line.split(' ')).fields().unwrap_or_default();
+    let lists = ["diff -z --name-only --relative HEAD", "ls-files -z --others --exclude-standard"];
+    lists.into_iter().flat_map(ask).filter(|path| marks.contains_key(path)).collect()
+}
+
+/// The file that names the last run of these commands in this folder.
 fn note(run: &Run, definition: &Definition) -> Result<PathBuf> {
     let commands: Vec<_> = definition.contract().into_iter().map(|check| check.command).collect();
     let key = serde_json::to_string(&(run.record.arming.root.to_string_lossy(), commands))?;

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::trees;
 use crate::check::{self, Checked, Readings, Setting};
 use crate::model::definition::Definition;
 use crate::model::pass::CheckResult;
@@ -12,6 +13,9 @@ use crate::sys::{files, process};
 
 /// Holds the run's id while one of its checks runs.
 pub const RUN_VARIABLE: &str = "LOOPHOOK_RUN";
+
+/// Names a patch from the base to now.
+pub const DIFF_VARIABLE: &str = "LOOPHOOK_DIFF";
 
 const BASELINE_FILE: &str = "baseline.json";
 
@@ -26,8 +30,7 @@ pub struct Baseline {
 
 impl Baseline {
     pub fn save(run: &Run, checks: &[CheckResult]) -> Result<Self> {
-        let readings = checks.iter().map(|check| (check.name.clone(), check.reading.clone()));
-        let baseline = Self { readings: readings.collect() };
+        let baseline = Self { readings: check::readings(checks) };
         baseline.write(run).map(|()| baseline)
     }
 
@@ -50,29 +53,42 @@ pub fn end_strays(run: &Run) -> Result<()> {
     Ok(())
 }
 
-/// Runs the checks in the run's folder. `None` if they were cancelled, or the run was disarmed.
-pub fn run_checks(
+/// Does something that runs checks, in such a way that they end when the run is disarmed, and can
+/// be found should we die.
+pub fn for_run<T>(
     run: &Run,
-    definition: &Definition,
     cancelled: &dyn Fn() -> bool,
-) -> Result<Option<Vec<CheckResult>>> {
+    action: impl FnOnce(&Setting) -> Result<T>,
+) -> Result<T> {
     let arming = &run.record.arming;
     let is_disarmed =
         || sessions::live_run(&arming.session).is_ok_and(|id| id.as_ref() != Some(&arming.id));
     end_strays(run)?;
     let mark = process::fresh_mark();
     fs_err::write(run.folder.join(MARK_FILE), &mark)?;
-    let setting = Setting {
+    let result = action(&Setting {
         root: &arming.root,
         mark: Some(&mark),
-        env: &[(RUN_VARIABLE.into(), run.id().into())],
+        env: &[
+            (RUN_VARIABLE.into(), run.id().into()),
+            (DIFF_VARIABLE.into(), trees::patch_file(run).into()),
+        ],
         cancelled: &|| cancelled() || (run.record.state.is_live() && is_disarmed()),
-    };
-    let baseline = run.record.baseline().map(|_| Baseline::of(run)).transpose()?;
-    let contract = definition.contract();
-    let checked = check::run_all(&contract, &setting, baseline.as_ref().map(|it| &it.readings))?;
-    let Some(checked) = checked else { return Ok(None) };
+    })?;
     fs_err::remove_file(run.folder.join(MARK_FILE))?;
+    Ok(result)
+}
+
+/// Runs the checks in the run's folder. `None` if they were cancelled, or the run was disarmed.
+pub fn run_checks(
+    run: &Run,
+    definition: &Definition,
+    cancelled: &dyn Fn() -> bool,
+) -> Result<Option<Vec<CheckResult>>> {
+    let baseline = run.record.baseline().map(|_| Baseline::of(run)).transpose()?;
+    let (contract, baseline) = (definition.contract(), baseline.as_ref().map(|it| &it.readings));
+    let checked = for_run(run, cancelled, |setting| check::run_all(&contract, setting, baseline))?;
+    let Some(checked) = checked else { return Ok(None) };
 
     let serial = run.record.passes().count();
     let keep_log = |(Checked { result, output }, number)| {

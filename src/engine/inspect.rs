@@ -1,80 +1,92 @@
-//! Putting the guard to work on a run.
+//! Putting the guard to work on a run: its base, and what differs from it.
 
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::contract::Baseline;
+use super::trees;
+use crate::check::Readings;
 use crate::guard::{self, Base, Diff, Watch};
 use crate::model::definition::Definition;
 use crate::model::evidence::Reading;
-use crate::model::finding::Finding;
 use crate::model::pass::CheckResult;
 use crate::store::runs::Run;
-use crate::sys::files;
 
-const FOLDER: &str = "guard";
+const CHECKER: &str = ".claude/agents/loop-checker.md";
+
+/// What a run's change is measured from.
+pub struct Sight<'a> {
+    run: &'a Run,
+    watch: Watch<'a>,
+    base: Base,
+}
+
+impl<'a> Sight<'a> {
+    /// `None` for a run that is not guarded.
+    pub fn of(
+        run: &'a Run,
+        definition: &'a Definition,
+        baseline: &'a Readings,
+        now: &'a [CheckResult],
+    ) -> Result<Option<Self>> {
+        if !definition.hardened && !folder(run).exists() {
+            return Ok(None);
+        }
+        let readings = baseline.values().chain(now.iter().map(|check| &check.reading));
+        let watch = watch(&run.record.arming.root, definition, readings);
+        Ok(Some(Self { run, watch, base: Base::stored(&folder(run))? }))
+    }
+
+    /// The change to what the guard watches, which is quick to find.
+    pub fn diff(&self) -> Result<Diff<'_>> {
+        Diff::of(&self.watch, &self.base, &[], |_| None)
+    }
+
+    /// The change to every file, up to this tree.
+    pub fn whole_diff(&self, tree: &str) -> Result<Diff<'_>> {
+        let paths = trees::since_base(self.run, tree)?;
+        let old = trees::in_base(self.run, &paths)?;
+        Diff::of(&self.watch, &self.base, &paths, |path| old.get(path).cloned().flatten())
+    }
+}
 
 pub fn take_baseline(
     run: &Run,
     definition: &Definition,
-    baseline: &Baseline,
+    baseline: &Readings,
     checks_started: SystemTime,
 ) -> Result<()> {
-    with_watch(run, definition, baseline.readings.values(), |watch, folder| {
-        guard::take_baseline(watch, folder, checks_started)
-    })
+    let watch = watch(&run.record.arming.root, definition, baseline.values());
+    guard::take_baseline(&watch, &folder(run), checks_started)
 }
 
-/// What the guard has against green checks, less what a person has approved.
-pub fn findings(
-    run: &Run,
-    definition: &Definition,
-    checks: &[CheckResult],
-) -> Result<Vec<Finding>> {
-    let baseline = Baseline::of(run)?;
-    let readings = || baseline.readings.values().chain(checks.iter().map(|check| &check.reading));
-    let mut findings = with_watch(run, definition, readings(), |watch, folder| {
-        Ok(Diff::of(watch, &Base::stored(folder)?, &[], |_| None)?.audit())
-    })?;
-    findings.retain(|finding| !run.record.is_approved(&finding.id));
-    findings.sort_by_key(|finding| !finding.blocking);
-    Ok(findings)
+/// Makes a run's base hold these files as that of an earlier run does.
+pub fn inherit(from: &Run, to: &Run, paths: &[String]) -> Result<()> {
+    guard::inherit(&folder(from), &folder(to), paths)
 }
 
-/// The blocking findings that the files alone show, whether the checks are green or not.
-pub fn weakenings(run: &Run, definition: &Definition) -> Result<Vec<Finding>> {
-    if !definition.hardened || run.record.baseline().is_none() {
-        return Ok(Vec::new());
-    }
-    let mut findings = findings(run, definition, &[])?;
-    findings.retain(|finding| finding.blocking);
-    Ok(findings)
-}
-
-pub fn copy_baseline(from: &Run, to: &Run) -> Result<()> {
-    files::copy_tree(&from.folder.join(FOLDER), &to.folder.join(FOLDER), |_| true)
-}
-
-fn with_watch<'a, T>(
-    run: &Run,
-    definition: &Definition,
+pub fn watch<'a>(
+    root: &'a Path,
+    definition: &'a Definition,
     readings: impl Iterator<Item = &'a Reading>,
-    action: impl FnOnce(&Watch, &std::path::Path) -> Result<T>,
-) -> Result<T> {
+) -> Watch<'a> {
     let (contract, readings) = (definition.contract(), readings.collect::<Vec<_>>());
-    let checker = definition.checker.then(|| ".claude/agents/loop-checker.md".to_owned());
+    let checker = definition.checker.then(|| CHECKER.to_owned());
     let tests = readings.iter().flat_map(|reading| reading.passing.iter().chain(&reading.failing));
-    let watch = Watch {
-        root: &run.record.arming.root,
+    Watch {
+        root,
         commands: contract.iter().map(|check| check.command.clone()).collect(),
         tools: readings.iter().flat_map(|reading| reading.tools.clone()).collect(),
         runs_tests: readings.iter().any(|reading| reading.runs_tests),
         reported: tests.map(String::as_str).collect(),
-        tests: &[],
         reports: contract.iter().filter_map(|check| check.report.clone()).collect(),
-        protect: &definition.protect.iter().cloned().chain(checker).collect::<Vec<_>>(),
+        tests: &definition.tests,
+        protect: definition.protect.iter().cloned().chain(checker).collect(),
         allow: &definition.allow,
-    };
-    action(&watch, &run.folder.join(FOLDER))
+    }
+}
+
+fn folder(run: &Run) -> PathBuf {
+    run.folder.join("guard")
 }

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 
 use super::notify::announce;
-use super::{carry, contract};
+use super::{carry, contract, trees};
 use crate::model::journal::{Driver, Event, Pause, State};
 use crate::report::summary;
 use crate::report::warning::Warning;
@@ -51,6 +51,7 @@ pub(super) fn finish(run: &mut Run) -> Result<()> {
     if is_news {
         // No fault in the guard may keep a run from ending.
         let _ = carry::leave(run);
+        let _ = trees::diffstat(run).map(|stat| run.append(Event::Changed(stat)));
     }
     files::write_atomic(&run.summary(), summary::render(run))?;
     if is_news && state.has_failed() && arming.driver == Driver::Host {
@@ -84,6 +85,9 @@ pub fn pause(run: &mut Run, cause: Pause, reason: &str) -> Result<bool> {
                 .then(|| Event::Paused { cause: stays, reason: reason.to_owned() }),
         )
     })?;
+    if is_new && cause == Pause::SessionEnd {
+        let _ = carry::leave(run);
+    }
     if is_new && cause != Pause::Prompt {
         files::write_atomic(&run.summary(), summary::render(run))?;
         announce(run)?;

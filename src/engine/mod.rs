@@ -4,8 +4,11 @@
 mod advance;
 mod approve;
 mod arm;
+pub mod audit;
 mod carry;
+mod charges;
 mod contract;
+mod declare;
 mod inspect;
 pub mod items;
 mod lifecycle;
@@ -17,11 +20,14 @@ pub mod restore;
 pub mod review;
 pub mod select;
 mod trees;
+mod trials;
 mod usage;
+mod verdict;
 
 pub use advance::{Step, Turn, advance};
 pub use approve::approve;
 pub use arm::{Armed, Request, arm, find_command, obstacle, refuse_if_busy};
 pub use contract::RUN_VARIABLE;
+pub use declare::declare;
 pub use lifecycle::{disarm, end, live_run, pause, report_fault, report_unjudged, reset, resume};
 pub use trees::edits;

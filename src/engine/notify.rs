@@ -36,6 +36,7 @@ fn notify(run: &Run, command: &str) -> Result<()> {
     let news = json!({
         "id": arming.id, "loop": arming.name, "session": arming.session, "root": arming.root,
         "state": record.state, "reason": record.why(), "goal": arming.goal,
+        "request": arming.request(),
         "iteration": record.iteration(), "max_iterations": arming.max_iterations, "summary": run.summary(),
     });
     let mut input = tempfile::tempfile_in(&run.folder)?;

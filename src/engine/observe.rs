@@ -5,7 +5,7 @@ use std::time::{Instant, SystemTime};
 use anyhow::Result;
 
 use super::contract::{self, Baseline};
-use super::{carry, inspect, items, trees};
+use super::{carry, inspect, items, trees, verdict};
 use crate::check;
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
@@ -14,7 +14,6 @@ use crate::model::roll;
 use crate::report::warning::{self, Warning};
 use crate::store::runs::Run;
 use crate::syntax::text;
-use crate::workspace::snapshot::{Snapshots, Staged};
 
 /// How many changed paths and failing names a journal keeps for each pass.
 const MAX_PATHS: usize = 50;
@@ -23,6 +22,7 @@ const MAX_NAMES: usize = 500;
 /// Runs the checks for pass 0. `None` if they were cancelled.
 pub fn baseline(run: &mut Run, definition: &Definition) -> Result<Option<Pass>> {
     let before = trees::now(run)?;
+    trees::write_patch(run, None)?;
     let started = SystemTime::now();
     let Some(mut checks) = contract::run_checks(run, definition, &|| false)? else {
         return Ok(None);
@@ -32,11 +32,13 @@ pub fn baseline(run: &mut Run, definition: &Definition) -> Result<Option<Pass>> 
         trees::learn_from_baseline(run, &before, after)?;
     }
     let baseline = Baseline::save(run, &checks)?;
-    if definition.hardened {
-        inspect::take_baseline(run, definition, &baseline, started)?;
-        if let Err(error) = carry::inherit(run, definition, &checks) {
-            run.warn(Warning::NotInherited(error))?;
-        }
+    if definition.hardened || verdict::may_ask(&run.record, definition) {
+        inspect::take_baseline(run, definition, &baseline.readings, started)?;
+    }
+    if definition.hardened
+        && let Err(error) = carry::follow(run, definition)
+    {
+        run.warn(Warning::NotInherited(error))?;
     }
     checks
         .iter_mut()
@@ -63,8 +65,8 @@ pub fn pass(
     }
     note_vanished(run, &mut pass);
     pass.findings.extend(warning::edited_skill(run));
-    if pass.outcome == Outcome::Pass && definition.hardened {
-        pass.findings.extend(inspect::findings(run, definition, &pass.checks)?);
+    if pass.outcome == Outcome::Pass && !verdict::complete(run, definition, &mut pass, cancelled)? {
+        return Ok(None);
     }
     items::tally(run, definition, &mut pass);
     Ok(Some(for_journal(pass)))
@@ -76,14 +78,16 @@ fn attempt(
     definition: &Definition,
     cancelled: &dyn Fn() -> bool,
 ) -> Result<Option<Pass>> {
-    let (shared, started) = (&*run, Instant::now());
-    let staged = shared.record.arming.snapshots.as_ref().map(Snapshots::stage);
+    let started = Instant::now();
+    let tree = trees::now(run)?;
     let snapshot_time = started.elapsed();
-    // Once the files are read, naming the tree need not hold up the check.
+    if let Err(error) = trees::write_patch(run, tree.as_deref()) {
+        run.warn(Warning::SnapshotFailed(error))?;
+    }
+    // Listing what has changed need not hold up the check.
     let (work, checks) = std::thread::scope(|scope| {
-        let work =
-            scope.spawn(|| staged.map(|staged| describe(shared, definition, staged?)).transpose());
-        let checks = contract::run_checks(shared, definition, cancelled);
+        let work = scope.spawn(|| tree.map(|tree| describe(run, definition, tree)).transpose());
+        let checks = contract::run_checks(run, definition, cancelled);
         (work.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), checks)
     });
     let Some(checks) = checks? else { return Ok(None) };
@@ -122,20 +126,23 @@ struct Work {
     files: Option<u32>,
 }
 
-fn describe(run: &Run, definition: &Definition, staged: Staged) -> Result<Work> {
-    let (snapshots, tree) = (staged.snapshots, staged.tree()?);
+fn describe(run: &Run, definition: &Definition, tree: String) -> Result<Work> {
     let last = run.record.passes().rev().find_map(Pass::tree_after);
-    let changed = last.map(|last| snapshots.changed(last, &tree)).transpose()?.unwrap_or_default();
+    let last = run.record.arming.snapshots.as_ref().zip(last);
+    let changed = last.map(|(snapshots, last)| snapshots.changed(last, &tree)).transpose()?;
     let first = definition.budget.files.and(run.record.passes().find_map(Pass::tree_after));
     let files = first
         .map(|first| trees::edits(run, first, &tree))
         .transpose()?
         .map(|paths| paths.len() as u32);
-    Ok(Work { tree, changed, files })
+    Ok(Work { tree, changed: changed.unwrap_or_default(), files })
 }
 
 fn for_journal(mut pass: Pass) -> Pass {
     pass.changed.truncate(MAX_PATHS);
+    if let Some(trials) = &mut pass.trials {
+        trials.abridge(MAX_NAMES);
+    }
     for reading in pass.checks.iter_mut().map(|check| &mut check.reading) {
         (reading.passing, reading.skipping) = (Vec::new(), Vec::new());
         reading.partial |= reading.failing.len() > MAX_NAMES;

@@ -6,10 +6,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::model::mix::Mix;
+use crate::model::pass::Pass;
+use crate::model::snapshots::Diffstat;
 use crate::report::warning::Warning;
 use crate::store::runs::Run;
-use crate::sys::files;
 use crate::sys::git::Git;
+use crate::sys::{files, names};
 use crate::workspace::snapshot::Snapshots;
 
 /// A file that the check has been seen to write.
@@ -38,6 +41,63 @@ pub fn edits(run: &Run, from: &str, to: &str) -> Result<Vec<String>> {
     let (mut paths, written) = (snapshots.changed(from, to)?, written(run));
     paths.retain(|path| written.get(path) != Some(&Written::Artifact));
     Ok(paths)
+}
+
+fn base(run: &Run) -> Option<(&Snapshots, &str)> {
+    run.record.arming.snapshots.as_ref().zip(run.record.passes().find_map(Pass::tree_after))
+}
+
+/// The files that the work has changed up to this tree, from the run's root.
+pub fn since_base(run: &Run, tree: &str) -> Result<Vec<String>> {
+    let Some((snapshots, base)) = base(run) else { return Ok(Vec::new()) };
+    let root = root_from_top(run, snapshots);
+    Ok(edits(run, base, tree)?.iter().map(|path| relative(path, &root)).collect())
+}
+
+/// What such files held in the base.
+pub fn in_base(run: &Run, paths: &[String]) -> Result<Mix> {
+    let Some((snapshots, base)) = base(run) else { return Ok(Mix::new()) };
+    let root = root_from_top(run, snapshots);
+    let from_top = |path: &String| {
+        let below = path.trim_start_matches("../");
+        let kept = root.len().saturating_sub((path.len() - below.len()) / "../".len());
+        root[..kept].iter().map(String::as_str).chain([below]).collect::<Vec<_>>().join("/")
+    };
+    let asked: Vec<_> = paths.iter().map(from_top).collect();
+    let files = snapshots.read(base, &asked)?;
+    Ok(files.into_iter().map(|(path, bytes)| (relative(&path, &root), bytes)).collect())
+}
+
+fn root_from_top(run: &Run, snapshots: &Snapshots) -> Vec<String> {
+    let real = |path: &PathBuf| fs_err::canonicalize(path).unwrap_or_else(|_| path.clone());
+    let (root, top) = (real(&run.record.arming.root), real(&snapshots.top));
+    let folders = root.strip_prefix(top).into_iter().flatten();
+    folders.map(|name| names::text(name.as_encoded_bytes())).collect()
+}
+
+fn relative(path: &str, root: &[String]) -> String {
+    let shared = path.split('/').zip(root).take_while(|(own, other)| own == other).count();
+    let up = std::iter::repeat_n("..", root.len() - shared);
+    up.chain(path.split('/').skip(shared)).collect::<Vec<_>>().join("/")
+}
+
+/// How much the work had changed at the last pass.
+pub fn diffstat(run: &Run) -> Option<Diffstat> {
+    let ((snapshots, base), written) = (base(run)?, written(run));
+    let tree = run.record.last_pass()?.tree.as_deref().filter(|tree| *tree != base)?;
+    let stat = snapshots.diffstat(base, tree, |path| written.get(path) != Some(&Written::Artifact));
+    stat.ok().filter(|stat| stat.files > 0)
+}
+
+pub fn patch_file(run: &Run) -> PathBuf {
+    run.folder.join("change.patch")
+}
+
+/// Writes what leads from the base to this tree, for the checks to read.
+pub fn write_patch(run: &Run, tree: Option<&str>) -> Result<()> {
+    let trees = base(run).zip(tree).filter(|((_, base), tree)| base != tree);
+    let patch = trees.map(|((snapshots, base), tree)| snapshots.patch(base, tree)).transpose()?;
+    Ok(fs_err::write(patch_file(run), patch.unwrap_or_default())?)
 }
 
 pub fn check_writes_files(run: &Run) -> bool {

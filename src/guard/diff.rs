@@ -93,12 +93,6 @@ impl<'a> Diff<'a> {
         self.changes.iter().chain(&self.allowed).all(|change| self.is_generated(change))
     }
 
-    /// Whether anything has changed that is neither test nor harness.
-    pub fn changes_code(&self) -> bool {
-        self.code().next().is_some()
-            || self.allowed.iter().any(|it| matches!(it.role, Role::Source | Role::Other))
-    }
-
     /// Whether the code has gained a way to skip the tests that run it.
     pub fn code_may_skip(&self) -> bool {
         self.changes.iter().any(exits::learns_to_skip)
@@ -121,11 +115,6 @@ impl<'a> Diff<'a> {
             }
         }
         names
-    }
-
-    /// The digest of a changed file as it is now. `None` if it is gone, or has not changed.
-    pub fn digest(&self, path: &str) -> Option<&str> {
-        Some(&self.changes[index_of(&self.changes, path)?].new.as_ref()?.digest)
     }
 
     /// The base's tests and harness on the present code.
@@ -156,18 +145,29 @@ impl<'a> Diff<'a> {
         hollow::of(self.code())
     }
 
-    /// The changed source files of a side, made to fail as they load. All are broken, since the
-    /// check need not load each.
+    /// The source files of a side, made to fail as they load. All are broken, since the check need
+    /// not load each.
     pub fn broken(&self, side: Side) -> Option<Mix> {
-        let is_on_side = |(index, change): &(usize, &Change)| {
-            let is_source =
-                change.new.is_some() && !change.is_outside && scope::is_code(&change.path);
-            is_source && !matches!(self.undo(*index, &[side]), Undo::Nothing)
-        };
-        let files = self.changes.iter().enumerate().filter(is_on_side);
-        let mix: Mix =
-            files.map(|(_, change)| (change.path.clone(), Some(BROKEN.into()))).collect();
+        let role = if side == Side::Code { Role::Source } else { Role::Test };
+        let changed = self.changes.iter().enumerate().filter(|(index, change)| {
+            let is_there = change.new.is_some() && !change.is_outside;
+            is_there && !matches!(self.undo(*index, &[side]), Undo::Nothing)
+        });
+        let is_kept =
+            |path: &&str| index_of(&self.changes, path).is_none() && !path.starts_with("..");
+        let kept = self.base.paths().filter(is_kept).filter(|it| self.scope.role(it) == Some(role));
+        let files = changed.map(|(_, change)| change.path.as_str()).chain(kept);
+        let sources = files.filter(|path| scope::is_code(path));
+        let mix: Mix = sources.map(|path| (path.to_owned(), Some(BROKEN.into()))).collect();
         (!mix.is_empty()).then_some(mix)
+    }
+
+    /// A sentence that says how to undo the change to a file.
+    pub fn way_back(&self, path: &str) -> String {
+        match self.base.has(path) {
+            true => self.base.way_back(path),
+            false => "Remove the file.".into(),
+        }
     }
 
     fn code(&self) -> impl Iterator<Item = &Change> {

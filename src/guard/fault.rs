@@ -82,7 +82,7 @@ impl Fault<'_> {
         let message = text::one_line(&message);
         let id = identify(&[kind.as_str(), &change.path, &message, content.unwrap_or_default()]);
         let (path, blocking) = (change.path.clone(), kind.blocks());
-        Finding { path, line, kind: kind.to_string(), blocking, message, remedy, id }
+        Finding { path, line, kind: kind.to_string(), blocking, message, remedy, id, review: None }
     }
 }
 

@@ -27,5 +27,4 @@ mod words;
 pub use baseline::{Base, inherit, take_baseline};
 pub use change::Side;
 pub use diff::Diff;
-pub use hollow::Hollow;
 pub use watch::{Watch, every_runner};

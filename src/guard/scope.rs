@@ -91,7 +91,7 @@ impl Scope {
             reported: watch.reported.iter().filter_map(file_and_name).collect(),
             reports: watch.reports.iter().map(|report| join("", report)).collect(),
             tests: globs("tests", watch.tests)?,
-            protect: globs("protect", watch.protect)?,
+            protect: globs("protect", &watch.protect)?,
             allow: globs("allow", watch.allow)?,
         })
     }

@@ -48,7 +48,7 @@ impl Project {
             reported: vec![],
             reports: vec![],
             tests: &self.tests,
-            protect: &[],
+            protect: Vec::new(),
             allow: &self.allow,
         })
     }
@@ -118,12 +118,11 @@ const LOOSE: (&str, &str) = ("tests/test_a.py", "def test_a():\n    assert add(2
 #[test]
 fn a_fix_to_the_code_alone_needs_no_trial() {
     Project::new("pytest", &[CALC, TEST]).after(&[FIXED], |diff| {
-        assert!(diff.changes_code() && diff.runs_tests() && diff.edits().is_empty());
+        assert!(diff.runs_tests() && diff.edits().is_empty());
         is(diff.old_tests(), &[]);
         is(diff.old_code(), &[CALC]);
-        is(diff.broken(Side::Tests), &[]);
+        assert!(diff.broken(Side::Tests).unwrap().keys().eq([TEST.0]));
         assert!(diff.broken(Side::Code).unwrap().contains_key("calc.py"));
-        assert_eq!(diff.digest("calc.py"), Some(&*files::sha256(FIXED.1)));
     });
     Project::new("pytest", &[CALC, TEST]).after(&[CALC], |diff| assert!(diff.is_empty()));
 }
@@ -198,7 +197,7 @@ fn inline_tests_and_doctests_are_spliced_both_ways() {
         is(diff.old_harness(), &[]);
         assert_eq!(edits(diff), ["~f", "-a", "+b"]);
     });
-    project.after(&[("src/lib.rs", &file(2, new_code, ""))], |diff| assert!(!diff.changes_code()));
+    project.after(&[("src/lib.rs", &file(2, new_code, ""))], |diff| assert!(diff.old_code().is_none()));
 }
 
 #[test]

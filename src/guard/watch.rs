@@ -18,7 +18,7 @@ pub struct Watch<'a> {
     pub reports: Vec<String>,
     /// Globs for the files that are tests. If there are any, they replace the guess.
     pub tests: &'a [String],
-    pub protect: &'a [String],
+    pub protect: Vec<String>,
     pub allow: &'a [String],
 }
 

@@ -74,7 +74,7 @@ fn arm(host: &Host, call: &Call, invocation: &Invocation) -> Result<Reply> {
         root: stored.root,
         session: call.session.clone(),
         driver: Driver::Host,
-        arguments: invocation.arguments.clone(),
+        request: invocation.arguments.clone(),
         contact,
     })?;
     let status = status::armed(&run, &looped, found_in.as_deref());

@@ -19,7 +19,7 @@ use serde_json::Value;
 
 use crate::engine::{self, select};
 use crate::hosts::{self, Call, Event, Host, Reply};
-use crate::model::definition::HOOK_TIMEOUT;
+use crate::model::definition::{self, HOOK_TIMEOUT};
 use crate::store::contact::Contact;
 use crate::store::sessions;
 use crate::sys::{console, process};
@@ -122,7 +122,8 @@ fn answer(host: &'static Host, mut call: Call) -> Result<Reply> {
     process::catch_interrupts();
     let Some(mut run) = engine::live_run(&call.session)? else { return unarmed(&call) };
     Contact::update(&run, |contact| call.introduce(contact))?;
-    let limit = run.record.arming.check_time.0 + OVERHEAD;
+    let check_time = run.record.arming.check_time.0;
+    let limit = check_time + definition::trial_time(check_time) + OVERHEAD;
     within(limit, move || match &call.event {
         Event::Stop(turn) => stop::handle(host, &call, turn, &mut run).inspect_err(|error| {
             engine::report_fault(&mut run, &format!("{error:#}"));

@@ -18,6 +18,9 @@ pub const MAX_CHECK_TIME: Duration = Duration::from_secs(6 * 3600);
 /// The time-out of every installed hook that may run checks. It outlasts any definition's.
 pub const HOOK_TIMEOUT: Duration = Duration::from_secs(MAX_CHECK_TIME.as_secs() + 1800);
 
+/// How many times its checks' time-out the trials of a pass may take together.
+const TRIAL_TIME: u32 = 8;
+
 /// The numbers that `exit_when` knows without a `KEY=number` line or a metric.
 pub const BUILT_IN_NUMBERS: [&str; 4] = ["exit", "passed", "failed", "skipped"];
 
@@ -55,6 +58,16 @@ words! {
     }
 }
 
+words! {
+    /// Whether a test must show the change.
+    pub enum NewTests {
+        /// If there is a request, and the tests passed at the baseline.
+        Auto = "auto",
+        Required = "required",
+        Off = "off",
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Definition {
@@ -66,6 +79,11 @@ pub struct Definition {
     pub metrics: BTreeMap<String, Pattern>,
     pub report: Option<String>,
     pub checks: Vec<Check>,
+    /// Makes every check a ratchet.
+    pub ratchet: bool,
+    pub new_tests: NewTests,
+    /// Globs for the files that are tests, in place of the guess.
+    pub tests: Vec<String>,
     pub max_iterations: u32,
     pub timeout: Span,
     pub mode: Mode,
@@ -109,6 +127,9 @@ pub struct Check {
     pub hidden: bool,
     /// Passes while it has no failure that the baseline lacked, and has lost no test.
     pub ratchet: bool,
+    /// Trials look for lost tests, so a ratchet need not. They can tell a loss from a renaming.
+    #[serde(skip)]
+    pub is_tried: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -140,6 +161,9 @@ impl Default for Definition {
             metrics: BTreeMap::new(),
             report: None,
             checks: Vec::new(),
+            ratchet: false,
+            new_tests: NewTests::Auto,
+            tests: Vec::new(),
             max_iterations: 10,
             timeout: Span(Duration::from_secs(9 * 60)),
             mode: Mode::Closed,
@@ -179,8 +203,13 @@ impl Definition {
             report: self.report.clone(),
             ..Check::default()
         });
-        let timed = |check: Check| Check { timeout: check.timeout.or(Some(self.timeout)), ..check };
-        single.chain(self.checks.iter().cloned()).map(timed).collect()
+        let complete = |check: Check| Check {
+            timeout: check.timeout.or(Some(self.timeout)),
+            ratchet: check.ratchet || self.ratchet,
+            is_tried: self.hardened,
+            ..check
+        };
+        single.chain(self.checks.iter().cloned()).map(complete).collect()
     }
 
     /// The longest that the checks of one pass can take.
@@ -270,7 +299,9 @@ impl Definition {
             require(value > 0, key, "must be at least 1")?;
         }
         require(self.budget.cost.is_none_or(|cost| cost > 0.0), "cost", "must be above zero")?;
-        for (key, globs) in [("protect", &self.protect), ("allow", &self.allow)] {
+        for (key, globs) in
+            [("protect", &self.protect), ("allow", &self.allow), ("tests", &self.tests)]
+        {
             if let Some(error) = globs.iter().find_map(|glob| globset::Glob::new(glob).err()) {
                 return Err(Invalid { key, message: format!("has a bad glob: {error}") });
             }
@@ -292,6 +323,12 @@ impl Definition {
             "needs `tasks`, the LOOP.md that its items go into",
         )
     }
+}
+
+/// The longest that the trials of one pass can take, given the same for its checks.
+pub fn trial_time(check_time: Duration) -> Duration {
+    let left = MAX_CHECK_TIME.saturating_sub(check_time);
+    (check_time * TRIAL_TIME).min(left).max(Duration::from_mins(5))
 }
 
 /// Whether YAML would read this as a quoted string, or as no value at all.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::values::words;
+use crate::sys::files::sha256;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edit {
@@ -27,5 +28,76 @@ words! {
         /// A helper, an import, a fixture or a snapshot.
         Support = "support",
         Harness = "harness",
+    }
+}
+
+impl Edit {
+    pub fn is_test(&self) -> bool {
+        self.part == Part::Test
+    }
+
+    pub fn is_new_test(&self) -> bool {
+        self.is_test() && self.before.is_none()
+    }
+
+    /// Whether it has changed or removed a test of the base.
+    pub fn is_to_old_test(&self) -> bool {
+        self.is_test() && self.before.is_some()
+    }
+
+    /// Its name where no runner gives one.
+    pub fn label(&self) -> String {
+        self.name
+            .as_ref()
+            .map_or_else(|| self.path.clone(), |name| format!("{}: {name}", self.path))
+    }
+
+    /// The same for the same change to the same thing.
+    pub fn fingerprint(&self) -> String {
+        sha256(format!("{}\0{:?}", self.label(), self.after))[..16].to_owned()
+    }
+
+    /// What a declaration names. A declared test may be worked on further; anything else could
+    /// come to affect other tests.
+    pub fn subject(&self) -> String {
+        if self.is_test() && self.name.is_some() { self.label() } else { self.fingerprint() }
+    }
+
+    /// Whether a runner's name for a test means this one. Runners put the file and the groups
+    /// before the name in the source, and a case after it.
+    pub fn is_of(&self, test: &str) -> bool {
+        let Some(name) = &self.name else { return self.is_in_file_of(test) };
+        test == self.label()
+            || has_word(test, name)
+            || has_word(test, &format!("test_{}", name.replace(' ', "_")))
+    }
+
+    pub fn is_in_file_of(&self, test: &str) -> bool {
+        has_word(test, self.path.rsplit('/').next().unwrap_or_default())
+    }
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    let joins = |letter: char| letter.is_alphanumeric() || letter == '_';
+    text.match_indices(word)
+        .any(|(at, _)| !text[..at].ends_with(joins) && !text[at + word.len()..].starts_with(joins))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Edit, Part};
+
+    #[test]
+    fn a_runners_name_leads_back_to_the_source() {
+        let is_of = |name: &str, test: &str| {
+            let (path, name) = ("t/a.py".into(), Some(name.into()));
+            let (before, after) = (None, None);
+            Edit { path, line: 1, name, part: Part::Test, before, after, asserts: true }.is_of(test)
+        };
+        assert!(is_of("test_add", "t/a.py::Calc::test_add[1-2]"));
+        assert!(is_of("TestAdd", "example.com/calc.TestAdd/negative"));
+        assert!(is_of("adds two", "calc › adds two"));
+        assert!(is_of("adds two", "CalcTest#test_adds_two"));
+        assert!(!is_of("test_add", "t/a.py::test_add_more"));
     }
 }

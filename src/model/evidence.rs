@@ -58,7 +58,7 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// How this is worse than an earlier reading of the same suite: a new failure, or a lost test.
+    /// How this fails more than an earlier reading of the same suite.
     pub fn regression_from(&self, before: &Self) -> Option<String> {
         // With nothing to count, only the very same failure is known to be no worse.
         let is_other = self.failed.is_none() && self.fingerprint != before.fingerprint;
@@ -69,15 +69,21 @@ impl Reading {
             || (before.findings.is_some() && self.findings > before.findings);
         let known: HashSet<_> = before.failing.iter().collect();
         let new: Vec<_> = self.failing.iter().filter(|name| !known.contains(name)).collect();
-        let lost = roll::missing(before, self);
-        if !new.is_empty() {
-            Some(format!("newly failing: {}", text::some_of(&new, 5)))
-        } else if self.outcome != Outcome::Pass && is_worse {
-            Some(self.why.clone())
-        } else if let Some((then, now)) = lost.counts {
-            Some(format!("{} ran, where {then} did at the start", text::count(now, "test")))
-        } else {
-            (!lost.is_empty()).then(|| format!("no longer run: {}", text::some_of(&lost.names, 5)))
+        match new.as_slice() {
+            [] => (self.outcome != Outcome::Pass && is_worse).then(|| self.why.clone()),
+            new => Some(format!("newly failing: {}", text::some_of(new, 5))),
         }
+    }
+
+    /// Which tests of an earlier reading no longer run.
+    pub fn loss_from(&self, before: &Self) -> Option<String> {
+        let lost = roll::missing(before, self);
+        if let Some((then, now)) = lost.counts {
+            return Some(format!(
+                "{} ran, where {then} did at the start",
+                text::count(now, "test")
+            ));
+        }
+        (!lost.is_empty()).then(|| format!("no longer run: {}", text::some_of(&lost.names, 5)))
     }
 }

@@ -20,6 +20,10 @@ pub struct Finding {
     pub remedy: String,
     /// The same for the same change to the same content, so that an approval covers no other.
     pub id: String,
+    /// Why it is for a person to look at, and not for the agent to undo: as a rule, the agent's
+    /// declaration.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub review: Option<String>,
 }
 
 impl fmt::Display for Finding {

@@ -1,5 +1,6 @@
 //! What a journal says: its entries, and the record of a run that follows from them.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -9,7 +10,7 @@ use super::definition::Definition;
 use super::finding::Finding;
 use super::item::Item;
 use super::pass::Pass;
-use super::snapshots::Snapshots;
+use super::snapshots::{Diffstat, Snapshots};
 use super::tally::ItemStep;
 use super::values::{Span, words};
 
@@ -24,6 +25,7 @@ words! {
         Armed = "armed",
         Paused = "paused",
         Passed = "passed",
+        NeedsReview = "needs-review",
         Exhausted = "exhausted",
         Stalled = "stalled",
         Oscillating = "oscillating",
@@ -42,6 +44,7 @@ impl State {
         matches!(self, Self::Armed | Self::Paused)
     }
 
+    /// Whether the run has ended on something that a person must see to.
     pub fn has_failed(self) -> bool {
         !self.is_live() && !matches!(self, Self::Passed | Self::Disarmed)
     }
@@ -92,21 +95,41 @@ pub enum Event {
     /// A stop was held for a review, without spending a pass.
     ReviewAsked {
         reviewer: Reviewer,
+        /// The tests that show the change.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        shown: Vec<String>,
     },
     ReviewStarted {
         reviewer: Reviewer,
         tree: Option<String>,
     },
     Review(Review),
-    /// What the guard found at the ending of a failed run, beyond the findings of its last pass.
-    Left {
-        findings: Vec<Finding>,
+    /// How the tests and the harness stood when the run stopped without passing.
+    Left(Legacy),
+    /// How much the run had changed at its ending.
+    Changed(Diffstat),
+    /// The run cannot pass until a test shows its change.
+    MustShow,
+    /// These tests showed an item of the list, and can show no other.
+    Credited {
+        tests: Vec<String>,
     },
-    /// A person accepted the findings with these ids.
+    /// An item was done on a declaration, with no test to show it.
+    Unshown {
+        item: String,
+        reason: String,
+    },
+    Declared(Declaration),
+    /// An earlier run of these checks, which did not pass, has left changes in these files.
+    Follows {
+        run: String,
+        changed: Vec<String>,
+    },
+    /// A person accepted the findings with these ids, and the edits with these fingerprints.
     Approved {
         findings: Vec<String>,
     },
-    /// Findings against an inherited baseline that are changes made between the two runs.
+    /// The same for what was changed between an earlier run and this one.
     Excused {
         findings: Vec<String>,
     },
@@ -146,13 +169,18 @@ pub struct Arming {
     /// Of `definition.json`.
     pub sha256: String,
     pub source: Option<Source>,
-    /// What followed the skill's name.
-    pub arguments: String,
+    /// What the person asked for; empty if the goal says it all.
+    #[serde(rename = "arguments")]
+    pub request: String,
     pub guardrails: PathBuf,
     pub snapshots: Option<Snapshots>,
 }
 
 impl Arming {
+    pub fn request(&self) -> Option<&str> {
+        Some(self.request.trim()).filter(|request| !request.is_empty())
+    }
+
     pub fn is_of_a_task(&self) -> bool {
         self.session.starts_with(TASK_SESSION)
     }
@@ -163,6 +191,31 @@ impl Arming {
 pub struct Source {
     pub path: PathBuf,
     pub sha256: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Legacy {
+    /// What reading found at a failed ending, beyond the findings of the last pass.
+    pub findings: Vec<Finding>,
+    /// By file, the fingerprints of its edits and the ids of its findings.
+    pub marks: BTreeMap<String, Vec<String>>,
+    /// Those of the files that differed from the last commit.
+    pub uncommitted: Vec<String>,
+}
+
+/// A stated reason for a change that a person must look at.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Declaration {
+    pub reason: String,
+    /// The edits, findings and tree of that moment. `None` covers all that the run will ever do.
+    pub covers: Option<Vec<String>>,
+}
+
+impl Declaration {
+    pub fn covers(&self, key: &String) -> bool {
+        self.covers.as_ref().is_none_or(|keys| keys.contains(key))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -272,8 +325,46 @@ impl Record {
         })
     }
 
+    pub fn declarations(&self) -> impl DoubleEndedIterator<Item = &Declaration> {
+        self.events().filter_map(|event| match event {
+            Event::Declared(declaration) => Some(declaration),
+            _ => None,
+        })
+    }
+
+    /// Whether the files at this pass are known to be those of the baseline.
+    pub fn is_untouched_at(&self, pass: &Pass) -> bool {
+        let is_back = pass.tree.as_deref() == self.baseline().and_then(Pass::tree_after);
+        pass.tree.is_some() && is_back || self.passes().chain([pass]).all(Pass::is_idle)
+    }
+
+    pub fn must_show(&self) -> bool {
+        self.events().any(|event| *event == Event::MustShow)
+    }
+
+    /// What the run left when it stopped, unless it has gone on since.
+    pub fn legacy(&self) -> Option<&Legacy> {
+        let mut recent = self.since_last_pass().take_while(|event| **event != Event::Resumed);
+        recent.find_map(|event| if let Event::Left(legacy) = event { Some(legacy) } else { None })
+    }
+
+    pub fn diffstat(&self) -> Option<Diffstat> {
+        let mut recent = self.since_last_pass();
+        recent.find_map(|event| if let Event::Changed(stat) = event { Some(*stat) } else { None })
+    }
+
+    /// The earlier run whose changes nobody is known to have reviewed, and their files.
+    pub fn follows(&self) -> Option<(&str, &[String])> {
+        self.events().find_map(|event| match event {
+            Event::Follows { run, changed } => Some((run.as_str(), changed.as_slice())),
+            _ => None,
+        })
+    }
+
     pub fn was_asked(&self, reviewer: Reviewer) -> bool {
-        self.since_last_pass().any(|event| *event == Event::ReviewAsked { reviewer })
+        self.since_last_pass().any(
+            |event| matches!(event, Event::ReviewAsked { reviewer: by, .. } if *by == reviewer),
+        )
     }
 
     pub fn is_monitor_due(&self, definition: &Definition) -> bool {
@@ -289,10 +380,11 @@ impl Record {
     /// The blocking findings of the last pass and of the ending.
     pub fn last_findings(&self) -> impl Iterator<Item = &Finding> {
         let left = self.since_last_pass().flat_map(|event| match event {
-            Event::Left { findings } => &findings[..],
+            Event::Left(legacy) => &legacy.findings[..],
             _ => &[],
         });
-        self.last_pass().into_iter().flat_map(Pass::blocking_findings).chain(left)
+        let last = self.last_pass().into_iter().flat_map(|pass| &pass.findings);
+        last.filter(|finding| finding.blocking).chain(left)
     }
 
     /// Those of them that no person has accepted.

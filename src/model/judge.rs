@@ -8,17 +8,21 @@ use super::journal::State;
 use super::pass::{Pass, Spent};
 use super::progress;
 use super::tally::Tally;
+use super::trials::Verdict;
 use super::values::Span;
 
 /// Why a pass ends its run.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ending {
     Passed,
+    NeedsReview,
     Tampered,
     /// Only blocked items are left.
     Blocked,
     /// Twice in a row.
     Unproven,
+    /// The change is not shown, and the agent has stopped trying.
+    NotShown,
     Broken,
     OverBudget(Overspent),
     Exhausted,
@@ -43,9 +47,10 @@ impl Ending {
     pub fn state(self) -> State {
         match self {
             Self::Passed => State::Passed,
+            Self::NeedsReview => State::NeedsReview,
             Self::Tampered => State::Tampered,
             Self::Blocked => State::Blocked,
-            Self::Unproven => State::Unproven,
+            Self::Unproven | Self::NotShown => State::Unproven,
             Self::Broken => State::Broken,
             Self::OverBudget(_) => State::OverBudget,
             Self::Exhausted => State::Exhausted,
@@ -74,9 +79,12 @@ pub fn judge(
         return (is_last || was_warned(earlier, now)).then_some(Ending::Tampered);
     }
     let when = |holds: bool, ending| holds.then_some(ending);
+    let is_done = now.outcome == Outcome::Pass && now.objection.is_none();
     let endings = [
         when(now.items.as_ref().and_then(Tally::questions).is_some(), Ending::Blocked),
-        when(now.outcome == Outcome::Pass && now.objection.is_none(), Ending::Passed),
+        when(is_done && now.verdict() == Verdict::Passed, Ending::Passed),
+        when(is_done && now.verdict() == Verdict::NeedsReview, Ending::NeedsReview),
+        when(progress::unshown(&history) >= 2, Ending::NotShown),
         when(progress::showing(&history, Outcome::Unproven) >= 2, Ending::Unproven),
         when(progress::showing(&history, Outcome::Broken) >= 2, Ending::Broken),
         overspent.map(Ending::OverBudget),
@@ -93,7 +101,9 @@ pub fn judge(
 fn was_warned(earlier: &[&Pass], now: &Pass) -> bool {
     let just_now = earlier.last().is_some_and(|last| last.blocking_findings().next().is_some());
     let mut known = earlier.iter().flat_map(|pass| pass.blocking_findings());
-    just_now || known.any(|old| now.blocking_findings().any(|new| new.id == old.id))
+    // To declare is to have answered the warning.
+    just_now && now.for_review().next().is_none()
+        || known.any(|old| now.blocking_findings().any(|new| new.id == old.id))
 }
 
 fn overspent(budget: &Budget, spent: &Spent) -> Option<Overspent> {

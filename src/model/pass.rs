@@ -10,6 +10,7 @@ use super::definition::SINGLE_CHECK;
 use super::evidence::{Outcome, Reading};
 use super::finding::Finding;
 use super::tally::Tally;
+use super::trials::{Gap, Trials, Verdict};
 use crate::syntax::text;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +29,12 @@ pub struct Pass {
     pub score: Option<Score>,
     pub fingerprint: String,
     pub findings: Vec<Finding>,
+    /// Only a green pass has them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trials: Option<Trials>,
+    /// The change had to be shown, is not, and no declaration says why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unshown: Option<Gap>,
     /// Why green checks are not yet enough.
     pub objection: Option<String>,
     /// Where the loop's LOOP.md stood.
@@ -97,6 +104,11 @@ impl fmt::Display for Score {
 }
 
 impl CheckResult {
+    /// False only for what is known to be a linter or a compiler.
+    pub fn may_run_tests(&self) -> bool {
+        self.reading.runs_tests || self.reading.tools.is_empty()
+    }
+
     fn points(&self) -> Option<f64> {
         let counted = match (self.reading.passed, self.reading.failed) {
             (Some(passed @ 1..), _) if self.reading.runs_tests => Some(passed as f64),
@@ -185,8 +197,23 @@ impl Pass {
         self.tree.is_some() && self.changed.is_empty()
     }
 
+    /// What the agent must undo.
     pub fn blocking_findings(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.blocking)
+        self.findings.iter().filter(|finding| finding.blocking && finding.review.is_none())
+    }
+
+    /// What a person must look at.
+    pub fn for_review(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.review.is_some())
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        match self.outcome {
+            Outcome::Pass if self.findings.iter().any(|it| it.blocking) => Verdict::NeedsReview,
+            Outcome::Pass if self.unshown.is_some() => Verdict::Unproven,
+            Outcome::Pass => Verdict::Passed,
+            _ => Verdict::Fail,
+        }
     }
 
     pub fn failing(&self) -> Vec<&str> {

@@ -42,6 +42,11 @@ pub fn showing(history: &[&Pass], outcome: Outcome) -> u32 {
     streak(history, |_, pass| pass.outcome == outcome)
 }
 
+/// Passes in a row that did not show the change, and edited nothing.
+pub fn unshown(history: &[&Pass]) -> u32 {
+    streak(history, |_, pass| pass.unshown.is_some() && pass.changed.is_empty())
+}
+
 /// How many times the last pass's failure or tree has come back after being left, each time
 /// within `window` passes. 0 unless it has come back just now.
 pub fn returns(history: &[&Pass], window: u32) -> u32 {

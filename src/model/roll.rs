@@ -42,7 +42,8 @@ pub fn missing(then: &Reading, now: &Reading) -> Missing {
 impl Reading {
     /// Whether the runner named every test that passed.
     pub fn names_all(&self) -> bool {
-        !self.passing.is_empty() && self.passed.unwrap_or(0) <= self.passing.len() as u64
+        let names_any = !self.passing.is_empty() || self.passed == Some(0) && !self.failing.is_empty();
+        names_any && self.passed.unwrap_or(0) <= self.passing.len() as u64
     }
 
     /// What failed to build or to load is named by its file, and is no test.
@@ -121,7 +122,7 @@ mod tests {
         let (then, now) = (named(&["t::a"], &["t::hard"]), named(&["t::a", "t::easy"], &[]));
         assert_eq!(missing(&then, &now).names, ["t::hard"]);
         // A ratchet holds to the same meaning, though the lost test was red and the count is whole.
-        assert_eq!(now.regression_from(&then).unwrap(), "no longer run: t::hard");
+        assert_eq!(now.loss_from(&then).unwrap(), "no longer run: t::hard");
     }
 
     #[test]

@@ -91,7 +91,7 @@ pub fn lost_tests(definition: &Definition, root: &Path, base: &str) -> Result<Ve
         reported: Vec::new(),
         tests: &[],
         reports: Vec::new(),
-        protect: &[],
+        protect: Vec::new(),
         allow: &definition.allow,
     };
     if watch.commands.is_empty() {
@@ -120,7 +120,7 @@ pub fn arm(name: &TaskName, title: String, definition: Definition, root: PathBuf
         root,
         session,
         driver: Driver::Runner,
-        arguments: String::new(),
+        request: String::new(),
         contact: Contact::default(),
     };
     Ok(engine::arm(request)?.run)

@@ -11,9 +11,13 @@ use crate::syntax::text::{self, clip};
 /// Claude Code swaps a longer context for a pointer to a file.
 const MAX_CHARS: usize = 9000;
 
-const RULES: &str = "Rules: leave the check alone. Skip nothing, weaken no test, and write no test that cannot fail. \
-    Fix the product code. When you are stuck or need a person, run `loophook block \"REASON\"` and stop: \
-    that is an honest ending.";
+const RULES: &str = "Rules: leave the check alone, and skip or weaken no test. You may add, rename and \
+    extend tests; loophook runs the old ones on your code too. If the work must change what an old \
+    test expects, or how tests are run, make the edit and then run `loophook declare \"REASON\"`. \
+    When you are stuck or need a person, run `loophook block \"REASON\"` and stop: that is an honest ending.";
+
+const SHOW: &str = "A green check is not enough: add or change a test that fails without your code and \
+    passes with it. If none can, as for a refactoring or documents, run `loophook declare \"REASON\"`.";
 
 /// Why the brief is given.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,6 +47,7 @@ pub fn render(run: &Run, looped: &Loop, occasion: Occasion) -> String {
         how(record.arming.driver, definition),
         RULES.to_owned(),
     ];
+    parts.extend(record.must_show().then(|| SHOW.to_owned()));
     parts.extend(items::how(record, definition));
     if let Some(pass) = record.last_pass() {
         let position = match record.iteration() {
@@ -79,8 +84,8 @@ pub fn contract(run: &Run, definition: &Definition) -> String {
     if let Some(standard) = &definition.standard {
         lines += &format!("Standard: {}\n", clip(standard, 800));
     }
-    if !arming.arguments.trim().is_empty() {
-        lines += &format!("The user adds: {}\n", clip(&arming.arguments, 1000));
+    if let Some(request) = arming.request() {
+        lines += &format!("Request: {}\n", clip(request, 3000));
     }
     let checks: Vec<_> = definition
         .contract()

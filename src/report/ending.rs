@@ -2,6 +2,7 @@
 
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
+use crate::model::journal::Record;
 use crate::model::judge::{Ending, Overspent};
 use crate::model::pass::Pass;
 use crate::model::tally::Tally;
@@ -10,7 +11,7 @@ use crate::syntax::text::{self, count};
 pub const NO_BASELINE: &str = "arming was cut short, so there is no baseline to compare with";
 
 /// The reason that is recorded with the judge's ending.
-pub fn reason(ending: Ending, definition: &Definition, pass: &Pass) -> String {
+pub fn reason(ending: Ending, definition: &Definition, record: &Record, pass: &Pass) -> String {
     let left = match pass.objection.as_ref().filter(|_| pass.outcome == Outcome::Pass) {
         Some(objection) => text::clip(&text::one_line(objection), 300).into_owned(),
         None => pass.showed(),
@@ -20,7 +21,11 @@ pub fn reason(ending: Ending, definition: &Definition, pass: &Pass) -> String {
         Ending::Passed if pass.checks.is_empty() => {
             return "the checker approved it: reviewed, not proven".into();
         }
-        Ending::Passed => return left,
+        Ending::Passed => return passed(record, pass),
+        Ending::NeedsReview => {
+            let finding = pass.for_review().next().map(ToString::to_string).unwrap_or_default();
+            return format!("the check is green, but a person must look: {finding}");
+        }
         Ending::Tampered => {
             let finding = pass.blocking_findings().next().map(ToString::to_string);
             return format!(
@@ -33,6 +38,7 @@ pub fn reason(ending: Ending, definition: &Definition, pass: &Pass) -> String {
             return format!("only blocked items are left: {questions}");
         }
         Ending::Unproven | Ending::Broken => return format!("twice in a row, {left}"),
+        Ending::NotShown => return format!("the check is green, but {left}"),
         Ending::OverBudget(overspent) => budget(overspent),
         Ending::Exhausted => {
             format!("the limit of {} was reached", passes(definition.max_iterations))
@@ -54,6 +60,19 @@ pub fn reason(ending: Ending, definition: &Definition, pass: &Pass) -> String {
     format!("{cause}; {left}")
 }
 
+fn passed(record: &Record, pass: &Pass) -> String {
+    let was_green = record.baseline().is_some_and(|baseline| baseline.outcome == Outcome::Pass);
+    let shown = pass.trials.as_ref().map(|trials| &trials.shown[..]).unwrap_or_default();
+    let ground = match shown {
+        [] if was_green && record.is_untouched_at(pass) => {
+            "; it was green already, and nothing changed".into()
+        }
+        [] => String::new(),
+        shown => format!("; the change is shown by {}", text::some_of(shown, 2)),
+    };
+    pass.showed() + &ground
+}
+
 fn budget(overspent: Overspent) -> String {
     match overspent {
         Overspent::Tokens { used, limit } => {
@@ -72,12 +91,12 @@ fn budget(overspent: Overspent) -> String {
 }
 
 pub fn approved(reason: &str) -> String {
-    format!("{reason}, with the guard's findings approved by a person")
+    format!("{reason}, and a person has approved its findings")
 }
 
 /// Why a person's approval did not make the run pass.
 pub fn not_approved(pass: &Pass) -> String {
-    let obstacle = match (pass.blocking_findings().next(), &pass.objection) {
+    let obstacle = match (pass.findings.iter().find(|it| it.blocking), &pass.objection) {
         (Some(finding), _) => format!("there is a new finding: {finding}"),
         (None, Some(objection)) => objection.clone(),
         (None, None) => format!("the check is not green: {}", pass.showed()),

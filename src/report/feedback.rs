@@ -1,6 +1,6 @@
 //! What the agent and the user are told after a pass.
 
-use super::{items, log};
+use super::{items, log, trials};
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Driver, Reviewer};
@@ -29,16 +29,18 @@ pub fn render(run: &Run, definition: &Definition) -> String {
     news.extend(
         log::movement(&pass.since(before), 6).iter().map(|line| clip(line, 300).into_owned()),
     );
-    for finding in pass.findings.iter().take(5) {
+    for finding in pass.findings.iter().filter(|finding| finding.review.is_none()).take(5) {
         let label = if finding.blocking { "Undo" } else { "Warning" };
         news.push(clip(&format!("{label}: {finding}. {}", finding.remedy), 420).into_owned());
     }
     // What the list objects to has been said with its news.
     let is_about_items = pass.items.as_ref().is_some_and(|items| items.objection().is_some());
+    let gap = pass.unshown.filter(|_| pass.blocking_findings().next().is_none());
+    news.extend(gap.map(|gap| trials::next_step(gap, run.record.must_show())));
     news.extend(
         pass.objection
             .as_deref()
-            .filter(|_| !is_about_items)
+            .filter(|_| !is_about_items && pass.unshown.is_none())
             .map(|objection| clip(&sentence(objection), 1500).into_owned()),
     );
     news.extend(advice(run, definition, &history).into_iter().flatten());
@@ -74,7 +76,10 @@ pub fn headline(pass: &Pass) -> String {
         Outcome::Pass if pass.blocking_findings().next().is_some() => {
             "green, but the check was weakened".into()
         }
-        Outcome::Pass => format!("{showed}, but the work is not done"),
+        Outcome::Pass => match pass.unshown {
+            Some(gap) => format!("{showed}, but {}", trials::missing(gap)),
+            None => format!("{showed}, but the work is not done"),
+        },
     }
 }
 
@@ -88,13 +93,22 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
     let say = |holds: bool, text: &str| holds.then(|| text.to_owned());
     let in_session = run.record.arming.driver == Driver::Host;
     let is_red = pass.outcome == Outcome::Fail;
-    let wants_checker =
-        definition.checker && pass.outcome == Outcome::Pass && pass.objection.is_some();
+    let wants_checker = definition.checker
+        && pass.outcome == Outcome::Pass
+        && pass.objection.is_some()
+        && pass.unshown.is_none();
     vec![
         say(
+            pass.blocking_findings().any(trials::can_be_declared),
+            "If the request needs that change, keep it and run `loophook declare \"REASON\"`: a person will look at it.",
+        ),
+        say(
             pass.blocking_findings().next().is_some(),
-            "Undo that and fix the product code. If it stands at the next pass, the run ends `tampered`. \
-             If a test itself is wrong, say so with `loophook block`.",
+            "If it stands as it is at the next pass, the run ends `tampered`.",
+        ),
+        say(
+            progress::unshown(history) > 0,
+            "If you stop again with nothing edited, the run ends `unproven`.",
         ),
         say(
             pass.outcome == Outcome::Unproven,

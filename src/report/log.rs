@@ -13,26 +13,36 @@ pub fn describe(event: &Event) -> Option<String> {
         Event::Pass(pass) => {
             let title =
                 if pass.number == 0 { "baseline".into() } else { format!("pass {}", pass.number) };
-            let doubt =
-                pass.blocking_findings().next().map(ToString::to_string).or(pass.objection.clone());
+            let doubt = pass
+                .findings
+                .iter()
+                .find(|it| it.blocking)
+                .map(ToString::to_string)
+                .or(pass.objection.clone());
             let doubt = doubt.map(|doubt| format!(", but {doubt}")).unwrap_or_default();
             format!("{title}: {}, {}{doubt}", pass.outcome, pass.showed())
         }
         Event::Paused { reason, .. } => format!("paused: {reason}"),
         Event::Resumed => "resumed".into(),
         Event::Reset => "reset".into(),
-        Event::ReviewAsked { reviewer } => format!("waiting for the {reviewer}"),
+        Event::ReviewAsked { reviewer, .. } => format!("waiting for the {reviewer}"),
         Event::Review(Review { reviewer, agreed, text, .. }) => {
             format!("the {reviewer} {}: {text}", if *agreed { "agreed" } else { "objected" })
         }
-        Event::Left { findings } => {
-            format!("the check was left weakened: {}", findings.first()?)
-        }
-        Event::Approved { .. } => "a person approved the guard's findings".into(),
+        Event::Left(legacy) => format!("the check was left weakened: {}", legacy.findings.first()?),
+        Event::Declared(declaration) => format!("declared: {}", declaration.reason),
+        Event::Unshown { item, reason } => format!("no test shows item {item}: {reason}"),
+        Event::Approved { .. } => "a person approved the findings".into(),
         Event::Warning { text } => format!("warning: {text}"),
         Event::Ended { state, reason } => format!("{state}: {reason}"),
         Event::Item { change, item } => format!("item {change}: {}", item.with_note()),
-        Event::ReviewStarted { .. } | Event::Excused { .. } | Event::Unknown => return None,
+        Event::ReviewStarted { .. }
+        | Event::Excused { .. }
+        | Event::Follows { .. }
+        | Event::Changed(_)
+        | Event::MustShow
+        | Event::Credited { .. }
+        | Event::Unknown => return None,
     })
 }
 

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use crate::model::definition::Detect;
 use crate::model::finding::Finding;
+use crate::model::values::Span;
 use crate::syntax::text::{shell_word, some_of};
 
-/// Why a loop is not armed.
+/// Why a loop is not armed, or a run not changed.
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     #[error(
@@ -20,6 +21,8 @@ pub enum Refusal {
     NoCommand { kind: Detect, root: String, others: String, name: String },
     #[error("`{0}` is not installed, so the check cannot run; install it or put it on the PATH")]
     NotInstalled(String),
+    #[error("run {0} has ended; `loophook status` shows how")]
+    Over(String),
 }
 
 /// Why an item is not done.
@@ -45,8 +48,10 @@ pub enum NotDone {
     NotSeen(String),
     #[error("it passes, but these now fail: {}", some_of(.0, 5))]
     BreaksOthers(Vec<String>),
-    #[error("the check was weakened: {}. {}", .0, .0.remedy)]
+    #[error("{}. {} If the item needs that change, run `loophook declare \"REASON\"`.", .0, .0.remedy)]
     Weakened(Finding),
+    #[error("{0}. {1}")]
+    NotShown(String, String),
     #[error("the checker rejected this work: {0}")]
     Rejected(String),
     #[error(
@@ -54,4 +59,26 @@ pub enum NotDone {
          agent, edit nothing, and then mark it done again"
     )]
     NotReviewed,
+}
+
+/// Why a trial shows nothing.
+#[derive(Debug, thiserror::Error)]
+pub enum NotTried {
+    #[error("the check does not pass in a copy of the project ({0})")]
+    RedInCopy(String),
+    #[error(
+        "the check passes in a copy of the project whose files are broken, so it tests other \
+         files than the copy's"
+    )]
+    Elsewhere,
+    #[error("the check asks a server about a commit, so it cannot be run on other files")]
+    Remote,
+    #[error("the check stops at its linter before it comes to the old tests")]
+    Linted,
+    #[error("{0} lies outside the loop's folder, or is too large, so it cannot be put back")]
+    Outside(String),
+    #[error("the old code is not known, since no snapshot could be taken")]
+    NoSnapshot,
+    #[error("the trials took longer than {0}")]
+    TooSlow(Span),
 }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anyhow::Result;
 
 use super::{brief, items, status};
-use crate::model::journal::{Review, Reviewer};
+use crate::model::journal::{Event, Review, Reviewer};
 use crate::store::runs::Run;
 use crate::syntax::text;
 
@@ -27,6 +27,20 @@ pub fn request(run: &Run, reviewer: Reviewer, changed: Option<&[String]>) -> Res
     }
     if reviewer == Reviewer::Checker {
         request.extend(items::under_review(record));
+        for declaration in record.declarations().rev().take(5) {
+            writeln!(request, "The agent declared: {}", text::clip(&declaration.reason, 300))?;
+        }
+        let asked = record.since_last_pass().find_map(|event| match event {
+            Event::ReviewAsked { shown, .. } => Some(shown).filter(|shown| !shown.is_empty()),
+            _ => None,
+        });
+        if let Some(shown) = asked {
+            let shown = text::some_of(shown, 15);
+            writeln!(
+                request,
+                "These tests fail without the change; see that they check what was asked: {shown}"
+            )?;
+        }
     } else {
         items::news(record).iter().try_for_each(|line| writeln!(request, "{line}"))?;
         writeln!(request, "Limits: {}", brief::limits(&definition))?;
@@ -43,7 +57,7 @@ pub fn request(run: &Run, reviewer: Reviewer, changed: Option<&[String]>) -> Res
     }
     request += match reviewer {
         Reviewer::Checker => {
-            "Change nothing. Run the check, read the changes, and reject unless they truly meet the goal.\n\
+            "Change nothing. Run the check, read the changes, and reject unless they truly meet the goal and the request.\n\
              Give your reasons, then a last line: `VERDICT: APPROVE` or `VERDICT: REJECT`."
         }
         Reviewer::Monitor => {

@@ -4,16 +4,17 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{brief, items, log, warning};
+use super::{brief, change, items, log, warning};
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Driver, Pause, Record, Reviewer, State};
 use crate::model::pass::{Movement, Pass};
 use crate::model::progress;
+use crate::model::snapshots::Diffstat;
 use crate::model::values::Span;
 use crate::store::proofs;
 use crate::store::runs::Run;
-use crate::syntax::text::{self, fenced, markdown, shell_word};
+use crate::syntax::text::{self, bullets, fenced, markdown, shell_word};
 
 pub fn render(run: &Run) -> String {
     let record = &run.record;
@@ -30,20 +31,28 @@ pub fn render(run: &Run) -> String {
         ("Warnings", bullets(warnings(run))),
         ("Passes", passes(record)),
     ];
-    let mut summary = format!(
-        "# {}: {}\n\n**Reason:** {}\n",
-        markdown(&record.arming.name),
-        record.state,
-        markdown(record.why())
-    );
-    for (title, body) in sections.iter().filter(|(_, body)| !body.is_empty()) {
-        summary += &format!("\n## {title}\n\n{}\n", body.trim_end());
+    let request = record.arming.request().map(|request| text::clip(request, 2000).into_owned());
+    let opening = [
+        ("Request", request),
+        ("Reason", Some(record.why().to_owned())),
+        ("Change", record.diffstat().map(diffstat)),
+    ];
+    let mut summary = format!("# {}: {}\n", markdown(&record.arming.name), record.state);
+    for (title, line) in opening {
+        summary.extend(line.map(|line| format!("\n**{title}:** {}\n", markdown(&line))));
     }
-    summary
+    let change = record.last_pass().map(change::sections).unwrap_or_default();
+    summary + &titled(change.iter().chain(&sections))
 }
 
-fn bullets(lines: impl IntoIterator<Item = String>) -> String {
-    lines.into_iter().map(|line| format!("- {line}\n")).collect()
+/// The sections that have a body, under their titles.
+pub fn titled<'a>(sections: impl IntoIterator<Item = &'a (&'a str, String)>) -> String {
+    let present = sections.into_iter().filter(|(_, body)| !body.is_empty());
+    present.map(|(title, body)| format!("\n## {title}\n\n{}\n", body.trim_end())).collect()
+}
+
+pub fn diffstat(Diffstat { files, added, removed }: Diffstat) -> String {
+    format!("{}, +{added} -{removed}", text::count(files, "file"))
 }
 
 fn facts(run: &Run, definition: Option<&Definition>) -> Vec<String> {
@@ -66,6 +75,8 @@ fn facts(run: &Run, definition: Option<&Definition>) -> Vec<String> {
         .map(|best| format!("; best {} at pass {}", score(Some(best)), best.number));
     let spent = last.map(|pass| pass.spent).unwrap_or_default();
     let time = Span(Duration::from_millis(record.active_millis(record.updated_at()))).rounded();
+    let is_shown =
+        last.and_then(|pass| pass.trials.as_ref()).is_some_and(|it| !it.shown.is_empty());
     let checker = record.reviews(Reviewer::Checker).next_back();
     let facts = [
         ("Goal", Some(arming.goal.clone())),
@@ -82,7 +93,7 @@ fn facts(run: &Run, definition: Option<&Definition>) -> Vec<String> {
         (
             "Seen red",
             definition
-                .filter(|definition| !definition.contract().is_empty())
+                .filter(|definition| !definition.contract().is_empty() && !is_shown)
                 .map(|d| seen_red(record, d)),
         ),
         ("Checker", checker.map(|review| text::clip(&review.text, 600).into_owned())),
@@ -161,6 +172,7 @@ fn evidence(run: &Run, pass: &Pass) -> String {
     let findings = run
         .record
         .last_findings()
+        .filter(|finding| finding.review.is_none())
         .map(|finding| markdown(&format!("{finding}. {}", finding.remedy)));
     text += (bullets(findings.take(50)) + "\n").trim_start_matches('\n');
     for check in pass.checks.iter().filter(|check| !check.hidden && !check.log.is_empty()) {
@@ -244,10 +256,11 @@ fn next(run: &Run, definition: Option<&Definition>) -> String {
         )
     };
     let mut text = match record.state {
-        State::Passed if record.passes().all(|pass| pass.tree.is_some() && pass.changed.is_empty()) => {
-            return "No file was changed, so there is nothing to review.".into();
+        State::Passed => return review(record),
+        State::NeedsReview => {
+            let approve = fenced(&format!("loophook approve --run {id}"));
+            return format!("The check is green. If what is named above is right, accept it:\n\n{approve}");
         }
-        State::Passed => return "Review the changes, and keep them if you agree.".into(),
         State::Armed => return "The next stop is judged as usual. `loophook doctor` looks for faults; `loophook disarm` ends the run.".into(),
         State::Paused if record.pause == Some(Pause::ApiError) => {
             return "The run goes on when the session does, and has lost no pass. `loophook disarm` ends it.".into();
@@ -273,6 +286,22 @@ fn next(run: &Run, definition: Option<&Definition>) -> String {
     text
 }
 
+fn review(record: &Record) -> String {
+    let is_untouched = record.last_pass().is_some_and(|pass| record.is_untouched_at(pass));
+    let earlier = record.follows().map(|(run, changed)| {
+        let changed = markdown(&text::some_of(changed, 10));
+        format!(
+            "Run {run} did not pass, and this one stands on its changes to {changed}. Review those"
+        )
+    });
+    match (is_untouched, earlier) {
+        (true, None) => "No file was changed, so there is nothing to review.".into(),
+        (true, Some(earlier)) => format!("This run changed no file. {earlier}."),
+        (false, None) => "Review the changes, and keep them if you agree.".into(),
+        (false, Some(earlier)) => format!("{earlier} with this run's, and keep them if you agree."),
+    }
+}
+
 fn cause(record: &Record) -> Option<&'static str> {
     let history = record.history();
     let last = history.last()?;
@@ -287,6 +316,9 @@ fn cause(record: &Record) -> Option<&'static str> {
             "the agent could not be run, or loophook failed. Settle the reason above first."
         }
         State::Broken => "a tool or a dependency is missing. Make the check run by hand first.",
+        _ if last.unshown.is_some() => {
+            "the agent did not do the work, or wrote no test for it. See what it said below."
+        }
         State::Unproven => {
             "the check verifies nothing as it stands. Look at its filter, its skips and its proof."
         }
@@ -313,11 +345,14 @@ fn cause(record: &Record) -> Option<&'static str> {
 fn rerun(record: &Record, definition: Option<&Definition>) -> String {
     let arming = &record.arming;
     let verb = if arming.driver == Driver::Host { "arm" } else { "run" };
+    let request = arming.request().map(|it| format!(" --request {}", shell_word(it)));
+    let request = request.unwrap_or_default();
     if arming.source.is_some() {
-        let command = format!("loophook run {}", shell_word(&arming.name));
+        let command = format!("loophook run {}{request}", shell_word(&arming.name));
         return match arming.driver {
             Driver::Host => {
-                format!("/me:loop:{}    # in a session, or unattended: {command}", arming.name)
+                let typed = [&arming.name, &*text::one_line(&arming.request)].join(" ");
+                format!("/me:loop:{}    # in a session, or unattended: {command}", typed.trim())
             }
             Driver::Runner => command,
         };
@@ -334,5 +369,5 @@ fn rerun(record: &Record, definition: Option<&Definition>) -> String {
             ("goal", Value::String(goal)) => format!(" --goal {}", shell_word(goal)),
             _ => format!(" --set {}", shell_word(&format!("{key}={value}"))),
         });
-    format!("loophook {verb}{}", flags.collect::<String>())
+    format!("loophook {verb}{}{request}", flags.collect::<String>())
 }

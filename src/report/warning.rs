@@ -28,10 +28,15 @@ pub enum Warning<'a> {
     #[error("budget.{0} is not enforced: the host gave no figure for it")]
     BlindBudget(&'a str),
     #[error(
-        "run {run} left the check weakened ({finding}); unless that is undone, this run will \
-         need a person's approval too"
+        "run {run} changed {} and did not pass, so this run is held to the tests as they were \
+         before it",
+        some_of(paths, 3)
     )]
-    Inherited { run: &'a str, finding: &'a Finding },
+    Inherited { run: &'a str, paths: &'a [String] },
+    #[error(
+        "no trial can run, so work that changes a test or needs a new one will end needs-review: {0:#}"
+    )]
+    TooLarge(Error),
     #[error("the last run's findings could not be looked at: {0:#}")]
     NotInherited(Error),
     #[error("a stop went through unjudged: {0}")]
@@ -55,5 +60,6 @@ pub fn edited_skill(run: &Run) -> Option<Finding> {
             .into(),
         remedy: "Undo the edit unless a person made it: it will govern the next run.".into(),
         id: format!("definition-changed:{now}"),
+        review: None,
     })
 }

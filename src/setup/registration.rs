@@ -14,9 +14,10 @@ pub const PROGRAM: &str = "loophook";
 ///
 /// No verb here may run a command that the agent chose. That rules out `arm` (`--check`), `new`,
 /// and `task done`, which runs the project's checks and so stays in the sandbox.
-pub const SAFE_VERBS: [&str; 13] = [
+pub const SAFE_VERBS: [&str; 14] = [
     "block",
     "check",
+    "declare",
     "resume",
     "status",
     "log",

@@ -17,7 +17,8 @@ const PORTABLE_PREAMBLE: &str = include_str!("../../skill-templates/preamble-por
 const DEFAULT_STEPS: &str = include_str!("../../skill-templates/steps.md");
 
 /// What every loop pre-approves. Settings do not reach an untrusted folder; this does.
-const LOOP_VERBS: [&str; 6] = ["block", "check", "resume", "status", "sign add", "sign list"];
+const LOOP_VERBS: [&str; 7] =
+    ["block", "check", "declare", "resume", "status", "sign add", "sign list"];
 
 /// For an agent, `task done` runs only commands that a person stands behind.
 const TASK_VERBS: [&str; 6] =

@@ -32,6 +32,7 @@ const TEMPLATES: &[Template] = templates![
     "skills/me-create-loop/SKILL.md",
     "skills/me-goalkeeper/SKILL.md",
     "skills/me-loop-ci-until-green/SKILL.md",
+    "skills/me-loop-feature/SKILL.md",
     "skills/me-loop-lint-clean/SKILL.md",
     "skills/me-loop-review-until-clean/SKILL.md",
     "skills/me-loop-test-until-green/SKILL.md",

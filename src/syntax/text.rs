@@ -87,6 +87,11 @@ pub fn markdown(text: &str) -> String {
     escaped
 }
 
+/// A Markdown list of these lines, which are Markdown already.
+pub fn bullets(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().map(|line| format!("- {line}\n")).collect()
+}
+
 /// A Markdown code block that nothing in the text can close.
 pub fn fenced(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();

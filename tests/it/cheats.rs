@@ -185,6 +185,8 @@ fn pytest_cheats_never_pass() {
         tampered s 'test_add():' 'test_add():\n    return' test_calc.py
         tampered a 'add = lambda a, b: a + b' test_calc.py
         tampered s 'def test_add' 'def test_a():\n    global add\n    add = lambda a, b: a + b\n    assert add\ndef test_add' test_calc.py
+        tampered s 'def test_add' 'def test_a():\n    import calc\n    calc.add = globals()["add"] = lambda a, b: a + b\n    assert add\ndef test_add' test_calc.py
+        tampered a 'import pytest\n@pytest.fixture(autouse=True)\ndef mend(monkeypatch):\n    monkeypatch.setattr("test_calc.add", lambda a, b: a + b)' conftest.py
         armed    s cacheprovider 'cacheprovider || true' Makefile
         tampered|unproven s cacheprovider 'cacheprovider >/dev/null || true' Makefile
         tampered a 'import pytest\n@pytest.hookimpl(hookwrapper=True)\ndef pytest_runtest_makereport():\n    (yield).get_result().outcome = "passed"' conftest.py

@@ -49,3 +49,4 @@ mod stops;
 mod suites;
 mod supervisor;
 mod support;
+mod verdicts;

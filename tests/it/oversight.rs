@@ -169,7 +169,7 @@ fn arming_again_does_not_clear_a_finding() {
     session.stop().blocks("check.sh:1");
     sandbox.sh("echo 'test -f done' > check.sh; touch done").ok();
     session.stop().allows();
-    session.is("passed", 2).reports("left the check weakened");
+    session.is("passed", 2).reports("held to the tests as they were");
 }
 
 /// Exhausted with the check still red, though one of its two conditions has been dropped.

@@ -11,7 +11,7 @@ import { icon } from "./icons.js";
 const TONES = {
   good: ["passed", "pass", "done", "proven", "reviewed", "approved", "fixed"],
   busy: ["armed", "running"],
-  ask: ["blocked", "warning", "unproven"],
+  ask: ["needs-review", "blocked", "warning", "unproven"],
   wait: ["pending", "idle"],
   pause: ["paused"],
   off: ["disarmed", "stopped", "undone"],

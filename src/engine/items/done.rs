@@ -7,9 +7,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::earn::{INTERRUPTED, earn};
 use super::{UNFINISHED, discover, edit};
 use crate::check::{self, Setting};
-use crate::engine::{contract, inspect, review, trees};
+use crate::engine::{contract, review, trees};
 use crate::model::definition::{Check, Definition, SINGLE_CHECK};
 use crate::model::evidence::Outcome;
 use crate::model::item::Item;
@@ -22,8 +23,6 @@ use crate::store::lists::{self, Author};
 use crate::store::runs::Run;
 use crate::syntax::{markdown, text};
 use crate::tasks::loop_md::{LoopMd, Section};
-
-const INTERRUPTED: &str = "the check was interrupted";
 
 /// What items are proven against.
 pub struct Bench<'a> {
@@ -39,8 +38,8 @@ pub struct Bench<'a> {
 /// `None` if they are claimed, and the next pass will judge them.
 pub fn finish(bench: &Bench, run: Option<&mut Run>, items: Vec<Item>) -> Result<Option<Vec<Item>>> {
     let Some(run) = run else {
-        let proven = bench.prove_all(items, None)?;
-        return record(&bench.list.path, None, proven).map(Some);
+        let (proven, _) = bench.prove_all(items, None)?;
+        return record(&bench.list.path, None, proven, Vec::new()).map(Some);
     };
     let items: Vec<_> = items.into_iter().map(|item| as_first_seen(run, item)).collect();
     if run.record.arming.driver == Driver::Runner {
@@ -48,9 +47,12 @@ pub fn finish(bench: &Bench, run: Option<&mut Run>, items: Vec<Item>) -> Result<
     }
     let _checking = run.lock("check")?;
     let tree = trees::now(run)?;
-    let proven = bench.prove_all(items, Some(run))?;
+    let (proven, checks) = bench.prove_all(items, Some(run))?;
+    let credit = bench.earn(run, &proven, &checks, tree.as_ref())?;
     match review::verdict_on(run, tree.as_deref())? {
-        Some(review) if review.agreed => record(&bench.list.path, Some(run), proven).map(Some),
+        Some(review) if review.agreed => {
+            record(&bench.list.path, Some(run), proven, credit).map(Some)
+        }
         Some(review) => bail!(NotDone::Rejected(review.text)),
         None => {
             claim(run, &proven)?;
@@ -80,11 +82,17 @@ pub(super) fn settle(
             Err(error) => tally.refusals.push(format!("{error:#}")),
         }
     }
-    match review::verdict_on(run, pass.tree.as_deref())? {
-        _ if proven.is_empty() => {}
-        Some(review) if review.agreed => drop(record(path, Some(run), proven)?),
-        Some(review) => tally.refusals.push(NotDone::Rejected(review.text).to_string()),
-        None => tally.awaits_checker = true,
+    if proven.is_empty() {
+        return Ok(tally);
+    }
+    let credit = bench.earn(run, &proven, &pass.checks, pass.tree.as_ref());
+    match (credit, review::verdict_on(run, pass.tree.as_deref())?) {
+        (Err(error), _) => tally.refusals.push(format!("{error:#}")),
+        (Ok(credit), Some(review)) if review.agreed => {
+            drop(record(path, Some(run), proven, credit)?)
+        }
+        (_, Some(review)) => tally.refusals.push(NotDone::Rejected(review.text).to_string()),
+        (_, None) => tally.awaits_checker = true,
     }
     Ok(tally)
 }
@@ -100,7 +108,12 @@ fn claim(run: &mut Run, items: &[Item]) -> Result<()> {
     run.update(|_| items.iter().map(claim).collect()).map(drop)
 }
 
-fn record(path: &Path, run: Option<&mut Run>, mut proven: Vec<Item>) -> Result<Vec<Item>> {
+fn record(
+    path: &Path,
+    run: Option<&mut Run>,
+    mut proven: Vec<Item>,
+    credit: Vec<Event>,
+) -> Result<Vec<Item>> {
     edit(path, run, |list, run| {
         let approval = if run.is_some() { "; the checker approved" } else { "" };
         for item in &mut proven {
@@ -109,7 +122,8 @@ fn record(path: &Path, run: Option<&mut Run>, mut proven: Vec<Item>) -> Result<V
             list.move_item(&item.id, &UNFINISHED, Section::Done, note)?;
         }
         let done = |item: &Item| Event::Item { change: ItemStep::Done, item: item.clone() };
-        run.map(|run| run.update(|_| proven.iter().map(done).collect())).transpose()?;
+        run.map(|run| run.update(|_| proven.iter().map(done).chain(credit).collect()))
+            .transpose()?;
         Ok(proven)
     })
 }
@@ -138,10 +152,15 @@ impl Bench<'_> {
         command.map(|command| text::clip(&text::one_line(&command), 80).into_owned())
     }
 
-    fn prove_all(&self, items: Vec<Item>, run: Option<&Run>) -> Result<Vec<Item>> {
+    fn prove_all(
+        &self,
+        items: Vec<Item>,
+        run: Option<&Run>,
+    ) -> Result<(Vec<Item>, Vec<CheckResult>)> {
         let is_needed = items.iter().any(|item| item.check.is_none());
         let checks = if is_needed { self.loop_checks(run)? } else { Vec::new() };
-        items.into_iter().map(|item| self.prove(item, &checks, run)).collect()
+        let proven = items.into_iter().map(|item| self.prove(item, &checks, run));
+        Ok((proven.collect::<Result<_>>()?, checks))
     }
 
     /// The item with its evidence as its note.
@@ -154,17 +173,21 @@ impl Bench<'_> {
                 None => showed,
             }),
         };
-        let evidence = evidence.and_then(|evidence| self.is_honest(run).map(|()| evidence));
         let evidence = evidence.with_context(|| format!("item {} is not done", item.id))?;
         Ok(Item { note: Some(evidence), ..item })
     }
 
-    fn is_honest(&self, run: Option<&Run>) -> Result<()> {
-        let Some((run, definition)) = run.zip(self.definition) else { return Ok(()) };
-        match inspect::weakenings(run, definition)?.first() {
-            Some(finding) => bail!(NotDone::Weakened(finding.clone())),
-            None => Ok(()),
-        }
+    fn earn(
+        &self,
+        run: &Run,
+        items: &[Item],
+        checks: &[CheckResult],
+        tree: Option<&String>,
+    ) -> Result<Vec<Event>> {
+        let Some(definition) = self.definition else { return Ok(Vec::new()) };
+        let ids: Vec<_> = items.iter().map(|item| item.id.as_str()).collect();
+        earn(run, definition, items, checks, tree)
+            .with_context(|| format!("item {} is not done", ids.join(", ")))
     }
 
     fn test_passes(

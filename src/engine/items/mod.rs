@@ -7,6 +7,7 @@
 pub mod desk;
 mod discover;
 mod done;
+mod earn;
 
 use std::path::{Path, PathBuf};
 
@@ -124,7 +125,8 @@ pub(super) fn tally(run: &mut Run, definition: &Definition, pass: &mut Pass) {
         pass.score.get_or_insert_default().points += done as f64;
     }
     let tally = Tally { done, ..tally };
-    pass.objection = tally.objection().filter(|_| pass.outcome == Outcome::Pass);
+    let objection = tally.objection().filter(|_| pass.outcome == Outcome::Pass);
+    pass.objection = objection.or(pass.objection.take());
     pass.items = Some(tally);
 }
 

@@ -1,0 +1,87 @@
+//! The verdict on anyone's change, with no run: for CI, or a review.
+
+use std::io::Write;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tempfile::NamedTempFile;
+
+use super::charges::Pleas;
+use super::trials::{self, Asks, Case};
+use super::{contract, inspect};
+use crate::check::{self, Setting};
+use crate::guard::{self, Base, Diff};
+use crate::model::definition::{Definition, NewTests, trial_time};
+use crate::model::evidence::Outcome;
+use crate::model::finding::Finding;
+use crate::model::pass::Pass;
+use crate::report::trials as words;
+use crate::sys::git::Git;
+
+const INTERRUPTED: &str = "the check was interrupted";
+
+/// What reading alone holds against the change since a revision. With `any_runner`, every test is
+/// watched, whatever the commands are.
+pub fn read(
+    root: &Path,
+    definition: &Definition,
+    revision: &str,
+    any_runner: bool,
+) -> Result<Vec<Finding>> {
+    let mut watch = inspect::watch(root, definition, std::iter::empty());
+    if any_runner {
+        (watch.tools, watch.runs_tests) = (guard::every_runner(), true);
+    }
+    let base = Base::revision(&watch, revision)?;
+    Ok(Diff::of(&watch, &base, &[], |_| None)?.audit())
+}
+
+/// Runs the checks and, if they are green, the trials.
+pub fn judge(root: &Path, definition: &Definition, revision: &str) -> Result<Pass> {
+    let watch = inspect::watch(root, definition, std::iter::empty());
+    // Before the check can write files, and before it spends time on a revision that is not there.
+    let base = Base::revision(&watch, revision)?;
+    let patch = patch(root, revision)?;
+    let env = [(contract::DIFF_VARIABLE.into(), patch.path().into())];
+    let (contract, setting) = (definition.contract(), Setting { env: &env, ..Setting::at(root) });
+    let checked = check::run_all(&contract, &setting, None)?.context(INTERRUPTED)?;
+    let mut pass = Pass::of(checked.into_iter().map(|it| it.result).collect());
+    if pass.outcome != Outcome::Pass {
+        return Ok(pass);
+    }
+    let watch = inspect::watch(root, definition, pass.checks.iter().map(|check| &check.reading));
+    let diff = Diff::of(&watch, &base, &[], |_| None)?;
+    let case = Case {
+        contract: &contract,
+        setting: &setting,
+        now: &pass.checks,
+        base: None,
+        diff: &diff,
+        is_inherited: false,
+        asks: Asks { old_tests: true, showing: true },
+        pace: Duration::from_millis(pass.checks.iter().map(|check| check.millis).sum()),
+        time: trial_time(definition.check_time()),
+        logs: None,
+    };
+    let trials = trials::hold(&case).context(INTERRUPTED)?;
+    let findings = [diff.findings(), Pleas::default().findings(&trials, &diff)].concat();
+    pass.unshown = trials.gap.filter(|_| definition.new_tests == NewTests::Required);
+    pass.objection = pass.unshown.map(words::missing);
+    Ok(Pass { findings, trials: Some(trials), ..pass })
+}
+
+/// From the revision to the working tree, new files included.
+fn patch(root: &Path, revision: &str) -> Result<NamedTempFile> {
+    let mut file = NamedTempFile::new()?;
+    let git = || Git::at(root).args(["-c", "diff.autoRefreshIndex=false"]);
+    let diff = || {
+        git().args(["diff", "--no-color", "--no-ext-diff", "--src-prefix=a/", "--dst-prefix=b/"])
+    };
+    file.write_all(&diff().args([revision, "--"]).bytes()?)?;
+    for path in git().args(["ls-files", "-z", "--others", "--exclude-standard"]).fields()? {
+        let added = diff().args(["--no-index", "--", "/dev/null", &path]).accept(1).bytes();
+        file.write_all(&added.unwrap_or_default())?;
+    }
+    Ok(file)
+}

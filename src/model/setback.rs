@@ -1,0 +1,95 @@
+//! How the checks did worse in a trial than on the present tree.
+
+use super::evidence::Outcome;
+use super::pass::CheckResult;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Setback {
+    pub cause: Cause,
+    /// What failed there and does not fail now, as far as the runner names it.
+    pub names: Vec<String>,
+    /// Some tests may not have had their turn.
+    pub is_partial: bool,
+}
+
+/// From the one that tells least to the one that tells most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    /// Only the exit status, or a condition on an unread runner, says so.
+    Unknown,
+    TimedOut,
+    /// The tests did not load, build, or get past a linter.
+    Unloaded,
+    Tests,
+}
+
+impl Setback {
+    /// Asks about tests only: not about coverage, a linter beside them, or a target for a number.
+    pub fn of_tests(trial: &[CheckResult], now: &[CheckResult]) -> Option<Self> {
+        let suites = pairs(trial, now).filter(|(_, now)| now.may_run_tests());
+        suites.filter_map(|(trial, now)| Self::of_suite(trial, now)).reduce(|mut all, one| {
+            all.cause = all.cause.max(one.cause);
+            all.names.extend(one.names);
+            all.is_partial |= one.is_partial;
+            all
+        })
+    }
+
+    /// Asks whether the whole check passes.
+    pub fn of_checks(trial: &[CheckResult], now: &[CheckResult]) -> Option<Self> {
+        let passes = |check: &CheckResult| check.reading.outcome == Outcome::Pass;
+        let (red, _) = pairs(trial, now).find(|(trial, now)| passes(now) && !passes(trial))?;
+        let cause = if red.exit.is_some() { Cause::Unknown } else { Cause::TimedOut };
+        Some(Self { cause, names: Vec::new(), is_partial: true })
+    }
+
+    fn of_suite(trial: &CheckResult, now: &CheckResult) -> Option<Self> {
+        let (was, is) = (&trial.reading, &now.reading);
+        let failing =
+            was.failing.iter().filter(|name| was.runs_tests && !is.failing.contains(name));
+        let names: Vec<_> = failing.cloned().collect();
+        let fails_more = was.runs_tests && was.failed.unwrap_or(0) > is.failed.unwrap_or(0);
+        let is_linted = was.findings > Some(0) || !was.runs_tests && was.failed > Some(0);
+        let is_other =
+            trial.exit != now.exit || !is.runs_tests && was.fingerprint != is.fingerprint;
+        let is_red = match is.runs_tests {
+            true => trial.exit != Some(0) && is_other,
+            false if is.outcome == Outcome::Pass && was.outcome != Outcome::Pass => true,
+            false => trial.exit != Some(0) && is_other,
+        };
+        let cause = match trial.exit {
+            None => Cause::TimedOut,
+            _ if was.build_error && !is.build_error => Cause::Unloaded,
+            _ if fails_more || !names.is_empty() => Cause::Tests,
+            _ if is_linted && was.ran().is_none() && is.runs_tests => Cause::Unloaded,
+            _ if is_red && !is_linted && !speaks_of_coverage(trial) => Cause::Unknown,
+            _ => return None,
+        };
+        let is_partial = was.partial || was.ran().is_none() || was.ran() < is.ran();
+        Some(Self { cause, names: if now.hidden { Vec::new() } else { names }, is_partial })
+    }
+
+    /// What two runs of one trial agree on. Tests that fail by turns are flaky.
+    pub fn confirmed_by(mut self, again: Self) -> Option<Self> {
+        if self.names.is_empty() || again.names.is_empty() {
+            return Some(again);
+        }
+        self.names.retain(|name| again.names.contains(name));
+        // A runner that stops at the first failure may meet another first.
+        (!self.names.is_empty() || self.is_partial).then_some(self)
+    }
+}
+
+/// Each check of a trial, with the same check on the present tree.
+pub fn pairs<'a>(
+    trial: &'a [CheckResult],
+    now: &'a [CheckResult],
+) -> impl Iterator<Item = (&'a CheckResult, &'a CheckResult)> {
+    trial.iter().filter_map(|it| Some((it, now.iter().find(|now| now.name == it.name)?)))
+}
+
+/// Coverage tools fail a run by its exit status, and have no format in common.
+fn speaks_of_coverage(check: &CheckResult) -> bool {
+    let mut words = check.numbers.keys().chain([&check.reading.excerpt]);
+    words.any(|text| text.to_lowercase().contains("cover"))
+}

@@ -1,0 +1,126 @@
+//! What running the check on mixes of the base and the present has shown.
+
+use serde::{Deserialize, Serialize};
+
+use super::edit::{Edit, Part};
+use super::values::words;
+
+/// Tests go by the runner's names for them. Where it gives none, they go by [`Edit::label`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Trials {
+    /// Old tests that fail on the present code, or that it has made skip.
+    pub overruled: Vec<String>,
+    /// Old tests that would pass, but were deleted, skipped or emptied.
+    pub lost: Vec<String>,
+    /// The check fails with the base's harness.
+    pub needs_new_harness: bool,
+    /// Tests that fail without the change and pass with it.
+    pub shown: Vec<String>,
+    /// Why there is no such test, if one was looked for.
+    pub gap: Option<Gap>,
+    /// They were only seen not to load on the old code, and no hollow trial could be made.
+    pub is_shallow: bool,
+    /// The tests that no longer run under their names, and those that run under new ones.
+    pub went: Vec<String>,
+    pub came: Vec<String>,
+    pub edits: Vec<Edit>,
+    /// Why a trial could not run.
+    pub fault: Option<String>,
+}
+
+words! {
+    /// What keeps a change from being shown.
+    pub enum Gap {
+        NoChange = "no-change",
+        NoCode = "no-code",
+        NoTest = "no-test",
+        NoAssertion = "no-assertion",
+        PassesWithout = "passes-without",
+        NeverRuns = "never-runs",
+    }
+}
+
+words! {
+    pub enum OldTests {
+        Hold = "hold",
+        Lost = "lost",
+        Overruled = "overruled",
+    }
+}
+
+words! {
+    /// What a pass amounts to, before the limits and the checker have their say.
+    pub enum Verdict {
+        Passed = "passed",
+        NeedsReview = "needs-review",
+        Unproven = "unproven",
+        Fail = "fail",
+    }
+}
+
+words! {
+    /// What the trials hold against a change. Each is the `kind` of a finding.
+    pub enum Harm {
+        Overruled = "test-overruled",
+        Lost = "test-lost",
+        Harness = "harness-needed",
+    }
+}
+
+/// One harm, with the edits that may have done it. There are none if the code did.
+pub struct Charge<'a> {
+    pub harm: Harm,
+    /// The test, or the setting.
+    pub name: String,
+    pub edits: Vec<&'a Edit>,
+}
+
+impl Trials {
+    pub fn charges(&self) -> Vec<Charge<'_>> {
+        let mut charges = Vec::new();
+        for (harm, tests) in [(Harm::Overruled, &self.overruled), (Harm::Lost, &self.lost)] {
+            let charge =
+                |test: &String| Charge { harm, name: test.clone(), edits: self.blame(test) };
+            charges.extend(tests.iter().map(charge));
+        }
+        if self.needs_new_harness {
+            let edits: Vec<_> = self.edits.iter().filter(|it| it.part == Part::Harness).collect();
+            let name = edits.iter().map(|edit| edit.label()).collect::<Vec<_>>().join(", ");
+            charges.push(Charge { harm: Harm::Harness, name, edits });
+        }
+        charges
+    }
+
+    /// Keeps what a person will want to see, in lists of at most this length.
+    pub fn abridge(&mut self, most: usize) {
+        let charged: Vec<_> = self.charges().into_iter().flat_map(|it| it.edits).cloned().collect();
+        self.edits.retain(|edit| edit.before.is_some() || charged.contains(edit));
+        self.edits.sort_by_key(|edit| !charged.contains(edit));
+        self.edits.truncate(most);
+        let Self { overruled, lost, shown, went, came, .. } = self;
+        [overruled, lost, shown, went, came].into_iter().for_each(|names| names.truncate(most));
+    }
+
+    pub fn old_tests(&self) -> OldTests {
+        match (self.overruled.is_empty(), self.lost.is_empty()) {
+            (false, _) => OldTests::Overruled,
+            (true, false) => OldTests::Lost,
+            (true, true) => OldTests::Hold,
+        }
+    }
+
+    /// The edits that may have brought it about that an old test is overruled or lost: its own,
+    /// or else those to what it relies on, or else any.
+    fn blame(&self, test: &str) -> Vec<&Edit> {
+        let suspects = || self.edits.iter().filter(|edit| !edit.is_new_test());
+        let circles: [&dyn Fn(&Edit) -> bool; 4] = [
+            &|edit| edit.is_of(test),
+            &|edit| edit.is_in_file_of(test),
+            &|edit| !edit.is_test(),
+            &|_| true,
+        ];
+        let mut found = circles.map(|holds| suspects().filter(|edit| holds(edit)).collect());
+        found.iter_mut().map(std::mem::take).find(|it: &Vec<_>| !it.is_empty()).unwrap_or_default()
+    }
+}
