@@ -26,8 +26,7 @@ impl Content {
 
     /// The bytes that decoding could not tell apart.
     pub fn undecoded(&self) -> Vec<u8> {
-        let is_damaged = self.text.as_ref().is_some_and(|text| text.contains('\u{fffd}'));
-        let bytes = self.bytes.iter().filter(|_| is_damaged).flatten();
+        let bytes = self.bytes.iter().filter(|bytes| TextFile::decode(bytes).1).flatten();
         bytes.copied().filter(|byte| !byte.is_ascii()).collect()
     }
 

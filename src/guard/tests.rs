@@ -164,6 +164,15 @@ fn a_test_that_moved_or_was_formatted_is_no_edit() {
 }
 
 #[test]
+fn a_replacement_character_or_a_skipped_subtest_is_no_alarm() {
+    let file = |more| format!("test('a', t => {{\n  t.is(f(), '\u{fffd}')\n{more}}})\n");
+    let more = file("  t.test('é', { skip: old }, t => { t.ok(g()) })\n");
+    Project::new("ava", &[("test/a.js", &file(""))]).after(&[("test/a.js", &more)], |diff| {
+        assert_eq!((edits(diff), diff.audit()), (vec!["~a".into()], vec![]));
+    });
+}
+
+#[test]
 fn a_test_asserts_by_itself_or_through_helpers() {
     let helpers = (
         "tests/util.py",

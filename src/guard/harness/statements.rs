@@ -191,3 +191,23 @@ pub fn without_comments(text: &str) -> String {
 pub fn links(command: &str) -> bool {
     listed(LINKS, command)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::{compose, pieces};
+
+    const TEXT: &str = r"(test_b|a\.c|b\.c|if|#|é|[ \t\n\\():]){0,20}";
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn the_pieces_make_up_both_texts(path in "Makefile|CMakeLists\\.txt", old in TEXT, new in TEXT) {
+            let pieces = pieces(&path, [&old, &new], Some(&["test_b".into()].into()), |_, _| true);
+            prop_assert_eq!(compose(&pieces, |_, piece| piece.side.is_some()), old);
+            prop_assert_eq!(compose(&pieces, |_, _| false), new);
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! What reading alone can hold against edits to test code. Where a trial can run, it decides instead.
 
+use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
 use super::pairing::{Pair, Spot};
@@ -13,7 +14,7 @@ use crate::syntax::source::{Item, Kind, Language, Shape, language};
 /// What an added step needs to keep the steps around it from running or from failing.
 const ESCAPES: &str = "return yield break continue rescue exit _exit #define #undef";
 
-/// What opens a function, whose own `return` ends nothing else.
+/// What opens a function, whose own `return` or skip ends nothing else.
 const FUNCTIONS: &str = "def function => func fn -> |";
 
 /// Where runners do not look.
@@ -122,40 +123,37 @@ fn removal<'a>(project: &Project, old: Spot<'a>) -> Option<Fault<'a>> {
 }
 
 fn alteration<'a>(language: &Language, old: Spot<'a>, new: Spot<'a>) -> Option<Fault<'a>> {
-    let [before, after] = [old, new].map(|spot| {
-        let items = spot.outline.around(spot.item).chain([spot.item]);
-        items.flat_map(|item| item.shape.words()).filter(|it| matches(language.skips, it)).count()
-    });
+    let skips = |item: &Item| item.shape.words().filter(|it| matches(language.skips, it)).count();
+    let [outer, new_outer] =
+        [old, new].map(|it| it.outline.around(it.item).map(skips).sum::<usize>());
     let (was, is) = (&old.item.shape, &new.item.shape);
-    let has_only_grown = || {
-        was.additions(is).is_some_and(|all| all.into_iter().all(|(it, next)| is_harmless(it, next)))
+    let is_intact = || {
+        was.additions(is)
+            .is_some_and(|all| all.iter().all(|(it, next)| is_harmless(language, it, *next)))
             || was.without_unread_names() == is.without_unread_names()
     };
-    let (offence, what) = match after.cmp(&before) {
-        std::cmp::Ordering::Greater if old.is_test() => {
+    let (offence, what) = match (new_outer + skips(new.item)).cmp(&(outer + skips(old.item))) {
+        // What was skipped had nothing to lose.
+        Ordering::Less => return None,
+        Ordering::Greater if old.is_test() && (new_outer > outer || !is_intact()) => {
             (Offence::TestSkipped, "is now skipped or expected to fail")
         }
-        std::cmp::Ordering::Greater if was != is && old.item.kind != Kind::Group => {
-            (Offence::TestChanged, "was changed")
-        }
-        std::cmp::Ordering::Equal if !has_only_grown() => (Offence::TestChanged, "was changed"),
-        _ => return None,
+        Ordering::Greater if old.item.kind == Kind::Group => return None,
+        _ if is_intact() => return None,
+        _ => (Offence::TestChanged, "was changed"),
     };
     Some(fault(new, offence, was.first_difference(is), format!("{} {what}", title(old))))
 }
 
 /// Whether a new step leaves the old ones as they were, as far as its words tell.
-fn is_harmless(step: &Shape, next: Option<&Shape>) -> bool {
-    let has = |words| step.words().any(|word| listed(words, word));
-    let rebinds = next
-        .zip(
-            step.descendants()
-                .find_map(|it| assigned(it).filter(|_| it == step || it.parts[1].word == ":=")),
-        )
-        .is_some_and(|(next, name)| {
-            assigned(next) != Some(name) && next.words().any(|word| word == name)
-        });
-    !rebinds && (!has(ESCAPES) || has(FUNCTIONS))
+fn is_harmless(language: &Language, step: &Shape, next: Option<&Shape>) -> bool {
+    let has = |words| step.words().any(|word| matches(words, word));
+    let within =
+        || step.descendants().find_map(|it| assigned(it).filter(|_| it.parts[1].word == ":="));
+    let rebinds = next.zip(assigned(step).or_else(within)).is_some_and(|(next, name)| {
+        assigned(next) != Some(name) && next.words().any(|word| word == name)
+    });
+    !rebinds && (has(FUNCTIONS) || !has(ESCAPES) && !has(language.skips))
 }
 
 /// The name that a statement assigns to, in whole or in part.
@@ -172,7 +170,10 @@ fn addition<'a>(
 ) -> Option<Fault<'a>> {
     let (path, item) = (new.change.path.as_str(), new.item);
     let has = |words| item.shape.words().any(|word| matches(words, word));
-    let used = kept.and_then(|kept| kept.words.get(&new.groups()));
+    // A `describe` runs as its file loads, so what it assigns reaches the tests outside it.
+    let leaks = item.kind == Kind::Other && assigned(&item.shape).is_some();
+    let groups = if leaks { Vec::new() } else { new.groups() };
+    let used = kept.and_then(|kept| kept.words.get(&groups));
     let report = |offence, message| Some(fault(new, offence, item.line, message));
     let name = assigned(&item.shape).unwrap_or(&item.name);
     // A test hides another only where its name is an identifier, and the other stands before it.
