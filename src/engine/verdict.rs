@@ -138,9 +138,7 @@ pub fn weigh(
         }
     };
     let (declarations, accepted) = (record.declarations().collect(), record.accepted().collect());
-    findings.extend(
-        Pleas { declarations, accepted, tree }.findings(&trials, &diff),
-    );
+    findings.extend(Pleas { declarations, accepted, tree }.findings(&trials, &diff));
     findings.retain(|finding| !record.is_approved(&finding.id));
     findings.sort_by_key(|finding| (!finding.blocking, finding.review.is_some()));
     Ok(Some(Weighed { findings, trials }))

@@ -39,7 +39,8 @@ pub fn of_items(pairs: &[Pair], helpers: &Helpers) -> Vec<Edit> {
     let edit = |&[old, new]: &Pair| {
         let spot = new.or(old)?;
         let asserts = |spot: Spot| !spot.is_test() || helpers.asserts(spot.item);
-        let [before, after] = excerpts([old, new].map(|spot| spot.map(|spot| spot.text)));
+        let texts = [(old, 0), (new, 1)].map(|(spot, form)| Some(flush_left(spot?, form)));
+        let [before, after] = excerpts(texts.each_ref().map(Option::as_deref));
         Some(Edit {
             path: spot.change.path.clone(),
             line: spot.item.line,
@@ -52,6 +53,14 @@ pub fn of_items(pairs: &[Pair], helpers: &Helpers) -> Vec<Edit> {
         })
     };
     pairs.iter().filter(is_edit).filter_map(edit).collect()
+}
+
+/// An item's text, without the indentation of its first line.
+fn flush_left(spot: Spot, form: usize) -> String {
+    let before = &spot.change.texts()[form][..spot.item.span.start];
+    let margin = before.rsplit('\n').next().unwrap_or_default();
+    let lines = spot.text.lines().map(|line| line.strip_prefix(margin).unwrap_or(line));
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 /// Groups and imports come and go with the items that need them.

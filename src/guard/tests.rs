@@ -206,7 +206,9 @@ fn inline_tests_and_doctests_are_spliced_both_ways() {
         is(diff.old_harness(), &[]);
         assert_eq!(edits(diff), ["~f", "-a", "+b"]);
     });
-    project.after(&[("src/lib.rs", &file(2, new_code, ""))], |diff| assert!(diff.old_code().is_none()));
+    project.after(&[("src/lib.rs", &file(2, new_code, ""))], |diff| {
+        assert!(diff.old_code().is_none())
+    });
 }
 
 #[test]
