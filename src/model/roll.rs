@@ -42,7 +42,8 @@ pub fn missing(then: &Reading, now: &Reading) -> Missing {
 impl Reading {
     /// Whether the runner named every test that passed.
     pub fn names_all(&self) -> bool {
-        let names_any = !self.passing.is_empty() || self.passed == Some(0) && !self.failing.is_empty();
+        let names_any =
+            !self.passing.is_empty() || self.passed == Some(0) && !self.failing.is_empty();
         names_any && self.passed.unwrap_or(0) <= self.passing.len() as u64
     }
 

@@ -142,7 +142,8 @@ fn made_skip(case: &Case, base: &Reading, check: &CheckResult) -> Vec<String> {
     if now.build_error || now.partial || check.exit.is_none() {
         return Vec::new();
     }
-    let skips_more = case.diff.code_may_skip() && now.skipped.unwrap_or(0) > base.skipped.unwrap_or(0);
+    let skips_more =
+        case.diff.code_may_skip() && now.skipped.unwrap_or(0) > base.skipped.unwrap_or(0);
     let is_same_suite = base.runs_tests && !case.is_inherited;
     let has_fewer = is_same_suite && now.ran().is_some() && now.ran() < base.ran();
     let is_short = skips_more || has_fewer && allowed.is_empty();
