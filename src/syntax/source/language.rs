@@ -41,7 +41,7 @@ pub struct Language {
 /// The examples in documentation that a runner runs as tests.
 pub struct Examples {
     /// Each example's place, and its code without the prose.
-    pub find: fn(&str) -> Vec<(Range<usize>, String)>,
+    pub find: fn(&str) -> Vec<DocTest>,
     /// An example as an item that can stand at the end of a file.
     pub alone: fn(&str) -> String,
     /// Whether the runner runs them without being asked.
@@ -86,3 +86,6 @@ pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
         Some((*end - line.len(), line))
     })
 }
+
+/// Where a doc test stands, and its name.
+pub type DocTest = (Range<usize>, String);
