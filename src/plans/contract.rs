@@ -32,8 +32,10 @@ pub fn definition(task: &Task, settings: &Settings, folder: &Path) -> Result<Def
         ..Check::default()
     };
     let acceptance = command.map(|command| check("acceptance", command, false));
-    let tests =
-        suites(settings, folder).into_iter().map(|(name, command)| check(&name, command, true));
+    // A task with no command of its own has only the repository's tests, whatever the mode.
+    let wants_tests = settings.mode() != VerifyMode::DevFirst || acceptance.is_none();
+    let suites = if wants_tests { suites(settings, folder) } else { Vec::new() };
+    let tests = suites.into_iter().map(|(name, command)| check(&name, command, true));
     let mut definition =
         Definition { hardened: is_strict, checker: is_strict, ..Definition::default() };
     settings.loop_keys.iter().try_for_each(|key| definition.set(key))?;
@@ -64,11 +66,8 @@ pub fn after_merge(definition: Definition) -> Definition {
     }
 }
 
-/// The name and the command of each of the repository's suites, if the mode asks for them.
+/// The name and the command of each of the repository's suites.
 pub fn suites(settings: &Settings, folder: &Path) -> Vec<(String, String)> {
-    if settings.mode() == VerifyMode::DevFirst {
-        return Vec::new();
-    }
     if let Some(given) = settings.test_command.clone().filter(|command| !command.trim().is_empty())
     {
         return vec![("tests".into(), given)];

@@ -127,3 +127,20 @@ fn a_loop_passes_only_once_each_box_or_story_is_earned() {
         sandbox.loophook(&["check", "--session", "s"]).ok();
     }
 }
+
+#[test]
+fn a_task_without_a_command_is_held_to_the_repositorys_tests() {
+    let makefile = ("Makefile", "test:\n\ttest -f lib\n");
+    let fleet = repository(&[("specs/a/tasks.md", "- [ ] T1 rm lib\n"), makefile, ("lib", "")]);
+    fleet.ingest().ok();
+    fleet.loophook(&["plan", "config", "--set", "max_iterations=1"]).ok();
+    fleet.reply("checker-app", "VERDICT: APPROVE");
+    fleet.dispatch("T1").exits(1).says("tests");
+    assert_eq!(fleet.standings(), ["app:T1 blocked"]);
+
+    let done = "loophook task done T1 --file specs/a/tasks.md";
+    fleet.sh(&format!("cd app && mv lib old && {done}")).exits(1).says("is not done");
+    fleet.sh(&format!("cd app && mv old lib && CLAUDE_CODE_SESSION_ID=s {done}")).exits(1);
+    fleet.within("app", done);
+    assert_eq!(fleet.read("app/specs/a/tasks.md"), "- [x] T1 rm lib\n");
+}

@@ -8,7 +8,7 @@ use super::done::{self, Bench};
 use super::{UNFINISHED, discover, edit};
 use crate::check::detect;
 use crate::engine::select;
-use crate::model::definition::Definition;
+use crate::model::definition::{Definition, Detect};
 use crate::model::item::Item;
 use crate::store::runs::Run;
 use crate::store::skills;
@@ -72,7 +72,8 @@ impl Desk {
 
     /// See [`done::finish`].
     pub fn finish(&mut self, wanted: &[String]) -> Result<Option<Vec<Item>>> {
-        let (list, (root, definition)) = (self.read()?, self.bound_loop()?);
+        let list = self.read()?;
+        let (root, definition) = self.bound_loop(&list)?;
         let mut items: Vec<Item> = Vec::new();
         for wanted in wanted {
             let item = list.find(&UNFINISHED, wanted)?;
@@ -91,7 +92,8 @@ impl Desk {
 
     /// The items that discovery would add, or has added.
     pub fn discover(&mut self, is_dry: bool) -> Result<Vec<Item>> {
-        let (list, (root, definition)) = (self.read()?, self.bound_loop()?);
+        let list = self.read()?;
+        let (root, definition) = self.bound_loop(&list)?;
         let bench = Bench {
             list: &list,
             root: &root,
@@ -110,7 +112,7 @@ impl Desk {
     }
 
     /// Where checks run, and the run's loop or else the one stored loop that names this list.
-    fn bound_loop(&self) -> Result<(PathBuf, Option<Definition>)> {
+    fn bound_loop(&self, list: &LoopMd) -> Result<(PathBuf, Option<Definition>)> {
         if let Some(run) = &self.run {
             return Ok((run.record.arming.root.clone(), Some(run.frozen()?.definition)));
         }
@@ -125,6 +127,14 @@ impl Desk {
             (real(&list) == real(&self.path)).then_some((stored, definition))
         });
         match &bound.collect::<Vec<_>>()[..] {
+            // A plan lies deep in its project, and has no stop condition. The project's tests stand
+            // in for one, but an agent must not get to run them unasked.
+            [] if list.is_plan() => {
+                let root = skills::project_root(folder);
+                let suites = detect::suites(Detect::Test, &root);
+                let tests = detect::contract(&Definition::default(), &suites);
+                Ok((root, tests.filter(|_| !self.for_agent)))
+            }
             [] => Ok((folder.to_owned(), None)),
             [(stored, definition)] => Ok((stored.root.clone(), Some(definition.clone()))),
             [(first, _), (second, _), ..] => bail!(

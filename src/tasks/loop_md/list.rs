@@ -68,6 +68,11 @@ impl LoopMd {
         Ok(Self { path: path.to_owned(), file, content })
     }
 
+    /// Whether it is a checklist or stories, and no LOOP.md.
+    pub fn is_plan(&self) -> bool {
+        self.content.form != Form::LoopMd
+    }
+
     pub(super) fn field(&self, field: Field) -> Option<&str> {
         self.content.field(field).map(|(_, value)| value)
     }

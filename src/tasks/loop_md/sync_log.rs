@@ -8,7 +8,7 @@ use jiff::civil::{Date, DateTime};
 
 use super::bounds::quantities;
 use super::fields::Field;
-use super::list::{Form, LoopMd};
+use super::list::LoopMd;
 use super::sections::Section;
 use crate::model::tally::Review;
 use crate::syntax::markdown::{self, Kind};
@@ -155,7 +155,7 @@ impl LoopMd {
     }
 
     fn log(&mut self, moment: &Moment, what: &str) -> Result<()> {
-        if self.content.form != Form::LoopMd {
+        if self.is_plan() {
             return Ok(());
         }
         let tree = moment.short_tree().map(|tree| format!(", tree {tree}")).unwrap_or_default();
