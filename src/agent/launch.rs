@@ -56,7 +56,8 @@ pub fn launch(
 ) -> Result<Launched> {
     let provider = request.provider;
     let folder = next_folder(request.archive, request.label)?;
-    let (command, relay) = prepare(request, prompt, resume, &folder)?;
+    let (mut command, relay) = prepare(request, prompt, resume, &folder)?;
+    let _socket = process::own_tmux(&mut command).context("cannot make a temporary folder")?;
     let stderr = fs_err::File::create(folder.join("stderr.log"))?.into_file();
     let mut log = fs_err::File::create(folder.join("output.log"))?;
     let mark = request.mark.map_or_else(process::fresh_mark, str::to_owned);

@@ -136,6 +136,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    crate::sys::process::survive_file_limit();
     relay::forward().unwrap_or_else(|| dispatch(parse())).unwrap_or_else(|error| {
         console::error(format_args!("{error:#}"));
         ExitCode::FAILURE

@@ -108,3 +108,56 @@ fn an_empty_or_inherited_mark_ends_nothing() {
         assert!(has_survived, "{stored:?}");
     }
 }
+
+#[test]
+fn a_signal_that_was_ignored_at_the_start_stays_ignored() {
+    let sandbox =
+        with_agent("touch ~/begun; until [ -f ~/go ]; do sleep 0.1; done; touch fixed; reply");
+    let mut nohup = sandbox.command("nohup");
+    nohup.arg(LOOPHOOK).args(RUN).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut runner = nohup.spawn().unwrap();
+    wait_for("the agent", || sandbox.home.join("begun").exists());
+    assert!(sandbox.signal(runner.id(), Signal::Hangup));
+    sandbox.write(sandbox.home.join("go"), "");
+    assert!(runner.wait().unwrap().success());
+    assert_ended(&sandbox, "passed", 1);
+}
+
+#[test]
+fn as_process_1_a_check_may_leave_a_child() {
+    let sandbox = with_agent("touch fixed; reply");
+    let run = "loophook run --provider script --check 'sleep 9 & ./check'";
+    sandbox.sh(&format!("unshare -rpf --mount-proc {run}")).ok();
+    assert_ended(&sandbox, "passed", 1);
+}
+
+/// The user's own sessions, on a socket in the sandbox.
+fn with_tmux(mut sandbox: Sandbox) -> Sandbox {
+    sandbox.set_env("TMUX_TMPDIR", sandbox.home.display().to_string());
+    sandbox
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn the_end_of_a_turn_ends_the_agents_tmux_and_spares_the_users() {
+    let sandbox = with_tmux(with_agent(
+        "tmux new -d -s web; tmux display -p '#{pid}' > ~/draft; mv ~/draft ~/pid
+         until [ -f ~/go ]; do sleep 0.1; done; touch fixed; reply",
+    ));
+    let (mut runner, server) = start_and_wait(&sandbox);
+    sandbox.sh("tmux new -d -s notes && touch ~/go").ok();
+    assert!(runner.wait().unwrap().success());
+    sandbox.sh("tmux kill-session -t notes").ok();
+    assert!(!is_alive(server));
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_check_that_times_out_spares_a_tmux_that_the_user_has_joined() {
+    let sandbox = with_tmux(Sandbox::new());
+    let check = "test -f slow || exit 1; tmux new -d -s web; tmux new -d -s notes; sleep 600";
+    let session = sandbox.armed(check, &["timeout=3s"]);
+    sandbox.write("slow", "");
+    session.stop().blocks("timed out");
+    sandbox.sh("tmux kill-session -t notes && tmux kill-session -t web").ok();
+}

@@ -88,6 +88,11 @@ pub fn down() -> Result<Stopped> {
         let plans = state::Plan::all().unwrap_or_default();
         plans.iter().flat_map(state::Plan::running).count()
     };
+    // Until `up` is through its checks, the lock is held and the record is the last supervisor's.
+    let starting = path("start.lock")?;
+    if !process::wait_until(PATIENCE, || !Lock::is_held(&starting)) {
+        bail!("`loophook up` is still in its checks; interrupt it there, or try again");
+    }
     let (lock, before) = (path("lock")?, running());
     let Some(Status { alive: was_running, record, .. }) = status()? else {
         return Ok(Stopped { was_running: false, interrupted: 0 });

@@ -101,7 +101,9 @@ impl Prepared {
                 unsaid.drain(..=end);
             }
         };
-        match tree.wait(Duration::MAX, listen, || false)? {
+        let exit = tree.wait(Duration::MAX, listen, || false)?;
+        drop(starting);
+        match exit {
             Exit::Code(0) => Ok(()),
             Exit::Code(code) => {
                 bail!("the supervisor exited with {code}; `loophook up` carries on")

@@ -7,7 +7,7 @@ mod table;
 
 use std::io::{self, Read};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, LazyLock, Once};
@@ -22,6 +22,9 @@ pub use table::{Process, namespace};
 /// have left their process group, and those whose parent has died.
 const MARKS: &str = "LOOPHOOK_TREE";
 
+/// Short, since the path of a socket may have only about 100 bytes.
+const OWN_TMUX: &str = "loophook-tmux-";
+
 /// How long a tree has between being asked to stop and being killed.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -32,15 +35,22 @@ const TICK: Duration = Duration::from_millis(50);
 
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
-/// From now on Ctrl-C and SIGTERM set [`interrupted`] instead of ending this process.
+/// From now on Ctrl-C and SIGTERM set [`interrupted`] instead of ending this process. A signal
+/// that we were started to ignore, as by `nohup`, stays ignored.
 pub fn catch_interrupts() {
     static ONCE: Once = Once::new();
-    ONCE.call_once(|| {
-        for &signal in platform::INTERRUPTS {
-            // Without a handler a signal ends us at once, which every caller survives.
-            let _ = signal_hook::flag::register(signal, Arc::clone(&INTERRUPTED));
-        }
-    });
+    ONCE.call_once(|| platform::interrupts().into_iter().for_each(catch));
+}
+
+/// From now on a write past the limit on file size is an error that we can report.
+pub fn survive_file_limit() {
+    #[cfg(unix)]
+    catch(signal_hook::consts::SIGXFSZ);
+}
+
+fn catch(signal: i32) {
+    // Without a handler a signal ends us at once, which every caller survives.
+    let _ = signal_hook::flag::register(signal, Arc::clone(&INTERRUPTED));
 }
 
 /// Stops whatever this process is waiting for, as Ctrl-C would.
@@ -150,7 +160,7 @@ impl Tree {
                     nap = TICK.min(nap * 2);
                 }
             }
-            if let Some(status) = self.child.try_wait()? {
+            if let Some(status) = self.status()? {
                 break Exit::Code(platform::exit_code(status));
             }
             if started.elapsed() >= limit {
@@ -178,6 +188,12 @@ impl Tree {
         Ok(exit)
     }
 
+    /// Of the main process alone. When we are process 1, the orphans of its group are our
+    /// children too, and to wait for the group would lose its status among theirs.
+    fn status(&mut self) -> io::Result<Option<ExitStatus>> {
+        self.child.inner_mut().try_wait()
+    }
+
     fn end(&mut self) {
         platform::ask_to_stop(self.child.as_ref());
         end_marked(&self.mark);
@@ -185,7 +201,7 @@ impl Tree {
         let child = Process { pid: self.child.id(), started: None };
         wait_until(GRACE, || !child.is_alive());
         let _ = self.child.start_kill();
-        wait_until(GRACE, || !matches!(self.child.try_wait(), Ok(None)));
+        wait_until(GRACE, || !matches!(self.status(), Ok(None)));
     }
 }
 
@@ -193,7 +209,14 @@ impl Tree {
 /// ending a tree that we belong to spares it.
 pub fn detach(mut command: Command, mark: &str) -> io::Result<Box<dyn ChildWrapper>> {
     command.stdin(Stdio::null()).env(MARKS, format!(" {mark}"));
-    platform::detach(command).spawn()
+    platform::detach(command)
+}
+
+/// Gives a command a tmux server of its own, which ends with its tree. The folder holds the socket.
+pub fn own_tmux(command: &mut Command) -> io::Result<tempfile::TempDir> {
+    let folder = super::files::private_tempdir(OWN_TMUX)?;
+    command.env("TMUX_TMPDIR", folder.path()).env_remove("TMUX").env_remove("TMUX_PANE");
+    Ok(folder)
 }
 
 /// A mark that no other tree on this machine has.

@@ -7,7 +7,7 @@ use sysinfo::{
     Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System, UpdateKind,
 };
 
-use super::MARKS;
+use super::{MARKS, OWN_TMUX};
 
 const SHELLS: [&str; 9] = ["sh", "bash", "dash", "zsh", "fish", "env", "cmd", "powershell", "pwsh"];
 
@@ -64,12 +64,24 @@ pub fn marked(mark: &str) -> Vec<Process> {
     let Some(mut table) = Table::new() else { return Vec::new() };
     let details = bare().with_environ(UpdateKind::Always);
     table.system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
-    let is_marked = |process| variable(process, MARKS).is_some_and(|marks| has_mark(marks, mark));
+    let is_marked = |process: &sysinfo::Process| {
+        variable(process, MARKS).is_some_and(|marks| has_mark(marks, mark))
+    };
     let all = table.system.processes().values();
-    let ours = all.filter(|process| table.lineage(process).any(is_marked));
+    let ours = all.filter(|process| {
+        // A server leaves its parent, so it is the oldest marked ancestor of all that it holds.
+        let marked = table.lineage(process).filter(|ancestor| is_marked(ancestor));
+        marked.last().is_some_and(|root| !is_shared(root))
+    });
     let found: Vec<_> = ours.filter_map(|process| table.identify(process.pid().as_u32())).collect();
     let is_inherited = found.iter().any(|process| process.pid == std::process::id());
     if is_inherited { Vec::new() } else { found }
+}
+
+/// A tmux server on the usual socket holds the user's sessions too, whoever started it.
+fn is_shared(process: &sysinfo::Process) -> bool {
+    process.name().as_encoded_bytes().starts_with(b"tmux")
+        && !variable(process, "TMUX_TMPDIR").is_some_and(|folder| folder.contains(OWN_TMUX))
 }
 
 /// No word is empty, so an empty mark matches nothing.

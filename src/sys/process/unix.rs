@@ -1,12 +1,24 @@
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::ExitStatus;
+use std::process::{Command, ExitStatus};
 
 use process_wrap::std::{ChildWrapper, CommandWrap, ProcessSession};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-/// With SIGXFSZ caught, a write past the limit on file size is an error that we can report.
-pub const INTERRUPTS: &[i32] = &[SIGINT, SIGTERM, SIGHUP, SIGXFSZ];
+const INTERRUPTS: [(i32, &str); 3] = [(SIGINT, "INT"), (SIGTERM, "TERM"), (SIGHUP, "HUP")];
+
+/// Those that are not ignored. Safe Rust cannot ask, but a shell inherits what we ignore, and may
+/// not trap it.
+pub fn interrupts() -> Vec<i32> {
+    let probe =
+        r#"for s; do trap "heard=$s" $s; kill -s $s $$; [ "$heard" = $s ] || echo $s; done"#;
+    let mut shell = Command::new("/bin/sh");
+    shell.env_clear().args(["-c", probe, "sh"]).args(INTERRUPTS.map(|(_, name)| name));
+    let ignored = shell.output().map(|output| output.stdout).unwrap_or_default();
+    let heard =
+        |(signal, name)| (!String::from_utf8_lossy(&ignored).contains(name)).then_some(signal);
+    INTERRUPTS.into_iter().filter_map(heard).collect()
+}
 
 pub fn bash() -> PathBuf {
     "bash".into()
@@ -16,10 +28,8 @@ pub fn isolate(command: &mut CommandWrap) -> &mut CommandWrap {
     command.wrap(ProcessSession)
 }
 
-pub fn detach(command: std::process::Command) -> CommandWrap {
-    let mut command = CommandWrap::from(command);
-    isolate(&mut command);
-    command
+pub fn detach(command: Command) -> std::io::Result<Box<dyn ChildWrapper>> {
+    isolate(&mut command.into()).spawn()
 }
 
 pub fn exit_code(status: ExitStatus) -> i32 {
