@@ -1,12 +1,12 @@
 //! Who may ask what. Every request passes here, and every response gets its policy here.
 //!
 //! The `Host` must be a name of loopback, which defeats DNS rebinding. An `Origin` must be that
-//! same host, which shuts out other pages. A change needs the token, which shuts out this
-//! machine's other users.
+//! same host, which shuts out other pages. All but the page itself needs the token, which shuts
+//! out this machine's other users.
 
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
@@ -35,8 +35,9 @@ impl Gate {
         Self { token_digest: files::sha256(token) }
     }
 
-    fn refusal(&self, method: &Method, headers: &HeaderMap) -> Option<(StatusCode, &'static str)> {
-        let read = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+    fn refusal(&self, request: &Request) -> Option<(StatusCode, &'static str)> {
+        let read =
+            |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
         let Some(host) = read(header::HOST).filter(|host| is_loopback(host)) else {
             return Some((StatusCode::FORBIDDEN, "the Host must be 127.0.0.1 or localhost"));
         };
@@ -44,10 +45,17 @@ impl Gate {
             return Some((StatusCode::FORBIDDEN, "the Origin must be the dashboard's own"));
         }
         let token = read(header::AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer "));
+        let path = request.uri().path();
+        // A browser's `EventSource` can send no header.
+        let token = token.or(request
+            .uri()
+            .query()
+            .filter(|_| path == "/api/events")
+            .and_then(|it| it.strip_prefix("token=")));
         let has_token = token.is_some_and(|token| files::sha256(token) == self.token_digest);
-        (!method.is_safe() && !has_token).then_some((
+        (path.starts_with("/api") && !has_token).then_some((
             StatusCode::UNAUTHORIZED,
-            "a change needs the token in the address that `loophook dashboard` prints",
+            "this needs the token in the address that `loophook dashboard` prints",
         ))
     }
 }
@@ -59,7 +67,7 @@ fn is_loopback(host: &str) -> bool {
 }
 
 pub async fn admit(State(gate): State<Gate>, request: Request, next: Next) -> Response {
-    let mut response = match gate.refusal(request.method(), request.headers()) {
+    let mut response = match gate.refusal(&request) {
         Some(refusal) => refusal.into_response(),
         None => next.run(request).await,
     };

@@ -41,6 +41,7 @@ const PAGE: &[(&str, &str, &str)] = &[
     ("/repo.js", SCRIPT, include_str!("page/repo.js")),
     ("/run.js", SCRIPT, include_str!("page/run.js")),
     ("/texts.js", SCRIPT, include_str!("page/texts.js")),
+    ("/token.js", SCRIPT, include_str!("page/token.js")),
 ];
 
 /// How soon a page that has lost the server tries again.

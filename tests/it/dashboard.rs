@@ -19,6 +19,7 @@ fn a_foreign_host_or_origin_is_refused() {
     let sandbox = Sandbox::new();
     let dashboard = Dashboard::of(&sandbox);
     let own = format!("http://127.0.0.1:{}", dashboard.port);
+    let token = format!("Bearer {}", dashboard.token());
     for (header, value, status) in [
         ("Host", "LocalHost:9000", 200),
         ("Host", "example.com", 403),
@@ -31,7 +32,8 @@ fn a_foreign_host_or_origin_is_refused() {
         ("Origin", "null", 403),
     ] {
         for path in ["/", "/api/overview"] {
-            let response = dashboard.send(&format!("GET {path}"), &[(header, value)], "");
+            let headers = [(header, value), ("Authorization", &token)];
+            let response = dashboard.send(&format!("GET {path}"), &headers, "");
             assert_eq!(response.status, status, "{header}: {value}");
             assert!(response.headers["content-security-policy"].starts_with("default-src 'none'"));
         }
@@ -273,4 +275,16 @@ fn a_dashboard_ends_with_its_state_folder() {
     dashboard.get("/").is(200);
     drop(sandbox);
     wait_for("its end", || TcpStream::connect(("127.0.0.1", dashboard.port)).is_err());
+}
+
+#[test]
+fn reading_any_data_needs_the_token() {
+    let sandbox = Sandbox::new();
+    let (session, dashboard) = (sandbox.armed("false", &[]), Dashboard::of(&sandbox));
+    let run = address_of(&session);
+    let (log, diff) = (format!("{run}/log/0/0"), format!("{run}/diff/0/0"));
+    for path in [&run, &log, &diff, "/api/overview", "/api/repos/a", "/api/events?token="] {
+        dashboard.send(&format!("GET {path}"), &[], "").is(401);
+    }
+    dashboard.send("GET /", &[], "").is(200);
 }

@@ -49,17 +49,14 @@ fn the_page_recovers_after_a_restart_and_disarms_by_keyboard() {
     let dashboard = Dashboard::of(&sandbox);
     let (port, url) = (dashboard.port, dashboard.url.clone());
     let browser = Browser::at(&sandbox, &format!("http://127.0.0.1:{port}/"));
+    browser.sees("Locked").sees("the token in the address");
+    browser.go(&url);
     browser.sees("Live");
     drop(dashboard);
     browser.sees("Offline");
     let session = sandbox.armed("false", &["goal=Mend it"]);
     let _dashboard = Dashboard::on(&sandbox, port);
-    browser.sees("Live").click("Mend it").click("Disarm").sees("Disarm adhoc?").click("Disarm");
-    browser.sees("This browser may only look").click("Cancel");
-    session.is("armed", 0);
-
-    browser.go(&url);
-    browser.click("Mend it").sees("Timeline");
+    browser.sees("Live").click("Mend it").sees("Timeline");
     wait_for("the focus", || {
         browser.press(Browser::TAB).eval("document.activeElement.textContent") == "Disarm"
     });

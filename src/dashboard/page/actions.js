@@ -5,17 +5,10 @@
 import { byId, h } from "./dom.js";
 import { capital } from "./format.js";
 import { button, prose } from "./parts.js";
+import { request } from "./token.js";
 
 const dialog = /** @type {HTMLDialogElement} */ (byId("dialog"));
 let toastTimer = 0;
-
-/** Keeps the token from the printed address, and takes it out of the address bar. */
-export function takeToken() {
-  const token = /^#token=(\w+)$/.exec(location.hash)?.[1];
-  if (!token) return;
-  localStorage.setItem("token", token);
-  history.replaceState(null, "", "#/");
-}
 
 /** @type {(run: string, name: string) => void} */
 export function disarm(run, name) {
@@ -109,17 +102,12 @@ function ask({ title, body, verb, look = "danger", submit }) {
 
 /** @param {Record<string, string | null>} action */
 async function send(action) {
-  const headers = {
-    authorization: `Bearer ${localStorage.getItem("token")}`,
-    "content-type": "application/json",
-  };
-  const request = { method: "POST", headers, body: JSON.stringify(action) };
-  const response = await fetch("/api/actions", request).catch(() => {
+  const response = await request("/api/actions", action).catch(() => {
     throw new Error("The dashboard is not running. Start it with `loophook dashboard`.");
   });
   if (response.status === 401) {
     throw new Error(
-      "This browser may only look. Run `loophook dashboard`, open the address that it " +
+      "This browser lacks the token. Run `loophook dashboard`, open the address that it " +
         "prints in another tab, and try again here.",
     );
   }

@@ -1,6 +1,5 @@
 // Routing, and keeping the page live: every server-sent event fetches the view again.
 
-import { takeToken } from "./actions.js";
 import { byId, h, patch } from "./dom.js";
 import { capital } from "./format.js";
 import { icon } from "./icons.js";
@@ -9,11 +8,12 @@ import { crumbs, prose, status } from "./parts.js";
 import { repoPage } from "./repo.js";
 import { runPage } from "./run.js";
 import { forgetTexts, texts } from "./texts.js";
+import { request, takeToken, token } from "./token.js";
 
 const view = byId("view");
 
 /** What was last fetched, to draw from. */
-let shown = { url: "", ok: true, body: "" };
+let shown = { url: "", status: 200, body: "" };
 let isFetching = false;
 let isStale = false;
 /** @type {EventSource | undefined} */
@@ -30,7 +30,8 @@ function route() {
 function draw() {
   const { url, page, tab } = route();
   if (url !== shown.url) return;
-  patch(view, h("main", null, shown.ok ? page(JSON.parse(shown.body), tab) : missing(shown.body)));
+  const content = shown.status === 200 ? page(JSON.parse(shown.body), tab) : missing(shown.body);
+  patch(view, h("main", null, content));
   document.title = `${view.querySelector("h1")?.textContent} · loophook`;
 }
 
@@ -39,7 +40,7 @@ function missing(reason) {
   const text = h(
     "div",
     null,
-    h("h1", null, "Not found"),
+    h("h1", null, shown.status === 401 ? "Locked" : "Not found"),
     h("p.muted", null, prose(capital(reason))),
   );
   return h("div.page", null, h("header.heading", null, crumbs(), text));
@@ -64,8 +65,8 @@ async function refresh() {
 async function load(url) {
   const previous = shown.url;
   try {
-    const response = await fetch(url);
-    shown = { url, ok: response.ok, body: await response.text() };
+    const response = await request(url);
+    shown = { url, status: response.status, body: await response.text() };
   } catch {
     // The stream has failed too, and says so. Its return brings us here again.
     return;
@@ -83,7 +84,7 @@ async function load(url) {
 function listen() {
   stream?.close();
   if (document.hidden) return;
-  const source = new EventSource("/api/events");
+  const source = new EventSource(`/api/events?token=${token()}`);
   stream = source;
   source.onmessage = () => {
     showConnection(true);

@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
+import { request } from "./token.js";
 
 /** @typedef {{ text: string, isNote: boolean }} Fetched */
 
@@ -47,7 +48,7 @@ function show(url, draw) {
 /** @param {string} url */
 async function load(url) {
   try {
-    const response = await fetch(url);
+    const response = await request(url);
     fetched.set(url, { text: await response.text(), isNote: !response.ok });
   } catch {
     fetched.set(url, { text: "The dashboard is not running.", isNote: true });

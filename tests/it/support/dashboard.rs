@@ -48,7 +48,8 @@ impl Dashboard {
     }
 
     pub fn get(&self, path: &str) -> Response {
-        self.send(&format!("GET {path}"), &[], "")
+        let authorization = format!("Bearer {}", self.token());
+        self.send(&format!("GET {path}"), &[("Authorization", &authorization)], "")
     }
 
     pub fn act(&self, action: &Value) -> Response {
@@ -69,7 +70,8 @@ impl Dashboard {
 
     /// An item for each server-sent event.
     pub fn events(&self) -> impl Iterator<Item = String> + use<> {
-        let stream = http::open(self.port, "GET /api/events", &[], "").unwrap();
+        let request = format!("GET /api/events?token={}", self.token());
+        let stream = http::open(self.port, &request, &[], "").unwrap();
         stream.lines().map_while(Result::ok).filter(|line| line.starts_with("data:"))
     }
 
