@@ -1,5 +1,6 @@
 //! `loophook status`.
 
+use std::collections::HashSet;
 use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -18,8 +19,10 @@ use crate::model::journal::State;
 use crate::plans;
 use crate::plans::supervisor;
 use crate::report::trials::Outline;
+use crate::store::catalogue::{Catalogue, Place};
 use crate::store::contact::Contact;
 use crate::store::runs::{self, Run};
+use crate::store::sessions;
 use crate::syntax::text;
 use crate::sys::console;
 
@@ -98,32 +101,75 @@ pub fn run(args: Args) -> Result<ExitCode> {
         );
         return Ok(ExitCode::SUCCESS);
     }
-    let mut runs: Vec<Run> = match &args.session.session {
-        Some(session) => runs::matching(|arming| arming.session == *session)?.collect(),
-        None if args.all => runs::matching(|_| true)?.collect(),
-        None => select::in_project(&cwd)?.collect(),
-    };
     // A damaged plan must not hide the runs.
     let warn = |error: &anyhow::Error| console::warn(format_args!("{error:#}"));
     let repos = plans::listing().inspect_err(warn).unwrap_or_default();
     let supervisor = supervisor::status().inspect_err(warn).unwrap_or_default();
     if args.json {
-        let runs: Vec<_> = runs.iter().map(Row::of).collect();
+        let runs: Vec<_> = args.every_run(&cwd)?.map(|run| json!(Row::of(&run))).collect();
         let tasks: Vec<_> = repos.iter().flat_map(|repo| &repo.tasks).collect();
         console::json(&json!({ "runs": runs, "tasks": tasks, "supervisor": supervisor }))?;
         return Ok(ExitCode::SUCCESS);
     }
-    // The report below speaks for the runs of a plan's tasks.
-    runs.retain(|run| args.all || !run.record.arming.is_of_a_task());
-    if !runs.is_empty() || repos.is_empty() {
-        print_runs(&runs, args.all);
+    let shown = args.shown(&cwd)?;
+    if !shown.runs.is_empty() || repos.is_empty() {
+        print_runs(&shown, args.all);
     }
     repos.iter().for_each(|repo| console::say(repo.report(false)));
     supervisor.iter().filter(|_| !repos.is_empty()).for_each(|status| console::say(status.line()));
     Ok(ExitCode::SUCCESS)
 }
 
-fn print_runs(runs: &[Run], with_folders: bool) {
+/// The live runs, then the latest that have ended.
+struct Shown {
+    runs: Vec<Run>,
+    more: usize,
+}
+
+impl Args {
+    fn every_run<'a>(&self, cwd: &'a Path) -> Result<Box<dyn Iterator<Item = Run> + 'a>> {
+        Ok(match self.session.session.clone() {
+            Some(session) => Box::new(runs::matching(move |arming| arming.session == session)?),
+            None if self.all => Box::new(runs::matching(|_| true)?),
+            None => Box::new(select::in_project(cwd)?),
+        })
+    }
+
+    /// Unless all are asked for, the plans' report speaks for the runs of their tasks.
+    fn shown(&self, cwd: &Path) -> Result<Shown> {
+        if self.session.session.is_some() {
+            let runs =
+                self.every_run(cwd)?.filter(|run| self.all || !run.record.arming.is_of_a_task());
+            let ids: Vec<_> = runs.map(|run| run.id().to_owned()).collect();
+            return Shown::among(&ids.iter().map(String::as_str).collect::<Vec<_>>());
+        }
+        let is_here = select::is_of_project(cwd);
+        Shown::among(&Catalogue::open()?.ids(|Place { project, root }| {
+            self.all || root.as_ref().is_some_and(|root| is_here(project, root))
+        }))
+    }
+}
+
+impl Shown {
+    /// Of older runs, only those that a session still holds can be live.
+    fn among(ids: &[&str]) -> Result<Self> {
+        let held: HashSet<_> = sessions::all()?.into_iter().map(|(_, id)| id).collect();
+        let (mut runs, mut ended, mut more) = (Vec::new(), Vec::new(), 0);
+        for &id in ids {
+            let has_room = ended.len() < RECENT;
+            match (has_room || held.contains(id)).then(|| Run::open(id)) {
+                Some(Ok(run)) if run.record.state.is_live() => runs.push(run),
+                Some(Ok(run)) if has_room => ended.push(run),
+                Some(Err(_)) => {}
+                _ => more += 1,
+            }
+        }
+        runs.append(&mut ended);
+        Ok(Self { runs, more })
+    }
+}
+
+fn print_runs(Shown { runs, more }: &Shown, with_folders: bool) {
     if runs.is_empty() {
         console::say(match runs::ids().is_ok_and(|ids| !ids.is_empty()) && !with_folders {
             true => "No runs here; `loophook status --all` shows those of other projects.",
@@ -132,8 +178,7 @@ fn print_runs(runs: &[Run], with_folders: bool) {
             }
         });
     }
-    let (live, ended): (Vec<_>, Vec<_>) = runs.iter().partition(|run| run.record.state.is_live());
-    for run in live.iter().chain(ended.iter().take(RECENT)) {
+    for run in runs {
         let row = Row::of(run);
         let when = row.updated_at.to_zoned_datetime(TimeZone::system());
         let position = format!("{}/{}", row.iteration, row.max_iterations);
@@ -156,8 +201,8 @@ fn print_runs(runs: &[Run], with_folders: bool) {
             console::say(format_args!("{:12} {}", "", text::clip(&text::one_line(detail), 300)));
         }
     }
-    if ended.len() > RECENT {
-        console::say(format_args!("and {} more; --json lists them all", ended.len() - RECENT));
+    if *more > 0 {
+        console::say(format_args!("and {more} more; --json lists them all"));
     }
 }
 

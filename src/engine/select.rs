@@ -31,12 +31,15 @@ pub fn project_of(folder: &Path, repository: Option<&Repository>) -> PathBuf {
 
 /// The runs of the project that `folder` lies in, newest first.
 pub fn in_project(folder: &Path) -> Result<impl Iterator<Item = Run>> {
+    let is_here = is_of_project(folder);
+    runs::matching(move |arming| is_here(&arming.project, &arming.root))
+}
+
+/// Tells by a run's project and root whether it is of the project that `folder` lies in.
+pub fn is_of_project(folder: &Path) -> impl Fn(&Path, &Path) -> bool + use<> {
     let repository = Repository::find(folder);
-    let (project, folder) = (project_of(folder, repository.as_ref()), folder.to_owned());
-    let is_loose = repository.is_none();
-    runs::matching(move |arming| {
-        arming.project == project || (is_loose && folder.starts_with(&arming.root))
-    })
+    let (ours, folder) = (project_of(folder, repository.as_ref()), folder.to_owned());
+    move |project, root| project == ours || (repository.is_none() && folder.starts_with(root))
 }
 
 /// The session's live run; from a plain terminal, this project's only one.

@@ -20,7 +20,8 @@ impl Call {
         contact.seen = true;
         match &self.event {
             Event::Invoke(invocation) => contact.expects_prompt |= invocation.may_precede_prompt,
-            Event::Tool(_) | Event::Stop(_) => contact.expects_prompt = false,
+            Event::Tool(_) => (contact.expects_prompt, contact.idle_blocks) = (false, 0),
+            Event::Stop(_) => contact.expects_prompt = false,
             _ => {}
         }
         if self.transcript.is_some() {

@@ -53,7 +53,7 @@ fn arm(host: &Host, call: &Call, invocation: &Invocation) -> Result<Reply> {
         invocation.is_typed || sessions::awaiting_person(&call.session)?.is_none(),
         "the last run failed, and only a person may start another"
     );
-    let stored = find(call, &invocation.name)?;
+    let stored = find(host, call, &invocation.name)?;
     let looped = stored.load()?;
     let Definition { checker, monitor_every, tasks, .. } = &looped.definition;
     ensure!(
@@ -82,11 +82,11 @@ fn arm(host: &Host, call: &Call, invocation: &Invocation) -> Result<Reply> {
 }
 
 /// The agent may have left the project with `cd`, or entered a worktree inside it.
-fn find(call: &Call, name: &str) -> Result<Stored> {
+fn find(host: &Host, call: &Call, name: &str) -> Result<Stored> {
     let project = call.project.as_ref().unwrap_or(&call.cwd);
-    match skills::find(&call.cwd, name) {
+    match skills::find_for(Some(host), &call.cwd, name) {
         Ok(stored) if stored.scope == Scope::Project && call.cwd.starts_with(project) => Ok(stored),
-        here => skills::find(project, name).or(here),
+        here => skills::find_for(Some(host), project, name).or(here),
     }
 }
 

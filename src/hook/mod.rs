@@ -1,6 +1,6 @@
 //! `loophook hook`: a host's payload in, a reply out.
 //!
-//! Whatever goes wrong in here, the stop is allowed and the user is told why.
+//! Whatever goes wrong in here, a stop is allowed, a gate stays shut, and the user is told why.
 
 mod contact;
 mod invoke;
@@ -18,7 +18,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 
 use crate::engine::{self, select};
-use crate::hosts::{self, Call, Event, Host, Reply};
+use crate::hosts::{self, Call, Decision, Event, Host, Reply};
 use crate::model::definition::{self, HOOK_TIMEOUT};
 use crate::store::contact::Contact;
 use crate::store::sessions;
@@ -31,24 +31,26 @@ const OVERHEAD: Duration = Duration::from_mins(10);
 
 pub fn main(arguments: impl Iterator<Item = OsString>) {
     let (mut host, mut route) = (hosts::NATIVE, String::new());
-    let mut event = Event::Ignored;
+    let mut call = Call::default();
     let answer = || {
         // Read first: a host takes a pipe that closes early for a failed hook.
         let payload = read_payload();
         read_flags(arguments, &mut host, &mut route)?;
-        let call = Call { route, ..(host.read)(&payload?)? };
-        event.clone_from(&call.event);
-        answer(host, call)
+        call = Call { route, ..(host.read)(&payload?)? };
+        call.session = launched_session().unwrap_or(std::mem::take(&mut call.session));
+        answer(host, call.clone())
     };
     let reply = std::panic::catch_unwind(std::panic::AssertUnwindSafe(answer))
         .unwrap_or_else(|_| Err(anyhow!("it panicked, which is a bug")))
         .unwrap_or_else(|error| {
             console::error(format_args!("{error:#}"));
-            Reply::notice(format!(
-                "loophook could not do its work, and holds nothing up: {error:#}"
-            ))
+            let decision = tool::guard_blind(&call);
+            let holds =
+                if matches!(decision, Decision::Allow) { "nothing up" } else { "a gate shut" };
+            let notice = format!("loophook could not do its work, and holds {holds}: {error:#}");
+            Reply { decision, ..Reply::notice(notice) }
         });
-    if let Some(reply) = (host.write)(&event, reply) {
+    if let Some(reply) = (host.write)(&call.event, reply) {
         let _ = console::json(&reply);
     }
 }
@@ -99,12 +101,15 @@ fn read_payload() -> Result<Value> {
         .context("the hook's input is not JSON")
 }
 
-fn answer(host: &'static Host, mut call: Call) -> Result<Reply> {
+/// The run's session, if the runner launched this agent.
+fn launched_session() -> Option<String> {
+    std::env::var(select::SESSION_VARIABLE).ok().filter(|session| !session.is_empty())
+}
+
+fn answer(host: &'static Host, call: Call) -> Result<Reply> {
     // The runner judges its own sessions, and needs only their tool calls guarded.
-    if let Some(session) =
-        std::env::var(select::SESSION_VARIABLE).ok().filter(|session| !session.is_empty())
-    {
-        call.session = session;
+    if launched_session().is_some() {
+        process::survive_file_limit();
         return tool::guard_unattended(&call);
     }
     match &call.event {
@@ -113,15 +118,24 @@ fn answer(host: &'static Host, mut call: Call) -> Result<Reply> {
         _ => ensure!(!call.session.is_empty(), "the hook's input names no session"),
     }
     if matches!(call.event, Event::Invoke(_)) {
+        process::survive_file_limit();
         let limit = HOOK_TIMEOUT - Duration::from_mins(1);
         return within(limit, move || invoke::handle(host, &call));
     }
     if sessions::live_run(&call.session)?.is_none() {
         return unarmed(&call);
     }
-    process::catch_interrupts();
+    process::survive_file_limit();
+    let is_gate = matches!(call.event, Event::Tool(_) | Event::SettingsChanged(_));
+    if !is_gate {
+        process::catch_interrupts();
+    }
     let Some(mut run) = engine::live_run(&call.session)? else { return unarmed(&call) };
-    Contact::update(&run, |contact| call.introduce(contact))?;
+    let noted = Contact::update(&run, |contact| call.introduce(contact));
+    // A gate needs only to read.
+    if !is_gate {
+        noted?;
+    }
     let check_time = run.record.arming.check_time.0;
     let limit = check_time + definition::trial_time(check_time) + OVERHEAD;
     within(limit, move || match &call.event {

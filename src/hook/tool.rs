@@ -8,15 +8,14 @@ use serde_json::Value;
 use crate::engine;
 use crate::guard::gates::{Action, Gates};
 use crate::hosts::{Call, Decision, Event, Reply, Tool};
+use crate::model::definition::Definition;
 use crate::model::journal::{Pause, State};
-use crate::store::contact::Contact;
 use crate::store::runs::Run;
 use crate::store::{self, sessions};
 use crate::sys::files::TextFile;
 
 pub fn guard(call: &Call, tool: &Tool, run: &Run) -> Result<Reply> {
-    Contact::update(run, |contact| contact.idle_blocks = 0)?;
-    Ok(ask(objection(call, tool, run)?))
+    Ok(Reply::decide(hold(objection(call, tool, run)?)))
 }
 
 /// After a failed run, the agent may not approve it or start another by itself.
@@ -26,43 +25,59 @@ pub fn guard_ended(call: &Call, tool: &Tool) -> Result<Reply> {
         return Ok(Reply::default());
     }
     let Some(id) = sessions::awaiting_person(&call.session)? else { return Ok(Reply::default()) };
-    Ok(ask(objection(call, tool, &Run::open(&id)?)?))
+    guard(call, tool, &Run::open(&id)?)
 }
 
-/// Under the runner there is nobody to ask.
+/// Under the runner, only tool calls are ours to answer.
 pub fn guard_unattended(call: &Call) -> Result<Reply> {
     let Event::Tool(tool) = &call.event else { return Ok(Reply::default()) };
     let run = engine::live_run(&call.session)?;
-    let why = run.map(|run| objection(call, tool, &run)).transpose()?.flatten();
-    let refusal = |why| {
-        format!(
-            "loophook: {why} Nobody is here to ask. If the goal needs it, run `loophook block \"REASON\"`."
-        )
-    };
-    Ok(Reply::decide(why.map(refusal).map_or(Decision::Allow, Decision::Block)))
+    Ok(Reply::decide(hold(run.map(|run| objection(call, tool, &run)).transpose()?.flatten())))
 }
 
-fn ask(why: Option<String>) -> Reply {
-    Reply::decide(why.map_or(Decision::Allow, |why| Decision::Ask(format!("loophook: {why}"))))
+/// After a fault of ours. If the session may have a run, the default gates hold.
+pub fn guard_blind(call: &Call) -> Decision {
+    let Event::Tool(tool) = &call.event else { return Decision::Allow };
+    let runs = [sessions::live_run(&call.session), sessions::awaiting_person(&call.session)];
+    let (Ok(state), false) = (store::home(), matches!(runs, [Ok(None), Ok(None)])) else {
+        return Decision::Allow;
+    };
+    let (names, root) =
+        (&Definition::default().human_gates, call.project.as_ref().unwrap_or(&call.cwd));
+    hold(needs_person(tool, &Gates { names, root, cwd: &call.cwd, state: &state }))
+}
+
+fn hold(why: Option<String>) -> Decision {
+    match why {
+        None => Decision::Allow,
+        Some(why) if super::launched_session().is_none() => {
+            Decision::Ask(format!("loophook: {why}"))
+        }
+        Some(why) => Decision::Block(format!(
+            "loophook: {why} Nobody is here to ask. If the goal needs it, run `loophook block \"REASON\"`."
+        )),
+    }
 }
 
 fn objection(call: &Call, tool: &Tool, run: &Run) -> Result<Option<String>> {
-    let action = match tool {
-        Tool::Shell(command) => Action::Shell(command),
-        Tool::Write { path, content } => Action::Write { path, content },
-        Tool::Other => return Ok(None),
-    };
+    if matches!(tool, Tool::Other) {
+        return Ok(None);
+    }
     // Once a person has taken over, only our own state is still guarded.
     let is_unwatched =
         run.record.state == State::Armed || run.record.pause == Some(Pause::ApiError);
     let names = if is_unwatched { run.frozen()?.definition.human_gates } else { Vec::new() };
-    let gates = Gates {
-        names: &names,
-        root: &run.record.arming.root,
-        cwd: &call.cwd,
-        state: &store::home()?,
+    let (root, state) = (&run.record.arming.root, &store::home()?);
+    Ok(needs_person(tool, &Gates { names: &names, root, cwd: &call.cwd, state }))
+}
+
+fn needs_person(tool: &Tool, gates: &Gates) -> Option<String> {
+    let action = match tool {
+        Tool::Shell(command) => Action::Shell(command),
+        Tool::Write { path, content } => Action::Write { path, content },
+        Tool::Other => return None,
     };
-    Ok(gates.needs_person(&action).map(|why| format!("{}.", why.trim_end_matches('.'))))
+    gates.needs_person(&action).map(|why| format!("{}.", why.trim_end_matches('.')))
 }
 
 /// Keeps a change from taking effect if it would switch us off.

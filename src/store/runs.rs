@@ -1,7 +1,7 @@
 //! A run's folder: its frozen definition and its append-only journal.
 
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
@@ -39,11 +39,7 @@ pub fn reserve() -> Result<(String, PathBuf)> {
     let time = Timestamp::now().strftime("%Y%m%d-%H%M%S-%3f");
     let id = format!("{time}{}", &files::sha256(process::fresh_mark())[..4]);
     let path = folder()?.join(&id);
-    let mut builder = std::fs::DirBuilder::new();
-    // Logs and snapshots hold whatever the project does.
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(&path).with_context(|| {
+    files::create_private(&path).with_context(|| {
         format!(
             "cannot create {}; in a sandbox, let the hook arm the loop, or set LOOPHOOK_HOME",
             path.display()
@@ -68,13 +64,15 @@ pub fn ids() -> Result<Vec<String>> {
 /// Every run that can be read and whose first line is `wanted`, newest first.
 pub fn matching(wanted: impl Fn(&Arming) -> bool) -> Result<impl Iterator<Item = Run>> {
     let folder = folder()?;
-    Ok(ids()?.into_iter().filter_map(move |id| {
-        let journal = std::fs::File::open(folder.join(&id).join(JOURNAL)).ok()?;
-        let first: Entry =
-            serde_json::from_str(&BufReader::new(journal).lines().next()?.ok()?).ok()?;
-        matches!(first.event, Event::Armed(arming) if wanted(&arming))
-            .then(|| Run::open(&id).ok())?
-    }))
+    let is_wanted = move |id: &String| arming(&folder.join(id)).is_some_and(|it| wanted(&it));
+    Ok(ids()?.into_iter().filter(is_wanted).filter_map(|id| Run::open(&id).ok()))
+}
+
+/// The first line of the journal in a run's folder.
+pub(super) fn arming(folder: &Path) -> Option<Box<Arming>> {
+    let journal = std::fs::File::open(folder.join(JOURNAL)).ok()?;
+    let first: Entry = serde_json::from_str(&BufReader::new(journal).lines().next()?.ok()?).ok()?;
+    if let Event::Armed(arming) = first.event { Some(arming) } else { None }
 }
 
 impl Run {

@@ -11,12 +11,17 @@ fn path(folder: &str, session: &str) -> Result<PathBuf> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
     let is_safe = (1..=128).contains(&session.len()) && session.chars().all(is_plain);
     let name = if is_safe { session.to_owned() } else { files::sha256(session) };
-    Ok(super::home()?.join(folder).join(name))
+    Ok(super::location()?.join(folder).join(name))
 }
 
 fn read(folder: &str, session: &str) -> Result<Option<String>> {
     let id = files::if_present(fs_err::read_to_string(path(folder, session)?))?;
     Ok(id.map(|id| id.trim().to_owned()))
+}
+
+fn write(folder: &str, session: &str, content: &str) -> Result<()> {
+    super::home()?;
+    files::write_scratch(&path(folder, session)?, content)
 }
 
 /// The id of the session's live run. This one look-up is all that an unarmed hook does.
@@ -59,7 +64,7 @@ pub fn all() -> Result<Vec<(String, String)>> {
 /// Notes that the session's run failed. Until a person speaks, the agent may not start afresh,
 /// which would raise its own limits and make its own changes the baseline.
 pub fn await_person(session: &str, run: &str) -> Result<()> {
-    files::write_scratch(&path("awaiting", session)?, run)
+    write("awaiting", session, run)
 }
 
 /// The failed run that no person has answered yet.
@@ -74,7 +79,7 @@ pub fn person_spoke(session: &str) -> Result<()> {
 
 /// Notes that the session has had a run, or has been told that it has not.
 pub fn remember(session: &str) -> Result<()> {
-    files::write_scratch(&path("known", session)?, "")
+    write("known", session, "")
 }
 
 pub fn is_known(session: &str) -> Result<bool> {

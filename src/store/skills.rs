@@ -1,12 +1,12 @@
-//! Finding loops. A project's loop wins over a global one of the same name, and one under
-//! `.claude` over one under `.agents`.
+//! Finding loops. One under `.claude` wins over one under `.agents`, and then a project's over
+//! a global one. For a host, only what it can have loaded counts.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 
-use crate::hosts::NATIVE;
+use crate::hosts::{Host, NATIVE};
 use crate::model::preset;
 use crate::model::skill::{self, FOLDER_PREFIX, Loop};
 use crate::model::values::words;
@@ -54,9 +54,16 @@ pub fn global_claude_dir() -> Option<PathBuf> {
 
 /// The project that `folder` lies in: the nearest folder with a repository or skills of its own.
 pub fn project_root(folder: &Path) -> PathBuf {
-    let marks = [".git", ".claude/skills", ".agents/skills"];
-    let is_root = |folder: &&Path| marks.iter().any(|mark| folder.join(mark).exists());
+    let has_skills = |folder: &Path| {
+        [".claude/skills", ".agents/skills"].iter().any(|it| folder.join(it).exists())
+    };
+    let is_root = |folder: &&Path| is_repository(folder) || has_skills(folder);
     project_folders(folder).into_iter().find(is_root).unwrap_or(folder).to_owned()
+}
+
+/// Sandboxes leave empty `.git` folders about, which git passes over too.
+fn is_repository(folder: &Path) -> bool {
+    folder.join(".git/HEAD").exists() || folder.join(".git").is_file()
 }
 
 /// `folder` and its parents, up to the top of its repository. Home is nobody's project.
@@ -65,7 +72,7 @@ fn project_folders(folder: &Path) -> Vec<&Path> {
     let mut folders = Vec::new();
     for folder in folder.ancestors().take_while(|folder| Some(*folder) != home.as_deref()) {
         folders.push(folder);
-        if folder.join(".git").exists() {
+        if is_repository(folder) {
             break;
         }
     }
@@ -74,6 +81,10 @@ fn project_folders(folder: &Path) -> Vec<&Path> {
 
 /// Every loop that can be used from `folder`, by name.
 pub fn list(folder: &Path) -> Vec<Stored> {
+    list_for(None, folder)
+}
+
+fn list_for(host: Option<&Host>, folder: &Path) -> Vec<Stored> {
     let project = project_folders(folder).into_iter().flat_map(|root| {
         [".claude", SHARED_FOLDER].map(|dir| (root.join(dir), Scope::Project, root.to_owned()))
     });
@@ -81,8 +92,15 @@ pub fn list(folder: &Path) -> Vec<Stored> {
         std::env::var_os("CLAUDE_PLUGIN_ROOT").map(|root| Path::new(&root).join("skill-templates"));
     let global = [global_claude_dir(), user_home().map(|home| home.join(SHARED_FOLDER)), plugin];
     let global = global.into_iter().flatten().map(|dir| (dir, Scope::Global, project_root(folder)));
+    let mut places: Vec<_> = project.chain(global).collect();
+    match host {
+        // Its agent may write there unasked, and so would choose the command that we run.
+        Some(host) if host.is_native() => places.retain(|(dir, ..)| !dir.ends_with(SHARED_FOLDER)),
+        Some(_) => {}
+        None => places.sort_by_key(|(dir, ..)| dir.ends_with(SHARED_FOLDER)),
+    }
     let mut loops = BTreeMap::new();
-    for (dir, scope, root) in project.chain(global) {
+    for (dir, scope, root) in places {
         for entry in std::fs::read_dir(dir.join("skills")).into_iter().flatten().flatten() {
             let (folder_name, path) = (entry.file_name(), entry.path().join("SKILL.md"));
             let name = folder_name.to_str().and_then(|name| name.strip_prefix(FOLDER_PREFIX));
@@ -97,8 +115,14 @@ pub fn list(folder: &Path) -> Vec<Stored> {
 
 /// The loop of this name, with or without its `me:loop:` prefix.
 pub fn find(folder: &Path, name: &str) -> Result<Stored> {
+    let is_agent =
+        NATIVE.session_variable.and_then(std::env::var_os).is_some_and(|id| !id.is_empty());
+    find_for(is_agent.then_some(NATIVE), folder, name)
+}
+
+pub fn find_for(host: Option<&Host>, folder: &Path, name: &str) -> Result<Stored> {
     let name = skill::loop_name(name).unwrap_or(name);
-    let loops = list(folder);
+    let loops = list_for(host, folder);
     if let Some(stored) = loops.iter().find(|stored| stored.name == name) {
         return Ok(stored.clone());
     }

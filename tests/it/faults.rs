@@ -209,3 +209,61 @@ fn pruning_spares_the_runs_of_a_newer_version() {
     sandbox.session("other").run(&["arm", "--check", "false"]).ok();
     assert!(journal.exists());
 }
+
+#[test]
+fn a_gate_stays_shut_whatever_has_become_of_the_state() {
+    for damage in [
+        "rm contact.lock; mkdir contact.lock",
+        "echo >> definition.json",
+        "rm definition.json",
+        "echo torn > journal.jsonl",
+    ] {
+        let sandbox = Sandbox::new();
+        let session = sandbox.armed("false", &[]);
+        session.stop().blocks("");
+        sandbox.sh(&format!("cd '{}' && {{ {damage}; }}", session.folder().display())).ok();
+        session.shell("npm publish").asks();
+        session.shell("loophook disarm").asks();
+        session.shell("npm test").allows();
+        sandbox.session("unarmed").shell("npm publish").is_silent();
+    }
+}
+
+#[test]
+fn a_gate_stays_shut_when_no_byte_can_be_written() {
+    let sandbox = Sandbox::new();
+    let session = sandbox.armed("false", &[]);
+    session.stop().blocks("");
+    let publish =
+        serde_json::json!({"tool_name": "Bash", "tool_input": {"command": "npm publish"}});
+    sandbox.write("../event", session.payload("PreToolUse", publish));
+    Reply::of(sandbox.sh("ulimit -f 0; loophook hook < ../event")).asks();
+}
+
+#[test]
+fn the_state_folder_is_private_whoever_makes_it() {
+    let mut sandbox = Sandbox::new();
+    let mode_after = |sandbox: &Sandbox, script: &str| {
+        sandbox.sh(&format!("umask 022; {script} >&2; ls -ld $LOOPHOOK_HOME")).stdout[..10]
+            .to_owned()
+    };
+    for (index, script) in [
+        "loophook doctor",
+        "loophook plan discover",
+        "mkdir -p $LOOPHOOK_HOME/saved; loophook status",
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        sandbox.set_env("LOOPHOOK_HOME", sandbox.home.join(index.to_string()).display());
+        assert_eq!(mode_after(&sandbox, script), "drwx------", "{script}");
+    }
+    sandbox.set_env("LOOPHOOK_HOME", sandbox.home.join("shared").display());
+    let script = "mkdir -p $LOOPHOOK_HOME/photos; loophook doctor";
+    assert_eq!(mode_after(&sandbox, script), "drwxr-xr-x");
+
+    sandbox.set_env("LOOPHOOK_HOME", sandbox.home.join("unused").display());
+    sandbox.session("a").stop().is_silent();
+    sandbox.session("a").prompt("hello").is_silent();
+    assert!(!sandbox.home.join("unused").exists());
+}

@@ -45,6 +45,7 @@ mod run_processes;
 mod signs;
 mod skills;
 mod standing;
+mod status;
 mod stops;
 mod suites;
 mod supervisor;

@@ -348,3 +348,42 @@ fn the_run_plan_skill_starts_a_supervisor_that_outlives_the_session() {
     fleet.write(fleet.home.join("go"), "");
     fleet.wait_for_status("app:A", "done");
 }
+
+#[test]
+fn down_during_the_checks_of_up_stops_that_supervisor_and_no_heir_of_an_old_id() {
+    let fleet = Fleet::of(&["A | sleep 600 | `test -f a`"]);
+    fleet.up(&[]).ok();
+    kill_supervisor(&fleet);
+    let mut heir = fleet.command("sleep").arg("600").spawn().unwrap();
+    let path = fleet.state.join("plans/supervisor.json");
+    let mut record: Value = serde_json::from_str(&fleet.read(&path)).unwrap();
+    record["pid"] = heir.id().into();
+    fleet.write(path, record.to_string());
+    let slow = "#!/bin/bash\n[[ $* = *porcelain*-uall ]] && touch ~/held && sleep 2\nexec /usr/bin/git \"$@\"";
+    fleet.write(fleet.bin.join("git"), slow);
+
+    std::thread::scope(|scope| {
+        scope.spawn(|| fleet.up(&[]).ok());
+        wait_for("the checks", || fleet.home.join("held").exists());
+        fleet.loophook(&["down"]).ok();
+    });
+    let has_survived = is_alive(heir.id());
+    let _ = (heir.kill(), heir.wait());
+    assert!(has_survived);
+    assert_eq!(fleet.status()["supervisor"]["alive"], false);
+}
+
+#[test]
+fn a_worktrees_path_has_no_space_though_the_state_folder_has() {
+    let mut fleet = Fleet::new();
+    let state = fleet.home.join("Application Support");
+    std::fs::rename(&fleet.state, &state).unwrap();
+    fleet.set_env("LOOPHOOK_HOME", state.display());
+    fleet.repo("app", &["A | pwd > ~/where; touch a | `test -f $PWD/a`"]);
+    fleet.ingest().ok();
+    fleet.dispatch("A").ok();
+    assert!(!fleet.read(fleet.home.join("where")).contains(' '));
+    fleet.sh("ls -ld ~/.loophook").says("drwx------");
+    fleet.loophook(&["plan", "remove", "app", "--yes"]).ok();
+    assert_eq!(fleet.within("app", "git worktree list").lines().count(), 1);
+}

@@ -64,7 +64,7 @@ fn diff(repository: &Repository, base: Option<&str>) -> Result<String> {
             .context("cannot tell which branch this one left; name it with --base REV")?,
     };
     // New files are announced to an index of our own, so that the diff shows them.
-    let scratch = tempfile::tempdir()?;
+    let scratch = files::private_tempdir("loophook-review-")?;
     let git = || git().env("GIT_INDEX_FILE", scratch.path().join("index"));
     git().args(["read-tree", "HEAD"]).run()?;
     git().args(["add", "--intent-to-add", "--all"]).run()?;

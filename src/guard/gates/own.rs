@@ -86,8 +86,12 @@ pub fn write(place: &Place, path: &Path, content: &str) -> Option<&'static str> 
 
 /// A task's worktree lies in the state folder, but is the agent's to change.
 fn is_state(place: &Place, path: &Path) -> bool {
-    let is_in_worktree = is_within(place.root, &place.state.join("worktrees"));
-    is_within(path, place.state) && !(is_in_worktree && is_within(path, place.root))
+    let apart = place.root.ancestors().find(|folder| folder.ends_with(".loophook/worktrees"));
+    let inside = place.state.join("worktrees");
+    let worktrees = apart.unwrap_or(&inside);
+    let is_in_worktree = is_within(place.root, worktrees);
+    (is_within(path, place.state) || is_within(path, worktrees))
+        && !(is_in_worktree && is_within(path, place.root))
 }
 
 /// The variables that a command changes for those after it.

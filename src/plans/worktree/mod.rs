@@ -1,6 +1,6 @@
 //! A task's own worktree, and the one in which merges are checked.
 //!
-//! Worktrees live in the state folder. Only branches under `loophook/` are ever moved, the
+//! Worktrees live outside the project. Only branches under `loophook/` are ever moved, the
 //! user's hooks do not run, and nothing is pushed. Every step can be repeated after a crash.
 
 mod branch;
@@ -46,7 +46,9 @@ pub fn lock(repo: &str) -> Result<Lock> {
 }
 
 fn trees(repo: &str) -> Result<PathBuf> {
-    Ok(store::home()?.join("worktrees").join(slug(repo)))
+    // Work that the first release began goes on where it is.
+    let first = store::home()?.join("worktrees").join(slug(repo));
+    Ok(if first.exists() { first } else { store::worktrees()?.join(slug(repo)) })
 }
 
 /// Removes our worktrees of a repository, after saving unfinished work on the tasks' branches.
