@@ -56,9 +56,11 @@ const TURNS: [Turn; 4] = [
 ];
 
 pub fn run() -> Result<ExitCode> {
-    let folder = tempfile::Builder::new().prefix("loophook-demo-").tempdir()?;
+    let folder = files::private_tempdir("loophook-demo-")?;
     let stage = Stage { home: folder.path().join("home"), project: folder.path().join("project") };
     fs_err::create_dir_all(&stage.home)?;
+    // With skills of its own it is a project, whatever lies around it.
+    fs_err::create_dir_all(stage.project.join(".claude/skills"))?;
     files::write_atomic(&stage.project.join("slug.sh"), SLUG)?;
     files::write_atomic(&stage.project.join("test.sh"), TESTS)?;
     console::say(
@@ -122,6 +124,7 @@ impl Stage {
         command
             .arg(std::env::current_exe()?)
             .env("HOME", &self.home)
+            .envs(self.project.parent().map(|outside| ("GIT_CEILING_DIRECTORIES", outside)))
             .env("LOOPHOOK_HOME", self.home.join("state"));
         let output = command.stdin(stdin).output().context("the demo needs bash")?;
         ensure!(

@@ -79,9 +79,15 @@ fn plan(target: &Target, is_wanted: bool) -> Result<Plan> {
     plan.put(target.settings(), settings.content(&manifest.settings))?;
 
     let manifest = is_wanted.then_some(manifest);
-    if manifest != Manifest::read(&target.manifest())? {
+    let recorded = Manifest::read(&target.manifest())?;
+    if manifest != recorded {
         let text = manifest.as_ref().map(Manifest::to_json).transpose()?;
         plan.put(target.manifest(), text.map(String::into_bytes))?;
+        // Whenever we are cut short, a record must know the files: so the first one is written
+        // before them, and an old one stays until they are replaced.
+        if recorded.is_none() {
+            plan.changes.rotate_right(1);
+        }
     }
     match (target.host.is_native(), target.reach, siblings.pop()) {
         (_, Reach::Local, project) => plan_excludes(&mut plan, target, manifest, project)?,

@@ -61,16 +61,21 @@ impl Plan {
 
     pub fn apply(&self) -> Result<()> {
         for FileAction { action, path, content } in self.writes() {
-            if *action != Action::Remove {
-                files::write_atomic(path, content)?;
-                continue;
+            if *action == Action::Remove {
+                fs_err::remove_file(path)?;
+                self.remove_empty_folders(path);
+            } else {
+                files::write_atomic(path, content)
+                    .inspect_err(|_| self.remove_empty_folders(path))?;
             }
-            fs_err::remove_file(path)?;
-            // Removing a folder fails while anything is in it, which is the test we want.
-            let _ = (path.ancestors().skip(1))
-                .take_while(|folder| folder.starts_with(&self.root) && *folder != self.root)
-                .try_for_each(std::fs::remove_dir);
         }
         Ok(())
+    }
+
+    /// Removing a folder fails while anything is in it, which is the test we want.
+    fn remove_empty_folders(&self, file: &Path) {
+        let _ = (file.ancestors().skip(1))
+            .take_while(|folder| folder.starts_with(&self.root) && *folder != self.root)
+            .try_for_each(std::fs::remove_dir);
     }
 }

@@ -31,3 +31,20 @@ fn a_first_loop_sends_claude_back_until_the_check_passes() {
     assert_eq!(run["iteration"], 2);
     assert!(sandbox.read(run["summary"].as_str().unwrap()).contains("passed"));
 }
+
+#[test]
+fn the_demo_keeps_to_its_folder_inside_a_repository_or_below_an_empty_git() {
+    for outer in ["git init -q ..", "mkdir ../.git", "git init -q ..; echo '*' > ../.gitignore"] {
+        let sandbox = Sandbox::without_git("empty");
+        let before = sandbox.sh(&format!("{outer}; find ..")).ok().stdout;
+        sandbox.loophook(&["demo"]).ok().says("The run passed");
+        assert_eq!(sandbox.sh("find ..").stdout, before, "{outer}");
+    }
+}
+
+#[test]
+fn an_empty_git_folder_makes_no_project() {
+    let sandbox = Sandbox::without_git("loose");
+    sandbox.sh("mkdir ../.git && loophook install --project").ok();
+    assert!(sandbox.exists(".claude") && !sandbox.exists("../.claude"));
+}

@@ -337,3 +337,15 @@ fn uninstall_spares_the_global_install_and_names_a_live_run() {
     sandbox.armed("false", &[]);
     sandbox.loophook(&["uninstall", "--global"]).ok().says("is still live");
 }
+
+#[test]
+fn an_install_that_was_cut_short_can_be_taken_back() {
+    for (reach, blocks) in [("--project", 1), ("--project", 4), ("--local", 4)] {
+        let sandbox = Sandbox::new();
+        let files = || sandbox.sh("find . -name .git -prune -o -print").stdout;
+        let before = files();
+        sandbox.sh(&format!("ulimit -f {blocks}; loophook install {reach}")).exits(1);
+        sandbox.loophook(&["uninstall", reach]).ok();
+        assert_eq!(files(), before);
+    }
+}

@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use super::plan::Action;
 use super::settings::Settings;
-use super::target::Target;
+use super::target::{Reach, Target};
 use super::{import, install, registration};
 use crate::check::detect::{self, Suite};
 use crate::engine::{self, select};
@@ -145,8 +145,17 @@ impl Report {
         if let Some(edited) = names(true) {
             self.add(Level::Ok, "files", format!("edited by you, so never upgraded: {edited}"));
         }
-        let lines: BTreeSet<_> = handlers.iter().map(|handler| &handler.line).collect();
-        lines.into_iter().for_each(|line| self.hook(line, cwd));
+        for (line, program) in
+            BTreeSet::from_iter(handlers.iter().map(|it| (&it.line, &it.program)))
+        {
+            if target.reach == Reach::Global || is_users_own(program) {
+                self.hook(line, cwd);
+            } else {
+                let path = path.display();
+                let why = "was not run, since the project chose that program; read it before you trust this folder";
+                self.add(Level::Warning, "hook", format!("{path}: `{line}` {why}"));
+            }
+        }
         Ok(())
     }
 
@@ -264,6 +273,18 @@ fn serves(group: &Value, wanted: &Value) -> bool {
             && handler["timeout"].as_f64() >= ours["timeout"].as_f64()
     };
     registration::handlers_in(group).iter().any(will_do)
+}
+
+/// Whether a program, as a hook line writes it, is this one or the one on the PATH. People run
+/// `doctor` in a clone before they trust it.
+fn is_users_own(program: &str) -> bool {
+    let real = |path: PathBuf| path.canonicalize().ok();
+    let own = [std::env::current_exe().ok(), which::which(registration::PROGRAM).ok()];
+    let word = program.trim_matches(['\'', '"']);
+    let is_literal = program == text::shell_word(word) && Path::new(word).is_absolute();
+    program == registration::PROGRAM
+        || (is_literal
+            && own.into_iter().flatten().filter_map(real).any(|it| Some(it) == real(word.into())))
 }
 
 /// Runs a hook line as a host would, and gives the name and version that it answers with.
