@@ -75,8 +75,9 @@ fn policy(rules: &Rules) -> Result<String> {
         commands.iter().map(|command| format!("Bash({}:*)", escape(command))).collect()
     };
     let mut allow = bash(&rules.allow);
-    // One slash would be relative to the settings file.
-    allow.extend(rules.read.iter().map(|path| format!("Read(/{})", path.display())));
+    allow.extend(
+        rules.read.iter().map(|path| format!("Read({})", rule_path(&path.to_string_lossy()))),
+    );
     let mut deny = bash(rules.deny);
     if rules.access == Access::ReadOnly {
         deny.extend(["Edit", "Write", "NotebookEdit"].map(String::from));
@@ -89,4 +90,27 @@ fn policy(rules: &Rules) -> Result<String> {
         "sandbox": {"excludedCommands": unsandboxed},
         "hooks": {"PreToolUse": [{"matcher": "Bash|PowerShell|Write|Edit|MultiEdit|NotebookEdit", "hooks": [hook]}]},
     }))?)
+}
+
+/// An absolute path as a rule writes it. One slash would be relative to the settings file, and
+/// on Windows `C:\a` is matched as `/c/a`.
+fn rule_path(path: &str) -> String {
+    match path.trim_start_matches(r"\\?\").split_once(':') {
+        Some((drive, rest)) if drive.len() == 1 && drive != "/" => {
+            format!("//{}{}", drive.to_lowercase(), rest.replace('\\', "/"))
+        }
+        _ => format!("/{path}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::rule_path;
+
+    #[test]
+    fn a_rule_writes_every_path_in_posix_form() {
+        assert_eq!(rule_path("/home/a:b/log"), "//home/a:b/log");
+        assert_eq!(rule_path(r"C:\Users\A B\log"), "//c/Users/A B/log");
+        assert_eq!(rule_path(r"\\?\D:\state/log"), "//d/state/log");
+    }
 }
