@@ -10,6 +10,7 @@ use serde_json::json;
 use super::crew::CrewFlags;
 use crate::plans::github::{SOURCE_VARIABLE, Workflow};
 use crate::plans::state::{Plan, slug};
+use crate::plans::trust::Trust;
 use crate::plans::{ingest, repos};
 use crate::store::skills::{self, Scope};
 use crate::sys::console;
@@ -154,8 +155,10 @@ pub fn run(Args { target: Target::Github(args) }: Args) -> Result<ExitCode> {
 }
 
 fn plan_at(root: &Path) -> Result<Plan> {
-    let names: Vec<_> =
-        repos::register(&[root.to_owned()])?.into_iter().map(|plan| plan.name).collect();
+    let names: Vec<_> = repos::register(&[root.to_owned()], |_| Trust::Own)?
+        .into_iter()
+        .map(|plan| plan.name)
+        .collect();
     match ingest::ingest(&names)?.pop() {
         Some(ingest::Ingested { error: Some(error), .. }) => bail!(error),
         Some(outcome) if outcome.tasks > 0 => Plan::load(&outcome.repo),

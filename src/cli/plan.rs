@@ -14,6 +14,7 @@ use crate::plans::repos::{self, PLAN_FILES};
 use crate::plans::settings::{Settings, VerifyMode};
 use crate::plans::shift::Shift;
 use crate::plans::state::Plan;
+use crate::plans::trust::{self, Trust};
 use crate::plans::{self, handover, ingest};
 use crate::syntax::text::count;
 use crate::sys::git::Repository;
@@ -54,6 +55,15 @@ enum Command {
         /// Print only their ids, as a JSON list
         #[arg(long)]
         ids: bool,
+    },
+    /// Allow the commands of a repository that is not your own work
+    #[command(group = clap::ArgGroup::new("whose").required(true).args(["repos", "repo", "all"]))]
+    Trust {
+        #[command(flatten)]
+        which: Which,
+        /// Every registered repository
+        #[arg(long)]
+        all: bool,
     },
     /// Show or change how tasks are verified and where they work
     Config(Config),
@@ -157,6 +167,7 @@ pub fn run(Args { command, json }: Args) -> Result<ExitCode> {
             )?;
             list(&Which { repos: vec![repo], repo: Vec::new() }, false, false, json)?;
         }
+        Command::Trust { which, .. } => give_trust(&which, json)?,
         Command::Config(config) => configure(config, json)?,
         Command::Answer { task, answer, repo } => {
             let name = repos::find_task(&task, repo.as_deref())?;
@@ -208,21 +219,39 @@ impl Which {
             };
             roots.extend(top(".").filter(|root| is_first || has_plan(root)));
         }
-        repos::register(&roots).map(drop)
+        repos::register(&roots, |_| Trust::Own).map(drop)
     }
 }
 
 fn discover(root: &Path, json: bool) -> Result<()> {
     let plans = repos::discover(root)?;
-    let values: Vec<_> =
-        plans.iter().map(|plan| json!({"name": plan.name, "root": plan.root})).collect();
-    let lines: String =
-        plans.iter().map(|plan| format!("{}  {}\n", plan.name, plan.root.display())).collect();
-    let next = format!(
-        "Write {} in each that has no plan, then run `loophook plan ingest`.",
+    let value = |plan: &Plan| match plan.is_trusted() {
+        true => json!({"name": plan.name, "root": plan.root}),
+        false => json!({"name": plan.name, "root": plan.root, "trusted": false}),
+    };
+    let line = |plan: &Plan| {
+        let mark = if plan.is_trusted() { "" } else { "  (not trusted)" };
+        format!("{}  {}{mark}\n", plan.name, plan.root.display())
+    };
+    let mut text: String = plans.iter().map(line).collect();
+    if plans.iter().any(|plan| !plan.is_trusted()) {
+        text += "A repository that shows no sign of being your own work runs nothing until `loophook plan trust REPO`.\n";
+    }
+    text += &format!(
+        "Write {} in each that needs a plan, then run `loophook plan ingest`.",
         PLAN_FILES[0]
     );
-    report(json, &json!({"repos": values}), lines + &next)
+    report(json, &json!({"repos": plans.iter().map(value).collect::<Vec<_>>()}), text)
+}
+
+fn give_trust(which: &Which, json: bool) -> Result<()> {
+    let names: Vec<_> = which.plans()?.into_iter().map(|plan| plan.name).collect();
+    let plans = trust::give(&names)?;
+    let value = |plan: &Plan| json!({"name": plan.name, "commands": plan.commands()});
+    let line =
+        |plan: &Plan| format!("{} is trusted.{}", plan.name, trust::listed(&plan.commands()));
+    let lines: Vec<_> = plans.iter().map(line).collect();
+    report(json, &json!({"repos": plans.iter().map(value).collect::<Vec<_>>()}), lines.join("\n"))
 }
 
 fn scan(which: &Which, json: bool) -> Result<()> {

@@ -13,7 +13,7 @@ use super::crew::CrewFlags;
 use crate::dashboard::instance;
 use crate::model::values::{Span, Tokens};
 use crate::plans::supervisor::{self, Limits, Prepared};
-use crate::plans::{self, report::RepoView};
+use crate::plans::{self, report::RepoView, state::Plan, trust};
 use crate::syntax::text::count;
 use crate::sys::console;
 
@@ -149,7 +149,10 @@ fn show(Prepared { record, resumed, .. }: &Prepared) -> Result<()> {
             count(record.used, "token")
         ));
     }
-    plans::listing()?.iter().for_each(|repo| console::say(repo.headline()));
+    for repo in plans::listing()? {
+        let commands = if repo.trusted { Plan::load(&repo.name)?.commands() } else { Vec::new() };
+        console::say(repo.headline() + &trust::listed(&commands));
+    }
     let may = match crew.bypass {
         true => "run anything but the human gates".to_owned(),
         false => crew

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::planner::{Desk, ProviderDown};
 use super::proposal::{self, Proposal};
+use super::report::RepoView;
 use super::settings::Settings;
 use super::shift::Shift;
 use super::state::{Plan, Stage, Task, TaskName};
@@ -92,6 +93,10 @@ impl Bench<'_> {
 impl Worker<'_> {
     fn step(&self, task: &Task) -> Result<Task> {
         let plan = Plan::load(&self.name.repo)?;
+        // A pull may reword a task that is under way.
+        if !plan.is_trusted() {
+            return self.set(|task| task.status = Status::Pending);
+        }
         let settings = Settings::of(&plan)?;
         let tree = (!settings.works_in_place()).then(|| Worktree::of_task(&plan, &task.id));
         let bench = Bench { tree: tree.transpose()?, plan, task, settings };
@@ -312,8 +317,13 @@ fn is_cut_short_on_green(run: &Run) -> Result<bool> {
 /// The task to run by hand: this one if it can start, or else the first that can.
 pub fn choose(name: Option<TaskName>, repo: Option<&str>) -> Result<TaskName> {
     super::recover(&Plan::all()?)?;
-    let views =
-        super::listing()?.into_iter().filter(|view| repo.is_none_or(|repo| view.name == repo));
+    if let Some(repo) = name.as_ref().map(|name| &*name.repo).or(repo)
+        && let Some(why) = Plan::load(repo)?.distrust()
+    {
+        bail!(why);
+    }
+    let is_meant = |view: &RepoView| view.trusted && repo.is_none_or(|repo| view.name == repo);
+    let views = super::listing()?.into_iter().filter(is_meant);
     let mut tasks = views.flat_map(|view| view.tasks);
     let Some(name) = name else {
         let task = tasks

@@ -17,6 +17,7 @@ pub mod shift;
 mod sources;
 pub mod state;
 pub mod supervisor;
+pub mod trust;
 mod worktree;
 
 use anyhow::{Result, bail};

@@ -99,7 +99,7 @@ pub fn replan(repo: &str, shift: &Shift) -> Result<()> {
     // A person's new tasks come before the planner's.
     ingest::ingest(&[repo.to_owned()])?;
     let plan = Plan::load(repo)?;
-    if !schedule::is_dry(&plan) {
+    if !schedule::is_dry(&plan) || !plan.is_trusted() {
         return Ok(());
     }
     let tokens = Cell::new(0);

@@ -120,6 +120,9 @@ pub fn append(repo: &str, heading: &str, rows: &[Row]) -> Result<()> {
             "{}: cannot add tasks; it has just been edited, or ends inside a code block",
             path.display()
         );
+        // The user's own agent wrote these, and `up` said that it would.
+        plan.trust
+            .extend(rows.iter().filter_map(|row| table::Acceptance::read(&row.acceptance).command));
         file.write(&path)
     })?;
     let error = ingest::ingest(&[repo.to_owned()])?.pop().and_then(|outcome| outcome.error);

@@ -23,6 +23,7 @@ pub struct RepoView {
     pub verify_mode: VerifyMode,
     pub tokens: u64,
     pub problem: Option<String>,
+    pub trusted: bool,
     /// The planner is writing the next phase.
     pub planning: bool,
     pub rounds: u32,
@@ -67,7 +68,8 @@ pub fn listing() -> Result<Vec<RepoView>> {
             branch: (!settings.works_in_place()).then_some(PLAN_BRANCH),
             verify_mode: settings.mode(),
             tokens: plan.planning_tokens + plan.tasks.iter().map(|task| task.tokens).sum::<u64>(),
-            problem: plan.problem.clone(),
+            problem: plan.problem.clone().or_else(|| plan.distrust()),
+            trusted: plan.is_trusted(),
             planning: Lock::is_held(&state::planner_lock(&plan.name)?),
             rounds: plan.rounds,
             closed: plan.closed.clone(),

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::contract;
 use super::state::{self, Plan, TaskName};
+use super::trust::Trust;
 use crate::plans::worktree;
 use crate::syntax::text;
 use crate::sys::files::{self, Lock};
@@ -53,7 +54,7 @@ pub fn discover(folder: &Path) -> Result<Vec<Plan>> {
     if roots.is_empty() {
         bail!("no git repository within {MAX_DEPTH} folders of {}", folder.display());
     }
-    register(&roots)
+    register(&roots, Trust::of_found)
 }
 
 fn look_under(folder: &Path, depth: usize, roots: &mut Vec<PathBuf>) {
@@ -80,7 +81,7 @@ fn is_foreign(name: &str) -> bool {
 }
 
 /// Registers repositories by their top folders. Each is named after its folder.
-pub fn register(roots: &[PathBuf]) -> Result<Vec<Plan>> {
+pub fn register(roots: &[PathBuf], trust: fn(&Path) -> Trust) -> Result<Vec<Plan>> {
     let _lock = Lock::acquire(&state::home()?.join("register.lock"))?;
     let mut known = Plan::all()?;
     for root in roots {
@@ -95,7 +96,7 @@ pub fn register(roots: &[PathBuf]) -> Result<Vec<Plan>> {
             }
             name = format!("{base}-{number}");
         }
-        let plan = Plan { name, root: root.clone(), ..Plan::default() };
+        let plan = Plan { name, root: root.clone(), trust: trust(root), ..Plan::default() };
         plan.store()?;
         known.push(plan);
     }

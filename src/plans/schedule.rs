@@ -59,7 +59,7 @@ impl<'a> Finished<'a> {
 pub fn next(plans: &[Plan], active: &[Job], policy: &Policy) -> Vec<Job> {
     let finished = Finished::among(plans);
     let mut ranked = Vec::new();
-    for plan in plans {
+    for plan in plans.iter().filter(|plan| plan.is_trusted()) {
         let is_running =
             |name: &TaskName| plan.task(&name.id).is_some_and(|t| t.status == Status::Running);
         // A task that someone runs by hand takes up its repository too.

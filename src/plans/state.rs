@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::settings::Settings;
+use super::trust::Trust;
 use crate::agent::Conversation;
 use crate::model::values::words;
 use crate::store;
@@ -28,6 +29,7 @@ pub struct Plan {
     pub name: String,
     pub root: PathBuf,
     pub settings: Settings,
+    pub trust: Trust,
     pub tasks: Vec<Task>,
     /// Why the plan's files could not be read or written. The tasks are as last read.
     pub problem: Option<String>,

@@ -50,4 +50,5 @@ mod stops;
 mod suites;
 mod supervisor;
 mod support;
+mod trust;
 mod verdicts;

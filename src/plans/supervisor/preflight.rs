@@ -24,7 +24,11 @@ pub fn check(crew: &Crew) -> Result<Vec<String>> {
         found.warnings.extend(outcome.held.into_iter().chain(outcome.warnings));
         found.faults.extend(outcome.error);
     }
-    let plans = Plan::all()?;
+    let (plans, waiting): (Vec<_>, Vec<_>) = Plan::all()?.into_iter().partition(Plan::is_trusted);
+    let waiting: Vec<_> = waiting.iter().filter_map(Plan::distrust).collect();
+    let is_empty = plans.iter().all(|plan| plan.tasks.is_empty());
+    let said = if is_empty { &mut found.faults } else { &mut found.warnings };
+    said.splice(..0, waiting);
     for plan in plans.iter().filter(|plan| plan.problem.is_none() && !plan.tasks.is_empty()) {
         let settings = Settings::of(plan)?;
         found.in_repository(plan, &settings);
@@ -33,7 +37,7 @@ pub fn check(crew: &Crew) -> Result<Vec<String>> {
     if !found.faults.is_empty() {
         bail!("nothing was started:\n{}", shortened(found.faults).join("\n"));
     }
-    if plans.iter().all(|plan| plan.tasks.is_empty()) {
+    if is_empty {
         bail!("there are no tasks; see `loophook plan discover` and `loophook plan ingest`");
     }
     Ok(shortened(found.warnings))
