@@ -1,4 +1,6 @@
-//! What the hook costs, as ratios of medians taken side by side in one run.
+//! What the hook and its trials cost, as ratios of medians taken side by side in one run.
+//!
+//! An argument picks the cases that have it in their name.
 
 #![allow(clippy::print_stdout, clippy::unwrap_used)]
 
@@ -6,10 +8,25 @@
 #[path = "../tests/it/support/sandbox.rs"]
 mod sandbox;
 
+/// The binary has no library, so the parts that make a copy are compiled in here.
+#[allow(unused)]
+#[path = "../src"]
+mod product {
+    pub mod model {
+        pub mod mix;
+        pub mod snapshots;
+    }
+    pub mod sys;
+    pub mod testing;
+    pub mod workspace;
+}
+
 use std::fs::File;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+#[allow(unused_imports)]
+use product::{model, sys, testing, workspace};
 use sandbox::{LOOPHOOK, Sandbox};
 use serde_json::json;
 
@@ -55,8 +72,9 @@ const CASES: [Case; 8] = [
 ];
 
 fn main() {
+    let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
     println!("| Case | Yardstick | loophook | bash and jq |\n|---|---|---|---|");
-    for case in &CASES {
+    for case in CASES.iter().filter(|case| case.name.contains(&wanted)) {
         let [yardstick, ours, theirs] = measure(case);
         let ratio = |time: Duration| time.div_duration_f64(yardstick);
         let name = case.yardstick.join(" ");
@@ -67,9 +85,54 @@ fn main() {
             ratio(theirs)
         );
     }
-    for (kind, source) in [("text", "yes 'a line of output'"), ("binary", "cat /dev/urandom")] {
-        println!("\nPeak memory with 1 GB of {kind} output: {} MB", peak_kb(source) / 1024);
+    if "memory".contains(&wanted) {
+        for (kind, source) in [("text", "yes 'a line of output'"), ("binary", "cat /dev/urandom")] {
+            println!("\nPeak memory with 1 GB of {kind} output: {} MB", peak_kb(source) / 1024);
+        }
     }
+    if "copy".contains(&wanted) {
+        copies();
+    }
+}
+
+/// Making a copy of 50,000 files, and laying a mix over it.
+fn copies() {
+    let sandbox = prepare(&Case { files: 50_000, check: None, ..USUAL });
+    sandbox.sh("git gc -q").ok();
+    let copy = || workspace::Workspace::copy(&sandbox.project, &|| false).unwrap().unwrap();
+    // Nothing is removed meanwhile, since a file system is slow to reuse what was just freed.
+    let mut copies = Vec::new();
+    let rounds = (0..5).map(|round| {
+        let cp = timed(|| drop(sandbox.sh(&format!("cp -a . ../copy-{round}")).ok()));
+        [cp, timed(|| copies.push(copy()))]
+    });
+    compare("Making a copy", "cp -a", rounds.collect());
+
+    sandbox.sh("sync").ok();
+    let mut status = sandbox.command("git");
+    status.args(["status", "--porcelain"]);
+    let rounds = (0..15).map(|round| {
+        let old = (0..5).map(|file| (format!("src/{}/{file}.txt", round % 2), Some(vec![round])));
+        let mix = old.chain([("src/2/100.txt".into(), None)]).collect();
+        [time(&mut status, &sandbox), timed(|| copies[0].lay(&mix).unwrap())]
+    });
+    compare("Laying a mix", "git status --porcelain", rounds.collect());
+}
+
+fn compare(name: &str, yardstick: &str, rounds: Vec<[Duration; 2]>) {
+    let [theirs, ours] = [0, 1].map(|side| median(rounds.iter().map(|it| it[side]).collect()));
+    println!("\n{name}: {:.1} times `{yardstick}` ({theirs:.2?})", ours.div_duration_f64(theirs));
+}
+
+fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
+}
+
+fn timed(work: impl FnOnce()) -> Duration {
+    let started = Instant::now();
+    work();
+    started.elapsed()
 }
 
 /// The medians of the yardstick, our hook and the baseline hook.
@@ -95,17 +158,12 @@ fn measure(case: &Case) -> [Duration; 3] {
     }
     let judged = sandbox.loophook(&["status", "--json"]).json()["runs"][0]["iteration"].as_u64();
     assert_eq!(judged, case.check.map(|_| case.rounds as u64), "every stop must have been judged");
-    times.map(|mut times| {
-        times.sort();
-        times[times.len() / 2]
-    })
+    times.map(median)
 }
 
 fn time(command: &mut Command, sandbox: &Sandbox) -> Duration {
     command.stdin(File::open(sandbox.root.join("stop.json")).unwrap()).stdout(Stdio::null());
-    let started = Instant::now();
-    assert!(command.status().unwrap().success());
-    started.elapsed()
+    timed(|| assert!(command.status().unwrap().success()))
 }
 
 fn prepare(case: &Case) -> Sandbox {

@@ -14,7 +14,7 @@ use crate::plans::trust::Trust;
 use crate::plans::{ingest, repos};
 use crate::store::skills::{self, Scope};
 use crate::sys::console;
-use crate::sys::files::{self, TextFile};
+use crate::sys::files::TextFile;
 use crate::sys::git::Repository;
 
 const NIGHTLY: &str = "17 3 * * *";
@@ -132,7 +132,7 @@ pub fn run(Args { target: Target::Github(args) }: Args) -> Result<ExitCode> {
         "{} exists and differs; replace it with --force",
         path.display()
     );
-    files::write_atomic(&path, text)?;
+    crate::store::saved::replace(&path, &text)?;
     let secrets = workflow.secrets();
     if args.json {
         console::json(&json!({"path": path, "secrets": secrets, "schedule": workflow.schedule}))?;

@@ -9,6 +9,7 @@ use super::which::AnyRun;
 use crate::engine::restore::{Restored, restore};
 use crate::syntax::text;
 use crate::sys::console;
+use crate::workspace::snapshot::Restoration;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,20 +30,31 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let Restored { pass, paths, deleted, saved } =
-        restore(&args.which.open()?, args.pass, args.dry_run)?;
+    let run = args.which.open_here()?;
+    let (pass, Restored { files, saved }) = restore(&run, args.pass, args.dry_run)?;
+    let Restoration { written, deleted, not_kept } = files;
+    let root = &run.record.arming.root;
     if args.json {
-        console::json(
-            &json!({ "pass": pass, "paths": paths, "deleted": deleted, "saved": saved }),
-        )?;
+        console::json(&json!({
+            "pass": pass, "root": root, "paths": written, "deleted": deleted, "not_kept": not_kept, "saved": saved,
+        }))?;
         return Ok(ExitCode::SUCCESS);
     }
-    let (news, verbs) = match args.dry_run {
-        true => ("This is a dry run of going back to", ["To restore", "To delete, unless ignored"]),
-        false => ("The files are those of", ["Restored", "Deleted"]),
+    let place = match std::env::current_dir()?.starts_with(root) {
+        true => String::new(),
+        false => format!(" in {}", root.display()),
+    };
+    let (news, [restored, removed]) = match args.dry_run {
+        true => (
+            format!("This is a dry run of going back{place} to"),
+            ["To restore", "To delete, unless ignored"],
+        ),
+        false => (format!("The files{place} are those of"), ["Restored", "Deleted"]),
     };
     console::say(format_args!("{news} pass {pass}."));
-    for (verb, paths) in verbs.into_iter().zip([paths, deleted]) {
+    for (verb, paths) in
+        [(restored, written), (removed, deleted), ("Too large to have been kept", not_kept)]
+    {
         if !paths.is_empty() {
             console::say(format_args!("{verb}: {}", text::some_of(&paths, 20)));
         }

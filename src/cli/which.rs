@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 
-use crate::engine::select;
+use crate::engine::{restore, select};
 use crate::store::runs::{self, Run};
 
 #[derive(clap::Args)]
@@ -38,6 +38,15 @@ pub struct AnyRun {
 }
 
 impl AnyRun {
+    /// Like [`Self::open`], but a run of another worktree must be named by its id.
+    pub fn open_here(&self) -> Result<Run> {
+        let (run, session) = (self.open()?, self.session.session.as_deref());
+        match self.run {
+            Some(_) => Ok(run),
+            None => restore::in_worktree(run, session, &std::env::current_dir()?),
+        }
+    }
+
     pub fn open(&self) -> Result<Run> {
         let cwd = std::env::current_dir()?;
         match (&self.run, &self.session.session) {

@@ -1,6 +1,7 @@
 //! Telling the world that a run has stopped: the keys `summary` and `notify`.
 
 use std::io::{Seek, Write};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -8,7 +9,7 @@ use serde_json::json;
 
 use crate::report::summary;
 use crate::report::warning::Warning;
-use crate::store::runs::Run;
+use crate::store::{runs::Run, saved};
 use crate::syntax::text;
 use crate::sys::files;
 use crate::sys::process::{self, Exit, Tree};
@@ -19,8 +20,7 @@ const NOTIFY_TIME: Duration = Duration::from_secs(30);
 pub fn announce(run: &mut Run) -> Result<()> {
     let Ok(looped) = run.frozen() else { return Ok(()) };
     let definition = looped.definition;
-    let copy = definition.summary.map(|path| run.record.arming.root.join(path));
-    let copied = copy.map_or(Ok(()), |path| files::write_atomic(&path, summary::render(run)));
+    let copied = definition.summary.map_or(Ok(()), |path| copy_summary(run, path.as_ref()));
     let notified = definition.notify.map_or(Ok(()), |command| notify(run, &command));
     for (key, result) in [("summary", copied), ("notify", notified)] {
         if let Err(error) = result {
@@ -29,6 +29,17 @@ pub fn announce(run: &mut Run) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn copy_summary(run: &mut Run, path: &Path) -> Result<()> {
+    let root = &run.record.arming.root;
+    let was_summary = std::fs::read(root.join(path)).is_ok_and(|old| summary::is_one(&old));
+    let mut project = saved::files_of(root, run.id())?;
+    project.write(path, summary::render(run).as_bytes())?;
+    let Some(saved) = project.saved().filter(|_| !was_summary) else { return Ok(()) };
+    run.warn(Warning::Replaced { path, saved })?;
+    project.write(path, summary::render(run).as_bytes())?;
+    files::write_atomic(&run.summary(), summary::render(run))
 }
 
 fn notify(run: &Run, command: &str) -> Result<()> {

@@ -47,7 +47,7 @@ pub fn prove(
     copy::await_next_second();
     damage(breaking, &workspace, definition)?;
     // Nothing tells a stray break from a person at work, so what has changed is only named.
-    let touched = workspace.changed_in_original();
+    let touched = workspace.changed_in_original()?;
     let meanwhile = match touched.is_empty() {
         true => String::new(),
         false => format!(

@@ -1,24 +1,22 @@
 //! Bringing back the files of an earlier pass.
 
-use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::store::{self, runs::Run};
-use crate::sys::files;
+use super::select;
+use crate::store::{runs::Run, saved};
+use crate::sys::git::Repository;
+use crate::workspace::snapshot::Restoration;
 
 pub struct Restored {
-    pub pass: u32,
-    /// Changed or brought back.
-    pub paths: Vec<String>,
-    pub deleted: Vec<String>,
-    /// Holds each of those files as it was. Nothing prunes it.
+    pub files: Restoration,
+    /// Holds each file that was replaced or deleted, as it was.
     pub saved: Option<PathBuf>,
 }
 
-/// Restores the given pass, or else the best.
-pub fn restore(run: &Run, number: Option<u32>, is_dry_run: bool) -> Result<Restored> {
+/// Restores the given pass, or else the best, and gives its number.
+pub fn restore(run: &Run, number: Option<u32>, is_dry_run: bool) -> Result<(u32, Restored)> {
     let _checking = run.lock("check")?;
     let pass = match number {
         Some(number) => {
@@ -31,29 +29,41 @@ pub fn restore(run: &Run, number: Option<u32>, is_dry_run: bool) -> Result<Resto
             .best_pass()
             .context("no pass has a score, so none is best; choose one with --pass N")?,
     };
-    let snapshots = run.record.arming.snapshots.as_ref();
-    let (snapshots, tree) =
-        snapshots.zip(pass.tree.as_ref()).context("no snapshot was taken of that pass")?;
-    let now = snapshots.take()?;
-    let mut paths = snapshots.changed(&now, tree)?;
-    // The rest of the repository is not this run's to change.
-    paths.retain(|path| snapshots.top.join(path).starts_with(&run.record.arming.root));
-    let newer: HashSet<_> = snapshots.added(tree, &now)?.into_iter().collect();
-    if paths.is_empty() || is_dry_run {
-        let (deleted, paths) = paths.into_iter().partition(|path| newer.contains(path));
-        return Ok(Restored { pass: pass.number, paths, deleted, saved: None });
-    }
+    let tree = pass.tree.as_ref().context("no snapshot was taken of that pass")?;
+    Ok((pass.number, put_back(run, tree, is_dry_run)?))
+}
 
-    let folder = store::home()?.join("saved");
-    fs_err::create_dir_all(&folder)?;
-    let saved =
-        tempfile::Builder::new().prefix(&format!("{}-", run.id())).tempdir_in(folder)?.keep();
-    for path in &paths {
-        files::copy_tree(&snapshots.top.join(path), &saved.join(path), |_| true)?;
+/// Makes the project's files those of one of the run's trees. The caller holds the `check` lock.
+pub fn put_back(run: &Run, tree: &str, is_dry_run: bool) -> Result<Restored> {
+    let arming = &run.record.arming;
+    let snapshots = arming.snapshots.as_ref().context("this run has no snapshots")?;
+    let mut project = saved::files_of(&snapshots.top, run.id())?;
+    let restored = snapshots.restore(tree, &arming.root, (!is_dry_run).then_some(&mut project));
+    let saved = project.saved().map(Path::to_owned);
+    let files = restored.map_err(|error| match &saved {
+        Some(saved) => error.context(format!("the files as they were are in {}", saved.display())),
+        None => error,
+    })?;
+    Ok(Restored { files, saved })
+}
+
+/// `run` if it belongs to the worktree around `folder`, or else the newest run that does.
+pub fn in_worktree(run: Run, session: Option<&str>, folder: &Path) -> Result<Run> {
+    let worktree = Repository::find(folder).map(|repository| repository.top);
+    let is_here = |run: &Run| {
+        let arming = &run.record.arming;
+        let top = arming.snapshots.as_ref().map_or(&arming.root, |snapshots| &snapshots.top);
+        folder.starts_with(top) && worktree.as_ref().is_none_or(|here| top.starts_with(here))
+    };
+    if is_here(&run) {
+        return Ok(run);
     }
-    let deleted = snapshots
-        .check_out(tree, &paths)
-        .with_context(|| format!("the files as they were are in {}", saved.display()))?;
-    paths.retain(|path| !newer.contains(path));
-    Ok(Restored { pass: pass.number, paths, deleted, saved: Some(saved) })
+    let is_meant = |run: &Run| session.is_none_or(|session| run.record.arming.session == session);
+    select::in_project(folder)?.find(|run| is_meant(run) && is_here(run)).with_context(|| {
+        format!(
+            "the last run was not in this worktree but in {}; to restore the files there, add --run {}",
+            run.record.arming.root.display(),
+            run.id()
+        )
+    })
 }

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 /// Its fields are stored in journals, so they keep their names.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Snapshots {
+    /// The first release stored none.
+    #[serde(default)]
+    pub version: u32,
     /// What paths in a snapshot are relative to.
     pub top: PathBuf,
     pub git_dir: PathBuf,

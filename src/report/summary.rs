@@ -16,6 +16,12 @@ use crate::store::proofs;
 use crate::store::runs::Run;
 use crate::syntax::text::{self, bullets, fenced, markdown, shell_word};
 
+/// Whether a file looks like what [`render`] gives.
+pub fn is_one(file: &[u8]) -> bool {
+    let mut opening = file.split(|&byte| byte == b'\n').take(5);
+    file.starts_with(b"# ") && opening.any(|line| line.starts_with(b"**Reason:** "))
+}
+
 pub fn render(run: &Run) -> String {
     let record = &run.record;
     let definition = run.frozen().map(|looped| looped.definition).ok();

@@ -43,6 +43,8 @@ pub enum Warning<'a> {
     Unjudged(&'a str),
     #[error("`{0}` failed: {1:#}")]
     KeyFailed(&'a str, Error),
+    #[error("the summary replaced {}, which is saved in {}", path.display(), saved.display())]
+    Replaced { path: &'a std::path::Path, saved: &'a std::path::Path },
     #[error("no Sync log: {0:#}")]
     NoSyncLog(Error),
 }

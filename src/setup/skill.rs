@@ -56,7 +56,7 @@ pub fn write(
         new.name,
         path.display()
     );
-    files::write_atomic(&path, text)?;
+    crate::store::saved::replace(&path, &text)?;
     Ok(path)
 }
 

@@ -6,6 +6,7 @@ pub mod guardrails;
 pub mod lists;
 pub mod proofs;
 pub mod runs;
+pub mod saved;
 pub mod sessions;
 pub mod skills;
 

@@ -1,12 +1,14 @@
 //! Reading files as people save them, and writing files so that a crash loses nothing.
 
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
+use tempfile::{NamedTempFile, TempPath};
 
 /// The largest definition, settings, plan or notes file that we read.
 pub const MAX_TEXT_BYTES: u64 = 4 << 20;
@@ -102,17 +104,9 @@ pub fn write_scratch(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 
 fn replace(path: &Path, content: &[u8], sync: bool) -> Result<()> {
     let write = || -> io::Result<()> {
-        let target = match (std::fs::canonicalize(path), std::fs::read_link(path)) {
-            (Ok(real), _) => real,
-            (Err(_), Ok(dangling)) => path.with_file_name("").join(dangling),
-            (Err(_), Err(_)) => std::path::absolute(path)?,
-        };
-        let folder = target.parent().ok_or(io::ErrorKind::InvalidInput)?;
-        std::fs::create_dir_all(folder)?;
+        let target = resolve(&std::path::absolute(path)?);
         // `File::create_new` honours the umask, where a temporary file would be private.
-        let mut draft = tempfile::Builder::new()
-            .prefix(".loophook-")
-            .make_in(folder, |path| std::fs::File::create_new(path))?;
+        let mut draft = draft_for(&target, |path| std::fs::File::create_new(path))?;
         if let Ok(old) = std::fs::metadata(&target) {
             draft.as_file().set_permissions(old.permissions())?;
         }
@@ -120,10 +114,75 @@ fn replace(path: &Path, content: &[u8], sync: bool) -> Result<()> {
         if sync {
             draft.as_file().sync_data()?;
         }
-        draft.persist(&target)?;
-        Ok(())
+        swap_in(draft.into_temp_path(), &target)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// A temporary file beside `target`, made by `create`.
+pub(super) fn draft_for<T>(
+    target: &Path,
+    create: impl FnMut(&Path) -> io::Result<T>,
+) -> io::Result<NamedTempFile<T>> {
+    let folder = target.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    std::fs::create_dir_all(folder)?;
+    tempfile::Builder::new().prefix(".loophook-").make_in(folder, create)
+}
+
+pub(super) fn swap_in(mut draft: TempPath, target: &Path) -> io::Result<()> {
+    // Windows refuses while an editor, an indexer or a virus scanner has the file open.
+    let is_open =
+        |error: &io::Error| cfg!(windows) && matches!(error.raw_os_error(), Some(5 | 32 | 33));
+    retry(is_open, || std::fs::rename(&draft, target))?;
+    draft.disable_cleanup(true);
+    Ok(())
+}
+
+/// Tries again for up to two seconds, as long as the error is one that `passes`.
+fn retry(
+    passes: impl Fn(&io::Error) -> bool,
+    mut attempt: impl FnMut() -> io::Result<()>,
+) -> io::Result<()> {
+    let mut result = Ok(());
+    super::process::wait_until(Duration::from_secs(2), || {
+        result = attempt();
+        !result.as_ref().is_err_and(&passes)
+    });
+    result
+}
+
+/// Where an absolute path leads, with every link followed. It need not exist.
+pub fn resolve(path: &Path) -> PathBuf {
+    let mut path = resolve_folders(path);
+    // As many links as Linux follows.
+    for _ in 0..40 {
+        let Ok(target) = std::fs::read_link(&path) else { break };
+        path = resolve_folders(&path.with_file_name("").join(target));
+    }
+    path
+}
+
+/// The path with every link in it followed, but for its last part. It need not exist.
+pub fn resolve_folders(path: &Path) -> PathBuf {
+    let real =
+        |folder: &Path| Some(folder.canonicalize().ok()?.join(path.strip_prefix(folder).ok()?));
+    let real = path.ancestors().skip(1).find_map(real).unwrap_or_else(|| path.to_owned());
+    // Going up from a folder that does not exist may bring more links into the path.
+    match real.components().any(|part| part == Component::ParentDir) {
+        true => resolve_folders(&tidy(&real)),
+        false => real,
+    }
+}
+
+/// Without `.` and `..`.
+pub fn tidy(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut tidy, part| {
+        match part {
+            Component::ParentDir => _ = tidy.pop(),
+            other => tidy.push(other),
+        }
+        tidy
+    })
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
@@ -136,31 +195,24 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     serde_json::from_slice(&bytes).with_context(|| format!("{} is damaged", path.display()))
 }
 
-/// Copies a file or a folder, if it is there, leaving out whatever `keep` refuses. Links stay
-/// links, and one that leads into the original leads into the copy.
-pub fn copy_tree(from: &Path, to: &Path, mut keep: impl FnMut(&Path) -> bool) -> Result<()> {
-    if from.symlink_metadata().is_err() {
-        return Ok(());
+/// Removes whatever is there, without following links.
+pub fn remove(path: &Path) -> io::Result<()> {
+    let Ok(there) = path.symlink_metadata() else { return Ok(()) };
+    if !there.is_dir() {
+        // On Windows a link to a folder is removed as a folder.
+        return fs_err::remove_file(path).or_else(|error| std::fs::remove_dir(path).or(Err(error)));
     }
-    fs_err::create_dir_all(to.parent().unwrap_or(to))?;
-    let moved = |path: &Path| match path.strip_prefix(from) {
-        Ok(inside) if inside.as_os_str().is_empty() => to.to_owned(),
-        Ok(inside) => to.join(inside),
-        Err(_) => path.to_owned(),
-    };
-    let entries = walkdir::WalkDir::new(from).follow_root_links(false).into_iter();
-    for entry in entries.filter_entry(|entry| keep(entry.path())) {
-        let entry = entry?;
-        let (kind, copy) = (entry.file_type(), moved(entry.path()));
-        if kind.is_symlink() {
-            symlink(&moved(&fs_err::read_link(entry.path())?), &copy)?;
-        } else if kind.is_dir() {
-            fs_err::create_dir_all(copy)?;
-        } else if kind.is_file() {
-            fs_err::copy(entry.path(), copy)?;
+    match fs_err::remove_dir_all(path) {
+        // Go's module cache, for one, is made of read-only folders.
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            let entries = walkdir::WalkDir::new(path).into_iter().flatten();
+            for folder in entries.filter(|entry| entry.file_type().is_dir()) {
+                make_private(folder.path())?;
+            }
+            fs_err::remove_dir_all(path)
         }
+        other => other,
     }
-    Ok(())
 }
 
 #[cfg(unix)]
@@ -235,7 +287,7 @@ impl Lock {
     /// Like [`Self::try_acquire`], but outwaits those who only ask [`Self::is_held`].
     pub fn acquire_soon(path: &Path) -> Result<Option<Self>> {
         let mut lock = Ok(None);
-        super::process::wait_until(std::time::Duration::from_secs(2), || {
+        super::process::wait_until(Duration::from_secs(2), || {
             lock = Self::try_acquire(path);
             !matches!(lock, Ok(None))
         });
@@ -305,6 +357,23 @@ mod tests {
         std::fs::write(&file, b"one\nd\xe9finition\n").unwrap();
         let error = TextFile::read(file.path()).unwrap_err().to_string();
         assert!(error.ends_with(":2: not valid UTF-8; save the file as UTF-8"), "{error}");
+    }
+
+    #[test]
+    fn only_an_error_that_passes_is_waited_out() {
+        use std::io::ErrorKind::{NotFound, ResourceBusy};
+        let attempts = |kind: std::io::ErrorKind| {
+            let mut count = 0;
+            let result = super::retry(
+                |error| error.kind() == ResourceBusy,
+                || {
+                    count += 1;
+                    if count < 3 { Err(kind.into()) } else { Ok(()) }
+                },
+            );
+            (count, result.is_ok())
+        };
+        assert_eq!([attempts(ResourceBusy), attempts(NotFound)], [(3, true), (1, false)]);
     }
 
     #[test]

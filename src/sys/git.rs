@@ -1,13 +1,18 @@
 //! Every git command is built here, free of the repository variables that we may inherit.
 
 use std::ffi::OsStr;
-use std::io::Write;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Output, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use super::names;
+use super::{names, process};
+
+/// How long git may take, with the filters and hooks that it runs, unless the caller allows more.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Variables that would point git at another repository than the one in the working folder.
 pub const REPOSITORY_VARIABLES: [&str; 7] = [
@@ -25,6 +30,7 @@ pub struct Git {
     command: Command,
     input: Option<Vec<u8>>,
     accepted: i32,
+    patience: Duration,
 }
 
 impl Git {
@@ -34,7 +40,7 @@ impl Git {
         for name in REPOSITORY_VARIABLES {
             command.env_remove(name);
         }
-        Self { command, input: None, accepted: 0 }
+        Self { command, input: None, accepted: 0, patience: PATIENCE }
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -62,21 +68,38 @@ impl Git {
         self
     }
 
+    pub fn patience(mut self, patience: Duration) -> Self {
+        self.patience = patience;
+        self
+    }
+
+    /// Leaves out the settings of the user and of the machine.
+    pub fn without_settings(mut self) -> Self {
+        for name in ["GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"] {
+            self.command.env_remove(name);
+        }
+        self.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1")
+    }
+
     /// Standard output. A failure becomes an error that quotes git.
     pub fn bytes(mut self) -> Result<Vec<u8>> {
         let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
         self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mark = process::fresh_mark();
+        process::add_mark(&mut self.command, &mark);
         let mut child = self.command.spawn().context("cannot run git; is it installed?")?;
-        let output = std::thread::scope(|scope| {
-            if let Some((mut stdin, input)) = child.stdin.take().zip(self.input.take()) {
-                scope.spawn(move || stdin.write_all(&input));
-            }
-            child.wait_with_output()
-        })?;
+        let Some(output) = finish(&mut child, self.input.take(), self.patience)? else {
+            process::end_marked(&mark);
+            let _ = child.kill().and_then(|()| child.try_wait());
+            bail!(
+                "`{}` did not end within {} seconds; one of the repository's filters or hooks may hang",
+                self.line(),
+                self.patience.as_secs()
+            );
+        };
         if !output.status.success() && output.status.code() != Some(self.accepted) {
-            let args: Vec<_> = self.command.get_args().map(OsStr::to_string_lossy).collect();
             let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
-            bail!("`git {}` failed: {}", args.join(" "), String::from_utf8_lossy(said).trim());
+            bail!("`{}` failed: {}", self.line(), String::from_utf8_lossy(said).trim());
         }
         Ok(output.stdout)
     }
@@ -91,9 +114,55 @@ impl Git {
         Ok(names::text(&self.bytes()?).split_terminator('\0').map(str::to_owned).collect())
     }
 
+    /// Standard output as one path.
+    pub fn path(self) -> Result<PathBuf> {
+        Ok(names::path(names::text(&self.bytes()?).trim_end_matches(['\r', '\n'])))
+    }
+
     pub fn run(self) -> Result<()> {
         self.bytes().map(drop)
     }
+
+    fn line(&self) -> String {
+        let args: Vec<_> = self.command.get_args().map(OsStr::to_string_lossy).collect();
+        format!("git {}", args.join(" "))
+    }
+}
+
+/// `None` if the time runs out. Nobody waits for the threads, which a stray process could hold.
+fn finish(
+    child: &mut Child,
+    input: Option<Vec<u8>>,
+    limit: Duration,
+) -> io::Result<Option<Output>> {
+    let deadline = Instant::now() + limit;
+    let left = || deadline.saturating_duration_since(Instant::now());
+    if let Some((mut stdin, input)) = child.stdin.take().zip(input) {
+        std::thread::Builder::new().spawn(move || stdin.write_all(&input))?;
+    }
+    let pipes = [drain(child.stdout.take())?, drain(child.stderr.take())?];
+    let [Ok(stdout), Ok(stderr)] = pipes.map(|pipe| pipe.recv_timeout(left())) else {
+        return Ok(None);
+    };
+    // The pipes close an instant before the process can be reaped.
+    let mut nap = Duration::from_micros(20);
+    loop {
+        match child.try_wait()? {
+            Some(status) => return Ok(Some(Output { status, stdout: stdout?, stderr: stderr? })),
+            None if left().is_zero() => return Ok(None),
+            None => std::thread::sleep(nap.min(left())),
+        }
+        nap *= 2;
+    }
+}
+
+fn drain(pipe: Option<impl Read + Send + 'static>) -> io::Result<Receiver<io::Result<Vec<u8>>>> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || {
+        let mut all = Vec::new();
+        sender.send(pipe.map_or(Ok(0), |mut pipe| pipe.read_to_end(&mut all)).map(|_| all))
+    })?;
+    Ok(receiver)
 }
 
 /// Where a repository keeps its parts.
@@ -109,13 +178,33 @@ impl Repository {
     /// The repository that holds `folder`, if there is one and git is installed.
     pub fn find(folder: &Path) -> Option<Self> {
         let query = ["--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"];
-        let output = Git::at(folder).arg("rev-parse").args(query).text().ok()?;
-        let mut paths = output.lines().map(PathBuf::from);
+        let output = Git::at(folder).arg("rev-parse").args(query).bytes().ok()?;
+        let output = names::text(&output);
+        let mut paths = output.lines().map(names::path);
         Some(Self { top: paths.next()?, git_dir: paths.next()?, common_dir: paths.next()? })
     }
 
     /// False for a folder that it ignores, as a repository of dotfiles ignores a home folder.
     pub fn holds(&self, folder: &Path) -> bool {
         self.top == folder || Git::at(folder).args(["check-ignore", "."]).run().is_err()
+    }
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_git_that_hangs_is_ended_with_its_filter() {
+        let folder = tempfile::tempdir().unwrap();
+        let git = || Git::at(folder.path());
+        git().args(["init", "-q"]).run().unwrap();
+        fs_err::write(folder.path().join(".gitattributes"), "* filter=art").unwrap();
+        let filter = "filter.art.clean=trap 'touch ended; exit' TERM; sleep 20 & wait";
+        let add = git().args(["-c", filter, "add", "."]).patience(Duration::from_secs(2));
+        let error = add.run().unwrap_err().to_string();
+        assert!(error.contains("did not end within 2 seconds"), "{error}");
+        assert!(folder.path().join("ended").exists());
     }
 }

@@ -6,4 +6,5 @@ pub mod git;
 #[allow(dead_code)]
 pub mod names;
 pub mod process;
+pub mod user_files;
 pub mod versioned;

@@ -38,14 +38,18 @@ pub fn bytes(name: &str) -> Vec<u8> {
     bytes
 }
 
-#[cfg(unix)]
 pub fn path(name: &str) -> PathBuf {
-    <std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(bytes(name)).into()
+    path_from(bytes(name))
+}
+
+#[cfg(unix)]
+pub fn path_from(name: Vec<u8>) -> PathBuf {
+    <std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(name).into()
 }
 
 #[cfg(not(unix))]
-pub fn path(name: &str) -> PathBuf {
-    String::from_utf8_lossy(&bytes(name)).into_owned().into()
+pub fn path_from(name: Vec<u8>) -> PathBuf {
+    String::from_utf8_lossy(&name).into_owned().into()
 }
 
 fn stand_in(byte: u8) -> Option<char> {

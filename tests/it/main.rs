@@ -39,6 +39,7 @@ mod plan_tasks;
 mod prove;
 mod providers;
 mod ready_loops;
+mod restore;
 mod rig;
 mod run;
 mod run_processes;

@@ -37,7 +37,9 @@ fn git(folder: &Path) -> Git {
         "user.name=loophook",
         "user.email=loophook@localhost",
     ];
-    Git::at(folder).args(settings.into_iter().flat_map(|setting| ["-c", setting]))
+    // A checkout may have to fetch large files.
+    let git = Git::at(folder).patience(std::time::Duration::from_secs(30 * 60));
+    git.args(settings.into_iter().flat_map(|setting| ["-c", setting]))
 }
 
 /// Held while a repository's worktrees are added or removed, or its plan branch is moved.

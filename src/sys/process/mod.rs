@@ -105,8 +105,7 @@ impl Tree {
         catch_interrupts();
         let (mut reader, writer) = io::pipe()?;
         let stderr = stderr.map_or_else(|| writer.try_clone().map(Stdio::from), Ok)?;
-        let inherited = std::env::var(MARKS).unwrap_or_default();
-        command.stdout(writer).stderr(stderr).env(MARKS, format!("{inherited} {mark}"));
+        add_mark(command.stdout(writer).stderr(stderr), &mark);
         let child = platform::isolate(&mut CommandWrap::from(command)).spawn()?;
 
         let (sender, output) = mpsc::sync_channel(16);
@@ -217,6 +216,12 @@ pub fn own_tmux(command: &mut Command) -> io::Result<tempfile::TempDir> {
     let folder = super::files::private_tempdir(OWN_TMUX)?;
     command.env("TMUX_TMPDIR", folder.path()).env_remove("TMUX").env_remove("TMUX_PANE");
     Ok(folder)
+}
+
+/// Lets [`end_marked`] find the command and its descendants.
+pub fn add_mark(command: &mut Command, mark: &str) {
+    let inherited = std::env::var(MARKS).unwrap_or_default();
+    command.env(MARKS, format!("{inherited} {mark}"));
 }
 
 /// A mark that no other tree on this machine has.

@@ -24,7 +24,7 @@ const TEMPLATE: &str = include_str!("../../../skill-templates/LOOP.md");
 
 /// Starts a list. One that exists is never replaced.
 pub fn create(path: &Path, goal: &str, check: Option<&str>) -> Result<()> {
-    ensure!(!path.exists(), "{} already exists; edit it", path.display());
+    ensure!(path.symlink_metadata().is_err(), "{} already exists; edit it", path.display());
     ensure!(!stories::is_json(path), "{} is not a Markdown file", path.display());
     // A goal and its command are held to the rules of an item and its check.
     let Item { text, check, .. } = Item::new(goal, check)?;

@@ -5,7 +5,7 @@
 //! copied once and then belong to the copy.
 
 pub mod dependencies;
-mod listing;
+mod inventory;
 mod moves;
 mod place;
 mod repository;
@@ -20,6 +20,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::listing::Tracking;
 use crate::model::mix::Mix;
 use crate::sys::git::Repository;
 use dependencies::Dependencies;
@@ -38,7 +39,7 @@ pub struct Workspace {
 impl Workspace {
     /// Says why the project is too large to copy, if it is, within 20 seconds.
     pub fn fits(root: &Path) -> Result<()> {
-        listing::everything(&top_of(root)?, Some(listing::PATIENCE), &|| false).map(drop)
+        inventory::everything(&top_of(root)?, Some(inventory::PATIENCE), &|| false).map(drop)
     }
 
     /// Copies the project, with the whole repository that it is a part of. `None` if cancelled.
@@ -50,11 +51,11 @@ impl Workspace {
             let top = top_of(root)?;
             let scratch = Scratch::outside(&top)?;
             let to = scratch.path().join("tree").join(scratch::plain_name(&top));
-            let Some(dependencies) = Dependencies::bring(root, &to, scratch.path(), cancelled)?
-            else {
-                return Ok(None);
-            };
-            let mut sources = Sources::new(&top, &to);
+            let tracking = Tracking::of(&top)?;
+            let dependencies =
+                Dependencies::bring(&tracking, root, &to, scratch.path(), cancelled)?;
+            let Some(dependencies) = dependencies else { return Ok(None) };
+            let mut sources = Sources::new(&top, &to, tracking);
             if !sources.refresh(&Mix::new(), &to, &dependencies.moves, cancelled)? {
                 return Ok(None);
             }
@@ -76,7 +77,7 @@ impl Workspace {
     }
 
     /// The sources that have changed in the original since they were last copied.
-    pub fn changed_in_original(&self) -> Vec<String> {
+    pub fn changed_in_original(&self) -> Result<Vec<String>> {
         self.sources.changed_in_original()
     }
 

@@ -1,11 +1,12 @@
 //! Which folders have been copied where, and re-pointing whatever names them.
 
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::Result;
 
+use crate::sys::files::{resolve_folders, tidy};
 use crate::sys::names;
 
 pub struct Moves {
@@ -85,22 +86,4 @@ fn spellings(folder: &Path) -> impl Iterator<Item = String> + use<> {
 pub fn portable(path: &Path) -> String {
     let text = names::of(path);
     text.strip_prefix("//?/").unwrap_or(&text).to_owned()
-}
-
-/// The path with every link in it followed, but for its last part. It need not exist.
-pub fn resolve_folders(path: &Path) -> PathBuf {
-    let real =
-        |folder: &Path| Some(folder.canonicalize().ok()?.join(path.strip_prefix(folder).ok()?));
-    tidy(&path.ancestors().skip(1).find_map(real).unwrap_or_else(|| path.to_owned()))
-}
-
-/// Without `.` and `..`.
-fn tidy(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut tidy, part| {
-        match part {
-            Component::ParentDir => _ = tidy.pop(),
-            other => tidy.push(other),
-        }
-        tidy
-    })
 }

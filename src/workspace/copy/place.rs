@@ -1,16 +1,17 @@
 //! Putting files into a copy. Each is a new file, so no link, hard or soft, is written through.
 
 use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 
-use super::listing::Kind;
 use super::moves::Moves;
 use crate::sys::{files, process};
+use crate::workspace::listing::Kind;
+use crate::workspace::{cores, joined};
 
 /// One file or link to copy, and the time that the copy is to have.
 pub struct Job<'a> {
@@ -41,12 +42,11 @@ pub fn all(
             excused.with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
         })
     };
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
     if jobs.len() < 64 {
         return work(jobs).map(|()| !cancelled());
     }
     std::thread::scope(|scope| {
-        let shares = jobs.chunks(jobs.len().div_ceil(threads));
+        let shares = jobs.chunks(jobs.len().div_ceil(cores()));
         let workers: Vec<_> = shares.map(|share| scope.spawn(|| work(share))).collect();
         let is_done = || workers.iter().all(|worker| worker.is_finished());
         while !process::wait_until(Duration::from_millis(100), is_done) {
@@ -55,10 +55,6 @@ pub fn all(
         workers.into_iter().try_for_each(joined)
     })?;
     Ok(!stop.into_inner())
-}
-
-pub fn joined<T>(thread: std::thread::ScopedJoinHandle<T>) -> T {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 fn file(from: &Path, to: &Path, time: SystemTime, clones: &AtomicBool) -> io::Result<()> {
@@ -77,7 +73,7 @@ fn file(from: &Path, to: &Path, time: SystemTime, clones: &AtomicBool) -> io::Re
 /// Replaces a file, and keeps its permissions. A new script may be run.
 pub fn write(path: &Path, content: &[u8], time: SystemTime) -> Result<()> {
     let old = path.symlink_metadata().ok().filter(|old| old.is_file());
-    remove(path)?;
+    files::remove(path)?;
     let mut options = fs_err::File::options();
     #[cfg(unix)]
     if content.starts_with(b"#!") {
@@ -100,28 +96,8 @@ pub fn set_time(path: &Path, time: SystemTime) -> io::Result<()> {
 /// Makes a real folder, in place of anything else.
 pub fn folder(path: &Path) -> Result<()> {
     if !path.symlink_metadata().is_ok_and(|there| there.is_dir()) {
-        remove(path)?;
+        files::remove(path)?;
         fs_err::create_dir_all(path)?;
     }
     Ok(())
-}
-
-/// Removes whatever is there, without following links.
-pub fn remove(path: &Path) -> io::Result<()> {
-    let Ok(there) = path.symlink_metadata() else { return Ok(()) };
-    if !there.is_dir() {
-        // On Windows a link to a folder is removed as a folder.
-        return fs_err::remove_file(path).or_else(|error| std::fs::remove_dir(path).or(Err(error)));
-    }
-    match fs_err::remove_dir_all(path) {
-        // Go's module cache, for one, is made of read-only folders.
-        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-            let entries = walkdir::WalkDir::new(path).into_iter().flatten();
-            for folder in entries.filter(|entry| entry.file_type().is_dir()) {
-                files::make_private(folder.path())?;
-            }
-            fs_err::remove_dir_all(path)
-        }
-        other => other,
-    }
 }

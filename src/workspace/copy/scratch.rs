@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::place;
-use crate::sys::files::Lock;
+use crate::sys::files::{self, Lock};
 
 const PREFIX: &str = "loophook-workspace-";
 
@@ -40,9 +39,9 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         // What cannot be removed now is left to the next sweep.
-        let _ = place::remove(&self.folder.join("tree"));
+        let _ = files::remove(&self.folder.join("tree"));
         self.lock = None;
-        let _ = place::remove(&self.folder);
+        let _ = files::remove(&self.folder);
     }
 }
 
@@ -69,7 +68,7 @@ fn sweep(base: &Path) {
         // An owner takes the lock before it makes the tree.
         let was_locked = folder.join("tree").exists() || age > Some(Duration::from_secs(60));
         if metadata.is_dir() && was_locked && !Lock::is_held(&folder.join("lock")) {
-            let _ = place::remove(&folder);
+            let _ = files::remove(&folder);
         }
     }
 }

@@ -9,11 +9,12 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 
-use super::listing::{self, Kind, Listing, Stamp};
-use super::moves::{self, Moves};
+use super::moves::Moves;
 use super::place::{self, Job};
 use crate::model::mix::Mix;
-use crate::sys::names;
+use crate::sys::{files, names};
+use crate::workspace::joined;
+use crate::workspace::listing::{Kind, Listing, Stamp, Tracking, Walk};
 
 /// Between two times that are to differ.
 const TICK: Duration = Duration::from_micros(1);
@@ -22,8 +23,7 @@ const TICK: Duration = Duration::from_micros(1);
 pub struct Sources {
     from: PathBuf,
     to: PathBuf,
-    /// Sources that look like none, such as a file that is tracked although it is ignored.
-    tracked: BTreeSet<PathBuf>,
+    tracking: Tracking,
     /// Each file in the original and in the copy, as of when the two were the same.
     placed: HashMap<PathBuf, (Stamp, Stamp)>,
     /// The paths of the last mix.
@@ -33,8 +33,8 @@ pub struct Sources {
 }
 
 impl Sources {
-    pub fn new(from: &Path, to: &Path) -> Self {
-        Self { from: from.to_owned(), to: to.to_owned(), ..Self::default() }
+    pub fn new(from: &Path, to: &Path, tracking: Tracking) -> Self {
+        Self { from: from.to_owned(), to: to.to_owned(), tracking, ..Self::default() }
     }
 
     /// The paths of `mix` start at `root`, in the copy. False if cancelled.
@@ -45,13 +45,13 @@ impl Sources {
         moves: &Moves,
         cancelled: &dyn Fn() -> bool,
     ) -> Result<bool> {
-        let (theirs, ours) = self.list();
+        let (theirs, ours) = self.list_both()?;
         // What exists in the original, yet is no source there, is a dependency.
         let is_stray = |path: &Path| {
             !theirs.contains_key(path) && self.from.join(path).symlink_metadata().is_err()
         };
         for path in ours.keys().filter(|path| is_stray(path)) {
-            place::remove(&self.to.join(path))?;
+            files::remove(&self.to.join(path))?;
             self.placed.remove(path);
         }
         let is_current = |path: &Path, original: Stamp| match ours.get(path) {
@@ -86,7 +86,7 @@ impl Sources {
                     place::set_time(&self.to.join(path), clock)?;
                     continue;
                 }
-                place::remove(&self.to.join(path))?;
+                files::remove(&self.to.join(path))?;
                 jobs.push(Job { path, kind: stamp.kind, time: clock });
             }
         }
@@ -99,27 +99,26 @@ impl Sources {
         self.lay(mix, root, &theirs, clock + TICK).map(|()| true)
     }
 
-    pub fn changed_in_original(&self) -> Vec<String> {
-        let mut now = listing::sources(&self.from, &self.tracked);
+    pub fn changed_in_original(&self) -> Result<Vec<String>> {
+        let mut now = self.list(&self.from)?;
         now.retain(|_, stamp| stamp.kind != Kind::Folder);
         let differs = |path: &&PathBuf| now.get(*path) != self.placed.get(*path).map(|it| &it.0);
         let changed: BTreeSet<_> = now.keys().chain(self.placed.keys()).filter(differs).collect();
-        changed.into_iter().map(|path| names::of(path)).collect()
+        Ok(changed.into_iter().map(|path| names::of(path)).collect())
     }
 
-    /// The sources of the original and of the copy. The files of the last mix count too.
-    fn list(&mut self) -> (Listing, Listing) {
-        let mut also = self.tracked.clone();
-        also.extend(self.laid.iter().flat_map(|path| listing::lineage(path)));
-        let (mut theirs, ours) = std::thread::scope(|scope| {
-            let ours = scope.spawn(|| listing::sources(&self.to, &also));
-            (listing::sources(&self.from, &also), place::joined(ours))
-        });
-        if self.placed.is_empty() {
-            self.tracked = listing::tracked_besides(&self.from, &theirs);
-            listing::add(&mut theirs, &self.from, &self.tracked);
-        }
-        (theirs, ours)
+    fn list_both(&self) -> Result<(Listing, Listing)> {
+        std::thread::scope(|scope| {
+            let ours = scope.spawn(|| self.list(&self.to));
+            Ok((self.list(&self.from)?, joined(ours)?))
+        })
+    }
+
+    /// The files of the last mix count as sources too.
+    fn list(&self, top: &Path) -> Result<Listing> {
+        let laid: HashSet<_> = self.laid.iter().flat_map(|path| path.ancestors()).collect();
+        let is_known = &|path: &Path| self.tracking.paths.contains(path) || laid.contains(path);
+        Walk { is_known, ..Walk::new(top, &self.tracking.excludes) }.list()
     }
 
     fn note(&mut self, path: &Path, original: Stamp) {
@@ -154,7 +153,7 @@ impl Sources {
         let (deleted, written): (Vec<_>, Vec<_>) = mix.iter().partition(|(_, it)| it.is_none());
         for (name, _) in deleted {
             let path = self.claim(root, name)?;
-            place::remove(&self.to.join(&path))?;
+            files::remove(&self.to.join(&path))?;
             // Python would take an empty folder for a package.
             let folders = path.ancestors().skip(1).map(|folder| self.to.join(folder));
             let _ =
@@ -171,7 +170,7 @@ impl Sources {
         let there = there.collect();
         let time = self.start_clock(sizes, &there).max(after);
         for (path, content) in files {
-            for folder in listing::lineage(&path).iter().skip(1).rev() {
+            for folder in path.ancestors().skip(1).collect::<Vec<_>>().iter().rev() {
                 place::folder(&self.to.join(folder))?;
             }
             place::write(&self.to.join(path), content, time)?;
@@ -182,7 +181,7 @@ impl Sources {
     /// Where a mix's file lies in the copy, with links to folders followed. It is noted first,
     /// so that even a mix that fails half-way is undone.
     fn claim(&mut self, root: &Path, name: &str) -> Result<PathBuf> {
-        let real = moves::resolve_folders(&root.join(names::path(name)));
+        let real = files::resolve_folders(&root.join(names::path(name)));
         let path = real.strip_prefix(&self.to).ok().filter(|path| path.file_name().is_some());
         let path = path.with_context(|| format!("{name} lies outside the project"))?;
         self.laid.insert(path.to_owned());
@@ -202,7 +201,7 @@ impl Sources {
         }
         for (path, stamp) in theirs.iter().filter(|(_, stamp)| stamp.kind == Kind::File) {
             if kinds.contains(&(path.parent(), path.extension())) && !self.laid.contains(path) {
-                crate::sys::files::if_present(place::set_time(&self.to.join(path), time))?;
+                files::if_present(place::set_time(&self.to.join(path), time))?;
                 self.note(path, *stamp);
             }
         }

@@ -1,39 +1,8 @@
-use std::process::Command;
-
 use super::*;
 use crate::sys::names;
-
-struct Project(tempfile::TempDir);
+use crate::workspace::testing::{COMMIT, Project, output};
 
 impl Project {
-    /// Runs `script` in a new folder, whose name has a space.
-    fn new(script: &str) -> Self {
-        let project = Self(tempfile::tempdir().unwrap());
-        fs_err::create_dir(project.path("")).unwrap();
-        project.sh(script);
-        project
-    }
-
-    fn path(&self, inside: &str) -> PathBuf {
-        self.0.path().canonicalize().unwrap().join("my project").join(inside)
-    }
-
-    fn sh(&self, script: &str) -> String {
-        output(self.bash(script, &self.path("")))
-    }
-
-    fn bash(&self, script: &str, folder: &Path) -> Command {
-        let mut bash = Command::new("bash");
-        bash.args(["-ec", script]).current_dir(folder).env_clear().env("HOME", self.0.path());
-        bash.envs(
-            ["PATH", "RUSTUP_HOME"].iter().filter_map(|it| Some((it, std::env::var_os(it)?))),
-        );
-        for role in ["GIT_AUTHOR", "GIT_COMMITTER"] {
-            bash.env(format!("{role}_NAME"), "dev").env(format!("{role}_EMAIL"), "dev@example.com");
-        }
-        bash
-    }
-
     fn copy(&self, inside: &str) -> Workspace {
         Workspace::copy(&self.path(inside), &|| false).unwrap().unwrap()
     }
@@ -43,24 +12,12 @@ impl Project {
         bash.envs(workspace.env());
         output(bash)
     }
-
-    /// Every name and byte, those of git too.
-    fn state(&self) -> String {
-        self.sh("cd ..; find . | sort; find . -type f -exec cksum {} + | sort")
-    }
-}
-
-fn output(mut command: Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    names::text(&output.stdout)
 }
 
 fn mix(files: &[(&str, Option<&str>)]) -> Mix {
     files.iter().map(|(name, content)| ((*name).into(), content.map(Vec::from))).collect()
 }
 
-const COMMIT: &str = "git init -q; git add -A; git commit -qm start";
 const SHOW: &str = "find . -name .git -prune -o -type f -exec grep -Ha '' {} + | LC_ALL=C sort";
 
 #[test]

@@ -30,7 +30,7 @@ pub fn shared_folders(root: &Path) -> Vec<(&'static str, PathBuf)> {
     ];
     // A template, such as `{workspace-path-hash}`, gives each tree a folder of its own.
     let is_fixed = |folder: &PathBuf| !folder.to_string_lossy().contains('{');
-    let absolute = |folder| super::super::moves::resolve_folders(&root.join(folder));
+    let absolute = |folder| crate::sys::files::resolve_folders(&root.join(folder));
     chosen
         .into_iter()
         .filter_map(|(name, it)| Some((name, absolute(it.filter(is_fixed)?))))

@@ -10,10 +10,11 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::listing::{self, Kind, Listing};
+use super::inventory;
 use super::moves::{Moves, portable};
 use super::place::{self, Job};
 use crate::sys::names;
+use crate::workspace::listing::{self, Kind, Listing, Tracking, Walk};
 
 /// A larger file is no script and no build file.
 const MAX_TEXT_BYTES: u64 = 64 << 20;
@@ -32,21 +33,27 @@ impl Dependencies {
     /// top. What `to` has already stays. An environment or a build folder that lies outside the
     /// project is copied into `aside`. Both paths must be real ones. `None` if cancelled.
     pub fn bring(
+        tracking: &Tracking,
         root: &Path,
         to: &Path,
         aside: &Path,
         cancelled: &dyn Fn() -> bool,
     ) -> Result<Option<Self>> {
         let top = super::top_of(root)?;
-        let Some(mut inside) = listing::everything(&top, None, cancelled)? else { return Ok(None) };
+        let Some(mut inside) = inventory::everything(&top, None, cancelled)? else {
+            return Ok(None);
+        };
         let has = |name: &str| inside.keys().any(|path| path.ends_with(name));
         let is_python = python::MANIFESTS.into_iter().any(has);
         let targets = if has("Cargo.toml") { cargo::shared_folders(root) } else { Vec::new() };
         let linked = inside.iter().filter(|(_, stamp)| stamp.kind == Kind::Link);
         let linked = linked.map(|(path, _)| top.join(path));
-        let outside = (targets.iter().map(|(_, folder)| folder.clone()))
-            .chain(linked.filter(|link| listing::is_filled_by_tool(link)))
-            .chain(python::environments_installed_from(&top).filter(|_| is_python));
+        let outside =
+            (targets.iter().map(|(_, folder)| folder.clone()))
+                .chain(linked.filter(|link| {
+                    listing::is_filled_by_tool(link, |name| link.join(name).exists())
+                }))
+                .chain(python::environments_installed_from(&top).filter(|_| is_python));
         let mut folders = vec![(top.clone(), to.to_owned())];
         let mut aliases: Vec<_> = other_names(root, &top).map(|it| (it, to.to_owned())).collect();
         for folder in outside {
@@ -62,14 +69,18 @@ impl Dependencies {
 
         let repositories = inside.keys().filter(|path| path.ends_with(".git"));
         let repositories = repositories.map(|path| path.with_file_name("")).collect();
-        let sources = listing::sources(&top, &Default::default());
+        let sources = Walk {
+            is_known: &|path| tracking.paths.contains(path),
+            ..Walk::new(&top, &tracking.excludes)
+        }
+        .list()?;
         inside.retain(|path, _| !sources.contains_key(path));
         if !copy((&top, to), &inside, &moves, cancelled)? {
             return Ok(None);
         }
         for (from, to) in &folders[1..] {
             // A build folder that many projects share may be too large. It is then filled anew.
-            let files = listing::everything(from, None, cancelled).ok().flatten();
+            let files = inventory::everything(from, None, cancelled).ok().flatten();
             if !copy((from, to), &files.unwrap_or_default(), &moves, cancelled)? || cancelled() {
                 return Ok(None);
             }
@@ -96,7 +107,7 @@ impl Dependencies {
 fn other_names(root: &Path, top: &Path) -> impl Iterator<Item = PathBuf> {
     let known = ["PWD", "CLAUDE_PROJECT_DIR"].into_iter().filter_map(std::env::var_os);
     let known = known.map(PathBuf::from).chain([root.to_owned()]);
-    let folders = known.flat_map(|path| listing::lineage(&path));
+    let folders = known.flat_map(|path| path.ancestors().map(Path::to_owned).collect::<Vec<_>>());
     folders.filter(move |it| it.is_absolute() && it.canonicalize().is_ok_and(|real| real == top))
 }
 
