@@ -102,7 +102,7 @@ fn the_corpus_is_read_as_labelled() {
 
 #[test]
 fn the_captures_are_read_as_labelled() {
-    check("captures", 219);
+    check("captures", 228);
 }
 
 #[test]
@@ -132,17 +132,40 @@ fn a_summary_alone_gives_the_number_of_failures() {
         ("junitcore", 2, 1),
         ("biome", 7, 1),
         ("golangci", 3, 3),
+        ("golangci", 2, 3),
     ] {
         let path = fixture(format!("outputs/{tool}-masked.txt"));
         let tail = sandbox.command("tail").arg(format!("-{lines}")).arg(path).output().unwrap();
         let tail = String::from_utf8(tail.stdout).unwrap();
-        let reading = explain(&sandbox, "./ci.sh | tail", 0, &tail, &[]);
+        let command =
+            if tail.starts_with('*') { "golangci-lint run | tail" } else { "./ci.sh | tail" };
+        let reading = explain(&sandbox, command, 0, &tail, &[]);
         assert_eq!(
             json!([reading["outcome"], reading["failed"]]),
             json!(["fail", failed]),
             "{tail}"
         );
     }
+}
+
+#[test]
+fn a_summary_alone_shows_that_all_was_skipped() {
+    let sandbox = Sandbox::without_git("project");
+    for file in ["playwright-skipped", "ava-skipped", "swift-none", "turbo-none"] {
+        let path = fixture(format!("outputs/{file}.txt"));
+        let tail =
+            sandbox.sh(&format!("grep . '{}' | tail -2 | grep -v '[›─]'", path.display())).stdout;
+        let reading = explain(&sandbox, "npm run e2e | tail", 0, &tail, &[]);
+        assert_eq!(reading["outcome"], "unproven", "{tail}");
+    }
+}
+
+#[test]
+fn a_passing_test_may_print_what_a_wrapper_says() {
+    let sandbox = Sandbox::without_git("project");
+    let output = text("captures/tox/red_tail.txt") + &text("corpus/pytest-q/all_pass.txt");
+    assert_eq!(explain(&sandbox, "pytest -q -s", 0, &output, &[])["outcome"], "pass");
+    assert_eq!(explain(&sandbox, "tox || true", 0, &output, &[])["outcome"], "fail");
 }
 
 #[test]

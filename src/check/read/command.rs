@@ -99,7 +99,11 @@ impl Command {
         let (idle, busy): (Vec<_>, Vec<_>) =
             scripts.partition(|(_, script)| works(script).next().is_none());
         let only_delegates = |script: &str| works(script).all(|it| runs_scripts(&it));
-        if !idle.is_empty() && busy.iter().all(|(_, script)| only_delegates(script)) {
+        // A linter that did its work does not make up for tests that did none.
+        let tests = |(name, _): &&(String, String)| name.starts_with("test");
+        if !idle.is_empty() && busy.iter().all(|(_, script)| only_delegates(script))
+            || idle.iter().any(tests) && !busy.iter().any(tests)
+        {
             return Some("the package's script runs nothing");
         }
         let is_optional = self.has_word(|word| word == "--if-present");
@@ -168,8 +172,19 @@ fn echoed_scripts(text: &str) -> Vec<(String, String)> {
         let name = heading.find(|word| !word.contains('@'))?;
         Some((name, pair[1].strip_prefix("> ")?))
     });
-    let unnamed = lines.iter().take(2).filter_map(|line| Some(("", line.strip_prefix("$ ")?)));
-    named.chain(unnamed).map(|(name, script)| (name.to_owned(), script.to_owned())).collect()
+    let by_yarn = lines.iter().take(6).find_map(|line| line.strip_prefix("$ "));
+    // `pnpm -r` prints `packages/api test$ jest`.
+    let is_recursive = text.contains(" workspace projects\n");
+    let by_pnpm = text.lines().take_while(|_| is_recursive).filter_map(|line| {
+        let [folder, name, script] = line.scan("{} {}$ {}")?;
+        (!folder.is_empty() && !name.contains(' ')).then_some((name, script))
+    });
+    let unnamed = by_yarn.map(|script| ("", script));
+    named
+        .chain(by_pnpm.take(200))
+        .chain(unnamed)
+        .map(|(name, script)| (name.to_owned(), script.to_owned()))
+        .collect()
 }
 
 /// The script in the project's package.json, for a plain call that does not echo it.

@@ -33,7 +33,7 @@ pub enum Says {
     Detail,
     /// The run ends with these counts.
     Summary,
-    /// One line of a summary that goes on to the next blank line.
+    /// One line of a summary that goes on to the next blank line. It adds nothing to a `Summary`.
     Subtotal,
     /// A failed test that a summary lists. Anywhere else the line says nothing.
     Listed,
@@ -50,14 +50,19 @@ impl Rules {
         Self { signs: &[], lines: &[], name: |_, name, _| name.untimed().to_owned() };
 
     pub fn read(&self, log: &Log, runs: &mut Runs) {
-        if !log.named && !log.lines().any(|line| self.signs.iter().any(|sign| line.fits(sign))) {
-            return;
-        }
         let rules: Vec<_> =
             self.lines.iter().map(|&(text, says)| (Template::new(text), says)).collect();
+        // A subtotal is a faint sign, unless a pipe has left nothing above it.
+        let first = log.lines().find(|line| !line.is_empty()).unwrap_or_default();
+        let is_cut = log.command.masks_exit
+            && rules.iter().any(|(it, says)| *says == Says::Subtotal && it.fill(first).is_some());
+        let is_sign = |line: &str| self.signs.iter().any(|sign| line.fits(sign));
+        if !log.named && !is_cut && !log.lines().any(is_sign) {
+            return;
+        }
         let has_start = rules.iter().any(|(_, says)| matches!(says, Says::Start | Says::Part));
         let mut summary: Option<(&str, Holes)> = None;
-        let (mut in_failure, mut last_finding) = (false, None);
+        let (mut in_failure, mut is_summed_up, mut last_finding) = (false, false, None);
         // The blank line at the end completes a summary that the output stops with.
         for line in log.lines().chain([&log.text[log.text.len()..]]) {
             if let Some((last, totals)) = summary.take_if(|_| line.is_empty()) {
@@ -72,6 +77,7 @@ impl Rules {
                 }
                 continue;
             };
+            is_summed_up = says == Says::Summary || is_summed_up && says == Says::Subtotal;
             let is_ours = !has_start || runs.is_open();
             in_failure = is_ours && matches!(says, Says::Failed | Says::Detail | Says::Finding);
             let full_name = |status| match (holes.suite, (self.name)(log, holes.name, status)) {
@@ -96,6 +102,7 @@ impl Rules {
                     last_finding = Some(line);
                 }
                 Says::Summary => finish(log, line, &holes, runs),
+                Says::Subtotal if is_summed_up => {}
                 Says::Subtotal => {
                     runs.current(line);
                     summary = Some((line, summary.map_or(holes, |(_, totals)| totals.and(&holes))));

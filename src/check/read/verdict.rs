@@ -185,8 +185,11 @@ impl<'a> Case<'a> {
             let masked = if exit == 0 { ", though the command exited 0" } else { "" };
             return (Outcome::Fail, format!("{why}{masked}"));
         }
+        // Under a lone runner whose exit code is intact, a wrapper's words are those of a test.
+        let is_lone_runner = self.command.is_one_step()
+            && TOOLS.iter().any(|tool| self.command.calls(tool.commands));
         let hidden = match wrapper {
-            Some(Word::Failed(program)) => Some(format!("{program} failed")),
+            Some(Word::Failed(program)) if !is_lone_runner => Some(format!("{program} failed")),
             _ => self.has_crashed().then(|| "a program crashed".to_owned()),
         };
         if let Some(why) = hidden.filter(|_| exit == 0) {

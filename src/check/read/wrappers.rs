@@ -28,7 +28,7 @@ const LINES: &[(&str, Word)] = &[
     ),
     ("  evaluation failed :( ({})", Word::Failed("tox")),
     ("nox > Session {} skipped{}", Word::Idle("nox skipped a session, and no test ran")),
-    (" Tasks:    0 successful, 0 total", Word::Idle("turbo ran no task")),
+    ("Cached:    0 cached, 0 total", Word::Idle("turbo ran no task")),
     ("{}NX {}No tasks were run", Word::Idle("Nx ran no task")),
     ("No projects matched the filters{}", Word::Idle("pnpm's filter matches no package")),
     ("None of the {}packages has a {} script", Word::Idle("no package has that script")),
@@ -42,6 +42,7 @@ pub fn word(text: &str, command: &Command) -> Option<Word> {
     (compose(&lines, command))
         .or(listed.map(|(_, word)| *word))
         .or_else(|| make(text.trim(), command))
+        .or_else(|| package_manager(&lines, command))
         .or_else(|| tox(&lines))
         .or_else(|| turbo(&lines))
         .or_else(|| command.why_idle().map(Word::Idle))
@@ -57,9 +58,20 @@ fn make(text: &str, command: &Command) -> Option<Word> {
     target.contains_any(&["test", "check", "lint"]).then_some(idle)
 }
 
+fn package_manager(lines: &[&str], command: &Command) -> Option<Word> {
+    let last = lines.iter().rfind(|line| !line.is_empty())?.trim_start();
+    if last.starts_with_any(&["npm error ", "npm ERR! ", "ELIFECYCLE", "error Command failed"]) {
+        return Some(Word::Failed("a package script"));
+    }
+    let is_only_scope = lines.len() == 1 && last.fits("Scope: {} workspace projects");
+    (is_only_scope && !command.masks_exit && command.has_word(|word| word.starts_with("test")))
+        .then_some(Word::Idle("no package has that script"))
+}
+
 /// An environment's time has a `cmd[…]` part if it ran a command.
 fn tox(lines: &[&str]) -> Option<Word> {
-    let mut results = lines.iter().filter(|line| line.fits("  {}: OK ({} seconds)")).peekable();
+    let end = lines.iter().rposition(|line| line.starts_with("  congratulations :) ("))?;
+    let mut results = lines[..end].iter().filter(|it| it.fits("  {}: OK ({} seconds)")).peekable();
     let is_idle = results.peek().is_some() && results.all(|line| !line.contains("cmd["));
     is_idle.then_some(Word::Idle("tox ran no command"))
 }
@@ -77,10 +89,8 @@ fn turbo(lines: &[&str]) -> Option<Word> {
 
 /// `docker compose up` exits 0 whatever its services do, or with the code of the first to end.
 fn compose(lines: &[&str], command: &Command) -> Option<Word> {
-    let is_abort = |line: &&str| line.contains("Aborting on container exit");
-    let abort = lines.iter().position(is_abort);
     let judged = command.value_of("--exit-code-from");
-    let aborts = abort.is_some()
+    let aborts = lines.iter().any(|line| line.contains("Aborting on container exit"))
         || judged.is_some()
         || command.has_word(|it| it == "--abort-on-container-exit");
     let exits = lines.iter().filter_map(|line| line.scan("{} exited with code {n}"));
@@ -96,8 +106,10 @@ fn compose(lines: &[&str], command: &Command) -> Option<Word> {
     let has_spoken =
         |service: &str| lines.iter().any(|line| line.before("|").trim_end() == service);
     let services = lines.iter().filter_map(|line| line.strip_prefix("Attaching to "));
+    let is_cut = services.clone().next().is_none();
     let mut others = services.flat_map(|all| all.split(", ")).filter(|service| *service != first);
-    (aborts && !tests(first) && others.any(|other| tests(other) || !has_spoken(other))).then_some(
-        Word::Idle("Compose stopped when another service ended, before the tests had run"),
-    )
+    (aborts && !tests(first) && (is_cut || others.any(|other| tests(other) || !has_spoken(other))))
+        .then_some(Word::Idle(
+            "Compose stopped when another service ended, before the tests had run",
+        ))
 }

@@ -14,12 +14,13 @@ pub const TOOL: Tool = Tool {
 };
 
 const RULES: Rules = Rules {
-    signs: &["* {}: {n}", "0 issues."],
+    signs: &["{n} issues:", "0 issues."],
     lines: &[
         ("{}.go:{n}:{} (typecheck)", Says::DidNotBuild),
         ("{}.go:{n}:{} ({name})", Says::Finding),
         ("{failed} issues:", Says::Summary),
         ("{failed} issues.", Says::Summary),
+        ("* {}: {failed}", Says::Subtotal),
         ("level=error {}no go files to analyze{}", Says::Empty),
         ("level=error {}", Says::Fault("golangci-lint could not run")),
     ],
