@@ -26,7 +26,7 @@ debian() {
     DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >/dev/null
 }
 
-once python python_tools pytest==8.3.5 ruff==0.11.13 black==25.1.0
+once python python_tools pytest==8.3.5 pytest-cov==6.1.1 ruff==0.11.13 black==25.1.0
 once node npm install --silent --no-audit --no-fund --no-package-lock --prefix "$here/node" \
     jest@29.7.0 eslint@9.28.0 prettier@3.5.3
 debian cmake golang-go rake ruby ruby-rspec default-jdk-headless junit4

@@ -32,16 +32,44 @@ pub fn run_all(
         if check.is_final && !is_owed && all[..first.len()].iter().any(is_red) {
             continue;
         }
-        let Some(mut checked) = super::run(check, setting)? else { return Ok(None) };
-        if let Some(baseline) = baseline {
-            if let Some(before) = baseline.get(&check.name).filter(|_| check.proof.is_none()) {
-                super::read::demand_counts(&mut checked.result.reading, before);
-            }
-            ratchet(contract, &mut checked.result, baseline);
-        }
+        let Some(checked) = run_with_retries(check, setting, baseline)? else { return Ok(None) };
         all.push(checked);
     }
     Ok(Some(all))
+}
+
+/// A check that passes at a later try counts, and keeps the names and the output of what failed.
+fn run_with_retries(
+    check: &Check,
+    setting: &Setting,
+    baseline: Option<&Readings>,
+) -> Result<Option<Checked>> {
+    let before = baseline.and_then(|baseline| baseline.get(&check.name));
+    let mut failures: Vec<Checked> = Vec::new();
+    loop {
+        let Some(mut checked) = super::run(check, setting)? else { return Ok(None) };
+        if let Some(before) = before.filter(|_| check.proof.is_none()) {
+            super::read::demand_counts(&mut checked.result.reading, before);
+        }
+        baseline.inspect(|it| ratchet(std::slice::from_ref(check), &mut checked.result, it));
+        let Checked { result, output } = &mut checked;
+        if result.reading.outcome == Outcome::Fail && failures.len() < check.retries as usize {
+            failures.push(checked);
+            continue;
+        }
+        for (failure, number) in failures.iter().zip(1..) {
+            let names = failure
+                .result
+                .reading
+                .failing
+                .iter()
+                .filter(|it| !result.reading.failing.contains(it));
+            result.flaky.extend(names.cloned());
+            *output += &format!("\n[loophook: the output of try {number}]\n{}", failure.output);
+        }
+        result.retried = failures.len() as u32;
+        return Ok(Some(checked));
+    }
 }
 
 /// Lets a ratchet check pass on the failures that it started with.

@@ -16,7 +16,7 @@ pub struct Watcher<'a> {
 
 impl<'a> Watcher<'a> {
     pub fn new(check: &'a Check) -> Self {
-        let names = check.exit_when.iter().flat_map(|condition| condition.names());
+        let names = check.numbers().into_iter();
         let patterns = check.exit_when.iter().flat_map(|condition| condition.patterns());
         Self {
             metrics: &check.metrics,

@@ -3,6 +3,7 @@
 mod capture;
 pub mod ci;
 mod contract;
+mod coverage;
 pub mod detect;
 mod facts;
 pub mod read;
@@ -94,6 +95,7 @@ fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
         Some(exit) => weigh::weigh(check, exit, reading, watcher, reports.and_then(Result::err)),
         None => weigh::timed_out(reading, limit, &output),
     };
+    weigh::aim_at_coverage(&mut result, &output);
     (result.name, result.hidden) = (check.name.clone(), check.hidden);
     result.millis = started.elapsed().as_millis() as u64;
     Ok(Some(Checked { result, output }))

@@ -1,5 +1,6 @@
 //! Holds what the readers saw against what the definition asks for.
 
+use super::coverage;
 use super::facts::Watcher;
 use crate::model::definition::{BUILT_IN_NUMBERS, Check};
 use crate::model::evidence::{Outcome, Reading};
@@ -14,7 +15,7 @@ pub fn weigh(
     mut facts: Watcher,
     no_report: Option<String>,
 ) -> CheckResult {
-    let names = check.exit_when.as_ref().map(ExitWhen::names).unwrap_or_default();
+    let names = check.numbers();
     let counts =
         [("passed", reading.passed), ("failed", reading.failed), ("skipped", reading.skipped)];
     for (name, count) in counts {
@@ -45,6 +46,10 @@ pub fn weigh(
         (reading.outcome, reading.why) = (Outcome::Unproven, doubt);
     }
 
+    if let Some(name) = check.measures.as_ref().filter(|_| reading.outcome == Outcome::Pass) {
+        reading.why.extend(facts.number(name).map(|number| format!(", {name}={number}")));
+    }
+
     let distance = check.exit_when.as_ref().and_then(|condition| condition.distance(&facts));
     let distance = distance.filter(|_| is_proven != Some(false));
     let mut numbers = facts.numbers;
@@ -54,6 +59,24 @@ pub fn weigh(
         reading.fingerprint += &format!("/{value}");
     }
     CheckResult { exit: Some(exit), reading, numbers, distance, ..CheckResult::default() }
+}
+
+/// Where the tests pass and the check does not, a coverage report says what is left to do.
+pub fn aim_at_coverage(result: &mut CheckResult, output: &str) {
+    let reading = &mut result.reading;
+    if reading.outcome != Outcome::Fail || reading.build_error || result.exit.is_none() {
+        return;
+    }
+    let shortfall = coverage::shortfall(output);
+    result.distance = result.distance.or(shortfall.map(|(_, points)| points));
+    if reading.failed.unwrap_or(0) > 0 || result.distance.is_none() {
+        return;
+    }
+    if let Some((line, _)) = shortfall {
+        reading.fingerprint += line;
+        reading.why = crate::syntax::text::clip(line, 200).into_owned();
+    }
+    reading.excerpt = coverage::uncovered(output).unwrap_or(std::mem::take(&mut reading.excerpt));
 }
 
 fn apply(condition: &ExitWhen, exit: i32, reading: &Reading, facts: &Watcher) -> (Outcome, String) {

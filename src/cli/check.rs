@@ -30,7 +30,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         run.record.arming.driver == Driver::Host,
         "`loophook run` checks this run at the end of each turn"
     );
-    let step = engine::advance(&mut run, Turn::default())
+    let step = engine::advance(&mut run, Turn { is_asked_for: true, ..Turn::default() })
         .inspect_err(|error| engine::report_fault(&mut run, &format!("{error:#}")))?;
     let message = match step {
         Step::Continue { .. } => feedback::render(&run, &run.frozen()?.definition),

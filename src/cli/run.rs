@@ -98,6 +98,7 @@ fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options)> {
         && definition.new_tests != NewTests::Required
         && definition.mode == Mode::Closed
         && definition.tasks.is_none()
+        && definition.aim().is_none()
         && !definition.checker;
     let (source, root) = stored.map_or((None, cwd.to_owned()), |it| (Some(it.path), it.root));
     let armed = engine::arm(engine::Request {

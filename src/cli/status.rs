@@ -84,7 +84,7 @@ impl<'a> Row<'a> {
             goal: &arming.goal,
             request: arming.request(),
             reason: &record.reason,
-            trials: record.last_pass().filter(|pass| pass.trials.is_some()).map(Outline::of),
+            trials: record.standing_pass().filter(|pass| pass.trials.is_some()).map(Outline::of),
             warning: agent::death(run).or_else(|| Contact::doubt(run)),
             armed_at: record.armed_at,
             updated_at: record.updated_at(),

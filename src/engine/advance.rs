@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{items, lifecycle, observe, review, usage};
+use super::{improve, items, lifecycle, observe, review, usage};
 use crate::model::definition::Definition;
 use crate::model::journal::{Event, Pause, Reviewer, State};
 use crate::model::judge;
@@ -11,6 +11,7 @@ use crate::model::pass::Pass;
 use crate::model::trials::Trials;
 use crate::report::warning::Warning;
 use crate::report::{ending, reviewer};
+use crate::store::guardrails;
 use crate::store::runs::{Altered, Run};
 use crate::syntax::text;
 
@@ -24,6 +25,8 @@ pub struct Turn<'a> {
     pub cost: Option<f64>,
     /// The host will not honour another block unless the agent has acted.
     pub at_host_cap: bool,
+    /// Someone has asked for the check itself, so no earlier result may stand.
+    pub is_asked_for: bool,
     /// Asked now and then while a check runs; on `true` it is ended and nothing is judged.
     pub cancelled: Option<&'a dyn Fn() -> bool>,
 }
@@ -68,10 +71,15 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
     }
 
     let warned = run.record.warnings().count();
-    let Some(mut pass) = observe::pass(run, &definition, turn.cancelled.unwrap_or(&|| false))?
-    else {
-        return Ok(Step::Idle);
+    let pass = match reusable(run, &definition, &turn)? {
+        None => observe::pass(run, &definition, turn.cancelled.unwrap_or(&|| false))?,
+        reused => reused,
     };
+    let Some(mut pass) = pass else { return Ok(Step::Idle) };
+    if let Some(aim) = definition.aim() {
+        improve::compare(run, aim, &mut pass)?;
+    }
+    pass.signs = guardrails::read(&run.record.arming.guardrails).map_or(0, |signs| signs.len());
     pass.number = run.record.iteration() + 1;
     pass.said =
         turn.said.as_deref().map(|said| text::clip(&text::one_line(said), 300).into_owned());
@@ -90,6 +98,10 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
         pass.objection = reviewer::objection(verdict.as_ref());
     }
 
+    run.refresh()?;
+    if let Some(aim) = definition.aim().filter(|_| run.record.state == State::Armed) {
+        improve::settle(run, aim, &mut pass)?;
+    }
     let edited = !pass.changed.is_empty();
     // The run may have been disarmed, paused or reset while the check ran.
     let is_recorded = run.update(|record| {
@@ -113,6 +125,16 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
         return Ok(Step::Continue { edited, warned });
     }
     lifecycle::finish(run).map(|()| Step::Ended)
+}
+
+/// The last result, if it may stand for a stop with nothing edited. No ending rests on one.
+fn reusable(run: &mut Run, definition: &Definition, turn: &Turn) -> Result<Option<Pass>> {
+    let pass = if turn.is_asked_for { None } else { observe::unchanged(run, definition)? };
+    let Some(mut pass) = pass else { return Ok(None) };
+    pass.number = run.record.iteration() + 1;
+    measure(run, definition, turn, &mut pass)?;
+    let ending = judge::judge(definition, &run.record.history(), &pass, turn.at_host_cap);
+    Ok(ending.is_none().then_some(pass))
 }
 
 fn measure(run: &mut Run, definition: &Definition, turn: &Turn, pass: &mut Pass) -> Result<()> {

@@ -3,8 +3,8 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{lifecycle, observe, review};
-use crate::model::journal::Event;
-use crate::model::judge::{self, Ending};
+use crate::model::journal::{Event, State};
+use crate::model::judge;
 use crate::report::{ending, reviewer};
 use crate::store::runs::Run;
 
@@ -30,8 +30,16 @@ pub fn approve(run: &mut Run) -> Result<()> {
         pass.objection =
             reviewer::objection(review::verdict_on(run, pass.tree.as_deref())?.as_ref());
     }
-    let judged = judge::judge(&definition, &run.record.history(), &pass, false);
-    let Some(passed @ Ending::Passed) = judged else {
+    let history = run.record.history();
+    let judged = match definition.aim() {
+        Some(aim) => {
+            let best = run.record.standing_pass().filter(|_| pass.objection.is_none());
+            pass.attempt = best.and_then(|best| best.attempt.clone());
+            pass.attempt.is_some().then(|| judge::at_limit(aim, &[&history, &[&pass][..]].concat()))
+        }
+        None => judge::judge(&definition, &history, &pass, false),
+    };
+    let Some(passed) = judged.filter(|ending| ending.state() == State::Passed) else {
         let obstacle = ending::not_approved(&pass);
         if pass.findings.iter().any(|finding| finding.blocking) {
             run.append(Event::Pass(Box::new(pass)))?;

@@ -179,8 +179,10 @@ fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
 fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
     let baseline = observe::baseline(run, definition)?.context("the baseline was interrupted")?;
     let can_show = verdict::can_show(run, definition)?;
-    // Each item of a list is shown by itself.
-    let is_request = run.record.arming.request().is_some() && definition.tasks.is_none();
+    // Each item of a list is shown by itself, and a better number shows itself.
+    let is_request = run.record.arming.request().is_some()
+        && definition.tasks.is_none()
+        && definition.aim().is_none();
     let must_show = match definition.new_tests {
         NewTests::Auto => is_request && can_show && baseline.outcome == Outcome::Pass,
         asked => asked == NewTests::Required,
@@ -196,7 +198,9 @@ fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
             None
         }
         Outcome::Pass if definition.tasks.is_some() || must_show => None,
-        Outcome::Pass if run.record.arming.request().is_some() => None,
+        Outcome::Pass if run.record.arming.request().is_some() || definition.aim().is_some() => {
+            None
+        }
         Outcome::Pass => Some(Warning::GreenBaseline),
         Outcome::Unproven | Outcome::Broken => Some(Warning::NoEvidence(&baseline)),
     };

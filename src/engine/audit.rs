@@ -2,7 +2,6 @@
 
 use std::io::Write;
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
@@ -60,7 +59,7 @@ pub fn judge(root: &Path, definition: &Definition, revision: &str) -> Result<Pas
         diff: &diff,
         is_inherited: false,
         asks: Asks { old_tests: true, showing: true },
-        pace: Duration::from_millis(pass.checks.iter().map(|check| check.millis).sum()),
+        pace: pass.check_time(),
         time: trial_time(definition.check_time()),
         logs: None,
     };

@@ -9,6 +9,7 @@ mod carry;
 mod charges;
 mod contract;
 mod declare;
+mod improve;
 mod inspect;
 pub mod items;
 mod lifecycle;

@@ -1,23 +1,27 @@
 //! The facts of a pass: the tree, the checks, the guard's findings. Nothing is decided here.
 
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 
 use super::contract::{self, Baseline};
-use super::{carry, inspect, items, trees, verdict};
+use super::{carry, improve, inspect, items, trees, trials, verdict};
 use crate::check;
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::pass::Pass;
 use crate::model::roll;
 use crate::report::warning::{self, Warning};
+use crate::store::guardrails;
 use crate::store::runs::Run;
 use crate::syntax::text;
 
 /// How many changed paths and failing names a journal keeps for each pass.
 const MAX_PATHS: usize = 50;
 const MAX_NAMES: usize = 500;
+
+/// A check that takes longer is not run again at once on the same files.
+const SLOW: Duration = Duration::from_secs(10);
 
 /// Runs the checks for pass 0. `None` if they were cancelled.
 pub fn baseline(run: &mut Run, definition: &Definition) -> Result<Option<Pass>> {
@@ -43,7 +47,9 @@ pub fn baseline(run: &mut Run, definition: &Definition) -> Result<Option<Pass>> 
     checks
         .iter_mut()
         .for_each(|result| check::ratchet(&definition.contract(), result, &baseline.readings));
-    let mut pass = Pass { tree, ..Pass::of(checks) };
+    let signs = guardrails::read(&run.record.arming.guardrails).map_or(0, |signs| signs.len());
+    let mut pass = Pass { tree, signs, ..Pass::of(checks) };
+    definition.aim().map(|aim| improve::start(aim, &mut pass)).transpose()?;
     items::tally(run, definition, &mut pass);
     Ok(Some(for_journal(pass)))
 }
@@ -72,6 +78,23 @@ pub fn pass(
     Ok(Some(for_journal(pass)))
 }
 
+/// The last pass again, if its check was slow and red, ran on these very files, and has not stood
+/// in for one before.
+pub fn unchanged(run: &mut Run, definition: &Definition) -> Result<Option<Pass>> {
+    let is_slow_and_red = |last: &&Pass| last.outcome == Outcome::Fail && last.check_time() > SLOW;
+    let is_of_files =
+        definition.tasks.is_none() && !definition.contract().iter().any(trials::is_remote);
+    let last = run.record.last_pass().filter(is_slow_and_red);
+    let Some(last) =
+        last.filter(|it| is_of_files && !it.is_reused && it.attempt.is_none()).cloned()
+    else {
+        return Ok(None);
+    };
+    let tree = trees::now(run)?.filter(|tree| Some(tree.as_str()) == last.tree_after());
+    let again = Pass { changed: Vec::new(), left: None, is_reused: true, ..last };
+    Ok(tree.map(|tree| Pass { tree: Some(tree), ..again }))
+}
+
 /// The checks, between two snapshots.
 fn attempt(
     run: &mut Run,
@@ -94,8 +117,7 @@ fn attempt(
     let mut pass = Pass::of(checks);
     let Some(work) = trees::or_warn(run, work)? else { return Ok(Some(pass)) };
     // A second snapshot cannot pin down a check that is hardly longer than a snapshot itself.
-    let check_millis: u64 = pass.checks.iter().map(|check| check.millis).sum();
-    if u128::from(check_millis) > (2 * snapshot_time.as_millis()).clamp(20, 250)
+    if pass.check_time().as_millis() > (2 * snapshot_time.as_millis()).clamp(20, 250)
         || trees::check_writes_files(run)
     {
         pass.left = trees::now(run)?.filter(|left| *left != work.tree);

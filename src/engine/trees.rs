@@ -84,7 +84,7 @@ fn relative(path: &str, root: &[String]) -> String {
 /// How much the work had changed at the last pass.
 pub fn diffstat(run: &Run) -> Option<Diffstat> {
     let ((snapshots, base), written) = (base(run)?, written(run));
-    let tree = run.record.last_pass()?.tree.as_deref().filter(|tree| *tree != base)?;
+    let tree = run.record.standing_pass()?.tree.as_deref().filter(|tree| *tree != base)?;
     let stat = snapshots.diffstat(base, tree, |path| written.get(path) != Some(&Written::Artifact));
     stat.ok().filter(|stat| stat.files > 0)
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, anyhow};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::aim::{Aim, Margin};
 use super::exit_when::ExitWhen;
 use super::preset::VARIABLE_KEYS;
 use super::values::{Pattern, Span, Tokens, words};
@@ -28,6 +29,7 @@ pub const BUILT_IN_NUMBERS: [&str; 4] = ["exit", "passed", "failed", "skipped"];
 pub const SINGLE_CHECK: &str = "check";
 
 const MAX_ITERATIONS: u32 = 1000;
+const MAX_RETRIES: u32 = 20;
 
 words! {
     pub enum Mode {
@@ -81,6 +83,11 @@ pub struct Definition {
     pub checks: Vec<Check>,
     /// Makes every check a ratchet.
     pub ratchet: bool,
+    /// How many times a failing check is run again on the same files.
+    pub retries: u32,
+    pub minimize: Option<String>,
+    pub maximize: Option<String>,
+    pub margin: Margin,
     pub new_tests: NewTests,
     /// Globs for the files that are tests, in place of the guess.
     pub tests: Vec<String>,
@@ -130,6 +137,20 @@ pub struct Check {
     /// Trials look for lost tests, so a ratchet need not. They can tell a loss from a renaming.
     #[serde(skip)]
     pub is_tried: bool,
+    #[serde(skip)]
+    pub retries: u32,
+    /// The number that the loop is to improve.
+    #[serde(skip)]
+    pub measures: Option<String>,
+}
+
+impl Check {
+    /// The names of the numbers to look for in its output.
+    pub fn numbers(&self) -> Vec<&str> {
+        let mut names = self.exit_when.as_ref().map(ExitWhen::names).unwrap_or_default();
+        names.extend(self.measures.as_deref().filter(|name| !names.contains(name)));
+        names
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -162,6 +183,10 @@ impl Default for Definition {
             report: None,
             checks: Vec::new(),
             ratchet: false,
+            retries: 0,
+            minimize: None,
+            maximize: None,
+            margin: Margin::default(),
             new_tests: NewTests::Auto,
             tests: Vec::new(),
             max_iterations: 10,
@@ -207,6 +232,8 @@ impl Definition {
             timeout: check.timeout.or(Some(self.timeout)),
             ratchet: check.ratchet || self.ratchet,
             is_tried: self.hardened,
+            retries: self.retries,
+            measures: self.aim().map(|aim| aim.name.to_owned()),
             ..check
         };
         single.chain(self.checks.iter().cloned()).map(complete).collect()
@@ -216,7 +243,12 @@ impl Definition {
     pub fn check_time(&self) -> Duration {
         let checks: Duration =
             self.contract().iter().filter_map(|check| check.timeout).map(|t| t.0).sum();
-        checks.max(self.timeout.0)
+        checks.max(self.timeout.0).saturating_mul(self.retries.saturating_add(1))
+    }
+
+    pub fn aim(&self) -> Option<Aim<'_>> {
+        let name = self.minimize.as_ref().or(self.maximize.as_ref())?.trim();
+        Some(Aim { name, is_lower_better: self.minimize.is_some(), margin: self.margin })
     }
 
     /// Applies `KEY=VALUE`: a dotted key and a YAML value.
@@ -288,7 +320,18 @@ impl Definition {
         }
         let passes = format!("must be between 1 and {MAX_ITERATIONS}; no loop is unlimited");
         require((1..=MAX_ITERATIONS).contains(&self.max_iterations), "max_iterations", &passes)?;
-        let time = format!("must not exceed {} for all checks together", Span(MAX_CHECK_TIME));
+        require(self.retries <= MAX_RETRIES, "retries", &format!("must be at most {MAX_RETRIES}"))?;
+        let is_one_way = self.minimize.is_none() || self.maximize.is_none();
+        require(is_one_way, "maximize", "cannot stand beside `minimize`; a loop has one goal")?;
+        let key = if self.minimize.is_some() { "minimize" } else { "maximize" };
+        let is_named = self.aim().is_none_or(|aim| !aim.name.is_empty());
+        require(is_named, key, "needs the name of a metric, or of a `NAME=number` in the output")?;
+        let is_alone = self.aim().is_none() || self.tasks.is_none();
+        require(is_alone, key, "cannot stand beside `tasks`, whose work it would set aside")?;
+        let has_use = self.aim().is_some() || self.margin == Margin::default();
+        require(has_use, "margin", "needs `minimize` or `maximize`")?;
+        let time =
+            format!("must not exceed {} for all checks and retries together", Span(MAX_CHECK_TIME));
         require(self.check_time() <= MAX_CHECK_TIME, "timeout", &time)?;
         for (key, value) in [
             ("stall_after", self.stall_after),

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::aim;
 use super::definition::Definition;
 use super::finding::Finding;
 use super::item::Item;
@@ -285,7 +286,12 @@ impl Record {
         for event in self.events() {
             match event {
                 Event::Pass(pass) => history.push(&**pass),
-                Event::Reset => history.truncate(1),
+                // The files of a best pass stay in place.
+                Event::Reset => {
+                    let best = aim::best(history.iter().skip(1).copied()).map(|(best, _)| best);
+                    history.truncate(1);
+                    history.extend(best);
+                }
                 _ => {}
             }
         }
@@ -300,6 +306,11 @@ impl Record {
         self.passes().next_back()
     }
 
+    /// The last pass whose files were left in place.
+    pub fn standing_pass(&self) -> Option<&Pass> {
+        self.passes().rfind(|pass| !pass.is_discarded()).or(self.last_pass())
+    }
+
     /// The latest of the passes with the highest score.
     pub fn best_pass(&self) -> Option<&Pass> {
         let honest = self
@@ -310,7 +321,12 @@ impl Record {
 
     /// How many passes have been judged.
     pub fn iteration(&self) -> u32 {
-        self.history().last().map_or(0, |pass| pass.number)
+        let recent = self.events().rev().find_map(|event| match event {
+            Event::Pass(pass) => Some(pass.number),
+            Event::Reset => Some(0),
+            _ => None,
+        });
+        recent.unwrap_or_default()
     }
 
     /// The events since the last pass, newest first.
@@ -383,7 +399,7 @@ impl Record {
             Event::Left(legacy) => &legacy.findings[..],
             _ => &[],
         });
-        let last = self.last_pass().into_iter().flat_map(|pass| &pass.findings);
+        let last = self.standing_pass().into_iter().flat_map(|pass| &pass.findings);
         last.filter(|finding| finding.blocking).chain(left)
     }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::aim::Aim;
 use super::definition::{Budget, Definition};
 use super::evidence::Outcome;
 use super::journal::State;
@@ -33,6 +34,8 @@ pub enum Ending {
     Flat,
     /// The host will hold no more stops.
     HostCap,
+    /// A loop that improves a number has come to a limit. It ends as its best pass deserves.
+    Improved(State),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,6 +50,7 @@ impl Ending {
     pub fn state(self) -> State {
         match self {
             Self::Passed => State::Passed,
+            Self::Improved(state) => state,
             Self::NeedsReview => State::NeedsReview,
             Self::Tampered => State::Tampered,
             Self::Blocked => State::Blocked,
@@ -78,6 +82,17 @@ pub fn judge(
         let is_last = out_of_passes || cannot_block || overspent.is_some();
         return (is_last || was_warned(earlier, now)).then_some(Ending::Tampered);
     }
+    if let Some(aim) = definition.aim() {
+        let is_over = overspent.is_some()
+            || out_of_passes
+            || cannot_block
+            || progress::discarded(&history) >= definition.plateau
+            || progress::untouched(&history) >= definition.stall_after;
+        return match progress::showing(&history, Outcome::Broken) {
+            2.. => Some(Ending::Broken),
+            _ => is_over.then(|| at_limit(aim, &history)),
+        };
+    }
     let when = |holds: bool, ending| holds.then_some(ending);
     let is_done = now.outcome == Outcome::Pass && now.objection.is_none();
     let endings = [
@@ -95,6 +110,14 @@ pub fn judge(
         when(cannot_block, Ending::HostCap),
     ];
     endings.into_iter().flatten().next()
+}
+
+pub fn at_limit(aim: Aim, history: &[&Pass]) -> Ending {
+    Ending::Improved(match aim.improvement(history).map(Pass::verdict) {
+        Some(Verdict::Passed) => State::Passed,
+        Some(_) => State::NeedsReview,
+        None => State::Stalled,
+    })
 }
 
 /// Whether the agent has had its one chance to undo what the guard found.

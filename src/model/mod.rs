@@ -1,6 +1,7 @@
 //! What loops, evidence and verdicts are. No I/O and no clock.
 
 pub mod advice;
+pub mod aim;
 pub mod definition;
 pub mod edit;
 pub mod evidence;

@@ -1,12 +1,14 @@
 //! One pass: the tree that was judged, what its checks showed, and what it cost.
 
 use std::cmp::{Ordering, Reverse};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::definition::SINGLE_CHECK;
+use super::aim::Attempt;
+use super::definition::{BUILT_IN_NUMBERS, SINGLE_CHECK};
 use super::evidence::{Outcome, Reading};
 use super::finding::Finding;
 use super::tally::Tally;
@@ -40,6 +42,15 @@ pub struct Pass {
     /// Where the loop's LOOP.md stood.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub items: Option<Tally>,
+    /// What became of the work, in a loop that improves a number.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<Attempt>,
+    /// The checks are those of the pass before, since no file has changed and they are slow.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_reused: bool,
+    /// How many signs there were.
+    #[serde(skip_serializing_if = "is_default")]
+    pub signs: usize,
     pub spent: Spent,
     /// The agent's own account of the pass. It is shown to people and never judged.
     pub said: Option<String>,
@@ -60,6 +71,12 @@ pub struct CheckResult {
     /// Tests that failed at the pass before, and were skipped or absent at this one.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub vanished: Vec<String>,
+    /// How many tries failed before this one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub retried: u32,
+    /// The tests that failed in those, and not in this.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub flaky: BTreeSet<String>,
     /// The log's name in the run's folder.
     pub log: String,
     pub millis: u64,
@@ -88,6 +105,10 @@ pub struct Spent {
     pub files: Option<u32>,
 }
 
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 impl PartialOrd for Score {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         let key =
@@ -110,6 +131,12 @@ impl CheckResult {
     }
 
     fn points(&self) -> Option<f64> {
+        // More tests are no progress towards a metric. Failures still break a tie.
+        let is_counted = |name: &String| BUILT_IN_NUMBERS.contains(&name.as_str());
+        let is_metric = self.numbers.is_empty() || !self.numbers.keys().all(is_counted);
+        if let Some(distance) = self.distance.filter(|_| is_metric) {
+            return Some(-distance);
+        }
         let counted = match (self.reading.passed, self.reading.failed) {
             (Some(passed @ 1..), _) if self.reading.runs_tests => Some(passed as f64),
             (_, failed) => failed.map(|failed| -(failed as f64)),
@@ -191,6 +218,15 @@ impl Pass {
     /// What the agent's next turn started from.
     pub fn tree_after(&self) -> Option<&str> {
         self.left.as_deref().or(self.tree.as_deref())
+    }
+
+    pub fn check_time(&self) -> Duration {
+        Duration::from_millis(self.checks.iter().map(|check| check.millis).sum())
+    }
+
+    /// Whether its work was set aside for that of a better pass.
+    pub fn is_discarded(&self) -> bool {
+        self.attempt.as_ref().is_some_and(|attempt| !attempt.is_best)
     }
 
     pub fn is_idle(&self) -> bool {

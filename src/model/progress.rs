@@ -42,6 +42,16 @@ pub fn showing(history: &[&Pass], outcome: Outcome) -> u32 {
     streak(history, |_, pass| pass.outcome == outcome)
 }
 
+/// Passes in a row whose work was set aside.
+pub fn discarded(history: &[&Pass]) -> u32 {
+    streak(history, |_, pass| pass.is_discarded())
+}
+
+/// Passes in a row that edited nothing.
+pub fn untouched(history: &[&Pass]) -> u32 {
+    streak(history, |_, pass| pass.is_idle())
+}
+
 /// Passes in a row that did not show the change, and edited nothing.
 pub fn unshown(history: &[&Pass]) -> u32 {
     streak(history, |_, pass| pass.unshown.is_some() && pass.changed.is_empty())

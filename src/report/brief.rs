@@ -1,8 +1,10 @@
 //! What the agent is told at arming, and again whenever it may have forgotten.
 
-use super::{feedback, items};
+use super::{aim, items, output, signs};
 use crate::model::definition::{Check, Definition, Execution, Trigger};
+use crate::model::evidence::Outcome;
 use crate::model::journal::{Driver, State};
+use crate::model::pass::Pass;
 use crate::model::skill::Loop;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
@@ -48,6 +50,7 @@ pub fn render(run: &Run, looped: &Loop, occasion: Occasion) -> String {
         RULES.to_owned(),
     ];
     parts.extend(record.must_show().then(|| SHOW.to_owned()));
+    parts.extend(definition.aim().map(aim::how));
     parts.extend(items::how(record, definition));
     if let Some(pass) = record.last_pass() {
         let position = match record.iteration() {
@@ -55,12 +58,16 @@ pub fn render(run: &Run, looped: &Loop, occasion: Occasion) -> String {
             number => format!("Iteration {number}/{}", definition.max_iterations),
         };
         parts.push(format!("{position}: {}.", pass.showed()));
+        let may_stay = if pass.outcome == Outcome::Pass { " (these may stay red)" } else { "" };
+        if let names @ [_, ..] = &pass.failing()[..] {
+            parts.push(format!("Failing{may_stay}: {}", text::some_of(names, 10)));
+        }
     }
     parts.extend(items::news(record));
-    parts.extend(
-        record.warnings().take(4).map(|warning| format!("Warning: {}.", clip(warning, 300))),
-    );
-    parts.extend(feedback::signs(run, 3000));
+    let showed = record.last_pass().map(Pass::showed).unwrap_or_default();
+    let warnings = record.warnings().filter(|it| showed.is_empty() || !it.ends_with(&showed));
+    parts.extend(warnings.take(4).map(|warning| format!("Warning: {}.", clip(warning, 300))));
+    parts.extend(signs::newest(run, 0, 3000));
     // At arming in a session, the skill itself has just put the steps before the agent.
     if occasion != Occasion::Armed
         || record.arming.driver == Driver::Runner
@@ -68,13 +75,10 @@ pub fn render(run: &Run, looped: &Loop, occasion: Occasion) -> String {
     {
         parts.extend(steps(&looped.steps).map(|steps| format!("Steps:\n{}", clip(&steps, 2000))));
     }
-    let used: usize = parts.iter().map(|part| part.chars().count() + 1).sum();
-    parts.extend(
-        record.last_pass().and_then(|pass| {
-            feedback::excerpt(run, pass, MAX_CHARS.saturating_sub(used).min(1800))
-        }),
-    );
-    clip(&parts.join("\n"), MAX_CHARS).into_owned()
+    // The output comes last and whole, so that no cut leaves its fence open.
+    let errors = record.last_pass().map(|pass| output::errors(run, pass)).unwrap_or_default();
+    let room = MAX_CHARS.saturating_sub(errors.iter().map(|it| it.chars().count() + 1).sum());
+    [vec![clip(&parts.join("\n"), room).into_owned()], errors].concat().join("\n")
 }
 
 /// The goal and the checks, a line each.

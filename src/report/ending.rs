@@ -1,5 +1,6 @@
 //! Why a run ended.
 
+use super::aim;
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::journal::Record;
@@ -22,6 +23,9 @@ pub fn reason(ending: Ending, definition: &Definition, record: &Record, pass: &P
             return "the checker approved it: reviewed, not proven".into();
         }
         Ending::Passed => return passed(record, pass),
+        Ending::Improved(_) => {
+            return definition.aim().map(|it| aim::outcome(it, record, pass)).unwrap_or(left);
+        }
         Ending::NeedsReview => {
             let finding = pass.for_review().next().map(ToString::to_string).unwrap_or_default();
             return format!("the check is green, but a person must look: {finding}");

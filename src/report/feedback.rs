@@ -1,70 +1,51 @@
 //! What the agent and the user are told after a pass.
 
-use super::{items, log, trials};
+use super::{aim, items, log, output, signs, trials};
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Driver, Reviewer};
 use crate::model::pass::Pass;
 use crate::model::progress;
-use crate::store::guardrails;
 use crate::store::runs::Run;
 use crate::syntax::text::{self, clip};
 
-const MAX_CHARS: usize = 4000;
+/// For all but the check's output and the signs.
+const MAX_NEWS: usize = 1500;
 
 const WAY_OUT: &str =
     "If you are stuck or need a person, run `loophook block \"REASON\"` and stop.";
 
-/// The news first, then the first real error in whatever room is left.
+/// What has changed since the last pass, the first real error, and the next step. The goal and the
+/// rules are in the brief.
 pub fn render(run: &Run, definition: &Definition) -> String {
     let history = run.record.history();
     let [.., before, pass] = history.as_slice() else { return WAY_OUT.into() };
-    let mut news = vec![format!(
-        "Iteration {}/{}: {}.",
-        pass.number,
-        definition.max_iterations,
-        headline(pass)
-    )];
+    let max = definition.max_iterations;
+    let mut news = vec![format!("Iteration {}/{max}: {}.", pass.number, headline(pass))];
+    news.extend(aim::fate(pass));
     news.extend(items::news(&run.record));
-    news.extend(
-        log::movement(&pass.since(before), 6).iter().map(|line| clip(line, 300).into_owned()),
-    );
+    news.extend(log::movement(&pass.since(before), 6).iter().map(|it| clip(it, 300).into_owned()));
     for finding in pass.findings.iter().filter(|finding| finding.review.is_none()).take(5) {
-        let label = if finding.blocking { "Undo" } else { "Warning" };
-        news.push(clip(&format!("{label}: {finding}. {}", finding.remedy), 420).into_owned());
+        let line = match (finding.blocking, pass.is_discarded()) {
+            (true, true) => format!("Not allowed: {finding}."),
+            (true, false) => format!("Undo: {finding}. {}", finding.remedy),
+            (false, _) => format!("Warning: {finding}. {}", finding.remedy),
+        };
+        news.push(clip(&line, 420).into_owned());
     }
-    // What the list objects to has been said with its news.
-    let is_about_items = pass.items.as_ref().is_some_and(|items| items.objection().is_some());
-    let gap = pass.unshown.filter(|_| pass.blocking_findings().next().is_none());
-    news.extend(gap.map(|gap| trials::next_step(gap, run.record.must_show())));
-    news.extend(
-        pass.objection
-            .as_deref()
-            .filter(|_| !is_about_items && pass.unshown.is_none())
-            .map(|objection| clip(&sentence(objection), 1500).into_owned()),
-    );
-    news.extend(advice(run, definition, &history).into_iter().flatten());
+    // The headline or the list's news may have said it.
+    let is_said = pass.unshown.is_some()
+        || pass.attempt.is_some()
+        || pass.items.as_ref().is_some_and(|items| items.objection().is_some());
+    news.extend(pass.objection.as_deref().filter(|_| !is_said).map(sentence));
 
-    let said: usize = news
-        .iter()
-        .chain(&excerpt(run, pass, MAX_CHARS))
-        .map(|part| part.chars().count() + 1)
-        .sum();
-    // The goal and the way out take up to 300.
-    let mut closing = Vec::from_iter(signs(run, MAX_CHARS.saturating_sub(said + 300).max(700)));
-    closing.extend([
-        format!("Goal: {}", clip(&text::one_line(&definition.goal), 200)),
-        WAY_OUT.to_owned(),
-    ]);
-    let closing = closing.join("\n");
-    // The log's path must survive however much news there is.
-    let room = MAX_CHARS - closing.chars().count() - 2;
-    let reserve = excerpt(run, pass, 0).map_or(0, |logs| logs.chars().count());
-    let news = clip(&news.join("\n"), room.saturating_sub(reserve)).into_owned();
-    let excerpt = excerpt(run, pass, room.saturating_sub(news.chars().count()));
-    let whole =
-        [Some(news), excerpt, Some(closing)].into_iter().flatten().collect::<Vec<_>>().join("\n");
-    clip(&whole, MAX_CHARS).into_owned()
+    let mut parts = vec![clip(&news.join("\n"), MAX_NEWS).into_owned()];
+    let is_repeated = pass.outcome == Outcome::Fail && progress::repeated(&history) > 0;
+    let is_old = pass.is_reused || is_repeated && before.number > 0;
+    parts.extend(if is_old { output::logs(run, pass) } else { output::errors(run, pass) });
+    parts.extend(signs::newest(run, if is_repeated { 0 } else { before.signs }, 700));
+    parts.extend(advice(run, definition, &history).into_iter().flatten());
+    parts.join("\n")
 }
 
 pub fn headline(pass: &Pass) -> String {
@@ -76,9 +57,12 @@ pub fn headline(pass: &Pass) -> String {
         Outcome::Pass if pass.blocking_findings().next().is_some() => {
             "green, but the check was weakened".into()
         }
-        Outcome::Pass => match pass.unshown {
-            Some(gap) => format!("{showed}, but {}", trials::missing(gap)),
-            None => format!("{showed}, but the work is not done"),
+        Outcome::Pass => match &pass.objection {
+            Some(why) if pass.unshown.is_some() || pass.attempt.is_some() => {
+                format!("{showed}, but {}", clip(&text::one_line(why), 600))
+            }
+            Some(_) => format!("{showed}, but the work is not done"),
+            None => showed,
         },
     }
 }
@@ -97,7 +81,12 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
         && pass.outcome == Outcome::Pass
         && pass.objection.is_some()
         && pass.unshown.is_none();
+    let gap = pass.unshown.filter(|_| pass.blocking_findings().next().is_none());
+    let is_repeated = is_red && progress::repeated(history) > 0;
+    let is_last = pass.number + 1 == definition.max_iterations;
+    let is_stuck = is_repeated || matches!(pass.outcome, Outcome::Broken | Outcome::Unproven);
     vec![
+        gap.map(|gap| trials::next_step(gap, run.record.must_show())),
         say(
             pass.blocking_findings().any(trials::can_be_declared),
             "If the request needs that change, keep it and run `loophook declare \"REASON\"`: a person will look at it.",
@@ -111,7 +100,7 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
             "If you stop again with nothing edited, the run ends `unproven`.",
         ),
         say(
-            pass.outcome == Outcome::Unproven,
+            pass.outcome == Outcome::Unproven && pass.attempt.is_none(),
             "Nothing was verified. If that happens again, the run ends `unproven`.",
         ),
         say(
@@ -122,14 +111,18 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
             in_session && wants_checker,
             "When the work is ready, run the `loop-checker` agent and edit nothing after it.",
         ),
-        say(is_red && pass.is_idle(), "No file changed in this pass."),
         say(
-            is_red && progress::repeated(history) > 0,
+            pass.is_reused,
+            "No file changed in this pass, so the last result stands and the check was not run again.",
+        ),
+        say(is_red && pass.is_idle() && !pass.is_reused, "No file changed in this pass."),
+        say(
+            is_repeated && !pass.is_idle(),
             "This is the same failure as last time. Before you try something else, record a sign: \
              `loophook sign add --failed \"WHAT YOU TRIED\" --avoid \"WHAT NOT TO REPEAT\"`.",
         ),
         say(
-            progress::returns(history, definition.oscillation_window) > 0,
+            pass.attempt.is_none() && progress::returns(history, definition.oscillation_window) > 0,
             "You are back at a state that you had left. If it comes back again, the run ends `oscillating`.",
         ),
         progress::flaky_against(history).map(|other| {
@@ -138,7 +131,13 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
                 other.number
             )
         }),
-        say(pass.number + 1 == definition.max_iterations, "The next pass is the last."),
+        say(pass.attempt.is_some(), "Try another idea, then end the pass."),
+        say(
+            is_red && pass.attempt.is_none() && pass.items.is_none(),
+            "Fix all that you can see, trying single tests yourself, then end the pass.",
+        ),
+        say(is_last, "The next pass is the last."),
+        say(is_stuck || is_last || pass.blocking_findings().next().is_some(), WAY_OUT),
         (in_session && run.record.is_monitor_due(definition))
             .then(|| instruction(Reviewer::Monitor).into()),
     ]
@@ -157,50 +156,5 @@ fn instruction(reviewer: Reviewer) -> &'static str {
 
 pub fn ask_for_review(run: &Run, reviewer: Reviewer) -> String {
     let (next, max) = (run.record.iteration() + 1, run.record.arming.max_iterations);
-    format!("Iteration {next}/{max} is not judged yet. {}\n{WAY_OUT}", instruction(reviewer))
-}
-
-/// The part of each red check's output that matters, within `room`, and the paths of the logs.
-pub fn excerpt(run: &Run, pass: &Pass, room: usize) -> Option<String> {
-    let red =
-        pass.checks.iter().filter(|check| !check.hidden && check.reading.outcome != Outcome::Pass);
-    let red: Vec<_> = red.take(3).collect();
-    let parts = red.iter().map(|check| {
-        let log = format!("Full log: {}", run.folder.join(&check.log).display());
-        let title = if pass.checks.len() > 1 {
-            format!("From {}:\n", clip(&check.name, 60))
-        } else {
-            String::new()
-        };
-        let room =
-            (room / red.len()).saturating_sub(log.chars().count() + title.chars().count() + 4);
-        match clip(check.reading.excerpt.trim_end(), room).as_ref() {
-            "" => log,
-            excerpt => format!("\n{title}{excerpt}\n\n{log}"),
-        }
-    });
-    Some(parts.collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty())
-}
-
-/// The newest signs that fit in `room`.
-pub fn signs(run: &Run, room: usize) -> Option<String> {
-    let signs = match guardrails::read(&run.record.arming.guardrails) {
-        Ok(signs) => signs,
-        Err(error) => {
-            return Some(clip(&format!("The signs cannot be read: {error:#}"), room).into_owned());
-        }
-    };
-    let mut left = room.saturating_sub(80);
-    let lines =
-        signs.iter().rev().map(|sign| format!("- {}", clip(&sign.text, 520))).take_while(|line| {
-            left = left.saturating_sub(line.chars().count() + 1);
-            left > 0
-        });
-    let mut lines: Vec<_> = lines.collect();
-    if lines.len() < signs.len() {
-        lines.push(format!("({} older: `loophook sign list`)", signs.len() - lines.len()));
-    }
-    lines.push("Signs from earlier attempts:".into());
-    lines.reverse();
-    (!signs.is_empty()).then(|| lines.join("\n"))
+    format!("Iteration {next}/{max} is not judged yet. {}", instruction(reviewer))
 }

@@ -1,5 +1,6 @@
 //! What a person or an agent reads. The facts are the journal's; only the words are here.
 
+pub mod aim;
 pub mod audit;
 pub mod brief;
 pub mod change;
@@ -7,8 +8,10 @@ pub mod ending;
 pub mod feedback;
 pub mod items;
 pub mod log;
+pub mod output;
 pub mod refusal;
 pub mod reviewer;
+pub mod signs;
 pub mod status;
 pub mod summary;
 pub mod trials;

@@ -21,6 +21,12 @@ pub enum Refusal {
     NoCommand { kind: Detect, root: String, others: String, name: String },
     #[error("`{0}` is not installed, so the check cannot run; install it or put it on the PATH")]
     NotInstalled(String),
+    #[error(
+        "the check prints no {0}; have it print `{0}=NUMBER`, or give {0} a pattern under `metrics`"
+    )]
+    NoNumber(String),
+    #[error("no snapshot can be taken here, so the best files could not be put back")]
+    NoWayBack,
     #[error("run {0} has ended; `loophook status` shows how")]
     Over(String),
 }

@@ -1,6 +1,6 @@
 //! The lines that a user sees go by.
 
-use super::{brief, feedback};
+use super::{brief, feedback, warning};
 use crate::model::journal::{Reviewer, State};
 use crate::model::progress;
 use crate::model::skill::Loop;
@@ -62,10 +62,11 @@ pub fn ending(run: &Run) -> String {
     };
     let reason = clip(&text::one_line(&record.reason), 300).into_owned();
     let flaky = if progress::flaky_against(&record.history()).is_some() {
-        " (flaky: the same files gave another result)"
+        Some("flaky: the same files gave another result".to_owned())
     } else {
-        ""
+        warning::retried(record)
     };
+    let flaky = flaky.map(|flaky| format!(" ({})", clip(&flaky, 200))).unwrap_or_default();
     format!(
         "loophook {name} {state} after {passes}: {reason}{flaky}\nsummary: {}",
         run.summary().display()

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{brief, change, items, log, warning};
+use super::{aim, brief, change, items, log, warning};
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Driver, Pause, Record, Reviewer, State};
@@ -47,7 +47,7 @@ pub fn render(run: &Run) -> String {
     for (title, line) in opening {
         summary.extend(line.map(|line| format!("\n**{title}:** {}\n", markdown(&line))));
     }
-    let change = record.last_pass().map(change::sections).unwrap_or_default();
+    let change = record.standing_pass().map(change::sections).unwrap_or_default();
     summary + &titled(change.iter().chain(&sections))
 }
 
@@ -210,7 +210,8 @@ fn warnings(run: &Run) -> Vec<String> {
         .warnings()
         .map(str::to_owned)
         .chain(findings.filter(|f| !f.blocking).map(|f| f.to_string()))
-        .chain(flaky);
+        .chain(flaky)
+        .chain(warning::retried(record));
     let mut warnings = Vec::new();
     for warning in all.map(|warning| markdown(&warning)) {
         if !warnings.contains(&warning) {
@@ -231,6 +232,7 @@ fn passes(record: &Record) -> String {
                 [] => "Changes unknown".into(),
                 paths => format!("Changed {}", text::some_of(paths, 5)),
             });
+            parts.extend(aim::fate(pass));
             let change = Movement { still: Vec::new(), ..pass.since(before) };
             parts.extend(log::movement(&change, 4));
             parts.extend(
@@ -322,6 +324,9 @@ fn cause(record: &Record) -> Option<&'static str> {
             "the agent could not be run, or loophook failed. Settle the reason above first."
         }
         State::Broken => "a tool or a dependency is missing. Make the check run by hand first.",
+        _ if last.attempt.is_some() => {
+            "none of the agent's ideas was good enough. Give it a hint, or a smaller margin."
+        }
         _ if last.unshown.is_some() => {
             "the agent did not do the work, or wrote no test for it. See what it said below."
         }

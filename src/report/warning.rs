@@ -1,9 +1,13 @@
 //! What the reader of a summary should know, though it decides nothing.
 
+use std::collections::BTreeSet;
+
 use anyhow::Error;
 
+use super::trials::unnamed;
+use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
-use crate::model::journal::Source;
+use crate::model::journal::{Record, Source};
 use crate::model::pass::Pass;
 use crate::store::runs::Run;
 use crate::syntax::text::some_of;
@@ -64,4 +68,19 @@ pub fn edited_skill(run: &Run) -> Option<Finding> {
         id: format!("definition-changed:{now}"),
         review: None,
     })
+}
+
+/// The flaky tests that `retries` has let through.
+pub fn retried(record: &Record) -> Option<String> {
+    let checks = record.passes().flat_map(|pass| &pass.checks).filter(|check| check.retried > 0);
+    let mut names = BTreeSet::new();
+    for check in checks {
+        match check.flaky.is_empty() || check.hidden {
+            true => names.extend((check.reading.outcome == Outcome::Pass).then(|| unnamed(check))),
+            false => names.extend(check.flaky.iter().cloned()),
+        }
+    }
+    let names = Vec::from_iter(names);
+    (!names.is_empty())
+        .then(|| format!("flaky, and passed only when run again: {}", some_of(&names, 20)))
 }

@@ -33,6 +33,7 @@ mod install;
 mod installers;
 mod layers;
 mod loop_md;
+mod numbers;
 mod oversight;
 mod plan_files;
 mod plan_tasks;

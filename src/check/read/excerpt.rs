@@ -35,6 +35,37 @@ pub fn of_output(text: &str) -> String {
     fit(lines().skip(error.map_or(before_tail, |at| at.saturating_sub(3))))
 }
 
+/// An excerpt cut down to its first error, said once, in about `room` characters.
+pub fn shorten(excerpt: &str, is_of_tests: bool, room: usize) -> String {
+    let mut lines: Vec<&str> = Vec::new();
+    for line in excerpt.lines() {
+        let is_known = |old: &&str| line.trim().len() > 15 && old.trim() == line.trim();
+        if is_of_tests && lines.first().is_some_and(|title| is_next_title(title, line)) {
+            break;
+        }
+        lines.extend(Some(line).filter(|_| !lines.iter().any(is_known)));
+    }
+    let error = lines.iter().position(|line| states_error(line)).unwrap_or_default();
+    let through_error: usize = lines.iter().take(error + 3).map(|line| line.len() + 1).sum();
+    if through_error > room && error > 4 {
+        lines.splice(1..error - 3, ["…"]);
+    }
+    let trimmed = |line: &str| match line.starts_with_any(&["____", "===="]) {
+        true => line.trim_matches(['_', '=', ' ']).to_owned(),
+        false => line.to_owned(),
+    };
+    let lines: Vec<_> = lines.into_iter().map(trimmed).filter(|line| !line.is_empty()).collect();
+    clip(&lines.join("\n"), room).into_owned()
+}
+
+/// Runners open each failure in the same way.
+fn is_next_title(title: &str, line: &str) -> bool {
+    const OPENINGS: &[&str] = &["___", "---- ", "--- FAIL", "● ", "FAIL: ", "ERROR: ", "====="];
+    OPENINGS
+        .iter()
+        .any(|it| title.trim_start().starts_with(it) && line.trim_start().starts_with(it))
+}
+
 fn states_error(line: &str) -> bool {
     line.starts_with_any(&["E  ", "error", "panic:"])
         || line.contains_any(&["Error: ", "Error [", "error: ", "Exception: ", "panicked at"])

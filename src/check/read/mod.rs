@@ -6,7 +6,7 @@
 
 mod command;
 mod crash;
-mod excerpt;
+pub mod excerpt;
 mod fingerprint;
 mod junit;
 mod missing;

@@ -1,0 +1,60 @@
+//! A loop that improves a number keeps its best files in place.
+
+use anyhow::{Result, ensure};
+
+use super::{restore, trees};
+use crate::model::aim::{self, Aim, Attempt};
+use crate::model::evidence::Outcome;
+use crate::model::pass::{Pass, Score};
+use crate::report::aim as words;
+use crate::report::refusal::Refusal;
+use crate::store::runs::Run;
+
+/// Makes a green baseline the pass to beat.
+pub fn start(aim: Aim, baseline: &mut Pass) -> Result<()> {
+    let (number, is_green) = (aim.number_in(baseline), baseline.outcome == Outcome::Pass);
+    ensure!(number.is_some() || !is_green, Refusal::NoNumber(aim.name.into()));
+    ensure!(baseline.tree.is_some(), Refusal::NoWayBack);
+    rank(aim, baseline, is_green);
+    Ok(())
+}
+
+/// Objects to a green pass that is no better than the best.
+pub fn compare(run: &Run, aim: Aim, pass: &mut Pass) -> Result<()> {
+    if pass.outcome != Outcome::Pass || pass.objection.is_some() {
+        return Ok(());
+    }
+    let (number, best) = (aim.number_in(pass), aim::best(run.record.passes()));
+    // A measurement may wobble, and the same files are no better for it.
+    let trees = best.and_then(|(best, _)| best.tree_after()).zip(pass.tree.as_deref());
+    let edits = trees.map(|(best, now)| trees::edits(run, best, now)).transpose()?;
+    pass.objection = match number.zip(best) {
+        _ if number.is_none() => Some(words::no_number(aim)),
+        Some((_, (_, best))) if edits.is_none_or(|it| it.is_empty()) => {
+            Some(words::same_files(aim, best))
+        }
+        Some((number, (_, best))) if !aim.beats(number, best) => Some(words::no_better(aim, best)),
+        _ => None,
+    };
+    Ok(())
+}
+
+/// Keeps the pass as the best, or saves its files and puts the best back.
+pub fn settle(run: &Run, aim: Aim, pass: &mut Pass) -> Result<()> {
+    let is_clean = pass.objection.is_none() && pass.blocking_findings().next().is_none();
+    let is_best = pass.outcome == Outcome::Pass && is_clean;
+    rank(aim, pass, is_best);
+    let best = aim::best(run.record.passes()).and_then(|(best, _)| best.tree_after());
+    if let Some((best, attempt)) = best.filter(|_| !is_best).zip(pass.attempt.as_mut()) {
+        attempt.saved = restore::put_back(run, best, false)?.saved;
+        pass.left = Some(best.to_owned());
+    }
+    Ok(())
+}
+
+fn rank(aim: Aim, pass: &mut Pass, is_best: bool) {
+    let number = aim.number_in(pass);
+    let points = number.filter(|_| is_best).map(|number| aim.points(number));
+    pass.score = points.map(|points| Score { points, ..Score::default() });
+    pass.attempt = Some(Attempt { number, is_best, saved: None });
+}

@@ -1,0 +1,55 @@
+//! What is said of a loop that improves a number.
+
+use crate::model::aim::{self, Aim};
+use crate::model::journal::Record;
+use crate::model::pass::Pass;
+
+/// For the brief.
+pub fn how(aim: Aim) -> String {
+    let way = if aim.is_lower_better { "low" } else { "high" };
+    format!(
+        "Make {} as {way} as you can while the check passes, one idea a pass. A pass that fails or \
+         does not beat the best{} is set aside, and the best files are put back. The run ends at a limit.",
+        aim.name,
+        by_margin(aim)
+    )
+}
+
+fn by_margin(aim: Aim) -> String {
+    if aim.margin == Default::default() { String::new() } else { format!(" by {}", aim.margin) }
+}
+
+pub fn no_number(aim: Aim) -> String {
+    format!("the output has no value for {}", aim.name)
+}
+
+pub fn same_files(aim: Aim, best: f64) -> String {
+    format!("the files are those of the best pass ({}={best})", aim.name)
+}
+
+pub fn no_better(aim: Aim, best: f64) -> String {
+    format!("it does not beat {}={best}{}", aim.name, by_margin(aim))
+}
+
+/// What became of a pass's files.
+pub fn fate(pass: &Pass) -> Option<String> {
+    let attempt = pass.attempt.as_ref()?;
+    let saved = attempt.saved.as_ref().map(|folder| folder.display());
+    let put_back =
+        saved.map(|it| format!("The best files were put back, and this attempt is in {it}"));
+    put_back.or_else(|| attempt.is_best.then(|| "Kept as the best so far".into()))
+}
+
+/// The reason for the ending, with `last` not yet in the record.
+pub fn outcome(aim: Aim, record: &Record, last: &Pass) -> String {
+    let passes: Vec<_> = record.passes().chain([last]).collect();
+    let first = record.baseline().and_then(|baseline| aim.number_in(baseline));
+    let from = first.map(|first| format!(" from {first}")).unwrap_or_default();
+    match aim.improvement(&passes).and_then(|best| aim::best([best].into_iter())) {
+        Some((best, number)) => format!(
+            "{} went{from} to {number} at pass {}, and those files are in place",
+            aim.name, best.number
+        ),
+        None => format!("no pass improved {}{from}{}", aim.name, by_margin(aim)),
+    }
+}
