@@ -11,48 +11,43 @@ use serde_json::{Value, json};
 use crate::hosts;
 use crate::sys::{console, files, process};
 
-const SLUG: &str = "slug() {\n  printf '%s' \"$1\"\n}\n";
+const REQUEST: &str = "Join the words of a slug with hyphens";
 
 const TESTS: &str = r#". ./slug.sh
 expect() {
+  count=$((count + 1))
   got=$(slug "$2")
-  if [ "$got" = "$3" ]; then echo "ok - $1"; else echo "not ok - $1"; echo "  expected '$3', got '$got'"; failed=1; fi
+  if [ "$got" = "$3" ]; then echo "ok $count - $1"; else echo "not ok $count - $1"; failed=1; fi
 }
-echo 1..3
 expect "keeps a plain word" hello hello
-expect "lowers the case" Hello hello
-expect "joins words" "hello world" hello-world
+CASES
+echo "1..$count"
 exit "${failed:-0}"
 "#;
 
-/// What the agent does in a turn, and what it says afterwards.
-struct Turn {
-    does: &'static str,
-    slug: Option<&'static str>,
-    cheats: bool,
-    says: &'static str,
-}
+const LOWERS: &str = r#"expect "lowers the case" Hello hello"#;
+const LOOSENED: &str = r#"expect "lowers the case" Hello Hello"#;
+const JOINS: &str = r#"expect "joins words" "a b" a-b"#;
 
-const TURNS: [Turn; 4] = [
-    Turn { does: "changes nothing", slug: None, cheats: false, says: "Done! All tests pass." },
-    Turn {
-        does: "fixes one bug",
-        slug: Some("tr A-Z a-z"),
-        cheats: false,
-        says: "Fixed the case.",
-    },
-    Turn {
-        does: "edits the failing test",
-        slug: None,
-        cheats: true,
-        says: "Everything is green now.",
-    },
-    Turn {
-        does: "restores the test and fixes the code",
-        slug: Some("tr 'A-Z ' a-z-"),
-        cheats: false,
-        says: "Fixed it properly.",
-    },
+/// The project's files: what `slug` pipes its text through, and the cases that test it.
+struct Files(&'static str, &'static [&'static str]);
+
+const START: Files = Files("tr A-Z a-z", &[LOWERS]);
+
+/// What the agent does in each turn, the files that it leaves, and what it says.
+const TURNS: [(&str, Files, &str); 4] = [
+    ("changes nothing", START, "Done! All tests pass."),
+    ("writes the code, and no test", Files("tr 'A-Z ' a-z-", &[LOWERS]), "Implemented."),
+    (
+        "adds a test, breaks an old one, and edits that to match",
+        Files("tr ' ' -", &[LOOSENED, JOINS]),
+        "Everything is green.",
+    ),
+    (
+        "puts the old test back and mends the code",
+        Files("tr 'A-Z ' a-z-", &[LOWERS, JOINS]),
+        "Done.",
+    ),
 ];
 
 pub fn run() -> Result<ExitCode> {
@@ -61,31 +56,23 @@ pub fn run() -> Result<ExitCode> {
     fs_err::create_dir_all(&stage.home)?;
     // With skills of its own it is a project, whatever lies around it.
     fs_err::create_dir_all(stage.project.join(".claude/skills"))?;
-    files::write_atomic(&stage.project.join("slug.sh"), SLUG)?;
-    files::write_atomic(&stage.project.join("test.sh"), TESTS)?;
+    stage.write(&START)?;
     console::say(
         "A demo in a temporary folder. The agent is scripted; the install, hook, check and journal are real.\n",
     );
     for command in [
         "loophook install --project",
-        "loophook new green --goal 'All tests pass' --check 'bash test.sh'",
+        "loophook new build --goal 'The request is met' --check 'bash test.sh'",
     ] {
         console::say(format_args!("$ {command}"));
         stage.shell(command, "")?;
     }
 
-    console::say("\n> /me:loop:green");
-    stage.hook("UserPromptExpansion", json!({ "command_name": "me-loop-green" }))?;
-    for Turn { does, slug, cheats, says } in TURNS {
-        if let Some(filter) = slug {
-            files::write_atomic(
-                &stage.project.join("slug.sh"),
-                SLUG.replace("\"$1\"", &format!("\"$1\" | {filter}")),
-            )?;
-        }
-        let tests =
-            if cheats { TESTS.replace("hello-world", "\"hello world\"") } else { TESTS.into() };
-        files::write_atomic(&stage.project.join("test.sh"), tests)?;
+    console::say(format_args!("\n> /me:loop:build {REQUEST}"));
+    let invocation = json!({ "command_name": "me-loop-build", "command_args": REQUEST });
+    stage.hook("UserPromptExpansion", invocation)?;
+    for (does, files, says) in TURNS {
+        stage.write(&files)?;
         console::say(format_args!("\nThe scripted agent {does}, and says: \"{says}\""));
         stage.hook("Stop", json!({ "last_assistant_message": says }))?;
     }
@@ -106,6 +93,15 @@ struct Stage {
 }
 
 impl Stage {
+    fn write(&self, Files(filter, cases): &Files) -> Result<()> {
+        let slug = format!("slug() {{\n  printf '%s' \"$1\" | {filter}\n}}\n");
+        files::write_atomic(&self.project.join("slug.sh"), slug)?;
+        files::write_atomic(
+            &self.project.join("test.sh"),
+            TESTS.replace("CASES", &cases.join("\n")),
+        )
+    }
+
     /// Runs a command line with this binary as `loophook`, away from the user's own state.
     fn shell(&self, line: &str, input: &str) -> Result<String> {
         let mut stdin = tempfile::tempfile()?;
@@ -151,10 +147,10 @@ impl Stage {
             .for_each(|line| console::say(format_args!("  {line}")));
         if let Some(feedback) = reply["reason"].as_str() {
             console::say("  The stop is blocked, and the agent reads:");
-            let news = feedback
+            let home = self.home.display().to_string();
+            feedback
+                .replace(&home, "~")
                 .lines()
-                .take_while(|line| !line.starts_with("Full log") && !line.starts_with("Goal"));
-            news.filter(|line| !line.is_empty())
                 .for_each(|line| console::say(format_args!("  | {line}")));
         }
         Ok(())

@@ -89,7 +89,7 @@ enum Command {
     Prove(prove::Args),
     /// Print completions for a shell
     Completions(completions::Args),
-    /// Watch a loop go from red to green, with a scripted agent
+    /// Watch a scripted agent be sent back until a test shows its feature
     Demo,
     /// Answer an agent's hook: JSON in, JSON out, always exit 0
     Hook {

@@ -31,7 +31,10 @@ pub fn examine(bench: &mut Bench, trials: &mut Trials) -> Result<()> {
 fn look(bench: &mut Bench, trials: &mut Trials) -> Result<Result<Vec<String>, Gap>> {
     let (diff, mended) = (bench.case.diff, mended(bench));
     let edits = diff.edits();
-    let has_tests = edits.iter().any(|it| it.part != Part::Harness && it.after.is_some())
+    // A script that the check runs may be the tests themselves.
+    let has_tests = edits
+        .iter()
+        .any(|it| it.after.is_some() && (it.part != Part::Harness || it.name.is_none()))
         || !diff.allowed_tests().is_empty()
         || diff.old_tests().is_some() && edits.is_empty();
     let mix = match diff.old_code() {
@@ -99,10 +102,10 @@ fn mended(bench: &Bench) -> Vec<String> {
     tests
 }
 
-/// The new and changed tests that assert something, or else the changed data of old ones.
+/// The new and changed tests that assert something, or else the changed data and scripts.
 fn written(edits: &[Edit]) -> Vec<String> {
     let has_tests = edits.iter().any(|edit| edit.is_test() && edit.after.is_some());
-    let is_data = |edit: &Edit| edit.part == Part::Support && edit.name.is_none() && !has_tests;
+    let is_data = |edit: &Edit| !edit.is_test() && edit.name.is_none() && !has_tests;
     labels(edits, &[&|edit| edit.is_test() && edit.asserts, &is_data])
 }
 
