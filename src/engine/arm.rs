@@ -201,7 +201,7 @@ fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
         Outcome::Pass if run.record.arming.request().is_some() || definition.aim().is_some() => {
             None
         }
-        Outcome::Pass => Some(Warning::GreenBaseline),
+        Outcome::Pass => baseline.failing().is_empty().then_some(Warning::GreenBaseline),
         Outcome::Unproven | Outcome::Broken => Some(Warning::NoEvidence(&baseline)),
     };
     let too_large =

@@ -266,7 +266,13 @@ impl Pass {
             [only] if only.name == SINGLE_CHECK || self.outcome == Outcome::Pass => {
                 only.reading.why.clone()
             }
-            all if self.outcome == Outcome::Pass => format!("all {} checks passed", all.len()),
+            all if self.outcome == Outcome::Pass => match self.failing().len() {
+                0 => format!("all {} checks passed", all.len()),
+                red => format!(
+                    "all {} checks are no worse than at the start, with {red} red",
+                    all.len()
+                ),
+            },
             _ => {
                 red.map(|c| format!("{}: {}", c.name, c.reading.why)).collect::<Vec<_>>().join("; ")
             }

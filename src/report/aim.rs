@@ -37,7 +37,7 @@ pub fn fate(pass: &Pass) -> Option<String> {
     let saved = attempt.saved.as_ref().map(|folder| folder.display());
     let put_back =
         saved.map(|it| format!("The best files were put back, and this attempt is in {it}"));
-    put_back.or_else(|| attempt.is_best.then(|| "Kept as the best so far".into()))
+    put_back.or_else(|| attempt.is_best.then(|| "It is the best so far, and stays".into()))
 }
 
 /// The reason for the ending, with `last` not yet in the record.

@@ -57,7 +57,14 @@ pub fn render(run: &Run, looped: &Loop, occasion: Occasion) -> String {
             0 => "Baseline".into(),
             number => format!("Iteration {number}/{}", definition.max_iterations),
         };
-        parts.push(format!("{position}: {}.", pass.showed()));
+        let doubt = match pass.outcome {
+            Outcome::Pass | Outcome::Fail => String::new(),
+            outcome => format!(
+                "the {} is {outcome}: ",
+                if pass.number == 0 { "baseline" } else { "check" }
+            ),
+        };
+        parts.push(format!("{position}: {doubt}{}.", pass.showed()));
         let may_stay = if pass.outcome == Outcome::Pass { " (these may stay red)" } else { "" };
         if let names @ [_, ..] = &pass.failing()[..] {
             parts.push(format!("Failing{may_stay}: {}", text::some_of(names, 10)));

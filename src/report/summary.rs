@@ -89,12 +89,15 @@ fn facts(run: &Run, definition: Option<&Definition>) -> Vec<String> {
         ("Passes", Some(format!("{}/{}", record.iteration(), arming.max_iterations))),
         (
             "Score",
-            Some(format!(
-                "{} (baseline {}{})",
-                score(last),
-                score(record.baseline()),
-                best.unwrap_or_default()
-            )),
+            // Each pass has its number.
+            last.is_none_or(|pass| pass.attempt.is_none()).then(|| {
+                format!(
+                    "{} (baseline {}{})",
+                    score(last),
+                    score(record.baseline()),
+                    best.unwrap_or_default()
+                )
+            }),
         ),
         (
             "Seen red",
@@ -173,6 +176,7 @@ fn evidence(run: &Run, pass: &Pass) -> String {
     text += &pass
         .objection
         .as_ref()
+        .filter(|_| pass.attempt.is_none())
         .map(|objection| format!("Still owed: {}\n\n", markdown(objection)))
         .unwrap_or_default();
     let findings = run

@@ -149,8 +149,7 @@ fn feedback_keeps_its_limit_and_its_essentials_however_much_there_is_to_say() {
         .stop()
         .blocks("Iteration 1/10")
         .blocks("pass-1.log")
-        .blocks("the newest sign")
-        .blocks("loophook block");
+        .blocks("Fix all that you can see");
     assert!(reply.0["reason"].as_str().unwrap().chars().count() <= 4000);
     assert!(session.run(&["resume"]).says("the newest sign").stdout.chars().count() < 10_000);
 }
@@ -249,7 +248,7 @@ fn feedback_claims_nothing_about_tests_that_did_not_run() {
     sandbox.results(&failing(0));
     let session = sandbox.armed(TAP, &[]);
     sandbox.results(&failing(3));
-    session.stop().blocks("Fixed: t0, t1, t2").never_says("Newly broken");
+    session.stop().blocks("No longer run: t0, t1, t2").never_says("Newly broken");
 }
 
 #[test]
