@@ -60,12 +60,10 @@ fn a_number_that_is_never_printed_is_refused_at_arming() {
 fn a_flaky_test_is_retried_and_named() {
     let sandbox = Sandbox::new();
     sandbox.results("!a b");
-    let check =
-        format!("test -f ~/next && mv ~/next results; test -f ~/first && mv ~/first ~/next; {TAP}");
-    let session = sandbox.armed(&check, &["retries=1"]);
+    let flake = r"if rm ~/flake; then printf '1..2\nok 1 - a\nnot ok 2 - b\n'; exit 1; fi";
+    let session = sandbox.armed(&format!("{flake}; {TAP}"), &["retries=1"]);
     sandbox.results("a b");
-    sandbox.sh("cp results ~/first").ok();
-    sandbox.results("a !b");
+    sandbox.write("../home/flake", "");
     session.stop().allows().shows_user("passed only when run again: b");
     session.is("passed", 1).reports("passed only when run again: b");
 }
