@@ -29,6 +29,7 @@ use std::time::{Duration, Instant};
 use product::{model, sys, testing, workspace};
 use sandbox::{LOOPHOOK, Sandbox};
 use serde_json::json;
+use workspace::snapshot::Snapshots;
 
 const BASELINE_HOOK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/baseline-hook.sh");
 
@@ -95,7 +96,7 @@ fn main() {
     }
 }
 
-/// Making a copy of 50,000 files, and laying a mix over it.
+/// Making a copy of 50,000 files, laying a mix over it, and taking snapshots of them.
 fn copies() {
     let sandbox = prepare(&Case { files: 50_000, check: None, ..USUAL });
     sandbox.sh("git gc -q").ok();
@@ -117,6 +118,17 @@ fn copies() {
         [time(&mut status, &sandbox), timed(|| copies[0].lay(&mix).unwrap())]
     });
     compare("Laying a mix", "git status --porcelain", rounds.collect());
+
+    let (repository, state) = (sys::git::Repository::find(&sandbox.project), &sandbox.state);
+    let snapshots =
+        Snapshots::create(&sandbox.project, repository.as_ref(), state.join("s"), state).unwrap();
+    let mut snapshot = || [time(&mut status, &sandbox), timed(|| drop(snapshots.take().unwrap()))];
+    compare("The first snapshot", "git status --porcelain", vec![snapshot()]);
+    let rounds = (0..15).map(|round| {
+        sandbox.write("src/0/0.txt", round.to_string());
+        snapshot()
+    });
+    compare("A snapshot of one edit", "git status --porcelain", rounds.collect());
 }
 
 fn compare(name: &str, yardstick: &str, rounds: Vec<[Duration; 2]>) {

@@ -77,6 +77,18 @@ fn no_link_leads_a_write_to_the_original() {
 }
 
 #[test]
+fn a_neighbour_that_a_manifest_names_comes_along() {
+    let project = Project::new(
+        r#"mkdir -p app ../core/js ../other; echo core > ../core/js/index.js
+        echo '{"dependencies": {"core": "file:../../core/js"}}' > app/package.json"#,
+    );
+    let before = project.state();
+    let script = "cat ../core/js/index.js; rm ../core/js/index.js; ls ..";
+    assert_eq!(project.run(&project.copy(""), script), "core\ncore\nmy_project\n");
+    assert_eq!(project.state(), before);
+}
+
+#[test]
 fn git_works_in_the_copy_of_any_kind_of_checkout() {
     let project = Project::new(&format!(
         "mkdir lib main; (cd lib; echo lib > f; {COMMIT}); cd main; mkdir app; echo app > app/f; {COMMIT}

@@ -1,6 +1,7 @@
 //! Bringing along what a project needs besides its sources, pointed at the copy.
 
 mod cargo;
+mod neighbours;
 mod python;
 
 use std::collections::BTreeMap;
@@ -31,7 +32,7 @@ pub struct Dependencies {
 impl Dependencies {
     /// Copies all but the sources from the repository of `root` into `to`, which stands for its
     /// top. What `to` has already stays. An environment or a build folder that lies outside the
-    /// project is copied into `aside`. Both paths must be real ones. `None` if cancelled.
+    /// project is copied into `aside`, and a neighbour beside `to`. Both paths must be real ones. `None` if cancelled.
     pub fn bring(
         tracking: &Tracking,
         root: &Path,
@@ -54,7 +55,16 @@ impl Dependencies {
                     listing::is_filled_by_tool(link, |name| link.join(name).exists())
                 }))
                 .chain(python::environments_installed_from(&top).filter(|_| is_python));
+        let sources = Walk {
+            is_known: &|path| tracking.paths.contains(path),
+            ..Walk::new(&top, &tracking.excludes)
+        }
+        .list()?;
         let mut folders = vec![(top.clone(), to.to_owned())];
+        for folder in neighbours::named_in(&top, &sources) {
+            let copy = to.with_file_name(folder.file_name().unwrap_or_default());
+            folders.push((fs_err::canonicalize(folder)?, copy));
+        }
         let mut aliases: Vec<_> = other_names(root, &top).map(|it| (it, to.to_owned())).collect();
         for folder in outside {
             let real = folder.canonicalize().unwrap_or_else(|_| folder.clone());
@@ -69,11 +79,6 @@ impl Dependencies {
 
         let repositories = inside.keys().filter(|path| path.ends_with(".git"));
         let repositories = repositories.map(|path| path.with_file_name("")).collect();
-        let sources = Walk {
-            is_known: &|path| tracking.paths.contains(path),
-            ..Walk::new(&top, &tracking.excludes)
-        }
-        .list()?;
         inside.retain(|path, _| !sources.contains_key(path));
         if !copy((&top, to), &inside, &moves, cancelled)? {
             return Ok(None);
