@@ -45,8 +45,9 @@ impl<'a> Sight<'a> {
 
     /// The change to every file, up to this tree.
     pub fn whole_diff(&self, tree: &str) -> Result<Diff<'_>> {
-        let paths = trees::since_base(self.run, tree)?;
-        let old = trees::in_base(self.run, &paths)?;
+        // A file that was too large to keep stays as it is, and is not taken for a new one.
+        let old = trees::in_base(self.run, &trees::since_base(self.run, tree)?)?;
+        let paths: Vec<_> = old.keys().cloned().collect();
         Diff::of(&self.watch, &self.base, &paths, |path| old.get(path).cloned().flatten())
     }
 }
