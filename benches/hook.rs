@@ -16,6 +16,9 @@ mod product {
         pub mod mix;
         pub mod snapshots;
     }
+    pub mod syntax {
+        pub mod text;
+    }
     pub mod sys;
     pub mod testing;
     pub mod workspace;
@@ -26,7 +29,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 #[allow(unused_imports)]
-use product::{model, sys, testing, workspace};
+use product::{model, syntax, sys, testing, workspace};
 use sandbox::{LOOPHOOK, Sandbox};
 use serde_json::json;
 use workspace::snapshot::Snapshots;

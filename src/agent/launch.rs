@@ -17,6 +17,7 @@ use crate::engine::select::SESSION_VARIABLE;
 use crate::syntax::text;
 use crate::sys::process::{self, Exit, Tree};
 use crate::sys::{files, git};
+use crate::workspace::worktree;
 
 /// Output past this is read but not archived.
 const MAX_LOG_BYTES: usize = 64 << 20;
@@ -173,9 +174,12 @@ fn prepare(
             command.env_remove(name);
         }
     }
+    let mut env: BTreeMap<_, _> = worktree::env(request.folder).into_iter().collect();
+    let path = env.remove("PATH").or_else(|| std::env::var_os("PATH")).unwrap_or_default();
     command
+        .envs(env.into_iter().filter(|(name, _)| !provider.unsets(name)))
         .env("PWD", request.folder)
-        .env("PATH", path_with_ourselves()?)
+        .env("PATH", with_ourselves(path)?)
         .envs(provider.env.iter().map(|(name, value)| (name, fill(value))))
         .envs(request.session.map(|session| (SESSION_VARIABLE, session)))
         .envs(relay.iter().map(|relay| (relay::VARIABLE, relay.path())));
@@ -183,8 +187,7 @@ fn prepare(
 }
 
 /// The agent is told to run `loophook`, which under cron may not be on the PATH.
-fn path_with_ourselves() -> Result<std::ffi::OsString> {
-    let inherited = std::env::var_os("PATH").unwrap_or_default();
+fn with_ourselves(inherited: std::ffi::OsString) -> Result<std::ffi::OsString> {
     let ours = std::env::current_exe()?.parent().map(Path::to_owned);
     Ok(std::env::join_paths(std::env::split_paths(&inherited).chain(ours)).unwrap_or(inherited))
 }

@@ -9,9 +9,10 @@ use serde_json::json;
 
 use super::crew::CrewFlags;
 use crate::agent::Crew;
+use crate::plans::branch::PLAN_BRANCH;
 use crate::plans::dispatch::{self, Steps};
 use crate::plans::repos::{self, PLAN_FILES};
-use crate::plans::settings::{Settings, VerifyMode};
+use crate::plans::settings::{self, Settings, VerifyMode};
 use crate::plans::shift::Shift;
 use crate::plans::state::Plan;
 use crate::plans::trust::{self, Trust};
@@ -77,6 +78,16 @@ enum Command {
         #[arg(long)]
         repo: Option<String>,
     },
+    /// Take a finished task's work off loophook/plan, and have it done again
+    Reject {
+        /// ID, or REPO:ID
+        task: String,
+        /// What is wrong with the work
+        why: String,
+        /// The task's repository, by name or path
+        #[arg(long)]
+        repo: Option<String>,
+    },
     /// Run one task in the foreground; exit 0 only if it is done
     Dispatch(Dispatch),
     /// Verify and merge what `dispatch --hand-back` left in a folder
@@ -136,6 +147,9 @@ struct Config {
     /// The repository's tests, for the modes tests and strict [default: detected]
     #[arg(long, value_name = "CMD")]
     test_command: Option<String>,
+    /// A command that every task must pass; '' for none
+    #[arg(long, value_name = "CMD")]
+    lint_command: Option<String>,
     /// Work in the repository itself: no worktree, no commit
     #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     in_place: Option<bool>,
@@ -177,6 +191,7 @@ pub fn run(Args { command, json }: Args) -> Result<ExitCode> {
             );
             report(json, &name, text)?;
         }
+        Command::Reject { task, why, repo } => reject(&task, &why, repo.as_deref(), json)?,
         Command::Remove { which, yes } => remove(&which, yes, json)?,
     }
     Ok(ExitCode::SUCCESS)
@@ -350,10 +365,30 @@ fn run_one(args: Dispatch, json: bool) -> Result<ExitCode> {
     Ok(super::exit_status(has_passed))
 }
 
+fn reject(task: &str, why: &str, repo: Option<&str>, json: bool) -> Result<()> {
+    let name = repos::find_task(task, repo)?;
+    let rejected = plans::reject(&name.repo, &name.id, why)?;
+    let mut text = match &rejected.commit {
+        Some(commit) => {
+            format!("{name} is pending again, and its commit {commit:.12} is off {PLAN_BRANCH}.")
+        }
+        None => format!(
+            "{name} is pending again. Its work stays in your checkout, for the agent to change."
+        ),
+    };
+    if !rejected.dependants.is_empty() {
+        let ids = rejected.dependants.join(", ");
+        text += &format!("\nAlso taken off, to be checked and merged again after it: {ids}.");
+    }
+    report(json, &rejected, text + "\nThe supervisor (`loophook up`) takes it from here.")
+}
+
 fn configure(config: Config, json: bool) -> Result<()> {
-    let Config { repo, verify_mode, setup, test_command, in_place, set, reset } = config;
+    let Config { repo, verify_mode, setup, test_command, lint_command, in_place, set, reset } =
+        config;
     let repo = repo.map(|repo| repos::find(&repo)).transpose()?.map(|plan| plan.name);
-    let change = Settings { verify_mode, setup, test_command, in_place, loop_keys: set };
+    let change =
+        Settings { verify_mode, setup, test_command, lint_command, in_place, loop_keys: set };
     if reset || change != Settings::default() {
         change.store(repo.as_deref(), reset)?;
     }
@@ -364,6 +399,7 @@ fn configure(config: Config, json: bool) -> Result<()> {
         format!("verify-mode   {}", now.mode()),
         format!("setup         {}", now.setup_command().unwrap_or("none")),
         format!("test-command  {}", now.test_command.as_deref().unwrap_or("detected")),
+        format!("lint-command  {}", settings::given(&now.lint_command).unwrap_or("none")),
         format!("in-place      {}", now.works_in_place()),
     ];
     lines.extend(now.loop_keys.iter().map(|key| format!("set           {key}")));

@@ -128,6 +128,9 @@ fn uncommitted(root: &Path, marks: &Marks) -> Vec<String> {
 /// The file that names the last run of these commands in this folder.
 fn note(run: &Run, definition: &Definition) -> Result<PathBuf> {
     let commands: Vec<_> = definition.contract().into_iter().map(|check| check.command).collect();
-    let key = serde_json::to_string(&(run.record.arming.root.to_string_lossy(), commands))?;
+    let arming = &run.record.arming;
+    let mut key = serde_json::to_string(&(arming.root.to_string_lossy(), commands))?;
+    // A plan reports what each task did to the tests, and the next task goes on from there.
+    key.extend(arming.is_of_a_task().then_some(arming.session.as_str()));
     Ok(store::home()?.join("weakened").join(&files::sha256(key)[..16]))
 }

@@ -10,6 +10,7 @@ use crate::model::pass::CheckResult;
 use crate::store::runs::Run;
 use crate::store::sessions;
 use crate::sys::{files, process};
+use crate::workspace::worktree;
 
 /// Holds the run's id while one of its checks runs.
 pub const RUN_VARIABLE: &str = "LOOPHOOK_RUN";
@@ -66,13 +67,13 @@ pub fn for_run<T>(
     end_strays(run)?;
     let mark = process::fresh_mark();
     fs_err::write(run.folder.join(MARK_FILE), &mark)?;
+    let mut env = worktree::env(&arming.root);
+    env.push((RUN_VARIABLE.into(), run.id().into()));
+    env.push((DIFF_VARIABLE.into(), trees::patch_file(run).into()));
     let result = action(&Setting {
         root: &arming.root,
         mark: Some(&mark),
-        env: &[
-            (RUN_VARIABLE.into(), run.id().into()),
-            (DIFF_VARIABLE.into(), trees::patch_file(run).into()),
-        ],
+        env: &env,
         cancelled: &|| cancelled() || (run.record.state.is_live() && is_disarmed()),
     })?;
     fs_err::remove_file(run.folder.join(MARK_FILE))?;

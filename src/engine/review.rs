@@ -65,7 +65,7 @@ pub fn verdict(reply: &str) -> Option<String> {
 /// Whether only the checker stands between this pass and the end.
 pub(super) fn is_needed(definition: &Definition, pass: &Pass) -> bool {
     let is_green = pass.outcome == Outcome::Pass && pass.blocking_findings().next().is_none();
-    definition.checker && is_green && pass.objection.is_none()
+    (definition.checker || pass.lacks_proof) && is_green && pass.objection.is_none()
 }
 
 /// The one rule for a checker's word: it is its last, it was on these very files, and no item has

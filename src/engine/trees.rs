@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::model::journal::State;
 use crate::model::mix::Mix;
 use crate::model::pass::Pass;
 use crate::model::snapshots::Diffstat;
@@ -41,6 +42,18 @@ pub fn edits(run: &Run, from: &str, to: &str) -> Result<Vec<String>> {
     let (mut paths, written) = (snapshots.changed(from, to)?, written(run));
     paths.retain(|path| written.get(path) != Some(&Written::Artifact));
     Ok(paths)
+}
+
+/// The new files that the check wrote, from the top of the repository.
+pub fn artifacts(run: &Run) -> Vec<String> {
+    let known = written(run).into_iter().filter(|(_, kind)| *kind == Written::Artifact);
+    // A quick check is not watched, but once it has ended a run nobody else has been at work.
+    let is_over = matches!(run.record.state, State::Passed | State::NeedsReview);
+    let since_judged = || {
+        let snapshots = run.record.arming.snapshots.as_ref().filter(|_| is_over)?;
+        snapshots.added(run.record.last_pass()?.tree.as_ref()?, &snapshots.take().ok()?).ok()
+    };
+    known.map(|(path, _)| path).chain(since_judged().unwrap_or_default()).collect()
 }
 
 fn base(run: &Run) -> Option<(&Snapshots, &str)> {

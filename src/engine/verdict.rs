@@ -54,12 +54,24 @@ pub fn complete(
     cancelled: &dyn Fn() -> bool,
 ) -> Result<bool> {
     let (record, tree) = (&run.record, pass.tree.as_ref());
-    let weighed = weigh(run, definition, &pass.checks, tree, record.must_show(), cancelled)?;
+    // The first check is the one that stands for the request.
+    let first = pass.checks.first().zip(record.baseline().and_then(|pass| pass.checks.first()));
+    let owes_proof = record.must_prove() && !first.is_some_and(|(now, then)| now.was_red_in(then));
+    let runs_tests = pass.checks.iter().any(|check| check.reading.runs_tests);
+    let showing = match definition.new_tests {
+        NewTests::Auto if record.must_prove() => owes_proof && (runs_tests || record.must_show()),
+        _ => record.must_show(),
+    };
+    let weighed = weigh(run, definition, &pass.checks, tree, showing, cancelled)?;
     let Some(Weighed { mut findings, trials }) = weighed else { return Ok(false) };
     let was_green = record.baseline().is_some_and(|baseline| baseline.outcome == Outcome::Pass);
     let is_idle = |tree: &String| trees::since_base(run, tree).is_ok_and(|paths| paths.is_empty());
-    let gap = match record.arming.request().is_some() && was_green && tree.is_some_and(is_idle) {
+    let has_request = record.arming.request().is_some();
+    let is_idle = (has_request || record.must_prove()) && tree.is_some_and(is_idle);
+    pass.lacks_proof = owes_proof && trials.shown.is_empty() || record.must_prove() && is_idle;
+    let gap = match has_request && was_green && is_idle {
         true => Some(Gap::NoChange),
+        false if pass.lacks_proof && definition.new_tests != NewTests::Required => None,
         false => trials.gap.filter(|_| record.must_show()),
     };
     // A standing declaration is about old tests.

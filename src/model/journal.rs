@@ -111,6 +111,8 @@ pub enum Event {
     Changed(Diffstat),
     /// The run cannot pass until a test shows its change.
     MustShow,
+    /// Unless something that was red is green, a checker must approve.
+    MustProve,
     /// These tests showed an item of the list, and can show no other.
     Credited {
         tests: Vec<String>,
@@ -356,6 +358,10 @@ impl Record {
 
     pub fn must_show(&self) -> bool {
         self.events().any(|event| *event == Event::MustShow)
+    }
+
+    pub fn must_prove(&self) -> bool {
+        self.events().any(|event| *event == Event::MustProve)
     }
 
     /// What the run left when it stopped, unless it has gone on since.

@@ -37,6 +37,9 @@ pub struct Pass {
     /// The change had to be shown, is not, and no declaration says why.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unshown: Option<Gap>,
+    /// The run must prove its work, and nothing that was red is green.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_proof: bool,
     /// Why green checks are not yet enough.
     pub objection: Option<String>,
     /// Where the loop's LOOP.md stood.
@@ -128,6 +131,13 @@ impl CheckResult {
     /// False only for what is known to be a linter or a compiler.
     pub fn may_run_tests(&self) -> bool {
         self.reading.runs_tests || self.reading.tools.is_empty()
+    }
+
+    /// Whether this green check failed at the baseline, and not only for want of a test to run.
+    pub fn was_red_in(&self, baseline: &Self) -> bool {
+        let then = &baseline.reading;
+        let ran_tests = !then.build_error && then.ran() > Some(0);
+        then.outcome == Outcome::Fail && (ran_tests || !self.reading.runs_tests)
     }
 
     fn points(&self) -> Option<f64> {

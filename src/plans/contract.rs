@@ -4,22 +4,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::settings::{Settings, VerifyMode};
-use super::state::{Plan, Task, TaskName, Verified, slug};
+use super::settings::{self, Settings, VerifyMode};
+use super::state::{Plan, Task, TaskName, slug};
 use crate::check::{self, detect};
 use crate::engine;
 use crate::guard::gates::{Action, Gates};
-use crate::guard::{Base, Diff, Watch};
 use crate::model::advice;
-use crate::model::definition::{Check, Definition, Detect};
-use crate::model::finding::Finding;
-use crate::model::journal::{Driver, State, TASK_SESSION};
+use crate::model::definition::{Check, Definition, Detect, SINGLE_CHECK};
+use crate::model::journal::{Declaration, Driver, Event, State, TASK_SESSION};
 use crate::model::skill::Loop;
 use crate::store;
 use crate::store::contact::Contact;
 use crate::store::runs::{self, Run};
 use crate::syntax::shell;
-use crate::tasks::plan::{Acceptance, Status};
+use crate::tasks::plan::{Acceptance, Role, Status};
 
 /// The loop of a task whose work starts from the files in `folder`.
 pub fn definition(task: &Task, settings: &Settings, folder: &Path) -> Result<Definition> {
@@ -36,41 +34,49 @@ pub fn definition(task: &Task, settings: &Settings, folder: &Path) -> Result<Def
     let wants_tests = settings.mode() != VerifyMode::DevFirst || acceptance.is_none();
     let suites = if wants_tests { suites(settings, folder) } else { Vec::new() };
     let tests = suites.into_iter().map(|(name, command)| check(&name, command, true));
-    let mut definition =
-        Definition { hardened: is_strict, checker: is_strict, ..Definition::default() };
-    settings.loop_keys.iter().try_for_each(|key| definition.set(key))?;
+    let lint = settings::given(&settings.lint_command).map(|it| check("lint", it.into(), false));
+    let keyed = settings.applied_to(Definition { checker: is_strict, ..Definition::default() })?;
+    let mut checks: Vec<_> = acceptance.into_iter().chain(tests).chain(lint).collect();
+    for mut check in keyed.contract() {
+        if checks.iter().any(|ours| ours.name == check.name) {
+            check.name += " (set)";
+        }
+        checks.push(check);
+    }
     let standard = if task.acceptance.is_empty() { &task.text } else { &task.acceptance };
     Ok(Definition {
         goal: task.text.clone(),
         check_command: None,
-        checks: acceptance.into_iter().chain(tests).chain(definition.checks).collect(),
-        checker: definition.checker || needs_review,
+        checks,
+        checker: keyed.checker || needs_review,
         standard: needs_review.then(|| standard.clone()),
-        ..definition
+        ..keyed
     })
 }
 
-/// The loop that checks a merge: the same commands and guard, one pass, and no agent.
-pub fn after_merge(definition: Definition) -> Definition {
-    let Definition { goal, checks, timeout, hardened, protect, allow, .. } = definition;
-    let goal = format!("Once merged: {goal}");
+/// The same commands and trials, for one pass on work that is there already.
+pub fn without_agents(definition: Definition) -> Definition {
     Definition {
-        goal,
-        checks,
-        timeout,
-        hardened,
-        protect,
-        allow,
+        goal: format!("Once merged: {}", definition.goal),
         max_iterations: 1,
-        ..Definition::default()
+        checker: false,
+        monitor_every: None,
+        notify: None,
+        summary: None,
+        ..definition
     }
+}
+
+/// A command with the time that a task's checks have.
+pub fn plain_check(command: &str, settings: &Settings) -> Result<Check> {
+    let timeout = Some(settings.applied_to(Definition::default())?.timeout);
+    Ok(Check { name: SINGLE_CHECK.into(), command: command.into(), timeout, ..Check::default() })
 }
 
 /// The name and the command of each of the repository's suites.
 pub fn suites(settings: &Settings, folder: &Path) -> Vec<(String, String)> {
-    if let Some(given) = settings.test_command.clone().filter(|command| !command.trim().is_empty())
-    {
-        return vec![("tests".into(), given)];
+    if let Some(given) = settings::given(&settings.test_command) {
+        return vec![("tests".into(), given.into())];
     }
     match &detect::suites(Detect::Test, folder)[..] {
         [only] => vec![("tests".into(), only.command.clone())],
@@ -78,51 +84,32 @@ pub fn suites(settings: &Settings, folder: &Path) -> Vec<(String, String)> {
     }
 }
 
-/// The tests of `base` that `root` lacks. A ratchet that only counts takes an easy new test for a
-/// lost one.
-pub fn lost_tests(definition: &Definition, root: &Path, base: &str) -> Result<Vec<Finding>> {
-    let ratchets = definition.checks.iter().filter(|check| check.ratchet);
-    let watch = Watch {
-        root,
-        commands: ratchets.map(|check| check.command.clone()).collect(),
-        tools: Vec::new(),
-        runs_tests: true,
-        reported: Vec::new(),
-        tests: &[],
-        reports: Vec::new(),
-        protect: Vec::new(),
-        allow: &definition.allow,
-    };
-    if watch.commands.is_empty() {
-        return Ok(Vec::new());
-    }
-    let mut findings = Diff::of(&watch, &Base::revision(&watch, base)?, &[], |_| None)?.audit();
-    findings.retain(|finding| matches!(finding.kind.as_str(), "test-removed" | "test-skipped"));
-    Ok(findings)
-}
-
-pub fn verified(task: &Task) -> Verified {
-    if Acceptance::read(&task.acceptance).needs_review {
-        Verified::Reviewed
-    } else {
-        Verified::Proven
-    }
-}
-
 /// Arms a loop in the task's own session, which the caller holds the task's lock for.
-pub fn arm(name: &TaskName, title: String, definition: Definition, root: PathBuf) -> Result<Run> {
-    let session = session(name);
-    abandon(name, "it was cut short, and a new run takes over")?;
+pub fn arm(
+    plan: &Plan,
+    task: &Task,
+    settings: &Settings,
+    title: String,
+    definition: Definition,
+    root: PathBuf,
+) -> Result<Run> {
+    let name = plan.name_of(task);
+    abandon(&name, "it was cut short, and a new run takes over")?;
     let request = engine::Request {
         looped: Loop { name: title, definition, ..Loop::default() },
         source: None,
         root,
-        session,
+        session: session(&name),
         driver: Driver::Runner,
-        request: String::new(),
+        // A request needs a change, and a review may rightly find nothing.
+        request: if task.role == Role::Reviewer { String::new() } else { task.text.clone() },
         contact: Contact::default(),
     };
-    Ok(engine::arm(request)?.run)
+    let mut run = engine::arm(request)?.run;
+    let standing = Declaration { reason: "A plan's task may edit old tests.".into(), covers: None };
+    let standing = (settings.mode() != VerifyMode::Strict).then_some(Event::Declared(standing));
+    run.update(|_| standing.into_iter().chain([Event::MustProve]).collect())?;
+    Ok(run)
 }
 
 /// Ends the task's live run, if it has one.

@@ -7,23 +7,26 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::account::{self, Account};
+use super::history::{self, Diverged};
+use super::merge::{self, Refused};
 use super::planner::{Desk, ProviderDown};
 use super::proposal::{self, Proposal};
 use super::report::RepoView;
-use super::settings::Settings;
+use super::settings::{Settings, VerifyMode};
 use super::shift::Shift;
 use super::state::{Plan, Stage, Task, TaskName};
-use super::{contract, merge, prompts};
-use crate::agent::{Ledger, Options, Stop, drive};
-use crate::model::evidence::Outcome;
-use crate::model::journal::State;
+use super::{branch, contract, prompts, trees};
+use crate::agent::provider::Usage;
+use crate::agent::{Options, Stop, drive};
+use crate::model::journal::{Event, State};
 use crate::model::values::Tokens;
-use crate::plans::worktree::{self, Worktree};
 use crate::store::runs::Run;
 use crate::syntax::text::clip;
 use crate::sys::files::{self, Lock};
 use crate::sys::process;
 use crate::tasks::plan::Status;
+use crate::workspace::worktree::{SetUpFailed, Worktree};
 
 /// How often the planner is asked about one task, and how often a refused merge is reworked.
 const MAX_CONSULTATIONS: u32 = 2;
@@ -58,6 +61,10 @@ pub fn carry_out(name: &TaskName, shift: &Shift, steps: Steps) -> Result<Task> {
             Err(error) if error.is::<ProviderDown>() => {
                 return worker.set(|task| task.status = Status::Pending).and(Err(error));
             }
+            Err(error) if error.is::<SetUpFailed>() || error.is::<Diverged>() => {
+                worker.note_setback(Some(error.to_string()))?;
+                return worker.set(|task| task.status = Status::Pending).and(Err(error));
+            }
             Err(error) => worker.block(&format!("{error:#}"))?,
         };
     }
@@ -85,7 +92,7 @@ impl Bench<'_> {
     }
 
     fn remove_tree(&self) -> Result<()> {
-        let _lock = worktree::lock(&self.plan.name)?;
+        let _lock = trees::lock(&self.plan.name)?;
         self.tree.iter().try_for_each(Worktree::remove)
     }
 }
@@ -98,7 +105,7 @@ impl Worker<'_> {
             return self.set(|task| task.status = Status::Pending);
         }
         let settings = Settings::of(&plan)?;
-        let tree = (!settings.works_in_place()).then(|| Worktree::of_task(&plan, &task.id));
+        let tree = (!settings.works_in_place()).then(|| trees::of_task(&plan, &task.id));
         let bench = Bench { tree: tree.transpose()?, plan, task, settings };
         match (&task.stage, self.steps) {
             (Stage::Merge(work), Steps::All | Steps::Merge) if !process::interrupted() => {
@@ -108,7 +115,7 @@ impl Worker<'_> {
             (Stage::Start, Steps::All | Steps::Work) => self.start(&bench),
             (Stage::Work, Steps::All | Steps::Work) => self.work(&bench),
             // To let the planner try again would be to give the agent another go at the guard.
-            (Stage::Consult, _) if has_ended(task, State::Tampered) => {
+            (Stage::Consult, _) if task.has_ended(State::Tampered) => {
                 self.wait_for_person(&bench, "")
             }
             (Stage::Consult, Steps::All) if task.consultations < MAX_CONSULTATIONS => {
@@ -132,10 +139,17 @@ impl Worker<'_> {
         })
     }
 
-    fn spend(&self, tokens: u64) {
-        if tokens > 0 {
+    fn note_setback(&self, setback: Option<String>) -> Result<()> {
+        Plan::update(&self.name.repo, |plan| Ok(std::mem::replace(&mut plan.setback, setback)))
+            .map(drop)
+    }
+
+    fn spend(&self, usage: Usage) {
+        if usage != Usage::default() {
             // The budget has them already; if the disk fails here, it fails the step too.
-            let _ = self.set(|task| task.tokens += tokens);
+            let _ = self.set(|task| {
+                (task.tokens, task.cost) = (task.tokens + usage.tokens, task.cost + usage.cost)
+            });
         }
     }
 
@@ -152,17 +166,23 @@ impl Worker<'_> {
             ensure!(process::end_marked(&self.mark()?), "its last agent will not end");
         }
         if let Some(tree) = tree {
-            let lock = worktree::lock(&plan.name)?;
-            tree.create(&worktree::plan_tip(&plan.root)?)?;
+            let lock = trees::lock(&plan.name)?;
+            tree.create(&history::catch_up(&Plan::load(&plan.name)?)?)?;
             drop(lock);
-            tree.set_up(settings.setup_command())?;
+            if let Some(why) = tree.furnish(settings.setup_command())? {
+                (self.shift.say)(&format!("{}: it has no dependencies: {why}", self.name));
+            }
+        }
+        if plan.setback.is_some() {
+            self.note_setback(None)?;
         }
         let mut definition = contract::definition(task, settings, &bench.folder())?;
         let left = (self.shift.tokens_left)().map(Tokens);
         definition.budget.tokens = definition.budget.tokens.into_iter().chain(left).min();
-        let run = contract::arm(self.name, self.name.to_string(), definition, bench.folder())?;
+        let run =
+            contract::arm(plan, task, settings, self.name.to_string(), definition, bench.folder())?;
         if let Some(tree) = tree.as_ref().filter(|_| task.attempts > 0) {
-            tree.take_over(task)?;
+            trees::take_over(tree, plan, task)?;
         }
         self.set(|task| {
             task.attempts += 1;
@@ -180,10 +200,11 @@ impl Worker<'_> {
             return self.set(|task| task.stage = Stage::Start);
         };
         let (mut conversation, mut stopped) = (task.conversation.clone(), None);
-        let starts_over = is_cut_short_on_green(&run)?;
-        if starts_over {
-            ensure!(process::end_marked(&self.mark()?), "its last agent will not end");
-        } else if run.record.state.is_live() {
+        if run.record.state.is_live() {
+            // The first release armed its runs without this.
+            run.update(|record| {
+                Vec::from_iter((!record.must_prove()).then_some(Event::MustProve))
+            })?;
             let options = Options {
                 crew: self.shift.crew.clone(),
                 role: prompts::task(plan, task, settings)?,
@@ -191,22 +212,38 @@ impl Worker<'_> {
                 mark: Some(self.mark()?),
                 ..Options::default()
             };
-            let (subject, spend) = (self.name.to_string(), |tokens| self.spend(tokens));
+            let (subject, spend) = (self.name.to_string(), |usage| self.spend(usage));
             let driven =
                 self.shift.watching(&subject, &spend, |watch| drive(&mut run, &options, watch))?;
             (conversation, stopped) = (driven.conversation, driven.stopped);
         }
-        let work = tree.as_ref().map(|tree| tree.save(task)).transpose()?;
+        let saved = tree.as_ref().map(|tree| trees::save(tree, plan, task)).transpose()?;
         let (state, reason) = (run.record.state, run.record.reason.trim());
         let has_own_budget =
             contract::definition(task, settings, &bench.folder())?.budget != Default::default();
         let task = self.set(|task| {
             task.conversation = conversation;
-            match (state, work) {
-                _ if starts_over => task.stage = Stage::Start,
+            task.base = saved.as_ref().map(|saved| saved.base.clone());
+            for decision in account::decisions(&run) {
+                task.decisions.extend((!task.decisions.contains(&decision)).then_some(decision));
+            }
+            match (state, saved) {
                 (State::Armed | State::Paused, _) => task.status = Status::Pending,
-                (State::Passed, Some(work)) => task.stage = Stage::Merge(work),
-                (State::Passed, None) => finish(task),
+                // Its worktree stays, for `approve` to judge.
+                (State::NeedsReview, _) if settings.mode() == VerifyMode::Strict => {
+                    let question = format!(
+                        "It ended needs-review, which strict mode does not merge: {reason}\n\
+                         An answer sends it back. After `loophook approve --run {}`, one merges it.",
+                        run.id()
+                    );
+                    (task.status, task.question) = (Status::Blocked, Some(question));
+                }
+                (State::Passed | State::NeedsReview, Some(saved)) => {
+                    let (diffstat, left_out) = (Some(saved.diffstat), saved.left_out);
+                    task.account = Account { diffstat, left_out, ..Account::of(&run, task) };
+                    task.stage = Stage::Merge(saved.commit);
+                }
+                (State::Passed | State::NeedsReview, None) => finish(task, Account::of(&run, task)),
                 // The night's budget is no fault of the task.
                 (State::OverBudget, _) if !has_own_budget || self.shift.is_over() => {
                     task.stage = Stage::Start
@@ -224,6 +261,10 @@ impl Worker<'_> {
                 }
             }
         })?;
+        if task.status == Status::Done {
+            // Work in place has no merge at which earlier tasks would be checked.
+            Plan::update(&plan.name, |plan| Ok(std::mem::replace(&mut plan.owes_recheck, true)))?;
+        }
         match stopped {
             Some(Stop::OutOfTime(why)) => Err(ProviderDown(why).into()),
             _ => Ok(task),
@@ -231,11 +272,16 @@ impl Worker<'_> {
     }
 
     fn merge(&self, bench: &Bench, work: &str) -> Result<Task> {
-        let Bench { plan, task, settings, .. } = bench;
-        let Err(why) = merge::merge(plan, task, settings, work)? else {
-            bench.remove_tree()?;
-            worktree::delete_task_branch(&plan.root, &task.id);
-            return self.set(finish);
+        let Bench { plan, task, settings, tree } = bench;
+        // Held until the state says that the task is done, so that the next merge checks it.
+        let _lock = trees::lock(&plan.name)?;
+        let Refused(why) = match merge::merge(&plan.name, task, settings, work) {
+            Ok(account) => {
+                tree.iter().try_for_each(Worktree::remove)?;
+                branch::delete_task_branch(&plan.root, &task.id);
+                return self.set(|task| finish(task, account));
+            }
+            Err(error) => error.downcast()?,
         };
         (self.shift.say)(&format!("{}: {why}", self.name));
         self.set(|task| {
@@ -254,10 +300,12 @@ impl Worker<'_> {
         let Bench { plan, task, tree, .. } = bench;
         let folder =
             if tree.iter().all(Worktree::is_ready) { bench.folder() } else { plan.root.clone() };
-        let desk = Desk { plan, folder, shift: self.shift, spend: &|tokens| self.spend(tokens) };
+        let desk = Desk { plan, folder, shift: self.shift, spend: &|usage| self.spend(usage) };
         let (note, parts) = match desk.unblock(task) {
             Ok(Proposal::Decision(decision)) => {
-                (format!("The planner decided: {decision}"), Vec::new())
+                let note = format!("The planner decided: {decision}");
+                self.set(|task| task.decisions.push(clip(&note, 400).into()))?;
+                (note, Vec::new())
             }
             Ok(Proposal::Tasks(parts)) => {
                 ("The planner split off tasks, which are done now.".into(), parts)
@@ -267,7 +315,7 @@ impl Worker<'_> {
             }
             Err(error) if self.shift.is_over() => return Err(error),
             // Two agents in a row could not run: going on would block every task in turn.
-            Err(error) if error.is::<ProviderDown>() && has_ended(task, State::Broken) => {
+            Err(error) if error.is::<ProviderDown>() && task.has_ended(State::Broken) => {
                 return self.set(|task| task.stage = Stage::Start).and(Err(error));
             }
             Err(error) => {
@@ -297,21 +345,9 @@ impl Worker<'_> {
     }
 }
 
-fn has_ended(task: &Task, state: State) -> bool {
-    task.run.iter().flat_map(|id| Run::open(id)).any(|run| run.record.state == state)
-}
-
-fn finish(task: &mut Task) {
-    (task.status, task.verified) = (Status::Done, Some(contract::verified(task)));
+fn finish(task: &mut Task, account: Account) {
+    (task.status, task.verified, task.account) = (Status::Done, account.verdict, account);
     (task.stage, task.question, task.notes) = (Stage::Start, None, Vec::new());
-}
-
-/// Half-done work would pass a check that was green from the start, so it is not judged.
-fn is_cut_short_on_green(run: &Run) -> Result<bool> {
-    let record = &run.record;
-    let was_green = record.baseline().is_some_and(|pass| pass.outcome == Outcome::Pass);
-    let was_driven = Ledger::of(run)?.is_some();
-    Ok(record.state.is_live() && was_green && was_driven && !run.frozen()?.definition.checker)
 }
 
 /// The task to run by hand: this one if it can start, or else the first that can.

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::dispatch::{self, Steps};
 use super::shift::Shift;
 use super::state::{self, Plan, Stage, Task, TaskName, slug};
-use crate::plans::worktree;
+use super::{branch, history, trees};
 use crate::sys::files;
 use crate::tasks::plan::Status;
 
@@ -24,6 +24,8 @@ struct Handover {
     at: Timestamp,
     /// The branch in the bundle, if the work passed.
     branch: Option<String>,
+    /// The commit on which that work is built.
+    base: Option<String>,
     question: Option<String>,
     tokens: u64,
 }
@@ -34,13 +36,14 @@ pub fn hand_back(plan: &Plan, task: &Task, folder: &Path) -> Result<bool> {
     fs_err::create_dir_all(folder)?;
     let has_passed = matches!(task.stage, Stage::Merge(_));
     if has_passed {
-        worktree::bundle(&plan.root, &task.id, &result.with_extension("bundle"))?;
+        branch::bundle(&plan.root, &task.id, &result.with_extension("bundle"))?;
     }
     let handover = Handover {
         id: task.id.clone(),
         digest: task.digest(),
         at: Timestamp::now(),
-        branch: has_passed.then(|| worktree::task_branch(&task.id)),
+        branch: has_passed.then(|| branch::task_branch(&task.id)),
+        base: task.base.clone(),
         question: task.question.clone().filter(|_| task.status == Status::Blocked),
         tokens: task.tokens,
     };
@@ -60,7 +63,7 @@ pub fn collect(repo: &str, folder: &Path, shift: &Shift) -> Result<()> {
 
     let plan = Plan::load(repo)?;
     // Even with nothing to merge, the branch exists afterwards.
-    worktree::lock(repo).and_then(|_lock| worktree::plan_tip(&plan.root))?;
+    trees::lock(repo).and_then(|_lock| history::catch_up(&plan))?;
     for task in &plan.tasks {
         let Some((result, path)) = latest.remove(&task.digest()) else { continue };
         let name = plan.name_of(task);
@@ -91,13 +94,18 @@ fn receive(
     shift: &Shift,
 ) -> Result<()> {
     dispatch::choose(Some(name.clone()), None)?;
-    let unbundle = |_| worktree::unbundle(&plan.root, &name.id, &path.with_extension("bundle"));
+    let unbundle = |_| branch::unbundle(&plan.root, &name.id, &path.with_extension("bundle"));
     let work =
         result.branch.as_ref().map(unbundle).transpose().context("its bundle cannot be read")?;
     name.update(|task| {
         task.tokens = task.tokens.max(result.tokens);
         match (work, &result.question) {
-            (Some(work), _) => task.stage = Stage::Merge(work),
+            (Some(work), _) => {
+                // With no account of the work, its merge asks the engine for one.
+                (task.stage, task.account) = (Stage::Merge(work), Default::default());
+                task.base =
+                    result.base.clone().filter(|id| id.bytes().all(|it| it.is_ascii_hexdigit()));
+            }
             (None, Some(question)) => {
                 (task.status, task.question) = (Status::Blocked, Some(question.clone()))
             }

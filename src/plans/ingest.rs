@@ -8,9 +8,9 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 
+use super::settings::Settings;
 use super::state::{Plan, Task, TaskName};
-use super::{repos, sources};
-use crate::plans::worktree;
+use super::{branch, repos, sources};
 use crate::tasks::plan::Status;
 
 /// What became of one repository.
@@ -72,7 +72,7 @@ fn refresh(plan: &mut Plan, plans: &mut [Plan], at: usize, outcome: &mut Ingeste
     if !added.is_empty() {
         plan.closed = None;
         // The branch remembers finished work where the state is new: on another machine.
-        let merged = worktree::merged_tasks(&plan.root);
+        let merged = branch::merged_tasks(&plan.root);
         for task in &mut added {
             if let Some(&verified) = merged.get(&task.digest()) {
                 (task.status, task.verified) = (Status::Done, Some(verified));
@@ -83,7 +83,17 @@ fn refresh(plan: &mut Plan, plans: &mut [Plan], at: usize, outcome: &mut Ingeste
     for task in tasks.iter_mut().filter(|it| it.fault.is_some() && it.status == Status::Pending) {
         (task.status, task.question) = (Status::Blocked, task.fault.clone());
     }
-    plan.tasks = tasks;
+    let committed = Settings::committed_in(&plan.root)?;
+    let digests = |tasks: &[Task]| tasks.iter().map(Task::digest).collect::<Vec<_>>();
+    if plan.problem.is_some()
+        || plan.committed != committed
+        || digests(&plan.tasks) != digests(&tasks)
+    {
+        // The edit may be the remedy.
+        plan.left_out = None;
+    }
+    (plan.tasks, plan.committed) = (tasks, committed);
+    plan.survey_files();
     Ok(())
 }
 
@@ -105,13 +115,16 @@ fn merged(plan: &Plan, written: Vec<Task>, warnings: &mut Vec<String>) -> Vec<Ta
         let is_reworded = (&old.text, &old.acceptance) != (&new.text, &new.acceptance);
         let Task { id, text, acceptance, role, depends_on, file, line, fault, .. } = new;
         let mut task = Task { id, text, acceptance, role, depends_on, file, line, fault, ..old };
+        task.is_rejected &= new.status == Status::Done;
         match task.status {
             Status::Done if is_reworded => warnings.push(format!(
-                "`{}` has changed but stays done; give it a new id to have it run",
+                "`{}` has changed but stays done; give it a new id, or reject it, to have it run",
                 task.id
             )),
             Status::Done | Status::Running => {}
-            _ if new.status == Status::Done => (task.status, task.question) = (Status::Done, None),
+            _ if new.status == Status::Done && !task.is_rejected => {
+                (task.status, task.question) = (Status::Done, None)
+            }
             _ if is_reworded => task.release(),
             _ => {}
         }

@@ -5,62 +5,168 @@
 
 use anyhow::{Result, bail};
 
-use super::contract;
-use super::settings::Settings;
-use super::state::{Plan, Task};
-use crate::engine::{self, Step, Turn};
-use crate::model::journal::State;
-use crate::plans::worktree::{self, PLAN_BRANCH, Worktree};
+use super::account::Account;
+use super::branch::{self, PLAN_BRANCH};
+use super::settings::{Settings, VerifyMode};
+use super::state::{self, Plan, Task, Verified};
+use super::{contract, recheck, trees};
+use crate::check;
+use crate::engine::{self, Step, Turn, review};
+use crate::model::definition::Definition;
+use crate::model::evidence::Outcome;
+use crate::model::journal::{Reviewer, State};
 use crate::syntax::text;
+use crate::sys::files;
+use crate::workspace::worktree::{SetUpFailed, Worktree};
 
-/// `Ok(Err(why))` if the work is refused. The branch has then not moved.
-pub fn merge(
-    plan: &Plan,
-    task: &Task,
-    settings: &Settings,
-    work: &str,
-) -> Result<Result<(), String>> {
-    let _lock = worktree::lock(&plan.name)?;
-    let tip = worktree::plan_tip(&plan.root)?;
-    if worktree::has_merged(&plan.root, task, work)? {
-        return Ok(Ok(()));
+/// Why work is not merged. The branch has not moved.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Refused(pub String);
+
+/// The caller holds [`trees::lock`].
+pub fn merge(repo: &str, task: &Task, settings: &Settings, work: &str) -> Result<Account> {
+    // Other tasks may have been merged or rejected while this one waited for the lock.
+    let plan = &Plan::load(repo)?;
+    let tip = &branch::plan_tip(&plan.root)?;
+    if let Some(verified) = branch::merged_since(&plan.root, task, work)? {
+        return Ok(Account { verdict: Some(verified), ..task.account.clone() });
     }
-    let tree = Worktree::for_merging(plan)?;
-    tree.open_at(&tip)?;
-    let definition = contract::after_merge(contract::definition(task, settings, &tree.path)?);
-    let merged = match tree.merge(work, task, contract::verified(task))? {
-        Ok(merged) => merged,
-        Err(files) => {
-            let files = text::some_of(&files, 10);
-            return Ok(Err(format!("It conflicts with newer work on {PLAN_BRANCH}, in {files}.")));
-        }
+    let tree = &trees::shared_at(plan, tip)?;
+    let definition = contract::definition(task, settings, &tree.path)?;
+    let conflicts = trees::apply(tree, plan, work, task.base.as_deref(), &[])?;
+    if !conflicts.is_empty() {
+        let files = text::some_of(&conflicts, 10);
+        bail!(Refused(format!("It conflicts with newer work on {PLAN_BRANCH}, in {files}.")));
+    }
+    let merged = &tree.commit_index(&[tip], "Merged")?;
+    let merge = Merge { plan, task, settings, tree, tip, merged };
+    let account = match task.account.verdict {
+        Some(_) => merge.check(&definition).map(|()| task.account.clone())?,
+        None => merge.judge(definition.clone())?,
     };
-    let lost = contract::lost_tests(&definition, &tree.path, &tip)?;
-    if !lost.is_empty() {
-        let lost: Vec<_> = lost.iter().map(ToString::to_string).collect();
-        return Ok(Err(format!("It loses tests: {}.", text::some_of(&lost, 5))));
+    merge.check_earlier(&definition)?;
+
+    tree.git().args(["read-tree", "--reset", merged]).run()?;
+    plan.stage_cells(tree, &|other| other.id == task.id || other.verified.is_some())?;
+    let message = branch::message(task, account.verdict.unwrap_or(Verified::Reviewed));
+    branch::move_plan_branch(&plan.root, tip, &tree.commit_index(&[tip], &message)?)?;
+    Ok(account)
+}
+
+struct Merge<'a> {
+    plan: &'a Plan,
+    task: &'a Task,
+    settings: &'a Settings,
+    tree: &'a Worktree,
+    /// The branch without the work, and with it.
+    tip: &'a str,
+    merged: &'a str,
+}
+
+impl Merge<'_> {
+    fn lay(&self, commit: &str) -> Result<()> {
+        self.tree.switch_to(commit)?;
+        self.tree.furnish(self.settings.setup_command()).map(drop)
     }
-    if !definition.checks.is_empty() {
-        // The baseline is the branch without the work: the ratchet and the guard compare with it.
-        tree.switch_to(&tip)?;
-        let compares = definition.hardened || definition.checks.iter().any(|check| check.ratchet);
-        tree.set_up(settings.setup_command().filter(|_| compares))?;
-        let name = plan.name_of(task);
-        let mut run = contract::arm(&name, format!("{name} merge"), definition, tree.path.clone())?;
-        tree.switch_to(&merged)?;
-        tree.set_up(settings.setup_command())?;
-        match engine::advance(&mut run, Turn::default())? {
-            Step::Ended if run.record.state == State::Passed => {}
-            Step::Ended => {
-                let showed = run.record.last_pass().filter(|_| run.record.state != State::Tampered);
-                let why = showed.map_or_else(|| run.record.reason.clone(), |pass| pass.showed());
-                return Ok(Err(format!(
-                    "It passed in its worktree, but not on a clean {PLAN_BRANCH}, which lacks \
-                     ignored files and may have newer work: {why}."
-                )));
+
+    /// A set-up that fails only with the work is the work's fault.
+    fn lay_merged(&self) -> Result<()> {
+        match self.lay(self.merged) {
+            Err(error) if error.is::<SetUpFailed>() => {
+                self.lay(self.tip)?;
+                bail!(Refused(format!("With it, {error}.")))
             }
-            _ => bail!("the check of the merge was interrupted"),
+            result => result,
         }
     }
-    worktree::move_plan_branch(&plan.root, &tip, &merged).map(Ok)
+
+    fn refusal(&self, showed: &str) -> Refused {
+        let left_out = match &self.task.account.left_out[..] {
+            [] => String::new(),
+            paths => format!(" Its commit leaves out {}.", text::some_of(paths, 10)),
+        };
+        Refused(format!(
+            "It passed in its worktree, but not on a clean {PLAN_BRANCH}, which lacks the ignored \
+             files that it added and may have newer work: {showed}.{left_out}"
+        ))
+    }
+
+    /// The engine has judged this work, so its checks need only pass here too.
+    fn check(&self, definition: &Definition) -> Result<()> {
+        let (checks, folder) = (definition.contract(), &self.tree.path);
+        let diff = state::folder(&self.plan.name)?.join("merge.patch");
+        let ratchets: Vec<_> = checks.iter().filter(|check| check.ratchet).cloned().collect();
+        let mut baseline = check::Readings::new();
+        if !ratchets.is_empty() {
+            self.lay(self.tip)?;
+            files::write_scratch(&diff, "")?;
+            baseline = check::readings(&recheck::run(&ratchets, folder, None, Some(&diff))?.checks);
+        }
+        self.lay_merged()?;
+        let patch = self.tree.git().args(["diff-tree", "-p", self.tip, self.merged]).bytes()?;
+        files::write_scratch(&diff, patch)?;
+        match recheck::run(&checks, folder, Some(&baseline), Some(&diff))? {
+            pass if pass.outcome == Outcome::Pass => Ok(()),
+            pass => bail!(self.refusal(&pass.showed())),
+        }
+    }
+
+    /// Work from another machine has had no verdict here. It gets one pass, with no agent.
+    fn judge(&self, definition: Definition) -> Result<Account> {
+        let Self { plan, task, settings, tree, .. } = *self;
+        let definition = contract::without_agents(definition);
+        let title = format!("{} merge", plan.name_of(task));
+        self.lay(self.tip)?;
+        let mut run = contract::arm(plan, task, settings, title, definition, tree.path.clone())?;
+        self.lay_merged()?;
+        let mut step = engine::advance(&mut run, Turn::default())?;
+        if step == Step::Review(Reviewer::Checker) {
+            let hearsay = "It was reviewed where it was made.\nVERDICT: APPROVE";
+            review::conclude(&mut run, Reviewer::Checker, hearsay)?;
+            step = engine::advance(&mut run, Turn::default())?;
+        }
+        let record = &run.record;
+        match record.state {
+            _ if step != Step::Ended => bail!("the check of the merge was interrupted"),
+            State::Passed => Ok(Account::of(&run, task)),
+            State::NeedsReview if settings.mode() != VerifyMode::Strict => {
+                Ok(Account::of(&run, task))
+            }
+            _ => {
+                let red = record.last_pass().filter(|pass| pass.outcome != Outcome::Pass);
+                bail!(self.refusal(&red.map_or_else(|| record.reason.clone(), |it| it.showed())))
+            }
+        }
+    }
+
+    /// Refuses work that undoes an earlier task. The worktree holds the merged files.
+    fn check_earlier(&self, definition: &Definition) -> Result<()> {
+        let Self { plan, settings, tree, .. } = *self;
+        let mut earlier = recheck::commands(plan);
+        let is_own =
+            |it: &str| definition.checks.iter().any(|own| !own.ratchet && own.command == it);
+        earlier.retain(|(_, command)| !is_own(command));
+        if earlier.len() > recheck::AT_EACH_MERGE {
+            Plan::update(&plan.name, |plan| Ok(std::mem::replace(&mut plan.owes_recheck, true)))?;
+        }
+        let mut failed = Vec::new();
+        for (task, command) in earlier.iter().take(recheck::AT_EACH_MERGE) {
+            let failure = recheck::failure(command, settings, &tree.path)?;
+            failed.extend(failure.map(|showed| (&task.id, command, showed)));
+        }
+        if !failed.is_empty() {
+            self.lay(self.tip)?;
+        }
+        for (id, command, showed) in failed {
+            match recheck::failure(command, settings, &tree.path)? {
+                Some(already) => recheck::mark_undone(&plan.name, command, &already)?,
+                None => bail!(Refused(format!(
+                    "It undoes {id}, whose acceptance `{command}` fails with it: {showed}. If that \
+                     is meant, a person must change the acceptance of {id} in the plan."
+                ))),
+            }
+        }
+        Ok(())
+    }
 }

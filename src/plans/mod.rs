@@ -1,14 +1,19 @@
 //! Written plans: their state, what is ready, and carrying out one task.
 
+pub mod account;
+pub mod branch;
+mod cells;
 pub mod contract;
 pub mod dispatch;
 pub mod github;
 pub mod handover;
+pub mod history;
 pub mod ingest;
 mod merge;
 pub mod planner;
 mod prompts;
 mod proposal;
+mod recheck;
 pub mod report;
 pub mod repos;
 pub mod schedule;
@@ -17,15 +22,17 @@ pub mod shift;
 mod sources;
 pub mod state;
 pub mod supervisor;
+mod trees;
 pub mod trust;
-mod worktree;
 
 use anyhow::{Result, bail};
 
+pub use history::reject;
 pub use report::listing;
 pub use repos::remove;
 use state::{Plan, Stage, TaskName};
 
+use crate::model::journal::State;
 use crate::sys::files::Lock;
 use crate::tasks::plan::Status;
 
@@ -46,7 +53,11 @@ pub fn answer(repo: &str, id: &str, answer: &str) -> Result<()> {
         task.notes
             .push(format!("It was blocked: {question}\nA person answered: {}", answer.trim()));
         // Work that has passed needs no agent again: only its merge was held up.
-        let passed = Some(task.stage.clone()).filter(|stage| matches!(stage, Stage::Merge(_)));
+        let passed = Some(task.stage.clone()).filter(|stage| match stage {
+            Stage::Merge(_) => true,
+            Stage::Work => task.has_ended(State::Passed),
+            Stage::Start | Stage::Consult => false,
+        });
         task.release();
         task.stage = passed.unwrap_or_default();
         Ok(())

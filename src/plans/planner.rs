@@ -9,11 +9,10 @@ use super::proposal::{self, Proposal};
 use super::settings::Settings;
 use super::shift::Shift;
 use super::state::{self, Plan, Task};
-use super::{ingest, prompts, schedule};
-use crate::agent::provider::Provider;
+use super::{branch, ingest, prompts, schedule, trees};
+use crate::agent::provider::{Provider, Usage};
 use crate::agent::{Outcome, Request, ask};
 use crate::engine::review;
-use crate::plans::worktree::{self, Worktree};
 use crate::syntax::text::{clip, count};
 use crate::sys::files::Lock;
 use crate::tasks::plan as table;
@@ -29,7 +28,7 @@ pub struct Desk<'a> {
     pub folder: PathBuf,
     pub shift: &'a Shift<'a>,
     /// Books the tokens of each launch.
-    pub spend: &'a dyn Fn(u64),
+    pub spend: &'a dyn Fn(Usage),
 }
 
 impl Desk<'_> {
@@ -103,7 +102,7 @@ pub fn replan(repo: &str, shift: &Shift) -> Result<()> {
         return Ok(());
     }
     let tokens = Cell::new(0);
-    let spend = |spent| tokens.set(tokens.get() + spent);
+    let spend = |spent: Usage| tokens.set(tokens.get() + spent.tokens);
     let round = latest_work(&plan)
         .and_then(|folder| Desk { plan: &plan, folder, shift, spend: &spend }.next_phase());
     Plan::update(repo, |plan| {
@@ -124,7 +123,6 @@ fn latest_work(plan: &Plan) -> Result<PathBuf> {
     if Settings::of(plan)?.works_in_place() {
         return Ok(plan.root.clone());
     }
-    let (_lock, tree) = (worktree::lock(&plan.name)?, Worktree::for_merging(plan)?);
-    tree.open_at(&worktree::plan_tip(&plan.root)?)?;
-    Ok(tree.path)
+    let _lock = trees::lock(&plan.name)?;
+    Ok(trees::shared_at(plan, &branch::plan_tip(&plan.root)?)?.path)
 }

@@ -3,10 +3,12 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
+use super::cells::{self, Addition};
 use super::repos::PLAN_FILES;
 use super::state::{Plan, slug};
 use super::{contract, ingest};
 use crate::sys::files::TextFile;
+use crate::sys::names;
 use crate::tasks;
 use crate::tasks::plan::{self as table, Acceptance, Row, Status};
 
@@ -106,13 +108,11 @@ pub fn append(repo: &str, heading: &str, rows: &[Row]) -> Result<()> {
         ensure!(!files.is_empty(), "the plan file of `{repo}` is gone");
         let path = files.into_iter().find(|path| !tasks::is_json(path));
         let path = path.unwrap_or_else(|| plan.root.join(PLAN_FILES[0]));
-        let mut file = TextFile::read_if_present(&path)?.unwrap_or_default();
-        let newline = file.newline();
-        if !file.text.is_empty() && !file.text.ends_with(['\n', '\r']) {
-            file.text += newline;
-        }
-        let before = table::read(&path, &file.text)?.rows;
-        file.text += &table::section(heading, rows, newline);
+        let name = names::of(path.strip_prefix(&plan.root)?);
+        let mut file = plan.completed(&name, TextFile::read_if_present(&path)?.unwrap_or_default());
+        let (before, text) =
+            (table::read(&path, &file.text)?.rows, table::section(heading, rows, "\n"));
+        cells::append(&mut file, &text);
         let is_taken = |row: &Row| before.iter().any(|old| old.id.eq_ignore_ascii_case(&row.id));
         ensure!(
             !rows.iter().any(is_taken)
@@ -123,7 +123,13 @@ pub fn append(repo: &str, heading: &str, rows: &[Row]) -> Result<()> {
         // The user's own agent wrote these, and `up` said that it would.
         plan.trust
             .extend(rows.iter().filter_map(|row| table::Acceptance::read(&row.acceptance).command));
-        file.write(&path)
+        match rows.first().filter(|_| plan.travels(&name)) {
+            Some(first) => {
+                plan.additions.push(Addition { file: name, first_id: first.id.clone(), text })
+            }
+            None => file.write(&path)?,
+        }
+        Ok(())
     })?;
     let error = ingest::ingest(&[repo.to_owned()])?.pop().and_then(|outcome| outcome.error);
     error.map_or(Ok(()), |error| bail!(error))

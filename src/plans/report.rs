@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::schedule::Finished;
 use super::settings::{Settings, VerifyMode};
 use super::state::{self, Plan, Stage, Task, Verified};
-use crate::plans::worktree::PLAN_BRANCH;
+use crate::plans::branch::PLAN_BRANCH;
 use crate::syntax::text::{clip, count, one_line, shell_word};
 use crate::sys::files::Lock;
 use crate::tasks::plan::{Acceptance, Role, Status};
@@ -61,7 +61,7 @@ pub fn listing() -> Result<Vec<RepoView>> {
     let (plans, global) = (Plan::all()?, Settings::global()?);
     let finished = Finished::among(&plans);
     let view = |plan: &Plan| {
-        let settings = plan.settings.clone().over(global.clone());
+        let settings = global.for_plan(plan);
         Ok(RepoView {
             name: plan.name.clone(),
             root: plan.root.clone(),
@@ -147,7 +147,9 @@ impl RepoView {
     /// The counts, the tokens and the branch.
     pub fn headline(&self) -> String {
         let mut facts = Vec::new();
-        for standing in ["proven", "reviewed", "done", "blocked", "running", "pending"] {
+        for standing in
+            ["needs-review", "proven", "reviewed", "done", "blocked", "running", "pending"]
+        {
             let tasks = self.tasks.iter().filter(|task| task.standing() == standing).count();
             facts.extend((tasks > 0).then(|| format!("{tasks} {standing}")));
         }

@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
-use super::contract;
 use super::state::{self, Plan, TaskName};
 use super::trust::Trust;
-use crate::plans::worktree;
+use super::{contract, trees};
 use crate::syntax::text;
 use crate::sys::files::{self, Lock};
 use crate::sys::git::{Git, Repository};
@@ -212,7 +211,7 @@ pub fn remove(repo: &str) -> Result<()> {
     for task in &plan.tasks {
         contract::abandon(&plan.name_of(task), "its plan was removed")?;
     }
-    worktree::remove_all(&plan)?;
+    trees::remove_all(&plan)?;
     fs_err::remove_file(state::state_file(repo)?)?;
     files::if_present(fs_err::remove_dir_all(state::folder(repo)?))?;
     state::ring()

@@ -11,13 +11,15 @@ pub enum Job {
     Task(TaskName),
     /// Ask the planner for this repository's next phase.
     Replan(String),
+    /// Run the commands of this repository's finished tasks once more.
+    Recheck(String),
 }
 
 impl Job {
     pub fn repo(&self) -> &str {
         match self {
             Self::Task(name) => &name.repo,
-            Self::Replan(repo) => repo,
+            Self::Replan(repo) | Self::Recheck(repo) => repo,
         }
     }
 }
@@ -28,6 +30,10 @@ pub struct Policy {
     pub parallel: Option<usize>,
     pub replan: bool,
     pub global: Settings,
+    /// No agent may start any more.
+    pub is_over: bool,
+    /// The repositories in which a job has just failed, for no fault of its own.
+    pub resting: Vec<String>,
 }
 
 /// Which tasks are done, across all plans.
@@ -59,7 +65,10 @@ impl<'a> Finished<'a> {
 pub fn next(plans: &[Plan], active: &[Job], policy: &Policy) -> Vec<Job> {
     let finished = Finished::among(plans);
     let mut ranked = Vec::new();
-    for plan in plans.iter().filter(|plan| plan.is_trusted()) {
+    let may_work = |plan: &&Plan| {
+        plan.is_trusted() && plan.left_out.is_none() && !policy.resting.contains(&plan.name)
+    };
+    for plan in plans.iter().filter(may_work).filter(|_| !policy.is_over) {
         let is_running =
             |name: &TaskName| plan.task(&name.id).is_some_and(|t| t.status == Status::Running);
         // A task that someone runs by hand takes up its repository too.
@@ -67,7 +76,7 @@ pub fn next(plans: &[Plan], active: &[Job], policy: &Policy) -> Vec<Job> {
         let starting = active.iter().filter(|job| job.repo() == plan.name);
         let busy = running
             + starting.filter(|job| !matches!(job, Job::Task(name) if is_running(name))).count();
-        let in_place = plan.settings.in_place.or(policy.global.in_place).unwrap_or_default();
+        let in_place = policy.global.for_plan(plan).works_in_place();
         let room = policy.parallel.filter(|_| !in_place).unwrap_or(1).saturating_sub(busy);
         let replan =
             (policy.replan && busy == 0 && is_dry(plan)).then(|| Job::Replan(plan.name.clone()));
@@ -76,6 +85,11 @@ pub fn next(plans: &[Plan], active: &[Job], policy: &Policy) -> Vec<Job> {
         let turns: u32 = plan.tasks.iter().map(|task| task.attempts).sum();
         let jobs = jobs.filter(|job| !active.contains(job)).take(room);
         ranked.extend(jobs.zip(busy..).map(|(job, rank)| ((rank, turns), job)));
+    }
+    if ranked.is_empty() && active.is_empty() {
+        let owing = plans.iter().filter(may_work).filter(|plan| plan.owes_recheck);
+        let owing = owing.filter(|plan| plan.running().next().is_none());
+        ranked.extend(owing.map(|plan| ((0, 0), Job::Recheck(plan.name.clone()))));
     }
     ranked.sort_by_key(|(rank, _)| *rank);
     let room = policy.parallel.unwrap_or(usize::MAX).saturating_sub(active.len());

@@ -1,24 +1,30 @@
-//! How tasks are carried out. A repository's setting wins over the global one.
+//! How tasks are carried out. Flags for one repository win over those for all, and both over
+//! the repository's `loophook.toml`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
 use super::state::{self, Plan};
 use crate::model::definition::Definition;
 use crate::model::values::words;
-use crate::sys::files::Lock;
+use crate::syntax::text;
+use crate::sys::files::{Lock, TextFile};
+
+pub const FILE: &str = "loophook.toml";
+
+const KEYS: [&str; 6] = ["verify_mode", "setup", "test_command", "lint_command", "in_place", "set"];
 
 words! {
     #[derive(Default)]
     pub enum VerifyMode {
-        /// The acceptance passes.
+        /// The acceptance passes. Work that overrules an old test is merged, for a person to look at.
         #[default]
         DevFirst = "dev-first",
-        /// Also, the repository's tests gain no failure and lose no test.
+        /// Also, the repository's tests gain no failure.
         Tests = "tests",
-        /// Also, the tamper guard finds nothing and a checker approves.
+        /// Also, a checker approves, and nothing is merged that a person must look at.
         Strict = "strict",
     }
 }
@@ -31,8 +37,12 @@ pub struct Settings {
     pub setup: Option<String>,
     /// The repository's tests, where detection gets them wrong.
     pub test_command: Option<String>,
+    /// Every task must pass it. Empty for none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lint_command: Option<String>,
     pub in_place: Option<bool>,
     /// `KEY=VALUE` for the loop of each task, as for `--set`.
+    #[serde(alias = "set")]
     pub loop_keys: Vec<String>,
 }
 
@@ -43,7 +53,66 @@ impl Settings {
 
     /// The settings in force for a repository.
     pub fn of(plan: &Plan) -> Result<Self> {
-        Ok(plan.settings.clone().over(Self::global()?))
+        Ok(Self::global()?.for_plan(plan))
+    }
+
+    /// The same, given these global ones.
+    pub fn for_plan(&self, plan: &Plan) -> Self {
+        plan.settings.clone().over(self.clone()).over(plan.committed.clone())
+    }
+
+    /// Those of a repository's [`FILE`].
+    pub fn committed_in(root: &Path) -> Result<Self> {
+        let path = root.join(FILE);
+        let file = TextFile::read_if_present(&path)?.unwrap_or_default();
+        Self::read(&file.text).with_context(|| path.display().to_string())
+    }
+
+    fn read(written: &str) -> Result<Self> {
+        let written = written.replace("\r\n", "\n").replace('\r', "\n");
+        let table: toml::Table = written.parse().map_err(|error: toml::de::Error| {
+            let before = written.get(..error.span().unwrap_or_default().start).unwrap_or_default();
+            let line = before.matches('\n').count() + 1;
+            anyhow!("line {line}: {}; write it as `setup = \"npm ci\"`", error.message().trim())
+        })?;
+        let mut keys = toml::Table::new();
+        for (key, value) in table {
+            let plain = key.to_lowercase().replace('-', "_");
+            if !KEYS.contains(&plain.as_str()) {
+                let known = text::closest(&plain, KEYS).map_or_else(
+                    || format!("the keys are {}", KEYS.join(", ")),
+                    |near| format!("did you mean `{near}`?"),
+                );
+                bail!("there is no setting `{key}`; {known}");
+            }
+            if keys.insert(plain, value).is_some() {
+                bail!("`{key}` is set twice; remove one");
+            }
+        }
+        let settings: Self =
+            keys.try_into().map_err(|it| anyhow!(text::one_line(&it.to_string())))?;
+        settings.validate().map(|()| settings)
+    }
+
+    /// All in these settings that runs a command, or may.
+    pub fn commands(&self) -> impl Iterator<Item = String> {
+        let plain = [&self.setup, &self.test_command, &self.lint_command].map(given);
+        let keys = self.loop_keys.iter().map(|key| format!("set {key}"));
+        plain.into_iter().flatten().map(str::to_owned).chain(keys)
+    }
+
+    /// The loop that the `loop_keys` make of this one.
+    pub fn applied_to(&self, mut definition: Definition) -> Result<Definition> {
+        self.loop_keys.iter().try_for_each(|key| definition.set(key))?;
+        Ok(definition)
+    }
+
+    fn validate(&self) -> Result<()> {
+        let mut trial = self.applied_to(Definition { goal: "a task".into(), ..<_>::default() })?;
+        if trial.contract().is_empty() {
+            trial.check_command = Some("true".into());
+        }
+        Ok(trial.validate()?)
     }
 
     /// These settings, with `base` for whatever they leave open.
@@ -54,6 +123,7 @@ impl Settings {
             verify_mode: self.verify_mode.or(base.verify_mode),
             setup: self.setup.or(base.setup),
             test_command: self.test_command.or(base.test_command),
+            lint_command: self.lint_command.or(base.lint_command),
             in_place: self.in_place.or(base.in_place),
             loop_keys: [base.loop_keys, self.loop_keys].concat(),
         }
@@ -61,20 +131,18 @@ impl Settings {
 
     /// Stores these settings, for one repository or globally. `reset` drops the earlier ones.
     pub fn store(self, repo: Option<&str>, reset: bool) -> Result<()> {
-        let mut trial = Definition::default();
-        let keys = self.loop_keys.iter().map(String::as_str);
-        ["goal=a task", "check_command=true"]
-            .into_iter()
-            .chain(keys)
-            .try_for_each(|key| trial.set(key))?;
-        trial.validate()?;
+        self.validate()?;
         let merged = |old| if reset { self } else { self.over(old) };
         let Some(repo) = repo else {
             let _lock = Lock::acquire(&state::home()?.join("settings.lock"))?;
-            return state::write(&global_file()?, &merged(Self::global()?));
+            state::write(&global_file()?, &merged(Self::global()?))?;
+            let mut plans = Plan::all()?.into_iter().filter(|plan| plan.left_out.is_some());
+            return plans
+                .try_for_each(|it| Plan::update(&it.name, |it| Ok(it.left_out.take())).map(drop));
         };
         Plan::update(repo, |plan| {
-            plan.settings = merged(plan.settings.clone());
+            // The change may be the remedy, and a live supervisor then tries again.
+            (plan.settings, plan.left_out) = (merged(plan.settings.clone()), None);
             Ok(())
         })
     }
@@ -88,8 +156,13 @@ impl Settings {
     }
 
     pub fn setup_command(&self) -> Option<&str> {
-        self.setup.as_deref().filter(|command| !command.trim().is_empty())
+        given(&self.setup)
     }
+}
+
+/// An empty command takes back one that another source has given.
+pub fn given(command: &Option<String>) -> Option<&str> {
+    command.as_deref().filter(|command| !command.trim().is_empty())
 }
 
 fn global_file() -> Result<PathBuf> {

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use crate::agent::provider::Usage;
 use crate::agent::{Crew, Progress, Watch};
 use crate::sys::process;
 
@@ -29,7 +30,7 @@ impl<'a> Shift<'a> {
     pub fn watching<T>(
         &self,
         subject: &str,
-        spend: &dyn Fn(u64),
+        spend: &dyn Fn(Usage),
         work: impl FnOnce(&Watch) -> T,
     ) -> T {
         let is_spending = Cell::new(false);
@@ -39,7 +40,7 @@ impl<'a> Shift<'a> {
                 Progress::Spent(usage) => {
                     is_spending.set(false);
                     (self.spend)(usage.tokens);
-                    spend(usage.tokens);
+                    spend(usage);
                 }
                 Progress::Started { .. } | Progress::Waiting { .. } => is_spending.set(true),
                 _ => {}

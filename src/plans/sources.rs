@@ -78,7 +78,8 @@ fn sources(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<Source>> {
         let located = |mistake: &Mistake| format!("{}:{}: {mistake}", path.display(), mistake.line);
         let is_known = PLAN_FILES.contains(&&*file) || plan.tasks.iter().any(|it| it.file == file);
         let written = TextFile::read(&path).and_then(|it| {
-            plan::read(&path, &it.text).map_err(|mistake| anyhow!(located(&mistake)))
+            plan::read(&path, &plan.completed(&file, it).text)
+                .map_err(|mistake| anyhow!(located(&mistake)))
         });
         let Written { mut rows, warnings: doubts, list_warnings } = match written {
             Ok(written) => written,

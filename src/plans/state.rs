@@ -11,15 +11,18 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::account::Account;
+use super::cells::Addition;
 use super::settings::Settings;
 use super::trust::Trust;
 use crate::agent::Conversation;
+use crate::model::journal::State;
 use crate::model::values::words;
-use crate::store;
-use crate::sys::files::{self, Lock, TextFile};
+use crate::store::{self, runs::Run};
+use crate::sys::files::{self, Lock};
 use crate::sys::process;
 use crate::sys::versioned;
-use crate::tasks::plan::{self as table, Role, Status};
+use crate::tasks::plan::{Role, Status};
 
 const VERSION: u32 = 1;
 
@@ -29,10 +32,23 @@ pub struct Plan {
     pub name: String,
     pub root: PathBuf,
     pub settings: Settings,
+    /// Those of its `loophook.toml`, as last read.
+    pub committed: Settings,
     pub trust: Trust,
     pub tasks: Vec<Task>,
     /// Why the plan's files could not be read or written. The tasks are as last read.
     pub problem: Option<String>,
+    /// Why `up` has left it out of this night.
+    pub left_out: Option<String>,
+    /// Why its last task could not start. That is tried again and again.
+    pub setback: Option<String>,
+    /// The branch that was checked out at `up`. The plan branch takes in its new commits.
+    pub follows: Option<String>,
+    /// The commands of some finished tasks have not been run on the latest work.
+    pub owes_recheck: bool,
+    /// Its plan files that git tracks.
+    pub tracked: Vec<String>,
+    pub additions: Vec<Addition>,
     /// Phases that the planner has added.
     pub rounds: u32,
     /// Why the planner adds no more. New tasks clear it.
@@ -64,7 +80,18 @@ pub struct Task {
     pub run: Option<String>,
     /// The agent's session, which the next attempt carries on.
     pub conversation: Option<Conversation>,
+    /// The commit on which the work on its branch is built.
+    pub base: Option<String>,
     pub tokens: u64,
+    /// In US dollars, where the provider says.
+    pub cost: f64,
+    pub account: Account,
+    /// What its agents and the planner have decided alone.
+    pub decisions: Vec<String>,
+    /// It is done, and its command has failed since.
+    pub is_undone: bool,
+    /// A person sent it back, and its cell may still say `done`.
+    pub is_rejected: bool,
     /// `None` for a task that a person marked done.
     pub verified: Option<Verified>,
     pub question: Option<String>,
@@ -92,10 +119,12 @@ pub enum Stage {
 
 words! {
     pub enum Verified {
-        /// Commands showed all of the acceptance.
+        /// Commands showed all of the acceptance, and something that was red is green.
         Proven = "proven",
         /// A checker judged some or all of it.
         Reviewed = "reviewed",
+        /// It is merged, and a person has a named thing to look at.
+        NeedsReview = "needs-review",
     }
 }
 
@@ -207,21 +236,6 @@ impl Plan {
         Ok(result)
     }
 
-    /// Makes the status cells of some tasks say what the state says. The caller holds the lock.
-    pub fn write_cells(&self, chosen: impl Fn(&Task) -> bool) -> Result<()> {
-        for path in self.source_files() {
-            let Some(file) = TextFile::read_if_present(&path)? else { continue };
-            let own = self.tasks.iter().filter(|task| self.root.join(&task.file) == path);
-            let own: Vec<_> = own.filter(|task| chosen(task) && task.fault.is_none()).collect();
-            let status_of = |id: &str| Some(own.iter().find(|task| task.is_written(id))?.status);
-            let text = table::with_statuses(&path, &file.text, status_of);
-            if text != file.text {
-                TextFile { text, ..file }.write(&path)?;
-            }
-        }
-        Ok(())
-    }
-
     /// The files that the tasks came from, in order.
     pub fn source_files(&self) -> Vec<PathBuf> {
         let mut paths: Vec<_> = self.tasks.iter().map(|task| &task.file).collect();
@@ -260,7 +274,7 @@ pub fn qualified(file: &str, id: &str) -> String {
 
 impl Task {
     /// Whether its file knows it by this id.
-    fn is_written(&self, id: &str) -> bool {
+    pub fn is_written(&self, id: &str) -> bool {
         self.id.eq_ignore_ascii_case(id) || self.id.eq_ignore_ascii_case(&qualified(&self.file, id))
     }
 
@@ -269,7 +283,7 @@ impl Task {
         files::sha256([&*self.id, &self.text, &self.acceptance].join("\n"))[..12].to_owned()
     }
 
-    /// `proven`, `reviewed`, or the status with the question of a blocked task.
+    /// How it was verified, or else its status, with the question of a blocked task.
     pub fn standing(&self) -> String {
         match (self.verified, &self.question) {
             (Some(verified), _) => verified.to_string(),
@@ -278,6 +292,10 @@ impl Task {
             }
             _ => self.status.to_string(),
         }
+    }
+
+    pub fn has_ended(&self, state: State) -> bool {
+        self.run.iter().flat_map(|id| Run::open(id)).any(|run| run.record.state == state)
     }
 
     /// Gives a blocked task a fresh start.

@@ -66,8 +66,10 @@ impl Plan {
     /// Every command that the repository's own files would have us run, once each. Trust covers
     /// exactly these, so any further source of commands belongs here.
     pub fn commands(&self) -> Vec<String> {
-        let open = self.tasks.iter().filter(|task| task.status != Status::Done);
-        let all = open.filter_map(|task| Acceptance::read(&task.acceptance).command);
+        // What we have verified is checked again at later merges.
+        let run = self.tasks.iter().filter(|it| it.status != Status::Done || it.verified.is_some());
+        let accepting = run.filter_map(|task| Acceptance::read(&task.acceptance).command);
+        let all = self.committed.commands().chain(accepting);
         let mut seen = BTreeSet::new();
         all.filter(|command| seen.insert(command.clone())).collect()
     }

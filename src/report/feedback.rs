@@ -77,7 +77,7 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
     let say = |holds: bool, text: &str| holds.then(|| text.to_owned());
     let in_session = run.record.arming.driver == Driver::Host;
     let is_red = pass.outcome == Outcome::Fail;
-    let wants_checker = definition.checker
+    let wants_checker = (definition.checker || pass.lacks_proof)
         && pass.outcome == Outcome::Pass
         && pass.objection.is_some()
         && pass.unshown.is_none();

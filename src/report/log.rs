@@ -41,6 +41,7 @@ pub fn describe(event: &Event) -> Option<String> {
         | Event::Follows { .. }
         | Event::Changed(_)
         | Event::MustShow
+        | Event::MustProve
         | Event::Credited { .. }
         | Event::Unknown => return None,
     })

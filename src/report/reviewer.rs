@@ -27,7 +27,7 @@ pub fn request(run: &Run, reviewer: Reviewer, changed: Option<&[String]>) -> Res
     }
     if reviewer == Reviewer::Checker {
         request.extend(items::under_review(record));
-        for declaration in record.declarations().rev().take(5) {
+        for declaration in record.declarations().rev().filter(|it| it.covers.is_some()).take(5) {
             writeln!(request, "The agent declared: {}", text::clip(&declaration.reason, 300))?;
         }
         let asked = record.since_last_pass().find_map(|event| match event {

@@ -6,6 +6,7 @@ pub mod snapshot;
 #[cfg(test)]
 #[cfg(unix)]
 mod testing;
+pub mod worktree;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 

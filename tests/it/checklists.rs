@@ -87,7 +87,7 @@ fn a_story_without_a_command_goes_to_the_checker_and_only_its_field_changes() {
     fleet.reply("checker-app", "VERDICT: APPROVE");
     fleet.dispatch("1").ok();
     assert_eq!(fleet.standings(), ["app:1 reviewed"]);
-    assert_eq!(fleet.read("app/prd.json"), stories.replace("false", "true"));
+    assert_eq!(fleet.on_branch("app", "prd.json"), stories.replace("false", "true"));
     fleet.write("app/prd.json", stories.replace(", \"n\"", ",, \"n\""));
     fleet.ingest().exits(1).says("prd.json:2: this is not JSON");
 }

@@ -35,6 +35,7 @@ mod layers;
 mod loop_md;
 mod numbers;
 mod oversight;
+mod plan_branch;
 mod plan_files;
 mod plan_tasks;
 mod prove;

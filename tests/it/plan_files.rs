@@ -66,7 +66,9 @@ fn a_plan_saved_on_windows_keeps_its_tasks_and_every_other_byte() {
         let text = format!("\u{feff}{}", fleet.read(PLAN).replace('\n', "\r\n"));
         let path = fleet.write(PLAN, encode(text.clone()));
         fleet.ingest().ok().says("2 tasks, 0 new");
+        fleet.within("app", "git commit -qam windows");
         fleet.dispatch("1").ok();
+        fleet.within("app", "git merge -q loophook/plan");
         assert_eq!(std::fs::read(path).unwrap(), encode(text.replacen("pending", "done", 1)));
     }
 }
@@ -148,7 +150,7 @@ fn finished_work_is_never_run_again() {
     fleet.within("app", "git checkout -q docs");
     fleet.ingest().ok();
     assert_eq!(fleet.tasks()["app:1"], before);
-    assert!(fleet.read(PLAN).contains("| done | 1 |"));
+    assert!(fleet.on_branch("app", "docs/loop-plan.md").contains("| done | 1 |"));
 
     // With the state gone too, the branch remembers.
     fleet.loophook(&["plan", "remove", "app", "--yes"]).ok();
@@ -165,6 +167,7 @@ fn finished_work_is_never_run_again() {
 #[test]
 fn a_cell_that_a_person_has_just_edited_is_not_overwritten() {
     let fleet = Fleet::of(&["1 | loophook block why | `false`", "2 | touch b | `test -f b`"]);
+    fleet.untrack("app", "docs/loop-plan.md");
     fleet.dispatch("1").exits(1);
     fleet.write(PLAN, fleet.read(PLAN).replace("blocked", "done"));
     fleet.dispatch("2").ok();

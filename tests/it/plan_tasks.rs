@@ -9,10 +9,6 @@ const SUITE: &str = "#!/bin/bash\nset -- tests/*; echo \"1..$#\"\n\
     for t; do n=$((n+1)); bash $t && echo \"ok $n - $t\" || \
     { echo \"not ok $n - $t\"; r=1; }; done; exit $r\n";
 
-fn configure(fleet: &Fleet, flags: &[&str]) {
-    fleet.loophook(&[&["plan", "config"], flags].concat()).ok();
-}
-
 #[test]
 fn the_users_branch_index_files_and_remote_are_never_touched() {
     let fleet = Fleet::of(&[
@@ -29,7 +25,7 @@ fn the_users_branch_index_files_and_remote_are_never_touched() {
     assert_eq!(fleet.within("app", users), before);
     assert_eq!(
         fleet.within("app", "git show loophook/plan:a; git diff --name-only main loophook/plan"),
-        "new\na\nb"
+        "new\na\nb\ndocs/loop-plan.md"
     );
     assert_eq!(
         fleet.within("app", "git branch --format='%(refname:short)'"),
@@ -54,18 +50,17 @@ fn dispatch_refuses_a_task_that_waits_and_never_repeats_one() {
 fn what_the_set_up_makes_is_there_for_the_checks_but_not_committed() {
     let fleet = Fleet::of(&["A | cp secret a | `cmp secret a`"]);
     fleet.write("app/secret", "key");
-    configure(&fleet, &["--setup", "echo no network; exit 7"]);
+    fleet.configure(&["--setup", "echo no network; exit 7"]);
     fleet.dispatch("A").exits(1).says("exited with 7: no network");
-    configure(&fleet, &["--setup", "ln -s \"$LOOPHOOK_REPO/secret\" ."]);
-    fleet.loophook(&["plan", "answer", "A", "Mended."]).ok();
+    fleet.configure(&["--setup", "ln -s \"$LOOPHOOK_REPO/secret\" ."]);
     fleet.dispatch("A").ok();
-    assert_eq!(fleet.within("app", "git diff --name-only main loophook/plan"), "a");
+    assert_eq!(fleet.changed("app"), "a");
 }
 
 #[test]
 fn work_in_place_makes_no_branch_and_no_commit() {
     let fleet = Fleet::of(&["A | touch a | `test -f a`"]);
-    configure(&fleet, &["--in-place"]);
+    fleet.configure(&["--in-place"]);
     fleet.work().ok().says("1 proven; 100 tokens; in place");
     assert_eq!(
         fleet.within("app", "git log --all --format=%s; git status -s"),
@@ -130,21 +125,60 @@ fn with_suite(task: &str, mode: &str) -> Fleet {
     fleet.write("app/tests/known-failure.sh", "false");
     fleet.repo("app", &[format!("A | touch a; {task} | `test -f a`")]);
     fleet.ingest().ok();
-    configure(&fleet, &["--verify-mode", mode, "--set", "max_iterations=1"]);
+    fleet.configure(&["--verify-mode", mode, "--set", "max_iterations=1"]);
     fleet
 }
 
 #[test]
-fn the_tests_may_keep_their_failures_but_gain_none_and_lose_no_test() {
-    with_suite("true", "tests").dispatch("A").ok();
+fn the_tests_may_keep_their_failures_but_gain_none() {
+    with_suite("true", "tests").dispatch("A").ok().says("proven");
     with_suite("rm lib", "dev-first").dispatch("A").ok();
-    for cheat in ["rm lib", "rm tests/lib.sh"] {
-        let fleet = with_suite(cheat, "tests");
-        fleet.dispatch("A").exits(1).says("tests/lib.sh");
-        // A second attempt starts from the first one's work, which must not become its baseline.
-        fleet.loophook(&["plan", "answer", "A", "Again."]).ok();
-        fleet.dispatch("A").exits(1).says("tests/lib.sh");
-    }
+    let fleet = with_suite("rm lib", "tests");
+    fleet.dispatch("A").exits(1).says("tests/lib.sh");
+    // A second attempt starts from the first one's work, which must not become its baseline.
+    fleet.loophook(&["plan", "answer", "A", "Again."]).ok();
+    fleet.dispatch("A").exits(1).says("tests/lib.sh");
+}
+
+#[test]
+fn work_that_loses_an_old_test_is_merged_for_review_and_the_next_task_is_not_blamed() {
+    let fleet = with_suite("rm tests/lib.sh", "tests");
+    fleet.within("app", "echo '| | B | touch b | `test -f b` | A |' >> docs/loop-plan.md");
+    fleet.work().ok();
+    assert_eq!(fleet.standings(), ["app:A needs-review", "app:B proven"]);
+    assert_eq!(fleet.merged("app"), ["A", "B"]);
+}
+
+#[test]
+fn strict_merges_nothing_that_needs_a_review_until_it_is_approved() {
+    let fleet = with_suite("rm tests/lib.sh; loophook declare 'It is obsolete'", "strict");
+    fleet.reply("checker-app", "VERDICT: APPROVE");
+    fleet.dispatch("A").exits(1).says("strict mode does not merge");
+    assert!(fleet.merged("app").is_empty());
+    fleet.loophook(&["approve", "--run", fleet.tasks()["app:A"]["run"].as_str().unwrap()]).ok();
+    fleet.loophook(&["plan", "answer", "A", "Approved."]).ok();
+    fleet.dispatch("A").ok();
+    assert_eq!(fleet.launches(), ["app:A", "checker-app"]);
+}
+
+#[test]
+fn an_acceptance_that_was_green_proves_only_what_a_test_shows() {
+    let night = |task: &str, verdict: &str| {
+        let fleet = Fleet::new();
+        fleet.write("app/suite", SUITE);
+        fleet.write("app/lib", "");
+        fleet.write("app/tests/lib.sh", "test -f lib");
+        fleet.repo("app", &[format!("A | {task} | `./suite`")]);
+        fleet.ingest().ok();
+        fleet.configure(&["--set", "max_iterations=1"]);
+        fleet.reply("checker-app", format!("VERDICT: {verdict}"));
+        fleet.dispatch("A");
+        fleet.standings().remove(0)
+    };
+    assert_eq!(night("true", "APPROVE"), "app:A blocked");
+    assert_eq!(night("echo 1 > lib; echo true > tests/new.sh", "APPROVE"), "app:A reviewed");
+    assert_eq!(night("echo 1 > lib", "REJECT"), "app:A blocked");
+    assert_eq!(night("echo 1 > lib; echo 'grep 1 lib' > tests/new.sh", "REJECT"), "app:A proven");
 }
 
 #[test]
@@ -172,7 +206,7 @@ fn with_pytest(task: &str, import: &str) -> Fleet {
     fleet.write("app/test_more.py", format!("from calc import {import}\n"));
     fleet.repo("app", &[format!("A | touch a; {task} | `test -f a`")]);
     fleet.ingest().ok();
-    configure(&fleet, &["--verify-mode", "tests", "--test-command", "pytest -q"]);
+    fleet.configure(&["--verify-mode", "tests", "--test-command", "pytest -q"]);
     fleet
 }
 
@@ -188,14 +222,33 @@ fn tests_that_do_not_load_prove_no_task() {
 fn an_easy_test_does_not_make_up_for_a_lost_one() {
     let swap = "sed -i s/+/-/ calc.py; sed -i s/test_add/x_add/ test_calc.py; \
         echo 'def test_easy(): assert 1' > test_easy.py";
-    with_pytest(swap, "add").dispatch("A").exits(1).says("`test_add` was removed");
-    with_pytest("sed -i s/+/*/ calc.py; sed -i s/5/6/ test_calc.py", "add").dispatch("A").ok();
+    for task in [swap, "sed -i s/+/*/ calc.py; sed -i s/5/6/ test_calc.py"] {
+        with_pytest(task, "add").dispatch("A").ok().says("app:A: needs-review");
+    }
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_test_file_that_was_missing_proves_nothing_by_being_there() {
+    for (body, standing) in [("pass", "reviewed"), ("assert calc.two() == 2", "proven")] {
+        let fleet = with_pytest("true", "add");
+        let work = format!(
+            "echo 'def two(): return 2' >> calc.py; echo import calc > test_new.py; \
+             echo 'def test_two(): {body}' >> test_new.py"
+        );
+        let row = format!("| | B | {work} | `pytest -q test_new.py` |\n");
+        fleet.write("app/docs/loop-plan.md", fleet.read("app/docs/loop-plan.md") + &row);
+        fleet.ingest().ok();
+        fleet.configure(&["--reset"]);
+        fleet.reply("checker-app", "VERDICT: APPROVE");
+        fleet.dispatch("B").ok().says(&format!("app:B: {standing}"));
+    }
 }
 
 #[test]
 fn the_prompt_has_the_role_and_the_users_decisions() {
     let fleet = Fleet::new();
-    fleet.repo("app", &[r#"A | echo "$prompt" > ~/prompt | `test -f ~/prompt` | reviewer"#]);
+    fleet.repo("app", &[r#"A | echo "$prompt" > ~/prompt; touch a | `test -f a` | reviewer"#]);
     fleet.write(
         "app/docs/loop-plan.md",
         fleet.read("app/docs/loop-plan.md").replace("Depends on", "Role"),
@@ -215,6 +268,7 @@ fn the_planner_is_asked_twice_and_then_a_person() {
     let task = "if [[ $prompt = *answered:\\ Postgres* ]]; then touch a; \
                 else touch half; loophook block 'Which database?'; fi";
     let fleet = Fleet::of(&[&format!("A | {task} | `test -f a -a -f half`")]);
+    fleet.untrack("app", "docs/loop-plan.md");
     for _ in 0..3 {
         fleet.reply("planner-app", json!({"decision": "Guess."}));
     }
@@ -239,6 +293,9 @@ fn a_split_runs_first_and_the_task_keeps_its_acceptance() {
     fleet.reply("planner-app", part("A.1"));
     fleet.work().ok();
     assert_eq!(fleet.merged("app"), ["A.1", "A"]);
+    assert_eq!(fleet.read("app/docs/loop-plan.md"), before);
+    fleet.within("app", "git merge -q loophook/plan");
+    fleet.ingest().ok().says("2 tasks, 0 new");
     let after = fleet.read("app/docs/loop-plan.md");
     assert!(after.starts_with(&before.replace("pending", "done")), "{after}");
     assert!(

@@ -116,6 +116,7 @@ fn a_task_that_is_added_during_the_last_one_is_not_left_behind() {
 #[test]
 fn down_leaves_no_process_and_up_carries_on() {
     let fleet = Fleet::of(&[HANGS_ONCE]);
+    fleet.untrack("app", "docs/loop-plan.md");
     fleet.up(&[]).ok();
     let agent = hanging_agent(&fleet);
     assert!(fleet.read("app/docs/loop-plan.md").contains("| running | A |"));
@@ -154,8 +155,13 @@ fn half_done_work_does_not_pass_on_a_check_that_was_always_green() {
     fleet.up(&[]).ok();
     hanging_agent(&fleet);
     fleet.loophook(&["down"]).ok();
+    fleet.reply("checker-app", "It is half done.\nVERDICT: REJECT");
+    fleet.reply("checker-app", "VERDICT: APPROVE");
     fleet.work().ok();
-    assert_eq!(fleet.within("app", "git diff --name-only main loophook/plan"), "a\nhalf");
+    assert_eq!(
+        (fleet.changed("app"), fleet.standings()),
+        ("a\nhalf".into(), vec!["app:A reviewed".into()])
+    );
 }
 
 #[test]
@@ -225,8 +231,8 @@ fn up_starts_nothing_that_would_fail_in_the_night() {
 fn up_says_what_the_tasks_will_not_see() {
     let fleet = Fleet::of(&["A | touch a | `test -f a`"]);
     fleet.work().ok().never_says("will not see");
-    fleet.within("app", "git commit -qam newer && touch draft");
-    fleet.work().says("your uncommitted draft").says("your newer commits");
+    fleet.within("app", "touch draft");
+    fleet.work().says("your uncommitted draft");
 }
 
 #[test]
@@ -243,6 +249,7 @@ fn fifty_kills_lose_no_task_leave_none_running_and_repeat_none() {
         fleet.repo(repo, &["0 | echo 0 > log | `grep -x 0 log`"]);
     }
     fleet.ingest().ok();
+    repos.iter().for_each(|repo| fleet.untrack(repo, "docs/loop-plan.md"));
     let (mut written, mut random, mut cut_short) = (1, 0x2545_f491_u64, 0);
     let mut done_before = Vec::new();
     for _ in 0..50 {

@@ -72,7 +72,7 @@ export interface Task {
   interrupted: boolean;
   waits_for: string[];
   run: string | null;
-  verified: "proven" | "reviewed" | null;
+  verified: "proven" | "reviewed" | "needs-review" | null;
   tokens: number;
 }
 

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use anyhow::{Result, bail};
 
 use crate::agent::Crew;
+use crate::plans::branch;
 use crate::plans::repos::GUIDE_FILE;
 use crate::plans::settings::{Settings, VerifyMode};
 use crate::plans::state::Plan;
-use crate::plans::worktree::{self, PLAN_BRANCH};
 use crate::plans::{contract, ingest};
 use crate::syntax::text;
 use crate::sys::git::Git;
@@ -60,7 +60,7 @@ impl Findings {
             return;
         }
         if let Err(error) =
-            worktree::require_plan_branch_free(root).and_then(|()| worktree::plan_tip(root))
+            branch::require_plan_branch_free(root).and_then(|()| branch::plan_tip(root))
         {
             return self.faults.push(format!("{name}: {error:#}"));
         }
@@ -68,11 +68,6 @@ impl Findings {
         if !unseen.is_empty() {
             let files = text::some_of(&unseen, 3);
             self.warnings.push(format!("{name}: tasks will not see your uncommitted {files}"));
-        }
-        if worktree::is_behind_head(root) {
-            self.warnings.push(format!(
-                "{name}: tasks will not see your newer commits until you merge {PLAN_BRANCH}"
-            ));
         }
     }
 

@@ -13,12 +13,11 @@ use jiff::Timestamp;
 
 use super::{Record, STOPPED_BY_DOWN, path, take_lock};
 use crate::plans::planner::{self, ProviderDown};
-use crate::plans::repos::PLAN_FILES;
 use crate::plans::schedule::{self, Job, Policy};
-use crate::plans::settings::Settings;
+use crate::plans::settings::{self, Settings};
 use crate::plans::shift::Shift;
 use crate::plans::state::{self, Plan};
-use crate::plans::{self, dispatch, ingest};
+use crate::plans::{self, dispatch, ingest, recheck};
 use crate::syntax::text;
 use crate::sys::{console, process};
 
@@ -72,8 +71,8 @@ fn supervise<'scope>(
     let limits = record.limits.clone();
     let (finished, results) = mpsc::channel();
     let (mut plans, mut active) = (Plans::default(), Vec::new());
-    // A job that failed for a fault of ours keeps its place until the next interval.
-    let mut resting: Vec<Job> = Vec::new();
+    // A repository whose job failed for no fault of its own is left alone until the next interval.
+    let mut resting = Vec::new();
     let (mut has_news, mut next_look) = (true, Instant::now());
     let (stop_file, bell, mut last_ring) = (path("stop")?, state::bell()?, None);
     loop {
@@ -86,7 +85,6 @@ fn supervise<'scope>(
         }
         if Instant::now() >= next_look {
             next_look = Instant::now() + limits.interval.0;
-            active.retain(|job| !resting.contains(job));
             resting.clear();
             plans.ingest_edited(shift.say);
             has_news = true;
@@ -100,18 +98,17 @@ fn supervise<'scope>(
                 parallel: limits.parallel,
                 replan: limits.replan,
                 global: Settings::global()?,
+                is_over: shift.is_over(),
+                resting: resting.clone(),
             };
-            for job in schedule::next(&plans.all, &active, &policy)
-                .into_iter()
-                .filter(|_| !shift.is_over())
-            {
+            for job in schedule::next(&plans.all, &active, &policy) {
                 active.push(job.clone());
                 let finished = finished.clone();
                 std::thread::Builder::new()
                     .spawn_scoped(scope, move || finished.send((work(&job, shift), job)))?;
             }
         }
-        let is_idle = active.len() == resting.len() && !plans.has_running();
+        let is_idle = active.is_empty() && !plans.has_running();
         // A task that was written a moment ago must not be left for the interval, or for good.
         if is_idle && !record.idle && plans.ingest_edited(shift.say) {
             has_news = true;
@@ -122,7 +119,7 @@ fn supervise<'scope>(
             (record.used, record.idle) = now;
             record.store()?;
         }
-        if active.len() == resting.len() && (shift.tokens_left)() == Some(0) {
+        if active.is_empty() && (shift.tokens_left)() == Some(0) {
             return Ok("the token budget is spent".into());
         } else if record.idle && limits.exit_when_idle {
             return Ok("nothing more can start".into());
@@ -131,12 +128,13 @@ fn supervise<'scope>(
         for (result, job) in results.recv_timeout(TICK).into_iter().chain(results.try_iter()) {
             has_news = true;
             plans.forget(job.repo())?;
+            active.retain(|other| *other != job);
             match result {
-                Ok(()) => active.retain(|other| *other != job),
+                Ok(()) => {}
                 Err(error) if error.is::<ProviderDown>() => return Err(error),
                 Err(error) => {
                     (shift.say)(&format!("{}: {error:#}", job.repo()));
-                    resting.push(job);
+                    resting.push(job.repo().to_owned());
                 }
             }
         }
@@ -148,6 +146,7 @@ fn work(job: &Job, shift: &Shift) -> Result<()> {
         Job::Task(name) => dispatch::carry_out(name, shift, dispatch::Steps::All)
             .map(|task| (shift.say)(&format!("{name}: {}", task.standing()))),
         Job::Replan(repo) => planner::replan(repo, shift),
+        Job::Recheck(repo) => recheck::all(repo, shift.say),
     }));
     result.unwrap_or_else(|_| Err(anyhow!("loophook failed; please report the panic above")))
 }
@@ -202,9 +201,8 @@ impl Plans {
     fn ingest_edited(&mut self, say: &dyn Fn(&str)) -> bool {
         let mut edited = Vec::new();
         for plan in &self.all {
-            let files =
-                plan.source_files().into_iter().chain(PLAN_FILES.map(|file| plan.root.join(file)));
-            let stamps: Vec<_> = files.map(|path| stamp(&path)).collect();
+            let files = plan.own_files().into_iter().chain([settings::FILE.to_owned()]);
+            let stamps: Vec<_> = files.map(|file| stamp(&plan.root.join(file))).collect();
             if self.sources.insert(plan.name.clone(), stamps.clone()) != Some(stamps) {
                 edited.push(plan.name.clone());
             }

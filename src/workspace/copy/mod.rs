@@ -33,6 +33,8 @@ pub struct Workspace {
     root: PathBuf,
     sources: Sources,
     dependencies: Dependencies,
+    /// The variables of the original, if that is a worktree of ours.
+    inherited: Vec<(String, OsString)>,
     _scratch: Scratch,
 }
 
@@ -53,7 +55,7 @@ impl Workspace {
             let to = scratch.path().join("tree").join(scratch::plain_name(&top));
             let tracking = Tracking::of(&top)?;
             let dependencies =
-                Dependencies::bring(&tracking, root, &to, scratch.path(), cancelled)?;
+                Dependencies::bring(&tracking, root, &to, scratch.path(), &|_| true, cancelled)?;
             let Some(dependencies) = dependencies else { return Ok(None) };
             let mut sources = Sources::new(&top, &to, tracking);
             if !sources.refresh(&Mix::new(), &to, &dependencies.moves, cancelled)? {
@@ -63,9 +65,10 @@ impl Workspace {
                 let aside = scratch.path().join(format!("git-{number}"));
                 repository::copy(&top.join(folder), &to.join(folder), &aside)?;
             }
+            let inherited = super::worktree::env(root);
             let root = dependencies.moves.path(&fs_err::canonicalize(root)?);
             fs_err::create_dir_all(&root)?;
-            anyhow::Ok(Some(Self { root, sources, dependencies, _scratch: scratch }))
+            anyhow::Ok(Some(Self { root, sources, dependencies, inherited, _scratch: scratch }))
         };
         copy().with_context(|| format!("cannot make a copy of {}", root.display()))
     }
@@ -88,7 +91,7 @@ impl Workspace {
 
     /// The variables to set for a command that runs in the copy.
     pub fn env(&self) -> Vec<(String, OsString)> {
-        let mut env = self.dependencies.env.clone();
+        let mut env = self.dependencies.env_over(&self.inherited);
         env.extend(["PWD", "CLAUDE_PROJECT_DIR"].map(|name| (name.into(), (&self.root).into())));
         env.into_iter().collect()
     }

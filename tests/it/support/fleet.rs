@@ -104,6 +104,42 @@ impl Fleet {
         log.lines().map(str::to_owned).collect()
     }
 
+    /// The files that the plan branch has changed, but for the plan.
+    pub fn changed(&self, repo: &str) -> String {
+        self.within(repo, "git diff --name-only main loophook/plan -- . :!docs/loop-plan.md")
+    }
+
+    /// A file on the plan branch.
+    pub fn on_branch(&self, repo: &str, file: &str) -> String {
+        self.within(repo, &format!("git show 'loophook/plan:{file}'"))
+    }
+
+    /// Takes a file out of git, so that its status cells are written in the checkout.
+    pub fn untrack(&self, repo: &str, file: &str) {
+        self.within(repo, &format!("git rm -q --cached '{file}' && git commit -qm untrack"));
+        self.ingest().ok();
+    }
+
+    /// Activates a new virtual environment that has pytest, and `source` as `pip install -e` adds it.
+    pub fn install_editable(&mut self, venv: &str, source: &str) {
+        let tools = std::env::var("LOOPHOOK_TOOLS").unwrap_or("/tmp/loophook-tools".into());
+        self.sh(&format!(
+            "set -e; python=$(dirname $(readlink -f {tools}/bin/pytest))/python
+             $python -m venv --without-pip {venv}; cd {venv}/lib/*/site-packages
+             $python -c 'import site; print(site.getsitepackages()[0])' > runner.pth
+             echo \"$OLDPWD/{source}\" > __editable__.own.pth"
+        ))
+        .ok();
+        let venv = self.project.join(venv);
+        let path = format!("{}/bin:{}", venv.display(), self.env["PATH"]);
+        self.set_env("PATH", path);
+        self.set_env("VIRTUAL_ENV", venv.display());
+    }
+
+    pub fn configure(&self, flags: &[&str]) -> Output {
+        self.loophook(&[&["plan", "config"], flags].concat()).ok()
+    }
+
     /// The subjects of the commits that the plan branch has added, oldest first, up to the `:`.
     pub fn merged(&self, repo: &str) -> Vec<String> {
         let log = self.within(repo, "git log --reverse --format=%s main..loophook/plan");

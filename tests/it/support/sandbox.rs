@@ -59,6 +59,8 @@ impl Sandbox {
             ("LOOPHOOK_HOME", state.display().to_string()),
             ("PATH", format!("{}:/usr/bin:/bin", bin.display())),
             ("TMPDIR", tmp.display().to_string()),
+            // `systemd-inhibit` must not reach the machine's own bus.
+            ("DBUS_SYSTEM_BUS_ADDRESS", format!("unix:path={}/no-bus", tmp.display())),
             ("LANG", "C.UTF-8".into()),
             ("SHELL", "/bin/bash".into()),
         ];

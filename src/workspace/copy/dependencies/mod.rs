@@ -30,14 +30,16 @@ pub struct Dependencies {
 }
 
 impl Dependencies {
-    /// Copies all but the sources from the repository of `root` into `to`, which stands for its
-    /// top. What `to` has already stays. An environment or a build folder that lies outside the
-    /// project is copied into `aside`, and a neighbour beside `to`. Both paths must be real ones. `None` if cancelled.
+    /// Copies what is `wanted` and no source from the repository of `root` into `to`, which stands
+    /// for its top. What `to` has already stays. An environment or a build folder that lies outside
+    /// the project is copied into `aside`, and a neighbour beside `to`. Both paths must be real
+    /// ones. `None` if cancelled.
     pub fn bring(
         tracking: &Tracking,
         root: &Path,
         to: &Path,
         aside: &Path,
+        wanted: &dyn Fn(&Path) -> bool,
         cancelled: &dyn Fn() -> bool,
     ) -> Result<Option<Self>> {
         let top = super::top_of(root)?;
@@ -79,7 +81,7 @@ impl Dependencies {
 
         let repositories = inside.keys().filter(|path| path.ends_with(".git"));
         let repositories = repositories.map(|path| path.with_file_name("")).collect();
-        inside.retain(|path, _| !sources.contains_key(path));
+        inside.retain(|path, _| !sources.contains_key(path) && wanted(path));
         if !copy((&top, to), &inside, &moves, cancelled)? {
             return Ok(None);
         }
@@ -100,6 +102,21 @@ impl Dependencies {
         Ok(Some(Self { env, moves, repositories, aside: aside.to_owned() }))
     }
 
+    /// The variables for a copy of a folder that has `outer` as its own, being a copy itself.
+    pub fn env_over(&self, outer: &[(String, OsString)]) -> BTreeMap<String, OsString> {
+        let mut env = self.env.clone();
+        for (name, value) in outer {
+            let own = env.remove(name);
+            let value = match own {
+                Some(own) if name == python::ORIGINALS => [own, value.clone()].join("\n".as_ref()),
+                Some(own) if name.starts_with("CARGO_") || name.starts_with("GIT_") => own,
+                _ => moved(&self.moves, value).unwrap_or_else(|| value.clone()),
+            };
+            env.insert(name.clone(), value);
+        }
+        env
+    }
+
     /// A shell line, with the paths that lead into an original leading into its copy.
     pub fn command(&self, command: &str) -> String {
         let moved = self.moves.text(command.as_bytes());
@@ -116,12 +133,16 @@ fn other_names(root: &Path, top: &Path) -> impl Iterator<Item = PathBuf> {
     folders.filter(move |it| it.is_absolute() && it.canonicalize().is_ok_and(|real| real == top))
 }
 
+fn moved(moves: &Moves, value: &OsString) -> Option<OsString> {
+    Some(names::path(&names::text(&moves.text(value.as_encoded_bytes())?)).into())
+}
+
 fn inherited(moves: &Moves) -> BTreeMap<String, OsString> {
-    let moved = |(name, value): (OsString, OsString)| {
+    let variable = |(name, value): (OsString, OsString)| {
         let name = name.into_string().ok().filter(|name| !name.starts_with("LOOPHOOK_"))?;
-        Some((name, names::path(&names::text(&moves.text(value.as_encoded_bytes())?)).into()))
+        Some((name, moved(moves, &value)?))
     };
-    std::env::vars_os().filter_map(moved).collect()
+    std::env::vars_os().filter_map(variable).collect()
 }
 
 fn copy(

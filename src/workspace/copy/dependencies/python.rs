@@ -8,6 +8,9 @@ use anyhow::Result;
 
 use super::super::moves::{Moves, portable};
 
+/// The folders that a copy stands for, one on each line.
+pub const ORIGINALS: &str = "LOOPHOOK_ORIGINAL";
+
 pub const MANIFESTS: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
 
 /// The virtual environments in use that have something in `top` installed.
@@ -56,7 +59,7 @@ pub fn redirect_imports(
     let folder = aside.join("python");
     fs_err::create_dir_all(&folder)?;
     fs_err::write(folder.join("sitecustomize.py"), include_str!("sitecustomize.py"))?;
-    let places = [("LOOPHOOK_ORIGINAL", top), ("LOOPHOOK_COPY", to)];
+    let places = [(ORIGINALS, top), ("LOOPHOOK_COPY", to)];
     env.extend(
         places.map(|(name, it)| (name.into(), crate::sys::names::path(&portable(it)).into())),
     );

@@ -9,9 +9,11 @@ ORIGINAL, COPY = os.environ.get("LOOPHOOK_ORIGINAL"), os.environ.get("LOOPHOOK_C
 
 
 def moved(path):
-    real, top = os.path.realpath(path), os.path.realpath(ORIGINAL)
-    is_inside = os.path.isabs(path) and (real + os.sep).startswith(top + os.sep)
-    return COPY + real[len(top) :] if is_inside else path
+    real = os.path.realpath(path)
+    for top in map(os.path.realpath, ORIGINAL.split("\n")):
+        if os.path.isabs(path) and (real + os.sep).startswith(top + os.sep):
+            return COPY + real[len(top) :]
+    return path
 
 
 class Redirected:

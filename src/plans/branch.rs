@@ -5,10 +5,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use super::git;
-use crate::plans::state::{Task, Verified, slug};
+use super::state::{Task, Verified, slug};
 use crate::syntax::text;
 use crate::sys::files;
+use crate::workspace::worktree::git;
 
 pub const PLAN_BRANCH: &str = "loophook/plan";
 const PLAN_REF: &str = "refs/heads/loophook/plan";
@@ -16,38 +16,79 @@ const PLAN_REF: &str = "refs/heads/loophook/plan";
 /// Opens the line of a commit message that says which task it finished.
 const TRAILER: &str = "Loophook-Task: ";
 
+/// How many of the user's commits are looked at for a squash merge.
+const MAX_SEARCHED: &str = "--max-count=200";
+
 pub fn task_branch(id: &str) -> String {
     format!("loophook/task/{}", slug(id))
 }
 
-pub(super) fn task_ref(id: &str) -> String {
+fn task_ref(id: &str) -> String {
     format!("refs/heads/{}", task_branch(id))
 }
 
-pub(super) fn resolve(folder: &Path, revision: &str) -> Option<String> {
+fn resolve(folder: &Path, revision: &str) -> Option<String> {
     git(folder).args(["rev-parse", "-q", "--verify", &format!("{revision}^{{commit}}")]).text().ok()
 }
 
 /// The tip of the plan branch. It starts at the user's HEAD, and follows HEAD for as long as
 /// it holds nothing that HEAD lacks.
 pub fn plan_tip(root: &Path) -> Result<String> {
-    let is_in_head =
-        |tip: &str| git(root).args(["merge-base", "--is-ancestor", tip, "HEAD"]).run().is_ok();
     let tip = match resolve(root, PLAN_REF) {
-        Some(tip) if !is_in_head(&tip) => return Ok(tip),
+        Some(tip) if !is_ancestor(root, &tip, "HEAD") => return Ok(tip),
         tip => tip.unwrap_or_default(),
     };
-    let head = resolve(root, "HEAD");
-    let head = head.with_context(|| format!("{} has no commit; make one", root.display()))?;
+    let head = head(root)?;
     if tip != head {
         move_plan_branch(root, &tip, &head)?;
     }
     Ok(head)
 }
 
-/// Whether the user has commits that the plan branch lacks.
-pub fn is_behind_head(root: &Path) -> bool {
-    git(root).args(["merge-base", "--is-ancestor", "HEAD", PLAN_REF]).run().is_err()
+pub fn head(root: &Path) -> Result<String> {
+    resolve(root, "HEAD").with_context(|| format!("{} has no commit; make one", root.display()))
+}
+
+/// The branch that the user has checked out.
+pub fn current(root: &Path) -> Option<String> {
+    git(root).args(["symbolic-ref", "--quiet", "HEAD"]).text().ok()
+}
+
+pub fn is_ancestor(root: &Path, older: &str, newer: &str) -> bool {
+    git(root).args(["merge-base", "--is-ancestor", older, newer]).run().is_ok()
+}
+
+/// Whether one of the user's commits holds all of `tip`, as after a squash or a rebase.
+pub fn was_squashed(root: &Path, tip: &str, head: &str) -> bool {
+    let log = ["log", "--format=%H %T", MAX_SEARCHED, &format!("{tip}..{head}"), "--"];
+    let commits = git(root).args(log).text().unwrap_or_default();
+    commits.lines().filter_map(|line| line.split_once(' ')).any(|(commit, tree)| {
+        git(root)
+            .args(["merge-tree", "--write-tree", commit, tip])
+            .text()
+            .is_ok_and(|it| it == tree)
+    })
+}
+
+pub struct Commit {
+    pub id: String,
+    pub parents: Vec<String>,
+    pub message: String,
+    /// Of the task that it finished.
+    pub digest: Option<String>,
+}
+
+/// The commits of the plan branch that HEAD lacks, oldest first.
+pub fn unmerged(root: &Path) -> Vec<Commit> {
+    let log = ["log", "-z", "--first-parent", "--reverse", "--format=%H %P%n%B"];
+    let read = |entry: String| {
+        let (ids, message) = entry.split_once('\n')?;
+        let mut ids = ids.split_whitespace().map(str::to_owned);
+        let digest = message.lines().rev().find_map(trailer).map(|(digest, _)| digest);
+        Some(Commit { id: ids.next()?, parents: ids.collect(), message: message.into(), digest })
+    };
+    let entries = git(root).args(log).args([&format!("HEAD..{PLAN_REF}"), "--"]).fields();
+    entries.unwrap_or_default().into_iter().filter_map(read).collect()
 }
 
 /// Refuses a plan branch that someone has checked out: moving it would change their work.
@@ -65,7 +106,7 @@ pub fn move_plan_branch(root: &Path, from: &str, to: &str) -> Result<()> {
     update_ref(root, PLAN_REF, &[to, from])
 }
 
-pub(super) fn update_ref(folder: &Path, name: &str, values: &[&str]) -> Result<()> {
+fn update_ref(folder: &Path, name: &str, values: &[&str]) -> Result<()> {
     let update = || git(folder).args(["update-ref", name]).args(values).run();
     update().or_else(|_| {
         if resolve(folder, "refs/heads/loophook").is_some() {
@@ -83,15 +124,15 @@ pub(super) fn update_ref(folder: &Path, name: &str, values: &[&str]) -> Result<(
 }
 
 /// The message of the commit that finishes a task.
-pub(super) fn message(task: &Task, verified: Verified) -> String {
+pub fn message(task: &Task, verified: Verified) -> String {
     let subject = text::one_line(&format!("{}: {}", task.id, task.text));
     let (subject, acceptance) = (text::clip(&subject, 72), &task.acceptance);
     format!("{subject}\n\nAcceptance: {acceptance}\n\n{TRAILER}{} {verified}\n", task.digest())
 }
 
-/// Whether the plan branch has taken in the task since `work` left it.
-pub fn has_merged(root: &Path, task: &Task, work: &str) -> Result<bool> {
-    Ok(finished_in(root, &format!("{work}..{PLAN_REF}"))?.contains_key(&task.digest()))
+/// How the task was verified, if the plan branch has taken it in since `work` left it.
+pub fn merged_since(root: &Path, task: &Task, work: &str) -> Result<Option<Verified>> {
+    Ok(finished_in(root, &format!("{work}..{PLAN_REF}"))?.remove(&task.digest()))
 }
 
 /// The digests of the tasks that the plan branch, or else HEAD, records as finished.
@@ -101,11 +142,20 @@ pub fn merged_tasks(root: &Path) -> HashMap<String, Verified> {
 
 fn finished_in(root: &Path, commits: &str) -> Result<HashMap<String, Verified>> {
     let search = ["log", "--format=%B", "--fixed-strings", "--grep", TRAILER, commits, "--"];
-    let entry = |line: &str| {
-        let (digest, verified) = line.trim().strip_prefix(TRAILER)?.split_once(' ')?;
-        Some((digest.to_owned(), verified.parse().ok()?))
-    };
-    Ok(git(root).args(search).text()?.lines().filter_map(entry).collect())
+    Ok(git(root).args(search).text()?.lines().rev().filter_map(trailer).collect())
+}
+
+fn trailer(line: &str) -> Option<(String, Verified)> {
+    let (digest, verified) = line.trim().strip_prefix(TRAILER)?.split_once(' ')?;
+    Some((digest.to_owned(), verified.parse().ok()?))
+}
+
+pub fn task_tip(root: &Path, id: &str) -> Option<String> {
+    resolve(root, &task_ref(id))
+}
+
+pub fn set_task_branch(root: &Path, id: &str, commit: &str) -> Result<()> {
+    update_ref(root, &task_ref(id), &[commit])
 }
 
 /// For a task that has been merged. A branch that someone has checked out stays.
@@ -113,9 +163,9 @@ pub fn delete_task_branch(root: &Path, id: &str) {
     let _ = git(root).args(["branch", "--quiet", "-D", &task_branch(id)]).run();
 }
 
-/// Writes a task's branch to a file, without the commits that the plan branch has.
+/// Writes a task's branch to a file, without the commits that HEAD has.
 pub fn bundle(root: &Path, id: &str, file: &Path) -> Result<()> {
-    let commits = format!("{PLAN_REF}..{}", task_ref(id));
+    let commits = format!("HEAD..{}", task_ref(id));
     git(root).args(["bundle", "create", "--quiet"]).arg(file).arg(commits).run()
 }
 

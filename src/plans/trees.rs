@@ -1,0 +1,102 @@
+//! A task's own worktree, the one in which merges are checked, and moving work between them.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::branch;
+use super::state::{self, Plan, Stage, Task, slug};
+use crate::engine;
+use crate::store::{self, runs::Run};
+use crate::sys::files::{self, Lock};
+use crate::workspace::worktree::{Saved, Sieve, Worktree};
+
+/// Held while a repository's worktrees are added or removed, or its plan branch is moved.
+pub fn lock(repo: &str) -> Result<Lock> {
+    Lock::acquire(&state::folder(repo)?.join("git.lock"))
+}
+
+fn folder(repo: &str) -> Result<PathBuf> {
+    // Work that the first release began goes on where it is.
+    let first = store::home()?.join("worktrees").join(slug(repo));
+    Ok(if first.exists() { first } else { store::worktrees()?.join(slug(repo)) })
+}
+
+fn named(plan: &Plan, name: &str) -> Result<Worktree> {
+    Ok(Worktree { path: folder(&plan.name)?.join(name), original: plan.root.clone() })
+}
+
+pub fn of_task(plan: &Plan, id: &str) -> Result<Worktree> {
+    named(plan, &format!("task-{}", slug(id)))
+}
+
+/// The worktree for merges, at this commit. It is kept between tasks. The caller holds [`lock`].
+pub fn shared_at(plan: &Plan, commit: &str) -> Result<Worktree> {
+    let tree = named(plan, "plan")?;
+    tree.open_at(commit).map(|()| tree)
+}
+
+/// Removes our worktrees of a repository, after saving unfinished work on the tasks' branches.
+pub fn remove_all(plan: &Plan) -> Result<()> {
+    for task in &plan.tasks {
+        let tree = of_task(plan, &task.id)?;
+        if task.stage == Stage::Work && plan.root.is_dir() && tree.is_ready() {
+            save(&tree, plan, task)?;
+        }
+        tree.remove()?;
+    }
+    named(plan, "plan")?.remove()?;
+    Ok(files::remove(&folder(&plan.name)?)?)
+}
+
+/// Commits the work in a task's worktree to the task's branch.
+pub fn save(tree: &Worktree, plan: &Plan, task: &Task) -> Result<Saved> {
+    let run = task.run.as_deref().and_then(|id| Run::open(id).ok());
+    let written = run.as_ref().map(engine::artifacts).unwrap_or_default();
+    let sieve = Sieve { protected: &plan.own_files(), written: &written, asked: &task.acceptance };
+    let saved = tree.commit(&format!("Work on {}", task.id), &sieve)?;
+    branch::set_task_branch(&plan.root, &task.id, &saved.commit).map(|()| saved)
+}
+
+/// Brings a task's earlier work into the files. Where it conflicts, the newer work wins.
+pub fn take_over(tree: &Worktree, plan: &Plan, task: &Task) -> Result<()> {
+    let Some(work) = branch::task_tip(&plan.root, &task.id) else { return Ok(()) };
+    // Only what cannot be settled line by line is left: a file that one side has deleted.
+    for path in apply(tree, plan, &work, task.base.as_deref(), &["--strategy-option=ours"])? {
+        tree.git().args(["restore", "--source=HEAD", "-SW", "--", &path]).run()?;
+    }
+    tree.git().args(["reset", "--quiet"]).run()
+}
+
+/// Stages what `work` has changed since `base`, or else since it left HEAD, but for the plan's own
+/// files. Gives the files in conflict.
+pub fn apply(
+    tree: &Worktree,
+    plan: &Plan,
+    work: &str,
+    base: Option<&str>,
+    options: &[&str],
+) -> Result<Vec<String>> {
+    let applied = match base {
+        // The base may be on the plan branch no more, and a merge would bring it back.
+        Some(base) => {
+            let whole = ["commit-tree", "-m", "Work", "-p", base, &format!("{work}^{{tree}}")];
+            let whole = tree.git().args(whole).text()?;
+            tree.git().args(["cherry-pick", "--no-commit"]).args(options).arg(whole).run()
+        }
+        None => {
+            let merge = ["merge", "--quiet", "--squash", "--ff", "--no-verify-signatures"];
+            tree.git().args(merge).args(options).arg(work).run()
+        }
+    };
+    let (mut conflicts, own) = (Vec::new(), plan.own_files());
+    if let Err(error) = applied {
+        conflicts = tree.git().args(["diff", "-z", "--name-only", "--diff-filter=U"]).fields()?;
+        if conflicts.is_empty() {
+            return Err(error);
+        }
+    }
+    tree.git().args(["reset", "--quiet", "HEAD", "--"]).args(&own).run()?;
+    conflicts.retain(|path| !own.contains(path));
+    Ok(conflicts)
+}
