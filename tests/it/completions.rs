@@ -1,4 +1,4 @@
-//! Each real shell loads the completions the way docs/packaging.md says, and completes with them.
+//! Each real shell loads the completions the way docs/install.md says, and completes with them.
 
 use crate::support::Sandbox;
 

@@ -1,4 +1,5 @@
-//! Every `loophook` command that a template or a page shows is one that the binary accepts.
+//! Every `loophook` command that a template or a page shows is one that the binary accepts, and
+//! every link in the manual leads somewhere.
 
 use std::path::{Path, PathBuf};
 
@@ -32,6 +33,35 @@ fn a_wrong_command_in_a_page_is_noticed() {
     let sandbox = Sandbox::without_git("project");
     let faulty = |(line, command): (usize, String)| fault_in(&sandbox, &command).map(|_| line);
     assert_eq!(commands_in(page).into_iter().filter_map(faulty).collect::<Vec<_>>(), [1, 4, 6]);
+}
+
+#[test]
+fn every_link_in_the_manual_leads_to_a_file_and_a_heading() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let mut dead = Vec::new();
+    for path in ["README.md", "docs"].map(|name| markdown_in(&root.join(name))).concat() {
+        for event in Parser::new(&std::fs::read_to_string(&path).unwrap()) {
+            let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event
+            else {
+                continue;
+            };
+            let (file, anchor) = dest_url.split_once('#').unwrap_or((&dest_url, ""));
+            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let is_sound = target.exists() && (anchor.is_empty() || has_heading(&target, anchor));
+            if !is_sound && !file.starts_with("https:") {
+                dead.push(format!("{}: {dest_url}", path.display()));
+            }
+        }
+    }
+    assert!(dead.is_empty(), "\n{}", dead.join("\n"));
+}
+
+/// Whether GitHub gives this anchor to one of the page's headings.
+fn has_heading(page: &Path, anchor: &str) -> bool {
+    let page = std::fs::read_to_string(page).unwrap().to_lowercase();
+    let headings = page.lines().filter_map(|line| line.strip_prefix('#'));
+    let is_dropped = |c: char| !c.is_alphanumeric() && !" -_".contains(c);
+    headings.map(|it| it.replace(is_dropped, "").trim().replace(' ', "-")).any(|it| it == anchor)
 }
 
 fn markdown_in(path: &Path) -> Vec<PathBuf> {

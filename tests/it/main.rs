@@ -26,6 +26,7 @@ mod export;
 mod faults;
 mod first_use;
 mod guard;
+mod guides;
 mod help;
 mod hosts;
 mod import;

@@ -329,7 +329,8 @@ fn the_worked_example_sets_up_a_loop_that_finds_its_work() {
     let failure = "running 1 test\ntest rounds ... FAILED\n\ntest result: FAILED. 0 passed; 1 failed; \
                    0 ignored; 0 measured; 0 filtered out; finished in 0.00s";
     sandbox.write(sandbox.bin.join("npm"), format!("#!/bin/sh\necho '{failure}'; exit 1"));
-    let blocks = include_str!("../../docs/keep-ci-green.md").split("```sh\n").skip(1);
+    let (_, example) = include_str!("../../docs/loop-md.md").split_once("## An example").unwrap();
+    let blocks = example.split("```sh\n").skip(1);
     let script: String = blocks.filter_map(|block| block.split("```").next()).collect();
     sandbox.sh(&format!("set -e\n{script}")).ok().says("[test] `rounds`");
     assert_eq!(texts(&sandbox), json!([[], [], []]));
