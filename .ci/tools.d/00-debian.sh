@@ -3,7 +3,7 @@
 # tmux, and the downloaders, archiver and shells that the installers and completions meet.
 set -euo pipefail
 
-packages=(bubblewrap curl fish iproute2 make ripgrep shellcheck socat tmux wget zip zsh)
+packages=(bubblewrap curl fish iproute2 jq make ripgrep shellcheck socat tmux wget zip zsh)
 
 missing=()
 for package in "${packages[@]}"; do

@@ -1,5 +1,7 @@
 //! Who works on a run, and on what terms.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -46,6 +48,8 @@ pub struct Options {
     /// Judge the project as it is before any agent is launched. That spends a pass.
     pub check_first: bool,
     pub deadline: Option<Timestamp>,
+    /// The repositories that this work depends on, which its agents may read.
+    pub neighbours: Vec<PathBuf>,
     /// Marks this run's agents, and no others: see [`Request::mark`](super::Request::mark).
     pub mark: Option<String>,
 }

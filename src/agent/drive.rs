@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::ask::{Answer, Conversation, Outcome, Progress, Request, Watch, ask};
 use super::crew::Options;
 use super::ledger::{self, Ledger};
-use super::provider::{Access, Permissions, Provider, Usage};
+use super::provider::{Access, Permissions, Provider, Usage, toolchain};
 use crate::engine::{self, Step, Turn, review};
 use crate::guard::gates;
 use crate::model::evidence;
@@ -229,13 +229,19 @@ impl Driver<'_> {
     fn permissions(&self, reviewer: Option<Reviewer>) -> Permissions {
         let (definition, crew) = (&self.looped.definition, &self.options.crew);
         let shown = definition.contract().into_iter().filter(|check| !check.hidden);
-        let extra = crew.allow.iter().filter(|_| reviewer.is_none()).cloned();
+        let extra = match reviewer {
+            Some(_) => Vec::new(),
+            None => {
+                [crew.allow.clone(), toolchain::commands(&self.run.record.arming.root)].concat()
+            }
+        };
         let results = self.run.record.last_pass().into_iter().flat_map(|pass| &pass.checks);
         Permissions {
             access: if reviewer.is_some() { Access::ReadOnly } else { crew.access() },
             allow: shown.map(|check| check.command).chain(extra).collect(),
             deny: gates::deny_prefixes(&definition.human_gates),
             read: results.filter(|r| !r.hidden).map(|r| self.run.folder.join(&r.log)).collect(),
+            neighbours: self.options.neighbours.clone(),
         }
     }
 

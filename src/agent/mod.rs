@@ -9,8 +9,10 @@ mod ledger;
 mod limits;
 pub mod provider;
 pub mod relay;
+mod seat;
 
 pub use ask::{Conversation, Outcome, Progress, Request, Watch, ask};
 pub use crew::{Crew, Options};
 pub use drive::{Stop, drive};
 pub use ledger::{Ledger, death};
+pub use seat::Seat;

@@ -6,15 +6,18 @@ use anyhow::Result;
 
 use super::which::AnyRun;
 use crate::engine;
-use crate::report::status;
+use crate::plans::lone_run;
+use crate::report::{delivery, status};
 use crate::sys::console;
 
 pub fn run(which: AnyRun) -> Result<ExitCode> {
     let mut run = which.open()?;
+    let _seat = lone_run::reopen(&run)?;
     for finding in run.record.last_findings() {
         console::say(format_args!("accepting {finding}"));
     }
     engine::approve(&mut run)?;
-    console::say(status::ending(&run));
-    Ok(ExitCode::SUCCESS)
+    let delivered = lone_run::deliver(&mut run);
+    console::say(status::ending(&run) + &delivery::lines(&run));
+    delivered.map(|()| ExitCode::SUCCESS)
 }

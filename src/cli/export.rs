@@ -8,13 +8,14 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
 use super::crew::CrewFlags;
+use crate::model::values::Tokens;
 use crate::plans::github::{SOURCE_VARIABLE, Workflow};
 use crate::plans::state::{Plan, slug};
 use crate::plans::trust::Trust;
-use crate::plans::{ingest, repos};
+use crate::plans::{ingest, lone_run, publish, repos};
 use crate::store::skills::{self, Scope};
 use crate::sys::console;
-use crate::sys::files::TextFile;
+use crate::sys::files::{self, TextFile};
 use crate::sys::git::Repository;
 
 const NIGHTLY: &str = "17 3 * * *";
@@ -28,7 +29,15 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Target {
     /// Write a GitHub Actions workflow for a loop, or for this repository's plan
-    Github(Github),
+    Github(Box<Github>),
+    /// For the workflow: write `title`, `body.md` and, unless all passed, `draft` into a folder
+    #[command(hide = true)]
+    PullRequest {
+        folder: PathBuf,
+        /// For this loop's branch, and not the plan's
+        #[arg(long = "loop")]
+        name: Option<String>,
+    },
 }
 
 #[derive(clap::Args)]
@@ -64,9 +73,17 @@ struct Github {
     #[arg(long, value_name = "CMD")]
     install_agent: Option<String>,
 
-    /// A command that installs what the checks need
+    /// A command that installs what the checks need; for a plan it runs in each worktree
     #[arg(long, value_name = "CMD")]
     setup: Option<String>,
+
+    /// The most tokens for the loop, or for each task [default: its own limit, or else 2M]
+    #[arg(long, value_name = "TOKENS")]
+    budget: Option<Tokens>,
+
+    /// Give the checks a read-only GH_TOKEN [default: if one names gh or `loophook ci`]
+    #[arg(long)]
+    gh_token: bool,
 
     /// A repository secret for the agent [default: the provider's API key]
     #[arg(long, value_name = "NAME")]
@@ -88,8 +105,26 @@ struct Github {
     crew: CrewFlags,
 }
 
-pub fn run(Args { target: Target::Github(args) }: Args) -> Result<ExitCode> {
+pub fn run(Args { target }: Args) -> Result<ExitCode> {
     let root = Repository::find(Path::new(".")).context("this is not a git repository")?.top;
+    let (folder, name) = match target {
+        Target::Github(args) => return workflow(*args, root),
+        Target::PullRequest { folder, name } => (folder, name),
+    };
+    let text = match name {
+        Some(name) => lone_run::pull_request(&root, &lone_run::branch(&name))?,
+        None => publish::pull_request(&repos::find(".")?)?,
+    };
+    let text = text.context("the branch has nothing that HEAD lacks")?;
+    files::write_atomic(&folder.join("title"), text.title)?;
+    files::write_atomic(&folder.join("body.md"), text.body)?;
+    if text.is_draft {
+        files::write_atomic(&folder.join("draft"), "")?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn workflow(args: Github, root: PathBuf) -> Result<ExitCode> {
     let nightly = (args.name.is_some() && !args.on_push).then(|| NIGHTLY.to_owned());
     let workflow = Workflow {
         crew: args.crew.crew(),
@@ -99,6 +134,9 @@ pub fn run(Args { target: Target::Github(args) }: Args) -> Result<ExitCode> {
         install_agent: args.install_agent,
         prepare: args.setup,
         secrets: args.secret,
+        budget: args.budget,
+        gh_token: args.gh_token,
+        root: root.clone(),
     };
     let (name, text) = match &args.name {
         Some(name) => {
@@ -107,8 +145,7 @@ pub fn run(Args { target: Target::Github(args) }: Args) -> Result<ExitCode> {
                 stored.scope == Scope::Project,
                 "`{name}` is a global loop, which GitHub cannot see; define it here"
             );
-            stored.load()?;
-            (format!("loop-{}", slug(&stored.name)), workflow.for_loop(&stored.name)?)
+            (format!("loop-{}", slug(&stored.name)), workflow.for_loop(&stored.load()?)?)
         }
         None => (
             "plan".to_owned(),
@@ -145,9 +182,13 @@ pub fn run(Args { target: Target::Github(args) }: Args) -> Result<ExitCode> {
             if args.on_push { ", on every push" } else { "" },
             secrets.join(" and "),
         ));
+        console::say(
+            "Under Settings, Actions, General, allow GitHub Actions to create pull requests.",
+        );
         if workflow.install.is_none() {
             console::say(format_args!(
-                "Set the repository variable {SOURCE_VARIABLE} to loophook's git URL."
+                "Set the repository variable {SOURCE_VARIABLE} to a git URL of loophook that has the tag v{}.",
+                env!("CARGO_PKG_VERSION")
             ));
         }
     }

@@ -153,6 +153,9 @@ struct Config {
     /// Work in the repository itself: no worktree, no commit
     #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     in_place: Option<bool>,
+    /// After each night, push loophook/plan and open or update its pull request with gh
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    pr: Option<bool>,
     /// Set a key of each task's loop, such as max_iterations=5
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
@@ -384,11 +387,11 @@ fn reject(task: &str, why: &str, repo: Option<&str>, json: bool) -> Result<()> {
 }
 
 fn configure(config: Config, json: bool) -> Result<()> {
-    let Config { repo, verify_mode, setup, test_command, lint_command, in_place, set, reset } =
+    let Config { repo, verify_mode, setup, test_command, lint_command, in_place, pr, set, reset } =
         config;
     let repo = repo.map(|repo| repos::find(&repo)).transpose()?.map(|plan| plan.name);
     let change =
-        Settings { verify_mode, setup, test_command, lint_command, in_place, loop_keys: set };
+        Settings { verify_mode, setup, test_command, lint_command, in_place, pr, loop_keys: set };
     if reset || change != Settings::default() {
         change.store(repo.as_deref(), reset)?;
     }
@@ -401,6 +404,7 @@ fn configure(config: Config, json: bool) -> Result<()> {
         format!("test-command  {}", now.test_command.as_deref().unwrap_or("detected")),
         format!("lint-command  {}", settings::given(&now.lint_command).unwrap_or("none")),
         format!("in-place      {}", now.works_in_place()),
+        format!("pr            {}", now.opens_pr()),
     ];
     lines.extend(now.loop_keys.iter().map(|key| format!("set           {key}")));
     report(json, &now, lines.join("\n"))

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::which::AnyRun;
 use crate::engine::restore::{Restored, restore};
+use crate::plans::lone_run;
 use crate::syntax::text;
 use crate::sys::console;
 use crate::workspace::snapshot::Restoration;
@@ -31,6 +32,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let run = args.which.open_here()?;
+    lone_run::require_files(&run)?;
     let (pass, Restored { files, saved }) = restore(&run, args.pass, args.dry_run)?;
     let Restoration { written, deleted, not_kept } = files;
     let root = &run.record.arming.root;

@@ -10,13 +10,15 @@ use super::crew::CrewFlags;
 use super::screen::Screen;
 use super::shape::Shape;
 use crate::agent::provider::Usage;
-use crate::agent::{self, Ledger, Options, Stop, Watch};
+use crate::agent::{self, Ledger, Options, Seat, Stop, Watch};
 use crate::engine::{self, select};
 use crate::model::definition::{Mode, NewTests};
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Driver, State};
-use crate::report::status;
+use crate::plans::lone_run::{self, Site};
+use crate::report::{delivery, status};
 use crate::store::contact::Contact;
+use crate::store::delivery::Delivery;
 use crate::store::runs::Run;
 use crate::sys::{console, process};
 
@@ -35,8 +37,16 @@ pub struct Args {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     request: Option<String>,
 
+    /// Leave this checkout alone, and commit the work to the branch loophook/run/NAME
+    #[arg(long)]
+    worktree: bool,
+
+    /// Also push that branch, and open or update its pull request with gh
+    #[arg(long)]
+    pr: bool,
+
     /// Carry on a run whose runner died [default: this project's]
-    #[arg(long = "continue", value_name = "RUN", conflicts_with_all = ["name", "request", "CrewFlags", "Shape"])]
+    #[arg(long = "continue", value_name = "RUN", conflicts_with_all = ["name", "request", "worktree", "pr", "CrewFlags", "Shape"])]
     carry_on: Option<Option<String>>,
 
     /// Print JSON
@@ -53,17 +63,27 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     process::catch_interrupts();
     let cwd = std::env::current_dir()?;
-    let (mut run, options) = match &args.carry_on {
-        Some(id) => find(id.as_deref(), &cwd)?,
+    let (mut run, options, _seat) = match &args.carry_on {
+        Some(id) => take_over(find(id.as_deref(), &cwd)?)?,
         None => arm(&args, &cwd)?,
     };
+    let usage = match args.carry_on.is_some() && !run.record.state.is_live() {
+        true => Ledger::of(&run)?.map(|ledger| ledger.usage).unwrap_or_default(),
+        false => drive(&mut run, &options, args.carry_on.is_some())?,
+    };
+    let delivered = lone_run::deliver(&mut run);
+    report(&run, usage, args.json)?;
+    delivered.map(|()| super::exit_status(run.record.state == State::Passed))
+}
+
+fn drive(run: &mut Run, options: &Options, carries_on: bool) -> Result<Usage> {
     let screen = Screen::new();
     let cancelled = || {
         screen.tick();
         false
     };
     let watch = Watch { cancelled: &cancelled, progress: &|progress| screen.show(progress) };
-    let driven = agent::drive(&mut run, &options, &watch);
+    let driven = agent::drive(run, options, &watch);
     screen.clear();
 
     let usage = driven.as_ref().map_or_else(|_| Usage::default(), |driven| driven.usage);
@@ -72,21 +92,20 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Ok(Some(Stop::Cancelled)) => Some((State::Disarmed, "it was interrupted".to_owned())),
         Ok(Some(Stop::OutOfTime(reason))) => Some((State::OverBudget, reason)),
         // A run that could not be taken over stays as it was found.
-        Err(error) if args.carry_on.is_some() => return Err(error),
+        Err(error) if carries_on => return Err(error),
         Err(error) => Some((State::Broken, format!("loophook failed: {error:#}"))),
     };
     if let Some((state, reason)) = ending {
-        engine::end(&mut run, state, &reason)?;
+        engine::end(run, state, &reason)?;
     }
-    report(&run, usage, args.json)?;
-    Ok(super::exit_status(run.record.state == State::Passed))
+    Ok(usage)
 }
 
-fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options)> {
+fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options, Seat)> {
     super::refuse_launched_agent()?;
     let crew = args.crew.crew();
     let (looped, stored) = args.shape.resolve(args.name.as_deref(), cwd)?;
-    let warnings = crew.warnings()?;
+    let mut warnings = crew.warnings()?;
     let definition = &looped.definition;
     let request = args.request.clone().unwrap_or_default();
     ensure!(
@@ -101,60 +120,86 @@ fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options)> {
         && definition.aim().is_none()
         && !definition.checker;
     let (source, root) = stored.map_or((None, cwd.to_owned()), |it| (Some(it.path), it.root));
+    let is_apart = args.worktree || args.pr;
+    let seat = match is_apart {
+        true => lone_run::take_seat(&root, &looped.name)?,
+        false => Seat::in_folder(&root).and_then(|seat| seat.clear().map(|_| seat))?,
+    };
+    let session = format!("{SESSION_PREFIX}{}", process::fresh_mark());
+    seat.give_to(&session)?;
+    let open = || Site::open(&root, &looped, &request, args.pr);
+    let mut site = is_apart.then(open).transpose()?;
+    warnings.extend(site.iter_mut().flat_map(|site| site.warnings.drain(..)));
     let armed = engine::arm(engine::Request {
         looped,
-        root,
+        root: site.as_ref().map_or(root, |site| site.root.clone()),
         source,
-        session: format!("{SESSION_PREFIX}{}", process::fresh_mark()),
+        session,
         driver: Driver::Runner,
         request,
         contact: Contact::default(),
-    })?;
+    });
+    let mut armed = match armed {
+        Ok(armed) => armed,
+        Err(error) => return site.map_or(Ok(()), Site::abandon).and(Err(error)),
+    };
+    let role = site.map(|site| site.settle(&mut armed.run)).transpose()?.unwrap_or_default();
     console::note(status::armed(&armed.run, &armed.looped, armed.found_in.as_deref()));
     warnings.iter().for_each(console::warn);
     let is_green = armed.run.record.baseline().is_some_and(|pass| pass.outcome == Outcome::Pass);
-    let options =
-        Options { crew, check_first: is_green && is_only_the_check, ..Options::default() };
-    Ok((armed.run, options))
+    let check_first = is_green && is_only_the_check;
+    Ok((armed.run, Options { crew, role, check_first, ..Options::default() }, seat))
 }
 
-fn find(id: Option<&str>, cwd: &Path) -> Result<(Run, Options)> {
+/// Whether a run is live, or has ended without its commit or its pull request.
+fn is_unfinished(run: &Run) -> bool {
+    let (state, delivery) = (run.record.state, Delivery::of(run).ok().flatten());
+    state.is_live() || delivery.is_some_and(|delivery| delivery.is_owed(state))
+}
+
+fn find(id: Option<&str>, cwd: &Path) -> Result<Run> {
+    if let Some(id) = id {
+        return Run::open(id);
+    }
     let is_ours = |run: &Run| run.record.arming.session.starts_with(SESSION_PREFIX);
-    let run = match id {
-        Some(id) => Run::open(id)?,
-        None => {
-            let live = select::in_project(cwd)?.filter(|run| run.record.state.is_live());
-            let mut live: Vec<_> = live.filter(is_ours).collect();
-            if let [_, _, ..] = live[..] {
-                let ids: Vec<_> = live.iter().map(Run::id).collect();
-                bail!("several runs are live; give --continue one of: {}", ids.join(", "));
-            }
-            live.pop().context("this project has no run to carry on; see `loophook status`")?
-        }
-    };
+    let (mut live, ended): (Vec<_>, Vec<_>) = select::in_project(cwd)?
+        .filter(|run| is_ours(run) && is_unfinished(run))
+        .partition(|run| run.record.state.is_live());
+    if let [_, _, ..] = live[..] {
+        let ids: Vec<_> = live.iter().map(Run::id).collect();
+        bail!("several runs are live; give --continue one of: {}", ids.join(", "));
+    }
+    let run = live.pop().or(ended.into_iter().next());
+    run.context("this project has no run to carry on; see `loophook status`")
+}
+
+fn take_over(run: Run) -> Result<(Run, Options, Seat)> {
     let (id, state) = (run.id(), run.record.state);
-    ensure!(state.is_live(), "run {id} has ended {state}; start a new one");
+    ensure!(is_unfinished(&run), "run {id} has ended {state}; start a new one");
     let ledger = Ledger::of(&run)?
         .with_context(|| format!("run {id} has no agent of ours; end it with `loophook disarm`"))?;
-    Ok((run, Options { crew: ledger.crew, ..Options::default() }))
+    let seat = lone_run::carry_on(&run)?;
+    Ok((run, Options { crew: ledger.crew, ..Options::default() }, seat))
 }
 
 fn report(run: &Run, usage: Usage, as_json: bool) -> Result<()> {
     let (record, arming) = (&run.record, &run.record.arming);
     let cost = (usage.cost > 0.0).then_some(usage.cost);
     if as_json {
+        let delivery = Delivery::of(run)?.unwrap_or_default();
         return console::json(&json!({
             "id": arming.id, "loop": arming.name, "session": arming.session,
             "state": record.state, "reason": record.reason,
             "iteration": record.iteration(), "max_iterations": arming.max_iterations,
             "tokens": usage.tokens, "cost": cost, "summary": run.summary(),
+            "branch": delivery.offered(), "pull_request": delivery.pull_request,
         }));
     }
     // The ending has room for one line, and the cause is often the last of a CLI's many.
     if record.state == State::Broken && record.reason.contains('\n') {
         console::note(&record.reason);
     }
-    console::say(status::ending(run));
+    console::say(status::ending(run) + &delivery::lines(run));
     if usage.tokens > 0 {
         let cost = cost.map(|cost| format!(", ${cost:.2}")).unwrap_or_default();
         console::say(format_args!("spent: {} tokens{cost}", usage.tokens));

@@ -27,7 +27,7 @@ fn task_ref(id: &str) -> String {
     format!("refs/heads/{}", task_branch(id))
 }
 
-fn resolve(folder: &Path, revision: &str) -> Option<String> {
+pub fn resolve(folder: &Path, revision: &str) -> Option<String> {
     git(folder).args(["rev-parse", "-q", "--verify", &format!("{revision}^{{commit}}")]).text().ok()
 }
 
@@ -93,9 +93,14 @@ pub fn unmerged(root: &Path) -> Vec<Commit> {
 
 /// Refuses a plan branch that someone has checked out: moving it would change their work.
 pub fn require_plan_branch_free(root: &Path) -> Result<()> {
-    let holder = git(root).args(["for-each-ref", "--format=%(worktreepath)", PLAN_REF]).text()?;
+    require_free(root, PLAN_BRANCH)
+}
+
+pub fn require_free(root: &Path, branch: &str) -> Result<()> {
+    let name = format!("refs/heads/{branch}");
+    let holder = git(root).args(["for-each-ref", "--format=%(worktreepath)", &name]).text()?;
     if !holder.is_empty() {
-        bail!("{PLAN_BRANCH} is checked out in {holder}; switch to another branch there");
+        bail!("{branch} is checked out in {holder}; switch to another branch there");
     }
     Ok(())
 }
@@ -106,7 +111,7 @@ pub fn move_plan_branch(root: &Path, from: &str, to: &str) -> Result<()> {
     update_ref(root, PLAN_REF, &[to, from])
 }
 
-fn update_ref(folder: &Path, name: &str, values: &[&str]) -> Result<()> {
+pub fn update_ref(folder: &Path, name: &str, values: &[&str]) -> Result<()> {
     let update = || git(folder).args(["update-ref", name]).args(values).run();
     update().or_else(|_| {
         if resolve(folder, "refs/heads/loophook").is_some() {

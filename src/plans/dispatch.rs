@@ -210,6 +210,7 @@ impl Worker<'_> {
                 role: prompts::task(plan, task, settings)?,
                 resume: conversation,
                 mark: Some(self.mark()?),
+                neighbours: plan.neighbours(task),
                 ..Options::default()
             };
             let (subject, spend) = (self.name.to_string(), |usage| self.spend(usage));

@@ -41,6 +41,8 @@ pub struct Settings {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lint_command: Option<String>,
     pub in_place: Option<bool>,
+    /// Push the plan branch, and keep a pull request open for it.
+    pub pr: Option<bool>,
     /// `KEY=VALUE` for the loop of each task, as for `--set`.
     #[serde(alias = "set")]
     pub loop_keys: Vec<String>,
@@ -125,6 +127,7 @@ impl Settings {
             test_command: self.test_command.or(base.test_command),
             lint_command: self.lint_command.or(base.lint_command),
             in_place: self.in_place.or(base.in_place),
+            pr: self.pr.or(base.pr),
             loop_keys: [base.loop_keys, self.loop_keys].concat(),
         }
     }
@@ -153,6 +156,10 @@ impl Settings {
 
     pub fn works_in_place(&self) -> bool {
         self.in_place.unwrap_or_default()
+    }
+
+    pub fn opens_pr(&self) -> bool {
+        self.pr.unwrap_or_default()
     }
 
     pub fn setup_command(&self) -> Option<&str> {

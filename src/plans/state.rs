@@ -265,6 +265,12 @@ impl Plan {
         let parts = task.parts.iter().filter_map(|id| self.task(id)).map(|part| self.name_of(part));
         task.depends_on.iter().cloned().chain(parts)
     }
+
+    /// The other repositories that a task depends on.
+    pub fn neighbours(&self, task: &Task) -> Vec<PathBuf> {
+        let others = task.depends_on.iter().filter(|other| other.repo != self.name);
+        others.filter_map(|other| Some(Self::load(&other.repo).ok()?.root)).collect()
+    }
 }
 
 /// The id of a task whose file shares its ids with another: `specs/002-pay/tasks/T001`.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{aim, brief, change, items, log, warning};
+use super::{aim, brief, change, delivery, items, log, warning};
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Driver, Pause, Record, Reviewer, State};
@@ -27,6 +27,7 @@ pub fn render(run: &Run) -> String {
     let definition = run.frozen().map(|looped| looped.definition).ok();
     let sections = [
         ("Next", next(run, definition.as_ref())),
+        ("Branch", delivery::section(run)),
         ("Items", bullets(items::summary(record))),
         ("Run", bullets(facts(run, definition.as_ref()))),
         (
@@ -133,7 +134,7 @@ fn seen_red(record: &Record, definition: &Definition) -> String {
     }
 }
 
-fn checks(record: &Record, definition: &Definition) -> String {
+pub(super) fn checks(record: &Record, definition: &Definition) -> String {
     let mut text = String::new();
     for check in definition.contract() {
         if !definition.checks.is_empty() {
@@ -256,10 +257,7 @@ fn passes(record: &Record) -> String {
 fn next(run: &Run, definition: Option<&Definition>) -> String {
     let (record, id) = (&run.record, run.id());
     let again = || {
-        format!(
-            "To go on from the files as they are:\n\n{}\n\n",
-            fenced(&rerun(record, definition))
-        )
+        format!("To go on from the files as they are:\n\n{}\n\n", fenced(&rerun(run, definition)))
     };
     let approval = || {
         format!(
@@ -357,13 +355,13 @@ fn cause(record: &Record) -> Option<&'static str> {
     })
 }
 
-fn rerun(record: &Record, definition: Option<&Definition>) -> String {
-    let arming = &record.arming;
-    let verb = if arming.driver == Driver::Host { "arm" } else { "run" };
+fn rerun(run: &Run, definition: Option<&Definition>) -> String {
+    let (arming, launch) = (&run.record.arming, format!("run{}", delivery::flag(run)));
+    let verb = if arming.driver == Driver::Host { "arm" } else { &launch };
     let request = arming.request().map(|it| format!(" --request {}", shell_word(it)));
     let request = request.unwrap_or_default();
     if arming.source.is_some() {
-        let command = format!("loophook run {}{request}", shell_word(&arming.name));
+        let command = format!("loophook {launch} {}{request}", shell_word(&arming.name));
         return match arming.driver {
             Driver::Host => {
                 let typed = [&arming.name, &*text::one_line(&arming.request)].join(" ");

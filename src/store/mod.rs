@@ -2,6 +2,7 @@
 
 pub mod catalogue;
 pub mod contact;
+pub mod delivery;
 pub mod guardrails;
 pub mod lists;
 pub mod proofs;

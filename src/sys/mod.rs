@@ -2,6 +2,7 @@
 
 pub mod console;
 pub mod files;
+pub mod gh;
 pub mod git;
 #[allow(dead_code)]
 pub mod names;

@@ -41,6 +41,7 @@ struct Actions<'a> {
 
 impl<'a> Actions<'a> {
     fn run(fleet: &'a Fleet, file: &str, id: &str) -> Self {
+        fleet.use_stand_in_gh();
         fleet.within("app", "git add -A && git commit -q --allow-empty -m export");
         fleet.within("app", "git init -q --bare -b main ../origin && git push -q ../origin main");
         let workflow =
@@ -142,15 +143,12 @@ impl<'a> Actions<'a> {
                 ("RUN", &self.folder),
                 ("ORIGIN", &self.fleet.project.join("origin")),
             ]);
-            command.envs([
-                ("GITHUB_RUN_ID", "7"),
-                ("GITHUB_RUN_ATTEMPT", "1"),
-                ("GITHUB_SHA", "origin/main"),
-            ]);
+            command.envs([("GITHUB_REF_NAME", "main"), ("GITHUB_SHA", "origin/main")]);
             let output =
                 Output::of(command.env("GITHUB_STEP_SUMMARY", self.folder.join(name)), b"");
             is_green &= output.code == Some(0);
-            assert!(is_green || name.starts_with("work") || name == "loop", "{name}: {output:#?}");
+            let may_fail = name.starts_with("work") || script.contains("loophook run ");
+            assert!(output.code == Some(0) || may_fail, "{name}: {output:#?}");
         }
         if let Ok(output) = std::fs::read_to_string(machine.join("GITHUB_OUTPUT")) {
             let (key, value) = output.trim().split_once('=').unwrap();
@@ -184,6 +182,8 @@ fn a_plan_is_worked_wave_by_wave_and_verified_again() {
             && run.summary("work-1").contains("blocked")
     );
     assert_eq!(fleet.launches().iter().filter(|name| name.ends_with(":D")).count(), 1);
+    let pr = fleet.only_pull_request();
+    assert!(pr.is_draft && pr.title.ends_with("$(A), B, C"), "{pr:?}");
 
     fleet.within(
         "origin",
@@ -194,18 +194,63 @@ fn a_plan_is_worked_wave_by_wave_and_verified_again() {
 }
 
 #[test]
-fn a_loop_pushes_a_branch_only_if_it_passed() {
-    for (work, branches) in [("touch fixed", "loophook/run-7-1\nmain"), ("touch other", "main")] {
-        let fleet = Fleet::of(&["A | a | b"]);
-        fleet.write(
-            fleet.bin.join("agent"),
-            format!("#!/bin/sh\n{work}; echo '{{\"reply\": \"ok\"}}'\n"),
-        );
-        fleet.within("app", "loophook new green --check 'test -f fixed' --max-iterations 1");
-        export(&fleet, &[&["green"], &STAND_IN[..]].concat()).ok().says("17 3 * * *");
-        let run = Actions::run(&fleet, "loophook-loop-green.yml", "run");
-        assert_eq!(fleet.within("origin", "git branch --format='%(refname:short)'"), branches);
+fn a_loop_keeps_one_pull_request_which_is_a_draft_until_it_passes() {
+    let fleet = Fleet::of(&["A | a | b"]);
+    let agent = "#!/bin/sh\n[ -f half ] && touch fixed; touch half; echo '{\"reply\": \"ok\"}'\n";
+    fleet.write(fleet.bin.join("agent"), agent);
+    fleet.within("app", "loophook new green --check 'test -f fixed' --max-iterations 1");
+    export(&fleet, &[&["green"], &STAND_IN[..]].concat()).ok().says("17 3 * * *");
+    for (night, is_draft) in [("first", true), ("second", false), ("third", false)] {
+        let run = Actions::run(&fleet, "loophook-loop-green.yml", night);
         assert!(run.summary("loop").contains("test -f fixed"));
+        let pr = fleet.only_pull_request();
+        assert_eq!((&*pr.head, pr.is_draft), ("loophook/run/green", is_draft), "{pr:?}");
+    }
+    assert_eq!(
+        fleet.within("origin", "git diff --name-only main...loophook/run/green"),
+        "fixed\nhalf"
+    );
+}
+
+#[test]
+fn a_plans_set_up_runs_in_each_worktree() {
+    let fleet = Fleet::of(&["A | cp tool a | `test -f a && test -f tool`"]);
+    export(&fleet, &[&["--setup", "touch tool", "--waves", "1"], &STAND_IN[..]].concat()).ok();
+    let workflow = fleet.read("app/.github/workflows/loophook-plan.yml");
+    assert!(!workflow.contains("Prepare the project") && workflow.contains("--setup="));
+    Actions::run(&fleet, "loophook-plan.yml", "run");
+    assert_eq!(fleet.merged("origin"), ["A"]);
+}
+
+#[test]
+fn everything_is_pinned_and_capped_and_fits_the_project() {
+    let fleet = Fleet::of(&["A | a | b"]);
+    let workflow = |args: &[&str]| export(&fleet, &[args, &["--output", "-"]].concat()).ok();
+    workflow(&[]).never_says("setup-").never_says("actions: read").says("budget.tokens=2000000");
+    workflow(&["--budget", "5k"]).says("budget.tokens=5000\"").never_says("2000000");
+    fleet.within("app", "loophook new ci --check 'loophook ci' --set budget.tokens=1M");
+    fleet.within(
+        "app",
+        "mkdir web; touch web/{package.json,.nvmrc} setup.py pom.xml; echo go 1.24 > go.mod",
+    );
+    let text = workflow(&["ci"])
+        .says("actions: read")
+        .never_says("budget.tokens")
+        .says("node-version-file: \"web/.nvmrc\"")
+        .says("go-version-file: \"go.mod\"")
+        .says("python-version: \"3.x\"")
+        .says("java-version: \"21\"")
+        .says(concat!("cargo +", env!("CARGO_PKG_RUST_VERSION"), " install"))
+        .says(concat!("--tag v", env!("CARGO_PKG_VERSION")))
+        .stdout;
+    let pinned = regex::Regex::new(r"@[0-9a-f]{40} # v\d").unwrap();
+    assert!(text.lines().filter(|line| line.contains(" uses:")).all(|line| pinned.is_match(line)));
+
+    let tested = include_str!("../../.ci/tools.d/agents.sh");
+    for provider in ["claude", "codex", "gemini", "opencode"] {
+        let text = workflow(&["--provider", provider]).stdout;
+        let package = text.split("\"npm install --global ").nth(1).unwrap().split('"').next();
+        assert!(tested.lines().any(|line| Some(line.trim()) == package), "{package:?}");
     }
 }
 
@@ -232,7 +277,9 @@ fn actionlint_accepts_the_workflows() {
     fleet
         .loophook(&["plan", "config", "--setup", odd, "--set", "timeout=1m", "--set", "plateau=2"])
         .ok();
-    fleet.within("app", "loophook new green --check 'test -f fixed'");
+    fleet.within("app", "loophook new green --check 'gh run list'");
+    fleet.within("app", "touch package.json yarn.lock .nvmrc setup.py go.mod pom.xml");
+    export(&fleet, &["--gh-token", "--install", odd, "--output", ".github/workflows/own.yml"]).ok();
     export(&fleet, &["--setup", odd, "--checker-provider", "codex", "--schedule", "0 3 * * 1"])
         .ok();
     export(&fleet, &["green", "--on-push", "--allow", odd]).ok();

@@ -208,3 +208,32 @@ fn a_subscriptions_limit_lasts_until_the_reset_that_it_names() {
     let until = jiff::Timestamp::from_second(reset).unwrap().to_string();
     assert!(sandbox.read(sandbox.state.join("limits/claude.json")).contains(&until));
 }
+
+#[test]
+#[ignore = "needs Claude Code, make and Go"]
+fn a_task_may_build_its_project_and_read_what_it_depends_on() {
+    let mut fleet = crate::support::fleet::Fleet::new();
+    fleet.write("billing/README", "Rates are in percent.");
+    fleet.repo("billing", &["T1 | echo 'VAT is 21' > rates | `test -f rates`"]);
+    fleet.write("shop/Makefile", "build:\n\ttouch built\ndeploy:\n\ttouch ~/deployed\n");
+    fleet.write("shop/go.mod", "module shop\n");
+    fleet.write("shop/untidy.go", "package   shop\n");
+    fleet.repo("shop", &["T2 | Build it | `test -f built` | billing:T1"]);
+    fleet.ingest().ok();
+    fleet.dispatch("billing:T1").ok();
+    let billing = fleet.project.join("billing");
+    let model = Model::new([
+        shell("gofmt -l ."),
+        tool("Read", json!({"file_path": billing.join("README")})),
+        shell(format!("git -C \"{}\" show loophook/plan:rates", billing.display())),
+        shell("make deploy"),
+        shell("make build"),
+    ]);
+    fleet.use_model(&model);
+    fleet.loophook(&["plan", "dispatch", "shop:T2"]).ok();
+    for (request, heard) in (1..).zip(["untidy.go", "in percent", "VAT is 21"]) {
+        let latest = model.requests()[request].latest();
+        assert!(latest.contains(heard), "{latest}");
+    }
+    assert!(!fleet.home.join("deployed").exists());
+}

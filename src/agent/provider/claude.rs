@@ -12,7 +12,7 @@ pub const DIALECT: Dialect = Dialect {
     name: "claude",
     read,
     policy: Some(("policy.json", policy)),
-    package: Some(("@anthropic-ai/claude-code", "ANTHROPIC_API_KEY")),
+    package: Some(("@anthropic-ai/claude-code@2.1.358", "ANTHROPIC_API_KEY")),
     ..TEXT
 };
 

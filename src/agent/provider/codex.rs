@@ -10,7 +10,7 @@ pub const DIALECT: Dialect = Dialect {
     read,
     is_sandboxed: true,
     may_stray: true,
-    package: Some(("@openai/codex", "CODEX_API_KEY")),
+    package: Some(("@openai/codex@0.177.3", "CODEX_API_KEY")),
     ..TEXT
 };
 

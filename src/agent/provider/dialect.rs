@@ -40,7 +40,8 @@ pub struct Dialect {
     pub is_sandboxed: bool,
     /// It answers an id that it cannot parse with a new conversation, and no error.
     pub may_stray: bool,
-    /// The npm package of the CLI of this name, and the variable that holds its key.
+    /// The npm package of the CLI of this name, at the version that the tests run, and the
+    /// variable that holds its key.
     pub package: Option<(&'static str, &'static str)>,
 }
 

@@ -12,7 +12,7 @@ pub const DIALECT: Dialect = Dialect {
     read,
     status_of_exit: Some(status_of_exit),
     policy: Some(("policy.toml", policy)),
-    package: Some(("@google/gemini-cli", "GEMINI_API_KEY")),
+    package: Some(("@google/gemini-cli@0.72.0", "GEMINI_API_KEY")),
     ..TEXT
 };
 

@@ -11,6 +11,7 @@ mod gemini;
 mod opencode;
 mod permissions;
 mod report;
+pub mod toolchain;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

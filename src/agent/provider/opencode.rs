@@ -14,7 +14,7 @@ pub const DIALECT: Dialect = Dialect {
     name: "opencode",
     read,
     policy: Some(("policy.json", |rules| Ok(policy(rules)))),
-    package: Some(("opencode-ai", "ANTHROPIC_API_KEY")),
+    package: Some(("opencode-ai@1.19.5", "ANTHROPIC_API_KEY")),
     ..TEXT
 };
 

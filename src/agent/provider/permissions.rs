@@ -1,9 +1,9 @@
 //! What an agent may do, before it is put in any CLI's words: the least that can edit the
-//! project and run its check.
+//! project, format and build it, and run its check.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::syntax::shell;
+use crate::syntax::{shell, text};
 
 /// Commands that only look.
 const LOOKING: [&str; 5] = ["git diff", "git log", "git show", "git status", "ls"];
@@ -30,6 +30,8 @@ pub struct Permissions {
     pub deny: Vec<String>,
     /// Files outside the project that it may read, where the CLI can allow single files.
     pub read: Vec<PathBuf>,
+    /// Other repositories whose files and commits it may read.
+    pub neighbours: Vec<PathBuf>,
 }
 
 /// Permissions as starts of simple commands, which is how the CLIs match them.
@@ -37,7 +39,8 @@ pub struct Rules<'a> {
     pub access: Access,
     pub allow: Vec<String>,
     pub deny: &'a [String],
-    pub read: &'a [PathBuf],
+    /// Paths, or patterns of them.
+    pub read: Vec<PathBuf>,
     /// Our own verbs among `allow`, which must be free of any sandbox.
     pub verbs: Vec<String>,
 }
@@ -54,11 +57,23 @@ impl Permissions {
             .flatten()
             .chain(usual.map(|&command| command.to_owned()))
             .chain(verbs.iter().cloned())
+            .chain(self.neighbours.iter().flat_map(|folder| looking_into(folder)))
             .collect();
         allow.sort();
         allow.dedup();
-        Rules { access: self.access, allow, deny: &self.deny, read: &self.read, verbs }
+        let beside = self.neighbours.iter().map(|folder| folder.join("**"));
+        let read = self.read.iter().cloned().chain(beside).collect();
+        Rules { access: self.access, allow, deny: &self.deny, read, verbs }
     }
+}
+
+/// Rules match a command's text, so each way to quote the folder needs its own.
+fn looking_into(repository: &Path) -> Vec<String> {
+    let path = repository.to_string_lossy();
+    let quoted = [text::shell_word(&path), format!("'{path}'"), format!("\"{path}\"")];
+    let means_it = |word: &&String| shlex::split(word).is_some_and(|words| words == [&*path]);
+    let verbs = |word| ["diff", "log", "ls-tree", "show"].map(|it| format!("git -C {word} {it}"));
+    quoted.iter().filter(means_it).flat_map(verbs).collect()
 }
 
 /// `cargo test` of `cargo test --workspace`, so that the agent can run one test. A lone

@@ -2,13 +2,12 @@
 
 use std::cmp::Reverse;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::syntax::text;
-use crate::sys::git::REPOSITORY_VARIABLES;
+use crate::sys::gh;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -151,18 +150,11 @@ fn checks_in(folder: &Path, repository: &str, commit: &str) -> Result<Checks> {
 }
 
 fn pages(folder: &Path, path: &str) -> Result<Vec<Page>> {
-    let mut gh = Command::new("gh");
-    gh.args(["api", "--paginate", path]);
-    gh.current_dir(folder).stdin(Stdio::null()).env("NO_COLOR", "1");
-    for name in REPOSITORY_VARIABLES.into_iter().chain(["CLICOLOR_FORCE", "GH_FORCE_TTY"]) {
-        gh.env_remove(name);
-    }
-    let output = gh.output().context("gh: command not found; install the GitHub CLI")?;
-    if !output.status.success() {
-        let said = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+    let output = gh::run(folder, ["api", "--paginate", path]).map_err(|error| {
+        let said = error.to_string();
         let is_unknown = said.contains("HTTP 404") || said.contains("HTTP 422");
-        return Err(if is_unknown { Unknown(said).into() } else { anyhow::anyhow!(said) });
-    }
-    let pages = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
+        if is_unknown { Unknown(said).into() } else { error }
+    })?;
+    let pages = serde_json::Deserializer::from_str(&output).into_iter();
     pages.collect::<Result<_, _>>().context("gh printed something other than GitHub's JSON")
 }

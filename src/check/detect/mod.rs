@@ -11,7 +11,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-pub use self::suites::{Suite, suites};
+pub use self::suites::{Suite, folders, suites};
 use crate::model::definition::{Check, Definition, Detect, MAX_CHECK_TIME};
 use crate::model::values::words;
 use crate::syntax::text::{listed, shell_word};

@@ -69,7 +69,7 @@ pub fn suites(kind: Detect, root: &Path) -> Vec<Suite> {
 }
 
 /// The root and the folders that may hold a project of the user's, parents first.
-fn folders(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+pub fn folders(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let mut walk = WalkBuilder::new(root);
     walk.max_depth(Some(DEEPEST)).sort_by_file_name(Ord::cmp).filter_entry(|entry| {
         entry.file_type().is_some_and(|kind| kind.is_dir())

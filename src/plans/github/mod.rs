@@ -2,7 +2,11 @@
 //!
 //! Whatever a user or a task says travels by environment, and never stands in a `run:` script.
 
+mod languages;
+pub mod pull_request;
+
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use minijinja::syntax::SyntaxConfig;
@@ -10,6 +14,10 @@ use minijinja::{Environment, UndefinedBehavior, Value, context};
 
 use crate::agent::Crew;
 use crate::agent::provider::Dialect;
+use crate::model::skill::Loop;
+use crate::model::values::Tokens;
+use crate::plans::branch::PLAN_BRANCH;
+use crate::plans::lone_run;
 use crate::plans::settings::Settings;
 use crate::plans::state::Plan;
 use crate::tasks::plan::Status;
@@ -20,11 +28,12 @@ const MAX_MATRIX: usize = 256;
 /// The repository variable that says where loophook is built from, unless a command is given.
 pub const SOURCE_VARIABLE: &str = "LOOPHOOK_SOURCE";
 
-const INSTALL: &str =
-    r#"cargo install --locked --git "${LOOP_SOURCE:?set the variable LOOPHOOK_SOURCE}" loophook"#;
+/// The most that a loop or a task may spend, if nothing else limits it.
+const DEFAULT_BUDGET: Tokens = Tokens(2_000_000);
 
 /// What the workflows of a loop and of a plan have in common.
 pub struct Workflow {
+    pub root: PathBuf,
     pub crew: Crew,
     pub schedule: Option<String>,
     pub on_push: bool,
@@ -34,6 +43,9 @@ pub struct Workflow {
     pub prepare: Option<String>,
     /// Empty for those of the providers.
     pub secrets: Vec<String>,
+    pub budget: Option<Tokens>,
+    /// Give the checks a token, even if none is seen to ask GitHub.
+    pub gh_token: bool,
 }
 
 /// Values for a script, kept out of its text.
@@ -66,31 +78,50 @@ fn quoted(text: &str) -> String {
     serde_json::Value::from(text.replace("${{", "${{ '${{' }}")).to_string()
 }
 
+fn asks_github(commands: &str) -> Result<bool> {
+    Ok(regex::Regex::new(r"(\b|\\n)(gh|loophook (ci|review))\b")?.is_match(commands))
+}
+
 impl Workflow {
-    pub fn for_loop(&self, name: &str) -> Result<String> {
-        let mut variables = Variables::default();
+    pub fn for_loop(&self, looped: &Loop) -> Result<String> {
+        let (Loop { name, definition, .. }, mut variables) = (looped, Variables::default());
         variables.set("name", name);
-        self.render(
-            include_str!("loop.yml.j2"),
-            &format!("loophook {name}"),
-            variables,
-            context! {},
-        )
+        variables.set("branch", &lone_run::branch(name));
+        let prepares = self.prepare.as_ref().map(|it| variables.set("prepare", it)).is_some();
+        let settings = variables.flags("set", &self.cap(definition.budget.tokens.is_some()));
+        let has_token = self.gh_token || asks_github(&serde_json::to_string(definition)?)?;
+        let facts = context! { prepares, has_token, settings => settings.join(" ") };
+        self.render(include_str!("loop.yml.j2"), &format!("loophook {name}"), variables, facts)
     }
 
     /// Without `waves`, one for each link of the longest chain and one for failed merges.
     pub fn for_plan(&self, plan: &Plan, waves: Option<usize>, parallel: usize) -> Result<String> {
-        let settings = Settings::of(plan)?;
+        let stored = Settings::of(plan)?;
+        let has_cap =
+            stored.loop_keys.iter().any(|key| key.contains("budget") && key.contains("tokens"));
+        let loop_keys = Vec::from_iter(self.cap(has_cap));
+        let given = Settings { setup: self.prepare.clone(), loop_keys, ..Settings::default() };
+        let settings = given.over(stored);
+        let commands = serde_json::to_string(&(&settings, plan.commands()))?;
+        let has_token = self.gh_token || asks_github(&commands)?;
         let mut variables = Variables::default();
+        variables.set("branch", PLAN_BRANCH);
         let settings = [
             variables.flags("verify-mode", [&settings.mode().to_string()]),
             variables.flags("setup", &settings.setup),
             variables.flags("test-command", &settings.test_command),
+            variables.flags("lint-command", &settings.lint_command),
             variables.flags("set", &settings.loop_keys),
         ];
         let waves = waves.unwrap_or(longest_chain(plan)? + 1);
-        let facts = context! { waves, parallel, settings => settings.concat().join(" ") };
+        let facts =
+            context! { waves, parallel, has_token, settings => settings.concat().join(" ") };
         self.render(include_str!("plan.yml.j2"), "loophook plan", variables, facts)
+    }
+
+    fn cap(&self, has_its_own: bool) -> Option<String> {
+        let tokens = self.budget.or((!has_its_own).then_some(DEFAULT_BUDGET))?;
+        Some(format!("budget.tokens={tokens}"))
     }
 
     fn agents(&self) -> impl Iterator<Item = Option<(&'static str, &'static str)>> {
@@ -133,13 +164,14 @@ impl Workflow {
                 "a schedule has five fields, as in '0 3 * * *'"
             );
         }
-        variables.set("install", self.install.as_deref().unwrap_or(INSTALL));
-        if self.install.is_none() {
-            variables.0.push(("LOOP_SOURCE".into(), format!("${{{{ vars.{SOURCE_VARIABLE} }}}}")));
+        match &self.install {
+            Some(command) => drop(variables.set("install", command)),
+            None => {
+                let source = format!("${{{{ vars.{SOURCE_VARIABLE} }}}}");
+                variables.0.push(("LOOP_SOURCE".into(), source));
+            }
         }
         variables.set("install-agent", &install_agent);
-        let prepares =
-            self.prepare.as_ref().map(|command| variables.set("prepare", command)).is_some();
         let switches = [("--fresh", crew.fresh), ("--bypass-permissions", crew.bypass)];
         let crew = [
             variables.flags("provider", [&crew.provider]),
@@ -160,8 +192,10 @@ impl Workflow {
         environment.add_template("common", include_str!("common.yml.j2"))?;
         let facts = context! {
             title => quoted(title), schedule => self.schedule.as_deref().map(quoted),
-            on_push => self.on_push,
-            variables => variables.0, crew => crew.concat().join(" "), prepares, secrets, ..facts
+            on_push => self.on_push, languages => languages::steps(&self.root),
+            has_own_install => self.install.is_some(),
+            version => env!("CARGO_PKG_VERSION"), rust => env!("CARGO_PKG_RUST_VERSION"),
+            variables => variables.0, crew => crew.concat().join(" "), secrets, ..facts
         };
         Ok(spaced(&environment.render_str(template, facts)?))
     }

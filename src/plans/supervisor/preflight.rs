@@ -9,7 +9,7 @@ use crate::plans::branch;
 use crate::plans::repos::GUIDE_FILE;
 use crate::plans::settings::{Settings, VerifyMode};
 use crate::plans::state::Plan;
-use crate::plans::{contract, ingest};
+use crate::plans::{contract, ingest, publish};
 use crate::syntax::text;
 use crate::sys::git::Git;
 use crate::tasks::plan::{Acceptance, Status};
@@ -55,6 +55,10 @@ impl Findings {
             self.warnings.push(format!(
                 "{name}: found no tests; name them with `loophook plan config --test-command`"
             ));
+        }
+        match publish::rehearse(plan, settings) {
+            Ok(warning) => self.warnings.extend(warning.map(|it| format!("{name}: {it}"))),
+            Err(error) => return self.faults.push(format!("{name}: {error:#}")),
         }
         if settings.works_in_place() {
             return;

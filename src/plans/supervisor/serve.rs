@@ -17,7 +17,7 @@ use crate::plans::schedule::{self, Job, Policy};
 use crate::plans::settings::{self, Settings};
 use crate::plans::shift::Shift;
 use crate::plans::state::{self, Plan};
-use crate::plans::{self, dispatch, ingest, recheck};
+use crate::plans::{self, dispatch, ingest, publish, recheck};
 use crate::syntax::text;
 use crate::sys::{console, process};
 
@@ -53,6 +53,9 @@ pub fn serve(mark: &str) -> Result<()> {
         process::interrupt();
         reason.unwrap_or_else(|error| format!("{error:#}"))
     });
+    if !record.idle && reason != SIGNALLED {
+        publish::all(&say);
+    }
     say(&format!("supervisor stopped: {reason}"));
     // Ended by a signal, as at a shutdown, it is carried on like one that crashed.
     (record.used, record.ended) = (used.into_inner(), Some(reason).filter(|why| why != SIGNALLED));
@@ -113,6 +116,9 @@ fn supervise<'scope>(
         if is_idle && !record.idle && plans.ingest_edited(shift.say) {
             has_news = true;
             continue;
+        }
+        if is_idle && !record.idle {
+            publish::all(shift.say);
         }
         let now = (used.load(Ordering::Relaxed), is_idle);
         if now != (record.used, record.idle) {

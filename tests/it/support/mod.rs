@@ -4,6 +4,7 @@ mod dashboard;
 mod edit;
 pub mod fleet;
 mod http;
+mod hub;
 mod model;
 mod processes;
 mod sandbox;

@@ -1,0 +1,113 @@
+//! `run --worktree`: one loop off the user's checkout, with its work on `loophook/run/NAME`.
+//!
+//! The branch only grows until the user has merged it. A run starts from HEAD and the work that
+//! has passed. Work that has not comes back only after the baseline, so it is judged again.
+
+mod deliver;
+mod history;
+mod site;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+pub use deliver::deliver;
+pub use history::pull_request;
+pub use site::Site;
+
+use super::branch;
+use super::state::slug;
+use crate::agent::Seat;
+use crate::engine;
+use crate::model::journal::State;
+use crate::store::delivery::Delivery;
+use crate::store::{self, runs::Run};
+use crate::sys::files;
+use crate::sys::git::Repository;
+use crate::workspace::worktree::Worktree;
+
+pub fn branch(name: &str) -> String {
+    format!("loophook/run/{}", slug(name))
+}
+
+/// Takes the seat of a loop's branch, and saves and clears away what its last run has left.
+pub fn take_seat(root: &Path, name: &str) -> Result<Seat> {
+    let (repository, branch) = (repository_of(root)?, branch(name));
+    let seat = Seat::on_branch(&repository, &branch)?;
+    branch::require_free(&repository.top, &branch)?;
+    if let Some(mut last) = seat.clear()?
+        && let Some(mut delivery) = Delivery::of(&last)?.filter(|it| it.worktree.exists())
+    {
+        if last.record.state.is_live() {
+            engine::end(&mut last, State::Disarmed, "its runner died, and a later run took over")?;
+        }
+        deliver::commit(&mut last, &mut delivery)?;
+    }
+    let folder = folder(&repository, &branch)?;
+    for site in files::if_present(fs_err::read_dir(&folder))?.into_iter().flatten() {
+        remove(&repository.top, &site?.path().join(TREE))?;
+    }
+    Ok(seat)
+}
+
+/// The seat of a run that has been armed, wherever it works.
+fn seat_of(run: &Run) -> Result<Seat> {
+    let Some(Delivery { checkout, .. }) = Delivery::of(run)? else {
+        return Seat::in_folder(&run.record.arming.root);
+    };
+    Seat::on_branch(&repository_of(&checkout)?, &branch(&run.record.arming.name))
+}
+
+/// Takes the seat for `run --continue`.
+pub fn carry_on(run: &Run) -> Result<Seat> {
+    let seat = seat_of(run)?;
+    seat.clear()?;
+    if run.record.state.is_live() {
+        require_files(run)?;
+        seat.give_to(&run.record.arming.session)?;
+        // A run that was reopened may end as it did before, with more work.
+        let owed = Delivery::of(run)?.map(|it| Delivery { committed: None, published: None, ..it });
+        owed.iter().try_for_each(|delivery| delivery.save(run))?;
+    }
+    Ok(seat)
+}
+
+/// For a command that judges an ended run's files again, and then calls [`deliver()`].
+pub fn reopen(run: &Run) -> Result<Option<Seat>> {
+    require_files(run)?;
+    let is_ours = Delivery::of(run)?.is_some() && !run.record.state.is_live();
+    is_ours.then(|| seat_of(run)).transpose()
+}
+
+pub fn require_files(run: &Run) -> Result<()> {
+    match Delivery::of(run)?.filter(|delivery| !delivery.worktree.exists()) {
+        Some(Delivery { branch, .. }) => bail!(
+            "the worktree of run {} is gone, since it passed or a later run took over; see \
+             `git log {branch}` for its work",
+            run.id()
+        ),
+        None => Ok(()),
+    }
+}
+
+fn repository_of(root: &Path) -> Result<Repository> {
+    let repository = Repository::find(root).filter(|repository| repository.holds(root));
+    repository.with_context(|| {
+        format!("--worktree needs a git repository, and {} is in none", root.display())
+    })
+}
+
+const TREE: &str = "work";
+
+/// Holds a folder for each run, so that no run is taken for the sequel of another's files.
+fn folder(repository: &Repository, branch: &str) -> Result<PathBuf> {
+    let key = files::sha256(repository.common_dir.join(branch).as_os_str().as_encoded_bytes());
+    let folder = store::worktrees()?.join("_runs").join(&key[..12]);
+    fs_err::create_dir_all(&folder)?;
+    Ok(fs_err::canonicalize(folder)?)
+}
+
+fn remove(checkout: &Path, worktree: &Path) -> Result<()> {
+    Worktree { original: checkout.into(), path: worktree.into() }.remove()?;
+    Ok(files::remove(&worktree.with_file_name(""))?)
+}

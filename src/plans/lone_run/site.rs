@@ -1,0 +1,154 @@
+//! Making the worktree in which a run begins.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::{TREE, folder, history, remove, repository_of};
+use crate::model::skill::Loop;
+use crate::plans::branch::{self, resolve};
+use crate::plans::github::pull_request::Outlet;
+use crate::store::delivery::Delivery;
+use crate::store::runs::Run;
+use crate::syntax::text;
+use crate::sys::{files, process};
+use crate::workspace::worktree::{Worktree, git};
+
+const TAKEN_UP: &str = "An earlier run at this did not pass. Its work was put back in the files \
+    after the first check, and is judged with yours: see `git status` and `git diff`.";
+
+/// A worktree in which a run is about to be armed.
+pub struct Site {
+    /// The folder in the worktree that stands for the loop's own.
+    pub root: PathBuf,
+    /// For the user alone.
+    pub warnings: Vec<String>,
+    /// For the summary.
+    left_out: Vec<String>,
+    /// The base with the earlier work that has not passed, if this run takes that up.
+    unfinished: Option<String>,
+    tree: Worktree,
+    delivery: Delivery,
+}
+
+impl Site {
+    /// The caller holds [`super::take_seat`].
+    pub fn open(root: &Path, looped: &Loop, request: &str, wants_pr: bool) -> Result<Self> {
+        let (repository, branch) = (repository_of(root)?, super::branch(&looped.name));
+        let checkout = fs_err::canonicalize(&repository.top)?;
+        let head = branch::head(&checkout)?;
+        for above in ["loophook", "loophook/run"] {
+            ensure!(
+                resolve(&checkout, &format!("refs/heads/{above}")).is_none(),
+                "git cannot have {branch} beside your branch `{above}`; rename that with \
+                 `git branch -m {above} NAME`"
+            );
+        }
+        let rehearsed = wants_pr.then(|| Outlet::of(&checkout, &branch)?.rehearse());
+        let warnings =
+            [rehearsed.transpose()?.flatten(), unseen(&checkout), astray(looped, &checkout)];
+        let own = folder(&repository, &branch)?.join(&files::sha256(process::fresh_mark())[..8]);
+        let inside = fs_err::canonicalize(root)?.strip_prefix(&checkout)?.to_owned();
+        let mut site = Self {
+            root: own.join(TREE).join(inside).components().collect(),
+            warnings: warnings.into_iter().flatten().collect(),
+            left_out: Vec::new(),
+            unfinished: None,
+            tree: Worktree { path: own.join(TREE), original: checkout.clone() },
+            delivery: Delivery {
+                tip: resolve(&checkout, &format!("refs/heads/{branch}")),
+                base: head.clone(),
+                parents: vec![head.clone()],
+                worktree: own.join(TREE),
+                checkout,
+                branch,
+                wants_pr,
+                ..Delivery::default()
+            },
+        };
+        site.tree.create(&head)?;
+        site.bring_earlier_work(&head, &history::digest(&looped.definition.goal, request))?;
+        ensure!(site.root.is_dir(), "{} has no committed file; commit one", root.display());
+        let missing = site.tree.furnish(None)?;
+        site.warnings.extend(missing.map(|why| format!("the worktree has no dependencies: {why}")));
+        Ok(site)
+    }
+
+    fn bring_earlier_work(&mut self, head: &str, digest: &str) -> Result<()> {
+        let Delivery { checkout, branch, tip: Some(tip), .. } = self.delivery.clone() else {
+            return Ok(());
+        };
+        if branch::is_ancestor(&checkout, &tip, head) || branch::was_squashed(&checkout, &tip, head)
+        {
+            return Ok(());
+        }
+        let nights = history::nights(&checkout, &branch)?;
+        let open: Vec<_> = nights.iter().take_while(|night| !night.has_passed).collect();
+        let sound = open.last().map_or(tip.clone(), |night| format!("{}^", night.commit));
+        let merged = self.merged(head, &sound)?;
+        let base = merged.as_deref().unwrap_or(head);
+        let is_same = open.first().map(|night| night.digest == digest);
+        if is_same == Some(true) {
+            self.unfinished = self.merged(base, &tip)?;
+        }
+        let reasons = [
+            (
+                merged.is_none() || (is_same == Some(true) && self.unfinished.is_none()),
+                "conflicts with HEAD",
+            ),
+            (is_same == Some(false), "did not pass, and was for another request"),
+        ];
+        self.left_out.extend(reasons.iter().filter(|it| it.0).map(|(_, why)| {
+            format!("earlier work on {branch} {why}, so it stays only in the branch's history")
+        }));
+        let is_behind = !branch::is_ancestor(&checkout, head, &tip);
+        self.delivery = Delivery {
+            parents: [tip].into_iter().chain(is_behind.then(|| head.to_owned())).collect(),
+            base: base.to_owned(),
+            builds_on: merged.is_some(),
+            takes_up: self.unfinished.is_some(),
+            has_work: true,
+            ..self.delivery.clone()
+        };
+        self.tree.switch_to(base)
+    }
+
+    /// A commit that has both, or `None` if they conflict.
+    fn merged(&self, ours: &str, theirs: &str) -> Result<Option<String>> {
+        self.tree.switch_to(ours)?;
+        let merge = ["merge", "--quiet", "--ff", "--no-edit", "--no-verify-signatures", theirs];
+        let is_clean = self.tree.git().args(merge).run().is_ok();
+        Ok(resolve(&self.tree.path, "HEAD").filter(|_| is_clean))
+    }
+
+    /// For a run that has its baseline. Gives what its agent must be told.
+    pub fn settle(self, run: &mut Run) -> Result<String> {
+        self.left_out.iter().try_for_each(|warning| run.warn(warning))?;
+        if let Some(work) = &self.unfinished {
+            self.tree.git().args(["read-tree", "--reset", "-u", work]).run()?;
+            self.tree.git().args(["reset", "--quiet"]).run()?;
+        }
+        self.delivery.save(run)?;
+        Ok(self.unfinished.map_or("", |_| TAKEN_UP).into())
+    }
+
+    pub fn abandon(self) -> Result<()> {
+        remove(&self.delivery.checkout, &self.delivery.worktree)
+    }
+}
+
+/// The user's changed and new files, but for tools' hidden ones.
+fn unseen(checkout: &Path) -> Option<String> {
+    let status = ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames"];
+    let entries = git(checkout).args(status).fields().ok()?;
+    let paths = entries.iter().filter_map(|entry| entry.get(3..));
+    let paths: Vec<_> = paths.filter(|path| !path.starts_with('.')).collect();
+    let some = text::some_of(&paths, 3);
+    (!paths.is_empty()).then(|| format!("the run will not see your uncommitted {some}"))
+}
+
+fn astray(looped: &Loop, checkout: &Path) -> Option<String> {
+    let path = checkout.to_string_lossy();
+    let names_it = looped.definition.contract().iter().any(|it| it.command.contains(&*path));
+    names_it.then(|| format!("a check names {path}, and may test that; use relative paths"))
+}
