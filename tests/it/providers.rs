@@ -237,3 +237,12 @@ fn a_task_may_build_its_project_and_read_what_it_depends_on() {
     }
     assert!(!fleet.home.join("deployed").exists());
 }
+
+#[test]
+#[ignore = "needs Claude Code"]
+fn claude_code_works_in_a_runs_worktree() {
+    let mut sandbox = red_project();
+    run(&mut sandbox, "claude", &Model::new([shell("touch fixed")]), &["--worktree"]).ok();
+    assert_eq!(crate::run_worktree::offered(&sandbox), "fixed");
+    assert!(!sandbox.exists("fixed"));
+}

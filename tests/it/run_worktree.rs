@@ -167,3 +167,12 @@ fn a_second_run_in_the_folder_names_the_first() {
     });
     assert_eq!(launches(&sandbox).len(), 2);
 }
+
+#[test]
+fn a_branch_that_a_person_moved_during_the_run_is_left_as_it_is() {
+    let sandbox = with_agent(&format!("git branch {BRANCH}; touch fixed; reply"));
+    let report = run(&sandbox, &["--worktree", "--json"]).ok().json();
+    let beside = format!("{BRANCH}-{}", report["id"].as_str().unwrap());
+    assert_eq!((&report["branch"], &*offered(&sandbox)), (&beside.as_str().into(), ""));
+    assert_eq!(git(&sandbox, &format!("diff --name-only main {beside}")), "fixed");
+}
