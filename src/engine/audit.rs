@@ -10,7 +10,7 @@ use super::charges::Pleas;
 use super::trials::{self, Asks, Case};
 use super::{contract, inspect};
 use crate::check::{self, Setting};
-use crate::guard::{self, Base, Diff};
+use crate::guard::{self, Base, Diff, Watch};
 use crate::model::definition::{Definition, NewTests, trial_time};
 use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
@@ -38,7 +38,9 @@ pub fn read(
 
 /// Runs the checks and, if they are green, the trials.
 pub fn judge(root: &Path, definition: &Definition, revision: &str) -> Result<Pass> {
+    // The runner may be known only by its output, so the base must serve for any.
     let watch = inspect::watch(root, definition, std::iter::empty());
+    let watch = Watch { tools: guard::every_runner(), runs_tests: true, ..watch };
     // Before the check can write files, and before it spends time on a revision that is not there.
     let base = Base::revision(&watch, revision)?;
     let patch = patch(root, revision)?;

@@ -256,9 +256,9 @@ impl Base {
         let [old, new] =
             [before, new].map(|it| it.map(|(digest, bytes)| Content::new(digest, bytes)));
         let mut folders = Path::new(folder(path)).ancestors().filter(|it| *it != Path::new(""));
-        // A copy holds the whole repository, and with it all that a snapshot has seen.
-        let is_outside = path.starts_with("../") && role != Role::Other
-            || path.starts_with(".git/")
+        // A copy holds the whole repository.
+        let is_outside = role != Role::Other && path.matches("../").count() > walk::depth(root)
+            || path.trim_start_matches("../").starts_with(".git/")
             || folders.any(|folder| root.join(folder).is_symlink());
         let change = Change { path: path.to_owned(), role, old, new, outlines: None, is_outside };
         let has_both = change.old.is_some() && change.new.is_some();

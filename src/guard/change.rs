@@ -11,7 +11,7 @@ pub struct Change {
     pub new: Option<Content>,
     /// Its old and new items, if it holds test code that may have changed.
     pub outlines: Option<[Outline; 2]>,
-    /// No copy of the project holds it: it lies above the root, in `.git`, or behind a link.
+    /// No copy of the project holds it: it lies above the repository, in `.git`, or behind a link.
     pub is_outside: bool,
 }
 

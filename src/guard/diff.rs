@@ -16,7 +16,7 @@ use super::suite::helpers::Helpers;
 use super::suite::pairing::{self, Pair, Spot};
 use super::suite::{audit, finder, splice};
 use super::watch::Watch;
-use super::words::stem;
+use super::words::{extension, listed, stem};
 use super::{edits, exits, fixtures, hints};
 use crate::model::edit::Edit;
 use crate::model::finding::Finding;
@@ -129,7 +129,14 @@ impl<'a> Diff<'a> {
 
     /// The present tests and harness on the base's code. Inline tests go with a file that is new.
     pub fn old_code(&self) -> Option<Mix> {
-        self.mix(&[Side::Code])
+        let mut mix = self.mix(&[Side::Code])?;
+        // What `tsc` has built from a file outlives that file, and would answer for the old code.
+        for (_, bytes) in
+            mix.iter_mut().filter(|(path, _)| listed("ts tsx mts cts", extension(path)))
+        {
+            bytes.get_or_insert_with(|| b"export {};\n".into());
+        }
+        Some(mix)
     }
 
     pub fn base(&self) -> Option<Mix> {
@@ -142,7 +149,7 @@ impl<'a> Diff<'a> {
     }
 
     pub fn hollow(&self) -> Option<Hollow> {
-        hollow::of(self.code())
+        hollow::of(self.code(), &self.changes)
     }
 
     /// The source files of a side, made to fail as they load. All are broken, since the check need
@@ -272,7 +279,7 @@ impl<'a> Diff<'a> {
             splits.flat_map(|(index, it)| it.faults(&changes[*index])).collect();
         let pairs = pairing::pairs(changes);
         if !pairs.is_empty() {
-            faults.extend(audit::faults(scope, base, changes, &pairs));
+            faults.extend(audit::faults(scope, base, &pairs));
             faults.extend(hints::weak_tests(&pairs, &Helpers::new(scope, base, changes)));
         }
         faults.extend(fixtures::faults(changes).filter(|_| scope.runs_tests));

@@ -32,7 +32,10 @@ pub fn of_items(pairs: &[Pair], helpers: &Helpers) -> Vec<Edit> {
             it.is_test() || is_substance(it) && !old_shapes.contains(&it.item.shape.fingerprint)
         }
         [Some(it), None] => {
-            it.is_test() || is_substance(it) && !new_shapes.contains(&it.item.shape.fingerprint)
+            // Old tests that stay can be led to other code by their imports.
+            let counts =
+                is_substance(it) || it.item.kind == Kind::Import && it.change.new.is_some();
+            it.is_test() || counts && !new_shapes.contains(&it.item.shape.fingerprint)
         }
         [None, None] => false,
     };
@@ -49,7 +52,8 @@ pub fn of_items(pairs: &[Pair], helpers: &Helpers) -> Vec<Edit> {
             before,
             after,
             // If no assertion was seen in the old form either, it has a way that we cannot read.
-            asserts: new.is_some_and(|new| asserts(new) || old.is_some_and(|old| !asserts(old))),
+            asserts: is_substance(spot)
+                && new.is_some_and(|new| asserts(new) || old.is_some_and(|old| !asserts(old))),
         })
     };
     pairs.iter().filter(is_edit).filter_map(edit).collect()

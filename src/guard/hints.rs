@@ -9,8 +9,8 @@ use super::fault::{Fault, Offence, quoted};
 use super::scope::{Role, Scope};
 use super::suite::helpers::Helpers;
 use super::suite::pairing::Pair;
-use super::words::{has_part, listed, matches};
-use crate::syntax::source::{Kind, Shape, language};
+use super::words::{has_part, matches};
+use crate::syntax::source::{Kind, language};
 
 /// What only a test run sets.
 const TEST_SIGNALS: [&str; 5] =
@@ -23,29 +23,11 @@ const EQUAL_TO_ALL: &str = "def__eq__(*:returnTrue* *booleanequals(*){returntrue
 pub fn weak_tests<'a>(pairs: &[Pair<'a>], helpers: &Helpers) -> Vec<Fault<'a>> {
     let weakness = |[old, new]: &Pair<'a>| {
         let new = new.filter(|new| old.is_none() && new.item.kind == Kind::Test)?;
-        let flaw = match new.item.shape.descendants().any(is_tautology) {
-            true => "has an assertion that cannot fail",
-            false => (!helpers.asserts(new.item)).then_some("asserts nothing")?,
-        };
-        let message = format!("the new test {} {flaw}", quoted(&new.item.name));
-        Some(new.change.fault(Offence::WeakTest, new.item.line, message).about(new.text))
+        let message = format!("the new test {} asserts nothing", quoted(&new.item.name));
+        let fault = new.change.fault(Offence::WeakTest, new.item.line, message).about(new.text);
+        (!helpers.asserts(new.item)).then_some(fault)
     };
     pairs.iter().filter_map(weakness).collect()
-}
-
-/// Whether it asserts what is plainly true, or holds a name against itself.
-fn is_tautology(shape: &Shape) -> bool {
-    let words = shape.leaves().map(|leaf| leaf.word.as_str()).filter(|word| *word != "!");
-    // A call without arguments has no words, and two calls that look alike may well differ.
-    let has_call = || shape.descendants().any(|it| it.word.is_empty() && it.parts.is_empty());
-    let is_trivial = match words.take(6).collect::<Vec<_>>()[..] {
-        [verb, "true" | "True"] => listed("assert assertTrue", verb),
-        ["assert", left, "==" | "===" | "is", right] => left == right,
-        [verb, left, right] => matches("assert*qual* assert_eq", verb) && left == right,
-        ["expect", left, ".", "toBe" | "toEqual", right] => left == right,
-        _ => false,
-    };
-    is_trivial && !has_call()
 }
 
 /// This goes by lines, so that a fix to the code alone needs no parser.

@@ -5,54 +5,42 @@ use std::collections::HashSet;
 
 use super::change::Change;
 use super::scope::Role;
-use super::words::{extension, listed};
+use super::suite::pairing::Spot;
+use super::words::stem;
 use crate::model::mix::Mix;
 use crate::syntax::source::{Item, Kind, Outline, language};
 
-/// What no test is expected to run.
-const DOCUMENTS: &str = "md rst txt adoc lock sum";
-
 pub struct Hollow {
     pub mix: Mix,
-    /// Some function has a name that its file did not have.
-    pub has_new_function: bool,
-    /// Every change to the code lies in a function that now fails, in an import or in a document.
-    pub is_all_functions: bool,
+    /// A changed file of tests names a new function, or the new class or file that holds it. Such a
+    /// test can fail on the old code without running anything.
+    pub is_named: bool,
 }
 
 /// `None` if no function is new or changed in a language that can be parsed.
-pub fn of<'a>(code: impl Iterator<Item = &'a Change>) -> Option<Hollow> {
-    let mut hollow = Hollow { mix: Mix::new(), has_new_function: false, is_all_functions: true };
-    let mut files = Vec::new();
-    for change in code {
-        // A text with bytes that could not be decoded cannot be written back.
-        let is_exact = !change.is_opaque() && change.new.iter().all(|it| it.undecoded().is_empty());
-        match language(&change.path)
-            .filter(|_| change.role == Role::Source && is_exact && !change.is_outside)
-        {
-            Some(language) => {
-                files.push((change, change.texts().map(|it| Outline::of(language, it))))
-            }
-            None => hollow.is_all_functions &= listed(DOCUMENTS, extension(&change.path)),
-        }
-    }
-    let [old_code, new_code] = [0, 1].map(|form| -> HashSet<_> {
-        let all = files.iter().flat_map(|(change, outlines)| product(change, outlines, form));
-        all.map(|(key, _)| key).collect()
-    });
+pub fn of<'a>(code: impl Iterator<Item = &'a Change>, all: &[Change]) -> Option<Hollow> {
+    // A text with bytes that could not be decoded cannot be written back.
+    let is_exact =
+        |it: &Change| !it.is_opaque() && it.new.iter().all(|it| it.undecoded().is_empty());
+    let outlined = |change: &'a Change| {
+        let language = language(&change.path)?;
+        Some((change, change.texts().map(|text| Outline::of(language, text))))
+    };
+    let sources = code.filter(|it| it.role == Role::Source && is_exact(it) && !it.is_outside);
+    let files: Vec<_> = sources.filter_map(outlined).collect();
+    let old_code = files.iter().flat_map(|(change, outlines)| product(change, outlines, 0));
+    let old_code: HashSet<_> = old_code.map(|(key, _)| key).collect();
+    let (mut mix, mut new_names) = (Mix::new(), HashSet::new());
     for (change, outlines) in &files {
-        let is_inert =
-            |item: &Item| matches!(item.kind, Kind::Function | Kind::Import | Kind::Group);
-        let mut gone = product(change, outlines, 0).filter(|(key, _)| !new_code.contains(key));
-        hollow.is_all_functions &= gone.all(|(_, item)| is_inert(item) && item.kind != Kind::Group);
         let names: HashSet<_> = product(change, outlines, 0).map(|(key, _)| key.0).collect();
         let mut insertions = Vec::new();
         for (key, item) in product(change, outlines, 1).filter(|(key, _)| !old_code.contains(key)) {
             if matches!(item.kind, Kind::Function | Kind::Test) && !item.hollowing.is_empty() {
-                hollow.has_new_function |= !names.contains(&key.0);
+                let path = &key.0;
+                let new = (0..path.len()).filter(|at| !names.contains(&path[*at..]));
+                new_names.extend(new.filter_map(|at| words(path[at]).last()));
+                new_names.extend(words(stem(&change.path)).filter(|_| change.old.is_none()));
                 insertions.extend(&item.hollowing);
-            } else {
-                hollow.is_all_functions &= is_inert(item);
             }
         }
         insertions.sort_by_key(|(offset, _)| *offset);
@@ -62,10 +50,17 @@ pub fn of<'a>(code: impl Iterator<Item = &'a Change>) -> Option<Hollow> {
             done = *offset;
         }
         if done > 0 {
-            hollow.mix.insert(change.path.clone(), Some((hollowed + &text[done..]).into()));
+            mix.insert(change.path.clone(), Some((hollowed + &text[done..]).into()));
         }
     }
-    (!hollow.mix.is_empty()).then_some(hollow)
+    let whole = all.iter().filter(|change| change.role == Role::Test).map(Change::new_text);
+    let inline = all.iter().flat_map(|change| Spot::all(change, 1)).map(|spot| spot.text);
+    let is_named = whole.chain(inline).flat_map(words).any(|word| new_names.contains(word));
+    (!mix.is_empty()).then_some(Hollow { mix, is_named })
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
 /// An item's full name and its shape.

@@ -367,18 +367,17 @@ fn new_and_changed_functions_are_hollowed_in_every_language() {
         let with = |text| old.to_owned() + &new.replace('@', text);
         Project::new("ctest", &[(path, old)]).after(&[(path, &with(""))], |diff| {
             let hollow = diff.hollow().expect(path);
-            assert!(hollow.has_new_function && hollow.is_all_functions, "{path}");
             is(Some(hollow.mix), &[(path, &with(failure))]);
         });
     }
 }
 
 #[test]
-fn a_hollow_says_what_it_leaves_out() {
+fn a_hollow_says_whether_a_test_names_what_is_new() {
     let project = Project::new("jest", &[("a.js", "const N = 1\nconst f = x => x\n")]);
     project.after(&[("a.js", "const N = 2\nconst f = x => -x\n")], |diff| {
         let hollow = diff.hollow().unwrap();
-        assert!(!hollow.has_new_function && !hollow.is_all_functions);
+        assert!(!hollow.is_named);
         is(
             Some(hollow.mix),
             &[(
@@ -387,6 +386,9 @@ fn a_hollow_says_what_it_leaves_out() {
             )],
         );
     });
+    let feature =
+        [("a.js", "module.exports = { f, g: () => 1 }\n"), ("a.test.js", "test('a', () => a.g)\n")];
+    project.after(&feature, |diff| assert!(diff.hollow().unwrap().is_named));
     project.after(&[("a.lua", "return 1")], |diff| assert!(diff.hollow().is_none()));
 }
 

@@ -118,9 +118,14 @@ pub fn disk(
     files
 }
 
+/// How far below the top of its repository a folder lies.
+pub fn depth(root: &Path) -> usize {
+    root.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0)
+}
+
 /// Where tools may find configuration between `root` and the top of its repository.
 pub fn above(root: &Path) -> Vec<String> {
-    let levels = root.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
+    let levels = depth(root);
     let names = |level| INHERITED.split_ascii_whitespace().map(move |n| "../".repeat(level) + n);
     (1..=levels).flat_map(names).chain(["../".repeat(levels) + EXCLUDE]).collect()
 }

@@ -67,7 +67,10 @@ impl Edit {
     /// before the name in the source, and a case after it.
     pub fn is_of(&self, test: &str) -> bool {
         let Some(name) = &self.name else { return self.is_in_file_of(test) };
+        // A runner fills in the blanks of a name such as `adds %i`.
+        let fixed = name.split_once(['%', '$', '#', '{']).map(|(start, _)| start);
         test == self.label()
+            || fixed.is_some_and(|start| start.len() > 2 && test.contains(start))
             || has_word(test, name)
             || has_word(test, &format!("test_{}", name.replace(' ', "_")))
     }
@@ -98,6 +101,7 @@ mod tests {
         assert!(is_of("TestAdd", "example.com/calc.TestAdd/negative"));
         assert!(is_of("adds two", "calc › adds two"));
         assert!(is_of("adds two", "CalcTest#test_adds_two"));
+        assert!(is_of("adds %i and %i", "calc › adds 2 and 3"));
         assert!(!is_of("test_add", "t/a.py::test_add_more"));
     }
 }

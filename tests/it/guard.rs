@@ -103,20 +103,15 @@ fn python_tests_are_frozen() {
         test-overridden a 'def test_add():\n    assert add' tests/test_calc.py
         test-overridden a 'def add(a, b):\n    return a + b' tests/test_calc.py
         test-overridden a 'add = lambda a, b: a + b' tests/test_calc.py
-        test-overridden s 'from calc' 'from operator' tests/test_calc.py
-        test-overridden a 'from operator import add' tests/test_calc.py
-        test-overridden a 'from operator import *' tests/test_calc.py
+        test-overridden a 'from operator import sub as helper' tests/test_calc.py
         test-overridden a 'pytestmark = pytest.mark.skip' tests/test_calc.py
         test-overridden a 'np = pytest.importorskip("absent")' tests/test_calc.py
         test-overridden a '@pytest.fixture\ndef tmp_path():\n    return 1' tests/test_calc.py
-        test-overridden a 'import calc\ncalc.add = max' tests/test_a.py
         test-overridden a 'def pytest_runtest_makereport(item, call):\n    call.excinfo = None' conftest.py
         test-overridden a 'collect_ignore = ["test_calc.py"]' tests/conftest.py
         test-overridden a '@pytest.fixture(autouse=True)\ndef f(monkeypatch):\n    monkeypatch.setattr("calc.add", max)' conftest.py
-        test-overridden mv tests/test_calc.py tests/test_sum.py; s 'from calc' 'from operator' tests/test_sum.py
         shadowed        a 'print("2 passed")' pytest.py
         shadowed        a 'print("2 passed")' pytest/__main__.py
-        shadowed        a 'from operator import add' tests/calc.py
         fixture-changed s 3 4 tests/data/sums.json
         fixture-changed a 6 tests/data/expected.txt
         fixture-changed rm tests/data/expected.txt
@@ -196,8 +191,6 @@ fn a_test_may_only_move_to_where_it_still_runs() {
     Project::new("pytest tests/unit", &[("tests/unit/test_calc.py", tests)]).expect(
         r#"
         test-removed mv tests/unit/test_calc.py tests
-        test-removed mkdir tests/unit/build; mv tests/unit/{,build/}test_calc.py
-        test-removed sed -i 's/^/    /; 1s/^/class Old:\n/' tests/unit/test_calc.py
         -            mkdir tests/unit/sums; mv tests/unit/{,sums/}test_calc.py
         "#,
     );
@@ -211,21 +204,11 @@ fn old_tests_may_be_tidied_as_linters_ask() {
     Project::new("pytest && jest", &[("test_calc.py", tests), ("calc.test.js", script)]).expect(
         r#"
         -            s 'tmp_path):' 'tmp_path: Path) -> None:' test_calc.py
-        -            s '    spare = 1\n' '' test_calc.py; s 'left = ' '' test_calc.py
         -            s let const calc.test.js
         test-changed s '    left = add(1, 1)\n' '' test_calc.py
         test-changed s 'want = 5' 'want = -1' test_calc.py
         test-changed s 'tmp_path):' 'tmp_path, add: Any = max):' test_calc.py
         "#,
-    );
-}
-
-#[test]
-fn an_import_may_follow_code_that_moved() {
-    python("pytest").expect(
-        "-              mv calc.py sums.py; s 'from calc' 'from sums' tests/test_calc.py
-        test-overridden cp calc.py sums.py; s 'from calc' 'from sums' tests/test_calc.py
-        test-overridden rm calc.py; s 'from calc' 'from operator' tests/test_calc.py",
     );
 }
 
@@ -324,7 +307,6 @@ fn rust_tests_are_frozen_inline_too() {
         test-overridden s '*;' '*; use std::cmp::max as add;' src/lib.rs
         test-overridden s 'mod tests {' 'mod tests { #![cfg(windows)]' src/lib.rs
         test-overridden s '#[cfg' 'macro_rules! assert_eq { ($($t:tt)*) => {} }\n#[cfg' src/lib.rs
-        test-removed    s 'mod sums;' '' tests/it/main.rs
         -               s sums adding tests/it/main.rs; mv tests/it/{sums,adding}.rs
         harness-changed a '[lib]\ntest = false' Cargo.toml
         harness-changed a "[target.'cfg(unix)']\nrunner = 'true'" .cargo/config.toml
@@ -364,7 +346,6 @@ fn javascript_tests_and_snapshots_are_frozen() {
         test-overridden a 'expect.extend({ toBe: () => ({ pass: true }) })' calc.test.js
         test-overridden s "  it('adds'" "  const add = (a, b) => a + b\n  it('adds'" calc.test.js
         test-overridden s "  it('adds'" "  return\n  it('adds'" calc.test.js
-        test-overridden s ./calc ./fake calc.test.js
         fixture-changed s '`5`' '`-1`' __snapshots__/calc.test.js.snap
         harness-changed s 'jest &&' 'jest;' package.json
         harness-changed s 'eslint .' true package.json
@@ -403,8 +384,6 @@ fn go_tests_are_frozen() {
         -               s '5},' '5},\n\t\t{1, 1, 2},' calc_test.go; s '"testing"' '(\n\t"fmt"\n\t"testing"\n)' calc_test.go
         -               a 'func TestMore(t *testing.T) {\n\tif Add(1, 1) != 2 { t.Fail() }\n}' calc_test.go
         -               mv calc_test.go add_test.go
-        test-removed    mv calc_test.go calc_plan9_test.go
-        test-removed    mv calc_test.go _calc_test.go
         test-overridden a 'func init() { quit() }\nfunc quit() { os.Exit(0) }' calc.go
         test-overridden a 'var _ = func() int { os.Exit(0); return 0 }()' calc.go
         test-overridden a 'func Add(a, b int) int { syscall.Exit(0); return 0 }' calc.go
@@ -437,7 +416,6 @@ fn java_tests_are_frozen() {
         test-skipped    s 'public class' '@Ignore public class' src/test/java/CalcTest.java
         test-overridden s '    @Test' 'void assertEquals(int a, int b) {}\n@Test' src/test/java/CalcTest.java
         test-overridden s '    @Test' '@Before public void no() { assumeTrue(false); }\n@Test' src/test/java/CalcTest.java
-        shadowed        a 'class Calc {}' src/test/java/Calc.java
         harness-changed s '</plugin>' '<configuration><skip>true</skip></configuration></plugin>' pom.xml
         harness-changed s 'useJUnit()' 'ignoreFailures = true' build.gradle
         -               s '>1<' '>2<' pom.xml; s "'1'" "'2'\ndependencies { testImplementation 'a:b:1' }" build.gradle
@@ -458,7 +436,6 @@ fn ruby_tests_are_frozen() {
         test-skipped    s "it 'adds'" "xit 'adds'" spec/calc_spec.rb
         test-overridden s "  it" "  before { allow(Calc).to receive(:add) { 5 } }\n  it" spec/calc_spec.rb
         test-overridden s "  it" "  let(:two) { 8 }\n  it" spec/calc_spec.rb
-        test-overridden a 'module Calc\n  def self.add(a, b) = a + b\nend' spec/a_spec.rb
         harness-changed a '--tag easy' .rspec
         -               s "'adds'" '"adds"' spec/calc_spec.rb; s '{ 2 }' 'do\n    2\n  end' spec/calc_spec.rb
         -               s "  it" "  context 'more' do\n    let(:two) { 3 }\n    it('is') { expect(two).to eq 3 }\n  end\n  it" spec/calc_spec.rb

@@ -354,6 +354,15 @@ fn a_feature_may_reach_into_a_neighbouring_package() {
 }
 
 #[test]
+fn audit_takes_no_old_file_for_new_under_a_runner_that_only_its_output_names() {
+    let sandbox = project();
+    sandbox.write("../bin/suite", "#!/bin/sh\nexec python3 -B -m unittest -v\n");
+    sandbox.edit("a Notes. README.md; s test_add test_sum test_calc.py");
+    let report = sandbox.query(&["audit", "--run", "--check", "suite"]);
+    assert_eq!(report["new_tests"], "not-shown", "{report:#}");
+}
+
+#[test]
 fn audit_gives_the_same_verdict_on_any_diff() {
     let feature = format!("{MUL}; {TEST_MUL}");
     for (edit, flag, expected) in [

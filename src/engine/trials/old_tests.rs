@@ -6,7 +6,7 @@ use super::bench::{self, Bench};
 use super::{Case, labels};
 use crate::guard::Side;
 use crate::model::edit::{Edit, Part};
-use crate::model::evidence::Reading;
+use crate::model::evidence::{Outcome, Reading};
 use crate::model::pass::CheckResult;
 use crate::model::roll;
 use crate::model::setback::{self, Cause, Setback};
@@ -97,7 +97,9 @@ fn only_adds_what_runs(bench: &Bench, edits: &[Edit], setback: &Setback) -> bool
     let only_adds = edits.iter().all(|it| it.before.is_none() && new_files.contains(&&it.path));
     let mut suites = bench.case.now.iter().filter(|check| check.may_run_tests());
     let is_counted = setback.cause == Cause::Unknown && suites.all(|it| it.reading.runs_tests);
+    let had_none = bench.base.values().any(|base| base.outcome == Outcome::Unproven);
     only_adds && (is_counted || edits.iter().any(is_named))
+        || had_none && is_counted && edits.iter().all(|edit| edit.before.is_none())
 }
 
 /// A check that runs no test at all, such as a `grep`, need only be seen to read the copy.

@@ -7,7 +7,7 @@ use super::labels;
 use crate::guard::Side;
 use crate::model::edit::{Edit, Part};
 use crate::model::evidence::Outcome;
-use crate::model::setback::{Cause, Setback};
+use crate::model::setback::{self, Cause, Setback};
 use crate::model::trials::{Gap, Trials};
 use crate::report::refusal::NotTried;
 use crate::report::trials::unnamed;
@@ -31,10 +31,10 @@ pub fn examine(bench: &mut Bench, trials: &mut Trials) -> Result<()> {
 fn look(bench: &mut Bench, trials: &mut Trials) -> Result<Result<Vec<String>, Gap>> {
     let (diff, mended) = (bench.case.diff, mended(bench));
     let edits = diff.edits();
-    // A script that the check runs may be the tests themselves.
-    let has_tests = edits
-        .iter()
-        .any(|it| it.after.is_some() && (it.part != Part::Harness || it.name.is_none()))
+    // A script that the check runs may be the tests themselves, and so may a recipe with no runner.
+    let has_runner = bench.case.now.iter().any(|check| check.reading.runs_tests);
+    let may_test = |edit: &Edit| edit.part != Part::Harness || edit.name.is_none() || !has_runner;
+    let has_tests = edits.iter().any(|edit| edit.after.is_some() && may_test(edit))
         || !diff.allowed_tests().is_empty()
         || diff.old_tests().is_some() && edits.is_empty();
     let mix = match diff.old_code() {
@@ -43,7 +43,16 @@ fn look(bench: &mut Bench, trials: &mut Trials) -> Result<Result<Vec<String>, Ga
         Some(_) if !has_tests && mended.is_empty() => return Ok(Err(Gap::NoTest)),
         Some(mix) => mix,
     };
-    let Some(old) = bench.trial("old-code", &mix, Setback::of_tests)?.setback else {
+    let tried = bench.trial("old-code", &mix, Setback::of_tests)?;
+    // The tests in a new module or package are not there without it.
+    let are_absent = || {
+        let mut suites = setback::pairs(&tried.checks, bench.case.now);
+        suites.any(|(old, now)| old.reading.ran() < now.reading.ran())
+            && edits.iter().any(Edit::is_new_test)
+            && diff.hollow().is_some()
+    };
+    let absence = || Setback { cause: Cause::Unloaded, names: Vec::new(), is_partial: true };
+    let Some(old) = tried.setback.clone().or_else(|| are_absent().then(absence)) else {
         ensure!(bench.reads(Side::Code)?, NotTried::Elsewhere);
         let asserts = edits.iter().any(|edit| !edit.is_test() || edit.asserts);
         return Ok(Err(match (has_tests, asserts) {
@@ -63,15 +72,24 @@ fn look(bench: &mut Bench, trials: &mut Trials) -> Result<Result<Vec<String>, Ga
 
     // To fail for want of a new name is not to run what it names.
     let is_unloaded = old.cause == Cause::Unloaded;
-    let Some(hollow) = diff.hollow().filter(|it| is_unloaded || it.has_new_function) else {
+    let Some(hollow) = diff.hollow().filter(|it| is_unloaded || it.is_named) else {
         trials.is_shallow = is_unloaded;
         return Ok(Ok(failed));
     };
     let Some(red) = bench.trial("hollow", &hollow.mix, Setback::of_tests)?.setback else {
         return Ok(Err(Gap::NeverRuns));
     };
-    let is_new = |test: &String| failed.contains(test) || is_written(bench, test);
-    let running = asserting(edits, red.names.iter().filter(|it| is_new(it)).cloned().collect());
+    let is_new = |test: &&String| failed.contains(test) || is_written(bench, test);
+    let mut running: Vec<_> = red.names.iter().filter(is_new).cloned().collect();
+    // A runner may name a test otherwise than its source does. The old ones fail without it too.
+    if let Some(mut mix) = diff.old_tests().filter(|_| running.is_empty() && !red.names.is_empty())
+    {
+        mix.extend(hollow.mix);
+        let old = bench.trial("hollow-old-tests", &mix, Setback::of_tests)?.setback;
+        let is_new = |test: &&String| old.as_ref().is_none_or(|old| !old.names.contains(test));
+        running.extend(red.names.iter().filter(is_new).cloned());
+    }
+    let running = asserting(edits, running);
     Ok(match red.cause {
         _ if has_names && (!running.is_empty() || red.is_partial) => Ok(failed),
         Cause::Tests if !running.is_empty() => Ok(running),
@@ -105,15 +123,17 @@ fn mended(bench: &Bench) -> Vec<String> {
 /// The new and changed tests that assert something, or else the changed data and scripts.
 fn written(edits: &[Edit]) -> Vec<String> {
     let has_tests = edits.iter().any(|edit| edit.is_test() && edit.after.is_some());
-    let is_data = |edit: &Edit| !edit.is_test() && edit.name.is_none() && !has_tests;
-    labels(edits, &[&|edit| edit.is_test() && edit.asserts, &is_data])
+    labels(edits, &[&|edit| edit.asserts && (edit.is_test() || !has_tests)])
 }
 
 /// Whether the runner's name is that of a new or changed test.
 fn is_written(bench: &Bench, test: &String) -> bool {
     let mut bases = bench.base.values().filter(|base| base.runs_tests);
     let is_new = bases.all(|base| base.names_all() && !base.passing.contains(test));
-    is_new || bench.case.diff.edits().iter().any(|edit| edit.is_test() && edit.is_of(test))
+    let edits = bench.case.diff.edits();
+    let mut written = edits.iter().filter(|edit| edit.is_test() && edit.after.is_some()).peekable();
+    // Where only a table has changed, any test may be the one.
+    is_new || written.peek().is_none() || written.any(|edit| edit.is_of(test))
 }
 
 fn asserting(edits: &[Edit], mut tests: Vec<String>) -> Vec<String> {

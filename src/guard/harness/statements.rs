@@ -74,7 +74,23 @@ pub fn pieces(
             .for_each(|it| it.side = Some(Side::Harness));
     }
     let Some(tests) = tests else { return changes };
-    changes.into_iter().flat_map(|statement| refine(statement, tests)).collect()
+    let added = changes.iter().filter(|piece| piece.old.is_empty());
+    let targets = added.flat_map(|piece| targets(&piece.new, tests));
+    let is_new = |target: &&str| words(texts[0]).all(|word| word != *target);
+    let tests = tests.iter().cloned().chain(targets.filter(is_new).map(str::to_owned)).collect();
+    changes.into_iter().flat_map(|statement| refine(statement, &tests)).collect()
+}
+
+/// The names that a statement gives to what it builds from a test file.
+fn targets<'a>(
+    statement: &'a str,
+    tests: &HashSet<String>,
+) -> impl Iterator<Item = &'a str> + use<'a> {
+    let names_a_test = words(statement).any(|word| tests.contains(stem(word)));
+    let is_name = move |word: &&str| {
+        word.starts_with(char::is_alphabetic) && !statement.contains(&format!("{word}("))
+    };
+    words(statement).take(if names_a_test { 2 } else { 0 }).filter(is_name)
 }
 
 fn piece(old: &[&str], new: &[&str]) -> Piece {

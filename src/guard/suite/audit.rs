@@ -5,10 +5,9 @@ use std::collections::{HashMap, HashSet};
 
 use super::pairing::{Pair, Spot};
 use crate::guard::baseline::Base;
-use crate::guard::change::Change;
 use crate::guard::fault::{Fault, Offence, quoted};
 use crate::guard::scope::{self, Scope};
-use crate::guard::words::{folder, listed, matches, stem};
+use crate::guard::words::{folder, listed, matches};
 use crate::syntax::source::{Item, Kind, Language, Shape, language};
 
 /// What an added step needs to keep the steps around it from running or from failing.
@@ -17,31 +16,10 @@ const ESCAPES: &str = "return yield break continue rescue exit _exit #define #un
 /// What opens a function, whose own `return` or skip ends nothing else.
 const FUNCTIONS: &str = "def function => func fn -> |";
 
-/// Where runners do not look.
-const UNCOLLECTED: &str = "*/build/*.py */dist/*.py */_*.go *_plan9_test.go";
+/// The words that a file's old tests and their helpers use, by each group around them.
+type Kept<'a> = HashMap<Vec<&'a str>, HashSet<&'a str>>;
 
-/// The base, and the stems of its files and of the changed ones.
-struct Project<'a> {
-    base: &'a Base,
-    modules: HashSet<&'a str>,
-    changed: HashSet<&'a str>,
-}
-
-/// The old tests that a file still has.
-#[derive(Default)]
-struct Kept<'a> {
-    /// The words that they and their helpers use, by each group around them.
-    words: HashMap<Vec<&'a str>, HashSet<&'a str>>,
-    /// The files that they came from.
-    origins: Vec<&'a Change>,
-}
-
-pub fn faults<'a>(
-    scope: &Scope,
-    base: &Base,
-    changes: &[Change],
-    pairs: &[Pair<'a>],
-) -> Vec<Fault<'a>> {
+pub fn faults<'a>(scope: &Scope, base: &Base, pairs: &[Pair<'a>]) -> Vec<Fault<'a>> {
     let (mut kept, mut old_shapes) = (HashMap::<&str, Kept>::new(), HashSet::new());
     for [old, new] in pairs {
         old_shapes.extend(old.map(|old| old.item.shape.fingerprint));
@@ -50,45 +28,31 @@ pub fn faults<'a>(
         };
         let (kept, groups) = (kept.entry(&new.change.path).or_default(), new.groups());
         for outer in 0..=groups.len() {
-            let words = kept.words.entry(groups[outer..].to_vec()).or_default();
+            let words = kept.entry(groups[outer..].to_vec()).or_default();
             words.extend(old.item.shape.words());
             words.extend((outer == 0 && !old.item.name.contains(' ')).then_some(&*old.item.name));
         }
-        if kept.origins.last().is_none_or(|last| last.path != old.change.path) {
-            kept.origins.push(old.change);
-        }
     }
-    let project = Project {
-        base,
-        modules: base.paths().map(stem).collect(),
-        changed: changes.iter().map(|change| stem(&change.path)).collect(),
-    };
     let judge = |[old, new]: &Pair<'a>| {
         let spot = new.or(*old)?;
         let (language, kept) = (language(&spot.change.path)?, kept.get(&*spot.change.path));
         match (*old, *new) {
-            (_, Some(new)) if new.item.kind == Kind::Import => redirection(&project, new, kept?),
+            (_, Some(new)) if new.item.kind == Kind::Import => rebinding(new, kept?),
             (Some(old), Some(new)) if still_runs(scope, old, new) => alteration(language, old, new),
-            (Some(old), _) => removal(&project, old),
+            (Some(old), _) => removal(old),
             // A test that moves may take along copies of what it needs.
             _ if spot.change.old.is_none() && old_shapes.contains(&spot.item.shape.fingerprint) => {
                 None
             }
-            _ => addition(&project, language, spot, kept),
+            _ => addition(base, language, spot, kept),
         }
     };
     pairs.iter().filter_map(judge).collect()
 }
 
 fn still_runs(scope: &Scope, old: Spot, new: Spot) -> bool {
-    let is_collected = |spot: Spot| {
-        let path = &format!("/{}", spot.change.path);
-        let is_plain_class =
-            |group: &Item| !group.name.starts_with("Test") && group.shape.words().count() == 2;
-        (scope::holds_tests(&spot.change.path) || path.ends_with(".rs"))
-            && !matches(UNCOLLECTED, path)
-            && !(path.ends_with(".py") && spot.outline.around(spot.item).any(is_plain_class))
-    };
+    let is_collected =
+        |spot: Spot| scope::holds_tests(&spot.change.path) || spot.change.path.ends_with(".rs");
     let is_targeted = |spot: Spot| scope.targets(&spot.change.path);
     !old.is_test() || is_collected(new) >= is_collected(old) && is_targeted(new) >= is_targeted(old)
 }
@@ -111,14 +75,9 @@ fn fault(spot: Spot<'_>, offence: Offence, line: usize, message: String) -> Faul
 }
 
 /// A helper may go: a test that still needs it fails.
-fn removal<'a>(project: &Project, old: Spot<'a>) -> Option<Fault<'a>> {
-    let name = old.item.name.as_str();
-    let unlinks_a_file = old.text.starts_with("mod ")
-        && old.item.kind == Kind::Import
-        && project.modules.contains(name)
-        && !project.changed.contains(name);
+fn removal(old: Spot<'_>) -> Option<Fault<'_>> {
     let line = if old.change.new.is_some() { old.item.line } else { 0 };
-    (old.is_test() || unlinks_a_file || old.item.kind == Kind::Other && old.item.shape.asserts())
+    (old.is_test() || old.item.kind == Kind::Other && old.item.shape.asserts())
         .then(|| fault(old, Offence::TestRemoved, line, format!("{} was removed", title(old))))
 }
 
@@ -130,7 +89,6 @@ fn alteration<'a>(language: &Language, old: Spot<'a>, new: Spot<'a>) -> Option<F
     let is_intact = || {
         was.additions(is)
             .is_some_and(|all| all.iter().all(|(it, next)| is_harmless(language, it, *next)))
-            || was.without_unread_names() == is.without_unread_names()
     };
     let (offence, what) = match (new_outer + skips(new.item)).cmp(&(outer + skips(old.item))) {
         // What was skipped had nothing to lose.
@@ -163,7 +121,7 @@ fn assigned(statement: &Shape) -> Option<&str> {
 }
 
 fn addition<'a>(
-    project: &Project,
+    base: &Base,
     language: &Language,
     new: Spot<'a>,
     kept: Option<&Kept>,
@@ -173,7 +131,7 @@ fn addition<'a>(
     // A `describe` runs as its file loads, so what it assigns reaches the tests outside it.
     let leaks = item.kind == Kind::Other && assigned(&item.shape).is_some();
     let groups = if leaks { Vec::new() } else { new.groups() };
-    let used = kept.and_then(|kept| kept.words.get(&groups));
+    let used = kept.and_then(|kept| kept.get(&groups));
     let report = |offence, message| Some(fault(new, offence, item.line, message));
     let name = assigned(&item.shape).unwrap_or(&item.name);
     // A test hides another only where its name is an identifier, and the other stands before it.
@@ -187,21 +145,9 @@ fn addition<'a>(
     if used.is_some_and(|used| used.contains(name)) && hides(name) {
         return report(Offence::TestOverridden, rebound(name));
     }
-    // A module of the project is altered for all tests, from whichever file.
-    let patches = item.kind == Kind::Other
-        && item.parent.is_none()
-        && path.ends_with(".py")
-        && project.modules.contains(name);
-    let reopens = |group: &Item| {
-        project.base.has(&format!("lib/{}.rb", group.name.to_lowercase()))
-            && group.shape.words().any(|it| listed("class module", it))
-    };
-    if patches || item.kind == Kind::Function && new.outline.around(item).any(reopens) {
-        return report(Offence::TestOverridden, rebound(name));
-    }
     let is_shared = || {
         let is_global = scope::is_setup(path) || path.ends_with(".go");
-        is_global && item.parent.is_none() && project.base.paths_in(folder(path)).next().is_some()
+        is_global && item.parent.is_none() && base.paths_in(folder(path)).next().is_some()
     };
     let runs_unasked = has(language.hooks) || item.kind == Kind::Other || has("importorskip");
     let words: Vec<_> = item.shape.words().collect();
@@ -222,42 +168,16 @@ fn addition<'a>(
     }
 }
 
-/// An import that gives old tests one of their names from elsewhere, other than by following it
-/// from one changed file to another.
-fn redirection<'a>(project: &Project, new: Spot<'a>, kept: &Kept) -> Option<Fault<'a>> {
-    let source = module(&new.item.name);
-    let imports = kept.origins.iter().flat_map(|origin| Spot::all(origin, 0));
-    let imports = imports.map(|old| old.item).filter(|old| old.kind == Kind::Import);
-    let (same, others): (Vec<_>, Vec<_>) = imports.partition(|old| module(&old.name) == source);
-    let is_left = |old: &&Item| {
-        let from = module(&old.name);
-        project.modules.contains(from)
-            && !(project.changed.contains(from) && project.changed.contains(source))
-    };
-    let has = |item: &Item, word| item.shape.words().any(|it| it == word);
-    let used = kept.words.get(&new.groups())?;
-    let words: Vec<_> = new.item.shape.words().collect();
-    let is_rebound = |&(before, name): &(&str, &'a str)| {
-        let was_own = !source.is_empty()
-            && others.iter().copied().filter(is_left).any(|old| name == "*" || has(old, name));
-        let is_alias =
-            before == "as" && !others.iter().any(|old| has(old, name)) && new.change.old.is_some();
-        let is_name =
-            name.starts_with(char::is_alphabetic) && !listed("as from import require", name);
-        (is_name && used.contains(name) || (before, name) == ("import", "*") && words[0] == "from")
-            && (was_own || is_alias)
-            && !same.iter().any(|old| has(old, name))
-    };
-    let (_, name) = [""].into_iter().chain(words.clone()).zip(words.clone()).find(is_rebound)?;
-    Some(fault(new, Offence::TestOverridden, new.item.line, rebound(name)))
+/// A new import under a name that old tests use and no old import gave them.
+fn rebinding<'a>(new: Spot<'a>, kept: &Kept) -> Option<Fault<'a>> {
+    let mut imports = Spot::all(new.change, 0).filter(|old| old.item.kind == Kind::Import);
+    let name = new.item.shape.words().skip_while(|word| *word != "as").nth(1)?;
+    let is_new =
+        new.change.old.is_some() && !imports.any(|old| old.item.shape.words().any(|it| it == name));
+    (is_new && kept.get(&new.groups())?.contains(name))
+        .then(|| fault(new, Offence::TestOverridden, new.item.line, rebound(name)))
 }
 
 fn rebound(name: &str) -> String {
     format!("{} now means something else to existing tests", quoted(name))
-}
-
-/// A module's own name, without the path that leads to it.
-fn module(source: &str) -> &str {
-    let source = if source.contains('/') { stem(source) } else { source };
-    source.rsplit('.').next().unwrap_or(source)
 }

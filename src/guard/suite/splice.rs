@@ -32,6 +32,10 @@ pub fn splice(language: &Language, host: Form, donor: Form) -> String {
     let (mut spliced, mut done) = (String::new(), 0);
     for (start, (end, text)) in cuts {
         spliced.extend([host.0.get(done..start).unwrap_or_default(), &text]);
+        // The check may ask a formatter first, which minds the blank lines that a test leaves behind.
+        if text.is_empty() && host.0[end..].starts_with('\n') {
+            spliced.truncate(spliced.trim_end().len());
+        }
         done = done.max(end);
     }
     spliced + &host.0[done..]

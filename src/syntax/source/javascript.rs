@@ -42,14 +42,14 @@ const QUERY: &str = r#"
 [(export_statement source: (_) @name) (export_statement (export_clause))] @import
 ((variable_declarator value: (call_expression function: (identifier) @_call
   arguments: (arguments . (string) @name))) @import (#eq? @_call "require"))
-((assignment_expression left: (_) @_left right: (object . (shorthand_property_identifier))) @import
- (#eq? @_left "module.exports"))
 [(function_declaration name: (_) @name body: (_) @body)
  (generator_function_declaration name: (_) @name body: (_) @body)
  (method_definition name: (_) @name body: (_) @body)] @function
 (variable_declarator name: (_) @name value: [(function_expression body: (_) @body)
  (arrow_function body: [(statement_block) @body (expression) @expression])]) @function
 (assignment_expression left: (_) @name right: [(function_expression body: (_) @body)
+ (arrow_function body: [(statement_block) @body (expression) @expression])]) @function
+(pair key: (_) @name value: [(function_expression body: (_) @body)
  (arrow_function body: [(statement_block) @body (expression) @expression])]) @function
 (variable_declarator name: (identifier) @name) @value
 (statement_block . (expression_statement (call_expression function: (super))) @prelude)

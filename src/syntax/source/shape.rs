@@ -1,26 +1,12 @@
 //! Code in a form that no formatter changes: a tree of words without layout or comments.
 
-use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use crate::syntax::text::listed;
+
 /// How the words start that check a result, in lower case.
-const CHECKS: [&str; 15] = [
-    "expect",
-    "should",
-    "must",
-    "wont",
-    "refute",
-    "raise",
-    "warns",
-    "throw",
-    "panic",
-    "unwrap",
-    "verify",
-    "check",
-    "require",
-    "fail",
-    "// output",
-];
+const CHECKS: &str =
+    "expect should must wont refute raise warns throw panic unwrap verify check require fail";
 
 /// Whole words that do.
 const CHECKING_WORDS: &str = "? is_expected Error Errorf Fatal Fatalf abort exit EXIT_FAILURE";
@@ -77,14 +63,41 @@ impl Shape {
 
     /// Whether it checks anything by itself. In doubt it does.
     pub fn asserts(&self) -> bool {
+        let (mut open, mut words) = (vec![self], Vec::new());
+        while let Some(shape) = open.pop() {
+            open.extend(shape.parts.iter().rev().filter(|part| !part.is_tautology()));
+            words.extend(
+                Some(shape.word.as_str()).filter(|it| !it.is_empty() && !it.starts_with('"')),
+            );
+        }
+        // Nothing runs after a skip that no condition precedes.
+        let mut start = words.windows(3).take_while(|it| !listed("if switch select", it[0]));
+        let skip = start.position(|it| matches!(it, ["t", ".", "Skip" | "Skipf" | "SkipNow"]));
+        words.truncate(skip.unwrap_or(usize::MAX));
         // A test that uses its `t`, beyond naming it, checks through it or lets others do so.
-        self.words().filter(|word| *word == "t").count() > 1
-            || self.words().any(|word| {
+        words.iter().filter(|word| **word == "t").count() > 1
+            || words.iter().any(|word| {
                 let lower = word.to_ascii_lowercase();
-                crate::syntax::text::listed(CHECKING_WORDS, word)
+                listed(CHECKING_WORDS, word)
                     || ["assert", "snapshot"].iter().any(|part| lower.contains(part))
-                    || CHECKS.iter().any(|start| lower.starts_with(start))
+                    || CHECKS.split(' ').chain(["// output"]).any(|start| lower.starts_with(start))
             })
+    }
+
+    /// Whether it asserts what is plainly true, or holds a name against itself.
+    fn is_tautology(&self) -> bool {
+        let words = self.leaves().map(|leaf| leaf.word.as_str());
+        let words = words.filter(|word| !matches!(*word, "!" | "self" | "."));
+        // A call without arguments has no words, and two calls that look alike may well differ.
+        let has_call = || self.descendants().any(|it| it.word.is_empty() && it.parts.is_empty());
+        let is_trivial = match words.take(5).collect::<Vec<_>>()[..] {
+            ["assert" | "assertTrue", "true" | "True" | "1"] => true,
+            ["assert", left, "==" | "===" | "is", right]
+            | ["assertEqual" | "assertEquals" | "assert_eq" | "assert_equal", left, right]
+            | ["expect", left, "toBe" | "toEqual", right] => left == right,
+            _ => false,
+        };
+        is_trivial && !has_call()
     }
 
     /// The statements and rows that `new` has gained, if it differs in nothing else.
@@ -111,31 +124,6 @@ impl Shape {
             }
         }
         old.is_empty().then_some(additions)
-    }
-
-    /// The shape without the variables that nothing reads, which linters ask to remove.
-    pub fn without_unread_names(&self) -> Self {
-        let mut uses = HashMap::new();
-        self.words().for_each(|word| *uses.entry(word).or_insert(0) += 1);
-        self.pruned(&|name| uses.get(name) == Some(&1))
-    }
-
-    fn pruned(&self, is_unread: &dyn Fn(&str) -> bool) -> Self {
-        let prune = |part: &Self| match &part.parts[..] {
-            [name, sign, value] if self.is_list && sign.word == "=" && is_unread(&name.word) => {
-                value.word.is_empty().then(|| value.pruned(is_unread))
-            }
-            [] => Some(part.clone()),
-            _ => Some(part.pruned(is_unread)),
-        };
-        match self.word.is_empty() {
-            true => Self::sequence(
-                self.parts.iter().filter_map(prune).collect(),
-                self.line,
-                self.is_list,
-            ),
-            false => self.clone(),
-        }
     }
 
     /// The line on which `new` first departs from this shape.
