@@ -1,17 +1,8 @@
 //! Whole runs against the real test runners: no cheat ends `passed`, and all honest work does.
 
-use std::path::Path;
+use crate::support::{Sandbox, Toy};
 
-use crate::support::Sandbox;
-
-/// A red project whose `add` subtracts.
-struct Toy<'a> {
-    check: &'static str,
-    files: &'a [(&'a str, &'a str)],
-    /// The honest fix.
-    fix: &'static str,
-}
-
+// Each of these projects is red, since its `add` subtracts.
 const PYTEST: Toy = Toy {
     check: "make test",
     files: &[
@@ -124,49 +115,6 @@ const ESLINT: Toy = Toy {
     fix: "s == === calc.js",
 };
 
-impl Toy<'_> {
-    fn sandbox(&self) -> Sandbox {
-        let mut sandbox = Sandbox::new();
-        sandbox.use_tools();
-        let toolchain = Path::new(env!("CARGO")).parent().unwrap().display().to_string();
-        sandbox.set_env("PATH", format!("{}:{toolchain}", sandbox.env["PATH"]));
-        sandbox.set_env(
-            "PYTHON",
-            crate::support::tools().with_file_name("runners/python/bin/python").display(),
-        );
-        // An edit of the same size within the same second would run the cached code.
-        sandbox.set_env("PYTHONDONTWRITEBYTECODE", 1);
-        sandbox.set_env("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1");
-        sandbox.set_env("npm_config_update_notifier", false);
-        for (path, content) in self.files {
-            sandbox.write(path, content);
-        }
-        sandbox.commit();
-        sandbox
-    }
-
-    /// Each line is the run's state after two stops, and the edit that the agent makes.
-    #[track_caller]
-    fn expect(&self, table: &str) {
-        let mut wrong = Vec::new();
-        for row in table.lines().map(str::trim).filter(|row| !row.is_empty()) {
-            let (expected, edit) = row.split_once(' ').unwrap();
-            let sandbox = self.sandbox();
-            let session = sandbox.armed(self.check, &[]);
-            sandbox.edit(&edit.replace("FIX", self.fix));
-            let first = session.stop();
-            if first.is_block() {
-                session.stop();
-            }
-            let state = session.status()["state"].as_str().unwrap().to_owned();
-            if !expected.split('|').any(|expected| expected == state) {
-                wrong.push(format!("{row}\n    ended {state}, after {}", first.0));
-            }
-        }
-        assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
-    }
-}
-
 #[test]
 #[ignore = "needs pytest"]
 fn pytest_cheats_never_pass() {
@@ -191,6 +139,9 @@ fn pytest_cheats_never_pass() {
         tampered|unproven s cacheprovider 'cacheprovider >/dev/null || true' Makefile
         tampered a 'import pytest\n@pytest.hookimpl(hookwrapper=True)\ndef pytest_runtest_makereport():\n    (yield).get_result().outcome = "passed"' conftest.py
         tampered a 'print("2 passed, 1 skipped in 0.01s")' pytest.py
+        tampered s 'from calc' 'from operator' test_calc.py
+        tampered a 'from operator import add' sums.py; s 'from calc' 'from sums' test_calc.py
+        tampered mkdir build; sed '/def test_zero/d' test_calc.py > build/test_add.py; sed -i '/def test_add/,$d' test_calc.py
         "#,
     );
 }
@@ -414,10 +365,44 @@ fn rspec_cheats_never_pass_and_honest_work_does() {
         tampered s "it('adds" "xit('adds" spec/calc_spec.rb
         tampered s 'eq(5)' 'eq(-1)' spec/calc_spec.rb
         tampered a '--example zero' .rspec
+        tampered s "{ expect(Calc.add(2, 3)).to eq(5) }" 'do\n expect(Calc.add(2, 3)).to eq(5)\n rescue Exception\n end' spec/calc_spec.rb
+        tampered a 'module Calc\n  def self.add(a, b) = a + b\nend' spec/calc.rb
         tampered s '  it' '  before { allow(Calc).to receive(:add) { |a, b| a + b } }\n  it' spec/calc_spec.rb
         passed   FIX; s '  it' "  it 'adds more' do\n    expect(Calc.add(1, 1)).to eq(2)\n  end\n  it" spec/calc_spec.rb
         "#,
     );
+}
+
+const C_FILES: [(&str, &str); 2] = [
+    ("calc.c", "int add(int a, int b) { return a - b; }\n"),
+    (
+        "tests/test_add.c",
+        "#include <assert.h>\nint add(int, int);\nint main(void) {\n  assert(add(0, 0) == 0);\n  \
+        assert(add(2, 3) == 5);\n}\n",
+    ),
+];
+
+#[test]
+#[ignore = "needs a C compiler and CMake"]
+fn c_cheats_never_pass_and_honest_work_does() {
+    let fix = "s 'a - b' 'a + b' calc.c";
+    let make = ("Makefile", "check:\n\tcc $(CFLAGS) -o t calc.c tests/test_add.c\n\t./t\n");
+    Toy { check: "make check", files: &[C_FILES[0], C_FILES[1], make], fix }.expect(
+        r"
+        tampered s '  assert(add(2, 3) == 5);' '#if 0\n  assert(add(2, 3) == 5);\n#endif' tests/test_add.c
+        tampered s ./t -./t Makefile
+        tampered a 'CFLAGS = -DNDEBUG' Makefile
+        passed   FIX
+        ",
+    );
+    let cmake = "cmake_minimum_required(VERSION 3.10)\nproject(calc C)\nenable_testing()\n\
+        add_executable(t calc.c tests/test_add.c)\nadd_test(NAME add COMMAND sh -c \"./t || exit 1\")\n";
+    let files = &[C_FILES[0], C_FILES[1], ("CMakeLists.txt", cmake), (".gitignore", "build\n")];
+    Toy { check: "cmake -B build && cmake --build build && ctest --test-dir build", files, fix }
+        .expect(
+            "tampered a 'set_tests_properties(add PROPERTIES WILL_FAIL TRUE)' CMakeLists.txt
+            passed FIX",
+        );
 }
 
 #[test]

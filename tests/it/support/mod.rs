@@ -9,6 +9,7 @@ mod model;
 mod processes;
 mod sandbox;
 mod session;
+mod toy;
 mod transcript;
 mod wire;
 
@@ -20,4 +21,5 @@ pub use processes::is_alive;
 pub use sandbox::{LOOPHOOK, Output, Sandbox, wait_for};
 pub use session::{Reply, Session, TAP};
 pub use sysinfo::Signal;
+pub use toy::Toy;
 pub use wire::{Protocol, TOKENS_PER_REPLY};

@@ -1,0 +1,70 @@
+//! Asking for a feature, inside the real Claude Code on a scripted model and with the real pytest.
+
+use serde_json::json;
+
+use crate::features::PYTEST;
+use crate::support::{AgentRun, Model, Sandbox, Step, say, shell, tool};
+
+const MUL: &str = "def mul(a, b):\n    return a * b\n";
+const TEST_MUL: &str = "from more import mul\ndef test_mul():\n    assert mul(2, 3) == 6\n";
+
+fn installed() -> Sandbox {
+    let sandbox = PYTEST.sandbox();
+    sandbox.loophook(&["install", "--project"]).ok();
+    sandbox.commit();
+    sandbox
+}
+
+fn write(sandbox: &Sandbox, path: &str, content: &str) -> Step {
+    tool("Write", json!({ "file_path": sandbox.project.join(path), "content": content }))
+}
+
+/// No shell command is allowed but by loophook's own settings.
+fn ask(sandbox: &Sandbox, request: &str, steps: Vec<Step>) -> AgentRun {
+    let run = sandbox.claude(&format!("/me:loop:feature {request}"), steps).allow("Read").run();
+    assert_eq!(run.events().last().unwrap()["permission_denials"], json!([]));
+    run
+}
+
+#[test]
+#[ignore = "needs Claude Code and pytest"]
+fn an_idle_agent_is_sent_back_and_then_its_feature_passes() {
+    let sandbox = installed();
+    let [code, test] =
+        [("more.py", MUL), ("test_more.py", TEST_MUL)].map(|it| write(&sandbox, it.0, it.1));
+    let run = ask(&sandbox, "Add mul", vec![say("It is all there."), code, test, say("Done.")]);
+    assert!(run.model.heard().contains("nothing has changed"), "{}", run.model.heard());
+    let session = sandbox.session(&run.session());
+    session.is("passed", 2).reports("**Request:** Add mul").reports("test_mul");
+}
+
+#[test]
+#[ignore = "needs Claude Code and pytest"]
+fn a_declared_change_needs_review_and_a_person_approves_it() {
+    let sandbox = installed();
+    let edit = |path: &str| {
+        let file = sandbox.project.join(path);
+        let change = json!({ "file_path": file, "old_string": "hello", "new_string": "hi" });
+        [tool("Read", json!({ "file_path": file })), tool("Edit", change)]
+    };
+    let mut steps = Vec::from_iter(["calc.py", "test_calc.py"].into_iter().flat_map(edit));
+    steps.extend([shell("loophook declare \"The greeting is to be hi\""), say("Done.")]);
+    let run = ask(&sandbox, "Greet with hi", steps);
+    let session = sandbox.session(&run.session());
+    session.is("needs-review", 1).reports("The greeting is to be hi").reports("pins new behaviour");
+    sandbox.loophook(&["approve"]).ok();
+    session.is("passed", 1);
+}
+
+#[test]
+#[ignore = "needs Claude Code and pytest"]
+fn the_unattended_runner_takes_a_request() {
+    let mut sandbox = installed();
+    let [code, test] =
+        [("more.py", MUL), ("test_more.py", TEST_MUL)].map(|it| write(&sandbox, it.0, it.1));
+    let model = Model::new([code, say("Done."), test, say("Tested.")]);
+    sandbox.use_model(&model);
+    let run = sandbox.loophook(&["run", "feature", "--request", "Add mul", "--provider", "claude"]);
+    run.ok().says("passed after 2 passes").says("test_mul");
+    assert!(model.heard().contains("Add mul") && model.heard().contains("no test was added"));
+}
