@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::which::AnyRun;
 use crate::engine;
-use crate::plans::lone_run;
+use crate::plans::{self, lone_run};
 use crate::report::{delivery, status};
 use crate::sys::console;
 
@@ -15,6 +15,10 @@ pub fn run(which: AnyRun) -> Result<ExitCode> {
     let _seat = lone_run::reopen(&run)?;
     for finding in run.record.last_findings() {
         console::say(format_args!("accepting {finding}"));
+    }
+    if let Some(task) = plans::approve_finished(&run)? {
+        console::say(format_args!("{task} is reviewed."));
+        return Ok(ExitCode::SUCCESS);
     }
     engine::approve(&mut run)?;
     let delivered = lone_run::deliver(&mut run);

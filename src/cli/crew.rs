@@ -31,6 +31,18 @@ pub struct CrewFlags {
 }
 
 impl CrewFlags {
+    /// As they would be typed.
+    pub fn words(&self) -> Vec<String> {
+        let Self { provider, model, checker_provider, fresh, allow, bypass_permissions } = self;
+        let named =
+            [("provider", provider), ("model", model), ("checker-provider", checker_provider)];
+        let given = named.into_iter().filter_map(|(flag, value)| Some((flag, value.as_ref()?)));
+        let valued = given.chain(allow.iter().map(|command| ("allow", command)));
+        let switches = [("--fresh", fresh), ("--bypass-permissions", bypass_permissions)];
+        let set = switches.into_iter().filter(|(_, is_set)| **is_set).map(|(flag, _)| flag.into());
+        valued.flat_map(|(flag, value)| [format!("--{flag}"), value.clone()]).chain(set).collect()
+    }
+
     pub fn crew(&self) -> Crew {
         Crew {
             provider: self.provider.clone().unwrap_or_else(|| provider::DEFAULT.to_owned()),

@@ -29,31 +29,39 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let announce = |record: &Record, how: &str| {
-        if args.json {
-            return console::json(
-                &json!({ "url": record.url(), "port": record.port, "pid": record.pid }),
-            );
-        }
-        console::say(format_args!("Dashboard: {}\n{how}", record.url()));
-        Ok(())
-    };
     if args.detach {
-        announce(
-            &instance::start(args.port)?,
-            "It runs in the background, until `loophook down`.",
-        )?;
+        let was_running = instance::is_running();
+        args.announce(&instance::start(args.port)?, was_running)?;
         return Ok(ExitCode::SUCCESS);
     }
-    match instance::claim(args.port, args.mark)? {
-        Turn::Taken(record) => announce(&record, "It was running already.")?,
+    match instance::claim(args.port, args.mark.clone())? {
+        Turn::Taken(record) => args.announce(&record, true)?,
         Turn::Ours(claim) => {
-            if ![0, claim.record.port].contains(&args.port) {
-                console::note(format_args!("Port {} is not free.", args.port));
-            }
-            announce(&claim.record, "Ctrl-C stops it.")?;
+            args.announce(&claim.record, false)?;
             dashboard::serve(claim)?;
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+impl Args {
+    fn announce(&self, record: &Record, was_running: bool) -> Result<()> {
+        let (url, port) = (record.url(), record.port);
+        if !was_running && ![0, port].contains(&self.port) {
+            console::note(format_args!("Port {} is not free, so it is on port {port}.", self.port));
+        }
+        if self.json {
+            return console::json(&json!({ "url": url, "port": port, "pid": record.pid }));
+        }
+        let how = match (was_running, record.is_detached()) {
+            (false, false) => "Ctrl-C stops it.",
+            (false, true) => "It runs in the background, until `loophook down`.",
+            (true, false) => "It was running already, in another terminal. Ctrl-C there stops it.",
+            (true, true) => {
+                "It was running already. `loophook down` stops it, and the supervisor too."
+            }
+        };
+        console::say(format_args!("Dashboard: {url}\n{how}"));
+        Ok(())
+    }
 }

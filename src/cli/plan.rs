@@ -9,7 +9,6 @@ use serde_json::json;
 
 use super::crew::CrewFlags;
 use crate::agent::Crew;
-use crate::plans::branch::PLAN_BRANCH;
 use crate::plans::dispatch::{self, Steps};
 use crate::plans::repos::{self, PLAN_FILES};
 use crate::plans::settings::{self, Settings, VerifyMode};
@@ -371,19 +370,11 @@ fn run_one(args: Dispatch, json: bool) -> Result<ExitCode> {
 fn reject(task: &str, why: &str, repo: Option<&str>, json: bool) -> Result<()> {
     let name = repos::find_task(task, repo)?;
     let rejected = plans::reject(&name.repo, &name.id, why)?;
-    let mut text = match &rejected.commit {
-        Some(commit) => {
-            format!("{name} is pending again, and its commit {commit:.12} is off {PLAN_BRANCH}.")
-        }
-        None => format!(
-            "{name} is pending again. Its work stays in your checkout, for the agent to change."
-        ),
-    };
-    if !rejected.dependants.is_empty() {
-        let ids = rejected.dependants.join(", ");
-        text += &format!("\nAlso taken off, to be checked and merged again after it: {ids}.");
-    }
-    report(json, &rejected, text + "\nThe supervisor (`loophook up`) takes it from here.")
+    report(
+        json,
+        &rejected,
+        format!("{rejected}\nThe supervisor (`loophook up`) takes it from here."),
+    )
 }
 
 fn configure(config: Config, json: bool) -> Result<()> {
@@ -415,6 +406,11 @@ fn remove(which: &Which, yes: bool, json: bool) -> Result<()> {
         if which.named().next().is_none() { vec![repos::find(".")?] } else { which.plans()? };
     let names: Vec<_> = plans.iter().map(|plan| plan.name.as_str()).collect();
     let listed = names.join(", ");
+    for name in &names {
+        for task in repos::dependants(name)? {
+            console::warn(format_args!("{task} depends on {name}, and cannot start without it"));
+        }
+    }
     if !yes {
         console::note(format_args!("Forget {listed}, with the state of every task? [y/N]"));
         let mut reply = String::new();

@@ -14,7 +14,7 @@ use crate::agent::{self, Ledger, Options, Seat, Stop, Watch};
 use crate::engine::{self, select};
 use crate::model::definition::{Mode, NewTests};
 use crate::model::evidence::Outcome;
-use crate::model::journal::{Driver, State};
+use crate::model::journal::{Driver, Event, State};
 use crate::plans::lone_run::{self, Site};
 use crate::report::{delivery, status};
 use crate::store::contact::Contact;
@@ -144,6 +144,10 @@ fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options, Seat)> {
         Err(error) => return site.map_or(Ok(()), Site::abandon).and(Err(error)),
     };
     let role = site.map(|site| site.settle(&mut armed.run)).transpose()?.unwrap_or_default();
+    let flags = args.crew.words();
+    if !flags.is_empty() {
+        armed.run.append(Event::Crew { flags })?;
+    }
     console::note(status::armed(&armed.run, &armed.looped, armed.found_in.as_deref()));
     warnings.iter().for_each(console::warn);
     let is_green = armed.run.record.baseline().is_some_and(|pass| pass.outcome == Outcome::Pass);

@@ -4,9 +4,10 @@
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
+use super::dismissed;
 use crate::engine;
-use crate::plans;
-use crate::plans::supervisor;
+use crate::model::journal::State;
+use crate::plans::{self, lone_run, supervisor};
 use crate::store::runs::Run;
 use crate::syntax::text;
 
@@ -16,6 +17,18 @@ pub enum Action {
     Disarm {
         run: String,
     },
+    Approve {
+        run: String,
+    },
+    Reject {
+        repo: String,
+        task: String,
+        reason: String,
+    },
+    Dismiss {
+        run: String,
+    },
+    DismissSupervisor,
     Answer {
         repo: String,
         task: String,
@@ -38,11 +51,23 @@ impl Action {
                 engine::disarm(&record.arming.session, &id, "a person disarmed it")??;
                 Ok(format!("Disarmed {}.", record.arming.name))
             }
+            Self::Approve { run } => approve(&mut Run::open(&run)?),
+            Self::Reject { repo, task, reason } => {
+                let rejected = plans::reject(&repo, &task, &reason)?;
+                Ok(format!("{rejected}{}", way_on()?))
+            }
+            Self::Dismiss { run: id } => {
+                let run = Run::open(&id)?;
+                dismissed::add_run(&run)?;
+                Ok(format!(
+                    "Dismissed {}. It stays on its repository's page.",
+                    run.record.arming.name
+                ))
+            }
+            Self::DismissSupervisor => dismissed::add_supervisor().map(|()| "Dismissed.".into()),
             Self::Answer { repo, task, answer } => {
                 plans::answer(&repo, &task, &answer)?;
-                let is_supervised = supervisor::status()?.is_some_and(|status| status.alive);
-                let next = if is_supervised { "" } else { " `loophook up` carries on." };
-                Ok(format!("Answered {task}.{next}"))
+                Ok(format!("Answered {task}.{}", way_on()?))
             }
             Self::StopSupervisor => Ok(match supervisor::down()?.interrupted {
                 0 => "The supervisor is stopped.".into(),
@@ -58,4 +83,27 @@ impl Action {
             }
         }
     }
+}
+
+fn approve(run: &mut Run) -> Result<String> {
+    if let Some(task) = plans::approve_finished(run)? {
+        return Ok(format!("Approved {task}."));
+    }
+    let state = run.record.state;
+    ensure!(state == State::NeedsReview, "the run is {state}, and awaits no review");
+    let _seat = lone_run::reopen(run)?;
+    engine::approve(run)?;
+    lone_run::deliver(run)?;
+    let Some((task, _)) = plans::task_of(run)? else {
+        return Ok(format!("Approved {}. It has passed.", run.record.arming.name));
+    };
+    // Strict mode has held its merge back.
+    plans::answer(&task.repo, &task.id, "Approved.")?;
+    Ok(format!("Approved {task}, which is merged next.{}", way_on()?))
+}
+
+/// What it takes for a pending task to go on, after a space.
+fn way_on() -> Result<&'static str> {
+    let is_supervised = supervisor::status()?.is_some_and(|status| status.alive);
+    Ok(if is_supervised { "" } else { " `loophook up` carries on." })
 }

@@ -5,13 +5,17 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::standing::{Standing, Turn};
 use crate::agent;
 use crate::model::definition::Budget;
 use crate::model::journal::{Driver, Event, Pause, Record, State};
 use crate::model::pass::Pass;
+use crate::plans::report::TaskView;
+use crate::plans::state::Verified;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 use crate::syntax::text;
+use crate::tasks::plan::Status;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Glance {
@@ -19,13 +23,13 @@ pub struct Glance {
     #[serde(rename = "loop")]
     pub name: String,
     pub goal: String,
-    /// The run's state, or `dead` for a live run whose session or runner has vanished.
-    pub standing: &'static str,
+    /// Its request, or else its goal.
+    pub title: String,
+    pub standing: Standing,
     /// Why it ended, paused or is in doubt; else what its last check showed.
     pub news: String,
-    /// Who has the turn: `maker`, `check`, `checker` or `monitor`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub role: Option<&'static str>,
+    pub role: Option<Turn>,
     pub iteration: u32,
     pub tokens: Option<u64>,
     /// The limits that it has. Empty once it has ended.
@@ -63,16 +67,21 @@ impl Glance {
         let (record, arming) = (&run.record, &run.record.arming);
         let is_live = record.state.is_live();
         let death = agent::death(run);
-        let is_dead = death.is_some();
+        let (standing, news) = match (death, record.why_not_merged()) {
+            (Some(death), _) => (Standing::Dead, death.to_owned()),
+            (None, Some(why)) => (Standing::NotMerged, why.to_owned()),
+            (None, None) => (Standing::Run(record.state), news(run)),
+        };
         let mut meters = Meter::all(record, budget, record.updated_at());
         meters.retain(|meter| is_live && meter.limit.is_some());
         Self {
             id: arming.id.clone(),
             name: arming.name.clone(),
             goal: brief(&arming.goal),
-            standing: if is_dead { "dead" } else { record.state.as_str() },
-            news: death.map_or_else(|| news(run), str::to_owned),
-            role: (record.state == State::Armed && !is_dead).then(|| role(run)),
+            title: brief(arming.request().unwrap_or(&arming.goal)),
+            standing,
+            news,
+            role: (standing == Standing::Run(State::Armed)).then(|| turn(run)),
             iteration: record.iteration(),
             tokens: record.last_pass().and_then(|pass| pass.spent.tokens),
             meters,
@@ -87,13 +96,39 @@ impl Glance {
         }
     }
 
+    /// Takes in what has become of the work, if this is the task's latest run and it is green.
+    pub fn heed(&mut self, task: &TaskView) {
+        let Standing::Run(state @ (State::Passed | State::NeedsReview)) = self.standing else {
+            return;
+        };
+        let (standing, news) = match (task.status, state, task.verified) {
+            _ if task.run.as_ref() != Some(&self.id) => return,
+            (Status::Blocked, ..) => (Standing::NotMerged, task.question.as_deref()),
+            (Status::Pending | Status::Running, ..) => {
+                (Standing::NotMerged, Some("its check is green, and it waits for its merge"))
+            }
+            (Status::Done, State::Passed, Some(Verified::NeedsReview)) => {
+                let news = "it passed, but has needed a review since its merge";
+                (Standing::Run(State::NeedsReview), Some(news))
+            }
+            (Status::Done, State::NeedsReview, Some(Verified::Reviewed)) => {
+                (Standing::Approved, Some("the check is green, and a person has approved the work"))
+            }
+            (Status::Done, ..) => return,
+        };
+        self.standing = standing;
+        if let Some(news) = news {
+            self.news = news.to_owned();
+        }
+    }
+
     pub fn is_at_work(&self) -> bool {
         self.role.is_some()
     }
 
     /// It is live, and will not go on by itself.
     pub fn is_stranded(&self) -> bool {
-        self.standing == "dead" || self.pause == Some(Pause::SessionEnd)
+        self.standing == Standing::Dead || self.pause == Some(Pause::SessionEnd)
     }
 }
 
@@ -139,16 +174,16 @@ pub fn doubt_about(pass: &Pass) -> Option<String> {
     pass.blocking_findings().next().map(ToString::to_string).or_else(|| pass.objection.clone())
 }
 
-fn role(run: &Run) -> &'static str {
+fn turn(run: &Run) -> Turn {
     if run.is_checking() {
-        return "check";
+        return Turn::Check;
     }
     let turn = run.record.since_last_pass().find_map(|event| match event {
         Event::ReviewAsked { reviewer, .. } | Event::ReviewStarted { reviewer, .. } => {
-            Some(reviewer.as_str())
+            Some(Turn::Reviewer(*reviewer))
         }
-        Event::Review(_) => Some("maker"),
+        Event::Review(_) => Some(Turn::Maker),
         _ => None,
     });
-    turn.unwrap_or("maker")
+    turn.unwrap_or(Turn::Maker)
 }

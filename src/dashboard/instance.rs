@@ -30,6 +30,10 @@ pub struct Record {
 }
 
 impl Record {
+    pub fn is_detached(&self) -> bool {
+        self.mark.is_some()
+    }
+
     /// A browser keeps the fragment to itself, so the token reaches only the page's script.
     pub fn url(&self) -> String {
         format!("http://127.0.0.1:{}/#token={}", self.port, self.token)
@@ -48,7 +52,7 @@ pub enum Turn {
     Taken(Record),
 }
 
-fn path(name: &str) -> Result<PathBuf> {
+pub(super) fn path(name: &str) -> Result<PathBuf> {
     Ok(store::home()?.join("dashboard").join(name))
 }
 

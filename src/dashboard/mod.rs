@@ -5,17 +5,22 @@
 
 mod actions;
 mod detail;
+mod dismissed;
 mod gate;
 mod glance;
 mod index;
 pub mod instance;
 mod markdown;
 mod overview;
+mod review;
 mod routes;
+mod standing;
+mod texts;
 mod watcher;
 
 use anyhow::Result;
 
+use crate::sys::process;
 use instance::Claim;
 
 /// Serves until the process is ended, or its record is deleted with the state folder.
@@ -28,7 +33,8 @@ pub fn serve(claim: Claim) -> Result<()> {
     runtime.block_on(async {
         let listener = tokio::net::TcpListener::from_std(listener.try_clone()?)?;
         tokio::spawn(axum::serve(listener, router).into_future());
-        while instance::is_recorded() {
+        // Once an approval has run a check, signals are caught.
+        while instance::is_recorded() && !process::interrupted() {
             tokio::time::sleep(std::time::Duration::from_secs(1)).await;
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::sse::{Event, KeepAlive, Sse};
@@ -17,8 +17,9 @@ use super::actions::Action;
 use super::detail;
 use super::gate::{self, Gate};
 use super::overview::Repo;
+use super::texts::{self, Span};
 use super::watcher::{Snapshot, Snapshots};
-use crate::store::runs::Run;
+use crate::store::runs::{self, Run};
 
 const HTML: &str = "text/html; charset=utf-8";
 const CSS: &str = "text/css; charset=utf-8";
@@ -39,6 +40,7 @@ const PAGE: &[(&str, &str, &str)] = &[
     ("/overview.js", SCRIPT, include_str!("page/overview.js")),
     ("/parts.js", SCRIPT, include_str!("page/parts.js")),
     ("/repo.js", SCRIPT, include_str!("page/repo.js")),
+    ("/review.js", SCRIPT, include_str!("page/review.js")),
     ("/run.js", SCRIPT, include_str!("page/run.js")),
     ("/texts.js", SCRIPT, include_str!("page/texts.js")),
     ("/token.js", SCRIPT, include_str!("page/token.js")),
@@ -57,6 +59,8 @@ pub fn router(snapshots: Snapshots, gate: Gate) -> Router {
         .route("/api/runs/{id}", get(run))
         .route("/api/runs/{id}/log/{pass}/{check}", get(log))
         .route("/api/runs/{id}/diff/{from}/{to}", get(diff))
+        .route("/api/runs/{id}/files/{from}/{to}", get(files))
+        .route("/api/runs/{id}/files/{from}/{to}/{index}", get(file))
         .route("/api/actions", post(act))
         .layer(middleware::from_fn_with_state(gate, gate::admit))
         .with_state(snapshots)
@@ -90,17 +94,25 @@ async fn run(State(snapshots): State<Snapshots>, Path(id): Path<String>) -> Resp
     look_up(move || {
         let (snapshot, run) = (latest(&snapshots), open(&id)?);
         let repo = Repo::all(&snapshot.facts).into_iter().find(|repo| repo.run(&id).is_some());
-        Ok(Json(detail::of(&run, repo.map(|repo| repo.place))).into_response())
+        Ok(Json(detail::of(&run, repo.as_ref())).into_response())
     })
     .await
 }
 
 async fn log(Path((id, pass, check)): Path<(String, usize, usize)>) -> Response {
-    look_up(move || detail::log(&open(&id)?, pass, check)).await
+    look_up(move || texts::log(&open(&id)?, pass, check)).await
 }
 
 async fn diff(Path((id, from, to)): Path<(String, usize, usize)>) -> Response {
-    look_up(move || detail::diff(&open(&id)?, from, to)).await
+    look_up(move || texts::diff(&open(&id)?, from, to)).await
+}
+
+async fn files(Path((id, from, to)): Path<(String, String, String)>) -> Response {
+    look_up(move || texts::files(&open(&id)?, Span { from: &from, to: &to }).map(Json)).await
+}
+
+async fn file(Path((id, from, to, index)): Path<(String, String, String, usize)>) -> Response {
+    look_up(move || texts::file(&open(&id)?, Span { from: &from, to: &to }, index)).await
 }
 
 async fn act(Json(action): Json<Action>) -> Response {
@@ -112,6 +124,8 @@ fn latest(snapshots: &Snapshots) -> Arc<Snapshot> {
 }
 
 fn open(id: &str) -> anyhow::Result<Run> {
+    let is_known = runs::ids()?.iter().any(|known| known == id);
+    ensure!(is_known, "there is no run {id}; old runs are deleted in time");
     Run::open(id).with_context(|| format!("cannot read run {id}"))
 }
 

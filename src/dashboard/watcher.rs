@@ -9,6 +9,7 @@ use axum::body::Bytes;
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::watch;
 
+use super::dismissed::Dismissed;
 use super::index::Index;
 use super::overview::{self, Facts};
 use crate::plans;
@@ -62,16 +63,19 @@ impl Watcher {
         let have_runs_changed = self.index.refresh(now).map_err(&mut note).unwrap_or_default();
         let plans = plans::listing().map_err(&mut note).unwrap_or_default();
         let supervisor = supervisor::status().map_err(&mut note).unwrap_or_default();
+        let dismissed = Dismissed::read().map_err(&mut note).unwrap_or_default();
         problems.extend(self.index.problems());
 
-        let rest = serde_json::to_vec(&(&plans, &supervisor, &problems)).unwrap_or_default();
+        let rest =
+            serde_json::to_vec(&(&plans, &supervisor, &dismissed, &problems)).unwrap_or_default();
         let is_old = now.duration_since(self.published).abs() > MAX_AGE;
         let is_news = have_runs_changed || rest != self.rest || is_old;
         self.rest = rest;
-        (Facts { now, runs: self.index.glances(), plans, supervisor, problems }, is_news)
+        (Facts { now, runs: self.index.glances(), plans, supervisor, dismissed, problems }, is_news)
     }
 
-    fn snapshot(&mut self, facts: Facts) -> Arc<Snapshot> {
+    fn snapshot(&mut self, mut facts: Facts) -> Arc<Snapshot> {
+        facts.heed_tasks();
         self.published = facts.now;
         let overview = serde_json::to_vec(&overview::of(&facts)).unwrap_or_default().into();
         Arc::new(Snapshot { facts, overview })

@@ -51,6 +51,7 @@ pub(super) fn finish(run: &mut Run) -> Result<()> {
     if is_news {
         // No fault in the guard may keep a run from ending.
         let _ = carry::leave(run);
+        let _ = trees::unjudged(run).map(|edits| run.append(edits));
         let _ = trees::diffstat(run).map(|stat| run.append(Event::Changed(stat)));
     }
     files::write_atomic(&run.summary(), summary::render(run))?;
@@ -66,6 +67,13 @@ pub(super) fn finish(run: &mut Run) -> Result<()> {
         fs_err::write(announced, "")?;
     }
     Ok(())
+}
+
+/// Adds to the journal and the summary of a run that has ended.
+pub fn add_postscript(id: &str, event: Event) -> Result<()> {
+    let mut run = Run::open(id)?;
+    run.append(event)?;
+    files::write_atomic(&run.summary(), summary::render(&run))
 }
 
 /// False if the run was not live, or was paused for this cause already.

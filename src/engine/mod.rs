@@ -30,5 +30,7 @@ pub use approve::approve;
 pub use arm::{Armed, Request, arm, find_command, obstacle, refuse_if_busy};
 pub use contract::{DIFF_VARIABLE, RUN_VARIABLE};
 pub use declare::declare;
-pub use lifecycle::{disarm, end, live_run, pause, report_fault, report_unjudged, reset, resume};
+pub use lifecycle::{
+    add_postscript, disarm, end, live_run, pause, report_fault, report_unjudged, reset, resume,
+};
 pub use trees::{artifacts, edits};

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::model::journal::State;
+use crate::model::journal::{Event, State};
 use crate::model::mix::Mix;
 use crate::model::pass::Pass;
 use crate::model::snapshots::Diffstat;
@@ -100,6 +100,17 @@ pub fn diffstat(run: &Run) -> Option<Diffstat> {
     let tree = run.record.standing_pass()?.tree.as_deref().filter(|tree| *tree != base)?;
     let stat = snapshots.diffstat(base, tree, |path| written.get(path) != Some(&Written::Artifact));
     stat.ok().filter(|stat| stat.files > 0)
+}
+
+/// What was edited since the last pass, for a run that may have been ended in the middle of a turn.
+pub fn unjudged(run: &Run) -> Option<Event> {
+    use State::{Blocked, Broken, Disarmed, Halted, OverBudget};
+    let is_cut_short =
+        matches!(run.record.state, Blocked | Broken | Disarmed | Halted | OverBudget);
+    let judged = run.record.standing_pass().filter(|_| is_cut_short)?.tree_after()?;
+    let tree = run.record.arming.snapshots.as_ref()?.take().ok()?;
+    let changed: Vec<_> = edits(run, judged, &tree).ok()?.into_iter().take(50).collect();
+    (!changed.is_empty()).then_some(Event::Unjudged { tree, changed })
 }
 
 pub fn patch_file(run: &Run) -> PathBuf {

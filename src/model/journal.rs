@@ -109,6 +109,19 @@ pub enum Event {
     Left(Legacy),
     /// How much the run had changed at its ending.
     Changed(Diffstat),
+    /// The files at the ending, of which these were edited after the last pass.
+    Unjudged {
+        tree: String,
+        changed: Vec<String>,
+    },
+    /// The work of a task's green run did not get onto the plan's branch, or was taken off.
+    NotMerged {
+        reason: String,
+    },
+    /// The flags that chose the agents of `loophook run`.
+    Crew {
+        flags: Vec<String>,
+    },
     /// The run cannot pass until a test shows its change.
     MustShow,
     /// Unless something that was red is green, a checker must approve.
@@ -373,6 +386,22 @@ impl Record {
     pub fn diffstat(&self) -> Option<Diffstat> {
         let mut recent = self.since_last_pass();
         recent.find_map(|event| if let Event::Changed(stat) = event { Some(*stat) } else { None })
+    }
+
+    /// The tree at the ending and the edited paths, if no pass has seen those edits.
+    pub fn unjudged(&self) -> Option<(&str, &[String])> {
+        let latest = self.since_last_pass().find_map(|event| match event {
+            Event::Unjudged { tree, changed } => Some((tree.as_str(), changed.as_slice())),
+            _ => None,
+        });
+        latest.filter(|_| !self.state.is_live())
+    }
+
+    pub fn why_not_merged(&self) -> Option<&str> {
+        self.since_last_pass().find_map(|event| match event {
+            Event::NotMerged { reason } => Some(reason.as_str()),
+            _ => None,
+        })
     }
 
     /// The earlier run whose changes nobody is known to have reviewed, and their files.

@@ -170,7 +170,7 @@ impl CheckResult {
     }
 
     /// Whether its counts mean anything.
-    fn is_countable(&self) -> bool {
+    pub fn is_countable(&self) -> bool {
         let ran = matches!(self.reading.outcome, Outcome::Pass | Outcome::Fail);
         ran && self.exit.is_some() && !self.reading.build_error
     }
@@ -264,7 +264,7 @@ impl Pass {
 
     pub fn failing(&self) -> Vec<&str> {
         let shown = self.checks.iter().filter(|check| !check.hidden);
-        shown.flat_map(|check| &check.reading.failing).map(String::as_str).collect()
+        distinct(shown.flat_map(|check| &check.reading.failing).map(String::as_str))
     }
 
     /// What the checks showed, in one line that gives nothing hidden away.
@@ -313,8 +313,18 @@ impl Pass {
                 }
             }
         }
+        let Movement { fixed, vanished, still, broken, revealed } = &mut change;
+        for names in [fixed, vanished, still, broken, revealed] {
+            *names = distinct(names.drain(..));
+        }
         change
     }
+}
+
+/// Two checks may run the same test.
+fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut seen = BTreeSet::new();
+    names.filter(|name| seen.insert(*name)).collect()
 }
 
 #[derive(Debug, Default, PartialEq, Eq, Serialize)]

@@ -112,6 +112,13 @@ pub fn arm(
     Ok(run)
 }
 
+/// Tells whoever reads the task's green run. Its folder may be gone, or on another machine.
+pub fn note_not_merged(task: &Task, reason: &str) {
+    if let Some(id) = &task.run {
+        let _ = engine::add_postscript(id, Event::NotMerged { reason: reason.into() });
+    }
+}
+
 /// Ends the task's live run, if it has one.
 pub fn abandon(name: &TaskName, reason: &str) -> Result<()> {
     if let Some(mut run) = engine::live_run(&session(name))? {
@@ -140,7 +147,8 @@ pub fn end_strays() -> Result<()> {
     Ok(())
 }
 
-fn session(name: &TaskName) -> String {
+/// The session of all of a task's runs.
+pub fn session(name: &TaskName) -> String {
     format!("{TASK_SESSION}{}.{}", slug(&name.repo), slug(&name.id))
 }
 

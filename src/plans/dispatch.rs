@@ -285,6 +285,7 @@ impl Worker<'_> {
             Err(error) => error.downcast()?,
         };
         (self.shift.say)(&format!("{}: {why}", self.name));
+        contract::note_not_merged(task, &why);
         self.set(|task| {
             task.failed_merges += 1;
             if task.failed_merges > MAX_FAILED_MERGES {

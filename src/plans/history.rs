@@ -2,10 +2,13 @@
 
 use std::collections::HashSet;
 
+use std::fmt;
+
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 
 use super::branch::{self, PLAN_BRANCH};
+use super::contract;
 use super::state::{Plan, Stage, Task, TaskName};
 use super::trees;
 use crate::syntax::text;
@@ -60,6 +63,23 @@ pub struct Rejected {
     pub dependants: Vec<String>,
 }
 
+impl fmt::Display for Rejected {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{} is pending again", self.repo, self.id)?;
+        match &self.commit {
+            Some(commit) => {
+                write!(f, ", and its commit {commit:.12} is off {}.", branch::PLAN_BRANCH)?
+            }
+            None => write!(f, ". Its work stays in your checkout, for the agent to change.")?,
+        }
+        if !self.dependants.is_empty() {
+            let ids = self.dependants.join(", ");
+            write!(f, "\nAlso taken off, to be checked and merged again after it: {ids}.")?;
+        }
+        Ok(())
+    }
+}
+
 /// Takes a finished task's commit off the plan branch, and makes it pending with this reason.
 pub fn reject(repo: &str, id: &str, why: &str) -> Result<Rejected> {
     ensure!(!why.trim().is_empty(), "the reason is empty; say what is wrong with the work");
@@ -98,6 +118,7 @@ pub fn reject(repo: &str, id: &str, why: &str) -> Result<Rejected> {
     if let Some((rebuilt, last)) = rebuilt.as_ref().zip(unmerged.last()) {
         branch::move_plan_branch(&plan.root, &last.id, &rebuilt.tip)?;
     }
+    contract::note_not_merged(task, &format!("a person rejected it: {}", why.trim()));
     for other in Plan::all()?.iter().filter(|other| depends_on(other, &name)) {
         Plan::update(&other.name, |plan| Ok(std::mem::replace(&mut plan.owes_recheck, true)))?;
     }

@@ -27,14 +27,16 @@ pub mod supervisor;
 mod trees;
 pub mod trust;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 pub use history::reject;
 pub use report::listing;
 pub use repos::remove;
-use state::{Plan, Stage, TaskName};
+use state::{Plan, Stage, Task, TaskName, Verified};
 
-use crate::model::journal::State;
+use crate::engine;
+use crate::model::journal::{Event, State};
+use crate::store::runs::Run;
 use crate::sys::files::Lock;
 use crate::tasks::plan::Status;
 
@@ -65,6 +67,35 @@ pub fn answer(repo: &str, id: &str, answer: &str) -> Result<()> {
         Ok(())
     })?;
     Ok(())
+}
+
+/// The task whose latest run this is.
+pub fn task_of(run: &Run) -> Result<Option<(TaskName, Task)>> {
+    if !run.record.arming.is_of_a_task() {
+        return Ok(None);
+    }
+    Ok(Plan::all()?.iter().find_map(|plan| {
+        let task = plan.tasks.iter().find(|task| task.run.as_deref() == Some(run.id()))?;
+        Some((plan.name_of(task), task.clone()))
+    }))
+}
+
+/// Accepts the finished task of this run, if it needs a review. Its worktree is gone and nothing
+/// is judged again, so it becomes `reviewed` and not `proven`.
+pub fn approve_finished(run: &Run) -> Result<Option<TaskName>> {
+    let Some((name, _)) = task_of(run)?.filter(|(_, task)| task.status == Status::Done) else {
+        return Ok(None);
+    };
+    name.update(|task| {
+        ensure!(task.verified == Some(Verified::NeedsReview), "{name} awaits no review");
+        task.verified = Some(Verified::Reviewed);
+        task.account.verdict = task.verified;
+        task.account.concerns.clear();
+        Ok(())
+    })?;
+    let findings = run.record.open_findings().map(|finding| finding.id.clone()).collect();
+    engine::add_postscript(run.id(), Event::Approved { findings })?;
+    Ok(Some(name))
 }
 
 /// Makes the `running` tasks whose worker has died pending again.

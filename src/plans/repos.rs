@@ -11,6 +11,7 @@ use super::{contract, trees};
 use crate::syntax::text;
 use crate::sys::files::{self, Lock};
 use crate::sys::git::{Git, Repository};
+use crate::tasks::plan::Status;
 
 /// The files that are meant to be plans, in the order that they are read.
 pub const PLAN_FILES: [&str; 2] = ["docs/loop-plan.md", "docs/推进计划.md"];
@@ -195,6 +196,17 @@ pub fn documents(root: &Path) -> Result<Vec<Document>> {
         Some(Document { path, bytes })
     };
     Ok(PLAN_FILES.map(String::from).into_iter().chain(others).filter_map(describe).collect())
+}
+
+/// The unfinished tasks of other repositories that could never start without this one's plan.
+pub fn dependants(repo: &str) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for plan in Plan::all()?.iter().filter(|plan| plan.name != repo) {
+        let open = plan.tasks.iter().filter(|task| task.status != Status::Done);
+        let waiting = open.filter(|task| task.depends_on.iter().any(|name| name.repo == repo));
+        names.extend(waiting.map(|task| plan.name_of(task).to_string()));
+    }
+    Ok(names)
 }
 
 /// Forgets a repository and removes our worktrees. Its files and branches stay.

@@ -62,11 +62,17 @@ pub fn sections(pass: &Pass) -> Vec<(&'static str, String)> {
 }
 
 fn shown(trials: &Trials) -> String {
-    if trials.shown.is_empty() {
-        return trials.gap.map(|gap| format!("None: {}.", trials::cause(gap))).unwrap_or_default();
-    }
     let more = trials.shown.len().checked_sub(50).filter(|more| *more > 0);
     let names = trials.shown.iter().take(50).map(|name| markdown(name));
+    let list = bullets(names.chain(more.map(|more| format!("and {more} more"))));
+    format!("{list}\n{}", caveat(trials).unwrap_or_default()).trim_start().to_owned()
+}
+
+/// How far the tests that show the change go, or why there are none.
+pub fn caveat(trials: &Trials) -> Option<String> {
+    if trials.shown.is_empty() {
+        return trials.gap.map(|gap| format!("None: {}.", trials::cause(gap)));
+    }
     let limit = match trials.is_shallow {
         true => {
             "They do not load on the old code. No hollow trial could be made, for a language that \
@@ -74,7 +80,7 @@ fn shown(trials: &Trials) -> String {
         }
         false => "They fail without the change. Whether it is the one asked for is yours to judge.",
     };
-    format!("{}\n{limit}", bullets(names.chain(more.map(|more| format!("and {more} more")))))
+    Some(limit.into())
 }
 
 fn changed(trials: &Trials) -> String {

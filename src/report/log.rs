@@ -32,6 +32,8 @@ pub fn describe(event: &Event) -> Option<String> {
         Event::Left(legacy) => format!("the check was left weakened: {}", legacy.findings.first()?),
         Event::Declared(declaration) => format!("declared: {}", declaration.reason),
         Event::Unshown { item, reason } => format!("no test shows item {item}: {reason}"),
+        Event::Unjudged { changed, .. } => unjudged(changed),
+        Event::NotMerged { reason } => format!("not merged: {reason}"),
         Event::Approved { .. } => "a person approved the findings".into(),
         Event::Warning { text } => format!("warning: {text}"),
         Event::Ended { state, reason } => format!("{state}: {reason}"),
@@ -40,11 +42,16 @@ pub fn describe(event: &Event) -> Option<String> {
         | Event::Excused { .. }
         | Event::Follows { .. }
         | Event::Changed(_)
+        | Event::Crew { .. }
         | Event::MustShow
         | Event::MustProve
         | Event::Credited { .. }
         | Event::Unknown => return None,
     })
+}
+
+pub fn unjudged(paths: &[String]) -> String {
+    format!("edited after the last pass, and not judged: {}", text::some_of(paths, 10))
 }
 
 /// A line for each kind of change, naming at most `most` tests.

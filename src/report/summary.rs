@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{aim, brief, change, delivery, items, log, warning};
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
-use crate::model::journal::{Driver, Pause, Record, Reviewer, State};
+use crate::model::journal::{Driver, Event, Pause, Record, Reviewer, State};
 use crate::model::pass::{Movement, Pass};
 use crate::model::progress;
 use crate::model::snapshots::Diffstat;
@@ -42,6 +42,7 @@ pub fn render(run: &Run) -> String {
     let opening = [
         ("Request", request),
         ("Reason", Some(record.why().to_owned())),
+        ("Not merged", record.why_not_merged().map(str::to_owned)),
         ("Change", record.diffstat().map(diffstat)),
     ];
     let mut summary = format!("# {}: {}\n", markdown(&record.arming.name), record.state);
@@ -196,7 +197,8 @@ fn evidence(run: &Run, pass: &Pass) -> String {
     text
 }
 
-fn warnings(run: &Run) -> Vec<String> {
+/// As Markdown.
+pub fn warnings(run: &Run) -> Vec<String> {
     let record = &run.record;
     let findings = record
         .last_pass()
@@ -215,6 +217,7 @@ fn warnings(run: &Run) -> Vec<String> {
         .warnings()
         .map(str::to_owned)
         .chain(findings.filter(|f| !f.blocking).map(|f| f.to_string()))
+        .chain(record.unjudged().map(|(_, paths)| log::unjudged(paths)))
         .chain(flaky)
         .chain(warning::retried(record));
     let mut warnings = Vec::new();
@@ -254,7 +257,7 @@ fn passes(record: &Record) -> String {
 }
 
 /// The likely cause, and the commands that go on from here.
-fn next(run: &Run, definition: Option<&Definition>) -> String {
+pub fn next(run: &Run, definition: Option<&Definition>) -> String {
     let (record, id) = (&run.record, run.id());
     let again = || {
         format!("To go on from the files as they are:\n\n{}\n\n", fenced(&rerun(run, definition)))
@@ -265,22 +268,35 @@ fn next(run: &Run, definition: Option<&Definition>) -> String {
             fenced(&format!("loophook approve --run {id}"))
         )
     };
+    let is_green = record.last_pass().is_some_and(|pass| pass.outcome == Outcome::Pass);
+    let has_findings = record.open_findings().next().is_some();
     let mut text = match record.state {
+        _ if record.arming.is_of_a_task() => return of_a_task(record),
         State::Passed => return review(record),
         State::NeedsReview => {
             let approve = fenced(&format!("loophook approve --run {id}"));
             return format!("The check is green. If what is named above is right, accept it:\n\n{approve}");
         }
+        State::Armed | State::Paused if record.arming.driver == Driver::Runner => {
+            let carry_on = fenced(&format!("loophook run --continue {id}"));
+            return format!("It goes on by itself, and `loophook disarm` ends it. If its runner has died, carry it on:\n\n{carry_on}");
+        }
         State::Armed => return "The next stop is judged as usual. `loophook doctor` looks for faults; `loophook disarm` ends the run.".into(),
         State::Paused if record.pause == Some(Pause::ApiError) => {
             return "The run goes on when the session does, and has lost no pass. `loophook disarm` ends it.".into();
         }
-        State::Paused if record.arming.driver == Driver::Host => {
+        State::Paused => {
             let resume = format!("claude --resume {}", shell_word(&record.arming.session));
             return format!("Resume the session and ask it to go on, or end the run with `loophook disarm`.\n\n{}", fenced(&resume));
         }
-        State::Tampered => approval(),
-        _ if record.open_findings().next().is_some() => approval() + &again(),
+        State::Tampered if has_findings && is_green => approval(),
+        _ if has_findings && is_green => approval() + &again(),
+        // `approve` needs a green check.
+        _ if has_findings => format!(
+            "A person must look at the findings below. The next run is held to the tests as they \
+             were, so undo the changes, or approve them once its check is green.\n\n{}",
+            again()
+        ),
         _ => cause(record).map(|cause| format!("Likely cause: {cause}\n\n")).unwrap_or_default() + &again(),
     };
     let (best, last) = (record.best_pass(), record.last_pass());
@@ -294,6 +310,25 @@ fn next(run: &Run, definition: Option<&Definition>) -> String {
         );
     }
     text
+}
+
+/// A task's worktree is the supervisor's, and so is the decision to try again.
+fn of_a_task(record: &Record) -> String {
+    let opening = match record.state {
+        _ if record.why_not_merged().is_some() => None,
+        State::NeedsReview => record.open_findings().next().map(|_| {
+            let approve = fenced(&format!("loophook approve --run {}", record.arming.id));
+            format!("If what is named above is right, accept it:\n\n{approve}\n\n")
+        }),
+        state if state.has_failed() => cause(record).map(|it| format!("Likely cause: {it}\n\n")),
+        _ => None,
+    };
+    format!(
+        "{}This run is an attempt at a plan's task, which `loophook up` carries on. To see whether \
+         the task is merged, or how to answer it:\n\n{}",
+        opening.unwrap_or_default(),
+        fenced("loophook plan list")
+    )
 }
 
 fn review(record: &Record) -> String {
@@ -317,7 +352,7 @@ fn cause(record: &Record) -> Option<&'static str> {
     let last = history.last()?;
     let was_gaining = history.len() > 1 && last.score.is_some() && progress::flat(&history) == 0;
     Some(match record.state {
-        State::Disarmed | State::Paused => return None,
+        State::Disarmed | State::Paused | State::Tampered => return None,
         State::Blocked => "the agent needs something from a person. Settle the reason above first.",
         State::Halted => {
             "the work drifted from the goal. Read the monitor's reason, then sharpen the goal."
@@ -356,12 +391,16 @@ fn cause(record: &Record) -> Option<&'static str> {
 }
 
 fn rerun(run: &Run, definition: Option<&Definition>) -> String {
-    let (arming, launch) = (&run.record.arming, format!("run{}", delivery::flag(run)));
-    let verb = if arming.driver == Driver::Host { "arm" } else { &launch };
+    let (arming, place) = (&run.record.arming, delivery::flag(run));
+    let crew = run.record.events().flat_map(|event| match event {
+        Event::Crew { flags } => &flags[..],
+        _ => &[],
+    });
+    let crew: String = crew.map(|flag| format!(" {}", shell_word(flag))).collect();
     let request = arming.request().map(|it| format!(" --request {}", shell_word(it)));
     let request = request.unwrap_or_default();
     if arming.source.is_some() {
-        let command = format!("loophook {launch} {}{request}", shell_word(&arming.name));
+        let command = format!("loophook run{place} {}{request}{crew}", shell_word(&arming.name));
         return match arming.driver {
             Driver::Host => {
                 let typed = [&arming.name, &*text::one_line(&arming.request)].join(" ");
@@ -370,8 +409,8 @@ fn rerun(run: &Run, definition: Option<&Definition>) -> String {
             Driver::Runner => command,
         };
     }
-    if definition.is_some_and(|definition| definition.checks.iter().any(|check| check.hidden)) {
-        return format!("loophook {verb} ...    # with the same flags, which name a hidden check");
+    if definition.is_none_or(|definition| definition.checks.iter().any(|check| check.hidden)) {
+        return "# Give the command that started it again; its flags cannot be shown here.".into();
     }
     let keys = definition.and_then(|definition| definition.written_keys().ok()).unwrap_or_default();
     let flags =
@@ -382,5 +421,7 @@ fn rerun(run: &Run, definition: Option<&Definition>) -> String {
             ("goal", Value::String(goal)) => format!(" --goal {}", shell_word(goal)),
             _ => format!(" --set {}", shell_word(&format!("{key}={value}"))),
         });
-    format!("loophook {verb}{}{request}", flags.collect::<String>())
+    // `arm` works only where there is a session to own the run.
+    let aside = if arming.driver == Driver::Host { "    # or `arm`, in a session" } else { "" };
+    format!("loophook run{place}{}{request}{crew}{aside}", flags.collect::<String>())
 }

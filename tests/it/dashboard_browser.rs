@@ -121,6 +121,9 @@ fn a_task_is_answered_the_supervisor_stopped_and_the_plan_removed() {
     assert_markup_is_text(browser.click("app").sees("Proven"));
     browser.has_no_errors();
     browser.click("Remove plan").click("Continue").sees("cannot be undone");
+    browser.press(Browser::ESCAPE);
+    assert_eq!(browser.eval("document.activeElement.textContent"), "Remove plan");
+    browser.press(Browser::ENTER).click("Continue").sees("cannot be undone");
     browser.press("ap").press(Browser::ENTER).sees("to remove its plan");
     assert_eq!(fleet.standings(), ["app:A proven"]);
     browser.press("p").press(Browser::ENTER).sees("Removed the plan of app.");

@@ -25,7 +25,8 @@ fn exhausted_names_what_resists_and_the_way_on() {
     ended(&session, "exhausted", 2);
     sandbox.assert_transcript("ending_exhausted");
     let summary = session.run(&["summary"]).stdout;
-    let again = summary.lines().find(|line| line.starts_with("loophook arm")).unwrap();
+    let again = summary.lines().find(|line| line.starts_with("loophook run")).unwrap();
+    let again = again.split_once(" # ").unwrap().0.replacen("run", "arm", 1);
     sandbox.sh(&format!("{again} --session s1")).ok().says("2 passes").says(TAP);
 }
 

@@ -18,6 +18,7 @@ mod copies;
 mod dashboard;
 mod dashboard_browser;
 mod dashboard_plans;
+mod dashboard_review;
 mod define;
 mod doctor;
 mod documented;

@@ -1,5 +1,6 @@
 //! The overview, as a pure function of the facts: what needs a person, and each repository.
 
+mod needs;
 mod repo;
 
 use std::cmp::Reverse;
@@ -8,10 +9,13 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
+use super::dismissed::Dismissed;
 use super::glance::Glance;
+use super::standing::Standing;
 use crate::plans::report::RepoView;
 use crate::plans::supervisor::Status;
-use repo::{Card, Need};
+use needs::Need;
+use repo::Card;
 pub use repo::{Place, Repo};
 
 /// The rest are on their repositories' pages.
@@ -25,7 +29,19 @@ pub struct Facts {
     pub runs: Vec<Arc<Glance>>,
     pub plans: Vec<RepoView>,
     pub supervisor: Option<Status>,
+    pub dismissed: Dismissed,
     pub problems: Vec<String>,
+}
+
+impl Facts {
+    pub fn heed_tasks(&mut self) {
+        for task in self.plans.iter().flat_map(|plan| &plan.tasks) {
+            let Some(id) = &task.run else { continue };
+            if let Ok(at) = self.runs.binary_search_by(|run| id.cmp(&run.id)) {
+                Arc::make_mut(&mut self.runs[at]).heed(task);
+            }
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -44,14 +60,15 @@ struct Totals {
     pending: usize,
     /// In the last 24 hours.
     done: usize,
-    /// Of the runs that were active in the last 24 hours.
+    /// Of the runs and tasks that were active in the last 24 hours.
     tokens: u64,
 }
 
 #[derive(Serialize)]
 struct Supervisor<'a> {
-    /// `running`, `idle`, `stopped` or `dead`.
-    standing: &'static str,
+    standing: Standing,
+    is_alive: bool,
+    needs_you: bool,
     ended: Option<&'a str>,
     used: u64,
     budget: Option<u64>,
@@ -61,21 +78,21 @@ struct Supervisor<'a> {
 pub fn of(facts: &Facts) -> Overview<'_> {
     let repos = Repo::all(facts);
     let is_recent = |at: Timestamp| facts.now.duration_since(at) < DAY;
-    let supervisor = facts.supervisor.as_ref().map(Supervisor::of);
-    let is_supervisor_dead = supervisor.as_ref().is_some_and(|it| it.standing == "dead");
+    let supervisor = facts.supervisor.as_ref().map(|it| Supervisor::of(it, &facts.dismissed));
+    let supervisor_needs_you = supervisor.as_ref().is_some_and(|it| it.needs_you);
 
     let mut needs: Vec<_> = repos.iter().flat_map(Repo::needs).collect();
     needs.sort_by_key(|need| Reverse(need.at));
     let mut cards: Vec<_> = repos.iter().map(Repo::card).collect();
     cards.sort_by_key(|card| Reverse((card.counts.running > 0, card.counts.blocked > 0)));
 
-    let recent_runs = facts.runs.iter().filter(|run| is_recent(run.updated));
+    let spent = repos.iter().flat_map(Repo::spending).filter(|(at, _)| is_recent(*at));
     let totals = Totals {
-        needs: needs.len() + usize::from(is_supervisor_dead),
+        needs: needs.len() + usize::from(supervisor_needs_you),
         running: cards.iter().map(|card| card.counts.running).sum(),
         pending: cards.iter().map(|card| card.counts.pending).sum(),
         done: repos.iter().flat_map(Repo::finishes).filter(|at| is_recent(*at)).count(),
-        tokens: recent_runs.filter_map(|run| run.tokens).fold(0, u64::saturating_add),
+        tokens: spent.map(|(_, tokens)| tokens).fold(0, u64::saturating_add),
     };
     needs.truncate(MAX_NEEDS);
     let problems = &facts.problems[..facts.problems.len().min(MAX_PROBLEMS)];
@@ -83,16 +100,20 @@ pub fn of(facts: &Facts) -> Overview<'_> {
 }
 
 impl<'a> Supervisor<'a> {
-    fn of(Status { alive, record, .. }: &'a Status) -> Self {
+    fn of(Status { alive, record, .. }: &'a Status, dismissed: &Dismissed) -> Self {
         let standing = match (alive, &record.ended) {
-            (true, _) if record.idle => "idle",
-            (true, _) => "running",
+            (true, _) if record.idle => Standing::Idle,
+            (true, _) => Standing::Running,
             // One that is starting has its record before it has a process.
-            (false, None) if record.pid != 0 => "dead",
-            (false, _) => "stopped",
+            (false, None) if record.pid != 0 => Standing::Dead,
+            (false, _) if record.failed => Standing::Failed,
+            (false, _) => Standing::Stopped,
         };
         Self {
             standing,
+            is_alive: *alive,
+            needs_you: matches!(standing, Standing::Dead | Standing::Failed)
+                && !dismissed.has_supervisor(record),
             ended: record.ended.as_deref(),
             used: record.used,
             budget: record.limits.budget,

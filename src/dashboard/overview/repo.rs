@@ -3,16 +3,20 @@
 //! A task speaks for its runs, so nothing is counted twice.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Facts;
+use super::needs::Need;
 use crate::dashboard::glance::{Glance, Meter, brief};
+use crate::dashboard::standing::{Standing, Turn};
 use crate::model::journal::State;
 use crate::plans::report::{RepoView, TaskView};
+use crate::plans::state::TaskName;
+use crate::plans::{contract, repos};
 use crate::sys::files;
 use crate::tasks::plan::Status;
 
@@ -21,7 +25,8 @@ const MAX_RUNS_ON_PAGE: usize = 200;
 
 pub struct Repo<'a> {
     pub place: Place<'a>,
-    plan: Option<&'a RepoView>,
+    pub(super) facts: &'a Facts,
+    pub(super) plan: Option<&'a RepoView>,
     /// Newest first, which is by falling id.
     runs: Vec<&'a Glance>,
 }
@@ -31,20 +36,6 @@ pub struct Repo<'a> {
 pub struct Place<'a> {
     pub key: String,
     name: &'a str,
-}
-
-#[derive(Serialize)]
-pub struct Need<'a> {
-    repo: Place<'a>,
-    standing: &'static str,
-    label: &'a str,
-    title: String,
-    question: &'a str,
-    /// The task that takes an answer.
-    task: Option<&'a str>,
-    run: Option<&'a str>,
-    can_disarm: bool,
-    pub at: Option<Timestamp>,
 }
 
 #[derive(Serialize)]
@@ -68,8 +59,9 @@ pub struct Counts {
 /// Work that has been begun and is not over.
 #[derive(Serialize)]
 struct Worker<'a> {
-    role: &'static str,
-    standing: &'static str,
+    role: Turn,
+    standing: Standing,
+    is_at_work: bool,
     label: &'a str,
     title: String,
     news: String,
@@ -80,7 +72,7 @@ struct Worker<'a> {
 #[derive(Serialize)]
 struct Ending<'a> {
     run: &'a str,
-    standing: &'static str,
+    standing: Standing,
     title: &'a str,
     at: Timestamp,
 }
@@ -94,6 +86,8 @@ pub struct Page<'a> {
     plan: Option<&'a RepoView>,
     runs: Vec<&'a Glance>,
     older_runs: usize,
+    /// The tasks of other repositories that need this one's plan.
+    dependants: Vec<String>,
 }
 
 impl<'a> Repo<'a> {
@@ -102,13 +96,13 @@ impl<'a> Repo<'a> {
         let mut repos = BTreeMap::new();
         let mut homes = HashMap::new();
         for plan in &facts.plans {
-            repos.insert(&*plan.root, Self::at(&plan.root, Some(plan)));
+            repos.insert(&*plan.root, Self::at(facts, &plan.root, Some(plan)));
             let runs = plan.tasks.iter().filter_map(|task| task.run.as_deref());
             homes.extend(runs.map(|run| (run, &*plan.root)));
         }
         for run in &facts.runs {
             let root = homes.get(&*run.id).copied().unwrap_or(&run.project);
-            repos.entry(root).or_insert_with(|| Self::at(root, None)).runs.push(run);
+            repos.entry(root).or_insert_with(|| Self::at(facts, root, None)).runs.push(run);
         }
         let mut repos: Vec<_> = repos.into_values().collect();
         // By the latest arming, so that cards do not change places at every pass.
@@ -116,11 +110,11 @@ impl<'a> Repo<'a> {
         repos
     }
 
-    fn at(root: &'a Path, plan: Option<&'a RepoView>) -> Self {
+    fn at(facts: &'a Facts, root: &'a Path, plan: Option<&'a RepoView>) -> Self {
         let key = files::sha256(root.as_os_str().as_encoded_bytes())[..12].to_owned();
         let folder = root.file_name().unwrap_or(root.as_os_str()).to_str().unwrap_or_default();
         let name = plan.map_or(folder, |plan| &plan.name);
-        Self { place: Place { key, name }, plan, runs: Vec::new() }
+        Self { place: Place { key, name }, facts, plan, runs: Vec::new() }
     }
 
     pub fn run(&self, id: &str) -> Option<&'a Glance> {
@@ -128,53 +122,31 @@ impl<'a> Repo<'a> {
         found.ok().map(|at| self.runs[at])
     }
 
-    fn tasks(&self) -> impl Iterator<Item = &'a TaskView> + use<'a> {
+    pub(super) fn tasks(&self) -> impl Iterator<Item = &'a TaskView> + use<'a> {
         self.plan.into_iter().flat_map(|plan| &plan.tasks)
     }
 
-    fn loose_runs(&self) -> impl Iterator<Item = &'a Glance> {
+    pub(super) fn loose_runs(&self) -> impl Iterator<Item = &'a Glance> {
         self.runs.iter().copied().filter(|run| !run.serves_a_task)
     }
 
-    /// A failed run stops asking once its session, or its loop, has been armed again.
-    fn needy_runs(&self) -> impl Iterator<Item = &'a Glance> {
-        let (mut sessions, mut loops) = (HashSet::new(), HashSet::new());
-        self.loose_runs().filter(move |run| {
-            let is_latest = sessions.insert(&run.session) & loops.insert((&run.name, &run.goal));
-            run.is_stranded() || (run.unanswered && is_latest)
-        })
+    /// The task at which one of its runs is an attempt.
+    pub fn task_of(&self, run: &Glance) -> Option<&'a TaskView> {
+        let session = |task: &TaskView| {
+            contract::session(&TaskName { repo: task.repo.clone(), id: task.id.clone() })
+        };
+        self.tasks().find(|task| session(task) == run.session)
     }
 
-    pub fn needs(&self) -> Vec<Need<'a>> {
-        let need = |standing, label, title: &str, question| Need {
-            repo: self.place.clone(),
-            standing,
-            label,
-            title: brief(title),
-            question,
-            task: None,
-            run: None,
-            can_disarm: false,
-            at: None,
-        };
-        let tasks = self.tasks().filter(|task| task.status == Status::Blocked).map(|task| {
-            let question = task.question.as_deref().unwrap_or("The plan marks it as blocked.");
-            Need {
-                task: Some(&task.id),
-                run: task.run.as_deref().filter(|id| self.run(id).is_some()),
-                at: task.updated,
-                ..need("blocked", &task.id, &task.text, question)
-            }
-        });
-        let runs = self.needy_runs().map(|run| Need {
-            run: Some(&run.id),
-            can_disarm: run.state.is_live(),
-            at: Some(run.updated),
-            ..need(run.standing, &run.name, &run.goal, &run.news)
-        });
-        let problem = self.plan.and_then(|plan| plan.problem.as_deref());
-        let problem = problem.map(|why| need("broken", "plan", "The plan has a problem", why));
-        tasks.chain(runs).chain(problem).collect()
+    /// Tokens, each sum with the time of its last part. A task's count, as in `status`, has its
+    /// planner and its reviewers too. Planning has no time of its own, and takes the latest task's.
+    pub fn spending(&self) -> impl Iterator<Item = (Timestamp, u64)> {
+        let tasks = self.tasks().filter_map(|task| Some((task.updated?, task.tokens)));
+        let of_tasks: u64 = self.tasks().map(|task| task.tokens).sum();
+        let planning = self.plan.map(|plan| plan.tokens.saturating_sub(of_tasks));
+        let latest = self.tasks().filter_map(|task| task.updated).max();
+        let runs = self.loose_runs().filter_map(|run| Some((run.updated, run.tokens?)));
+        tasks.chain(latest.zip(planning)).chain(runs)
     }
 
     /// When each piece of work that we verified was finished.
@@ -207,8 +179,9 @@ impl<'a> Repo<'a> {
         let tasks = begun
             .map(|task| Worker::on_task(task, task.run.as_deref().and_then(|id| self.run(id))));
         let planner = self.plan.filter(|plan| plan.planning).map(|_| Worker {
-            role: "planner",
-            standing: "running",
+            role: Turn::Planner,
+            standing: Standing::Running,
+            is_at_work: true,
             label: "plan",
             title: "Writing the next phase".into(),
             news: String::new(),
@@ -228,7 +201,7 @@ impl<'a> Repo<'a> {
         let recent = ended.into_iter().take(RECENT).map(|run| Ending {
             run: &run.id,
             standing: run.standing,
-            title: &run.goal,
+            title: &run.title,
             at: run.updated,
         });
         let planned = self.plan.map_or(0, |plan| plan.tokens);
@@ -243,6 +216,7 @@ impl<'a> Repo<'a> {
     }
 
     pub fn page(&self) -> Page<'a> {
+        let dependants = self.plan.and_then(|plan| repos::dependants(&plan.name).ok());
         let first_project = self.runs.first().map(|run| &*run.project);
         Page {
             card: self.card(),
@@ -250,6 +224,7 @@ impl<'a> Repo<'a> {
             needs: self.needs(),
             plan: self.plan,
             runs: self.runs.iter().copied().take(MAX_RUNS_ON_PAGE).collect(),
+            dependants: dependants.unwrap_or_default(),
             older_runs: self.runs.len().saturating_sub(MAX_RUNS_ON_PAGE),
         }
     }
@@ -258,10 +233,11 @@ impl<'a> Repo<'a> {
 impl<'a> Worker<'a> {
     fn on_run(run: &'a Glance) -> Self {
         Self {
-            role: run.role.unwrap_or("maker"),
-            standing: if run.is_at_work() { "running" } else { run.standing },
+            role: run.role.unwrap_or(Turn::Maker),
+            standing: if run.is_at_work() { Standing::Running } else { run.standing },
+            is_at_work: run.is_at_work(),
             label: &run.name,
-            title: run.goal.clone(),
+            title: run.title.clone(),
             news: brief(&run.news),
             run: Some(&run.id),
             meters: &run.meters,
@@ -271,16 +247,17 @@ impl<'a> Worker<'a> {
     fn on_task(task: &'a TaskView, run: Option<&'a Glance>) -> Self {
         let live = run.filter(|run| run.state.is_live());
         let (standing, news) = match live {
-            _ if task.interrupted => ("dead", "its worker died; `loophook up` carries on"),
-            Some(run) if run.state == State::Paused => ("paused", &*run.news),
-            Some(run) => ("running", &*run.news),
-            None => ("running", ""),
+            _ if task.interrupted => (Standing::Dead, "its worker died; `loophook up` carries on"),
+            Some(run) if run.state == State::Paused => (run.standing, &*run.news),
+            Some(run) => (Standing::Running, &*run.news),
+            None => (Standing::Running, ""),
         };
         // A task's role names its maker.
-        let other = live.and_then(|run| run.role).filter(|role| *role != "maker");
+        let other = live.and_then(|run| run.role).filter(|role| *role != Turn::Maker);
         Self {
-            role: other.or(task.at_work).unwrap_or(task.role.as_str()),
+            role: other.or(task.at_work.map(Turn::OfTask)).unwrap_or(Turn::Role(task.role)),
             standing,
+            is_at_work: standing == Standing::Running,
             label: &task.id,
             title: brief(&task.text),
             news: brief(news),

@@ -19,7 +19,9 @@ export interface Overview {
 }
 
 export interface Supervisor {
-  standing: "running" | "idle" | "stopped" | "dead";
+  standing: "running" | "idle" | "stopped" | "dead" | "failed";
+  is_alive: boolean;
+  needs_you: boolean;
   ended: string | null;
   used: number;
   budget: number | null;
@@ -35,6 +37,7 @@ export interface Need {
   task: string | null;
   run: string | null;
   can_disarm: boolean;
+  can_dismiss: boolean;
   at: Time | null;
 }
 
@@ -48,6 +51,7 @@ export interface Card extends Place {
 export interface Worker {
   role: string;
   standing: string;
+  is_at_work: boolean;
   label: string;
   title: string;
   news: string;
@@ -61,9 +65,11 @@ export interface RepoPage extends Card {
   plan: { branch: string | null; verify_mode: string; closed: string | null; tasks: Task[] } | null;
   runs: Glance[];
   older_runs: number;
+  dependants: string[];
 }
 
 export interface Task {
+  repo: string;
   id: string;
   status: keyof Counts;
   text: string;
@@ -71,6 +77,7 @@ export interface Task {
   role: string;
   interrupted: boolean;
   waits_for: string[];
+  question: string | null;
   run: string | null;
   verified: "proven" | "reviewed" | "needs-review" | null;
   tokens: number;
@@ -80,6 +87,7 @@ export interface Glance {
   id: string;
   loop: string;
   goal: string;
+  title: string;
   standing: string;
   news: string;
   role?: string;
@@ -91,6 +99,11 @@ export interface Glance {
 
 export interface Run extends Glance {
   repo: Place | null;
+  task: Task | null;
+  can_approve: boolean;
+  root: string;
+  review: Review;
+  progress: Series[];
   is_live: boolean;
   armed: Time;
   timeline: Moment[];
@@ -99,6 +112,45 @@ export interface Run extends Glance {
   summary: Markdown[];
 }
 
+export interface Review {
+  request: string | null;
+  shown: string[];
+  caveat: string | null;
+  fixed: string[];
+  still_red: string[];
+  edits: Edit[];
+  declared: string[];
+  judged: Span | null;
+  unjudged: Span | null;
+  is_guarded: boolean;
+  warnings: Markdown[];
+  next: Markdown[];
+}
+
+export interface Edit {
+  path: string;
+  name: string | null;
+  before: string | null;
+  after: string | null;
+  judgement: string;
+}
+
+export interface FileDiff {
+  path: string;
+  added: number;
+  removed: number;
+  bytes: number;
+  patch: string | null;
+}
+
+export interface Series {
+  unit: string;
+  check: string | null;
+  is_count: boolean;
+  values: (number | null)[];
+}
+
+export type Span = { from: string; to: string };
 export type Moment = { at: Time; text: string; pass: Pass | null };
 export type Names = { first: string[]; count: number };
 export type Markdown = string | { tag: string; children: Markdown[] };
@@ -110,10 +162,12 @@ export interface Pass {
   score: { checks: number; points: number } | null;
   spent: { tokens: number | null; millis: number };
   fixed: Names;
+  gone: Names;
   broken: Names;
   failing: Names;
   changed: Names;
   has_tree: boolean;
+  edits: Span | null;
   said: string | null;
   doubt: string | null;
   checks: { name: string; is_withheld: boolean }[];
@@ -124,5 +178,5 @@ export interface Finding {
   line: number;
   message: string;
   remedy: string;
-  standing: "blocking" | "warning" | "approved" | "undone";
+  standing: "blocking" | "needs-review" | "warning" | "approved" | "undone";
 }

@@ -1,13 +1,13 @@
 // Routing, and keeping the page live: every server-sent event fetches the view again.
 
-import { byId, h, patch } from "./dom.js";
+import { byId, h, markFocus, patch } from "./dom.js";
 import { capital } from "./format.js";
 import { icon } from "./icons.js";
 import { overviewPage } from "./overview.js";
 import { crumbs, prose, status } from "./parts.js";
 import { repoPage } from "./repo.js";
 import { runPage } from "./run.js";
-import { forgetTexts, texts } from "./texts.js";
+import { forgetTexts, retryTexts, texts } from "./texts.js";
 import { request, takeToken, token } from "./token.js";
 
 const view = byId("view");
@@ -21,7 +21,7 @@ let stream;
 
 function route() {
   const [, kind, id, tab] =
-    /^#\/(run|repo)\/([\w-]+)(?:\/(timeline|diff|summary))?$/.exec(location.hash) ?? [];
+    /^#\/(run|repo)\/([\w-]+)(?:\/(review|timeline|diff|summary))?$/.exec(location.hash) ?? [];
   if (kind === "repo") return { url: `/api/repos/${id}`, page: repoPage, tab };
   if (kind === "run") return { url: `/api/runs/${id}`, page: runPage, tab };
   return { url: "/api/overview", page: overviewPage, tab };
@@ -31,7 +31,9 @@ function draw() {
   const { url, page, tab } = route();
   if (url !== shown.url) return;
   const content = shown.status === 200 ? page(JSON.parse(shown.body), tab) : missing(shown.body);
+  const restoreFocus = markFocus();
   patch(view, h("main", null, content));
+  restoreFocus();
   document.title = `${view.querySelector("h1")?.textContent} · loophook`;
 }
 
@@ -88,6 +90,7 @@ function listen() {
   stream = source;
   source.onmessage = () => {
     showConnection(true);
+    retryTexts();
     void refresh();
   };
   source.onerror = () => {
@@ -126,6 +129,7 @@ byId("theme").append(icon("theme"));
 byId("theme").onclick = switchTheme;
 addEventListener("hashchange", navigate);
 document.addEventListener("visibilitychange", listen);
+addEventListener("resize", draw);
 texts.addEventListener("change", draw);
 applyTheme();
 navigate();

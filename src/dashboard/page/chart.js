@@ -1,12 +1,14 @@
-// The score by pass. It is laid out in percentages, so it fits any width without being measured.
+// What was counted at each pass. It is laid out in percentages, so it fits any width.
 
-/** @import { Pass } from "./api.js" */
+/** @import { Pass, Series } from "./api.js" */
 
 import { h, svg } from "./dom.js";
 import { icon } from "./icons.js";
 import { status, tone } from "./parts.js";
 
-const MAX_LABELS = 12;
+/** @typedef {{ pass: Pass, value: number | null, x: number, y: number }} Point */
+
+const [TOP, BOTTOM] = [16, 88];
 const SHORT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
 
 /** @param {Pass} pass */
@@ -18,30 +20,33 @@ export const passName = (pass) => (pass.index === 0 ? "Baseline" : `Pass ${pass.
  */
 export const verdict = (pass) => (pass.outcome === "pass" && pass.doubt ? "warning" : pass.outcome);
 
-/** @param {Pass[]} passes */
-export function chart(passes) {
-  // Where nothing else can be counted, progress is in the number of green checks.
-  const hasPoints = passes.some((pass) => pass.score?.points);
-  const values = passes.map(({ score }) => score && (hasPoints ? score.points : score.checks));
+/** @type {(series: Series, passes: Pass[]) => HTMLElement} */
+export function chart({ unit, check, is_count, values }, passes) {
   const known = values.filter((value) => value !== null);
-  const [low, high] = [Math.min(...known), Math.max(...known)];
+  const low = is_count ? 0 : Math.min(...known);
+  const high = Math.max(...known, is_count ? 1 : low);
+  /** @param {number} value */
+  const level = (value) => BOTTOM - (BOTTOM - TOP) * ((value - low) / (high - low || 1));
   const points = passes.map((pass, index) => {
     const value = values[index] ?? null;
-    const height = value === null || high === low ? 0.5 : (value - low) / (high - low);
-    const y = value === null && known.length > 0 ? 90 : 72 - 56 * height;
-    return { pass, value, x: ((index + 0.5) / passes.length) * 100, y };
+    return { pass, value, x: ((index + 0.5) / passes.length) * 100, y: level(value ?? low) };
   });
 
-  const scored = points.filter((point) => point.value !== null);
-  const line = scored.map(({ x, y }) => `${x},${y}`).join(" ");
-  const area = `${scored[0]?.x ?? 0},100 ${line} ${scored.at(-1)?.x ?? 0},100`;
-  const step = Math.ceil(passes.length / MAX_LABELS);
+  const counted = points.filter((point) => point.value !== null);
+  const line = counted.map(({ x, y }) => `${x},${y}`).join(" ");
+  const area = `${counted[0]?.x ?? 0},${BOTTOM} ${line} ${counted.at(-1)?.x ?? 0},${BOTTOM}`;
+  const step = Math.ceil(passes.length / (innerWidth < 640 ? 4 : 9));
   const marks = points.map((point, index) => mark(point, (passes.length - 1 - index) % step === 0));
-  const spoken = points.map(({ pass, value }) => `${passName(pass)}: ${value ?? "no score"}`);
+  const axis = [...new Set([low, high])].map((value) => {
+    const y = `${level(value)}%`;
+    const label = svg("text.axis", { x: -8, y, dy: 4 }, SHORT.format(value));
+    return svg("g", null, svg("line", { x1: 0, x2: "100%", y1: y, y2: y }), label);
+  });
+  const spoken = points.map(({ pass, value }) => `${passName(pass)}: ${value ?? "not counted"}`);
   const plot = svg(
     "svg.plot",
     { role: "img", "aria-label": spoken.join(", ") },
-    [16, 44, 72, 100].map((y) => svg("line", { x1: 0, x2: "100%", y1: `${y}%`, y2: `${y}%` })),
+    axis,
     svg(
       "svg",
       { viewBox: "0 0 100 100", preserveAspectRatio: "none" },
@@ -51,36 +56,27 @@ export function chart(passes) {
     marks,
   );
   const legend = [...new Set(passes.map(verdict))].map((word) => status(word));
-  const caption = h("span.muted", null, explain(passes, known.length > 0, hasPoints));
+  const caption = h("b", null, check ? `${unit}, in ${check}` : unit);
   return h("figure.panel.chart", null, h("figcaption", null, caption, legend), plot);
 }
 
-/** @type {(passes: Pass[], hasScore: boolean, hasPoints: boolean) => string} */
-function explain(passes, hasScore, hasPoints) {
-  if (hasPoints) return "Tests passing and items done, less findings left";
-  if (hasScore) return "Checks passing";
-  const isHidden = passes.some((pass) => pass.checks.some((check) => check.is_withheld));
-  return isHidden ? "A hidden check keeps the score until the run ends" : "Nothing to count yet";
-}
-
-/** @type {(point: { pass: Pass, value: number | null, x: number, y: number }, isLabelled: boolean) => SVGElement} */
+/** @type {(point: Point, isLabelled: boolean) => SVGElement} */
 function mark({ pass, value, x, y }, isLabelled) {
-  const shape = icon(tone(verdict(pass)));
+  const shade = tone(verdict(pass));
+  const shape = icon(shade);
   for (const [name, size] of Object.entries({ x: -9, y: -9, width: 18, height: 18 })) {
     shape.setAttribute(name, String(size));
   }
-  const label = value === null ? "no score" : SHORT.format(value || 0);
+  const label = value === null ? "no count" : SHORT.format(value);
+  const text = svg(value === null ? "text" : "text.value", { y: -15 }, label);
+  const drawn = isLabelled
+    ? [svg("circle", { r: 10 }), shape, text]
+    : svg("circle.dot", { r: 2.5 });
   return svg(
     "g",
     null,
     svg("title", null, `${passName(pass)}: ${pass.outcome}, ${label}`),
-    svg(
-      `svg.mark.${tone(verdict(pass))}`,
-      { x: `${x}%`, y: `${y}%` },
-      svg("circle", { r: 10 }),
-      shape,
-      isLabelled && svg(value === null ? "text" : "text.value", { y: -15 }, label),
-    ),
-    isLabelled && svg("text", { x: `${x}%`, y: "100%", dy: 18 }, pass.index ? pass.number : "base"),
+    svg(`svg.mark.${shade}`, { x: `${x}%`, y: `${y}%` }, drawn),
+    isLabelled && svg("text", { x: `${x}%`, y: "100%", dy: 12 }, pass.index ? pass.number : "base"),
   );
 }

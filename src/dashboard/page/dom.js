@@ -44,26 +44,50 @@ function fill(element, classes, attributes, children) {
 }
 
 /**
- * Gives `old` the children of `fresh`. Nodes that stay keep their focus, selection and scroll.
+ * Gives `old` the children of `fresh`. Nodes that stay keep their focus, selection and scroll. One
+ * with a `data-key` is never made into another, so a button cannot change its meaning under a key.
  * @param {Node} old
  * @param {Node} fresh
  */
 export function patch(old, fresh) {
-  const [have, want] = [[...old.childNodes], [...fresh.childNodes]];
-  for (const extra of have.slice(want.length)) extra.remove();
+  const want = [...fresh.childNodes];
+  const keys = new Set(want.map(key));
+  for (const node of [...old.childNodes]) if (key(node) && !keys.has(key(node))) node.remove();
   want.forEach((next, index) => {
-    const node = have[index];
+    const node = old.childNodes[index];
     if (!node) old.appendChild(next);
+    else if (key(node) !== key(next)) node.before(next);
     else if (node.nodeName !== next.nodeName) node.replaceWith(next);
     else if (node instanceof Element && next instanceof Element) patchElement(node, next);
     else if (node.nodeValue !== next.nodeValue) node.nodeValue = next.nodeValue;
   });
+  for (const extra of [...old.childNodes].slice(want.length)) extra.remove();
+}
+
+/** @param {Node} node */
+const key = (node) => (node instanceof Element ? node.getAttribute("data-key") : null);
+
+/** Notes where the focus is. What it returns puts a lost focus back, or as near as can still be. */
+export function markFocus() {
+  /** @type {HTMLElement[]} */
+  const path = [];
+  for (let at = document.activeElement; at && at !== document.body; at = at.parentElement) {
+    if (at instanceof HTMLElement) path.push(at);
+  }
+  return () => {
+    const nearest = path.find((element) => element.checkVisibility());
+    const active = document.activeElement;
+    if (!nearest || (active !== document.body && active?.checkVisibility())) return;
+    if (nearest.tabIndex < 0) nearest.tabIndex = -1;
+    nearest.focus({ preventScroll: true });
+  };
 }
 
 /** @type {(old: Element, fresh: Element) => void} */
 function patchElement(old, fresh) {
   for (const name of old.getAttributeNames()) {
-    if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+    const holdsFocus = name === "tabindex" && old === document.activeElement;
+    if (!fresh.hasAttribute(name) && !holdsFocus) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);

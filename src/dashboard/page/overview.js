@@ -2,13 +2,14 @@
 
 /** @import { Card, Counts, Meter, Need, Overview, Supervisor, Worker } from "./api.js" */
 
-import { answer, disarm, stopSupervisor } from "./actions.js";
+import { answer, disarm, dismiss, stopSupervisor } from "./actions.js";
 import { h, svg } from "./dom.js";
 import { capital, clock, compact, count } from "./format.js";
 import {
   avatar,
   badge,
   button,
+  doing,
   prose,
   repoLink,
   runLink,
@@ -27,10 +28,10 @@ export function overviewPage({ totals, supervisor, needs, repos, problems }) {
   const faults = problems.map((text) => h("p.notice", null, status("warning"), prose(text)));
   if (repos.length === 0) return h("div.page", null, faults, welcome());
 
-  const isDead = supervisor?.standing === "dead";
-  const unlisted = totals.needs - needs.length - Number(isDead);
+  const isDown = supervisor?.needs_you === true;
+  const unlisted = totals.needs - needs.length - Number(isDown);
   const rows = [
-    isDead && deadSupervisor(),
+    isDown && downSupervisor(supervisor),
     ...needs.map(need),
     unlisted > 0 && h("li.muted", null, `And ${unlisted} more, on their repositories' pages.`),
   ];
@@ -46,7 +47,7 @@ export function overviewPage({ totals, supervisor, needs, repos, problems }) {
       totals.needs > 0 && h("ul.panel.needs", { "aria-label": "Needs you" }, rows),
     ),
     h("div.slot", null, faults),
-    h("div.slot", null, supervisor && !isDead && supervisorLine(supervisor)),
+    h("div.slot", null, supervisor && !isDown && supervisorLine(supervisor)),
     section("Repositories", h("div.cards", null, cards)),
   );
 }
@@ -73,7 +74,7 @@ function figures({ running, pending, done, tokens }) {
 
 /** @param {Need} it */
 export function need(it) {
-  const { run } = it;
+  const { run, task } = it;
   const where = h(
     "p.meta",
     null,
@@ -83,41 +84,52 @@ export function need(it) {
   );
   return h(
     "li.need",
-    null,
+    { "data-key": `${it.repo.key} ${it.label} ${run}` },
     badge(it.standing),
     h(
       "div",
       null,
       h("div.subject", null, h("h3", null, runLink(run, it.title)), where),
-      h("p.question", null, prose(it.task === null ? capital(it.question) : it.question)),
+      h("p.question", null, prose(task === null ? capital(it.question) : it.question)),
     ),
-    it.task !== null && button("Answer", () => answer(it), "primary"),
-    it.can_disarm && run && button("Disarm", () => disarm(run, it.label)),
-    it.task === null && !it.can_disarm && run && h("a.button", { href: `#/run/${run}` }, "Look"),
-  );
-}
-
-function deadSupervisor() {
-  const advice = "No new task will start. `loophook up` carries on where it left off.";
-  return h(
-    "li.need",
-    null,
-    badge("dead"),
-    h("div", null, h("h3", null, "The supervisor has died"), h("p.question", null, prose(advice))),
-    button("Clean up", stopSupervisor),
+    h(
+      "div.actions",
+      null,
+      task && button("Answer", () => answer(it.repo.name, task, it.title, it.question), "primary"),
+      it.can_disarm && run && button("Disarm", () => disarm(run, it.label)),
+      it.can_dismiss && button("Dismiss", () => dismiss(run), "quiet"),
+      !task && !it.can_disarm && run && h("a.button", { href: `#/run/${run}` }, "Review"),
+    ),
   );
 }
 
 /** @param {Supervisor} supervisor */
-function supervisorLine({ standing, ended, used, budget, deadline }) {
-  const isAlive = standing !== "stopped";
+function downSupervisor({ standing, ended }) {
+  const title = ended ? "The supervisor could not go on" : "The supervisor has died";
+  const advice = "No new task will start. `loophook up` carries on where it left off.";
+  const lines = ended ? `${capital(ended.trim())}\n${advice}` : advice;
+  return h(
+    "li.need",
+    { "data-key": "supervisor" },
+    badge(standing),
+    h("div", null, h("h3", null, title), h("p.question", null, prose(lines))),
+    h(
+      "div.actions",
+      null,
+      ended ? button("Dismiss", () => dismiss(null)) : button("Clean up", stopSupervisor),
+    ),
+  );
+}
+
+/** @param {Supervisor} supervisor */
+function supervisorLine({ standing, is_alive, ended, used, budget, deadline }) {
   return h(
     "div.panel.supervisor",
     null,
     status(standing, `Supervisor ${standing}`),
-    h("span.muted", null, isAlive ? `until ${clock(deadline)}` : prose(capital(ended ?? ""))),
+    h("span.muted", null, is_alive ? `until ${clock(deadline)}` : prose(capital(ended ?? ""))),
     usage({ kind: "tokens", used, limit: budget }),
-    isAlive && button("Stop", stopSupervisor),
+    is_alive && button("Stop", stopSupervisor),
   );
 }
 
@@ -129,7 +141,7 @@ function card(repo) {
   const tokens = repo.tokens > 0 && h("span.muted", null, `${compact(repo.tokens)} tokens`);
   return h(
     "article.panel.card",
-    null,
+    { "data-key": repo.key },
     h("header", null, h("h3", null, repoLink(repo)), tokens),
     tally(repo.counts),
     h("ul.workers", null, repo.workers.map(worker)),
@@ -154,9 +166,8 @@ export function tally(counts) {
 }
 
 /** @param {Worker} worker */
-export function worker({ role, standing, label, title, news, run, meters }) {
-  const doing = role === "check" ? "Checking" : role === "merge" ? "Merging" : capital(role);
-  const who = standing === "running" ? h("b", null, doing) : status(standing);
+export function worker({ role, standing, is_at_work, label, title, news, run, meters }) {
+  const who = is_at_work ? h("b", null, doing(role)) : status(standing);
   return h(
     "li.worker",
     { "data-standing": standing },

@@ -1,6 +1,6 @@
 // The small pieces that the views share. A status always has a shape and a word, besides a colour.
 
-/** @import { Meter, Place } from "./api.js" */
+/** @import { Markdown, Meter, Place } from "./api.js" */
 /** @import { Child } from "./dom.js" */
 
 import { h } from "./dom.js";
@@ -11,7 +11,7 @@ import { icon } from "./icons.js";
 const TONES = {
   good: ["passed", "pass", "done", "proven", "reviewed", "approved", "fixed"],
   busy: ["armed", "running"],
-  ask: ["needs-review", "blocked", "warning", "unproven"],
+  ask: ["needs-review", "blocked", "not-merged", "warning", "unproven"],
   wait: ["pending", "idle"],
   pause: ["paused"],
   off: ["disarmed", "stopped", "undone"],
@@ -23,20 +23,29 @@ export function tone(standing) {
   return Object.entries(TONES).find(([, words]) => words.includes(standing))?.[0] ?? "bad";
 }
 
+/** @param {string} standing */
+const word = (standing) => capital(standing.replaceAll("-", " "));
+
 /** @type {(standing: string, text?: string) => HTMLElement} */
-export function status(standing, text = capital(standing)) {
+export function status(standing, text = word(standing)) {
   return h(`span.status.${tone(standing)}`, null, icon(tone(standing)), text);
 }
 
 /** @param {string} standing */
 export function badge(standing) {
-  return h(`span.badge.${tone(standing)}`, null, icon(tone(standing)), capital(standing));
+  return h(`span.badge.${tone(standing)}`, null, icon(tone(standing)), word(standing));
 }
 
 /** @param {string} role */
 export function avatar(role) {
   return h("span.avatar", { "data-role": role, title: role }, icon(role));
 }
+
+/** @type {Record<string, string>} */
+const DOINGS = { check: "Checking", merge: "Merging" };
+
+/** @param {string} role */
+export const doing = (role) => DOINGS[role] ?? `${capital(role)} at work`;
 
 /** @param {string} at */
 export function time(at) {
@@ -45,7 +54,7 @@ export function time(at) {
 
 /** @type {(text: string, onclick: () => void, look?: string) => HTMLElement} */
 export function button(text, onclick, look = "plain") {
-  return h(`button.${look}`, { type: "button", onclick }, text);
+  return h(`button.${look}`, { type: "button", "data-key": text, onclick }, text);
 }
 
 /** @param {Place} repo */
@@ -76,6 +85,11 @@ export function section(title, ...content) {
 export function prose(text) {
   const pieces = text.split(/`([^`\n]+)`/);
   return pieces.map((piece, index) => (index % 2 ? h("code", null, piece) : piece));
+}
+
+/** @type {(node: Markdown) => HTMLElement | string} */
+export function markdown(node) {
+  return typeof node === "string" ? node : h(node.tag, null, node.children.map(markdown));
 }
 
 /** @type {(kind: Meter["kind"], value: number) => string} */

@@ -34,7 +34,7 @@ export function repoPage(repo) {
       null,
       crumbs(repo.name),
       h("div", null, h("h1", null, repo.name), h("p.meta", null, meta)),
-      plan && button("Remove plan", () => removePlan(repo.name)),
+      plan && button("Remove plan", () => removePlan(repo.name, repo.dependants)),
     ),
     tally(repo.counts),
     sections.map((content) => h("div.slot", null, content)),
@@ -83,7 +83,7 @@ function runRow(run) {
     h(
       "div",
       null,
-      h("p.title", null, runLink(run.id, run.goal)),
+      h("p.title", null, runLink(run.id, run.title)),
       h(
         "p.meta",
         null,

@@ -1,8 +1,8 @@
-// One run: how it stands, what it has used, and what each pass did.
+// One run, or a task by its run: how it stands, what it has used, and what each pass did.
 
-/** @import { Finding, Markdown, Meter, Moment, Names, Pass, Run } from "./api.js" */
+/** @import { Meter, Moment, Names, Pass, Run, Task } from "./api.js" */
 
-import { disarm } from "./actions.js";
+import { answer, approve, disarm, reject } from "./actions.js";
 import { chart, passName, verdict } from "./chart.js";
 import { h } from "./dom.js";
 import { capital, clock, compact, span } from "./format.js";
@@ -13,22 +13,30 @@ import {
   badge,
   button,
   crumbs,
+  doing,
   gauge,
+  markdown,
   prose,
   repoLink,
+  runLink,
   section,
   status,
   time,
   tone,
 } from "./parts.js";
-import { diff, foldButton, isUnfolded, log } from "./texts.js";
+import { changes, guard, review, warnings } from "./review.js";
+import { diff, diffUrl, foldButton, isUnfolded, log } from "./texts.js";
 
-/** @type {Record<string, (run: Run, passes: Pass[]) => HTMLElement>} */
-const TABS = { timeline, diff: wholeDiff, summary };
+/** @type {Record<string, (run: Run) => HTMLElement>} */
+const TABS = { review, timeline, diff: changes, summary };
+
+/** The tab that a run opened on, which stays when it ends under a reader's eyes. */
+let opened = { run: "", tab: "" };
 
 /** @type {(run: Run, tab?: string) => HTMLElement} */
-export function runPage(run, tab = "timeline") {
-  const passes = run.timeline.flatMap((moment) => moment.pass ?? []);
+export function runPage(run, asked) {
+  if (opened.run !== run.id) opened = { run: run.id, tab: run.is_live ? "timeline" : "review" };
+  const tab = asked ?? opened.tab;
   const tabs = Object.keys(TABS).map((name) => {
     const current = name === tab ? "page" : null;
     return h("a", { href: `#/run/${run.id}/${name}`, "aria-current": current }, capital(name));
@@ -37,46 +45,57 @@ export function runPage(run, tab = "timeline") {
     "section",
     null,
     h("nav.tabs", { "aria-label": "Views of the run" }, tabs),
-    (TABS[tab] ?? timeline)(run, passes),
+    h("div", { "data-key": tab }, TABS[tab]?.(run)),
   );
   const tiles = run.meters.filter((meter) => meter.used !== null || meter.limit).map(tile);
+  const aside = h("aside", null, guard(run), warnings(run.review), signs(run));
   return h(
     "div.page",
     null,
     heading(run),
+    h("div.slot", null, run.task && taskLine(run.task, run.id)),
     h("dl.panel.tiles", null, tiles),
-    h(
-      "div.columns",
-      null,
-      h(
-        "div",
-        null,
-        h("div.slot", null, passes.length > 0 && section("Score", chart(passes))),
-        story,
-      ),
-      h("aside", null, guard(run), signs(run)),
-    ),
+    h("div.columns", null, story, aside),
   );
 }
 
 /** @param {Run} run */
 function heading(run) {
-  const turn =
-    run.role &&
-    h(
-      "span.turn",
-      null,
-      avatar(run.role),
-      run.role === "check" ? "Checking" : `${capital(run.role)} at work`,
-    );
+  const turn = run.role && h("span.turn", null, avatar(run.role), doing(run.role));
   const facts = [`Armed ${clock(run.armed)}`, `run ${run.id}`].map((fact) => h("span", null, fact));
+  const task = run.task?.run === run.id ? run.task : null;
+  const question = task?.question;
   return h(
     "header.heading",
     null,
     crumbs(run.repo && repoLink(run.repo), run.loop),
-    h("div", null, h("h1", null, run.goal), h("p.meta", null, facts)),
-    run.is_live && button("Disarm", () => disarm(run.id, run.loop)),
+    h("div", null, h("h1", null, run.title), h("p.meta", null, facts)),
+    h(
+      "div.actions",
+      null,
+      run.is_live && button("Disarm", () => disarm(run.id, run.loop)),
+      question && button("Answer", () => answer(task.repo, task.id, task.text, question)),
+      task?.status === "done" && button("Reject", () => reject(task)),
+      run.can_approve && button("Approve", () => approve(run), "primary"),
+    ),
     h("div.standing", null, badge(run.standing), turn, h("p", null, prose(capital(run.news)))),
+  );
+}
+
+/** @type {(task: Task, run: string) => HTMLElement} */
+function taskLine(task, run) {
+  const facts = [
+    task.acceptance && prose(task.acceptance),
+    `${compact(task.tokens)} tokens in all attempts`,
+    task.run !== run && runLink(task.run, "See the latest attempt"),
+  ];
+  const meta = facts.filter(Boolean).map((fact) => h("span", null, fact));
+  return h(
+    "div.panel.supervisor",
+    null,
+    h("b", null, `Task ${task.id}`),
+    status(task.verified ?? task.status),
+    h("p.meta", null, meta),
   );
 }
 
@@ -88,14 +107,21 @@ function tile(meter) {
   return h("div", null, h("dt", null, kind === "files" ? "Files changed" : capital(kind)), value);
 }
 
-/** @type {(run: Run, passes: Pass[]) => HTMLElement} */
-function timeline(run, passes) {
+/** @param {Run} run */
+function timeline(run) {
+  const passes = run.timeline.flatMap((moment) => moment.pass ?? []);
+  const charts = run.progress.map((series) => chart(series, passes));
   const items = run.timeline.map((moment) => {
     const { pass } = moment;
     return pass ? passItem(run, moment, pass, passes[pass.index - 1]) : eventItem(moment);
   });
   // Shown newest first by the style sheet. In this order, a new pass moves no open log.
-  return h("ol.panel.timeline", null, items);
+  return h(
+    "div.review",
+    null,
+    h("div.review.slot", null, charts),
+    h("ol.panel.timeline", null, items),
+  );
 }
 
 /** @param {Moment} moment */
@@ -121,6 +147,7 @@ function passItem(run, moment, pass, before) {
   const shade = tone(verdict(pass));
   const lists = [
     names("Fixed", pass.fixed, "good"),
+    names("Gone", pass.gone, "bad"),
     names("Broke", pass.broken, "bad"),
     names("Failing", pass.failing, "off"),
     before && names("Edited", pass.changed, "path"),
@@ -136,7 +163,7 @@ function passItem(run, moment, pass, before) {
       pass.doubt && h("p.doubt", null, status("warning", "Not accepted"), " ", prose(pass.doubt)),
       pass.said && h("blockquote", null, pass.said),
       h("dl.names", null, lists),
-      attachments(run, pass, before),
+      attachments(run, pass),
     ),
   );
 }
@@ -149,17 +176,16 @@ function names(title, { first, count }, look) {
   return [h("dt", null, title), h("dd", null, chips, more)];
 }
 
-/** @type {(run: Run, pass: Pass, before: Pass | undefined) => HTMLElement} */
-function attachments(run, pass, before) {
-  const base = `/api/runs/${run.id}`;
+/** @type {(run: Run, pass: Pass) => HTMLElement} */
+function attachments(run, pass) {
+  const { edits } = pass;
   const all = pass.checks.map((check, index) => ({
     name: pass.checks.length > 1 ? `Log of ${check.name}` : "Log",
-    url: check.is_withheld ? null : `${base}/log/${pass.index}/${index}`,
+    url: check.is_withheld ? null : `/api/runs/${run.id}/log/${pass.index}/${index}`,
     draw: log,
   }));
-  if (before?.has_tree && pass.has_tree && pass.changed.count > 0) {
-    all.push({ name: "Diff", url: `${base}/diff/${before.index}/${pass.index}`, draw: diff });
-  }
+  if (edits)
+    all.push({ name: "Edits", url: diffUrl(run.id, edits), draw: () => diff(run.id, edits) });
   const buttons = all.map(({ name, url }) =>
     url ? foldButton(name, url) : h("span.muted", null, `${name}: hidden until the run ends`),
   );
@@ -167,34 +193,9 @@ function attachments(run, pass, before) {
   return h("div.attachments", null, h("div.folds", null, buttons), open);
 }
 
-/** @type {(run: Run, passes: Pass[]) => HTMLElement} */
-function wholeDiff(run, passes) {
-  const last = passes.findLast((pass) => pass.has_tree)?.index ?? 0;
-  return diff(`/api/runs/${run.id}/diff/0/${last}`);
-}
-
 /** @param {Run} run */
 function summary(run) {
   return h("article.panel.summary", null, run.summary.map(markdown));
-}
-
-/** @type {(node: Markdown) => HTMLElement | string} */
-function markdown(node) {
-  return typeof node === "string" ? node : h(node.tag, null, node.children.map(markdown));
-}
-
-/** @param {Run} run */
-function guard({ findings }) {
-  const none = findings.length === 0 && h("li.muted", null, "The guard has found nothing.");
-  return section("Guard", h("ul.panel.notes", null, findings.map(finding), none));
-}
-
-/** @param {Finding} finding */
-function finding({ standing, path, line, message, remedy }) {
-  const where = path && h("code", null, line ? `${path}:${line}` : path);
-  const advice = standing === "blocking" && h("p.muted", null, prose(remedy));
-  const what = h("p", null, prose(capital(message)));
-  return h("li", null, h("header", null, status(standing), where), what, advice);
 }
 
 /** @param {Run} run */

@@ -53,6 +53,9 @@ pub struct Record {
     pub idle: bool,
     /// Why it stopped. `None` while it lives, and after a crash.
     pub ended: Option<String>,
+    /// It stopped for a fault, such as a provider that does not work.
+    #[serde(default)]
+    pub failed: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]

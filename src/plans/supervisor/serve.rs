@@ -51,6 +51,7 @@ pub fn serve(mark: &str) -> Result<()> {
     let reason = std::thread::scope(|scope| {
         let reason = supervise(scope, &mut record, &shift, &used);
         process::interrupt();
+        record.failed = reason.is_err();
         reason.unwrap_or_else(|error| format!("{error:#}"))
     });
     if !record.idle && reason != SIGNALLED {

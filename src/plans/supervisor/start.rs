@@ -59,6 +59,7 @@ pub fn prepare(choose: impl FnOnce(Option<Limits>) -> Limits) -> Result<Prepared
         used: unfinished.as_ref().map_or(0, |last| last.used),
         idle: false,
         ended: None,
+        failed: false,
     };
     record.store()?;
     Ok(Prepared { record, warnings, resumed: unfinished.is_some(), _starting: starting })

@@ -27,6 +27,7 @@ pub struct Browser {
 
 impl Browser {
     pub const TAB: &str = "\u{e004}";
+    pub const ESCAPE: &str = "\u{e00c}";
     pub const ENTER: &str = "\u{e007}";
 
     pub fn at(sandbox: &Sandbox, url: &str) -> Self {
