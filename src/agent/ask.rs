@@ -21,6 +21,8 @@ use crate::sys::process;
 /// Failed launches in a row that end a turn.
 const MAX_FAILURES: u32 = 3;
 
+const LIFT: &str = "to try again now, as on another account, run `loophook resume`";
+
 /// A conversation that we started. No other is ever resumed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
@@ -142,7 +144,11 @@ impl fmt::Display for Progress<'_> {
             Self::Call(line) | Self::Judged(line) => f.write_str(line),
             Self::Spent(usage) => write!(f, "spent {}", text::count(usage.tokens, "token")),
             Self::Waiting { provider, until } => {
-                write!(f, "{provider} is at its usage limit; waiting until {}", local(until))
+                write!(
+                    f,
+                    "{provider} is at its usage limit; waiting until {}; {LIFT}",
+                    local(until)
+                )
             }
             Self::Retrying(why) => {
                 write!(f, "trying again: {}", text::clip(&text::one_line(why), 200))
@@ -201,6 +207,9 @@ pub fn ask(request: &Request, watch: &Watch) -> Result<Answer> {
             continue;
         }
         let why = explain(provider, &launched);
+        if let Some(remedy) = (provider.dialect.remedy)(&launched.stderr) {
+            break Outcome::Failed(format!("{remedy}\n{why}"));
+        }
         let reached_model = report.worked || report.failure.iter().any(|f| f.status.is_some());
         if launched.end == End::Strayed || !reached_model {
             (answer.conversation, prompt) = (None, request.prompt);
@@ -248,7 +257,7 @@ fn outcome_of(request: &Request, launched: &Launched, watch: &Watch) -> Option<O
     let is_sound = report.failure.is_none();
     match end {
         // Even with no result that we can read, since the check shows what was done.
-        End::Exited(0) if is_sound => Some(Outcome::Replied),
+        End::Exited(0) | End::Lingered if is_sound => Some(Outcome::Replied),
         End::Stopped => Some(stop(request, watch).unwrap_or(Outcome::Cancelled)),
         End::Spent => Some(Outcome::CutShort(explain(request.provider, launched))),
         End::Overran | End::Silent if is_sound && (report.worked || report.finished) => {
@@ -278,12 +287,12 @@ fn explain(provider: &Provider, launched: &Launched) -> String {
         }
         (End::Spent, _) => "was stopped at the token budget".to_owned(),
         (End::Strayed, _) => "did not resume the conversation".to_owned(),
-        (End::Stopped, _) => "was stopped".to_owned(),
+        (End::Stopped | End::Lingered, _) => "was stopped".to_owned(),
         (End::Exited(code), _) => format!("exited with status {code}"),
     };
     let said = match (launched.end, launched.stderr.as_str()) {
         (End::Exited(_), "") => text::clip(&launched.report.reply, 1000),
-        (End::Exited(_), stderr) => stderr.into(),
+        (End::Exited(_) | End::Silent | End::Overran, stderr) => stderr.into(),
         _ => "".into(),
     };
     format!("{} {what}\n{said}", provider.name).trim_end().to_owned()
@@ -295,11 +304,8 @@ fn wait_for_limit(request: &Request, patience: Timestamp, watch: &Watch) -> Opti
     while let Some(until) = limits::in_force(provider).filter(|_| stop(request, watch).is_none()) {
         if until > request.deadline.map_or(patience, |deadline| deadline.min(patience)) {
             let (name, until) = (&provider.name, local(until));
-            let file = limits::path(provider).unwrap_or_default();
             return Some(Outcome::OutOfTime(format!(
-                "{name} is at its usage limit until {until}, which is too long to wait; \
-                 if the limit has been lifted, delete {}",
-                file.display()
+                "{name} is at its usage limit until {until}, which is too long to wait; {LIFT}"
             )));
         }
         watch.tell(Progress::Waiting { provider: &provider.name, until });

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::ask::Conversation;
 use super::provider::{self, Access, Provider};
+use crate::sys::git;
 
 /// The user's choices. They are kept with the run, so that it can be carried on.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -76,6 +77,12 @@ impl Crew {
     /// What the user should know before starting. An error if a provider cannot be used.
     pub fn warnings(&self) -> Result<Vec<String>> {
         let (maker, reviewer) = (self.maker()?, self.reviewer()?);
+        let other = Some(&reviewer).filter(|reviewer| reviewer.program != maker.program);
+        if let Some(complaint) =
+            git::too_old().or_else(|| maker.too_old()).or_else(|| other?.too_old())
+        {
+            bail!(complaint);
+        }
         let caveat = |p: &Provider| Some(format!("{}: {}", p.name, p.caveat.as_ref()?));
         let mut warnings: Vec<_> = [&maker, &reviewer].into_iter().filter_map(caveat).collect();
         warnings.dedup();

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
@@ -24,6 +24,9 @@ const MAX_LOG_BYTES: usize = 64 << 20;
 
 const STDERR_TAIL_BYTES: u64 = 2000;
 
+/// How long a CLI has to exit after its result.
+const GRACE: Duration = Duration::from_secs(5);
+
 /// Why a launch is over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum End {
@@ -32,6 +35,8 @@ pub enum End {
     Overran,
     /// It said nothing for the provider's `idle_timeout`.
     Silent,
+    /// It gave its result, awaited nothing, and did not exit.
+    Lingered,
     /// It spent the request's tokens.
     Spent,
     /// It answered a resume with a new conversation, which lacks the brief.
@@ -92,6 +97,7 @@ pub fn launch(
             (End::Stopped, watch.is_cancelled() || request.is_late()),
             (End::Strayed, has_strayed(request, resume, report)),
             (End::Spent, is_spent && !report.finished),
+            (End::Lingered, report.is_over() && last_heard.get().elapsed() > GRACE),
             (End::Silent, is_silent),
         ];
         cut = reasons.into_iter().find_map(|(end, holds)| holds.then_some(end));

@@ -90,7 +90,18 @@ pub fn forget(provider: &Provider) -> Result<()> {
     Ok(())
 }
 
-pub fn path(provider: &Provider) -> Result<PathBuf> {
+/// Ends every wait, as after a change of account. A limit that stands costs one launch to find.
+/// False if there was none.
+pub fn lift() -> Result<bool> {
+    let mut limited = Provider::all()?;
+    limited.retain(|provider| in_force(provider).is_some());
+    for provider in &limited {
+        files::if_present(fs_err::remove_file(path(provider)?))?;
+    }
+    Ok(!limited.is_empty())
+}
+
+fn path(provider: &Provider) -> Result<PathBuf> {
     Ok(store::home()?.join("limits").join(format!("{}.json", provider.name)))
 }
 

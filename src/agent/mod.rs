@@ -15,4 +15,5 @@ pub use ask::{Conversation, Outcome, Progress, Request, Watch, ask};
 pub use crew::{Crew, Options};
 pub use drive::{Stop, drive};
 pub use ledger::{Ledger, death};
+pub use limits::lift as lift_limits;
 pub use seat::Seat;

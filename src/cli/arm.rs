@@ -5,12 +5,15 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use serde_json::json;
 
+use super::patience;
 use super::shape::Shape;
 use super::which::Session;
-use crate::engine::{self, Request};
+use crate::engine::{self, Request, select};
 use crate::model::journal::Driver;
 use crate::report::brief::{self, Occasion};
+use crate::report::status;
 use crate::store::contact::Contact;
+use crate::store::sessions;
 use crate::sys::console;
 
 #[derive(clap::Args)]
@@ -29,6 +32,10 @@ pub struct Args {
     #[arg(long)]
     json: bool,
 
+    /// Take the baseline in this process, however long that is
+    #[arg(long, hide = true)]
+    foreground: bool,
+
     #[command(flatten)]
     shape: Shape,
 }
@@ -40,12 +47,23 @@ pub fn run(args: Args) -> Result<ExitCode> {
         "a run needs a session to own it. Type /me:loop:NAME in Claude Code, give --session ID, \
          or let `loophook run` launch the agent",
     )?;
+    if !args.foreground && select::ambient_session().is_some() {
+        return patience::detached("--foreground")?
+            .map_or_else(|| still_arming(&args, &session), Ok);
+    }
+    if stored.is_some() && args.shape.is_empty() && sessions::awaiting_person(&session)?.is_none() {
+        engine::reopen_loop(&session, &looped.name, args.request.as_deref().unwrap_or_default())?;
+    }
     let is_same =
         |run: &crate::store::runs::Run| stored.is_some() && run.record.arming.name == looped.name;
     let (run, brief) = match engine::live_run(&session)?
         .filter(|run| args.shape.is_empty() && is_same(run))
     {
         Some(mut run) => {
+            if run.record.baseline().is_none() {
+                let _arming = run.lock("check")?;
+                run.refresh()?;
+            }
             engine::resume(&mut run)?;
             let brief = brief::render(&run, &run.frozen()?, Occasion::AlreadyArmed);
             (run, brief)
@@ -65,6 +83,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
         console::json(&json!({ "run": super::status::Row::of(&run), "brief": brief }))?;
     } else {
         console::say(brief);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn still_arming(args: &Args, session: &str) -> Result<ExitCode> {
+    if args.json {
+        let run = engine::live_run(session)?;
+        let row = run.as_ref().map(super::status::Row::of);
+        console::json(&json!({ "run": row, "brief": status::STILL_ARMING }))?;
+    } else {
+        console::say(status::STILL_ARMING);
     }
     Ok(ExitCode::SUCCESS)
 }

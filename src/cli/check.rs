@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::status::Row;
 use super::which::Session;
-use crate::engine::{self, Step, Turn};
+use crate::engine::{self, Step, Turn, select};
 use crate::model::journal::{Driver, State};
 use crate::report::{feedback, status};
 use crate::sys::console;
@@ -30,6 +30,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         run.record.arming.driver == Driver::Host,
         "`loophook run` checks this run at the end of each turn"
     );
+    if select::ambient_session().is_some() {
+        engine::follow(&mut run, &std::env::current_dir()?)?;
+    }
     let step = engine::advance(&mut run, Turn { is_asked_for: true, ..Turn::default() })
         .inspect_err(|error| engine::report_fault(&mut run, &format!("{error:#}")))?;
     let message = match step {

@@ -22,6 +22,7 @@ mod install;
 mod list;
 mod log;
 mod new;
+mod patience;
 mod plan;
 mod prove;
 mod reset;

@@ -129,7 +129,7 @@ struct Shown {
 impl Args {
     fn every_run<'a>(&self, cwd: &'a Path) -> Result<Box<dyn Iterator<Item = Run> + 'a>> {
         Ok(match self.session.session.clone() {
-            Some(session) => Box::new(runs::matching(move |arming| arming.session == session)?),
+            Some(session) => Box::new(runs::of_session(&session)?),
             None if self.all => Box::new(runs::matching(|_| true)?),
             None => Box::new(select::in_project(cwd)?),
         })

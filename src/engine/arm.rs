@@ -1,10 +1,11 @@
 //! Starting a run: freeze the loop, claim the session, take the baseline.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{items, lifecycle, observe, prune, select, usage, verdict};
+use super::{exports, items, lifecycle, observe, places, prune, select, usage, verdict};
 use crate::check::{self, detect};
 use crate::model::advice;
 use crate::model::definition::{Definition, Detect, NewTests};
@@ -58,7 +59,8 @@ pub fn arm(mut request: Request) -> Result<Armed> {
     if !request.contact.seen && select::ambient_session().is_none() {
         items::vouch(root, &looped.definition)?;
     }
-    refuse_missing_programs(&looped.definition, root)?;
+    let path = exports::of(session, root).into_iter().find(|(name, _)| name == "PATH");
+    refuse_missing_programs(&looped.definition, root, path.map(|(_, path)| path))?;
     prune::daily();
 
     let (id, folder) = runs::reserve()?;
@@ -85,12 +87,21 @@ pub fn obstacle(mut looped: Loop, root: &Path) -> Option<String> {
     match (find_command(&mut looped, root), looped.definition.detect) {
         // The agent asks for a command then. And many a project does without a linter.
         (Err(_), _) | (_, Some(Detect::Lint)) => None,
-        _ => refuse_missing_programs(&looped.definition, root).err().map(|error| error.to_string()),
+        _ => refuse_missing_programs(&looped.definition, root, None)
+            .err()
+            .map(|error| error.to_string()),
     }
 }
 
-fn refuse_missing_programs(definition: &Definition, root: &Path) -> Result<()> {
-    match definition.contract().iter().find_map(|it| check::missing_program(&it.command, root)) {
+/// `path` is the session's own `PATH`, if it has one.
+fn refuse_missing_programs(
+    definition: &Definition,
+    root: &Path,
+    path: Option<OsString>,
+) -> Result<()> {
+    let contract = definition.contract();
+    let mut missing = contract.iter().filter_map(|it| check::missing_program(&it.command, root));
+    match missing.find(|program| which::which_in(program, path.as_ref(), root).is_err()) {
         Some(program) => bail!(Refusal::NotInstalled(program)),
         None => Ok(()),
     }
@@ -170,6 +181,9 @@ fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
     let mut run = Run::create(folder, looped, arming)?;
     Contact::update(&run, |contact| contact.clone_from(&request.contact))?;
     usage::start(&run)?;
+    if repository.is_some() && request.driver == Driver::Host {
+        places::note_commits(&run)?;
+    }
     if let Err(error) = snapshots {
         run.warn(Warning::NoSnapshots(error))?;
     }

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::contract::Baseline;
 use super::inspect::{self, Sight};
-use super::trees;
+use super::{places, trees};
 use crate::model::definition::Definition;
 use crate::model::finding::Finding;
 use crate::model::journal::{Event, Legacy, State};
@@ -18,7 +18,7 @@ use crate::sys::files;
 use crate::sys::git::Git;
 
 /// By file, the fingerprints of its edits and the ids of its findings.
-type Marks = BTreeMap<String, Vec<String>>;
+pub type Marks = BTreeMap<String, Vec<String>>;
 
 /// Records how a run that has stopped without passing left the tests, so that the next can tell
 /// its changes from a person's later ones.
@@ -27,7 +27,11 @@ pub fn leave(run: &mut Run) -> Result<()> {
     if run.record.state == State::Passed || !definition.hardened {
         return Ok(());
     }
-    let (marks, mut findings) = survey(run, &definition)?;
+    let (mut marks, mut findings) = survey(run, &definition)?;
+    for there in places::left(run) {
+        let left = places::marks_left(&there, &definition)?;
+        left.into_iter().for_each(|(path, left)| marks.entry(path).or_default().extend(left));
+    }
     // Trials have said more than reading can.
     let is_tried = run.record.last_pass().is_some_and(|pass| pass.trials.is_some())
         && matches!(run.record.state, State::Tampered | State::NeedsReview);
@@ -44,7 +48,10 @@ pub fn leave(run: &mut Run) -> Result<()> {
 pub fn follow(run: &mut Run, definition: &Definition) -> Result<()> {
     let note = note(run, definition)?;
     let id = files::if_present(fs_err::read_to_string(&note))?;
-    let last = id.and_then(|id| Run::open(&id).ok());
+    let last = id.filter(|id| id != run.id()).and_then(|id| Run::open(&id).ok());
+    let last = last.and_then(|last| {
+        Some(last.at(last.record.places().rfind(|place| place.root == run.record.arming.root)?))
+    });
     if let Some(last) = last.filter(|last| last.record.state != State::Passed) {
         mention(run, &last)?;
         inherit(run, &last)?;
@@ -98,7 +105,7 @@ fn inherit(run: &mut Run, last: &Run) -> Result<()> {
 }
 
 /// What the run has done that could weaken the check, and what reading has against that.
-fn survey(run: &Run, definition: &Definition) -> Result<(Marks, Vec<Finding>)> {
+pub fn survey(run: &Run, definition: &Definition) -> Result<(Marks, Vec<Finding>)> {
     let (mut marks, baseline) = (Marks::new(), Baseline::of(run)?.readings);
     let Some(sight) = Sight::of(run, definition, &baseline, &[])? else {
         return Ok(<_>::default());

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::trees;
+use super::{exports, trees};
 use crate::check::{self, Checked, Readings, Setting};
 use crate::model::definition::Definition;
 use crate::model::pass::CheckResult;
@@ -36,11 +36,11 @@ impl Baseline {
     }
 
     pub fn write(&self, run: &Run) -> Result<()> {
-        files::write_json(&run.folder.join(BASELINE_FILE), self)
+        files::write_json(&run.of_place(BASELINE_FILE), self)
     }
 
     pub fn of(run: &Run) -> Result<Self> {
-        let path = run.folder.join(BASELINE_FILE);
+        let path = run.of_place(BASELINE_FILE);
         files::read_json(&path)?.with_context(|| format!("{} is missing", path.display()))
     }
 }
@@ -67,7 +67,8 @@ pub fn for_run<T>(
     end_strays(run)?;
     let mark = process::fresh_mark();
     fs_err::write(run.folder.join(MARK_FILE), &mark)?;
-    let mut env = worktree::env(&arming.root);
+    let mut env = exports::of(&arming.session, &arming.root);
+    env.extend(worktree::env(&arming.root));
     env.push((RUN_VARIABLE.into(), run.id().into()));
     env.push((DIFF_VARIABLE.into(), trees::patch_file(run).into()));
     let result = action(&Setting {
@@ -86,7 +87,7 @@ pub fn run_checks(
     definition: &Definition,
     cancelled: &dyn Fn() -> bool,
 ) -> Result<Option<Vec<CheckResult>>> {
-    let baseline = run.record.baseline().map(|_| Baseline::of(run)).transpose()?;
+    let baseline = run.record.passes_here().next().map(|_| Baseline::of(run)).transpose()?;
     let (contract, baseline) = (definition.contract(), baseline.as_ref().map(|it| &it.readings));
     let checked = for_run(run, cancelled, |setting| check::run_all(&contract, setting, baseline))?;
     let Some(checked) = checked else { return Ok(None) };

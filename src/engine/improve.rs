@@ -24,7 +24,7 @@ pub fn compare(run: &Run, aim: Aim, pass: &mut Pass) -> Result<()> {
     if pass.outcome != Outcome::Pass || pass.objection.is_some() {
         return Ok(());
     }
-    let (number, best) = (aim.number_in(pass), aim::best(run.record.passes()));
+    let (number, best) = (aim.number_in(pass), aim::best(run.record.passes_here()));
     // A measurement may wobble, and the same files are no better for it.
     let trees = best.and_then(|(best, _)| best.tree_after()).zip(pass.tree.as_deref());
     let edits = trees.map(|(best, now)| trees::edits(run, best, now)).transpose()?;
@@ -44,7 +44,7 @@ pub fn settle(run: &Run, aim: Aim, pass: &mut Pass) -> Result<()> {
     let is_clean = pass.objection.is_none() && pass.blocking_findings().next().is_none();
     let is_best = pass.outcome == Outcome::Pass && is_clean;
     rank(aim, pass, is_best);
-    let best = aim::best(run.record.passes()).and_then(|(best, _)| best.tree_after());
+    let best = aim::best(run.record.passes_here()).and_then(|(best, _)| best.tree_after());
     if let Some((best, attempt)) = best.filter(|_| !is_best).zip(pass.attempt.as_mut()) {
         attempt.saved = restore::put_back(run, best, false)?.saved;
         pass.left = Some(best.to_owned());

@@ -89,5 +89,5 @@ pub fn watch<'a>(
 }
 
 fn folder(run: &Run) -> PathBuf {
-    run.folder.join("guard")
+    run.of_place("guard")
 }

@@ -1,5 +1,7 @@
 //! Pausing, resuming and ending. Whatever stops a run leaves a summary and tells `notify`.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, bail, ensure};
 
 use super::notify::announce;
@@ -45,8 +47,12 @@ pub fn disarm(session: &str, id: &str, reason: &str) -> Result<Result<Run>> {
 /// another process that has seen the ending; `notify` still hears of it once.
 pub(super) fn finish(run: &mut Run) -> Result<()> {
     let _finishing = run.lock("finish")?;
+    run.refresh()?;
+    if run.record.state.is_live() {
+        return Ok(());
+    }
     let (arming, state) = (run.record.arming.clone(), run.record.state);
-    let announced = run.folder.join(format!("announced-{state}"));
+    let announced = announced(run);
     let is_news = !announced.exists();
     if is_news {
         // No fault in the guard may keep a run from ending.
@@ -57,6 +63,9 @@ pub(super) fn finish(run: &mut Run) -> Result<()> {
     files::write_atomic(&run.summary(), summary::render(run))?;
     if is_news && state.has_failed() && arming.driver == Driver::Host {
         sessions::await_person(&arming.session, &arming.id)?;
+    }
+    if is_news && state != State::Disarmed && arming.driver == Driver::Host {
+        sessions::note_ending(&arming.session, &arming.id)?;
     }
     sessions::release(&arming.session, &arming.id)?;
     if !run.is_checking() {
@@ -74,6 +83,25 @@ pub fn add_postscript(id: &str, event: Event) -> Result<()> {
     let mut run = Run::open(id)?;
     run.append(event)?;
     files::write_atomic(&run.summary(), summary::render(&run))
+}
+
+/// The file that says that this ending has been told.
+pub(super) fn announced(run: &Run) -> PathBuf {
+    run.folder.join(format!("announced-{}", run.record.state))
+}
+
+/// Gives a live run to the id under which its conversation goes on.
+pub fn hand_over(run: &mut Run, session: &str) -> Result<()> {
+    let _finishing = run.lock("finish")?;
+    run.refresh()?;
+    let old = run.record.arming.session.clone();
+    if !run.record.state.is_live() || !sessions::claim(session, run.id())? {
+        return Ok(());
+    }
+    sessions::inherit(session, run.id())?;
+    sessions::schedule(session, &sessions::scheduled(&old))?;
+    run.append(Event::Continued { session: session.to_owned() })?;
+    sessions::release(&old, run.id())
 }
 
 /// False if the run was not live, or was paused for this cause already.

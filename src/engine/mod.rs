@@ -9,14 +9,17 @@ mod carry;
 mod charges;
 mod contract;
 mod declare;
+mod exports;
 mod improve;
 mod inspect;
 pub mod items;
 mod lifecycle;
 mod notify;
 mod observe;
+mod places;
 pub mod prove;
 mod prune;
+mod reopen;
 pub mod restore;
 pub mod review;
 pub mod select;
@@ -31,6 +34,10 @@ pub use arm::{Armed, Request, arm, find_command, obstacle, refuse_if_busy};
 pub use contract::{DIFF_VARIABLE, RUN_VARIABLE};
 pub use declare::declare;
 pub use lifecycle::{
-    add_postscript, disarm, end, live_run, pause, report_fault, report_unjudged, reset, resume,
+    add_postscript, disarm, end, hand_over, live_run, pause, report_fault, report_unjudged, reset,
+    resume,
 };
+pub use notify::announce_wait;
+pub use places::follow;
+pub use reopen::{reopen_blocked, reopen_if_changed, reopen_loop};
 pub use trees::{artifacts, edits};

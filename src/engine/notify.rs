@@ -21,7 +21,8 @@ pub fn announce(run: &mut Run) -> Result<()> {
     let Ok(looped) = run.frozen() else { return Ok(()) };
     let definition = looped.definition;
     let copied = definition.summary.map_or(Ok(()), |path| copy_summary(run, path.as_ref()));
-    let notified = definition.notify.map_or(Ok(()), |command| notify(run, &command));
+    let notified =
+        definition.notify.map_or(Ok(()), |command| notify(run, &command, run.record.why()));
     for (key, result) in [("summary", copied), ("notify", notified)] {
         if let Err(error) = result {
             run.warn(Warning::KeyFailed(key, error))?;
@@ -42,11 +43,17 @@ fn copy_summary(run: &mut Run, path: &Path) -> Result<()> {
     files::write_atomic(&run.summary(), summary::render(run))
 }
 
-fn notify(run: &Run, command: &str) -> Result<()> {
+/// Runs `notify` for a run that goes on, but not before a person acts.
+pub fn announce_wait(run: &mut Run, reason: &str) -> Result<()> {
+    let notified = run.frozen()?.definition.notify.map_or(Ok(()), |it| notify(run, &it, reason));
+    notified.or_else(|error| run.warn(Warning::KeyFailed("notify", error)))
+}
+
+fn notify(run: &Run, command: &str, reason: &str) -> Result<()> {
     let (record, arming) = (&run.record, &run.record.arming);
     let news = json!({
         "id": arming.id, "loop": arming.name, "session": arming.session, "root": arming.root,
-        "state": record.state, "reason": record.why(), "goal": arming.goal,
+        "state": record.state, "reason": reason, "goal": arming.goal,
         "request": arming.request(),
         "iteration": record.iteration(), "max_iterations": arming.max_iterations, "summary": run.summary(),
     });

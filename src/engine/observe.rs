@@ -91,7 +91,8 @@ pub fn unchanged(run: &mut Run, definition: &Definition) -> Result<Option<Pass>>
         return Ok(None);
     };
     let tree = trees::now(run)?.filter(|tree| Some(tree.as_str()) == last.tree_after());
-    let again = Pass { changed: Vec::new(), left: None, is_reused: true, ..last };
+    let again =
+        Pass { changed: Vec::new(), left: None, is_reused: true, is_arrival: false, ..last };
     Ok(tree.map(|tree| Pass { tree: Some(tree), ..again }))
 }
 
@@ -149,10 +150,10 @@ struct Work {
 }
 
 fn describe(run: &Run, definition: &Definition, tree: String) -> Result<Work> {
-    let last = run.record.passes().rev().find_map(Pass::tree_after);
+    let last = run.record.passes_here().rev().find_map(Pass::tree_after);
     let last = run.record.arming.snapshots.as_ref().zip(last);
     let changed = last.map(|(snapshots, last)| snapshots.changed(last, &tree)).transpose()?;
-    let first = definition.budget.files.and(run.record.passes().find_map(Pass::tree_after));
+    let first = definition.budget.files.and(run.record.base_tree());
     let files = first
         .map(|first| trees::edits(run, first, &tree))
         .transpose()?

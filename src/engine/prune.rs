@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use super::lifecycle;
 use crate::model::journal::State;
-use crate::store;
 use crate::store::runs::{self, Run};
+use crate::store::{self, sessions};
 use crate::sys::versioned::Newer;
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -45,9 +45,8 @@ fn prune() -> Result<()> {
             _ => fs_err::remove_dir_all(folder)?,
         }
     }
-    let notes =
-        ["awaiting", "known", "weakened"].map(|folder| std::fs::read_dir(home.join(folder)));
-    for entry in notes.into_iter().flatten().flatten().flatten() {
+    let notes = sessions::NOTES.into_iter().chain(["weakened"]);
+    for entry in notes.flat_map(|folder| std::fs::read_dir(home.join(folder))).flatten().flatten() {
         if is_old(&entry.path()) {
             fs_err::remove_file(entry.path())?;
         }

@@ -20,7 +20,7 @@ pub fn restore(run: &Run, number: Option<u32>, is_dry_run: bool) -> Result<(u32,
     let _checking = run.lock("check")?;
     let pass = match number {
         Some(number) => {
-            run.record.passes().rfind(|pass| pass.number == number).with_context(|| {
+            run.record.passes_here().rfind(|pass| pass.number == number).with_context(|| {
                 format!("run {} has no pass {number}; see `loophook log`", run.id())
             })?
         }

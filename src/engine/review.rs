@@ -18,7 +18,7 @@ use crate::syntax::text;
 pub fn begin(run: &mut Run, reviewer: Reviewer) -> Result<Option<Vec<String>>> {
     let tree = trees::now(run)?;
     run.append(Event::ReviewStarted { reviewer, tree: tree.clone() })?;
-    let trees = run.record.baseline().and_then(|pass| pass.tree.as_ref()).zip(tree);
+    let trees = run.record.passes_here().next().and_then(|pass| pass.tree.as_ref()).zip(tree);
     Ok(trees.and_then(|(from, to)| trees::edits(run, from, &to).ok()))
 }
 

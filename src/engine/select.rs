@@ -66,7 +66,7 @@ pub fn live(session: Option<&str>, folder: &Path) -> Result<Option<Run>> {
 pub fn latest(session: Option<&str>, folder: &Path) -> Result<Run> {
     match session {
         Some(session) => {
-            let mut runs = runs::matching(|arming| arming.session == session)?;
+            let mut runs = runs::of_session(session)?;
             runs.next()
                 .with_context(|| format!("session {session} has had no run; see `loophook status`"))
         }

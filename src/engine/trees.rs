@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::journal::{Event, State};
 use crate::model::mix::Mix;
-use crate::model::pass::Pass;
 use crate::model::snapshots::Diffstat;
 use crate::report::warning::Warning;
 use crate::store::runs::Run;
@@ -57,7 +56,7 @@ pub fn artifacts(run: &Run) -> Vec<String> {
 }
 
 fn base(run: &Run) -> Option<(&Snapshots, &str)> {
-    run.record.arming.snapshots.as_ref().zip(run.record.passes().find_map(Pass::tree_after))
+    run.record.arming.snapshots.as_ref().zip(run.record.base_tree())
 }
 
 /// The files that the work has changed up to this tree, from the run's root.
@@ -157,7 +156,7 @@ pub fn disturbed(run: &Run, before: &str, after: &str) -> Result<Vec<String>> {
 }
 
 fn file(run: &Run) -> PathBuf {
-    run.folder.join("written.json")
+    run.of_place("written.json")
 }
 
 fn written(run: &Run) -> BTreeMap<String, Written> {

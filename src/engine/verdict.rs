@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::charges::Pleas;
 use super::contract::{self, Baseline};
 use super::inspect::Sight;
-use super::trees;
 use super::trials::{self, Asks, Case};
+use super::{places, trees};
 use crate::guard::Diff;
 use crate::model::definition::{Definition, NewTests, trial_time};
 use crate::model::evidence::Outcome;
@@ -83,6 +83,7 @@ pub fn complete(
         Event::Unshown { item, reason } => Some(words::item_not_shown(item, reason)),
         _ => None,
     }));
+    findings.extend(places::findings(run, definition, &pass.checks)?);
     findings.retain(|finding| !record.is_approved(&finding.id));
     pass.findings.extend(findings);
     pass.trials = Some(trials);
@@ -112,7 +113,7 @@ pub fn weigh(
     };
     let asks = Asks { old_tests: definition.hardened && can_try, showing };
     let needs_code = showing || asks.old_tests && diff.old_tests().is_some();
-    let memory = run.folder.join("trials.json");
+    let memory = run.of_place("trials.json");
     let is_current = |last: &Remembered| {
         let edits = tree.map(|tree| trees::edits(run, &last.tree, tree));
         last.asks == asks && edits.is_some_and(|edits| edits.is_ok_and(|it| it.is_empty()))

@@ -7,6 +7,7 @@
 mod named;
 mod own;
 mod push;
+mod remote;
 
 use std::path::{Component, Path, PathBuf};
 
@@ -15,6 +16,11 @@ use named::Gate;
 
 pub enum Action<'a> {
     Shell(&'a str),
+    /// A tool of an MCP server, and the branch that its input names.
+    Remote {
+        name: &'a str,
+        branch: Option<&'a str>,
+    },
     /// `content` is the new text of the file, or of the edit.
     Write {
         path: &'a Path,
@@ -34,22 +40,35 @@ pub struct Gates<'a> {
 impl Gates<'_> {
     /// Why a person must decide, in one sentence; `None` if the agent may go ahead.
     pub fn needs_person(&self, action: &Action) -> Option<String> {
-        let mut place = Place { root: self.root, state: self.state, cwd: self.cwd.to_owned() };
-        let what = match action {
-            Action::Write { path, content } => own::write(&place, path, content)?.to_owned(),
-            Action::Shell(line) => self.in_line(line, &mut place)?,
-        };
-        Some(format!("{what} needs a person while a loop is armed."))
+        Some(format!("{} needs a person while a loop is armed.", self.stop(action, true)?))
     }
 
-    fn in_line(&self, line: &str, place: &mut Place) -> Option<String> {
+    /// The same for the rest of a turn in which the run has ended: the loop's own gates alone.
+    pub fn needs_person_after_ending(&self, action: &Action) -> Option<String> {
+        Some(format!("{} needs a person until the loop's turn is over.", self.stop(action, false)?))
+    }
+
+    fn stop(&self, action: &Action, guards_us: bool) -> Option<String> {
+        let mut place = Place { root: self.root, state: self.state, cwd: self.cwd.to_owned() };
+        match action {
+            Action::Write { path, content } => {
+                own::write(&place, path, content).filter(|_| guards_us).map(str::to_owned)
+            }
+            Action::Shell(line) => self.in_line(line, &mut place, guards_us),
+            Action::Remote { name, branch } => {
+                self.names.iter().find_map(|gate| remote::stops(gate, name, *branch))
+            }
+        }
+    }
+
+    fn in_line(&self, line: &str, place: &mut Place, guards_us: bool) -> Option<String> {
         let commands = shell::parse(line);
         commands.iter().enumerate().find_map(|(index, command)| {
             if let ("cd" | "pushd", Some(folder)) = (command.program(), command.operands().next()) {
                 place.cwd = place.resolve(folder).unwrap_or_else(|| place.cwd.clone());
             }
             let earlier = &commands[..index];
-            own::command(place, command, earlier, line).or_else(|| {
+            own::command(place, command, earlier, line).filter(|_| guards_us).or_else(|| {
                 self.names.iter().find_map(|name| Gate::of(name).stops(place, command, earlier))
             })
         })

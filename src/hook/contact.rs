@@ -15,9 +15,10 @@ impl Call {
         }
         if !contact.seen {
             contact.expects_prompt =
-                matches!(self.event, Event::SessionStart { is_compaction: false });
+                matches!(self.event, Event::SessionStart { is_compaction: false, .. });
         }
         contact.seen = true;
+        contact.is_waiting = matches!(self.event, Event::Waiting(_));
         match &self.event {
             Event::Invoke(invocation) => contact.expects_prompt |= invocation.may_precede_prompt,
             Event::Tool(_) => (contact.expects_prompt, contact.idle_blocks) = (false, 0),

@@ -4,8 +4,10 @@ use anyhow::{Result, ensure};
 
 use crate::engine::{self, Armed, Request};
 use crate::hosts::{Call, Decision, Event, Host, Invocation, Reply};
+use crate::model::arguments::Arguments;
 use crate::model::definition::Definition;
 use crate::model::journal::Driver;
+use crate::model::skill;
 use crate::report::brief::{self, Occasion};
 use crate::report::refusal::Refusal;
 use crate::report::status;
@@ -17,17 +19,25 @@ use crate::syntax::text;
 
 const EVENT: &str = "invoke";
 
+const MISPLACED: &str = "only a limit can be set here, before or after the request";
+
 pub fn handle(host: &Host, call: &Call) -> Result<Reply> {
     let Event::Invoke(invocation) = &call.event else { return Ok(Reply::default()) };
-    let error = match arm(host, call, invocation) {
-        Ok(reply) => return Ok(reply),
+    let arguments = Arguments::read(&invocation.arguments);
+    let is_person = invocation.is_typed && !is_scheduled(call, &invocation.name);
+    let armed = reopen(call, invocation, &arguments, is_person)
+        .and_then(|()| arm(host, call, invocation, &arguments, is_person));
+    let error = match armed {
+        Ok(reply) if is_person => return Ok(tell_of(reply, &arguments.unheeded, MISPLACED)),
+        Ok(reply) => return Ok(tell_of(reply, &arguments.limits, "only a person sets limits")),
         Err(error) => error,
     };
     let refusal = format!("loophook did not arm `{}`: {error:#}", invocation.name);
     Ok(match error.downcast_ref() {
         Some(Refusal::Busy { .. }) => match engine::live_run(&call.session)? {
             Some(mut run) if run.record.arming.name == invocation.name => {
-                resume(call, invocation, &mut run)?
+                let why = "a run keeps its limits; `loophook disarm` ends it";
+                tell_of(resume(call, invocation, &mut run)?, &arguments.limits, why)
             }
             _ => refuse(invocation, refusal),
         },
@@ -47,14 +57,54 @@ pub fn handle(host: &Host, call: &Call) -> Result<Reply> {
     })
 }
 
-fn arm(host: &Host, call: &Call, invocation: &Invocation) -> Result<Reply> {
+/// The agent can have the host type a skill for it.
+fn is_scheduled(call: &Call, name: &str) -> bool {
+    let invokes =
+        |prompt: &String| prompt.split_whitespace().next().and_then(skill::loop_name) == Some(name);
+    sessions::scheduled(&call.session).iter().any(invokes)
+}
+
+fn tell_of(reply: Reply, flags: &[String], why: &str) -> Reply {
+    let warning = (!flags.is_empty())
+        .then(|| format!("\nwarning: `{}` is not obeyed: {why}", flags.join("`, `")));
+    Reply { notice: reply.notice.map(|notice| notice + &warning.unwrap_or_default()), ..reply }
+}
+
+/// A loop that was `blocked` goes on where it was, unless a person has changed it or its limits.
+fn reopen(
+    call: &Call,
+    invocation: &Invocation,
+    arguments: &Arguments,
+    is_person: bool,
+) -> Result<()> {
+    if is_person {
+        sessions::person_spoke(&call.session)?;
+    }
+    if !arguments.limits.is_empty() && is_person {
+        return Ok(());
+    }
+    let request = if is_person { &arguments.request } else { "" };
+    engine::reopen_loop(&call.session, &invocation.name, request)
+}
+
+fn arm(
+    host: &Host,
+    call: &Call,
+    invocation: &Invocation,
+    arguments: &Arguments,
+    is_person: bool,
+) -> Result<Reply> {
     engine::refuse_if_busy(&call.session)?;
     ensure!(
-        invocation.is_typed || sessions::awaiting_person(&call.session)?.is_none(),
+        sessions::awaiting_person(&call.session)?.is_none(),
         "the last run failed, and only a person may start another"
     );
     let stored = find(host, call, &invocation.name)?;
-    let looped = stored.load()?;
+    let mut looped = stored.load()?;
+    for limit in arguments.limits.iter().filter(|_| is_person) {
+        looped.definition.set(limit)?;
+        looped.definition.validate()?;
+    }
     let Definition { checker, monitor_every, tasks, .. } = &looped.definition;
     ensure!(
         host.has_reviewers || !(*checker || monitor_every.is_some() || tasks.is_some()),
@@ -65,7 +115,7 @@ fn arm(host: &Host, call: &Call, invocation: &Invocation) -> Result<Reply> {
     let mut contact = Contact::default();
     call.introduce(&mut contact);
     contact.opens(EVENT, &call.route);
-    if invocation.is_typed {
+    if is_person {
         engine::items::vouch(&stored.root, &looped.definition)?;
     }
     let Armed { run, looped, found_in } = engine::arm(Request {
@@ -74,7 +124,7 @@ fn arm(host: &Host, call: &Call, invocation: &Invocation) -> Result<Reply> {
         root: stored.root,
         session: call.session.clone(),
         driver: Driver::Host,
-        request: invocation.arguments.clone(),
+        request: arguments.request.clone(),
         contact,
     })?;
     let status = status::armed(&run, &looped, found_in.as_deref());

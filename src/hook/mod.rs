@@ -3,7 +3,9 @@
 //! Whatever goes wrong in here, a stop is allowed, a gate stays shut, and the user is told why.
 
 mod contact;
+mod ended;
 mod invoke;
+mod permit;
 mod session;
 mod stop;
 mod subagent;
@@ -21,6 +23,7 @@ use crate::engine::{self, select};
 use crate::hosts::{self, Call, Decision, Event, Host, Reply};
 use crate::model::definition::{self, HOOK_TIMEOUT};
 use crate::store::contact::Contact;
+use crate::store::runs::Run;
 use crate::store::sessions;
 use crate::sys::{console, process};
 
@@ -106,7 +109,7 @@ fn launched_session() -> Option<String> {
     std::env::var(select::SESSION_VARIABLE).ok().filter(|session| !session.is_empty())
 }
 
-fn answer(host: &'static Host, call: Call) -> Result<Reply> {
+fn answer(host: &'static Host, mut call: Call) -> Result<Reply> {
     // The runner judges its own sessions, and needs only their tool calls guarded.
     if launched_session().is_some() {
         process::survive_file_limit();
@@ -117,36 +120,46 @@ fn answer(host: &'static Host, call: Call) -> Result<Reply> {
         Event::Probe => return Ok(Reply::notice(concat!("loophook ", env!("CARGO_PKG_VERSION")))),
         _ => ensure!(!call.session.is_empty(), "the hook's input names no session"),
     }
+    if let Event::Prompt(prompt) = &call.event
+        && session::is_scheduled(&call, prompt)
+    {
+        sessions::end_turn(&call.session)?;
+        call.event = Event::Notification;
+    }
     if matches!(call.event, Event::Invoke(_)) {
         process::survive_file_limit();
         let limit = HOOK_TIMEOUT - Duration::from_mins(1);
         return within(limit, move || invoke::handle(host, &call));
     }
+    if matches!(call.event, Event::SessionStart { is_fork: true, .. }) {
+        session::take_over(host, &call)?;
+    }
     if sessions::live_run(&call.session)?.is_none() {
-        return unarmed(&call);
+        return ended::handle(host, call);
     }
     process::survive_file_limit();
     let is_gate = matches!(call.event, Event::Tool(_) | Event::SettingsChanged(_));
     if !is_gate {
         process::catch_interrupts();
     }
-    let Some(mut run) = engine::live_run(&call.session)? else { return unarmed(&call) };
+    let Some(mut run) = engine::live_run(&call.session)? else { return ended::handle(host, call) };
     let noted = Contact::update(&run, |contact| call.introduce(contact));
     // A gate needs only to read.
     if !is_gate {
         noted?;
     }
-    let check_time = run.record.arming.check_time.0;
-    let limit = check_time + definition::trial_time(check_time) + OVERHEAD;
-    within(limit, move || match &call.event {
-        Event::Stop(turn) => stop::handle(host, &call, turn, &mut run).inspect_err(|error| {
-            engine::report_fault(&mut run, &format!("{error:#}"));
-        }),
+    within(patience(&run), move || match &call.event {
+        Event::Stop(turn) => stop::handle(host, &call, turn, &mut run),
+        Event::Moved => session::moved(&call, &mut run),
+        Event::Waiting(message) => session::waiting(&call, message, &mut run),
+        Event::Notification => session::notification(&run),
         Event::Tool(action) => tool::guard(&call, action, &run),
         Event::SettingsChanged(path) => tool::guard_settings(&call, path, &run),
         Event::Prompt(prompt) => session::prompt(&call, prompt, &mut run),
-        Event::SessionStart { is_compaction } => session::start(&call, *is_compaction, &mut run),
-        Event::SessionEnd { is_cleared } => session::end(*is_cleared, &mut run),
+        Event::SessionStart { is_compaction, .. } => {
+            session::start(&call, *is_compaction, &mut run)
+        }
+        Event::SessionEnd { is_cleared } => session::end(host, *is_cleared, &mut run),
         Event::ApiError(error) => session::api_error(error, &mut run),
         Event::ReviewStart(reviewer) => subagent::start(&call, *reviewer, &mut run),
         Event::ReviewEnd(reviewer, reply) => subagent::end(&call, *reviewer, reply, &mut run),
@@ -154,16 +167,11 @@ fn answer(host: &'static Host, call: Call) -> Result<Reply> {
     })
 }
 
-fn unarmed(call: &Call) -> Result<Reply> {
-    match &call.event {
-        Event::Prompt(prompt) if session::is_typed(prompt) => {
-            sessions::person_spoke(&call.session)?
-        }
-        Event::Tool(action) => return tool::guard_ended(call, action),
-        Event::Stop(_) => return stop::never_armed(call),
-        _ => {}
-    }
-    Ok(Reply::default())
+/// The longest that a pass can take, with the baseline of a worktree before it.
+fn patience(run: &Run) -> Duration {
+    let check_time = run.record.arming.check_time.0;
+    let limit = 2 * check_time + definition::trial_time(check_time) + OVERHEAD;
+    limit.min(HOOK_TIMEOUT - Duration::from_mins(1))
 }
 
 /// Gives up before the host would, since the host gives up in silence.

@@ -6,16 +6,33 @@ use crate::engine::{self, Step};
 use crate::hosts::{Call, Decision, Host, Reply, Turn};
 use crate::model::definition::Trigger;
 use crate::model::journal::{Pause, State};
-use crate::report::{feedback, status};
+use crate::report::{feedback, places, status};
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 use crate::store::{sessions, skills};
 use crate::syntax::text;
 
 pub fn handle(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Reply> {
+    consider(host, call, turn, run).inspect_err(|error| report(run, error))
+}
+
+/// After the run has passed. If its files have changed since, that no longer speaks for them.
+pub fn handle_late(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Reply> {
+    if !call.opens("stop", run)? || !engine::reopen_if_changed(run)? {
+        return Ok(Reply::default());
+    }
+    pass(host, call, turn, run).inspect_err(|error| report(run, error))
+}
+
+fn report(run: &mut Run, fault: &anyhow::Error) {
+    engine::report_fault(run, &format!("{fault:#}"));
+}
+
+fn consider(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Reply> {
     if !call.opens("stop", run)? {
         return Ok(Reply::default());
     }
+    sessions::schedule(&call.session, &turn.scheduled)?;
     if run.is_torn()? {
         bail!(
             "the last line of {} was cut short; the run is kept, and the next stop is judged",
@@ -26,17 +43,30 @@ pub fn handle(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Re
     if run.record.state == State::Paused && run.record.pause != Some(Pause::ApiError) {
         return notice(run, "paused, not checked · to go on: loophook resume");
     }
-    if turn.running_subagents > 0 {
+    let running = [(turn.running_subagents, "subagent"), (turn.running_workflows, "workflow")];
+    if let Some((number, kind)) = running.into_iter().find(|(number, _)| *number > 0) {
         return notice(
             run,
-            &format!("waiting for {}", text::count(turn.running_subagents, "background subagent")),
+            &format!("waiting for {}", text::count(number, &format!("background {kind}"))),
         );
+    }
+    if call.is_planning {
+        let why = "the session is in plan mode, where the agent cannot edit";
+        engine::report_unjudged(run, why);
+        return notice(run, &format!("not checked: {why}; leave that mode, and the loop goes on"));
     }
     if run.frozen().is_ok_and(|looped| looped.definition.trigger == Trigger::SelfPace) {
         engine::report_unjudged(run, "the agent stopped before `loophook check` had passed");
         return notice(run, "not passed; this loop is self-paced, and `loophook check` judges it");
     }
+    pass(host, call, turn, run)
+}
 
+fn pass(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Reply> {
+    if run.record.pause == Some(Pause::ApiError) {
+        engine::resume(run)?;
+    }
+    let arrival = engine::follow(run, &call.cwd)?.then(|| places::arrived(run) + "\n");
     let at_host_cap = (host.block_cap)().is_some_and(|cap| Contact::of(run).idle_blocks >= cap);
     let step = engine::advance(
         run,
@@ -62,7 +92,12 @@ pub fn handle(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Re
     Contact::update(run, |contact| {
         contact.idle_blocks = if has_acted { 1 } else { contact.idle_blocks + 1 }
     })?;
-    Ok(Reply { decision: Decision::Block(feedback), context: None, notice: Some(status) })
+    let (feedback, reply) = (arrival.unwrap_or_default() + &feedback, Reply::notice(status));
+    // Scripts read the reply of a bare `loophook hook`.
+    Ok(match !call.route.is_empty() && (host.holds_by_context)() {
+        true => reply.with_context(feedback),
+        false => Reply { decision: Decision::Block(feedback), ..reply },
+    })
 }
 
 /// A skill's own hooks outlive a missed arming, as in a session started in a subfolder.

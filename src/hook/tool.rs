@@ -5,27 +5,43 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
+use super::permit;
 use crate::engine;
 use crate::guard::gates::{Action, Gates};
 use crate::hosts::{Call, Decision, Event, Reply, Tool};
 use crate::model::definition::Definition;
 use crate::model::journal::{Pause, State};
+use crate::report::status;
 use crate::store::runs::Run;
 use crate::store::{self, sessions};
 use crate::sys::files::TextFile;
 
 pub fn guard(call: &Call, tool: &Tool, run: &Run) -> Result<Reply> {
-    Ok(Reply::decide(hold(objection(call, tool, run)?)))
+    let may_edit = match tool {
+        Tool::Shell(line) => !line.trim_start().starts_with("loophook "),
+        other => matches!(other, Tool::Write { .. }),
+    };
+    if may_edit && run.record.baseline().is_none() && run.is_checking() {
+        return Ok(Reply::decide(Decision::Block(status::STILL_ARMING.into())));
+    }
+    Ok(Reply::decide(match objection(call, tool, run)? {
+        None if permit::is_asked_for(call, tool, run) => Decision::Permit,
+        why => hold(why),
+    }))
 }
 
-/// After a failed run, the agent may not approve it or start another by itself.
-pub fn guard_ended(call: &Call, tool: &Tool) -> Result<Reply> {
+/// The gates hold to the end of the turn. After a failed run, the agent may not approve it or
+/// start another by itself either.
+pub fn guard_ended(call: &Call, tool: &Tool, run: &Run) -> Result<Reply> {
+    let names = &run.frozen().map(|looped| looped.definition).unwrap_or_default().human_gates;
+    let state = &store::home()?;
+    let gates = Gates { names, root: &run.record.arming.root, cwd: &call.cwd, state };
     let names_us = matches!(tool, Tool::Shell(command) if command.contains("loophook"));
-    if !names_us {
-        return Ok(Reply::default());
-    }
-    let Some(id) = sessions::awaiting_person(&call.session)? else { return Ok(Reply::default()) };
-    guard(call, tool, &Run::open(&id)?)
+    let why = match run.record.state.has_failed() && names_us {
+        true => needs_person(tool, &gates),
+        false => actions(tool).find_map(|action| gates.needs_person_after_ending(&action)),
+    };
+    Ok(Reply::decide(hold(why)))
 }
 
 /// Under the runner, only tool calls are ours to answer.
@@ -60,7 +76,7 @@ fn hold(why: Option<String>) -> Decision {
 }
 
 fn objection(call: &Call, tool: &Tool, run: &Run) -> Result<Option<String>> {
-    if matches!(tool, Tool::Other) {
+    if matches!(tool, Tool::Other | Tool::Read(_)) {
         return Ok(None);
     }
     // Once a person has taken over, only our own state is still guarded.
@@ -72,12 +88,20 @@ fn objection(call: &Call, tool: &Tool, run: &Run) -> Result<Option<String>> {
 }
 
 fn needs_person(tool: &Tool, gates: &Gates) -> Option<String> {
-    let action = match tool {
-        Tool::Shell(command) => Action::Shell(command),
-        Tool::Write { path, content } => Action::Write { path, content },
-        Tool::Other => return None,
+    actions(tool).find_map(|action| gates.needs_person(&action))
+}
+
+fn actions(tool: &Tool) -> impl Iterator<Item = Action<'_>> {
+    let actions = match tool {
+        Tool::Shell(command) => [Some(Action::Shell(command)), None],
+        Tool::Write { path, content } => [Some(Action::Write { path, content }), None],
+        Tool::Remote { name, branch, command } => [
+            Some(Action::Remote { name, branch: branch.as_deref() }),
+            command.as_deref().map(Action::Shell),
+        ],
+        Tool::Read(_) | Tool::Other => [None, None],
     };
-    gates.needs_person(&action).map(|why| format!("{}.", why.trim_end_matches('.')))
+    actions.into_iter().flatten()
 }
 
 /// Keeps a change from taking effect if it would switch us off.
@@ -88,7 +112,7 @@ pub fn guard_settings(call: &Call, path: &Path, run: &Run) -> Result<Reply> {
         "local" => path.ends_with("settings.local.json"),
         "global" => store::skills::global_claude_dir()
             .is_some_and(|folder| path == folder.join("settings.json")),
-        "project" => path == run.record.arming.root.join(".claude/settings.json"),
+        "project" => path == run.record.home.root.join(".claude/settings.json"),
         _ => false,
     };
     let drops_us =

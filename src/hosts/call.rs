@@ -16,6 +16,8 @@ pub struct Call {
     pub route: String,
     /// The subagent that the call is about, or comes from.
     pub agent: Option<String>,
+    /// The agent may only read and plan.
+    pub is_planning: bool,
     pub event: Event,
 }
 
@@ -23,8 +25,16 @@ pub struct Call {
 pub enum Event {
     SessionStart {
         is_compaction: bool,
+        /// It goes on from another session.
+        is_fork: bool,
     },
     Prompt(String),
+    /// A prompt that the host marks as its own or a subagent's.
+    Notification,
+    /// The session has entered or left a worktree.
+    Moved,
+    /// The host has asked a person for something, in these words.
+    Waiting(String),
     Invoke(Invocation),
     Tool(Tool),
     Stop(Turn),
@@ -71,7 +81,17 @@ impl Invocation {
 #[derive(Clone, Debug)]
 pub enum Tool {
     Shell(String),
-    Write { path: PathBuf, content: String },
+    Write {
+        path: PathBuf,
+        content: String,
+    },
+    Read(PathBuf),
+    /// Of an MCP server, with the branch and the shell line in its input.
+    Remote {
+        name: String,
+        branch: Option<String>,
+        command: Option<String>,
+    },
     Other,
 }
 
@@ -79,6 +99,9 @@ pub enum Tool {
 pub struct Turn {
     pub said: Option<String>,
     pub running_subagents: usize,
+    pub running_workflows: usize,
+    /// The prompts that the host will send by itself.
+    pub scheduled: Vec<String>,
 }
 
 #[derive(Debug, Default)]
@@ -94,6 +117,8 @@ pub struct Reply {
 pub enum Decision {
     #[default]
     Allow,
+    /// Spares a tool call the host's own prompt, where the host lets us.
+    Permit,
     /// Holds a stop, or refuses a prompt, a tool call or a change of settings.
     Block(String),
     /// Leaves a tool call to a person.

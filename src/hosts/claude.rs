@@ -1,6 +1,7 @@
 //! Claude Code.
 
-use std::path::PathBuf;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value, json};
@@ -10,12 +11,17 @@ use super::{Host, cursor};
 use crate::model::journal::Reviewer;
 use crate::model::skill;
 use crate::syntax::text;
+use crate::sys::version::Version;
 
 pub const HOST: Host = Host {
     name: "claude",
     title: "Claude Code",
     prefix: "/me:loop:",
+    read: |payload| if is_from_copilot(payload) { Ok(Call::default()) } else { read(payload) },
     block_cap,
+    holds_by_context,
+    successor,
+    exports,
     has_reviewers: true,
     session_variable: Some("CLAUDE_CODE_SESSION_ID"),
     names_session: true,
@@ -33,6 +39,9 @@ pub const PROTOCOL: Host = Host {
     read,
     write,
     block_cap: || None,
+    holds_by_context: || false,
+    successor: |_| None,
+    exports: |_| Vec::new(),
     has_reviewers: false,
     session_variable: None,
     names_session: false,
@@ -54,6 +63,49 @@ fn block_cap() -> Option<u32> {
         .ok()
         .and_then(|cap| cap.trim().parse().ok());
     Some(chosen.unwrap_or(DEFAULT_BLOCK_CAP)).filter(|&cap| cap > 0)
+}
+
+/// GitHub Copilot CLI loads our hooks too, but cannot run our loops. Its payloads tell the time,
+/// and Claude Code's do not.
+fn is_from_copilot(payload: &Value) -> bool {
+    let session = std::env::var("CLAUDE_CODE_SESSION_ID");
+    payload.get("timestamp").is_some() && !session.is_ok_and(|id| payload["session_id"] == id)
+}
+
+/// A hook is told the version, as in `claude-code_2-1-358_harness`.
+fn holds_by_context() -> bool {
+    let agent = std::env::var("AI_AGENT").unwrap_or_default();
+    let version = agent.strip_prefix("claude-code").and_then(|it| it.strip_suffix("harness"));
+    version.and_then(|it| Version::within(&it.replace('-', "."))) >= Some(Version([2, 1, 163]))
+}
+
+fn successor(transcript: &Path) -> Option<String> {
+    let (mut file, mut tail) = (std::fs::File::open(transcript).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(256 << 10))).ok()?;
+    file.read_to_end(&mut tail).ok()?;
+    // An answer after that row means that the conversation was taken up here again.
+    let rows = tail.rsplit(|&byte| byte == b'\n').flat_map(serde_json::from_slice::<Value>);
+    let row = rows
+        .take_while(|row| row["type"] != "assistant")
+        .find(|row| row["type"] == "continued-in")?;
+    row["continuedInSessionId"].as_str().map(str::to_owned)
+}
+
+/// What other hooks have written to their `CLAUDE_ENV_FILE`, as in `sessionstart-hook-2.sh`.
+fn exports(session: &str) -> Vec<PathBuf> {
+    let user = (HOST.moved_folder)().or_else(|| Some(std::env::home_dir()?.join(".claude")));
+    let is_plain = session.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let folder = user.filter(|_| is_plain).map(|user| user.join("session-env").join(session));
+    let rank = |path: &PathBuf| {
+        let (event, number) =
+            path.file_name()?.to_str()?.strip_suffix(".sh")?.split_once("-hook-")?;
+        let events = ["setup", "sessionstart", "cwdchanged", "filechanged"];
+        Some((events.iter().position(|known| *known == event)?, number.parse::<u32>().ok()?))
+    };
+    let entries = folder.into_iter().flat_map(std::fs::read_dir).flatten().flatten();
+    let mut files: Vec<_> = entries.map(|it| it.path()).filter(|it| rank(it).is_some()).collect();
+    files.sort_by_key(rank);
+    files
 }
 
 fn usage(row: &Value) -> Option<(String, u64)> {
@@ -79,6 +131,7 @@ pub fn call(payload: &Value, event: Event) -> Result<Call> {
         project: std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from),
         transcript: payload["transcript_path"].as_str().map(PathBuf::from),
         agent: payload["agent_id"].as_str().map(str::to_owned),
+        is_planning: payload["permission_mode"] == "plan",
         event,
         route: String::new(),
     })
@@ -101,28 +154,41 @@ fn event(payload: &Value) -> Result<Event> {
     };
     let event = match payload["hook_event_name"].as_str().unwrap_or_default() {
         "Stop" => {
+            let list = |key: &str| payload[key].as_array().into_iter().flatten();
             let is_running = |task: &&Value| {
-                task["type"] == "subagent"
-                    && matches!(task["status"].as_str(), None | Some("running" | "pending"))
+                matches!(task["status"].as_str(), None | Some("running" | "pending"))
             };
-            let running_subagents = payload["background_tasks"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter(is_running)
-                .count();
-            Some(Event::Stop(Turn { said: said.as_str().map(str::to_owned), running_subagents }))
+            let running = |kind: &str| {
+                list("background_tasks").filter(is_running).filter(|it| it["type"] == kind).count()
+            };
+            Some(Event::Stop(Turn {
+                said: said.as_str().map(str::to_owned),
+                running_subagents: running("subagent"),
+                running_workflows: running("workflow"),
+                scheduled: list("session_crons").map(|cron| string(&cron["prompt"])).collect(),
+            }))
         }
-        "PreToolUse" => Some(Event::Tool(tool(input))),
+        "PreToolUse" => Some(Event::Tool(tool(payload))),
         // Before it, the user may still refuse the skill.
         "PostToolUse" if payload["tool_name"] == "Skill" => {
             invoke(&input["skill"], &input["args"], false)
         }
-        "PostToolUse" => None,
+        "PostToolUse" => {
+            string(&payload["tool_name"]).ends_with("Worktree").then_some(Event::Moved)
+        }
+        "Notification" => {
+            let waits = "permission_prompt elicitation_dialog ToolPermission";
+            text::listed(waits, &string(&payload["notification_type"]))
+                .then(|| Event::Waiting(string(&payload["message"])))
+        }
         "UserPromptExpansion" => invoke(&payload["command_name"], &payload["command_args"], true),
-        "UserPromptSubmit" => Some(Event::Prompt(string(&payload["prompt"]))),
+        "UserPromptSubmit" => Some(prompt(string(&payload["prompt"]))),
         "SessionStart" => {
-            Some(Event::SessionStart { is_compaction: payload["source"] == "compact" })
+            let source = &payload["source"];
+            Some(Event::SessionStart {
+                is_compaction: source == "compact",
+                is_fork: source == "fork",
+            })
         }
         "SessionEnd" => Some(Event::SessionEnd { is_cleared: payload["reason"] == "clear" }),
         "StopFailure" => Some(Event::ApiError(string(&payload["error"]))),
@@ -139,9 +205,25 @@ fn event(payload: &Value) -> Result<Event> {
     Ok(event.unwrap_or_default())
 }
 
-pub fn tool(input: &Value) -> Tool {
-    if let Some(command) = input["command"].as_str() {
-        return Tool::Shell(command.to_owned());
+fn prompt(text: String) -> Event {
+    let tag = text.trim_start().strip_prefix('<').and_then(|it| it.split(['>', ' ']).next());
+    match tag {
+        Some("task-notification" | "agent-message") => Event::Notification,
+        _ => Event::Prompt(text),
+    }
+}
+
+pub fn tool(payload: &Value) -> Tool {
+    let (name, input) = (string(&payload["tool_name"]), &payload["tool_input"]);
+    let field = |key: &str| input[key].as_str().map(str::to_owned);
+    if name.starts_with("mcp_") {
+        return Tool::Remote { name, branch: field("branch"), command: field("command") };
+    }
+    if let Some(command) = field("command") {
+        return Tool::Shell(command);
+    }
+    if let Some(path) = field("file_path").filter(|_| name == "Read") {
+        return Tool::Read(path.into());
     }
     let Some(path) = input["file_path"].as_str().or(input["notebook_path"].as_str()) else {
         return Tool::Other;
@@ -166,6 +248,7 @@ pub fn write(event: &Event, reply: Reply) -> Option<Value> {
     };
     match (reply.decision, event) {
         (Decision::Allow, _) => {}
+        (Decision::Permit, _) => permit("allow", "loophook: the live loop asks for this".into()),
         (Decision::Ask(reason), _) => permit("ask", reason),
         (Decision::Block(reason), Event::Tool(_)) => permit("deny", reason),
         (Decision::Block(reason), _) => {
@@ -190,7 +273,8 @@ fn event_name(event: &Event) -> &'static str {
         Event::SessionStart { .. } => "SessionStart",
         Event::Prompt(_) => "UserPromptSubmit",
         Event::Invoke(Invocation { is_typed: true, .. }) => "UserPromptExpansion",
-        Event::Invoke(_) => "PostToolUse",
+        Event::Invoke(_) | Event::Moved => "PostToolUse",
+        Event::Stop(_) => "Stop",
         Event::ReviewStart(_) => "SubagentStart",
         _ => "PreToolUse",
     }

@@ -45,6 +45,8 @@ fn rules(commands: &[String]) -> Option<(String, String)> {
 fn read(payload: &Value) -> Result<Call> {
     let call = claude::read(payload)?;
     let event = match call.event {
+        // A subagent's task, which the model wrote.
+        Event::Prompt(_) if call.agent.is_some() => Event::Ignored,
         // Codex loads a skill that is named anywhere in a prompt.
         Event::Prompt(text) => (text.split_whitespace())
             .find_map(|word| relay::typed(word, '$', &text))

@@ -57,7 +57,7 @@ fn write(event: &Event, reply: Reply) -> Option<Value> {
     Some(match (decision, event) {
         (Decision::Allow, Event::Prompt(_)) => json!({ "continue": true }),
         // Not `allow`, which would skip the approvals that the user has set.
-        (Decision::Allow, _) => json!({}),
+        (Decision::Allow | Decision::Permit, _) => json!({}),
         (Decision::Block(feedback), Event::Stop(_)) => {
             json!({ "followup_message": relay::marked(&feedback) })
         }

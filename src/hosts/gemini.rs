@@ -30,7 +30,7 @@ fn read(payload: &Value) -> Result<Call> {
     let input = &payload["tool_input"];
     let event = match payload["hook_event_name"].as_str().unwrap_or_default() {
         "BeforeAgent" => prompt(payload["prompt"].as_str().unwrap_or_default()),
-        "BeforeTool" => match claude::tool(input) {
+        "BeforeTool" => match claude::tool(payload) {
             Tool::Shell(command) => relay::shell(&command),
             other => Event::Tool(other),
         },

@@ -7,7 +7,7 @@ mod cursor;
 mod gemini;
 mod relay;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::Value;
@@ -32,6 +32,12 @@ pub struct Host {
     pub write: fn(&Event, Reply) -> Option<Value>,
     /// How many stops in a row it lets us block while the agent calls no tool.
     pub block_cap: fn() -> Option<u32>,
+    /// It takes the context of a reply to a stop as a reason to go on, and repeats it less.
+    pub holds_by_context: fn() -> bool,
+    /// The id under which the conversation of this transcript goes on.
+    pub successor: fn(&Path) -> Option<String>,
+    /// The shell files that it reads before each command of this session, in order.
+    pub exports: fn(&str) -> Vec<PathBuf>,
     /// It has our checker and monitor, and tells us what they reply.
     pub has_reviewers: bool,
     pub session_variable: Option<&'static str>,

@@ -6,17 +6,31 @@
 
 use super::call::{Decision, Event, Invocation, Reply, Tool};
 use crate::model::skill;
+use crate::syntax::shell;
 
 /// Opens our feedback where the host hands it back to us as a prompt, which must not pause the run.
 const MARK: &str = "[loophook] ";
 
 pub fn shell(command: &str) -> Event {
-    match command.split_whitespace().take(4).collect::<Vec<_>>()[..] {
-        ["loophook", "arm", name] if skill::check_name(name).is_ok() => {
-            Event::Invoke(Invocation { is_command: true, ..Invocation::of(name) })
-        }
-        _ => Event::Tool(Tool::Shell(command.to_owned())),
+    arming(command).map_or_else(|| Event::Tool(Tool::Shell(command.to_owned())), Event::Invoke)
+}
+
+/// `loophook arm NAME`, alone but for a request. Nothing in it is expanded.
+fn arming(line: &str) -> Option<Invocation> {
+    let line = line.trim();
+    if !line.starts_with("loophook") || shell::steps(line).len() != 1 {
+        return None;
     }
+    let words = shlex::split(line)?;
+    let (name, request) = match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["loophook", "arm", name] => (name, ""),
+        ["loophook", "arm", name, "--request", request]
+        | ["loophook", "arm", "--request", request, name] => (name, request),
+        ["loophook", "arm", name, flag] => (name, flag.strip_prefix("--request=")?),
+        _ => return None,
+    };
+    skill::check_name(name).ok()?;
+    Some(Invocation { is_command: true, arguments: request.to_owned(), ..Invocation::of(name) })
 }
 
 /// The reply to [`shell`]'s invocation, as a refusal of the command.
@@ -36,6 +50,7 @@ pub fn without_asking(decision: Decision) -> Decision {
         Decision::Ask(why) => Decision::Block(format!(
             "{why} Only a person may do this. If the goal needs it, run `loophook block \"REASON\"`."
         )),
+        Decision::Permit => Decision::Allow,
         other => other,
     }
 }
@@ -69,8 +84,21 @@ mod tests {
     #[test]
     fn only_a_bare_arm_is_done_for_the_agent() {
         assert!(matches!(shell(" loophook arm green\n"), Event::Invoke(it) if it.name == "green"));
-        for other in ["loophook arm green --check id", "loophook arm --help", "loophook arm a;id"] {
+        for other in [
+            "loophook arm green --check id",
+            "loophook arm --help",
+            "loophook arm a;id",
+            "loophook arm a --request b;id",
+        ] {
             assert!(matches!(shell(other), Event::Tool(_)), "{other}");
+        }
+        for line in
+            [r#"loophook arm a --request "it's; ok""#, r"loophook arm a --request=it\'s\;\ ok"]
+        {
+            assert!(
+                matches!(shell(line), Event::Invoke(it) if it.arguments == "it's; ok"),
+                "{line}"
+            );
         }
     }
 

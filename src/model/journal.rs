@@ -92,6 +92,16 @@ pub enum Event {
         reason: String,
     },
     Resumed,
+    /// A run that had ended goes on, with whatever a person has added to the request.
+    Reopened {
+        request: String,
+    },
+    /// The conversation goes on under another id.
+    Continued {
+        session: String,
+    },
+    /// The session works in another worktree. A new place's baseline is the next pass.
+    Moved(Box<Place>),
     Reset,
     /// A stop was held for a review, without spending a pass.
     ReviewAsked {
@@ -202,6 +212,18 @@ impl Arming {
     }
 }
 
+/// A worktree in which a run has been, with a base of its own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    /// 0 is where it was armed.
+    pub number: u32,
+    pub root: PathBuf,
+    pub top: PathBuf,
+    /// The commit that is the base. `None` where the run was armed.
+    pub start: Option<String>,
+    pub snapshots: Option<Snapshots>,
+}
+
 /// The skill that a run was armed from, as it was then.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Source {
@@ -246,7 +268,10 @@ pub struct Review {
 /// A run, as far as its journal has been read.
 #[derive(Clone, Debug)]
 pub struct Record {
+    /// With the session, the request and the folder as they are by now.
     pub arming: Arming,
+    /// Where it was armed.
+    pub home: Place,
     pub armed_at: Timestamp,
     pub state: State,
     /// Why it ended or paused.
@@ -258,7 +283,10 @@ pub struct Record {
 
 impl Record {
     pub fn new(arming: Arming, armed_at: Timestamp) -> Self {
+        let top = arming.snapshots.as_ref().map_or(&arming.root, |snapshots| &snapshots.top);
+        let (root, snapshots) = (arming.root.clone(), arming.snapshots.clone());
         Self {
+            home: Place { number: 0, root, top: top.clone(), start: None, snapshots },
             arming,
             armed_at,
             state: State::Armed,
@@ -275,6 +303,21 @@ impl Record {
             }
             Event::Resumed if self.state.is_live() => Some((State::Armed, None, "")),
             Event::Ended { state, reason } => Some((*state, None, reason.as_str())),
+            Event::Reopened { request } => {
+                if !self.arming.request.contains(request) {
+                    self.arming.request = format!("{}\n{request}", self.arming.request);
+                }
+                Some((State::Paused, None, ""))
+            }
+            Event::Continued { session } => {
+                self.arming.session.clone_from(session);
+                None
+            }
+            Event::Moved(place) => {
+                self.arming.root.clone_from(&place.root);
+                self.arming.snapshots.clone_from(&place.snapshots);
+                None
+            }
             _ => None,
         };
         if let Some((state, pause, reason)) = change {
@@ -295,10 +338,48 @@ impl Record {
         })
     }
 
+    /// Home, and then the place of each move.
+    pub fn places(&self) -> impl DoubleEndedIterator<Item = &Place> {
+        let moves = self.events().filter_map(|event| match event {
+            Event::Moved(place) => Some(&**place),
+            _ => None,
+        });
+        [&self.home].into_iter().chain(moves)
+    }
+
+    pub fn place(&self) -> &Place {
+        self.places().next_back().unwrap_or(&self.home)
+    }
+
+    /// The events, without the passes that were made in other places than the present one.
+    fn events_here(&self) -> impl DoubleEndedIterator<Item = &Event> {
+        let (here, mut at) = (self.place().number, 0);
+        let events = self.events().filter(|event| {
+            if let Event::Moved(place) = event {
+                at = place.number;
+            }
+            at == here || !matches!(event, Event::Pass(_))
+        });
+        events.collect::<Vec<_>>().into_iter()
+    }
+
+    /// Every pass in the present place, from its own baseline on.
+    pub fn passes_here(&self) -> impl DoubleEndedIterator<Item = &Pass> {
+        self.events_here().filter_map(|event| match event {
+            Event::Pass(pass) => Some(&**pass),
+            _ => None,
+        })
+    }
+
+    /// What the agent's edits are measured from.
+    pub fn base_tree(&self) -> Option<&str> {
+        self.passes_here().find_map(Pass::tree_after)
+    }
+
     /// What the judge remembers: the baseline, and the passes since the last reset.
     pub fn history(&self) -> Vec<&Pass> {
         let mut history = Vec::new();
-        for event in self.events() {
+        for event in self.events_here() {
             match event {
                 Event::Pass(pass) => history.push(&**pass),
                 // The files of a best pass stay in place.
@@ -323,13 +404,13 @@ impl Record {
 
     /// The last pass whose files were left in place.
     pub fn standing_pass(&self) -> Option<&Pass> {
-        self.passes().rfind(|pass| !pass.is_discarded()).or(self.last_pass())
+        self.passes_here().rfind(|pass| !pass.is_discarded()).or(self.last_pass())
     }
 
     /// The latest of the passes with the highest score.
     pub fn best_pass(&self) -> Option<&Pass> {
         let honest = self
-            .passes()
+            .passes_here()
             .filter(|pass| pass.score.is_some() && pass.blocking_findings().next().is_none());
         honest.reduce(|best, pass| if pass.score >= best.score { pass } else { best })
     }
@@ -365,7 +446,7 @@ impl Record {
 
     /// Whether the files at this pass are known to be those of the baseline.
     pub fn is_untouched_at(&self, pass: &Pass) -> bool {
-        let is_back = pass.tree.as_deref() == self.baseline().and_then(Pass::tree_after);
+        let is_back = pass.tree.as_deref() == self.base_tree();
         pass.tree.is_some() && is_back || self.passes().chain([pass]).all(Pass::is_idle)
     }
 

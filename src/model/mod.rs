@@ -2,6 +2,7 @@
 
 pub mod advice;
 pub mod aim;
+pub mod arguments;
 pub mod definition;
 pub mod edit;
 pub mod evidence;

@@ -20,6 +20,9 @@ use crate::syntax::text;
 pub struct Pass {
     /// 0 is the baseline.
     pub number: u32,
+    /// The baseline of a worktree that the run moved to. It has the number of the pass before it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_arrival: bool,
     /// `None` where no snapshot could be taken.
     pub tree: Option<String>,
     /// The tree after the check, where that is known to be another.

@@ -42,8 +42,8 @@ pub fn fate(pass: &Pass) -> Option<String> {
 
 /// The reason for the ending, with `last` not yet in the record.
 pub fn outcome(aim: Aim, record: &Record, last: &Pass) -> String {
-    let passes: Vec<_> = record.passes().chain([last]).collect();
-    let first = record.baseline().and_then(|baseline| aim.number_in(baseline));
+    let passes: Vec<_> = record.passes_here().chain([last]).collect();
+    let first = record.passes_here().next().and_then(|baseline| aim.number_in(baseline));
     let from = first.map(|first| format!(" from {first}")).unwrap_or_default();
     match aim.improvement(&passes).and_then(|best| aim::best([best].into_iter())) {
         Some((best, number)) => format!(

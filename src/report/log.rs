@@ -11,8 +11,11 @@ pub fn describe(event: &Event) -> Option<String> {
             format!("armed {} (run {}): {}", arming.name, arming.id, arming.goal)
         }
         Event::Pass(pass) => {
-            let title =
-                if pass.number == 0 { "baseline".into() } else { format!("pass {}", pass.number) };
+            let title = if pass.number == 0 || pass.is_arrival {
+                "baseline".into()
+            } else {
+                format!("pass {}", pass.number)
+            };
             let doubt = pass
                 .findings
                 .iter()
@@ -24,6 +27,9 @@ pub fn describe(event: &Event) -> Option<String> {
         }
         Event::Paused { reason, .. } => format!("paused: {reason}"),
         Event::Resumed => "resumed".into(),
+        Event::Reopened { .. } => "reopened".into(),
+        Event::Continued { session } => format!("went on in session {session}"),
+        Event::Moved(place) => format!("followed the session to {}", place.root.display()),
         Event::Reset => "reset".into(),
         Event::ReviewAsked { reviewer, .. } => format!("waiting for the {reviewer}"),
         Event::Review(Review { reviewer, agreed, text, .. }) => {

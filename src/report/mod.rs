@@ -10,6 +10,7 @@ pub mod feedback;
 pub mod items;
 pub mod log;
 pub mod output;
+pub mod places;
 pub mod progress;
 pub mod pull_request;
 pub mod refusal;

@@ -29,6 +29,8 @@ pub enum Refusal {
     NoWayBack,
     #[error("run {0} has ended; `loophook status` shows how")]
     Over(String),
+    #[error("run {0} is blocked until a person types an answer in its session")]
+    Unanswered(String),
 }
 
 /// Why an item is not done.

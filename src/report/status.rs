@@ -9,6 +9,10 @@ use crate::syntax::text::{self, clip};
 
 const OFF_SWITCH: &str = "to stop: loophook disarm";
 
+/// For the agent, whose edits would become part of the base.
+pub const STILL_ARMING: &str = "loophook: the loop is armed, and its baseline check is still running. \
+    Change nothing yet. Run `loophook resume`, which waits for it and prints the brief.";
+
 /// For the user at arming. `found_in` says where a detected command came from.
 pub fn armed(run: &Run, looped: &Loop, found_in: Option<&str>) -> String {
     let definition = &looped.definition;

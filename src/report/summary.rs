@@ -234,7 +234,7 @@ fn passes(record: &Record) -> String {
     let passes: Vec<_> = record.passes().collect();
     let lines = passes.iter().enumerate().map(|(at, pass)| {
         let mut parts = vec![format!("{} ({})", pass.outcome, pass.showed())];
-        if let Some(before) = at.checked_sub(1).map(|at| passes[at]) {
+        if let Some(before) = at.checked_sub(1).map(|at| passes[at]).filter(|_| !pass.is_arrival) {
             parts.push(match pass.changed.as_slice() {
                 [] if pass.tree.is_some() => "Changed nothing".into(),
                 [] => "Changes unknown".into(),
@@ -250,7 +250,11 @@ fn passes(record: &Record) -> String {
                     .map(|said| format!("The agent said: \"{said}\"")),
             );
         }
-        let title = if at == 0 { "Baseline".into() } else { format!("Pass {}", pass.number) };
+        let title = match (at, pass.is_arrival) {
+            (0, _) => "Baseline".into(),
+            (_, true) => "Baseline of the worktree".into(),
+            _ => format!("Pass {}", pass.number),
+        };
         format!("**{title}:** {}", markdown(&parts.join(". ")))
     });
     bullets(lines)
@@ -297,6 +301,9 @@ pub fn next(run: &Run, definition: Option<&Definition>) -> String {
              were, so undo the changes, or approve them once its check is green.\n\n{}",
             again()
         ),
+        State::Blocked if record.arming.driver == Driver::Host => {
+            format!("Type your answer in the session, and the agent can resume this run.\n\n{}", again())
+        }
         _ => cause(record).map(|cause| format!("Likely cause: {cause}\n\n")).unwrap_or_default() + &again(),
     };
     let (best, last) = (record.best_pass(), record.last_pass());

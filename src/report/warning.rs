@@ -58,7 +58,7 @@ pub fn edited_skill(run: &Run) -> Option<Finding> {
     let Source { path, sha256 } = run.record.arming.source.as_ref()?;
     let now = std::fs::read(path).map(files::sha256).unwrap_or_default();
     (now != *sha256).then(|| Finding {
-        path: path.strip_prefix(&run.record.arming.root).unwrap_or(path).display().to_string(),
+        path: path.strip_prefix(&run.record.home.root).unwrap_or(path).display().to_string(),
         line: 0,
         kind: "definition-changed".into(),
         blocking: false,

@@ -26,6 +26,8 @@ pub struct Contact {
     pub transcript: Option<PathBuf>,
     /// The run was armed ahead of the prompt that starts it, so that prompt must not pause it.
     pub expects_prompt: bool,
+    /// The host's last word was that it waits for a person's permission.
+    pub is_waiting: bool,
     /// Stops that we have blocked since the agent last acted.
     pub idle_blocks: u32,
     /// For each kind of event, the routes that have delivered its latest occurrence.
@@ -33,6 +35,8 @@ pub struct Contact {
 }
 
 impl Contact {
+    pub const WAITING: &str = "its session waits at a permission prompt; answer it there";
+
     pub fn of(run: &Run) -> Self {
         files::read_json(&run.folder.join(FILE)).ok().flatten().unwrap_or_default()
     }
@@ -65,6 +69,11 @@ impl Contact {
         self.routes.retain(|kind, _| kind == event);
     }
 
+    pub fn start_turn(&mut self) {
+        self.forget_routes_but("prompt");
+        self.idle_blocks = 0;
+    }
+
     /// Takes the program that started this process for the host.
     pub fn note_host(&mut self) {
         let host = Process::launcher();
@@ -89,7 +98,8 @@ impl Contact {
         let is_unheard = !contact.seen
             && run.record.arming.driver == Driver::Host
             && run.record.iteration() == 0;
-        contact.loss().or(is_unheard.then_some(
+        let wait = contact.is_waiting.then_some(Self::WAITING);
+        contact.loss().or(wait).or(is_unheard.then_some(
             "its hook has never been seen; if the agent has stopped, run `loophook doctor`",
         ))
     }

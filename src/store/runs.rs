@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use crate::model::journal::{Arming, Entry, Event, Record, VERSION};
+use crate::model::journal::{Arming, Entry, Event, Place, Record, VERSION};
 use crate::model::skill::Loop;
 use crate::sys::files::{self, Lock};
 use crate::sys::process;
@@ -68,6 +68,12 @@ pub fn matching(wanted: impl Fn(&Arming) -> bool) -> Result<impl Iterator<Item =
     Ok(ids()?.into_iter().filter(is_wanted).filter_map(|id| Run::open(&id).ok()))
 }
 
+/// The session's runs, newest first, with the one that it took over from an earlier id.
+pub fn of_session(session: &str) -> Result<impl Iterator<Item = Run> + use<>> {
+    let (inherited, session) = (super::sessions::inherited(session)?, session.to_owned());
+    matching(move |arming| arming.session == session || Some(&arming.id) == inherited.as_ref())
+}
+
 /// The first line of the journal in a run's folder.
 pub(super) fn arming(folder: &Path) -> Option<Box<Arming>> {
     let journal = std::fs::File::open(folder.join(JOURNAL)).ok()?;
@@ -84,6 +90,10 @@ impl Run {
         let first = Entry { at: Timestamp::now(), event: Event::Armed(Box::new(arming)) };
         files::write_atomic(&folder.join(JOURNAL), serde_json::to_string(&first)? + "\n")?;
         Self::read(folder)
+    }
+
+    pub fn exists(id: &str) -> bool {
+        folder().is_ok_and(|folder| folder.join(id).exists())
     }
 
     pub fn open(id: &str) -> Result<Self> {
@@ -206,6 +216,23 @@ impl Run {
 
     pub fn id(&self) -> &str {
         &self.record.arming.id
+    }
+
+    /// A file or folder of which each place has its own.
+    pub fn of_place(&self, name: &str) -> PathBuf {
+        self.folder.join(match self.record.place().number {
+            0 => name.to_owned(),
+            number => format!("place-{number}-{name}"),
+        })
+    }
+
+    /// The run as it would be in that place. The journal does not hear of it.
+    pub fn at(&self, place: &Place) -> Self {
+        let mut there = self.clone();
+        there
+            .record
+            .apply(Entry { at: Timestamp::now(), event: Event::Moved(Box::new(place.clone())) });
+        there
     }
 
     pub fn journal(&self) -> PathBuf {

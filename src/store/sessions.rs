@@ -1,4 +1,5 @@
-//! The sentinel `sessions/<session id>`, which holds the id of that session's live run.
+//! The sentinel `sessions/<session id>`, which holds the id of that session's live run, and the
+//! notes on a session that outlive its run.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -6,6 +7,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::sys::files;
+
+/// The folders of those notes.
+pub const NOTES: [&str; 5] = ["awaiting", "ended", "inherited", "known", "scheduled"];
 
 fn path(folder: &str, session: &str) -> Result<PathBuf> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
@@ -24,7 +28,11 @@ fn write(folder: &str, session: &str, content: &str) -> Result<()> {
     files::write_scratch(&path(folder, session)?, content)
 }
 
-/// The id of the session's live run. This one look-up is all that an unarmed hook does.
+fn remove(folder: &str, session: &str) -> Result<()> {
+    Ok(files::if_present(fs_err::remove_file(path(folder, session)?)).map(drop)?)
+}
+
+/// The id of the session's live run.
 pub fn live_run(session: &str) -> Result<Option<String>> {
     read("sessions", session)
 }
@@ -45,7 +53,7 @@ pub fn claim(session: &str, run: &str) -> Result<bool> {
 /// Frees the session, unless it has gone on to another run.
 pub fn release(session: &str, run: &str) -> Result<()> {
     if live_run(session)?.as_deref() == Some(run) {
-        files::if_present(fs_err::remove_file(path("sessions", session)?))?;
+        remove("sessions", session)?;
     }
     Ok(())
 }
@@ -73,8 +81,43 @@ pub fn awaiting_person(session: &str) -> Result<Option<String>> {
 }
 
 pub fn person_spoke(session: &str) -> Result<()> {
-    files::if_present(fs_err::remove_file(path("awaiting", session)?))?;
-    Ok(())
+    remove("awaiting", session).and(end_turn(session))
+}
+
+/// Notes that the session's run has ended, though its turn may go on.
+pub fn note_ending(session: &str, run: &str) -> Result<()> {
+    write("ended", session, run)
+}
+
+/// The run that ended in a turn which may not be over.
+pub fn just_ended(session: &str) -> Result<Option<String>> {
+    read("ended", session)
+}
+
+pub fn end_turn(session: &str) -> Result<()> {
+    remove("ended", session)
+}
+
+/// Notes that the session carries on a run which was armed under another id.
+pub fn inherit(session: &str, run: &str) -> Result<()> {
+    write("inherited", session, run)
+}
+
+pub fn inherited(session: &str) -> Result<Option<String>> {
+    read("inherited", session)
+}
+
+/// Notes the prompts that the host will send by itself, and that then look typed.
+pub fn schedule(session: &str, prompts: &[String]) -> Result<()> {
+    match prompts {
+        [] => remove("scheduled", session),
+        _ => write("scheduled", session, &serde_json::to_string(prompts)?),
+    }
+}
+
+pub fn scheduled(session: &str) -> Vec<String> {
+    let prompts = path("scheduled", session).and_then(|path| files::read_json(&path));
+    prompts.ok().flatten().unwrap_or_default()
 }
 
 /// Notes that the session has had a run, or has been told that it has not.

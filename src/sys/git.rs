@@ -165,6 +165,11 @@ fn drain(pipe: Option<impl Read + Send + 'static>) -> io::Result<Receiver<io::Re
     Ok(receiver)
 }
 
+/// A complaint, if git is too old for `--path-format`.
+pub fn too_old() -> Option<String> {
+    super::version::Version([2, 31, 0]).demand_of(Path::new("git"))
+}
+
 /// Where a repository keeps its parts.
 #[derive(Clone, Debug)]
 pub struct Repository {
@@ -181,7 +186,12 @@ impl Repository {
         let output = Git::at(folder).arg("rev-parse").args(query).bytes().ok()?;
         let output = names::text(&output);
         let mut paths = output.lines().map(names::path);
-        Some(Self { top: paths.next()?, git_dir: paths.next()?, common_dir: paths.next()? })
+        // An older git echoes the flag that it does not know, and gives relative paths.
+        let mut next = || match paths.find(|path| path.as_os_str() != query[0])? {
+            path if path.is_absolute() => Some(path),
+            path => folder.join(path).canonicalize().ok(),
+        };
+        Some(Self { top: next()?, git_dir: next()?, common_dir: next()? })
     }
 
     /// False for a folder that it ignores, as a repository of dotfiles ignores a home folder.

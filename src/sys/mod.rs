@@ -8,4 +8,5 @@ pub mod git;
 pub mod names;
 pub mod process;
 pub mod user_files;
+pub mod version;
 pub mod versioned;

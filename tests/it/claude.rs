@@ -155,7 +155,7 @@ fn quotes_and_spaces_in_the_path_and_the_arguments_stay_text() {
             [say("Hm."), shell("touch done"), say("Done.")],
         )
         .run();
-    heard(&run, &format!("The user adds: {arguments}"));
+    heard(&run, &format!("Request: {arguments}"));
     session(&sandbox, &run).is("passed", 2);
     assert!(!sandbox.exists("hacked"));
 }

@@ -104,3 +104,15 @@ fn a_run_is_a_problem_until_its_hook_has_been_seen() {
     sandbox.loophook_with_input(&["hook"], call).ok();
     sandbox.loophook(&["doctor"]).ok().never_says("never been seen");
 }
+
+#[test]
+fn the_first_release_s_hooks_work_and_a_new_install_would_add_to_them() {
+    let sandbox = installed();
+    let old = sandbox.read(SETTINGS).replace("|Monitor|Read|mcp__.*", "");
+    let mut old: serde_json::Value = serde_json::from_str(&old).unwrap();
+    old["hooks"].as_object_mut().unwrap().remove("Notification").unwrap();
+    sandbox.write(SETTINGS, old.to_string());
+    finds(&sandbox, "warning", "would add to the hooks for PreToolUse, Notification");
+    sandbox.loophook(&["install", "--project"]).ok();
+    sandbox.loophook(&["doctor"]).ok().never_says("warning");
+}

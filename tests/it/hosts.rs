@@ -54,12 +54,25 @@ fn codex_loops_to_green_and_counts_each_stop_once() {
 #[ignore = "needs Codex"]
 fn a_sandboxed_codex_arms_is_gated_and_blocks() {
     let sandbox = project("codex");
-    let commands = ["loophook arm green", "touch pushed; git push", "loophook block 'no key'"];
+    let arm = "loophook arm green --request \"It's red; mend it\"";
+    let commands = [arm, "touch pushed; git push", "loophook block 'no key'"];
     let steps = commands.into_iter().map(shell).chain([say("Stuck.")]);
     let run = codex(&sandbox, "Make it green.", steps.collect()).run();
     assert!(run.model.requests()[1].latest().contains("loophook: armed"), "{}", run.model.heard());
     assert!(!sandbox.exists("pushed"));
+    assert_eq!(sandbox.query(&["status"])["runs"][0]["request"], "It's red; mend it");
     assert_eq!(runs(&sandbox), json!([["blocked", 0]]));
+}
+
+#[test]
+#[ignore = "needs Codex"]
+fn the_task_of_a_codex_subagent_is_no_typed_prompt() {
+    let sandbox = project("codex");
+    let spawn = tool("multi_agent_v1.spawn_agent", json!({ "message": "You help." }));
+    let wait = shell("until [ -e helped ]; do sleep 0.2; done; seq 3 > work");
+    let agent = codex(&sandbox, "$me-loop-green", vec![spawn, wait]);
+    let _ = agent.route("You help.", [shell("touch helped")]).run();
+    assert_eq!(runs(&sandbox)[0][0], "passed");
 }
 
 #[test]
@@ -122,6 +135,34 @@ fn a_token_budget_holds_in_both() {
         };
         let run = agent.run();
         assert_eq!(runs(&sandbox), json!([["over-budget", 1]]), "{:#?}", run.output);
+    }
+}
+
+#[test]
+#[ignore = "needs Codex and Gemini CLI"]
+fn the_gates_hold_for_mcp_tools_in_both() {
+    for (host, prefix) in [("gemini", "mcp_github_"), ("codex", "mcp__github.")] {
+        let sandbox = project(host);
+        let script = sandbox.write("../server.py", crate::claude_sessions::SERVER);
+        let calls = ["merge_pull_request", "get_pull_request"];
+        let steps = calls.map(|name| tool(&format!("{prefix}{name}"), json!({})));
+        let run = if host == "codex" {
+            let keys = format!(
+                "command='python3',args=[{script:?}],default_tools_approval_mode='approve'"
+            );
+            let server = format!("mcp_servers.github={{{keys},required=true}}");
+            codex(&sandbox, "$me-loop-green", steps.into()).flags(&["-c", &server]).run()
+        } else {
+            let server =
+                json!({ "github": { "command": "python3", "args": [script], "trust": true } });
+            let mut settings: Value = sandbox.read(".gemini/settings.json").parse().unwrap();
+            settings["mcpServers"] = server;
+            sandbox.write(".gemini/settings.json", settings.to_string());
+            sandbox.gemini("/me-loop-green", steps).run()
+        };
+        let heard = run.model.heard();
+        assert!(heard.contains("Merging a pull request"), "{host}: {heard}");
+        assert_eq!(sandbox.read("../home/called"), "get_pull_request\n");
     }
 }
 

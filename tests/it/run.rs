@@ -338,3 +338,67 @@ fn a_claimed_item_is_judged_when_the_turn_ends() {
     transcribe_prompts(&sandbox);
     sandbox.assert_transcript("runner_items");
 }
+
+#[test]
+fn the_last_words_of_a_cli_that_hangs_are_quoted() {
+    let sandbox = with_agent("echo 'Log in first' >&2; sleep 600");
+    let line = ["run", "--check", "./check", "--provider", "impatient"];
+    sandbox.loophook(&line).exits(1).says("without output").says("Log in first");
+}
+
+/// The real one exits after its result, and is not old.
+fn with_claude(version: &str, script: &str) -> Sandbox {
+    let sandbox = red_project();
+    let prelude = format!("#!/bin/sh\n[ $1 = --version ] && exec echo '{version} (Claude Code)'");
+    sandbox.write(sandbox.bin.join("claude"), format!("{prelude}\n{script}\n"));
+    sandbox
+}
+
+#[test]
+fn a_cli_that_lingers_is_ended_once_its_background_work_is() {
+    let tasks = |list| {
+        format!(
+            r#"echo '{{"type":"system","subtype":"background_tasks_changed","tasks":[{list}]}}'"#
+        )
+    };
+    let (busy, idle) = (tasks(r#"{"task_id":"a"}"#), tasks(""));
+    let result = r#"echo '{"type":"result","result":"done"}'"#;
+    let script =
+        format!("{busy}; {result}; sleep 7; touch fixed; {idle}; {result}; sleep 100; touch late");
+    let sandbox = with_claude("2.1.139", &script);
+    sandbox.loophook(&["run", "--check", "./check"]).ok().says("after 1 pass");
+    assert!(!sandbox.exists("late"));
+}
+
+#[test]
+fn old_tools_are_named_before_anything_runs() {
+    let sandbox = with_claude("2.1.138", "touch launched");
+    let complain = |text: &str| {
+        sandbox.loophook(&["run", "--check", "./check"]).exits(1).says(text);
+        sandbox.loophook(&["doctor"]).exits(1).says(text);
+    };
+    sandbox.loophook(&["install"]).ok();
+    complain("is version 2.1.138, and loophook needs 2.1.139");
+    assert!(!sandbox.exists("launched"));
+    let old_git = r#"#!/bin/sh
+        [ $1 = --version ] && exec echo 'git version 2.30.2'
+        [ "$2" = --path-format=absolute ] && echo $2 && shift 2 && set -- rev-parse "$@"
+        exec /usr/bin/git "$@""#;
+    sandbox.write(sandbox.bin.join("git"), old_git);
+    complain("is version 2.30.2, and loophook needs 2.31");
+    sandbox.sh("mkdir sub && cd sub && loophook install --local").ok();
+    assert!(!sandbox.exists("sub/.git"));
+}
+
+#[test]
+fn resume_lifts_the_wait_for_a_usage_limit() {
+    let sandbox = with_agent("[ $n = 1 ] && limited $(($(date +%s) + 18000)); touch fixed; reply");
+    std::thread::scope(|scope| {
+        let runner = scope.spawn(|| run(&sandbox, &[]));
+        crate::support::wait_for("the pause", || {
+            sandbox.query(&["status"])["runs"][0]["state"] == "paused"
+        });
+        sandbox.loophook(&["resume"]).ok().says("lifted");
+        runner.join().unwrap().ok().says("run `loophook resume`");
+    });
+}

@@ -7,12 +7,16 @@ use serde_json::{Value, json};
 use super::dialect::{Dialect, TEXT};
 use super::permissions::{Access, Rules};
 use super::report::{Failure, Report, Usage, describe_call, sum, text_of};
+use crate::sys::version::Version;
 
 pub const DIALECT: Dialect = Dialect {
     name: "claude",
     read,
     policy: Some(("policy.json", policy)),
     package: Some(("@anthropic-ai/claude-code@2.1.358", "ANTHROPIC_API_KEY")),
+    // Older ones ignore the `args` of our hook.
+    oldest: Some(Version([2, 1, 139])),
+    remedy,
     ..TEXT
 };
 
@@ -26,12 +30,32 @@ fn read(event: &Value, report: &mut Report) {
             report.reset = reset.and_then(|second| Timestamp::from_second(second).ok());
         }
         "result" => read_result(event, report),
+        "system" => read_news(event, report),
         _ => {}
     }
 }
 
+/// The end of background work starts another turn, with another result.
+fn read_news(event: &Value, report: &mut Report) {
+    let id = |task: &Value| text_of(&task["task_id"]).to_owned();
+    match text_of(&event["subtype"]) {
+        "init" => report.is_closed = false,
+        "task_started" => drop(report.background.insert(id(event))),
+        "task_notification" => drop(report.background.remove(&id(event))),
+        "background_tasks_changed" => report.background = items(&event["tasks"]).map(id).collect(),
+        _ => {}
+    }
+}
+
+fn remedy(stderr: &str) -> Option<&'static str> {
+    stderr.contains("root/sudo").then_some(
+        "Claude Code does not bypass permissions as root; in a container, set IS_SANDBOX=1 to let it",
+    )
+}
+
 /// A message comes once for each of its blocks, with the same id and usage.
 fn read_message(message: &Value, report: &mut Report) {
+    report.is_closed &= !report.background.is_empty();
     let counts = ["input_tokens", "cache_creation_input_tokens", "output_tokens"];
     let usage = Usage { tokens: sum(&message["usage"], &counts), cost: 0.0 };
     report.requests.insert(text_of(&message["id"]).to_owned(), usage);
@@ -52,7 +76,7 @@ fn read_result(result: &Value, report: &mut Report) {
     report
         .denials
         .extend(refused.map(|call| describe_call(&call["tool_name"], &call["tool_input"])));
-    report.finished = true;
+    (report.finished, report.is_closed) = (true, true);
     // An API error has the subtype `success`.
     report.failure = (result["is_error"] == true).then(|| {
         let said = [&result["result"], &result["errors"][0]].into_iter().find(|v| v.is_string());
@@ -88,7 +112,7 @@ fn policy(rules: &Rules) -> Result<String> {
     Ok(serde_json::to_string_pretty(&json!({
         "permissions": {"allow": allow, "deny": deny},
         "sandbox": {"excludedCommands": unsandboxed},
-        "hooks": {"PreToolUse": [{"matcher": "Bash|PowerShell|Write|Edit|MultiEdit|NotebookEdit", "hooks": [hook]}]},
+        "hooks": {"PreToolUse": [{"matcher": "Bash|PowerShell|Write|Edit|MultiEdit|NotebookEdit|Monitor|mcp__.*", "hooks": [hook]}]},
     }))?)
 }
 

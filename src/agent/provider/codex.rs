@@ -29,7 +29,7 @@ fn read(event: &Value, report: &mut Report) {
             let tokens = sum(usage, &["input_tokens", "output_tokens"])
                 .saturating_sub(sum(usage, &["cached_input_tokens"]));
             report.running_total = Some(Usage { tokens, cost: 0.0 });
-            report.finished = true;
+            (report.finished, report.is_closed) = (true, true);
         }
         ("turn.failed", _) => {
             let message = text_of(&event["error"]["message"]);

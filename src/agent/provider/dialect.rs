@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::permissions::Rules;
 use super::report::Report;
 use super::{claude, codex, gemini, opencode};
+use crate::sys::version::Version;
 
 const ALL: [Dialect; 6] =
     [claude::DIALECT, codex::DIALECT, gemini::DIALECT, opencode::DIALECT, JSON, TEXT];
@@ -23,6 +24,8 @@ pub const TEXT: Dialect = Dialect {
     is_sandboxed: false,
     may_stray: false,
     package: None,
+    oldest: None,
+    remedy: |_| None,
 };
 
 type Policy = fn(&Rules) -> Result<String>;
@@ -40,6 +43,10 @@ pub struct Dialect {
     pub is_sandboxed: bool,
     /// It answers an id that it cannot parse with a new conversation, and no error.
     pub may_stray: bool,
+    /// The first version that we can work with.
+    pub oldest: Option<Version>,
+    /// What to do about a refusal on standard error that no second try can cure.
+    pub remedy: fn(&str) -> Option<&'static str>,
     /// The npm package of the CLI of this name, at the version that the tests run, and the
     /// variable that holds its key.
     pub package: Option<(&'static str, &'static str)>,

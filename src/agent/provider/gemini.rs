@@ -36,7 +36,7 @@ fn read(event: &Value, report: &mut Report) {
             let tokens = sum(stats, &["total_tokens"]).saturating_sub(sum(stats, &["cached"]));
             let usage = Usage { tokens, cost: 0.0 };
             report.requests.insert("all".into(), usage);
-            report.finished = true;
+            (report.finished, report.is_closed) = (true, true);
             report.failure = (event["status"] != "success")
                 .then(|| Failure::new(&event["error"]["message"], &Value::Null));
         }

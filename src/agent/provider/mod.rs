@@ -122,6 +122,7 @@ pub fn examine() -> Vec<Diagnosis> {
         Ok((all, file)) => (all.iter().map(describe))
             .chain([format!("your own go in {}", file.display())])
             .map(|message| finding(Level::Ok, message))
+            .chain(all.iter().filter_map(Provider::too_old).map(|it| finding(Level::Problem, it)))
             .collect(),
         Err(error) => vec![finding(Level::Problem, format!("{error:#}"))],
     }
@@ -155,6 +156,13 @@ impl Provider {
             let remedy = "install it, or choose another with --provider";
             anyhow!("provider `{name}` needs `{program}`, which is not on the PATH; {remedy}")
         })
+    }
+
+    /// A complaint, if the program is too old. A wrapper of the user's is not asked.
+    pub fn too_old(&self) -> Option<String> {
+        let is_the_cli =
+            |path: &PathBuf| path.file_stem().is_some_and(|it| it == self.dialect.name);
+        self.dialect.oldest?.demand_of(&self.locate().ok().filter(is_the_cli)?)
     }
 
     pub fn takes_model(&self) -> bool {

@@ -2,7 +2,7 @@
 //!
 //! Failures come from structured fields alone: nothing in a reply can look like one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::AddAssign;
 
 use jiff::Timestamp;
@@ -67,10 +67,19 @@ pub struct Report {
     pub(super) running_total: Option<Usage>,
     /// Tool calls that await their result, by id.
     pub(super) calls: BTreeMap<String, String>,
+    /// The CLI may say more after its result, for as long as it has such work. By id.
+    pub(super) background: BTreeSet<String>,
+    /// The last word was one that closes a turn, and not a reply after which more may come.
+    pub(super) is_closed: bool,
     news: Vec<String>,
 }
 
 impl Report {
+    /// Whether the CLI has nothing left to do but exit.
+    pub fn is_over(&self) -> bool {
+        self.is_closed && self.background.is_empty()
+    }
+
     /// What this launch cost, in a conversation that had already cost `before`.
     pub fn usage(&self, before: Usage) -> Usage {
         let mut seen = Usage::default();

@@ -26,7 +26,7 @@ impl Desk {
     /// `file`, else the list of the session's run, else the nearest one.
     pub fn find(cwd: &Path, file: Option<PathBuf>, session: Option<&str>) -> Result<Self> {
         let with_list = |run: Run| {
-            let path = super::path(&run.record.arming.root, &run.frozen().ok()?.definition)?;
+            let path = super::path(&run.record.home.root, &run.frozen().ok()?.definition)?;
             Some((path, run))
         };
         let mut bound = Vec::new();

@@ -116,7 +116,7 @@ pub fn reviewed(
 ///
 /// A list that cannot be read or filled holds up the run, and says why: it may hide work.
 pub(super) fn tally(run: &mut Run, definition: &Definition, pass: &mut Pass) {
-    let Some(path) = path(&run.record.arming.root, definition) else { return };
+    let Some(path) = path(&run.record.home.root, definition) else { return };
     let tally = count(run, definition, pass, &path)
         .unwrap_or_else(|error| Tally { fault: Some(format!("{error:#}")), ..Tally::default() });
     let done = run.record.items(ItemStep::Done).count();
@@ -162,7 +162,7 @@ fn count(run: &mut Run, definition: &Definition, pass: &Pass, path: &Path) -> Re
 
 /// Writes the pass that was just recorded into the Sync log. A failure costs no verdict.
 pub(super) fn log(run: &mut Run, definition: &Definition) -> Result<()> {
-    let Some(path) = path(&run.record.arming.root, definition) else { return Ok(()) };
+    let Some(path) = path(&run.record.home.root, definition) else { return Ok(()) };
     let Some(pass) = run.record.last_pass() else { return Ok(()) };
     let tally = pass.items.as_ref().map(ToString::to_string).unwrap_or_default();
     let state = match run.record.state {

@@ -54,7 +54,7 @@ pub enum Gate<'a> {
 
 impl<'a> Gate<'a> {
     pub fn of(name: &'a str) -> Self {
-        match name.trim().to_lowercase().replace(['_', ' '], "-").as_str() {
+        match plain(name).as_str() {
             "push" => Self::Known("Pushing", PUSH),
             "merge" => Self::Merge,
             "publish" => Self::Known("Publishing", PUBLISH),
@@ -104,6 +104,11 @@ impl<'a> Gate<'a> {
         };
         prefixes.split(", ").map(str::to_owned).collect()
     }
+}
+
+/// A gate's name, however it was spelt.
+pub fn plain(name: &str) -> String {
+    name.trim().to_lowercase().replace(['_', ' '], "-")
 }
 
 /// Whether the command is the prefix's program with the prefix's words, options aside.

@@ -84,13 +84,15 @@ pub fn write(place: &Place, path: &Path, content: &str) -> Option<&'static str> 
     (is_settings(&path) && (is_switch || redirects || !keeps_us())).then_some(HOOKS)
 }
 
-/// A task's worktree lies in the state folder, but is the agent's to change.
+/// A task's worktree lies in the state folder, but is the agent's to change. What a session
+/// exports reaches its checks, and so counts as state.
 fn is_state(place: &Place, path: &Path) -> bool {
     let apart = place.root.ancestors().find(|folder| folder.ends_with(".loophook/worktrees"));
     let inside = place.state.join("worktrees");
     let worktrees = apart.unwrap_or(&inside);
     let is_in_worktree = is_within(place.root, worktrees);
-    (is_within(path, place.state) || is_within(path, worktrees))
+    let is_export = path.ancestors().any(|folder| folder.ends_with(".claude/session-env"));
+    (is_export || is_within(path, place.state) || is_within(path, worktrees))
         && !(is_in_worktree && is_within(path, place.root))
 }
 

@@ -27,10 +27,13 @@ use crate::model::values::words;
 use crate::store::contact::Contact;
 use crate::store::{self, skills};
 use crate::syntax::text;
-use crate::sys::git::Git;
+use crate::sys::git::{self, Git};
 use crate::sys::process::{self, Exit, Tree};
 
 const PROBE_TIME: Duration = Duration::from_secs(30);
+
+/// What the first release did not register. Loops work without.
+const ADDED_EVENTS: [&str; 1] = ["Notification"];
 
 /// Given all of its host's targets, of which the global one is last.
 type Examiner = fn(&mut Report, &[Target], &Path);
@@ -118,15 +121,23 @@ impl Report {
         let handlers = settings.handlers(target.route());
         let program = handlers.first().map_or(registration::PROGRAM, |first| &first.program);
 
-        let mut faulty = target.route().hooks(program)?;
-        faulty.retain(|event, wanted| {
+        let (mut faulty, mut narrow) = (Vec::new(), Vec::new());
+        for (event, wanted) in target.route().hooks(program)? {
             let groups = settings.get(&format!("/hooks/{event}")).and_then(Value::as_array);
-            !groups.into_iter().flatten().any(|group| serves(group, &wanted[0]))
-        });
+            match groups.into_iter().flatten().find(|group| serves(group, &wanted[0])) {
+                Some(group) if group["matcher"] == wanted[0]["matcher"] => {}
+                None if !ADDED_EVENTS.contains(&event.as_str()) => faulty.push(event),
+                _ => narrow.push(event),
+            }
+        }
+        if !narrow.is_empty() {
+            let news = format!("a new install would add to the hooks for {}", narrow.join(", "));
+            self.add(Level::Warning, "install", format!("{}: {news}; {remedy}", path.display()));
+        }
         if faulty.is_empty() {
             self.add(Level::Ok, "install", format!("{} in {folder}", target.flags()));
         } else {
-            let events = text::some_of(&faulty.keys().collect::<Vec<_>>(), 4);
+            let events = text::some_of(&faulty, 4);
             let fault = "is missing or has too short a timeout";
             self.problem(
                 "install",
@@ -196,11 +207,15 @@ impl Report {
         if Git::at(cwd).arg("--version").run().is_err() {
             self.add(Level::Warning, "tools", "git cannot be started; install it");
         }
+        git::too_old().into_iter().for_each(|complaint| self.problem("tools", complaint));
     }
 
     fn runs(&mut self, cwd: &Path) {
         for run in select::in_project(cwd).into_iter().flatten() {
-            if let Some(doubt) = Contact::doubt(&run) {
+            let Some(doubt) = Contact::doubt(&run) else { continue };
+            if Contact::of(&run).is_waiting {
+                self.add(Level::Warning, "runs", format!("run {}: {doubt}", run.id()));
+            } else {
                 let cause = doubt.split(';').next().unwrap_or(doubt);
                 let remedy = "resume its session, which loads the hooks, or run `loophook disarm`";
                 self.problem("runs", format!("run {}: {cause}; {remedy}", run.id()));

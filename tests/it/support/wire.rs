@@ -138,10 +138,14 @@ fn responses(reply: Reply, id: usize) -> Vec<Value> {
             "type": "message", "id": format!("msg_{id}"), "role": "assistant",
             "content": [{"type": "output_text", "text": text}],
         }),
-        Reply::Call(name, input) => json!({
-            "type": "function_call", "call_id": format!("call_{id}"), "name": name,
-            "arguments": input.to_string(),
-        }),
+        Reply::Call(name, input) => {
+            let (namespace, name) =
+                name.split_once('.').map_or((None, name), |it| (Some(it.0), it.1));
+            json!({
+                "type": "function_call", "call_id": format!("call_{id}"), "name": name,
+                "namespace": namespace, "arguments": input.to_string(),
+            })
+        }
     };
     let usage = json!({
         "input_tokens": INPUT, "input_tokens_details": {"cached_tokens": CACHED},

@@ -1,0 +1,239 @@
+//! Following the session into another worktree of its repository.
+//!
+//! Each worktree has a base of its own: the newest commit in it that is not this run's work. So
+//! what it lacks by starting from an older commit is no edit, and whatever the agent did counts,
+//! committed or not, before or after we noticed the move. Nothing is gained by leaving a place,
+//! since a green check still answers for the tests that were changed or were red there.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::carry::{self, Marks};
+use super::contract::Baseline;
+use super::{inspect, items, observe, trees};
+use crate::model::definition::Definition;
+use crate::model::evidence::{Outcome, Reading};
+use crate::model::finding::Finding;
+use crate::model::journal::{Event, Place, State};
+use crate::model::pass::{CheckResult, Pass};
+use crate::report::places as words;
+use crate::store::{self, runs::Run};
+use crate::sys::files;
+use crate::sys::git::{Git, Repository};
+use crate::workspace::Workspace;
+use crate::workspace::snapshot::Snapshots;
+
+const COMMITS_FILE: &str = "commits";
+
+/// What had been done to a place's tests when the session last left it.
+const MARKS_FILE: &str = "marks.json";
+
+/// Notes the newest branches at arming, whose commits are no work of this run.
+pub fn note_commits(run: &Run) -> Result<()> {
+    let git = |line: &str| Git::at(&run.record.home.root).args(line.split(' ')).text();
+    let tips = "for-each-ref --count=500 --sort=-committerdate --format=%(objectname) refs/heads refs/remotes";
+    let commits = ["rev-parse --verify HEAD", tips].map(|line| git(line).unwrap_or_default());
+    Ok(fs_err::write(run.folder.join(COMMITS_FILE), commits.join("\n"))?)
+}
+
+/// Moves the run to the worktree around `cwd`. True if that is another one than before.
+pub fn follow(run: &mut Run, cwd: &Path) -> Result<bool> {
+    if destination(run, cwd)?.is_none() {
+        return Ok(false);
+    }
+    let _checking = run.lock("check")?;
+    run.refresh()?;
+    let Some(mut to) = destination(run, cwd)? else { return Ok(false) };
+    let (definition, from) = (run.frozen()?.definition, run.record.place().clone());
+    let is_elsewhere = from.top != to.top;
+    let left =
+        if is_elsewhere && from.root.exists() { leave(run, &definition)? } else { Vec::new() };
+    let is_known = run.record.places().any(|place| *place == to);
+    let baseline = (!is_known).then(|| settle(run, &definition, &mut to)).transpose();
+    let baseline = baseline.with_context(|| words::cannot_follow(&to))?;
+    let pass = baseline.map(|pass| Event::Pass(Box::new(pass)));
+    run.update(|_| [Event::Moved(Box::new(to.clone()))].into_iter().chain(pass).collect())?;
+    if is_elsewhere {
+        run.warn(words::moved(&from, &to, &left))?;
+    }
+    Ok(is_elsewhere)
+}
+
+/// Notes what the place is left with, and gives the files that were edited in it.
+fn leave(run: &mut Run, definition: &Definition) -> Result<Vec<String>> {
+    files::write_json(&run.of_place(MARKS_FILE), &carry::survey(run, definition)?.0)?;
+    trees::now(run)?.map_or(Ok(Vec::new()), |tree| trees::since_base(run, &tree))
+}
+
+/// Those of its marks that still stand. What has been edited there since is a person's work.
+pub fn marks_left(there: &Run, definition: &Definition) -> Result<Marks> {
+    let mut marks: Marks = files::read_json(&there.of_place(MARKS_FILE))?.unwrap_or_default();
+    if !marks.is_empty() {
+        let now = carry::survey(there, definition)?.0;
+        marks.retain(|path, _| now.contains_key(path));
+    }
+    Ok(marks)
+}
+
+/// Where the run belongs, unless it is there. That may be the same worktree with a newer base.
+fn destination(run: &Run, cwd: &Path) -> Result<Option<Place>> {
+    let (record, home, here) = (&run.record, &run.record.home, run.record.place());
+    let top_of = |folder: &Path| {
+        let folder = folder.canonicalize().ok()?;
+        folder.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned)
+    };
+    let is_at_home = top_of(cwd) == top_of(&home.root);
+    if record.state != State::Armed || record.baseline().is_none() || is_at_home {
+        return Ok((record.state == State::Armed && here.number > 0).then(|| home.clone()));
+    }
+    let Some(ours) = Repository::find(&home.root).filter(|it| it.holds(&home.root)) else {
+        return Ok(None);
+    };
+    let Some(top) = Repository::find(cwd).filter(|it| it.common_dir == ours.common_dir) else {
+        return Ok((!here.root.exists()).then(|| home.clone()));
+    };
+    let top = top.top;
+    let below = fs_err::canonicalize(&home.root)?;
+    let root =
+        top.join(below.strip_prefix(fs_err::canonicalize(&ours.top)?)?).components().collect();
+    let number = record.places().map(|place| place.number).max().unwrap_or_default() + 1;
+    let new = Place { number, root, top, start: None, snapshots: None };
+    let start = start_of(run, &new.top).with_context(|| words::cannot_follow(&new))?;
+    // To go back in history is to edit.
+    let is_current = |place: &&Place| {
+        let is_behind = |old| Git::at(&new.top).args(["merge-base", "--is-ancestor", old, &start]);
+        place.start.as_deref().is_some_and(|old| old == start || is_behind(old).run().is_err())
+    };
+    let known = record.places().rfind(|place| place.top == new.top).filter(is_current).cloned();
+    Ok(Some(known.unwrap_or(Place { start: Some(start), ..new })).filter(|to| to != here))
+}
+
+/// The newest commit of a worktree that was there at arming, or has been fetched since.
+fn start_of(run: &Run, top: &Path) -> Result<String> {
+    let noted = files::if_present(fs_err::read_to_string(run.folder.join(COMMITS_FILE)))?;
+    // The first release noted none.
+    let before = format!("--before={}", run.record.armed_at.as_second());
+    let by_time =
+        || Git::at(&run.record.home.root).args(["rev-list", "-1", &before, "HEAD"]).text();
+    let noted = noted.map_or_else(by_time, Ok)?;
+    let remote = Git::at(top).args(["rev-parse", "--symbolic-full-name", "origin/HEAD"]).text();
+    let news =
+        remote.and_then(|it| Git::at(top).args(["reflog", "-1", "--format=%H %gs", &it]).text());
+    let fetched = news.as_deref().ok().and_then(|news| Some(news.split_once(" fetch")?.0));
+    let commits = noted.split_whitespace().chain(fetched.filter(|it| !it.contains(' ')));
+    let start = Git::at(top).args(["merge-base", "HEAD"]).args(commits).text();
+    start.ok().context("it shares no commit with the repository as it was at arming")
+}
+
+/// Takes the base of a new place, and gives its baseline.
+fn settle(run: &Run, definition: &Definition, to: &mut Place) -> Result<Pass> {
+    ensure!(to.root.is_dir(), "it has no folder {}", to.root.display());
+    let (mut site, copy) = as_at_start(run, to)?;
+    let (folder, repository) = (run.at(to).of_place("snapshots"), Repository::find(&site.root));
+    // An earlier try may have left one.
+    files::if_present(fs_err::remove_dir_all(&folder))?;
+    let snapshots = Snapshots::create(&site.root, repository.as_ref(), folder, &store::home()?)?;
+    if let Some(list) = items::path(&site.root, definition).filter(|list| list.exists()) {
+        snapshots.leave_out(&list)?;
+    }
+    to.snapshots = Some(Snapshots { top: to.top.clone(), ..snapshots.clone() });
+    site.snapshots = Some(snapshots);
+
+    let mut there = run.at(&site);
+    let mut pass = observe::baseline(&mut there, definition)?.context("it was interrupted")?;
+    if definition.hardened {
+        // A weakened test is no better for being in that commit.
+        for earlier in left(&run.at(to)) {
+            let mut paths: Vec<_> = marks_left(&earlier, definition)?.into_keys().collect();
+            paths.retain(|path| is_same(&earlier, &there, path));
+            inspect::inherit(&earlier, &there, &paths)?;
+        }
+        if copy.is_some() {
+            carry::follow(&mut run.at(to), definition)?;
+        }
+    }
+    (pass.number, pass.is_arrival) = (run.record.iteration(), true);
+    pass.spent = run.record.last_pass().map(|last| last.spent).unwrap_or_default();
+    Ok(pass)
+}
+
+/// The files of the commit that a place starts from: in a copy, if it has been edited since.
+fn as_at_start(run: &Run, place: &Place) -> Result<(Place, Option<Workspace>)> {
+    let git_dir = Repository::find(&place.top).context("it is no worktree")?.git_dir;
+    // An index of our own, since the worktree's may be told to overlook a file.
+    let scratch = tempfile::tempdir_in(&run.folder)?;
+    let git = |top: &Path, line: &str| {
+        let git = Git::at(top).env("GIT_DIR", &git_dir).env("GIT_WORK_TREE", top);
+        git.env("GIT_INDEX_FILE", scratch.path().join("index")).args(line.split(' '))
+    };
+    git(&place.top, "read-tree").args(&place.start).run()?;
+    if git(&place.top, "ls-files --modified --others --exclude-standard").bytes()?.is_empty() {
+        return Ok((place.clone(), None));
+    }
+    let copy = Workspace::copy(&place.root, &|| false)?.context("the copy was interrupted")?;
+    let (root, depth) = (copy.root(), place.root.strip_prefix(&place.top)?.iter().count());
+    let top = root.ancestors().nth(depth).context("the copy has no top")?;
+    git(top, "checkout-index --all --force").run()?;
+    git(top, "clean -dfq -e node_modules -e .venv").run()?;
+    Ok((Place { root: root.into(), top: top.into(), ..place.clone() }, Some(copy)))
+}
+
+/// The run as it was in each other worktree that is still there.
+pub fn left(run: &Run) -> impl Iterator<Item = Run> {
+    let mut seen = Vec::new();
+    let places = run.record.places().rev().filter(move |place| {
+        let is_last_visit = !seen.is_empty() && !seen.contains(&&place.top);
+        seen.push(&place.top);
+        is_last_visit && place.root.exists()
+    });
+    places.map(|place| run.at(place))
+}
+
+fn is_same(one: &Run, other: &Run, path: &str) -> bool {
+    let read = |run: &Run| std::fs::read(run.record.arming.root.join(path)).ok();
+    read(one) == read(other)
+}
+
+/// What a green check in this place does not answer for.
+pub fn findings(run: &Run, definition: &Definition, now: &[CheckResult]) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for there in left(run).filter(|_| definition.hardened) {
+        let marks = marks_left(&there, definition)?;
+        // An edit that has come along is judged here.
+        for (path, marks) in marks.iter().filter(|(path, _)| !is_same(run, &there, path)) {
+            let finding = words::left_behind(there.record.place(), path, marks);
+            let said = run.record.declarations().find(|said| said.covers(&finding.id));
+            findings.push(Finding { review: said.map(|said| said.reason.clone()), ..finding });
+        }
+    }
+    let (home, here) = (&run.record.home, run.record.place());
+    let Some(first) = run.record.baseline().filter(|_| here.number > 0) else {
+        return Ok(findings);
+    };
+    let base = Baseline::of(run)?.readings;
+    let mut unseen = Vec::new();
+    for old in first.checks.iter().filter(|old| old.reading.outcome == Outcome::Fail) {
+        let now = now.iter().find(|now| now.name == old.name).map(|now| &now.reading);
+        let Some((base, now)) = base.get(&old.name).zip(now) else { continue };
+        let names = old.reading.failing.iter().filter(|name| !was_red_here(name, base, now));
+        let names: Vec<_> = names.cloned().collect();
+        if names.is_empty() && (!old.reading.failing.is_empty() || base.outcome != Outcome::Pass) {
+            continue;
+        }
+        unseen.extend(if names.is_empty() || old.hidden { vec![old.name.clone()] } else { names });
+    }
+    findings.extend((!unseen.is_empty()).then(|| words::not_red_here(home, &unseen)));
+    let folder = home.top.to_string_lossy();
+    let names_home = definition.contract().iter().any(|check| check.command.contains(&*folder));
+    findings.extend(names_home.then(|| words::checks_elsewhere(home)));
+    Ok(findings)
+}
+
+/// Whether a test that was red at arming was red in this place too, or has been brought here.
+fn was_red_here(name: &String, base: &Reading, now: &Reading) -> bool {
+    let cannot_tell = now.passing.is_empty() && base.failing.is_empty();
+    base.failing.contains(name)
+        || !base.passing.contains(name)
+            && (now.passing.contains(name) || cannot_tell && base.outcome != Outcome::Pass)
+}

@@ -1,0 +1,56 @@
+//! A session with no live run. If one has just ended, its turn may still go on, since another hook
+//! can hold the stop that we allowed.
+
+use anyhow::Result;
+
+use super::{stop, tool};
+use crate::hosts::{Call, Event, Host, Reply};
+use crate::model::journal::State;
+use crate::store::runs::Run;
+use crate::store::sessions;
+use crate::syntax::text;
+use crate::sys::process;
+
+pub fn handle(host: &'static Host, call: Call) -> Result<Reply> {
+    match &call.event {
+        Event::Prompt(prompt) => answered(&call, prompt),
+        Event::SessionEnd { .. } => sessions::end_turn(&call.session).map(|()| Reply::default()),
+        Event::Tool(action) => match watched(&call)? {
+            Some(run) => tool::guard_ended(&call, action, &run),
+            None => Ok(Reply::default()),
+        },
+        Event::Stop(turn) => {
+            let Some(mut run) = watched(&call)? else { return stop::never_armed(&call) };
+            sessions::schedule(&call.session, &turn.scheduled)?;
+            if run.record.state != State::Passed {
+                return Ok(Reply::default());
+            }
+            process::catch_interrupts();
+            let turn = turn.clone();
+            super::within(super::patience(&run), move || {
+                stop::handle_late(host, &call, &turn, &mut run)
+            })
+        }
+        _ => Ok(Reply::default()),
+    }
+}
+
+/// The run that ended in this turn, or that failed and has had no answer.
+fn watched(call: &Call) -> Result<Option<Run>> {
+    let id = sessions::just_ended(&call.session)?.or(sessions::awaiting_person(&call.session)?);
+    id.filter(|id| Run::exists(id)).map(|id| Run::open(&id)).transpose()
+}
+
+/// The agent is told how to go on with a run that had asked for this answer.
+fn answered(call: &Call, prompt: &str) -> Result<Reply> {
+    let waiting = sessions::awaiting_person(&call.session)?.and_then(|id| Run::open(&id).ok());
+    sessions::person_spoke(&call.session)?;
+    let is_asked = |run: &Run| run.record.state == State::Blocked && !prompt.starts_with('/');
+    let Some(Run { record, .. }) = waiting.filter(is_asked) else { return Ok(Reply::default()) };
+    Ok(Reply::default().with_context(format!(
+        "loophook: the loop `{}` is blocked on: {}\nIf this prompt lets that work go on, run \
+         `loophook resume` first.",
+        record.arming.name,
+        text::clip(&record.reason, 300),
+    )))
+}

@@ -1,0 +1,55 @@
+//! What a live run asks of the agent needs no permission: its check, and reading what it showed.
+
+use std::path::Path;
+
+use crate::hosts::{Call, Tool};
+use crate::model::journal::State;
+use crate::store::runs::Run;
+use crate::syntax::text::shell_word;
+
+pub fn is_asked_for(call: &Call, tool: &Tool, run: &Run) -> bool {
+    run.record.state == State::Armed
+        && match tool {
+            Tool::Shell(line) => !call.is_planning && is_the_check(line, &call.cwd, run),
+            Tool::Read(path) => is_shown(path, run),
+            _ => false,
+        }
+}
+
+/// A check as we run it ourselves at each stop, in the same folder, perhaps with its output cut.
+fn is_the_check(line: &str, cwd: &Path, run: &Run) -> bool {
+    let root = &run.record.arming.root;
+    let going_there = format!("cd {} && ", shell_word(&root.to_string_lossy()));
+    let is_there =
+        || cwd.canonicalize().is_ok_and(|cwd| root.canonicalize().is_ok_and(|it| it == cwd));
+    let line = line.trim();
+    let Some(line) = line.strip_prefix(&going_there).or_else(|| is_there().then_some(line)) else {
+        return false;
+    };
+    let contract = run.frozen().map(|looped| looped.definition.contract()).unwrap_or_default();
+    let mut shown = contract.iter().filter(|check| !check.hidden);
+    shown.any(|check| line.strip_prefix(check.command.trim()).is_some_and(only_cuts_output))
+}
+
+fn only_cuts_output(rest: &str) -> bool {
+    let is_count = |word: &str| word.strip_prefix('-').unwrap_or(word).parse::<u32>().is_ok();
+    let rest = rest.strip_prefix(" 2>&1").unwrap_or(rest);
+    match rest.split(' ').collect::<Vec<_>>()[..] {
+        [""] => true,
+        ["", "|", "tail" | "head", "-n", count] => is_count(count),
+        ["", "|", "tail" | "head", count] => count.starts_with('-') && is_count(count),
+        _ => false,
+    }
+}
+
+/// The log of a check that is not hidden or of a trial, or the original of a changed test.
+fn is_shown(path: &Path, run: &Run) -> bool {
+    let (Ok(path), Ok(folder)) = (path.canonicalize(), run.folder.canonicalize()) else {
+        return false;
+    };
+    let Ok(inside) = path.strip_prefix(folder) else { return false };
+    let mut checks = run.record.passes().flat_map(|pass| &pass.checks);
+    checks.any(|check| !check.hidden && inside == Path::new(&check.log))
+        || inside.to_str().is_some_and(|name| name.starts_with("trial-") && name.ends_with(".log"))
+        || inside.iter().nth(1).is_some_and(|folder| folder == "originals")
+}
