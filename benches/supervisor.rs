@@ -1,5 +1,6 @@
 //! What the supervisor costs with an instant agent, for a small fleet and for one ten times
-//! as large. Linux only, since it reads `/proc`.
+//! as large, and for a short plan and one ten times as long.
+//! Linux only, since it reads `/proc`.
 //!
 //! `cargo bench --bench supervisor [-- SMALL LARGE TASKS]`
 
@@ -79,7 +80,8 @@ fn main() -> ExitCode {
     let [small, large, tasks] = sizes.try_into().unwrap_or([5, 50, 20]);
     println!("| Repositories × tasks | Time a task | CPU a task | Peak memory | CPU when idle |");
     println!("|---|---|---|---|---|");
-    let [small, large] = [small, large].map(|repos| {
+    let sizes = [(small, tasks), (large, tasks), (1, tasks), (1, tasks * 10)];
+    let [small, large, short, long] = sizes.map(|(repos, tasks)| {
         let figures = measure(repos, tasks);
         let Figures { wall_ms, cpu_ms, peak_mb, idle_percent } = figures;
         println!("| {repos} × {tasks} | {wall_ms:.0} ms | {cpu_ms:.0} ms | {peak_mb:.0} MB | {idle_percent:.2}% |");
@@ -89,9 +91,11 @@ fn main() -> ExitCode {
     println!(
         "\nA task in the large fleet takes {wall:.2} times the time and {cpu:.2} times the CPU."
     );
-    if wall.max(cpu) <= 1.5 && large.peak_mb < 100.0 && large.idle_percent < 1.0 {
+    let length = long.cpu_ms / short.cpu_ms;
+    println!("A task in the long plan takes {length:.2} times the CPU.");
+    if wall.max(cpu) <= 1.5 && length <= 2.0 && large.peak_mb < 100.0 && large.idle_percent < 1.0 {
         return ExitCode::SUCCESS;
     }
-    println!("That misses a target: 1.5 times, 100 MB, 1% when idle.");
+    println!("That misses a target: 1.5 times, twice in the long plan, 100 MB, 1% when idle.");
     ExitCode::FAILURE
 }

@@ -43,6 +43,22 @@ impl CrewFlags {
         valued.flat_map(|(flag, value)| [format!("--{flag}"), value.clone()]).chain(set).collect()
     }
 
+    /// These flags over earlier choices, which another provider does not inherit.
+    pub fn over(&self, earlier: Crew) -> Crew {
+        let given = self.crew();
+        if self.provider.is_some() {
+            return given;
+        }
+        Crew {
+            provider: earlier.provider,
+            model: given.model.or(earlier.model),
+            checker: given.checker.or(earlier.checker),
+            fresh: given.fresh || earlier.fresh,
+            bypass: given.bypass || earlier.bypass,
+            allow: if given.allow.is_empty() { earlier.allow } else { given.allow },
+        }
+    }
+
     pub fn crew(&self) -> Crew {
         Crew {
             provider: self.provider.clone().unwrap_or_else(|| provider::DEFAULT.to_owned()),

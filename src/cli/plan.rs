@@ -289,7 +289,14 @@ fn ingest(which: &Which, json: bool) -> Result<ExitCode> {
     which.register()?;
     let plans = which.plans()?;
     let names: Vec<_> = plans.iter().map(|plan| plan.name.clone()).collect();
-    let outcomes = ingest::ingest(&names)?;
+    let mut outcomes = ingest::ingest(&names)?;
+    // A folder that is gone must not stop a script that goes on to the others.
+    let is_there = |repo: &str| plans.iter().any(|plan| plan.name == repo && plan.root.is_dir());
+    if names.iter().any(|name| is_there(name)) {
+        for outcome in outcomes.iter_mut().filter(|outcome| !is_there(&outcome.repo)) {
+            outcome.warnings.extend(outcome.error.take());
+        }
+    }
     for outcome in &outcomes {
         let ingest::Ingested { repo, tasks, added, .. } = outcome;
         outcome.warnings.iter().for_each(console::warn);

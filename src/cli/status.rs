@@ -108,15 +108,24 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if args.json {
         let runs: Vec<_> = args.every_run(&cwd)?.map(|run| json!(Row::of(&run))).collect();
         let tasks: Vec<_> = repos.iter().flat_map(|repo| &repo.tasks).collect();
-        console::json(&json!({ "runs": runs, "tasks": tasks, "supervisor": supervisor }))?;
+        let troubled = repos.iter().filter_map(|it| Some((&it.name, it.problem.as_ref()?)));
+        let problems: Vec<_> =
+            troubled.map(|(repo, why)| json!({"repo": repo, "why": why})).collect();
+        let mut report = json!({ "runs": runs, "tasks": tasks, "supervisor": supervisor });
+        if !problems.is_empty() {
+            report["problems"] = problems.into();
+        }
+        console::json(&report)?;
         return Ok(ExitCode::SUCCESS);
     }
     let shown = args.shown(&cwd)?;
+    if !repos.is_empty() {
+        console::say(plans::report::morning(&repos));
+        supervisor.iter().for_each(|status| console::say(status.line()));
+    }
     if !shown.runs.is_empty() || repos.is_empty() {
         print_runs(&shown, args.all);
     }
-    repos.iter().for_each(|repo| console::say(repo.report(false)));
-    supervisor.iter().filter(|_| !repos.is_empty()).for_each(|status| console::say(status.line()));
     Ok(ExitCode::SUCCESS)
 }
 

@@ -12,12 +12,11 @@ use jiff::{Timestamp, ToSpan};
 use super::crew::CrewFlags;
 use crate::dashboard::instance;
 use crate::model::values::{Span, Tokens};
-use crate::plans::supervisor::{self, Limits, Prepared};
+use crate::plans::supervisor::{self, Limits, NIGHT, Prepared};
 use crate::plans::{self, report::RepoView, state::Plan, trust};
-use crate::syntax::text::count;
-use crate::sys::console;
+use crate::syntax::text::{count, one_line};
+use crate::sys::{awake, console};
 
-const NIGHT: Duration = Duration::from_hours(12);
 const INTERVAL: Span = Span(Duration::from_secs(30));
 
 #[derive(clap::Args)]
@@ -41,6 +40,10 @@ pub struct Args {
     /// Add no phase to a plan that is finished
     #[arg(long)]
     no_auto_replan: bool,
+
+    /// Drop the provider and the limits of the last supervisor
+    #[arg(long)]
+    reset: bool,
 
     /// Stop once nothing more can start, instead of waiting for answers and edits
     #[arg(long)]
@@ -74,13 +77,19 @@ pub fn run(args: Args) -> Result<ExitCode> {
         return supervisor::serve(mark).map(|()| ExitCode::SUCCESS);
     }
     super::refuse_launched_agent()?;
-    let prepared = supervisor::prepare(|unfinished| args.limits(unfinished))?;
-    prepared.warnings.iter().for_each(console::warn);
+    let prepared = supervisor::prepare(|last| args.limits(last), &|line| console::note(line))?;
+    prepared.findings.warnings.iter().for_each(console::warn);
+    let (rehearsal, holder) =
+        (serde_json::to_value(&prepared.findings.rehearsals)?, awake::holder());
     let had_dashboard = instance::is_running();
     let dashboard = args.start_dashboard();
     if !args.json {
         dashboard.iter().for_each(|url| console::say(format_args!("Dashboard:  {url}")));
-        show(&prepared)?;
+        show(&prepared, args.reset)?;
+        console::say(match &holder {
+            Ok(program) => format!("Sleep:      held off with {program}"),
+            Err(why) => format!("Sleep:      cannot be held off: {}", one_line(&why.to_string())),
+        });
     }
     if args.foreground {
         let attended = prepared.attend(|line| console::say(line));
@@ -90,7 +99,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
         attended?;
         let repos = plans::listing()?;
-        repos.iter().for_each(|repo| console::say(repo.report(false)));
+        console::say(plans::report::morning(&repos));
         return Ok(super::exit_status(repos.iter().all(RepoView::is_done)));
     }
     prepared.detach()?;
@@ -98,6 +107,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         status if args.json => {
             let mut report = serde_json::to_value(status)?;
             report["dashboard"] = dashboard.into();
+            (report["rehearsal"], report["stays_awake"]) = (rehearsal, holder.is_ok().into());
             console::json(&report)?;
         }
         Some(status) => console::say(format_args!(
@@ -119,8 +129,8 @@ impl Args {
     }
 
     /// The flags, over the limits of a night that was cut short, over the defaults.
-    fn limits(&self, unfinished: Option<Limits>) -> Limits {
-        let base = unfinished.unwrap_or_else(|| Limits {
+    fn limits(&self, last: Option<Limits>) -> Limits {
+        let base = last.filter(|_| !self.reset).unwrap_or_else(|| Limits {
             crew: self.crew.crew(),
             interval: INTERVAL,
             parallel: None,
@@ -130,7 +140,7 @@ impl Args {
             exit_when_idle: false,
         });
         Limits {
-            crew: if self.crew == CrewFlags::default() { base.crew } else { self.crew.crew() },
+            crew: self.crew.over(base.crew),
             interval: self.interval.unwrap_or(base.interval),
             parallel: self.parallel.map(usize::from).or(base.parallel),
             budget: self.budget.map(|tokens| tokens.0).or(base.budget),
@@ -141,17 +151,26 @@ impl Args {
     }
 }
 
-fn show(Prepared { record, resumed, .. }: &Prepared) -> Result<()> {
+fn show(
+    Prepared { record, findings, resumed, inherits, .. }: &Prepared,
+    is_reset: bool,
+) -> Result<()> {
     let Limits { crew, parallel, budget, deadline, replan, .. } = &record.limits;
     if *resumed {
         console::say(format_args!(
             "Carrying on from a supervisor that died, {} spent.",
             count(record.used, "token")
         ));
+    } else if *inherits && !is_reset {
+        console::say("The last provider and limits hold where you gave none; --reset drops them.");
     }
     for repo in plans::listing()? {
         let commands = if repo.trusted { Plan::load(&repo.name)?.commands() } else { Vec::new() };
         console::say(repo.headline() + &trust::listed(&commands));
+        let rehearsals = findings.rehearsals.iter().filter(|it| it.repo == repo.name);
+        rehearsals
+            .flat_map(|it| it.lines())
+            .for_each(|line| console::say(format_args!("  {line}")));
     }
     let may = match crew.bypass {
         true => "run anything but the human gates".to_owned(),

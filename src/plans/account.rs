@@ -26,6 +26,8 @@ pub struct Account {
     pub left_out: Vec<String>,
     /// The agent's own last words.
     pub said: Option<String>,
+    /// The user had merged the work by the last `up`.
+    pub is_taken: bool,
 }
 
 impl Account {
@@ -55,6 +57,7 @@ impl Account {
             diffstat: record.diffstat(),
             left_out: Vec::new(),
             said: last.said,
+            is_taken: false,
         }
     }
 }

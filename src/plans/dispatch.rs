@@ -360,7 +360,9 @@ pub fn choose(name: Option<TaskName>, repo: Option<&str>) -> Result<TaskName> {
     {
         bail!(why);
     }
-    let is_meant = |view: &RepoView| view.trusted && repo.is_none_or(|repo| view.name == repo);
+    let is_meant = |view: &RepoView| {
+        view.trusted && view.root.is_dir() && repo.is_none_or(|repo| view.name == repo)
+    };
     let views = super::listing()?.into_iter().filter(is_meant);
     let mut tasks = views.flat_map(|view| view.tasks);
     let Some(name) = name else {

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 
-use super::settings::Settings;
+use super::settings::{self, Settings};
 use super::state::{Plan, Task, TaskName};
 use super::{branch, repos, sources};
 use crate::tasks::plan::Status;
@@ -83,7 +83,12 @@ fn refresh(plan: &mut Plan, plans: &mut [Plan], at: usize, outcome: &mut Ingeste
     for task in tasks.iter_mut().filter(|it| it.fault.is_some() && it.status == Status::Pending) {
         (task.status, task.question) = (Status::Blocked, task.fault.clone());
     }
-    let committed = Settings::committed_in(&plan.root)?;
+    let mut committed = Settings::committed_in(&plan.root)?;
+    if committed.pr.take() == Some(true) && !Settings::of(plan)?.opens_pr() {
+        let file = plan.root.join(settings::FILE);
+        let remedy = "no file can make loophook push; run `loophook plan config --pr`";
+        outcome.warnings.push(format!("{}: `pr` is passed over, since {remedy}", file.display()));
+    }
     let digests = |tasks: &[Task]| tasks.iter().map(Task::digest).collect::<Vec<_>>();
     if plan.problem.is_some()
         || plan.committed != committed

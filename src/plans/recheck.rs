@@ -63,6 +63,7 @@ pub fn mark_undone(repo: &str, command: &str, showed: &str) -> Result<()> {
         let has_it = |task: &&mut Task| standing_command(task).is_some_and(|it| it == command);
         for task in plan.tasks.iter_mut().filter(has_it) {
             (task.verified, task.is_undone) = (Some(Verified::NeedsReview), true);
+            task.account.is_taken = false;
             task.account.concerns.push(format!("`{command}` no longer passes: {showed}"));
         }
         Ok(())

@@ -9,8 +9,9 @@ use serde::Serialize;
 use super::schedule::Finished;
 use super::settings::{Settings, VerifyMode};
 use super::state::{self, Plan, Stage, Task, Verified};
+use crate::model::snapshots::Diffstat;
 use crate::plans::branch::PLAN_BRANCH;
-use crate::syntax::text::{clip, count, one_line, shell_word};
+use crate::syntax::text::{clip, count, one_line, shell_word, some_of};
 use crate::sys::files::Lock;
 use crate::tasks::plan::{Acceptance, Role, Status};
 
@@ -22,7 +23,10 @@ pub struct RepoView {
     pub branch: Option<&'static str>,
     pub verify_mode: VerifyMode,
     pub tokens: u64,
+    /// Why its tasks do not start.
     pub problem: Option<String>,
+    /// The commands of some finished tasks have not been run on the latest work.
+    pub owes_recheck: bool,
     pub trusted: bool,
     /// The planner is writing the next phase.
     pub planning: bool,
@@ -53,8 +57,35 @@ pub struct TaskView {
     pub session: Option<String>,
     pub verified: Option<Verified>,
     pub tokens: u64,
+    /// In US dollars, where the provider says.
+    pub cost: Option<f64>,
+    pub diffstat: Option<Diffstat>,
+    /// The tests that fail without its work and pass with it.
+    pub shown: Vec<String>,
+    /// What its agents and the planner decided alone.
+    pub decisions: Vec<String>,
+    /// Why it needs a review.
+    pub concerns: Vec<String>,
+    /// The files that were kept out of its commit.
+    pub left_out: Vec<String>,
+    /// Its agent's last words.
+    pub said: Option<String>,
+    /// It is blocked, or it needs a review and the user has not merged it.
+    pub needs_person: bool,
     pub updated: Option<Timestamp>,
 }
+
+/// The report of every repository. Those that need a person come first.
+pub fn morning(repos: &[RepoView]) -> String {
+    let mut repos: Vec<_> = repos.iter().collect();
+    repos.sort_by_key(|repo| {
+        (repo.tasks.iter().map(TaskView::rank).min().unwrap_or(CALM), repo.problem.is_none())
+    });
+    repos.iter().map(|repo| repo.report(false)).collect::<Vec<_>>().join("\n")
+}
+
+/// The [`TaskView::rank`] of a task that needs nobody.
+const CALM: u8 = 2;
 
 /// Every registered repository. It reads one file for each, and starts no process.
 pub fn listing() -> Result<Vec<RepoView>> {
@@ -68,7 +99,10 @@ pub fn listing() -> Result<Vec<RepoView>> {
             branch: (!settings.works_in_place()).then_some(PLAN_BRANCH),
             verify_mode: settings.mode(),
             tokens: plan.planning_tokens + plan.tasks.iter().map(|task| task.tokens).sum::<u64>(),
-            problem: plan.problem.clone().or_else(|| plan.distrust()),
+            problem: (plan.problem.clone().or_else(|| plan.distrust()))
+                .or_else(|| plan.left_out.as_ref().map(|why| format!("it is left out: {why}")))
+                .or_else(|| plan.setback.clone()),
+            owes_recheck: plan.owes_recheck,
             trusted: plan.is_trusted(),
             planning: Lock::is_held(&state::planner_lock(&plan.name)?),
             rounds: plan.rounds,
@@ -104,6 +138,15 @@ impl TaskView {
             session: task.conversation.as_ref().map(|conversation| conversation.id.clone()),
             verified: task.verified,
             tokens: task.tokens,
+            cost: Some(task.cost).filter(|cost| *cost > 0.0),
+            diffstat: task.account.diffstat,
+            shown: task.account.shown.clone(),
+            decisions: task.decisions.clone(),
+            concerns: task.account.concerns.clone(),
+            left_out: task.account.left_out.clone(),
+            said: task.account.said.clone(),
+            needs_person: status == Status::Blocked
+                || task.verified == Some(Verified::NeedsReview) && !task.account.is_taken,
             updated: task.updated,
         }
     }
@@ -117,15 +160,47 @@ impl TaskView {
         self.verified.map_or(self.status.as_str(), Verified::as_str)
     }
 
-    fn lines(&self, id_width: usize) -> String {
-        let Self { repo, id, .. } = self;
-        let line = format!("  {:<8} {id:<id_width$}  {}", self.standing(), clip(&self.text, 70));
-        match (&self.question, self.at_work) {
-            (Some(question), _) => {
-                let name = shell_word(&format!("{repo}:{id}"));
-                let question = one_line(question);
-                format!("{line}\n    {question}\n    loophook plan answer {name} \"…\"")
+    fn rank(&self) -> u8 {
+        if self.needs_person { u8::from(self.status == Status::Blocked) } else { CALM }
+    }
+
+    /// What a person is to look at, and the command with which they reply.
+    fn for_person(&self) -> Vec<String> {
+        let name = shell_word(&format!("{}:{}", self.repo, self.id));
+        match &self.question {
+            Some(question) => vec![question.clone(), format!("loophook plan answer {name} \"…\"")],
+            None if self.needs_person => {
+                let concerns = self.concerns.iter().take(5).map(|it| format!("look at: {it}"));
+                concerns
+                    .chain([format!("merge it, or: loophook plan reject {name} \"…\"")])
+                    .collect()
             }
+            None => Vec::new(),
+        }
+    }
+
+    fn facts(&self) -> Vec<String> {
+        let size = self
+            .diffstat
+            .map(|it| format!("{}, +{} -{}; ", count(it.files, "file"), it.added, it.removed));
+        let cost = self.cost.map(|cost| format!(", ${cost:.2}")).unwrap_or_default();
+        let spent = format!("{}{}{cost}", size.unwrap_or_default(), count(self.tokens, "token"));
+        let mut facts =
+            Vec::from_iter((self.tokens > 0 || self.diffstat.is_some()).then_some(spent));
+        for (label, names) in [("shown by", &self.shown), ("left out", &self.left_out)] {
+            facts.extend((!names.is_empty()).then(|| format!("{label}: {}", some_of(names, 5))));
+        }
+        facts.extend(self.decisions.iter().take(10).map(|it| format!("decided: {it}")));
+        let said = self.said.iter().filter(|_| self.decisions.is_empty());
+        facts.extend(said.map(|said| format!("said: {said}")));
+        facts
+    }
+
+    fn line(&self, width: usize, id_width: usize) -> String {
+        let text = clip(&self.text, 70);
+        let line = format!("  {:<width$} {:<id_width$}  {text}", self.standing(), self.id);
+        match (&self.question, self.at_work) {
+            (Some(_), _) => line,
             (_, Some(worker)) => format!("{line} ({worker})"),
             _ if self.status == Status::Done => line,
             _ if !self.waits_for.is_empty() => {
@@ -171,10 +246,25 @@ impl RepoView {
         let shown = self.tasks.iter().filter(|task| {
             seen += usize::from(task.verified.is_some());
             let is_recent = task.verified.is_some() && seen > older;
-            in_full || is_recent || matches!(task.status, Status::Blocked | Status::Running)
+            in_full || is_recent || task.needs_person || task.status == Status::Running
         });
         let id_width = self.tasks.iter().map(|task| task.id.chars().count()).max().unwrap_or(0);
-        lines.extend(shown.map(|task| task.lines(id_width)));
+        let mut shown: Vec<_> = shown.collect();
+        if !in_full {
+            shown.sort_by_key(|task| task.rank());
+        }
+        let width = shown.iter().map(|task| task.standing().len()).fold(8, usize::max);
+        for task in shown {
+            lines.push(task.line(width, id_width));
+            let details =
+                task.for_person().into_iter().chain(task.facts().into_iter().filter(|_| !in_full));
+            lines.extend(details.map(|detail| format!("    {}", one_line(&detail))));
+        }
+        lines.extend(
+            self.owes_recheck.then(|| {
+                "  some finished tasks are yet to be checked on the latest work".to_owned()
+            }),
+        );
         lines.extend(self.planning.then(|| "  the planner is writing the next phase".to_owned()));
         lines.extend(self.closed.iter().map(|why| format!("  no next phase: {}", one_line(why))));
         lines.join("\n")

@@ -14,7 +14,8 @@ use crate::sys::files::{Lock, TextFile};
 
 pub const FILE: &str = "loophook.toml";
 
-const KEYS: [&str; 6] = ["verify_mode", "setup", "test_command", "lint_command", "in_place", "set"];
+const KEYS: [&str; 7] =
+    ["verify_mode", "setup", "test_command", "lint_command", "in_place", "pr", "set"];
 
 words! {
     #[derive(Default)]
@@ -42,6 +43,7 @@ pub struct Settings {
     pub lint_command: Option<String>,
     pub in_place: Option<bool>,
     /// Push the plan branch, and keep a pull request open for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub pr: Option<bool>,
     /// `KEY=VALUE` for the loop of each task, as for `--set`.
     #[serde(alias = "set")]

@@ -36,6 +36,19 @@ pub fn shared_at(plan: &Plan, commit: &str) -> Result<Worktree> {
     tree.open_at(commit).map(|()| tree)
 }
 
+/// Removes the copies of the folders that the project names as `../NAME`, so that a night does not
+/// build on those of the last. The caller holds [`lock`].
+pub fn forget_neighbours(plan: &Plan) -> Result<()> {
+    for entry in files::if_present(fs_err::read_dir(folder(&plan.name)?))?.into_iter().flatten() {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if !name.starts_with("task-") && name.split('.').next() != Some("plan") {
+            files::remove(&entry.path())?;
+        }
+    }
+    Ok(())
+}
+
 /// Removes our worktrees of a repository, after saving unfinished work on the tasks' branches.
 pub fn remove_all(plan: &Plan) -> Result<()> {
     for task in &plan.tasks {

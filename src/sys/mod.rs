@@ -1,5 +1,6 @@
 //! The operating system: the terminal, files, git and process trees.
 
+pub mod awake;
 pub mod console;
 pub mod files;
 pub mod gh;

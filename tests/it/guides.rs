@@ -11,7 +11,8 @@ use regex::{Captures, Regex};
 use crate::support::{Sandbox, say, shell, wait_for};
 
 /// Whatever differs between two runs, or two machines.
-const MASKS: [&str; 6] = [
+const MASKS: [&str; 7] = [
+    r"(Sleep: +).*",
     r"()\d{8}-\d{6}-\d{3}[0-9a-f]{4}",
     r"(pid )\d+",
     r"(until |Deadline: +)\w{3} \d\d:\d\d",

@@ -38,6 +38,7 @@ mod install;
 mod installers;
 mod layers;
 mod loop_md;
+mod nights;
 mod numbers;
 mod oversight;
 mod plan_branch;

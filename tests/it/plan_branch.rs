@@ -191,6 +191,9 @@ fn a_repository_carries_its_settings_and_flags_win() {
     fleet.configure(&["--repo", "app"]).says("strict").says("timeout=1m");
     fleet.configure(&["--repo", "app", "--verify-mode", "dev-first"]);
     fleet.work().ok();
+    fleet.write("app/loophook.toml", "pr = true");
+    fleet.ingest().ok().says("no file can make loophook push");
+    assert_ne!(fleet.configure(&["--repo", "app", "--json"]).json()["pr"], true);
     for (text, remedy) in [
         ("lint_comand = 'x'", "did you mean `lint_command`"),
         ("\nsetup = npm ci", "loophook.toml: line 2"),

@@ -63,6 +63,21 @@ fn a_pull_that_brings_a_new_command_needs_trust_again() {
 }
 
 #[test]
+fn the_commands_of_a_repositorys_settings_need_trust_too() {
+    let fleet = Fleet::new();
+    fleet.repo("app", &["A | touch a | `test -f a`"]);
+    let foreign = "git commit -q --amend --no-edit --author 'Some One <one@example.org>'";
+    fleet.within("app", foreign);
+    fleet.ingest().ok();
+    fleet.loophook(&["plan", "trust", "app"]).ok();
+    fleet.write("app/loophook.toml", "setup = 'touch ~/set-up'\nset = ['notify=touch ~/told']");
+    fleet.work().exits(1).says("has new commands").says("$ touch ~/set-up").says("touch ~/told");
+    assert!(!fleet.home.join("set-up").exists());
+    fleet.loophook(&["plan", "trust", "app"]).ok();
+    fleet.work().ok();
+}
+
+#[test]
 fn what_the_planner_adds_to_a_trusted_plan_needs_no_more_trust() {
     let fleet = with_clone_of("stranger@example.com");
     discover(&fleet);

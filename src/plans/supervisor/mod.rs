@@ -4,6 +4,7 @@
 //! by which the next `up` or `down` ends whatever a crash has left.
 
 mod preflight;
+mod rehearsal;
 mod serve;
 mod start;
 
@@ -15,7 +16,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use serve::serve;
-pub use start::{Prepared, prepare};
+pub use start::{NIGHT, Prepared, prepare};
 
 use crate::agent::Crew;
 use crate::model::values::Span;
@@ -117,6 +118,7 @@ pub fn down() -> Result<Stopped> {
     Ok(Stopped { was_running, interrupted: before.saturating_sub(running()) })
 }
 
+const FINISHED: &str = "nothing more can start";
 const STOPPED_BY_DOWN: &str = "stopped by `loophook down`";
 
 fn take_lock() -> Result<Lock> {

@@ -1,82 +1,96 @@
-//! Finding out now what would otherwise fail in the night.
+//! Finding out now what would otherwise fail in the night. A repository that fails is left out.
 
 use std::collections::HashSet;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
+use super::rehearsal::Rehearsal;
 use crate::agent::Crew;
-use crate::plans::branch;
 use crate::plans::repos::GUIDE_FILE;
-use crate::plans::settings::{Settings, VerifyMode};
+use crate::plans::settings::{self, Settings, VerifyMode};
 use crate::plans::state::Plan;
-use crate::plans::{contract, ingest, publish};
+use crate::plans::{branch, contract, ingest, publish};
 use crate::syntax::text;
 use crate::sys::git::Git;
+use crate::sys::process;
 use crate::tasks::plan::{Acceptance, Status};
 
 const MAX_SHOWN: usize = 20;
 
-/// Ingests every plan and gives the warnings. An error lists all that must be mended first.
-pub fn check(crew: &Crew) -> Result<Vec<String>> {
-    let mut found = Findings { warnings: crew.warnings()?, faults: Vec::new() };
+#[derive(Default)]
+pub struct Findings {
+    pub warnings: Vec<String>,
+    pub rehearsals: Vec<Rehearsal>,
+}
+
+/// Ingests and rehearses every plan, and tells `say` how that goes. An error if none can start.
+pub fn check(crew: &Crew, say: &dyn Fn(&str)) -> Result<Findings> {
+    let mut found = Findings { warnings: crew.warnings()?, ..Findings::default() };
     let names: Vec<_> = Plan::all()?.into_iter().map(|plan| plan.name).collect();
     for outcome in ingest::ingest(&names)? {
         found.warnings.extend(outcome.held.into_iter().chain(outcome.warnings));
-        found.faults.extend(outcome.error);
     }
-    let (plans, waiting): (Vec<_>, Vec<_>) = Plan::all()?.into_iter().partition(Plan::is_trusted);
-    let waiting: Vec<_> = waiting.iter().filter_map(Plan::distrust).collect();
-    let is_empty = plans.iter().all(|plan| plan.tasks.is_empty());
-    let said = if is_empty { &mut found.faults } else { &mut found.warnings };
-    said.splice(..0, waiting);
-    for plan in plans.iter().filter(|plan| plan.problem.is_none() && !plan.tasks.is_empty()) {
-        let settings = Settings::of(plan)?;
-        found.in_repository(plan, &settings);
-        found.in_tasks(plan);
+    let (mut absent, mut can_start) = (Vec::new(), false);
+    for plan in Plan::all()? {
+        if !plan.is_trusted() {
+            absent.extend(plan.problem.clone().or_else(|| plan.distrust()));
+        } else if !plan.tasks.is_empty() || plan.problem.is_some() {
+            let fault =
+                found.in_repository(&plan.name, say).err().map(|error| format!("{error:#}"));
+            ensure!(!process::interrupted(), "nothing was started: the rehearsal was interrupted");
+            can_start |= fault.is_none();
+            absent.extend(fault.iter().map(|why| format!("{} is left out: {why}", plan.name)));
+            Plan::update(&plan.name, |plan| Ok(std::mem::replace(&mut plan.left_out, fault)))?;
+        }
     }
-    if !found.faults.is_empty() {
-        bail!("nothing was started:\n{}", shortened(found.faults).join("\n"));
-    }
-    if is_empty {
+    if !can_start && absent.is_empty() {
         bail!("there are no tasks; see `loophook plan discover` and `loophook plan ingest`");
     }
-    Ok(shortened(found.warnings))
-}
-
-struct Findings {
-    warnings: Vec<String>,
-    faults: Vec<String>,
+    ensure!(can_start, "nothing was started:\n{}", shortened(absent).join("\n"));
+    found.warnings = [shortened(absent), shortened(found.warnings)].concat();
+    Ok(found)
 }
 
 impl Findings {
-    fn in_repository(&mut self, plan: &Plan, settings: &Settings) {
-        let Plan { name, root, .. } = plan;
-        if settings.mode() != VerifyMode::DevFirst && contract::suites(settings, root).is_empty() {
+    fn in_repository(&mut self, name: &str, say: &dyn Fn(&str)) -> Result<()> {
+        let plan = &Plan::update(name, |plan| {
+            (plan.follows, plan.setback) = (branch::current(&plan.root), None);
+            Ok(plan.clone())
+        })?;
+        if let Some(problem) = &plan.problem {
+            bail!("{problem}");
+        }
+        let (root, settings) = (&plan.root, Settings::of(plan)?);
+        if settings.mode() != VerifyMode::DevFirst && contract::suites(&settings, root).is_empty() {
             self.warnings.push(format!(
                 "{name}: found no tests; name them with `loophook plan config --test-command`"
             ));
         }
-        match publish::rehearse(plan, settings) {
-            Ok(warning) => self.warnings.extend(warning.map(|it| format!("{name}: {it}"))),
-            Err(error) => return self.faults.push(format!("{name}: {error:#}")),
-        }
+        self.in_tasks(plan)?;
+        self.warnings.extend(publish::rehearse(plan, &settings)?.map(|it| format!("{name}: {it}")));
         if settings.works_in_place() {
-            return;
+            return Ok(());
         }
-        if let Err(error) =
-            branch::require_plan_branch_free(root).and_then(|()| branch::plan_tip(root))
-        {
-            return self.faults.push(format!("{name}: {error:#}"));
-        }
+        branch::require_plan_branch_free(root)?;
+        self.rehearsals.extend(Rehearsal::of(plan, &settings, say)?);
+        note_merged_work(plan)?;
         let unseen = uncommitted(plan);
         if !unseen.is_empty() {
             let files = text::some_of(&unseen, 3);
             self.warnings.push(format!("{name}: tasks will not see your uncommitted {files}"));
         }
+        if let Some(hook) = commit_hook(plan).filter(|_| settings.lint_command.is_none()) {
+            self.warnings.push(format!(
+                "{name}: your {hook} hook does not run for tasks; give a command that each must \
+                 pass with `loophook plan config --lint-command`, or `lint_command` in {}",
+                settings::FILE
+            ));
+        }
+        Ok(())
     }
 
-    fn in_tasks(&mut self, plan: &Plan) {
-        let mut seen = HashSet::new();
+    fn in_tasks(&mut self, plan: &Plan) -> Result<()> {
+        let (mut seen, mut faults) = (HashSet::new(), Vec::new());
         for task in plan.tasks.iter().filter(|task| task.status == Status::Pending) {
             let command = Acceptance::read(&task.acceptance).command;
             let Some(command) = command.filter(|command| seen.insert(command.clone())) else {
@@ -84,21 +98,38 @@ impl Findings {
             };
             let located =
                 |what| format!("{}: the acceptance of `{}`: {what}", plan.place_of(task), task.id);
-            self.faults.extend(contract::fault(&command, &plan.root).map(located));
+            faults.extend(contract::fault(&command, &plan.root).map(located));
             self.warnings.extend(contract::doubt(&command, &plan.root).map(located));
         }
+        ensure!(faults.is_empty(), "{}", shortened(faults).join("\n"));
+        Ok(())
     }
+}
+
+/// Work that the user has merged needs them no more, and makes room in the morning's report.
+fn note_merged_work(plan: &Plan) -> Result<()> {
+    let unmerged: HashSet<_> =
+        branch::unmerged(&plan.root).into_iter().filter_map(|commit| commit.digest).collect();
+    Plan::update(&plan.name, |plan| {
+        for task in plan.tasks.iter_mut().filter(|task| task.verified.is_some()) {
+            task.account.is_taken = !unmerged.contains(&task.digest());
+        }
+        Ok(())
+    })
+}
+
+fn commit_hook(plan: &Plan) -> Option<&'static str> {
+    let hooks = Git::at(&plan.root).args(["rev-parse", "--git-path", "hooks"]).path().ok()?;
+    ["pre-commit", "pre-push"].into_iter().find(|name| plan.root.join(&hooks).join(name).exists())
 }
 
 /// The user's changed and new files, but for the plan's own and for tools' hidden ones.
 fn uncommitted(plan: &Plan) -> Vec<String> {
     let status = ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "-uall"];
     let entries = Git::at(&plan.root).args(status).fields().unwrap_or_default();
-    let ours = [plan.source_files(), vec![plan.root.join(GUIDE_FILE)]].concat();
-    let paths = entries.iter().filter_map(|entry| entry.get(3..));
-    let theirs =
-        paths.filter(|path| !path.starts_with('.') && !ours.contains(&plan.root.join(path)));
-    theirs.map(str::to_owned).collect()
+    let ours = [plan.own_files(), vec![GUIDE_FILE.into(), settings::FILE.into()]].concat();
+    let paths = entries.iter().filter_map(|entry| entry.get(3..)).map(str::to_owned);
+    paths.filter(|path| !path.starts_with('.') && !ours.contains(path)).collect()
 }
 
 fn shortened(mut lines: Vec<String>) -> Vec<String> {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result, anyhow, ensure};
 use jiff::Timestamp;
 
-use super::{Record, STOPPED_BY_DOWN, path, take_lock};
+use super::{FINISHED, Record, STOPPED_BY_DOWN, path, take_lock};
 use crate::plans::planner::{self, ProviderDown};
 use crate::plans::schedule::{self, Job, Policy};
 use crate::plans::settings::{self, Settings};
@@ -19,6 +19,7 @@ use crate::plans::shift::Shift;
 use crate::plans::state::{self, Plan};
 use crate::plans::{self, dispatch, ingest, publish, recheck};
 use crate::syntax::text;
+use crate::sys::awake::Awake;
 use crate::sys::{console, process};
 
 /// How soon `down`, an answer or the deadline is noticed. A finished job is noticed at once.
@@ -78,6 +79,7 @@ fn supervise<'scope>(
     // A repository whose job failed for no fault of its own is left alone until the next interval.
     let mut resting = Vec::new();
     let (mut has_news, mut next_look) = (true, Instant::now());
+    let mut awake = None;
     let (stop_file, bell, mut last_ring) = (path("stop")?, state::bell()?, None);
     loop {
         if std::fs::read_to_string(&stop_file).is_ok_and(|mark| mark == record.mark) {
@@ -112,6 +114,7 @@ fn supervise<'scope>(
                     .spawn_scoped(scope, move || finished.send((work(&job, shift), job)))?;
             }
         }
+        awake = (!active.is_empty()).then(|| awake.take().unwrap_or_else(Awake::hold));
         let is_idle = active.is_empty() && !plans.has_running();
         // A task that was written a moment ago must not be left for the interval, or for good.
         if is_idle && !record.idle && plans.ingest_edited(shift.say) {
@@ -129,7 +132,7 @@ fn supervise<'scope>(
         if active.is_empty() && (shift.tokens_left)() == Some(0) {
             return Ok("the token budget is spent".into());
         } else if record.idle && limits.exit_when_idle {
-            return Ok("nothing more can start".into());
+            return Ok(FINISHED.into());
         }
         has_news = false;
         for (result, job) in results.recv_timeout(TICK).into_iter().chain(results.try_iter()) {

@@ -6,23 +6,32 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 
-use super::{Limits, Record, path, preflight, status, take_lock};
+use super::preflight::{self, Findings};
+use super::{FINISHED, Limits, Record, STOPPED_BY_DOWN, path, status, take_lock};
 use crate::plans;
 use crate::plans::state::{self, Plan};
 use crate::sys::files::Lock;
 use crate::sys::process::{self, Exit, Tree};
 
+pub const NIGHT: Duration = Duration::from_hours(12);
+
 /// A supervisor whose record is written. No other can start until this is dropped.
 pub struct Prepared {
     pub record: Record,
-    pub warnings: Vec<String>,
+    pub findings: Findings,
     /// It carries on, with the limits and the spending of one that died.
     pub resumed: bool,
+    /// The last supervisor's limits were there to choose from.
+    pub inherits: bool,
     _starting: Lock,
 }
 
-/// `choose` settles the limits, given those of a supervisor that died before its deadline.
-pub fn prepare(choose: impl FnOnce(Option<Limits>) -> Limits) -> Result<Prepared> {
+/// `choose` settles the limits, given those of a supervisor that was stopped before its work
+/// was. `say` hears how the rehearsal goes.
+pub fn prepare(
+    choose: impl FnOnce(Option<Limits>) -> Limits,
+    say: &dyn Fn(&str),
+) -> Result<Prepared> {
     let starting = Lock::acquire(&path("start.lock")?)?;
     let last = status()?;
     if let Some(alive) = last.as_ref().filter(|last| last.alive) {
@@ -40,12 +49,20 @@ pub fn prepare(choose: impl FnOnce(Option<Limits>) -> Limits) -> Result<Prepared
         );
     }
     plans::recover(&Plan::all()?)?;
-    let unfinished =
-        last.filter(|last| last.ended.is_none() && Timestamp::now() < last.limits.deadline);
-    let limits = choose(unfinished.as_ref().map(|last| last.limits.clone()));
-    let warnings = preflight::check(&limits.crew)?;
+    let last = last.filter(|last| last.ended.as_deref() != Some(FINISHED));
+    let is_tonight = |last: &&Record| {
+        last.ended.as_deref().is_none_or(|why| why == STOPPED_BY_DOWN)
+            && Timestamp::now() < last.limits.deadline
+    };
+    let tonight = last.as_ref().filter(is_tonight);
+    let deadline = tonight.map_or(Timestamp::now() + NIGHT, |last| last.limits.deadline);
+    let limits = choose(last.as_ref().map(|last| Limits { deadline, ..last.limits.clone() }));
+    let (resumed, inherits) = (tonight.is_some_and(|last| last.ended.is_none()), last.is_some());
+    // After `down`, a new budget starts from nothing.
+    let unfinished = tonight.filter(|last| resumed || last.limits.budget == limits.budget);
+    let findings = preflight::check(&limits.crew, say)?;
     plans::contract::end_strays()?;
-    if unfinished.is_none() {
+    if !resumed {
         // The documents may have changed since the planner last looked.
         for plan in Plan::all()?.iter().filter(|plan| plan.closed.is_some()) {
             Plan::update(&plan.name, |plan| Ok(plan.closed.take()))?;
@@ -54,15 +71,15 @@ pub fn prepare(choose: impl FnOnce(Option<Limits>) -> Limits) -> Result<Prepared
     let record = Record {
         pid: 0,
         mark: process::fresh_mark(),
-        started: unfinished.as_ref().map_or_else(Timestamp::now, |last| last.started),
+        started: unfinished.map_or_else(Timestamp::now, |last| last.started),
         limits,
-        used: unfinished.as_ref().map_or(0, |last| last.used),
+        used: unfinished.map_or(0, |last| last.used),
         idle: false,
         ended: None,
         failed: false,
     };
     record.store()?;
-    Ok(Prepared { record, warnings, resumed: unfinished.is_some(), _starting: starting })
+    Ok(Prepared { record, findings, resumed, inherits, _starting: starting })
 }
 
 impl Prepared {
