@@ -83,9 +83,12 @@ export function changes({ id, review: { judged, unjudged } }) {
 }
 
 /** @param {Run} run */
-export function guard({ findings, review: { is_guarded } }) {
+export function guard({ findings, is_live, review: { is_guarded } }) {
+  const nothing = is_live
+    ? "Nothing so far. It looks when the check is green, and at the ending."
+    : "The guard has found nothing.";
   const word = is_guarded
-    ? findings.length === 0 && h("li.muted", null, "The guard has found nothing.")
+    ? findings.length === 0 && h("li.muted", null, nothing)
     : h("li", null, status("warning", "The guard was off"), "Nothing kept the tests as they were.");
   return section("Guard", h("ul.panel.notes", null, word, findings.map(finding)));
 }
