@@ -108,8 +108,7 @@ impl Glance {
                 (Standing::NotMerged, Some("its check is green, and it waits for its merge"))
             }
             (Status::Done, State::Passed, Some(Verified::NeedsReview)) => {
-                let news = "it passed, but has needed a review since its merge";
-                (Standing::Run(State::NeedsReview), Some(news))
+                (Standing::Run(State::NeedsReview), task.concerns.last().map(String::as_str))
             }
             (Status::Done, State::NeedsReview, Some(Verified::Reviewed)) => {
                 (Standing::Approved, Some("the check is green, and a person has approved the work"))

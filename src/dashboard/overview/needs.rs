@@ -10,7 +10,6 @@ use crate::dashboard::glance::{Glance, brief};
 use crate::dashboard::standing::Standing;
 use crate::model::journal::State;
 use crate::plans::report::TaskView;
-use crate::plans::state::Verified;
 use crate::syntax::text;
 use crate::tasks::plan::Status;
 
@@ -67,8 +66,8 @@ impl<'a> Repo<'a> {
                 Some(Need { task: Some(&task.id), ..need(State::Blocked, question) })
             }
             Status::Pending => self.stranding(task).map(|why| need(State::Blocked, &why)),
-            Status::Done if task.verified == Some(Verified::NeedsReview) => {
-                Some(need(State::NeedsReview, run.map_or("", |run| &run.news)))
+            Status::Done if task.needs_person => {
+                Some(need(State::NeedsReview, &text::some_of(&task.concerns, 3)))
             }
             Status::Running | Status::Done => None,
         }

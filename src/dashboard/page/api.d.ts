@@ -78,6 +78,9 @@ export interface Task {
   interrupted: boolean;
   waits_for: string[];
   question: string | null;
+  cost: number | null;
+  decisions: string[];
+  left_out: string[];
   run: string | null;
   verified: "proven" | "reviewed" | "needs-review" | null;
   tokens: number;

@@ -7,22 +7,27 @@ import { capital } from "./format.js";
 import { markdown, prose, section, status } from "./parts.js";
 import { diff } from "./texts.js";
 
-const MAX_TESTS = 50;
+const MAX_NAMES = 50;
 
 /** @param {Run} run */
 export function review(run) {
   const { request, shown, caveat, fixed, still_red, edits, declared, next } = run.review;
   const asked = request ?? run.goal;
+  const task = run.task?.run === run.id ? run.task : null;
+  const decided = task?.decisions.filter((text) => !declared.includes(text)) ?? [];
+  const leftOut = task?.left_out ?? [];
   const sections = [
     // The heading has room for a line or two.
     (asked !== run.title || asked.length > 100) &&
       section("Request", h("p.panel.request", { tabindex: 0 }, asked)),
     declared.length > 0 && section("The agent declared", declared.map(quote)),
-    (shown.length > 0 || caveat) && tests("Tests that show the change", shown, "good", caveat),
-    fixed.length > 0 && tests("Red before, and green now", fixed, "good"),
-    still_red.length > 0 && tests("Red before, and still red", still_red, "bad"),
+    decided.length > 0 && section("Decided without you", decided.map(quote)),
+    (shown.length > 0 || caveat) && listed("Tests that show the change", shown, "good", caveat),
+    fixed.length > 0 && listed("Red before, and green now", fixed, "good"),
+    still_red.length > 0 && listed("Red before, and still red", still_red, "bad"),
     edits.length > 0 && section("Old tests that changed", h("div.diff", null, edits.map(edit))),
     section("Changed files", changes(run)),
+    leftOut.length > 0 && listed("Left out of the commit", leftOut, "path"),
     section("Next", h("div.panel.summary", null, next.map(markdown), folder(run))),
   ];
   return h(
@@ -41,11 +46,11 @@ function folder({ task, root }) {
 }
 
 /** @type {(title: string, names: string[], look: string, note?: string | null) => HTMLElement} */
-function tests(title, names, look, note) {
-  const chips = names.slice(0, MAX_TESTS).map((name) => h(`code.chip.${look}`, null, name));
-  const more = names.length > MAX_TESTS && `and ${names.length - MAX_TESTS} more`;
+function listed(title, names, look, note) {
+  const chips = names.slice(0, MAX_NAMES).map((name) => h(`code.chip.${look}`, null, name));
+  const more = names.length > MAX_NAMES && `and ${names.length - MAX_NAMES} more`;
   const list = names.length > 0 && h("p.chips", null, chips, more);
-  return section(title, h("div.panel.tests", null, list, note && h("p.muted", null, note)));
+  return section(title, h("div.panel.listed", null, list, note && h("p.muted", null, note)));
 }
 
 /** @param {Edit} edit */

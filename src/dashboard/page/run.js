@@ -84,9 +84,10 @@ function heading(run) {
 
 /** @type {(task: Task, run: string) => HTMLElement} */
 function taskLine(task, run) {
+  const cost = task.cost ? ` and ${amount("cost", task.cost)}` : "";
   const facts = [
     task.acceptance && prose(task.acceptance),
-    `${compact(task.tokens)} tokens in all attempts`,
+    `${compact(task.tokens)} tokens${cost} in all attempts`,
     task.run !== run && runLink(task.run, "See the latest attempt"),
   ];
   const meta = facts.filter(Boolean).map((fact) => h("span", null, fact));
