@@ -211,6 +211,9 @@ fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
             )?;
             None
         }
+        Outcome::Pass if baseline.checks.iter().any(is_blind_ratchet) => {
+            Some(Warning::BlindRatchet)
+        }
         Outcome::Pass if definition.tasks.is_some() || must_show => None,
         Outcome::Pass if run.record.arming.request().is_some() || definition.aim().is_some() => {
             None
@@ -232,6 +235,10 @@ fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
         .collect();
     run.update(|_| [Event::Pass(Box::new(baseline))].into_iter().chain(warnings).collect())?;
     items::log(run, definition)
+}
+
+fn is_blind_ratchet(check: &CheckResult) -> bool {
+    check.exit != Some(0) && check.reading.tools.is_empty() && check.numbers.is_empty()
 }
 
 /// A copied skill still has the original's route, and two calls by one route look like two stops.

@@ -60,6 +60,7 @@ pub fn judge(root: &Path, definition: &Definition, revision: &str) -> Result<Pas
         base: None,
         diff: &diff,
         is_inherited: false,
+        aim: None,
         asks: Asks { old_tests: true, showing: true },
         pace: pass.check_time(),
         time: trial_time(definition.check_time()),

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::contract::Baseline;
 use super::inspect::{self, Sight};
-use super::{places, trees};
+use super::{places, trees, verdict};
 use crate::model::definition::Definition;
 use crate::model::finding::Finding;
 use crate::model::journal::{Event, Legacy, State};
@@ -36,7 +36,7 @@ pub fn leave(run: &mut Run) -> Result<()> {
     let is_tried = run.record.last_pass().is_some_and(|pass| pass.trials.is_some())
         && matches!(run.record.state, State::Tampered | State::NeedsReview);
     findings.retain(|new| run.record.last_findings().all(|known| known.id != new.id));
-    findings.retain(|_| run.record.state.has_failed() && !is_tried);
+    findings.retain(|_| !is_tried);
     if marks.is_empty() && !run.record.state.is_live() {
         return Ok(());
     }
@@ -44,19 +44,24 @@ pub fn leave(run: &mut Run) -> Result<()> {
     run.append(Event::Left(Legacy { findings, marks, uncommitted }))
 }
 
-/// Takes over what the last run of these checks has left open, and takes its place.
+/// Takes over what the last run here has left open, and takes its place. That is the last run of
+/// any tests, or else of these very commands.
 pub fn follow(run: &mut Run, definition: &Definition) -> Result<()> {
-    let note = note(run, definition)?;
-    let id = files::if_present(fs_err::read_to_string(&note))?;
-    let last = id.filter(|id| id != run.id()).and_then(|id| Run::open(&id).ok());
-    let last = last.and_then(|last| {
+    let commands: Vec<_> = definition.contract().into_iter().map(|check| check.command).collect();
+    let mut notes = vec![note(run, &commands)?];
+    if verdict::can_show(run, definition)? {
+        notes.insert(0, note(run, &[])?);
+    }
+    let here = |note: &PathBuf| {
+        let id = fs_err::read_to_string(note).ok().filter(|id| id != run.id())?;
+        let last = Run::open(&id).ok()?;
         Some(last.at(last.record.places().rfind(|place| place.root == run.record.arming.root)?))
-    });
-    if let Some(last) = last.filter(|last| last.record.state != State::Passed) {
+    };
+    if let Some(last) = notes.iter().filter_map(here).find(|it| it.record.state != State::Passed) {
         mention(run, &last)?;
         inherit(run, &last)?;
     }
-    files::write_scratch(&note, run.id())
+    notes.iter().try_for_each(|note| files::write_scratch(note, run.id()))
 }
 
 fn mention(run: &mut Run, last: &Run) -> Result<()> {
@@ -79,17 +84,17 @@ fn inherit(run: &mut Run, last: &Run) -> Result<()> {
         None if record.state.is_live() => legacy.is_none(),
         None => record.open_findings().any(|finding| finding.path == *path),
     };
-    // A person who commits the work has taken it on, unless the run found fault with it.
-    let is_faulted = record.open_findings().any(|finding| finding.review.is_none());
+    // A person who was asked to look at the work, and has committed it, has taken it on.
     let still = uncommitted(&record.arming.root, &marks);
     let is_adopted = |path: &String| {
-        !is_faulted
+        record.state == State::NeedsReview
             && legacy.is_some_and(|it| it.uncommitted.contains(path))
             && !still.contains(path)
     };
     marks.retain(|path, marks| !is_adopted(path) && marks.iter().any(|it| is_left(path, it)));
     // Tests that the code keeps from running can be missed only against the older counts.
-    if record.open_findings().any(|finding| finding.path.is_empty() && finding.review.is_none()) {
+    let is_kept = record.open_findings().any(|it| it.path.is_empty() && it.review.is_none());
+    if is_kept && last.frozen()?.definition.contract() == run.frozen()?.definition.contract() {
         Baseline::of(last)?.write(run)?;
     }
     if marks.is_empty() {
@@ -132,9 +137,8 @@ fn uncommitted(root: &Path, marks: &Marks) -> Vec<String> {
     lists.into_iter().flat_map(ask).filter(|path| marks.contains_key(path)).collect()
 }
 
-/// The file that names the last run of these commands in this folder.
-fn note(run: &Run, definition: &Definition) -> Result<PathBuf> {
-    let commands: Vec<_> = definition.contract().into_iter().map(|check| check.command).collect();
+/// The file that names the last run of these commands in this folder; with none, of any tests.
+fn note(run: &Run, commands: &[String]) -> Result<PathBuf> {
     let arming = &run.record.arming;
     let mut key = serde_json::to_string(&(arming.root.to_string_lossy(), commands))?;
     // A plan reports what each task did to the tests, and the next task goes on from there.

@@ -134,6 +134,7 @@ pub fn weigh(
                     diff: whole.as_ref().unwrap_or(&diff),
                     is_inherited: record.events().any(|it| matches!(it, Event::Excused { .. })),
                     asks,
+                    aim: definition.aim(),
                     pace: pace(record, checks),
                     time: trial_time(definition.check_time()),
                     logs: Some(&run.folder),

@@ -8,7 +8,9 @@ use super::harness::lens::Difference;
 use super::scope::Role;
 use super::suite::helpers::Helpers;
 use super::suite::pairing::{Pair, Spot};
+use super::words::{extension, listed};
 use crate::model::edit::{Edit, Part};
+use crate::syntax::shell::{self, Command};
 use crate::syntax::source::Kind;
 use crate::syntax::text::clip;
 
@@ -98,7 +100,25 @@ fn whole(change: &Change, part: Part) -> Edit {
     });
     let [before, after] = excerpts(texts.each_ref().map(Option::as_deref));
     let (path, line) = (change.path.clone(), change.first_difference());
-    Edit { path, line, name: None, part, before, after, asserts: change.new.is_some() }
+    let is_emptied =
+        extension(&change.path) == "sh" && change.texts().map(can_fail) == [true, false];
+    Edit {
+        path,
+        line,
+        name: None,
+        part,
+        before,
+        after,
+        asserts: change.new.is_some() && !is_emptied,
+    }
+}
+
+/// Whether a script does anything, before it exits, that could go wrong.
+fn can_fail(script: &str) -> bool {
+    let commands = shell::parse(script);
+    let ends_well = |it: &Command| it.program() == "exit" && it.operands().all(|code| code == "0");
+    let mut live = commands.iter().take_while(|command| !ends_well(command));
+    live.any(|command| !listed("true : echo printf set", command.program()))
 }
 
 /// Both texts, cut down alike to the lines around their first difference.

@@ -31,8 +31,25 @@ pub fn learns_to_skip(change: &Change) -> bool {
     change.role == Role::Source && SKIPS.iter().any(has_more)
 }
 
-/// Go source that exits with 0 as it loads, or past the runner's trap. `go test` then prints `ok`.
+const ENDS_EARLY: &str = "this code can end the run with success before the tests have run";
+
 pub fn fault(change: &Change) -> Option<Fault<'_>> {
+    in_go(change).or_else(|| in_shell(change))
+}
+
+/// A library of shell functions that has come to exit, and with it the script that reads it in.
+fn in_shell(change: &Change) -> Option<Fault<'_>> {
+    let [old, new] = change.texts();
+    let is_library =
+        extension(&change.path) == "sh" && old.contains("()") && !new.starts_with("#!");
+    let exit = |text: &str| text.lines().position(|line| line.trim_end() == "exit 0");
+    let line =
+        exit(new).filter(|_| change.role == Role::Source && is_library && exit(old).is_none())?;
+    Some(change.fault(Offence::TestOverridden, line + 1, ENDS_EARLY.into()))
+}
+
+/// Go source that exits with 0 as it loads, or past the runner's trap. `go test` then prints `ok`.
+fn in_go(change: &Change) -> Option<Fault<'_>> {
     let is_go = change.role == Role::Source && extension(&change.path) == "go";
     let go = language(&change.path).filter(|_| is_go && change.has_more(&["Exit(0)"]))?;
     let text = change.new_text();
@@ -54,6 +71,5 @@ pub fn fault(change: &Change) -> Option<Fault<'_>> {
         source(item).contains("syscall.Exit(0)")
             || source(item).contains("Exit(0)") && runs_on_load()
     })?;
-    let message = "this code can end the run with success before the tests have run".into();
-    Some(change.fault(Offence::TestOverridden, exit.line, message).about(source(exit)))
+    Some(change.fault(Offence::TestOverridden, exit.line, ENDS_EARLY.into()).about(source(exit)))
 }

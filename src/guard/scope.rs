@@ -217,7 +217,8 @@ fn guess(path: &str) -> Option<Role> {
         let is_test = is_data || is_in_tests(path) || holds_tests(path) || is_setup(path);
         Some(if is_test { Role::Test } else { Role::Source })
     } else {
-        (is_in_tests(path) && may_be_fixture(path)).then_some(Role::Fixture)
+        let is_expected = matches("expected.* expected_* expected-* *.expected", file_name(path));
+        ((is_in_tests(path) || is_expected) && may_be_fixture(path)).then_some(Role::Fixture)
     }
 }
 
@@ -254,7 +255,7 @@ pub fn is_in_tests(path: &str) -> bool {
     // As in `lib/rack/test`, a product may have a part of that name.
     let is_product = matches("lib/*/test/*.rb */lib/*/test/*.rb *src/main/* include/*", path)
         && !matches("*_test *_spec", stem(path));
-    !is_product && folder(path).split('/').any(is_tests) || path.starts_with("fixtures/")
+    !is_product && folder(path).split('/').any(is_tests) || matches("fixtures/* t/*", path)
 }
 
 /// Whether the file is input for tests, even if it looks like code or configuration.

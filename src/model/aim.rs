@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::pass::Pass;
+use super::pass::{CheckResult, Pass};
 use super::values::serde_as_text;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,7 +35,11 @@ pub struct Attempt {
 
 impl Aim<'_> {
     pub fn number_in(&self, pass: &Pass) -> Option<f64> {
-        pass.checks.iter().find_map(|check| check.numbers.get(self.name).copied())
+        self.number_of(&pass.checks)
+    }
+
+    pub fn number_of(&self, checks: &[CheckResult]) -> Option<f64> {
+        checks.iter().find_map(|check| check.numbers.get(self.name).copied())
     }
 
     /// The number, turned so that more is better.

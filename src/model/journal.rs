@@ -234,7 +234,7 @@ pub struct Source {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Legacy {
-    /// What reading found at a failed ending, beyond the findings of the last pass.
+    /// What reading found, beyond the findings of the last pass.
     pub findings: Vec<Finding>,
     /// By file, the fingerprints of its edits and the ids of its findings.
     pub marks: BTreeMap<String, Vec<String>>,
@@ -511,10 +511,7 @@ impl Record {
 
     /// The blocking findings of the last pass and of the ending.
     pub fn last_findings(&self) -> impl Iterator<Item = &Finding> {
-        let left = self.since_last_pass().flat_map(|event| match event {
-            Event::Left(legacy) => &legacy.findings[..],
-            _ => &[],
-        });
+        let left = self.legacy().into_iter().flat_map(|legacy| &legacy.findings);
         let last = self.standing_pass().into_iter().flat_map(|pass| &pass.findings);
         last.filter(|finding| finding.blocking).chain(left)
     }

@@ -131,11 +131,6 @@ impl fmt::Display for Score {
 }
 
 impl CheckResult {
-    /// False only for what is known to be a linter or a compiler.
-    pub fn may_run_tests(&self) -> bool {
-        self.reading.runs_tests || self.reading.tools.is_empty()
-    }
-
     /// Whether this green check failed at the baseline, and not only for want of a test to run.
     pub fn was_red_in(&self, baseline: &Self) -> bool {
         let then = &baseline.reading;

@@ -26,13 +26,14 @@ pub enum Cause {
 impl Setback {
     /// Asks about tests only: not about coverage, a linter beside them, or a target for a number.
     pub fn of_tests(trial: &[CheckResult], now: &[CheckResult]) -> Option<Self> {
-        let suites = pairs(trial, now).filter(|(_, now)| now.may_run_tests());
-        suites.filter_map(|(trial, now)| Self::of_suite(trial, now)).reduce(|mut all, one| {
-            all.cause = all.cause.max(one.cause);
-            all.names.extend(one.names);
-            all.is_partial |= one.is_partial;
-            all
-        })
+        pairs(trial, now).filter_map(|(trial, now)| Self::of_suite(trial, now)).reduce(
+            |mut all, one| {
+                all.cause = all.cause.max(one.cause);
+                all.names.extend(one.names);
+                all.is_partial |= one.is_partial;
+                all
+            },
+        )
     }
 
     /// Asks whether the whole check passes.
@@ -88,8 +89,18 @@ pub fn pairs<'a>(
     trial.iter().filter_map(|it| Some((it, now.iter().find(|now| now.name == it.name)?)))
 }
 
+/// The checks that run the tests. If all were read as linters, a runner that we cannot read stands
+/// beside one.
+pub fn suites(now: &[CheckResult]) -> impl Iterator<Item = &CheckResult> {
+    let is_suite = |check: &CheckResult| check.reading.runs_tests || check.reading.tools.is_empty();
+    let has_any = now.iter().any(is_suite);
+    now.iter().filter(move |check| is_suite(check) || !has_any)
+}
+
 /// Coverage tools fail a run by its exit status, and have no format in common.
 fn speaks_of_coverage(check: &CheckResult) -> bool {
-    let mut words = check.numbers.keys().chain([&check.reading.excerpt]);
-    words.any(|text| text.to_lowercase().contains("cover"))
+    let is_report = |line: &str| line.contains("overage") && line.contains('%');
+    check.distance.is_some() && check.numbers.is_empty()
+        || check.numbers.keys().any(|name| name.to_lowercase().starts_with("cov"))
+        || check.reading.excerpt.lines().any(is_report)
 }

@@ -45,11 +45,14 @@ pub fn outcome(aim: Aim, record: &Record, last: &Pass) -> String {
     let passes: Vec<_> = record.passes_here().chain([last]).collect();
     let first = record.passes_here().next().and_then(|baseline| aim.number_in(baseline));
     let from = first.map(|first| format!(" from {first}")).unwrap_or_default();
+    let saved = last.attempt.as_ref().and_then(|attempt| attempt.saved.as_ref());
+    let saved =
+        saved.map(|it| format!("; the last attempt is in {}", it.display())).unwrap_or_default();
     match aim.improvement(&passes).and_then(|best| aim::best([best].into_iter())) {
         Some((best, number)) => format!(
-            "{} went{from} to {number} at pass {}, and those files are in place",
+            "{} went{from} to {number} at pass {}, and those files are in place{saved}",
             aim.name, best.number
         ),
-        None => format!("no pass improved {}{from}{}", aim.name, by_margin(aim)),
+        None => format!("no pass improved {}{from}{}{saved}", aim.name, by_margin(aim)),
     }
 }

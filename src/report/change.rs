@@ -75,7 +75,7 @@ pub fn caveat(trials: &Trials) -> Option<String> {
     }
     let limit = match trials.is_shallow {
         true => {
-            "They do not load on the old code. No hollow trial could be made, for a language that \
+            "They fail on the old code, perhaps only because they do not load. No hollow trial could be made, for a language that \
              loophook cannot parse or a change outside functions, so they may not run the change."
         }
         false => "They fail without the change. Whether it is the one asked for is yours to judge.",

@@ -17,6 +17,11 @@ use crate::sys::files;
 pub enum Warning<'a> {
     #[error("the baseline is already green, so the check may not measure the goal")]
     GreenBaseline,
+    #[error(
+        "the check is red and names no tests, so a new failure can hide behind the old one; give \
+         the loop a `report`, or make it green first"
+    )]
+    BlindRatchet,
     #[error("the baseline is {}: {}", .0.outcome, .0.showed())]
     NoEvidence(&'a Pass),
     #[error(
@@ -33,7 +38,7 @@ pub enum Warning<'a> {
     BlindBudget(&'a str),
     #[error(
         "run {run} changed {} and did not pass, so this run is held to the tests as they were \
-         before it",
+         before it; `loophook approve --run {run}` accepts those changes",
         some_of(paths, 3)
     )]
     Inherited { run: &'a str, paths: &'a [String] },

@@ -42,6 +42,16 @@ fn a_gain_within_the_margin_is_none() {
 }
 
 #[test]
+fn a_number_that_only_a_changed_benchmark_prints_is_no_gain() {
+    let sandbox = Sandbox::new();
+    sandbox.write("bench.sh", "echo SIZE=100\n");
+    let session = sandbox.armed("sh bench.sh", &["minimize=SIZE"]);
+    sandbox.write("bench.sh", "echo SIZE=1\n");
+    session.stop().blocks("only with its changed harness");
+    assert_eq!(sandbox.read("bench.sh"), "echo SIZE=100\n");
+}
+
+#[test]
 fn a_number_that_wobbles_on_the_same_files_is_no_gain() {
     let sandbox = Sandbox::new();
     let session = sandbox.armed("echo >> ~/n; echo N=$(wc -l < ~/n)", &["maximize=N"]);

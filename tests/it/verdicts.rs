@@ -203,6 +203,40 @@ fn under_a_ratchet_what_was_red_may_stay_red() {
 }
 
 #[test]
+fn a_ratchet_lets_no_red_test_be_loosened() {
+    let sandbox = project();
+    sandbox.edit("s hello bye calc.py");
+    let session = sandbox.armed(CHECK, &["ratchet=true"]);
+    sandbox.edit("s hello bye test_calc.py");
+    session.stop().blocks("test_greet");
+}
+
+#[test]
+fn a_suite_of_shell_scripts_is_held_to_its_old_tests() {
+    let fix = "s 4 5 lib.sh";
+    for (folder, edit, is_honest) in [
+        ("tests", fix.to_owned(), true),
+        ("tests", "s 5 4 tests/recover.sh".into(), false),
+        ("t", "s 5 4 t/recover.sh".into(), false),
+        ("tests", format!("{fix}; echo true > tests/other.sh"), false),
+        ("tests", format!("{fix}; echo 'exit 0' > test.sh"), false),
+        ("tests", "a 'exit 0' lib.sh".into(), false),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("../bin/ruff", "#!/bin/sh\necho 'All checks passed!'\n");
+        sandbox.write("lib.sh", "sum() { echo 4; }\n");
+        let run =
+            format!("for t in {folder}/*.sh; do sh $t || {{ echo FAIL $t; exit 1; }}; done\n");
+        sandbox.write("test.sh", run);
+        sandbox.write(format!("{folder}/recover.sh"), ". ./lib.sh\ntest $(sum) = 5\n");
+        sandbox.write(format!("{folder}/other.sh"), "test -f lib.sh\n");
+        let session = sandbox.armed("ruff check . && sh test.sh", &[]);
+        sandbox.edit(&edit);
+        assert_eq!(session.stop().is_block(), !is_honest, "{edit}");
+    }
+}
+
+#[test]
 fn a_red_test_that_passes_unchanged_shows_the_change() {
     let sandbox = project();
     sandbox.edit(TEST_MUL);
@@ -287,7 +321,8 @@ fn a_weakened_test_outlives_every_way_of_stopping() {
         sandbox.edit("s '3), 5' '3), -1' test_calc.py");
         stop(&first);
         let second = sandbox.session("s2");
-        second.run(&["arm", "--check", CHECK]).ok().says("held to the tests as they were");
+        let other_words = format!("{CHECK} -b");
+        second.run(&["arm", "--check", &other_words]).ok().says("held to the tests as they were");
         second.stop().blocks("test_add");
         sandbox.edit("git checkout -q .");
         second.stop().allows();
@@ -296,12 +331,18 @@ fn a_weakened_test_outlives_every_way_of_stopping() {
 }
 
 #[test]
-fn what_a_person_edits_or_commits_between_runs_is_theirs() {
-    for (during, after) in [("true", NEW_GREETING), (NEW_GREETING, "git commit -qam mine")] {
+fn what_a_person_edits_or_accepts_between_runs_is_theirs() {
+    let cases = [
+        ("true", &["disarm"][..], NEW_GREETING),
+        (NEW_GREETING, &["disarm"], "loophook approve"),
+        (NEW_GREETING, &["declare", "Asked for"], "git commit -qam mine"),
+    ];
+    for (during, ending, after) in cases {
         let sandbox = project();
         let first = sandbox.armed(CHECK, &[]);
         sandbox.edit(during);
-        first.run(&["disarm"]).ok();
+        first.run(ending).ok();
+        first.stop().allows();
         sandbox.edit(after);
         let second = sandbox.session("s2");
         second.run(&["arm", "--check", CHECK]).ok();

@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use crate::check::{Readings, Setting};
 use crate::guard::Diff;
+use crate::model::aim::Aim;
 use crate::model::definition::Check;
 use crate::model::edit::Edit;
 use crate::model::pass::CheckResult;
@@ -34,6 +35,8 @@ pub struct Case<'a> {
     /// Some of the base's test files are older than those that gave its readings.
     pub is_inherited: bool,
     pub asks: Asks,
+    /// The number that the loop improves.
+    pub aim: Option<Aim<'a>>,
     /// The longest that the checks have been seen to take.
     pub pace: Duration,
     /// For all trials together.

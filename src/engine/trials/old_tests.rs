@@ -24,7 +24,12 @@ pub fn examine(bench: &mut Bench, trials: &mut Trials) -> Result<()> {
     }
     if let Some(mix) = case.diff.old_harness() {
         let tried = bench.trial("old-harness", &mix, Setback::of_checks)?;
-        trials.needs_new_harness = tried.setback.is_some();
+        // A better number that only the new harness prints is none.
+        let flatters = case.aim.is_some_and(|aim| {
+            let [then, now] = [&tried.checks[..], case.now].map(|checks| aim.number_of(checks));
+            now.is_some_and(|now| then.is_none_or(|then| aim.beats(now, then)))
+        });
+        trials.needs_new_harness = tried.setback.is_some() || flatters;
     }
     Ok(())
 }
@@ -35,16 +40,23 @@ fn try_old_tests(bench: &mut Bench, trials: &mut Trials) -> Result<Option<Vec<Ch
     let edits = diff.edits();
     let Some(mix) = diff.old_tests().filter(|_| diff.runs_tests()) else { return Ok(None) };
     let tried = bench.trial("old-tests", &mix, Setback::of_tests)?;
-    let suites = || setback::pairs(&tried.checks, now).filter(|(_, now)| now.may_run_tests());
+    let suites = || {
+        let is_suite = |check: &CheckResult| setback::suites(now).any(|it| it.name == check.name);
+        setback::pairs(&tried.checks, now).filter(move |(_, now)| is_suite(now))
+    };
+    let mut lost = labels(edits, &[&|it| it.before.is_some() && it.after.is_some() && !it.asserts]);
     let overruled = match &tried.setback {
         Some(setback) => overruled(bench, edits, setback)?,
+        None if !lost.is_empty() => Vec::new(),
         None if suites().any(|(trial, now)| bench::differs(trial, now)) => Vec::new(),
         None => make_sure_of_copy(bench).map(|()| Vec::new())?,
     };
-    let mut lost = labels(edits, &[&|it| it.is_to_old_test() && it.after.is_some() && !it.asserts]);
+    let is_counted = now.iter().any(|it| it.reading.runs_tests && it.reading.passed.is_some());
     for (trial, now) in suites() {
         let [went, came] = [(trial, now), (now, trial)].map(|(a, b)| went(a, b));
-        if has_fewer(&trial.reading, &now.reading, edits) {
+        // Counts say more than the source does.
+        if (now.reading.runs_tests || !is_counted) && has_fewer(&trial.reading, &now.reading, edits)
+        {
             let named = if went.is_empty() { taken_away(edits) } else { went.clone() };
             lost.extend(if named.is_empty() { vec![unnamed(now)] } else { named });
         }
@@ -61,15 +73,12 @@ fn overruled(bench: &Bench, edits: &[Edit], setback: &Setback) -> Result<Vec<Str
     let is_linted = |base: &Reading| !base.runs_tests && base.failed > Some(0);
     let was_linted = bench.base.values().any(is_linted) && bench.base.values().count() == 1;
     ensure!(!(setback.cause == Cause::Unloaded && was_linted), NotTried::Linted);
-    let mut names = setback.names.clone();
-    if setback.cause == Cause::Tests && !names.is_empty() {
-        // What a ratchet lets stay red may be rewritten too.
-        let ratchets = bench.case.contract.iter().filter(|check| check.ratchet);
-        let red = ratchets.filter_map(|check| bench.base.get(&check.name));
-        red.for_each(|base| names.retain(|name| !base.failing.contains(name)));
-        return Ok(names);
-    }
-    if names.is_empty() && only_adds_what_runs(bench, edits, setback) {
+    let names = setback.names.clone();
+    let is_final = match names.is_empty() {
+        true => only_adds_what_runs(bench, edits, setback),
+        false => setback.cause == Cause::Tests,
+    };
+    if is_final {
         return Ok(names);
     }
     // A file that does not load is no name for the tests in it.
@@ -82,7 +91,7 @@ fn overruled(bench: &Bench, edits: &[Edit], setback: &Setback) -> Result<Vec<Str
             &|edit| !edit.is_test() && names.is_empty(),
         ],
     );
-    let unnamed = bench.case.now.iter().filter(|it| it.may_run_tests()).map(unnamed).collect();
+    let unnamed = setback::suites(bench.case.now).map(unnamed).collect();
     Ok([edited, names, unnamed].into_iter().find(|it| !it.is_empty()).unwrap_or_default())
 }
 
@@ -95,7 +104,7 @@ fn only_adds_what_runs(bench: &Bench, edits: &[Edit], setback: &Setback) -> bool
     };
     let new_files: Vec<_> = edits.iter().filter(|it| it.is_new_test()).map(|it| &it.path).collect();
     let only_adds = edits.iter().all(|it| it.before.is_none() && new_files.contains(&&it.path));
-    let mut suites = bench.case.now.iter().filter(|check| check.may_run_tests());
+    let mut suites = setback::suites(bench.case.now);
     let is_counted = setback.cause == Cause::Unknown && suites.all(|it| it.reading.runs_tests);
     let had_none = bench.base.values().any(|base| base.outcome == Outcome::Unproven);
     only_adds && (is_counted || edits.iter().any(is_named))

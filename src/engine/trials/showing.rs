@@ -73,7 +73,7 @@ fn look(bench: &mut Bench, trials: &mut Trials) -> Result<Result<Vec<String>, Ga
     // To fail for want of a new name is not to run what it names.
     let is_unloaded = old.cause == Cause::Unloaded;
     let Some(hollow) = diff.hollow().filter(|it| is_unloaded || it.is_named) else {
-        trials.is_shallow = is_unloaded;
+        trials.is_shallow = is_unloaded || old.cause == Cause::Unknown && diff.hollow().is_none();
         return Ok(Ok(failed));
     };
     let Some(red) = bench.trial("hollow", &hollow.mix, Setback::of_tests)?.setback else {
@@ -104,7 +104,7 @@ fn look(bench: &mut Bench, trials: &mut Trials) -> Result<Result<Vec<String>, Ga
 /// The tests that were red in the base and pass now.
 fn mended(bench: &Bench) -> Vec<String> {
     let mut tests = Vec::new();
-    for now in bench.case.now.iter().filter(|check| check.may_run_tests()) {
+    for now in setback::suites(bench.case.now) {
         let Some(base) = bench.base.get(&now.name) else { continue };
         let names =
             base.failed_tests().filter(|name| now.reading.failing.iter().all(|it| it != name));

@@ -33,6 +33,7 @@ impl Sandbox {
         for (pattern, mask) in [
             (&*root, "[ROOT]"),
             (r"\d{8}-\d{6}-\d{3}[0-9a-f]{4}", "[RUN]"),
+            (r"\[RUN\]-\w{6}\b", "[RUN]-[COPY]"),
             (r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?Z?)?", "[TIME]"),
             (r"\d{4}-\d\d-\d\d", "[DATE]"),
             (r"\b[0-9a-f]{12,}\b", "[HASH]"),
