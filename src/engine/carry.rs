@@ -11,18 +11,18 @@ use super::inspect::{self, Sight};
 use super::{places, trees, verdict};
 use crate::model::definition::Definition;
 use crate::model::finding::Finding;
-use crate::model::journal::{Event, Legacy, State};
+use crate::model::journal::{Event, Legacy, Record, State};
 use crate::report::warning::Warning;
 use crate::store::{self, runs::Run};
 use crate::sys::files;
-use crate::sys::git::Git;
+use crate::sys::git::{Git, Repository};
 
 /// By file, the fingerprints of its edits and the ids of its findings.
 pub type Marks = BTreeMap<String, Vec<String>>;
 
 /// Records how a run that has stopped without passing left the tests, so that the next can tell
 /// its changes from a person's later ones.
-pub fn leave(run: &mut Run) -> Result<()> {
+pub fn note_legacy(run: &mut Run) -> Result<()> {
     let definition = run.frozen()?.definition;
     if run.record.state == State::Passed || !definition.hardened {
         return Ok(());
@@ -44,24 +44,46 @@ pub fn leave(run: &mut Run) -> Result<()> {
     run.append(Event::Left(Legacy { findings, marks, uncommitted }))
 }
 
+/// Lets a run go on with what a person has done to the tests since it stopped.
+pub fn excuse_later_edits(run: &mut Run) -> Result<()> {
+    let (marks, _) = survey(run, &run.frozen()?.definition)?;
+    let findings: Vec<_> = later(&run.record, &marks).cloned().collect();
+    if findings.is_empty() { Ok(()) } else { run.append(Event::Excused { findings }) }
+}
+
 /// Takes over what the last run here has left open, and takes its place. That is the last run of
-/// any tests, or else of these very commands.
+/// any tests, or else of these very commands. An edit may also have come from another worktree.
 pub fn follow(run: &mut Run, definition: &Definition) -> Result<()> {
     let commands: Vec<_> = definition.contract().into_iter().map(|check| check.command).collect();
-    let mut notes = vec![note(run, &commands)?];
-    if verdict::can_show(run, definition)? {
-        notes.insert(0, note(run, &[])?);
-    }
-    let here = |note: &PathBuf| {
-        let id = fs_err::read_to_string(note).ok().filter(|id| id != run.id())?;
-        let last = Run::open(&id).ok()?;
-        Some(last.at(last.record.places().rfind(|place| place.root == run.record.arming.root)?))
+    let of_tests = verdict::can_show(run, definition)?.then_some(&[][..]);
+    let keys: Vec<_> = of_tests.into_iter().chain([&commands[..]]).collect();
+    let last_in = |run: &Run, root: &Path| {
+        let mut runs = keys.iter().filter_map(|key| {
+            let id = fs_err::read_to_string(note(run, root, key).ok()?).ok();
+            let last = Run::open(&id.filter(|id| id != run.id())?).ok()?;
+            Some(last.at(last.record.places().rfind(|place| place.root == root)?))
+        });
+        runs.find(|last| last.record.state != State::Passed)
     };
-    if let Some(last) = notes.iter().filter_map(here).find(|it| it.record.state != State::Passed) {
+    let root = run.record.arming.root.clone();
+    if let Some(last) = last_in(run, &root) {
         mention(run, &last)?;
         inherit(run, &last)?;
     }
-    notes.iter().try_for_each(|note| files::write_scratch(note, run.id()))
+    for other in in_other_worktrees(&root).unwrap_or_default() {
+        // A run elsewhere that cannot be read is no fault of this one.
+        let _ = last_in(run, &other).map(|last| inherit(run, &last));
+    }
+    keys.iter().try_for_each(|key| files::write_scratch(&note(run, &root, key)?, run.id()))
+}
+
+fn in_other_worktrees(root: &Path) -> Option<Vec<PathBuf>> {
+    let repository = Repository::find(root)?;
+    let below = root.strip_prefix(&repository.top).ok()?;
+    let list = Git::at(root).args(["worktree", "list", "--porcelain"]).text().ok()?;
+    let tops = list.lines().filter_map(|line| line.strip_prefix("worktree "));
+    let roots = tops.map(|top| Path::new(top).join(below).components().collect());
+    Some(roots.filter(|other| other != root).collect())
 }
 
 fn mention(run: &mut Run, last: &Run) -> Result<()> {
@@ -78,12 +100,6 @@ fn mention(run: &mut Run, last: &Run) -> Result<()> {
 fn inherit(run: &mut Run, last: &Run) -> Result<()> {
     let (record, (mut marks, _)) = (&last.record, survey(last, &last.frozen()?.definition)?);
     let legacy = record.legacy();
-    let is_left = |path: &String, mark: &String| match legacy.filter(|it| !it.marks.is_empty()) {
-        Some(legacy) => legacy.marks.get(path).is_some_and(|left| left.contains(mark)),
-        // It is live still or has crashed, or else the first release has ended it.
-        None if record.state.is_live() => legacy.is_none(),
-        None => record.open_findings().any(|finding| finding.path == *path),
-    };
     // A person who was asked to look at the work, and has committed it, has taken it on.
     let still = uncommitted(&record.arming.root, &marks);
     let is_adopted = |path: &String| {
@@ -91,10 +107,15 @@ fn inherit(run: &mut Run, last: &Run) -> Result<()> {
             && legacy.is_some_and(|it| it.uncommitted.contains(path))
             && !still.contains(path)
     };
-    marks.retain(|path, marks| !is_adopted(path) && marks.iter().any(|it| is_left(path, it)));
+    marks.retain(|path, marks| {
+        let has_come = !is_adopted(path) && places::is_same(run, last, path);
+        has_come && marks.iter().any(|mark| is_left(record, path, mark))
+    });
     // Tests that the code keeps from running can be missed only against the older counts.
     let is_kept = record.open_findings().any(|it| it.path.is_empty() && it.review.is_none());
-    if is_kept && last.frozen()?.definition.contract() == run.frozen()?.definition.contract() {
+    let is_alike = record.arming.root == run.record.arming.root
+        && last.frozen()?.definition.contract() == run.frozen()?.definition.contract();
+    if is_kept && is_alike {
         Baseline::of(last)?.write(run)?;
     }
     if marks.is_empty() {
@@ -102,11 +123,26 @@ fn inherit(run: &mut Run, last: &Run) -> Result<()> {
     }
     let paths: Vec<_> = marks.keys().cloned().collect();
     inspect::inherit(last, run, &paths)?;
-    let since = marks.iter().flat_map(|(path, marks)| marks.iter().filter(|it| !is_left(path, it)));
-    let excused = Event::Excused { findings: since.chain(record.accepted()).cloned().collect() };
+    let findings = later(record, &marks).chain(record.accepted()).cloned().collect();
+    let excused = Event::Excused { findings };
     let declared = record.declarations().cloned().map(Event::Declared);
     run.update(|_| declared.chain([excused]).collect())?;
     run.warn(Warning::Inherited { run: last.id(), paths: &paths })
+}
+
+/// Whether the run itself left this mark.
+fn is_left(record: &Record, path: &str, mark: &String) -> bool {
+    match record.legacy().filter(|legacy| !legacy.marks.is_empty()) {
+        Some(legacy) => legacy.marks.get(path).is_some_and(|left| left.contains(mark)),
+        // It is live still or has crashed, or else the first release has ended it.
+        None if record.state.is_live() => record.legacy().is_none(),
+        None => record.open_findings().any(|finding| finding.path == path),
+    }
+}
+
+/// The marks that were made after the run stopped.
+fn later<'a>(record: &'a Record, marks: &'a Marks) -> impl Iterator<Item = &'a String> {
+    marks.iter().flat_map(|(path, marks)| marks.iter().filter(|it| !is_left(record, path, it)))
 }
 
 /// What the run has done that could weaken the check, and what reading has against that.
@@ -137,10 +173,10 @@ fn uncommitted(root: &Path, marks: &Marks) -> Vec<String> {
     lists.into_iter().flat_map(ask).filter(|path| marks.contains_key(path)).collect()
 }
 
-/// The file that names the last run of these commands in this folder; with none, of any tests.
-fn note(run: &Run, commands: &[String]) -> Result<PathBuf> {
+/// The file that names the last run of these commands in a folder; with none, of any tests.
+fn note(run: &Run, root: &Path, commands: &[String]) -> Result<PathBuf> {
     let arming = &run.record.arming;
-    let mut key = serde_json::to_string(&(arming.root.to_string_lossy(), commands))?;
+    let mut key = serde_json::to_string(&(root.to_string_lossy(), commands))?;
     // A plan reports what each task did to the tests, and the next task goes on from there.
     key.extend(arming.is_of_a_task().then_some(arming.session.as_str()));
     Ok(store::home()?.join("weakened").join(&files::sha256(key)[..16]))

@@ -56,7 +56,7 @@ pub(super) fn finish(run: &mut Run) -> Result<()> {
     let is_news = !announced.exists();
     if is_news {
         // No fault in the guard may keep a run from ending.
-        let _ = carry::leave(run);
+        let _ = carry::note_legacy(run);
         let _ = trees::unjudged(run).map(|edits| run.append(edits));
         let _ = trees::diffstat(run).map(|stat| run.append(Event::Changed(stat)));
     }
@@ -122,7 +122,7 @@ pub fn pause(run: &mut Run, cause: Pause, reason: &str) -> Result<bool> {
         )
     })?;
     if is_new && cause == Pause::SessionEnd {
-        let _ = carry::leave(run);
+        let _ = carry::note_legacy(run);
     }
     if is_new && cause != Pause::Prompt {
         files::write_atomic(&run.summary(), summary::render(run))?;

@@ -9,6 +9,7 @@ mod carry;
 mod charges;
 mod contract;
 mod declare;
+mod elsewhere;
 mod exports;
 mod improve;
 mod inspect;
@@ -31,6 +32,7 @@ mod verdict;
 pub use advance::{Step, Turn, advance};
 pub use approve::approve;
 pub use arm::{Armed, Request, arm, find_command, obstacle, refuse_if_busy};
+pub use carry::note_legacy;
 pub use contract::{DIFF_VARIABLE, RUN_VARIABLE};
 pub use declare::declare;
 pub use lifecycle::{

@@ -3,24 +3,22 @@
 //! Each worktree has a base of its own: the newest commit in it that is not this run's work. So
 //! what it lacks by starting from an older commit is no edit, and whatever the agent did counts,
 //! committed or not, before or after we noticed the move. Nothing is gained by leaving a place,
-//! since a green check still answers for the tests that were changed or were red there.
+//! as [`super::elsewhere`] sees to.
 
 use std::path::Path;
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
 
 use super::carry::{self, Marks};
-use super::contract::Baseline;
 use super::{inspect, items, observe, trees};
 use crate::model::definition::Definition;
-use crate::model::evidence::{Outcome, Reading};
-use crate::model::finding::Finding;
 use crate::model::journal::{Event, Place, State};
-use crate::model::pass::{CheckResult, Pass};
+use crate::model::pass::Pass;
 use crate::report::places as words;
 use crate::store::{self, runs::Run};
-use crate::sys::files;
 use crate::sys::git::{Git, Repository};
+use crate::sys::{files, names};
 use crate::workspace::Workspace;
 use crate::workspace::snapshot::Snapshots;
 
@@ -83,20 +81,21 @@ fn destination(run: &Run, cwd: &Path) -> Result<Option<Place>> {
         let folder = folder.canonicalize().ok()?;
         folder.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned)
     };
-    let is_at_home = top_of(cwd) == top_of(&home.root);
+    let is_at_home = home.root.exists() && top_of(cwd) == top_of(&home.root);
     if record.state != State::Armed || record.baseline().is_none() || is_at_home {
         return Ok((record.state == State::Armed && here.number > 0).then(|| home.clone()));
     }
-    let Some(ours) = Repository::find(&home.root).filter(|it| it.holds(&home.root)) else {
+    // A run may have been armed in a worktree that has since been merged and removed.
+    let inside = if home.root.exists() { &home.root } else { &record.arming.project };
+    let Some(ours) = Repository::find(inside).filter(|it| it.holds(inside)) else {
         return Ok(None);
     };
     let Some(top) = Repository::find(cwd).filter(|it| it.common_dir == ours.common_dir) else {
         return Ok((!here.root.exists()).then(|| home.clone()));
     };
     let top = top.top;
-    let below = fs_err::canonicalize(&home.root)?;
-    let root =
-        top.join(below.strip_prefix(fs_err::canonicalize(&ours.top)?)?).components().collect();
+    let [root, home_top] = [&home.root, &home.top].map(|it| it.canonicalize().unwrap_or(it.into()));
+    let root = top.join(root.strip_prefix(home_top)?).components().collect();
     let number = record.places().map(|place| place.number).max().unwrap_or_default() + 1;
     let new = Place { number, root, top, start: None, snapshots: None };
     let start = start_of(run, &new.top).with_context(|| words::cannot_follow(&new))?;
@@ -159,6 +158,7 @@ fn settle(run: &Run, definition: &Definition, to: &mut Place) -> Result<Pass> {
 }
 
 /// The files of the commit that a place starts from: in a copy, if it has been edited since.
+/// A worktree with edits from before the arming holds a person's work, and is its own base.
 fn as_at_start(run: &Run, place: &Place) -> Result<(Place, Option<Workspace>)> {
     let git_dir = Repository::find(&place.top).context("it is no worktree")?.git_dir;
     // An index of our own, since the worktree's may be told to overlook a file.
@@ -168,7 +168,14 @@ fn as_at_start(run: &Run, place: &Place) -> Result<(Place, Option<Workspace>)> {
         git.env("GIT_INDEX_FILE", scratch.path().join("index")).args(line.split(' '))
     };
     git(&place.top, "read-tree").args(&place.start).run()?;
-    if git(&place.top, "ls-files --modified --others --exclude-standard").bytes()?.is_empty() {
+    let edited = git(&place.top, "ls-files -z --modified --others --exclude-standard").fields()?;
+    let armed_at =
+        UNIX_EPOCH + Duration::from_millis(run.record.armed_at.as_millisecond().unsigned_abs());
+    let is_older = |path: &str| {
+        let written = place.top.join(names::path(path)).metadata().and_then(|it| it.modified());
+        written.is_ok_and(|time| time < armed_at)
+    };
+    if edited.is_empty() || edited.iter().any(|path| is_older(path)) {
         return Ok((place.clone(), None));
     }
     let copy = Workspace::copy(&place.root, &|| false)?.context("the copy was interrupted")?;
@@ -190,50 +197,7 @@ pub fn left(run: &Run) -> impl Iterator<Item = Run> {
     places.map(|place| run.at(place))
 }
 
-fn is_same(one: &Run, other: &Run, path: &str) -> bool {
+pub fn is_same(one: &Run, other: &Run, path: &str) -> bool {
     let read = |run: &Run| std::fs::read(run.record.arming.root.join(path)).ok();
     read(one) == read(other)
-}
-
-/// What a green check in this place does not answer for.
-pub fn findings(run: &Run, definition: &Definition, now: &[CheckResult]) -> Result<Vec<Finding>> {
-    let mut findings = Vec::new();
-    for there in left(run).filter(|_| definition.hardened) {
-        let marks = marks_left(&there, definition)?;
-        // An edit that has come along is judged here.
-        for (path, marks) in marks.iter().filter(|(path, _)| !is_same(run, &there, path)) {
-            let finding = words::left_behind(there.record.place(), path, marks);
-            let said = run.record.declarations().find(|said| said.covers(&finding.id));
-            findings.push(Finding { review: said.map(|said| said.reason.clone()), ..finding });
-        }
-    }
-    let (home, here) = (&run.record.home, run.record.place());
-    let Some(first) = run.record.baseline().filter(|_| here.number > 0) else {
-        return Ok(findings);
-    };
-    let base = Baseline::of(run)?.readings;
-    let mut unseen = Vec::new();
-    for old in first.checks.iter().filter(|old| old.reading.outcome == Outcome::Fail) {
-        let now = now.iter().find(|now| now.name == old.name).map(|now| &now.reading);
-        let Some((base, now)) = base.get(&old.name).zip(now) else { continue };
-        let names = old.reading.failing.iter().filter(|name| !was_red_here(name, base, now));
-        let names: Vec<_> = names.cloned().collect();
-        if names.is_empty() && (!old.reading.failing.is_empty() || base.outcome != Outcome::Pass) {
-            continue;
-        }
-        unseen.extend(if names.is_empty() || old.hidden { vec![old.name.clone()] } else { names });
-    }
-    findings.extend((!unseen.is_empty()).then(|| words::not_red_here(home, &unseen)));
-    let folder = home.top.to_string_lossy();
-    let names_home = definition.contract().iter().any(|check| check.command.contains(&*folder));
-    findings.extend(names_home.then(|| words::checks_elsewhere(home)));
-    Ok(findings)
-}
-
-/// Whether a test that was red at arming was red in this place too, or has been brought here.
-fn was_red_here(name: &String, base: &Reading, now: &Reading) -> bool {
-    let cannot_tell = now.passing.is_empty() && base.failing.is_empty();
-    base.failing.contains(name)
-        || !base.passing.contains(name)
-            && (now.passing.contains(name) || cannot_tell && base.outcome != Outcome::Pass)
 }

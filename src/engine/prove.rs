@@ -81,7 +81,7 @@ fn damage(command: &str, workspace: &Workspace, definition: &Definition) -> Resu
     let mut said = Vec::new();
     let keep = |bytes: &[u8]| said.extend(bytes.iter().take(1000_usize.saturating_sub(said.len())));
     let mut command = process::bash(&workspace.command(command), workspace.root());
-    command.envs(workspace.env());
+    command.envs(workspace.env(&[]));
     match Tree::spawn(command)?.wait(definition.timeout.0, keep, || false)? {
         Exit::Code(0) => Ok(()),
         Exit::Code(code) => bail!(
@@ -98,7 +98,7 @@ fn run_checks(definition: &Definition, workspace: &Workspace) -> Result<Pass> {
     for check in &mut contract {
         check.command = workspace.command(&check.command);
     }
-    let setting = Setting { env: &workspace.env(), ..Setting::at(workspace.root()) };
+    let setting = Setting { env: &workspace.env(&[]), ..Setting::at(workspace.root()) };
     let checked = check::run_all(&contract, &setting, None)?.context(INTERRUPTED)?;
     Ok(Pass::of(checked.into_iter().map(|checked| checked.result).collect()))
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::{lifecycle, trees};
+use super::{carry, lifecycle, trees};
 use crate::model::journal::{Driver, Event, State};
 use crate::report::refusal::Refusal;
 use crate::report::warning;
@@ -20,6 +20,7 @@ pub fn reopen_blocked(run: &mut Run, request: &str) -> Result<()> {
     }
     let is_answered = sessions::awaiting_person(&run.record.arming.session)?.is_none();
     ensure!(is_answered, Refusal::Unanswered(run.id().to_owned()));
+    carry::excuse_later_edits(run)?;
     reopen(run, State::Blocked, request)
 }
 

@@ -9,7 +9,7 @@ use super::charges::Pleas;
 use super::contract::{self, Baseline};
 use super::inspect::Sight;
 use super::trials::{self, Asks, Case};
-use super::{places, trees};
+use super::{elsewhere, trees};
 use crate::guard::Diff;
 use crate::model::definition::{Definition, NewTests, trial_time};
 use crate::model::evidence::Outcome;
@@ -83,7 +83,7 @@ pub fn complete(
         Event::Unshown { item, reason } => Some(words::item_not_shown(item, reason)),
         _ => None,
     }));
-    findings.extend(places::findings(run, definition, &pass.checks)?);
+    findings.extend(elsewhere::findings(run, definition, pass)?);
     findings.retain(|finding| !record.is_approved(&finding.id));
     pass.findings.extend(findings);
     pass.trials = Some(trials);

@@ -4,6 +4,7 @@
 use anyhow::Result;
 
 use super::{stop, tool};
+use crate::engine;
 use crate::hosts::{Call, Event, Host, Reply};
 use crate::model::journal::State;
 use crate::store::runs::Run;
@@ -14,7 +15,9 @@ use crate::sys::process;
 pub fn handle(host: &'static Host, call: Call) -> Result<Reply> {
     match &call.event {
         Event::Prompt(prompt) => answered(&call, prompt),
-        Event::SessionEnd { .. } => sessions::end_turn(&call.session).map(|()| Reply::default()),
+        Event::SessionEnd { .. } | Event::Notification => {
+            sessions::end_turn(&call.session).map(|()| Reply::default())
+        }
         Event::Tool(action) => match watched(&call)? {
             Some(run) => tool::guard_ended(&call, action, &run),
             None => Ok(Reply::default()),
@@ -23,6 +26,10 @@ pub fn handle(host: &'static Host, call: Call) -> Result<Reply> {
             let Some(mut run) = watched(&call)? else { return stop::never_armed(&call) };
             sessions::schedule(&call.session, &turn.scheduled)?;
             if run.record.state != State::Passed {
+                // What the agent did after the ending must not count as a person's work.
+                if sessions::just_ended(&call.session)?.is_some() {
+                    let _ = engine::note_legacy(&mut run);
+                }
                 return Ok(Reply::default());
             }
             process::catch_interrupts();

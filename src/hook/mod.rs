@@ -123,7 +123,6 @@ fn answer(host: &'static Host, mut call: Call) -> Result<Reply> {
     if let Event::Prompt(prompt) = &call.event
         && session::is_scheduled(&call, prompt)
     {
-        sessions::end_turn(&call.session)?;
         call.event = Event::Notification;
     }
     if matches!(call.event, Event::Invoke(_)) {
@@ -159,7 +158,7 @@ fn answer(host: &'static Host, mut call: Call) -> Result<Reply> {
         Event::SessionStart { is_compaction, .. } => {
             session::start(&call, *is_compaction, &mut run)
         }
-        Event::SessionEnd { is_cleared } => session::end(host, *is_cleared, &mut run),
+        Event::SessionEnd { is_cleared } => session::end(host, &call, *is_cleared, &mut run),
         Event::ApiError(error) => session::api_error(error, &mut run),
         Event::ReviewStart(reviewer) => subagent::start(&call, *reviewer, &mut run),
         Event::ReviewEnd(reviewer, reply) => subagent::end(&call, *reviewer, reply, &mut run),

@@ -99,13 +99,17 @@ pub fn start(call: &Call, is_compaction: bool, run: &mut Run) -> Result<Reply> {
     Ok(Reply::default().with_context(brief::render(run, &run.frozen()?, Occasion::Reminder)))
 }
 
-pub fn end(host: &Host, is_cleared: bool, run: &mut Run) -> Result<Reply> {
+pub fn end(host: &Host, call: &Call, is_cleared: bool, run: &mut Run) -> Result<Reply> {
     if is_cleared {
         engine::end(run, State::Disarmed, "the session was cleared")?;
         return Ok(Reply::notice(status::ending(run)));
     }
     Contact::update(run, |contact| contact.forget_routes_but(""))?;
     if successor(host, run).is_some_and(|next| !sessions::is_known(&next).unwrap_or(true)) {
+        // A skill's hooks do not go along, so they may be the last to hear of the run.
+        if call.route.starts_with("skill:") {
+            engine::report_unjudged(run, "the session went to the background");
+        }
         return Ok(Reply::default());
     }
     let reason = match run.record.pause {

@@ -17,7 +17,8 @@ pub struct Arguments {
 
 static FLAG: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let value = r#"--max[-_]iterations[=\s]+(\d+)|--set[=\s]+['"]?([\w.]+=[^\s'"]+)['"]?"#;
-    Regex::new(&format!(r"(?:^|\s)(?:{value})")).ok()
+    let other = r"--(?:max[-_]iterations|preset|exit-when)[=\s]+\S+";
+    Regex::new(&format!(r"(?:^|\s)(?:{value})|^{other}")).ok()
 });
 
 impl Arguments {
@@ -66,6 +67,7 @@ mod tests {
                 "",
             ),
             ("add a --max-iterations flag", "add a --max-iterations flag", "", ""),
+            ("--max-iterations two", "--max-iterations two", "", "--max-iterations two"),
             (
                 "make --max-iterations 0 fail",
                 "make --max-iterations 0 fail",

@@ -45,6 +45,12 @@ impl Edit {
         self.is_test() && self.before.is_some()
     }
 
+    /// Whether an old test, or a script that runs tests, stays but no longer checks anything.
+    pub fn is_emptied(&self) -> bool {
+        let could_fail = self.is_test() || self.path.ends_with(".sh");
+        could_fail && self.before.is_some() && self.after.is_some() && !self.asserts
+    }
+
     /// Its name where no runner gives one.
     pub fn label(&self) -> String {
         self.name

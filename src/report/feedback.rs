@@ -117,7 +117,7 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
         ),
         say(is_red && pass.is_idle() && !pass.is_reused, "No file changed in this pass."),
         say(
-            is_repeated,
+            is_repeated && !pass.is_idle(),
             "This is the same failure as last time. Before you try something else, record a sign: \
              `loophook sign add --failed \"WHAT YOU TRIED\" --avoid \"WHAT NOT TO REPEAT\"`.",
         ),
@@ -133,7 +133,7 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
         }),
         say(pass.attempt.is_some(), "Try another idea, then end the pass."),
         say(
-            is_red && !is_repeated && pass.attempt.is_none() && pass.items.is_none(),
+            is_red && pass.attempt.is_none() && pass.items.is_none(),
             "Fix all that you can see, trying single tests yourself, then end the pass.",
         ),
         say(is_last, "The next pass is the last."),

@@ -63,6 +63,11 @@ pub fn not_red_here(home: &Place, names: &[String]) -> Finding {
     for_a_person("not-red-here", message, names)
 }
 
+pub fn unmerged(place: &Place, paths: &[String]) -> Finding {
+    let (some, root) = (some_of(paths, 5), place.root.display());
+    for_a_person("unmerged", format!("the work is in {root}, and was not checked: {some}"), paths)
+}
+
 pub fn checks_elsewhere(home: &Place) -> Finding {
     let message =
         format!("the check names {}, so it may not test this worktree", home.top.display());

@@ -27,6 +27,9 @@ pub fn request(run: &Run, reviewer: Reviewer, changed: Option<&[String]>) -> Res
     }
     if reviewer == Reviewer::Checker {
         request.extend(items::under_review(record));
+        if definition.contract().iter().any(|check| check.ratchet) {
+            request += "The check is a ratchet: what was red at arming may stay red.\n";
+        }
         for declaration in record.declarations().rev().filter(|it| it.covers.is_some()).take(5) {
             writeln!(request, "The agent declared: {}", text::clip(&declaration.reason, 300))?;
         }

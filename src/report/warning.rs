@@ -60,7 +60,8 @@ pub enum Warning<'a> {
 
 /// An edit to the skill has no effect on the run, but the user should hear of it.
 pub fn edited_skill(run: &Run) -> Option<Finding> {
-    let Source { path, sha256 } = run.record.arming.source.as_ref()?;
+    let source = run.record.arming.source.as_ref();
+    let Source { path, sha256 } = source.filter(|_| run.record.home.root.exists())?;
     let now = std::fs::read(path).map(files::sha256).unwrap_or_default();
     (now != *sha256).then(|| Finding {
         path: path.strip_prefix(&run.record.home.root).unwrap_or(path).display().to_string(),

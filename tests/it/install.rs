@@ -279,7 +279,7 @@ fn a_loop_lets_claude_run_the_safe_verbs_and_no_others() {
     let run = run.allow("").run();
     assert_eq!(sandbox.read("../home/ran"), "resume\nblock no key\narm odd\n");
     assert!(sandbox.read("../home/routes").contains("skill:odd"));
-    assert!(run.model.heard().contains("if anything: it's \"$HOME\""), "{}", run.model.heard());
+    assert!(run.model.heard().contains("if there is one: it's \"$HOME\""), "{}", run.model.heard());
     let agents = run.events().into_iter().find_map(|event| event.get("agents").cloned()).unwrap();
     for agent in ["loop-maker", "loop-checker", "loop-monitor"] {
         assert!(agents.as_array().unwrap().contains(&agent.into()), "{agents}");

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::{LOOPHOOK, Output, Reply, Sandbox, Session, wait_for};
+use crate::worktrees;
 
 const CHECK: &str = "test -f done";
 
@@ -218,4 +219,57 @@ fn copilot_s_calls_are_ignored() {
     session.send("Stop", json!({ "timestamp": "2026-05-21T19:00:00.000Z" })).is_silent();
     session.send("errorOccurred", json!({ "timestamp": 1_779_390_000_000_u64 })).is_silent();
     session.is("armed", 0);
+}
+
+#[test]
+fn a_test_that_is_corrected_as_the_answer_is_the_person_s_edit() {
+    for (is_the_agents, ending, passes) in [(false, "passed", 1), (true, "tampered", 2)] {
+        let sandbox = worktrees::red_project();
+        let session = sandbox.armed(worktrees::CHECK, &[]);
+        session.run(&["block", "Is the test right?"]).ok();
+        if !is_the_agents {
+            session.stop();
+        }
+        sandbox.sh(worktrees::WEAKEN).ok();
+        if is_the_agents {
+            session.stop();
+        }
+        session.prompt("Go on.");
+        session.run(&["resume"]).ok();
+        session.stop();
+        session.stop();
+        session.is(ending, passes);
+    }
+}
+
+#[test]
+fn a_person_s_edits_after_a_pass_do_not_wake_the_run() {
+    let sandbox = worktrees::red_project();
+    let session = sandbox.armed(worktrees::CHECK, &[]);
+    sandbox.sh(worktrees::FIX).ok();
+    session.stop().allows();
+    sandbox.write("test_mul.py", worktrees::test("mul", "calc.mul(2, 3), 6"));
+    session.prompt("<task-notification>The server exited.</task-notification>");
+    session.stop().is_silent();
+    session.is("passed", 1);
+}
+
+#[test]
+fn the_session_s_exports_lead_into_the_copy_in_a_trial() {
+    let sandbox = worktrees::red_project();
+    let exports =
+        r#"echo "export PYTHONPATH=$PWD/src" > ~/.claude/session-env/s2/sessionstart-hook-0.sh"#;
+    sandbox
+        .sh(&format!(
+            "{}; mkdir -p src ~/.claude/session-env/s2; mv calc.py src; {exports}",
+            worktrees::FIX
+        ))
+        .ok();
+    let check = ["--check", worktrees::CHECK, "--set", "new_tests=required"];
+    sandbox.loophook(&[&["arm", "--session", "s2"], &check[..]].concat()).ok();
+    sandbox.sh("printf 'def mul(a, b):\\n    return a * b\\n' >> src/calc.py").ok();
+    sandbox.write("test_mul.py", worktrees::test("mul", "calc.mul(2, 3), 6"));
+    let session = sandbox.session("s2");
+    session.stop().allows();
+    session.is("passed", 1);
 }

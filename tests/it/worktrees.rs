@@ -160,3 +160,65 @@ fn a_number_is_improved_against_the_worktree_s_own_baseline() {
     session.is("passed", 2).reports("Baseline of the worktree");
     assert_eq!([sandbox.read(folder.join("size")), sandbox.read("size")], ["SIZE=5\n", "SIZE=3"]);
 }
+
+#[test]
+fn a_red_test_counts_only_in_the_form_that_it_had_at_arming() {
+    for (expected, ending) in [("-1", "needs-review"), ("5", "passed")] {
+        let sandbox = red_project();
+        sandbox.sh("git rm -q --cached test_calc.py && git commit -qm untested").ok();
+        let session = sandbox.armed(CHECK, &[]);
+        let folder = worktree(&sandbox, "HEAD", if expected == "5" { FIX } else { "true" });
+        enter(&session, &folder);
+        let equal = format!("calc.add(2, 3), {expected}");
+        sandbox.write(folder.join("test_calc.py"), test("add", &equal));
+        stop_in(&session, &folder).allows();
+        session.is(ending, 1);
+    }
+}
+
+#[test]
+fn a_person_s_work_in_an_older_worktree_is_part_of_its_base() {
+    let sandbox = red_project();
+    sandbox.write("size", "SIZE=9");
+    sandbox.commit();
+    let folder = worktree(&sandbox, "HEAD", "echo mine > draft && touch -d '1 hour ago' draft");
+    let session = sandbox.armed("cat size", &["minimize=SIZE"]);
+    stop_in(&session, &folder).blocks("Iteration 1/10");
+    assert_eq!(sandbox.read(folder.join("draft")), "mine\n");
+}
+
+#[test]
+fn a_weakened_test_is_not_laundered_by_arming_in_a_new_worktree() {
+    for (from, says) in [("HEAD", "test_calc.py"), ("HEAD~", "test_add")] {
+        let sandbox = red_project();
+        let session = sandbox.armed(CHECK, &[]);
+        sandbox.sh(&format!("{WEAKEN} && git commit -qam weaken")).ok();
+        session.run(&["disarm"]).ok();
+        let folder =
+            worktree(&sandbox, from, &format!("loophook arm --session s2 --check '{CHECK}'"));
+        let session = sandbox.session("s2");
+        stop_in(&session, &folder).blocks(says);
+        assert_eq!(session.status()["state"], "armed");
+    }
+}
+
+#[test]
+fn a_run_outlives_the_worktree_that_it_was_armed_in() {
+    let sandbox = red_project();
+    let arm = format!("loophook arm --session s2 --check '{CHECK}'");
+    worktree(&sandbox, "HEAD", &format!("{arm} && {FIX} && git commit -qam fix"));
+    sandbox.sh("git merge -q w && git worktree remove .claude/worktrees/w").ok();
+    let session = sandbox.session("s2");
+    session.stop().allows();
+    session.is("passed", 1);
+}
+
+#[test]
+fn work_that_stays_in_a_worktree_is_not_passed_for_the_old_folder() {
+    let sandbox = red_project();
+    sandbox.sh(&format!("{FIX} && git commit -qam fix")).ok();
+    let session = sandbox.armed(CHECK, &[]);
+    enter(&session, &worktree(&sandbox, "HEAD", "sed -i 's/a + b/a * b/' calc.py"));
+    session.stop().allows();
+    session.is("needs-review", 1).reports("was not checked");
+}

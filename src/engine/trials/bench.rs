@@ -135,7 +135,7 @@ impl<'a> Bench<'a> {
         let is_late = || Instant::now() > self.ends;
         let in_copy = Setting {
             root: workspace.root(),
-            env: &[setting.env, &workspace.env()].concat(),
+            env: &workspace.env(setting.env),
             mark: setting.mark,
             cancelled: &|| is_late() || (setting.cancelled)(),
         };

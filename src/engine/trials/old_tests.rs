@@ -44,7 +44,7 @@ fn try_old_tests(bench: &mut Bench, trials: &mut Trials) -> Result<Option<Vec<Ch
         let is_suite = |check: &CheckResult| setback::suites(now).any(|it| it.name == check.name);
         setback::pairs(&tried.checks, now).filter(move |(_, now)| is_suite(now))
     };
-    let mut lost = labels(edits, &[&|it| it.before.is_some() && it.after.is_some() && !it.asserts]);
+    let mut lost = labels(edits, &[&Edit::is_emptied]);
     let overruled = match &tried.setback {
         Some(setback) => overruled(bench, edits, setback)?,
         None if !lost.is_empty() => Vec::new(),

@@ -47,7 +47,7 @@ pub fn stops(gate: &str, tool: &str, branch: Option<&str>) -> Option<String> {
             (&words[words.len() - own..at.max(words.len() - own)], &words[at + deed.len()..]);
         after.len() < own
             && !before.iter().any(|word| listed(HARMLESS, word))
-            && !after.iter().any(|word| listed("status log logs list", word))
+            && !after.iter().any(|word| listed("status log logs list history reader", word))
     };
     deeds.split(", ").any(does).then(|| format!("{what} (`{tool}`)"))
 }
@@ -87,7 +87,8 @@ mod tests {
             (
                 "deploy",
                 "mcp__vercel__deploy_to_vercel",
-                "mcp__deploy__whoami mcp__netlify__get-deploy mcp__fly__deploy_status",
+                "mcp__deploy__whoami mcp__netlify__get-deploy mcp__fly__deploy_status \
+                 mcp__netlify__deploy-services-reader",
             ),
             ("mcp__slack__post*", "mcp__slack__post_message", "mcp__slack__history"),
         ] {

@@ -89,9 +89,10 @@ impl Workspace {
         &self.root
     }
 
-    /// The variables to set for a command that runs in the copy.
-    pub fn env(&self) -> Vec<(String, OsString)> {
-        let mut env = self.dependencies.env_over(&self.inherited);
+    /// The variables to set for a command in the copy, given those that it gets in the original.
+    pub fn env(&self, original: &[(String, OsString)]) -> Vec<(String, OsString)> {
+        let original = original.iter().chain(&self.inherited).cloned().collect();
+        let mut env = self.dependencies.env_over(&original);
         env.extend(["PWD", "CLAUDE_PROJECT_DIR"].map(|name| (name.into(), (&self.root).into())));
         env.into_iter().collect()
     }

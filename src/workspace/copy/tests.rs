@@ -9,7 +9,7 @@ impl Project {
 
     fn run(&self, workspace: &Workspace, script: &str) -> String {
         let mut bash = self.bash(&workspace.command(script), workspace.root());
-        bash.envs(workspace.env());
+        bash.envs(workspace.env(&[]));
         output(bash)
     }
 }

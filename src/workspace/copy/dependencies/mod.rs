@@ -102,15 +102,18 @@ impl Dependencies {
         Ok(Some(Self { env, moves, repositories, aside: aside.to_owned() }))
     }
 
-    /// The variables for a copy of a folder that has `outer` as its own, being a copy itself.
-    pub fn env_over(&self, outer: &[(String, OsString)]) -> BTreeMap<String, OsString> {
+    /// The variables for a copy of a folder that has `outer` as its own, and may be a copy itself.
+    pub fn env_over(&self, outer: &BTreeMap<String, OsString>) -> BTreeMap<String, OsString> {
         let mut env = self.env.clone();
         for (name, value) in outer {
-            let own = env.remove(name);
-            let value = match own {
+            let moved = moved(&self.moves, value).unwrap_or_else(|| value.clone());
+            let value = match env.remove(name) {
                 Some(own) if name == python::ORIGINALS => [own, value.clone()].join("\n".as_ref()),
                 Some(own) if name.starts_with("CARGO_") || name.starts_with("GIT_") => own,
-                _ => moved(&self.moves, value).unwrap_or_else(|| value.clone()),
+                Some(own) if name == "PYTHONPATH" && !outer.contains_key(python::ORIGINALS) => {
+                    python::with_redirection(&own, moved)
+                }
+                _ => moved,
             };
             env.insert(name.clone(), value);
         }

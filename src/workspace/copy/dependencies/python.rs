@@ -68,3 +68,9 @@ pub fn redirect_imports(
     env.insert("PYTHONPATH".into(), std::env::join_paths([folder].into_iter().chain(others))?);
     Ok(())
 }
+
+/// Another `PYTHONPATH`, behind the folder that [`redirect_imports`] has put first in `own`.
+pub fn with_redirection(own: &OsString, other: OsString) -> OsString {
+    let folders = std::env::split_paths(own).take(1).chain(std::env::split_paths(&other));
+    std::env::join_paths(folders).unwrap_or(other)
+}
