@@ -199,3 +199,23 @@ fn two_nights_with_claude_code_end_in_a_merge_of_nothing_but_the_work() {
         assert!(!fleet.read(format!("{repo}/docs/loop-plan.md")).contains("pending"));
     }
 }
+
+#[test]
+fn the_provider_and_the_limits_hold_until_every_task_is_done() {
+    let fleet = Fleet::of(&["A | cp ~/a a && exit; loophook block Which? | `test -f a`"]);
+    let night = ["up", "--foreground", "--exit-when-idle", "--no-dashboard"];
+    let flags = ["--provider", "fake", "--budget", "8M", "--no-auto-replan"];
+    fleet.loophook(&[&night[..], &flags].concat()).exits(1);
+    fleet.write(fleet.home.join("a"), "");
+    fleet.loophook(&["plan", "answer", "A", "This"]).ok();
+    fleet.loophook(&night).ok().says("Provider:   fake").says("8000000 tokens");
+    fleet.work().ok().says("Budget:     none");
+}
+
+#[test]
+fn permissions_are_not_bypassed_again_after_down() {
+    let fleet = Fleet::of(&["A | touch a | `test -f a`"]);
+    fleet.up(&["--bypass-permissions", "--no-auto-replan"]).ok().says("run anything");
+    fleet.loophook(&["down"]).ok();
+    fleet.loophook(&["up", "--no-dashboard"]).ok().says("fake, which may edit");
+}

@@ -57,6 +57,9 @@ pub struct Record {
     /// It stopped for a fault, such as a provider that does not work.
     #[serde(default)]
     pub failed: bool,
+    /// It stopped for want of work that could start, though some was not done.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    left_work: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -21,6 +21,7 @@ use crate::plans::{self, dispatch, ingest, publish, recheck};
 use crate::syntax::text;
 use crate::sys::awake::Awake;
 use crate::sys::{console, process};
+use crate::tasks::plan::Status;
 
 /// How soon `down`, an answer or the deadline is noticed. A finished job is noticed at once.
 const TICK: Duration = Duration::from_millis(250);
@@ -132,6 +133,8 @@ fn supervise<'scope>(
         if active.is_empty() && (shift.tokens_left)() == Some(0) {
             return Ok("the token budget is spent".into());
         } else if record.idle && limits.exit_when_idle {
+            let mut tasks = plans.all.iter().flat_map(|plan| &plan.tasks);
+            record.left_work = tasks.any(|task| task.status != Status::Done);
             return Ok(FINISHED.into());
         }
         has_news = false;

@@ -49,15 +49,19 @@ pub fn prepare(
         );
     }
     plans::recover(&Plan::all()?)?;
-    let last = last.filter(|last| last.ended.as_deref() != Some(FINISHED));
+    let last = last.filter(|last| last.left_work || last.ended.as_deref() != Some(FINISHED));
     let is_tonight = |last: &&Record| {
         last.ended.as_deref().is_none_or(|why| why == STOPPED_BY_DOWN)
             && Timestamp::now() < last.limits.deadline
     };
     let tonight = last.as_ref().filter(is_tonight);
     let deadline = tonight.map_or(Timestamp::now() + NIGHT, |last| last.limits.deadline);
-    let limits = choose(last.as_ref().map(|last| Limits { deadline, ..last.limits.clone() }));
     let (resumed, inherits) = (tonight.is_some_and(|last| last.ended.is_none()), last.is_some());
+    let limits = choose(last.as_ref().map(|last| {
+        let mut limits = Limits { deadline, ..last.limits.clone() };
+        limits.crew.bypass &= resumed;
+        limits
+    }));
     // After `down`, a new budget starts from nothing.
     let unfinished = tonight.filter(|last| resumed || last.limits.budget == limits.budget);
     let findings = preflight::check(&limits.crew, say)?;
@@ -77,6 +81,7 @@ pub fn prepare(
         idle: false,
         ended: None,
         failed: false,
+        left_work: false,
     };
     record.store()?;
     Ok(Prepared { record, findings, resumed, inherits, _starting: starting })
