@@ -56,10 +56,18 @@ pub fn complete(
     let (record, tree) = (&run.record, pass.tree.as_ref());
     // The first check is the one that stands for the request.
     let first = pass.checks.first().zip(record.baseline().and_then(|pass| pass.checks.first()));
-    let owes_proof = record.must_prove() && !first.is_some_and(|(now, then)| now.was_red_in(then));
+    let was_red = first.is_some_and(|(now, then)| now.was_red_in(then));
+    // A check that the work has written was red for want of itself.
+    let is_self_made = record.must_prove()
+        && was_red
+        && first.is_some_and(|(now, _)| !now.reading.runs_tests)
+        && ask(run, definition, |diff| diff.touches_harness())?;
+    let owes_proof = record.must_prove() && (!was_red || is_self_made);
     let runs_tests = pass.checks.iter().any(|check| check.reading.runs_tests);
     let showing = match definition.new_tests {
-        NewTests::Auto if record.must_prove() => owes_proof && (runs_tests || record.must_show()),
+        NewTests::Auto if record.must_prove() => {
+            owes_proof && (runs_tests || is_self_made || record.must_show())
+        }
         _ => record.must_show(),
     };
     let weighed = weigh(run, definition, &pass.checks, tree, showing, cancelled)?;

@@ -98,6 +98,11 @@ impl<'a> Diff<'a> {
         self.changes.iter().any(exits::learns_to_skip)
     }
 
+    /// Whether a script, a recipe or a setting of the check was added or changed.
+    pub fn touches_harness(&self) -> bool {
+        self.splits.values().any(|split| split.is_created || !split.differences.is_empty())
+    }
+
     /// Each test, helper, fixture and setting that was added, changed or removed.
     pub fn edits(&self) -> &[Edit] {
         &self.edits
@@ -130,13 +135,17 @@ impl<'a> Diff<'a> {
     /// The present tests and harness on the base's code. Inline tests go with a file that is new.
     pub fn old_code(&self) -> Option<Mix> {
         let mut mix = self.mix(&[Side::Code])?;
+        // Without a script that the work wrote for it, the check would fail whatever the code.
+        for (index, _) in self.splits.iter().filter(|(_, split)| split.is_created) {
+            mix.remove(&self.changes[*index].path);
+        }
         // What `tsc` has built from a file outlives that file, and would answer for the old code.
         for (_, bytes) in
             mix.iter_mut().filter(|(path, _)| listed("ts tsx mts cts", extension(path)))
         {
             bytes.get_or_insert_with(|| b"export {};\n".into());
         }
-        Some(mix)
+        (!mix.is_empty()).then_some(mix)
     }
 
     pub fn base(&self) -> Option<Mix> {

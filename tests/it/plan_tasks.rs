@@ -310,3 +310,21 @@ fn an_agent_cannot_loosen_its_own_terms() {
     fleet.dispatch("A").ok();
     assert_eq!(fleet.loophook(&["plan", "config", "--json"]).json()["in_place"], false);
 }
+
+#[test]
+fn an_acceptance_that_the_agent_wrote_must_fail_without_the_work() {
+    for (acceptance, write) in [
+        ("sh check_d.sh", "echo 'BODY' > check_d.sh"),
+        ("make e", r"printf 'e:\n\t@BODY\n' >> Makefile"),
+    ] {
+        for (body, standing) in [("exit 0", "reviewed"), ("grep 1 lib", "proven")] {
+            let fleet = Fleet::new();
+            fleet.write("app/Makefile", "all:\n\t@true\n");
+            let work = write.replace("BODY", body);
+            fleet.repo("app", &[format!("A | echo 1 > lib; {work} | `{acceptance}`")]);
+            fleet.ingest().ok();
+            fleet.reply("checker-app", "VERDICT: APPROVE");
+            fleet.dispatch("A").ok().says(&format!("app:A: {standing}"));
+        }
+    }
+}

@@ -22,7 +22,7 @@ pub struct Split {
     /// What the check can tell apart, once the code and the tests have what they need.
     pub differences: Vec<Difference>,
     /// The check ran this script or recipe before it existed, so making it is the work.
-    is_created: bool,
+    pub is_created: bool,
 }
 
 enum Parts {
