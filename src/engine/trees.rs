@@ -1,6 +1,6 @@
 //! A run's snapshots, and telling the agent's edits from the files that its check writes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -11,6 +11,7 @@ use crate::model::mix::Mix;
 use crate::model::snapshots::Diffstat;
 use crate::report::warning::Warning;
 use crate::store::runs::Run;
+use crate::syntax::source::language;
 use crate::sys::git::Git;
 use crate::sys::{files, names};
 use crate::workspace::snapshot::Snapshots;
@@ -50,9 +51,30 @@ pub fn artifacts(run: &Run) -> Vec<String> {
     let is_over = matches!(run.record.state, State::Passed | State::NeedsReview);
     let since_judged = || {
         let snapshots = run.record.arming.snapshots.as_ref().filter(|_| is_over)?;
-        snapshots.added(run.record.last_pass()?.tree.as_ref()?, &snapshots.take().ok()?).ok()
+        made(run, run.record.last_pass()?.tree.as_ref()?, &snapshots.take().ok()?).ok()
     };
     known.map(|(path, _)| path).chain(since_judged().unwrap_or_default()).collect()
+}
+
+/// The files that a check between two trees added, and those of the work that it wrote anew, as
+/// when the agent ran it first. A formatter's are not among them: it rewrites code, or else keeps
+/// the words.
+fn made(run: &Run, before: &str, after: &str) -> Result<Vec<String>> {
+    let Some(snapshots) = &run.record.arming.snapshots else { return Ok(Vec::new()) };
+    let new = snapshots.added(run.record.base_tree().unwrap_or(before), before)?;
+    let (new, known) = (BTreeSet::from_iter(new), written(run));
+    let mut paths = snapshots.changed(before, after)?;
+    paths
+        .retain(|path| new.contains(path) && !known.contains_key(path) && language(path).is_none());
+    let (then, now) = (snapshots.read(before, &paths)?, snapshots.read(after, &paths)?);
+    let words = |files: &Mix, path: &String| {
+        let text = String::from_utf8_lossy(files.get(path)?.as_ref()?).to_lowercase();
+        let words = text.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty());
+        Some(words.map(str::to_owned).collect::<BTreeSet<_>>())
+    };
+    paths.retain(|path| words(&then, path) != words(&now, path));
+    paths.extend(snapshots.added(before, after)?);
+    Ok(paths)
 }
 
 fn base(run: &Run) -> Option<(&Snapshots, &str)> {
@@ -141,14 +163,13 @@ pub fn learn_from_baseline(run: &Run, before: &str, after: &str) -> Result<()> {
 }
 
 /// The files that were changed under a later check, and that it is not known to write.
-/// Those that it added are taken to be its artifacts.
+/// Those that it [`made`] are taken to be its artifacts.
 pub fn disturbed(run: &Run, before: &str, after: &str) -> Result<Vec<String>> {
     let Some(snapshots) = run.record.arming.snapshots.as_ref().filter(|_| before != after) else {
         return Ok(Vec::new());
     };
     let mut written = written(run);
-    written
-        .extend(snapshots.added(before, after)?.into_iter().map(|path| (path, Written::Artifact)));
+    written.extend(made(run, before, after)?.into_iter().map(|path| (path, Written::Artifact)));
     save(run, &written)?;
     let mut paths = snapshots.changed(before, after)?;
     paths.retain(|path| !written.contains_key(path));

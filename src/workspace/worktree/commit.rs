@@ -41,14 +41,23 @@ impl Worktree {
         let head = || self.git().args(["rev-parse", "HEAD"]).text();
         let base = record.base.take().map_or_else(head, Ok)?;
 
-        let staged = ["diff-index", "-z", "--cached", "--name-only", "--diff-filter=A", &base];
-        let mut new: BTreeSet<_> = self.git().args(staged).fields()?.into_iter().collect();
+        let staged = |kind| {
+            self.git().args(["diff-index", "-z", "--cached", "--name-only", kind, &base]).fields()
+        };
+        let mut new: BTreeSet<_> = staged("--diff-filter=A")?.into_iter().collect();
+        let mut untracked = staged("--diff-filter=D")?;
         self.git().args(["read-tree", "--reset", &base]).run()?;
         new.extend(self.git().args(["ls-files", "-z", "-o", "--exclude-standard"]).fields()?);
         new.retain(|path| !litter::upward(path).any(|part| record.made.contains(part)));
         let mut edited = self.git().args(["ls-files", "-z", "--modified"]).fields()?;
         edited.retain(|path| {
             record.rewritten.get(path).is_none_or(|then| self.digest(path).as_ref() != Some(then))
+        });
+
+        // A file that was removed and then written anew is an edit, unless git is to ignore it.
+        let ignored = self.git().args(["ls-files", "-z", "-ci", "--exclude-standard"]).fields()?;
+        untracked.retain(|path| {
+            (ignored.contains(path) || !edited.contains(path)) && !sieve.protected.contains(path)
         });
 
         let (mut work, mut left_out) = (Vec::new(), BTreeSet::new());
@@ -67,6 +76,9 @@ impl Worktree {
         }
         let stage = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
         self.git().args(stage).input(work).run()?;
+        let untracked = untracked.iter().flat_map(|path| names::bytes(path).into_iter().chain([0]));
+        let remove = ["update-index", "--force-remove", "-z", "--stdin"];
+        self.git().args(remove).input(Vec::from_iter(untracked)).run()?;
         let commit = self.commit_index(&[&base], message)?;
         let diffstat = self.diffstat(&base, &commit)?;
         Ok(Saved { commit, base, diffstat, left_out: left_out.into_iter().collect() })

@@ -9,8 +9,11 @@ const PATTERNS: &str = "node_modules __pycache__ /.venv /target .tox .nox .gradl
     .cache .*_cache .*-cache .eslintcache *.tsbuildinfo *.pyc .hypothesis \
     .coverage .coverage.* htmlcov .nyc_output lcov.info lcov-report coverage.xml coverage.out \
     cover.out coverage-final.json clover.xml *.profraw *.gcda *.gcno \
+    /coverage/**/*.html /coverage/*.css /coverage/*.js /coverage/*.png coverage.json cobertura.xml \
+    junit.xml junit-*.xml TEST-*.xml test-results test-results.xml playwright-report \
     *.log *.pid nohup.out *.orig *.rej *.swp .DS_Store \
-    !**/fixtures/** !**/__fixtures__/** !**/testdata/** \
+    !**/fixtures/** !**/__fixtures__/** !**/testdata/** !**/test[-_]data/** \
+    !**/test*/**/data/** !**/test*/**/resources/** !**/spec/**/data/** !**/__tests__/**/data/** \
     **/node_modules **/__pycache__";
 
 static RULES: LazyLock<Gitignore> = LazyLock::new(|| {
