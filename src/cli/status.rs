@@ -115,6 +115,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         if !problems.is_empty() {
             report["problems"] = problems.into();
         }
+        for repo in repos.iter().filter(|repo| repo.pull_request.is_some()) {
+            report["pull_requests"][&repo.name] = json!(repo.pull_request);
+        }
         console::json(&report)?;
         return Ok(ExitCode::SUCCESS);
     }

@@ -17,6 +17,7 @@ use crate::model::finding::Finding;
 use crate::model::pass::Pass;
 use crate::report::trials as words;
 use crate::sys::git::Git;
+use crate::workspace::worktree;
 
 const INTERRUPTED: &str = "the check was interrupted";
 
@@ -44,7 +45,8 @@ pub fn judge(root: &Path, definition: &Definition, revision: &str) -> Result<Pas
     // Before the check can write files, and before it spends time on a revision that is not there.
     let base = Base::revision(&watch, revision)?;
     let patch = patch(root, revision)?;
-    let env = [(contract::DIFF_VARIABLE.into(), patch.path().into())];
+    let mut env = worktree::env(root);
+    env.push((contract::DIFF_VARIABLE.into(), patch.path().into()));
     let (contract, setting) = (definition.contract(), Setting { env: &env, ..Setting::at(root) });
     let checked = check::run_all(&contract, &setting, None)?.context(INTERRUPTED)?;
     let mut pass = Pass::of(checked.into_iter().map(|it| it.result).collect());

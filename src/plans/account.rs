@@ -28,6 +28,12 @@ pub struct Account {
     pub said: Option<String>,
     /// The user had merged the work by the last `up`.
     pub is_taken: bool,
+    /// The commit that merged it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// Of the task as it was worded then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
 }
 
 impl Account {
@@ -55,9 +61,8 @@ impl Account {
             concerns: record.open_findings().map(ToString::to_string).take(MAX_LISTED).collect(),
             shown,
             diffstat: record.diffstat(),
-            left_out: Vec::new(),
             said: last.said,
-            is_taken: false,
+            ..Self::default()
         }
     }
 }

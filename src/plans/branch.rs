@@ -5,13 +5,16 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use super::state::{Task, Verified, slug};
+use super::state::{Plan, Task, Verified, slug};
 use crate::syntax::text;
 use crate::sys::files;
 use crate::workspace::worktree::git;
 
 pub const PLAN_BRANCH: &str = "loophook/plan";
 const PLAN_REF: &str = "refs/heads/loophook/plan";
+
+/// The latest commit of the user's that the plan branch has taken in.
+const TAKEN_REF: &str = "refs/loophook/taken";
 
 /// Opens the line of a commit message that says which task it finished.
 const TRAILER: &str = "Loophook-Task: ";
@@ -33,16 +36,42 @@ pub fn resolve(folder: &Path, revision: &str) -> Option<String> {
 
 /// The tip of the plan branch. It starts at the user's HEAD, and follows HEAD for as long as
 /// it holds nothing that HEAD lacks.
-pub fn plan_tip(root: &Path) -> Result<String> {
+pub fn plan_tip(plan: &Plan) -> Result<String> {
+    let root = &plan.root;
     let tip = match resolve(root, PLAN_REF) {
-        Some(tip) if !is_ancestor(root, &tip, "HEAD") => return Ok(tip),
+        Some(tip) if !is_ancestor(root, &tip, "HEAD") || has_strayed(plan) => return Ok(tip),
         tip => tip.unwrap_or_default(),
     };
     let head = head(root)?;
     if tip != head {
         move_plan_branch(root, &tip, &head)?;
+        note_taken(root, &head)?;
     }
     Ok(head)
+}
+
+/// A look at another branch during the night must not bring that branch in.
+pub fn has_strayed(plan: &Plan) -> bool {
+    let current = current(&plan.root);
+    current.as_deref() == Some(PLAN_REF) || plan.follows.is_some() && plan.follows != current
+}
+
+pub fn note_taken(root: &Path, head: &str) -> Result<()> {
+    match resolve(root, TAKEN_REF) {
+        Some(taken) if taken == head => Ok(()),
+        _ => update_ref(root, TAKEN_REF, &[head]),
+    }
+}
+
+/// If the plan branch took in a commit that has since left HEAD's history, the commits that are
+/// the branch's own.
+pub fn stranded(root: &Path) -> Result<Option<Vec<Commit>>> {
+    if !is_ancestor(root, TAKEN_REF, PLAN_REF) || is_ancestor(root, TAKEN_REF, "HEAD") {
+        return Ok(None);
+    }
+    let mut own = commits_beyond(root, &["HEAD", TAKEN_REF])?;
+    own.retain(|commit| !commit.parents.get(1).is_some_and(|it| is_ancestor(root, it, TAKEN_REF)));
+    Ok(Some(own))
 }
 
 pub fn head(root: &Path) -> Result<String> {
@@ -80,6 +109,10 @@ pub struct Commit {
 
 /// The commits of the plan branch that HEAD lacks, oldest first.
 pub fn unmerged(root: &Path) -> Vec<Commit> {
+    commits_beyond(root, &["HEAD"]).unwrap_or_default()
+}
+
+fn commits_beyond(root: &Path, others: &[&str]) -> Result<Vec<Commit>> {
     let log = ["log", "-z", "--first-parent", "--reverse", "--format=%H %P%n%B"];
     let read = |entry: String| {
         let (ids, message) = entry.split_once('\n')?;
@@ -87,8 +120,8 @@ pub fn unmerged(root: &Path) -> Vec<Commit> {
         let digest = message.lines().rev().find_map(trailer).map(|(digest, _)| digest);
         Some(Commit { id: ids.next()?, parents: ids.collect(), message: message.into(), digest })
     };
-    let entries = git(root).args(log).args([&format!("HEAD..{PLAN_REF}"), "--"]).fields();
-    entries.unwrap_or_default().into_iter().filter_map(read).collect()
+    let entries = git(root).args(log).args([PLAN_REF, "--not"]).args(others).arg("--").fields()?;
+    Ok(entries.into_iter().filter_map(read).collect())
 }
 
 /// Refuses a plan branch that someone has checked out: moving it would change their work.
@@ -145,7 +178,7 @@ pub fn merged_tasks(root: &Path) -> HashMap<String, Verified> {
     finished_in(root, PLAN_REF).or_else(|_| finished_in(root, "HEAD")).unwrap_or_default()
 }
 
-fn finished_in(root: &Path, commits: &str) -> Result<HashMap<String, Verified>> {
+pub fn finished_in(root: &Path, commits: &str) -> Result<HashMap<String, Verified>> {
     let search = ["log", "--format=%B", "--fixed-strings", "--grep", TRAILER, commits, "--"];
     Ok(git(root).args(search).text()?.lines().rev().filter_map(trailer).collect())
 }

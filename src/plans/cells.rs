@@ -40,7 +40,7 @@ pub fn append(file: &mut TextFile, section: &str) {
 }
 
 impl Plan {
-    /// The files that hold its tasks, or would. No agent's change to them is kept.
+    /// The files that hold its tasks, or would.
     pub fn own_files(&self) -> Vec<String> {
         let written = self.tasks.iter().map(|task| task.file.as_str());
         let files: std::collections::BTreeSet<_> = written.chain(PLAN_FILES).collect();

@@ -8,15 +8,15 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::account::{self, Account};
-use super::history::{self, Diverged};
 use super::merge::{self, Refused};
 use super::planner::{Desk, ProviderDown};
 use super::proposal::{self, Proposal};
+use super::replay::Diverged;
 use super::report::RepoView;
 use super::settings::{Settings, VerifyMode};
 use super::shift::Shift;
 use super::state::{Plan, Stage, Task, TaskName};
-use super::{branch, contract, prompts, trees};
+use super::{branch, contract, history, prompts, recheck, trees};
 use crate::agent::provider::Usage;
 use crate::agent::{Options, Stop, drive};
 use crate::model::journal::{Event, State};
@@ -264,7 +264,7 @@ impl Worker<'_> {
         })?;
         if task.status == Status::Done {
             // Work in place has no merge at which earlier tasks would be checked.
-            Plan::update(&plan.name, |plan| Ok(std::mem::replace(&mut plan.owes_recheck, true)))?;
+            recheck::owe(&plan.name)?;
         }
         match stopped {
             Some(Stop::OutOfTime(why)) => Err(ProviderDown(why).into()),

@@ -118,6 +118,10 @@ fn merged(plan: &Plan, written: Vec<Task>, warnings: &mut Vec<String>) -> Vec<Ta
             return Task { fault: new.fault, depends_on: Vec::new(), line: new.line, ..old };
         }
         let is_reworded = (&old.text, &old.acceptance) != (&new.text, &new.acceptance);
+        if is_reworded && old.verified.is_some() {
+            // Only a merge on this machine has noted it.
+            old.account.digest = Some(old.merged_as());
+        }
         let Task { id, text, acceptance, role, depends_on, file, line, fault, .. } = new;
         let mut task = Task { id, text, acceptance, role, depends_on, file, line, fault, ..old };
         task.is_rejected &= new.status == Status::Done;

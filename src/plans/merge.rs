@@ -9,7 +9,7 @@ use super::account::Account;
 use super::branch::{self, PLAN_BRANCH};
 use super::settings::{Settings, VerifyMode};
 use super::state::{self, Plan, Task, Verified};
-use super::{contract, recheck, trees};
+use super::{contract, packages, recheck, trees};
 use crate::check;
 use crate::engine::{self, Step, Turn, review};
 use crate::model::definition::Definition;
@@ -28,7 +28,7 @@ pub struct Refused(pub String);
 pub fn merge(repo: &str, task: &Task, settings: &Settings, work: &str) -> Result<Account> {
     // Other tasks may have been merged or rejected while this one waited for the lock.
     let plan = &Plan::load(repo)?;
-    let tip = &branch::plan_tip(&plan.root)?;
+    let tip = &branch::plan_tip(plan)?;
     if let Some(verified) = branch::merged_since(&plan.root, task, work)? {
         return Ok(Account { verdict: Some(verified), ..task.account.clone() });
     }
@@ -42,7 +42,10 @@ pub fn merge(repo: &str, task: &Task, settings: &Settings, work: &str) -> Result
     let merged = &tree.commit_index(&[tip], "Merged")?;
     let merge = Merge { plan, task, settings, tree, tip, merged };
     let account = match task.account.verdict {
-        Some(_) => merge.check(&definition).map(|()| task.account.clone())?,
+        Some(_) => {
+            merge.check(&definition).or_else(|error| merge.blame(error, work, &definition))?;
+            task.account.clone()
+        }
         None => merge.judge(definition.clone())?,
     };
     merge.check_earlier(&definition)?;
@@ -50,8 +53,9 @@ pub fn merge(repo: &str, task: &Task, settings: &Settings, work: &str) -> Result
     tree.git().args(["read-tree", "--reset", merged]).run()?;
     plan.stage_cells(tree, &|other| other.id == task.id || other.verified.is_some())?;
     let message = branch::message(task, account.verdict.unwrap_or(Verified::Reviewed));
-    branch::move_plan_branch(&plan.root, tip, &tree.commit_index(&[tip], &message)?)?;
-    Ok(account)
+    let commit = tree.commit_index(&[tip], &message)?;
+    branch::move_plan_branch(&plan.root, tip, &commit)?;
+    Ok(Account { commit: Some(commit), digest: Some(task.digest()), ..account })
 }
 
 struct Merge<'a> {
@@ -92,6 +96,30 @@ impl Merge<'_> {
         ))
     }
 
+    fn patch(&self) -> Result<Vec<u8>> {
+        self.tree.git().args(["diff-tree", "-p", self.tip, self.merged]).bytes()
+    }
+
+    /// Work that lists new packages, and fails even with no newer work beside it, is not refused:
+    /// no agent can install them here.
+    fn blame(&self, error: anyhow::Error, work: &str, definition: &Definition) -> Result<()> {
+        let Self { plan, task, settings, tree, tip, merged } = *self;
+        if !error.is::<Refused>() || settings.setup_command().is_some() {
+            return Err(error);
+        }
+        let changed = tree.git().args(["diff-tree", "-r", "-z", "--name-only", tip, merged]);
+        let list = changed.fields()?.into_iter().find(|path| packages::are_listed_in(path));
+        let alone = Merge { tip: task.base.as_deref().unwrap_or(tip), merged: work, ..*self };
+        match list {
+            Some(list) if alone.tip == tip || alone.check(definition).is_err() => bail!(
+                "{error} It changes {list}, and a clean worktree has only your checkout's \
+                 packages. Install the new ones there or give a set-up, and then answer: {}",
+                packages::how_to_set_up(&plan.name, &tree.path)
+            ),
+            _ => Err(error),
+        }
+    }
+
     /// The engine has judged this work, so its checks need only pass here too.
     fn check(&self, definition: &Definition) -> Result<()> {
         let (checks, folder) = (definition.contract(), &self.tree.path);
@@ -104,8 +132,7 @@ impl Merge<'_> {
             baseline = check::readings(&recheck::run(&ratchets, folder, None, Some(&diff))?.checks);
         }
         self.lay_merged()?;
-        let patch = self.tree.git().args(["diff-tree", "-p", self.tip, self.merged]).bytes()?;
-        files::write_scratch(&diff, patch)?;
+        files::write_scratch(&diff, self.patch()?)?;
         match recheck::run(&checks, folder, Some(&baseline), Some(&diff))? {
             pass if pass.outcome == Outcome::Pass => Ok(()),
             pass => bail!(self.refusal(&pass.showed())),
@@ -143,29 +170,37 @@ impl Merge<'_> {
     /// Refuses work that undoes an earlier task. The worktree holds the merged files.
     fn check_earlier(&self, definition: &Definition) -> Result<()> {
         let Self { plan, settings, tree, .. } = *self;
-        let mut earlier = recheck::commands(plan);
-        let is_own =
-            |it: &str| definition.checks.iter().any(|own| !own.ratchet && own.command == it);
-        earlier.retain(|(_, command)| !is_own(command));
-        if earlier.len() > recheck::AT_EACH_MERGE {
-            Plan::update(&plan.name, |plan| Ok(std::mem::replace(&mut plan.owes_recheck, true)))?;
-        }
+        let mut earlier = recheck::duties(plan, settings, &tree.path);
+        earlier.retain(|duty| {
+            let mut own = definition.checks.iter().filter(|own| own.command == duty.command);
+            !own.any(|own| !own.ratchet || !duty.is_written)
+        });
         let mut failed = Vec::new();
-        for (task, command) in earlier.iter().take(recheck::AT_EACH_MERGE) {
-            let failure = recheck::failure(command, settings, &tree.path)?;
-            failed.extend(failure.map(|showed| (&task.id, command, showed)));
+        for duty in earlier.iter().take(recheck::AT_EACH_MERGE) {
+            let (tasks, showed) = duty.failure(settings, &tree.path)?;
+            failed.extend((!tasks.is_empty()).then_some((duty, tasks, showed)));
         }
         if !failed.is_empty() {
             self.lay(self.tip)?;
         }
-        for (id, command, showed) in failed {
-            match recheck::failure(command, settings, &tree.path)? {
-                Some(already) => recheck::mark_undone(&plan.name, command, &already)?,
-                None => bail!(Refused(format!(
-                    "It undoes {id}, whose acceptance `{command}` fails with it: {showed}. If that \
-                     is meant, a person must change the acceptance of {id} in the plan."
-                ))),
+        for (duty, tasks, showed) in failed {
+            let (undone, already) = duty.failure(settings, &tree.path)?;
+            for task in &undone {
+                recheck::mark_undone(plan, task, &duty.concern(&already))?;
             }
+            if let Some(Task { id, .. }) = tasks.iter().find(|task| !undone.contains(task)) {
+                bail!(Refused(format!(
+                    "It undoes {id}, whose check `{}` fails with it: {showed}. If that is meant, a \
+                     person must change the acceptance of {id} in the plan.",
+                    duty.command
+                )));
+            }
+        }
+        let patch = self.patch()?;
+        if earlier.len() > recheck::AT_EACH_MERGE
+            || recheck::touches_shown_tests(plan, &String::from_utf8_lossy(&patch))
+        {
+            recheck::owe(&plan.name)?;
         }
         Ok(())
     }

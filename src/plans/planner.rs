@@ -124,5 +124,5 @@ fn latest_work(plan: &Plan) -> Result<PathBuf> {
         return Ok(plan.root.clone());
     }
     let _lock = trees::lock(&plan.name)?;
-    Ok(trees::shared_at(plan, &branch::plan_tip(&plan.root)?)?.path)
+    Ok(trees::shared_at(plan, &branch::plan_tip(plan)?)?.path)
 }

@@ -1,6 +1,7 @@
 //! The pull request for `loophook/plan`, where `plan config --pr` asks for one.
 
 use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
 
 use super::branch::{self, PLAN_BRANCH};
 use super::github::pull_request::Outlet;
@@ -12,6 +13,13 @@ use crate::report::summary;
 use crate::store::runs::Run;
 use crate::syntax::text::{self, bullets, markdown};
 use crate::tasks::plan::Status;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Published {
+    Url(String),
+    Error(String),
+}
 
 /// Before any agent is launched. Gives a warning, if there is one.
 pub fn rehearse(plan: &Plan, settings: &Settings) -> Result<Option<String>> {
@@ -29,10 +37,14 @@ pub fn all(say: &dyn Fn(&str)) {
     let plans =
         Plan::files().into_iter().flatten().filter_map(|it| state::read::<Plan>(&it).ok()?);
     for plan in plans.filter(|plan| plan.is_trusted()) {
-        match publish(&plan) {
-            Ok(None) => {}
-            Ok(Some(url)) => say(&format!("{}: pull request {url}", plan.name)),
-            Err(error) => say(&format!("{}: no pull request: {error:#}", plan.name)),
+        let outcome = publish(&plan).transpose().map(|result| match result {
+            Ok(url) => Published::Url(url),
+            Err(error) => Published::Error(format!("{error:#}")),
+        });
+        outcome.iter().for_each(|outcome| say(&format!("{}: {outcome}", plan.name)));
+        if outcome != plan.pull_request {
+            let store = |plan: &mut Plan| Ok(std::mem::replace(&mut plan.pull_request, outcome));
+            let _ = Plan::update(&plan.name, store).map_err(|error| say(&format!("{error:#}")));
         }
     }
 }
@@ -49,7 +61,7 @@ fn publish(plan: &Plan) -> Result<Option<String>> {
 pub fn pull_request(plan: &Plan) -> Result<Option<PullRequest>> {
     let merged: Vec<_> =
         branch::unmerged(&plan.root).into_iter().flat_map(|it| it.digest).collect();
-    let is_on_branch = |task: &&Task| merged.contains(&task.digest());
+    let is_on_branch = |task: &&Task| merged.contains(&task.merged_as());
     let done: Vec<_> = plan.tasks.iter().filter(is_on_branch).collect();
     let open: Vec<_> = plan.tasks.iter().filter(|task| task.status != Status::Done).collect();
     let title = match done[..] {

@@ -1,11 +1,13 @@
 //! The plans as people see them: for `status`, `plan list` and the dashboard.
 
+use std::fmt;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::publish::Published;
 use super::schedule::Finished;
 use super::settings::{Settings, VerifyMode};
 use super::state::{self, Plan, Stage, Task, Verified};
@@ -27,6 +29,8 @@ pub struct RepoView {
     pub problem: Option<String>,
     /// The commands of some finished tasks have not been run on the latest work.
     pub owes_recheck: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<Published>,
     pub trusted: bool,
     /// The planner is writing the next phase.
     pub planning: bool,
@@ -103,6 +107,7 @@ pub fn listing() -> Result<Vec<RepoView>> {
                 .or_else(|| plan.left_out.as_ref().map(|why| format!("it is left out: {why}")))
                 .or_else(|| plan.setback.clone()),
             owes_recheck: plan.owes_recheck,
+            pull_request: plan.pull_request.clone().filter(|_| settings.opens_pr()),
             trusted: plan.is_trusted(),
             planning: Lock::is_held(&state::planner_lock(&plan.name)?),
             rounds: plan.rounds,
@@ -214,9 +219,20 @@ impl TaskView {
     }
 }
 
+impl fmt::Display for Published {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Url(url) => write!(f, "pull request {url}"),
+            Self::Error(why) => write!(f, "no pull request: {}", one_line(why)),
+        }
+    }
+}
+
 impl RepoView {
+    /// Every task is done, and no pull request is owed.
     pub fn is_done(&self) -> bool {
         self.tasks.iter().all(|task| task.status == Status::Done)
+            && !matches!(self.pull_request, Some(Published::Error(_)))
     }
 
     /// The counts, the tokens and the branch.
@@ -240,6 +256,7 @@ impl RepoView {
         const RECENT: usize = 20;
         let mut lines = vec![self.headline()];
         lines.extend(self.problem.iter().map(|problem| format!("  problem: {problem}")));
+        lines.extend(self.pull_request.iter().map(|outcome| format!("  {outcome}")));
         let older =
             self.tasks.iter().filter(|task| task.verified.is_some()).count().saturating_sub(RECENT);
         let mut seen = 0;

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::account::Account;
 use super::cells::Addition;
+use super::publish::Published;
 use super::settings::Settings;
 use super::trust::Trust;
 use crate::agent::Conversation;
@@ -46,6 +47,8 @@ pub struct Plan {
     pub follows: Option<String>,
     /// The commands of some finished tasks have not been run on the latest work.
     pub owes_recheck: bool,
+    /// What came of the last try to open or update its pull request.
+    pub pull_request: Option<Published>,
     /// Its plan files that git tracks.
     pub tracked: Vec<String>,
     pub additions: Vec<Addition>,
@@ -289,6 +292,11 @@ impl Task {
         files::sha256([&*self.id, &self.text, &self.acceptance].join("\n"))[..12].to_owned()
     }
 
+    /// The digest in its commit, which a later rewording does not change.
+    pub fn merged_as(&self) -> String {
+        self.account.digest.clone().unwrap_or_else(|| self.digest())
+    }
+
     /// How it was verified, or else its status, with the question of a blocked task.
     pub fn standing(&self) -> String {
         match (self.verified, &self.question) {
@@ -308,6 +316,13 @@ impl Task {
     pub fn release(&mut self) {
         (self.status, self.stage, self.question) = (Status::Pending, Stage::Start, None);
         self.failed_merges = 0;
+    }
+
+    /// Makes a finished task pending.
+    pub fn reopen(&mut self) {
+        self.release();
+        (self.verified, self.is_undone, self.is_rejected) = (None, false, true);
+        self.consultations = 0;
     }
 }
 

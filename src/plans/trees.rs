@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::branch;
 use super::state::{self, Plan, Stage, Task, slug};
+use super::{branch, rows};
 use crate::engine;
 use crate::store::{self, runs::Run};
 use crate::sys::files::{self, Lock};
@@ -66,7 +66,8 @@ pub fn remove_all(plan: &Plan) -> Result<()> {
 pub fn save(tree: &Worktree, plan: &Plan, task: &Task) -> Result<Saved> {
     let run = task.run.as_deref().and_then(|id| Run::open(id).ok());
     let written = run.as_ref().map(engine::artifacts).unwrap_or_default();
-    let sieve = Sieve { protected: &plan.own_files(), written: &written, asked: &task.acceptance };
+    let sieve =
+        Sieve { protected: &rows::whole_files(plan), written: &written, asked: &task.acceptance };
     let saved = tree.commit(&format!("Work on {}", task.id), &sieve)?;
     branch::set_task_branch(&plan.root, &task.id, &saved.commit).map(|()| saved)
 }
@@ -76,13 +77,15 @@ pub fn take_over(tree: &Worktree, plan: &Plan, task: &Task) -> Result<()> {
     let Some(work) = branch::task_tip(&plan.root, &task.id) else { return Ok(()) };
     // Only what cannot be settled line by line is left: a file that one side has deleted.
     for path in apply(tree, plan, &work, task.base.as_deref(), &["--strategy-option=ours"])? {
+        // Git restores no unmerged path that HEAD lacks.
+        tree.git().args(["update-index", "--add", "--remove", "--", &path]).run()?;
         tree.git().args(["restore", "--source=HEAD", "-SW", "--", &path]).run()?;
     }
     tree.git().args(["reset", "--quiet"]).run()
 }
 
-/// Stages what `work` has changed since `base`, or else since it left HEAD, but for the plan's own
-/// files. Gives the files in conflict.
+/// Stages what `work` has changed since `base`, or else since it left HEAD, but for the plan's
+/// tasks. Gives the files in conflict.
 pub fn apply(
     tree: &Worktree,
     plan: &Plan,
@@ -90,6 +93,17 @@ pub fn apply(
     base: Option<&str>,
     options: &[&str],
 ) -> Result<Vec<String>> {
+    let mut conflicts = stage(tree, work, base, options)?;
+    rows::keep(tree, plan, "HEAD", &mut conflicts).map(|()| conflicts)
+}
+
+/// The same for a commit of the user's, whose tasks win.
+pub fn take_in(tree: &Worktree, plan: &Plan, theirs: &str) -> Result<Vec<String>> {
+    let mut conflicts = stage(tree, theirs, None, &[])?;
+    rows::keep(tree, plan, theirs, &mut conflicts).map(|()| conflicts)
+}
+
+fn stage(tree: &Worktree, work: &str, base: Option<&str>, options: &[&str]) -> Result<Vec<String>> {
     let applied = match base {
         // The base may be on the plan branch no more, and a merge would bring it back.
         Some(base) => {
@@ -102,14 +116,7 @@ pub fn apply(
             tree.git().args(merge).args(options).arg(work).run()
         }
     };
-    let (mut conflicts, own) = (Vec::new(), plan.own_files());
-    if let Err(error) = applied {
-        conflicts = tree.git().args(["diff", "-z", "--name-only", "--diff-filter=U"]).fields()?;
-        if conflicts.is_empty() {
-            return Err(error);
-        }
-    }
-    tree.git().args(["reset", "--quiet", "HEAD", "--"]).args(&own).run()?;
-    conflicts.retain(|path| !own.contains(path));
-    Ok(conflicts)
+    let Err(error) = applied else { return Ok(Vec::new()) };
+    let conflicts = tree.git().args(["diff", "-z", "--name-only", "--diff-filter=U"]).fields()?;
+    if conflicts.is_empty() { Err(error) } else { Ok(conflicts) }
 }

@@ -43,6 +43,7 @@ mod numbers;
 mod oversight;
 mod plan_branch;
 mod plan_files;
+mod plan_history;
 mod plan_tasks;
 mod prove;
 mod providers;

@@ -2,9 +2,9 @@
 
 use crate::support::fleet::Fleet;
 
-const PLAN: &str = "app/docs/loop-plan.md";
+pub const PLAN: &str = "app/docs/loop-plan.md";
 
-fn add_row(fleet: &Fleet, row: &str) {
+pub fn add_row(fleet: &Fleet, row: &str) {
     fleet.write(PLAN, format!("{}| pending | {row} |\n", fleet.read(PLAN)));
     fleet.within("app", "git commit -qam 'one more'");
 }
@@ -226,4 +226,68 @@ fn an_editable_install_leads_to_the_worktree() {
         assert_eq!(fleet.standings(), ["app:A proven", "app:B proven"], "{venv}");
         assert_eq!(fleet.on_branch("app", "a"), "20");
     }
+}
+
+#[test]
+fn a_report_that_the_agent_made_first_stays_out_and_a_formatted_file_does_not() {
+    let check = "test -f a && date +%N > result.xml && echo ok > junit.xml && mkdir -p coverage \
+        && echo ok > coverage/index.html && sed -i 's/  */ /' notes.md && sed -i s/1/2/ new.py";
+    for pause in ["true", "sleep 0.3"] {
+        let work = "touch a; sh check; echo 'a  b' > notes.md; echo x=1 > new.py";
+        let fleet = Fleet::new();
+        fleet.write("app/check", format!("{pause}; {check}"));
+        fleet.repo("app", &[format!("A | {work} | `sh check`")]);
+        fleet.ingest().ok();
+        fleet.work().ok();
+        assert_eq!(fleet.changed("app"), "a\nnew.py\nnotes.md");
+    }
+}
+
+#[test]
+fn a_log_that_is_test_data_is_committed() {
+    let work = "mkdir -p tests/data; echo GET > tests/data/access.log";
+    let fleet = Fleet::of(&[&format!("A | {work} | `grep -r GET tests`")]);
+    fleet.work().ok();
+    assert_eq!(fleet.changed("app"), "tests/data/access.log");
+}
+
+#[test]
+fn a_file_that_the_agent_untracks_leaves_the_branch() {
+    let work = "git rm -q --cached local.ini kept; echo 2 > kept; echo local.ini > .gitignore";
+    let fleet = Fleet::of(&[&format!("A | {work} | `test -f .gitignore`")]);
+    fleet.within("app", "echo 1 | tee local.ini kept; git add .; git commit -qm ini");
+    fleet.work().ok();
+    assert_eq!(fleet.changed("app"), ".gitignore\nkept\nlocal.ini");
+    fleet.within("app", "! git show loophook/plan:local.ini && git show loophook/plan:kept");
+}
+
+#[test]
+fn in_a_readme_only_the_rows_are_protected() {
+    let fleet = Fleet::new();
+    let table = "| Status | ID | Task | Acceptance |\n|-|-|-|-|\n\
+        | pending | A | sed -i 's/^Old/New/; s/-q/-v/' README.md | `grep -q ^New README.md` |\n";
+    fleet.write("app/README.md", format!("Old\n\n{table}"));
+    fleet.within("app", "git init -q -b main && git add -A && git commit -q -m start");
+    fleet.ingest().ok();
+    fleet.work().ok();
+    let row = "| pending | B | touch b | `test -f b` |\n";
+    fleet.write("app/README.md", format!("Old\n\n{table}{row}"));
+    fleet.within("app", "git commit -qam 'one more'");
+    fleet.work().ok();
+    fleet.within("app", "git merge -q loophook/plan");
+    let readme = format!("New\n\n{table}{row}").replace("pending", "done");
+    assert_eq!(fleet.read("app/README.md"), readme);
+}
+
+#[test]
+fn a_new_package_asks_for_a_set_up_at_once() {
+    let install = "mkdir -p node_modules/new; touch node_modules/new/index.js";
+    let fleet = with_packages(&format!(
+        "A | echo {{}} > package.json; {install} | `test -f node_modules/new/index.js`"
+    ));
+    fleet.work().exits(1).says("--setup 'npm install'");
+    fleet.configure(&["--setup", &format!("test -f package.json || exit 0; {install}")]);
+    fleet.loophook(&["plan", "answer", "A", "It is set up."]).ok();
+    fleet.work().ok();
+    assert_eq!(fleet.launches(), ["app:A"]);
 }

@@ -148,3 +148,20 @@ fn a_plans_night_ends_in_one_pull_request() {
     assert_eq!((&*pr.head, pr.is_draft), ("loophook/plan", false), "{pr:?}");
     fleet.within("app", "git -C ~/origin show loophook/plan:a loophook/plan:b");
 }
+
+#[test]
+fn a_plans_pull_request_or_its_failure_is_in_the_morning_report() {
+    let fleet = Fleet::of(&["A | touch a ~/logged-out | `test -f a`"]);
+    fleet.use_stand_in_gh();
+    fleet.configure(&["--pr"]);
+    fleet.within("app", &format!("git {REMOTE}"));
+    fleet.work().exits(1);
+    fleet.loophook(&["status"]).says("no pull request").says("gh auth login");
+    assert!(fleet.status()["pull_requests"]["app"]["error"].is_string());
+
+    fleet.within("app", "rm ~/logged-out; sed -i s/-f/-e/ docs/*; git commit -qam reword");
+    fleet.work().ok();
+    fleet.loophook(&["status"]).says("pull/1").never_says("no pull request");
+    assert!(fleet.status()["pull_requests"]["app"]["url"].is_string());
+    assert!(fleet.only_pull_request().body.contains("(proven)"));
+}

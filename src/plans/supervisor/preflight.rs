@@ -9,7 +9,7 @@ use crate::agent::Crew;
 use crate::plans::repos::GUIDE_FILE;
 use crate::plans::settings::{self, Settings, VerifyMode};
 use crate::plans::state::Plan;
-use crate::plans::{branch, contract, ingest, publish};
+use crate::plans::{branch, contract, ingest, publish, recheck};
 use crate::syntax::text;
 use crate::sys::git::Git;
 use crate::sys::process;
@@ -73,7 +73,7 @@ impl Findings {
         }
         branch::require_plan_branch_free(root)?;
         self.rehearsals.extend(Rehearsal::of(plan, &settings, say)?);
-        note_merged_work(plan)?;
+        recheck::note_merged_work(name)?;
         let unseen = uncommitted(plan);
         if !unseen.is_empty() {
             let files = text::some_of(&unseen, 3);
@@ -104,18 +104,6 @@ impl Findings {
         ensure!(faults.is_empty(), "{}", shortened(faults).join("\n"));
         Ok(())
     }
-}
-
-/// Work that the user has merged needs them no more, and makes room in the morning's report.
-fn note_merged_work(plan: &Plan) -> Result<()> {
-    let unmerged: HashSet<_> =
-        branch::unmerged(&plan.root).into_iter().filter_map(|commit| commit.digest).collect();
-    Plan::update(&plan.name, |plan| {
-        for task in plan.tasks.iter_mut().filter(|task| task.verified.is_some()) {
-            task.account.is_taken = !unmerged.contains(&task.digest());
-        }
-        Ok(())
-    })
 }
 
 fn commit_hook(plan: &Plan) -> Option<&'static str> {

@@ -10,8 +10,8 @@ use serde::Serialize;
 use crate::model::evidence::{Outcome, Reading};
 use crate::plans::settings::{self, Settings, VerifyMode};
 use crate::plans::state::{Plan, Task};
-use crate::plans::{contract, history, recheck, trees};
-use crate::syntax::text::{self, shell_word, some_of};
+use crate::plans::{contract, history, packages, recheck, trees};
+use crate::syntax::text::{self, some_of};
 use crate::tasks::plan::{Acceptance, Status};
 
 /// After this many commands, or this long, no further acceptance is tried.
@@ -36,6 +36,7 @@ impl Rehearsal {
     pub fn of(plan: &Plan, settings: &Settings, say: &dyn Fn(&str)) -> Result<Option<Self>> {
         let _lock = trees::lock(&plan.name)?;
         let tip = history::catch_up(plan)?;
+        let plan = &Plan::load(&plan.name)?;
         let pending: Vec<_> = plan.tasks.iter().filter(|it| it.status == Status::Pending).collect();
         if pending.is_empty() {
             return Ok(None);
@@ -120,27 +121,13 @@ impl Stage<'_> {
         }
         let reading = self.seen.get(command).cloned().unwrap_or_default();
         if is_needed && reading.outcome == Outcome::Broken {
-            let example = INSTALLERS.iter().find(|(file, _)| self.folder.join(file).exists());
             bail!(
                 "`{command}` cannot run in a fresh worktree: {}. Install what it lacks in your \
-                 checkout, or give a set-up: loophook plan config --repo {} --setup '{}'",
+                 checkout, or give a set-up: {}",
                 reading.why,
-                shell_word(repo),
-                example.map_or("COMMAND", |(_, command)| command)
+                packages::how_to_set_up(repo, &self.folder)
             );
         }
         Ok(reading)
     }
 }
-
-/// The usual set-up of a project that has this file.
-const INSTALLERS: [(&str, &str); 8] = [
-    ("pnpm-lock.yaml", "pnpm install"),
-    ("yarn.lock", "yarn install"),
-    ("package-lock.json", "npm ci"),
-    ("package.json", "npm install"),
-    ("uv.lock", "uv sync"),
-    ("poetry.lock", "poetry install"),
-    ("Gemfile", "bundle install"),
-    ("go.mod", "go mod download"),
-];
