@@ -151,7 +151,7 @@ impl fmt::Display for Progress<'_> {
                 )
             }
             Self::Retrying(why) => {
-                write!(f, "trying again: {}", text::clip(&text::one_line(why), 200))
+                write!(f, "trying again: {}", text::gist(why, 200))
             }
         }
     }

@@ -80,7 +80,7 @@ fn check(definition: &Definition) -> String {
 
 fn print(rows: &[Row]) {
     let width = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or_default();
-    let short = |text: &str| text::clip(&text::one_line(text), 60).into_owned();
+    let short = |text: &str| text::gist(text, 60);
     for Row { name, scope, goal, check, .. } in rows {
         let about = match goal.as_ref().zip(check.as_ref()) {
             Some((goal, check)) => format!("{}  [{}]", short(goal), short(check)),

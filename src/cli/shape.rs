@@ -102,7 +102,7 @@ impl Shape {
 
 fn default_goal(definition: &Definition) -> String {
     match (&definition.check_command, definition.detect) {
-        (Some(command), _) => format!("Make `{}` pass", text::clip(&text::one_line(command), 200)),
+        (Some(command), _) => format!("Make `{}` pass", text::gist(command, 200)),
         (None, Some(kind)) => format!("Make the project's {} command pass", kind.as_str()),
         (None, None) => {
             let shown = definition.checks.iter().map(|check| &check.name).collect::<Vec<_>>();

@@ -210,7 +210,7 @@ fn print_runs(Shown { runs, more }: &Shown, with_folders: bool) {
             row.summary.map(|path| path.display().to_string()),
         ];
         for detail in details.iter().flatten() {
-            console::say(format_args!("{:12} {}", "", text::clip(&text::one_line(detail), 300)));
+            console::say(format_args!("{:12} {}", "", text::gist(detail, 300)));
         }
     }
     if *more > 0 {

@@ -133,7 +133,7 @@ impl Glance {
 
 /// A text as a title in a list.
 pub fn brief(text: &str) -> String {
-    text::clip(&text::one_line(text), 200).into_owned()
+    text::gist(text, 200)
 }
 
 /// A run whose definition cannot be trusted shows no budget.

@@ -82,5 +82,5 @@ pub fn is_placeholder(text: &str) -> bool {
     let words = markdown::unaccented(text).replace(|c: char| !c.is_alphanumeric(), "");
     let nothing = "none noneyet nothing nothingyet empty na aucun aucune rien 无 暂无";
     let is_mark = |c: char| c.is_ascii() || "—–…".contains(c);
-    nothing.split(' ').any(|word| word == words) || (words.is_empty() && text.chars().all(is_mark))
+    text::listed(nothing, &words) || (words.is_empty() && text.chars().all(is_mark))
 }

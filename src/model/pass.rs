@@ -285,7 +285,7 @@ impl Pass {
                 red.map(|c| format!("{}: {}", c.name, c.reading.why)).collect::<Vec<_>>().join("; ")
             }
         };
-        text::clip(&text::one_line(&line), 400).into_owned()
+        text::gist(&line, 400)
     }
 
     /// How the failing names differ from those of an earlier pass.

@@ -14,7 +14,7 @@ pub const NO_BASELINE: &str = "arming was cut short, so there is no baseline to 
 /// The reason that is recorded with the judge's ending.
 pub fn reason(ending: Ending, definition: &Definition, record: &Record, pass: &Pass) -> String {
     let left = match pass.objection.as_ref().filter(|_| pass.outcome == Outcome::Pass) {
-        Some(objection) => text::clip(&text::one_line(objection), 300).into_owned(),
+        Some(objection) => text::gist(objection, 300),
         None => pass.showed(),
     };
     let passes = |number: u32| count(number, "pass");

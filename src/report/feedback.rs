@@ -59,7 +59,7 @@ pub fn headline(pass: &Pass) -> String {
         }
         Outcome::Pass => match &pass.objection {
             Some(why) if pass.unshown.is_some() || pass.attempt.is_some() => {
-                format!("{showed}, but {}", clip(&text::one_line(why), 600))
+                format!("{showed}, but {}", text::gist(why, 600))
             }
             Some(_) => format!("{showed}, but the work is not done"),
             None => showed,

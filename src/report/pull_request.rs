@@ -22,7 +22,7 @@ pub struct PullRequest {
 
 impl PullRequest {
     pub fn new(title: &str, body: &str, is_draft: bool) -> Self {
-        let title = text::clip(&text::one_line(title), MAX_TITLE).into_owned();
+        let title = text::gist(title, MAX_TITLE);
         Self { title, body: text::clip(body, MAX_BODY).into_owned(), is_draft }
     }
 }

@@ -17,7 +17,7 @@ pub const STILL_ARMING: &str = "loophook: the loop is armed, and its baseline ch
 pub fn armed(run: &Run, looped: &Loop, found_in: Option<&str>) -> String {
     let definition = &looped.definition;
     let check = match definition.contract().as_slice() {
-        [only] if !only.hidden => format!("`{}`", clip(&text::one_line(&only.command), 120)),
+        [only] if !only.hidden => format!("`{}`", text::gist(&only.command, 120)),
         all => text::count(all.len(), "check"),
     };
     let found_in = found_in.map(|file| format!(" (found in {file})")).unwrap_or_default();
@@ -64,7 +64,7 @@ pub fn ending(run: &Run) -> String {
     } else {
         format!("ended {}", record.state)
     };
-    let reason = clip(&text::one_line(&record.reason), 300).into_owned();
+    let reason = text::gist(&record.reason, 300);
     let flaky = if progress::flaky_against(&record.history()).is_some() {
         Some("flaky: the same files gave another result".to_owned())
     } else {

@@ -65,7 +65,7 @@ pub fn write(
 pub fn render(new: &Loop, tools: &[String]) -> Result<String> {
     new.definition.validate()?;
     let description = match new.description.trim() {
-        "" => text::clip(&text::one_line(&new.definition.goal), 250).into_owned(),
+        "" => text::gist(&new.definition.goal, 250),
         _ => new.description.clone(),
     };
     let mut front = Map::new();

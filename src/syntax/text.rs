@@ -16,6 +16,11 @@ pub fn one_line(text: &str) -> String {
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
+/// On one line, and clipped to `limit`.
+pub fn gist(text: &str, limit: usize) -> String {
+    clip(&one_line(text), limit).into_owned()
+}
+
 /// The text as a terminal would leave it: no escape sequences, no control characters.
 pub fn plain(text: &str) -> Cow<'_, str> {
     let is_noise = |byte: u8| byte.is_ascii_control() && byte != b'\n' && byte != b'\t';

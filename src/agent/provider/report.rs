@@ -125,7 +125,7 @@ pub(super) fn describe_call(tool: &Value, input: &Value) -> String {
     let tool = tool.as_str().unwrap_or("tool");
     let keys = ["command", "file_path", "filePath", "path", "url", "pattern", "description"];
     match keys.iter().find_map(|key| input[key].as_str()) {
-        Some(subject) => format!("{tool}({})", text::clip(&text::one_line(subject), 160)),
+        Some(subject) => format!("{tool}({})", text::gist(subject, 160)),
         None => tool.to_owned(),
     }
 }

@@ -149,7 +149,7 @@ impl Bench<'_> {
             Some(definition) => definition.check_command.clone(),
             None => self.list.stop_command(),
         };
-        command.map(|command| text::clip(&text::one_line(&command), 80).into_owned())
+        command.map(|command| text::gist(&command, 80))
     }
 
     fn prove_all(

@@ -317,7 +317,7 @@ fn probe(line: &str, cwd: &Path) -> Result<String> {
         let reply: Value = serde_json::from_str(line).ok()?;
         reply["systemMessage"].as_str().filter(|m| m.starts_with("loophook ")).map(str::to_owned)
     });
-    let said = text::clip(&text::one_line(&output), 200).into_owned();
+    let said = text::gist(&output, 200);
     match (exit, answer) {
         (Exit::Code(0), Some(answer)) => Ok(answer),
         (Exit::Code(code), _) => bail!("gave no answer (exit {code}: \"{said}\")"),

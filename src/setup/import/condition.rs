@@ -192,7 +192,7 @@ fn from_prose(prose: &str, shows: &mut bool, out: &mut Vec<String>) -> Option<()
         let phrase = PHRASES.iter().find(|(phrase, _)| {
             lower.get(at..at + phrase.split(' ').count()).is_some_and(|w| w.join(" ") == *phrase)
         });
-        let is_in = |list: &str| list.split(' ').any(|known| known == low);
+        let is_in = |list| listed(list, low);
         at += phrase.map_or(1, |(phrase, _)| phrase.split(' ').count());
         match phrase {
             Some((_, "==")) if words.get(at).is_some_and(|next| is_relation(next)) => {}

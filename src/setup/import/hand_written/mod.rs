@@ -288,7 +288,7 @@ fn defining(lines: &[Line]) -> Vec<usize> {
     let (mut indices, mut is_inside, mut level_of_definition) = (Vec::new(), true, None);
     for (index, line) in lines.iter().enumerate() {
         if let Kind::Heading(level) = line.kind {
-            if markdown::label(&line.text).split(' ').any(|word| word == "definition") {
+            if text::listed(&markdown::label(&line.text), "definition") {
                 (is_inside, level_of_definition) = (true, Some(level));
             } else if level_of_definition.map_or(level > 1, |of| level <= of) {
                 is_inside = false;
