@@ -13,7 +13,6 @@ use crate::agent::provider::Usage;
 use crate::agent::{self, Ledger, Options, Seat, Stop, Watch};
 use crate::engine::{self, select};
 use crate::model::definition::{Mode, NewTests};
-use crate::model::evidence::Outcome;
 use crate::model::journal::{Driver, Event, State};
 use crate::plans::lone_run::{self, Site};
 use crate::report::{delivery, status};
@@ -150,8 +149,7 @@ fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options, Seat)> {
     }
     console::note(status::armed(&armed.run, &armed.looped, armed.found_in.as_deref()));
     warnings.iter().for_each(console::warn);
-    let is_green = armed.run.record.baseline().is_some_and(|pass| pass.outcome == Outcome::Pass);
-    let check_first = is_green && is_only_the_check;
+    let check_first = armed.run.record.began_green() && is_only_the_check;
     Ok((armed.run, Options { crew, role, check_first, ..Options::default() }, seat))
 }
 

@@ -54,14 +54,12 @@ pub fn of<'a>(run: &'a Run, definition: Option<&Definition>) -> Review<'a> {
     let trials = pass.and_then(|pass| pass.trials.as_ref());
     let shown = trials.map_or(&[][..], |trials| &trials.shown);
     let green = pass.filter(|pass| pass.outcome == Outcome::Pass);
-    let honest = green.filter(|pass| pass.blocking_findings().next().is_none());
+    let honest = green.filter(|pass| !pass.is_weakened());
     let fixed = honest.zip(record.baseline()).map(|(pass, baseline)| pass.since(baseline).fixed);
     let is_news = |test: &&str| {
         let known = trials.into_iter().flat_map(|it| [&it.shown, &it.overruled, &it.lost]);
         known.flatten().all(|known| known != test)
     };
-    // A plan's standing leave to edit tests is not something that the agent said.
-    let declared = record.declarations().filter(|declaration| declaration.covers.is_some());
     let base = record.passes().find_map(|pass| pass.tree_after());
     let judged = pass.and_then(|pass| pass.tree_after());
     Review {
@@ -71,7 +69,7 @@ pub fn of<'a>(run: &'a Run, definition: Option<&Definition>) -> Review<'a> {
         fixed: fixed.into_iter().flatten().filter(is_news).collect(),
         still_red: green.map(|pass| pass.failing()).unwrap_or_default(),
         edits: trials.map(change::edits).unwrap_or_default(),
-        declared: declared.map(|declaration| &*declaration.reason).collect(),
+        declared: record.own_declarations().map(|declaration| &*declaration.reason).collect(),
         judged: Span::between(base, judged),
         unjudged: Span::between(judged, record.unjudged().map(|(tree, _)| tree)),
         is_guarded: definition.is_some_and(|definition| definition.hardened),

@@ -41,7 +41,7 @@ pub fn compare(run: &Run, aim: Aim, pass: &mut Pass) -> Result<()> {
 
 /// Keeps the pass as the best, or saves its files and puts the best back.
 pub fn settle(run: &Run, aim: Aim, pass: &mut Pass) -> Result<()> {
-    let is_clean = pass.objection.is_none() && pass.blocking_findings().next().is_none();
+    let is_clean = pass.objection.is_none() && !pass.is_weakened();
     let is_best = pass.outcome == Outcome::Pass && is_clean;
     rank(aim, pass, is_best);
     let best = aim::best(run.record.passes_here()).and_then(|(best, _)| best.tree_after());

@@ -64,7 +64,7 @@ pub fn verdict(reply: &str) -> Option<String> {
 
 /// Whether only the checker stands between this pass and the end.
 pub(super) fn is_needed(definition: &Definition, pass: &Pass) -> bool {
-    let is_green = pass.outcome == Outcome::Pass && pass.blocking_findings().next().is_none();
+    let is_green = pass.outcome == Outcome::Pass && !pass.is_weakened();
     (definition.checker || pass.lacks_proof) && is_green && pass.objection.is_none()
 }
 

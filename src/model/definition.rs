@@ -400,10 +400,7 @@ fn entry<'a>(parent: &'a mut Value, key: &str) -> anyhow::Result<&'a mut Value> 
 fn without(value: Value, defaults: &Value) -> Value {
     let Value::Object(keys) = value else { return value };
     let changed = keys.into_iter().filter(|(key, value)| defaults.get(key) != Some(value));
-    changed
-        .map(|(key, value)| (without(value, &defaults[&key]), key))
-        .map(|(v, k)| (k, v))
-        .collect()
+    changed.map(|(key, value)| (key.clone(), without(value, &defaults[&key]))).collect()
 }
 
 #[cfg(test)]

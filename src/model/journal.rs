@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::aim;
 use super::definition::Definition;
+use super::evidence::Outcome;
 use super::finding::Finding;
 use super::item::Item;
 use super::pass::Pass;
@@ -398,6 +399,10 @@ impl Record {
         self.passes().next()
     }
 
+    pub fn began_green(&self) -> bool {
+        self.baseline().is_some_and(|baseline| baseline.outcome == Outcome::Pass)
+    }
+
     pub fn last_pass(&self) -> Option<&Pass> {
         self.passes().next_back()
     }
@@ -409,9 +414,7 @@ impl Record {
 
     /// The latest of the passes with the highest score.
     pub fn best_pass(&self) -> Option<&Pass> {
-        let honest = self
-            .passes_here()
-            .filter(|pass| pass.score.is_some() && pass.blocking_findings().next().is_none());
+        let honest = self.passes_here().filter(|pass| pass.score.is_some() && !pass.is_weakened());
         honest.reduce(|best, pass| if pass.score >= best.score { pass } else { best })
     }
 
@@ -442,6 +445,11 @@ impl Record {
             Event::Declared(declaration) => Some(declaration),
             _ => None,
         })
+    }
+
+    /// What the agent has declared, without a plan's standing leave to edit tests.
+    pub fn own_declarations(&self) -> impl DoubleEndedIterator<Item = &Declaration> {
+        self.declarations().filter(|declaration| declaration.covers.is_some())
     }
 
     /// Whether the files at this pass are known to be those of the baseline.

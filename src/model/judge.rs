@@ -78,7 +78,7 @@ pub fn judge(
     let cannot_block = at_host_cap && now.changed.is_empty();
     let overspent = overspent(&definition.budget, &now.spent);
 
-    if now.blocking_findings().next().is_some() {
+    if now.is_weakened() {
         let is_last = out_of_passes || cannot_block || overspent.is_some();
         return (is_last || was_warned(earlier, now)).then_some(Ending::Tampered);
     }
@@ -122,7 +122,7 @@ pub fn at_limit(aim: Aim, history: &[&Pass]) -> Ending {
 
 /// Whether the agent has had its one chance to undo what the guard found.
 fn was_warned(earlier: &[&Pass], now: &Pass) -> bool {
-    let just_now = earlier.last().is_some_and(|last| last.blocking_findings().next().is_some());
+    let just_now = earlier.last().is_some_and(|last| last.is_weakened());
     let mut known = earlier.iter().flat_map(|pass| pass.blocking_findings());
     // To declare is to have answered the warning.
     just_now && now.for_review().next().is_none()

@@ -218,6 +218,10 @@ impl Pass {
         }
     }
 
+    pub fn check(&self, name: &str) -> Option<&CheckResult> {
+        self.checks.iter().find(|check| check.name == name)
+    }
+
     /// What stood in the way, to compare with other passes.
     pub fn failure(&self) -> (&str, Option<&str>) {
         (&self.fingerprint, self.objection.as_deref())
@@ -244,6 +248,10 @@ impl Pass {
     /// What the agent must undo.
     pub fn blocking_findings(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.blocking && finding.review.is_none())
+    }
+
+    pub fn is_weakened(&self) -> bool {
+        self.blocking_findings().next().is_some()
     }
 
     /// What a person must look at.
@@ -292,7 +300,7 @@ impl Pass {
     pub fn since<'a>(&'a self, earlier: &'a Self) -> Movement<'a> {
         let mut change = Movement::default();
         for check in self.checks.iter().filter(|check| !check.hidden) {
-            let old = earlier.checks.iter().find(|old| old.name == check.name);
+            let old = earlier.check(&check.name);
             let (before, now) =
                 (old.map_or(&[][..], |old| &old.reading.failing), &check.reading.failing);
             // A test that did not get to run has not been fixed, nor was it working before.

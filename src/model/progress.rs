@@ -15,7 +15,7 @@ fn repeats(earlier: &[&Pass], pass: &Pass) -> bool {
 
 fn beats_best(earlier: &[&Pass], pass: &Pass) -> bool {
     // A score that was got by weakening the check sets no bar.
-    let mut honest = earlier.iter().filter(|other| other.blocking_findings().next().is_none());
+    let mut honest = earlier.iter().filter(|other| !other.is_weakened());
     pass.score.is_some() && honest.all(|other| pass.score > other.score)
 }
 

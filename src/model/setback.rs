@@ -53,11 +53,9 @@ impl Setback {
         let is_linted = was.findings > Some(0) || !was.runs_tests && was.failed > Some(0);
         let is_other =
             trial.exit != now.exit || !is.runs_tests && was.fingerprint != is.fingerprint;
-        let is_red = match is.runs_tests {
-            true => trial.exit != Some(0) && is_other,
-            false if is.outcome == Outcome::Pass && was.outcome != Outcome::Pass => true,
-            false => trial.exit != Some(0) && is_other,
-        };
+        let misses_condition =
+            !is.runs_tests && is.outcome == Outcome::Pass && was.outcome != Outcome::Pass;
+        let is_red = misses_condition || trial.exit != Some(0) && is_other;
         let cause = match trial.exit {
             None => Cause::TimedOut,
             _ if was.build_error && !is.build_error => Cause::Unloaded,

@@ -65,10 +65,9 @@ pub fn reason(ending: Ending, definition: &Definition, record: &Record, pass: &P
 }
 
 fn passed(record: &Record, pass: &Pass) -> String {
-    let was_green = record.baseline().is_some_and(|baseline| baseline.outcome == Outcome::Pass);
     let shown = pass.trials.as_ref().map(|trials| &trials.shown[..]).unwrap_or_default();
     let ground = match shown {
-        [] if was_green && record.is_untouched_at(pass) => {
+        [] if record.began_green() && record.is_untouched_at(pass) => {
             "; it was green already, and nothing changed".into()
         }
         [] => String::new(),

@@ -54,9 +54,7 @@ pub fn headline(pass: &Pass) -> String {
         Outcome::Fail => showed,
         Outcome::Unproven => format!("unproven, {showed}"),
         Outcome::Broken => format!("broken, {showed}"),
-        Outcome::Pass if pass.blocking_findings().next().is_some() => {
-            "green, but the check was weakened".into()
-        }
+        Outcome::Pass if pass.is_weakened() => "green, but the check was weakened".into(),
         Outcome::Pass => match &pass.objection {
             Some(why) if pass.unshown.is_some() || pass.attempt.is_some() => {
                 format!("{showed}, but {}", text::gist(why, 600))
@@ -81,7 +79,7 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
         && pass.outcome == Outcome::Pass
         && pass.objection.is_some()
         && pass.unshown.is_none();
-    let gap = pass.unshown.filter(|_| pass.blocking_findings().next().is_none());
+    let gap = pass.unshown.filter(|_| !pass.is_weakened());
     let is_repeated = is_red && progress::repeated(history) > 0;
     let is_last = pass.number + 1 == definition.max_iterations;
     let is_stuck = is_repeated || matches!(pass.outcome, Outcome::Broken | Outcome::Unproven);
@@ -91,10 +89,7 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
             pass.blocking_findings().any(trials::can_be_declared),
             "If the request needs that change, keep it and run `loophook declare \"REASON\"`: a person will look at it.",
         ),
-        say(
-            pass.blocking_findings().next().is_some(),
-            "If it stands as it is at the next pass, the run ends `tampered`.",
-        ),
+        say(pass.is_weakened(), "If it stands as it is at the next pass, the run ends `tampered`."),
         say(
             progress::unshown(history) > 0,
             "If you stop again with nothing edited, the run ends `unproven`.",
@@ -137,7 +132,7 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
             "Fix all that you can see, trying single tests yourself, then end the pass.",
         ),
         say(is_last, "The next pass is the last."),
-        say(is_stuck || is_last || pass.blocking_findings().next().is_some(), WAY_OUT),
+        say(is_stuck || is_last || pass.is_weakened(), WAY_OUT),
         (in_session && run.record.is_monitor_due(definition))
             .then(|| instruction(Reviewer::Monitor).into()),
     ]

@@ -38,8 +38,7 @@ pub fn of(record: &Record) -> Vec<Series> {
     let shown = results.filter(|check| !(check.hidden && record.state.is_live()));
     let names: BTreeSet<_> = shown.map(|check| &check.name).collect();
     for &name in &names {
-        let results: Vec<_> =
-            passes.iter().map(|pass| pass.checks.iter().find(|it| it.name == *name)).collect();
+        let results: Vec<_> = passes.iter().map(|pass| pass.check(name)).collect();
         for series in of_check(&results) {
             if !all.iter().any(|known| known.unit == series.unit && known.values == series.values) {
                 all.push(Series { check: (names.len() > 1).then(|| name.clone()), ..series });

@@ -30,7 +30,7 @@ pub fn request(run: &Run, reviewer: Reviewer, changed: Option<&[String]>) -> Res
         if definition.contract().iter().any(|check| check.ratchet) {
             request += "The check is a ratchet: what was red at arming may stay red.\n";
         }
-        for declaration in record.declarations().rev().filter(|it| it.covers.is_some()).take(5) {
+        for declaration in record.own_declarations().rev().take(5) {
             writeln!(request, "The agent declared: {}", text::clip(&declaration.reason, 300))?;
         }
         let asked = record.since_last_pass().find_map(|event| match event {

@@ -105,7 +105,7 @@ struct File<P> {
 }
 
 /// The file in which a user changes a provider or describes a new one.
-pub fn user_file() -> Result<PathBuf> {
+fn user_file() -> Result<PathBuf> {
     Ok(store::home()?.join("providers.toml"))
 }
 

@@ -200,18 +200,14 @@ impl Bench<'_> {
         let suites = || checks.iter().filter(|check| !check.hidden && check.reading.runs_tests);
         let readings = || suites().map(|check| &check.reading);
         let is_it = |name: &String| Item::for_test(name).is_ok_and(|test| test.id == item.id);
-        let has_run = |check: &CheckResult| {
-            let is_judged = matches!(check.reading.outcome, Outcome::Pass | Outcome::Fail);
-            is_judged && check.exit.is_some() && !check.reading.build_error
-        };
-        ensure!(suites().count() > 0 && suites().all(has_run), NotDone::NotRun(showed));
+        let have_run = suites().count() > 0 && suites().all(CheckResult::is_countable);
+        ensure!(have_run, NotDone::NotRun(showed));
         ensure!(!readings().flat_map(|now| &now.failing).any(is_it), NotDone::StillFails);
 
         // Where the runner names no passing test, the counts must show that none went missing.
         let is_whole = |check: &CheckResult| {
-            let mut baseline =
-                run.and_then(|run| run.record.baseline()).into_iter().flat_map(|pass| &pass.checks);
-            let (before, now) = (baseline.find(|old| old.name == check.name), &check.reading);
+            let before = run.and_then(|run| run.record.baseline()?.check(&check.name));
+            let now = &check.reading;
             now.failing.len() as u64 >= now.failed.unwrap_or(0)
                 && !now.partial
                 && !now.skipping.iter().any(is_it)
