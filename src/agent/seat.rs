@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::Ledger;
 use crate::store::{self, runs, runs::Run};
 use crate::sys::files::{self, Lock};
-use crate::sys::git::Repository;
+use crate::sys::git::{self, Repository};
 use crate::sys::process;
 
 /// Held until it is dropped or the process dies.
@@ -20,9 +20,7 @@ pub struct Seat {
 impl Seat {
     /// For work in `folder`. A run's snapshots take in its whole checkout, so that is the place.
     pub fn in_folder(folder: &Path) -> Result<Self> {
-        let repository = Repository::find(folder).filter(|repository| repository.holds(folder));
-        let top = fs_err::canonicalize(repository.as_ref().map_or(folder, |it| &it.top))?;
-        Self::take(&top, "in this folder; wait for it, or add --worktree")
+        Self::take(&git::top_of(folder)?, "in this folder; wait for it, or add --worktree")
     }
 
     pub fn on_branch(repository: &Repository, branch: &str) -> Result<Self> {
@@ -30,8 +28,7 @@ impl Seat {
     }
 
     fn take(place: &Path, remedy: &str) -> Result<Self> {
-        let key = files::sha256(place.as_os_str().as_encoded_bytes());
-        let note = store::home()?.join("seats").join(&key[..16]);
+        let note = store::home()?.join("seats").join(&files::key(place)[..16]);
         if let Some(_lock) = Lock::try_acquire(&note.with_extension("lock"))? {
             return Ok(Self { note, _lock });
         }

@@ -87,14 +87,14 @@ fn destination(run: &Run, cwd: &Path) -> Result<Option<Place>> {
     }
     // A run may have been armed in a worktree that has since been merged and removed.
     let inside = if home.root.exists() { &home.root } else { &record.arming.project };
-    let Some(ours) = Repository::find(inside).filter(|it| it.holds(inside)) else {
+    let Some(ours) = Repository::holding(inside) else {
         return Ok(None);
     };
     let Some(top) = Repository::find(cwd).filter(|it| it.common_dir == ours.common_dir) else {
         return Ok((!here.root.exists()).then(|| home.clone()));
     };
     let top = top.top;
-    let [root, home_top] = [&home.root, &home.top].map(|it| it.canonicalize().unwrap_or(it.into()));
+    let [root, home_top] = [&home.root, &home.top].map(|it| files::real(it));
     let root = top.join(root.strip_prefix(home_top)?).components().collect();
     let number = record.places().map(|place| place.number).max().unwrap_or_default() + 1;
     let new = Place { number, root, top, start: None, snapshots: None };

@@ -9,9 +9,10 @@ mod own;
 mod push;
 mod remote;
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use crate::syntax::shell::{self, Command};
+use crate::sys::files;
 use named::Gate;
 
 pub enum Action<'a> {
@@ -107,14 +108,7 @@ impl Place<'_> {
     }
 
     fn absolute(&self, path: &Path) -> PathBuf {
-        let mut absolute = PathBuf::new();
-        for part in self.cwd.join(path).components() {
-            match part {
-                Component::ParentDir => drop(absolute.pop()),
-                part => absolute.push(part),
-            }
-        }
-        absolute
+        files::tidy(&self.cwd.join(path))
     }
 }
 

@@ -31,13 +31,11 @@ pub struct Sign {
 pub fn locate(root: &Path, repository: Option<&Repository>) -> Result<PathBuf> {
     let folder = match repository {
         Some(repository) => repository.common_dir.clone(),
-        None => super::home()?.join("guardrails").join(key(&super::skills::project_root(root))),
+        None => super::home()?
+            .join("guardrails")
+            .join(&files::key(&super::skills::project_root(root))[..16]),
     };
     Ok(folder.join("loop-guardrails.md"))
-}
-
-fn key(path: &Path) -> String {
-    files::sha256(path.as_os_str().as_encoded_bytes())[..16].to_owned()
 }
 
 pub fn read(path: &Path) -> Result<Vec<Sign>> {

@@ -69,6 +69,6 @@ fn read(folder: &Path) -> Result<Authors> {
 
 fn folder(list: &Path) -> Result<PathBuf> {
     let real = std::fs::canonicalize(list).or_else(|_| std::path::absolute(list))?;
-    let key = files::sha256(real.as_os_str().as_encoded_bytes());
-    Ok(super::home()?.join("lists").join(&key[..16]))
+
+    Ok(super::home()?.join("lists").join(&files::key(&real)[..16]))
 }

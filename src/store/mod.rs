@@ -72,8 +72,8 @@ pub fn worktrees() -> Result<PathBuf> {
     let Some(user) = skills::user_home().filter(|user| !is_plain(&home) && is_plain(user)) else {
         return Ok(home.join("worktrees"));
     };
-    let key = files::sha256(home.as_os_str().as_encoded_bytes());
-    let apart = user.join(".loophook").join("worktrees").join(&key[..8]);
+
+    let apart = user.join(".loophook").join("worktrees").join(&files::key(&home)[..8]);
     files::create_private(&apart).with_context(|| format!("cannot create {}", apart.display()))?;
     Ok(apart)
 }

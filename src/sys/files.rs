@@ -174,6 +174,11 @@ pub fn resolve_folders(path: &Path) -> PathBuf {
     }
 }
 
+/// The canonical path, or the path as it is if nothing is there.
+pub fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
 /// Without `.` and `..`.
 pub fn tidy(path: &Path) -> PathBuf {
     path.components().fold(PathBuf::new(), |mut tidy, part| {
@@ -238,10 +243,14 @@ pub fn make_private(folder: &Path) -> io::Result<()> {
 
 /// A temporary folder that other users cannot look into.
 pub fn private_tempdir(prefix: &str) -> io::Result<tempfile::TempDir> {
+    private_tempdir_in(&std::env::temp_dir(), prefix)
+}
+
+pub fn private_tempdir_in(parent: &Path, prefix: &str) -> io::Result<tempfile::TempDir> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix(prefix).tempdir()
+    builder.prefix(prefix).tempdir_in(parent)
 }
 
 /// Makes a folder, with any parents, that other users cannot look into. One that is there
@@ -322,6 +331,11 @@ impl Drop for Lock {
 
 pub fn sha256(content: impl AsRef<[u8]>) -> String {
     hex(&Sha256::digest(content))
+}
+
+/// The digest of a path itself, to name what we keep about it.
+pub fn key(path: &Path) -> String {
+    sha256(path.as_os_str().as_encoded_bytes())
 }
 
 /// Like [`sha256`], for content that may not fit in memory.

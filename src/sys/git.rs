@@ -170,6 +170,12 @@ pub fn too_old() -> Option<String> {
     super::version::Version([2, 31, 0]).demand_of(Path::new("git"))
 }
 
+/// The real top of the repository that holds `folder`, or else the folder itself.
+pub fn top_of(folder: &Path) -> Result<PathBuf> {
+    let top = Repository::holding(folder).map(|repository| repository.top);
+    Ok(fs_err::canonicalize(top.as_deref().unwrap_or(folder))?)
+}
+
 /// Where a repository keeps its parts.
 #[derive(Clone, Debug)]
 pub struct Repository {
@@ -192,6 +198,11 @@ impl Repository {
             path => folder.join(path).canonicalize().ok(),
         };
         Some(Self { top: next()?, git_dir: next()?, common_dir: next()? })
+    }
+
+    /// Like [`Self::find`], unless the repository ignores the folder.
+    pub fn holding(folder: &Path) -> Option<Self> {
+        Self::find(folder).filter(|repository| repository.holds(folder))
     }
 
     /// False for a folder that it ignores, as a repository of dotfiles ignores a home folder.

@@ -5,7 +5,6 @@ pub mod console;
 pub mod files;
 pub mod gh;
 pub mod git;
-#[allow(dead_code)]
 pub mod names;
 pub mod process;
 pub mod user_files;

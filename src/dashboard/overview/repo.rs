@@ -111,7 +111,7 @@ impl<'a> Repo<'a> {
     }
 
     fn at(facts: &'a Facts, root: &'a Path, plan: Option<&'a RepoView>) -> Self {
-        let key = files::sha256(root.as_os_str().as_encoded_bytes())[..12].to_owned();
+        let key = files::key(root)[..12].to_owned();
         let folder = root.file_name().unwrap_or(root.as_os_str()).to_str().unwrap_or_default();
         let name = plan.map_or(folder, |plan| &plan.name);
         Self { place: Place { key, name }, facts, plan, runs: Vec::new() }

@@ -12,6 +12,7 @@ use crate::model::definition::{Definition, Detect};
 use crate::model::item::Item;
 use crate::store::runs::Run;
 use crate::store::skills;
+use crate::sys::files::real;
 use crate::tasks;
 use crate::tasks::loop_md::{FILE_NAME, LoopMd};
 
@@ -152,8 +153,4 @@ fn nearest(cwd: &Path) -> PathBuf {
     let folders = cwd.ancestors().take_while(|folder| folder.starts_with(&root));
     let found = folders.map(|folder| folder.join(FILE_NAME)).find(|path| path.exists());
     found.unwrap_or_else(|| root.join(FILE_NAME))
-}
-
-fn real(path: &Path) -> PathBuf {
-    std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
 }

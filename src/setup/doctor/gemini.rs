@@ -43,10 +43,10 @@ fn has_trust(configuration: &Path, folder: &Path) -> bool {
         .map_or_else(|| configuration.join("trustedFolders.json"), PathBuf::from);
     let rules: BTreeMap<PathBuf, String> =
         files::read_json(&path).ok().flatten().unwrap_or_default();
-    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+
     let covering = rules.iter().filter(|(path, level)| {
         let parent = path.parent().filter(|_| *level == "TRUST_PARENT");
-        real(folder).starts_with(real(parent.unwrap_or(path)))
+        files::real(folder).starts_with(files::real(parent.unwrap_or(path)))
     });
     let deciding = covering.max_by_key(|(path, _)| path.as_os_str().len());
     deciding.is_some_and(|(_, level)| level != "DO_NOT_TRUST")

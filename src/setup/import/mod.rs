@@ -14,7 +14,7 @@ pub use self::hand_written::Draft;
 use crate::model::skill::{self, COMMAND_PREFIX, FOLDER_PREFIX};
 use crate::store::skills::{self, Scope};
 use crate::syntax::text;
-use crate::sys::files::TextFile;
+use crate::sys::files::{self, TextFile};
 
 /// Deep enough to reach `.claude/skills/me/loop/<name>/SKILL.md` from a project's root.
 const MAX_DEPTH: usize = 6;
@@ -29,7 +29,7 @@ pub struct Source {
 impl Source {
     /// A skill is named by its folder, and any other file by itself.
     fn at(path: PathBuf) -> Self {
-        let whole = std::fs::canonicalize(&path).unwrap_or_else(|_| path.clone());
+        let whole = files::real(&path);
         let name = match is_skill_file(&path) {
             true => whole.parent().and_then(Path::file_name),
             false => path.file_stem(),

@@ -22,7 +22,7 @@ use anyhow::{Context, Result};
 
 use super::listing::Tracking;
 use crate::model::mix::Mix;
-use crate::sys::git::Repository;
+use crate::sys::git;
 use dependencies::Dependencies;
 use scratch::Scratch;
 use sources::Sources;
@@ -41,7 +41,7 @@ pub struct Workspace {
 impl Workspace {
     /// Says why the project is too large to copy, if it is, within 20 seconds.
     pub fn fits(root: &Path) -> Result<()> {
-        inventory::everything(&top_of(root)?, Some(inventory::PATIENCE), &|| false).map(drop)
+        inventory::everything(&git::top_of(root)?, Some(inventory::PATIENCE), &|| false).map(drop)
     }
 
     /// Copies the project, with the whole repository that it is a part of. `None` if cancelled.
@@ -50,7 +50,7 @@ impl Workspace {
     /// the original may have that path compiled in. It does not build the dependencies again.
     pub fn copy(root: &Path, cancelled: &dyn Fn() -> bool) -> Result<Option<Self>> {
         let copy = || {
-            let top = top_of(root)?;
+            let top = git::top_of(root)?;
             let scratch = Scratch::outside(&top)?;
             let to = scratch.path().join("tree").join(scratch::plain_name(&top));
             let tracking = Tracking::of(&top)?;
@@ -101,10 +101,4 @@ impl Workspace {
     pub fn command(&self, command: &str) -> String {
         self.dependencies.command(command)
     }
-}
-
-/// The folder to copy: a project may need the rest of its repository.
-fn top_of(root: &Path) -> Result<PathBuf> {
-    let repository = Repository::find(root).filter(|repository| repository.holds(root));
-    Ok(fs_err::canonicalize(repository.as_ref().map_or(root, |repository| &repository.top))?)
 }

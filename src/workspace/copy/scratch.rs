@@ -21,10 +21,7 @@ impl Scratch {
             "no temporary folder will do; set TMPDIR to one outside the project, with no space in its path",
         )?;
         sweep(&base);
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let folder = builder.prefix(PREFIX).tempdir_in(base)?.keep();
+        let folder = files::private_tempdir_in(&base, PREFIX)?.keep();
         let mut scratch = Self { folder, lock: None };
         scratch.lock = Some(Lock::acquire(&scratch.folder.join("lock"))?);
         fs_err::create_dir(scratch.folder.join("tree"))?;

@@ -14,7 +14,7 @@ use anyhow::Result;
 use super::inventory;
 use super::moves::{Moves, portable};
 use super::place::{self, Job};
-use crate::sys::names;
+use crate::sys::{files, git, names};
 use crate::workspace::listing::{self, Kind, Listing, Tracking, Walk};
 
 /// A larger file is no script and no build file.
@@ -42,7 +42,7 @@ impl Dependencies {
         wanted: &dyn Fn(&Path) -> bool,
         cancelled: &dyn Fn() -> bool,
     ) -> Result<Option<Self>> {
-        let top = super::top_of(root)?;
+        let top = git::top_of(root)?;
         let Some(mut inside) = inventory::everything(&top, None, cancelled)? else {
             return Ok(None);
         };
@@ -69,7 +69,7 @@ impl Dependencies {
         }
         let mut aliases: Vec<_> = other_names(root, &top).map(|it| (it, to.to_owned())).collect();
         for folder in outside {
-            let real = folder.canonicalize().unwrap_or_else(|_| folder.clone());
+            let real = files::real(&folder);
             if !folders.iter().any(|(from, _)| real.starts_with(from) || from.starts_with(&real)) {
                 let name = super::scratch::plain_name(&real);
                 let copy = aside.join(format!("outside-{}", folders.len())).join(name);
