@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Checked, Setting};
 use crate::model::definition::Check;
 use crate::model::evidence::{Outcome, Reading};
-use crate::model::pass::CheckResult;
+use crate::model::pass::{CheckResult, Pass};
 
 /// What each check showed at a baseline, by its name.
 pub type Readings = BTreeMap<String, Reading>;
@@ -36,6 +36,12 @@ pub fn run_all(
         all.push(checked);
     }
     Ok(Some(all))
+}
+
+/// The same as a pass of its own, for checks that have no baseline and keep no log.
+pub fn run_once(contract: &[Check], setting: &Setting) -> Result<Option<Pass>> {
+    let checked = run_all(contract, setting, None)?;
+    Ok(checked.map(|all| Pass::of(all.into_iter().map(|checked| checked.result).collect())))
 }
 
 /// A check that passes at a later try counts, and keeps the names and the output of what failed.

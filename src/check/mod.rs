@@ -23,7 +23,7 @@ use crate::model::values::Span;
 use crate::syntax::shell;
 use crate::sys::process::{self, Exit, Tree};
 use capture::Capture;
-pub use contract::{Readings, ratchet, readings, run_all};
+pub use contract::{Readings, ratchet, readings, run_all, run_once};
 use facts::Watcher;
 use report::Reports;
 

@@ -45,7 +45,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }))?,
         false => print(&status),
     }
-    Ok(if fault.is_none() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(super::exit_status(fault.is_none()))
 }
 
 /// Neither the commit nor a job's address is printed: they differ from push to push, and the

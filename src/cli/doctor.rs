@@ -32,5 +32,5 @@ pub fn run(args: Args) -> Result<ExitCode> {
             _ => format!("Found {}.", text::count(problems, "problem")),
         });
     }
-    Ok(if problems == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(super::exit_status(problems == 0))
 }

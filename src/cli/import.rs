@@ -84,7 +84,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if args.json {
         console::json(&json!({ "imported": imported, "refused": refused }))?;
     }
-    Ok(if refused.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(super::exit_status(refused.is_empty()))
 }
 
 fn convert(source: &Source, args: &Args, cwd: &Path) -> Result<Imported> {

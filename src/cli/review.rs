@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         true => console::json(&json!({ "serious_new": serious, "findings": findings }))?,
         false => print(&findings, serious),
     }
-    Ok(if serious == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(super::exit_status(serious == 0))
 }
 
 /// What does not count is only numbered: an agent that reads of it would polish for ever.

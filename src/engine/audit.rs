@@ -48,8 +48,7 @@ pub fn judge(root: &Path, definition: &Definition, revision: &str) -> Result<Pas
     let mut env = worktree::env(root);
     env.push((contract::DIFF_VARIABLE.into(), patch.path().into()));
     let (contract, setting) = (definition.contract(), Setting { env: &env, ..Setting::at(root) });
-    let checked = check::run_all(&contract, &setting, None)?.context(INTERRUPTED)?;
-    let mut pass = Pass::of(checked.into_iter().map(|it| it.result).collect());
+    let mut pass = check::run_once(&contract, &setting)?.context(INTERRUPTED)?;
     if pass.outcome != Outcome::Pass {
         return Ok(pass);
     }

@@ -63,7 +63,7 @@ fn notify(run: &Run, command: &str, reason: &str) -> Result<()> {
     let mut command = process::bash(command, &arming.root);
     command.stdin(input);
     let mut said = Vec::new();
-    let keep = |bytes: &[u8]| said.extend(bytes.iter().take(300_usize.saturating_sub(said.len())));
+    let keep = process::keep_first(300, &mut said);
     match Tree::spawn(command)?.finish(NOTIFY_TIME, keep)? {
         Exit::Code(0) => Ok(()),
         Exit::Code(code) => {

@@ -79,7 +79,7 @@ pub fn prove(
 
 fn damage(command: &str, workspace: &Workspace, definition: &Definition) -> Result<()> {
     let mut said = Vec::new();
-    let keep = |bytes: &[u8]| said.extend(bytes.iter().take(1000_usize.saturating_sub(said.len())));
+    let keep = process::keep_first(1000, &mut said);
     let mut command = process::bash(&workspace.command(command), workspace.root());
     command.envs(workspace.env(&[]));
     match Tree::spawn(command)?.wait(definition.timeout.0, keep, || false)? {
@@ -99,6 +99,5 @@ fn run_checks(definition: &Definition, workspace: &Workspace) -> Result<Pass> {
         check.command = workspace.command(&check.command);
     }
     let setting = Setting { env: &workspace.env(&[]), ..Setting::at(workspace.root()) };
-    let checked = check::run_all(&contract, &setting, None)?.context(INTERRUPTED)?;
-    Ok(Pass::of(checked.into_iter().map(|checked| checked.result).collect()))
+    check::run_once(&contract, &setting)?.context(INTERRUPTED)
 }

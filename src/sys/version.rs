@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use super::process::Tree;
+use super::process::{Tree, keep_first};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -24,7 +24,7 @@ impl Version {
     pub fn demand_of(self, program: &Path) -> Option<String> {
         let (mut command, mut said) = (Command::new(program), Vec::new());
         command.arg("--version").stdin(Stdio::null());
-        let keep = |bytes: &[u8]| said.extend(bytes.iter().take(200 - said.len()));
+        let keep = keep_first(200, &mut said);
         Tree::spawn(command).ok()?.wait(PATIENCE, keep, || false).ok()?;
         let found = Self::within(&String::from_utf8_lossy(&said)).filter(|found| *found < self)?;
         let name = program.display();

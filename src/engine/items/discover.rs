@@ -74,7 +74,7 @@ fn output_of(command: &str, root: &Path, limit: Span) -> Result<String> {
     let stderr = Some(errors.try_clone()?.into());
     let tree = Tree::spawn_with(process::bash(command, root), stderr, process::fresh_mark())?;
     let mut output = Vec::new();
-    let keep = |bytes: &[u8]| output.extend(bytes.iter().take(MAX_OUTPUT_BYTES + 1 - output.len()));
+    let keep = process::keep_first(MAX_OUTPUT_BYTES + 1, &mut output);
     let exit = tree.wait(limit.0, keep, || false)?;
     errors.rewind()?;
     let said = std::io::read_to_string(std::io::Read::take(errors, 500)).unwrap_or_default();

@@ -240,8 +240,7 @@ impl Bench<'_> {
     }
 
     fn run(&self, contract: &[Check]) -> Result<Vec<CheckResult>> {
-        let checked = check::run_all(contract, &Setting::at(self.root), None)?;
-        Ok(checked.context(INTERRUPTED)?.into_iter().map(|checked| checked.result).collect())
+        Ok(check::run_once(contract, &Setting::at(self.root))?.context(INTERRUPTED)?.checks)
     }
 }
 

@@ -310,7 +310,7 @@ fn probe(line: &str, cwd: &Path) -> Result<String> {
     let mut command = process::bash(line, cwd);
     command.stdin(payload).env("CLAUDE_PROJECT_DIR", skills::project_root(cwd));
     let mut output = Vec::new();
-    let keep = |chunk: &[u8]| output.extend(chunk.iter().take(4096 - output.len()));
+    let keep = process::keep_first(4096, &mut output);
     let exit = Tree::spawn(command)?.wait(PROBE_TIME, keep, || false)?;
     let output = String::from_utf8_lossy(&output);
     let answer = output.lines().find_map(|line| {

@@ -204,6 +204,11 @@ impl Tree {
     }
 }
 
+/// A sink for a tree's output that keeps its first `limit` bytes.
+pub fn keep_first(limit: usize, kept: &mut Vec<u8>) -> impl FnMut(&[u8]) {
+    move |chunk| kept.extend(chunk.iter().take(limit.saturating_sub(kept.len())))
+}
+
 /// Starts a process that outlives us and our terminal. Its tree carries `mark` alone, so
 /// ending a tree that we belong to spares it.
 pub fn detach(mut command: Command, mark: &str) -> io::Result<Box<dyn ChildWrapper>> {
