@@ -5,6 +5,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::{lifecycle, observe, review};
 use crate::model::journal::{Event, State};
 use crate::model::judge;
+use crate::report::refusal::INTERRUPTED;
 use crate::report::{ending, reviewer};
 use crate::store::runs::Run;
 
@@ -22,8 +23,7 @@ pub fn approve(run: &mut Run) -> Result<()> {
     let definition = run.frozen()?.definition;
     run.append(Event::Approved { findings })?;
 
-    let mut pass =
-        observe::pass(run, &definition, &|| false)?.context("the check was interrupted")?;
+    let mut pass = observe::pass(run, &definition, &|| false)?.context(INTERRUPTED)?;
     pass.number = run.record.iteration();
     pass.spent = run.record.last_pass().map(|last| last.spent).unwrap_or_default();
     if review::is_needed(&definition, &pass) {

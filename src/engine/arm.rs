@@ -138,14 +138,14 @@ pub fn find_command(looped: &mut Loop, root: &Path) -> Result<Option<String>> {
 }
 
 /// A command that we chose for the tests may run none.
-fn doubt_of_detection(definition: &Definition, baseline: &Pass) -> Option<String> {
+fn doubt_of_detection<'a>(definition: &'a Definition, baseline: &Pass) -> Option<Warning<'a>> {
     let (kind, command) = definition.detect.zip(definition.check_command.as_deref())?;
     let only_lints =
         |check: &CheckResult| !check.reading.tools.is_empty() && !check.reading.runs_tests;
     let is_lint = kind == Detect::Test
         && baseline.outcome == Outcome::Pass
         && baseline.checks.iter().all(only_lints);
-    is_lint.then(|| format!("`{command}` was seen to run a linter, and no test"))
+    is_lint.then_some(Warning::OnlyLints(command))
 }
 
 fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
@@ -223,13 +223,15 @@ fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
     };
     let too_large =
         (must_show || can_show).then(|| Workspace::fits(&run.record.arming.root).err()).flatten();
-    let route = borrowed_route(&run.record.arming);
+    let doubts = [
+        doubt,
+        doubt_of_detection(definition, &baseline),
+        borrowed_route(&run.record.arming),
+        too_large.map(Warning::TooLarge),
+    ];
     let warnings: Vec<_> = advice::warnings(definition)
         .into_iter()
-        .chain(doubt.as_ref().map(Warning::to_string))
-        .chain(doubt_of_detection(definition, &baseline))
-        .chain(route.as_ref().map(Warning::to_string))
-        .chain(too_large.map(|error| Warning::TooLarge(error).to_string()))
+        .chain(doubts.into_iter().flatten().map(|doubt| doubt.to_string()))
         .map(|text| Event::Warning { text })
         .chain(must_show.then_some(Event::MustShow))
         .collect();

@@ -15,11 +15,10 @@ use crate::model::definition::{Definition, NewTests, trial_time};
 use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
 use crate::model::pass::Pass;
+use crate::report::refusal::INTERRUPTED;
 use crate::report::trials as words;
 use crate::sys::git::Git;
 use crate::workspace::worktree;
-
-const INTERRUPTED: &str = "the check was interrupted";
 
 /// What reading alone holds against the change since a revision. With `any_runner`, every test is
 /// watched, whatever the commands are.

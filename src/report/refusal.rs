@@ -7,6 +7,8 @@ use crate::model::finding::Finding;
 use crate::model::values::Span;
 use crate::syntax::text::{shell_word, some_of};
 
+pub const INTERRUPTED: &str = "the check was interrupted";
+
 /// Why a loop is not armed, or a run not changed.
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {

@@ -24,6 +24,8 @@ pub enum Warning<'a> {
     BlindRatchet,
     #[error("the baseline is {}: {}", .0.outcome, .0.showed())]
     NoEvidence(&'a Pass),
+    #[error("`{0}` was seen to run a linter, and no test")]
+    OnlyLints(&'a str),
     #[error(
         "the skill's hooks say `skill:{other}`; make that `skill:{name}`, or a stop may count twice"
     )]

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::earn::{INTERRUPTED, earn};
+use super::earn::earn;
 use super::{UNFINISHED, discover, edit};
 use crate::check::{self, Setting};
 use crate::engine::{contract, review, trees};
@@ -18,7 +18,7 @@ use crate::model::journal::{Driver, Event};
 use crate::model::pass::{CheckResult, Pass};
 use crate::model::roll;
 use crate::model::tally::{ItemStep, Tally};
-use crate::report::refusal::NotDone;
+use crate::report::refusal::{INTERRUPTED, NotDone};
 use crate::store::lists::{self, Author};
 use crate::store::runs::Run;
 use crate::syntax::{markdown, text};

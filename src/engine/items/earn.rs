@@ -10,11 +10,9 @@ use crate::model::journal::Event;
 use crate::model::pass::CheckResult;
 use crate::model::tally::ItemStep;
 use crate::model::trials::Gap;
-use crate::report::refusal::NotDone;
+use crate::report::refusal::{INTERRUPTED, NotDone};
 use crate::report::trials as words;
 use crate::store::runs::Run;
-
-pub const INTERRUPTED: &str = "the check was interrupted";
 
 /// Refuses the items, or gives what to record with them. `checks` are the loop's, if they have run.
 pub fn earn(
