@@ -14,8 +14,9 @@ use super::change::Change;
 use super::content::{self, Content, regular, stamp};
 use super::harness::reach::Reach;
 use super::harness::{config, suppressions};
+use super::revision::{self, Revision};
 use super::scope::{self, Role, Scope};
-use super::walk::{self, Ignored, Revision};
+use super::walk::{self, Ignored};
 use super::watch::Watch;
 use super::words::folder;
 use crate::syntax::source::language;
@@ -310,5 +311,5 @@ impl Base {
 
 /// The digest that a file from git has on disk.
 fn digest(bytes: &[u8]) -> String {
-    walk::large_file_digest(bytes).unwrap_or_else(|| sha256(bytes))
+    revision::large_file_digest(bytes).unwrap_or_else(|| sha256(bytes))
 }

@@ -16,6 +16,7 @@ pub mod gates;
 mod harness;
 mod hints;
 mod hollow;
+mod revision;
 mod scope;
 mod suite;
 #[cfg(test)]

@@ -10,7 +10,7 @@ use super::harness::config;
 use super::harness::reach::Reach;
 use super::harness::tools::Tool;
 use super::watch::Watch;
-use super::words::{extension, file_name, folder, join, listed, matches, stem};
+use super::words::{extension, file_name, folder, folders, join, listed, matches, stem};
 use crate::syntax::source::language;
 
 const TEST_FOLDERS: &str = "test tests __tests__ __mocks__ e2e unittests *_tests *-tests";
@@ -115,8 +115,7 @@ impl Scope {
 
     /// Whether a runner is pointed at this file, or at a folder above it.
     pub fn targets(&self, path: &str) -> bool {
-        let above = path.match_indices('/').map(|(end, _)| &path[..end]);
-        above.chain([path]).any(|path| self.targets.contains(path))
+        folders(path).chain([path]).any(|path| self.targets.contains(path))
     }
 
     /// Whether a runner is told to take tests from this very file.
