@@ -15,6 +15,10 @@ pub struct Change {
     pub is_outside: bool,
 }
 
+/// Where each form of a file stands in a pair of texts, outlines or items.
+pub const OLD: usize = 0;
+pub const NEW: usize = 1;
+
 /// What a change, or a part of one, belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 
 use super::baseline::Base;
-use super::change::{Change, Side, Undo};
+use super::change::{Change, OLD, Side, Undo};
 use super::fault::{Fault, Offence};
 use super::harness::lens::Lens;
 use super::harness::split::Split;
@@ -113,8 +113,9 @@ impl<'a> Diff<'a> {
         let mut names = Vec::new();
         for change in self.allowed.iter().filter(|change| change.old.is_some()) {
             let before = names.len();
-            names
-                .extend(Spot::all(change, 0).filter(Spot::is_test).map(|it| it.item.name.as_str()));
+            names.extend(
+                Spot::all(change, OLD).filter(Spot::is_test).map(|it| it.item.name.as_str()),
+            );
             if names.len() > before || !matches!(change.role, Role::Source | Role::Other) {
                 names.push(&change.path);
             }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::change::Change;
+use super::change::{Change, NEW, OLD};
 use super::fixtures;
 use super::harness::lens::Difference;
 use super::scope::Role;
@@ -25,7 +25,7 @@ pub fn of_items(pairs: &[Pair], helpers: &Helpers) -> Vec<Edit> {
     let shapes = |form: usize| -> HashSet<_> {
         pairs.iter().filter_map(|pair| pair[form]).map(|it| it.item.shape.fingerprint).collect()
     };
-    let [old_shapes, new_shapes] = [0, 1].map(shapes);
+    let [old_shapes, new_shapes] = [OLD, NEW].map(shapes);
     let is_edit = |pair: &&Pair| match **pair {
         [Some(old), Some(new)] => {
             old.item.shape != new.item.shape || old.is_test() && old.item.name != new.item.name
@@ -44,7 +44,7 @@ pub fn of_items(pairs: &[Pair], helpers: &Helpers) -> Vec<Edit> {
     let edit = |&[old, new]: &Pair| {
         let spot = new.or(old)?;
         let asserts = |spot: Spot| !spot.is_test() || helpers.asserts(spot.item);
-        let texts = [(old, 0), (new, 1)].map(|(spot, form)| Some(flush_left(spot?, form)));
+        let texts = [(old, OLD), (new, NEW)].map(|(spot, form)| Some(flush_left(spot?, form)));
         let [before, after] = excerpts(texts.each_ref().map(Option::as_deref));
         Some(Edit {
             path: spot.change.path.clone(),

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use super::change::Change;
+use super::change::{Change, NEW, OLD};
 use super::scope::Role;
 use super::suite::pairing::Spot;
 use super::words::stem;
@@ -28,13 +28,14 @@ pub fn of<'a>(code: impl Iterator<Item = &'a Change>, all: &[Change]) -> Option<
     };
     let sources = code.filter(|it| it.role == Role::Source && is_exact(it) && !it.is_outside);
     let files: Vec<_> = sources.filter_map(outlined).collect();
-    let old_code = files.iter().flat_map(|(change, outlines)| product(change, outlines, 0));
+    let old_code = files.iter().flat_map(|(change, outlines)| product(change, outlines, OLD));
     let old_code: HashSet<_> = old_code.map(|(key, _)| key).collect();
     let (mut mix, mut new_names) = (Mix::new(), HashSet::new());
     for (change, outlines) in &files {
-        let names: HashSet<_> = product(change, outlines, 0).map(|(key, _)| key.0).collect();
+        let names: HashSet<_> = product(change, outlines, OLD).map(|(key, _)| key.0).collect();
         let mut insertions = Vec::new();
-        for (key, item) in product(change, outlines, 1).filter(|(key, _)| !old_code.contains(key)) {
+        for (key, item) in product(change, outlines, NEW).filter(|(key, _)| !old_code.contains(key))
+        {
             if matches!(item.kind, Kind::Function | Kind::Test) && !item.hollowing.is_empty() {
                 let path = &key.0;
                 let new = (0..path.len()).filter(|at| !names.contains(&path[*at..]));
@@ -54,7 +55,7 @@ pub fn of<'a>(code: impl Iterator<Item = &'a Change>, all: &[Change]) -> Option<
         }
     }
     let whole = all.iter().filter(|change| change.role == Role::Test).map(Change::new_text);
-    let inline = all.iter().flat_map(|change| Spot::all(change, 1)).map(|spot| spot.text);
+    let inline = all.iter().flat_map(|change| Spot::all(change, NEW)).map(|spot| spot.text);
     let is_named = whole.chain(inline).flat_map(words).any(|word| new_names.contains(word));
     (!mix.is_empty()).then_some(Hollow { mix, is_named })
 }
@@ -66,7 +67,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 /// An item's full name and its shape.
 type Key<'a> = (Vec<&'a str>, u64);
 
-/// The items that are not test code, in the old form of a file (0) or the new (1).
+/// The items that are not test code in one form of a file, [`OLD`] or [`NEW`].
 fn product<'a>(
     change: &'a Change,
     outlines: &'a [Outline; 2],

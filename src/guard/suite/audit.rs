@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::pairing::{Pair, Spot};
 use crate::guard::baseline::Base;
+use crate::guard::change::OLD;
 use crate::guard::fault::{Fault, Offence, quoted};
 use crate::guard::scope::{self, Scope};
 use crate::guard::words::{folder, listed, matches};
@@ -137,7 +138,7 @@ fn addition<'a>(
     // A test hides another only where its name is an identifier, and the other stands before it.
     let hides = |name| match item.kind {
         Kind::Test => {
-            path.ends_with(".py") && Spot::all(new.change, 0).any(|it| it.item.name == name)
+            path.ends_with(".py") && Spot::all(new.change, OLD).any(|it| it.item.name == name)
         }
         Kind::Group | Kind::Example => false,
         _ => true,
@@ -170,7 +171,7 @@ fn addition<'a>(
 
 /// A new import under a name that old tests use and no old import gave them.
 fn rebinding<'a>(new: Spot<'a>, kept: &Kept) -> Option<Fault<'a>> {
-    let mut imports = Spot::all(new.change, 0).filter(|old| old.item.kind == Kind::Import);
+    let mut imports = Spot::all(new.change, OLD).filter(|old| old.item.kind == Kind::Import);
     let name = new.item.shape.words().skip_while(|word| *word != "as").nth(1)?;
     let is_new =
         new.change.old.is_some() && !imports.any(|old| old.item.shape.words().any(|it| it == name));

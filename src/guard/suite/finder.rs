@@ -4,7 +4,7 @@
 //! A file is judged by what it held in the base, so no edit can alter its role.
 
 use crate::guard::baseline::Base;
-use crate::guard::change::Change;
+use crate::guard::change::{Change, NEW, OLD};
 use crate::guard::harness::tools::Tool;
 use crate::guard::scope::{self, Role, Scope};
 use crate::guard::words::{extension, folder, has_part, matches, stem};
@@ -40,7 +40,7 @@ pub fn read(scope: &Scope, base: &Base, change: &mut Change) {
         outline if examples.is_some() => outline.with_examples(language, text),
         outline => outline,
     });
-    let first = usize::from(change.old.is_none());
+    let first = if change.old.is_some() { OLD } else { NEW };
     if change.role == Role::Test
         && scope.guesses()
         && is_product(scope, base, change, &outlines[first])

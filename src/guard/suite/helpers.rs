@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::pairing::Spot;
 use crate::guard::baseline::Base;
-use crate::guard::change::Change;
+use crate::guard::change::{Change, NEW};
 use crate::guard::scope::{self, Role, Scope};
 use crate::syntax::source::{Item, Kind, Outline, language};
 use crate::syntax::text::listed;
@@ -40,7 +40,7 @@ impl<'a> Helpers<'a> {
             |it: &&str| self.scope.role(it) == Some(Role::Test) && !scope::holds_tests(it);
         let outline = |path| Some(Outline::of(language(path)?, &self.base.text(path)?));
         let shared: Vec<_> = self.base.paths().filter(is_shared).filter_map(outline).collect();
-        let changed = self.changes.iter().flat_map(|change| Spot::all(change, 1));
+        let changed = self.changes.iter().flat_map(|change| Spot::all(change, NEW));
         let mut rest: Vec<_> = (shared.iter().flat_map(|outline| &outline.items))
             .chain(changed.map(|spot| spot.item))
             .filter(|item| matches!(item.kind, Kind::Function | Kind::Value | Kind::Test))

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use crate::guard::change::Change;
+use crate::guard::change::{Change, NEW, OLD};
 use crate::syntax::source::{Item, Kind, Outline};
 
 /// An item of test code, in the old or the new form of its file.
@@ -43,7 +43,7 @@ const ROUNDS: [&[Trait]; 7] = {
 };
 
 impl<'a> Spot<'a> {
-    /// The test code of a file, old (0) or new (1).
+    /// The test code of one form of a file, [`OLD`] or [`NEW`].
     pub fn all(change: &'a Change, form: usize) -> impl Iterator<Item = Self> + Clone {
         change.outlines.iter().flat_map(move |outlines| {
             let (outline, text) = (&outlines[form], change.texts()[form]);
@@ -78,8 +78,8 @@ impl<'a> Spot<'a> {
 /// Every item of test code in the changed files, in the order of files and lines.
 pub fn pairs(changes: &[Change]) -> Vec<Pair<'_>> {
     let spots = |form| changes.iter().flat_map(move |change| Spot::all(change, form));
-    let mut pairs: Vec<Pair> = spots(0).map(|old| [Some(old), None]).collect();
-    let mut added: Vec<_> = spots(1).collect();
+    let mut pairs: Vec<Pair> = spots(OLD).map(|old| [Some(old), None]).collect();
+    let mut added: Vec<_> = spots(NEW).collect();
     for traits in ROUNDS {
         let mut waiting: HashMap<_, VecDeque<_>> = HashMap::new();
         for [old, new] in pairs.iter_mut().filter(|[_, new]| new.is_none()) {
