@@ -9,7 +9,7 @@ use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
 use crate::model::journal::Record;
 use crate::report::change::{self, Reviewed};
-use crate::report::{delivery, summary};
+use crate::report::{delivery, next, summary};
 use crate::store::runs::Run;
 use crate::syntax::text::bullets;
 
@@ -75,7 +75,7 @@ pub fn of<'a>(run: &'a Run, definition: Option<&Definition>) -> Review<'a> {
         is_guarded: definition.is_some_and(|definition| definition.hardened),
         warnings: markdown::parse(&bullets(summary::warnings(run))),
         next: markdown::parse(
-            &[summary::next(run, definition), delivery::section(run)].join("\n\n"),
+            &[next::section(run, definition), delivery::section(run)].join("\n\n"),
         ),
     }
 }

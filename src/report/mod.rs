@@ -9,6 +9,7 @@ pub mod ending;
 pub mod feedback;
 pub mod items;
 pub mod log;
+pub mod next;
 pub mod output;
 pub mod places;
 pub mod progress;
