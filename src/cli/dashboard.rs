@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::dashboard;
-use crate::dashboard::instance::{self, Record, Turn};
+use crate::dashboard::instance::{self, Claimed, Record};
 use crate::sys::console;
 
 #[derive(clap::Args)]
@@ -35,8 +35,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     match instance::claim(args.port, args.mark.clone())? {
-        Turn::Taken(record) => args.announce(&record, true)?,
-        Turn::Ours(claim) => {
+        Claimed::Taken(record) => args.announce(&record, true)?,
+        Claimed::Ours(claim) => {
             args.announce(&claim.record, false)?;
             dashboard::serve(claim)?;
         }

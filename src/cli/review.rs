@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::ci::CANNOT_RUN;
-use crate::agent::branch_review::{self, Finding, Severity};
+use crate::agent::branch_review::{self, Remark, Severity};
 use crate::agent::provider::{self, Provider};
 use crate::sys::console;
 
@@ -43,8 +43,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 /// What does not count is only numbered: an agent that reads of it would polish for ever.
-fn print(findings: &[Finding], serious: usize) {
-    for Finding { severity, place, text, .. } in findings.iter().filter(|f| f.counts()) {
+fn print(findings: &[Remark], serious: usize) {
+    for Remark { severity, place, text, .. } in findings.iter().filter(|f| f.counts()) {
         console::say(format_args!("{place}: error: {severity}: {text}"));
     }
     let counts = Severity::ALL.map(|severity| {

@@ -11,9 +11,9 @@ use serde::Serialize;
 
 use super::glance::{self, Glance, Meter};
 use super::markdown::{self, Node};
-use super::overview::{Place, Repo};
+use super::overview::{Link, Repo};
 use super::review::{self, Flagged, Review};
-use super::texts::{Span, is_withheld};
+use super::texts::{Trees, is_withheld};
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Event, Record, State};
 use crate::model::pass::{Pass, Score, Spent};
@@ -32,7 +32,7 @@ const MAX_NAMES: usize = 12;
 pub struct Detail<'a> {
     #[serde(flatten)]
     glance: Glance,
-    repo: Option<Place<'a>>,
+    repo: Option<Link<'a>>,
     /// The task at which it is an attempt, and perhaps not the latest.
     task: Option<&'a TaskView>,
     can_approve: bool,
@@ -69,7 +69,7 @@ struct PassView<'a> {
     failing: Names,
     changed: Names,
     has_tree: bool,
-    edits: Option<Span<'a>>,
+    edits: Option<Trees<'a>>,
     said: Option<String>,
     /// Why green checks were not enough.
     doubt: Option<String>,
@@ -162,7 +162,7 @@ impl<'a> PassView<'a> {
             failing: Names::of(&[change.revealed, change.still].concat()),
             changed: Names::of(&pass.changed),
             has_tree: pass.tree.is_some(),
-            edits: Span::between(start, pass.tree.as_deref()).filter(|_| !pass.changed.is_empty()),
+            edits: Trees::between(start, pass.tree.as_deref()).filter(|_| !pass.changed.is_empty()),
             said: pass.said.clone(),
             doubt: glance::doubt_about(pass),
             checks,

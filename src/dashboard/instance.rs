@@ -47,7 +47,7 @@ pub struct Claim {
     _alive: Lock,
 }
 
-pub enum Turn {
+pub enum Claimed {
     Ours(Claim),
     Taken(Record),
 }
@@ -82,10 +82,10 @@ pub(super) fn is_recorded() -> bool {
 }
 
 /// Listens on `port`. If that is taken: on the port of the last dashboard, else on any.
-pub fn claim(port: u16, mark: Option<String>) -> Result<Turn> {
+pub fn claim(port: u16, mark: Option<String>) -> Result<Claimed> {
     let _settled = settled()?;
     if let Some(record) = live_record()? {
-        return Ok(Turn::Taken(record));
+        return Ok(Claimed::Taken(record));
     }
     let alive = Lock::acquire(&path("alive.lock")?)?;
     let last: Option<Record> = versioned::read(&path("server.json")?, VERSION).unwrap_or_default();
@@ -101,7 +101,7 @@ pub fn claim(port: u16, mark: Option<String>) -> Result<Turn> {
         mark,
     };
     versioned::write(&path("server.json")?, VERSION, &record)?;
-    Ok(Turn::Ours(Claim { record, listener, _alive: alive }))
+    Ok(Claimed::Ours(Claim { record, listener, _alive: alive }))
 }
 
 fn fresh_token() -> Result<String> {

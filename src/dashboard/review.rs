@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::markdown::{self, Node};
-use super::texts::Span;
+use super::texts::Trees;
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
@@ -25,8 +25,8 @@ pub struct Review<'a> {
     edits: Vec<Reviewed<'a>>,
     declared: Vec<&'a str>,
     /// From the base to the files that were judged last, and from those to the files at the ending.
-    judged: Option<Span<'a>>,
-    unjudged: Option<Span<'a>>,
+    judged: Option<Trees<'a>>,
+    unjudged: Option<Trees<'a>>,
     is_guarded: bool,
     warnings: Vec<Node>,
     next: Vec<Node>,
@@ -70,8 +70,8 @@ pub fn of<'a>(run: &'a Run, definition: Option<&Definition>) -> Review<'a> {
         still_red: green.map(|pass| pass.failing()).unwrap_or_default(),
         edits: trials.map(change::edits).unwrap_or_default(),
         declared: record.own_declarations().map(|declaration| &*declaration.reason).collect(),
-        judged: Span::between(base, judged),
-        unjudged: Span::between(judged, record.unjudged().map(|(tree, _)| tree)),
+        judged: Trees::between(base, judged),
+        unjudged: Trees::between(judged, record.unjudged().map(|(tree, _)| tree)),
         is_guarded: definition.is_some_and(|definition| definition.hardened),
         warnings: markdown::parse(&bullets(summary::warnings(run))),
         next: markdown::parse(

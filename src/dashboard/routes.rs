@@ -17,7 +17,7 @@ use super::actions::Action;
 use super::detail;
 use super::gate::{self, Gate};
 use super::overview::Repo;
-use super::texts::{self, Span};
+use super::texts::{self, Trees};
 use super::watcher::{Snapshot, Snapshots};
 use crate::store::runs::{self, Run};
 
@@ -108,11 +108,11 @@ async fn diff(Path((id, from, to)): Path<(String, usize, usize)>) -> Response {
 }
 
 async fn files(Path((id, from, to)): Path<(String, String, String)>) -> Response {
-    look_up(move || texts::files(&open(&id)?, Span { from: &from, to: &to }).map(Json)).await
+    look_up(move || texts::files(&open(&id)?, Trees { from: &from, to: &to }).map(Json)).await
 }
 
 async fn file(Path((id, from, to, index)): Path<(String, String, String, usize)>) -> Response {
-    look_up(move || texts::file(&open(&id)?, Span { from: &from, to: &to }, index)).await
+    look_up(move || texts::file(&open(&id)?, Trees { from: &from, to: &to }, index)).await
 }
 
 async fn act(Json(action): Json<Action>) -> Response {

@@ -26,7 +26,7 @@ const HEADER: &str = "diff --git ";
 
 /// Two of a run's trees.
 #[derive(Clone, Copy, Serialize)]
-pub struct Span<'a> {
+pub struct Trees<'a> {
     pub from: &'a str,
     pub to: &'a str,
 }
@@ -42,7 +42,7 @@ pub struct FileDiff {
     patch: Option<String>,
 }
 
-impl<'a> Span<'a> {
+impl<'a> Trees<'a> {
     pub fn between(from: Option<&'a str>, to: Option<&'a str>) -> Option<Self> {
         Some(Self { from: from?, to: to? })
     }
@@ -94,12 +94,12 @@ pub fn log(run: &Run, pass: usize, check: usize) -> Result<String> {
 /// What changed from the tree of one pass to that of another, as one patch.
 pub fn diff(run: &Run, from: usize, to: usize) -> Result<String> {
     let tree = |index| pass_at(run, index).map(|pass| pass.tree.as_deref());
-    Ok(cut(&Span::between(tree(from)?, tree(to)?).context(NO_SNAPSHOT)?.patch(run)?))
+    Ok(cut(&Trees::between(tree(from)?, tree(to)?).context(NO_SNAPSHOT)?.patch(run)?))
 }
 
 /// Each file that was edited. What only the check wrote is left out, as in the summary.
-pub fn files(run: &Run, span: Span) -> Result<Vec<FileDiff>> {
-    let (patch, mut room) = (span.patch(run)?, MAX_ALL_UNFOLDED);
+pub fn files(run: &Run, trees: Trees) -> Result<Vec<FileDiff>> {
+    let (patch, mut room) = (trees.patch(run)?, MAX_ALL_UNFOLDED);
     let describe = |(path, patch): (&str, &str)| {
         let hunks = || patch.lines().skip_while(|line| !line.starts_with("@@"));
         let count = |sign| hunks().filter(|line| line.starts_with(sign)).count();
@@ -113,17 +113,17 @@ pub fn files(run: &Run, span: Span) -> Result<Vec<FileDiff>> {
             patch: is_unfolded.then(|| patch.to_owned()),
         }
     };
-    Ok(edited(run, span, &patch)?.into_iter().map(describe).collect())
+    Ok(edited(run, trees, &patch)?.into_iter().map(describe).collect())
 }
 
 /// The patch of one of those files.
-pub fn file(run: &Run, span: Span, index: usize) -> Result<String> {
-    let patch = span.patch(run)?;
-    Ok(cut(edited(run, span, &patch)?.get(index).context("the diff has no such file")?.1))
+pub fn file(run: &Run, trees: Trees, index: usize) -> Result<String> {
+    let patch = trees.patch(run)?;
+    Ok(cut(edited(run, trees, &patch)?.get(index).context("the diff has no such file")?.1))
 }
 
-fn edited<'a>(run: &Run, span: Span, patch: &'a str) -> Result<Vec<(&'a str, &'a str)>> {
-    let edits: HashSet<_> = engine::edits(run, span.from, span.to)?.into_iter().collect();
+fn edited<'a>(run: &Run, trees: Trees, patch: &'a str) -> Result<Vec<(&'a str, &'a str)>> {
+    let edits: HashSet<_> = engine::edits(run, trees.from, trees.to)?.into_iter().collect();
     let is_edit = |path: &str| edits.contains(path) || path.starts_with('"');
     Ok(by_file(patch).filter(|(path, _)| is_edit(path)).collect())
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-pub use self::reply::{Finding, Severity};
+pub use self::reply::{Remark, Severity};
 use super::provider::Provider;
 use super::{Outcome, Request, Watch, ask};
 use crate::store;
@@ -24,7 +24,7 @@ const DEFAULT_BRANCHES: [&str; 5] =
 const MAX_DIFF_BYTES: usize = 400_000;
 
 /// The findings on all that differs from where the branch left `base`, committed or not.
-pub fn review(folder: &Path, base: Option<&str>, provider: &Provider) -> Result<Vec<Finding>> {
+pub fn review(folder: &Path, base: Option<&str>, provider: &Provider) -> Result<Vec<Remark>> {
     let repository = Repository::find(folder).context("a review needs a git repository")?;
     let diff = diff(&repository, base)?;
     ensure!(!diff.is_empty(), "there is no change to review; name where it starts with --base REV");

@@ -23,7 +23,7 @@ impl Severity {
 }
 
 #[derive(Debug, PartialEq, Serialize)]
-pub struct Finding {
+pub struct Remark {
     pub severity: Severity,
     pub place: String,
     pub text: String,
@@ -31,7 +31,7 @@ pub struct Finding {
     pub new: bool,
 }
 
-impl Finding {
+impl Remark {
     pub fn counts(&self) -> bool {
         self.new && self.severity <= Severity::High
     }
@@ -39,7 +39,7 @@ impl Finding {
 
 /// Fails unless the reply ends with counts that agree with its findings: silence is not zero.
 /// `exists` tells a file of the project from a path that the reviewer got wrong.
-pub fn read(reply: &str, diff: &str, exists: impl Fn(&str) -> bool) -> Result<Vec<Finding>> {
+pub fn read(reply: &str, diff: &str, exists: impl Fn(&str) -> bool) -> Result<Vec<Remark>> {
     let changed = changed_lines(diff);
     let fields: Vec<_> = reply.lines().filter_map(markdown::field).collect();
     let values = |wanted| fields.iter().filter(move |(key, _)| key == wanted).map(|field| field.1);
@@ -59,7 +59,7 @@ pub fn read(reply: &str, diff: &str, exists: impl Fn(&str) -> bool) -> Result<Ve
             (None, _) => !exists(path) || diff.contains(&format!(" b/{path}\n")),
         };
         let text = text::one_line(parts.next().unwrap_or_default());
-        findings.push(Finding { severity, place, text, new });
+        findings.push(Remark { severity, place, text, new });
     }
     let counts = values("counts").next_back().context("it printed no COUNTS line")?.to_lowercase();
     let counts: Vec<_> = counts.split(|c: char| !c.is_alphanumeric()).collect();

@@ -16,7 +16,7 @@ use crate::plans::report::RepoView;
 use crate::plans::supervisor::Status;
 use needs::Need;
 use repo::Card;
-pub use repo::{Place, Repo};
+pub use repo::{Link, Repo};
 
 /// The rest are on their repositories' pages.
 const MAX_NEEDS: usize = 30;

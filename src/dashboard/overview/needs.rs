@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Place, Repo};
+use super::{Link, Repo};
 use crate::dashboard::glance::{Glance, brief};
 use crate::dashboard::standing::Standing;
 use crate::model::journal::State;
@@ -15,7 +15,7 @@ use crate::tasks::plan::Status;
 
 #[derive(Serialize)]
 pub struct Need<'a> {
-    repo: Place<'a>,
+    repo: Link<'a>,
     standing: Standing,
     label: &'a str,
     title: String,

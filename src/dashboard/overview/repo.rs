@@ -24,7 +24,7 @@ const RECENT: usize = 3;
 const MAX_RUNS_ON_PAGE: usize = 200;
 
 pub struct Repo<'a> {
-    pub place: Place<'a>,
+    pub place: Link<'a>,
     pub(super) facts: &'a Facts,
     pub(super) plan: Option<&'a RepoView>,
     /// Newest first, which is by falling id.
@@ -33,7 +33,7 @@ pub struct Repo<'a> {
 
 /// How a view names a repository, and links to it.
 #[derive(Clone, Serialize)]
-pub struct Place<'a> {
+pub struct Link<'a> {
     pub key: String,
     name: &'a str,
 }
@@ -41,7 +41,7 @@ pub struct Place<'a> {
 #[derive(Serialize)]
 pub struct Card<'a> {
     #[serde(flatten)]
-    place: Place<'a>,
+    place: Link<'a>,
     pub counts: Counts,
     tokens: u64,
     workers: Vec<Worker<'a>>,
@@ -114,7 +114,7 @@ impl<'a> Repo<'a> {
         let key = files::key(root)[..12].to_owned();
         let folder = root.file_name().unwrap_or(root.as_os_str()).to_str().unwrap_or_default();
         let name = plan.map_or(folder, |plan| &plan.name);
-        Self { place: Place { key, name }, facts, plan, runs: Vec::new() }
+        Self { place: Link { key, name }, facts, plan, runs: Vec::new() }
     }
 
     pub fn run(&self, id: &str) -> Option<&'a Glance> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::done::{self, Bench};
+use super::done::{self, Prover};
 use super::{UNFINISHED, discover, edit};
 use crate::check::detect;
 use crate::engine::select;
@@ -82,27 +82,28 @@ impl Desk {
                 items.push(item);
             }
         }
-        let bench = Bench {
+        let prover = Prover {
             list: &list,
             root: &root,
             definition: definition.as_ref(),
             for_agent: self.for_agent,
         };
-        done::finish(&bench, self.run.as_mut(), items)
+        done::finish(&prover, self.run.as_mut(), items)
     }
 
     /// The items that discovery would add, or has added.
     pub fn discover(&mut self, is_dry: bool) -> Result<Vec<Item>> {
         let list = self.read()?;
         let (root, definition) = self.bound_loop(&list)?;
-        let bench = Bench {
+        let prover = Prover {
             list: &list,
             root: &root,
             definition: definition.as_ref(),
             for_agent: self.for_agent,
         };
         let has_command = definition.iter().any(|bound| bound.discover_command.is_some());
-        let checks = if has_command { Vec::new() } else { bench.loop_checks(self.run.as_ref())? };
+        let checks =
+            if has_command { Vec::new() } else { prover.loop_checks(self.run.as_ref())? };
         let found = discover::find(&root, &definition.unwrap_or_default(), &checks)?;
         match is_dry {
             true => Ok(found.new_in(&list)),

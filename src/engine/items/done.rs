@@ -25,7 +25,7 @@ use crate::syntax::{markdown, text};
 use crate::tasks::loop_md::{LoopMd, Section};
 
 /// What items are proven against.
-pub struct Bench<'a> {
+pub struct Prover<'a> {
     pub list: &'a LoopMd,
     pub root: &'a Path,
     /// The loop that is bound to the list, if there is one.
@@ -36,10 +36,14 @@ pub struct Bench<'a> {
 
 /// Marks items done, all of them or none, and gives them with their evidence.
 /// `None` if they are claimed, and the next pass will judge them.
-pub fn finish(bench: &Bench, run: Option<&mut Run>, items: Vec<Item>) -> Result<Option<Vec<Item>>> {
+pub fn finish(
+    prover: &Prover,
+    run: Option<&mut Run>,
+    items: Vec<Item>,
+) -> Result<Option<Vec<Item>>> {
     let Some(run) = run else {
-        let (proven, _) = bench.prove_all(items, None)?;
-        return record(&bench.list.path, None, proven, Vec::new()).map(Some);
+        let (proven, _) = prover.prove_all(items, None)?;
+        return record(&prover.list.path, None, proven, Vec::new()).map(Some);
     };
     let items: Vec<_> = items.into_iter().map(|item| as_first_seen(run, item)).collect();
     if run.record.arming.driver == Driver::Runner {
@@ -47,11 +51,11 @@ pub fn finish(bench: &Bench, run: Option<&mut Run>, items: Vec<Item>) -> Result<
     }
     let _checking = run.lock("check")?;
     let tree = trees::now(run)?;
-    let (proven, checks) = bench.prove_all(items, Some(run))?;
-    let credit = bench.earn(run, &proven, &checks, tree.as_ref())?;
+    let (proven, checks) = prover.prove_all(items, Some(run))?;
+    let credit = prover.earn(run, &proven, &checks, tree.as_ref())?;
     match review::verdict_on(run, tree.as_deref())? {
         Some(review) if review.agreed => {
-            record(&bench.list.path, Some(run), proven, credit).map(Some)
+            record(&prover.list.path, Some(run), proven, credit).map(Some)
         }
         Some(review) => bail!(NotDone::Rejected(review.text)),
         None => {
@@ -74,10 +78,10 @@ pub(super) fn settle(
         return Ok(tally);
     }
     let (list, root) = (LoopMd::read(path)?, run.record.arming.root.clone());
-    let bench = Bench { list: &list, root: &root, definition: Some(definition), for_agent: true };
+    let prover = Prover { list: &list, root: &root, definition: Some(definition), for_agent: true };
     let mut proven = Vec::new();
     for item in claimed {
-        match bench.prove(item, &pass.checks, Some(run)) {
+        match prover.prove(item, &pass.checks, Some(run)) {
             Ok(item) => proven.push(item),
             Err(error) => tally.refusals.push(format!("{error:#}")),
         }
@@ -85,7 +89,7 @@ pub(super) fn settle(
     if proven.is_empty() {
         return Ok(tally);
     }
-    let credit = bench.earn(run, &proven, &pass.checks, pass.tree.as_ref());
+    let credit = prover.earn(run, &proven, &pass.checks, pass.tree.as_ref());
     match (credit, review::verdict_on(run, pass.tree.as_deref())?) {
         (Err(error), _) => tally.refusals.push(format!("{error:#}")),
         (Ok(credit), Some(review)) if review.agreed => {
@@ -128,7 +132,7 @@ fn record(
     })
 }
 
-impl Bench<'_> {
+impl Prover<'_> {
     /// Runs the loop's checks: the run's, the bound loop's, or the one in the stop condition.
     pub fn loop_checks(&self, run: Option<&Run>) -> Result<Vec<CheckResult>> {
         match (self.definition, run, self.list.stop_command()) {
