@@ -135,4 +135,17 @@ mod tests {
             assert!(read(reply, DIFF, |_| true).is_err(), "{reply}");
         }
     }
+
+    proptest::proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn a_reply_that_counts_nothing_serious_has_nothing_serious(
+            lines in "((FINDING: )?(high|low|é)? ?[|] ?(a.py|:|10|–|`|[|]){0,6}\n){0,4}",
+        ) {
+            let reply = format!("{lines}COUNTS: critical=0 high=0 medium=0 low=0");
+            let findings = read(&reply, DIFF, |_| false).unwrap_or_default();
+            proptest::prop_assert!(findings.iter().all(|finding| !finding.counts()));
+        }
+    }
 }

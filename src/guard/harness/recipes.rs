@@ -218,3 +218,27 @@ fn references(text: &str) -> Vec<&str> {
     };
     starts.filter_map(name).filter(|name| !name.is_empty()).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::Recipes;
+
+    const TEXT: &str =
+        r"(a|é|a:|a ?=|include |define |endef|ifdef |endif|\$\(a\)|\{\{|[ \t\n\\:;@#]){0,24}";
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        /// Each included file has the same text, and so includes itself.
+        #[test]
+        fn any_text_is_read_to_its_end(file in "Makefile|justfile", text in TEXT) {
+            let recipes = Recipes::read(&file, "", &|_| Some(text.clone()));
+            for (_, setting) in recipes.settings("a").into_iter().chain(recipes.switches()) {
+                prop_assert!(setting.line <= text.lines().count());
+            }
+            prop_assert!(recipes.has("a") || recipes.script("a").is_empty());
+        }
+    }
+}

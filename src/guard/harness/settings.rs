@@ -175,3 +175,24 @@ fn blocks(text: &str, keys: &str) -> Settings {
     }
     settings
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::read;
+
+    const PATH: &str = r"tox\.ini|a\.toml|a\.json|a\.yml|pom\.xml|Rakefile|vite\.config\.js";
+    const TEXT: &str = r#"(test|name|é|<a>|</a>|[ \t\n\[\]{}=:,"'#;-]){0,24}"#;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn every_setting_is_on_a_line_of_its_file(path in PATH, text in TEXT, keys in r"\*|test") {
+            for setting in read(&path, &text, &keys).values() {
+                prop_assert!(setting.line <= text.split('\n').count());
+            }
+        }
+    }
+}
