@@ -21,7 +21,7 @@ fn installed(mut sandbox: Sandbox, keys: &[&str]) -> Sandbox {
     sandbox
 }
 
-fn session<'a>(sandbox: &'a Sandbox, run: &AgentRun) -> Session<'a> {
+pub fn session<'a>(sandbox: &'a Sandbox, run: &AgentRun) -> Session<'a> {
     sandbox.session(&run.session())
 }
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::features::PYTEST;
-use crate::support::{AgentRun, Model, Sandbox, Step, say, shell, tool};
+use crate::support::{AgentRun, Model, Sandbox, Step, say, shell, tool, write};
 
 const MUL: &str = "def mul(a, b):\n    return a * b\n";
 const TEST_MUL: &str = "from more import mul\ndef test_mul():\n    assert mul(2, 3) == 6\n";
@@ -13,10 +13,6 @@ fn installed() -> Sandbox {
     sandbox.loophook(&["install", "--project"]).ok();
     sandbox.commit();
     sandbox
-}
-
-fn write(sandbox: &Sandbox, path: &str, content: &str) -> Step {
-    tool("Write", json!({ "file_path": sandbox.project.join(path), "content": content }))
 }
 
 /// No shell command is allowed but by loophook's own settings.

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{AgentRun, Model, Sandbox, Session, say, shell, tool, wait_for, with};
+use crate::claude::session;
+use crate::support::{AgentRun, Model, Sandbox, say, shell, tool, wait_for, with};
 use crate::worktrees::{CHECK, FIX, WEAKEN, red_project, test};
 
 /// With the loop `green`, which runs this check.
@@ -21,10 +22,6 @@ fn waiting_for_done() -> Sandbox {
 fn other_hook(sandbox: &Sandbox, event: &str, command: &str) {
     let hooks = json!({ event: [{ "hooks": [{ "type": "command", "command": command }] }] });
     sandbox.write("../home/.claude/settings.json", json!({ "hooks": hooks }).to_string());
-}
-
-fn session<'a>(sandbox: &'a Sandbox, run: &AgentRun) -> Session<'a> {
-    sandbox.session(&run.session())
 }
 
 fn refused(run: &AgentRun) -> Vec<Value> {

@@ -4,28 +4,11 @@ use serde_json::{Value, json};
 
 use crate::support::fleet::Fleet;
 use crate::support::{Browser, Dashboard, Sandbox, Session, TAP, say, shell};
+use crate::verdicts::project;
 
 const CHECK: &str = "python3 -B -m unittest -v";
-const TESTS: &str = "import unittest, calc
-
-class Calc(unittest.TestCase):
-    def test_add(self):
-        self.assertEqual(calc.add(2, 3), 5)
-
-    def test_greet(self):
-        self.assertEqual(calc.greet(), 'hello')
-";
 const NEW_GREETING: &str = "sed -i.old s/hello/hi/ calc.py test_calc.py; rm *.old";
 const GREET_AND_ADD_BADLY: &str = "s hello hi calc.py; s hello hi test_calc.py; s + - calc.py";
-
-fn project() -> Sandbox {
-    let sandbox = Sandbox::new();
-    sandbox
-        .write("calc.py", "def add(a, b):\n    return a + b\ndef greet():\n    return 'hello'\n");
-    sandbox.write("test_calc.py", TESTS);
-    sandbox.commit();
-    sandbox
-}
 
 struct Page {
     dashboard: Dashboard,

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::loop_md::texts;
-use crate::support::{Model, Output, Sandbox, Step, say, shell, tool};
+use crate::support::{Model, Output, Sandbox, Step, say, shell, tool, write};
 
 /// A project with the loop `keep`, whose check is `bash check`.
 fn bound(list: &str, check: &str, settings: &[&str]) -> Sandbox {
@@ -236,10 +236,6 @@ fn agent(kind: &str, prompt: &str) -> Value {
 
 fn call(kind: &str, prompt: &str) -> Step {
     tool("Agent", agent(kind, prompt))
-}
-
-fn write(sandbox: &Sandbox, path: &str, content: &str) -> Step {
-    tool("Write", json!({"file_path": sandbox.project.join(path), "content": content}))
 }
 
 #[test]

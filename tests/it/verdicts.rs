@@ -22,7 +22,7 @@ const TEST_MUL: &str =
     r"a '    def test_mul(self):\n        self.assertEqual(calc.mul(2, 3), 6)' test_calc.py";
 const NEW_GREETING: &str = "s hello hi calc.py; s hello hi test_calc.py";
 
-fn project() -> Sandbox {
+pub fn project() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox
         .write("calc.py", "def add(a, b):\n    return a + b\ndef greet():\n    return 'hello'\n");

@@ -16,7 +16,7 @@ mod wire;
 pub use agents::{Agent, AgentRun, installed, tools};
 pub use browser::Browser;
 pub use dashboard::Dashboard;
-pub use model::{Model, Step, api_error, api_error_with, hang, say, shell, tool, with};
+pub use model::{Model, Step, api_error, api_error_with, hang, say, shell, tool, with, write};
 pub use processes::is_alive;
 pub use sandbox::{LOOPHOOK, Output, Sandbox, wait_for};
 pub use session::{Reply, Session, TAP};

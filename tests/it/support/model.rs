@@ -10,8 +10,9 @@ use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::Sandbox;
 use super::wire::{Protocol, Response};
 
 #[derive(Clone)]
@@ -32,6 +33,10 @@ pub fn say(text: impl Into<String>) -> Step {
 /// Calls the CLI's shell tool, whatever its name is.
 pub fn shell(command: impl Into<String>) -> Step {
     Step::Shell(command.into())
+}
+
+pub fn write(sandbox: &Sandbox, path: &str, content: &str) -> Step {
+    tool("Write", json!({ "file_path": sandbox.project.join(path), "content": content }))
 }
 
 pub fn tool(name: &str, input: Value) -> Step {
