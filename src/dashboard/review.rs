@@ -60,7 +60,7 @@ pub fn of<'a>(run: &'a Run, definition: Option<&Definition>) -> Review<'a> {
         let known = trials.into_iter().flat_map(|it| [&it.shown, &it.overruled, &it.lost]);
         known.flatten().all(|known| known != test)
     };
-    let base = record.passes().find_map(|pass| pass.tree_after());
+    let base = record.base_tree();
     let judged = pass.and_then(|pass| pass.tree_after());
     Review {
         request: record.arming.request(),

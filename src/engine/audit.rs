@@ -18,6 +18,7 @@ use crate::model::pass::Pass;
 use crate::report::refusal::INTERRUPTED;
 use crate::report::trials as words;
 use crate::sys::git::Git;
+use crate::sys::names;
 use crate::workspace::worktree;
 
 /// What reading alone holds against the change since a revision. With `any_runner`, every test is
@@ -82,8 +83,8 @@ fn patch(root: &Path, revision: &str) -> Result<NamedTempFile> {
     };
     file.write_all(&diff().args([revision, "--"]).bytes()?)?;
     for path in git().args(["ls-files", "-z", "--others", "--exclude-standard"]).fields()? {
-        let added = diff().args(["--no-index", "--", "/dev/null", &path]).accept(1).bytes();
-        file.write_all(&added.unwrap_or_default())?;
+        let added = diff().args(["--no-index", "--", "/dev/null"]).arg(names::path(&path));
+        file.write_all(&added.accept(1).bytes().unwrap_or_default())?;
     }
     Ok(file)
 }

@@ -198,6 +198,6 @@ pub fn left(run: &Run) -> impl Iterator<Item = Run> {
 }
 
 pub fn is_same(one: &Run, other: &Run, path: &str) -> bool {
-    let read = |run: &Run| std::fs::read(run.record.arming.root.join(path)).ok();
+    let read = |run: &Run| std::fs::read(run.record.arming.root.join(names::path(path))).ok();
     read(one) == read(other)
 }

@@ -7,9 +7,21 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 const INTERRUPTS: [(i32, &str); 3] = [(SIGINT, "INT"), (SIGTERM, "TERM"), (SIGHUP, "HUP")];
 
-/// Those that are not ignored. Safe Rust cannot ask, but a shell inherits what we ignore, and may
-/// not trap it.
+/// Those that are not ignored, which safe Rust cannot ask.
 pub fn interrupts() -> Vec<i32> {
+    as_linux_lists().unwrap_or_else(as_a_shell_finds)
+}
+
+fn as_linux_lists() -> Option<Vec<i32>> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?;
+    let ignored = u128::from_str_radix(mask.trim(), 16).ok()?;
+    let signals = INTERRUPTS.into_iter().map(|(signal, _)| signal);
+    Some(signals.filter(|signal| ignored & (1 << (signal - 1)) == 0).collect())
+}
+
+/// A shell inherits what we ignore, and may not trap it. Starting one takes a millisecond.
+fn as_a_shell_finds() -> Vec<i32> {
     let probe =
         r#"for s; do trap "heard=$s" $s; kill -s $s $$; [ "$heard" = $s ] || echo $s; done"#;
     let mut shell = Command::new("/bin/sh");
@@ -38,4 +50,13 @@ pub fn exit_code(status: ExitStatus) -> i32 {
 
 pub fn ask_to_stop(child: &dyn ChildWrapper) {
     let _ = child.signal(SIGTERM);
+}
+
+#[cfg(test)]
+#[cfg(target_os = "linux")]
+mod tests {
+    #[test]
+    fn linux_and_a_shell_agree_on_what_is_ignored() {
+        assert_eq!(super::as_linux_lists(), Some(super::as_a_shell_finds()));
+    }
 }
