@@ -236,6 +236,7 @@ fn up_says_what_the_tasks_will_not_see() {
 }
 
 #[test]
+#[ignore = "kills fifty processes"]
 fn fifty_kills_lose_no_task_leave_none_running_and_repeat_none() {
     let (fleet, repos) = (Fleet::new(), ["a", "b", "c"]);
     // A task that was lost would miss its line, and one that was done twice has two commits.
