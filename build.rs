@@ -8,11 +8,12 @@ fn main() {
     let is = |name: &str, value: &str| {
         std::env::var(name).is_ok_and(|set| set.split(',').any(|v| v == value))
     };
-    let is_dynamic_glibc = is("CARGO_CFG_TARGET_OS", "linux")
-        && is("CARGO_CFG_TARGET_ENV", "gnu")
-        && !is("CARGO_CFG_TARGET_FEATURE", "crt-static");
-    if is_dynamic_glibc && is("PROFILE", "release") {
+    let is_glibc = is("CARGO_CFG_TARGET_OS", "linux") && is("CARGO_CFG_TARGET_ENV", "gnu");
+    if is_glibc && is("PROFILE", "release") {
         println!("cargo::rustc-link-arg-bins=-no-pie");
-        println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
+        match is("CARGO_CFG_TARGET_FEATURE", "crt-static") {
+            true => println!("cargo::rustc-link-arg-bins=-static"),
+            false => println!("cargo::rustc-link-lib=static:-bundle=gcc_eh"),
+        }
     }
 }
