@@ -222,7 +222,9 @@ mod tests {
         let git = || Git::at(folder.path());
         git().args(["init", "-q"]).run().unwrap();
         fs_err::write(folder.path().join(".gitattributes"), "* filter=art").unwrap();
-        let filter = "filter.art.clean=trap 'touch ended; exit' TERM; sleep 20 & wait";
+        // The shell must outlive a `sleep` that is signalled before it.
+        let filter =
+            "filter.art.clean=trap 'touch ended; exit' TERM; sleep 20 & wait; sleep 20 & wait";
         let add = git().args(["-c", filter, "add", "."]).patience(Duration::from_secs(2));
         let error = add.run().unwrap_err().to_string();
         assert!(error.contains("did not end within 2 seconds"), "{error}");
