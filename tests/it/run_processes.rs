@@ -13,8 +13,10 @@ fn start_and_wait(sandbox: &Sandbox) -> (Child, String) {
 }
 
 fn start_with(sandbox: &Sandbox, args: &[&str]) -> (Child, String) {
-    let mut command = sandbox.command(LOOPHOOK);
-    let child = command.args(args).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    // Tests that a script starts in the background inherit an ignored Ctrl-C.
+    let mut command = sandbox.command("env");
+    command.args(["--default-signal", LOOPHOOK]).args(args);
+    let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     wait_for("the agent", || sandbox.home.join("pid").exists());
     (child, sandbox.read(sandbox.home.join("pid")).trim().to_owned())
 }
