@@ -58,9 +58,9 @@ fn a_tracked_file_is_a_source_wherever_it_lies() {
 #[test]
 fn no_link_leads_a_write_to_the_original() {
     let project = Project::new(
-        r#"mkdir d ../shared; echo 1 > d/f; ln d/f hard; ln -s "$PWD/d" absolute; ln -s d relative
+        r#"mkdir d ../sibling; echo 1 > d/f; ln d/f hard; ln -s "$PWD/d" absolute; ln -s d relative
         ln -s "../my project/d" around; ln -s "$PWD/d" ../back; ln -s ../back outer
-        echo 2 > ../shared/f; ln -s ../shared beside; ln -s ../shared/f leaf; mkfifo pipe"#,
+        echo 2 > ../sibling/f; ln -s ../sibling beside; ln -s ../sibling/f leaf; mkfifo pipe"#,
     );
     let before = project.state();
     let mut workspace = project.copy("");
@@ -68,7 +68,7 @@ fn no_link_leads_a_write_to_the_original() {
         "for f in hard {absolute,relative,around,outer}/f; do echo 3 >> $f; done; cat d/f beside/f";
     assert_eq!(project.run(&workspace, script), "1\n3\n3\n3\n3\n2\n");
 
-    project.run(&workspace, r#"rm -r d; ln -s "$HOME/shared" d"#);
+    project.run(&workspace, r#"rm -r d; ln -s "$HOME/sibling" d"#);
     workspace.lay(&mix(&[("absolute/f", Some("4")), ("leaf", Some("5"))])).unwrap();
     assert_eq!(project.run(&workspace, "cat d/f leaf"), "45");
     let refusal = workspace.lay(&mix(&[("beside/f", None)])).unwrap_err();
