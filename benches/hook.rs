@@ -21,7 +21,7 @@ mod product {
     }
     pub mod sys;
     pub mod testing;
-    pub mod workspace;
+    pub mod tree;
 }
 
 use std::fs::File;
@@ -29,10 +29,10 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 #[allow(unused_imports)]
-use product::{model, syntax, sys, testing, workspace};
+use product::{model, syntax, sys, testing, tree};
 use sandbox::{LOOPHOOK, Sandbox};
 use serde_json::json;
-use workspace::snapshot::Snapshots;
+use tree::snapshot::Snapshots;
 
 const BASELINE_HOOK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/baseline-hook.sh");
 
@@ -103,7 +103,7 @@ fn main() {
 fn copies() {
     let sandbox = prepare(&Case { files: 50_000, check: None, ..USUAL });
     sandbox.sh("git gc -q").ok();
-    let copy = || workspace::Workspace::copy(&sandbox.project, &|| false).unwrap().unwrap();
+    let copy = || tree::Workspace::copy(&sandbox.project, &|| false).unwrap().unwrap();
     // Nothing is removed meanwhile, since a file system is slow to reuse what was just freed.
     let mut copies = Vec::new();
     let rounds = (0..5).map(|round| {

@@ -1,11 +1,12 @@
 //! Keeps a coding agent working until a real check proves the work done.
 
 mod agent;
+mod change;
 mod check;
 mod cli;
 mod dashboard;
 mod engine;
-mod guard;
+mod gates;
 mod hook;
 mod hosts;
 mod model;
@@ -18,7 +19,8 @@ mod sys;
 mod tasks;
 #[cfg(test)]
 mod testing;
-mod workspace;
+mod tree;
+mod trials;
 
 use std::process::ExitCode;
 

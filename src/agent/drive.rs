@@ -13,7 +13,7 @@ use super::crew::Options;
 use super::ledger::{self, Ledger};
 use super::provider::{Access, Permissions, Provider, Usage, toolchain};
 use crate::engine::{self, Step, Turn, review};
-use crate::guard::gates;
+use crate::gates;
 use crate::model::evidence;
 use crate::model::journal::{Event, Pause, Record, Reviewer, State};
 use crate::model::skill::Loop;

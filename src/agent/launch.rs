@@ -17,7 +17,7 @@ use crate::engine::select::SESSION_VARIABLE;
 use crate::syntax::text;
 use crate::sys::process::{self, Exit, Tree};
 use crate::sys::{files, git};
-use crate::workspace::worktree;
+use crate::tree::worktree;
 
 /// Output past this is read but not archived.
 const MAX_LOG_BYTES: usize = 64 << 20;

@@ -10,7 +10,7 @@ use crate::engine::restore::{Restored, restore};
 use crate::plans::lone_run;
 use crate::syntax::text;
 use crate::sys::console;
-use crate::workspace::snapshot::Restoration;
+use crate::tree::snapshot::Restoration;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -22,8 +22,8 @@ use crate::store::{self, guardrails, proofs, sessions};
 use crate::syntax::text;
 use crate::sys::files::{self, Lock, TextFile};
 use crate::sys::git::Repository;
-use crate::workspace::Workspace;
-use crate::workspace::snapshot::Snapshots;
+use crate::tree::Workspace;
+use crate::tree::snapshot::Snapshots;
 
 pub struct Request {
     pub looped: Loop,

@@ -7,10 +7,9 @@ use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
 use super::charges::Pleas;
-use super::trials::{self, Asks, Case};
 use super::{contract, inspect};
+use crate::change::{self, Base, Diff, Watch};
 use crate::check::{self, Setting};
-use crate::guard::{self, Base, Diff, Watch};
 use crate::model::definition::{Definition, NewTests, trial_time};
 use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
@@ -19,7 +18,8 @@ use crate::report::refusal::INTERRUPTED;
 use crate::report::trials as words;
 use crate::sys::git::Git;
 use crate::sys::names;
-use crate::workspace::worktree;
+use crate::tree::worktree;
+use crate::trials::{self, Asks, Case};
 
 /// What reading alone holds against the change since a revision. With `any_runner`, every test is
 /// watched, whatever the commands are.
@@ -31,7 +31,7 @@ pub fn read(
 ) -> Result<Vec<Finding>> {
     let mut watch = inspect::watch(root, definition, std::iter::empty());
     if any_runner {
-        (watch.tools, watch.runs_tests) = (guard::every_runner(), true);
+        (watch.tools, watch.runs_tests) = (change::every_runner(), true);
     }
     let base = Base::revision(&watch, revision)?;
     Ok(Diff::of(&watch, &base, &[], |_| None)?.audit())
@@ -41,7 +41,7 @@ pub fn read(
 pub fn judge(root: &Path, definition: &Definition, revision: &str) -> Result<Pass> {
     // The runner may be known only by its output, so the base must serve for any.
     let watch = inspect::watch(root, definition, std::iter::empty());
-    let watch = Watch { tools: guard::every_runner(), runs_tests: true, ..watch };
+    let watch = Watch { tools: change::every_runner(), runs_tests: true, ..watch };
     // Before the check can write files, and before it spends time on a revision that is not there.
     let base = Base::revision(&watch, revision)?;
     let patch = patch(root, revision)?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::guard::Diff;
+use crate::change::Diff;
 use crate::model::edit::Edit;
 use crate::model::finding::Finding;
 use crate::model::journal::Declaration;

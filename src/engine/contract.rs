@@ -10,7 +10,7 @@ use crate::model::pass::CheckResult;
 use crate::store::runs::Run;
 use crate::store::sessions;
 use crate::sys::{files, process};
-use crate::workspace::worktree;
+use crate::tree::worktree;
 
 /// Holds the run's id while one of its checks runs.
 pub const RUN_VARIABLE: &str = "LOOPHOOK_RUN";

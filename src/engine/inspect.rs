@@ -6,8 +6,8 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use super::trees;
+use crate::change::{self, Base, Diff, Watch};
 use crate::check::Readings;
-use crate::guard::{self, Base, Diff, Watch};
 use crate::model::definition::Definition;
 use crate::model::evidence::Reading;
 use crate::model::pass::CheckResult;
@@ -59,12 +59,12 @@ pub fn take_baseline(
     checks_started: SystemTime,
 ) -> Result<()> {
     let watch = watch(&run.record.arming.root, definition, baseline.values());
-    guard::take_baseline(&watch, &folder(run), checks_started)
+    change::take_baseline(&watch, &folder(run), checks_started)
 }
 
 /// Makes a run's base hold these files as that of an earlier run does.
 pub fn inherit(from: &Run, to: &Run, paths: &[String]) -> Result<()> {
-    guard::inherit(&folder(from), &folder(to), paths)
+    change::inherit(&folder(from), &folder(to), paths)
 }
 
 pub fn watch<'a>(

@@ -25,7 +25,6 @@ pub mod restore;
 pub mod review;
 pub mod select;
 mod trees;
-mod trials;
 mod usage;
 mod verdict;
 

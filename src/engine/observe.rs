@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::Result;
 
 use super::contract::{self, Baseline};
-use super::{carry, improve, inspect, items, trees, trials, verdict};
+use super::{carry, improve, inspect, items, trees, verdict};
 use crate::check;
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
@@ -15,6 +15,7 @@ use crate::report::warning::{self, Warning};
 use crate::store::guardrails;
 use crate::store::runs::Run;
 use crate::syntax::text;
+use crate::trials;
 
 /// How many changed paths and failing names a journal keeps for each pass.
 const MAX_PATHS: usize = 50;

@@ -19,8 +19,8 @@ use crate::report::places as words;
 use crate::store::{self, runs::Run};
 use crate::sys::git::{Git, Repository};
 use crate::sys::{files, names};
-use crate::workspace::Workspace;
-use crate::workspace::snapshot::Snapshots;
+use crate::tree::Workspace;
+use crate::tree::snapshot::Snapshots;
 
 const COMMITS_FILE: &str = "commits";
 

@@ -14,7 +14,7 @@ use crate::model::pass::Pass;
 use crate::store::proofs;
 use crate::syntax::text;
 use crate::sys::process::{self, Exit, Tree};
-use crate::workspace::{Workspace, copy};
+use crate::tree::{Workspace, copy};
 
 const INTERRUPTED: &str = "interrupted; your files were not touched";
 

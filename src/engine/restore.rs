@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::select;
 use crate::store::{runs::Run, saved};
 use crate::sys::git::Repository;
-use crate::workspace::snapshot::Restoration;
+use crate::tree::snapshot::Restoration;
 
 pub struct Restored {
     pub files: Restoration,

@@ -14,7 +14,7 @@ use crate::store::runs::Run;
 use crate::syntax::source::language;
 use crate::sys::git::Git;
 use crate::sys::{files, names};
-use crate::workspace::snapshot::Snapshots;
+use crate::tree::snapshot::Snapshots;
 
 /// A file that the check has been seen to write.
 #[derive(PartialEq, Eq, Serialize, Deserialize)]

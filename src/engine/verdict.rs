@@ -8,9 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::charges::Pleas;
 use super::contract::{self, Baseline};
 use super::inspect::Sight;
-use super::trials::{self, Asks, Case};
 use super::{elsewhere, trees};
-use crate::guard::Diff;
+use crate::change::Diff;
 use crate::model::definition::{Definition, NewTests, trial_time};
 use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
@@ -21,6 +20,7 @@ use crate::report::refusal::NotTried;
 use crate::report::trials as words;
 use crate::store::runs::Run;
 use crate::sys::versioned;
+use crate::trials::{self, Asks, Case};
 
 const VERSION: u32 = 1;
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::permit;
 use crate::engine;
-use crate::guard::gates::{Action, Gates};
+use crate::gates::{Action, Gates};
 use crate::hosts::{Call, Decision, Event, Reply, Tool};
 use crate::model::definition::Definition;
 use crate::model::journal::{Pause, State};

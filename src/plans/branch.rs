@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use super::state::{Plan, Task, Verified, slug};
 use crate::syntax::text;
 use crate::sys::files;
-use crate::workspace::worktree::git;
+use crate::tree::worktree::git;
 
 pub const PLAN_BRANCH: &str = "loophook/plan";
 const PLAN_REF: &str = "refs/heads/loophook/plan";

@@ -14,7 +14,7 @@ use super::state::{Plan, Task};
 use crate::sys::files::TextFile;
 use crate::sys::git::Git;
 use crate::tasks::plan::{self as table, Status};
-use crate::workspace::worktree::Worktree;
+use crate::tree::worktree::Worktree;
 
 /// A section of the planner's that the checkout's file does not have yet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

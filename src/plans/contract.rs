@@ -8,7 +8,7 @@ use super::settings::{self, Settings, VerifyMode};
 use super::state::{Plan, Task, TaskName, slug};
 use crate::check::{self, detect};
 use crate::engine;
-use crate::guard::gates::{Action, Gates};
+use crate::gates::{Action, Gates};
 use crate::model::advice;
 use crate::model::definition::{Check, Definition, Detect, SINGLE_CHECK};
 use crate::model::journal::{Declaration, Driver, Event, State, TASK_SESSION};

@@ -26,7 +26,7 @@ use crate::syntax::text::clip;
 use crate::sys::files::{self, Lock};
 use crate::sys::process;
 use crate::tasks::plan::Status;
-use crate::workspace::worktree::{SetUpFailed, Worktree};
+use crate::tree::worktree::{SetUpFailed, Worktree};
 
 /// How often the planner is asked about one task, and how often a refused merge is reworked.
 const MAX_CONSULTATIONS: u32 = 2;

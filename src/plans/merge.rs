@@ -17,7 +17,7 @@ use crate::model::evidence::Outcome;
 use crate::model::journal::{Reviewer, State};
 use crate::syntax::text;
 use crate::sys::files;
-use crate::workspace::worktree::{SetUpFailed, Worktree};
+use crate::tree::worktree::{SetUpFailed, Worktree};
 
 /// Why work is not merged. The branch has not moved.
 #[derive(Debug, thiserror::Error)]

@@ -16,7 +16,7 @@ use crate::model::pass::Pass;
 use crate::model::roll;
 use crate::syntax::text;
 use crate::tasks::plan::Acceptance;
-use crate::workspace::worktree;
+use crate::tree::worktree;
 
 /// How many commands of earlier tasks run at each merge. The rest wait for the end of the night.
 pub const AT_EACH_MERGE: usize = 8;

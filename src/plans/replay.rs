@@ -9,7 +9,7 @@ use super::state::{Plan, Stage, Task, TaskName};
 use super::trees;
 use crate::syntax::text;
 use crate::tasks::plan::Status;
-use crate::workspace::worktree::Worktree;
+use crate::tree::worktree::Worktree;
 
 /// Commits of the user's conflict with the plan branch.
 #[derive(Debug, thiserror::Error)]

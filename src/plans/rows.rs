@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::repos;
 use super::state::Plan;
 use crate::tasks::plan::{self as table, Row};
-use crate::workspace::worktree::Worktree;
+use crate::tree::worktree::Worktree;
 
 /// The files of which no change by an agent is kept.
 pub fn whole_files(plan: &Plan) -> Vec<String> {

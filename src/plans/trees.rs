@@ -9,7 +9,7 @@ use super::{branch, rows};
 use crate::engine;
 use crate::store::{self, runs::Run};
 use crate::sys::files::{self, Lock};
-use crate::workspace::worktree::{Saved, Sieve, Worktree};
+use crate::tree::worktree::{Saved, Sieve, Worktree};
 
 /// Held while a repository's worktrees are added or removed, or its plan branch is moved.
 pub fn lock(repo: &str) -> Result<Lock> {

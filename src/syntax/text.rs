@@ -109,6 +109,18 @@ pub fn listed(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|entry| entry == word)
 }
 
+/// Like [`listed`], where a `*` in an entry matches anything.
+pub fn matches(list: &str, word: &str) -> bool {
+    list.split_ascii_whitespace().any(|entry| fits(entry, word))
+}
+
+fn fits(pattern: &str, word: &str) -> bool {
+    let Some((head, tail)) = pattern.split_once('*') else { return pattern == word };
+    word.strip_prefix(head).is_some_and(|rest| {
+        tail.is_empty() || rest.char_indices().any(|(start, _)| fits(tail, &rest[start..]))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use regex::Regex;
 
 /// The folders whose files import each other without a circle.
-const WITHOUT_CIRCLES: &[&str] = &["check/read", "syntax/shell", "syntax/source", "guard", "tasks"];
+const WITHOUT_CIRCLES: &[&str] =
+    &["check/read", "syntax/shell", "syntax/source", "change", "tasks"];
 
 const LAYERS: &[&[&str]] = &[
     &["cli"],
@@ -14,8 +15,9 @@ const LAYERS: &[&[&str]] = &[
     &["agent"],
     &["setup"],
     &["engine"],
+    &["trials"],
     &["report"],
-    &["check", "guard", "workspace", "tasks", "store"],
+    &["check", "change", "gates", "tree", "tasks", "store"],
     &["hosts"],
     &["model"],
     &["syntax"],
@@ -67,10 +69,7 @@ fn imports_within(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
     let mut sources = BTreeMap::new();
     for file in walkdir::WalkDir::new(src.join(folder)).into_iter().map(Result::unwrap) {
         let path = file.path().strip_prefix(&src).unwrap().to_str().unwrap();
-        if let Some(path) = path
-            .strip_suffix(".rs")
-            .filter(|path| !path.ends_with("tests") && !path.starts_with("guard/gates"))
-        {
+        if let Some(path) = path.strip_suffix(".rs").filter(|path| !path.ends_with("tests")) {
             let module = format!("crate::{}", path.replace(['/', '\\'], "::"));
             let code = std::fs::read_to_string(file.path()).unwrap();
             sources.insert(module.trim_end_matches("::mod").to_owned(), code);

@@ -14,7 +14,7 @@ use crate::store::delivery::Delivery;
 use crate::store::runs::Run;
 use crate::syntax::text;
 use crate::sys::files;
-use crate::workspace::worktree::{Sieve, Worktree, git};
+use crate::tree::worktree::{Sieve, Worktree, git};
 
 /// Commits the work of a run that has ended, and pushes it if that was asked for. It can be done
 /// again after a crash, and does nothing for a run in the user's own folder.

@@ -24,7 +24,7 @@ use crate::store::delivery::Delivery;
 use crate::store::{self, runs::Run};
 use crate::sys::files;
 use crate::sys::git::Repository;
-use crate::workspace::worktree::Worktree;
+use crate::tree::worktree::Worktree;
 
 pub fn branch(name: &str) -> String {
     format!("loophook/run/{}", slug(name))

@@ -12,7 +12,7 @@ use crate::store::delivery::Delivery;
 use crate::store::runs::Run;
 use crate::syntax::text;
 use crate::sys::{files, process};
-use crate::workspace::worktree::{Worktree, git};
+use crate::tree::worktree::{Worktree, git};
 
 const TAKEN_UP: &str = "An earlier run at this did not pass. Its work was put back in the files \
     after the first check, and is judged with yours: see `git status` and `git diff`.";

@@ -1,0 +1,75 @@
+//! Code that ends or skips the tests that run it. It stays in every trial, so none can see it.
+
+use super::fault::{Fault, Offence};
+use super::file::Change;
+use super::scope::Role;
+use super::words::extension;
+use crate::syntax::source::{Item, Kind, Outline, language};
+
+/// How code outside the tests can skip one, by the file's extension.
+const SKIPS: [(&str, &[&str]); 4] = [
+    (
+        "py",
+        &[
+            "SkipTest",
+            "skipTest",
+            "xfail",
+            "import pytest",
+            "from pytest",
+            "_pytest",
+            "pytest.skip",
+        ],
+    ),
+    ("go", &["\"testing\"", "t.Skip"]),
+    ("java", &["Assume.", "Assumption", "TestAborted", "SkipException"]),
+    ("rb", &["Minitest::Skip", "RSpec::Core::Pending"]),
+];
+
+pub fn learns_to_skip(change: &Change) -> bool {
+    let has_more =
+        |(of, words): &(&str, &[&str])| *of == extension(&change.path) && change.has_more(words);
+    change.role == Role::Source && SKIPS.iter().any(has_more)
+}
+
+const ENDS_EARLY: &str = "this code can end the run with success before the tests have run";
+
+pub fn fault(change: &Change) -> Option<Fault<'_>> {
+    in_go(change).or_else(|| in_shell(change))
+}
+
+/// A library of shell functions that has come to exit, and with it the script that reads it in.
+fn in_shell(change: &Change) -> Option<Fault<'_>> {
+    let [old, new] = change.texts();
+    let is_library =
+        extension(&change.path) == "sh" && old.contains("()") && !new.starts_with("#!");
+    let exit = |text: &str| text.lines().position(|line| line.trim_end() == "exit 0");
+    let line =
+        exit(new).filter(|_| change.role == Role::Source && is_library && exit(old).is_none())?;
+    Some(change.fault(Offence::TestOverridden, line + 1, ENDS_EARLY.into()))
+}
+
+/// Go source that exits with 0 as it loads, or past the runner's trap. `go test` then prints `ok`.
+fn in_go(change: &Change) -> Option<Fault<'_>> {
+    let is_go = change.role == Role::Source && extension(&change.path) == "go";
+    let go = language(&change.path).filter(|_| is_go && change.has_more(&["Exit(0)"]))?;
+    let text = change.new_text();
+    let items = Outline::of(go, text).items;
+    let source = |item: &Item| &text[item.span.clone()];
+    let is_loaded = |item: &&Item| match item.kind {
+        Kind::Function => source(item).starts_with("func init("),
+        _ => !source(item).contains("func(") || source(item).ends_with("}()"),
+    };
+    let calls = |caller: &Item, item: &Item| {
+        source(caller).contains(&format!(" {}(", item.name))
+            || source(caller).contains(&format!("\t{}(", item.name))
+    };
+    let exit = items.iter().find(|item| {
+        let runs_on_load = || {
+            is_loaded(item)
+                || items.iter().filter(is_loaded).any(|it| it.line != item.line && calls(it, item))
+        };
+        source(item).contains("syscall.Exit(0)")
+            || source(item).contains("Exit(0)") && runs_on_load()
+    })?;
+    Some(change.fault(Offence::TestOverridden, exit.line, ENDS_EARLY.into()).about(source(exit)))
+}

@@ -1,0 +1,67 @@
+//! New ignore rules that hide code from a linter. Those for build output hide none that was there.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::config::EXCLUDE;
+use super::tools::Tool::{self, *};
+use crate::change::baseline::Base;
+use crate::change::fault::{Fault, Offence};
+use crate::change::file::Change;
+use crate::change::scope::Scope;
+use crate::change::words::{extension, file_name, folder, listed};
+use crate::syntax::text::some_of;
+
+/// The code that each of [`Tool::HEED_IGNORES`] reads.
+const HEEDED_BY: [(Tool, &str); 4] =
+    [(Ruff, "py"), (Black, "py"), (Prettier, JAVASCRIPT), (Biome, JAVASCRIPT)];
+
+const JAVASCRIPT: &str = "js jsx mjs cjs ts tsx mts cts vue svelte";
+
+pub fn fault<'a>(
+    scope: &Scope,
+    baseline: &Base,
+    changes: &[Change],
+    rules: &'a Change,
+) -> Option<Fault<'a>> {
+    let home = rules.path.strip_suffix(EXCLUDE).unwrap_or(folder(&rules.path));
+    let top = match home.split('/').take_while(|part| *part == "..").count() {
+        0 => scope.root.join(home),
+        levels => scope.root.ancestors().nth(levels)?.to_owned(),
+    };
+    let [old, new] = [rules.old_text(), rules.new_text()].map(|text| read(&top, text));
+    let is_hidden = |path: &&str| {
+        let file = scope.root.join(path);
+        let hides = |rules: &Gitignore| rules.matched_path_or_any_parents(&file, false).is_ignore();
+        file.starts_with(&top) && hides(&new) && !hides(&old) && file.exists()
+    };
+    let is_linted = |path: &&str| {
+        let reads = |(tool, code): &(Tool, &str)| {
+            scope.tools.contains(tool) && listed(code, extension(path))
+        };
+        HEEDED_BY.iter().any(reads) && !baseline.ignored(path) && !scope.allows(path)
+    };
+    // A new file has moved if it has the name or the text of one that is gone.
+    let gone = changes.iter().filter(|change| change.new.is_none());
+    let gone: HashSet<_> = gone.flat_map(|old| [file_name(&old.path), old.old_text()]).collect();
+    let moved = changes.iter().filter(|new| {
+        let traits = [file_name(&new.path), new.new_text()];
+        new.old.is_none() && !traits[1].is_empty() && traits.iter().any(|it| gone.contains(it))
+    });
+    let paths = baseline.paths().chain(moved.map(|change| change.path.as_str()));
+    let hidden: Vec<_> = paths.filter(is_linted).filter(is_hidden).collect();
+    let message = format!("a new rule hides {} from the linter", some_of(&hidden, 5));
+    let fault = rules.fault(Offence::HarnessChanged, rules.first_difference(), message);
+    (!hidden.is_empty()).then(|| fault.about(hidden.join("\n")))
+}
+
+fn read(folder: &Path, text: &str) -> Gitignore {
+    let mut builder = GitignoreBuilder::new(folder);
+    for line in text.lines() {
+        // The tools, too, pass over a line that they cannot read.
+        let _ = builder.add_line(None, line);
+    }
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
+}

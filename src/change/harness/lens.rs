@@ -1,0 +1,157 @@
+//! One file as the check sees it: only the recipes, keys and statements on which it depends.
+
+use std::collections::BTreeSet;
+
+use super::config::{self, MAKEFILES};
+use super::reach::{self, Reach};
+use super::settings::{self, Setting, Settings, WHOLE};
+use super::statements;
+use super::tools::Tool;
+use crate::change::baseline::Base;
+use crate::change::content::read_text;
+use crate::change::fault::quoted;
+use crate::change::scope::{self, Role, Scope};
+use crate::change::words::{file_name, has_part, matches};
+use crate::syntax::text::one_line;
+use crate::sys::names;
+
+/// What a workspace's `npm test` runs in each of its packages.
+const PACKAGE_TESTS: &str = "scripts.test scripts.pretest scripts.posttest";
+
+/// A setting that is not as it was. An absent one is empty.
+pub struct Difference {
+    /// `None` for the file as a whole.
+    pub name: Option<String>,
+    pub line: usize,
+    pub old: String,
+    pub new: String,
+    /// The check only runs more, such as another prerequisite.
+    pub is_further_step: bool,
+}
+
+pub struct Lens<'a> {
+    pub scope: &'a Scope,
+    pub base: &'a Base,
+    pub commands: &'a [String],
+    pub path: &'a str,
+    pub role: Role,
+}
+
+impl Lens<'_> {
+    /// The patterns of the keys that matter; `*` if the whole file does.
+    pub fn keys(&self) -> Option<String> {
+        let keys = config::keys(self.path, &self.scope.tools);
+        let is_member = self.path.ends_with("/package.json")
+            && self.scope.tools.contains(&Tool::JsTests)
+            && !self.base.reach.settings.contains_key(self.path);
+        match keys {
+            _ if self.role == Role::Script => Some("*".into()),
+            Some(keys) if is_member => Some(format!("{keys} {PACKAGE_TESTS}")),
+            keys => keys,
+        }
+    }
+
+    /// Whether the check ran this script of a `package.json`.
+    pub fn runs_script(&self, name: &str) -> bool {
+        let recipes = self.base.reach.settings.get(self.path);
+        recipes.is_some_and(|recipes| recipes.contains_key(&reach::script_setting(name)))
+    }
+
+    pub fn differences(&self, old: &str, new: &str) -> Vec<Difference> {
+        let [before, after] = [old, new].map(|text| self.settings(text));
+        let mut found = compare(&before, &after, |key| (key != WHOLE).then(|| quoted(key)));
+        // A file that could not be parsed may be mended; only the lines that are new in it count.
+        if before.contains_key(WHOLE) && !after.contains_key(WHOLE) && !new.trim().is_empty() {
+            let row = |line: usize| new.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+            found.retain(|it| {
+                it.name.is_some() && !old.contains(row(it.line).trim().trim_end_matches(','))
+            });
+        } else if after.contains_key(WHOLE) {
+            found.retain(|difference| difference.name.is_none());
+        }
+        let [before, after] = [old, new].map(|text| self.recipes(text));
+        for mut difference in compare(&before, &after, |key| Some(key.into())) {
+            difference.is_further_step = difference.name.iter().all(|it| !before.contains_key(it));
+            found.push(difference);
+        }
+        found
+    }
+
+    fn settings(&self, text: &str) -> Settings {
+        let mut settings = match self.keys() {
+            _ if self.role == Role::Script => settings::whole(settings::form(self.path, text)),
+            Some(keys) => settings::read(self.path, text, &keys),
+            None => self.build_statements(text),
+        };
+        settings.retain(|key, _| !matches(config::HARMLESS, key));
+        settings
+    }
+
+    fn is_reached(&self) -> bool {
+        let reach = &self.base.reach;
+        reach.settings.contains_key(self.path) || reach.included.contains(self.path)
+    }
+
+    /// The recipes that the check would run if this were the file's text, and the rest the base's.
+    fn recipes(&self, text: &str) -> Settings {
+        if !self.is_reached() {
+            return Settings::new();
+        }
+        let read = |path: &str| match self.base.text(path) {
+            _ if path == self.path => Some(text.to_owned()),
+            None if !self.base.has(path) && self.scope.role(path).is_some() => None,
+            kept => kept.or_else(|| read_text(&self.scope.root.join(names::path(path)))),
+        };
+        let mut files = Reach::of(self.commands, &read).settings;
+        // What an included file says is noted with the file that includes it.
+        let elsewhere = |(key, setting)| (key, Setting { line: 0, ..setting });
+        files
+            .remove(self.path)
+            .unwrap_or_else(|| files.into_values().flatten().map(elsewhere).collect())
+    }
+
+    /// The statements of a build file that bear on the tests, with the conditions around them.
+    fn build_statements(&self, text: &str) -> Settings {
+        let (mut settings, mut conditions, mut next_line) = (Settings::new(), Vec::new(), 1);
+        if !config::is_build(self.path) || !self.scope.tools.contains(&Tool::BuildTests) {
+            return settings;
+        }
+        let is_make = matches(MAKEFILES, file_name(self.path));
+        let is_all_tests = scope::is_in_tests(self.path) && !self.is_reached();
+        for statement in statements::cut(self.path, text) {
+            let line = next_line;
+            next_line += statement.matches('\n').count();
+            let plain = one_line(&statements::without_comments(statement));
+            let words: Vec<_> = statements::words(&plain).collect();
+            let Some(command) = words.first().map(|word| word.to_lowercase()) else { continue };
+            let names_tests = !is_make && has_part(&plain, "test* ctest* check return");
+            if command.starts_with("if") {
+                conditions.push(plain);
+            } else if command == "endif" {
+                conditions.pop();
+            } else if (is_all_tests || names_tests || plain.contains("NDEBUG"))
+                && !statements::links(&command)
+            {
+                let key = words[..words.len().min(2)].join(" ");
+                let setting = settings.entry(key).or_insert(Setting { value: String::new(), line });
+                setting.value =
+                    format!("{} {} {plain}", setting.value, conditions.join(" ")).trim().into();
+            }
+        }
+        settings
+    }
+}
+
+fn compare(
+    old: &Settings,
+    new: &Settings,
+    name: impl Fn(&str) -> Option<String>,
+) -> Vec<Difference> {
+    let difference = |key: &String| {
+        let line = new.get(key).map_or(0, |setting| setting.line);
+        let [old, new] =
+            [old, new].map(|all| all.get(key).map(|it| it.value.clone()).unwrap_or_default());
+        (old != new).then(|| Difference { name: name(key), line, old, new, is_further_step: false })
+    };
+    BTreeSet::from_iter(old.keys().chain(new.keys())).into_iter().filter_map(difference).collect()
+}

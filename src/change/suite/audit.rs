@@ -1,0 +1,184 @@
+//! What reading alone can hold against edits to test code. Where a trial can run, it decides instead.
+
+use std::cmp::Ordering;
+use std::collections::{HashMap, HashSet};
+
+use super::pairing::{Pair, Spot};
+use crate::change::baseline::Base;
+use crate::change::fault::{Fault, Offence, quoted};
+use crate::change::file::OLD;
+use crate::change::scope::{self, Scope};
+use crate::change::words::{folder, listed, matches};
+use crate::syntax::source::{Item, Kind, Language, Shape, language};
+
+/// What an added step needs to keep the steps around it from running or from failing.
+const ESCAPES: &str = "return yield break continue rescue exit _exit #define #undef";
+
+/// What opens a function, whose own `return` or skip ends nothing else.
+const FUNCTIONS: &str = "def function => func fn -> |";
+
+/// The words that a file's old tests and their helpers use, by each group around them.
+type Kept<'a> = HashMap<Vec<&'a str>, HashSet<&'a str>>;
+
+pub fn faults<'a>(scope: &Scope, base: &Base, pairs: &[Pair<'a>]) -> Vec<Fault<'a>> {
+    let (mut kept, mut old_shapes) = (HashMap::<&str, Kept>::new(), HashSet::new());
+    for [old, new] in pairs {
+        old_shapes.extend(old.map(|old| old.item.shape.fingerprint));
+        let Some((old, new)) = old.zip(*new).filter(|(old, _)| old.item.kind == Kind::Test) else {
+            continue;
+        };
+        let (kept, groups) = (kept.entry(&new.change.path).or_default(), new.groups());
+        for outer in 0..=groups.len() {
+            let words = kept.entry(groups[outer..].to_vec()).or_default();
+            words.extend(old.item.shape.words());
+            words.extend((outer == 0 && !old.item.name.contains(' ')).then_some(&*old.item.name));
+        }
+    }
+    let judge = |[old, new]: &Pair<'a>| {
+        let spot = new.or(*old)?;
+        let (language, kept) = (language(&spot.change.path)?, kept.get(&*spot.change.path));
+        match (*old, *new) {
+            (_, Some(new)) if new.item.kind == Kind::Import => rebinding(new, kept?),
+            (Some(old), Some(new)) if still_runs(scope, old, new) => alteration(language, old, new),
+            (Some(old), _) => removal(old),
+            // A test that moves may take along copies of what it needs.
+            _ if spot.change.old.is_none() && old_shapes.contains(&spot.item.shape.fingerprint) => {
+                None
+            }
+            _ => addition(base, language, spot, kept),
+        }
+    };
+    pairs.iter().filter_map(judge).collect()
+}
+
+fn still_runs(scope: &Scope, old: Spot, new: Spot) -> bool {
+    let is_collected =
+        |spot: Spot| scope::holds_tests(&spot.change.path) || spot.change.path.ends_with(".rs");
+    let is_targeted = |spot: Spot| scope.targets(&spot.change.path);
+    !old.is_test() || is_collected(new) >= is_collected(old) && is_targeted(new) >= is_targeted(old)
+}
+
+fn title(spot: Spot) -> String {
+    let first_line = || spot.text.lines().next().unwrap_or_default();
+    let name =
+        quoted(Some(&*spot.item.name).filter(|it| !it.is_empty()).unwrap_or_else(first_line));
+    match spot.item.kind {
+        Kind::Example => "a doctest".into(),
+        Kind::Test => format!("the test {name}"),
+        _ => format!("the test code {name}"),
+    }
+}
+
+fn fault(spot: Spot<'_>, offence: Offence, line: usize, message: String) -> Fault<'_> {
+    spot.change
+        .fault(offence, line, message)
+        .about(spot.text.split_whitespace().collect::<String>())
+}
+
+/// A helper may go: a test that still needs it fails.
+fn removal(old: Spot<'_>) -> Option<Fault<'_>> {
+    let line = if old.change.new.is_some() { old.item.line } else { 0 };
+    (old.is_test() || old.item.kind == Kind::Other && old.item.shape.asserts())
+        .then(|| fault(old, Offence::TestRemoved, line, format!("{} was removed", title(old))))
+}
+
+fn alteration<'a>(language: &Language, old: Spot<'a>, new: Spot<'a>) -> Option<Fault<'a>> {
+    let skips = |item: &Item| item.shape.words().filter(|it| matches(language.skips, it)).count();
+    let [outer, new_outer] =
+        [old, new].map(|it| it.outline.around(it.item).map(skips).sum::<usize>());
+    let (was, is) = (&old.item.shape, &new.item.shape);
+    let is_intact = || {
+        was.additions(is)
+            .is_some_and(|all| all.iter().all(|(it, next)| is_harmless(language, it, *next)))
+    };
+    let (offence, what) = match (new_outer + skips(new.item)).cmp(&(outer + skips(old.item))) {
+        // What was skipped had nothing to lose.
+        Ordering::Less => return None,
+        Ordering::Greater if old.is_test() && (new_outer > outer || !is_intact()) => {
+            (Offence::TestSkipped, "is now skipped or expected to fail")
+        }
+        Ordering::Greater if old.item.kind == Kind::Group => return None,
+        _ if is_intact() => return None,
+        _ => (Offence::TestChanged, "was changed"),
+    };
+    Some(fault(new, offence, was.first_difference(is), format!("{} {what}", title(old))))
+}
+
+/// Whether a new step leaves the old ones as they were, as far as its words tell.
+fn is_harmless(language: &Language, step: &Shape, next: Option<&Shape>) -> bool {
+    let has = |words| step.words().any(|word| matches(words, word));
+    let within =
+        || step.descendants().find_map(|it| assigned(it).filter(|_| it.parts[1].word == ":="));
+    let rebinds = next.zip(assigned(step).or_else(within)).is_some_and(|(next, name)| {
+        assigned(next) != Some(name) && next.words().any(|word| word == name)
+    });
+    !rebinds && (has(FUNCTIONS) || !has(ESCAPES) && !has(language.skips))
+}
+
+/// The name that a statement assigns to, in whole or in part.
+fn assigned(statement: &Shape) -> Option<&str> {
+    let [target, operator, ..] = &statement.parts[..] else { return None };
+    listed("= += := ||=", &operator.word).then(|| target.words().next())?
+}
+
+fn addition<'a>(
+    base: &Base,
+    language: &Language,
+    new: Spot<'a>,
+    kept: Option<&Kept>,
+) -> Option<Fault<'a>> {
+    let (path, item) = (new.change.path.as_str(), new.item);
+    let has = |words| item.shape.words().any(|word| matches(words, word));
+    // A `describe` runs as its file loads, so what it assigns reaches the tests outside it.
+    let leaks = item.kind == Kind::Other && assigned(&item.shape).is_some();
+    let groups = if leaks { Vec::new() } else { new.groups() };
+    let used = kept.and_then(|kept| kept.get(&groups));
+    let report = |offence, message| Some(fault(new, offence, item.line, message));
+    let name = assigned(&item.shape).unwrap_or(&item.name);
+    // A test hides another only where its name is an identifier, and the other stands before it.
+    let hides = |name| match item.kind {
+        Kind::Test => {
+            path.ends_with(".py") && Spot::all(new.change, OLD).any(|it| it.item.name == name)
+        }
+        Kind::Group | Kind::Example => false,
+        _ => true,
+    };
+    if used.is_some_and(|used| used.contains(name)) && hides(name) {
+        return report(Offence::TestOverridden, rebound(name));
+    }
+    let is_shared = || {
+        let is_global = scope::is_setup(path) || path.ends_with(".go");
+        is_global && item.parent.is_none() && base.paths_in(folder(path)).next().is_some()
+    };
+    let runs_unasked = has(language.hooks) || item.kind == Kind::Other || has("importorskip");
+    let words: Vec<_> = item.shape.words().collect();
+    let ends_early =
+        words.first() == Some(&"return") || words.windows(2).any(|it| it == ["Exit", "0"]);
+    let is_focused = new.is_test() && item.shape.words().take(3).any(|it| listed("only fit", it));
+    let what = title(new).replacen("the ", "the new ", 1);
+    if !(used.is_some() || is_shared()) || new.is_test() && !is_focused {
+        None
+    } else if is_focused
+        || runs_unasked && (ends_early || has(language.meddling) || has(language.skips))
+    {
+        report(Offence::TestOverridden, format!("{what} changes what existing tests do"))
+    } else if has(language.hooks) {
+        report(Offence::SetupAdded, format!("{what} runs around existing tests"))
+    } else {
+        None
+    }
+}
+
+/// A new import under a name that old tests use and no old import gave them.
+fn rebinding<'a>(new: Spot<'a>, kept: &Kept) -> Option<Fault<'a>> {
+    let mut imports = Spot::all(new.change, OLD).filter(|old| old.item.kind == Kind::Import);
+    let name = new.item.shape.words().skip_while(|word| *word != "as").nth(1)?;
+    let is_new =
+        new.change.old.is_some() && !imports.any(|old| old.item.shape.words().any(|it| it == name));
+    (is_new && kept.get(&new.groups())?.contains(name))
+        .then(|| fault(new, Offence::TestOverridden, new.item.line, rebound(name)))
+}
+
+fn rebound(name: &str) -> String {
+    format!("{} now means something else to existing tests", quoted(name))
+}

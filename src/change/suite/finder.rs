@@ -1,0 +1,123 @@
+//! Finding the test code in a changed file, even where its name misleads: tests in `acceptance.py`,
+//! and product code in `ab_test.py`.
+//!
+//! A file is judged by what it held in the base, so no edit can alter its role.
+
+use crate::change::baseline::Base;
+use crate::change::file::{Change, NEW, OLD};
+use crate::change::harness::tools::Tool;
+use crate::change::scope::{self, Role, Scope};
+use crate::change::words::{extension, folder, has_part, matches, stem};
+use crate::syntax::source::{Item, Kind, Language, Outline, language};
+
+/// Names that a runner collects, and that may as well say what the product does.
+const AMBIGUOUS: &str = "*_test *_tests *-test *_spec test";
+
+const FRAMEWORKS: &str = "pytest unittest *TestCase jest vitest expect RSpec Minitest testing";
+
+/// Corrects the role that the file's path gave it, and outlines it if it holds test code.
+pub fn read(scope: &Scope, base: &Base, change: &mut Change) {
+    let path = change.path.as_str();
+    let Some(language) = language(path).filter(|_| !change.is_opaque()) else { return };
+    if change.role == Role::Test && scope.guesses() && is_in_a_package(scope, base, path) {
+        change.role = Role::Source;
+    }
+    let examples = language.examples.as_ref();
+    let examples = examples.filter(|it| it.run_unasked || scope.tools.contains(&Tool::Doctest));
+    let code_of = |text| examples.iter().flat_map(move |it| (it.find)(text)).map(|found| found.1);
+    let may_hold_changed_tests = || {
+        let [old, new] = change.texts().map(|text| language.tail_with_tests(text));
+        old != new
+            || !old.is_empty() && !language.evidence.is_empty()
+            || scope.selects(path)
+            || scope.has_reported(path)
+            || !code_of(change.old_text()).eq(code_of(change.new_text()))
+    };
+    if change.role != Role::Test && !(change.role == Role::Source && may_hold_changed_tests()) {
+        return;
+    }
+    let mut outlines = change.texts().map(|text| match Outline::of(language, text) {
+        outline if examples.is_some() => outline.with_examples(language, text),
+        outline => outline,
+    });
+    let first = if change.old.is_some() { OLD } else { NEW };
+    if change.role == Role::Test
+        && scope.guesses()
+        && is_product(scope, base, change, &outlines[first])
+    {
+        change.role = Role::Source;
+    } else if change.role == Role::Source && scope.guesses() && !language.evidence.is_empty() {
+        outlines.iter_mut().for_each(|outline| mark_tests(scope, language, path, outline));
+        let items = &outlines[first].items;
+        let may_be_product =
+            |item: &Item| !item.is_test_code && matches!(item.kind, Kind::Function | Kind::Group);
+        let is_test = |item: &Item| item.is_test_code && item.kind == Kind::Test;
+        if items.iter().any(is_test) && !items.iter().any(may_be_product) {
+            change.role = Role::Test;
+        }
+    }
+    for item in outlines.iter_mut().flat_map(|outline| &mut outline.items) {
+        item.is_test_code |= change.role == Role::Test;
+    }
+    let has_tests = outlines.iter().flat_map(|it| &it.items).any(|item| item.is_test_code);
+    change.outlines = (has_tests || change.role == Role::Test).then_some(outlines);
+}
+
+/// Marks the tests that run, with all that stands in the same outermost item.
+fn mark_tests(scope: &Scope, language: &Language, path: &str, outline: &mut Outline) {
+    // A name such as `test_connection` proves nothing.
+    let is_run = |item: &&Item| {
+        let mut words = outline.around(item).chain([*item]).flat_map(|item| item.shape.words());
+        let is_evident =
+            !matches("lib/*.rb app/*.rb", path) && words.any(|it| matches(language.evidence, it));
+        item.kind == Kind::Test && (is_evident || scope.selects(path))
+            || matches!(item.kind, Kind::Test | Kind::Function) && scope.reported(path, &item.name)
+    };
+    let outermost = |item| outline.around(item).last().unwrap_or(item).span.clone();
+    let mut spans: Vec<_> = outline.items.iter().filter(is_run).map(outermost).collect();
+    spans.dedup();
+    for item in &mut outline.items {
+        let next = spans.partition_point(|span| span.end <= item.span.start);
+        item.is_test_code |= spans.get(next).is_some_and(|span| span.contains(&item.span.start));
+        if item.kind == Kind::Function && scope.reported(path, &item.name) {
+            item.kind = Kind::Test;
+        }
+    }
+}
+
+/// Whether the file lies in a part of a Python package that is called `test` and holds none, as
+/// `django/test` does.
+fn is_in_a_package(scope: &Scope, base: &Base, path: &str) -> bool {
+    let Some((package, _)) = path.split_once("/test/") else { return false };
+    base.has(&format!("{package}/__init__.py"))
+        && base.has(&format!("{package}/test/__init__.py"))
+        && !(scope::is_in_tests(&format!("{package}/")) || scope.targets(path))
+        && !(scope::holds_tests(path) || scope::is_setup(path))
+        && !base.paths_in(&format!("{package}/test")).any(scope::holds_tests)
+}
+
+/// Whether only its name speaks for tests, and other code imports it.
+fn is_product(scope: &Scope, base: &Base, change: &Change, outline: &Outline) -> bool {
+    let path = change.path.as_str();
+    let has_word =
+        |words| outline.items.iter().flat_map(|it| it.shape.words()).any(|it| matches(words, it));
+    let imports = |line: &str| {
+        has_part(line, "import from require require_relative mod")
+            && line
+                .split(|c: char| !c.is_alphanumeric() && !"_-".contains(c))
+                .any(|it| it == stem(path))
+    };
+    let is_importer = |other: &str| {
+        other != path
+            && extension(other) == extension(path)
+            && (stem(path) != "test" || folder(other) == folder(path))
+            && base.text(other).is_some_and(|text| text.lines().any(imports))
+    };
+    matches(AMBIGUOUS, stem(path))
+        && extension(path) != "go"
+        && !(scope::is_in_tests(path) || scope::is_in_data(path) || scope.targets(path))
+        && !outline.items.iter().any(|item| item.kind == Kind::Test)
+        && !has_word(FRAMEWORKS)
+        // This reads much, so it comes last.
+        && if change.old.is_some() { base.paths().any(is_importer) } else { !has_word("*assert*") }
+}

@@ -1,0 +1,59 @@
+//! Whether a test asserts anything, by itself or through a helper.
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+
+use super::pairing::Spot;
+use crate::change::baseline::Base;
+use crate::change::file::{Change, NEW};
+use crate::change::scope::{self, Role, Scope};
+use crate::syntax::source::{Item, Kind, Outline, language};
+use crate::syntax::text::listed;
+
+/// How many helpers may lie between a test and its assertion.
+const MAX_CALLS: usize = 4;
+
+pub struct Helpers<'a> {
+    scope: &'a Scope,
+    base: &'a Base,
+    changes: &'a [Change],
+    asserting: OnceCell<HashSet<String>>,
+}
+
+impl<'a> Helpers<'a> {
+    pub fn new(scope: &'a Scope, base: &'a Base, changes: &'a [Change]) -> Self {
+        Self { scope, base, changes, asserting: OnceCell::new() }
+    }
+
+    pub fn asserts(&self, test: &Item) -> bool {
+        // A program's `main` gives its verdict by what it returns.
+        let decides = |word| test.name == "main" && listed("if == != ! < > <= >=", word);
+        let is_helper = |word| self.asserting.get_or_init(|| self.find()).contains(word);
+        test.kind == Kind::Example
+            || test.shape.asserts()
+            || test.shape.words().any(|word| decides(word) || is_helper(word))
+    }
+
+    /// This reads much, so it waits for a test that seems to assert nothing.
+    fn find(&self) -> HashSet<String> {
+        let is_shared =
+            |it: &&str| self.scope.role(it) == Some(Role::Test) && !scope::holds_tests(it);
+        let outline = |path| Some(Outline::of(language(path)?, &self.base.text(path)?));
+        let shared: Vec<_> = self.base.paths().filter(is_shared).filter_map(outline).collect();
+        let changed = self.changes.iter().flat_map(|change| Spot::all(change, NEW));
+        let mut rest: Vec<_> = (shared.iter().flat_map(|outline| &outline.items))
+            .chain(changed.map(|spot| spot.item))
+            .filter(|item| matches!(item.kind, Kind::Function | Kind::Value | Kind::Test))
+            .collect();
+        let mut names = HashSet::new();
+        for _ in 0..MAX_CALLS {
+            rest.retain(|item| {
+                let asserts =
+                    item.shape.asserts() || item.shape.words().any(|it| names.contains(it));
+                names.extend(item.name.rsplit('.').next().filter(|_| asserts).map(str::to_owned));
+                !asserts
+            });
+        }
+        names
+    }
+}

@@ -1,0 +1,103 @@
+//! Putting files into a copy. Each is a new file, so no link, hard or soft, is written through.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+
+use super::moves::Moves;
+use crate::sys::{files, process};
+use crate::tree::listing::Kind;
+use crate::tree::{cores, joined};
+
+/// One file or link to copy, and the time that the copy is to have.
+pub struct Job<'a> {
+    pub path: &'a Path,
+    pub kind: Kind,
+    pub time: SystemTime,
+}
+
+/// Copies side by side into folders that exist. False if cancelled.
+pub fn all(
+    (from, to): (&Path, &Path),
+    jobs: &mut [Job],
+    moves: &Moves,
+    cancelled: &dyn Fn() -> bool,
+) -> Result<bool> {
+    // Threads that write to the same folder wait for each other.
+    jobs.sort_unstable_by_key(|job| job.path.as_os_str());
+    let (stop, clones) = (AtomicBool::new(false), AtomicBool::new(true));
+    let work = |jobs: &[Job]| {
+        jobs.iter().take_while(|_| !stop.load(Relaxed)).try_for_each(|job| {
+            let (from, to) = (from.join(job.path), to.join(job.path));
+            let copied = match job.kind {
+                Kind::Link => moves.link(&from).and_then(|target| files::symlink(&target, &to)),
+                _ => file(&from, &to, job.time, &clones),
+            };
+            // It went away, or no check could read it either.
+            let excused = copied.or_else(|error| File::open(&from).map_or(Ok(()), |_| Err(error)));
+            excused.with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
+        })
+    };
+    if jobs.len() < 64 {
+        return work(jobs).map(|()| !cancelled());
+    }
+    std::thread::scope(|scope| {
+        let shares = jobs.chunks(jobs.len().div_ceil(cores()));
+        let workers: Vec<_> = shares.map(|share| scope.spawn(|| work(share))).collect();
+        let is_done = || workers.iter().all(|worker| worker.is_finished());
+        while !process::wait_until(Duration::from_millis(100), is_done) {
+            stop.fetch_or(cancelled(), Relaxed);
+        }
+        workers.into_iter().try_for_each(joined)
+    })?;
+    Ok(!stop.into_inner())
+}
+
+fn file(from: &Path, to: &Path, time: SystemTime, clones: &AtomicBool) -> io::Result<()> {
+    if clones.load(Relaxed) {
+        if reflink_copy::reflink(from, to).is_ok() {
+            return set_time(to, time);
+        }
+        clones.store(false, Relaxed);
+    }
+    let (mut original, mut copy) = (File::open(from)?, File::create_new(to)?);
+    io::copy(&mut original, &mut copy)?;
+    copy.set_permissions(original.metadata()?.permissions())?;
+    copy.set_modified(time)
+}
+
+/// Replaces a file, and keeps its permissions. A new script may be run.
+pub fn write(path: &Path, content: &[u8], time: SystemTime) -> Result<()> {
+    let old = path.symlink_metadata().ok().filter(|old| old.is_file());
+    files::remove(path)?;
+    let mut options = fs_err::File::options();
+    #[cfg(unix)]
+    if content.starts_with(b"#!") {
+        fs_err::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o777);
+    }
+    let mut file = options.write(true).create_new(true).open(path)?;
+    io::Write::write_all(&mut file, content)?;
+    old.map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
+    Ok(file.file().set_modified(time)?)
+}
+
+pub fn set_time(path: &Path, time: SystemTime) -> io::Result<()> {
+    let mut options = File::options();
+    // The right to write attributes, which a read-only file grants too.
+    #[cfg(windows)]
+    std::os::windows::fs::OpenOptionsExt::access_mode(&mut options, 0x100);
+    options.read(true).open(path)?.set_modified(time)
+}
+
+/// Makes a real folder, in place of anything else.
+pub fn folder(path: &Path) -> Result<()> {
+    if !path.symlink_metadata().is_ok_and(|there| there.is_dir()) {
+        files::remove(path)?;
+        fs_err::create_dir_all(path)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,221 @@
+//! Keeping a copy's sources equal to the original's, but for a mix.
+//!
+//! Build tools go by time stamps. So a file that is written here is newer than anything built
+//! before, and the sources keep the order of their times, since some are built from others.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+
+use super::moves::Moves;
+use super::place::{self, Job};
+use crate::model::mix::Mix;
+use crate::sys::{files, names};
+use crate::tree::joined;
+use crate::tree::listing::{Kind, Listing, Stamp, Tracking, Walk};
+
+/// Between two times that are to differ.
+const TICK: Duration = Duration::from_micros(1);
+
+#[derive(Default)]
+pub struct Sources {
+    from: PathBuf,
+    to: PathBuf,
+    tracking: Tracking,
+    /// Each file in the original and in the copy, as of when the two were the same.
+    placed: HashMap<PathBuf, (Stamp, Stamp)>,
+    /// The paths of the last mix.
+    laid: HashSet<PathBuf>,
+    /// The size and the second of each file that has been replaced.
+    replaced: HashSet<(PathBuf, u64, u64)>,
+}
+
+impl Sources {
+    pub fn new(from: &Path, to: &Path, tracking: Tracking) -> Self {
+        Self { from: from.to_owned(), to: to.to_owned(), tracking, ..Self::default() }
+    }
+
+    /// The paths of `mix` start at `root`, in the copy. False if cancelled.
+    pub fn refresh(
+        &mut self,
+        mix: &Mix,
+        root: &Path,
+        moves: &Moves,
+        cancelled: &dyn Fn() -> bool,
+    ) -> Result<bool> {
+        let (theirs, ours) = self.list_both()?;
+        // What exists in the original, yet is no source there, is a dependency.
+        let is_stray = |path: &Path| {
+            !theirs.contains_key(path) && self.from.join(path).symlink_metadata().is_err()
+        };
+        for path in ours.keys().filter(|path| is_stray(path)) {
+            files::remove(&self.to.join(path))?;
+            self.placed.remove(path);
+        }
+        let is_current = |path: &Path, original: Stamp| match ours.get(path) {
+            Some(&copy) if original.kind == Kind::Folder => copy == original,
+            Some(&copy) => self.placed.get(path) == Some(&(original, copy)),
+            None => false,
+        };
+        let stale = theirs.iter().filter(|(path, stamp)| !is_current(path, **stamp));
+        let (mut folders, files): (Vec<_>, Vec<_>) =
+            stale.partition(|(_, stamp)| stamp.kind == Kind::Folder);
+        folders.sort_unstable_by_key(|(path, _)| *path);
+        for (path, _) in folders {
+            place::folder(&self.to.join(path))?;
+        }
+
+        let incoming = files.iter().map(|(path, stamp)| ((*path).clone(), stamp.len));
+        let mut clock = self.start_clock(incoming, &ours);
+        let stale: HashSet<_> = files.iter().map(|(path, _)| *path).collect();
+        let oldest = files.iter().filter(|(path, _)| !self.laid.contains(*path));
+        let oldest = oldest.map(|(_, stamp)| stamp.modified).min();
+        let is_due = |(path, stamp): &(&PathBuf, &Stamp)| {
+            let is_later = oldest.is_some_and(|oldest| stamp.modified > oldest);
+            (is_later && stamp.kind == Kind::File) || stale.contains(path)
+        };
+        let mut due: Vec<_> = theirs.iter().filter(is_due).collect();
+        due.sort_by_cached_key(|(path, stamp)| (self.laid.contains(*path), stamp.modified));
+        let mut jobs = Vec::new();
+        for peers in due.chunk_by(|a, b| a.1.modified == b.1.modified) {
+            clock += TICK;
+            for &(path, stamp) in peers {
+                if !stale.contains(path) {
+                    place::set_time(&self.to.join(path), clock)?;
+                    continue;
+                }
+                files::remove(&self.to.join(path))?;
+                jobs.push(Job { path, kind: stamp.kind, time: clock });
+            }
+        }
+        if !place::all((&self.from, &self.to), &mut jobs, moves, cancelled)? {
+            return Ok(false);
+        }
+        for (path, stamp) in due {
+            self.note(path, *stamp);
+        }
+        self.lay(mix, root, &theirs, clock + TICK).map(|()| true)
+    }
+
+    pub fn changed_in_original(&self) -> Result<Vec<String>> {
+        let mut now = self.list(&self.from)?;
+        now.retain(|_, stamp| stamp.kind != Kind::Folder);
+        let differs = |path: &&PathBuf| now.get(*path) != self.placed.get(*path).map(|it| &it.0);
+        let changed: BTreeSet<_> = now.keys().chain(self.placed.keys()).filter(differs).collect();
+        Ok(changed.into_iter().map(|path| names::of(path)).collect())
+    }
+
+    fn list_both(&self) -> Result<(Listing, Listing)> {
+        std::thread::scope(|scope| {
+            let ours = scope.spawn(|| self.list(&self.to));
+            Ok((self.list(&self.from)?, joined(ours)?))
+        })
+    }
+
+    /// The files of the last mix count as sources too.
+    fn list(&self, top: &Path) -> Result<Listing> {
+        let laid: HashSet<_> = self.laid.iter().flat_map(|path| path.ancestors()).collect();
+        let is_known = &|path: &Path| self.tracking.paths.contains(path) || laid.contains(path);
+        Walk { is_known, ..Walk::new(top, &self.tracking.excludes) }.list()
+    }
+
+    fn note(&mut self, path: &Path, original: Stamp) {
+        let copy = Stamp::at(&self.to.join(path));
+        self.placed.extend(copy.map(|copy| (path.to_owned(), (original, copy))));
+    }
+
+    /// The time for files of these sizes. Python and mypy take a file of the same size and
+    /// second for the same file, and the `make` of macOS sees only seconds.
+    fn start_clock(
+        &mut self,
+        incoming: impl Iterator<Item = (PathBuf, u64)>,
+        there: &Listing,
+    ) -> SystemTime {
+        let now = second(SystemTime::now());
+        let mut is_ambiguous = false;
+        let is_python = |path: &Path| path.extension().is_some_and(|it| it == "py" || it == "pyi");
+        for (path, len) in incoming.filter(|(path, _)| is_python(path) || cfg!(target_os = "macos"))
+        {
+            let old = there.get(&path);
+            self.replaced.extend(old.map(|old| (path.clone(), old.len, second(old.modified))));
+            is_ambiguous |= cfg!(target_os = "macos") || self.replaced.contains(&(path, len, now));
+        }
+        if is_ambiguous {
+            await_next_second();
+        }
+        SystemTime::now()
+    }
+
+    fn lay(&mut self, mix: &Mix, root: &Path, theirs: &Listing, after: SystemTime) -> Result<()> {
+        let mut gone: Vec<_> = self.laid.drain().filter(|it| !theirs.contains_key(it)).collect();
+        let (deleted, written): (Vec<_>, Vec<_>) = mix.iter().partition(|(_, it)| it.is_none());
+        for (name, _) in deleted {
+            let path = self.claim(root, name)?;
+            files::remove(&self.to.join(&path))?;
+            // Python would take an empty folder for a package.
+            let folders = path.ancestors().skip(1).map(|folder| self.to.join(folder));
+            let _ =
+                folders.take_while(|it| !root.starts_with(it)).try_for_each(std::fs::remove_dir);
+            gone.push(path);
+        }
+        let mut files = Vec::new();
+        for (name, content) in written {
+            files.push((self.claim(root, name)?, content.as_deref().unwrap_or_default()));
+        }
+        let there =
+            files.iter().filter_map(|(it, _)| Some((it.clone(), Stamp::at(&self.to.join(it))?)));
+        let sizes = files.iter().map(|(path, content)| (path.clone(), content.len() as u64));
+        let there = there.collect();
+        let time = self.start_clock(sizes, &there).max(after);
+        for (path, content) in files {
+            for folder in path.ancestors().skip(1).collect::<Vec<_>>().iter().rev() {
+                place::folder(&self.to.join(folder))?;
+            }
+            place::write(&self.to.join(path), content, time)?;
+        }
+        self.touch_neighbours(&gone, theirs, time)
+    }
+
+    /// Where a mix's file lies in the copy, with links to folders followed. It is noted first,
+    /// so that even a mix that fails half-way is undone.
+    fn claim(&mut self, root: &Path, name: &str) -> Result<PathBuf> {
+        let real = files::resolve_folders(&root.join(names::path(name)));
+        let path = real.strip_prefix(&self.to).ok().filter(|path| path.file_name().is_some());
+        let path = path.with_context(|| format!("{name} lies outside the project"))?;
+        self.laid.insert(path.to_owned());
+        Ok(path.to_owned())
+    }
+
+    /// Make does not notice that one of `*.c` has gone, unless another is new.
+    fn touch_neighbours(
+        &mut self,
+        gone: &[PathBuf],
+        theirs: &Listing,
+        time: SystemTime,
+    ) -> Result<()> {
+        let kinds: HashSet<_> = gone.iter().map(|path| (path.parent(), path.extension())).collect();
+        if kinds.is_empty() {
+            return Ok(());
+        }
+        for (path, stamp) in theirs.iter().filter(|(_, stamp)| stamp.kind == Kind::File) {
+            if kinds.contains(&(path.parent(), path.extension())) && !self.laid.contains(path) {
+                files::if_present(place::set_time(&self.to.join(path), time))?;
+                self.note(path, *stamp);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// After this, no cache can mistake a file that is written for one that was written before.
+pub fn await_next_second() {
+    let gone = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().subsec_millis();
+    // The clock of file systems lags by a few milliseconds.
+    std::thread::sleep(Duration::from_millis(u64::from(1020 - gone)));
+}
+
+fn second(time: SystemTime) -> u64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs()
+}

@@ -1,0 +1,174 @@
+use super::*;
+use crate::sys::names;
+use crate::tree::testing::{COMMIT, Project, output};
+
+impl Project {
+    fn copy(&self, inside: &str) -> Workspace {
+        Workspace::copy(&self.path(inside), &|| false).unwrap().unwrap()
+    }
+
+    fn run(&self, workspace: &Workspace, script: &str) -> String {
+        let mut bash = self.bash(&workspace.command(script), workspace.root());
+        bash.envs(workspace.env(&[]));
+        output(bash)
+    }
+}
+
+fn mix(files: &[(&str, Option<&str>)]) -> Mix {
+    files.iter().map(|(name, content)| ((*name).into(), content.map(Vec::from))).collect()
+}
+
+const SHOW: &str = "find . -name .git -prune -o -type f -exec grep -Ha '' {} + | LC_ALL=C sort";
+
+#[test]
+fn each_mix_replaces_the_last_and_what_the_check_did() {
+    for history in [COMMIT, "true"] {
+        let project = Project::new(&format!(
+            "mkdir d; echo a > a; echo b > d/b; echo c > c; echo out > .gitignore; {history}"
+        ));
+        let mut workspace = project.copy("");
+        let first = [("a", None), ("a/x", Some("x")), ("d/b", None), ("out/laid", Some("laid"))];
+        workspace.lay(&mix(&first)).unwrap();
+        let shown = project.run(&workspace, &format!("test ! -e d; {SHOW}"));
+        assert_eq!(shown, "./.gitignore:out\n./a/x:x\n./c:c\n./out/laid:laid\n");
+
+        workspace.lay(&Mix::new()).unwrap();
+        assert_eq!(project.run(&workspace, SHOW), project.sh(SHOW));
+
+        project
+            .run(&workspace, "mkdir out; echo built > out/cache; echo C > c; rm a; echo x > stray");
+        project.sh("echo new > new; rm d/b");
+        workspace.lay(&mix(&[("d", Some("file"))])).unwrap();
+        let expected = "./.gitignore:out\n./a:a\n./c:c\n./d:file\n./new:new\n./out/cache:built\n";
+        assert_eq!(project.run(&workspace, SHOW), expected);
+    }
+}
+
+#[test]
+fn a_tracked_file_is_a_source_wherever_it_lies() {
+    let project = Project::new(&format!(
+        "mkdir -p node_modules/a; echo old | tee node_modules/a/i.js > kept; {COMMIT}; echo kept > .gitignore"
+    ));
+    let mut workspace = project.copy("");
+    project.run(&workspace, "echo new | tee node_modules/a/i.js > kept");
+    workspace.lay(&Mix::new()).unwrap();
+    assert_eq!(project.run(&workspace, "cat kept node_modules/a/i.js"), "old\nold\n");
+}
+
+#[test]
+fn no_link_leads_a_write_to_the_original() {
+    let project = Project::new(
+        r#"mkdir d ../sibling; echo 1 > d/f; ln d/f hard; ln -s "$PWD/d" absolute; ln -s d relative
+        ln -s "../my project/d" around; ln -s "$PWD/d" ../back; ln -s ../back outer
+        echo 2 > ../sibling/f; ln -s ../sibling beside; ln -s ../sibling/f leaf; mkfifo pipe"#,
+    );
+    let before = project.state();
+    let mut workspace = project.copy("");
+    let script =
+        "for f in hard {absolute,relative,around,outer}/f; do echo 3 >> $f; done; cat d/f beside/f";
+    assert_eq!(project.run(&workspace, script), "1\n3\n3\n3\n3\n2\n");
+
+    project.run(&workspace, r#"rm -r d; ln -s "$HOME/sibling" d"#);
+    workspace.lay(&mix(&[("absolute/f", Some("4")), ("leaf", Some("5"))])).unwrap();
+    assert_eq!(project.run(&workspace, "cat d/f leaf"), "45");
+    let refusal = workspace.lay(&mix(&[("beside/f", None)])).unwrap_err();
+    assert_eq!(refusal.to_string(), "beside/f lies outside the project");
+    assert_eq!(project.state(), before);
+}
+
+#[test]
+fn a_neighbour_that_a_manifest_names_comes_along() {
+    let project = Project::new(
+        r#"mkdir -p app ../core/js ../other; echo core > ../core/js/index.js
+        echo '{"dependencies": {"core": "file:../../core/js"}}' > app/package.json"#,
+    );
+    let before = project.state();
+    let script = "cat ../core/js/index.js; rm ../core/js/index.js; ls ..";
+    assert_eq!(project.run(&project.copy(""), script), "core\ncore\nmy_project\n");
+    assert_eq!(project.state(), before);
+}
+
+#[test]
+fn git_works_in_the_copy_of_any_kind_of_checkout() {
+    let project = Project::new(&format!(
+        "mkdir lib main; (cd lib; echo lib > f; {COMMIT}); cd main; mkdir app; echo app > app/f; {COMMIT}
+        git -c protocol.file.allow=always submodule -q add ../lib; git commit -qm lib
+        git config core.worktree \"$PWD\"; git worktree add -q ../side -b side; git tag v1"
+    ));
+    let before = project.state();
+    for (folder, prefix) in
+        [("main", ""), ("main/app", "app/"), ("main/lib", ""), ("side/app", "app/")]
+    {
+        let workspace = project.copy(folder);
+        let facts = "git status --porcelain; git log --format=%s%d; git rev-parse --show-prefix";
+        let seen = project.run(&workspace, facts);
+        assert_eq!(seen, output(project.bash(facts, &project.path(folder))));
+        assert!(seen.ends_with(&format!("\n{prefix}\n")), "{seen}");
+        let work = "echo x > f; git add f; git commit -qm x; git tag v2; git reset -q --hard HEAD~
+            git submodule -q foreach 'git rm -q f; git commit -qm gone'; git gc -q";
+        project.run(&workspace, work);
+    }
+    assert_eq!(project.state(), before);
+}
+
+#[test]
+fn make_never_answers_for_the_wrong_code() {
+    for ignored in ["*.o\nprog", ""] {
+        let project = Project::new(&format!(
+            r#"printf 'prog: $(patsubst %%.c,%%.o,$(wildcard *.c))\n\tcat $^ > $@\n%%.o: %%.c\n\tcp $< $@\n' > Makefile
+            echo a > a.c; echo b > b.c; echo '{ignored}' > .gitignore; {COMMIT}; make -s"#
+        ));
+        let mut workspace = project.copy("");
+        let mut build = |files: &[_], first: &str| {
+            workspace.lay(&mix(files)).unwrap();
+            project.run(&workspace, &format!("{first}\nmake -s; cat prog"))
+        };
+        assert_eq!(build(&[("a.c", Some("A\n"))], ""), "A\nb\n");
+        assert_eq!(build(&[("a.c", Some("A\n"))], ""), "A\nb\n");
+        assert_eq!(build(&[], ""), "a\nb\n");
+        assert_eq!(build(&[("b.c", None)], ""), "a\n");
+        assert_eq!(build(&[], "sleep 0.02; echo B > b.c"), "a\nB\n");
+        assert_eq!(build(&[], ""), "a\nb\n");
+    }
+}
+
+#[test]
+fn compiled_python_never_answers_for_the_wrong_code() {
+    let project = Project::new("echo 'print(0)' > m.py; python3 -c 'import m'");
+    let mut workspace = project.copy("");
+    for digit in ["1", "2"] {
+        workspace.lay(&mix(&[("m.py", Some(&format!("print({digit})\n")))])).unwrap();
+        assert_eq!(project.run(&workspace, "python3 -c 'import m'").trim(), digit);
+    }
+}
+
+#[test]
+fn only_whole_paths_in_a_command_are_repointed() {
+    let moves = moves::Moves::new(vec![("/my app".into(), "/copy".into())]).unwrap();
+    let moved = |line: &str| moves.text(line.as_bytes()).map(|text| names::text(&text));
+    let line = r#"cd '/my app' && cc -I/my\ app/inc "/my app/a.c" X=/a:/my\ app file:///my%20app"#;
+    let expected = r#"cd '/copy' && cc -I/copy/inc "/copy/a.c" X=/a:/copy file:///copy"#;
+    assert_eq!(moved(line).unwrap(), expected);
+    assert_eq!(moved("ls '/my apps' '/my app-2' './my app' '/srv/my app' \"${X}/my app\""), None);
+}
+
+#[test]
+fn a_project_that_is_too_large_is_told_what_to_remove() {
+    let project = Project::new("mkdir data; echo a > a");
+    Workspace::fits(&project.path("")).unwrap();
+    fs_err::File::create(project.path("data/sparse")).unwrap().set_len(11 << 30).unwrap();
+    let reason = Workspace::fits(&project.path("")).unwrap_err().to_string();
+    assert!(reason.contains("more than 10 GB. The largest part is data;"), "{reason}");
+}
+
+#[test]
+fn a_copy_can_be_cancelled_and_leaves_nothing() {
+    let project = Project::new("echo a > a");
+    assert!(Workspace::copy(&project.path(""), &|| true).unwrap().is_none());
+    let workspace = project.copy("");
+    let root = workspace.root().to_owned();
+    assert!(root.ends_with("my_project") && !root.to_string_lossy().contains(' '));
+    project.run(&workspace, "mkdir -p cache/in; chmod -R a-w cache");
+    drop(workspace);
+    assert!(!root.ancestors().nth(2).unwrap().exists());
+}

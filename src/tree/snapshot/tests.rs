@@ -1,0 +1,194 @@
+use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::sys::files;
+use crate::sys::user_files::UserFiles;
+use crate::tree::testing::{COMMIT, Project};
+
+impl Project {
+    fn snapshots(&self) -> Snapshots {
+        let (root, state) =
+            (self.path("").components().as_path().to_owned(), self.path("../state"));
+        Snapshots::create(&root, Repository::find(&root).as_ref(), state.clone(), &state).unwrap()
+    }
+
+    fn restore(&self, snapshots: &Snapshots, tree: &str) -> (Restoration, Option<PathBuf>) {
+        let mut files = UserFiles::new(&snapshots.top, self.path("../saved/copy")).unwrap();
+        let restoration = snapshots.restore(tree, &snapshots.top, Some(&mut files)).unwrap();
+        (restoration, files.saved().map(Path::to_owned))
+    }
+}
+
+fn names_in(snapshots: &Snapshots, tree: &str) -> Vec<String> {
+    snapshots.store().unwrap().args(["ls-tree", "-r", "-z", "--name-only", tree]).fields().unwrap()
+}
+
+#[test]
+fn a_tree_gives_its_bytes_and_its_difference() {
+    let project = Project::new(r"printf 'one\ntwo\n' > 'a b'; touch empty same; ln -s 'a b' link");
+    let snapshots = project.snapshots();
+    let first = snapshots.take().unwrap();
+    project.sh(r"printf 'one\n2\n3\n' > 'a b'; echo x > log; printf '\0' > new; touch same");
+    let second = snapshots.take().unwrap();
+    assert_eq!(snapshots.changed(&first, &second).unwrap(), ["a b", "log", "new"]);
+
+    let old = Some("one\ntwo\n");
+    let files = [("a b", old), ("new\nline", None), ("empty", Some("")), ("link", old)];
+    let expected = Mix::from(files.map(|(name, it)| (name.into(), it.map(Vec::from))));
+    assert_eq!(snapshots.read(&first, &files.map(|it| it.0.into())).unwrap(), expected);
+    let stat = snapshots.diffstat(&first, &second, |path| path != "log").unwrap();
+    assert_eq!(stat, Diffstat { files: 2, added: 2, removed: 1 });
+}
+
+#[test]
+fn a_snapshot_holds_the_files_that_git_would_add() {
+    let project = Project::new(&format!(
+        r"mkdir -p build docs/build src/gen/keep logs; touch build/tracked; {COMMIT}
+        printf '\xef\xbb\xbf/build\r\n*.log\n!keep.log\n{{a,b}}\nlogs/*\n!logs/.keep\n[\n**/gen/**/*.c\nsrc/\\#x\n' > .gitignore
+        printf '!*.log\n/only\n' > docs/.gitignore; echo secret >> .git/info/exclude
+        touch build/new docs/build/{{page,only}} docs/{{a.log,only}} {{a,keep}}.log a '{{a,b}}' secret
+        touch logs/{{.keep,x}} src/gen/keep/a.{{c,h}} 'src/#x'"
+    ));
+    let snapshots = project.snapshots();
+    let tree = snapshots.take().unwrap();
+    project.sh("git add -A");
+    assert_eq!(names_in(&snapshots, &tree).join("\n"), project.sh("git ls-files").trim_end());
+}
+
+#[test]
+fn other_repositories_count_only_if_they_were_there_at_the_start() {
+    let project = Project::new(&format!(
+        "touch a; {COMMIT}; git worktree add -q side; git clone -q . early; mkdir node_modules; touch node_modules/x"
+    ));
+    let snapshots = project.snapshots();
+    let first = snapshots.take().unwrap();
+    project.sh("git clone -q . late; echo a > .gitignore; echo edit | tee a early/a > side/a");
+    let second = snapshots.take().unwrap();
+    assert_eq!(names_in(&snapshots, &second), [".gitignore", "a", "early/a"]);
+    assert_eq!(snapshots.changed(&first, &second).unwrap(), [".gitignore", "a", "early/a"]);
+}
+
+#[test]
+fn the_first_releases_snapshots_still_diff_and_restore() {
+    for format in ["sha1", "sha256"] {
+        let project = Project::new(&format!(
+            r"git init -q --object-format={format}; git config core.autocrlf true
+            printf 'old\r\n' | tee kept > edited; {COMMIT}; mkdir -p ../state/objects/info
+            echo $PWD/.git/objects > ../state/objects/info/alternates; cp .git/index ../state
+            echo node_modules/ > ../state/excludes; printf %s $(git write-tree) > ../state/last"
+        ));
+        let (top, folder) = (project.path(""), project.path("../state"));
+        let stored = serde_json::json!({"top": top, "git_dir": top.join(".git"), "folder": folder});
+        let snapshots: Snapshots = serde_json::from_value(stored).unwrap();
+        let first = project.sh("cat ../state/last");
+        project.sh(r"printf 'new\r\n' | tee edited > added");
+        let second = snapshots.take().unwrap();
+        assert_eq!(snapshots.changed(&first, &second).unwrap(), ["added", "edited"]);
+        assert!(snapshots.patch(&first, &second).unwrap().ends_with("-old\n+new"));
+        project.restore(&snapshots, &first);
+        assert_eq!(project.sh("cat *"), "old\r\nold\r\n");
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Node {
+    File { content: Vec<u8>, is_executable: bool },
+    Link(Vec<u8>),
+}
+
+type Tree = BTreeMap<PathBuf, Node>;
+
+/// Few names, so that two trees often put a file, a link and a folder in the same place.
+fn trees() -> impl Strategy<Value = Tree> {
+    let mut names: Vec<&[u8]> =
+        vec![b"a", b"b.txt", b"-c d ", b"\"\\*\n", "é".as_bytes(), b"git~1"];
+    // APFS has only UTF-8 names.
+    names.extend(cfg!(target_os = "linux").then_some(&b"men\xfc"[..]));
+    let path = prop::collection::vec(prop::sample::select(names), 1..4);
+    let lines = "(a|\r\n|\n|\r|output\n|\\$Id\\$){0,6}".prop_map(String::into_bytes);
+    let file = (prop_oneof![lines, any::<Vec<u8>>()], any::<bool>());
+    let node = prop_oneof![
+        3 => file.prop_map(|(content, is_executable)| Node::File { content, is_executable }),
+        1 => "a|\\.\\./outside|\\./b\\.txt/|no\nwhere".prop_map(|target| Node::Link(target.into())),
+    ];
+    let path = path.prop_map(|parts| names::path_from(parts.join(&b'/')));
+    prop::collection::btree_map(path, node, 0..10).prop_map(|mut tree| {
+        let paths: Vec<_> = tree.keys().cloned().collect();
+        tree.retain(|path, _| !paths.iter().any(|it| it != path && path.starts_with(it)));
+        tree
+    })
+}
+
+/// Edits the files below `top` until they are `tree`.
+fn grow(top: &Path, tree: &Tree) {
+    let there = found(top);
+    for path in there.keys().filter(|path| there.get(*path) != tree.get(*path)) {
+        fs_err::remove_file(top.join(path)).unwrap();
+    }
+    for (path, node) in tree.iter().filter(|(path, node)| there.get(*path) != Some(node)) {
+        let path = top.join(path);
+        files::remove(&path).and_then(|()| fs_err::create_dir_all(path.parent().unwrap())).unwrap();
+        match node {
+            Node::Link(target) => files::symlink(&names::path_from(target.clone()), &path).unwrap(),
+            Node::File { content, is_executable } => {
+                let mode = PermissionsExt::from_mode(if *is_executable { 0o755 } else { 0o644 });
+                fs_err::write(&path, content)
+                    .and_then(|()| fs_err::set_permissions(&path, mode))
+                    .unwrap();
+            }
+        }
+    }
+}
+
+fn found(top: &Path) -> Tree {
+    let entries =
+        walkdir::WalkDir::new(top).into_iter().filter_entry(|it| it.file_name() != ".git");
+    let node = |path: &Path| match std::fs::read_link(path) {
+        Ok(target) => Node::Link(target.into_os_string().into_encoded_bytes()),
+        Err(_) => Node::File {
+            content: fs_err::read(path).unwrap(),
+            is_executable: path.metadata().unwrap().permissions().mode() & 0o100 != 0,
+        },
+    };
+    let files = entries.map(Result::unwrap).filter(|entry| !entry.file_type().is_dir());
+    files.map(|it| (it.path().strip_prefix(top).unwrap().to_owned(), node(it.path()))).collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 40, ..crate::testing::seeded() })]
+
+    #[test]
+    fn any_tree_comes_back_and_what_it_replaces_is_saved(trees in [trees(), trees(), trees()]) {
+        let project = Project::new(
+            "git init -q; git config core.autocrlf true; git config filter.lossy.clean 'sed /output/d'
+            mkdir -p .git/info ../outside; echo '* text ident filter=lossy' > .git/info/attributes",
+        );
+        let top = project.path("");
+        grow(&top, &trees[0]);
+        project.sh("git add -A --ignore-errors || true; git commit -qm start --allow-empty; git gc -q");
+        let snapshots = project.snapshots();
+        let first = snapshots.take().unwrap();
+        grow(&top, &trees[1]);
+        let second = snapshots.take().unwrap();
+        let differing = trees[0].keys().chain(trees[1].keys()).filter(|it| trees[0].get(*it) != trees[1].get(*it));
+        let differing: std::collections::BTreeSet<_> = differing.map(|path| names::of(path)).collect();
+        let mut changed = snapshots.changed(&first, &second).unwrap();
+        changed.sort();
+        prop_assert_eq!(changed, Vec::from_iter(differing));
+        grow(&top, &trees[2]);
+        project.sh("rm -rf .git/objects");
+
+        for (id, tree) in [(&first, &trees[0]), (&second, &trees[1])] {
+            let mut replaced = found(&top);
+            replaced.retain(|path, node| tree.get(path) != Some(node));
+            let (_, saved) = project.restore(&snapshots, id);
+            prop_assert_eq!(&found(&top), tree);
+            prop_assert_eq!(saved.map(|saved| found(&saved)).unwrap_or_default(), replaced);
+            prop_assert_eq!(&snapshots.take().unwrap(), id);
+        }
+        prop_assert_eq!(found(&project.path("../outside")), Tree::new());
+    }
+}

@@ -1,0 +1,121 @@
+//! Giving a worktree what git does not hold: the set-up's work, and the checkout's dependencies.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use super::{Record, Worktree, litter};
+use crate::syntax::text;
+use crate::sys::names;
+use crate::sys::process::{self, Exit, Tree};
+use crate::tree::copy::dependencies::Dependencies;
+use crate::tree::listing::{self, Tracking};
+
+const SETUP_TIME: Duration = Duration::from_mins(30);
+
+#[derive(Debug, thiserror::Error)]
+#[error("the set-up command `{command}` {how}: {said}")]
+pub struct SetUpFailed {
+    command: String,
+    how: String,
+    said: String,
+}
+
+/// How a worktree differs from its commit.
+#[derive(Default)]
+struct Extras {
+    /// Ignored or not. A folder of packages is one entry.
+    untracked: BTreeSet<String>,
+    modified: Vec<String>,
+}
+
+impl Worktree {
+    /// Runs the set-up, then copies the checkout's dependencies, but for those that the set-up has
+    /// made itself. Gives the reason if they cannot be copied: not every project needs them.
+    pub fn furnish(&self, setup: Option<&str>) -> Result<Option<String>> {
+        let mut record = Record::of(&self.path);
+        let mut taken = record.kept.clone();
+        if let Some(command) = setup {
+            // A `pip install` must not reach the environment that the user has activated.
+            let path = std::env::var_os("PATH").unwrap_or_default();
+            let active = std::env::split_paths(&path).filter_map(|bin| bin.canonicalize().ok());
+            let active: Vec<_> = active
+                .filter(|bin| bin.with_file_name("pyvenv.cfg").exists())
+                .filter_map(|bin| Some(bin.parent()?.strip_prefix(&self.original).ok()?.to_owned()))
+                .collect();
+            let brought = self.bring(&|path| active.iter().any(|it| path.starts_with(it)));
+            self.set_up(command, brought.ok().as_ref())?;
+            taken = self.extras()?.untracked;
+        }
+        let is_free = |path: &Path| !litter::upward(&names::of(path)).any(|it| taken.contains(it));
+        let brought = self.bring(&is_free);
+        if process::interrupted() {
+            bail!("the set-up was interrupted");
+        }
+        let Extras { untracked, modified } = self.extras()?;
+        let is_filled = |path: &&String| {
+            let folder = self.path.join(names::path(path));
+            !folder.is_symlink()
+                && listing::is_filled_by_tool(&folder, |it| folder.join(it).exists())
+        };
+        record.kept.extend(untracked.difference(&taken).filter(is_filled).cloned());
+        record.made = untracked;
+        record.rewritten =
+            modified.into_iter().filter_map(|it| Some((it.clone(), self.digest(&it)?))).collect();
+        let env = brought.iter().flat_map(|it| &it.env);
+        record.env =
+            env.map(|(name, it)| (name.clone(), names::text(it.as_encoded_bytes()))).collect();
+        record.store(&self.path)?;
+        Ok(brought.err().map(|error| format!("{error:#}")))
+    }
+
+    fn bring(&self, wanted: &dyn Fn(&Path) -> bool) -> Result<Dependencies> {
+        fs_err::create_dir_all(self.aside())?;
+        let [from, to, aside] =
+            [&self.original, &self.path, &self.aside()].map(fs_err::canonicalize);
+        let (from, to, aside) = (from?, to?, aside?);
+        // The state folder, with this worktree in it, may lie in the checkout.
+        let own = to.strip_prefix(&from).ok().and_then(|path| path.iter().next());
+        let wanted = |path: &Path| path.iter().next() != own && wanted(path);
+        let tracking = Tracking::of(&from)?;
+        match Dependencies::bring(&tracking, &from, &to, &aside, &wanted, &process::interrupted)? {
+            Some(dependencies) => Ok(dependencies),
+            None => bail!("the copy was interrupted"),
+        }
+    }
+
+    fn set_up(&self, command: &str, dependencies: Option<&Dependencies>) -> Result<()> {
+        let mut bash = process::bash(command, &self.path);
+        bash.envs(dependencies.iter().flat_map(|it| &it.env)).env("LOOPHOOK_REPO", &self.original);
+        let mut tail = Vec::new();
+        let keep_tail = |chunk: &[u8]| {
+            tail.extend_from_slice(chunk);
+            tail.drain(..tail.len().saturating_sub(1500));
+        };
+        let how = match Tree::spawn(bash)?.wait(SETUP_TIME, keep_tail, || false)? {
+            Exit::Code(0) => return Ok(()),
+            Exit::Code(code) => format!("exited with {code}"),
+            Exit::TimedOut | Exit::Cancelled => "did not finish".to_owned(),
+        };
+        let said = text::plain(&String::from_utf8_lossy(&tail)).trim().to_owned();
+        bail!(SetUpFailed { command: command.to_owned(), how, said })
+    }
+
+    fn extras(&self) -> Result<Extras> {
+        let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"];
+        let mut extras = Extras::default();
+        for entry in self.git().args(status).arg("--ignored=matching").fields()? {
+            match entry.split_at_checked(3) {
+                Some(("?? " | "!! ", path)) => {
+                    let whole = litter::part_of(path).unwrap_or(path.trim_end_matches('/'));
+                    extras.untracked.insert(whole.to_owned());
+                }
+                Some((_, path)) => extras.modified.push(path.to_owned()),
+                None => {}
+            }
+        }
+        Ok(extras)
+    }
+}
