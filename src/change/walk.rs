@@ -10,7 +10,7 @@ use super::harness::config::EXCLUDE;
 use super::scope::{self, Scope};
 use super::words::{file_name, folder, folders, listed, matches};
 use crate::sys::git::Git;
-use crate::sys::names;
+use crate::sys::{files, names};
 
 /// Folders that are never a project's own.
 const FOREIGN: &str = "node_modules __pycache__ site-packages *.egg-info *.dist-info";
@@ -78,10 +78,11 @@ pub fn disk(
     let mut followed = BTreeSet::new();
     let mut follows = |path: &str| {
         let link = root.join(names::path(path));
-        let home = link.parent().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
+        let home =
+            link.parent().and_then(|folder| files::canonical(folder).ok()).unwrap_or_default();
         let is_new = |target: PathBuf| !home.starts_with(&target) && followed.insert(target);
         let leads_to_tests = scope::is_in_tests(&format!("{path}/")) || scope.enters(path);
-        linked && leads_to_tests && link.is_dir() && link.canonicalize().is_ok_and(is_new)
+        linked && leads_to_tests && link.is_dir() && files::canonical(link).is_ok_and(is_new)
     };
     while let Some(folder) = folders.pop() {
         let entries = std::fs::read_dir(root.join(names::path(&folder))).into_iter().flatten();

@@ -73,9 +73,9 @@ pub fn log(run: &Run, pass: usize, check: usize) -> Result<String> {
     let check = pass_at(run, pass)?.checks.get(check).context("the pass has no such check")?;
     ensure!(!is_withheld(&run.record, check), "a hidden check is shown once its run has ended");
     ensure!(!check.log.is_empty(), "this check left no log");
-    let path = files::if_present(fs_err::canonicalize(run.folder.join(&check.log)))?
+    let path = files::if_present(files::canonical(run.folder.join(&check.log)))?
         .with_context(|| format!("the log {} has been deleted from the run's folder", check.log))?;
-    let own_folder = fs_err::canonicalize(store::runs::folder()?)?.join(run.id());
+    let own_folder = files::canonical(store::runs::folder()?)?.join(run.id());
     ensure!(path.starts_with(own_folder) && path.is_file(), "the log is not in its run's folder");
 
     let mut file = fs_err::File::open(&path)?;

@@ -78,7 +78,7 @@ pub fn marks_left(there: &Run, definition: &Definition) -> Result<Marks> {
 fn destination(run: &Run, cwd: &Path) -> Result<Option<Place>> {
     let (record, home, here) = (&run.record, &run.record.home, run.record.place());
     let top_of = |folder: &Path| {
-        let folder = folder.canonicalize().ok()?;
+        let folder = files::canonical(folder).ok()?;
         folder.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned)
     };
     let is_at_home = home.root.exists() && top_of(cwd) == top_of(&home.root);

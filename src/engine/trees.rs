@@ -103,7 +103,7 @@ pub fn in_base(run: &Run, paths: &[String]) -> Result<Mix> {
 }
 
 fn root_from_top(run: &Run, snapshots: &Snapshots) -> Vec<String> {
-    let real = |path: &PathBuf| fs_err::canonicalize(path).unwrap_or_else(|_| path.clone());
+    let real = |path: &PathBuf| files::canonical(path).unwrap_or_else(|_| path.clone());
     let (root, top) = (real(&run.record.arming.root), real(&snapshots.top));
     let folders = root.strip_prefix(top).into_iter().flatten();
     folders.map(|name| names::text(name.as_encoded_bytes())).collect()

@@ -120,7 +120,7 @@ fn is_within(path: &Path, folder: &Path) -> bool {
 /// The path with the links in its existing part followed.
 fn real(path: &Path) -> PathBuf {
     let resolved = path.ancestors().find_map(|existing| {
-        Some(existing.canonicalize().ok()?.join(path.strip_prefix(existing).ok()?))
+        Some(files::canonical(existing).ok()?.join(path.strip_prefix(existing).ok()?))
     });
     resolved.unwrap_or_else(|| path.to_owned())
 }

@@ -6,6 +6,7 @@ use crate::hosts::{Call, Tool};
 use crate::model::journal::State;
 use crate::store::runs::Run;
 use crate::syntax::text::shell_word;
+use crate::sys::files;
 
 pub fn is_asked_for(call: &Call, tool: &Tool, run: &Run) -> bool {
     run.record.state == State::Armed
@@ -21,7 +22,7 @@ fn is_the_check(line: &str, cwd: &Path, run: &Run) -> bool {
     let root = &run.record.arming.root;
     let going_there = format!("cd {} && ", shell_word(&root.to_string_lossy()));
     let is_there =
-        || cwd.canonicalize().is_ok_and(|cwd| root.canonicalize().is_ok_and(|it| it == cwd));
+        || files::canonical(cwd).is_ok_and(|cwd| files::canonical(root).is_ok_and(|it| it == cwd));
     let line = line.trim();
     let Some(line) = line.strip_prefix(&going_there).or_else(|| is_there().then_some(line)) else {
         return false;
@@ -44,7 +45,7 @@ fn only_cuts_output(rest: &str) -> bool {
 
 /// The log of a check that is not hidden or of a trial, or the original of a changed test.
 fn is_shown(path: &Path, run: &Run) -> bool {
-    let (Ok(path), Ok(folder)) = (path.canonicalize(), run.folder.canonicalize()) else {
+    let (Ok(path), Ok(folder)) = (files::canonical(path), files::canonical(&run.folder)) else {
         return false;
     };
     let Ok(inside) = path.strip_prefix(folder) else { return false };

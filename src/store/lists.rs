@@ -68,7 +68,7 @@ fn read(folder: &Path) -> Result<Authors> {
 }
 
 fn folder(list: &Path) -> Result<PathBuf> {
-    let real = std::fs::canonicalize(list).or_else(|_| std::path::absolute(list))?;
+    let real = files::canonical(list).or_else(|_| std::path::absolute(list))?;
 
     Ok(super::home()?.join("lists").join(&files::key(&real)[..16]))
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use super::{names, process};
+use super::{files, names, process};
 
 /// How long git may take, with the filters and hooks that it runs, unless the caller allows more.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -173,7 +173,7 @@ pub fn too_old() -> Option<String> {
 /// The real top of the repository that holds `folder`, or else the folder itself.
 pub fn top_of(folder: &Path) -> Result<PathBuf> {
     let top = Repository::holding(folder).map(|repository| repository.top);
-    Ok(fs_err::canonicalize(top.as_deref().unwrap_or(folder))?)
+    Ok(files::canonical(top.as_deref().unwrap_or(folder))?)
 }
 
 /// Where a repository keeps its parts.
@@ -195,7 +195,7 @@ impl Repository {
         // An older git echoes the flag that it does not know, and gives relative paths.
         let mut next = || match paths.find(|path| path.as_os_str() != query[0])? {
             path if path.is_absolute() => Some(path),
-            path => folder.join(path).canonicalize().ok(),
+            path => files::canonical(folder.join(path)).ok(),
         };
         Some(Self { top: next()?, git_dir: next()?, common_dir: next()? })
     }

@@ -29,7 +29,7 @@ pub struct UserFiles {
 
 impl UserFiles {
     pub fn new(root: &Path, stem: PathBuf) -> Result<Self> {
-        Ok(Self { root: fs_err::canonicalize(root)?, stem, saved: None })
+        Ok(Self { root: files::canonical(root)?, stem, saved: None })
     }
 
     /// The private folder that holds what has been replaced, if anything has.

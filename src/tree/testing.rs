@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::sys::names;
+use crate::sys::{files, names};
 
 pub const COMMIT: &str = "git init -q; git add -A; git commit -qm start";
 
@@ -19,7 +19,7 @@ impl Project {
     }
 
     pub fn path(&self, inside: &str) -> PathBuf {
-        self.0.path().canonicalize().unwrap().join("my project").join(inside)
+        files::canonical(self.0.path()).unwrap().join("my project").join(inside)
     }
 
     pub fn sh(&self, script: &str) -> String {

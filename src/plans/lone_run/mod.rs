@@ -104,7 +104,7 @@ fn folder(repository: &Repository, branch: &str) -> Result<PathBuf> {
     let key = files::sha256(repository.common_dir.join(branch).as_os_str().as_encoded_bytes());
     let folder = store::worktrees()?.join("_runs").join(&key[..12]);
     fs_err::create_dir_all(&folder)?;
-    Ok(fs_err::canonicalize(folder)?)
+    Ok(files::canonical(folder)?)
 }
 
 fn remove(checkout: &Path, worktree: &Path) -> Result<()> {

@@ -35,7 +35,7 @@ impl Site {
     /// The caller holds [`super::take_seat`].
     pub fn open(root: &Path, looped: &Loop, request: &str, wants_pr: bool) -> Result<Self> {
         let (repository, branch) = (repository_of(root)?, super::branch(&looped.name));
-        let checkout = fs_err::canonicalize(&repository.top)?;
+        let checkout = files::canonical(&repository.top)?;
         let head = branch::head(&checkout)?;
         for above in ["loophook", "loophook/run"] {
             ensure!(
@@ -48,7 +48,7 @@ impl Site {
         let warnings =
             [rehearsed.transpose()?.flatten(), unseen(&checkout), astray(looped, &checkout)];
         let own = folder(&repository, &branch)?.join(&files::sha256(process::fresh_mark())[..8]);
-        let inside = fs_err::canonicalize(root)?.strip_prefix(&checkout)?.to_owned();
+        let inside = files::canonical(root)?.strip_prefix(&checkout)?.to_owned();
         let mut site = Self {
             root: own.join(TREE).join(inside).components().collect(),
             warnings: warnings.into_iter().flatten().collect(),

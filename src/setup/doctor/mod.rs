@@ -27,6 +27,7 @@ use crate::model::values::words;
 use crate::store::contact::Contact;
 use crate::store::{self, skills};
 use crate::syntax::text;
+use crate::sys::files;
 use crate::sys::git::{self, Git};
 use crate::sys::process::{self, Exit, Tree};
 
@@ -293,7 +294,7 @@ fn serves(group: &Value, wanted: &Value) -> bool {
 /// Whether a program, as a hook line writes it, is this one or the one on the PATH. People run
 /// `doctor` in a clone before they trust it.
 fn is_users_own(program: &str) -> bool {
-    let real = |path: PathBuf| path.canonicalize().ok();
+    let real = |path: PathBuf| files::canonical(path).ok();
     let own = [std::env::current_exe().ok(), which::which(registration::PROGRAM).ok()];
     let word = program.trim_matches(['\'', '"']);
     let is_literal = program == text::shell_word(word) && Path::new(word).is_absolute();

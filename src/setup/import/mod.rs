@@ -47,7 +47,7 @@ impl Source {
 
     /// A loop from the user's own folder stays one for all projects.
     pub fn scope(&self) -> Scope {
-        let real = |path: &Path| std::fs::canonicalize(path).ok();
+        let real = |path: &Path| files::canonical(path).ok();
         let global = skills::global_claude_dir().and_then(|folder| real(&folder));
         match real(&self.path).zip(global) {
             Some((path, global)) if path.starts_with(&global) => Scope::Global,
@@ -65,7 +65,7 @@ impl Source {
         let folders = claude_folders(cwd).chain(own.map(Path::to_owned));
         let shims =
             folders.flat_map(|folder| names.clone().map(|n| folder.join("commands").join(n)));
-        let mut shims: Vec<_> = shims.filter_map(|shim| std::fs::canonicalize(shim).ok()).collect();
+        let mut shims: Vec<_> = shims.filter_map(|shim| files::canonical(shim).ok()).collect();
         shims.sort();
         shims.dedup();
         shims

@@ -16,7 +16,7 @@ use tempfile::{NamedTempFile, TempPath};
 
 pub use digest::{key, sha256, sha256_of};
 pub use lock::Lock;
-pub use paths::{real, resolve, resolve_folders, tidy};
+pub use paths::{canonical, real, resolve, resolve_folders, tidy};
 pub use text::{Encoding, MAX_TEXT_BYTES, TextFile};
 
 /// Replaces a file in one step. A symlink stays a symlink, and permissions are kept.

@@ -22,7 +22,7 @@ use anyhow::{Context, Result};
 
 use super::listing::Tracking;
 use crate::model::mix::Mix;
-use crate::sys::git;
+use crate::sys::{files, git};
 use dependencies::Dependencies;
 use scratch::Scratch;
 use sources::Sources;
@@ -66,7 +66,7 @@ impl Workspace {
                 repository::copy(&top.join(folder), &to.join(folder), &aside)?;
             }
             let inherited = super::worktree::env(root);
-            let root = dependencies.moves.path(&fs_err::canonicalize(root)?);
+            let root = dependencies.moves.path(&files::canonical(root)?);
             fs_err::create_dir_all(&root)?;
             anyhow::Ok(Some(Self { root, sources, dependencies, inherited, _scratch: scratch }))
         };

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::Result;
 
-use crate::sys::files::{resolve_folders, tidy};
+use crate::sys::files::{self, resolve_folders, tidy};
 use crate::sys::names;
 
 pub struct Moves {
@@ -39,7 +39,7 @@ impl Moves {
         let (target, folder) = (std::fs::read_link(link)?, link.with_file_name(""));
         let real = resolve_folders(&folder.join(&target));
         // A link outside may lead back in.
-        let back = real.canonicalize().ok().filter(|end| self.path(end) != *end);
+        let back = files::canonical(&real).ok().filter(|end| self.path(end) != *end);
         let moved = self.path(back.as_ref().filter(|_| self.path(&real) == real).unwrap_or(&real));
         Ok(if tidy(&self.path(&folder).join(&target)) == moved { target } else { moved })
     }

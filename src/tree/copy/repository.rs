@@ -37,7 +37,7 @@ fn pointer(folder: &Path, file: &str, prefix: &str) -> Option<PathBuf> {
 fn copy_borrowing(from: &Path, to: &Path) -> Result<()> {
     copy_files(from, to)?;
     fs_err::create_dir_all(to.join("objects/info"))?;
-    let objects = portable(&fs_err::canonicalize(from)?.join("objects"));
+    let objects = portable(&files::canonical(from)?.join("objects"));
     Ok(fs_err::write(to.join("objects/info/alternates"), names::bytes(&objects))?)
 }
 

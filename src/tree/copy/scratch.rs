@@ -47,7 +47,7 @@ fn base(project: &Path) -> Option<PathBuf> {
     let chosen = (cfg!(windows) || std::env::var_os("TMPDIR").is_some()).then(std::env::temp_dir);
     let public = std::env::var_os("PUBLIC").filter(|_| cfg!(windows)).map(PathBuf::from);
     let folders = chosen.into_iter().chain(public).chain(["/var/tmp", "/tmp"].map(PathBuf::from));
-    folders.filter_map(|folder| folder.canonicalize().ok()).find(|folder| {
+    folders.filter_map(|folder| files::canonical(folder).ok()).find(|folder| {
         let is_plain = |c| is_plain(c) || c == '/' || (cfg!(windows) && r"\:?~".contains(c));
         folder.to_string_lossy().chars().all(is_plain)
             && !folder.starts_with(project)

@@ -19,7 +19,7 @@ use super::listing::{Kind, Tracking};
 use crate::model::mix::Mix;
 pub use crate::model::snapshots::{Diffstat, Snapshots};
 use crate::sys::git::{Git, Repository};
-use crate::sys::names;
+use crate::sys::{files, names};
 use index::{Header, Index, Seen};
 pub use restore::Restoration;
 
@@ -106,7 +106,7 @@ impl Snapshots {
     }
 
     fn name_of(&self, path: &Path) -> Option<String> {
-        let (path, top) = (path.canonicalize().ok()?, self.top.canonicalize().ok()?);
+        let (path, top) = (files::canonical(path).ok()?, files::canonical(&self.top).ok()?);
         Some(names::of(path.strip_prefix(top).ok()?))
     }
 

@@ -8,8 +8,8 @@ use anyhow::{Result, bail};
 
 use super::{Record, Worktree, litter};
 use crate::syntax::text;
-use crate::sys::names;
 use crate::sys::process::{self, Exit, Tree};
+use crate::sys::{files, names};
 use crate::tree::copy::dependencies::Dependencies;
 use crate::tree::listing::{self, Tracking};
 
@@ -40,7 +40,7 @@ impl Worktree {
         if let Some(command) = setup {
             // A `pip install` must not reach the environment that the user has activated.
             let path = std::env::var_os("PATH").unwrap_or_default();
-            let active = std::env::split_paths(&path).filter_map(|bin| bin.canonicalize().ok());
+            let active = std::env::split_paths(&path).filter_map(|bin| files::canonical(bin).ok());
             let active: Vec<_> = active
                 .filter(|bin| bin.with_file_name("pyvenv.cfg").exists())
                 .filter_map(|bin| Some(bin.parent()?.strip_prefix(&self.original).ok()?.to_owned()))
@@ -73,8 +73,7 @@ impl Worktree {
 
     fn bring(&self, wanted: &dyn Fn(&Path) -> bool) -> Result<Dependencies> {
         fs_err::create_dir_all(self.aside())?;
-        let [from, to, aside] =
-            [&self.original, &self.path, &self.aside()].map(fs_err::canonicalize);
+        let [from, to, aside] = [&self.original, &self.path, &self.aside()].map(files::canonical);
         let (from, to, aside) = (from?, to?, aside?);
         // The state folder, with this worktree in it, may lie in the checkout.
         let own = to.strip_prefix(&from).ok().and_then(|path| path.iter().next());

@@ -44,7 +44,8 @@ impl Sandbox {
 
     pub fn without_git(project: &str) -> Self {
         let folder = TempDir::new().unwrap();
-        let root = folder.path().canonicalize().unwrap();
+        #[expect(clippy::disallowed_methods, reason = "tests cannot import from the binary")]
+        let root = dunce::canonicalize(folder.path()).unwrap();
         let [home, project, state, bin, tmp] =
             ["home", project, "home/state", "bin", "tmp"].map(|name| {
                 std::fs::create_dir_all(root.join(name)).unwrap();

@@ -65,7 +65,7 @@ impl Dependencies {
         let mut folders = vec![(top.clone(), to.to_owned())];
         for folder in neighbours::named_in(&top, &sources) {
             let copy = to.with_file_name(folder.file_name().unwrap_or_default());
-            folders.push((fs_err::canonicalize(folder)?, copy));
+            folders.push((files::canonical(folder)?, copy));
         }
         let mut aliases: Vec<_> = other_names(root, &top).map(|it| (it, to.to_owned())).collect();
         for folder in outside {
@@ -133,7 +133,7 @@ fn other_names(root: &Path, top: &Path) -> impl Iterator<Item = PathBuf> {
     let known = ["PWD", "CLAUDE_PROJECT_DIR"].into_iter().filter_map(std::env::var_os);
     let known = known.map(PathBuf::from).chain([root.to_owned()]);
     let folders = known.flat_map(|path| path.ancestors().map(Path::to_owned).collect::<Vec<_>>());
-    folders.filter(move |it| it.is_absolute() && it.canonicalize().is_ok_and(|real| real == top))
+    folders.filter(move |it| it.is_absolute() && files::canonical(it).is_ok_and(|real| real == top))
 }
 
 fn moved(moves: &Moves, value: &OsString) -> Option<OsString> {
