@@ -30,7 +30,7 @@ use std::time::{Duration, Instant};
 
 #[allow(unused_imports)]
 use product::{model, syntax, sys, testing, tree};
-use sandbox::{LOOPHOOK, Sandbox};
+use sandbox::{Sandbox, binary};
 use serde_json::json;
 use tree::snapshot::Snapshots;
 
@@ -157,7 +157,7 @@ fn measure(case: &Case) -> [Duration; 3] {
     let locate = |name: &str| sandbox.sh(&format!("type -P {name}")).stdout.trim().to_owned();
     let contenders = [
         (locate(case.yardstick[0]), &case.yardstick[1..]),
-        (LOOPHOOK.to_owned(), &["hook", "--route", "project"][..]),
+        (binary().to_owned(), &["hook", "--route", "project"][..]),
         (locate("bash"), &[BASELINE_HOOK][..]),
     ];
     let mut times = [const { Vec::new() }; 3];

@@ -4,7 +4,7 @@ use std::net::{TcpListener, TcpStream};
 
 use serde_json::{Value, json};
 
-use crate::support::{Dashboard, LOOPHOOK, Sandbox, Session, TAP, wait_for};
+use crate::support::{Dashboard, Sandbox, Session, TAP, binary, wait_for};
 
 fn address_of(session: &Session) -> String {
     format!("/api/runs/{}", session.status()["id"].as_str().unwrap())
@@ -210,7 +210,7 @@ fn a_killed_runner_shows_as_dead() {
         "#!/bin/sh\ntouch ~/begun\nwhile test -d \"$HOME\"; do sleep 1; done",
     );
     let dashboard = Dashboard::of(&sandbox);
-    let mut command = sandbox.command(LOOPHOOK);
+    let mut command = sandbox.command(binary());
     command.args(["run", "--check", "false", "--provider", "slow"]);
     let mut runner = command.stderr(std::process::Stdio::null()).spawn().unwrap();
     wait_for("the agent", || sandbox.home.join("begun").exists());

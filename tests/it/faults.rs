@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{LOOPHOOK, Output, Reply, Sandbox, Session, Signal, is_alive, wait_for};
+use crate::support::{Output, Reply, Sandbox, Session, Signal, binary, is_alive, wait_for};
 
 /// Armed on a red baseline, with a check that would pass now.
 fn about_to_pass(sandbox: &Sandbox) -> Session<'_> {
@@ -106,7 +106,7 @@ fn a_disk_that_takes_no_more_records_no_pass() {
     let sandbox = Sandbox::new();
     let session = about_to_pass(&sandbox);
     let mut command = sandbox.command("bash");
-    command.args(["-c", "ulimit -f 0; exec \"$0\" hook", LOOPHOOK]);
+    command.args(["-c", "ulimit -f 0; exec \"$0\" hook", binary()]);
     Reply::of(Output::of(&mut command, session.payload("Stop", json!({})).as_bytes()))
         .allows()
         .shows_user("could not");

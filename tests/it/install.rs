@@ -244,7 +244,7 @@ fn off_the_path_it_gives_the_remedy_and_still_writes_no_path() {
     let mut sandbox = Sandbox::new();
     sandbox.set_env("PATH", "/usr/bin:/bin");
     sandbox.loophook(&["install"]).ok().says("is not on your PATH");
-    let binary = std::path::Path::new(crate::support::LOOPHOOK).parent().unwrap();
+    let binary = std::path::Path::new(crate::support::binary()).parent().unwrap();
     let [binary, root] = [binary, &sandbox.root].map(|path| path.to_str().unwrap());
     let grep = sandbox.command("grep").args(["-rF", "-e", binary, "-e", root, ".claude"]).status();
     assert_eq!(grep.unwrap().code(), Some(1));

@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 
-use crate::support::{LOOPHOOK, Output, Sandbox, installed};
+use crate::support::{Output, Sandbox, binary, installed};
 
 const WINDOWS: &str = "x86_64-pc-windows-msvc";
 
@@ -214,7 +214,7 @@ fn a_checkout_builds_itself(installer: Installer) {
 }
 
 mod sh {
-    use super::{LOOPHOOK, MACHINES, Machine, NOWHERE, SH};
+    use super::{MACHINES, Machine, NOWHERE, SH, binary};
 
     #[test]
     fn installs_and_upgrades() {
@@ -260,7 +260,7 @@ mod sh {
     fn the_real_binary_is_replaced_while_a_hook_runs_it() {
         let machine = Machine::new(SH);
         let sandbox = &machine.sandbox;
-        std::fs::copy(LOOPHOOK, sandbox.project.join(format!("binaries/{}/loophook", SH.target)))
+        std::fs::copy(binary(), sandbox.project.join(format!("binaries/{}/loophook", SH.target)))
             .unwrap();
         machine.release(NOWHERE);
         machine.install().ok();

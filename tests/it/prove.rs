@@ -1,6 +1,6 @@
 //! Showing that a check can fail, without touching the user's files.
 
-use crate::support::{LOOPHOOK, Sandbox, wait_for};
+use crate::support::{Sandbox, binary, wait_for};
 
 fn project(check: &str) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -49,7 +49,7 @@ fn anything_short_of_green_red_green_fails() {
 fn a_kill_in_the_middle_leaves_no_break_behind() {
     let sandbox = project("grep -q 42 answer || { touch $HOME/broken; sleep 2; false; }");
     let before = state(&sandbox);
-    let mut command = sandbox.command(LOOPHOOK);
+    let mut command = sandbox.command(binary());
     let mut prove = command
         .args(["prove", "green", "--break", "rm answer untracked local"])
         .stdout(std::process::Stdio::null())

@@ -5,7 +5,7 @@
 use std::process::{Child, Stdio};
 
 use crate::run::{RUN, assert_ended, launches, red_project, run, with_agent};
-use crate::support::{LOOPHOOK, Model, Sandbox, Signal, hang, is_alive, shell, wait_for};
+use crate::support::{Model, Sandbox, Signal, binary, hang, is_alive, shell, wait_for};
 
 /// Starts a run, and returns once the agent has written the id of a process that it left.
 fn start_and_wait(sandbox: &Sandbox) -> (Child, String) {
@@ -15,7 +15,7 @@ fn start_and_wait(sandbox: &Sandbox) -> (Child, String) {
 fn start_with(sandbox: &Sandbox, args: &[&str]) -> (Child, String) {
     // Tests that a script starts in the background inherit an ignored Ctrl-C.
     let mut command = sandbox.command("env");
-    command.args(["--default-signal", LOOPHOOK]).args(args);
+    command.args(["--default-signal", binary()]).args(args);
     let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     wait_for("the agent", || sandbox.home.join("pid").exists());
     (child, sandbox.read(sandbox.home.join("pid")).trim().to_owned())
@@ -116,7 +116,7 @@ fn a_signal_that_was_ignored_at_the_start_stays_ignored() {
     let sandbox =
         with_agent("touch ~/begun; until [ -f ~/go ]; do sleep 0.1; done; touch fixed; reply");
     let mut nohup = sandbox.command("nohup");
-    nohup.arg(LOOPHOOK).args(RUN).stdout(Stdio::null()).stderr(Stdio::null());
+    nohup.arg(binary()).args(RUN).stdout(Stdio::null()).stderr(Stdio::null());
     let mut runner = nohup.spawn().unwrap();
     wait_for("the agent", || sandbox.home.join("begun").exists());
     assert!(sandbox.signal(runner.id(), Signal::Hangup));

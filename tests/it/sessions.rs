@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{LOOPHOOK, Output, Reply, Sandbox, Session, wait_for};
+use crate::support::{Output, Reply, Sandbox, Session, binary, wait_for};
 use crate::worktrees;
 
 const CHECK: &str = "test -f done";
@@ -194,7 +194,7 @@ fn arming_outlives_a_shell_that_gives_up() {
     let session = sandbox.session("s1");
     let check = "touch ~/started; until [ -e ~/go ]; do sleep 0.1; done; test -f done";
     let in_shell = |args: &[&str], patience: &str| {
-        let mut command = sandbox.command(LOOPHOOK);
+        let mut command = sandbox.command(binary());
         command
             .args(args)
             .env("CLAUDE_CODE_SESSION_ID", "s1")

@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 use serde_json::Value;
 
 use super::http::{self, Response};
-use super::sandbox::{LOOPHOOK, Sandbox, wait_for};
+use super::sandbox::{Sandbox, binary, wait_for};
 
 pub struct Dashboard {
     pub url: String,
@@ -21,7 +21,7 @@ impl Dashboard {
     }
 
     pub fn on(sandbox: &Sandbox, port: u16) -> Self {
-        let mut command = sandbox.command(LOOPHOOK);
+        let mut command = sandbox.command(binary());
         command.args(["dashboard", "--port", &port.to_string()]);
         let mut process = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let said = BufReader::new(process.stdout.take().unwrap()).lines().next();

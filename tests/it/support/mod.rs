@@ -18,7 +18,7 @@ pub use browser::Browser;
 pub use dashboard::Dashboard;
 pub use model::{Model, Step, api_error, api_error_with, hang, say, shell, tool, with, write};
 pub use processes::is_alive;
-pub use sandbox::{LOOPHOOK, Output, Sandbox, wait_for};
+pub use sandbox::{Output, Sandbox, binary, wait_for};
 pub use session::{Reply, Session, TAP};
 pub use sysinfo::Signal;
 pub use toy::Toy;

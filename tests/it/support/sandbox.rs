@@ -4,17 +4,19 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use assert_fs::TempDir;
 use serde_json::Value;
 
-pub const LOOPHOOK: &str = env!("CARGO_BIN_EXE_loophook");
-
-/// What a sandbox runs as `loophook`. `.ci/package` points it at an installed copy.
-fn binary() -> PathBuf {
-    std::env::var_os("LOOPHOOK_UNDER_TEST").map_or_else(|| LOOPHOOK.into(), PathBuf::from)
+/// The program under test: the one just built, unless `LOOPHOOK_UNDER_TEST` names another, such as
+/// an installed copy or an earlier release.
+pub fn binary() -> &'static str {
+    static PATH: LazyLock<String> = LazyLock::new(|| {
+        std::env::var("LOOPHOOK_UNDER_TEST").unwrap_or(env!("CARGO_BIN_EXE_loophook").to_owned())
+    });
+    &PATH
 }
 
 pub struct Sandbox {

@@ -5,7 +5,7 @@ use std::process::{Child, Stdio};
 use serde_json::{Value, json};
 
 use super::sandbox::command_line;
-use super::{LOOPHOOK, Output, Sandbox};
+use super::{Output, Sandbox, binary};
 
 pub struct Session<'a> {
     pub sandbox: &'a Sandbox,
@@ -44,7 +44,7 @@ impl Session<'_> {
     /// A command, as the agent of this session would run it.
     pub fn run(&self, args: &[&str]) -> Output {
         let output = Output::of(
-            self.sandbox.command(LOOPHOOK).args(args).env("CLAUDE_CODE_SESSION_ID", &self.id),
+            self.sandbox.command(binary()).args(args).env("CLAUDE_CODE_SESSION_ID", &self.id),
             b"",
         );
         self.sandbox.transcribe_output(&command_line(args), output)
@@ -87,7 +87,7 @@ impl Session<'_> {
     pub fn start_stop(&self) -> Child {
         let payload = self.sandbox.root.join("stop.json");
         std::fs::write(&payload, self.payload("Stop", json!({}))).unwrap();
-        let mut command = self.sandbox.command(LOOPHOOK);
+        let mut command = self.sandbox.command(binary());
         command.args(["hook", "--route", "project"]).stdin(std::fs::File::open(payload).unwrap());
         command.stdout(Stdio::piped()).spawn().unwrap()
     }
