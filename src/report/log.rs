@@ -46,6 +46,7 @@ pub fn describe(event: &Event) -> Option<String> {
         Event::Item { change, item } => format!("item {change}: {}", item.with_note()),
         Event::ReviewStarted { .. }
         | Event::Excused { .. }
+        | Event::BaseMoved { .. }
         | Event::Follows { .. }
         | Event::Changed(_)
         | Event::Crew { .. }

@@ -103,6 +103,10 @@ pub enum Event {
     },
     /// The session works in another worktree. A new place's baseline is the next pass.
     Moved(Box<Place>),
+    /// The agent's edits in the present place are measured from this tree from now on.
+    BaseMoved {
+        tree: String,
+    },
     Reset,
     /// A stop was held for a review, without spending a pass.
     ReviewAsked {

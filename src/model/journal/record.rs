@@ -96,14 +96,14 @@ impl Record {
         self.places().next_back().unwrap_or(&self.home)
     }
 
-    /// The events, without the passes that were made in other places than the present one.
+    /// The events, without the passes and bases of other places than the present one.
     fn events_here(&self) -> impl DoubleEndedIterator<Item = &Event> {
         let (here, mut at) = (self.place().number, 0);
         let events = self.events().filter(|event| {
             if let Event::Moved(place) = event {
                 at = place.number;
             }
-            at == here || !matches!(event, Event::Pass(_))
+            at == here || !matches!(event, Event::Pass(_) | Event::BaseMoved { .. })
         });
         events.collect::<Vec<_>>().into_iter()
     }
@@ -118,7 +118,11 @@ impl Record {
 
     /// What the agent's edits are measured from.
     pub fn base_tree(&self) -> Option<&str> {
-        self.passes_here().find_map(Pass::tree_after)
+        let moved = self.events_here().rev().find_map(|event| match event {
+            Event::BaseMoved { tree } => Some(tree.as_str()),
+            _ => None,
+        });
+        moved.or_else(|| self.passes_here().find_map(Pass::tree_after))
     }
 
     /// What the judge remembers: the baseline, and the passes since the last reset.

@@ -3,6 +3,7 @@
 //! They hold each file's own bytes. That repository has none of the user's settings, so no filter
 //! runs and no line end is converted, and it needs nothing that the user's git could prune.
 
+pub mod compose;
 mod first_release;
 mod index;
 mod restore;

@@ -192,7 +192,7 @@ fn size_limit(files: &[(&PathBuf, &Stamp)]) -> u64 {
     first_too_many.map_or(MAX_NEW_BYTES, |size| size.saturating_sub(1))
 }
 
-fn command(stream: &mut Vec<u8>, verb: &str, path: &str) {
+pub(super) fn command(stream: &mut Vec<u8>, verb: &str, path: &str) {
     let quoted = path.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
     stream.extend(names::bytes(&format!("{verb} \"{quoted}\"\n")));
 }

@@ -9,7 +9,7 @@ use crate::sys::user_files::UserFiles;
 use crate::tree::testing::{COMMIT, Project};
 
 impl Project {
-    fn snapshots(&self) -> Snapshots {
+    pub fn snapshots(&self) -> Snapshots {
         let (root, state) =
             (self.path("").components().as_path().to_owned(), self.path("../state"));
         Snapshots::create(&root, Repository::find(&root).as_ref(), state.clone(), &state).unwrap()
