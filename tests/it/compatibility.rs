@@ -1,20 +1,108 @@
 //! What an earlier release stored still opens, and the hook lines that it installed still work.
 
-use serde_json::{Value, json};
+use std::path::{Path, PathBuf};
 
-use crate::support::{Output, Reply, Sandbox};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::support::{Dashboard, Output, Reply, Sandbox};
+
+fn fixture(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(path)
+}
+
+/// Copies a fixture into the sandbox, with each pair of `renamed` replaced in names and contents.
+fn unpack(folder: &Path, sandbox: &Sandbox, renamed: &[(String, String)]) {
+    for file in walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap) {
+        if !file.file_type().is_file() {
+            continue;
+        }
+        let name = file.path().strip_prefix(folder).unwrap().to_str().unwrap().replace("dot-", ".");
+        let content = match String::from_utf8(std::fs::read(file.path()).unwrap()) {
+            Ok(text) => rooted(sandbox, &rename(&text, renamed)).into_bytes(),
+            Err(binary) => binary.into_bytes(),
+        };
+        sandbox.write(sandbox.root.join(rename(&name, renamed)), content);
+    }
+}
+
+fn rename(text: &str, renamed: &[(String, String)]) -> String {
+    renamed.iter().fold(text.to_owned(), |text, (old, new)| text.replace(old, new))
+}
+
+fn rooted(sandbox: &Sandbox, text: &str) -> String {
+    text.replace("@ROOT@", sandbox.root.to_str().unwrap())
+}
 
 fn left_by(version: &str) -> Sandbox {
     let sandbox = Sandbox::new();
-    let folder = format!("{}/tests/fixtures/{version}", env!("CARGO_MANIFEST_DIR"));
-    for file in walkdir::WalkDir::new(&folder).into_iter().map(Result::unwrap) {
-        let Ok(text) = std::fs::read_to_string(file.path()) else { continue };
-        let path =
-            file.path().strip_prefix(&folder).unwrap().to_str().unwrap().replace("dot-", ".");
-        sandbox
-            .write(sandbox.root.join(path), text.replace("@ROOT@", sandbox.root.to_str().unwrap()));
-    }
+    unpack(&fixture(version), &sandbox, &[]);
     sandbox
+}
+
+/// A sandbox with all of `fixtures/v2`.
+struct Release {
+    sandbox: Sandbox,
+    /// The names that depend on the sandbox's path: as stored, and as they are here.
+    renamed: Vec<(String, String)>,
+}
+
+impl Release {
+    /// Commands run in the project of this name.
+    fn in_project(project: &str) -> Self {
+        let sandbox = Sandbox::without_git(project);
+        let read = |name: &str| std::fs::read_to_string(fixture("v2").join(name)).unwrap();
+        let mut renamed = Vec::new();
+        for line in read("digests.txt").lines() {
+            let (stored, source) = line.split_once(' ').unwrap();
+            let digest = Sha256::digest(rooted(&sandbox, source));
+            let digest: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+            renamed.push((stored.to_owned(), digest[..stored.len()].to_owned()));
+        }
+        unpack(&fixture("v2/sandbox"), &sandbox, &renamed);
+        for folder in read("empty-folders.txt").lines() {
+            std::fs::create_dir_all(sandbox.root.join(rename(folder, &renamed))).unwrap();
+        }
+        Self { sandbox, renamed }
+    }
+
+    /// What the release printed about one of [`ENDED`], or about `plan`.
+    fn printed(&self, name: &str) -> Value {
+        let text = std::fs::read_to_string(fixture(&format!("v2/expected/{name}.json"))).unwrap();
+        serde_json::from_str(&rooted(&self.sandbox, &rename(&text, &self.renamed))).unwrap()
+    }
+}
+
+const ENDED: [&str; 9] = [
+    "passed",
+    "needs-review",
+    "tampered",
+    "unproven",
+    "minimize",
+    "rejected",
+    "items",
+    "worktree",
+    "task-A-1",
+];
+
+/// Lists each value of `then` that `now` lacks or has changed. An object may have gained keys.
+fn losses(place: &str, then: &Value, now: &Value) -> Vec<String> {
+    match (then, now) {
+        (Value::Object(then), Value::Object(_)) => then
+            .iter()
+            .flat_map(|(key, value)| losses(&format!("{place}/{key}"), value, &now[key]))
+            .collect(),
+        (Value::Array(then), Value::Array(now)) if then.len() == now.len() => (0..then.len())
+            .flat_map(|index| losses(&format!("{place}/{index}"), &then[index], &now[index]))
+            .collect(),
+        _ if then == now => Vec::new(),
+        _ => vec![format!("{place}\n   was {then}\n    is {now}")],
+    }
+}
+
+#[track_caller]
+fn assert_none(losses: &[String]) {
+    assert!(losses.is_empty(), "\n{}", losses.join("\n"));
 }
 
 #[test]
@@ -96,4 +184,134 @@ fn a_command_that_a_person_allowed_stays_allowed() {
     let agent = "export CLAUDE_CODE_SESSION_ID=new; loophook task";
     sandbox.sh(&format!("{agent} add Finish --check 'test -f done'")).ok();
     sandbox.sh(&format!("{agent} done Finish")).ok().says("Done");
+}
+
+#[test]
+fn status_summary_and_log_of_ended_runs_are_what_the_release_printed() {
+    let release = Release::in_project("passed");
+    let sandbox = &release.sandbox;
+    let mut lost = Vec::new();
+    for name in ENDED {
+        let then = release.printed(name);
+        let id = then["id"].as_str().unwrap();
+        let now = json!({
+            "status": sandbox.session(then["session"].as_str().unwrap()).status(),
+            "summary": sandbox.loophook(&["summary", "--run", id]).ok().stdout,
+            "log": sandbox.loophook(&["log", "--run", id]).ok().stdout,
+            "events": sandbox.query(&["log", "--run", id])["events"],
+        });
+        for (key, value) in now.as_object().unwrap() {
+            lost.extend(losses(&format!("{name}/{key}"), &then[key], value));
+        }
+    }
+    assert_none(&lost);
+}
+
+#[test]
+fn the_dashboard_shows_the_pages_diffs_and_logs_of_ended_runs() {
+    let release = Release::in_project("passed");
+    let dashboard = Dashboard::of(&release.sandbox);
+    let mut lost = Vec::new();
+    for name in ENDED {
+        let then = release.printed(name);
+        let run = format!("/api/runs/{}", then["id"].as_str().unwrap());
+        let text = |path: String| dashboard.get(&format!("{run}/{path}")).body;
+        let passes = then["outputs"].as_array().unwrap().len();
+        let diffs: Vec<_> = (1..passes).map(|to| text(format!("diff/{}/{to}", to - 1))).collect();
+        let outputs: Vec<_> = (0..passes).map(|pass| text(format!("log/{pass}/0"))).collect();
+        let now = json!({ "page": dashboard.get(&run).json(), "diffs": diffs, "outputs": outputs });
+        for (key, value) in now.as_object().unwrap() {
+            lost.extend(losses(&format!("{name}/{key}"), &then[key], value));
+        }
+    }
+    assert_none(&lost);
+}
+
+#[test]
+fn restore_brings_back_the_exact_bytes_of_an_old_snapshot() {
+    let sandbox = Release::in_project("passed").sandbox;
+    let bytes = |path: &str| std::fs::read(sandbox.project.join(path)).unwrap();
+    sandbox.loophook(&["restore", "--pass", "0"]).ok();
+    assert_eq!(bytes("logo.bin"), b"\x89PNG\0\xff\xfe\n");
+    assert_eq!(bytes("notes.txt"), b"a\r\nb\r\n");
+    assert_eq!(bytes("draft.txt"), b"not committed\n");
+    assert_eq!(sandbox.sh("./tool.sh; readlink link").stdout, "old\nshop.py\n");
+    assert_eq!(sandbox.sh("git status --porcelain").stdout, "?? draft.txt\n");
+
+    sandbox.loophook(&["restore", "--pass", "2"]).ok();
+    assert_eq!(bytes("logo.bin"), b"\x89PNG\0\x01\n");
+    assert_eq!(bytes("notes.txt"), b"a\r\nc\r\n");
+    assert_eq!(bytes("new été.txt"), b"new\n");
+    assert!(!sandbox.exists("tool.sh") && !sandbox.exists("link") && !sandbox.exists("draft.txt"));
+}
+
+#[test]
+fn restore_knows_the_best_pass_of_an_old_run() {
+    let sandbox = Release::in_project("minimize").sandbox;
+    sandbox.write("code", "something else");
+    sandbox.loophook(&["restore"]).ok();
+    assert_eq!(sandbox.read("code"), "ok 4");
+    sandbox.loophook(&["restore", "--pass", "2"]).ok();
+    assert_eq!(sandbox.read("code"), "no");
+}
+
+#[test]
+fn an_old_run_that_needs_review_can_be_approved() {
+    let sandbox = Release::in_project("needs-review").sandbox;
+    sandbox.loophook(&["approve"]).ok().says("test_shop.Shop.test_vat");
+    sandbox.session("needs-review").is("passed", 2).reports("a person has approved");
+}
+
+#[test]
+fn a_test_that_an_old_run_weakened_is_still_held_against_the_next() {
+    let sandbox = Release::in_project("tampered").sandbox;
+    let session = sandbox.armed("python3 -B -m unittest -v", &[]);
+    session.stop().blocks("test_fee");
+    session.stop().allows();
+    session.is("tampered", 2);
+}
+
+#[test]
+fn an_old_delivery_still_names_its_branch() {
+    let release = Release::in_project("worktree");
+    let run = release.printed("worktree");
+    let restore = release.sandbox.loophook(&["restore", "--run", run["id"].as_str().unwrap()]);
+    restore.exits(1).says("git log loophook/run/adhoc");
+}
+
+#[test]
+fn the_passes_of_a_run_that_was_left_live_can_be_read() {
+    let sandbox = Release::in_project("live").sandbox;
+    let session = sandbox.session("live");
+    assert_eq!(session.status()["iteration"], 1);
+    session.run(&["log"]).ok().says("pass 1: fail, 1 of 2 tests failed");
+    session.run(&["log", "--pass", "1"]).ok().says("AssertionError: 4 != 5");
+}
+
+#[test]
+fn an_old_plan_is_listed_and_goes_on_with_the_work_of_its_running_task() {
+    let release = Release::in_project("plan");
+    let (sandbox, then) = (&release.sandbox, release.printed("plan"));
+    let now = json!({
+        "list": sandbox.loophook(&["plan", "list"]).ok().stdout,
+        "tasks": sandbox.query(&["status"])["tasks"],
+    });
+    assert_none(&losses("plan", &then, &now));
+
+    // The task's agent makes `half` anew, so only another file can show that its work was kept.
+    sandbox.write(sandbox.state.join("worktrees/plan/task-A-2/kept"), "by the first agent\n");
+    sandbox.write(sandbox.home.join("go"), "");
+    let up = "up --provider fake --port 0 --foreground --exit-when-idle --no-auto-replan";
+    let worked = sandbox.sh(&format!("loophook {up}"));
+    sandbox.loophook(&["down"]);
+    worked.ok();
+    let files = sandbox.sh("for file in a b c kept; do git show loophook/plan:$file; done");
+    assert_eq!(files.stdout, "first\nsecond\nthird\nby the first agent\n");
+}
+
+#[test]
+fn the_install_of_the_last_release_is_taken_back() {
+    let sandbox = Release::in_project("live").sandbox;
+    sandbox.loophook(&["uninstall", "--project"]).ok();
+    assert_eq!(sandbox.sh("git status --porcelain").stdout, " M shop.py\n");
 }
