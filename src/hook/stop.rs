@@ -94,11 +94,10 @@ fn pass(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Reply> {
         contact.idle_blocks = if has_acted { 1 } else { contact.idle_blocks + 1 }
     })?;
     let (feedback, reply) = (arrival.unwrap_or_default() + &feedback, Reply::notice(status));
-    // Scripts read the reply of a bare `loophook hook`.
-    Ok(match !call.route.is_empty() && (host.holds_by_context)() {
-        true => reply.with_context(feedback),
-        false => Reply { decision: Decision::Block(feedback), ..reply },
-    })
+    if (host.holds_by_context)() {
+        return Ok(reply.with_context(feedback));
+    }
+    Ok(Reply { decision: Decision::Block(feedback), ..reply })
 }
 
 /// A skill's own hooks outlive a missed arming, as in a session started in a subfolder.

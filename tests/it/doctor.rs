@@ -70,7 +70,7 @@ fn damage_to_the_install_is_found_and_mended_by_installing() {
     sandbox.write(SETTINGS, format!("// mine\n{settings}"));
     finds(&sandbox, "problem", "settings.json:1: not valid JSON");
     sandbox.write(SETTINGS, settings.replace("23400", "60"));
-    finds(&sandbox, "problem", "Stop is missing or has too short a timeout");
+    finds(&sandbox, "problem", "Stop is missing, out of date or has too short a timeout");
     sandbox.loophook(&["install", "--project"]).ok();
     sandbox.loophook(&["doctor"]).ok().never_says("warning");
 }
@@ -106,13 +106,14 @@ fn a_run_is_a_problem_until_its_hook_has_been_seen() {
 }
 
 #[test]
-fn the_first_release_s_hooks_work_and_a_new_install_would_add_to_them() {
+fn the_hooks_of_an_older_install_are_a_problem_that_installing_mends() {
     let sandbox = installed();
     let old = sandbox.read(SETTINGS).replace("|Monitor|Read|mcp__.*", "");
     let mut old: serde_json::Value = serde_json::from_str(&old).unwrap();
     old["hooks"].as_object_mut().unwrap().remove("Notification").unwrap();
     sandbox.write(SETTINGS, old.to_string());
-    finds(&sandbox, "warning", "would add to the hooks for PreToolUse, Notification");
+    finds(&sandbox, "problem", "PreToolUse, Notification is missing, out of date");
+    finds(&sandbox, "problem", "timeout; run `loophook install --project`");
     sandbox.loophook(&["install", "--project"]).ok();
     sandbox.loophook(&["doctor"]).ok().never_says("warning");
 }

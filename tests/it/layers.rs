@@ -7,7 +7,23 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// The folders whose files may still import each other in a circle.
-const WITH_CIRCLES: &[&str] = &["agent", "check", "cli", "dashboard", "engine", "gates", "hook", "hosts", "model", "plans", "setup", "syntax", "sys", "tree", "trials"];
+const WITH_CIRCLES: &[&str] = &[
+    "agent",
+    "check",
+    "cli",
+    "dashboard",
+    "engine",
+    "gates",
+    "hook",
+    "hosts",
+    "model",
+    "plans",
+    "setup",
+    "syntax",
+    "sys",
+    "tree",
+    "trials",
+];
 
 /// The folders of `src`. Each may use only those in the rows below its own.
 const LAYERS: &[&[&str]] = &[
@@ -138,7 +154,9 @@ fn paths_in(code: &str) -> Vec<String> {
     }
     let mut paths = Vec::new();
     for found in path.captures_iter(&product) {
-        paths.extend(member.captures_iter(&found[2]).map(|name| format!("{}{}", &found[1], &name[1])));
+        paths.extend(
+            member.captures_iter(&found[2]).map(|name| format!("{}{}", &found[1], &name[1])),
+        );
     }
     paths
 }

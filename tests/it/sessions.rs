@@ -157,7 +157,7 @@ fn feedback_is_context_only_where_the_host_goes_on_for_it() {
     for (agent, route, is_block) in [
         ("claude-code_2-1-163_harness", "project", false),
         ("claude-code_2-1-162_harness", "project", true),
-        ("claude-code_2-1-358_harness", "", true),
+        ("claude-code_2-1-358_harness", "", false),
     ] {
         let mut sandbox = Sandbox::new();
         sandbox.set_env("AI_AGENT", agent);

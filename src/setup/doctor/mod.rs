@@ -33,9 +33,6 @@ use crate::sys::process::{self, Exit, Tree};
 
 const PROBE_TIME: Duration = Duration::from_secs(30);
 
-/// What the first release did not register. Loops work without.
-const ADDED_EVENTS: [&str; 1] = ["Notification"];
-
 /// Given all of its host's targets, of which the global one is last.
 type Examiner = fn(&mut Report, &[Target], &Path);
 
@@ -122,24 +119,18 @@ impl Report {
         let handlers = settings.handlers(target.route());
         let program = handlers.first().map_or(registration::PROGRAM, |first| &first.program);
 
-        let (mut faulty, mut narrow) = (Vec::new(), Vec::new());
+        let mut faulty = Vec::new();
         for (event, wanted) in target.route().hooks(program)? {
             let groups = settings.get(&format!("/hooks/{event}")).and_then(Value::as_array);
-            match groups.into_iter().flatten().find(|group| serves(group, &wanted[0])) {
-                Some(group) if group["matcher"] == wanted[0]["matcher"] => {}
-                None if !ADDED_EVENTS.contains(&event.as_str()) => faulty.push(event),
-                _ => narrow.push(event),
+            if !groups.into_iter().flatten().any(|group| serves(group, &wanted[0])) {
+                faulty.push(event);
             }
-        }
-        if !narrow.is_empty() {
-            let news = format!("a new install would add to the hooks for {}", narrow.join(", "));
-            self.add(Level::Warning, "install", format!("{}: {news}; {remedy}", path.display()));
         }
         if faulty.is_empty() {
             self.add(Level::Ok, "install", format!("{} in {folder}", target.flags()));
         } else {
             let events = text::some_of(&faulty, 4);
-            let fault = "is missing or has too short a timeout";
+            let fault = "is missing, out of date or has too short a timeout";
             self.problem(
                 "install",
                 format!("{}: the hook for {events} {fault}; {remedy}", path.display()),
@@ -288,7 +279,7 @@ fn serves(group: &Value, wanted: &Value) -> bool {
         handler["command"] == ours["command"]
             && handler["timeout"].as_f64() >= ours["timeout"].as_f64()
     };
-    registration::handlers_in(group).iter().any(will_do)
+    group["matcher"] == wanted["matcher"] && registration::handlers_in(group).iter().any(will_do)
 }
 
 /// Whether a program, as a hook line writes it, is this one or the one on the PATH. People run
