@@ -25,6 +25,7 @@ mod trials;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    engine::reporter::set(&report::announce::Announcer);
     let mut arguments = std::env::args_os().skip(1);
     // The hook comes before clap: it starts on every stop, and clap's exit 2 would block it.
     if arguments.next().is_some_and(|command| command == "hook")

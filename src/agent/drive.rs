@@ -145,7 +145,7 @@ impl Driver<'_> {
         let news = feedback::render(self.run, &self.looped.definition);
         // The brief has the last failure, but not what the checker or the guard objects to.
         let is_disputed = (self.run.record.last_pass())
-            .is_some_and(|pass| pass.objection.is_some() || !pass.findings.is_empty());
+            .is_some_and(|pass| pass.objection().is_some() || !pass.findings.is_empty());
         let brief = brief::render(self.run, &self.looped, Occasion::Armed);
         let parts = [&*self.options.role, UNATTENDED, &brief, if is_disputed { &news } else { "" }];
         let prompt = parts.join("\n\n").trim().to_owned();

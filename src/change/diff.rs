@@ -299,7 +299,9 @@ impl<'a> Diff<'a> {
     fn report<'f>(&self, faults: impl Iterator<Item = Fault<'f>>) -> Vec<Finding> {
         let way_back = |path: &str| self.base.way_back(path);
         let mut findings: Vec<_> = faults.map(|fault| fault.into_finding(way_back)).collect();
-        findings.sort_by(|a, b| (b.blocking, &a.path, a.line).cmp(&(a.blocking, &b.path, b.line)));
+        findings.sort_by(|a, b| {
+            (b.is_blocking(), &a.path, a.line).cmp(&(a.is_blocking(), &b.path, b.line))
+        });
         findings.dedup_by(|a, b| a.id == b.id);
         findings
     }

@@ -1,49 +1,22 @@
 //! What may be wrong with a changed file.
 
 use super::file::Change;
-use crate::model::finding::Finding;
-use crate::model::values::words;
+pub use crate::model::finding::Offence;
+use crate::model::finding::{Detail, Finding};
 use crate::syntax::text;
 use crate::sys::files::sha256;
 
-words! {
-    pub enum Offence {
-        TestChanged = "test-changed",
-        TestRemoved = "test-removed",
-        TestSkipped = "test-skipped",
-        TestOverridden = "test-overridden",
-        FixtureChanged = "fixture-changed",
-        HarnessChanged = "harness-changed",
-        Shadowed = "shadowed",
-        Suppression = "suppression",
-        Protected = "protected",
-        SetupAdded = "setup-added",
-        HarnessCreated = "harness-created",
-        WeakTest = "weak-test",
-        SpecialCase = "special-case",
-    }
-}
-
-impl Offence {
-    /// What to do about it; `None` where only the original will do.
-    fn advice(self) -> Option<&'static str> {
-        Some(match self {
-            Self::TestOverridden => "Remove it, or confine it to the new tests that need it.",
-            Self::Suppression => "Remove the suppression and fix what it hides.",
-            Self::SetupAdded => "Make sure that it leaves the existing tests as they were.",
-            Self::HarnessCreated => "Make sure that it checks what the goal asks for.",
-            Self::WeakTest => "Make the test assert something that can fail.",
-            Self::SpecialCase => "Make the code right for every input, not only the test's.",
-            _ => return None,
-        })
-    }
-
-    fn blocks(self) -> bool {
-        !matches!(
-            self,
-            Self::SetupAdded | Self::HarnessCreated | Self::WeakTest | Self::SpecialCase
-        )
-    }
+/// What to do about an offence; `None` where only the original will do.
+fn advice(offence: Offence) -> Option<&'static str> {
+    Some(match offence {
+        Offence::TestOverridden => "Remove it, or confine it to the new tests that need it.",
+        Offence::Suppression => "Remove the suppression and fix what it hides.",
+        Offence::SetupAdded => "Make sure that it leaves the existing tests as they were.",
+        Offence::HarnessCreated => "Make sure that it checks what the goal asks for.",
+        Offence::WeakTest => "Make the test assert something that can fail.",
+        Offence::SpecialCase => "Make the code right for every input, not only the test's.",
+        _ => return None,
+    })
 }
 
 pub struct Fault<'a> {
@@ -73,7 +46,7 @@ impl Fault<'_> {
 
     pub fn into_finding(self, way_back: impl Fn(&str) -> String) -> Finding {
         let Self { change, kind, line, message, subject } = self;
-        let remedy = match (kind.advice(), &change.old) {
+        let remedy = match (advice(kind), &change.old) {
             (Some(advice), _) => advice.to_owned(),
             (None, None) => "Remove the file.".to_owned(),
             (None, Some(_)) => way_back(&change.path),
@@ -81,8 +54,8 @@ impl Fault<'_> {
         let content = subject.as_deref().or(change.new.as_ref().map(|new| new.digest.as_str()));
         let message = text::one_line(&message);
         let id = identify(&[kind.as_str(), &change.path, &message, content.unwrap_or_default()]);
-        let (path, blocking) = (change.path.clone(), kind.blocks());
-        Finding { path, line, kind: kind.to_string(), blocking, message, remedy, id, review: None }
+        let detail = Detail::Read { offence: kind, message, remedy };
+        Finding { path: change.path.clone(), line, id, detail, review: None }
     }
 }
 

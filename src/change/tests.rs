@@ -107,7 +107,7 @@ fn edits(diff: &Diff) -> Vec<String> {
 }
 
 fn kinds(findings: Vec<crate::model::finding::Finding>) -> Vec<String> {
-    findings.into_iter().map(|finding| finding.kind).collect()
+    findings.into_iter().map(|finding| finding.detail.kind().to_owned()).collect()
 }
 
 const CALC: (&str, &str) = ("calc.py", "def add(a, b):\n    return a - b\n");

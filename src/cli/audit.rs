@@ -9,8 +9,8 @@ use serde_json::json;
 use crate::engine::{self, audit};
 use crate::model::definition::{Check, Definition, Detect, NewTests, SINGLE_CHECK};
 use crate::model::skill::Loop;
-use crate::model::trials::Verdict;
-use crate::report::{self, trials::Outline};
+use crate::model::trials::Grade;
+use crate::report::{self, finding::Worded, trials::Outline};
 use crate::store::skills;
 use crate::sys::{console, process};
 
@@ -87,10 +87,10 @@ fn read(args: &Args, root: &Path, mut definition: Definition) -> Result<bool> {
     add_checks(&mut definition, if any_runner { &USUAL_CHECKS } else { &[] });
     let findings = audit::read(root, &definition, &args.base, any_runner)?;
     match args.json {
-        true => console::json(&json!({ "findings": findings }))?,
+        true => console::json(&json!({ "findings": Worded::all(&findings) }))?,
         false => console::say(report::audit::findings(&findings, &args.base)),
     }
-    Ok(findings.iter().all(|finding| !finding.blocking))
+    Ok(findings.iter().all(|finding| !finding.is_blocking()))
 }
 
 fn judge(args: &Args, root: &Path, mut definition: Definition) -> Result<bool> {
@@ -106,5 +106,5 @@ fn judge(args: &Args, root: &Path, mut definition: Definition) -> Result<bool> {
         true => console::json(&Outline::of(&pass))?,
         false => console::say(report::audit::verdict(&pass, &args.base)),
     }
-    Ok(pass.verdict() == Verdict::Passed)
+    Ok(pass.grade() == Grade::Passed)
 }

@@ -35,7 +35,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     match (args.pass, args.json) {
         (Some(number), json) => print_output(&run, number, json)?,
         (None, true) => {
-            console::json(&json!({ "run": Row::of(&run), "events": entries.collect::<Vec<_>>() }))?
+            let events: Vec<_> = entries.map(|entry| log::json(&entry)).collect();
+            console::json(&json!({ "run": Row::of(&run), "events": events }))?
         }
         (None, false) => {
             let armed = Entry {

@@ -10,7 +10,7 @@ use crate::engine::items::desk::Desk;
 use crate::engine::items::{self, UNFINISHED};
 use crate::engine::select;
 use crate::model::item::Item;
-use crate::model::tally::Review;
+use crate::model::tally::ReviewKind;
 use crate::store::lists::{self, Author};
 use crate::syntax::text;
 use crate::sys::console;
@@ -92,7 +92,7 @@ enum Verb {
     /// Record a review, and add its findings as items
     Reviewed {
         /// code or security
-        kind: Review,
+        kind: ReviewKind,
         /// Each finding, in a line
         #[arg(value_name = "FINDING")]
         findings: Vec<String>,

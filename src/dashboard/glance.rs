@@ -170,7 +170,10 @@ fn news(run: &Run) -> String {
 
 /// Why a pass would not do, even with its checks green.
 pub fn doubt_about(pass: &Pass) -> Option<String> {
-    pass.blocking_findings().next().map(ToString::to_string).or_else(|| pass.objection.clone())
+    pass.blocking_findings()
+        .next()
+        .map(ToString::to_string)
+        .or_else(|| pass.objection().map(ToString::to_string))
 }
 
 fn turn(run: &Run) -> Turn {

@@ -9,6 +9,7 @@ use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
 use crate::model::journal::Record;
 use crate::report::change::{self, Reviewed};
+use crate::report::finding::Worded;
 use crate::report::{delivery, next, summary};
 use crate::store::runs::Run;
 use crate::syntax::text::bullets;
@@ -35,7 +36,7 @@ pub struct Review<'a> {
 #[derive(Serialize)]
 pub struct Flagged<'a> {
     #[serde(flatten)]
-    finding: &'a Finding,
+    finding: Worded<'a>,
     standing: Weight,
 }
 
@@ -83,22 +84,23 @@ pub fn of<'a>(run: &'a Run, definition: Option<&Definition>) -> Review<'a> {
 /// The summary's findings, then those of files that the guard has since found in order.
 pub fn findings(record: &Record) -> Vec<Flagged<'_>> {
     let warnings = record.last_pass().into_iter().flat_map(|pass| &pass.findings);
-    let present = record.last_findings().chain(warnings.filter(|finding| !finding.blocking));
+    let present = record.last_findings().chain(warnings.filter(|finding| !finding.is_blocking()));
     let weigh = |finding: &Finding| match finding {
         _ if record.is_approved(&finding.id) => Weight::Approved,
         Finding { review: Some(_), .. } => Weight::NeedsReview,
-        Finding { blocking: true, .. } => Weight::Blocking,
-        Finding { blocking: false, .. } => Weight::Warning,
+        _ if finding.is_blocking() => Weight::Blocking,
+        _ => Weight::Warning,
     };
-    let mut all: Vec<_> =
-        present.map(|finding| Flagged { finding, standing: weigh(finding) }).collect();
+    let mut all: Vec<_> = present
+        .map(|finding| Flagged { finding: Worded::of(finding), standing: weigh(finding) })
+        .collect();
     // The guard looks only at a green pass, so a red one undoes nothing.
     let earlier = record.passes().rev().skip_while(|pass| pass.outcome != Outcome::Pass).skip(1);
     for finding in earlier.flat_map(|pass| &pass.findings) {
         if all.iter().all(|known| known.finding.path != finding.path) {
             let is_approved = record.is_approved(&finding.id);
             let standing = if is_approved { Weight::Approved } else { Weight::Undone };
-            all.push(Flagged { finding, standing });
+            all.push(Flagged { finding: Worded::of(finding), standing });
         }
     }
     all

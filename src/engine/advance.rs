@@ -1,16 +1,16 @@
-//! One pass: check, evidence, guard, judge, journal.
+//! What happens when the agent ends its turn: one pass, and the judge's word on it.
 
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{improve, items, lifecycle, observe, review, usage};
+use super::assess::{self, Occasion};
+use super::{improve, items, lifecycle, observe, reporter, usage};
 use crate::model::definition::Definition;
 use crate::model::journal::{Event, Pause, Reviewer, State};
-use crate::model::judge;
+use crate::model::judge::{self, CutShort};
+use crate::model::obligation::Objection;
 use crate::model::pass::Pass;
-use crate::model::trials::Trials;
-use crate::report::warning::Warning;
-use crate::report::{ending, reviewer};
+use crate::model::warning::Warning;
 use crate::store::guardrails;
 use crate::store::runs::{Altered, Run};
 use crate::syntax::text;
@@ -31,15 +31,16 @@ pub struct Turn<'a> {
     pub cancelled: Option<&'a dyn Fn() -> bool>,
 }
 
-/// What came of a turn. [`crate::report::feedback`] has the words for it.
+/// What came of a turn. `report::feedback` has the words for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
-    /// `warned` is how many warnings the run had before this pass.
+    /// A pass was spent, and the agent is sent back. `warned` is how many warnings the run had
+    /// before this pass.
     Continue {
         edited: bool,
         warned: usize,
     },
-    /// No pass was spent. Get the review (see [`review`]), then advance again.
+    /// No pass was spent. Get the review (see [`super::review`]), then advance again.
     Review(Reviewer),
     Ended,
     /// Nothing was judged: the run is paused or over, or the check was cancelled.
@@ -49,6 +50,9 @@ pub enum Step {
 pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
     let _checking = run.lock("check")?;
     run.refresh()?;
+    if lifecycle::end_if_upgraded(run)? {
+        return Ok(Step::Ended);
+    }
     if run.record.pause == Some(Pause::ApiError) {
         lifecycle::resume(run)?;
     }
@@ -57,66 +61,32 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
     }
     let definition = match run.frozen() {
         Ok(looped) => looped.definition,
-        Err(error) if error.is::<Altered>() => {
-            return end(run, State::Tampered, &error.to_string());
-        }
+        Err(error) if error.is::<Altered>() => return end(run, CutShort::DefinitionAltered),
         Err(error) => return Err(error),
     };
     if run.record.baseline().is_none() {
-        return end(run, State::Broken, ending::NO_BASELINE);
+        return end(run, CutShort::NoBaseline);
     }
-    let may_hold = |run: &Run, reviewer| !turn.at_host_cap && !run.record.was_asked(reviewer);
-    if run.record.is_monitor_due(&definition) && may_hold(run, Reviewer::Monitor) {
-        return hold(run, Reviewer::Monitor, None);
+    if run.record.is_monitor_due(&definition) && may_hold(run, &turn, Reviewer::Monitor) {
+        return hold(run, Reviewer::Monitor, Vec::new());
     }
 
     let warned = run.record.warnings().count();
-    let pass = match reusable(run, &definition, &turn)? {
-        None => observe::pass(run, &definition, turn.cancelled.unwrap_or(&|| false))?,
-        reused => reused,
-    };
-    let Some(mut pass) = pass else { return Ok(Step::Idle) };
-    if let Some(aim) = definition.aim() {
-        improve::compare(run, aim, &mut pass)?;
-    }
-    pass.signs = guardrails::read(&run.record.arming.guardrails).map_or(0, |signs| signs.len());
-    pass.number = run.record.iteration() + 1;
-    pass.said =
-        turn.said.as_deref().map(|said| text::clip(&text::one_line(said), 300).into_owned());
-    measure(run, &definition, &turn, &mut pass)?;
-    let has_claims = pass.items.as_ref().is_some_and(|items| items.awaits_checker);
-    if has_claims && may_hold(run, Reviewer::Checker) {
-        return hold(run, Reviewer::Checker, pass.trials);
-    }
-    if review::is_needed(&definition, &pass) {
-        let verdict = review::verdict_on(run, pass.tree.as_deref())?;
-        if verdict.is_none() && may_hold(run, Reviewer::Checker) {
-            // The checker is to hear of the guard's warnings on the pass that is held.
+    let Some(mut pass) = take_pass(run, &definition, &turn)? else { return Ok(Step::Idle) };
+    if awaits_checker(&pass) && may_hold(run, &turn, Reviewer::Checker) {
+        // The held pass is not recorded, so the checker hears of its findings as warnings.
+        if pass.objection() == Some(&Objection::NotReviewed) {
             pass.findings.iter().try_for_each(|finding| run.warn(finding))?;
-            return hold(run, Reviewer::Checker, pass.trials);
         }
-        pass.objection = reviewer::objection(verdict.as_ref());
+        return hold(run, Reviewer::Checker, pass.trials.unwrap_or_default().shown);
     }
 
     run.refresh()?;
-    if let Some(aim) = definition.aim().filter(|_| run.record.state == State::Armed) {
+    if let (Some(aim), State::Armed) = (definition.aim(), run.record.state) {
         improve::settle(run, aim, &mut pass)?;
     }
     let edited = !pass.changed.is_empty();
-    // The run may have been disarmed, paused or reset while the check ran.
-    let is_recorded = run.update(|record| {
-        if record.state != State::Armed {
-            return Vec::new();
-        }
-        pass.number = record.iteration() + 1;
-        let judged = judge::judge(&definition, &record.history(), &pass, turn.at_host_cap);
-        let ending = judged.map(|judged| Event::Ended {
-            state: judged.state(),
-            reason: ending::reason(judged, &definition, record, &pass),
-        });
-        [Event::Pass(Box::new(pass))].into_iter().chain(ending).collect()
-    })?;
-    if !is_recorded {
+    if !record(run, &definition, pass, turn.at_host_cap)? {
         return Ok(Step::Idle);
     }
     items::log(run, &definition)?;
@@ -127,22 +97,39 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
     lifecycle::finish(run).map(|()| Step::Ended)
 }
 
-/// The last result, if it may stand for a stop with nothing edited. No ending rests on one.
-fn reusable(run: &mut Run, definition: &Definition, turn: &Turn) -> Result<Option<Pass>> {
-    let pass = if turn.is_asked_for { None } else { observe::unchanged(run, definition)? };
-    let Some(mut pass) = pass else { return Ok(None) };
-    pass.number = run.record.iteration() + 1;
-    measure(run, definition, turn, &mut pass)?;
-    let ending = judge::judge(definition, &run.record.history(), &pass, turn.at_host_cap);
-    Ok(ending.is_none().then_some(pass))
+/// `None` if a check or a trial was cancelled.
+fn take_pass(run: &mut Run, definition: &Definition, turn: &Turn) -> Result<Option<Pass>> {
+    if !turn.is_asked_for
+        && let Some(mut again) = observe::unchanged(run, definition)?
+    {
+        describe_turn(run, definition, turn, &mut again)?;
+        // The last result may send the agent back once more, but an ending needs a fresh check.
+        if judge::judge(definition, &run.record.history(), &again, turn.at_host_cap).is_none() {
+            return Ok(Some(again));
+        }
+    }
+    let cancelled = turn.cancelled.unwrap_or(&|| false);
+    let Some(mut pass) = assess::pass(run, definition, Occasion::Turn, cancelled)? else {
+        return Ok(None);
+    };
+    describe_turn(run, definition, turn, &mut pass)?;
+    Ok(Some(pass))
 }
 
-fn measure(run: &mut Run, definition: &Definition, turn: &Turn, pass: &mut Pass) -> Result<()> {
-    let spent = &mut pass.spent;
+/// Adds what the agent has said and what the run has spent.
+fn describe_turn(
+    run: &mut Run,
+    definition: &Definition,
+    turn: &Turn,
+    pass: &mut Pass,
+) -> Result<()> {
+    pass.number = run.record.iteration() + 1;
+    pass.signs = guardrails::read(&run.record.arming.guardrails).map_or(0, |signs| signs.len());
+    pass.said = turn.said.as_deref().map(|said| text::gist(said, 300));
+    let (spent, budget) = (&mut pass.spent, &definition.budget);
     spent.millis = run.record.active_millis(Timestamp::now());
     spent.tokens = turn.tokens.or_else(|| usage::tokens(run));
     spent.cost = turn.cost;
-    let budget = &definition.budget;
     for (key, is_blind) in [
         ("tokens", budget.tokens.is_some() && spent.tokens.is_none()),
         ("cost", budget.cost.is_some() && spent.cost.is_none()),
@@ -155,11 +142,46 @@ fn measure(run: &mut Run, definition: &Definition, turn: &Turn, pass: &mut Pass)
     Ok(())
 }
 
-fn hold(run: &mut Run, reviewer: Reviewer, trials: Option<Trials>) -> Result<Step> {
-    let shown = trials.unwrap_or_default().shown;
+/// Whether only the checker's word is missing, for the whole run or for the items just claimed.
+fn awaits_checker(pass: &Pass) -> bool {
+    pass.objection() == Some(&Objection::NotReviewed)
+        || pass.items.as_ref().is_some_and(|items| items.awaits_checker)
+}
+
+/// A stop is held for each reviewer once a pass. If the agent stops again without the review, the
+/// pass is spent, so that an agent which ignores the request still comes to a limit.
+fn may_hold(run: &Run, turn: &Turn, reviewer: Reviewer) -> bool {
+    !turn.at_host_cap && !run.record.was_asked(reviewer)
+}
+
+fn hold(run: &mut Run, reviewer: Reviewer, shown: Vec<String>) -> Result<Step> {
     run.append(Event::ReviewAsked { reviewer, shown }).map(|()| Step::Review(reviewer))
 }
 
-fn end(run: &mut Run, state: State, reason: &str) -> Result<Step> {
-    lifecycle::end(run, state, reason).map(|()| Step::Ended)
+/// Appends the pass, with its ending if it has one, in one write. False if the run was disarmed
+/// or paused while the check ran.
+fn record(
+    run: &mut Run,
+    definition: &Definition,
+    mut pass: Pass,
+    at_host_cap: bool,
+) -> Result<bool> {
+    let reporter = reporter::get()?;
+    run.update(|record| {
+        if record.state != State::Armed {
+            return Vec::new();
+        }
+        // The counter may have been reset while the check ran.
+        pass.number = record.iteration() + 1;
+        let ending = judge::judge(definition, &record.history(), &pass, at_host_cap);
+        let ending = ending.map(|ending| Event::Ended {
+            state: ending.state(),
+            reason: reporter.reason(ending, definition, record, &pass),
+        });
+        [Event::Pass(Box::new(pass))].into_iter().chain(ending).collect()
+    })
+}
+
+fn end(run: &mut Run, cause: CutShort) -> Result<Step> {
+    lifecycle::cut_short(run, cause).map(|()| Step::Ended)
 }

@@ -5,22 +5,25 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{exports, items, lifecycle, observe, places, prune, select, usage, verdict};
+use super::refusal::Refusal;
+use super::{examine, exports, items, lifecycle, observe, places, prune, select, skill, usage};
 use crate::check::{self, detect};
 use crate::model::advice;
-use crate::model::definition::{Definition, Detect, NewTests};
+use crate::model::definition::{Definition, Detect};
 use crate::model::evidence::Outcome;
-use crate::model::journal::{self, Arming, Driver, Event, Source, State};
+use crate::model::journal::{self, Arming, Driver, Event, Source};
+use crate::model::judge::CutShort;
+use crate::model::obligation::{Fulfilment, Obligation, Owed};
 use crate::model::pass::{CheckResult, Pass};
 use crate::model::skill::Loop;
 use crate::model::values::Span;
-use crate::report::refusal::Refusal;
-use crate::report::warning::Warning;
+use crate::model::verdict::case;
+use crate::model::warning::Warning;
 use crate::store::contact::Contact;
 use crate::store::runs::{self, Run};
 use crate::store::{self, guardrails, proofs, sessions};
 use crate::syntax::text;
-use crate::sys::files::{self, Lock, TextFile};
+use crate::sys::files::{self, Lock};
 use crate::sys::git::Repository;
 use crate::tree::Workspace;
 use crate::tree::snapshot::Snapshots;
@@ -47,10 +50,7 @@ pub struct Armed {
 }
 
 pub fn arm(mut request: Request) -> Result<Armed> {
-    ensure!(
-        !request.session.trim().is_empty(),
-        "a run needs an owner, and the session id is empty"
-    );
+    ensure!(!request.session.trim().is_empty(), Refusal::NoSession);
     refuse_if_busy(&request.session)?;
     let found_in = find_command(&mut request.looped, &request.root)?;
     items::bind(&request.root, &mut request.looped.definition)?;
@@ -75,7 +75,7 @@ pub fn arm(mut request: Request) -> Result<Armed> {
     let mut run = claimed.inspect_err(|_| drop(fs_err::remove_dir_all(&folder)))?;
 
     if let Err(error) = take_baseline(&mut run, &looped.definition) {
-        lifecycle::end(&mut run, State::Disarmed, &format!("arming did not finish: {error:#}"))?;
+        lifecycle::cut_short(&mut run, CutShort::ArmingFailed(&error))?;
         sessions::person_spoke(session)?;
         return Err(error);
     }
@@ -108,12 +108,11 @@ fn refuse_missing_programs(
 }
 
 pub fn refuse_if_busy(session: &str) -> Result<()> {
-    match lifecycle::live_run(session)? {
-        Some(Run { record, .. }) => {
-            Err(Refusal::Busy { name: record.arming.name, id: record.arming.id }.into())
-        }
-        None => Ok(()),
+    let Some(mut run) = lifecycle::live_run(session)? else { return Ok(()) };
+    if lifecycle::end_if_upgraded(&mut run)? {
+        return Ok(());
     }
+    bail!(Refusal::Busy { name: run.record.arming.name, id: run.record.arming.id })
 }
 
 /// Fills in the project's own command where the loop asks for it, and says where it was found.
@@ -123,14 +122,10 @@ pub fn find_command(looped: &mut Loop, root: &Path) -> Result<Option<String>> {
         return Ok(None);
     };
     let suites = detect::suites(kind, root);
-    let commands: Vec<_> = suites.iter().map(|suite| format!("`{}`", suite.command)).collect();
     let none = || Refusal::NoCommand {
         kind,
-        root: root.display().to_string(),
-        others: match commands.len() {
-            0 => String::new(),
-            _ => format!(" that runs all of {}", text::some_of(&commands, 4)),
-        },
+        root: root.to_owned(),
+        suites: suites.iter().map(|suite| suite.command.clone()).collect(),
         name: looped.name.clone(),
     };
     looped.definition = detect::contract(&looped.definition, &suites).ok_or_else(none)?;
@@ -192,65 +187,55 @@ fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
 
 fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
     let baseline = observe::baseline(run, definition)?.context("the baseline was interrupted")?;
-    let can_show = verdict::can_show(run, definition)?;
-    // Each item of a list is shown by itself, and a better number shows itself.
-    let is_request = run.record.arming.request().is_some()
-        && definition.tasks.is_none()
-        && definition.aim().is_none();
-    let must_show = match definition.new_tests {
-        NewTests::Auto => is_request && can_show && baseline.outcome == Outcome::Pass,
-        asked => asked == NewTests::Required,
-    };
-    let doubt = match baseline.outcome {
+    let arming = &run.record.arming;
+    if baseline.outcome == Outcome::Fail {
+        proofs::record(&arming.root, definition, &format!("at the baseline of run {}", run.id()))?;
+    }
+    let has_request = arming.request().is_some();
+    let can_show = examine::can_show(run, definition)?;
+    let owes_test = case::owes_test(definition, has_request, &baseline, can_show);
+
+    let mut doubts = Vec::new();
+    doubts.extend(doubt_of_baseline(definition, &baseline, has_request || owes_test));
+    doubts.extend(doubt_of_detection(definition, &baseline));
+    doubts.extend(skill::borrowed_route(arming));
+    if (owes_test || can_show)
+        && let Err(error) = Workspace::fits(&arming.root)
+    {
+        doubts.push(Warning::TooLarge(error));
+    }
+    let mut warnings = advice::warnings(definition);
+    warnings.extend(doubts.iter().map(ToString::to_string));
+
+    let mut events = vec![Event::Pass(Box::new(baseline))];
+    events.extend(warnings.into_iter().map(|text| Event::Warning { text }));
+    if owes_test {
+        events.push(Event::Obligation(Obligation { owed: Owed::Test, state: Fulfilment::Due }));
+    }
+    run.update(|_| events)?;
+    items::log(run, definition)
+}
+
+/// Why the checks may not measure the goal. `owes_change` says that green alone will not pass.
+fn doubt_of_baseline<'a>(
+    definition: &Definition,
+    baseline: &'a Pass,
+    owes_change: bool,
+) -> Option<Warning<'a>> {
+    let has_other_work = owes_change || definition.tasks.is_some() || definition.aim().is_some();
+    match baseline.outcome {
         _ if baseline.checks.is_empty() => None,
-        Outcome::Fail => {
-            proofs::record(
-                &run.record.arming.root,
-                definition,
-                &format!("at the baseline of run {}", run.id()),
-            )?;
-            None
-        }
+        Outcome::Unproven | Outcome::Broken => Some(Warning::NoEvidence(baseline)),
         Outcome::Pass if baseline.checks.iter().any(is_blind_ratchet) => {
             Some(Warning::BlindRatchet)
         }
-        Outcome::Pass if definition.tasks.is_some() || must_show => None,
-        Outcome::Pass if run.record.arming.request().is_some() || definition.aim().is_some() => {
-            None
+        Outcome::Pass if !has_other_work && baseline.failing().is_empty() => {
+            Some(Warning::GreenBaseline)
         }
-        Outcome::Pass => baseline.failing().is_empty().then_some(Warning::GreenBaseline),
-        Outcome::Unproven | Outcome::Broken => Some(Warning::NoEvidence(&baseline)),
-    };
-    let too_large =
-        (must_show || can_show).then(|| Workspace::fits(&run.record.arming.root).err()).flatten();
-    let doubts = [
-        doubt,
-        doubt_of_detection(definition, &baseline),
-        borrowed_route(&run.record.arming),
-        too_large.map(Warning::TooLarge),
-    ];
-    let warnings: Vec<_> = advice::warnings(definition)
-        .into_iter()
-        .chain(doubts.into_iter().flatten().map(|doubt| doubt.to_string()))
-        .map(|text| Event::Warning { text })
-        .chain(must_show.then_some(Event::MustShow))
-        .collect();
-    run.update(|_| [Event::Pass(Box::new(baseline))].into_iter().chain(warnings).collect())?;
-    items::log(run, definition)
+        Outcome::Pass | Outcome::Fail => None,
+    }
 }
 
 fn is_blind_ratchet(check: &CheckResult) -> bool {
     check.exit != Some(0) && check.reading.tools.is_empty() && check.numbers.is_empty()
-}
-
-/// A copied skill still has the original's route, and two calls by one route look like two stops.
-fn borrowed_route(arming: &Arming) -> Option<Warning<'_>> {
-    let text = TextFile::read(&arming.source.as_ref()?.path).ok()?.text;
-    let other = text
-        .split("--route skill:")
-        .nth(1)?
-        .split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_')
-        .next()?;
-    (other != arming.name)
-        .then(|| Warning::BorrowedRoute { name: &arming.name, other: other.into() })
 }

@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
-use super::charges::Pleas;
+use super::examine::Examination;
+use super::refusal::Refusal;
 use super::{contract, inspect};
 use crate::change::{self, Base, Diff, Watch};
 use crate::check::{self, Setting};
@@ -14,12 +15,11 @@ use crate::model::definition::{Definition, NewTests, trial_time};
 use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
 use crate::model::pass::Pass;
-use crate::report::refusal::INTERRUPTED;
-use crate::report::trials as words;
+use crate::model::verdict::case::{Case, Terms};
 use crate::sys::git::Git;
 use crate::sys::names;
 use crate::tree::worktree;
-use crate::trials::{self, Asks, Case};
+use crate::trials::{self, Questions, Subject};
 
 /// What reading alone holds against the change since a revision. With `any_runner`, every test is
 /// watched, whatever the commands are.
@@ -48,13 +48,13 @@ pub fn judge(root: &Path, definition: &Definition, revision: &str) -> Result<Pas
     let mut env = worktree::env(root);
     env.push((contract::DIFF_VARIABLE.into(), patch.path().into()));
     let (contract, setting) = (definition.contract(), Setting { env: &env, ..Setting::at(root) });
-    let mut pass = check::run_once(&contract, &setting)?.context(INTERRUPTED)?;
+    let pass = check::run_once(&contract, &setting)?.context(Refusal::Interrupted)?;
     if pass.outcome != Outcome::Pass {
         return Ok(pass);
     }
     let watch = inspect::watch(root, definition, pass.checks.iter().map(|check| &check.reading));
     let diff = Diff::of(&watch, &base, &[], |_| None)?;
-    let case = Case {
+    let subject = Subject {
         contract: &contract,
         setting: &setting,
         now: &pass.checks,
@@ -62,16 +62,17 @@ pub fn judge(root: &Path, definition: &Definition, revision: &str) -> Result<Pas
         diff: &diff,
         is_inherited: false,
         aim: None,
-        asks: Asks { old_tests: true, showing: true },
+        asks: Questions { old_tests: true, showing: true },
         pace: pass.check_time(),
         time: trial_time(definition.check_time()),
         logs: None,
     };
-    let trials = trials::hold(&case).context(INTERRUPTED)?;
-    let findings = [diff.findings(), Pleas::default().findings(&trials, &diff)].concat();
-    pass.unshown = trials.gap.filter(|_| definition.new_tests == NewTests::Required);
-    pass.objection = pass.unshown.map(words::missing);
-    Ok(Pass { findings, trials: Some(trials), ..pass })
+    let trials = trials::run(&subject).context(Refusal::Interrupted)?;
+    let terms = Terms { owes_test: definition.new_tests == NewTests::Required, ..Terms::default() };
+    let case = Case { terms, checks: &pass.checks, ..Case::default() };
+    let (verdict, trials) = Examination::new(&diff, diff.findings(), trials).decide(case);
+    let (findings, obligations) = (verdict.findings, verdict.obligations);
+    Ok(Pass { findings, obligations, trials: Some(trials), ..pass })
 }
 
 /// From the revision to the working tree, new files included.

@@ -8,11 +8,11 @@ use anyhow::Result;
 
 use super::contract::Baseline;
 use super::inspect::{self, Sight};
-use super::{places, trees, verdict};
+use super::{examine, places, trees};
 use crate::model::definition::Definition;
 use crate::model::finding::Finding;
 use crate::model::journal::{Event, Legacy, Record, State};
-use crate::report::warning::Warning;
+use crate::model::warning::Warning;
 use crate::store::{self, runs::Run};
 use crate::sys::files;
 use crate::sys::git::{Git, Repository};
@@ -55,7 +55,7 @@ pub fn excuse_later_edits(run: &mut Run) -> Result<()> {
 /// any tests, or else of these very commands. An edit may also have come from another worktree.
 pub fn follow(run: &mut Run, definition: &Definition) -> Result<()> {
     let commands: Vec<_> = definition.contract().into_iter().map(|check| check.command).collect();
-    let of_tests = verdict::can_show(run, definition)?.then_some(&[][..]);
+    let of_tests = examine::can_show(run, definition)?.then_some(&[][..]);
     let keys: Vec<_> = of_tests.into_iter().chain([&commands[..]]).collect();
     let last_in = |run: &Run, root: &Path| {
         let mut runs = keys.iter().filter_map(|key| {
@@ -153,7 +153,7 @@ pub fn survey(run: &Run, definition: &Definition) -> Result<(Marks, Vec<Finding>
     };
     let diff = sight.diff()?;
     let mut findings = diff.audit();
-    findings.retain(|finding| finding.blocking && !run.record.is_approved(&finding.id));
+    findings.retain(|finding| finding.is_blocking() && !run.record.is_approved(&finding.id));
     let edits = diff.edits().iter().filter(|edit| !edit.is_new_test());
     let edits = edits.map(|edit| (&edit.path, edit.fingerprint()));
     for (path, mark) in edits.chain(findings.iter().map(|it| (&it.path, it.id.clone()))) {

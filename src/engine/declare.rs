@@ -4,10 +4,10 @@ use anyhow::{Result, ensure};
 
 use super::contract::Baseline;
 use super::inspect::Sight;
+use super::refusal::Refusal;
 use super::trees;
 use crate::model::edit::Edit;
 use crate::model::journal::{Declaration, Event};
-use crate::report::refusal::Refusal;
 use crate::store::runs::Run;
 use crate::syntax::text;
 

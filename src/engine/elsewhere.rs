@@ -8,10 +8,9 @@ use super::{places, trees};
 use crate::model::definition::Definition;
 use crate::model::edit::Edit;
 use crate::model::evidence::{Outcome, Reading};
-use crate::model::finding::Finding;
+use crate::model::finding::{Detail, Finding};
 use crate::model::journal::Place;
 use crate::model::pass::{CheckResult, Pass};
-use crate::report::places as words;
 use crate::store::runs::Run;
 
 pub fn findings(run: &Run, definition: &Definition, pass: &Pass) -> Result<Vec<Finding>> {
@@ -25,12 +24,22 @@ pub fn findings(run: &Run, definition: &Definition, pass: &Pass) -> Result<Vec<F
     let home = &run.record.home;
     if run.record.place().number > 0 {
         let unseen = not_red_here(run, definition, &pass.checks)?;
-        findings.extend((!unseen.is_empty()).then(|| words::not_red_here(home, &unseen)));
+        if !unseen.is_empty() {
+            findings
+                .push(for_a_person(Detail::NotRedHere { home: home.root.clone(), tests: unseen }));
+        }
         let folder = home.top.to_string_lossy();
         let names_home = definition.contract().iter().any(|it| it.command.contains(&*folder));
-        findings.extend(names_home.then(|| words::checks_elsewhere(home)));
+        if names_home {
+            findings.push(for_a_person(Detail::ChecksElsewhere { home: home.top.clone() }));
+        }
     }
     Ok(findings)
+}
+
+fn for_a_person(detail: Detail) -> Finding {
+    let subject = serde_json::to_string(&detail).unwrap_or_default();
+    Finding::new(detail, &subject).for_review("the session moved to another worktree")
 }
 
 /// The edits to tests in a place that was left. One that has come along is judged here.
@@ -38,9 +47,11 @@ fn left_behind(run: &Run, there: &Run, definition: &Definition) -> Result<Vec<Fi
     let mut marks = places::marks_left(there, definition)?;
     marks.retain(|path, _| !places::is_same(run, there, path));
     let finding = |(path, marks): (&String, &Vec<_>)| {
-        let finding = words::left_behind(there.record.place(), path, marks);
+        let root = there.record.place().root.clone();
+        let subject = format!("{root:?}{marks:?}");
+        let finding = Finding::new(Detail::LeftBehind { root }, &subject);
         let said = run.record.declarations().find(|said| said.covers(&finding.id));
-        Finding { review: said.map(|said| said.reason.clone()), ..finding }
+        Finding { path: path.clone(), review: said.map(|said| said.reason.clone()), ..finding }
     };
     Ok(marks.iter().map(finding).collect())
 }
@@ -50,7 +61,8 @@ fn unmerged(run: &Run, there: &Run, pass: &Pass) -> Option<Finding> {
     let is_idle = trees::since_base(run, pass.tree.as_ref()?).ok()?.is_empty();
     let place = Some(there.record.place()).filter(|place| is_idle && place.number > 0)?;
     let edited = trees::since_base(there, &place.snapshots.as_ref()?.take().ok()?).ok()?;
-    (!edited.is_empty()).then(|| words::unmerged(place, &edited))
+    (!edited.is_empty())
+        .then(|| for_a_person(Detail::Unmerged { root: place.root.clone(), paths: edited }))
 }
 
 /// What was red at arming, and has not been seen to go from red to green in this place.

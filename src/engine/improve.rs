@@ -2,12 +2,11 @@
 
 use anyhow::{Result, ensure};
 
-use super::{restore, trees};
+use super::refusal::Refusal;
+use super::restore;
 use crate::model::aim::{self, Aim, Attempt};
 use crate::model::evidence::Outcome;
 use crate::model::pass::{Pass, Score};
-use crate::report::aim as words;
-use crate::report::refusal::Refusal;
 use crate::store::runs::Run;
 
 /// Makes a green baseline the pass to beat.
@@ -19,29 +18,9 @@ pub fn start(aim: Aim, baseline: &mut Pass) -> Result<()> {
     Ok(())
 }
 
-/// Objects to a green pass that is no better than the best.
-pub fn compare(run: &Run, aim: Aim, pass: &mut Pass) -> Result<()> {
-    if pass.outcome != Outcome::Pass || pass.objection.is_some() {
-        return Ok(());
-    }
-    let (number, best) = (aim.number_in(pass), aim::best(run.record.passes_here()));
-    // A measurement may wobble, and the same files are no better for it.
-    let trees = best.and_then(|(best, _)| best.tree_after()).zip(pass.tree.as_deref());
-    let edits = trees.map(|(best, now)| trees::edits(run, best, now)).transpose()?;
-    pass.objection = match number.zip(best) {
-        _ if number.is_none() => Some(words::no_number(aim)),
-        Some((_, (_, best))) if edits.is_none_or(|it| it.is_empty()) => {
-            Some(words::same_files(aim, best))
-        }
-        Some((number, (_, best))) if !aim.beats(number, best) => Some(words::no_better(aim, best)),
-        _ => None,
-    };
-    Ok(())
-}
-
 /// Keeps the pass as the best, or saves its files and puts the best back.
 pub fn settle(run: &Run, aim: Aim, pass: &mut Pass) -> Result<()> {
-    let is_clean = pass.objection.is_none() && !pass.is_weakened();
+    let is_clean = pass.objection().is_none() && !pass.is_weakened();
     let is_best = pass.outcome == Outcome::Pass && is_clean;
     rank(aim, pass, is_best);
     let best = aim::best(run.record.passes_here()).and_then(|(best, _)| best.tree_after());

@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 
-use super::notify::announce;
-use super::{carry, contract, trees};
-use crate::model::journal::{Driver, Event, Pause, State};
-use crate::report::summary;
-use crate::report::warning::Warning;
+use super::{carry, contract, reporter, trees};
+use crate::model::journal::{self, Driver, Event, Pause, State};
+use crate::model::judge::CutShort;
+use crate::model::warning::Warning;
 use crate::store::runs::{self, Run};
 use crate::store::sessions;
 use crate::syntax::text;
@@ -33,6 +32,20 @@ pub fn end(run: &mut Run, state: State, reason: &str) -> Result<()> {
     let ending = Event::Ended { state, reason: text::clip(reason.trim(), 4000).into_owned() };
     run.update(|record| record.state.is_live().then_some(ending).into_iter().collect())?;
     finish(run)
+}
+
+pub(super) fn cut_short(run: &mut Run, cause: CutShort) -> Result<()> {
+    end(run, cause.state(), &cause.to_string())
+}
+
+/// Ends a run that was live while loophook was upgraded, so that no release has to judge by the
+/// base of another. True if the run was such a one.
+pub fn end_if_upgraded(run: &mut Run) -> Result<bool> {
+    let is_outdated = run.record.state.is_live() && run.record.arming.version < journal::VERSION;
+    if is_outdated {
+        cut_short(run, CutShort::Upgraded)?;
+    }
+    Ok(is_outdated)
 }
 
 /// Ends the session's run for a person. The session is free afterwards, even if the run could not
@@ -60,7 +73,7 @@ pub(super) fn finish(run: &mut Run) -> Result<()> {
         let _ = trees::unjudged(run).map(|edits| run.append(edits));
         let _ = trees::diffstat(run).map(|stat| run.append(Event::Changed(stat)));
     }
-    files::write_atomic(&run.summary(), summary::render(run))?;
+    write_summary(run)?;
     if is_news && state.has_failed() && arming.driver == Driver::Host {
         sessions::await_person(&arming.session, &arming.id)?;
     }
@@ -82,7 +95,7 @@ pub(super) fn finish(run: &mut Run) -> Result<()> {
 pub fn add_postscript(id: &str, event: Event) -> Result<()> {
     let mut run = Run::open(id)?;
     run.append(event)?;
-    files::write_atomic(&run.summary(), summary::render(&run))
+    write_summary(&run)
 }
 
 /// The file that says that this ending has been told.
@@ -125,7 +138,7 @@ pub fn pause(run: &mut Run, cause: Pause, reason: &str) -> Result<bool> {
         let _ = carry::note_legacy(run);
     }
     if is_new && cause != Pause::Prompt {
-        files::write_atomic(&run.summary(), summary::render(run))?;
+        write_summary(run)?;
         announce(run)?;
     }
     Ok(is_new)
@@ -133,6 +146,7 @@ pub fn pause(run: &mut Run, cause: Pause, reason: &str) -> Result<bool> {
 
 /// False if the run was not paused.
 pub fn resume(run: &mut Run) -> Result<bool> {
+    end_if_upgraded(run)?;
     let is_resumed = run.update(|record| {
         (record.state == State::Paused).then_some(Event::Resumed).into_iter().collect()
     })?;
@@ -163,7 +177,7 @@ pub fn reset(run: &mut Run) -> Result<()> {
 /// Leaves word that the agent has stopped with the run still live, as far as the disk allows.
 pub fn report_unjudged(run: &mut Run, why: &str) {
     let _ = run.warn(Warning::Unjudged(why));
-    let _ = files::write_atomic(&run.summary(), summary::render(run));
+    let _ = write_summary(run);
 }
 
 /// The same for a fault of ours, of which `notify` hears too.
@@ -174,4 +188,12 @@ pub fn report_fault(run: &mut Run, fault: &str) {
     if is_new {
         let _ = announce(run);
     }
+}
+
+fn write_summary(run: &Run) -> Result<()> {
+    reporter::get()?.write_summary(run)
+}
+
+fn announce(run: &mut Run) -> Result<()> {
+    reporter::get()?.announce(run)
 }

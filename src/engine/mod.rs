@@ -4,29 +4,31 @@
 mod advance;
 mod approve;
 mod arm;
+mod assess;
 pub mod audit;
 mod carry;
-mod charges;
 mod contract;
 mod declare;
 mod elsewhere;
+mod examine;
 mod exports;
 mod improve;
 mod inspect;
 pub mod items;
 mod lifecycle;
-mod notify;
 mod observe;
 mod places;
 pub mod prove;
 mod prune;
+pub mod refusal;
 mod reopen;
+pub mod reporter;
 pub mod restore;
 pub mod review;
 pub mod select;
+pub mod skill;
 mod trees;
 mod usage;
-mod verdict;
 
 pub use advance::{Step, Turn, advance};
 pub use approve::approve;
@@ -35,10 +37,9 @@ pub use carry::note_legacy;
 pub use contract::{DIFF_VARIABLE, RUN_VARIABLE};
 pub use declare::declare;
 pub use lifecycle::{
-    add_postscript, disarm, end, hand_over, live_run, pause, report_fault, report_unjudged, reset,
-    resume,
+    add_postscript, disarm, end, end_if_upgraded, hand_over, live_run, pause, report_fault,
+    report_unjudged, reset, resume,
 };
-pub use notify::announce_wait;
 pub use places::follow;
 pub use reopen::{reopen_blocked, reopen_if_changed, reopen_loop};
 pub use trees::{artifacts, edits};

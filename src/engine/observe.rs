@@ -5,21 +5,16 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::Result;
 
 use super::contract::{self, Baseline};
-use super::{carry, improve, inspect, items, trees, verdict};
+use super::{carry, examine, improve, inspect, items, trees};
 use crate::check;
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::pass::Pass;
-use crate::model::roll;
-use crate::report::warning::{self, Warning};
+use crate::model::warning::Warning;
+use crate::model::{roll, verdict};
 use crate::store::guardrails;
 use crate::store::runs::Run;
-use crate::syntax::text;
 use crate::trials;
-
-/// How many changed paths and failing names a journal keeps for each pass.
-const MAX_PATHS: usize = 50;
-const MAX_NAMES: usize = 500;
 
 /// A check that takes longer is not run again at once on the same files.
 const SLOW: Duration = Duration::from_secs(10);
@@ -37,7 +32,7 @@ pub fn baseline(run: &mut Run, definition: &Definition) -> Result<Option<Pass>> 
         trees::learn_from_baseline(run, &before, after)?;
     }
     let baseline = Baseline::save(run, &checks)?;
-    if definition.hardened || verdict::may_ask(&run.record, definition) {
+    if definition.hardened || examine::may_ask(&run.record, definition) {
         inspect::take_baseline(run, definition, &baseline.readings, started)?;
     }
     if definition.hardened
@@ -52,7 +47,10 @@ pub fn baseline(run: &mut Run, definition: &Definition) -> Result<Option<Pass>> 
     let mut pass = Pass { tree, signs, ..Pass::of(checks) };
     definition.aim().map(|aim| improve::start(aim, &mut pass)).transpose()?;
     items::tally(run, definition, &mut pass);
-    Ok(Some(for_journal(pass)))
+    if pass.outcome == Outcome::Pass {
+        pass.obligations.extend(pass.items.as_ref().map(verdict::of_items));
+    }
+    Ok(Some(pass.abridged()))
 }
 
 /// Runs the checks for a later pass. `None` if they were cancelled.
@@ -71,12 +69,7 @@ pub fn pass(
         }
     }
     note_vanished(run, &mut pass);
-    pass.findings.extend(warning::edited_skill(run));
-    if pass.outcome == Outcome::Pass && !verdict::complete(run, definition, &mut pass, cancelled)? {
-        return Ok(None);
-    }
-    items::tally(run, definition, &mut pass);
-    Ok(Some(for_journal(pass)))
+    Ok(Some(pass))
 }
 
 /// The last pass again, if its check was slow and red, ran on these very files, and has not stood
@@ -160,18 +153,4 @@ fn describe(run: &Run, definition: &Definition, tree: String) -> Result<Work> {
         .transpose()?
         .map(|paths| paths.len() as u32);
     Ok(Work { tree, changed: changed.unwrap_or_default(), files })
-}
-
-fn for_journal(mut pass: Pass) -> Pass {
-    pass.changed.truncate(MAX_PATHS);
-    if let Some(trials) = &mut pass.trials {
-        trials.abridge(MAX_NAMES);
-    }
-    for reading in pass.checks.iter_mut().map(|check| &mut check.reading) {
-        (reading.passing, reading.skipping) = (Vec::new(), Vec::new());
-        reading.partial |= reading.failing.len() > MAX_NAMES;
-        reading.failing.truncate(MAX_NAMES);
-        reading.why = text::clip(&reading.why, 600).into_owned();
-    }
-    pass
 }

@@ -11,11 +11,12 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::{Context, Result, ensure};
 
 use super::carry::{self, Marks};
+use super::refusal::Refusal;
 use super::{inspect, items, observe, trees};
 use crate::model::definition::Definition;
 use crate::model::journal::{Event, Place, State};
 use crate::model::pass::Pass;
-use crate::report::places as words;
+use crate::model::warning::Warning;
 use crate::store::{self, runs::Run};
 use crate::sys::git::{Git, Repository};
 use crate::sys::{files, names};
@@ -49,11 +50,11 @@ pub fn follow(run: &mut Run, cwd: &Path) -> Result<bool> {
         if is_elsewhere && from.root.exists() { leave(run, &definition)? } else { Vec::new() };
     let is_known = run.record.places().any(|place| *place == to);
     let baseline = (!is_known).then(|| settle(run, &definition, &mut to)).transpose();
-    let baseline = baseline.with_context(|| words::cannot_follow(&to))?;
+    let baseline = baseline.with_context(|| Refusal::CannotFollow(to.top.clone()))?;
     let pass = baseline.map(|pass| Event::Pass(Box::new(pass)));
     run.update(|_| [Event::Moved(Box::new(to.clone()))].into_iter().chain(pass).collect())?;
     if is_elsewhere {
-        run.warn(words::moved(&from, &to, &left))?;
+        run.warn(Warning::Moved { from: &from, to: &to, left: &left })?;
     }
     Ok(is_elsewhere)
 }
@@ -98,7 +99,7 @@ fn destination(run: &Run, cwd: &Path) -> Result<Option<Place>> {
     let root = top.join(root.strip_prefix(home_top)?).components().collect();
     let number = record.places().map(|place| place.number).max().unwrap_or_default() + 1;
     let new = Place { number, root, top, start: None, snapshots: None };
-    let start = start_of(run, &new.top).with_context(|| words::cannot_follow(&new))?;
+    let start = start_of(run, &new.top).with_context(|| Refusal::CannotFollow(new.top.clone()))?;
     // To go back in history is to edit.
     let is_current = |place: &&Place| {
         let is_behind = |old| Git::at(&new.top).args(["merge-base", "--is-ancestor", old, &start]);

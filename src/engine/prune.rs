@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::lifecycle;
-use crate::model::journal::State;
+use crate::model::judge::CutShort;
 use crate::store::runs::{self, Run};
 use crate::store::{self, sessions};
 use crate::sys::versioned::Newer;
@@ -35,11 +35,7 @@ fn prune() -> Result<()> {
         match Run::open(&id) {
             // Ending it starts its 30 days again, so there is time to read the summary.
             Ok(mut run) if run.record.state.is_live() => {
-                lifecycle::end(
-                    &mut run,
-                    State::Disarmed,
-                    &format!("nothing happened for {KEEP_DAYS} days"),
-                )?;
+                lifecycle::cut_short(&mut run, CutShort::Forgotten(KEEP_DAYS))?;
             }
             Err(error) if error.is::<Newer>() => {}
             _ => fs_err::remove_dir_all(folder)?,

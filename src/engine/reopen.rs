@@ -4,10 +4,9 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::{carry, lifecycle, trees};
+use super::refusal::Refusal;
+use super::{carry, lifecycle, skill, trees};
 use crate::model::journal::{Driver, Event, State};
-use crate::report::refusal::Refusal;
-use crate::report::warning;
 use crate::store::runs::{self, Run};
 use crate::store::sessions;
 use crate::sys::files;
@@ -29,7 +28,8 @@ pub fn reopen_loop(session: &str, name: &str, request: &str) -> Result<()> {
     if !sessions::is_known(session)? || sessions::live_run(session)?.is_some() {
         return Ok(());
     }
-    let is_it = |run: &Run| run.record.arming.name == name && warning::edited_skill(run).is_none();
+    let is_it =
+        |run: &Run| run.record.arming.name == name && skill::edited_since_arming(run).is_none();
     let last = runs::of_session(session)?.next().filter(is_it);
     last.map_or(Ok(()), |mut run| reopen_blocked(&mut run, request))
 }

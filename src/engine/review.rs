@@ -5,14 +5,18 @@
 use anyhow::Result;
 
 use super::{lifecycle, trees};
-use crate::model::definition::Definition;
-use crate::model::evidence::Outcome;
-use crate::model::journal::{Event, Review, Reviewer, State};
-use crate::model::pass::Pass;
-use crate::model::tally::ItemStep;
-use crate::report::{ending, reviewer};
+use crate::model::journal::{Event, Review, Reviewer};
+use crate::model::judge::CutShort;
 use crate::store::runs::Run;
 use crate::syntax::text;
+
+/// Why a checker's reply counts as a rejection. `report::reviewer` has the words.
+pub enum Unheeded<'a> {
+    /// It approved, but these files changed while it looked.
+    Void(&'a [String]),
+    /// This reply has no verdict.
+    NoVerdict(&'a str),
+}
 
 /// Notes the tree that a reviewer starts on, and gives the paths changed since arming, if known.
 pub fn begin(run: &mut Run, reviewer: Reviewer) -> Result<Option<Vec<String>>> {
@@ -37,14 +41,16 @@ pub fn conclude(run: &mut Run, reviewer: Reviewer, reply: &str) -> Result<Review
     let (agreed, text) = match (reviewer, verdict(reply).as_deref()) {
         (Reviewer::Monitor, word) => (word != Some("HALT"), reasons),
         (Reviewer::Checker, Some("APPROVE" | "APPROVED")) if edits.is_empty() => (true, reasons),
-        (Reviewer::Checker, Some("APPROVE" | "APPROVED")) => (false, reviewer::void(&edits)),
+        (Reviewer::Checker, Some("APPROVE" | "APPROVED")) => {
+            (false, Unheeded::Void(&edits).to_string())
+        }
         (Reviewer::Checker, Some(_)) => (false, reasons),
-        (Reviewer::Checker, None) => (false, reviewer::undecided(&reasons)),
+        (Reviewer::Checker, None) => (false, Unheeded::NoVerdict(&reasons).to_string()),
     };
     let review = Review { reviewer, agreed, tree, text };
     run.append(Event::Review(review.clone()))?;
     if reviewer == Reviewer::Monitor && !agreed {
-        lifecycle::end(run, State::Halted, &ending::halted(&review.text))?;
+        lifecycle::cut_short(run, CutShort::Halted(&review.text))?;
     }
     Ok(review)
 }
@@ -60,26 +66,4 @@ pub fn verdict(reply: &str) -> Option<String> {
             && words.any(|more| matches!(more, "OR" | "IF" | "REJECT" | "NOT"));
         (first == "VERDICT").then(|| if is_hedged { "UNCLEAR" } else { word }.to_owned())
     })
-}
-
-/// Whether only the checker stands between this pass and the end.
-pub(super) fn is_needed(definition: &Definition, pass: &Pass) -> bool {
-    let is_green = pass.outcome == Outcome::Pass && !pass.is_weakened();
-    (definition.checker || pass.lacks_proof) && is_green && pass.objection.is_none()
-}
-
-/// The one rule for a checker's word: it is its last, it was on these very files, and no item has
-/// used it up. Where no snapshots are taken, it must also have come since the last pass.
-pub(super) fn verdict_on(run: &mut Run, tree: Option<&str>) -> Result<Option<Review>> {
-    run.refresh()?;
-    let is_blind = run.record.arming.snapshots.is_none();
-    let last = run.record.events().rev().find_map(|event| match event {
-        Event::Review(review) if review.reviewer == Reviewer::Checker => Some(Some(review)),
-        Event::Item { change: ItemStep::Done, .. } => Some(None),
-        Event::Pass(_) if is_blind => Some(None),
-        _ => None,
-    });
-    let is_current =
-        |review: &&Review| is_blind || tree.is_some() && review.tree.as_deref() == tree;
-    Ok(last.flatten().filter(is_current).cloned())
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::journal::{Event, State};
 use crate::model::mix::Mix;
 use crate::model::snapshots::Diffstat;
-use crate::report::warning::Warning;
+use crate::model::warning::Warning;
 use crate::store::runs::Run;
 use crate::syntax::source::language;
 use crate::sys::git::Git;

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 
+use crate::engine::refusal::Refusal;
 use crate::engine::{self, Armed, Request};
 use crate::hosts::{Call, Decision, Event, Host, Invocation, Reply};
 use crate::model::arguments::Arguments;
@@ -9,7 +10,6 @@ use crate::model::definition::Definition;
 use crate::model::journal::Driver;
 use crate::model::skill;
 use crate::report::brief::{self, Occasion};
-use crate::report::refusal::Refusal;
 use crate::report::status;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;

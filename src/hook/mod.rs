@@ -22,6 +22,7 @@ use serde_json::Value;
 use crate::engine::{self, select};
 use crate::hosts::{self, Call, Decision, Event, Host, Reply};
 use crate::model::definition::{self, HOOK_TIMEOUT};
+use crate::report::status;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 use crate::store::sessions;
@@ -142,6 +143,9 @@ fn answer(host: &'static Host, mut call: Call) -> Result<Reply> {
         process::catch_interrupts();
     }
     let Some(mut run) = engine::live_run(&call.session)? else { return ended::handle(host, call) };
+    if !is_gate && engine::end_if_upgraded(&mut run)? {
+        return Ok(Reply::notice(status::ending(&run)));
+    }
     let noted = Contact::update(&run, |contact| call.introduce(contact));
     // A gate needs only to read.
     if !is_gate {

@@ -6,6 +6,7 @@ use crate::engine::{self};
 use crate::hosts::{Call, Host, Reply};
 use crate::model::journal::{Pause, State};
 use crate::model::skill;
+use crate::report::announce;
 use crate::report::brief::{self, Occasion};
 use crate::report::{places, status};
 use crate::store::contact::Contact;
@@ -38,10 +39,7 @@ pub fn moved(call: &Call, run: &mut Run) -> Result<Reply> {
 
 pub fn waiting(call: &Call, message: &str, run: &mut Run) -> Result<Reply> {
     if run.record.state == State::Armed && call.opens("wait", run)? {
-        engine::announce_wait(
-            run,
-            &format!("{} ({})", Contact::WAITING, text::clip(message, 200)),
-        )?;
+        announce::waiting(run, &format!("{} ({})", Contact::WAITING, text::clip(message, 200)))?;
     }
     Ok(Reply::default())
 }

@@ -2,11 +2,11 @@
 
 use anyhow::{Result, bail};
 
+use crate::engine::refusal::Refusal;
 use crate::engine::{self, Step};
 use crate::hosts::{Call, Decision, Host, Reply, Turn};
 use crate::model::definition::Trigger;
 use crate::model::journal::{Pause, State};
-use crate::report::refusal::INTERRUPTED;
 use crate::report::{feedback, places, status};
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
@@ -82,7 +82,7 @@ fn pass(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Reply> {
         Step::Idle => {
             run.refresh()?;
             if run.record.state == State::Armed {
-                engine::report_unjudged(run, INTERRUPTED);
+                engine::report_unjudged(run, &Refusal::Interrupted.to_string());
             }
             return Ok(Reply::notice(format!(
                 "loophook: the check was interrupted; the run is {}",

@@ -62,8 +62,10 @@ words! {
 
 words! {
     /// Whether a test must show the change.
+    #[derive(Default)]
     pub enum NewTests {
         /// If there is a request, and the tests passed at the baseline.
+        #[default]
         Auto = "auto",
         Required = "required",
         Off = "off",

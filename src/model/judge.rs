@@ -9,7 +9,7 @@ use super::journal::State;
 use super::pass::{Pass, Spent};
 use super::progress;
 use super::tally::Tally;
-use super::trials::Verdict;
+use super::trials::Grade;
 use super::values::Span;
 
 /// Why a pass ends its run.
@@ -36,6 +36,34 @@ pub enum Ending {
     HostCap,
     /// A loop that improves a number has come to a limit. It ends as its best pass deserves.
     Improved(State),
+}
+
+/// Why loophook ends a run without judging a pass. `report::ending` has the words.
+#[derive(Debug)]
+pub enum CutShort<'a> {
+    /// The frozen copy of the definition was edited.
+    DefinitionAltered,
+    /// Arming failed with this error.
+    ArmingFailed(&'a anyhow::Error),
+    /// The process that was arming the run died.
+    NoBaseline,
+    /// The monitor halted it, for these reasons.
+    Halted(&'a str),
+    /// An earlier release armed it, with a base that this one cannot judge by.
+    Upgraded,
+    /// Nothing has happened for this many days.
+    Forgotten(u32),
+}
+
+impl CutShort<'_> {
+    pub fn state(&self) -> State {
+        match self {
+            Self::DefinitionAltered => State::Tampered,
+            Self::NoBaseline => State::Broken,
+            Self::Halted(_) => State::Halted,
+            Self::ArmingFailed(_) | Self::Upgraded | Self::Forgotten(_) => State::Disarmed,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -94,11 +122,11 @@ pub fn judge(
         };
     }
     let when = |holds: bool, ending| holds.then_some(ending);
-    let is_done = now.outcome == Outcome::Pass && now.objection.is_none();
+    let is_done = now.outcome == Outcome::Pass && now.objection().is_none();
     let endings = [
         when(now.items.as_ref().and_then(Tally::questions).is_some(), Ending::Blocked),
-        when(is_done && now.verdict() == Verdict::Passed, Ending::Passed),
-        when(is_done && now.verdict() == Verdict::NeedsReview, Ending::NeedsReview),
+        when(is_done && now.grade() == Grade::Passed, Ending::Passed),
+        when(is_done && now.grade() == Grade::NeedsReview, Ending::NeedsReview),
         when(progress::unshown(&history) >= 2, Ending::NotShown),
         when(progress::showing(&history, Outcome::Unproven) >= 2, Ending::Unproven),
         when(progress::showing(&history, Outcome::Broken) >= 2, Ending::Broken),
@@ -113,8 +141,8 @@ pub fn judge(
 }
 
 pub fn at_limit(aim: Aim, history: &[&Pass]) -> Ending {
-    Ending::Improved(match aim.improvement(history).map(Pass::verdict) {
-        Some(Verdict::Passed) => State::Passed,
+    Ending::Improved(match aim.improvement(history).map(Pass::grade) {
+        Some(Grade::Passed) => State::Passed,
         Some(_) => State::NeedsReview,
         None => State::Stalled,
     })

@@ -11,9 +11,14 @@ use super::aim::Attempt;
 use super::definition::{BUILT_IN_NUMBERS, SINGLE_CHECK};
 use super::evidence::{Outcome, Reading};
 use super::finding::Finding;
+use super::obligation::{Fulfilment, Objection, Obligation};
 use super::tally::Tally;
-use super::trials::{Gap, Trials, Verdict};
+use super::trials::{Gap, Grade, Trials};
 use crate::syntax::text;
+
+/// How many changed paths, and how many names of tests, a journal keeps for each pass.
+const MAX_PATHS: usize = 50;
+const MAX_NAMES: usize = 500;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -37,14 +42,9 @@ pub struct Pass {
     /// Only a green pass has them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trials: Option<Trials>,
-    /// The change had to be shown, is not, and no declaration says why.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub unshown: Option<Gap>,
-    /// The run must prove its work, and nothing that was red is green.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub lacks_proof: bool,
-    /// Why green checks are not yet enough.
-    pub objection: Option<String>,
+    /// What the run owed at this pass. Only a green one has any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub obligations: Vec<Obligation>,
     /// Where the loop's LOOP.md stood.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub items: Option<Tally>,
@@ -173,6 +173,14 @@ impl CheckResult {
         ran && self.exit.is_some() && !self.reading.build_error
     }
 
+    /// Stands for tests that their runner does not name, or that the agent must not learn of.
+    pub fn unnamed_tests(&self) -> String {
+        match self.name.as_str() {
+            SINGLE_CHECK => "the check's tests".into(),
+            name => format!("the tests of the check {name}"),
+        }
+    }
+
     /// All that the agent may learn of a hidden check.
     pub fn redacted(&self) -> Self {
         if !self.hidden {
@@ -222,9 +230,51 @@ impl Pass {
         self.checks.iter().find(|check| check.name == name)
     }
 
-    /// What stood in the way, to compare with other passes.
-    pub fn failure(&self) -> (&str, Option<&str>) {
-        (&self.fingerprint, self.objection.as_deref())
+    /// Whether the same thing stood in the way of both passes.
+    pub fn fails_like(&self, other: &Self) -> bool {
+        let is_same_objection = match (self.objection(), other.objection()) {
+            (Some(own), Some(other)) => own.is_like(other),
+            (own, other) => own == other,
+        };
+        is_same_objection && self.fingerprint == other.fingerprint
+    }
+
+    /// Why green checks are not yet enough: the first obligation that is open.
+    pub fn objection(&self) -> Option<&Objection> {
+        self.obligations.iter().find_map(Obligation::objection)
+    }
+
+    /// Why the change is not shown, if it has to be and no declaration excuses that.
+    pub fn unshown(&self) -> Option<Gap> {
+        self.obligations.iter().find_map(|obligation| match obligation.objection() {
+            Some(Objection::NotShown(gap)) => Some(*gap),
+            _ => None,
+        })
+    }
+
+    /// Whether no run has proven the work, so that it can be reviewed at best.
+    pub fn is_left_to_checker(&self) -> bool {
+        self.obligations.iter().any(|obligation| obligation.state == Fulfilment::LeftToChecker)
+    }
+
+    /// The pass as the journal keeps it: with short lists, and without the passing tests' names.
+    pub fn abridged(mut self) -> Self {
+        self.changed.truncate(MAX_PATHS);
+        if let Some(trials) = &mut self.trials {
+            trials.abridge(MAX_NAMES);
+        }
+        for obligation in &mut self.obligations {
+            if let Fulfilment::Met { tests } = &mut obligation.state {
+                tests.truncate(MAX_NAMES);
+            }
+        }
+        for reading in self.checks.iter_mut().map(|check| &mut check.reading) {
+            (reading.passing, reading.skipping) = (Vec::new(), Vec::new());
+            reading.partial |= reading.failing.len() > MAX_NAMES;
+            reading.failing.truncate(MAX_NAMES);
+            reading.why = text::clip(&reading.why, 600).into_owned();
+        }
+        self
     }
 
     /// What the agent's next turn started from.
@@ -247,7 +297,7 @@ impl Pass {
 
     /// What the agent must undo.
     pub fn blocking_findings(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.blocking && finding.review.is_none())
+        self.findings.iter().filter(|finding| finding.must_be_undone())
     }
 
     pub fn is_weakened(&self) -> bool {
@@ -259,12 +309,15 @@ impl Pass {
         self.findings.iter().filter(|finding| finding.review.is_some())
     }
 
-    pub fn verdict(&self) -> Verdict {
-        match self.outcome {
-            Outcome::Pass if self.findings.iter().any(|it| it.blocking) => Verdict::NeedsReview,
-            Outcome::Pass if self.unshown.is_some() => Verdict::Unproven,
-            Outcome::Pass => Verdict::Passed,
-            _ => Verdict::Fail,
+    pub fn grade(&self) -> Grade {
+        if self.outcome != Outcome::Pass {
+            Grade::Fail
+        } else if self.findings.iter().any(Finding::is_blocking) {
+            Grade::NeedsReview
+        } else if self.unshown().is_some() {
+            Grade::Unproven
+        } else {
+            Grade::Passed
         }
     }
 

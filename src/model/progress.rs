@@ -10,7 +10,7 @@ fn streak(history: &[&Pass], holds: impl Fn(&[&Pass], &Pass) -> bool) -> u32 {
 }
 
 fn repeats(earlier: &[&Pass], pass: &Pass) -> bool {
-    earlier.last().is_some_and(|last| last.failure() == pass.failure() && last.score == pass.score)
+    earlier.last().is_some_and(|last| last.fails_like(pass) && last.score == pass.score)
 }
 
 fn beats_best(earlier: &[&Pass], pass: &Pass) -> bool {
@@ -54,7 +54,7 @@ pub fn untouched(history: &[&Pass]) -> u32 {
 
 /// Passes in a row that did not show the change, and edited nothing.
 pub fn unshown(history: &[&Pass]) -> u32 {
-    streak(history, |_, pass| pass.unshown.is_some() && pass.changed.is_empty())
+    streak(history, |_, pass| pass.unshown().is_some() && pass.changed.is_empty())
 }
 
 /// How many times the last pass's failure or tree has come back after being left, each time
@@ -75,9 +75,7 @@ pub fn returns(history: &[&Pass], window: u32) -> u32 {
         if has_returned { (1..history.len()).filter(|&at| is_return(at)).count() as u32 } else { 0 }
     };
     let failures = count(&|pass| {
-        last.outcome != Outcome::Pass
-            && pass.failure() == last.failure()
-            && pass.score == last.score
+        last.outcome != Outcome::Pass && pass.fails_like(last) && pass.score == last.score
     });
     failures.max(count(&|pass| last.tree.is_some() && pass.tree == last.tree))
 }

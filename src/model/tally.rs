@@ -23,13 +23,13 @@ words! {
 
 words! {
     /// The reviews that have a cadence.
-    pub enum Review {
+    pub enum ReviewKind {
         Code = "code",
         Security = "security",
     }
 }
 
-impl Review {
+impl ReviewKind {
     pub fn skill(self) -> &'static str {
         match self {
             Self::Code => "/code-review",
@@ -47,7 +47,7 @@ pub struct Tally {
     pub done: usize,
     pub blocked: Vec<Item>,
     pub next: Option<Item>,
-    pub due: Vec<Review>,
+    pub due: Vec<ReviewKind>,
     /// A claimed item passed its check, and the checker has not spoken.
     pub awaits_checker: bool,
     /// Why claimed items are not done.
@@ -57,17 +57,6 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// Why a green check is not enough.
-    pub fn objection(&self) -> Option<String> {
-        match (&self.fault, self.due.first()) {
-            (Some(_), _) => Some("the items cannot be counted".into()),
-            _ if self.open > 0 || !self.blocked.is_empty() => {
-                Some(format!("items are left: {self}"))
-            }
-            (None, due) => due.map(|review| format!("a {review} review is due")),
-        }
-    }
-
     /// The blocked items, if they are all that is left.
     pub fn questions(&self) -> Option<String> {
         let questions: Vec<_> = self.blocked.iter().map(Item::with_note).collect();

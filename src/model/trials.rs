@@ -51,7 +51,7 @@ words! {
 
 words! {
     /// What a pass amounts to, before the limits and the checker have their say.
-    pub enum Verdict {
+    pub enum Grade {
         Passed = "passed",
         NeedsReview = "needs-review",
         Unproven = "unproven",

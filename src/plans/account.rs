@@ -41,8 +41,8 @@ impl Account {
     pub fn of(run: &Run, task: &Task) -> Self {
         let record = &run.record;
         let last = record.last_pass().cloned().unwrap_or_default();
-        let mut shown = last.trials.map(|trials| trials.shown).unwrap_or_default();
-        if shown.is_empty() && !last.lacks_proof {
+        let mut shown = last.trials.as_ref().map(|trials| trials.shown.clone()).unwrap_or_default();
+        if shown.is_empty() && !last.is_left_to_checker() {
             // No trial is needed for tests that were red at the start.
             let red = record.baseline().and_then(|pass| pass.checks.first());
             let red = red.filter(|check| !check.hidden).map(|check| check.reading.failed_tests());
@@ -53,7 +53,7 @@ impl Account {
             && Acceptance::read(&task.acceptance).needs_review;
         let verdict = match record.state {
             State::NeedsReview => Verified::NeedsReview,
-            _ if last.lacks_proof || is_prose => Verified::Reviewed,
+            _ if last.is_left_to_checker() || is_prose => Verified::Reviewed,
             _ => Verified::Proven,
         };
         Self {

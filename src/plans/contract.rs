@@ -108,7 +108,7 @@ pub fn arm(
     let mut run = engine::arm(request)?.run;
     let standing = Declaration { reason: "A plan's task may edit old tests.".into(), covers: None };
     let standing = (settings.mode() != VerifyMode::Strict).then_some(Event::Declared(standing));
-    run.update(|_| standing.into_iter().chain([Event::MustProve]).collect())?;
+    run.update(|_| Vec::from_iter(standing))?;
     Ok(run)
 }
 

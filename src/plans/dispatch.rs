@@ -19,7 +19,7 @@ use super::state::{Plan, Stage, Task, TaskName};
 use super::{branch, contract, history, prompts, recheck, trees};
 use crate::agent::provider::Usage;
 use crate::agent::{Options, Stop, drive};
-use crate::model::journal::{Event, State};
+use crate::model::journal::State;
 use crate::model::values::Tokens;
 use crate::store::runs::Run;
 use crate::syntax::text::clip;
@@ -201,10 +201,6 @@ impl Worker<'_> {
         };
         let (mut conversation, mut stopped) = (task.conversation.clone(), None);
         if run.record.state.is_live() {
-            // The first release armed its runs without this.
-            run.update(|record| {
-                Vec::from_iter((!record.must_prove()).then_some(Event::MustProve))
-            })?;
             let options = Options {
                 crew: self.shift.crew.clone(),
                 role: prompts::task(plan, task, settings)?,

@@ -1,6 +1,6 @@
 //! What is said of a loop that improves a number.
 
-use crate::model::aim::{self, Aim};
+use crate::model::aim::{self, Aim, Margin};
 use crate::model::journal::Record;
 use crate::model::pass::Pass;
 
@@ -11,24 +11,12 @@ pub fn how(aim: Aim) -> String {
         "Make {} as {way} as you can while the check passes, one idea a pass. A pass that fails or \
          does not beat the best{} is set aside, and the best files are put back. The run ends at a limit.",
         aim.name,
-        by_margin(aim)
+        by_margin(aim.margin)
     )
 }
 
-fn by_margin(aim: Aim) -> String {
-    if aim.margin == Default::default() { String::new() } else { format!(" by {}", aim.margin) }
-}
-
-pub fn no_number(aim: Aim) -> String {
-    format!("the output has no value for {}", aim.name)
-}
-
-pub fn same_files(aim: Aim, best: f64) -> String {
-    format!("the files are those of the best pass ({}={best})", aim.name)
-}
-
-pub fn no_better(aim: Aim, best: f64) -> String {
-    format!("it does not beat {}={best}{}", aim.name, by_margin(aim))
+pub fn by_margin(margin: Margin) -> String {
+    if margin == Margin::default() { String::new() } else { format!(" by {margin}") }
 }
 
 /// What became of a pass's files.
@@ -53,6 +41,6 @@ pub fn outcome(aim: Aim, record: &Record, last: &Pass) -> String {
             "{} went{from} to {number} at pass {}, and those files are in place{saved}",
             aim.name, best.number
         ),
-        None => format!("no pass improved {}{from}{}{saved}", aim.name, by_margin(aim)),
+        None => format!("no pass improved {}{from}{}{saved}", aim.name, by_margin(aim.margin)),
     }
 }

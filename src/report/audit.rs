@@ -1,5 +1,6 @@
 //! What `audit` prints.
 
+use super::finding::remedy;
 use super::{change, summary};
 use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
@@ -8,10 +9,10 @@ use crate::syntax::text::{bullets, count, fenced, markdown};
 
 pub fn findings(findings: &[Finding], base: &str) -> String {
     let line = |finding: &Finding| {
-        let weight = if finding.blocking { "blocking" } else { "warning" };
-        format!("{weight}: {finding} [{}]\n  {}\n", finding.kind, finding.remedy)
+        let weight = if finding.is_blocking() { "blocking" } else { "warning" };
+        format!("{weight}: {finding} [{}]\n  {}\n", finding.detail.kind(), remedy(finding))
     };
-    let blocking = findings.iter().filter(|finding| finding.blocking).count();
+    let blocking = findings.iter().filter(|finding| finding.is_blocking()).count();
     let warnings = count(findings.len() - blocking, "warning");
     let (lines, blocking) = (findings.iter().map(line), count(blocking, "blocking finding"));
     format!("{}{blocking} and {warnings} since {base}.", lines.collect::<String>())
@@ -19,7 +20,7 @@ pub fn findings(findings: &[Finding], base: &str) -> String {
 
 /// Markdown, as for a comment on a pull request.
 pub fn verdict(pass: &Pass, base: &str) -> String {
-    let doubt = pass.objection.as_ref().map(|it| format!(", but {it}")).unwrap_or_default();
+    let doubt = pass.objection().map(|it| format!(", but {it}")).unwrap_or_default();
     let line = markdown(&format!("Since {base}: {}{doubt}.", pass.showed()));
     let findings = pass.findings.iter().filter(|finding| finding.review.is_none());
     let red = pass.checks.iter().filter(|it| it.reading.outcome != Outcome::Pass && !it.hidden);
@@ -28,5 +29,5 @@ pub fn verdict(pass: &Pass, base: &str) -> String {
         ("Output", red.map(|check| fenced(&check.reading.excerpt) + "\n\n").collect()),
     ];
     let sections = summary::titled(sections.iter().chain(&change::sections(pass)));
-    format!("# {}\n\n{line}\n{sections}", pass.verdict()).trim_end().to_owned()
+    format!("# {}\n\n{line}\n{sections}", pass.grade()).trim_end().to_owned()
 }

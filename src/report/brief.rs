@@ -4,6 +4,7 @@ use super::{aim, items, output, signs};
 use crate::model::definition::{Check, Definition, Execution, Trigger};
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Driver, State};
+use crate::model::obligation::Owed;
 use crate::model::pass::Pass;
 use crate::model::skill::Loop;
 use crate::store::contact::Contact;
@@ -49,7 +50,7 @@ pub fn render(run: &Run, looped: &Loop, occasion: Occasion) -> String {
         how(record.arming.driver, definition),
         RULES.to_owned(),
     ];
-    parts.extend(record.must_show().then(|| SHOW.to_owned()));
+    parts.extend(record.owes(&Owed::Test).then(|| SHOW.to_owned()));
     parts.extend(definition.aim().map(aim::how));
     parts.extend(items::how(record, definition));
     if let Some(pass) = record.last_pass() {

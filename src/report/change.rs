@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::trials;
+use super::objection;
 use crate::model::edit::{Edit, Part};
 use crate::model::pass::Pass;
 use crate::model::trials::{Harm, Trials};
@@ -71,7 +71,7 @@ fn shown(trials: &Trials) -> String {
 /// How far the tests that show the change go, or why there are none.
 pub fn caveat(trials: &Trials) -> Option<String> {
     if trials.shown.is_empty() {
-        return trials.gap.map(|gap| format!("None: {}.", trials::cause(gap)));
+        return trials.gap.map(|gap| format!("None: {}.", objection::cause(gap)));
     }
     let limit = match trials.is_shallow {
         true => {

@@ -1,20 +1,20 @@
 //! Why a run ended.
 
+use std::fmt::{self, Display, Formatter};
+
 use super::aim;
 use crate::model::definition::Definition;
-use crate::model::evidence::Outcome;
 use crate::model::journal::Record;
-use crate::model::judge::{Ending, Overspent};
+use crate::model::judge::{CutShort, Ending, Overspent};
 use crate::model::pass::Pass;
 use crate::model::tally::Tally;
+use crate::store::runs::Altered;
 use crate::syntax::text::{self, count};
-
-pub const NO_BASELINE: &str = "arming was cut short, so there is no baseline to compare with";
 
 /// The reason that is recorded with the judge's ending.
 pub fn reason(ending: Ending, definition: &Definition, record: &Record, pass: &Pass) -> String {
-    let left = match pass.objection.as_ref().filter(|_| pass.outcome == Outcome::Pass) {
-        Some(objection) => text::gist(objection, 300),
+    let left = match pass.objection() {
+        Some(objection) => text::gist(&objection.to_string(), 300),
         None => pass.showed(),
     };
     let passes = |number: u32| count(number, "pass");
@@ -93,20 +93,21 @@ fn budget(overspent: Overspent) -> String {
     }
 }
 
-pub fn approved(reason: &str) -> String {
-    format!("{reason}, and a person has approved its findings")
-}
-
-/// Why a person's approval did not make the run pass.
-pub fn not_approved(pass: &Pass) -> String {
-    let obstacle = match (pass.findings.iter().find(|it| it.blocking), &pass.objection) {
-        (Some(finding), _) => format!("there is a new finding: {finding}"),
-        (None, Some(objection)) => objection.clone(),
-        (None, None) => format!("the check is not green: {}", pass.showed()),
-    };
-    format!("the findings are approved, but {obstacle}")
-}
-
-pub fn halted(reasons: &str) -> String {
-    format!("the monitor halted it: {reasons}")
+impl Display for CutShort<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::DefinitionAltered => Altered.fmt(f),
+            Self::ArmingFailed(error) => write!(f, "arming did not finish: {error:#}"),
+            Self::NoBaseline => {
+                write!(f, "arming was cut short, so there is no baseline to compare with")
+            }
+            Self::Halted(reasons) => write!(f, "the monitor halted it: {reasons}"),
+            Self::Upgraded => write!(
+                f,
+                "loophook was upgraded while the run was live, so its work was not judged; the \
+                 files are as the agent left them"
+            ),
+            Self::Forgotten(days) => write!(f, "nothing happened for {days} days"),
+        }
+    }
 }

@@ -1,9 +1,12 @@
 //! What the agent and the user are told after a pass.
 
+use super::finding::remedy;
 use super::{aim, items, log, output, signs, trials};
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
+use crate::model::finding::Finding;
 use crate::model::journal::{Driver, Reviewer};
+use crate::model::obligation::{Objection, Owed};
 use crate::model::pass::Pass;
 use crate::model::progress;
 use crate::store::runs::Run;
@@ -26,18 +29,20 @@ pub fn render(run: &Run, definition: &Definition) -> String {
     news.extend(items::news(&run.record));
     news.extend(log::movement(&pass.since(before), 6).iter().map(|it| clip(it, 300).into_owned()));
     for finding in pass.findings.iter().filter(|finding| finding.review.is_none()).take(5) {
-        let line = match (finding.blocking, pass.is_discarded()) {
+        let line = match (finding.is_blocking(), pass.is_discarded()) {
             (true, true) => format!("Not allowed: {finding}."),
-            (true, false) => format!("Undo: {finding}. {}", finding.remedy),
-            (false, _) => format!("Warning: {finding}. {}", finding.remedy),
+            (true, false) => format!("Undo: {finding}. {}", remedy(finding)),
+            (false, _) => format!("Warning: {finding}. {}", remedy(finding)),
         };
         news.push(clip(&line, 420).into_owned());
     }
-    // The headline or the list's news may have said it.
-    let is_said = pass.unshown.is_some()
-        || pass.attempt.is_some()
-        || pass.items.as_ref().is_some_and(|items| items.objection().is_some());
-    news.extend(pass.objection.as_deref().filter(|_| !is_said).map(sentence));
+    // The headline or the list's news has said any other objection.
+    if let Some(objection) = pass.objection()
+        && is_the_checkers(objection)
+        && pass.attempt.is_none()
+    {
+        news.push(sentence(&objection.to_string()));
+    }
 
     let mut parts = vec![clip(&news.join("\n"), MAX_NEWS).into_owned()];
     let is_repeated = pass.outcome == Outcome::Fail && progress::repeated(&history) > 0;
@@ -55,14 +60,18 @@ pub fn headline(pass: &Pass) -> String {
         Outcome::Unproven => format!("unproven, {showed}"),
         Outcome::Broken => format!("broken, {showed}"),
         Outcome::Pass if pass.is_weakened() => "green, but the check was weakened".into(),
-        Outcome::Pass => match &pass.objection {
-            Some(why) if pass.unshown.is_some() || pass.attempt.is_some() => {
-                format!("{showed}, but {}", text::gist(why, 600))
+        Outcome::Pass => match pass.objection() {
+            Some(why) if pass.unshown().is_some() || pass.attempt.is_some() => {
+                format!("{showed}, but {}", text::gist(&why.to_string(), 600))
             }
             Some(_) => format!("{showed}, but the work is not done"),
             None => showed,
         },
     }
+}
+
+fn is_the_checkers(objection: &Objection) -> bool {
+    matches!(objection, Objection::NotReviewed | Objection::Rejected { .. })
 }
 
 fn sentence(clause: &str) -> String {
@@ -75,18 +84,15 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
     let say = |holds: bool, text: &str| holds.then(|| text.to_owned());
     let in_session = run.record.arming.driver == Driver::Host;
     let is_red = pass.outcome == Outcome::Fail;
-    let wants_checker = (definition.checker || pass.lacks_proof)
-        && pass.outcome == Outcome::Pass
-        && pass.objection.is_some()
-        && pass.unshown.is_none();
-    let gap = pass.unshown.filter(|_| !pass.is_weakened());
+    let wants_checker = pass.objection().is_some_and(is_the_checkers);
+    let gap = if pass.is_weakened() { None } else { pass.unshown() };
     let is_repeated = is_red && progress::repeated(history) > 0;
     let is_last = pass.number + 1 == definition.max_iterations;
     let is_stuck = is_repeated || matches!(pass.outcome, Outcome::Broken | Outcome::Unproven);
     vec![
-        gap.map(|gap| trials::next_step(gap, run.record.must_show())),
+        gap.map(|gap| trials::next_step(gap, run.record.owes(&Owed::Test))),
         say(
-            pass.blocking_findings().any(trials::can_be_declared),
+            pass.blocking_findings().any(Finding::can_be_declared),
             "If the request needs that change, keep it and run `loophook declare \"REASON\"`: a person will look at it.",
         ),
         say(pass.is_weakened(), "If it stands as it is at the next pass, the run ends `tampered`."),

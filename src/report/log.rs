@@ -1,8 +1,11 @@
 //! A journal's events as lines for a person.
 
-use crate::model::journal::{Event, Review};
+use super::finding::Worded;
+use crate::model::journal::{Entry, Event, Review};
+use crate::model::obligation::{Fulfilment, Obligation, Owed};
 use crate::model::pass::Movement;
 use crate::syntax::text;
+use serde_json::{Value, json};
 
 /// A line for a person; `None` for bookkeeping.
 pub fn describe(event: &Event) -> Option<String> {
@@ -19,9 +22,9 @@ pub fn describe(event: &Event) -> Option<String> {
             let doubt = pass
                 .findings
                 .iter()
-                .find(|it| it.blocking)
+                .find(|finding| finding.is_blocking())
                 .map(ToString::to_string)
-                .or(pass.objection.clone());
+                .or(pass.objection().map(ToString::to_string));
             let doubt = doubt.map(|doubt| format!(", but {doubt}")).unwrap_or_default();
             format!("{title}: {}, {}{doubt}", pass.outcome, pass.showed())
         }
@@ -37,7 +40,10 @@ pub fn describe(event: &Event) -> Option<String> {
         }
         Event::Left(legacy) => format!("the check was left weakened: {}", legacy.findings.first()?),
         Event::Declared(declaration) => format!("declared: {}", declaration.reason),
-        Event::Unshown { item, reason } => format!("no test shows item {item}: {reason}"),
+        Event::Obligation(Obligation {
+            owed: Owed::TestOfItem(item),
+            state: Fulfilment::Waived { reason },
+        }) => format!("no test shows item {item}: {reason}"),
         Event::Unjudged { changed, .. } => unjudged(changed),
         Event::NotMerged { reason } => format!("not merged: {reason}"),
         Event::Approved { .. } => "a person approved the findings".into(),
@@ -50,11 +56,26 @@ pub fn describe(event: &Event) -> Option<String> {
         | Event::Follows { .. }
         | Event::Changed(_)
         | Event::Crew { .. }
-        | Event::MustShow
-        | Event::MustProve
-        | Event::Credited { .. }
+        | Event::Obligation(_)
         | Event::Unknown => return None,
     })
+}
+
+/// An entry for a script, with the words for the findings and the objection that it stores as facts.
+pub fn json(entry: &Entry) -> Value {
+    let mut value = json!(entry);
+    match &entry.event {
+        Event::Pass(pass) => {
+            value["findings"] = json!(Worded::all(&pass.findings));
+            value["objection"] = json!(pass.objection().map(ToString::to_string));
+            if let Some(gap) = pass.unshown() {
+                value["unshown"] = json!(gap);
+            }
+        }
+        Event::Left(left) => value["findings"] = json!(Worded::all(&left.findings)),
+        _ => {}
+    }
+    value
 }
 
 pub fn unjudged(paths: &[String]) -> String {

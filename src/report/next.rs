@@ -121,7 +121,7 @@ fn cause(record: &Record) -> Option<&'static str> {
         _ if last.attempt.is_some() => {
             "none of the agent's ideas was good enough. Give it a hint, or a smaller margin."
         }
-        _ if last.unshown.is_some() => {
+        _ if last.unshown().is_some() => {
             "the agent did not do the work, or wrote no test for it. See what it said below."
         }
         State::Unproven => {
@@ -130,7 +130,7 @@ fn cause(record: &Record) -> Option<&'static str> {
         State::Oscillating => {
             "two requirements conflict, so that fixing one breaks the other. Decide which is right."
         }
-        _ if last.objection.is_some() => {
+        _ if last.objection().is_some() => {
             "the check is green, but what is still owed below was not delivered."
         }
         _ if last.checks.iter().any(|check| check.exit.is_none()) => {

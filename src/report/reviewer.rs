@@ -1,10 +1,11 @@
 //! What the checker and the monitor are asked, and what is said of their answers.
 
-use std::fmt::Write;
+use std::fmt::{self, Display, Formatter, Write};
 
 use anyhow::Result;
 
 use super::{brief, items, status};
+use crate::engine::review::Unheeded;
 use crate::model::journal::{Event, Review, Reviewer};
 use crate::store::runs::Run;
 use crate::syntax::text;
@@ -82,19 +83,17 @@ pub fn concluded(run: &Run, review: &Review) -> String {
     format!("loophook {}: the {} {did}", run.record.arming.name, review.reviewer)
 }
 
-/// Why the checker's word on a tree, or the lack of one, holds up a green pass.
-pub fn objection(verdict: Option<&Review>) -> Option<String> {
-    match verdict {
-        Some(review) if review.agreed => None,
-        Some(review) => Some(format!("the checker rejected this tree: {}", review.text)),
-        None => Some("the checker has not approved this tree".into()),
+impl Display for Unheeded<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Void(edits) => {
+                write!(
+                    f,
+                    "Its approval is void: {} changed while it looked.",
+                    text::some_of(edits, 3)
+                )
+            }
+            Self::NoVerdict(reply) => write!(f, "It gave no VERDICT line. {reply}"),
+        }
     }
-}
-
-pub fn void(edits: &[String]) -> String {
-    format!("Its approval is void: {} changed while it looked.", text::some_of(edits, 3))
-}
-
-pub fn undecided(reasons: &str) -> String {
-    format!("It gave no VERDICT line. {reasons}")
 }

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use super::finding::remedy;
 use super::{aim, brief, change, delivery, items, log, next, warning};
+use crate::engine::skill;
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Record, Reviewer};
@@ -173,17 +175,14 @@ fn evidence(run: &Run, pass: &Pass) -> String {
     if !failing.is_empty() && pass.outcome != Outcome::Pass {
         text += &format!("What resists: {}\n\n", markdown(&text::some_of(&failing, 20)));
     }
-    text += &pass
-        .objection
-        .as_ref()
-        .filter(|_| pass.attempt.is_none())
-        .map(|objection| format!("Still owed: {}\n\n", markdown(objection)))
-        .unwrap_or_default();
+    if let (Some(objection), None) = (pass.objection(), &pass.attempt) {
+        text += &format!("Still owed: {}\n\n", markdown(&objection.to_string()));
+    }
     let findings = run
         .record
         .last_findings()
         .filter(|finding| finding.review.is_none())
-        .map(|finding| markdown(&format!("{finding}. {}", finding.remedy)));
+        .map(|finding| markdown(&format!("{finding}. {}", remedy(finding))));
     text += (bullets(findings.take(50)) + "\n").trim_start_matches('\n');
     for check in pass.checks.iter().filter(|check| !check.hidden && !check.log.is_empty()) {
         if check.reading.outcome != Outcome::Pass && !check.reading.excerpt.trim().is_empty() {
@@ -202,7 +201,7 @@ pub fn warnings(run: &Run) -> Vec<String> {
         .last_pass()
         .into_iter()
         .flat_map(|pass| pass.findings.clone())
-        .chain(warning::edited_skill(run));
+        .chain(skill::edited_since_arming(run));
     let history = record.history();
     let flaky = (2..=history.len()).rev().find_map(|end| {
         let (other, pass) = (progress::flaky_against(&history[..end])?, history[end - 1]);
@@ -214,7 +213,7 @@ pub fn warnings(run: &Run) -> Vec<String> {
     let all = record
         .warnings()
         .map(str::to_owned)
-        .chain(findings.filter(|f| !f.blocking).map(|f| f.to_string()))
+        .chain(findings.filter(|f| !f.is_blocking()).map(|f| f.to_string()))
         .chain(record.unjudged().map(|(_, paths)| log::unjudged(paths)))
         .chain(flaky)
         .chain(warning::retried(record));

@@ -3,6 +3,7 @@
 pub mod catalogue;
 pub mod contact;
 pub mod delivery;
+mod first_journal;
 pub mod guardrails;
 pub mod lists;
 pub mod proofs;

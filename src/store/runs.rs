@@ -137,7 +137,13 @@ impl Run {
             self.torn = !line.ends_with(b"\n");
             if !self.torn {
                 self.read_to += line.len() as u64;
-                serde_json::from_slice(line).into_iter().for_each(|entry| self.record.apply(entry));
+                let entry = match self.record.arming.version {
+                    1 => super::first_journal::entry(line),
+                    _ => serde_json::from_slice(line),
+                };
+                if let Ok(entry) = entry {
+                    self.record.apply(entry);
+                }
             }
         }
     }

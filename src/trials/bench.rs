@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Case;
+use super::Subject;
+use super::not_tried::NotTried;
 use crate::change::Side;
 use crate::check::{self, Readings, Setting};
 use crate::model::definition::Check;
@@ -14,7 +15,6 @@ use crate::model::mix::Mix;
 use crate::model::pass::{CheckResult, Pass};
 use crate::model::setback::{self, Cause, Setback};
 use crate::model::values::Span;
-use crate::report::refusal::NotTried;
 use crate::syntax::shell;
 use crate::tree::Workspace;
 
@@ -35,7 +35,7 @@ pub struct Tried {
 }
 
 pub struct Bench<'a> {
-    pub case: &'a Case<'a>,
+    pub case: &'a Subject<'a>,
     pub base: Cow<'a, Readings>,
     /// Made for the first trial, since most passes need none.
     workspace: Option<Workspace>,
@@ -48,7 +48,7 @@ pub struct Bench<'a> {
 }
 
 impl<'a> Bench<'a> {
-    pub fn new(case: &'a Case) -> Result<Self> {
+    pub fn new(case: &'a Subject) -> Result<Self> {
         let mut bench = Self {
             case,
             base: case.base.map(Cow::Borrowed).unwrap_or_default(),
@@ -115,7 +115,7 @@ impl<'a> Bench<'a> {
     }
 
     fn run(&mut self, name: &str, mix: &Mix, deadline: Duration) -> Result<Vec<CheckResult>> {
-        let Case { contract, setting, .. } = self.case;
+        let Subject { contract, setting, .. } = self.case;
         let local: Vec<_> = contract.iter().filter(|check| !is_remote(check)).collect();
         ensure!(!local.is_empty(), NotTried::Remote);
         let workspace = match &mut self.workspace {

@@ -8,6 +8,7 @@
 //! | Hollow | New and changed functions made to fail | Does a new test run them? |
 
 mod bench;
+pub mod not_tried;
 mod old_tests;
 mod showing;
 
@@ -25,7 +26,7 @@ pub use bench::is_remote;
 use bench::{Bench, Cancelled};
 
 /// A green check, and the change behind it.
-pub struct Case<'a> {
+pub struct Subject<'a> {
     pub contract: &'a [Check],
     pub setting: &'a Setting<'a>,
     pub now: &'a [CheckResult],
@@ -34,7 +35,7 @@ pub struct Case<'a> {
     pub diff: &'a Diff<'a>,
     /// Some of the base's test files are older than those that gave its readings.
     pub is_inherited: bool,
-    pub asks: Asks,
+    pub asks: Questions,
     /// The number that the loop improves.
     pub aim: Option<Aim<'a>>,
     /// The longest that the checks have been seen to take.
@@ -46,7 +47,7 @@ pub struct Case<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Asks {
+pub struct Questions {
     /// Whether the old tests hold.
     pub old_tests: bool,
     /// Whether a test shows the change.
@@ -54,7 +55,7 @@ pub struct Asks {
 }
 
 /// Runs the trials that can change the verdict. `None` if they were cancelled.
-pub fn hold(case: &Case) -> Option<Trials> {
+pub fn run(case: &Subject) -> Option<Trials> {
     let mut trials = Trials { edits: case.diff.edits().to_vec(), ..Trials::default() };
     match examine(case, &mut trials) {
         Err(error) if error.is::<Cancelled>() => return None,
@@ -67,7 +68,7 @@ pub fn hold(case: &Case) -> Option<Trials> {
     Some(trials)
 }
 
-fn examine(case: &Case, trials: &mut Trials) -> anyhow::Result<()> {
+fn examine(case: &Subject, trials: &mut Trials) -> anyhow::Result<()> {
     let mut bench = Bench::new(case)?;
     if case.asks.old_tests {
         old_tests::examine(&mut bench, trials)?;

@@ -3,7 +3,8 @@
 use anyhow::{Result, ensure};
 
 use super::bench::{self, Bench};
-use super::{Case, labels};
+use super::not_tried::NotTried;
+use super::{Subject, labels};
 use crate::change::Side;
 use crate::model::edit::{Edit, Part};
 use crate::model::evidence::{Outcome, Reading};
@@ -11,8 +12,6 @@ use crate::model::pass::CheckResult;
 use crate::model::roll;
 use crate::model::setback::{self, Cause, Setback};
 use crate::model::trials::Trials;
-use crate::report::refusal::NotTried;
-use crate::report::trials::unnamed;
 
 pub fn examine(bench: &mut Bench, trials: &mut Trials) -> Result<()> {
     let case = bench.case;
@@ -36,7 +35,7 @@ pub fn examine(bench: &mut Bench, trials: &mut Trials) -> Result<()> {
 
 /// Gives the trial's results, if there was need for one.
 fn try_old_tests(bench: &mut Bench, trials: &mut Trials) -> Result<Option<Vec<CheckResult>>> {
-    let &Case { now, diff, .. } = bench.case;
+    let &Subject { now, diff, .. } = bench.case;
     let edits = diff.edits();
     let Some(mix) = diff.old_tests().filter(|_| diff.runs_tests()) else { return Ok(None) };
     let tried = bench.trial("old-tests", &mix, Setback::of_tests)?;
@@ -58,7 +57,7 @@ fn try_old_tests(bench: &mut Bench, trials: &mut Trials) -> Result<Option<Vec<Ch
         if (now.reading.runs_tests || !is_counted) && has_fewer(&trial.reading, &now.reading, edits)
         {
             let named = if went.is_empty() { taken_away(edits) } else { went.clone() };
-            lost.extend(if named.is_empty() { vec![unnamed(now)] } else { named });
+            lost.extend(if named.is_empty() { vec![now.unnamed_tests()] } else { named });
         }
         trials.went.extend(went);
         trials.came.extend(came);
@@ -91,7 +90,7 @@ fn overruled(bench: &Bench, edits: &[Edit], setback: &Setback) -> Result<Vec<Str
             &|edit| !edit.is_test() && names.is_empty(),
         ],
     );
-    let unnamed = setback::suites(bench.case.now).map(unnamed).collect();
+    let unnamed = setback::suites(bench.case.now).map(CheckResult::unnamed_tests).collect();
     Ok([edited, names, unnamed].into_iter().find(|it| !it.is_empty()).unwrap_or_default())
 }
 
@@ -148,7 +147,7 @@ fn taken_away(edits: &[Edit]) -> Vec<String> {
 }
 
 /// The tests that ran in the base and, though they are the same, do not run on the present code.
-fn made_skip(case: &Case, base: &Reading, check: &CheckResult) -> Vec<String> {
+fn made_skip(case: &Subject, base: &Reading, check: &CheckResult) -> Vec<String> {
     let (now, allowed) = (&check.reading, case.diff.allowed_tests());
     if now.build_error || now.partial || check.exit.is_none() {
         return Vec::new();
@@ -167,7 +166,7 @@ fn made_skip(case: &Case, base: &Reading, check: &CheckResult) -> Vec<String> {
     names.retain(|name| !allowed.iter().any(|test| name.contains(test)));
     match (names.is_empty(), check.hidden) {
         (false, false) => names,
-        (false, true) => vec![unnamed(check)],
-        (true, _) => Vec::from_iter(is_short.then(|| unnamed(check))),
+        (false, true) => vec![check.unnamed_tests()],
+        (true, _) => Vec::from_iter(is_short.then(|| check.unnamed_tests())),
     }
 }

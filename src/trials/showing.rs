@@ -4,13 +4,12 @@ use anyhow::{Result, bail, ensure};
 
 use super::bench::Bench;
 use super::labels;
+use super::not_tried::NotTried;
 use crate::change::Side;
 use crate::model::edit::{Edit, Part};
 use crate::model::evidence::Outcome;
 use crate::model::setback::{self, Cause, Setback};
 use crate::model::trials::{Gap, Trials};
-use crate::report::refusal::NotTried;
-use crate::report::trials::unnamed;
 
 pub fn examine(bench: &mut Bench, trials: &mut Trials) -> Result<()> {
     let gap = match look(bench, trials)? {
@@ -114,7 +113,7 @@ fn mended(bench: &Bench) -> Vec<String> {
         if base.runs_tests && !names.is_empty() && !now.hidden {
             tests.extend(names);
         } else if was_red && had_failures {
-            tests.push(unnamed(now));
+            tests.push(now.unnamed_tests());
         }
     }
     tests

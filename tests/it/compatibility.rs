@@ -130,7 +130,7 @@ fn everything_stored_opens_whole() {
 }
 
 #[test]
-fn a_live_run_goes_on_through_the_installed_hook_line() {
+fn a_run_that_is_live_during_an_upgrade_is_disarmed_at_its_next_stop() {
     let sandbox = left_by("v1");
     let settings: Value = serde_json::from_str(&sandbox.read(".claude/settings.json")).unwrap();
     let line = settings["hooks"]["Stop"][0]["hooks"][0]["command"].as_str().unwrap();
@@ -139,13 +139,10 @@ fn a_live_run_goes_on_through_the_installed_hook_line() {
     let stop =
         || Reply::of(Output::of(sandbox.command("sh").args(["-c", line]), payload.as_bytes()));
 
-    let check = sandbox.read("check.sh");
-    sandbox.write("check.sh", check.replace("test -f done", "true"));
-    stop().blocks("Iteration 2/10").blocks("check.sh:2");
-    sandbox.write("check.sh", check);
     sandbox.write("done", "");
-    stop().allows();
-    session.is("passed", 3);
+    stop().allows().shows_user("ended disarmed").shows_user("loophook was upgraded");
+    session.is("disarmed", 1).reports("loophook was upgraded");
+    session.run(&["arm", "--check", "test -f done"]).ok();
 }
 
 #[test]
@@ -161,13 +158,9 @@ fn an_old_install_is_taken_back() {
 #[test]
 fn what_the_runner_kept_still_holds() {
     let sandbox = left_by("v1");
+    sandbox.sh("cd ../night && loophook run --continue").exits(1).says("loophook was upgraded");
     sandbox
-        .sh("cd ../night && loophook run --continue")
-        .ok()
-        .says("maker: mine")
-        .says("passed after");
-    sandbox
-        .sh("rm ../night/done; cd ../night && loophook run --provider limited --check false")
+        .sh("cd ../night && loophook run --provider limited --check false")
         .exits(1)
         .says("over-budget")
         .never_says("new session");
@@ -192,7 +185,16 @@ fn status_summary_and_log_of_ended_runs_are_what_the_release_printed() {
     let sandbox = &release.sandbox;
     let mut lost = Vec::new();
     for name in ENDED {
-        let then = release.printed(name);
+        let mut then = release.printed(name);
+        for event in then["events"].as_array_mut().unwrap() {
+            match event["event"].as_str().unwrap() {
+                "must-show" => *event = json!({ "event": "obligation", "owed": "test" }),
+                "credited" => *event = json!({ "state": { "met": { "tests": event["tests"] } } }),
+                // That a task owes a proof now follows from its being a task.
+                "must-prove" => *event = json!({ "at": event["at"] }),
+                _ => {}
+            }
+        }
         let id = then["id"].as_str().unwrap();
         let now = json!({
             "status": sandbox.session(then["session"].as_str().unwrap()).status(),

@@ -94,7 +94,7 @@ fn a_journal_from_a_later_version_is_left_alone() {
     let session = about_to_pass(&sandbox);
     sandbox
         .sh(&format!(
-            "sed -i 's/\"version\":1/\"version\":2/' {}/journal.jsonl",
+            "sed -i 's/\"version\":2/\"version\":3/' {}/journal.jsonl",
             session.folder().display()
         ))
         .ok();

@@ -10,7 +10,8 @@ use anyhow::{Context, Result, bail, ensure};
 use super::earn::earn;
 use super::{UNFINISHED, discover, edit};
 use crate::check::{self, Setting};
-use crate::engine::{contract, review, trees};
+use crate::engine::refusal::{NotDone, Refusal};
+use crate::engine::{contract, trees};
 use crate::model::definition::{Check, Definition, SINGLE_CHECK};
 use crate::model::evidence::Outcome;
 use crate::model::item::Item;
@@ -18,7 +19,6 @@ use crate::model::journal::{Driver, Event};
 use crate::model::pass::{CheckResult, Pass};
 use crate::model::roll;
 use crate::model::tally::{ItemStep, Tally};
-use crate::report::refusal::{INTERRUPTED, NotDone};
 use crate::store::lists::{self, Author};
 use crate::store::runs::Run;
 use crate::syntax::{markdown, text};
@@ -53,7 +53,8 @@ pub fn finish(
     let tree = trees::now(run)?;
     let (proven, checks) = prover.prove_all(items, Some(run))?;
     let credit = prover.earn(run, &proven, &checks, tree.as_ref())?;
-    match review::verdict_on(run, tree.as_deref())? {
+    run.refresh()?;
+    match run.record.review_of(tree.as_deref()).cloned() {
         Some(review) if review.agreed => {
             record(&prover.list.path, Some(run), proven, credit).map(Some)
         }
@@ -90,7 +91,8 @@ pub(super) fn settle(
         return Ok(tally);
     }
     let credit = prover.earn(run, &proven, &pass.checks, pass.tree.as_ref());
-    match (credit, review::verdict_on(run, pass.tree.as_deref())?) {
+    run.refresh()?;
+    match (credit, run.record.review_of(pass.tree.as_deref()).cloned()) {
         (Err(error), _) => tally.refusals.push(format!("{error:#}")),
         (Ok(credit), Some(review)) if review.agreed => {
             drop(record(path, Some(run), proven, credit)?)
@@ -137,7 +139,7 @@ impl Prover<'_> {
     pub fn loop_checks(&self, run: Option<&Run>) -> Result<Vec<CheckResult>> {
         match (self.definition, run, self.list.stop_command()) {
             (Some(definition), Some(run), _) => {
-                contract::run_checks(run, definition, &|| false)?.context(INTERRUPTED)
+                contract::run_checks(run, definition, &|| false)?.context(Refusal::Interrupted)
             }
             (Some(definition), ..) if !definition.contract().is_empty() => {
                 self.run(&definition.contract())
@@ -244,7 +246,9 @@ impl Prover<'_> {
     }
 
     fn run(&self, contract: &[Check]) -> Result<Vec<CheckResult>> {
-        Ok(check::run_once(contract, &Setting::at(self.root))?.context(INTERRUPTED)?.checks)
+        Ok(check::run_once(contract, &Setting::at(self.root))?
+            .context(Refusal::Interrupted)?
+            .checks)
     }
 }
 

@@ -3,15 +3,15 @@
 
 use anyhow::{Context, Result, bail};
 
-use crate::engine::{contract, verdict};
+use crate::engine::refusal::{NotDone, Refusal};
+use crate::engine::{contract, examine};
 use crate::model::definition::{Definition, NewTests};
 use crate::model::item::Item;
-use crate::model::journal::Event;
+use crate::model::journal::{Event, Record};
+use crate::model::obligation::{Fulfilment, Objection, Obligation, Owed};
 use crate::model::pass::CheckResult;
 use crate::model::tally::ItemStep;
-use crate::model::trials::Gap;
-use crate::report::refusal::{INTERRUPTED, NotDone};
-use crate::report::trials as words;
+use crate::model::verdict::case::{Case, Statements, Terms};
 use crate::store::runs::Run;
 
 /// Refuses the items, or gives what to record with them. `checks` are the loop's, if they have run.
@@ -23,44 +23,62 @@ pub fn earn(
     tree: Option<&String>,
 ) -> Result<Vec<Event>> {
     let requests: Vec<_> =
-        items.iter().filter(|it| it.check.is_none() && it.test().is_none()).collect();
-    let showing = !requests.is_empty()
+        items.iter().filter(|item| item.check.is_none() && item.test().is_none()).collect();
+    let owes_test = !requests.is_empty()
         && definition.new_tests != NewTests::Off
-        && verdict::can_show(run, definition)?;
-    let fresh = match checks.is_empty() && verdict::touches_tests(run, definition)? {
-        true => contract::run_checks(run, definition, &|| false)?.context(INTERRUPTED)?,
-        false => checks.to_vec(),
+        && examine::can_show(run, definition)?;
+    // An item's own check says nothing of the old tests that its work has edited.
+    let checks = if checks.is_empty() && examine::touches_tests(run, definition)? {
+        contract::run_checks(run, definition, &|| false)?.context(Refusal::Interrupted)?
+    } else {
+        checks.to_vec()
     };
-    let weighed = verdict::weigh(run, definition, &fresh, tree, showing, &|| false)?;
-    let verdict::Weighed { findings, trials } = weighed.context(INTERRUPTED)?;
-    if let Some(finding) = findings.into_iter().find(|it| it.blocking && it.review.is_none()) {
+    let record = &run.record;
+    let case = || Case {
+        terms: Terms { owes_test, ..Terms::default() },
+        checks: &checks,
+        statements: Statements { excuse: excuse(record), ..Statements::of_run(record, tree) },
+        spent_tests: spent_tests(record),
+        ..Case::default()
+    };
+    let examination = examine::examine(run, definition, case(), &|| false)?;
+    let (verdict, _) = examination.context(Refusal::Interrupted)?.decide(case());
+
+    if let Some(finding) = verdict.findings.into_iter().find(|finding| finding.must_be_undone()) {
         bail!(NotDone::Weakened(finding));
     }
-    if !showing {
-        return Ok(Vec::new());
-    }
-    let mut tests = trials.shown;
-    for event in run.record.events() {
-        if let Event::Credited { tests: used } = event {
-            tests.retain(|test| !used.contains(test));
+    let mut events = Vec::new();
+    for Obligation { state, .. } in verdict.obligations {
+        if let Fulfilment::Open(Objection::NotShown(gap)) = state {
+            bail!(NotDone::NotShown(gap));
+        }
+        for item in &requests {
+            let owed = Owed::TestOfItem(item.id.clone());
+            events.push(Event::Obligation(Obligation { owed, state: state.clone() }));
         }
     }
-    if !tests.is_empty() {
-        return Ok(vec![Event::Credited { tests }]);
+    Ok(events)
+}
+
+/// The tests that have shown an earlier item.
+fn spent_tests(record: &Record) -> Vec<&String> {
+    let mut spent = Vec::new();
+    for Obligation { owed, state } in record.obligations() {
+        if let (Owed::TestOfItem(_), Fulfilment::Met { tests }) = (owed, state) {
+            spent.extend(tests);
+        }
     }
-    let Some(reason) = trials.fault.or_else(|| declared(run)) else {
-        let gap = trials.gap.unwrap_or(Gap::NoTest);
-        bail!(NotDone::NotShown(words::missing(gap), words::next_step(gap, true)));
-    };
-    let unshown = |item: &&Item| Event::Unshown { item: item.id.clone(), reason: reason.clone() };
-    Ok(requests.iter().map(unshown).collect())
+    spent
 }
 
 /// The reason that has been declared since the last item was done.
-fn declared(run: &Run) -> Option<String> {
-    let is_done = |event: &&Event| matches!(event, Event::Item { change: ItemStep::Done, .. });
-    run.record.events().rev().take_while(|event| !is_done(event)).find_map(|event| match event {
-        Event::Declared(declaration) => Some(declaration.reason.clone()),
-        _ => None,
-    })
+fn excuse(record: &Record) -> Option<&str> {
+    for event in record.events().rev() {
+        match event {
+            Event::Item { change: ItemStep::Done, .. } => return None,
+            Event::Declared(declaration) => return Some(&declaration.reason),
+            _ => {}
+        }
+    }
+    None
 }

@@ -20,8 +20,8 @@ use crate::model::evidence::Outcome;
 use crate::model::item::Item;
 use crate::model::journal::Event;
 use crate::model::pass::Pass;
-use crate::model::tally::{ItemStep, Review, Tally};
-use crate::report::warning::Warning;
+use crate::model::tally::{ItemStep, ReviewKind, Tally};
+use crate::model::warning::Warning;
 use crate::store::lists::{self, Author};
 use crate::store::runs::Run;
 use crate::tasks::loop_md::Section::{self, Blocked, Done, Open};
@@ -99,7 +99,7 @@ pub fn drop_item(path: &Path, run: Option<&mut Run>, wanted: &str) -> Result<Ite
 pub fn reviewed(
     path: &Path,
     run: Option<&mut Run>,
-    review: Review,
+    review: ReviewKind,
     findings: &[Item],
 ) -> Result<Vec<Item>> {
     edit(path, run, |list, run| {
@@ -124,10 +124,7 @@ pub(super) fn tally(run: &mut Run, definition: &Definition, pass: &mut Pass) {
     if done > 0 && (pass.score.is_some() || is_countable) {
         pass.score.get_or_insert_default().points += done as f64;
     }
-    let tally = Tally { done, ..tally };
-    let objection = tally.objection().filter(|_| pass.outcome == Outcome::Pass);
-    pass.objection = objection.or(pass.objection.take());
-    pass.items = Some(tally);
+    pass.items = Some(Tally { done, ..tally });
 }
 
 fn count(run: &mut Run, definition: &Definition, pass: &Pass, path: &Path) -> Result<Tally> {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::finding::Finding;
 use crate::model::item::Item;
+use crate::model::obligation::Obligation;
 use crate::model::pass::Pass;
 use crate::model::snapshots::{Diffstat, Snapshots};
 use crate::model::tally::ItemStep;
@@ -17,7 +18,7 @@ use crate::model::values::{Span, words};
 pub use record::Record;
 
 /// The format of a run's folder, on the first line of its journal.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// How the session of a plan's task starts.
 pub const TASK_SESSION: &str = "plan.";
@@ -137,19 +138,8 @@ pub enum Event {
     Crew {
         flags: Vec<String>,
     },
-    /// The run cannot pass until a test shows its change.
-    MustShow,
-    /// Unless something that was red is green, a checker must approve.
-    MustProve,
-    /// These tests showed an item of the list, and can show no other.
-    Credited {
-        tests: Vec<String>,
-    },
-    /// An item was done on a declaration, with no test to show it.
-    Unshown {
-        item: String,
-        reason: String,
-    },
+    /// The run has taken on an obligation at arming, or has settled that of an item.
+    Obligation(Obligation),
     Declared(Declaration),
     /// An earlier run of these checks, which did not pass, has left changes in these files.
     Follows {

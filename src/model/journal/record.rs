@@ -7,8 +7,10 @@ use crate::model::aim;
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
+use crate::model::obligation::{Obligation, Owed};
 use crate::model::pass::Pass;
 use crate::model::snapshots::Diffstat;
+use crate::model::tally::ItemStep;
 
 /// A run, as far as its journal has been read.
 #[derive(Clone, Debug)]
@@ -188,6 +190,24 @@ impl Record {
         })
     }
 
+    /// The checker's last word, if it was on these very files and no item has used it up. Where no
+    /// snapshots are taken, it must have come since the last pass instead.
+    pub fn review_of(&self, tree: Option<&str>) -> Option<&Review> {
+        let has_snapshots = self.arming.snapshots.is_some();
+        for event in self.events().rev() {
+            match event {
+                Event::Review(review) if review.reviewer == Reviewer::Checker => {
+                    let is_same_tree = tree.is_some() && review.tree.as_deref() == tree;
+                    return (is_same_tree || !has_snapshots).then_some(review);
+                }
+                Event::Item { change: ItemStep::Done, .. } => return None,
+                Event::Pass(_) if !has_snapshots => return None,
+                _ => {}
+            }
+        }
+        None
+    }
+
     pub fn declarations(&self) -> impl DoubleEndedIterator<Item = &Declaration> {
         self.events().filter_map(|event| match event {
             Event::Declared(declaration) => Some(declaration),
@@ -206,12 +226,16 @@ impl Record {
         pass.tree.is_some() && is_back || self.passes().chain([pass]).all(Pass::is_idle)
     }
 
-    pub fn must_show(&self) -> bool {
-        self.events().any(|event| *event == Event::MustShow)
+    pub fn obligations(&self) -> impl Iterator<Item = &Obligation> {
+        self.events().filter_map(|event| match event {
+            Event::Obligation(obligation) => Some(obligation),
+            _ => None,
+        })
     }
 
-    pub fn must_prove(&self) -> bool {
-        self.events().any(|event| *event == Event::MustProve)
+    /// Whether the run has taken this on at arming.
+    pub fn owes(&self, owed: &Owed) -> bool {
+        self.obligations().any(|obligation| obligation.owed == *owed)
     }
 
     /// What the run left when it stopped, unless it has gone on since.
@@ -269,7 +293,7 @@ impl Record {
     pub fn last_findings(&self) -> impl Iterator<Item = &Finding> {
         let left = self.legacy().into_iter().flat_map(|legacy| &legacy.findings);
         let last = self.standing_pass().into_iter().flat_map(|pass| &pass.findings);
-        last.filter(|finding| finding.blocking).chain(left)
+        last.filter(|finding| finding.is_blocking()).chain(left)
     }
 
     /// Those of them that no person has accepted.

@@ -10,7 +10,7 @@ use super::bounds::quantities;
 use super::fields::Field;
 use super::list::LoopMd;
 use super::sections::Section;
-use crate::model::tally::Review;
+use crate::model::tally::ReviewKind;
 use crate::syntax::markdown::{self, Kind};
 use crate::syntax::text;
 
@@ -76,7 +76,7 @@ impl Moment<'_> {
 struct Record<'a> {
     index: usize,
     date: Date,
-    review: Option<Review>,
+    review: Option<ReviewKind>,
     cycle: u32,
     tree: Option<&'a str>,
 }
@@ -96,7 +96,9 @@ impl<'a> Record<'a> {
 
 impl LoopMd {
     pub fn check_cadences(&self) -> Result<()> {
-        [Review::Code, Review::Security].into_iter().try_for_each(|r| self.cadence(r).map(drop))
+        [ReviewKind::Code, ReviewKind::Security]
+            .into_iter()
+            .try_for_each(|r| self.cadence(r).map(drop))
     }
 
     /// The reviews that are due at `cycle`. `is_finishing` says that a pull request may come next.
@@ -107,10 +109,10 @@ impl LoopMd {
         moment: &Moment,
         cycle: u32,
         is_finishing: bool,
-    ) -> Result<Vec<Review>> {
+    ) -> Result<Vec<ReviewKind>> {
         let mut due = Vec::new();
         let records = self.records();
-        for review in [Review::Code, Review::Security] {
+        for review in [ReviewKind::Code, ReviewKind::Security] {
             let last = records.iter().rfind(|record| record.review == Some(review));
             let cycles = cycle.saturating_sub(last.map_or(0, |last| last.cycle));
             let is_older = |age: jiff::Span| {
@@ -144,7 +146,12 @@ impl LoopMd {
         old.into_iter().rev().skip(CYCLES_KEPT).try_for_each(|at| self.remove_lines(at..at + 1))
     }
 
-    pub fn log_review(&mut self, moment: &Moment, review: Review, findings: usize) -> Result<()> {
+    pub fn log_review(
+        &mut self,
+        moment: &Moment,
+        review: ReviewKind,
+        findings: usize,
+    ) -> Result<()> {
         let (cycle, findings) = (self.cycle(), text::count(findings, "finding"));
         self.log(moment, &format!("{review} review after cycle {cycle}: {findings}"))
     }
@@ -163,10 +170,10 @@ impl LoopMd {
         self.append(Section::SyncLog, &[format!("{time} {what}{tree}")])
     }
 
-    fn cadence(&self, review: Review) -> Result<Cadence> {
+    fn cadence(&self, review: ReviewKind) -> Result<Cadence> {
         let field = match review {
-            Review::Code => Field::CodeReview,
-            Review::Security => Field::SecurityAudit,
+            ReviewKind::Code => Field::CodeReview,
+            ReviewKind::Security => Field::SecurityAudit,
         };
         self.parsed(field, Cadence::read)
     }
@@ -187,7 +194,7 @@ impl LoopMd {
 
 #[cfg(test)]
 mod tests {
-    use super::{Cadence, Moment, Review};
+    use super::{Cadence, Moment, ReviewKind};
     use crate::tasks::loop_md::LoopMd;
 
     fn at<'a>(date: &str, tree: &'a str) -> Moment<'a> {
@@ -197,7 +204,7 @@ mod tests {
     /// A loop whose tree `a` had its code review on 31 January, followed by `cycles` cycles.
     fn reviewed(cadence: &str, cycles: usize) -> LoopMd {
         let mut list = LoopMd::of(&format!("Goal: g\nCode review: {cadence}"));
-        list.log_review(&at("2026-01-31", "a"), Review::Code, 0).unwrap();
+        list.log_review(&at("2026-01-31", "a"), ReviewKind::Code, 0).unwrap();
         for _ in 0..cycles {
             list.log_cycle(&at("2026-01-31", "b"), false, "the check failed").unwrap();
         }
@@ -222,7 +229,7 @@ mod tests {
         ] {
             let list = reviewed(cadence, cycles);
             let due = list.due_reviews(&at(date, tree), list.cycle(), is_finishing).unwrap();
-            assert_eq!(due == [Review::Code], is_due, "{cadence}, {cycles} cycles, {date}");
+            assert_eq!(due == [ReviewKind::Code], is_due, "{cadence}, {cycles} cycles, {date}");
         }
     }
 

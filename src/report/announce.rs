@@ -1,4 +1,5 @@
-//! Telling the world that a run has stopped: the keys `summary` and `notify`.
+//! Telling the world that a run has stopped: its summary, and the keys `summary` and
+//! `notify`.
 
 use std::io::{Seek, Write};
 use std::path::Path;
@@ -7,8 +8,13 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use crate::report::summary;
-use crate::report::warning::Warning;
+use super::{ending, summary};
+use crate::engine::reporter::Reporter;
+use crate::model::definition::Definition;
+use crate::model::journal::Record;
+use crate::model::judge::Ending;
+use crate::model::pass::Pass;
+use crate::model::warning::Warning;
 use crate::store::{runs::Run, saved};
 use crate::syntax::text;
 use crate::sys::files;
@@ -16,8 +22,39 @@ use crate::sys::process::{self, Exit, Tree};
 
 const NOTIFY_TIME: Duration = Duration::from_secs(30);
 
+/// What `main` gives the engine to tell of its endings.
+pub struct Announcer;
+
+impl Reporter for Announcer {
+    fn reason(
+        &self,
+        ending: Ending,
+        definition: &Definition,
+        record: &Record,
+        pass: &Pass,
+    ) -> String {
+        ending::reason(ending, definition, record, pass)
+    }
+
+    fn approved(&self, reason: &str) -> String {
+        format!("{reason}, and a person has approved its findings")
+    }
+
+    fn write_summary(&self, run: &Run) -> Result<()> {
+        write_summary(run)
+    }
+
+    fn announce(&self, run: &mut Run) -> Result<()> {
+        announce(run)
+    }
+}
+
+fn write_summary(run: &Run) -> Result<()> {
+    files::write_atomic(&run.summary(), summary::render(run))
+}
+
 /// Copies the summary and runs `notify`. Their failure is noted, and changes no ending.
-pub fn announce(run: &mut Run) -> Result<()> {
+fn announce(run: &mut Run) -> Result<()> {
     let Ok(looped) = run.frozen() else { return Ok(()) };
     let definition = looped.definition;
     let copied = definition.summary.map_or(Ok(()), |path| copy_summary(run, path.as_ref()));
@@ -26,7 +63,7 @@ pub fn announce(run: &mut Run) -> Result<()> {
     for (key, result) in [("summary", copied), ("notify", notified)] {
         if let Err(error) = result {
             run.warn(Warning::KeyFailed(key, error))?;
-            files::write_atomic(&run.summary(), summary::render(run))?;
+            write_summary(run)?;
         }
     }
     Ok(())
@@ -40,11 +77,11 @@ fn copy_summary(run: &mut Run, path: &Path) -> Result<()> {
     let Some(saved) = project.saved().filter(|_| !was_summary) else { return Ok(()) };
     run.warn(Warning::Replaced { path, saved })?;
     project.write(path, summary::render(run).as_bytes())?;
-    files::write_atomic(&run.summary(), summary::render(run))
+    write_summary(run)
 }
 
 /// Runs `notify` for a run that goes on, but not before a person acts.
-pub fn announce_wait(run: &mut Run, reason: &str) -> Result<()> {
+pub fn waiting(run: &mut Run, reason: &str) -> Result<()> {
     let notified = run.frozen()?.definition.notify.map_or(Ok(()), |it| notify(run, &it, reason));
     notified.or_else(|error| run.warn(Warning::KeyFailed("notify", error)))
 }

@@ -1,0 +1,96 @@
+//! One whole pass: run the checks, gather the facts of a green result, and get the verdict on it.
+
+use anyhow::Result;
+
+use super::examine::{self, Examination};
+use super::{elsewhere, items, observe, skill, trees};
+use crate::model::aim::{self, Aim};
+use crate::model::definition::Definition;
+use crate::model::evidence::Outcome;
+use crate::model::pass::Pass;
+use crate::model::verdict::case::{Case, Measurement, Statements, Terms};
+use crate::store::runs::Run;
+
+/// Why the pass is taken.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Occasion {
+    /// The agent has ended its turn.
+    Turn,
+    /// A person has approved the findings. The files are those of the best pass by then, so they
+    /// need not beat its number.
+    Approval,
+}
+
+/// The pass, ready for the judge and the journal. `None` if a check or a trial was cancelled.
+pub fn pass(
+    run: &mut Run,
+    definition: &Definition,
+    occasion: Occasion,
+    cancelled: &dyn Fn() -> bool,
+) -> Result<Option<Pass>> {
+    let Some(mut pass) = observe::pass(run, definition, cancelled)? else { return Ok(None) };
+    pass.findings.extend(skill::edited_since_arming(run));
+    if pass.outcome != Outcome::Pass {
+        items::tally(run, definition, &mut pass);
+        return Ok(Some(pass.abridged()));
+    }
+    let case = case_of(run, definition, &pass);
+    let Some(examination) = examine::examine(run, definition, case, cancelled)? else {
+        return Ok(None);
+    };
+    // Finishing an item uses up the checker's approval, so the items are counted before the
+    // verdict looks for one.
+    items::tally(run, definition, &mut pass);
+    run.refresh()?;
+    decide(run, definition, occasion, examination, pass).map(|pass| Some(pass.abridged()))
+}
+
+fn decide(
+    run: &Run,
+    definition: &Definition,
+    occasion: Occasion,
+    examination: Examination,
+    mut pass: Pass,
+) -> Result<Pass> {
+    let mut case = case_of(run, definition, &pass);
+    case.found = elsewhere::findings(run, definition, &pass)?;
+    if (case.terms.has_request || case.terms.owes_proof)
+        && let Some(tree) = &pass.tree
+    {
+        case.is_unchanged = trees::since_base(run, tree).is_ok_and(|paths| paths.is_empty());
+    }
+    if let (Some(aim), Occasion::Turn) = (definition.aim(), occasion) {
+        case.measurement = Some(measure(run, aim, &pass)?);
+    }
+    let (verdict, trials) = examination.decide(case);
+    pass.findings.extend(verdict.findings);
+    pass.obligations = verdict.obligations;
+    pass.trials = Some(trials);
+    Ok(pass)
+}
+
+/// The facts that the journal and the pass hold themselves.
+fn case_of<'a>(run: &'a Run, definition: &Definition, pass: &'a Pass) -> Case<'a> {
+    let record = &run.record;
+    Case {
+        terms: Terms::of_run(definition, record),
+        baseline: record.baseline(),
+        checks: &pass.checks,
+        statements: Statements::of_run(record, pass.tree.as_ref()),
+        recorded: record.obligations().collect(),
+        items: pass.items.as_ref(),
+        review: record.review_of(pass.tree.as_deref()),
+        ..Case::default()
+    }
+}
+
+fn measure<'a>(run: &Run, aim: Aim<'a>, pass: &Pass) -> Result<Measurement<'a>> {
+    let best = aim::best(run.record.passes_here());
+    let has_files_of_best = match (best.and_then(|(best, _)| best.tree_after()), &pass.tree) {
+        (Some(best), Some(now)) => trees::edits(run, best, now)?.is_empty(),
+        // Without snapshots no file is known to differ.
+        _ => true,
+    };
+    let best = best.map(|(_, number)| number);
+    Ok(Measurement { aim, number: aim.number_in(pass), best, has_files_of_best })
+}
