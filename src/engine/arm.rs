@@ -72,7 +72,7 @@ pub fn arm(mut request: Request) -> Result<Armed> {
         }
         Ok(run)
     });
-    let mut run = claimed.inspect_err(|_| drop(fs_err::remove_dir_all(&folder)))?;
+    let mut run = claimed.inspect_err(|_| drop(runs::remove(&folder)))?;
 
     if let Err(error) = take_baseline(&mut run, &looped.definition) {
         lifecycle::cut_short(&mut run, CutShort::ArmingFailed(&error))?;

@@ -19,7 +19,7 @@ use crate::model::pass::Pass;
 use crate::model::warning::Warning;
 use crate::store::{self, runs::Run};
 use crate::sys::git::{Git, Repository};
-use crate::sys::{files, names};
+use crate::sys::{files, names, owned};
 use crate::tree::Workspace;
 use crate::tree::snapshot::Snapshots;
 
@@ -132,7 +132,8 @@ fn settle(run: &Run, definition: &Definition, to: &mut Place) -> Result<Pass> {
     let (mut site, copy) = as_at_start(run, to)?;
     let (folder, repository) = (run.at(to).of_place("snapshots"), Repository::find(&site.root));
     // An earlier try may have left one.
-    files::if_present(fs_err::remove_dir_all(&folder))?;
+    owned::adopt(&run.folder)?;
+    owned::remove(&folder)?;
     let snapshots = Snapshots::create(&site.root, repository.as_ref(), folder, &store::home()?)?;
     if let Some(list) = items::path(&site.root, definition).filter(|list| list.exists()) {
         snapshots.leave_out(&list)?;
@@ -182,8 +183,10 @@ fn as_at_start(run: &Run, place: &Place) -> Result<(Place, Option<Workspace>)> {
     let copy = Workspace::copy(&place.root, &|| false)?.context("the copy was interrupted")?;
     let (root, depth) = (copy.root(), place.root.strip_prefix(&place.top)?.iter().count());
     let top = root.ancestors().nth(depth).context("the copy has no top")?;
-    git(top, "checkout-index --all --force").run()?;
-    git(top, "clean -dfq -e node_modules -e .venv").run()?;
+    for line in ["checkout-index --all --force", "clean -dfq -e node_modules -e .venv"] {
+        let git = Git::in_own_work_tree(top, &git_dir)?;
+        git.env("GIT_INDEX_FILE", scratch.path().join("index")).args(line.split(' ')).run()?;
+    }
     Ok((Place { root: root.into(), top: top.into(), ..place.clone() }, Some(copy)))
 }
 

@@ -9,6 +9,7 @@ use super::lifecycle;
 use crate::model::judge::CutShort;
 use crate::store::runs::{self, Run};
 use crate::store::{self, sessions};
+use crate::sys::owned;
 use crate::sys::versioned::Newer;
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -38,13 +39,20 @@ fn prune() -> Result<()> {
                 lifecycle::cut_short(&mut run, CutShort::Forgotten(KEEP_DAYS))?;
             }
             Err(error) if error.is::<Newer>() => {}
-            _ => fs_err::remove_dir_all(folder)?,
+            // A folder that is not ours is refused, and must not keep the rest from going.
+            _ => drop(runs::remove(&folder)),
         }
     }
-    let notes = sessions::NOTES.into_iter().chain(["weakened"]);
-    for entry in notes.flat_map(|folder| std::fs::read_dir(home.join(folder))).flatten().flatten() {
-        if is_old(&entry.path()) {
-            fs_err::remove_file(entry.path())?;
+    for name in sessions::NOTES.into_iter().chain(["weakened"]) {
+        let folder = home.join(name);
+        // In a state folder that has other uses, a folder of this name may be the user's.
+        if owned::claim(&folder).is_err() && home.ends_with("loophook") {
+            owned::adopt(&folder)?;
+        }
+        for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+            if entry.file_name() != owned::MARKER && is_old(&entry.path()) {
+                let _ = owned::remove(&entry.path());
+            }
         }
     }
     Ok(fs_err::write(stamp, "")?)

@@ -94,13 +94,13 @@ impl Plan {
         for name in &self.tracked {
             let path = tree.path.join(name);
             let is_writable = Git::at(&self.root).args(differs).arg(name).run().is_ok()
-                && tree.git().args(["checkout-index", "--force", "--", name]).run().is_ok()
+                && tree.git()?.args(["checkout-index", "--force", "--", name]).run().is_ok()
                 && !path.is_symlink();
             let Some(Ok(file)) = is_writable.then(|| TextFile::read(&path)) else { continue };
             let file = self.completed(name, file);
             let text = self.marked(name, &file.text, &|it| is_done(it).then_some(Status::Done));
             TextFile { text, ..file }.write(&path)?;
-            tree.git().args(["update-index", "--", name]).run()?;
+            tree.git()?.args(["update-index", "--", name]).run()?;
         }
         Ok(())
     }

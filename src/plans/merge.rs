@@ -50,7 +50,7 @@ pub fn merge(repo: &str, task: &Task, settings: &Settings, work: &str) -> Result
     };
     merge.check_earlier(&definition)?;
 
-    tree.git().args(["read-tree", "--reset", merged]).run()?;
+    tree.git()?.args(["read-tree", "--reset", merged]).run()?;
     plan.stage_cells(tree, &|other| other.id == task.id || other.verified.is_some())?;
     let message = branch::message(task, account.verdict.unwrap_or(Verified::Reviewed));
     let commit = tree.commit_index(&[tip], &message)?;
@@ -97,7 +97,7 @@ impl Merge<'_> {
     }
 
     fn patch(&self) -> Result<Vec<u8>> {
-        self.tree.git().args(["diff-tree", "-p", self.tip, self.merged]).bytes()
+        self.tree.git()?.args(["diff-tree", "-p", self.tip, self.merged]).bytes()
     }
 
     /// Work that lists new packages, and fails even with no newer work beside it, is not refused:
@@ -107,7 +107,7 @@ impl Merge<'_> {
         if !error.is::<Refused>() || settings.setup_command().is_some() {
             return Err(error);
         }
-        let changed = tree.git().args(["diff-tree", "-r", "-z", "--name-only", tip, merged]);
+        let changed = tree.git()?.args(["diff-tree", "-r", "-z", "--name-only", tip, merged]);
         let list = changed.fields()?.into_iter().find(|path| packages::are_listed_in(path));
         let alone = Merge { tip: task.base.as_deref().unwrap_or(tip), merged: work, ..*self };
         match list {

@@ -9,8 +9,9 @@ use super::state::{self, Plan, TaskName};
 use super::trust::Trust;
 use super::{contract, trees};
 use crate::syntax::text;
-use crate::sys::files::{self, Lock};
+use crate::sys::files::Lock;
 use crate::sys::git::{Git, Repository};
+use crate::sys::owned;
 use crate::tasks::plan::Status;
 
 /// The files that are meant to be plans, in the order that they are read.
@@ -224,7 +225,8 @@ pub fn remove(repo: &str) -> Result<()> {
         contract::abandon(&plan.name_of(task), "its plan was removed")?;
     }
     trees::remove_all(&plan)?;
-    fs_err::remove_file(state::state_file(repo)?)?;
-    files::if_present(fs_err::remove_dir_all(state::folder(repo)?))?;
+    owned::adopt(&state::folder(repo)?)?;
+    owned::remove(&state::state_file(repo)?)?;
+    owned::remove(&state::folder(repo)?)?;
     state::ring()
 }

@@ -35,19 +35,19 @@ pub fn keep(tree: &Worktree, plan: &Plan, owner: &str, conflicts: &mut Vec<Strin
         }
     }
     conflicts.retain(|path| !whole.contains(path));
-    tree.git().args(["reset", "--quiet", owner, "--"]).args(whole).run()
+    tree.git()?.args(["reset", "--quiet", owner, "--"]).args(whole).run()
 }
 
 fn read(tree: &Worktree, version: &str, file: &str) -> Option<String> {
-    let bytes = tree.git().args(["cat-file", "blob", &format!("{version}:{file}")]).bytes();
+    let bytes = tree.git().ok()?.args(["cat-file", "blob", &format!("{version}:{file}")]).bytes();
     String::from_utf8(bytes.ok()?).ok()
 }
 
 fn stage(tree: &Worktree, file: &str, text: &str) -> Result<()> {
     if read(tree, ":0", file).as_deref() != Some(text) {
-        let blob = tree.git().args(["hash-object", "-w", "--stdin"]).input(text).text()?;
-        tree.git().args(["update-index", "--cacheinfo", "100644", &blob, file]).run()?;
-        tree.git().args(["checkout-index", "--force", "--", file]).run()?;
+        let blob = tree.git()?.args(["hash-object", "-w", "--stdin"]).input(text).text()?;
+        tree.git()?.args(["update-index", "--cacheinfo", "100644", &blob, file]).run()?;
+        tree.git()?.args(["checkout-index", "--force", "--", file]).run()?;
     }
     Ok(())
 }
@@ -63,7 +63,7 @@ fn merged(tree: &Worktree, file: &str, owners: &str) -> Result<Option<String>> {
         let Some(text) = version(stage) else { return Ok(None) };
         fs_err::write(folder.path().join(name), text)?;
     }
-    let merge = tree.git().args(["merge-file", "-p"]).args(names.map(|it| folder.path().join(it)));
+    let merge = tree.git()?.args(["merge-file", "-p"]).args(names.map(|it| folder.path().join(it)));
     Ok(merge.bytes().ok().and_then(|bytes| String::from_utf8(bytes).ok()))
 }
 

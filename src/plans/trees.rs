@@ -9,7 +9,8 @@ use super::{branch, rows};
 use crate::engine;
 use crate::store::{self, runs::Run};
 use crate::sys::files::{self, Lock};
-use crate::tree::worktree::{Saved, Sieve, Worktree};
+use crate::sys::owned;
+use crate::tree::worktree::{self, Saved, Sieve, Worktree};
 
 /// Held while a repository's worktrees are added or removed, or its plan branch is moved.
 pub fn lock(repo: &str) -> Result<Lock> {
@@ -17,9 +18,9 @@ pub fn lock(repo: &str) -> Result<Lock> {
 }
 
 fn folder(repo: &str) -> Result<PathBuf> {
-    // Work that the first release began goes on where it is.
-    let first = store::home()?.join("worktrees").join(slug(repo));
-    Ok(if first.exists() { first } else { store::worktrees()?.join(slug(repo)) })
+    let folder = store::worktrees()?.join(slug(repo));
+    worktree::claim_folder(&folder)?;
+    Ok(folder)
 }
 
 fn named(plan: &Plan, name: &str) -> Result<Worktree> {
@@ -42,8 +43,9 @@ pub fn forget_neighbours(plan: &Plan) -> Result<()> {
     for entry in files::if_present(fs_err::read_dir(folder(&plan.name)?))?.into_iter().flatten() {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
-        if !name.starts_with("task-") && name.split('.').next() != Some("plan") {
-            files::remove(&entry.path())?;
+        let is_worktree = name.starts_with("task-") || name.split('.').next() == Some("plan");
+        if !is_worktree && name != owned::MARKER {
+            owned::remove(&entry.path())?;
         }
     }
     Ok(())
@@ -59,7 +61,7 @@ pub fn remove_all(plan: &Plan) -> Result<()> {
         tree.remove()?;
     }
     named(plan, "plan")?.remove()?;
-    Ok(files::remove(&folder(&plan.name)?)?)
+    owned::remove(&folder(&plan.name)?)
 }
 
 /// Commits the work in a task's worktree to the task's branch.
@@ -78,10 +80,11 @@ pub fn take_over(tree: &Worktree, plan: &Plan, task: &Task) -> Result<()> {
     // Only what cannot be settled line by line is left: a file that one side has deleted.
     for path in apply(tree, plan, &work, task.base.as_deref(), &["--strategy-option=ours"])? {
         // Git restores no unmerged path that HEAD lacks.
-        tree.git().args(["update-index", "--add", "--remove", "--", &path]).run()?;
-        tree.git().args(["restore", "--source=HEAD", "-SW", "--", &path]).run()?;
+        tree.git()?.args(["update-index", "--add", "--remove", "--", &path]).run()?;
+        tree.git()?.args(["restore", "--source=HEAD", "-SW", "--", &path]).run()?;
     }
-    tree.git().args(["reset", "--quiet"]).run()
+    tree.complete()?;
+    tree.git()?.args(["reset", "--quiet"]).run()
 }
 
 /// Stages what `work` has changed since `base`, or else since it left HEAD, but for the plan's
@@ -108,15 +111,15 @@ fn stage(tree: &Worktree, work: &str, base: Option<&str>, options: &[&str]) -> R
         // The base may be on the plan branch no more, and a merge would bring it back.
         Some(base) => {
             let whole = ["commit-tree", "-m", "Work", "-p", base, &format!("{work}^{{tree}}")];
-            let whole = tree.git().args(whole).text()?;
-            tree.git().args(["cherry-pick", "--no-commit"]).args(options).arg(whole).run()
+            let whole = tree.git()?.args(whole).text()?;
+            tree.git()?.args(["cherry-pick", "--no-commit"]).args(options).arg(whole).run()
         }
         None => {
             let merge = ["merge", "--quiet", "--squash", "--ff", "--no-verify-signatures"];
-            tree.git().args(merge).args(options).arg(work).run()
+            tree.git()?.args(merge).args(options).arg(work).run()
         }
     };
     let Err(error) = applied else { return Ok(Vec::new()) };
-    let conflicts = tree.git().args(["diff", "-z", "--name-only", "--diff-filter=U"]).fields()?;
+    let conflicts = tree.git()?.args(["diff", "-z", "--name-only", "--diff-filter=U"]).fields()?;
     if conflicts.is_empty() { Err(error) } else { Ok(conflicts) }
 }

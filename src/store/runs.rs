@@ -10,6 +10,7 @@ use serde::Deserialize;
 use crate::model::journal::{Arming, Entry, Event, Place, Record, VERSION};
 use crate::model::skill::Loop;
 use crate::sys::files::{self, Lock};
+use crate::sys::owned;
 use crate::sys::process;
 
 pub const JOURNAL: &str = "journal.jsonl";
@@ -46,6 +47,15 @@ pub fn reserve() -> Result<(String, PathBuf)> {
         )
     })?;
     Ok((id, path))
+}
+
+/// Deletes the folder of a run. One that holds neither of a run's first files is someone else's,
+/// since `LOOPHOOK_HOME` may name a folder that already had a `runs`.
+pub fn remove(folder: &Path) -> Result<()> {
+    if [JOURNAL, "check.lock"].iter().any(|name| folder.join(name).is_file()) {
+        owned::adopt(folder)?;
+    }
+    owned::remove(folder)
 }
 
 /// The id of every run, newest first.

@@ -1,4 +1,7 @@
 //! Every git command is built here, free of the repository variables that we may inherit.
+//!
+//! Settings such as `core.worktree` can point git at any folder. So a command that may remove or
+//! overwrite files is refused unless it was built with [`Git::in_own_work_tree`].
 
 use std::ffi::OsStr;
 use std::io::{self, Read, Write};
@@ -7,15 +10,15 @@ use std::process::{Child, Command, Output, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::{files, names, process};
+use super::{files, names, owned, process};
 
 /// How long git may take, with the filters and hooks that it runs, unless the caller allows more.
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Variables that would point git at another repository than the one in the working folder.
-pub const REPOSITORY_VARIABLES: [&str; 7] = [
+pub const REPOSITORY_VARIABLES: [&str; 15] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
@@ -23,7 +26,23 @@ pub const REPOSITORY_VARIABLES: [&str; 7] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
     "GIT_PREFIX",
+    "GIT_CONFIG",
+    "GIT_NAMESPACE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_GRAFT_FILE",
+    "GIT_SHALLOW_FILE",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_QUARANTINE_PATH",
+    "GIT_ATTR_SOURCE",
 ];
+
+/// Variables that change which files a path names.
+const PATHSPEC_VARIABLES: [&str; 4] =
+    ["GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"];
+
+/// The commands that can remove or overwrite the files of a work tree.
+const WRITING_COMMANDS: &str = "am apply checkout checkout-index cherry-pick clean merge mv pull \
+    rebase reset restore revert rm sparse-checkout stash submodule switch";
 
 /// One git command.
 pub struct Git {
@@ -31,16 +50,26 @@ pub struct Git {
     input: Option<Vec<u8>>,
     accepted: i32,
     patience: Duration,
+    /// The folder of ours that was named as the work tree.
+    own_work_tree: Option<PathBuf>,
 }
 
 impl Git {
     pub fn at(folder: &Path) -> Self {
         let mut command = Command::new("git");
         command.current_dir(folder).env("LC_ALL", "C").env("GIT_TERMINAL_PROMPT", "0");
-        for name in REPOSITORY_VARIABLES {
+        for name in REPOSITORY_VARIABLES.into_iter().chain(PATHSPEC_VARIABLES) {
             command.env_remove(name);
         }
-        Self { command, input: None, accepted: 0, patience: PATIENCE }
+        Self { command, input: None, accepted: 0, patience: PATIENCE, own_work_tree: None }
+    }
+
+    /// Git that may change the files in `top`, which must be a folder of ours. The repository and
+    /// the work tree are both named, so neither a `.git` file nor a setting can redirect it.
+    pub fn in_own_work_tree(top: &Path, git_dir: &Path) -> Result<Self> {
+        let top = owned::prove(top)?;
+        let git = Self::at(&top).env("GIT_DIR", git_dir).env("GIT_WORK_TREE", &top);
+        Ok(Self { own_work_tree: Some(top), ..git })
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -60,6 +89,12 @@ impl Git {
     pub fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
         self.input = Some(input.into());
         self
+    }
+
+    /// The input of a command that has `-z --stdin`.
+    pub fn paths(self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let ended = |path: &str| names::bytes(path).into_iter().chain([0]);
+        self.input(Vec::from_iter(paths.into_iter().flat_map(|path| ended(path.as_ref()))))
     }
 
     /// Takes this exit code as a success too.
@@ -83,6 +118,9 @@ impl Git {
 
     /// Standard output. A failure becomes an error that quotes git.
     pub fn bytes(mut self) -> Result<Vec<u8>> {
+        if self.writes_files() {
+            self.prove_work_tree()?;
+        }
         let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
         self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mark = process::fresh_mark();
@@ -121,6 +159,33 @@ impl Git {
 
     pub fn run(self) -> Result<()> {
         self.bytes().map(drop)
+    }
+
+    fn writes_files(&self) -> bool {
+        let mut args = self.command.get_args().map(OsStr::to_string_lossy);
+        while let Some(arg) = args.next() {
+            match &*arg {
+                "-c" | "-C" => _ = args.next(),
+                option if option.starts_with('-') => {}
+                "read-tree" => return args.any(|arg| arg == "-u"),
+                "worktree" => return args.any(|arg| ["move", "prune", "remove"].contains(&&*arg)),
+                name => return WRITING_COMMANDS.split(' ').any(|writing| writing == name),
+            }
+        }
+        false
+    }
+
+    /// Asks git, with this command's variables, which work tree it is about to use.
+    fn prove_work_tree(&self) -> Result<()> {
+        let Some(top) = &self.own_work_tree else {
+            bail!("`{}` was not run, since it names no work tree of loophook's", self.line());
+        };
+        let mut question = Self::at(top).args(["rev-parse", "--show-toplevel"]);
+        let variables = self.command.get_envs();
+        question.command.envs(variables.filter_map(|(name, value)| Some((name, value?))));
+        let seen = owned::prove(&question.path()?)?;
+        ensure!(seen == *top, "`{}` was not run: it would act on {}", self.line(), seen.display());
+        Ok(())
     }
 
     fn line(&self) -> String {
@@ -215,6 +280,22 @@ impl Repository {
 #[cfg(unix)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_command_that_deletes_runs_only_in_a_folder_of_ours() {
+        let folder = tempfile::tempdir().unwrap();
+        let (top, git_dir) = (folder.path(), folder.path().join(".git"));
+        Git::at(top).args(["init", "-q"]).run().unwrap();
+        fs_err::write(top.join("draft"), "").unwrap();
+        let clean = ["-c", "core.quotePath=false", "clean", "-fq", "draft"];
+        assert!(Git::at(top).args(clean).run().is_err());
+        assert!(Git::in_own_work_tree(top, &git_dir).is_err());
+        assert!(top.join("draft").exists());
+
+        owned::adopt(top).unwrap();
+        Git::in_own_work_tree(top, &git_dir).unwrap().args(clean).run().unwrap();
+        assert!(!top.join("draft").exists());
+    }
 
     #[test]
     fn a_git_that_hangs_is_ended_with_its_filter() {

@@ -6,6 +6,7 @@ pub mod files;
 pub mod gh;
 pub mod git;
 pub mod names;
+pub mod owned;
 pub mod process;
 pub mod user_files;
 pub mod version;

@@ -41,6 +41,7 @@ mod loop_md;
 mod nights;
 mod numbers;
 mod oversight;
+mod own_folders;
 mod plan_branch;
 mod plan_files;
 mod plan_history;

@@ -22,8 +22,8 @@ use crate::engine;
 use crate::model::journal::State;
 use crate::store::delivery::Delivery;
 use crate::store::{self, runs::Run};
-use crate::sys::files;
 use crate::sys::git::Repository;
+use crate::sys::{files, owned};
 use crate::tree::worktree::Worktree;
 
 pub fn branch(name: &str) -> String {
@@ -36,16 +36,22 @@ pub fn take_seat(root: &Path, name: &str) -> Result<Seat> {
     let seat = Seat::on_branch(&repository, &branch)?;
     branch::require_free(&repository.top, &branch)?;
     if let Some(mut last) = seat.clear()?
-        && let Some(mut delivery) = Delivery::of(&last)?.filter(|it| it.worktree.exists())
+        && let Some(mut delivery) = Delivery::of(&last)?
     {
         if last.record.state.is_live() {
             engine::end(&mut last, State::Disarmed, "its runner died, and a later run took over")?;
         }
-        deliver::commit(&mut last, &mut delivery)?;
+        let tree = Worktree { path: delivery.worktree.clone(), original: repository.top.clone() };
+        if tree.is_ready() {
+            deliver::commit(&mut last, &mut delivery)?;
+        }
     }
     let folder = folder(&repository, &branch)?;
     for site in files::if_present(fs_err::read_dir(&folder))?.into_iter().flatten() {
-        remove(&repository.top, &site?.path().join(TREE))?;
+        let site = site?;
+        if site.file_name() != owned::MARKER {
+            remove(&repository.top, &site.path().join(TREE))?;
+        }
     }
     Ok(seat)
 }
@@ -104,10 +110,12 @@ fn folder(repository: &Repository, branch: &str) -> Result<PathBuf> {
     let key = files::sha256(repository.common_dir.join(branch).as_os_str().as_encoded_bytes());
     let folder = store::worktrees()?.join("_runs").join(&key[..12]);
     fs_err::create_dir_all(&folder)?;
+    // Only we give a folder the digest of a repository and one of our branches for its name.
+    owned::adopt(&folder)?;
     Ok(files::canonical(folder)?)
 }
 
 fn remove(checkout: &Path, worktree: &Path) -> Result<()> {
     Worktree { original: checkout.into(), path: worktree.into() }.remove()?;
-    Ok(files::remove(&worktree.with_file_name(""))?)
+    owned::remove(&worktree.with_file_name(""))
 }

@@ -117,7 +117,7 @@ impl Site {
     fn merged(&self, ours: &str, theirs: &str) -> Result<Option<String>> {
         self.tree.switch_to(ours)?;
         let merge = ["merge", "--quiet", "--ff", "--no-edit", "--no-verify-signatures", theirs];
-        let is_clean = self.tree.git().args(merge).run().is_ok();
+        let is_clean = self.tree.git()?.args(merge).run().is_ok();
         Ok(resolve(&self.tree.path, "HEAD").filter(|_| is_clean))
     }
 
@@ -125,8 +125,9 @@ impl Site {
     pub fn settle(self, run: &mut Run) -> Result<String> {
         self.left_out.iter().try_for_each(|warning| run.warn(warning))?;
         if let Some(work) = &self.unfinished {
-            self.tree.git().args(["read-tree", "--reset", "-u", work]).run()?;
-            self.tree.git().args(["reset", "--quiet"]).run()?;
+            self.tree.git()?.args(["read-tree", "--reset", "-u", work]).run()?;
+            self.tree.complete()?;
+            self.tree.git()?.args(["reset", "--quiet"]).run()?;
         }
         self.delivery.save(run)?;
         Ok(self.unfinished.map_or("", |_| TAKEN_UP).into())

@@ -88,7 +88,9 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     serde_json::from_slice(&bytes).with_context(|| format!("{} is damaged", path.display()))
 }
 
-/// Removes whatever is there, without following links.
+/// Removes whatever is there, without following links. It asks no questions, so it is for a path
+/// in a folder that [`super::owned`] has proved to be ours, or of which a copy has been kept.
+#[expect(clippy::disallowed_methods, reason = "this is the one permitted call")]
 pub fn remove(path: &Path) -> io::Result<()> {
     let Ok(there) = path.symlink_metadata() else { return Ok(()) };
     if !there.is_dir() {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use crate::sys::files::{self, Lock};
+use crate::sys::owned;
 
 const PREFIX: &str = "loophook-workspace-";
 
@@ -22,6 +23,7 @@ impl Scratch {
         )?;
         sweep(&base);
         let folder = files::private_tempdir_in(&base, PREFIX)?.keep();
+        owned::adopt(&folder)?;
         let mut scratch = Self { folder, lock: None };
         scratch.lock = Some(Lock::acquire(&scratch.folder.join("lock"))?);
         fs_err::create_dir(scratch.folder.join("tree"))?;
@@ -36,9 +38,9 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         // What cannot be removed now is left to the next sweep.
-        let _ = files::remove(&self.folder.join("tree"));
+        let _ = owned::remove(&self.folder.join("tree"));
         self.lock = None;
-        let _ = files::remove(&self.folder);
+        let _ = owned::remove(&self.folder);
     }
 }
 
@@ -65,7 +67,7 @@ fn sweep(base: &Path) {
         // An owner takes the lock before it makes the tree.
         let was_locked = folder.join("tree").exists() || age > Some(Duration::from_secs(60));
         if metadata.is_dir() && was_locked && !Lock::is_held(&folder.join("lock")) {
-            let _ = files::remove(&folder);
+            let _ = owned::remove(&folder);
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Record, Worktree, git_folder, litter};
+use super::{Record, Worktree, litter, upward};
 use crate::model::snapshots::Diffstat;
 use crate::sys::{files, names};
 
@@ -33,29 +33,27 @@ impl Worktree {
     /// Makes one commit of the work, without litter, links to the user's checkout, or what the
     /// set-up or the check wrote, even if those are staged. No agent may be at work here.
     pub fn commit(&self, message: &str, sieve: &Sieve) -> Result<Saved> {
-        files::remove(&git_folder(&self.path)?.join("index.lock"))?;
+        self.mend_link()?;
+        files::remove(&self.git_dir()?.join("index.lock"))?;
         let mut record = Record::of(&self.path);
-        // The first release listed in the seal what the set-up had made.
-        let sealed = fs_err::read_to_string(self.seal()).unwrap_or_default();
-        record.made.extend(sealed.lines().map(|line| line.trim_matches('/').to_owned()));
-        let head = || self.git().args(["rev-parse", "HEAD"]).text();
+        let head = || self.git()?.args(["rev-parse", "HEAD"]).text();
         let base = record.base.take().map_or_else(head, Ok)?;
 
         let staged = |kind| {
-            self.git().args(["diff-index", "-z", "--cached", "--name-only", kind, &base]).fields()
+            self.git()?.args(["diff-index", "-z", "--cached", "--name-only", kind, &base]).fields()
         };
         let mut new: BTreeSet<_> = staged("--diff-filter=A")?.into_iter().collect();
         let mut untracked = staged("--diff-filter=D")?;
-        self.git().args(["read-tree", "--reset", &base]).run()?;
-        new.extend(self.git().args(["ls-files", "-z", "-o", "--exclude-standard"]).fields()?);
-        new.retain(|path| !litter::upward(path).any(|part| record.made.contains(part)));
-        let mut edited = self.git().args(["ls-files", "-z", "--modified"]).fields()?;
+        self.git()?.args(["read-tree", "--reset", &base]).run()?;
+        new.extend(self.git()?.args(["ls-files", "-z", "-o", "--exclude-standard"]).fields()?);
+        new.retain(|path| !upward(path).any(|part| record.made.contains(part)));
+        let mut edited = self.git()?.args(["ls-files", "-z", "--modified"]).fields()?;
         edited.retain(|path| {
             record.rewritten.get(path).is_none_or(|then| self.digest(path).as_ref() != Some(then))
         });
 
         // A file that was removed and then written anew is an edit, unless git is to ignore it.
-        let ignored = self.git().args(["ls-files", "-z", "-ci", "--exclude-standard"]).fields()?;
+        let ignored = self.git()?.args(["ls-files", "-z", "-ci", "--exclude-standard"]).fields()?;
         untracked.retain(|path| {
             (ignored.contains(path) || !edited.contains(path)) && !sieve.protected.contains(path)
         });
@@ -75,10 +73,10 @@ impl Worktree {
             }
         }
         let stage = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
-        self.git().args(stage).input(work).run()?;
+        self.git()?.args(stage).input(work).run()?;
         let untracked = untracked.iter().flat_map(|path| names::bytes(path).into_iter().chain([0]));
         let remove = ["update-index", "--force-remove", "-z", "--stdin"];
-        self.git().args(remove).input(Vec::from_iter(untracked)).run()?;
+        self.git()?.args(remove).input(Vec::from_iter(untracked)).run()?;
         let commit = self.commit_index(&[&base], message)?;
         let diffstat = self.diffstat(&base, &commit)?;
         Ok(Saved { commit, base, diffstat, left_out: left_out.into_iter().collect() })
@@ -86,9 +84,9 @@ impl Worktree {
 
     /// Makes a commit of the index. No branch moves.
     pub fn commit_index(&self, parents: &[&str], message: &str) -> Result<String> {
-        let tree = self.git().arg("write-tree").text()?;
+        let tree = self.git()?.arg("write-tree").text()?;
         let parents = parents.iter().flat_map(|parent| ["-p", parent]);
-        self.git().args(["commit-tree", &tree]).args(parents).input(message).text()
+        self.git()?.args(["commit-tree", &tree]).args(parents).input(message).text()
     }
 
     pub(super) fn digest(&self, path: &str) -> Option<String> {
@@ -106,7 +104,7 @@ impl Worktree {
 
     fn diffstat(&self, from: &str, to: &str) -> Result<Diffstat> {
         let mut stat = Diffstat::default();
-        for line in self.git().args(["diff-tree", "-r", "--numstat", from, to]).text()?.lines() {
+        for line in self.git()?.args(["diff-tree", "-r", "--numstat", from, to]).text()?.lines() {
             // A binary file has dashes for its counts.
             let mut counts = line.split('\t').map(|count| count.parse::<u32>().unwrap_or(0));
             stat.files += 1;

@@ -1,12 +1,12 @@
 //! Giving a worktree what git does not hold: the set-up's work, and the checkout's dependencies.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::{Record, Worktree, litter};
+use super::{Record, Worktree, upward};
 use crate::syntax::text;
 use crate::sys::process::{self, Exit, Tree};
 use crate::sys::{files, names};
@@ -36,39 +36,60 @@ impl Worktree {
     /// made itself. Gives the reason if they cannot be copied: not every project needs them.
     pub fn furnish(&self, setup: Option<&str>) -> Result<Option<String>> {
         let mut record = Record::of(&self.path);
-        let mut taken = record.kept.clone();
+        let mut present: BTreeSet<_> = record.packages.keys().cloned().collect();
         if let Some(command) = setup {
             // A `pip install` must not reach the environment that the user has activated.
-            let path = std::env::var_os("PATH").unwrap_or_default();
-            let active = std::env::split_paths(&path).filter_map(|bin| files::canonical(bin).ok());
-            let active: Vec<_> = active
-                .filter(|bin| bin.with_file_name("pyvenv.cfg").exists())
-                .filter_map(|bin| Some(bin.parent()?.strip_prefix(&self.original).ok()?.to_owned()))
-                .collect();
-            let brought = self.bring(&|path| active.iter().any(|it| path.starts_with(it)));
+            let active = self.active_environments();
+            let brought = self.bring(&|path| active.iter().any(|folder| path.starts_with(folder)));
             self.set_up(command, brought.ok().as_ref())?;
-            taken = self.extras()?.untracked;
+            present = self.extras()?.untracked;
         }
-        let is_free = |path: &Path| !litter::upward(&names::of(path)).any(|it| taken.contains(it));
-        let brought = self.bring(&is_free);
+        let is_missing = |path: &Path| !upward(&names::of(path)).any(|part| present.contains(part));
+        let brought = self.bring(&is_missing);
         if process::interrupted() {
             bail!("the set-up was interrupted");
         }
+
         let Extras { untracked, modified } = self.extras()?;
-        let is_filled = |path: &&String| {
-            let folder = self.path.join(names::path(path));
-            !folder.is_symlink()
-                && listing::is_filled_by_tool(&folder, |it| folder.join(it).exists())
-        };
-        record.kept.extend(untracked.difference(&taken).filter(is_filled).cloned());
+        for folder in untracked.difference(&present).filter(|path| self.is_filled_by_tool(path)) {
+            record.packages.insert(folder.clone(), self.digest_of_packages(folder));
+        }
         record.made = untracked;
-        record.rewritten =
-            modified.into_iter().filter_map(|it| Some((it.clone(), self.digest(&it)?))).collect();
-        let env = brought.iter().flat_map(|it| &it.env);
-        record.env =
-            env.map(|(name, it)| (name.clone(), names::text(it.as_encoded_bytes()))).collect();
-        record.store(&self.path)?;
+        let with_digest = |path: String| Some((path.clone(), self.digest(&path)?));
+        record.rewritten = modified.into_iter().filter_map(with_digest).collect();
+        // Without its `.git`, the worktree must not be taken for a part of a repository above it.
+        record.env = [("GIT_CEILING_DIRECTORIES".into(), names::of(&self.parent()))].into();
+        for (name, value) in brought.iter().flat_map(|dependencies| &dependencies.env) {
+            record.env.insert(name.clone(), names::text(value.as_encoded_bytes()));
+        }
+        record.store(&self.git_dir()?)?;
         Ok(brought.err().map(|error| format!("{error:#}")))
+    }
+
+    /// The Python environments in the checkout that are on the PATH.
+    fn active_environments(&self) -> Vec<PathBuf> {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        std::env::split_paths(&path)
+            .filter_map(|bin| files::canonical(bin).ok())
+            .filter(|bin| bin.with_file_name("pyvenv.cfg").exists())
+            .filter_map(|bin| Some(bin.parent()?.strip_prefix(&self.original).ok()?.to_owned()))
+            .collect()
+    }
+
+    pub(super) fn is_filled_by_tool(&self, path: &str) -> bool {
+        let folder = self.path.join(names::path(path));
+        !folder.is_symlink()
+            && listing::is_filled_by_tool(&folder, |name| folder.join(name).exists())
+    }
+
+    /// Changes when the user installs or removes a package in this folder of the checkout.
+    pub(super) fn digest_of_packages(&self, folder: &str) -> String {
+        // A package's own files lie within three levels, in `node_modules` as in a virtual
+        // environment's `lib`, and a folder's time changes when an entry is added or replaced.
+        let walk = walkdir::WalkDir::new(self.original.join(names::path(folder)));
+        let entries = walk.max_depth(3).sort_by_file_name().into_iter().flatten();
+        let time = |entry: walkdir::DirEntry| entry.metadata().ok()?.modified().ok();
+        files::sha256(format!("{:?}", Vec::from_iter(entries.map(time))))
     }
 
     fn bring(&self, wanted: &dyn Fn(&Path) -> bool) -> Result<Dependencies> {
@@ -87,7 +108,8 @@ impl Worktree {
 
     fn set_up(&self, command: &str, dependencies: Option<&Dependencies>) -> Result<()> {
         let mut bash = process::bash(command, &self.path);
-        bash.envs(dependencies.iter().flat_map(|it| &it.env)).env("LOOPHOOK_REPO", &self.original);
+        bash.envs(dependencies.iter().flat_map(|brought| &brought.env))
+            .env("LOOPHOOK_REPO", &self.original);
         let mut tail = Vec::new();
         let keep_tail = |chunk: &[u8]| {
             tail.extend_from_slice(chunk);
@@ -105,10 +127,11 @@ impl Worktree {
     fn extras(&self) -> Result<Extras> {
         let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"];
         let mut extras = Extras::default();
-        for entry in self.git().args(status).arg("--ignored=matching").fields()? {
+        for entry in self.git()?.args(status).arg("--ignored=matching").fields()? {
             match entry.split_at_checked(3) {
                 Some(("?? " | "!! ", path)) => {
-                    let whole = litter::part_of(path).unwrap_or(path.trim_end_matches('/'));
+                    let whole = upward(path).filter(|part| self.is_filled_by_tool(part)).last();
+                    let whole = whole.unwrap_or(path.trim_end_matches('/'));
                     extras.untracked.insert(whole.to_owned());
                 }
                 Some((_, path)) => extras.modified.push(path.to_owned()),

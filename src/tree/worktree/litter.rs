@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::upward;
+
 /// In the syntax of `.gitignore`. A link counts as a folder would.
 const PATTERNS: &str = "node_modules __pycache__ /.venv /target .tox .nox .gradle *.egg-info \
     .cache .*_cache .*-cache .eslintcache *.tsbuildinfo *.pyc .hypothesis \
@@ -25,11 +27,6 @@ static RULES: LazyLock<Gitignore> = LazyLock::new(|| {
 /// The path, or the highest folder above it, if that is litter.
 pub fn part_of(path: &str) -> Option<&str> {
     upward(path).filter(|part| RULES.matched(part, true).is_ignore()).last()
-}
-
-/// A path, and then each folder above it.
-pub fn upward(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path.trim_end_matches('/')), |it| Some(it.rsplit_once('/')?.0))
 }
 
 #[cfg(test)]
