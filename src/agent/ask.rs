@@ -3,89 +3,22 @@
 //! A usage limit is waited out, a conversation that cannot be resumed is started afresh, and
 //! a CLI that fails is tried again, a few times. Nothing here knows about runs or checks.
 
-use std::fmt;
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use super::launch::{End, Launched, launch};
 use super::limits;
-use super::provider::{Permissions, Provider, Usage};
+use super::provider::{Provider, Usage};
+use super::request::{Conversation, Request};
+use super::watch::{LIFT, Progress, Watch, local};
 use crate::model::values::Span;
 use crate::syntax::text;
 use crate::sys::process;
 
 /// Failed launches in a row that end a turn.
 const MAX_FAILURES: u32 = 3;
-
-const LIFT: &str = "to try again now, as on another account, run `loophook resume`";
-
-/// A conversation that we started. No other is ever resumed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Conversation {
-    pub provider: String,
-    pub id: String,
-    /// Its cost so far, since some CLIs report only running totals.
-    pub spent: Usage,
-}
-
-impl Conversation {
-    pub(super) fn new(provider: &Provider, id: &str, spent: Usage) -> Self {
-        Self { provider: provider.name.clone(), id: id.to_owned(), spent }
-    }
-}
-
-pub struct Request<'a> {
-    pub provider: &'a Provider,
-    pub folder: &'a Path,
-    /// All that a new conversation needs to know.
-    pub prompt: &'a str,
-    /// A conversation to carry on, and what to say to it in place of `prompt`.
-    pub resume: Option<(&'a Conversation, &'a str)>,
-    pub permissions: Permissions,
-    /// Each launch gets a numbered folder here, named after `label`.
-    pub archive: &'a Path,
-    pub label: &'a str,
-    /// The session of the run that this turn works for.
-    pub session: Option<&'a str>,
-    pub deadline: Option<Timestamp>,
-    /// Cuts the turn short once it has spent more, where the CLI reports as it goes.
-    pub tokens: Option<u64>,
-    /// For [`process::end_marked`]. Whatever carries it is ended after each launch, so turns
-    /// that run at the same time must not share one.
-    pub mark: Option<&'a str>,
-}
-
-impl<'a> Request<'a> {
-    /// A new conversation that may only read.
-    pub fn new(
-        provider: &'a Provider,
-        folder: &'a Path,
-        prompt: &'a str,
-        archive: &'a Path,
-    ) -> Self {
-        Self {
-            provider,
-            folder,
-            prompt,
-            resume: None,
-            permissions: Permissions::default(),
-            archive,
-            label: "agent",
-            session: None,
-            deadline: None,
-            tokens: None,
-            mark: None,
-        }
-    }
-
-    pub(super) fn is_late(&self) -> bool {
-        self.deadline.is_some_and(|deadline| Timestamp::now() >= deadline)
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Outcome {
@@ -109,70 +42,6 @@ pub struct Answer {
     pub conversation: Option<Conversation>,
     /// The tool calls that the CLI refused.
     pub denials: Vec<String>,
-}
-
-/// Something that has just happened. It displays as one line.
-#[derive(Clone, Copy, Debug)]
-pub enum Progress<'a> {
-    Started {
-        label: &'a str,
-        provider: &'a str,
-        resumed: bool,
-    },
-    /// Known early, so that it can be saved before a crash.
-    Session(&'a Conversation),
-    Call(&'a str),
-    /// What a launch cost.
-    Spent(Usage),
-    Waiting {
-        provider: &'a str,
-        until: Timestamp,
-    },
-    Retrying(&'a str),
-    /// The result of a pass.
-    Judged(&'a str),
-}
-
-impl fmt::Display for Progress<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Started { label, provider, resumed } => {
-                let session = if resumed { "resumed" } else { "new session" };
-                write!(f, "{label}: {provider}, {session}")
-            }
-            Self::Session(conversation) => write!(f, "session {}", conversation.id),
-            Self::Call(line) | Self::Judged(line) => f.write_str(line),
-            Self::Spent(usage) => write!(f, "spent {}", text::count(usage.tokens, "token")),
-            Self::Waiting { provider, until } => {
-                write!(
-                    f,
-                    "{provider} is at its usage limit; waiting until {}; {LIFT}",
-                    local(until)
-                )
-            }
-            Self::Retrying(why) => {
-                write!(f, "trying again: {}", text::gist(why, 200))
-            }
-        }
-    }
-}
-
-/// How a caller follows a turn, and stops it.
-#[derive(Clone, Copy)]
-pub struct Watch<'a> {
-    /// Asked about twenty times a second.
-    pub cancelled: &'a dyn Fn() -> bool,
-    pub progress: &'a dyn Fn(Progress),
-}
-
-impl Watch<'_> {
-    pub(super) fn tell(&self, progress: Progress) {
-        (self.progress)(progress);
-    }
-
-    pub(super) fn is_cancelled(&self) -> bool {
-        process::interrupted() || (self.cancelled)()
-    }
 }
 
 /// Runs one turn. An error is a fault of ours, such as a full disk; the CLI's are outcomes.
@@ -324,8 +193,4 @@ fn sleep_while(request: &Request, watch: &Watch, until: Timestamp, holds: impl F
 fn stop(request: &Request, watch: &Watch) -> Option<Outcome> {
     let late = || request.is_late().then(|| Outcome::OutOfTime("the deadline has passed".into()));
     watch.is_cancelled().then_some(Outcome::Cancelled).or_else(late)
-}
-
-fn local(time: Timestamp) -> String {
-    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%a %H:%M:%S %Z").to_string()
 }

@@ -6,8 +6,8 @@ use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::ask::Conversation;
 use super::provider::{self, Access, Provider};
+use super::request::Conversation;
 use crate::sys::git;
 
 /// The user's choices. They are kept with the run, so that it can be carried on.

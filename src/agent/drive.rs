@@ -8,10 +8,12 @@ use std::cell::RefCell;
 use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 
-use super::ask::{Answer, Conversation, Outcome, Progress, Request, Watch, ask};
+use super::ask::{Answer, Outcome, ask};
 use super::crew::Options;
 use super::ledger::{self, Ledger};
 use super::provider::{Access, Permissions, Provider, Usage, toolchain};
+use super::request::{Conversation, Request};
+use super::watch::{Progress, Watch};
 use crate::engine::{self, Step, Turn, review};
 use crate::gates;
 use crate::model::evidence;

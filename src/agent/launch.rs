@@ -10,9 +10,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use super::ask::{Conversation, Progress, Request, Watch};
-use super::provider::{self, Reader, Report, Usage};
+use super::provider::{self, Report, Usage};
 use super::relay::{self, Relay};
+use super::request::{Conversation, Request};
+use super::watch::{Progress, Watch};
 use crate::engine::select::SESSION_VARIABLE;
 use crate::syntax::text;
 use crate::sys::process::{self, Exit, Tree};
@@ -71,7 +72,7 @@ pub fn launch(
         .with_context(|| format!("cannot start `{}`", provider.program))?;
 
     let before = resume.map_or_else(Usage::default, |conversation| conversation.spent);
-    let reader = RefCell::new(Reader::new(provider));
+    let reader = RefCell::new(provider.reader());
     let last_heard = Cell::new(Instant::now());
     let (mut logged, mut announced, mut cut) = (0, false, None);
     let listen = |chunk: &[u8]| {

@@ -3,9 +3,9 @@
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::ask::Conversation;
 use super::crew::Crew;
 use super::provider::Usage;
+use super::request::Conversation;
 use crate::model::journal::{Driver, Pause};
 use crate::store::contact::Contact;
 use crate::store::runs::Run;

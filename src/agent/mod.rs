@@ -9,11 +9,15 @@ mod ledger;
 mod limits;
 pub mod provider;
 pub mod relay;
+mod request;
 mod seat;
+mod watch;
 
-pub use ask::{Conversation, Outcome, Progress, Request, Watch, ask};
+pub use ask::{Outcome, ask};
 pub use crew::{Crew, Options};
 pub use drive::{Stop, drive};
 pub use ledger::{Ledger, death};
 pub use limits::lift as lift_limits;
+pub use request::{Conversation, Request};
 pub use seat::Seat;
+pub use watch::{Progress, Watch};

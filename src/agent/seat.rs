@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::Ledger;
+use super::ledger::Ledger;
 use crate::store::{self, runs, runs::Run};
 use crate::sys::files::{self, Lock};
 use crate::sys::git::{self, Repository};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::{Checked, Setting};
+use super::execute::{self, Checked, Setting};
 use crate::model::definition::Check;
 use crate::model::evidence::{Outcome, Reading};
 use crate::model::pass::{CheckResult, Pass};
@@ -53,7 +53,7 @@ fn run_with_retries(
     let before = baseline.and_then(|baseline| baseline.get(&check.name));
     let mut failures: Vec<Checked> = Vec::new();
     loop {
-        let Some(mut checked) = super::run(check, setting)? else { return Ok(None) };
+        let Some(mut checked) = execute::run(check, setting)? else { return Ok(None) };
         if let Some(before) = before.filter(|_| check.proof.is_none()) {
             super::read::demand_counts(&mut checked.result.reading, before);
         }

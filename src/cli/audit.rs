@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use serde_json::json;
 
+use super::exit;
 use crate::engine::{self, audit};
 use crate::model::definition::{Check, Definition, Detect, NewTests, SINGLE_CHECK};
 use crate::model::skill::Loop;
@@ -65,7 +66,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     add_checks(&mut definition, &args.check);
     let is_clean =
         if args.run { judge(&args, &root, definition) } else { read(&args, &root, definition) };
-    is_clean.map(super::exit_status)
+    is_clean.map(exit::status)
 }
 
 fn add_checks(definition: &mut Definition, commands: &[impl AsRef<str>]) {

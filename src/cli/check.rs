@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
+use super::exit;
 use super::status::Row;
 use super::which::Session;
 use crate::engine::{self, Step, Turn, select};
@@ -49,5 +50,5 @@ pub fn run(args: Args) -> Result<ExitCode> {
     } else {
         console::say(message);
     }
-    Ok(super::exit_status(run.record.state == State::Passed))
+    Ok(exit::status(run.record.state == State::Passed))
 }

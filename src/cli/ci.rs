@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 
+use super::exit;
 use crate::check::ci::{self, State, Status, Unreachable};
 use crate::model::values::Span;
 use crate::sys::console;
@@ -45,7 +46,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }))?,
         false => print(&status),
     }
-    Ok(super::exit_status(fault.is_none()))
+    Ok(exit::status(fault.is_none()))
 }
 
 /// Neither the commit nor a job's address is printed: they differ from push to push, and the

@@ -3,7 +3,6 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::CommandFactory;
 
 use crate::sys::console;
 
@@ -12,9 +11,9 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args, mut grammar: clap::Command) -> Result<ExitCode> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut super::Cli::command(), "loophook", &mut script);
+    clap_complete::generate(args.shell, &mut grammar, "loophook", &mut script);
     console::say(String::from_utf8(script)?.trim_end());
     Ok(ExitCode::SUCCESS)
 }

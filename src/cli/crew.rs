@@ -1,6 +1,7 @@
 //! The flags that choose the agents, wherever loophook launches them.
 
 use crate::agent::{Crew, provider};
+use crate::engine::select::SESSION_VARIABLE;
 
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Agents")]
@@ -69,4 +70,13 @@ impl CrewFlags {
             allow: self.allow.clone(),
         }
     }
+}
+
+/// An agent that we launched must not launch agents, nor change the terms of its own work.
+pub fn refuse_launched_agent() -> anyhow::Result<()> {
+    anyhow::ensure!(
+        std::env::var_os(SESSION_VARIABLE).is_none(),
+        "an agent that loophook launched cannot do this; use `loophook block`"
+    );
+    Ok(())
 }

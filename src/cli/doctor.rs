@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
+use super::exit;
 use crate::agent::provider;
 use crate::setup::doctor::{self, Diagnosis, Level};
 use crate::syntax::text;
@@ -32,5 +33,5 @@ pub fn run(args: Args) -> Result<ExitCode> {
             _ => format!("Found {}.", text::count(problems, "problem")),
         });
     }
-    Ok(super::exit_status(problems == 0))
+    Ok(exit::status(problems == 0))
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde_json::json;
 
+use super::exit;
 use super::shape::Shape;
 use crate::model::advice;
 use crate::model::definition::Definition;
@@ -84,7 +85,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if args.json {
         console::json(&json!({ "imported": imported, "refused": refused }))?;
     }
-    Ok(super::exit_status(refused.is_empty()))
+    Ok(exit::status(refused.is_empty()))
 }
 
 fn convert(source: &Source, args: &Args, cwd: &Path) -> Result<Imported> {

@@ -14,6 +14,7 @@ mod demo;
 mod disarm;
 mod doctor;
 mod down;
+mod exit;
 mod explain;
 mod export;
 mod help;
@@ -167,7 +168,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Audit(args) => audit::run(args),
         Command::Restore(args) => restore::run(args),
         Command::Prove(args) => prove::run(args),
-        Command::Completions(args) => completions::run(args),
+        Command::Completions(args) => completions::run(args, Cli::command()),
         Command::Demo => demo::run(),
         Command::Hook { .. } => unreachable!("`main` answers the hook before parsing"),
         Command::Install(args) => install::run(args),
@@ -187,17 +188,4 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Export(args) => export::run(args),
         Command::Dashboard(args) => dashboard::run(args),
     }
-}
-
-fn exit_status(is_success: bool) -> ExitCode {
-    if is_success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
-}
-
-/// An agent that we launched must not launch agents, nor change the terms of its own work.
-fn refuse_launched_agent() -> anyhow::Result<()> {
-    anyhow::ensure!(
-        std::env::var_os(crate::engine::select::SESSION_VARIABLE).is_none(),
-        "an agent that loophook launched cannot do this; use `loophook block`"
-    );
-    Ok(())
 }

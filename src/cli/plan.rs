@@ -7,7 +7,8 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use super::crew::CrewFlags;
+use super::crew::{CrewFlags, refuse_launched_agent};
+use super::exit;
 use crate::agent::Crew;
 use crate::plans::dispatch::{self, Steps};
 use crate::plans::repos::{self, PLAN_FILES};
@@ -165,7 +166,7 @@ struct Config {
 
 pub fn run(Args { command, json }: Args) -> Result<ExitCode> {
     if !matches!(command, Command::List { .. }) {
-        super::refuse_launched_agent()?;
+        refuse_launched_agent()?;
     }
     match command {
         Command::Discover { folder, root } => discover(&root.unwrap_or(folder), json)?,
@@ -371,7 +372,7 @@ fn run_one(args: Dispatch, json: bool) -> Result<ExitCode> {
         console::say(format_args!("{name}: {}", task.standing()));
     }
     let has_passed = task.status == Status::Done || handed_back == Some(true);
-    Ok(super::exit_status(has_passed))
+    Ok(exit::status(has_passed))
 }
 
 fn reject(task: &str, why: &str, repo: Option<&str>, json: bool) -> Result<()> {

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::ci::CANNOT_RUN;
+use super::exit;
 use crate::agent::branch_review::{self, Remark, Severity};
 use crate::agent::provider::{self, Provider};
 use crate::sys::console;
@@ -39,7 +40,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         true => console::json(&json!({ "serious_new": serious, "findings": findings }))?,
         false => print(&findings, serious),
     }
-    Ok(super::exit_status(serious == 0))
+    Ok(exit::status(serious == 0))
 }
 
 /// What does not count is only numbered: an agent that reads of it would polish for ever.

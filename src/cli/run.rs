@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
-use super::crew::CrewFlags;
+use super::crew::{CrewFlags, refuse_launched_agent};
+use super::exit;
 use super::screen::Screen;
 use super::shape::Shape;
 use crate::agent::provider::Usage;
@@ -72,7 +73,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     let delivered = lone_run::deliver(&mut run);
     report(&run, usage, args.json)?;
-    delivered.map(|()| super::exit_status(run.record.state == State::Passed))
+    delivered.map(|()| exit::status(run.record.state == State::Passed))
 }
 
 fn drive(run: &mut Run, options: &Options, carries_on: bool) -> Result<Usage> {
@@ -101,7 +102,7 @@ fn drive(run: &mut Run, options: &Options, carries_on: bool) -> Result<Usage> {
 }
 
 fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options, Seat)> {
-    super::refuse_launched_agent()?;
+    refuse_launched_agent()?;
     let crew = args.crew.crew();
     let (looped, stored) = args.shape.resolve(args.name.as_deref(), cwd)?;
     let mut warnings = crew.warnings()?;

@@ -9,7 +9,8 @@ use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 
-use super::crew::CrewFlags;
+use super::crew::{CrewFlags, refuse_launched_agent};
+use super::exit;
 use crate::dashboard::instance;
 use crate::model::values::{Span, Tokens};
 use crate::plans::supervisor::{self, Limits, NIGHT, Prepared};
@@ -76,7 +77,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if let Some(mark) = &args.serve {
         return supervisor::serve(mark).map(|()| ExitCode::SUCCESS);
     }
-    super::refuse_launched_agent()?;
+    refuse_launched_agent()?;
     let prepared = supervisor::prepare(|last| args.limits(last), &|line| console::note(line))?;
     prepared.findings.warnings.iter().for_each(console::warn);
     let (rehearsal, holder) =
@@ -100,7 +101,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         attended?;
         let repos = plans::listing()?;
         console::say(plans::report::morning(&repos));
-        return Ok(super::exit_status(repos.iter().all(RepoView::is_done)));
+        return Ok(exit::status(repos.iter().all(RepoView::is_done)));
     }
     prepared.detach()?;
     match supervisor::status()? {

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::engine::select::SESSION_VARIABLE;
 use crate::hosts::{Call, Event};
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
@@ -34,4 +35,9 @@ impl Call {
     pub fn opens(&self, event: &str, run: &Run) -> Result<bool> {
         Contact::update(run, |contact| contact.opens(event, &self.route))
     }
+}
+
+/// The run's session, if the runner launched this agent.
+pub fn launched_session() -> Option<String> {
+    std::env::var(SESSION_VARIABLE).ok().filter(|session| !session.is_empty())
 }

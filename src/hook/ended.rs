@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 
-use super::{stop, tool};
+use super::{deadline, stop, tool};
 use crate::engine;
 use crate::hosts::{Call, Event, Host, Reply};
 use crate::model::journal::State;
@@ -34,7 +34,7 @@ pub fn handle(host: &'static Host, call: Call) -> Result<Reply> {
             }
             process::catch_interrupts();
             let turn = turn.clone();
-            super::within(super::patience(&run), move || {
+            deadline::within(deadline::of_pass(&run), move || {
                 stop::handle_late(host, &call, &turn, &mut run)
             })
         }

@@ -3,6 +3,7 @@
 //! Whatever goes wrong in here, a stop is allowed, a gate stays shut, and the user is told why.
 
 mod contact;
+mod deadline;
 mod ended;
 mod invoke;
 mod permit;
@@ -13,25 +14,18 @@ mod tool;
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, Read};
-use std::sync::mpsc;
-use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 
-use crate::engine::{self, select};
+use crate::engine;
 use crate::hosts::{self, Call, Decision, Event, Host, Reply};
-use crate::model::definition::{self, HOOK_TIMEOUT};
 use crate::report::status;
 use crate::store::contact::Contact;
-use crate::store::runs::Run;
 use crate::store::sessions;
 use crate::sys::{console, process};
 
 const MAX_INPUT: u64 = 32 << 20;
-
-/// What a pass may take besides its checks: snapshots, the guard, `notify`.
-const OVERHEAD: Duration = Duration::from_mins(10);
 
 pub fn main(arguments: impl Iterator<Item = OsString>) {
     let (mut host, mut route) = (hosts::NATIVE, String::new());
@@ -41,7 +35,7 @@ pub fn main(arguments: impl Iterator<Item = OsString>) {
         let payload = read_payload();
         read_flags(arguments, &mut host, &mut route)?;
         call = Call { route, ..(host.read)(&payload?)? };
-        call.session = launched_session().unwrap_or(std::mem::take(&mut call.session));
+        call.session = contact::launched_session().unwrap_or(std::mem::take(&mut call.session));
         answer(host, call.clone())
     };
     let reply = std::panic::catch_unwind(std::panic::AssertUnwindSafe(answer))
@@ -105,14 +99,9 @@ fn read_payload() -> Result<Value> {
         .context("the hook's input is not JSON")
 }
 
-/// The run's session, if the runner launched this agent.
-fn launched_session() -> Option<String> {
-    std::env::var(select::SESSION_VARIABLE).ok().filter(|session| !session.is_empty())
-}
-
 fn answer(host: &'static Host, mut call: Call) -> Result<Reply> {
     // The runner judges its own sessions, and needs only their tool calls guarded.
-    if launched_session().is_some() {
+    if contact::launched_session().is_some() {
         process::survive_file_limit();
         return tool::guard_unattended(&call);
     }
@@ -128,8 +117,7 @@ fn answer(host: &'static Host, mut call: Call) -> Result<Reply> {
     }
     if matches!(call.event, Event::Invoke(_)) {
         process::survive_file_limit();
-        let limit = HOOK_TIMEOUT - Duration::from_mins(1);
-        return within(limit, move || invoke::handle(host, &call));
+        return deadline::within(deadline::LONGEST, move || invoke::handle(host, &call));
     }
     if matches!(call.event, Event::SessionStart { is_fork: true, .. }) {
         session::take_over(host, &call)?;
@@ -151,7 +139,7 @@ fn answer(host: &'static Host, mut call: Call) -> Result<Reply> {
     if !is_gate {
         noted?;
     }
-    within(patience(&run), move || match &call.event {
+    deadline::within(deadline::of_pass(&run), move || match &call.event {
         Event::Stop(turn) => stop::handle(host, &call, turn, &mut run),
         Event::Moved => session::moved(&call, &mut run),
         Event::Waiting(message) => session::waiting(&call, message, &mut run),
@@ -167,22 +155,5 @@ fn answer(host: &'static Host, mut call: Call) -> Result<Reply> {
         Event::ReviewStart(reviewer) => subagent::start(&call, *reviewer, &mut run),
         Event::ReviewEnd(reviewer, reply) => subagent::end(&call, *reviewer, reply, &mut run),
         Event::Invoke(_) | Event::Probe | Event::Ignored => Ok(Reply::default()),
-    })
-}
-
-/// The longest that a pass can take, with the baseline of a worktree before it.
-fn patience(run: &Run) -> Duration {
-    let check_time = run.record.arming.check_time.0;
-    let limit = 2 * check_time + definition::trial_time(check_time) + OVERHEAD;
-    limit.min(HOOK_TIMEOUT - Duration::from_mins(1))
-}
-
-/// Gives up before the host would, since the host gives up in silence.
-fn within(limit: Duration, work: impl FnOnce() -> Result<Reply> + Send + 'static) -> Result<Reply> {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || sender.send(work()))?;
-    receiver.recv_timeout(limit).unwrap_or_else(|error| match error {
-        mpsc::RecvTimeoutError::Timeout => bail!("it hung for {} minutes", limit.as_secs() / 60),
-        mpsc::RecvTimeoutError::Disconnected => bail!("it panicked, which is a bug"),
     })
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::permit;
+use super::{contact, permit};
 use crate::engine;
 use crate::gates::{Action, Gates};
 use crate::hosts::{Call, Decision, Event, Reply, Tool};
@@ -66,7 +66,7 @@ pub fn guard_blind(call: &Call) -> Decision {
 fn hold(why: Option<String>) -> Decision {
     match why {
         None => Decision::Allow,
-        Some(why) if super::launched_session().is_none() => {
+        Some(why) if contact::launched_session().is_none() => {
             Decision::Ask(format!("loophook: {why}"))
         }
         Some(why) => Decision::Block(format!(

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value, json};
 
 use super::call::{Call, Decision, Event, Invocation, Reply, Tool, Turn};
-use super::{Host, cursor};
+use super::host::{self, Host};
 use crate::model::journal::Reviewer;
 use crate::model::skill;
 use crate::syntax::text;
@@ -27,7 +27,7 @@ pub const HOST: Host = Host {
     names_session: true,
     usage,
     hooks: (include_str!("../../hooks/hooks.json"), "plugin"),
-    moved_folder: || super::folder_in("CLAUDE_CONFIG_DIR"),
+    moved_folder: || host::folder_in("CLAUDE_CONFIG_DIR"),
     ..PROTOCOL
 };
 
@@ -70,6 +70,11 @@ fn block_cap() -> Option<u32> {
 fn is_from_copilot(payload: &Value) -> bool {
     let session = std::env::var("CLAUDE_CODE_SESSION_ID");
     payload.get("timestamp").is_some() && !session.is_ok_and(|id| payload["session_id"] == id)
+}
+
+/// Cursor also runs the hooks that are registered for Claude Code. Only its own may count.
+fn is_from_cursor(payload: &Value) -> bool {
+    payload.get("cursor_version").is_some() || payload.get("workspace_roots").is_some()
 }
 
 /// A hook is told the version, as in `claude-code_2-1-358_harness`.
@@ -120,7 +125,7 @@ fn string(value: &Value) -> String {
 
 pub fn read(payload: &Value) -> Result<Call> {
     ensure!(payload.is_object(), "the hook's input is not a JSON object");
-    call(payload, if cursor::is_sender(payload) { Event::Ignored } else { event(payload)? })
+    call(payload, if is_from_cursor(payload) { Event::Ignored } else { event(payload)? })
 }
 
 /// The fields that come with every event, here and in the hosts that copied this protocol.

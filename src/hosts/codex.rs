@@ -5,7 +5,8 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::call::{Call, Event, Invocation, Reply, Tool};
-use super::{Host, claude, relay};
+use super::host::{self, Host};
+use super::{claude, relay};
 
 pub const HOST: Host = Host {
     name: "codex",
@@ -17,7 +18,7 @@ pub const HOST: Host = Host {
     names_session: true,
     usage,
     hooks: (include_str!("../../hooks/codex.json"), "global"),
-    moved_folder: || super::folder_in("CODEX_HOME"),
+    moved_folder: || host::folder_in("CODEX_HOME"),
     settings: "hooks",
     needs_plain_utf8: true,
     rules,
@@ -27,7 +28,7 @@ pub const HOST: Host = Host {
 
 fn usage(row: &Value) -> Option<(String, u64)> {
     let info = &row["payload"]["info"];
-    let tokens = super::uncached(&info["last_token_usage"], "total_tokens", "cached_input_tokens")?;
+    let tokens = host::uncached(&info["last_token_usage"], "total_tokens", "cached_input_tokens")?;
     Some((info["total_token_usage"]["total_tokens"].to_string(), tokens))
 }
 

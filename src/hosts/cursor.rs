@@ -9,7 +9,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::call::{Call, Decision, Event, Reply, Turn};
-use super::{Host, claude, relay};
+use super::host::Host;
+use super::{claude, relay};
 
 pub const HOST: Host = Host {
     name: "cursor",
@@ -21,11 +22,6 @@ pub const HOST: Host = Host {
     blank_settings: "{\n  \"version\": 1\n}\n",
     ..claude::PROTOCOL
 };
-
-/// Cursor also runs the hooks that are registered for Claude Code. Only its own may count.
-pub fn is_sender(payload: &Value) -> bool {
-    payload.get("cursor_version").is_some() || payload.get("workspace_roots").is_some()
-}
 
 fn read(payload: &Value) -> Result<Call> {
     let text = |key: &str| payload[key].as_str().unwrap_or_default();

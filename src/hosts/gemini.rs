@@ -4,7 +4,8 @@ use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use super::call::{Call, Decision, Event, Invocation, Reply, Tool, Turn};
-use super::{Host, claude, relay};
+use super::host::{self, Host};
+use super::{claude, relay};
 use crate::model::skill;
 use crate::syntax::text;
 
@@ -15,12 +16,12 @@ pub const HOST: Host = Host {
     write,
     session_variable: Some("GEMINI_SESSION_ID"),
     usage: |row| {
-        Some((row["id"].as_str()?.to_owned(), super::uncached(&row["tokens"], "total", "cached")?))
+        Some((row["id"].as_str()?.to_owned(), host::uncached(&row["tokens"], "total", "cached")?))
     },
     hooks: (include_str!("../../hooks/gemini.json"), "global"),
     // It takes the shell's "not found" for a block, even of a prompt.
     line_end: "; exit 0",
-    moved_folder: || Some(super::folder_in("GEMINI_CLI_HOME")?.join(".gemini")),
+    moved_folder: || Some(host::folder_in("GEMINI_CLI_HOME")?.join(".gemini")),
     needs_plain_utf8: true,
     trust: Some("trust the folder (it skips hooks until you do)"),
     ..claude::PROTOCOL

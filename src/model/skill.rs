@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::definition::Definition;
-use crate::syntax::yaml::{self, Distortion, Mistake, Scalar};
+use crate::syntax::mistake::Mistake;
+use crate::syntax::yaml::{self, Distortion, Scalar};
 
 /// What a loop's folder and its slash command start with.
 pub const FOLDER_PREFIX: &str = "me-loop-";

@@ -6,8 +6,8 @@ use anyhow::{Result, anyhow, bail};
 
 use super::repos::{self, PLAN_FILES};
 use super::state::{self, Plan, Task, TaskName};
+use crate::syntax::mistake::Mistake;
 use crate::syntax::text::count;
-use crate::syntax::yaml::Mistake;
 use crate::sys::files::TextFile;
 use crate::tasks::plan::{self, Row, Status, Written};
 

@@ -5,16 +5,8 @@ use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter};
 
 use super::markdown::code_span;
+use super::mistake::Mistake;
 use super::text;
-
-/// A mistake in a file that a person wrote.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct Mistake {
-    /// Counted from 1.
-    pub line: usize,
-    pub message: String,
-}
 
 /// A key or a value, with what YAML took from the text around it.
 #[derive(Debug)]

@@ -12,8 +12,8 @@ use super::notation::{self, Reading};
 use super::vocabulary::{self, Column, Status};
 use crate::model::item::{self, Item};
 use crate::syntax::markdown::{self, Kind, Line, Unclosed};
+use crate::syntax::mistake::Mistake;
 use crate::syntax::text;
-use crate::syntax::yaml::Mistake;
 
 /// The heading under which we add tasks.
 const ADDED: &str = "Added by loophook";

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::vocabulary::Status;
 use crate::model::item::Item;
+use crate::syntax::mistake::Mistake;
 use crate::syntax::text;
-use crate::syntax::yaml::Mistake;
 
 const MAX_DETAIL_CHARS: usize = 2000;
 

@@ -11,7 +11,7 @@ use super::acceptance::Acceptance;
 use super::listed::{self, Listed, Listing, Patch, Switch};
 use super::vocabulary::{self, Status};
 use crate::model::item::{self, Item};
-use crate::syntax::yaml::Mistake;
+use crate::syntax::mistake::Mistake;
 use crate::syntax::{markdown, text};
 
 // The names of keys, in lower case and without separators, the surest first.

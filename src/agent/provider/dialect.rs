@@ -1,17 +1,12 @@
 //! How a CLI reports what it did, and how it is told what it may do. Each dialect is one file
-//! beside this one, and one entry in [`ALL`].
+//! beside this one, and one entry in `dialects.rs`.
 
 use anyhow::Result;
-use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::permissions::Rules;
 use super::report::Report;
-use super::{claude, codex, gemini, opencode};
 use crate::sys::version::Version;
-
-const ALL: [Dialect; 6] =
-    [claude::DIALECT, codex::DIALECT, gemini::DIALECT, opencode::DIALECT, JSON, TEXT];
 
 /// Read through the provider's own `fields`.
 pub const JSON: Dialect = Dialect { name: "json", ..TEXT };
@@ -52,22 +47,8 @@ pub struct Dialect {
     pub package: Option<(&'static str, &'static str)>,
 }
 
-impl Dialect {
-    pub fn named(name: &str) -> Option<Self> {
-        ALL.into_iter().find(|dialect| dialect.name.eq_ignore_ascii_case(name.trim()))
-    }
-}
-
 impl PartialEq for Dialect {
     fn eq(&self, other: &Self) -> bool {
         self.name == other.name
-    }
-}
-
-impl<'de> Deserialize<'de> for Dialect {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (name, known) = (String::deserialize(deserializer)?, ALL.map(|it| it.name).join(", "));
-        let unknown = || serde::de::Error::custom(format!("`{name}` is not one of: {known}"));
-        Self::named(&name).ok_or_else(unknown)
     }
 }

@@ -6,10 +6,12 @@
 mod claude;
 mod codex;
 mod dialect;
+mod dialects;
 mod fields;
 mod gemini;
 mod opencode;
 mod permissions;
+mod reader;
 mod report;
 pub mod toolchain;
 
@@ -28,7 +30,8 @@ use crate::sys::files::TextFile;
 
 pub use dialect::Dialect;
 pub use permissions::{Access, Permissions};
-pub use report::{Failure, Reader, Report, Usage};
+use reader::Reader;
+pub use report::{Failure, Report, Usage};
 
 pub const DEFAULT: &str = "claude";
 
@@ -129,6 +132,11 @@ pub fn examine() -> Vec<Diagnosis> {
 }
 
 impl Provider {
+    /// A reader for the output of one launch.
+    pub fn reader(&self) -> Reader<'_> {
+        Reader::new(self.dialect, &self.fields)
+    }
+
     pub fn all() -> Result<Vec<Self>> {
         let path = user_file()?;
         let text = TextFile::read_if_present(&path)?.unwrap_or_default().text;

@@ -1,48 +1,27 @@
 //! The overview, as a pure function of the facts: what needs a person, and each repository.
 
+mod card;
+mod facts;
 mod needs;
 mod repo;
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::dismissed::Dismissed;
-use super::glance::Glance;
 use super::standing::Standing;
-use crate::plans::report::RepoView;
 use crate::plans::supervisor::Status;
+use card::Card;
+pub use facts::Facts;
 use needs::Need;
-use repo::Card;
 pub use repo::{Link, Repo};
 
 /// The rest are on their repositories' pages.
 const MAX_NEEDS: usize = 30;
 const MAX_PROBLEMS: usize = 5;
 const DAY: SignedDuration = SignedDuration::from_hours(24);
-
-pub struct Facts {
-    pub now: Timestamp,
-    /// Newest first.
-    pub runs: Vec<Arc<Glance>>,
-    pub plans: Vec<RepoView>,
-    pub supervisor: Option<Status>,
-    pub dismissed: Dismissed,
-    pub problems: Vec<String>,
-}
-
-impl Facts {
-    pub fn heed_tasks(&mut self) {
-        for task in self.plans.iter().flat_map(|plan| &plan.tasks) {
-            let Some(id) = &task.run else { continue };
-            if let Ok(at) = self.runs.binary_search_by(|run| id.cmp(&run.id)) {
-                Arc::make_mut(&mut self.runs[at]).heed(task);
-            }
-        }
-    }
-}
 
 #[derive(Serialize)]
 pub struct Overview<'a> {

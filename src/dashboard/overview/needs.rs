@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Link, Repo};
+use super::repo::{Link, Repo};
 use crate::dashboard::glance::{Glance, brief};
 use crate::dashboard::standing::Standing;
 use crate::model::journal::State;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 use super::inline::{field, is_blank, uncommented};
-use crate::syntax::yaml::Mistake;
+use crate::syntax::mistake::Mistake;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Line {

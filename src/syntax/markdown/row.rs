@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::inline::pieces;
 use super::lines::{Kind, Line, unquoted};
-use crate::syntax::yaml::Mistake;
+use crate::syntax::mistake::Mistake;
 
 const PIPES: [char; 2] = ['|', '｜'];
 

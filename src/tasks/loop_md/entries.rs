@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::sections::{Section, Sections};
 use crate::model::item::{self, Item};
 use crate::syntax::markdown::{self, Kind, Line};
-use crate::syntax::yaml::Mistake;
+use crate::syntax::mistake::Mistake;
 use crate::tasks::notation::{self, has_empty_box, starts_item, wraps};
 
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 
 use super::sections::Sections;
 use crate::syntax::markdown::{self, Kind, Line};
-use crate::syntax::yaml::Mistake;
+use crate::syntax::mistake::Mistake;
 use crate::tasks::notation::wraps;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::list::{Content, Form, LoopMd, located, section_of};
 use super::sections::Section;
 use crate::model::item::Item;
-use crate::syntax::yaml::Mistake;
+use crate::syntax::mistake::Mistake;
 use crate::tasks::listed::{self, Listed, Patch};
 use crate::tasks::vocabulary::Status;
 use crate::tasks::{notation, stories};

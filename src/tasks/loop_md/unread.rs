@@ -5,7 +5,7 @@ use super::fields::field_at;
 use super::list::{Content, Form, LoopMd, located};
 use super::sections::{self, Section};
 use crate::syntax::markdown::{self, Kind, Line};
-use crate::syntax::yaml::Mistake;
+use crate::syntax::mistake::Mistake;
 use crate::tasks::{checklist, notation};
 
 const MAX_SHOWN: usize = 5;

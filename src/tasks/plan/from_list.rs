@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::row::Row;
 use crate::model::item;
-use crate::syntax::yaml::Mistake;
+use crate::syntax::mistake::Mistake;
 use crate::tasks::listed::{self, Listed};
 use crate::tasks::vocabulary::Status;
 

@@ -18,8 +18,8 @@ use super::listed::{self, Listing};
 pub use super::vocabulary::{Role, Status};
 use super::{checklist, stories};
 use crate::syntax::markdown::{self, Line};
+use crate::syntax::mistake::Mistake;
 use crate::syntax::text::one_line;
-use crate::syntax::yaml::Mistake;
 
 #[derive(Debug, Default)]
 pub struct Written {

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::row::{Row, Slot};
 use crate::model::item;
 use crate::syntax::markdown::{self, Cell, Kind, Row as Line};
+use crate::syntax::mistake::Mistake;
 use crate::syntax::text::one_line;
-use crate::syntax::yaml::Mistake;
 use crate::tasks::vocabulary::{self, Column, Status};
 
 const MAX_ID_CHARS: usize = 64;

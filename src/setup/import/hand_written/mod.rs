@@ -10,8 +10,8 @@ use super::frontmatter;
 use crate::model::definition::{Definition, Trigger};
 use crate::model::skill::{self, Loop};
 use crate::syntax::markdown::{self, Kind, Line};
+use crate::syntax::mistake::Mistake;
 use crate::syntax::text;
-use crate::syntax::yaml::Mistake;
 use crate::tasks::loop_md::Bounds;
 use crate::tasks::said;
 

@@ -1,0 +1,91 @@
+//! Runs one check once, and reads its output.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::capture::Capture;
+use super::facts::Watcher;
+use super::report::Reports;
+use super::{read, weigh};
+use crate::model::definition::{Check, MAX_CHECK_TIME};
+use crate::model::evidence::{Outcome, Reading};
+use crate::model::pass::CheckResult;
+use crate::model::values::Span;
+use crate::sys::process::{self, Exit, Tree};
+
+/// Where and for whom a check runs.
+pub struct Setting<'a> {
+    pub root: &'a Path,
+    pub env: &'a [(String, OsString)],
+    /// By which its processes can be found, should we die.
+    pub mark: Option<&'a str>,
+    /// Asked now and then; on `true` the check is ended.
+    pub cancelled: &'a dyn Fn() -> bool,
+}
+
+impl<'a> Setting<'a> {
+    /// For checks that belong to no run.
+    pub fn at(root: &'a Path) -> Self {
+        Self { root, env: &[], mark: None, cancelled: &|| false }
+    }
+}
+
+/// A check's result, and its output within the cap.
+pub struct Checked {
+    pub result: CheckResult,
+    pub output: String,
+}
+
+/// Runs one check to its end or its deadline. `None` if it was cancelled.
+pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
+    let started = Instant::now();
+    let limit = check.timeout.unwrap_or(Span(MAX_CHECK_TIME));
+    let reports = check.report.as_deref().map(|pattern| Reports::watch(setting.root, pattern));
+    let mut watcher = Watcher::new(check);
+    let mut capture = Capture::default();
+
+    let mut command = process::bash(&check.command, setting.root);
+    command.envs(setting.env.iter().cloned());
+    let mark = setting.mark.map_or_else(process::fresh_mark, str::to_owned);
+    let exit = match Tree::spawn_with(command, None, mark) {
+        Ok(tree) => {
+            tree.wait(limit.0, |bytes| capture.push(bytes, &mut watcher), setting.cancelled)?
+        }
+        Err(error) => {
+            let why = format!("bash could not be started in {}: {error}", setting.root.display());
+            let reading = Reading { outcome: Outcome::Broken, why, ..Reading::default() };
+            let result = CheckResult {
+                name: check.name.clone(),
+                hidden: check.hidden,
+                reading,
+                ..CheckResult::default()
+            };
+            return Ok(Some(Checked { result, output: String::new() }));
+        }
+    };
+    let exit = match exit {
+        Exit::Code(code) => Some(code),
+        Exit::TimedOut => None,
+        Exit::Cancelled => return Ok(None),
+    };
+    let output = capture.finish(&mut watcher);
+    let reports = reports.map(Reports::fresh);
+    let reading = read::read(&read::Output {
+        command: &check.command,
+        exit: exit.unwrap_or(1),
+        text: &output,
+        root: Some(setting.root),
+        reports: reports.as_ref().and_then(|fresh| fresh.as_deref().ok()).unwrap_or_default(),
+    });
+    let mut result = match exit {
+        Some(exit) => weigh::weigh(check, exit, reading, watcher, reports.and_then(Result::err)),
+        None => weigh::timed_out(reading, limit, &output),
+    };
+    weigh::aim_at_coverage(&mut result, &output);
+    (result.name, result.hidden) = (check.name.clone(), check.hidden);
+    result.millis = started.elapsed().as_millis() as u64;
+    Ok(Some(Checked { result, output }))
+}
