@@ -12,6 +12,7 @@ mod hosts;
 mod model;
 mod plans;
 mod report;
+mod runners;
 mod setup;
 mod store;
 mod syntax;

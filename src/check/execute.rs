@@ -73,7 +73,7 @@ pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
     };
     let output = capture.finish(&mut watcher);
     let reports = reports.map(Reports::fresh);
-    let reading = read::read(&read::Output {
+    let reading = read::read(&read::CheckOutput {
         command: &check.command,
         exit: exit.unwrap_or(1),
         text: &output,

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use crate::check::read::{self, Explanation, Output};
+use crate::check::read::{self, CheckOutput, Explanation};
 use crate::model::evidence::{Outcome, Reading};
 use crate::syntax::text::some_of;
 use crate::sys::console;
@@ -45,7 +45,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         "give the output on standard input, as in `loophook explain --command pytest < out.txt`"
     );
     let bytes = if is_typed { Vec::new() } else { standard_input()? };
-    let explanation = read::explain(&Output {
+    let explanation = read::explain(&CheckOutput {
         command: &args.command,
         exit: args.exit_code,
         text: &String::from_utf8_lossy(&bytes),

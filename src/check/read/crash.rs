@@ -1,6 +1,6 @@
 //! The last words of a program that died, for where a pipe or `|| true` hides its exit code.
 
-use super::scan::{Scan, both_ends};
+use crate::runners::reader::scan::{Scan, both_ends};
 
 /// What a runtime prints only when it gives up.
 const LAST_WORDS: &[&str] = &[

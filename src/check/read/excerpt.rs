@@ -1,6 +1,6 @@
 //! The part of an output that an engineer would read first.
 
-use super::scan::{Scan, both_ends};
+use crate::runners::reader::scan::{Scan, both_ends};
 use crate::syntax::text::clip;
 
 const LIMIT: usize = 2_000;

@@ -3,8 +3,8 @@
 
 use roxmltree::{Document, Node};
 
-use super::run::{Counts, Kind, Run, Status, Tool};
-use super::scan::Scan;
+use crate::runners::reader::run::{Counts, TestStatus, Tool, ToolKind, ToolRun};
+use crate::runners::reader::scan::Scan;
 use crate::syntax::text::plain;
 
 /// The parser recurses once for each level.
@@ -12,7 +12,7 @@ const DEEPEST: usize = 100;
 
 pub const TOOL: Tool = Tool {
     name: "junit",
-    kind: Kind::Tests,
+    kind: ToolKind::Tests,
     commands: &[],
     marks: &[],
     read: |_, _| {},
@@ -20,18 +20,18 @@ pub const TOOL: Tool = Tool {
 };
 
 /// Takes counts and names from the reports. A failure that only the output shows still stands.
-pub fn overrule(runs: &mut Vec<Run>, reports: &[String]) {
+pub fn overrule(runs: &mut Vec<ToolRun>, reports: &[String]) {
     if reports.is_empty() {
         return;
     }
-    let mut reported = Run::new(&TOOL, 0..0);
+    let mut reported = ToolRun::new(&TOOL, 0..0);
     for report in reports {
         if read(report, &mut reported).is_none() {
             reported.void = Some("a report is not complete JUnit XML");
         }
     }
-    for run in runs.iter_mut().filter(|run| run.tool.kind != Kind::Lint) {
-        let mut bare = Run::new(run.tool, run.span.clone());
+    for run in runs.iter_mut().filter(|run| run.tool.kind != ToolKind::Lint) {
+        let mut bare = ToolRun::new(run.tool, run.span.clone());
         (bare.build_error, bare.partial, bare.void) = (run.build_error, run.partial, run.void);
         bare.fault = run.fault;
         if run.has_failed() && !reported.has_failed() {
@@ -43,7 +43,7 @@ pub fn overrule(runs: &mut Vec<Run>, reports: &[String]) {
     runs.push(reported);
 }
 
-fn read(report: &str, run: &mut Run) -> Option<()> {
+fn read(report: &str, run: &mut ToolRun) -> Option<()> {
     // Runners copy colour codes into messages, though XML forbids them.
     let report =
         report.replace("&#27;", "\x1b").replace("&#x1B;", "\x1b").replace("&#x1b;", "\x1b");
@@ -77,7 +77,7 @@ fn read(report: &str, run: &mut Run) -> Option<()> {
     Some(())
 }
 
-fn read_case(case: Node, run: &mut Run) {
+fn read_case(case: Node, run: &mut ToolRun) {
     let test = case.attribute("name").unwrap_or("unnamed").trim();
     let name = match case.attribute("classname").map(str::trim) {
         Some(class) if !class.is_empty() && class != test => format!("{class}::{test}"),
@@ -88,9 +88,9 @@ fn read_case(case: Node, run: &mut Run) {
     // node gives a failing `todo` test both marks; pytest, a skipped one whose teardown raised.
     let problem = problem(case).filter(|problem| !is_skipped || problem.has_tag_name("error"));
     let status = match problem {
-        Some(_) => Status::Failed,
-        None if is_skipped => Status::Skipped,
-        None => Status::Passed,
+        Some(_) => TestStatus::Failed,
+        None if is_skipped => TestStatus::Skipped,
+        None => TestStatus::Passed,
     };
     run.count(status);
     let Some(problem) = problem else { return run.record(status, name) };

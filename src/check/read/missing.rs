@@ -5,8 +5,8 @@
 
 use std::path::Path;
 
-use super::command::{Command, Output};
-use super::scan::Scan;
+use crate::runners::reader::command::{CheckLine, CheckOutput};
+use crate::runners::reader::scan::Scan;
 use crate::syntax::text::clip;
 use crate::sys::files::TextFile;
 
@@ -134,8 +134,8 @@ pub struct Missing {
 /// Looks through `lines`. The environment's fault wins over the project's.
 pub fn find<'a>(
     lines: impl Iterator<Item = &'a str>,
-    output: &Output,
-    command: &Command,
+    output: &CheckOutput,
+    command: &CheckLine,
 ) -> Option<Missing> {
     let could_tell = |line: &&str| line.len() < 2_000 && line.len() > 12;
     let lines = lines.filter(could_tell).map(str::trim);
@@ -153,7 +153,7 @@ fn not_written(name: &str) -> Missing {
     Missing { why: format!("the project's own `{}` was not found", clip(name, 100)), own: true }
 }
 
-fn program(line: &str, output: &Output, command: &Command) -> Option<Missing> {
+fn program(line: &str, output: &CheckOutput, command: &CheckLine) -> Option<Missing> {
     if let Some([name]) = TOOLS.iter().find_map(|template| line.scan(template)) {
         return Some(not_installed(name));
     }
@@ -197,7 +197,7 @@ fn shell_complaint(line: &str) -> Option<&str> {
     is_shell.then(|| name.trim_start_matches("failed to run command "))
 }
 
-fn library(line: &str, output: &Output) -> Option<Missing> {
+fn library(line: &str, output: &CheckOutput) -> Option<Missing> {
     if line.contains_any(DEPENDENCIES) {
         return Some(Missing {
             why: format!("a dependency is missing: {}", clip(line, 160)),
@@ -214,7 +214,7 @@ fn library(line: &str, output: &Output) -> Option<Missing> {
     Some(if is_own(name, language, output) { not_written(name) } else { not_installed(name) })
 }
 
-fn is_own(module: &str, language: Language, output: &Output) -> bool {
+fn is_own(module: &str, language: Language, output: &CheckOutput) -> bool {
     if module.starts_with_any(&[".", "/", "@/", "~", "#", "src/"]) || module.contains(":\\") {
         return !module.contains("node_modules");
     }

@@ -1,20 +1,14 @@
 //! Reads a command, its exit code and its output as evidence.
 //!
-//! Each reader in [`tools`] finds its tool's runs in the text. Runs that a test merely printed are
+//! Each reader in [`TOOLS`] finds its tool's runs in the text. Runs that a test merely printed are
 //! set aside, and [`verdict`] weighs the rest. Everything is plain string matching, so a check
 //! that prints little costs microseconds.
 
-mod command;
 mod crash;
 pub mod excerpt;
-mod fingerprint;
 mod junit;
 mod missing;
-mod rules;
-mod run;
-mod scan;
 mod streams;
-mod tools;
 mod verdict;
 mod wrappers;
 
@@ -22,29 +16,29 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Input};
 
-use self::command::Command;
-pub use self::command::Output;
-use self::run::{Kind, Log, Run, Runs};
-use self::tools::TOOLS;
 pub use self::verdict::Explanation;
 use crate::model::evidence::{Outcome, Reading};
+use crate::runners::TOOLS;
+use crate::runners::reader::command::CheckLine;
+pub use crate::runners::reader::command::CheckOutput;
+use crate::runners::reader::run::{Log, ToolKind, ToolRun, ToolRuns};
 use crate::syntax::text::{count, plain};
 
-pub fn read(output: &Output) -> Reading {
+pub fn read(output: &CheckOutput) -> Reading {
     explain(output).reading
 }
 
-pub fn explain(output: &Output) -> Explanation {
+pub fn explain(output: &CheckOutput) -> Explanation {
     let framed = plain(output.text.trim_start_matches('\u{feff}'));
     let text = streams::untangle(&framed);
-    let output = Output { text: &text, ..*output };
-    let command = Command::parse(&output);
+    let output = CheckOutput { text: &text, ..*output };
+    let command = CheckLine::parse(&output);
 
     let mut runs = Vec::new();
     for tool in TOOLS {
         let named = command.calls(tool.commands);
         if named || tool.is_marked_in(&text) {
-            let mut found = Runs::new(tool, &text);
+            let mut found = ToolRuns::new(tool, &text);
             (tool.read)(&Log { text: &text, command: &command, named }, &mut found);
             runs.extend(found.into_evidence());
         }
@@ -70,12 +64,12 @@ pub fn demand_counts(now: &mut Reading, baseline: &Reading) {
 }
 
 /// What lies between the start and the summary of a test run was printed by its tests.
-fn drop_nested(runs: &mut Vec<Run>) {
+fn drop_nested(runs: &mut Vec<ToolRun>) {
     runs.sort_by_key(|run| (run.span.start, std::cmp::Reverse(run.span.end)));
     let mut covered = 0;
     runs.retain(|run| {
         let nested = run.span.end <= covered;
-        if run.finished && run.tool.kind != Kind::Lint {
+        if run.finished && run.tool.kind != ToolKind::Lint {
             covered = covered.max(run.span.end);
         }
         !nested
@@ -84,10 +78,10 @@ fn drop_nested(runs: &mut Vec<Run>) {
 
 /// A command that is one runner and nothing else, with its exit code intact, has one true summary:
 /// the last. This settles output whose runner does not mark where it starts.
-fn drop_impostors(runs: &mut Vec<Run>, command: &Command) {
+fn drop_impostors(runs: &mut Vec<ToolRun>, command: &CheckLine) {
     let only = TOOLS.iter().find(|tool| command.is_one_step() && command.calls(tool.commands));
-    let Some(tool) = only.filter(|tool| tool.kind == Kind::Tests) else { return };
-    let is_own = |run: &Run| run.tool.name == tool.name;
+    let Some(tool) = only.filter(|tool| tool.kind == ToolKind::Tests) else { return };
+    let is_own = |run: &ToolRun| run.tool.name == tool.name;
     let Some(last) = runs.iter().rfind(|run| is_own(run) && run.finished) else { return };
     let start = last.span.start;
     runs.retain(|run| is_own(run) && (run.span.start >= start || run.opened));

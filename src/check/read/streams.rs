@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::scan::Scan;
+use crate::runners::reader::scan::Scan;
 
 pub fn untangle(text: &str) -> Cow<'_, str> {
     let text = services(text).map_or(Cow::Borrowed(text), Cow::Owned);

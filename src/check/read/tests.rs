@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 use super::streams::untangle;
-use super::{Output, read, telling_lines};
+use super::{CheckOutput, read, telling_lines};
 use crate::model::evidence::{Outcome, Reading};
 use crate::syntax::text::plain;
 use crate::testing::seeded;
@@ -22,7 +22,7 @@ static SAMPLES: LazyLock<Vec<String>> = LazyLock::new(|| {
 });
 
 fn reading(command: &str, exit: i32, text: &str) -> Reading {
-    read(&Output { command, exit, text, root: None, reports: &[] })
+    read(&CheckOutput { command, exit, text, root: None, reports: &[] })
 }
 
 /// Pieces of real outputs, cut anywhere.

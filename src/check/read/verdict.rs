@@ -3,13 +3,13 @@
 //! A pass needs all three: exit 0, no failure in print, and proof that tests ran wherever a test
 //! runner is involved.
 
-use super::command::{Command, Output};
-use super::run::{Kind, Run, Tool, span};
-use super::scan::both_ends;
-use super::tools::TOOLS;
-use super::wrappers::Word;
+use super::wrappers::WrapperNews;
 use super::{crash, excerpt, junit, missing};
 use crate::model::evidence::{Outcome, Reading};
+use crate::runners::TOOLS;
+use crate::runners::reader::command::{CheckLine, CheckOutput};
+use crate::runners::reader::run::{Tool, ToolKind, ToolRun, span};
+use crate::runners::reader::scan::both_ends;
 use crate::syntax::text::count;
 
 /// A reading, and what only a person who asks about it needs.
@@ -22,10 +22,10 @@ pub struct Explanation {
 }
 
 pub fn weigh(
-    output: &Output,
-    command: &Command,
-    runs: Vec<Run>,
-    wrapper: Option<Word>,
+    output: &CheckOutput,
+    command: &CheckLine,
+    runs: Vec<ToolRun>,
+    wrapper: Option<WrapperNews>,
 ) -> Explanation {
     let case = Case::new(output, command, runs);
     let missing = case.missing();
@@ -57,7 +57,7 @@ pub fn weigh(
 
     // A clean linter may say nothing, but one that follows `&&` may not have run.
     let has_linted = (command.masks_exit || outcome == Outcome::Pass)
-        && TOOLS.iter().any(|tool| tool.kind == Kind::Lint && command.calls(tool.commands));
+        && TOOLS.iter().any(|tool| tool.kind == ToolKind::Lint && command.calls(tool.commands));
     let findings = lint.counts.failed.or(has_linted.then_some(0)).filter(|_| runs_tests);
 
     let scored = if runs_tests { tests } else { lint };
@@ -97,10 +97,10 @@ fn distinct(mut names: Vec<String>) -> Vec<String> {
 
 /// Everything that is known, with all test runs folded into one, and all lint runs into another.
 struct Case<'a> {
-    output: &'a Output<'a>,
-    command: &'a Command,
-    tests: Run,
-    lint: Run,
+    output: &'a CheckOutput<'a>,
+    command: &'a CheckLine,
+    tests: ToolRun,
+    lint: ToolRun,
     tools: Vec<String>,
     runs_tests: bool,
     /// A test runner reported, as opposed to being merely called.
@@ -111,8 +111,8 @@ struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    fn new(output: &'a Output<'a>, command: &'a Command, runs: Vec<Run>) -> Self {
-        let tests = |tool: &Tool| tool.kind != Kind::Lint;
+    fn new(output: &'a CheckOutput<'a>, command: &'a CheckLine, runs: Vec<ToolRun>) -> Self {
+        let tests = |tool: &Tool| tool.kind != ToolKind::Lint;
         let saw_tests = runs.iter().any(|run| tests(run.tool));
         let stopped_at_lint = runs.iter().any(|run| !run.failing.is_empty() && !run.build_error);
         let called = TOOLS.iter().copied().filter(|tool| command.calls(tool.commands));
@@ -120,8 +120,8 @@ impl<'a> Case<'a> {
         let mut case = Self {
             output,
             command,
-            tests: Run::new(&junit::TOOL, 0..0),
-            lint: Run::new(&junit::TOOL, 0..0),
+            tests: ToolRun::new(&junit::TOOL, 0..0),
+            lint: ToolRun::new(&junit::TOOL, 0..0),
             tools: distinct(tools.iter().map(|tool| tool.name.to_owned()).collect()),
             runs_tests: saw_tests || tools.iter().any(|tool| tests(tool)) && !stopped_at_lint,
             saw_tests,
@@ -178,7 +178,7 @@ impl<'a> Case<'a> {
         missing::find(lines, output, command)
     }
 
-    fn judge(&self, wrapper: Option<Word>) -> (Outcome, String) {
+    fn judge(&self, wrapper: Option<WrapperNews>) -> (Outcome, String) {
         let Self { tests, lint, .. } = self;
         let exit = self.output.exit;
         if let Some(why) = self.failure() {
@@ -189,7 +189,9 @@ impl<'a> Case<'a> {
         let is_lone_runner = self.command.is_one_step()
             && TOOLS.iter().any(|tool| self.command.calls(tool.commands));
         let hidden = match wrapper {
-            Some(Word::Failed(program)) if !is_lone_runner => Some(format!("{program} failed")),
+            Some(WrapperNews::Failed(program)) if !is_lone_runner => {
+                Some(format!("{program} failed"))
+            }
             _ => self.has_crashed().then(|| "a program crashed".to_owned()),
         };
         if let Some(why) = hidden.filter(|_| exit == 0) {
@@ -239,13 +241,13 @@ impl<'a> Case<'a> {
         }
     }
 
-    fn judge_clean_exit(&self, wrapper: Option<Word>) -> (Outcome, String) {
+    fn judge_clean_exit(&self, wrapper: Option<WrapperNews>) -> (Outcome, String) {
         let text = self.output.text.trim();
         let discarded = self.command.masks_exit && self.output.command.contains("/dev/null");
         let tool = self.tools.first().map(String::as_str).unwrap_or_default();
         if self.proved() {
             (Outcome::Pass, self.passes())
-        } else if let Some(Word::Idle(why)) = wrapper {
+        } else if let Some(WrapperNews::Idle(why)) = wrapper {
             (Outcome::Unproven, why.into())
         } else if self.runs_tests {
             (

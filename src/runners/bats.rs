@@ -1,0 +1,31 @@
+//! The pretty formatter of bats. Into a pipe it writes TAP unless told otherwise.
+
+use super::reader::rules::{Rules, Says};
+use super::reader::run::{Tool, ToolKind};
+
+pub const TOOL: Tool = Tool {
+    name: "bats",
+    kind: ToolKind::Tests,
+    commands: &["bats"],
+    marks: &[" ✗ "],
+    read: |log, runs| RULES.read(log, runs),
+    short_name: |name| name,
+};
+
+const RULES: Rules = Rules {
+    signs: &["{n} test{}, {n} failure{}"],
+    lines: &[
+        ("{n} tests, {n} assertions, {}", Says::Nothing),
+        (
+            "{total} test{}, {failed} failure{}, {skipped} skipped, {skipped} not run{}",
+            Says::Summary,
+        ),
+        ("{total} test{}, {failed} failure{}, {skipped} skipped{}", Says::Summary),
+        ("{total} test{}, {failed} failure{}, {skipped} not run{}", Says::Summary),
+        ("{total} test{}, {failed} failure{}", Says::Summary),
+        ("{} ✗ {name}", Says::Failed),
+        ("{} ✓ {name}", Says::Passed),
+        ("{} - {name} (skipped{})", Says::Skipped),
+    ],
+    ..Rules::DEFAULT
+};

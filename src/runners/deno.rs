@@ -1,0 +1,48 @@
+//! `deno test`. Steps are not counted, only the tests that hold them.
+
+use super::npm;
+use super::project::{Detected, Detector, Ecosystem, Project, found, implied};
+use super::reader::rules::{Rules, Says};
+use super::reader::run::{Tool, ToolKind};
+use crate::model::definition::Detect;
+
+pub const TOOL: Tool = Tool {
+    name: "deno test",
+    kind: ToolKind::Tests,
+    commands: &["deno test"],
+    marks: &[" from ./", " passed | ", " passed (", "No test modules found"],
+    read: |log, runs| RULES.read(log, runs),
+    short_name: |name| name,
+};
+
+const RULES: Rules = Rules {
+    signs: &["running {n} test{} from {}", "{} | {n} passed{}| {n} failed{}s)", NONE],
+    lines: &[
+        ("running {n} test{} from {}", Says::Part),
+        ("{} | {passed} passed{}| {failed} failed{}| {skipped} ignored{}s)", Says::Summary),
+        ("{} | {passed} passed{}| {failed} failed{}s)", Says::Summary),
+        (NONE, Says::Empty),
+        (" ERRORS", Says::Detail),
+        (" FAILURES", Says::Nothing),
+        ("  {} ... {} ({}s)", Says::Nothing),
+        ("{name} ... ok ({}", Says::Passed),
+        ("{name} ... ignored ({}", Says::Skipped),
+        ("{name} ... {} ({}s)", Says::Failed),
+    ],
+    ..Rules::DEFAULT
+};
+
+const NONE: &str = "error: No test modules found";
+
+pub const DETECTOR: Detector =
+    Detector { ecosystem: Ecosystem::Javascript, find: detect, covers: npm::covers };
+
+fn detect(project: &Project, kind: Detect) -> Option<Detected> {
+    let file = project.first_of(&["deno.json", "deno.jsonc"])?;
+    let config = project.json(file);
+    let task = &config["tasks"][kind.as_str()];
+    if task.as_str().or(task["command"].as_str()).is_some_and(npm::runs_once) {
+        return found(format!("deno task {kind}"), file);
+    }
+    implied(format!("deno {kind}"), file, npm::is_test)
+}

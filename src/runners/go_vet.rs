@@ -1,0 +1,25 @@
+//! `go vet`. Its lines look like the compiler's, so only the command tells them apart.
+
+use super::reader::rules::{Rules, Says};
+use super::reader::run::{Tool, ToolKind};
+
+pub const TOOL: Tool = Tool {
+    name: "go vet",
+    kind: ToolKind::Lint,
+    commands: &["go vet"],
+    marks: &[],
+    read: |log, runs| RULES.read(log, runs),
+    short_name: |name| name,
+};
+
+const RULES: Rules = Rules {
+    signs: &[],
+    lines: &[
+        ("vet: {}.go:{n}:{n}: {}", Says::DidNotBuild),
+        ("go: warning: {} matched no packages", Says::Empty),
+        (" {}", Says::Nothing),
+        ("{}.go:{n}:{n}: {}", Says::Finding),
+        ("{}", Says::Nothing),
+    ],
+    name: |_, _, _| "vet".into(),
+};

@@ -1,0 +1,27 @@
+//! JUnit 4's own runner, which leaves ignored tests out of its count.
+
+use super::reader::rules::{Rules, Says};
+use super::reader::run::{Tool, ToolKind};
+use super::reader::scan::Scan;
+
+pub const TOOL: Tool = Tool {
+    name: "JUnitCore",
+    kind: ToolKind::Tests,
+    commands: &[],
+    marks: &["JUnit version ", "\nOK (", ",  Failures: "],
+    read: |log, runs| RULES.read(log, runs),
+    short_name: |name| name.after_last(" > "),
+};
+
+const RULES: Rules = Rules {
+    signs: &["JUnit version {}", "OK ({n} tests)", "OK (1 test)", "Tests run: {n},  Failures: {n}"],
+    lines: &[
+        ("JUnit version {}", Says::Start),
+        ("{n}) initializationError({})", Says::DidNotBuild),
+        ("{n}) {name}({suite})", Says::Failed),
+        ("OK ({total} tests)", Says::Summary),
+        ("OK ({total} test)", Says::Summary),
+        ("Tests run: {total},  Failures: {failed}", Says::Summary),
+    ],
+    ..Rules::DEFAULT
+};

@@ -1,0 +1,117 @@
+//! What we know of each test runner, linter and build tool, in a file of its own.
+//!
+//! A `TOOL` reads a tool's output, and is listed in [`TOOLS`]. Where each line speaks for itself,
+//! it is a table of [`Rules`](reader::rules::Rules). A `DETECTOR` finds the tool's command from a
+//! project's files, and is listed in [`DETECTORS`]. Where one choice is made among several tools
+//! of a language, the detector is in that language's file.
+
+mod ava;
+mod bats;
+mod biome;
+mod bun;
+mod cargo;
+mod ctest;
+mod deno;
+mod dotnet;
+mod eslint;
+mod go;
+mod go_vet;
+mod golangci;
+mod gradle;
+mod jest;
+mod junit_core;
+mod just;
+mod jvm;
+mod make;
+mod maven;
+mod minitest;
+mod mix;
+mod mocha;
+mod mypy;
+mod nextest;
+mod node;
+mod npm;
+mod php;
+mod phpunit;
+mod playwright;
+pub mod project;
+mod prove;
+mod pytest;
+mod python;
+pub mod reader;
+mod rspec;
+mod ruby;
+mod ruff;
+mod rustc;
+mod swift;
+mod tap;
+mod test_unit;
+mod tsc;
+mod unittest;
+mod vitest;
+
+use project::Detector;
+use reader::run::Tool;
+
+pub const TOOLS: &[&Tool] = &[
+    &ava::TOOL,
+    &bats::TOOL,
+    &biome::TOOL,
+    &bun::TOOL,
+    &cargo::TOOL,
+    &ctest::TOOL,
+    &deno::TOOL,
+    &dotnet::TOOL,
+    &eslint::TOOL,
+    &go::TOOL,
+    &go_vet::TOOL,
+    &golangci::TOOL,
+    &gradle::TOOL,
+    &jest::TOOL,
+    &junit_core::TOOL,
+    &maven::TOOL,
+    &minitest::TOOL,
+    &mix::TOOL,
+    &mocha::TOOL,
+    &mypy::TOOL,
+    &nextest::TOOL,
+    &node::TOOL,
+    &phpunit::TOOL,
+    &playwright::TOOL,
+    &prove::TOOL,
+    &pytest::TOOL,
+    &rspec::TOOL,
+    &ruff::TOOL,
+    &rustc::TOOL,
+    &swift::TOOL,
+    &tap::TOOL,
+    &test_unit::TOOL,
+    &tsc::TOOL,
+    &unittest::TOOL,
+    &vitest::TOOL,
+];
+
+/// Within an ecosystem, the first that finds a command wins. So what a project declares (a target,
+/// a recipe, a script) comes before what its language implies.
+pub const DETECTORS: &[&Detector] = &[
+    &make::DETECTOR,
+    &just::DETECTOR,
+    &npm::SCRIPT,
+    &php::COMPOSER_SCRIPT,
+    &deno::DETECTOR,
+    &cargo::DETECTOR,
+    &go::DETECTOR,
+    &maven::DETECTOR,
+    &gradle::DETECTOR,
+    &mix::DETECTOR,
+    &dotnet::DETECTOR,
+    &swift::DETECTOR,
+    &ruby::DETECTOR,
+    &php::DETECTOR,
+    &python::DETECTOR,
+    &ctest::DETECTOR,
+    &npm::INSTALLED_TOOL,
+];
+
+/// Guesses, for a folder that has nothing better.
+pub const LAST_RESORTS: &[&Detector] = &[&python::DEFAULT_LINTER, &make::CHECK_TARGET];

@@ -1,0 +1,74 @@
+//! `cargo nextest`. Its summary clears a test that failed and then passed on a retry.
+
+use super::reader::run::{Counts, Log, TestStatus, Tool, ToolKind, ToolRun, ToolRuns};
+use super::reader::scan::Scan;
+
+pub const TOOL: Tool = Tool {
+    name: "nextest",
+    kind: ToolKind::Tests,
+    commands: &["cargo nextest"],
+    marks: &[" across ", "Summary [", " run: ", "FAIL [", "error: test run failed"],
+    read,
+    short_name: |name| name.after_last(" ").after_last("::"),
+};
+
+fn read(log: &Log, runs: &mut ToolRuns) {
+    let mut in_failure = false;
+    for line in log.lines() {
+        let text = line.trim_start();
+        if text.fits("Starting {n} test{} across {n} binar{}") {
+            runs.begin(line);
+        } else if let Some([_, ran, totals]) = text.scan("Summary [{}] {} run: {}") {
+            let failed = totals.total_of(&["failed", "timed", "exec"]);
+            let counts =
+                Counts::tests(totals.total_of(&["passed"]), failed, totals.total_of(&["skipped"]));
+            let run = runs.finish(line, counts);
+            run.partial = ran.contains('/');
+            run.void = (run.partial && failed == 0).then_some(ToolRun::CUT_SHORT);
+            in_failure = false;
+        } else if let Some((status, name)) = result(text) {
+            let run = runs.latest(line);
+            in_failure = status == TestStatus::Failed && !run.finished;
+            if status == TestStatus::Passed && text.starts_with("TRY") {
+                run.failing.retain(|failed| failed != name);
+            }
+            if in_failure {
+                run.show(name);
+            }
+            if status == TestStatus::Failed || !run.finished {
+                run.record(status, name);
+            }
+        } else if line == "error: test run failed" {
+            runs.latest(line).fault = Some("the test run failed");
+        } else if in_failure && !is_harness_talk(text) {
+            runs.current(line).quote(line);
+        }
+    }
+}
+
+/// `PASS [   0.048s] (1/6) calc tests::adds`
+fn result(text: &str) -> Option<(TestStatus, &str)> {
+    let [word, _, rest] = text.scan("{} [{}] {}")?;
+    let status = match word.scan("TRY {n} {}").map_or(word, |[_, word]| word) {
+        "PASS" | "LEAK" => TestStatus::Passed,
+        "SKIP" => TestStatus::Skipped,
+        "FAIL" | "TIMEOUT" | "ABORT" | "LEAK-FAIL" | "SIGSEGV" | "SIGABRT" | "SIGKILL" => {
+            TestStatus::Failed
+        }
+        _ => return None,
+    };
+    Some((status, rest.scan("({}) {}").map_or(rest, |[_, name]| name)))
+}
+
+fn is_harness_talk(text: &str) -> bool {
+    text.starts_with_any(&[
+        "running 1 test",
+        "test ",
+        "failures:",
+        "Cancel",
+        "SLOW [",
+        "stdout ─",
+        "stderr ─",
+        "──",
+    ])
+}

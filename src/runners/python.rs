@@ -1,0 +1,136 @@
+//! The commands of Python projects, run in the project's own environment.
+
+use super::project::{Detected, Detector, Ecosystem, Nested, Project, SourceFile, found, implied};
+use crate::model::definition::Detect;
+
+pub const DETECTOR: Detector =
+    Detector { ecosystem: Ecosystem::Python, find: detect, covers };
+
+pub const DEFAULT_LINTER: Detector =
+    Detector { ecosystem: Ecosystem::Python, find: default_linter, covers };
+
+const SETTINGS: &[&str] = &[
+    "pyproject.toml",
+    "setup.cfg",
+    "tox.ini",
+    "setup.py",
+    "Pipfile",
+    "requirements-dev.txt",
+    "requirements.txt",
+];
+
+fn detect(project: &Project, kind: Detect) -> Option<Detected> {
+    if kind == Detect::Test {
+        return tests(project);
+    }
+    let configured = |command, files: &[&'static str], name| {
+        let file = project.first_of(files).or_else(|| project.first_saying(SETTINGS, name))?;
+        found(python_tool(project, command), file)
+    };
+    configured("ruff check .", &["ruff.toml", ".ruff.toml"], "ruff")
+        .or_else(|| configured("flake8", &[".flake8"], "flake8"))
+}
+
+fn default_linter(project: &Project, kind: Detect) -> Option<Detected> {
+    if kind != Detect::Lint {
+        return None;
+    }
+    let file = project.first_of(SETTINGS)?;
+    found(python_tool(project, "ruff check ."), file)
+}
+
+/// A folder with no packaging or settings of its own is part of the project above it.
+fn covers(nested: &Nested) -> bool {
+    nested.inner.has_none_of(&[
+        "pyproject.toml",
+        "setup.py",
+        "setup.cfg",
+        "pytest.ini",
+        "manage.py",
+    ])
+}
+
+fn is_test(file: &SourceFile) -> bool {
+    file.has_extension("py") && file.name.contains("test") && file.contains_any(&["def test"])
+}
+
+fn tests(project: &Project) -> Option<Detected> {
+    let found = |command, file: &str| implied(command, file, is_test);
+    let pytest = || python_tool(project, "pytest -v");
+    let configured =
+        project.first_of(&["pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py"]);
+    if let Some(file) = configured.or_else(|| project.first_saying(SETTINGS, "pytest")) {
+        return found(pytest(), file);
+    }
+    let python = python_tool(project, "python");
+    if project.has("manage.py") {
+        return found(format!("{python} manage.py test -v 2"), "manage.py");
+    }
+    let is_test_module = |name: &str| {
+        name.ends_with("_test.py") || (name.starts_with("test") && name.ends_with(".py"))
+    };
+    let (folder, tests) = ["tests/", "test/", "", "tests/unit/"]
+        .into_iter()
+        .map(|folder| (folder, project.names(folder, is_test_module)))
+        .find(|(_, tests)| !tests.is_empty())?;
+    let paths: Vec<_> = tests.iter().map(|name| format!("{folder}{name}")).collect();
+    let plain_unittest = |path: &String| {
+        let source = project.text(path);
+        !path.ends_with("_test.py")
+            && source.contains("TestCase")
+            && !source.contains("pytest")
+            && !source.contains("\ndef test")
+    };
+    let command = match folder {
+        _ if !paths.iter().all(plain_unittest) => pytest(),
+        _ if folder.is_empty() || project.has(&format!("{folder}__init__.py")) => {
+            format!("{python} -m unittest -v")
+        }
+        _ => format!("{python} -m unittest discover -v -s {folder}"),
+    };
+    found(command, paths.first()?)
+}
+
+/// Runs a Python tool in the project's own environment, if it has one.
+fn python_tool(project: &Project, tool: &str) -> String {
+    const MANAGERS: [(&str, &str); 4] = [
+        ("uv.lock", "uv"),
+        ("poetry.lock", "poetry"),
+        ("pdm.lock", "pdm"),
+        ("Pipfile.lock", "pipenv"),
+    ];
+    const INTERPRETERS: &[&str] = &[
+        ".venv/bin/python",
+        "venv/bin/python",
+        ".venv/Scripts/python.exe",
+        "venv/Scripts/python.exe",
+    ];
+    let program = tool.split(' ').next().unwrap_or(tool);
+    let installed = if cfg!(windows) { "python" } else { "python3" };
+    // A package in a subfolder may share the environment of a folder above it.
+    let levels = project.root.ancestors().take_while(|folder| folder.starts_with(project.top));
+    let environment = (0..levels.count()).map(|level| "../".repeat(level)).find_map(|up| {
+        let mut pythons = INTERPRETERS.iter().map(|python| format!("{up}{python}"));
+        let python =
+            pythons.find(|it| project.has(it) && project.has(&it.replace("python", program)));
+        let manager = MANAGERS.iter().find(|(lock, _)| project.has(&format!("{up}{lock}")));
+        (python.is_some() || manager.is_some()).then_some((python, manager))
+    });
+    match environment.unwrap_or_default() {
+        (Some(python), _) if tool == "python" => python,
+        (Some(python), _) => format!("{python} -m {tool}"),
+        (None, Some((_, manager))) => format!("{manager} run {tool}"),
+        _ if tool == "python" => installed.to_owned(),
+        // `-m` puts the project on the import path, which one without packaging relies on.
+        _ if program == "pytest" && !has_own_interpreter(program, installed) => {
+            format!("{installed} -m {tool}")
+        }
+        _ => tool.to_owned(),
+    }
+}
+
+/// Whether the program was installed apart from the default Python, as pipx does it.
+fn has_own_interpreter(program: &str, python: &str) -> bool {
+    let folder = |name| Some(which::which(name).ok()?.parent()?.to_owned());
+    folder(program).is_some_and(|own| Some(own) != folder(python))
+}
