@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
 
-use crate::check::read::{self, CheckOutput, Explanation};
+use crate::check::read::{self, CheckOutput};
 use crate::model::evidence::{Outcome, Reading};
 use crate::syntax::text::some_of;
 use crate::sys::console;
@@ -53,7 +52,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         reports: &reports,
     });
     if args.json {
-        console::json(&to_json(&explanation))?;
+        console::json(&explanation.to_json())?;
     } else {
         describe(&explanation.reading);
     }
@@ -69,25 +68,6 @@ fn standard_input() -> Result<Vec<u8>> {
         "the output is over {MOST_MEGABYTES} MB; give a part of it"
     );
     Ok(bytes)
-}
-
-fn to_json(Explanation { reading, short_names, tallied }: &Explanation) -> Value {
-    let printed = |count: Option<u64>| count.filter(|_| !tallied);
-    json!({
-        "outcome": reading.outcome,
-        "passed": printed(reading.passed),
-        "failed": printed(reading.failed),
-        "skipped": printed(reading.skipped),
-        "failing": short_names,
-        "fingerprint": reading.fingerprint,
-        "why": reading.why,
-        "tools": reading.tools,
-        "counted": {"passed": reading.passed, "failed": reading.failed, "skipped": reading.skipped},
-        "names": {"failing": reading.failing, "passing": reading.passing, "skipped": reading.skipping},
-        "build_error": reading.build_error,
-        "partial": reading.partial,
-        "excerpt": reading.excerpt,
-    })
 }
 
 fn describe(reading: &Reading) {

@@ -121,8 +121,7 @@ fn name(printed: &str) -> &str {
     printed.before(" (line ").trim_end_matches(" - should panic").trim_end_matches(" -")
 }
 
-pub const DETECTOR: Detector =
-    Detector { ecosystem: Ecosystem::Rust, find: detect, covers };
+pub const DETECTOR: Detector = Detector { ecosystem: Ecosystem::Rust, find: detect, covers };
 
 fn detect(project: &Project, kind: Detect) -> Option<Detected> {
     let file = project.first_of(&["Cargo.toml"])?;

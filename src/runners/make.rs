@@ -4,8 +4,7 @@ use super::project::{Detected, Detector, Ecosystem, Nested, Project, found};
 use crate::model::definition::Detect;
 use crate::syntax::text::listed;
 
-pub const DETECTOR: Detector =
-    Detector { ecosystem: Ecosystem::Tasks, find: detect, covers };
+pub const DETECTOR: Detector = Detector { ecosystem: Ecosystem::Tasks, find: detect, covers };
 
 pub const CHECK_TARGET: Detector =
     Detector { ecosystem: Ecosystem::Tasks, find: check_target, covers };

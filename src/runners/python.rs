@@ -3,8 +3,7 @@
 use super::project::{Detected, Detector, Ecosystem, Nested, Project, SourceFile, found, implied};
 use crate::model::definition::Detect;
 
-pub const DETECTOR: Detector =
-    Detector { ecosystem: Ecosystem::Python, find: detect, covers };
+pub const DETECTOR: Detector = Detector { ecosystem: Ecosystem::Python, find: detect, covers };
 
 pub const DEFAULT_LINTER: Detector =
     Detector { ecosystem: Ecosystem::Python, find: default_linter, covers };

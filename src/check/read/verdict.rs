@@ -3,6 +3,8 @@
 //! A pass needs all three: exit 0, no failure in print, and proof that tests ran wherever a test
 //! runner is involved.
 
+use serde_json::{Value, json};
+
 use super::wrappers::WrapperNews;
 use super::{crash, excerpt, junit, missing};
 use crate::model::evidence::{Outcome, Reading};
@@ -19,6 +21,29 @@ pub struct Explanation {
     pub short_names: Vec<String>,
     /// The tool printed no totals, so the counts are our own.
     pub tallied: bool,
+}
+
+impl Explanation {
+    /// The counts at the top are only those that the tool printed itself.
+    pub fn to_json(&self) -> Value {
+        let Self { reading, short_names, tallied } = self;
+        let printed = |count: Option<u64>| if *tallied { None } else { count };
+        json!({
+            "outcome": reading.outcome,
+            "passed": printed(reading.passed),
+            "failed": printed(reading.failed),
+            "skipped": printed(reading.skipped),
+            "failing": short_names,
+            "fingerprint": reading.fingerprint,
+            "why": reading.why,
+            "tools": reading.tools,
+            "counted": {"passed": reading.passed, "failed": reading.failed, "skipped": reading.skipped},
+            "names": {"failing": reading.failing, "passing": reading.passing, "skipped": reading.skipping},
+            "build_error": reading.build_error,
+            "partial": reading.partial,
+            "excerpt": reading.excerpt,
+        })
+    }
 }
 
 pub fn weigh(

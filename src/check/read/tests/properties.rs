@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use super::streams::untangle;
-use super::{CheckOutput, read, telling_lines};
+use crate::check::read::streams::untangle;
+use crate::check::read::{CheckOutput, read, telling_lines};
 use crate::model::evidence::{Outcome, Reading};
 use crate::syntax::text::plain;
 use crate::testing::seeded;
