@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::repos::PLAN_FILES;
 use super::settings::Settings;
 use super::state::{Plan, Task};
-use crate::sys::files::TextFile;
+use crate::sys::files::{EditedMeanwhile, TextFile};
 use crate::sys::git::Git;
 use crate::tasks::plan::{self as table, Status};
 use crate::tree::worktree::Worktree;
@@ -76,10 +76,16 @@ impl Plan {
     pub fn write_cells(&self, chosen: impl Fn(&Task) -> bool) -> Result<()> {
         for name in self.own_files().iter().filter(|name| !self.travels(name)) {
             let path = self.root.join(name);
-            if let Some(file) = TextFile::read_if_present(&path)? {
+            while let Some(file) = TextFile::read_if_present(&path)? {
                 let text = self.marked(name, &file.text, &|it| chosen(it).then_some(it.status));
-                if text != file.text {
-                    TextFile { text, ..file }.write(&path)?;
+                if text == file.text {
+                    break;
+                }
+                match (TextFile { text, ..file }).write(&path) {
+                    // The user has just edited one of these rows, so it is marked afresh.
+                    Err(error) if error.is::<EditedMeanwhile>() => {}
+                    Err(error) => return Err(error),
+                    Ok(()) => break,
                 }
             }
         }

@@ -66,7 +66,7 @@ impl Settings {
     pub fn read(path: &Path, blank: &str) -> Result<Self> {
         let file = TextFile::read_if_present(path)?;
         let exists = file.is_some();
-        let TextFile { text, encoding } = file.unwrap_or_default();
+        let TextFile { text, encoding, .. } = file.unwrap_or_default();
         let is_empty = text.trim().is_empty();
         let document = Document::parse(if is_empty { blank } else { &text }).map_err(|error| {
             let remedy = json::remedy(&text, &error);

@@ -78,8 +78,10 @@ pub fn remove(path: &Path, id: usize) -> Result<Sign> {
 
 fn edit<T>(path: &Path, change: impl FnOnce(&mut TextFile) -> Result<T>) -> Result<T> {
     let _lock = Lock::acquire(&path.with_extension("lock"))?;
-    let file = TextFile::read_if_present(path)?.filter(|file| !file.text.trim().is_empty());
-    let mut file = file.unwrap_or_else(|| TextFile { text: HEADER.into(), ..TextFile::default() });
+    let mut file = TextFile::read_if_present(path)?.unwrap_or_default();
+    if file.text.trim().is_empty() {
+        file.text = HEADER.into();
+    }
     let result = change(&mut file)?;
     file.write(path)?;
     Ok(result)

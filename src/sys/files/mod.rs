@@ -2,7 +2,9 @@
 
 mod digest;
 mod lock;
+mod merge;
 mod paths;
+mod shared;
 mod text;
 
 use std::io::{self, Write};
@@ -16,6 +18,8 @@ use tempfile::{NamedTempFile, TempPath};
 
 pub use digest::{key, sha256, sha256_of};
 pub use lock::Lock;
+pub use merge::{OnOverlap, merge_lines};
+pub use shared::EditedMeanwhile;
 pub use paths::{canonical, real, resolve, resolve_folders, tidy};
 pub use text::{Encoding, MAX_TEXT_BYTES, TextFile};
 
@@ -32,18 +36,24 @@ pub fn write_scratch(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 fn replace(path: &Path, content: &[u8], sync: bool) -> Result<()> {
     let write = || -> io::Result<()> {
         let target = resolve(&std::path::absolute(path)?);
-        // `File::create_new` honours the umask, where a temporary file would be private.
-        let mut draft = draft_for(&target, |path| std::fs::File::create_new(path))?;
-        if let Ok(old) = std::fs::metadata(&target) {
-            draft.as_file().set_permissions(old.permissions())?;
-        }
-        draft.write_all(content)?;
+        let draft = draft_of(&target, content)?;
         if sync {
             draft.as_file().sync_data()?;
         }
         swap_in(draft.into_temp_path(), &target)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// A temporary file beside `target` that has this content, and the permissions of `target`.
+fn draft_of(target: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
+    // `File::create_new` honours the umask, where a temporary file would be private.
+    let mut draft = draft_for(target, |path| std::fs::File::create_new(path))?;
+    if let Ok(old) = std::fs::metadata(target) {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.write_all(content)?;
+    Ok(draft)
 }
 
 /// A temporary file beside `target`, made by `create`.

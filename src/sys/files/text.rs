@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use super::write_atomic;
+use super::shared::apply_edit;
 
 /// The largest definition, settings, plan or notes file that we read.
 pub const MAX_TEXT_BYTES: u64 = 4 << 20;
@@ -37,6 +37,8 @@ impl Encoding {
 pub struct TextFile {
     pub text: String,
     pub encoding: Encoding,
+    /// What the file held when it was read, from which [`Self::write`] works out our edit.
+    pub as_read: Vec<u8>,
 }
 
 impl TextFile {
@@ -46,7 +48,8 @@ impl TextFile {
         if bytes.len() as u64 > MAX_TEXT_BYTES {
             bail!("{}: larger than {} MB; shorten it", path.display(), MAX_TEXT_BYTES >> 20);
         }
-        let (file, is_damaged) = Self::decode(&bytes);
+        let (mut file, is_damaged) = Self::decode(&bytes);
+        file.as_read = bytes;
         let is_bad = |c| c == '\0' || (is_damaged && c == char::REPLACEMENT_CHARACTER);
         let Some((at, bad)) = file.text.match_indices(is_bad).next() else { return Ok(file) };
         let line = file.text[..at].split('\n').count();
@@ -76,7 +79,7 @@ impl TextFile {
             _ if bytes.starts_with("\u{feff}".as_bytes()) => Encoding::Utf8Bom,
             _ => Encoding::Utf8,
         };
-        (Self { text: text.into_owned(), encoding }, is_damaged)
+        (Self { text: text.into_owned(), encoding, as_read: Vec::new() }, is_damaged)
     }
 
     /// The line end that new lines in this file should get.
@@ -84,8 +87,10 @@ impl TextFile {
         ["\r\n", "\n", "\r"].into_iter().find(|end| self.text.contains(end)).unwrap_or("\n")
     }
 
+    /// Makes our edit in the file as it is now, so whatever was saved since we read it stays.
+    /// Fails with [`super::EditedMeanwhile`] if such a save has changed the same lines.
     pub fn write(&self, path: &Path) -> Result<()> {
-        write_atomic(path, self.encoding.encode(&self.text))
+        apply_edit(path, &self.as_read, &self.encoding.encode(&self.text))
     }
 }
 
