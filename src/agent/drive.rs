@@ -89,6 +89,9 @@ pub fn drive(run: &mut Run, options: &Options, watch: &Watch) -> Result<Driven> 
     let paused = Event::Paused { cause: Pause::SessionEnd, reason };
     let is_paused =
         run.update(|record| Vec::from_iter(record.state.is_live().then_some(paused)))?;
+    if is_paused {
+        engine::note_agent_gone(run);
+    }
     Ok(Driven { usage, conversation, stopped: stopped.filter(|_| is_paused) })
 }
 

@@ -33,12 +33,13 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let run = args.which.open_here()?;
     lone_run::require_files(&run)?;
-    let (pass, Restored { files, saved }) = restore(&run, args.pass, args.dry_run)?;
+    let (pass, Restored { files, entangled, saved, .. }) = restore(&run, args.pass, args.dry_run)?;
     let Restoration { written, deleted, not_kept } = files;
     let root = &run.record.arming.root;
     if args.json {
         console::json(&json!({
-            "pass": pass, "root": root, "paths": written, "deleted": deleted, "not_kept": not_kept, "saved": saved,
+            "pass": pass, "root": root, "paths": written, "deleted": deleted, "not_kept": not_kept,
+            "entangled": entangled, "saved": saved,
         }))?;
         return Ok(ExitCode::SUCCESS);
     }
@@ -54,9 +55,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
         false => (format!("The files{place} are those of"), ["Restored", "Deleted"]),
     };
     console::say(format_args!("{news} pass {pass}."));
-    for (verb, paths) in
-        [(restored, written), (removed, deleted), ("Too large to have been kept", not_kept)]
-    {
+    for (verb, paths) in [
+        (restored, written),
+        (removed, deleted),
+        ("Too large to have been kept", not_kept),
+        ("Not put back, since someone else changed the same lines", entangled),
+    ] {
         if !paths.is_empty() {
             console::say(format_args!("{verb}: {}", text::some_of(&paths, 20)));
         }

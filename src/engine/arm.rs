@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::refusal::Refusal;
-use super::{examine, exports, items, lifecycle, observe, places, prune, select, skill, usage};
+use super::{examine, exports, items, lifecycle, observe, others, prune, select, skill, usage};
 use crate::check::{self, detect};
 use crate::model::advice;
 use crate::model::definition::{Definition, Detect};
@@ -176,8 +176,8 @@ fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
     let mut run = Run::create(folder, looped, arming)?;
     Contact::update(&run, |contact| contact.clone_from(&request.contact))?;
     usage::start(&run)?;
-    if repository.is_some() && request.driver == Driver::Host {
-        places::note_commits(&run)?;
+    if repository.is_some() && !run.record.arming.is_of_a_task() {
+        others::note_commits(&run)?;
     }
     if let Err(error) = snapshots {
         run.warn(Warning::NoSnapshots(error))?;
@@ -187,6 +187,9 @@ fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
 
 fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
     let baseline = observe::baseline(run, definition)?.context("the baseline was interrupted")?;
+    if let Err(error) = others::begin(run, baseline.tree_after()) {
+        run.warn(Warning::NotAttributed(error))?;
+    }
     let arming = &run.record.arming;
     if baseline.outcome == Outcome::Fail {
         proofs::record(&arming.root, definition, &format!("at the baseline of run {}", run.id()))?;

@@ -7,6 +7,7 @@ use super::restore;
 use crate::model::aim::{self, Aim, Attempt};
 use crate::model::evidence::Outcome;
 use crate::model::pass::{Pass, Score};
+use crate::model::warning::Warning;
 use crate::store::runs::Run;
 
 /// Makes a green baseline the pass to beat.
@@ -19,14 +20,20 @@ pub fn start(aim: Aim, baseline: &mut Pass) -> Result<()> {
 }
 
 /// Keeps the pass as the best, or saves its files and puts the best back.
-pub fn settle(run: &Run, aim: Aim, pass: &mut Pass) -> Result<()> {
+pub fn keep_or_put_back(run: &mut Run, aim: Aim, pass: &mut Pass) -> Result<()> {
     let is_clean = pass.objection().is_none() && !pass.is_weakened();
     let is_best = pass.outcome == Outcome::Pass && is_clean;
     rank(aim, pass, is_best);
-    let best = aim::best(run.record.passes_here()).and_then(|(best, _)| best.tree_after());
-    if let Some((best, attempt)) = best.filter(|_| !is_best).zip(pass.attempt.as_mut()) {
-        attempt.saved = restore::put_back(run, best, false)?.saved;
-        pass.left = Some(best.to_owned());
+    if is_best {
+        return Ok(());
+    }
+    let Some((best, _)) = aim::best(run.record.passes_here()) else { return Ok(()) };
+    let Some(tree) = best.tree_after() else { return Ok(()) };
+    let restored = restore::put_back(run, best, tree, false)?;
+    pass.left = Some(restored.tree);
+    pass.attempt.get_or_insert_default().saved = restored.saved;
+    if !restored.entangled.is_empty() {
+        run.warn(Warning::NotPutBack(&restored.entangled))?;
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{carry, contract, reporter, trees};
+use super::{carry, contract, others, reporter, trees};
 use crate::model::journal::{self, Driver, Event, Pause, State};
 use crate::model::judge::CutShort;
 use crate::model::warning::Warning;
@@ -69,7 +69,7 @@ pub(super) fn finish(run: &mut Run) -> Result<()> {
     let is_news = !announced.exists();
     if is_news {
         // No fault in the guard may keep a run from ending.
-        let _ = carry::note_legacy(run);
+        note_agent_gone(run);
         let _ = trees::unjudged(run).map(|edits| run.append(edits));
         let _ = trees::diffstat(run).map(|stat| run.append(Event::Changed(stat)));
     }
@@ -134,8 +134,9 @@ pub fn pause(run: &mut Run, cause: Pause, reason: &str) -> Result<bool> {
                 .then(|| Event::Paused { cause: stays, reason: reason.to_owned() }),
         )
     })?;
-    if is_new && cause == Pause::SessionEnd {
-        let _ = carry::note_legacy(run);
+    // After an API error the agent goes on without a word to us, so its work stays its own.
+    if is_new && cause != Pause::ApiError {
+        note_agent_gone(run);
     }
     if is_new && cause != Pause::Prompt {
         write_summary(run)?;
@@ -144,9 +145,32 @@ pub fn pause(run: &mut Run, cause: Pause, reason: &str) -> Result<bool> {
     Ok(is_new)
 }
 
+/// Records what the agent has done until the run paused or failed, so that it can be told from
+/// what a person does next.
+pub fn note_agent_gone(run: &mut Run) {
+    if run.record.state == State::Passed {
+        return;
+    }
+    if let Err(error) = others::agent_leaves(run) {
+        let _ = run.warn(Warning::NotAttributed(error));
+    }
+    let _ = carry::note_legacy(run);
+}
+
+/// The same at the end of a turn that has gone on after the run's ending.
+pub fn note_late_work(run: &mut Run) {
+    let _ = others::agent_was_present(run);
+    note_agent_gone(run);
+}
+
 /// False if the run was not paused.
 pub fn resume(run: &mut Run) -> Result<bool> {
     end_if_upgraded(run)?;
+    if run.record.state == State::Paused
+        && let Err(error) = others::agent_returns(run)
+    {
+        run.warn(Warning::NotAttributed(error))?;
+    }
     let is_resumed = run.update(|record| {
         (record.state == State::Paused).then_some(Event::Resumed).into_iter().collect()
     })?;

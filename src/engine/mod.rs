@@ -17,6 +17,7 @@ mod inspect;
 pub mod items;
 mod lifecycle;
 mod observe;
+mod others;
 mod places;
 pub mod prove;
 mod prune;
@@ -33,13 +34,13 @@ mod usage;
 pub use advance::{Step, Turn, advance};
 pub use approve::approve;
 pub use arm::{Armed, Request, arm, find_command, obstacle, refuse_if_busy};
-pub use carry::note_legacy;
 pub use contract::{DIFF_VARIABLE, RUN_VARIABLE};
 pub use declare::declare;
 pub use lifecycle::{
-    add_postscript, disarm, end, end_if_upgraded, hand_over, live_run, pause, report_fault,
-    report_unjudged, reset, resume,
+    add_postscript, disarm, end, end_if_upgraded, hand_over, live_run, note_agent_gone,
+    note_late_work, pause, report_fault, report_unjudged, reset, resume,
 };
+pub use others::note_tool_call;
 pub use places::follow;
 pub use reopen::{reopen_blocked, reopen_if_changed, reopen_loop};
 pub use trees::{artifacts, edits};

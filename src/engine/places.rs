@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::carry::{self, Marks};
 use super::refusal::Refusal;
-use super::{inspect, items, observe, trees};
+use super::{inspect, items, observe, others, trees};
 use crate::model::definition::Definition;
 use crate::model::journal::{Event, Place, State};
 use crate::model::pass::Pass;
@@ -23,18 +23,8 @@ use crate::sys::{files, names, owned};
 use crate::tree::Workspace;
 use crate::tree::snapshot::Snapshots;
 
-const COMMITS_FILE: &str = "commits";
-
 /// What had been done to a place's tests when the session last left it.
 const MARKS_FILE: &str = "marks.json";
-
-/// Notes the newest branches at arming, whose commits are no work of this run.
-pub fn note_commits(run: &Run) -> Result<()> {
-    let git = |line: &str| Git::at(&run.record.home.root).args(line.split(' ')).text();
-    let tips = "for-each-ref --count=500 --sort=-committerdate --format=%(objectname) refs/heads refs/remotes";
-    let commits = ["rev-parse --verify HEAD", tips].map(|line| git(line).unwrap_or_default());
-    Ok(fs_err::write(run.folder.join(COMMITS_FILE), commits.join("\n"))?)
-}
 
 /// Moves the run to the worktree around `cwd`. True if that is another one than before.
 pub fn follow(run: &mut Run, cwd: &Path) -> Result<bool> {
@@ -111,17 +101,12 @@ fn destination(run: &Run, cwd: &Path) -> Result<Option<Place>> {
 
 /// The newest commit of a worktree that was there at arming, or has been fetched since.
 fn start_of(run: &Run, top: &Path) -> Result<String> {
-    let noted = files::if_present(fs_err::read_to_string(run.folder.join(COMMITS_FILE)))?;
-    // The first release noted none.
-    let before = format!("--before={}", run.record.armed_at.as_second());
-    let by_time =
-        || Git::at(&run.record.home.root).args(["rev-list", "-1", &before, "HEAD"]).text();
-    let noted = noted.map_or_else(by_time, Ok)?;
+    let noted = others::commits_at_arming(run)?;
     let remote = Git::at(top).args(["rev-parse", "--symbolic-full-name", "origin/HEAD"]).text();
     let news =
         remote.and_then(|it| Git::at(top).args(["reflog", "-1", "--format=%H %gs", &it]).text());
     let fetched = news.as_deref().ok().and_then(|news| Some(news.split_once(" fetch")?.0));
-    let commits = noted.split_whitespace().chain(fetched.filter(|it| !it.contains(' ')));
+    let commits = noted.iter().map(String::as_str).chain(fetched.filter(|it| !it.contains(' ')));
     let start = Git::at(top).args(["merge-base", "HEAD"]).args(commits).text();
     start.ok().context("it shares no commit with the repository as it was at arming")
 }
@@ -154,6 +139,7 @@ fn settle(run: &Run, definition: &Definition, to: &mut Place) -> Result<Pass> {
             carry::follow(&mut run.at(to), definition)?;
         }
     }
+    others::begin(&run.at(to), pass.tree_after())?;
     (pass.number, pass.is_arrival) = (run.record.iteration(), true);
     pass.spent = run.record.last_pass().map(|last| last.spent).unwrap_or_default();
     Ok(pass)

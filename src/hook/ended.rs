@@ -28,7 +28,7 @@ pub fn handle(host: &'static Host, call: Call) -> Result<Reply> {
             if run.record.state != State::Passed {
                 // What the agent did after the ending must not count as a person's work.
                 if sessions::just_ended(&call.session)?.is_some() {
-                    let _ = engine::note_legacy(&mut run);
+                    engine::note_late_work(&mut run);
                 }
                 return Ok(Reply::default());
             }

@@ -24,6 +24,7 @@ pub fn guard(call: &Call, tool: &Tool, run: &Run) -> Result<Reply> {
     if may_edit && run.record.baseline().is_none() && run.is_checking() {
         return Ok(Reply::decide(Decision::Block(status::STILL_ARMING.into())));
     }
+    note_call(call, tool, run);
     Ok(Reply::decide(match objection(call, tool, run)? {
         None if permit::is_asked_for(call, tool, run) => Decision::Permit,
         why => hold(why),
@@ -48,7 +49,20 @@ pub fn guard_ended(call: &Call, tool: &Tool, run: &Run) -> Result<Reply> {
 pub fn guard_unattended(call: &Call) -> Result<Reply> {
     let Event::Tool(tool) = &call.event else { return Ok(Reply::default()) };
     let run = engine::live_run(&call.session)?;
+    if let Some(run) = &run {
+        note_call(call, tool, run);
+    }
     Ok(Reply::decide(hold(run.map(|run| objection(call, tool, &run)).transpose()?.flatten())))
+}
+
+/// Where sessions share a checkout, their calls tell whose edit a file has. A gate must answer
+/// even if this cannot be written.
+fn note_call(call: &Call, tool: &Tool, run: &Run) {
+    let _ = match tool {
+        Tool::Write { path, .. } => engine::note_tool_call(run, Some(&call.cwd.join(path))),
+        Tool::Shell(_) | Tool::Remote { .. } => engine::note_tool_call(run, None),
+        Tool::Read(_) | Tool::Other => Ok(()),
+    };
 }
 
 /// After a fault of ours. If the session may have a run, the default gates hold.

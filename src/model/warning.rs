@@ -36,6 +36,10 @@ pub enum Warning<'a> {
     /// The project is too large to copy for a trial.
     TooLarge(Error),
     NotInherited(Error),
+    /// Other people's changes could not be told from the agent's.
+    NotAttributed(Error),
+    /// In these files someone else edited the same lines as an attempt that was set aside.
+    NotPutBack(&'a [String]),
     /// The run followed its session to another worktree. `left` was edited in the old one.
     Moved {
         from: &'a Place,

@@ -76,14 +76,15 @@ impl Plan {
     pub fn write_cells(&self, chosen: impl Fn(&Task) -> bool) -> Result<()> {
         for name in self.own_files().iter().filter(|name| !self.travels(name)) {
             let path = self.root.join(name);
-            while let Some(file) = TextFile::read_if_present(&path)? {
+            for tries_left in (0..3).rev() {
+                let Some(file) = TextFile::read_if_present(&path)? else { break };
                 let text = self.marked(name, &file.text, &|it| chosen(it).then_some(it.status));
                 if text == file.text {
                     break;
                 }
                 match (TextFile { text, ..file }).write(&path) {
                     // The user has just edited one of these rows, so it is marked afresh.
-                    Err(error) if error.is::<EditedMeanwhile>() => {}
+                    Err(error) if error.is::<EditedMeanwhile>() && tries_left > 0 => {}
                     Err(error) => return Err(error),
                     Ok(()) => break,
                 }

@@ -53,6 +53,14 @@ impl Display for Warning<'_> {
                 "no trial can run, so work that changes a test or needs a new one will end \
                  needs-review: {error:#}"
             ),
+            Self::NotAttributed(error) => {
+                write!(f, "other people's changes may be taken for the agent's: {error:#}")
+            }
+            Self::NotPutBack(paths) => write!(
+                f,
+                "the agent's edits to {} were not undone, since someone else changed the same lines",
+                some_of(paths, 5)
+            ),
             Self::NotInherited(error) => {
                 write!(f, "the last run's findings could not be looked at: {error:#}")
             }

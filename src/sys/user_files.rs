@@ -1,6 +1,7 @@
 //! The one way to replace or delete files of the user's: never outside the project, and never
 //! without a copy of what was there.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 
@@ -17,7 +18,6 @@ pub enum Entry<'a> {
         mode_if_new: Option<u32>,
     },
     Link(&'a Path),
-    Absent,
 }
 
 pub struct UserFiles {
@@ -51,24 +51,69 @@ impl UserFiles {
     /// Makes `path` itself the entry. No link is followed: whatever is in the way is replaced.
     pub fn put(&mut self, path: &Path, entry: Entry) -> Result<()> {
         ensure!(is_inside(path), outside(path));
-        let kind = |path: &Path| Some(self.root.join(path).symlink_metadata().ok()?.file_type());
-        let folders: Vec<_> = path.ancestors().skip(1).collect();
-        let obstacle = folders.into_iter().rfind(|it| kind(it).is_some_and(|kind| !kind.is_dir()));
-        let (there, target) = (kind(path), self.root.join(path));
-        match (&entry, obstacle, there) {
-            (Entry::Absent, Some(_), _) | (Entry::Absent, _, None) => return Ok(()),
-            (Entry::Absent, ..) => {
-                self.remove(path)?;
-                let mut emptied = target.ancestors().skip(1).take_while(|it| *it != self.root);
-                let _ = emptied.try_for_each(std::fs::remove_dir);
-                return Ok(());
-            }
-            (_, Some(obstacle), _) => self.remove(obstacle)?,
-            (_, _, Some(kind)) if kind.is_dir() => self.remove(path)?,
-            (_, _, Some(_)) => self.save(path)?,
-            (_, _, None) => {}
+        match (self.obstacle_to(path), self.kind_of(path)) {
+            (Some(obstacle), _) => self.remove(obstacle)?,
+            (None, Some(kind)) if kind.is_dir() => self.remove(path)?,
+            (None, Some(_)) => self.save(path)?,
+            (None, None) => {}
         }
+        let target = self.root.join(path);
         create(&target, &entry).with_context(|| format!("cannot write {}", target.display()))
+    }
+
+    /// Deletes a file, and the folders that this leaves empty, but for those in `kept_folders`.
+    pub fn remove_file(&mut self, path: &Path, kept_folders: &BTreeSet<PathBuf>) -> Result<()> {
+        ensure!(is_inside(path), outside(path));
+        if self.obstacle_to(path).is_some() || self.kind_of(path).is_none() {
+            return Ok(());
+        }
+        self.remove(path)?;
+        for folder in path.ancestors().skip(1).filter(|folder| folder.file_name().is_some()) {
+            if kept_folders.contains(folder) || std::fs::remove_dir(self.root.join(folder)).is_err()
+            {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// On a volume that ignores case, a file that is written as `Utils/a.js` may land in a folder
+    /// named `utils`. This renames whatever lies on these paths to the spelling that they have.
+    pub fn spell_exactly(&self, paths: impl Iterator<Item = PathBuf>) -> Result<()> {
+        let mut by_folder = BTreeMap::<PathBuf, BTreeSet<_>>::new();
+        for path in paths {
+            for part in path.ancestors() {
+                if let Some((folder, name)) = part.parent().zip(part.file_name()) {
+                    by_folder.entry(self.root.join(folder)).or_default().insert(name.to_owned());
+                }
+            }
+        }
+        for (folder, wanted) in by_folder {
+            let entries = fs_err::read_dir(&folder)?.map(|entry| Ok(entry?.file_name()));
+            let present: BTreeSet<_> = entries.collect::<io::Result<_>>()?;
+            let folded = |name: &std::ffi::OsStr| name.to_string_lossy().to_lowercase();
+            for name in wanted.difference(&present) {
+                let Some(other) = present.iter().find(|other| folded(other) == folded(name)) else {
+                    continue;
+                };
+                // Some systems do nothing when asked to rename a file to what they take for itself.
+                let aside = files::draft_for(&folder.join(name), |aside| {
+                    std::fs::rename(folder.join(other), aside)
+                })?;
+                fs_err::rename(aside.into_temp_path().keep()?, folder.join(name))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn kind_of(&self, path: &Path) -> Option<std::fs::FileType> {
+        Some(self.root.join(path).symlink_metadata().ok()?.file_type())
+    }
+
+    /// The outermost file or link that stands where `path` needs a folder.
+    fn obstacle_to<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        let is_no_folder = |above: &&Path| self.kind_of(above).is_some_and(|kind| !kind.is_dir());
+        path.ancestors().skip(1).filter(is_no_folder).last()
     }
 
     fn remove(&mut self, path: &Path) -> Result<()> {
@@ -98,7 +143,8 @@ impl UserFiles {
 }
 
 fn is_inside(path: &Path) -> bool {
-    let is_plain = |part| matches!(part, Component::Normal(it) if !it.eq_ignore_ascii_case(".git"));
+    let is_plain =
+        |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
     path.file_name().is_some() && path.components().all(is_plain)
 }
 
@@ -136,7 +182,6 @@ fn create(target: &Path, entry: &Entry) -> io::Result<()> {
         Entry::Link(to) => {
             files::draft_for(target, |path| files::symlink(to, path))?.into_temp_path()
         }
-        Entry::Absent => return Ok(()),
     };
     files::swap_in(draft, target)
 }

@@ -49,6 +49,7 @@ mod plan_tasks;
 mod prove;
 mod providers;
 mod pull_requests;
+mod putting_back;
 mod ready_loops;
 mod restore;
 mod rig;

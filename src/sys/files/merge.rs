@@ -117,10 +117,19 @@ fn apply<'a>(ancestor: &[&'a [u8]], span: Range<usize>, hunks: &[&Hunk<'a>]) -> 
 }
 
 fn hunks<'a>(ancestor: &[&'a [u8]], edited: &'a [u8], is_ours: bool) -> Vec<Hunk<'a>> {
-    let (edited, deadline) = (lines(edited), Some(Instant::now() + DIFF_TIME));
+    let edited = lines(edited);
+    // A file that is being saved often must be merged quickly, and most of it is unchanged.
+    let same_start = ancestor.iter().zip(&edited).take_while(|(old, new)| old == new).count();
+    let (ancestor, edited) = (&ancestor[same_start..], &edited[same_start..]);
+    let pairs = ancestor.iter().rev().zip(edited.iter().rev());
+    let same_end = pairs.take_while(|(old, new)| old == new).count();
+    let ancestor = &ancestor[..ancestor.len() - same_end];
+    let edited = &edited[..edited.len() - same_end];
+
+    let deadline = Some(Instant::now() + DIFF_TIME);
     let steps =
-        similar::capture_diff_slices_deadline(Algorithm::Patience, ancestor, &edited, deadline);
-    let (mut hunks, mut at) = (Vec::<Hunk>::new(), 0);
+        similar::capture_diff_slices_deadline(Algorithm::Patience, ancestor, edited, deadline);
+    let (mut hunks, mut at) = (Vec::<Hunk>::new(), same_start);
     for step in steps {
         let old = at..at + step.old_range().len();
         at = old.end;

@@ -19,8 +19,8 @@ use tempfile::{NamedTempFile, TempPath};
 pub use digest::{key, sha256, sha256_of};
 pub use lock::Lock;
 pub use merge::{OnOverlap, merge_lines};
-pub use shared::EditedMeanwhile;
 pub use paths::{canonical, real, resolve, resolve_folders, tidy};
+pub use shared::EditedMeanwhile;
 pub use text::{Encoding, MAX_TEXT_BYTES, TextFile};
 
 /// Replaces a file in one step. A symlink stays a symlink, and permissions are kept.

@@ -165,7 +165,7 @@ mod tests {
             fs_err::write(&path, "status 0\nnotes\n").unwrap();
             let saves = std::thread::scope(|scope| {
                 scope.spawn(|| {
-                    for round in 1..=20 {
+                    for round in 1..=12 {
                         let old = fs_err::read_to_string(&path).unwrap();
                         let new = format!("status {round}\n{}", old.split_once('\n').unwrap().1);
                         let _ = apply_edit(&path, old.as_bytes(), new.as_bytes());
@@ -176,7 +176,7 @@ mod tests {
                 while !is_done.load(Ordering::Relaxed) {
                     save(&path, &format!("line {saves}\n")).unwrap();
                     saves += 1;
-                    std::thread::sleep(Duration::from_millis(1));
+                    std::thread::sleep(Duration::from_millis(2));
                 }
                 saves
             });

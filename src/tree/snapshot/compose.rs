@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 
 use super::Snapshots;
-use super::take::command;
+use super::take::{self, command};
 
 const SUBMODULE: &str = "160000";
 
@@ -20,6 +20,13 @@ pub struct Blob {
     pub content: Vec<u8>,
 }
 
+impl Blob {
+    /// False for the placeholder that stands for a file too large to keep.
+    pub fn is_kept(&self) -> bool {
+        take::is_kept(&self.content)
+    }
+}
+
 /// By path from the top, what a tree holds there. `None` means that it holds no file.
 pub type Blobs = BTreeMap<String, Option<Blob>>;
 
@@ -29,7 +36,6 @@ struct Stored {
     object: String,
 }
 
-#[allow(dead_code)]
 impl Snapshots {
     /// The tree `base`, with these paths as the tree `from` has them. A path that `from` lacks is
     /// deleted. Paths start at the top.
@@ -40,6 +46,9 @@ impl Snapshots {
     /// What a tree holds at these paths. Links are not followed.
     pub fn blobs_of(&self, tree: &str, paths: &[String]) -> Result<Blobs> {
         let mut blobs: Blobs = paths.iter().map(|path| (path.clone(), None)).collect();
+        if blobs.is_empty() {
+            return Ok(blobs);
+        }
         let mut stored = self.stored(tree)?;
         stored.retain(|path, _| blobs.contains_key(path));
         let objects: Vec<_> = stored.values().map(|entry| entry.object.clone()).collect();

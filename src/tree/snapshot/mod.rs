@@ -4,8 +4,10 @@
 //! runs and no line end is converted, and it needs nothing that the user's git could prune.
 
 pub mod compose;
+mod empty_folders;
 mod first_release;
 mod index;
+pub mod replay;
 mod restore;
 mod take;
 #[cfg(test)]

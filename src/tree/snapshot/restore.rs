@@ -41,54 +41,80 @@ impl Snapshots {
             true => Header { excludes: first_release::excludes(self)?, ..Header::default() },
             false => Header::read(&self.folder)?,
         };
-        let mut put = |name: &str, entry: Entry| match &mut files {
-            Some(files) => files.put(&names::path(name), entry),
+        let empty_folders = self.empty_folders()?;
+        let remove = |name: &str, files: &mut Option<&mut UserFiles>| match files {
+            Some(files) => files.remove_file(&names::path(name), &empty_folders),
             None => Ok(()),
         };
+        let mut done = Restoration::default();
 
-        // These go first: what is in the way, and the ignore rules that the tree did not have.
+        // What the tree's own rules ignore, such as `.env`, may well have been there all along. So
+        // those rules are put in force first, to tell which of the newer files may go.
         let paths: HashSet<_> = wanted.iter().map(|file| Path::new(&file.name)).collect();
         let folders: HashSet<_> = paths.iter().flat_map(|path| path.ancestors()).collect();
-        let (mut deleted, doubtful): (Vec<_>, Vec<_>) = newer.into_iter().partition(|name| {
+        let (in_the_way, doubtful): (Vec<_>, Vec<_>) = newer.into_iter().partition(|name| {
             let path = Path::new(name);
-            path.ends_with(".gitignore")
+            is_ignore_file(name)
                 || folders.contains(path)
-                || path.ancestors().any(|it| paths.contains(it))
+                || path.ancestors().any(|folder| paths.contains(folder))
         });
-        deleted.iter().try_for_each(|name| put(name, Entry::Absent))?;
+        for name in in_the_way {
+            remove(&name, &mut files)?;
+            done.deleted.push(name);
+        }
+        let (rules, others): (Vec<_>, Vec<_>) =
+            wanted.iter().partition(|file| is_ignore_file(&file.name));
+        self.write_files(tree, &rules, &header, &mut files, &mut done)?;
 
-        let (mut written, mut not_kept) = (Vec::new(), Vec::new());
+        // Deleting comes before writing. On a volume that ignores case, a newer `utils/a.js` and
+        // the wanted `Utils/a.js` are one file.
+        let visible = self.visible(&header, tree)?;
+        for name in doubtful.into_iter().filter(|name| visible.contains(&names::path(name))) {
+            remove(&name, &mut files)?;
+            done.deleted.push(name);
+        }
+        self.write_files(tree, &others, &header, &mut files, &mut done)?;
+        if let Some(files) = files {
+            files.spell_exactly(done.written.iter().map(|name| names::path(name)))?;
+        }
+        done.written.sort();
+        done.deleted.sort();
+        Ok(done)
+    }
+
+    fn write_files(
+        &self,
+        tree: &str,
+        wanted: &[&Wanted],
+        header: &Header,
+        files: &mut Option<&mut UserFiles>,
+        done: &mut Restoration,
+    ) -> Result<()> {
         for batch in wanted.chunks(256) {
             let objects: Vec<_> = batch.iter().map(|file| file.object.clone()).collect();
             for (Wanted { name, mode, .. }, content) in batch.iter().zip(self.blobs(&objects)?) {
                 let mut content =
                     content.with_context(|| format!("the snapshot has lost {name}"))?;
                 if !take::is_kept(&content) {
-                    not_kept.push(name.clone());
+                    done.not_kept.push(name.clone());
                     continue;
                 }
+                done.written.push(name.clone());
+                let Some(files) = files else { continue };
+                let path = names::path(name);
                 if mode == "120000" {
-                    put(name, Entry::Link(&names::path_from(content)))?;
-                } else {
-                    if self.is_of_first_release() {
-                        content = first_release::converted(self, tree, name)?;
-                    }
-                    let (is_executable, mode_if_new) =
-                        (Some(mode == "100755"), header.private.get(name).copied());
-                    put(name, Entry::File { content: &content, is_executable, mode_if_new })?;
+                    files.put(&path, Entry::Link(&names::path_from(content)))?;
+                    continue;
                 }
-                written.push(name.clone());
+                if self.is_of_first_release() {
+                    content = first_release::converted(self, tree, name)?;
+                }
+                let is_executable = Some(mode == "100755");
+                let mode_if_new = header.private.get(name).copied();
+                files.put(&path, Entry::File { content: &content, is_executable, mode_if_new })?;
             }
         }
-
-        // What the tree's own rules ignore, such as `.env`, may well have been there all along.
-        let visible = self.visible(&header, tree)?;
-        for name in doubtful.into_iter().filter(|name| visible.contains(&names::path(name))) {
-            put(&name, Entry::Absent)?;
-            deleted.push(name);
-        }
-        deleted.sort();
-        Ok(Restoration { written, deleted, not_kept })
+        Ok(())
     }
 
     /// What the work tree lacks of `tree`, and the files that only the work tree has.
@@ -100,7 +126,7 @@ impl Snapshots {
             .as_chunks()
             .0
             .iter()
-            .filter(|[_, it]| self.top.join(names::path(it)).starts_with(root))
+            .filter(|[_, name]| self.top.join(names::path(name)).starts_with(root))
         {
             match row.split(' ').collect::<Vec<_>>()[..] {
                 // The first release recorded a nested repository by its commit.
@@ -126,4 +152,8 @@ impl Snapshots {
         let folders: HashSet<_> = folders.iter().map(|name| names::path(name)).collect();
         Ok(header.list(&self.top, &|path| folders.contains(path))?.into_keys().collect())
     }
+}
+
+fn is_ignore_file(name: &str) -> bool {
+    Path::new(name).ends_with(".gitignore")
 }

@@ -1,5 +1,6 @@
 mod agents;
 mod browser;
+mod colleague;
 mod dashboard;
 mod edit;
 pub mod fleet;

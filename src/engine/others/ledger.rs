@@ -1,0 +1,91 @@
+//! Who has changed what in a run's work tree. Each worktree of a run has one such file.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::commits::History;
+use crate::store::{self, runs::Run};
+use crate::sys::files::{self, Lock};
+use crate::sys::versioned;
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub struct Ledger {
+    /// The work tree when we last looked. Whatever differs from it is yet to be attributed.
+    pub seen: String,
+    pub seen_at: Timestamp,
+    /// The run is paused or blocked, so whatever changes is not the agent's work.
+    pub is_agent_away: bool,
+    /// `None` outside a repository.
+    pub history: Option<History>,
+    /// The ids of the other runs that work in this checkout.
+    pub neighbours: Vec<String>,
+    pub steps: Vec<Step>,
+    /// The base on which the checks last ran, if others have changed files since.
+    pub measured_base: Option<String>,
+}
+
+/// One change to some files, as two trees of the run's snapshots.
+#[derive(Serialize, Deserialize)]
+pub struct Step {
+    pub author: Author,
+    pub from: String,
+    pub to: String,
+    /// From the top of the snapshots.
+    pub paths: Vec<String>,
+    /// Those of the paths whose change has yet to join the base.
+    pub waiting: Vec<String>,
+    /// The change was made between these two looks.
+    pub since: Timestamp,
+    pub noticed_at: Timestamp,
+    /// The whole work tree at the second look.
+    pub work_tree: String,
+    /// How many passes the run had by then. Later passes contain the change.
+    pub passes: usize,
+}
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Author {
+    /// This run's agent. Such steps are kept only for the neighbours to read.
+    Agent,
+    /// Whoever edited in a pause, or made a commit elsewhere.
+    User,
+    /// The agent of the run with this id.
+    Neighbour(String),
+}
+
+impl Ledger {
+    /// `None` for a run without snapshots, a plan's task, or a run of an earlier release.
+    pub fn of(run: &Run) -> Result<Option<Self>> {
+        versioned::read(&file(run), VERSION)
+    }
+
+    /// The caller holds the [`lock`].
+    pub fn write(&self, run: &Run) -> Result<()> {
+        versioned::write(&file(run), VERSION, self)
+    }
+}
+
+fn file(run: &Run) -> PathBuf {
+    run.of_place("changes.json")
+}
+
+/// One lock for the ledgers of all runs in a checkout, so that no two claim the same change.
+pub fn lock(top: &Path) -> Result<Lock> {
+    let name = &files::sha256(top.as_os_str().as_encoded_bytes())[..16];
+    let folder = store::home()?.join("checkouts");
+    fs_err::create_dir_all(&folder)?;
+    Lock::acquire(&folder.join(format!("{name}.lock")))
+}
+
+/// Another run as it is in the checkout at `top`, if it has been there and can be read.
+pub fn neighbour(id: &str, top: &Path) -> Option<Run> {
+    let run = Run::open(id).ok()?;
+    let place = run.record.places().rfind(|place| place.top == top)?;
+    Some(run.at(place))
+}

@@ -1,0 +1,165 @@
+//! One look at the work tree, which finds the author of each change since the last look.
+//!
+//! The sources are asked in the order of their certainty, and each explains part of the difference:
+//! other people's commits, what other runs have claimed, the tool calls of other sessions. The rest
+//! is the user's if the agent was away, and otherwise the agent's.
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::ledger::{self, Author, Ledger, Step};
+use super::tool_calls::Calls;
+use crate::store::runs::Run;
+use crate::sys::names;
+use crate::tree::snapshot::Snapshots;
+use crate::tree::snapshot::replay::Change;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Occasion {
+    /// The agent presents its work, so its neighbours may take what is unexplained to be its own.
+    Stop,
+    Other,
+}
+
+pub struct Look<'a> {
+    run: &'a Run,
+    snapshots: &'a Snapshots,
+    ledger: &'a mut Ledger,
+    now: String,
+    at: Timestamp,
+    /// The tree of the last look, with the changes that have been explained so far.
+    explained: String,
+}
+
+impl<'a> Look<'a> {
+    /// The caller holds the lock of the ledgers.
+    pub fn new(run: &'a Run, snapshots: &'a Snapshots, ledger: &'a mut Ledger) -> Result<Self> {
+        let (now, explained) = (snapshots.take()?, ledger.seen.clone());
+        Ok(Self { run, snapshots, ledger, now, at: Timestamp::now(), explained })
+    }
+
+    pub fn attribute(mut self, commits: Vec<Change>, occasion: Occasion) -> Result<()> {
+        for change in commits {
+            self.take_commit(change)?;
+        }
+        let top = &self.snapshots.top;
+        let neighbours = self.ledger.neighbours.iter().filter_map(|id| ledger::neighbour(id, top));
+        let mut neighbours: Vec<_> = neighbours.collect();
+        self.take_claims(&neighbours)?;
+        self.take_tool_calls(&neighbours)?;
+
+        let rest = self.snapshots.changed(&self.explained, &self.now)?;
+        neighbours.retain(|neighbour| neighbour.record.state.is_live());
+        if self.ledger.is_agent_away {
+            self.take_from_work_tree(Author::User, rest)?;
+        } else if occasion == Occasion::Stop && !neighbours.is_empty() {
+            self.take_from_work_tree(Author::Agent, rest)?;
+        }
+        self.ledger.neighbours = neighbours.iter().map(|run| run.id().to_owned()).collect();
+        (self.ledger.seen, self.ledger.seen_at) = (self.now, self.at);
+        Ok(())
+    }
+
+    /// Records that we have changed these files ourselves since the last look.
+    pub fn claim(mut self, paths: Vec<String>) -> Result<()> {
+        self.take_from_work_tree(Author::Agent, paths)?;
+        // The time of the last look stays, since the neighbours' steps have not been read.
+        self.ledger.seen = self.explained;
+        Ok(())
+    }
+
+    fn take_commit(&mut self, mut change: Change) -> Result<()> {
+        let paths: Vec<_> = change.after.keys().cloned().collect();
+        let seen = self.snapshots.blobs_of(&self.explained, &paths)?;
+        for (path, blob) in self.snapshots.blobs_of(&self.now, &paths)? {
+            let is_on_disk = self.snapshots.top.join(names::path(&path)).is_file();
+            match &blob {
+                // Snapshots leave this file out, so in the base it would look deleted.
+                None if is_on_disk => {
+                    change.before.remove(&path);
+                    change.after.remove(&path);
+                }
+                // The base must name a large file by the same placeholder as the snapshots do.
+                Some(large) if !large.is_kept() => {
+                    change.before.insert(path.clone(), seen[&path].clone());
+                    change.after.insert(path, blob);
+                }
+                _ => {}
+            }
+        }
+        self.take(Author::User, &change)
+    }
+
+    fn take_claims(&mut self, neighbours: &[Run]) -> Result<()> {
+        let mut claims = Vec::new();
+        for neighbour in neighbours {
+            let steps = Ledger::of(neighbour)?.into_iter().flat_map(|ledger| ledger.steps);
+            let is_new =
+                |step: &Step| step.author == Author::Agent && step.noticed_at > self.ledger.seen_at;
+            claims.extend(steps.filter(is_new).map(|step| (neighbour, step)));
+        }
+        claims.sort_by_key(|(_, step)| step.noticed_at);
+        for (neighbour, step) in claims {
+            let Some(theirs) = &neighbour.record.arming.snapshots else { continue };
+            let mut change = theirs.change(&step.from, &step.to, &step.paths)?;
+            // We looked while that change was being made, and have attributed its first part.
+            if step.since < self.ledger.seen_at {
+                change.before = self.snapshots.blobs_of(&self.explained, &step.paths)?;
+            }
+            self.take(Author::Neighbour(neighbour.id().to_owned()), &change)?;
+        }
+        Ok(())
+    }
+
+    fn take_tool_calls(&mut self, neighbours: &[Run]) -> Result<()> {
+        if neighbours.is_empty() {
+            return Ok(());
+        }
+        let (top, own_calls) = (&self.snapshots.top, Calls::of(self.run)?);
+        for neighbour in neighbours {
+            let calls = Calls::of(neighbour)?;
+            let mut paths = self.snapshots.changed(&self.explained, &self.now)?;
+            paths.retain(|path| calls.evidence(top, path) > own_calls.evidence(top, path));
+            self.take_from_work_tree(Author::Neighbour(neighbour.id().to_owned()), paths)?;
+        }
+        Ok(())
+    }
+
+    /// Gives an author all that is still unexplained in these files.
+    fn take_from_work_tree(&mut self, author: Author, paths: Vec<String>) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let to = self.snapshots.compose(&self.explained, &self.now, &paths)?;
+        let from = std::mem::replace(&mut self.explained, to.clone());
+        self.record(author, from, to, paths);
+        Ok(())
+    }
+
+    /// Gives an author a change that is known by itself, whatever else those files have had.
+    fn take(&mut self, author: Author, change: &Change) -> Result<()> {
+        let from = self.snapshots.with_blobs(&self.explained, &change.before)?;
+        let to = self.snapshots.with_blobs(&self.explained, &change.after)?;
+        let paths = self.snapshots.changed(&from, &to)?;
+        if !paths.is_empty() {
+            self.explained = self.snapshots.replay(&self.explained, change)?.tree;
+            self.record(author, from, to, paths);
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, author: Author, from: String, to: String, paths: Vec<String>) {
+        let waiting = if author == Author::Agent { Vec::new() } else { paths.clone() };
+        self.ledger.steps.push(Step {
+            author,
+            from,
+            to,
+            paths,
+            waiting,
+            since: self.ledger.seen_at,
+            noticed_at: self.at,
+            work_tree: self.now.clone(),
+            passes: self.run.record.passes().count(),
+        });
+    }
+}

@@ -1,0 +1,215 @@
+//! Changes by other people: edits in a pause, commits that come in, and other sessions' work in
+//! the same checkout. They join the run's base, so they show nothing, and they are never undone.
+
+mod commits;
+mod ledger;
+mod look;
+mod tool_calls;
+
+use std::path::Path;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use crate::model::journal::State;
+use crate::model::pass::Pass;
+use crate::store::runs::Run;
+use crate::store::sessions;
+use crate::sys::git::Git;
+use crate::sys::{files, names};
+use crate::tree::snapshot::replay::{Change, Replayed};
+use commits::History;
+use ledger::{Author, Ledger};
+use look::{Look, Occasion};
+use tool_calls::{Activity, Calls};
+
+const COMMITS_FILE: &str = "commits";
+
+/// Notes the newest branches at arming, whose commits are no work of this run.
+pub fn note_commits(run: &Run) -> Result<()> {
+    let git = |line: &str| Git::at(&run.record.home.root).args(line.split(' ')).text();
+    let tips = "for-each-ref --count=500 --sort=-committerdate --format=%(objectname) refs/heads refs/remotes";
+    let commits = ["rev-parse --verify HEAD", tips].map(|line| git(line).unwrap_or_default());
+    Ok(fs_err::write(run.folder.join(COMMITS_FILE), commits.join("\n"))?)
+}
+
+pub fn commits_at_arming(run: &Run) -> Result<Vec<String>> {
+    let noted = files::if_present(fs_err::read_to_string(run.folder.join(COMMITS_FILE)))?;
+    Ok(noted.unwrap_or_default().split_whitespace().map(str::to_owned).collect())
+}
+
+/// Starts to tell changes apart in the run's present worktree, whose baseline has left `tree`.
+/// A plan's task has its worktree to itself, and is judged again when it is merged.
+pub fn begin(run: &Run, tree: Option<&str>) -> Result<()> {
+    let (Some(snapshots), Some(tree)) = (&run.record.arming.snapshots, tree) else { return Ok(()) };
+    if run.record.arming.is_of_a_task() {
+        return Ok(());
+    }
+    snapshots.note_empty_folders()?;
+    let _looking = ledger::lock(&snapshots.top)?;
+    let ledger = Ledger {
+        seen: tree.to_owned(),
+        seen_at: Timestamp::now(),
+        is_agent_away: false,
+        history: History::begin(&snapshots.top, run.record.place().start.as_deref())?,
+        neighbours: meet_neighbours(run, &snapshots.top)?,
+        steps: Vec::new(),
+        measured_base: None,
+    };
+    ledger.write(run)
+}
+
+/// Makes the run known to the other live runs in its checkout, and gives their ids.
+fn meet_neighbours(run: &Run, top: &Path) -> Result<Vec<String>> {
+    let mut met = Vec::new();
+    for (_, id) in sessions::all()?.into_iter().filter(|(_, id)| id != run.id()) {
+        let Some(other) = ledger::neighbour(&id, top) else { continue };
+        let Ok(Some(mut theirs)) = Ledger::of(&other) else { continue };
+        if !theirs.neighbours.iter().any(|known| known == run.id()) {
+            // What has changed so far must not be taken for the newcomer's work.
+            look(&other, &mut theirs, Occasion::Other)?;
+            theirs.neighbours.push(run.id().to_owned());
+            theirs.write(&other)?;
+        }
+        met.push(id);
+    }
+    Ok(met)
+}
+
+/// Attributes what has changed, before the agent's work is judged or put back. With no neighbour
+/// and no new commit it is all the agent's, which takes no snapshot to find out.
+pub fn at_stop(run: &Run) -> Result<()> {
+    let Some(known) = Ledger::of(run)? else { return Ok(()) };
+    let has_moved = known.history.as_ref().is_some_and(History::may_have_moved);
+    if known.neighbours.is_empty() && !known.is_agent_away && !has_moved {
+        return Ok(());
+    }
+    update(run, |ledger| {
+        let commits = new_commits(run, ledger)?;
+        if commits.is_empty() && ledger.neighbours.is_empty() && !ledger.is_agent_away {
+            return Ok(());
+        }
+        tool_calls::note(run, Activity::Stopped)?;
+        let occasion = if run.record.state.is_live() { Occasion::Stop } else { Occasion::Other };
+        look_after(run, ledger, commits, occasion)
+    })
+}
+
+/// Attributes what has changed until the run paused or ended. If it is to go on, as after a pause
+/// or a question to a person, whatever changes from now on is the user's.
+pub fn agent_leaves(run: &Run) -> Result<()> {
+    update(run, |ledger| {
+        look(run, ledger, Occasion::Other)?;
+        ledger.is_agent_away = matches!(run.record.state, State::Paused | State::Blocked);
+        tool_calls::note(run, Activity::Stopped)
+    })
+}
+
+/// The agent's turn has gone on after the run's ending, so what changed since is its work too.
+pub fn agent_was_present(run: &Run) -> Result<()> {
+    update(run, |ledger| {
+        ledger.is_agent_away = false;
+        Ok(())
+    })
+}
+
+/// From now on whatever is not explained otherwise is the agent's again.
+pub fn agent_returns(run: &Run) -> Result<()> {
+    update(run, |ledger| {
+        let Some(snapshots) = &run.record.arming.snapshots else { return Ok(()) };
+        if ledger.is_agent_away {
+            look(run, ledger, Occasion::Other)?;
+            snapshots.note_empty_folders()?;
+        }
+        ledger.is_agent_away = false;
+        for id in meet_neighbours(run, &snapshots.top)? {
+            if !ledger.neighbours.contains(&id) {
+                ledger.neighbours.push(id);
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Notes that the agent is about to write this file, or else to run a command.
+pub fn note_tool_call(run: &Run, file: Option<&Path>) -> Result<()> {
+    let (Some(known), Some(snapshots)) = (Ledger::of(run)?, &run.record.arming.snapshots) else {
+        return Ok(());
+    };
+    if known.neighbours.is_empty() || known.is_agent_away {
+        return Ok(());
+    }
+    let Some(file) = file else { return tool_calls::note(run, Activity::Running) };
+    let file = files::resolve(file);
+    let path = names::of(file.strip_prefix(files::real(&snapshots.top)).unwrap_or(&file));
+    // A file's time names only its last writer, so the one before is credited first.
+    for other in known.neighbours.iter().filter_map(|id| ledger::neighbour(id, &snapshots.top)) {
+        if Calls::of(&other)?.has_written(&path) {
+            update(&other, |ledger| look(&other, ledger, Occasion::Other))?;
+            update(run, |ledger| look(run, ledger, Occasion::Other))?;
+        }
+    }
+    tool_calls::note(run, Activity::Writing(path))
+}
+
+/// Notes that loophook has put these files back, which the neighbours must not take for their work.
+pub fn note_put_back(run: &Run, paths: Vec<String>) -> Result<()> {
+    update(run, |ledger| match &run.record.arming.snapshots {
+        Some(snapshots) if ledger.is_agent_away || !ledger.neighbours.is_empty() => {
+            Look::new(run, snapshots, ledger)?.claim(paths)
+        }
+        _ => Ok(()),
+    })
+}
+
+/// A tree of `pass`, with all that others have changed since. Where they changed the same lines as
+/// the agent, the whole file is as it was found, so that nothing of theirs is lost.
+pub fn brought_up_to_date(run: &Run, pass: &Pass, tree: &str) -> Result<Replayed> {
+    let mut result = Replayed { tree: tree.to_owned(), overlaps: Vec::new() };
+    let (Some(ledger), Some(snapshots)) = (Ledger::of(run)?, &run.record.arming.snapshots) else {
+        return Ok(result);
+    };
+    let earlier = run.record.passes().take_while(|other| !std::ptr::eq(*other, pass)).count();
+    for step in &ledger.steps {
+        if step.author == Author::Agent || step.passes <= earlier {
+            continue;
+        }
+        let change = snapshots.change(&step.from, &step.to, &step.paths)?;
+        let Replayed { tree, overlaps } = snapshots.replay(&result.tree, &change)?;
+        result.tree = snapshots.compose(&tree, &step.work_tree, &overlaps)?;
+        result.overlaps.extend(overlaps);
+    }
+    result.overlaps.sort();
+    result.overlaps.dedup();
+    Ok(result)
+}
+
+/// Changes the run's ledger, if it has one.
+fn update(run: &Run, change: impl FnOnce(&mut Ledger) -> Result<()>) -> Result<()> {
+    let _looking = ledger::lock(&run.record.place().top)?;
+    let Some(mut ledger) = Ledger::of(run)? else { return Ok(()) };
+    change(&mut ledger)?;
+    ledger.write(run)
+}
+
+fn new_commits(run: &Run, ledger: &mut Ledger) -> Result<Vec<Change>> {
+    match &mut ledger.history {
+        Some(history) => history.advance(&run.record.place().top, &commits_at_arming(run)?),
+        None => Ok(Vec::new()),
+    }
+}
+
+fn look(run: &Run, ledger: &mut Ledger, occasion: Occasion) -> Result<()> {
+    let commits = new_commits(run, ledger)?;
+    look_after(run, ledger, commits, occasion)
+}
+
+fn look_after(
+    run: &Run,
+    ledger: &mut Ledger,
+    commits: Vec<Change>,
+    occasion: Occasion,
+) -> Result<()> {
+    let Some(snapshots) = &run.record.arming.snapshots else { return Ok(()) };
+    Look::new(run, snapshots, ledger)?.attribute(commits, occasion)
+}
