@@ -5,6 +5,7 @@ mod change;
 mod check;
 mod cli;
 mod dashboard;
+mod deliver;
 mod engine;
 mod gates;
 mod hook;

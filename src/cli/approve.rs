@@ -5,8 +5,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::which::AnyRun;
+use crate::deliver::lone_run;
 use crate::engine;
-use crate::plans::{self, lone_run};
+use crate::plans;
 use crate::report::{delivery, status};
 use crate::sys::console;
 

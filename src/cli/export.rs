@@ -8,11 +8,13 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
 use super::crew::CrewFlags;
+use crate::deliver::branch::slug;
+use crate::deliver::lone_run;
 use crate::model::values::Tokens;
 use crate::plans::github::{SOURCE_VARIABLE, Workflow};
-use crate::plans::state::{Plan, slug};
-use crate::plans::trust::Trust;
-use crate::plans::{ingest, lone_run, publish, repos};
+use crate::plans::state::Plan;
+use crate::plans::state::Trust;
+use crate::plans::{ingest, publish, repos};
 use crate::store::skills::{self, Scope};
 use crate::sys::console;
 use crate::sys::files::{self, TextFile};

@@ -15,12 +15,12 @@ use crate::plans::repos::{self, PLAN_FILES};
 use crate::plans::settings::{self, Settings, VerifyMode};
 use crate::plans::shift::Shift;
 use crate::plans::state::Plan;
-use crate::plans::trust::{self, Trust};
+use crate::plans::state::Trust;
+use crate::plans::trust;
 use crate::plans::{self, handover, ingest};
 use crate::syntax::text::count;
 use crate::sys::git::Repository;
 use crate::sys::{console, process};
-use crate::tasks::plan::Status;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -264,7 +264,7 @@ fn discover(root: &Path, json: bool) -> Result<()> {
 
 fn give_trust(which: &Which, json: bool) -> Result<()> {
     let names: Vec<_> = which.plans()?.into_iter().map(|plan| plan.name).collect();
-    let plans = trust::give(&names)?;
+    let plans = plans::give_trust(&names)?;
     let value = |plan: &Plan| json!({"name": plan.name, "commands": plan.commands()});
     let line =
         |plan: &Plan| format!("{} is trusted.{}", plan.name, trust::listed(&plan.commands()));
@@ -371,7 +371,7 @@ fn run_one(args: Dispatch, json: bool) -> Result<ExitCode> {
     } else {
         console::say(format_args!("{name}: {}", task.standing()));
     }
-    let has_passed = task.status == Status::Done || handed_back == Some(true);
+    let has_passed = task.is_done() || handed_back == Some(true);
     Ok(exit::status(has_passed))
 }
 

@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::which::AnyRun;
+use crate::deliver::lone_run;
 use crate::engine::restore::{Restored, restore};
-use crate::plans::lone_run;
 use crate::syntax::text;
 use crate::sys::console;
 use crate::tree::snapshot::Restoration;

@@ -5,9 +5,10 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 
 use super::dismissed;
+use crate::deliver::lone_run;
 use crate::engine;
 use crate::model::journal::State;
-use crate::plans::{self, lone_run, supervisor};
+use crate::plans::{self, supervisor};
 use crate::store::runs::Run;
 use crate::syntax::text;
 

@@ -2,14 +2,25 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::state::{Task, Verified};
 use crate::model::journal::State;
 use crate::model::snapshots::Diffstat;
+use crate::model::values::words;
 use crate::store::runs::Run;
 use crate::syntax::text;
 use crate::tasks::plan::Acceptance;
 
 const MAX_LISTED: usize = 50;
+
+words! {
+    pub enum Verified {
+        /// Commands showed all of the acceptance, and something that was red is green.
+        Proven = "proven",
+        /// A checker judged some or all of it.
+        Reviewed = "reviewed",
+        /// It is merged, and a person has a named thing to look at.
+        NeedsReview = "needs-review",
+    }
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -38,7 +49,7 @@ pub struct Account {
 
 impl Account {
     /// Of a run that has ended `passed` or `needs-review`.
-    pub fn of(run: &Run, task: &Task) -> Self {
+    pub fn of(run: &Run, acceptance: &str) -> Self {
         let record = &run.record;
         let last = record.last_pass().cloned().unwrap_or_default();
         let mut shown = last.trials.as_ref().map(|trials| trials.shown.clone()).unwrap_or_default();
@@ -49,8 +60,8 @@ impl Account {
             shown.extend(red.into_iter().flatten().map(str::to_owned));
         }
         shown.truncate(MAX_LISTED);
-        let is_prose = !text::one_line(&task.acceptance).is_empty()
-            && Acceptance::read(&task.acceptance).needs_review;
+        let is_prose =
+            !text::one_line(acceptance).is_empty() && Acceptance::read(acceptance).needs_review;
         let verdict = match record.state {
             State::NeedsReview => Verified::NeedsReview,
             _ if last.is_left_to_checker() || is_prose => Verified::Reviewed,

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
-use super::state::{Plan, Task, Verified, slug};
+use super::state::{Plan, Task, Verified};
+use crate::deliver::branch::{current, head, is_ancestor, require_free, resolve, slug, update_ref};
 use crate::syntax::text;
-use crate::sys::files;
 use crate::tree::worktree::git;
 
 pub const PLAN_BRANCH: &str = "loophook/plan";
@@ -19,19 +19,12 @@ const TAKEN_REF: &str = "refs/loophook/taken";
 /// Opens the line of a commit message that says which task it finished.
 const TRAILER: &str = "Loophook-Task: ";
 
-/// How many of the user's commits are looked at for a squash merge.
-const MAX_SEARCHED: &str = "--max-count=200";
-
 pub fn task_branch(id: &str) -> String {
     format!("loophook/task/{}", slug(id))
 }
 
 fn task_ref(id: &str) -> String {
     format!("refs/heads/{}", task_branch(id))
-}
-
-pub fn resolve(folder: &Path, revision: &str) -> Option<String> {
-    git(folder).args(["rev-parse", "-q", "--verify", &format!("{revision}^{{commit}}")]).text().ok()
 }
 
 /// The tip of the plan branch. It starts at the user's HEAD, and follows HEAD for as long as
@@ -74,31 +67,6 @@ pub fn stranded(root: &Path) -> Result<Option<Vec<Commit>>> {
     Ok(Some(own))
 }
 
-pub fn head(root: &Path) -> Result<String> {
-    resolve(root, "HEAD").with_context(|| format!("{} has no commit; make one", root.display()))
-}
-
-/// The branch that the user has checked out.
-pub fn current(root: &Path) -> Option<String> {
-    git(root).args(["symbolic-ref", "--quiet", "HEAD"]).text().ok()
-}
-
-pub fn is_ancestor(root: &Path, older: &str, newer: &str) -> bool {
-    git(root).args(["merge-base", "--is-ancestor", older, newer]).run().is_ok()
-}
-
-/// Whether one of the user's commits holds all of `tip`, as after a squash or a rebase.
-pub fn was_squashed(root: &Path, tip: &str, head: &str) -> bool {
-    let log = ["log", "--format=%H %T", MAX_SEARCHED, &format!("{tip}..{head}"), "--"];
-    let commits = git(root).args(log).text().unwrap_or_default();
-    commits.lines().filter_map(|line| line.split_once(' ')).any(|(commit, tree)| {
-        git(root)
-            .args(["merge-tree", "--write-tree", commit, tip])
-            .text()
-            .is_ok_and(|it| it == tree)
-    })
-}
-
 pub struct Commit {
     pub id: String,
     pub parents: Vec<String>,
@@ -124,41 +92,14 @@ fn commits_beyond(root: &Path, others: &[&str]) -> Result<Vec<Commit>> {
     Ok(entries.into_iter().filter_map(read).collect())
 }
 
-/// Refuses a plan branch that someone has checked out: moving it would change their work.
 pub fn require_plan_branch_free(root: &Path) -> Result<()> {
     require_free(root, PLAN_BRANCH)
-}
-
-pub fn require_free(root: &Path, branch: &str) -> Result<()> {
-    let name = format!("refs/heads/{branch}");
-    let holder = git(root).args(["for-each-ref", "--format=%(worktreepath)", &name]).text()?;
-    if !holder.is_empty() {
-        bail!("{branch} is checked out in {holder}; switch to another branch there");
-    }
-    Ok(())
 }
 
 /// Moves the plan branch, unless it is no longer at `from`.
 pub fn move_plan_branch(root: &Path, from: &str, to: &str) -> Result<()> {
     require_plan_branch_free(root)?;
     update_ref(root, PLAN_REF, &[to, from])
-}
-
-pub fn update_ref(folder: &Path, name: &str, values: &[&str]) -> Result<()> {
-    let update = || git(folder).args(["update-ref", name]).args(values).run();
-    update().or_else(|_| {
-        if resolve(folder, "refs/heads/loophook").is_some() {
-            bail!(
-                "git cannot have {PLAN_BRANCH} beside your branch `loophook`; rename that with \
-                 `git branch -m loophook NAME`"
-            );
-        }
-        // Git waits for a live lock, and our own locks keep other writers of our branches
-        // away. So one that is still there was left by a crash.
-        let lock = git(folder).args(["rev-parse", "--git-path", &format!("{name}.lock")]).text()?;
-        files::if_present(fs_err::remove_file(folder.join(lock)))?;
-        update()
-    })
 }
 
 /// The message of the commit that finishes a task.

@@ -6,23 +6,14 @@
 use std::path::Path;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::repos::PLAN_FILES;
 use super::settings::Settings;
-use super::state::{Plan, Task};
+use super::state::{Addition, Plan, Task};
 use crate::sys::files::{EditedMeanwhile, TextFile};
 use crate::sys::git::Git;
 use crate::tasks::plan::{self as table, Status};
 use crate::tree::worktree::Worktree;
-
-/// A section of the planner's that the checkout's file does not have yet.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Addition {
-    pub file: String,
-    pub first_id: String,
-    pub text: String,
-}
 
 impl Addition {
     fn is_in(&self, text: &str) -> bool {
@@ -72,27 +63,6 @@ impl Plan {
         file
     }
 
-    /// Makes the checkout's cells of some tasks say what the state says. The caller holds the lock.
-    pub fn write_cells(&self, chosen: impl Fn(&Task) -> bool) -> Result<()> {
-        for name in self.own_files().iter().filter(|name| !self.travels(name)) {
-            let path = self.root.join(name);
-            for tries_left in (0..3).rev() {
-                let Some(file) = TextFile::read_if_present(&path)? else { break };
-                let text = self.marked(name, &file.text, &|it| chosen(it).then_some(it.status));
-                if text == file.text {
-                    break;
-                }
-                match (TextFile { text, ..file }).write(&path) {
-                    // The user has just edited one of these rows, so it is marked afresh.
-                    Err(error) if error.is::<EditedMeanwhile>() && tries_left > 0 => {}
-                    Err(error) => return Err(error),
-                    Ok(()) => break,
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// Stages in a worktree the tracked plan files, with these tasks done. A file with edits that
     /// the user has not committed is left alone, since git would refuse to merge a change to it.
     pub fn stage_cells(&self, tree: &Worktree, is_done: &dyn Fn(&Task) -> bool) -> Result<()> {
@@ -118,4 +88,25 @@ impl Plan {
         let status_of = |id: &str| Some(own.iter().find(|(task, _)| task.is_written(id))?.1);
         table::with_statuses(Path::new(name), text, status_of)
     }
+}
+
+/// Makes the checkout's cells of some tasks say what the state says. The caller holds the lock.
+pub fn write(plan: &Plan, chosen: impl Fn(&Task) -> bool) -> Result<()> {
+    for name in plan.own_files().iter().filter(|name| !plan.travels(name)) {
+        let path = plan.root.join(name);
+        for tries_left in (0..3).rev() {
+            let Some(file) = TextFile::read_if_present(&path)? else { break };
+            let text = plan.marked(name, &file.text, &|task| chosen(task).then_some(task.status));
+            if text == file.text {
+                break;
+            }
+            match (TextFile { text, ..file }).write(&path) {
+                // The user has just edited one of these rows, so it is marked afresh.
+                Err(error) if error.is::<EditedMeanwhile>() && tries_left > 0 => {}
+                Err(error) => return Err(error),
+                Ok(()) => break,
+            }
+        }
+    }
+    Ok(())
 }

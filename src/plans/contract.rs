@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::settings::{self, Settings, VerifyMode};
-use super::state::{Plan, Task, TaskName, slug};
+use super::state::{Plan, Task, TaskName};
 use crate::check::{self, detect};
+use crate::deliver::branch::slug;
 use crate::engine;
 use crate::gates::{Action, Gates};
 use crate::model::advice;

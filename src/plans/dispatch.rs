@@ -12,11 +12,11 @@ use super::merge::{self, Refused};
 use super::planner::{Desk, ProviderDown};
 use super::proposal::{self, Proposal};
 use super::replay::Diverged;
-use super::report::RepoView;
+use super::report::{self, RepoView};
 use super::settings::{Settings, VerifyMode};
 use super::shift::Shift;
 use super::state::{Plan, Stage, Task, TaskName};
-use super::{branch, contract, history, prompts, recheck, trees};
+use super::{branch, contract, history, prompts, recheck, trees, update};
 use crate::agent::provider::Usage;
 use crate::agent::{Options, Stop, drive};
 use crate::model::journal::State;
@@ -134,9 +134,7 @@ impl Worker<'_> {
     }
 
     fn block(&self, question: &str) -> Result<Task> {
-        self.set(|task| {
-            (task.status, task.question) = (Status::Blocked, Some(clip(question, 4000).into()))
-        })
+        self.set(|task| task.block(clip(question, 4000)))
     }
 
     fn note_setback(&self, setback: Option<String>) -> Result<()> {
@@ -237,10 +235,10 @@ impl Worker<'_> {
                 }
                 (State::Passed | State::NeedsReview, Some(saved)) => {
                     let (diffstat, left_out) = (Some(saved.diffstat), saved.left_out);
-                    task.account = Account { diffstat, left_out, ..Account::of(&run, task) };
+                    task.account = Account { diffstat, left_out, ..Account::of(&run, &task.acceptance) };
                     task.stage = Stage::Merge(saved.commit);
                 }
-                (State::Passed | State::NeedsReview, None) => finish(task, Account::of(&run, task)),
+                (State::Passed | State::NeedsReview, None) => task.finish(Account::of(&run, &task.acceptance)),
                 // The night's budget is no fault of the task.
                 (State::OverBudget, _) if !has_own_budget || self.shift.is_over() => {
                     task.stage = Stage::Start
@@ -258,7 +256,7 @@ impl Worker<'_> {
                 }
             }
         })?;
-        if task.status == Status::Done {
+        if task.is_done() {
             // Work in place has no merge at which earlier tasks would be checked.
             recheck::owe(&plan.name)?;
         }
@@ -276,7 +274,7 @@ impl Worker<'_> {
             Ok(account) => {
                 tree.iter().try_for_each(Worktree::remove)?;
                 branch::delete_task_branch(&plan.root, &task.id);
-                return self.set(|task| finish(task, account));
+                return self.set(|task| task.finish(account));
             }
             Err(error) => error.downcast()?,
         };
@@ -343,14 +341,9 @@ impl Worker<'_> {
     }
 }
 
-fn finish(task: &mut Task, account: Account) {
-    (task.status, task.verified, task.account) = (Status::Done, account.verdict, account);
-    (task.stage, task.question, task.notes) = (Stage::Start, None, Vec::new());
-}
-
 /// The task to run by hand: this one if it can start, or else the first that can.
 pub fn choose(name: Option<TaskName>, repo: Option<&str>) -> Result<TaskName> {
-    super::recover(&Plan::all()?)?;
+    update::recover(&Plan::all()?)?;
     if let Some(repo) = name.as_ref().map(|name| &*name.repo).or(repo)
         && let Some(why) = Plan::load(repo)?.distrust()
     {
@@ -359,7 +352,7 @@ pub fn choose(name: Option<TaskName>, repo: Option<&str>) -> Result<TaskName> {
     let is_meant = |view: &RepoView| {
         view.trusted && view.root.is_dir() && repo.is_none_or(|repo| view.name == repo)
     };
-    let views = super::listing()?.into_iter().filter(is_meant);
+    let views = report::listing()?.into_iter().filter(is_meant);
     let mut tasks = views.flat_map(|view| view.tasks);
     let Some(name) = name else {
         let task = tasks

@@ -11,8 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::dispatch::{self, Steps};
 use super::shift::Shift;
-use super::state::{self, Plan, Stage, Task, TaskName, slug};
+use super::state::{self, Plan, Stage, Task, TaskName};
 use super::{branch, history, trees};
+use crate::deliver::branch::slug;
 use crate::sys::files;
 use crate::tasks::plan::Status;
 
@@ -67,7 +68,7 @@ pub fn collect(repo: &str, folder: &Path, shift: &Shift) -> Result<()> {
     for task in &plan.tasks {
         let Some((result, path)) = latest.remove(&task.digest()) else { continue };
         let name = plan.name_of(task);
-        if task.status == Status::Done {
+        if task.is_done() {
             name.update(|task| {
                 task.tokens = task.tokens.max(result.tokens);
                 Ok(())

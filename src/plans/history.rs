@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::replay::{self, Diverged};
 use super::state::{Plan, TaskName};
 use super::{branch, contract, recheck, trees};
+use crate::deliver;
 use crate::syntax::text;
 use crate::tasks::plan::Status;
 
@@ -17,17 +18,17 @@ pub fn catch_up(plan: &Plan) -> Result<String> {
     if branch::has_strayed(plan) {
         return Ok(tip);
     }
-    let (head, stranded) = (branch::head(root)?, branch::stranded(root)?);
+    let (head, stranded) = (deliver::branch::head(root)?, branch::stranded(root)?);
     let next = match stranded {
-        None if branch::is_ancestor(root, &head, &tip) => tip.clone(),
-        _ if branch::was_squashed(root, &tip, &head) => head.clone(),
+        None if deliver::branch::is_ancestor(root, &head, &tip) => tip.clone(),
+        _ if deliver::branch::was_squashed(root, &tip, &head) => head.clone(),
         Some(own) => {
             recheck::owe(&plan.name)?;
             replay::onto(plan, &head, &own, None)?.tip
         }
         None => {
             let tree = trees::shared_at(plan, &tip)?;
-            let joined = replay::join(&tree, plan, &head, &|it| it.verified.is_some())?;
+            let joined = replay::join(&tree, plan, &head, &|it| it.verified().is_some())?;
             recheck::owe(&plan.name).map(|()| joined)?
         }
     };
@@ -110,7 +111,7 @@ pub fn reject(repo: &str, id: &str, why: &str) -> Result<Rejected> {
 }
 
 fn depends_on(plan: &Plan, name: &TaskName) -> bool {
-    plan.tasks.iter().any(|task| task.verified.is_some() && task.depends_on.contains(name))
+    plan.tasks.iter().any(|task| task.verified().is_some() && task.depends_on.contains(name))
 }
 
 fn note(why: &str, commit: Option<&str>) -> String {

@@ -8,9 +8,10 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 
+use super::account::Account;
 use super::settings::{self, Settings};
 use super::state::{Plan, Task, TaskName};
-use super::{branch, repos, sources};
+use super::{branch, cells, repos, sources};
 use crate::tasks::plan::Status;
 
 /// What became of one repository.
@@ -50,7 +51,7 @@ pub fn ingest(names: &[String]) -> Result<Vec<Ingested>> {
         Plan::update(&repo, |plan| {
             // The cell of a task that we have never touched is its author's.
             let read = refresh(plan, &mut plans, at, &mut outcome)
-                .and_then(|()| plan.write_cells(|task| task.updated.is_some()));
+                .and_then(|()| cells::write(plan, |task| task.updated.is_some()));
             plan.problem = read.err().map(|error| format!("{error:#}"));
             (outcome.tasks, outcome.error) = (plan.tasks.len(), plan.problem.clone());
             Ok(())
@@ -75,8 +76,8 @@ fn refresh(plan: &mut Plan, plans: &mut [Plan], at: usize, outcome: &mut Ingeste
         let merged = branch::merged_tasks(&plan.root);
         for task in &mut added {
             if let Some(&verified) = merged.get(&task.digest()) {
-                (task.status, task.verified) = (Status::Done, Some(verified));
-                (task.question, task.updated) = (None, Some(Timestamp::now()));
+                task.finish(Account { verdict: Some(verified), ..Account::default() });
+                task.updated = Some(Timestamp::now());
             }
         }
     }
@@ -118,24 +119,22 @@ fn merged(plan: &Plan, written: Vec<Task>, warnings: &mut Vec<String>) -> Vec<Ta
             return Task { fault: new.fault, depends_on: Vec::new(), line: new.line, ..old };
         }
         let is_reworded = (&old.text, &old.acceptance) != (&new.text, &new.acceptance);
-        if is_reworded && old.verified.is_some() {
+        if is_reworded && old.verified().is_some() {
             // Only a merge on this machine has noted it.
             old.account.digest = Some(old.merged_as());
         }
+        let says_done = new.is_done();
         let Task { id, text, acceptance, role, depends_on, file, line, fault, .. } = new;
         let mut task = Task { id, text, acceptance, role, depends_on, file, line, fault, ..old };
-        task.is_rejected &= new.status == Status::Done;
-        match task.status {
-            Status::Done if is_reworded => warnings.push(format!(
+        if is_reworded && task.is_done() {
+            warnings.push(format!(
                 "`{}` has changed but stays done; give it a new id, or reject it, to have it run",
                 task.id
-            )),
-            Status::Done | Status::Running => {}
-            _ if new.status == Status::Done && !task.is_rejected => {
-                (task.status, task.question) = (Status::Done, None)
-            }
-            _ if is_reworded => task.release(),
-            _ => {}
+            ));
+        }
+        task.follow_cell(says_done);
+        if is_reworded && matches!(task.status, Status::Pending | Status::Blocked) {
+            task.release();
         }
         task
     };
@@ -143,7 +142,7 @@ fn merged(plan: &Plan, written: Vec<Task>, warnings: &mut Vec<String>) -> Vec<Ta
     // Work that we did, or are doing, outlives its row.
     let ids: HashSet<_> = tasks.iter().map(|task| task.id.to_ascii_lowercase()).collect();
     let kept =
-        plan.tasks.iter().filter(|old| old.status == Status::Running || old.verified.is_some());
+        plan.tasks.iter().filter(|old| old.status == Status::Running || old.verified().is_some());
     let kept = kept.filter(|old| !ids.contains(&old.id.to_ascii_lowercase()));
     tasks.extend(kept.map(|old| Task { depends_on: Vec::new(), ..old.clone() }));
     tasks
@@ -159,7 +158,7 @@ fn resolve(plans: &mut [Plan], at: usize) -> Vec<String> {
             let own = own.map(|own| vec![plan.name_of(own)]);
             match &own.unwrap_or_else(|| repos::matching(plans, written))[..] {
                 [only] => Ok(Some(only.clone())),
-                [] if task.status == Status::Done => Ok(None),
+                [] if task.is_done() => Ok(None),
                 [] => Err(format!(
                     "`{written}`, which is no task here or in another plan; correct it"
                 )),
@@ -189,7 +188,7 @@ fn resolve(plans: &mut [Plan], at: usize) -> Vec<String> {
 fn refuse_cycles(plans: &[Plan], at: usize) -> Result<()> {
     let every = plans.iter().flat_map(|plan| plan.tasks.iter().map(move |task| (plan, task)));
     let unfinished: HashMap<TaskName, (&Plan, &Task)> = every
-        .filter(|(_, task)| task.status != Status::Done)
+        .filter(|(_, task)| !task.is_done())
         .map(|(plan, task)| (plan.name_of(task), (plan, task)))
         .collect();
     let mut cleared = HashSet::new();

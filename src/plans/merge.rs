@@ -9,8 +9,9 @@ use super::account::Account;
 use super::branch::{self, PLAN_BRANCH};
 use super::settings::{Settings, VerifyMode};
 use super::state::{self, Plan, Task, Verified};
-use super::{contract, packages, recheck, trees};
+use super::{contract, recheck, trees};
 use crate::check;
+use crate::deliver::packages;
 use crate::engine::{self, Step, Turn, review};
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
@@ -51,7 +52,7 @@ pub fn merge(repo: &str, task: &Task, settings: &Settings, work: &str) -> Result
     merge.check_earlier(&definition)?;
 
     tree.git()?.args(["read-tree", "--reset", merged]).run()?;
-    plan.stage_cells(tree, &|other| other.id == task.id || other.verified.is_some())?;
+    plan.stage_cells(tree, &|other| other.id == task.id || other.verified().is_some())?;
     let message = branch::message(task, account.verdict.unwrap_or(Verified::Reviewed));
     let commit = tree.commit_index(&[tip], &message)?;
     branch::move_plan_branch(&plan.root, tip, &commit)?;
@@ -156,9 +157,9 @@ impl Merge<'_> {
         let record = &run.record;
         match record.state {
             _ if step != Step::Ended => bail!("the check of the merge was interrupted"),
-            State::Passed => Ok(Account::of(&run, task)),
+            State::Passed => Ok(Account::of(&run, &task.acceptance)),
             State::NeedsReview if settings.mode() != VerifyMode::Strict => {
-                Ok(Account::of(&run, task))
+                Ok(Account::of(&run, &task.acceptance))
             }
             _ => {
                 let red = record.last_pass().filter(|pass| pass.outcome != Outcome::Pass);

@@ -3,14 +3,15 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
-use super::cells::{self, Addition};
+use super::cells;
 use super::repos::PLAN_FILES;
-use super::state::{Plan, slug};
+use super::state::{Addition, Plan};
 use super::{contract, ingest};
+use crate::deliver::branch::slug;
 use crate::sys::files::TextFile;
 use crate::sys::names;
 use crate::tasks;
-use crate::tasks::plan::{self as table, Acceptance, Row, Status};
+use crate::tasks::plan::{self as table, Acceptance, Row};
 
 /// The most tasks in one phase or split.
 pub const MAX_TASKS: usize = 20;
@@ -74,7 +75,7 @@ fn checked(tasks: Vec<WrittenTask>, plan: &Plan) -> Result<Vec<Row>> {
     let mut rows: Vec<Row> = Vec::new();
     for WrittenTask { id, task, acceptance, role, depends_on } in tasks {
         let is_new = |id: &str| rows.iter().any(|row| row.id.eq_ignore_ascii_case(id));
-        let is_done = |id: &str| plan.task(id).is_some_and(|task| task.status == Status::Done);
+        let is_done = |id: &str| plan.task(id).is_some_and(|task| task.is_done());
         let undotted = id.replace('.', "");
         ensure!(slug(&undotted) == undotted && id.len() <= 32, "`{id}` is not a short, plain id");
         ensure!(plan.task(&id).is_none() && !is_new(&id), "the id `{id}` is taken");

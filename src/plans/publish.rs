@@ -1,25 +1,15 @@
 //! The pull request for `loophook/plan`, where `plan config --pr` asks for one.
 
 use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
 
 use super::branch::{self, PLAN_BRANCH};
-use super::github::pull_request::Outlet;
 use super::settings::Settings;
-use super::state::{self, Plan, Task, Verified};
+use super::state::{self, Plan, Published, Task, Verified};
 use super::trees;
+use crate::deliver::pull_request::Outlet;
 use crate::report::pull_request::{self, PullRequest};
 use crate::report::summary;
-use crate::store::runs::Run;
 use crate::syntax::text::{self, bullets, markdown};
-use crate::tasks::plan::Status;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Published {
-    Url(String),
-    Error(String),
-}
 
 /// Before any agent is launched. Gives a warning, if there is one.
 pub fn rehearse(plan: &Plan, settings: &Settings) -> Result<Option<String>> {
@@ -63,7 +53,7 @@ pub fn pull_request(plan: &Plan) -> Result<Option<PullRequest>> {
         branch::unmerged(&plan.root).into_iter().flat_map(|it| it.digest).collect();
     let is_on_branch = |task: &&Task| merged.contains(&task.merged_as());
     let done: Vec<_> = plan.tasks.iter().filter(is_on_branch).collect();
-    let open: Vec<_> = plan.tasks.iter().filter(|task| task.status != Status::Done).collect();
+    let open: Vec<_> = plan.tasks.iter().filter(|task| !task.is_done()).collect();
     let title = match done[..] {
         [] => return Ok(None),
         [only] => format!("{}: {}", only.id, only.text),
@@ -72,9 +62,7 @@ pub fn pull_request(plan: &Plan) -> Result<Option<PullRequest>> {
             format!("Finish the plan's tasks {}", text::some_of(&ids, 5))
         }
     };
-    let has_passed = |task: &&Task| {
-        matches!(task.verified, Some(Verified::Proven | Verified::Reviewed)) && !task.is_undone
-    };
+    let has_passed = |task: &&Task| task.verified().is_some() && !task.awaits_review();
     let (passed, doubtful): (Vec<&Task>, Vec<&Task>) = done.iter().copied().partition(has_passed);
     let line = |task: &&Task| markdown(&format!("{}: {} ({})", task.id, task.text, standing(task)));
     let lists = [("Needs a review", &doubtful), ("Not finished", &open), ("Passed", &passed)];
@@ -91,11 +79,11 @@ pub fn pull_request(plan: &Plan) -> Result<Option<PullRequest>> {
 
 /// Without a blocked task's question, which may quote any command's output.
 fn standing(task: &Task) -> &'static str {
-    task.verified.map_or(task.status.as_str(), Verified::as_str)
+    task.verified().map_or(task.status.as_str(), Verified::as_str)
 }
 
 fn section(task: &Task) -> String {
-    let run = task.run.as_deref().and_then(|id| Run::open(id).ok());
+    let run = task.last_run();
     let evidence = run.as_ref().map(pull_request::evidence).unwrap_or_default();
     let shown = Some(&task.account.shown).filter(|it| !it.is_empty());
     let facts = [

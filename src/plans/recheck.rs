@@ -6,9 +6,10 @@ use anyhow::{Context, Result};
 
 use super::branch::{self, PLAN_BRANCH};
 use super::settings::Settings;
-use super::state::{Plan, Task, Verified};
+use super::state::{Plan, Task};
 use super::{contract, trees};
 use crate::check::{self, Readings, Setting};
+use crate::deliver;
 use crate::engine::audit;
 use crate::model::definition::{Check, Definition};
 use crate::model::evidence::Outcome;
@@ -42,7 +43,7 @@ pub fn owe(repo: &str) -> Result<()> {
 
 /// The tasks that we have verified, and have not found undone.
 fn standing(plan: &Plan) -> impl Iterator<Item = &Task> {
-    plan.tasks.iter().filter(|task| task.verified.is_some() && !task.is_undone)
+    plan.tasks.iter().filter(|task| task.is_standing())
 }
 
 /// The tests that a task is held to. Rewording it is how a person lets them go.
@@ -157,11 +158,8 @@ fn gone<'a>(task: &'a Task, settings: &Settings, folder: &Path) -> Result<Vec<&'
 /// Hands a task over to a person.
 pub fn mark_undone(plan: &Plan, task: &Task, concern: &str) -> Result<()> {
     Plan::update(&plan.name, |plan| {
-        for task in plan.tasks.iter_mut().filter(|it| it.id == task.id && !it.is_undone) {
-            (task.verified, task.is_undone) = (Some(Verified::NeedsReview), true);
-            task.account.is_taken = false;
-            task.account.concerns.push(concern.to_owned());
-        }
+        let own = plan.tasks.iter_mut().filter(|other| other.id == task.id);
+        own.for_each(|task| task.mark_undone(concern));
         Ok(())
     })
 }
@@ -177,7 +175,7 @@ pub fn note_merged_work(repo: &str) -> Result<()> {
         !unmerged.contains(&task.merged_as()) && !in_head.contains_key(&task.merged_as())
     };
     for task in standing(plan).filter(|task| !task.account.is_taken && has_vanished(task)) {
-        let is_lost = |commit: &String| !branch::was_squashed(root, commit, "HEAD");
+        let is_lost = |commit: &String| !deliver::branch::was_squashed(root, commit, "HEAD");
         if Acceptance::read(&task.acceptance).command.is_some() || !shown(task).is_empty() {
             owe(repo)?;
         } else if task.account.commit.as_ref().is_some_and(is_lost) {
@@ -186,8 +184,8 @@ pub fn note_merged_work(repo: &str) -> Result<()> {
         }
     }
     Plan::update(repo, |plan| {
-        for task in plan.tasks.iter_mut().filter(|task| task.verified.is_some()) {
-            let is_lost = task.is_undone && has_vanished(task);
+        for task in plan.tasks.iter_mut().filter(|task| task.verified().is_some()) {
+            let is_lost = !task.is_standing() && has_vanished(task);
             task.account.is_taken = !unmerged.contains(&task.merged_as()) && !is_lost;
         }
         Ok(())

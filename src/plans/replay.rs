@@ -8,7 +8,6 @@ use super::branch::{self, Commit, PLAN_BRANCH};
 use super::state::{Plan, Stage, Task, TaskName};
 use super::trees;
 use crate::syntax::text;
-use crate::tasks::plan::Status;
 use crate::tree::worktree::Worktree;
 
 /// Commits of the user's conflict with the plan branch.
@@ -50,7 +49,7 @@ pub fn onto(
 ) -> Result<Replayed> {
     let task_of = |commit: &Commit| {
         let is_its = |task: &&Task| commit.digest == Some(task.merged_as());
-        plan.tasks.iter().filter(|task| task.status == Status::Done).find(is_its)
+        plan.tasks.iter().filter(|task| task.is_done()).find(is_its)
     };
     // The finished tasks that the new branch lacks, so far or for good.
     let mut absent: HashSet<_> =
@@ -59,7 +58,8 @@ pub fn onto(
     for commit in commits {
         let (tree, task) = (trees::shared_at(plan, &tip)?, task_of(commit));
         let is_own = |other: &Task| task.is_some_and(|task| task.id == other.id);
-        let is_done = |it: &Task| is_own(it) || it.verified.is_some() && !absent.contains(&*it.id);
+        let is_done =
+            |it: &Task| is_own(it) || it.verified().is_some() && !absent.contains(&*it.id);
         if let [_, theirs] = &commit.parents[..] {
             tip = join(&tree, plan, theirs, &is_done)?;
             continue;

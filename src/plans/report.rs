@@ -7,10 +7,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::publish::Published;
 use super::schedule::Finished;
 use super::settings::{Settings, VerifyMode};
-use super::state::{self, Plan, Stage, Task, Verified};
+use super::state::{self, Plan, Published, Stage, Task, Verified};
 use crate::model::snapshots::Diffstat;
 use crate::plans::branch::PLAN_BRANCH;
 use crate::syntax::text::{clip, count, one_line, shell_word, some_of};
@@ -141,7 +140,7 @@ impl TaskView {
             question: task.question.clone().filter(|_| status == Status::Blocked),
             run: task.run.clone(),
             session: task.conversation.as_ref().map(|conversation| conversation.id.clone()),
-            verified: task.verified,
+            verified: task.verified(),
             tokens: task.tokens,
             cost: Some(task.cost).filter(|cost| *cost > 0.0),
             diffstat: task.account.diffstat,
@@ -151,7 +150,7 @@ impl TaskView {
             left_out: task.account.left_out.clone(),
             said: task.account.said.clone(),
             needs_person: status == Status::Blocked
-                || task.verified == Some(Verified::NeedsReview) && !task.account.is_taken,
+                || task.awaits_review() && !task.account.is_taken,
             updated: task.updated,
         }
     }

@@ -1,18 +1,14 @@
-//! Registering repositories, finding them again, listing their documents, forgetting them.
+//! Registering repositories, finding them again, and listing their documents.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
-use super::state::{self, Plan, TaskName};
-use super::trust::Trust;
-use super::{contract, trees};
+use super::state::{self, Plan, TaskName, Trust};
 use crate::syntax::text;
 use crate::sys::files::Lock;
 use crate::sys::git::{Git, Repository};
-use crate::sys::owned;
-use crate::tasks::plan::Status;
 
 /// The files that are meant to be plans, in the order that they are read.
 pub const PLAN_FILES: [&str; 2] = ["docs/loop-plan.md", "docs/推进计划.md"];
@@ -203,30 +199,9 @@ pub fn documents(root: &Path) -> Result<Vec<Document>> {
 pub fn dependants(repo: &str) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for plan in Plan::all()?.iter().filter(|plan| plan.name != repo) {
-        let open = plan.tasks.iter().filter(|task| task.status != Status::Done);
+        let open = plan.tasks.iter().filter(|task| !task.is_done());
         let waiting = open.filter(|task| task.depends_on.iter().any(|name| name.repo == repo));
         names.extend(waiting.map(|task| plan.name_of(task).to_string()));
     }
     Ok(names)
-}
-
-/// Forgets a repository and removes our worktrees. Its files and branches stay.
-pub fn remove(repo: &str) -> Result<()> {
-    let _lock = Plan::lock(repo)?;
-    let plan = Plan::load(repo)?;
-    let mut locks = vec![state::planner_lock(repo)?];
-    for task in &plan.tasks {
-        locks.push(plan.name_of(task).lock_file()?);
-    }
-    if locks.iter().any(|path| Lock::is_held(path)) {
-        bail!("an agent is at work in `{repo}`; stop it first with `loophook down`");
-    }
-    for task in &plan.tasks {
-        contract::abandon(&plan.name_of(task), "its plan was removed")?;
-    }
-    trees::remove_all(&plan)?;
-    owned::adopt(&state::folder(repo)?)?;
-    owned::remove(&state::state_file(repo)?)?;
-    owned::remove(&state::folder(repo)?)?;
-    state::ring()
 }

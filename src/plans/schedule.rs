@@ -42,7 +42,7 @@ pub struct Finished<'a>(HashSet<(&'a str, &'a str)>);
 impl<'a> Finished<'a> {
     pub fn among(plans: &'a [Plan]) -> Self {
         let done = |plan: &'a Plan| {
-            let done = plan.tasks.iter().filter(|task| task.status == Status::Done);
+            let done = plan.tasks.iter().filter(|task| task.is_done());
             done.map(|task| (&*plan.name, &*task.id))
         };
         Self(plans.iter().flat_map(done).collect())
@@ -99,7 +99,7 @@ pub fn next(plans: &[Plan], active: &[Job], policy: &Policy) -> Vec<Job> {
 /// All of the plan is done. A next phase is never built on a blocked task or a broken file.
 pub fn is_dry(plan: &Plan) -> bool {
     !plan.tasks.is_empty()
-        && plan.tasks.iter().all(|task| task.status == Status::Done)
+        && plan.tasks.iter().all(|task| task.is_done())
         && plan.closed.is_none()
         && plan.problem.is_none()
 }

@@ -1,16 +1,15 @@
 //! How tasks are carried out. Flags for one repository win over those for all, and both over
 //! the repository's `loophook.toml`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
-use super::state::{self, Plan};
 use crate::model::definition::Definition;
 use crate::model::values::words;
 use crate::syntax::text;
-use crate::sys::files::{Lock, TextFile};
+use crate::sys::files::TextFile;
 
 pub const FILE: &str = "loophook.toml";
 
@@ -51,20 +50,6 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn global() -> Result<Self> {
-        Ok(state::read(&global_file()?)?.unwrap_or_default())
-    }
-
-    /// The settings in force for a repository.
-    pub fn of(plan: &Plan) -> Result<Self> {
-        Ok(Self::global()?.for_plan(plan))
-    }
-
-    /// The same, given these global ones.
-    pub fn for_plan(&self, plan: &Plan) -> Self {
-        plan.settings.clone().over(self.clone()).over(plan.committed.clone())
-    }
-
     /// Those of a repository's [`FILE`].
     pub fn committed_in(root: &Path) -> Result<Self> {
         let path = root.join(FILE);
@@ -111,7 +96,7 @@ impl Settings {
         Ok(definition)
     }
 
-    fn validate(&self) -> Result<()> {
+    pub(super) fn validate(&self) -> Result<()> {
         let mut trial = self.applied_to(Definition { goal: "a task".into(), ..<_>::default() })?;
         if trial.contract().is_empty() {
             trial.check_command = Some("true".into());
@@ -134,24 +119,6 @@ impl Settings {
         }
     }
 
-    /// Stores these settings, for one repository or globally. `reset` drops the earlier ones.
-    pub fn store(self, repo: Option<&str>, reset: bool) -> Result<()> {
-        self.validate()?;
-        let merged = |old| if reset { self } else { self.over(old) };
-        let Some(repo) = repo else {
-            let _lock = Lock::acquire(&state::home()?.join("settings.lock"))?;
-            state::write(&global_file()?, &merged(Self::global()?))?;
-            let mut plans = Plan::all()?.into_iter().filter(|plan| plan.left_out.is_some());
-            return plans
-                .try_for_each(|it| Plan::update(&it.name, |it| Ok(it.left_out.take())).map(drop));
-        };
-        Plan::update(repo, |plan| {
-            // The change may be the remedy, and a live supervisor then tries again.
-            (plan.settings, plan.left_out) = (merged(plan.settings.clone()), None);
-            Ok(())
-        })
-    }
-
     pub fn mode(&self) -> VerifyMode {
         self.verify_mode.unwrap_or_default()
     }
@@ -172,8 +139,4 @@ impl Settings {
 /// An empty command takes back one that another source has given.
 pub fn given(command: &Option<String>) -> Option<&str> {
     command.as_deref().filter(|command| !command.trim().is_empty())
-}
-
-fn global_file() -> Result<PathBuf> {
-    Ok(state::home()?.join("settings.json"))
 }

@@ -1,29 +1,23 @@
 //! What we know of each repository's plan: one file a repository, replaced under its lock.
 //!
-//! The state is the truth and the status cells follow it. Whoever works on a task holds that
-//! task's lock, so a `running` task with a free lock was interrupted.
+//! Whoever works on a task holds that task's lock, so a `running` task with a free lock was
+//! interrupted.
 
-use std::fmt;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::account::Account;
-use super::cells::Addition;
-use super::publish::Published;
+pub use super::account::Verified;
 use super::settings::Settings;
-use super::trust::Trust;
-use crate::agent::Conversation;
-use crate::model::journal::State;
-use crate::model::values::words;
-use crate::store::{self, runs::Run};
+pub use super::task::{Stage, Task, TaskName, qualified};
+use crate::deliver::branch::slug;
+use crate::store;
 use crate::sys::files::{self, Lock};
-use crate::sys::process;
-use crate::sys::versioned;
-use crate::tasks::plan::{Role, Status};
+use crate::sys::{process, versioned};
+use crate::tasks::plan::Status;
 
 const VERSION: u32 = 1;
 
@@ -60,88 +54,32 @@ pub struct Plan {
     pub planning_tokens: u64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Task {
-    pub id: String,
-    pub text: String,
-    pub acceptance: String,
-    pub role: Role,
-    pub depends_on: Vec<TaskName>,
-    /// Relative to the repository.
+/// A section of the planner's that the checkout's file does not have yet.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Addition {
     pub file: String,
-    pub line: usize,
-    /// Why it cannot be run as it is written. Its row is left alone until that is mended.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub fault: Option<String>,
-
-    pub status: Status,
-    pub stage: Stage,
-    /// Runs armed for it.
-    pub attempts: u32,
-    /// The latest of them.
-    pub run: Option<String>,
-    /// The agent's session, which the next attempt carries on.
-    pub conversation: Option<Conversation>,
-    /// The commit on which the work on its branch is built.
-    pub base: Option<String>,
-    pub tokens: u64,
-    /// In US dollars, where the provider says.
-    pub cost: f64,
-    pub account: Account,
-    /// What its agents and the planner have decided alone.
-    pub decisions: Vec<String>,
-    /// It is done, and its command has failed since.
-    pub is_undone: bool,
-    /// A person sent it back, and its cell may still say `done`.
-    pub is_rejected: bool,
-    /// `None` for a task that a person marked done.
-    pub verified: Option<Verified>,
-    pub question: Option<String>,
-    /// Answers, decisions and failed merges, for the next attempt to read.
-    pub notes: Vec<String>,
-    pub consultations: u32,
-    pub failed_merges: u32,
-    /// The tasks that the planner split off. It waits for them.
-    pub parts: Vec<String>,
-    pub updated: Option<Timestamp>,
+    pub first_id: String,
+    pub text: String,
 }
 
-/// The next step of a task. Each is stored before it is taken, and can be taken twice.
+/// What came of a try to open or update a pull request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Published {
+    Url(String),
+    Error(String),
+}
+
+/// Whether the commands in a repository's files may run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Stage {
+pub enum Trust {
+    /// The user works on it or named it, or the first release registered it.
     #[default]
-    Start,
-    Work,
-    /// The run did not pass; the planner is asked.
-    Consult,
-    /// The run passed with this commit.
-    Merge(String),
-}
-
-words! {
-    pub enum Verified {
-        /// Commands showed all of the acceptance, and something that was red is green.
-        Proven = "proven",
-        /// A checker judged some or all of it.
-        Reviewed = "reviewed",
-        /// It is merged, and a person has a named thing to look at.
-        NeedsReview = "needs-review",
-    }
-}
-
-/// A task in any repository, written `repo:id`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct TaskName {
-    pub repo: String,
-    pub id: String,
-}
-
-impl fmt::Display for TaskName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.repo, self.id)
-    }
+    Own,
+    Withheld,
+    /// The digest of each command that a person has allowed.
+    Given(BTreeSet<String>),
 }
 
 /// The folder of all plan state.
@@ -170,16 +108,6 @@ pub fn bell() -> Result<PathBuf> {
 
 pub fn ring() -> Result<()> {
     Ok(fs_err::write(bell()?, process::fresh_mark())?)
-}
-
-/// A name as one part of a path or of a branch. Different names get different slugs.
-pub fn slug(name: &str) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
-    if name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(is_plain) {
-        return name.to_owned();
-    }
-    let kept: String = name.chars().filter(char::is_ascii_alphanumeric).take(40).collect();
-    format!("{kept}_{}", &files::sha256(name)[..8])
 }
 
 /// Reads one of the files under [`home`].
@@ -216,27 +144,6 @@ impl Plan {
 
     pub fn lock(repo: &str) -> Result<Lock> {
         Lock::acquire(&home()?.join("locks").join(slug(repo)))
-    }
-
-    /// Changes a plan under its lock, and brings its status cells up to date.
-    pub fn update<T>(repo: &str, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let _lock = Self::lock(repo)?;
-        let before = Self::load(repo)?;
-        let mut plan = before.clone();
-        let result = change(&mut plan)?;
-        if plan != before {
-            plan.store()?;
-        }
-        // Other cells may hold a person's edit that has not been ingested yet.
-        let has_moved =
-            |task: &Task| before.task(&task.id).is_some_and(|old| old.status != task.status);
-        if plan.tasks.iter().any(has_moved)
-            && let Err(error) = plan.write_cells(has_moved)
-        {
-            plan.problem = Some(format!("{error:#}"));
-            plan.store()?;
-        }
-        Ok(result)
     }
 
     /// The files that the tasks came from, in order.
@@ -276,70 +183,9 @@ impl Plan {
     }
 }
 
-/// The id of a task whose file shares its ids with another: `specs/002-pay/tasks/T001`.
-pub fn qualified(file: &str, id: &str) -> String {
-    format!("{}/{id}", file.rsplit_once('.').map_or(file, |(stem, _)| stem))
-}
-
-impl Task {
-    /// Whether its file knows it by this id.
-    pub fn is_written(&self, id: &str) -> bool {
-        self.id.eq_ignore_ascii_case(id) || self.id.eq_ignore_ascii_case(&qualified(&self.file, id))
-    }
-
-    /// Tells this task from a later one that reuses its id.
-    pub fn digest(&self) -> String {
-        files::sha256([&*self.id, &self.text, &self.acceptance].join("\n"))[..12].to_owned()
-    }
-
-    /// The digest in its commit, which a later rewording does not change.
-    pub fn merged_as(&self) -> String {
-        self.account.digest.clone().unwrap_or_else(|| self.digest())
-    }
-
-    /// How it was verified, or else its status, with the question of a blocked task.
-    pub fn standing(&self) -> String {
-        match (self.verified, &self.question) {
-            (Some(verified), _) => verified.to_string(),
-            (None, Some(question)) if self.status == Status::Blocked => {
-                format!("blocked: {question}")
-            }
-            _ => self.status.to_string(),
-        }
-    }
-
-    pub fn has_ended(&self, state: State) -> bool {
-        self.run.iter().flat_map(|id| Run::open(id)).any(|run| run.record.state == state)
-    }
-
-    /// Gives a blocked task a fresh start.
-    pub fn release(&mut self) {
-        (self.status, self.stage, self.question) = (Status::Pending, Stage::Start, None);
-        self.failed_merges = 0;
-    }
-
-    /// Makes a finished task pending.
-    pub fn reopen(&mut self) {
-        self.release();
-        (self.verified, self.is_undone, self.is_rejected) = (None, false, true);
-        self.consultations = 0;
-    }
-}
-
 impl TaskName {
     /// Held by whoever works on the task.
     pub fn lock_file(&self) -> Result<PathBuf> {
         Ok(folder(&self.repo)?.join("locks").join(slug(&self.id)))
-    }
-
-    /// Changes the task, and returns it as it then is.
-    pub fn update(&self, change: impl FnOnce(&mut Task) -> Result<()>) -> Result<Task> {
-        Plan::update(&self.repo, |plan| {
-            let task = plan.tasks.iter_mut().find(|task| task.id.eq_ignore_ascii_case(&self.id));
-            let task = task.with_context(|| format!("there is no task {self}"))?;
-            change(task)?;
-            task.updated = Some(Timestamp::now());
-            Ok(task.clone())
-        })
     }
 }

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::state::{self, Plan, Stage, Task, slug};
+use super::state::{self, Plan, Stage, Task};
 use super::{branch, rows};
+use crate::deliver::branch::slug;
 use crate::engine;
 use crate::store::{self, runs::Run};
 use crate::sys::files::{self, Lock};

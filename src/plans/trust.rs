@@ -4,26 +4,11 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::{Result, bail};
-use serde::{Deserialize, Serialize};
-
-use super::ingest;
-use super::state::Plan;
+use super::state::{Plan, Trust};
 use crate::syntax::text;
 use crate::sys::files;
 use crate::sys::git::Git;
-use crate::tasks::plan::{Acceptance, Status};
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Trust {
-    /// The user works on it or named it, or the first release registered it.
-    #[default]
-    Own,
-    Withheld,
-    /// The digest of each command that a person has allowed.
-    Given(BTreeSet<String>),
-}
+use crate::tasks::plan::Acceptance;
 
 impl Trust {
     /// For a repository that nobody has named. It is the user's if they wrote one of its commits
@@ -67,7 +52,7 @@ impl Plan {
     /// exactly these, so any further source of commands belongs here.
     pub fn commands(&self) -> Vec<String> {
         // What we have verified is checked again at later merges.
-        let run = self.tasks.iter().filter(|it| it.status != Status::Done || it.verified.is_some());
+        let run = self.tasks.iter().filter(|task| !task.is_done() || task.verified().is_some());
         let accepting = run.filter_map(|task| Acceptance::read(&task.acceptance).command);
         let all = self.committed.commands().chain(accepting);
         let mut seen = BTreeSet::new();
@@ -98,21 +83,6 @@ impl Plan {
             )
         })
     }
-}
-
-/// Allows the commands that the repositories' files hold at this moment.
-pub fn give(repos: &[String]) -> Result<Vec<Plan>> {
-    if let Some(error) = ingest::ingest(repos)?.into_iter().find_map(|outcome| outcome.error) {
-        bail!(error);
-    }
-    let allow = |plan: &mut Plan| {
-        if plan.trust == Trust::Withheld {
-            plan.trust = Trust::Given(BTreeSet::new());
-        }
-        plan.trust.extend(plan.commands());
-        Ok(plan.clone())
-    };
-    repos.iter().map(|repo| Plan::update(repo, allow)).collect()
 }
 
 /// A new line for each command. Nothing is cut, and no control character can hide a part.

@@ -88,8 +88,8 @@ impl Language {
     fn step(&self, root: &Path, folder: &Path) -> String {
         let Self { name, pin, .. } = self;
         let version = match self.version_file(root, folder) {
-            Some(file) => format!("{name}-version-file: {}", super::quoted(&file)),
-            None => format!("{name}-version: {}", super::quoted(self.otherwise)),
+            Some(file) => format!("{name}-version-file: {}", super::quoting::quoted(&file)),
+            None => format!("{name}-version: {}", super::quoting::quoted(self.otherwise)),
         };
         let inputs = [&[&*version], self.inputs].concat().join("\n          ");
         format!("\n      - uses: actions/setup-{name}@{pin}\n        with:\n          {inputs}")

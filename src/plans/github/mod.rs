@@ -3,7 +3,7 @@
 //! Whatever a user or a task says travels by environment, and never stands in a `run:` script.
 
 mod languages;
-pub mod pull_request;
+mod quoting;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -14,13 +14,13 @@ use minijinja::{Environment, UndefinedBehavior, Value, context};
 
 use crate::agent::Crew;
 use crate::agent::provider::Dialect;
+use crate::deliver::lone_run;
 use crate::model::skill::Loop;
 use crate::model::values::Tokens;
 use crate::plans::branch::PLAN_BRANCH;
-use crate::plans::lone_run;
 use crate::plans::settings::Settings;
 use crate::plans::state::Plan;
-use crate::tasks::plan::Status;
+use quoting::quoted;
 
 /// GitHub's limit on the jobs of one matrix.
 const MAX_MATRIX: usize = 256;
@@ -71,11 +71,6 @@ impl Variables {
         };
         values.into_iter().enumerate().map(flag_for).collect()
     }
-}
-
-/// A YAML string that GitHub will not read as an expression.
-fn quoted(text: &str) -> String {
-    serde_json::Value::from(text.replace("${{", "${{ '${{' }}")).to_string()
 }
 
 fn asks_github(commands: &str) -> Result<bool> {
@@ -218,7 +213,7 @@ fn spaced(yaml: &str) -> String {
 
 /// The most unfinished tasks that must run one after another.
 fn longest_chain(plan: &Plan) -> Result<usize> {
-    let open: Vec<_> = plan.tasks.iter().filter(|task| task.status != Status::Done).collect();
+    let open: Vec<_> = plan.tasks.iter().filter(|task| !task.is_done()).collect();
     ensure!(
         open.len() <= MAX_MATRIX,
         "GitHub runs at most {MAX_MATRIX} tasks in a wave; split the plan"

@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::rehearsal::Rehearsal;
 use crate::agent::Crew;
+use crate::deliver;
 use crate::plans::repos::GUIDE_FILE;
 use crate::plans::settings::{self, Settings, VerifyMode};
 use crate::plans::state::Plan;
@@ -54,7 +55,7 @@ pub fn check(crew: &Crew, say: &dyn Fn(&str)) -> Result<Findings> {
 impl Findings {
     fn in_repository(&mut self, name: &str, say: &dyn Fn(&str)) -> Result<()> {
         let plan = &Plan::update(name, |plan| {
-            (plan.follows, plan.setback) = (branch::current(&plan.root), None);
+            (plan.follows, plan.setback) = (deliver::branch::current(&plan.root), None);
             Ok(plan.clone())
         })?;
         if let Some(problem) = &plan.problem {

@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use serde::Serialize;
 
+use crate::deliver::packages;
 use crate::model::evidence::{Outcome, Reading};
 use crate::plans::settings::{self, Settings, VerifyMode};
 use crate::plans::state::{Plan, Task};
-use crate::plans::{contract, history, packages, recheck, trees};
+use crate::plans::{contract, history, recheck, trees};
 use crate::syntax::text::{self, some_of};
 use crate::tasks::plan::{Acceptance, Status};
 
@@ -71,7 +72,7 @@ impl Rehearsal {
             let has_room = stage.seen.len() < MAX_COMMANDS && started.elapsed() < PATIENCE;
             let command = command.filter(|it| has_room || stage.seen.contains_key(it));
             // An earlier task may bring what this one lacks.
-            let is_done = |id: &str| plan.task(id).is_none_or(|it| it.status == Status::Done);
+            let is_done = |id: &str| plan.task(id).is_none_or(|it| it.is_done());
             let is_next = plan.prerequisites(task).all(|it| it.repo != *repo || is_done(&it.id));
             let reading = command.map(|command| stage.run(&command, is_next)).transpose()?;
             let list = match reading.map(|reading| reading.outcome) {

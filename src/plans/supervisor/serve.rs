@@ -11,17 +11,16 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result, anyhow, ensure};
 use jiff::Timestamp;
 
-use super::{FINISHED, Record, STOPPED_BY_DOWN, path, take_lock};
+use super::record::{FINISHED, Record, STOPPED_BY_DOWN, path, take_lock};
 use crate::plans::planner::{self, ProviderDown};
 use crate::plans::schedule::{self, Job, Policy};
 use crate::plans::settings::{self, Settings};
 use crate::plans::shift::Shift;
 use crate::plans::state::{self, Plan};
-use crate::plans::{self, dispatch, ingest, publish, recheck};
+use crate::plans::{dispatch, ingest, publish, recheck, update};
 use crate::syntax::text;
 use crate::sys::awake::Awake;
 use crate::sys::{console, process};
-use crate::tasks::plan::Status;
 
 /// How soon `down`, an answer or the deadline is noticed. A finished job is noticed at once.
 const TICK: Duration = Duration::from_millis(250);
@@ -100,7 +99,7 @@ fn supervise<'scope>(
         if has_news || ring != last_ring {
             last_ring = ring;
             plans.reload(shift.say)?;
-            plans::recover(&plans.all)?;
+            update::recover(&plans.all)?;
             let policy = Policy {
                 parallel: limits.parallel,
                 replan: limits.replan,
@@ -134,7 +133,7 @@ fn supervise<'scope>(
             return Ok("the token budget is spent".into());
         } else if record.idle && limits.exit_when_idle {
             let mut tasks = plans.all.iter().flat_map(|plan| &plan.tasks);
-            record.left_work = tasks.any(|task| task.status != Status::Done);
+            record.left_work = tasks.any(|task| !task.is_done());
             return Ok(FINISHED.into());
         }
         has_news = false;

@@ -7,9 +7,9 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 
 use super::preflight::{self, Findings};
-use super::{FINISHED, Limits, Record, STOPPED_BY_DOWN, path, status, take_lock};
-use crate::plans;
+use super::record::{FINISHED, Limits, Record, STOPPED_BY_DOWN, path, status, take_lock};
 use crate::plans::state::{self, Plan};
+use crate::plans::{contract, update};
 use crate::sys::files::Lock;
 use crate::sys::process::{self, Exit, Tree};
 
@@ -48,7 +48,7 @@ pub fn prepare(
             "the last supervisor left processes that will not end"
         );
     }
-    plans::recover(&Plan::all()?)?;
+    update::recover(&Plan::all()?)?;
     let last = last.filter(|last| last.left_work || last.ended.as_deref() != Some(FINISHED));
     let is_tonight = |last: &&Record| {
         last.ended.as_deref().is_none_or(|why| why == STOPPED_BY_DOWN)
@@ -65,7 +65,7 @@ pub fn prepare(
     // After `down`, a new budget starts from nothing.
     let unfinished = tonight.filter(|last| resumed || last.limits.budget == limits.budget);
     let findings = preflight::check(&limits.crew, say)?;
-    plans::contract::end_strays()?;
+    contract::end_strays()?;
     if !resumed {
         // The documents may have changed since the planner last looked.
         for plan in Plan::all()?.iter().filter(|plan| plan.closed.is_some()) {
@@ -131,7 +131,7 @@ impl Prepared {
             Exit::Code(code) => {
                 bail!("the supervisor exited with {code}; `loophook up` carries on")
             }
-            Exit::Cancelled | Exit::TimedOut => super::down().map(drop),
+            Exit::Cancelled | Exit::TimedOut => super::stop::down().map(drop),
         }
     }
 }

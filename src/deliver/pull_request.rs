@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
-use crate::plans::branch;
+use crate::deliver::branch;
 use crate::report::pull_request::PullRequest;
 use crate::sys::gh;
 use crate::sys::git::Git;

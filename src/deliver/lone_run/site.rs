@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::{TREE, folder, history, remove, repository_of};
+use super::history;
+use super::location::{self, TREE, folder, remove, repository_of};
+use crate::deliver::branch::{self, resolve};
+use crate::deliver::pull_request::Outlet;
 use crate::model::skill::Loop;
-use crate::plans::branch::{self, resolve};
-use crate::plans::github::pull_request::Outlet;
 use crate::store::delivery::Delivery;
 use crate::store::runs::Run;
 use crate::syntax::text;
@@ -32,18 +33,12 @@ pub struct Site {
 }
 
 impl Site {
-    /// The caller holds [`super::take_seat`].
+    /// The caller holds the seat of the branch.
     pub fn open(root: &Path, looped: &Loop, request: &str, wants_pr: bool) -> Result<Self> {
-        let (repository, branch) = (repository_of(root)?, super::branch(&looped.name));
+        let (repository, branch) = (repository_of(root)?, location::branch(&looped.name));
         let checkout = files::canonical(&repository.top)?;
         let head = branch::head(&checkout)?;
-        for above in ["loophook", "loophook/run"] {
-            ensure!(
-                resolve(&checkout, &format!("refs/heads/{above}")).is_none(),
-                "git cannot have {branch} beside your branch `{above}`; rename that with \
-                 `git branch -m {above} NAME`"
-            );
-        }
+        branch::require_room(&checkout, &branch)?;
         let rehearsed = wants_pr.then(|| Outlet::of(&checkout, &branch)?.rehearse());
         let warnings =
             [rehearsed.transpose()?.flatten(), unseen(&checkout), astray(looped, &checkout)];

@@ -2,13 +2,14 @@
 
 use anyhow::{Context, Result};
 
-use super::{history, pull_request, remove};
+use super::history::{self, pull_request};
+use super::location::{self, remove};
 use crate::agent::Ledger;
+use crate::deliver::branch::{self, resolve};
+use crate::deliver::pull_request::Outlet;
 use crate::engine;
 use crate::model::evidence::Outcome;
 use crate::model::journal::State;
-use crate::plans::branch::{self, resolve};
-use crate::plans::github::pull_request::Outlet;
 use crate::report::{self, summary};
 use crate::store::delivery::Delivery;
 use crate::store::runs::Run;
@@ -89,7 +90,7 @@ pub(super) fn commit(run: &mut Run, delivery: &mut Delivery) -> Result<()> {
         let is_in_use = branch::require_free(&checkout, &delivery.branch).is_err()
             && !tip.as_deref().is_some_and(holds_it);
         if is_in_use || (tip.is_some() && tip != delivery.tip) {
-            let taken = super::branch(&arming.name);
+            let taken = location::branch(&arming.name);
             (delivery.branch, delivery.wants_pr) = (format!("{taken}-{}", run.id()), false);
             run.warn(format!("{taken} was changed or checked out, so the work went beside it"))?;
         }

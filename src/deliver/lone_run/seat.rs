@@ -1,34 +1,19 @@
-//! `run --worktree`: one loop off the user's checkout, with its work on `loophook/run/NAME`.
-//!
-//! The branch only grows until the user has merged it. A run starts from HEAD and the work that
-//! has passed. Work that has not comes back only after the baseline, so it is judged again.
+//! The seat of a loop's branch, which one runner holds at a time.
 
-mod deliver;
-mod history;
-mod site;
+use std::path::Path;
 
-use std::path::{Path, PathBuf};
+use anyhow::{Result, bail};
 
-use anyhow::{Context, Result, bail};
-
-pub use deliver::deliver;
-pub use history::pull_request;
-pub use site::Site;
-
-use super::branch;
-use super::state::slug;
+use super::ending;
+use super::location::{TREE, branch, folder, remove, repository_of};
 use crate::agent::Seat;
+use crate::deliver::branch;
 use crate::engine;
 use crate::model::journal::State;
 use crate::store::delivery::Delivery;
-use crate::store::{self, runs::Run};
-use crate::sys::git::Repository;
+use crate::store::runs::Run;
 use crate::sys::{files, owned};
 use crate::tree::worktree::Worktree;
-
-pub fn branch(name: &str) -> String {
-    format!("loophook/run/{}", slug(name))
-}
 
 /// Takes the seat of a loop's branch, and saves and clears away what its last run has left.
 pub fn take_seat(root: &Path, name: &str) -> Result<Seat> {
@@ -43,7 +28,7 @@ pub fn take_seat(root: &Path, name: &str) -> Result<Seat> {
         }
         let tree = Worktree { path: delivery.worktree.clone(), original: repository.top.clone() };
         if tree.is_ready() {
-            deliver::commit(&mut last, &mut delivery)?;
+            ending::commit(&mut last, &mut delivery)?;
         }
     }
     let folder = folder(&repository, &branch)?;
@@ -78,7 +63,7 @@ pub fn carry_on(run: &Run) -> Result<Seat> {
     Ok(seat)
 }
 
-/// For a command that judges an ended run's files again, and then calls [`deliver()`].
+/// For a command that judges an ended run's files again, and then calls [`ending::deliver`].
 pub fn reopen(run: &Run) -> Result<Option<Seat>> {
     require_files(run)?;
     let is_ours = Delivery::of(run)?.is_some() && !run.record.state.is_live();
@@ -94,28 +79,4 @@ pub fn require_files(run: &Run) -> Result<()> {
         ),
         None => Ok(()),
     }
-}
-
-fn repository_of(root: &Path) -> Result<Repository> {
-    let repository = Repository::find(root).filter(|repository| repository.holds(root));
-    repository.with_context(|| {
-        format!("--worktree needs a git repository, and {} is in none", root.display())
-    })
-}
-
-const TREE: &str = "work";
-
-/// Holds a folder for each run, so that no run is taken for the sequel of another's files.
-fn folder(repository: &Repository, branch: &str) -> Result<PathBuf> {
-    let key = files::sha256(repository.common_dir.join(branch).as_os_str().as_encoded_bytes());
-    let folder = store::worktrees()?.join("_runs").join(&key[..12]);
-    fs_err::create_dir_all(&folder)?;
-    // Only we give a folder the digest of a repository and one of our branches for its name.
-    owned::adopt(&folder)?;
-    Ok(files::canonical(folder)?)
-}
-
-fn remove(checkout: &Path, worktree: &Path) -> Result<()> {
-    Worktree { original: checkout.into(), path: worktree.into() }.remove()?;
-    owned::remove(&worktree.with_file_name(""))
 }

@@ -1,0 +1,39 @@
+//! Where a loop's runs work, and where their work goes.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::deliver::branch::slug;
+use crate::store;
+use crate::sys::git::Repository;
+use crate::sys::{files, owned};
+use crate::tree::worktree::Worktree;
+
+pub fn branch(name: &str) -> String {
+    format!("loophook/run/{}", slug(name))
+}
+
+pub fn repository_of(root: &Path) -> Result<Repository> {
+    let repository = Repository::find(root).filter(|repository| repository.holds(root));
+    repository.with_context(|| {
+        format!("--worktree needs a git repository, and {} is in none", root.display())
+    })
+}
+
+pub const TREE: &str = "work";
+
+/// Holds a folder for each run, so that no run is taken for the sequel of another's files.
+pub fn folder(repository: &Repository, branch: &str) -> Result<PathBuf> {
+    let key = files::sha256(repository.common_dir.join(branch).as_os_str().as_encoded_bytes());
+    let folder = store::worktrees()?.join("_runs").join(&key[..12]);
+    fs_err::create_dir_all(&folder)?;
+    // Only we give a folder the digest of a repository and one of our branches for its name.
+    owned::adopt(&folder)?;
+    Ok(files::canonical(folder)?)
+}
+
+pub fn remove(checkout: &Path, worktree: &Path) -> Result<()> {
+    Worktree { original: checkout.into(), path: worktree.into() }.remove()?;
+    owned::remove(&worktree.with_file_name(""))
+}
