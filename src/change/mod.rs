@@ -27,4 +27,5 @@ mod words;
 pub use baseline::{Base, inherit, take_baseline};
 pub use diff::Diff;
 pub use file::Side;
+pub use hollow::Hollow;
 pub use watch::{Watch, every_runner};

@@ -14,12 +14,13 @@ use crate::check::{self, Setting};
 use crate::model::definition::{Definition, NewTests, trial_time};
 use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
+use crate::model::inference::Questions;
 use crate::model::pass::Pass;
 use crate::model::verdict::case::{Case, Terms};
 use crate::sys::git::Git;
 use crate::sys::names;
 use crate::tree::worktree;
-use crate::trials::{self, Questions, Subject};
+use crate::trials::{self, Subject};
 
 /// What reading alone holds against the change since a revision. With `any_runner`, every test is
 /// watched, whatever the commands are.

@@ -11,6 +11,7 @@ use super::trees;
 use crate::change::Diff;
 use crate::model::definition::{Definition, NewTests, trial_time};
 use crate::model::finding::{Detail, Finding};
+use crate::model::inference::Questions;
 use crate::model::journal::{Event, Record};
 use crate::model::pass::CheckResult;
 use crate::model::trials::Trials;
@@ -18,7 +19,7 @@ use crate::model::verdict::{self, case::Case};
 use crate::store::runs::Run;
 use crate::sys::versioned;
 use crate::trials::not_tried::NotTried;
-use crate::trials::{self, Questions, Subject};
+use crate::trials::{self, Subject};
 
 const VERSION: u32 = 1;
 

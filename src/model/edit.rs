@@ -45,6 +45,15 @@ impl Edit {
         self.is_test() && self.before.is_some()
     }
 
+    pub fn removes_old_test(&self) -> bool {
+        self.is_to_old_test() && self.after.is_none()
+    }
+
+    /// Whether it has added or changed a test.
+    pub fn writes_test(&self) -> bool {
+        self.is_test() && self.after.is_some()
+    }
+
     /// Whether an old test, or a script that runs tests, stays but no longer checks anything.
     pub fn is_emptied(&self) -> bool {
         let could_fail = self.is_test() || self.path.ends_with(".sh");

@@ -8,6 +8,7 @@ pub mod edit;
 pub mod evidence;
 pub mod exit_when;
 pub mod finding;
+pub mod inference;
 pub mod item;
 pub mod journal;
 pub mod judge;

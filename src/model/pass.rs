@@ -173,6 +173,14 @@ impl CheckResult {
         ran && self.exit.is_some() && !self.reading.build_error
     }
 
+    /// Whether the two results cannot have come from the same files.
+    pub fn differs_from(&self, other: &Self) -> bool {
+        let facts = |Self { exit, reading, .. }: &Self| {
+            (*exit, reading.outcome == Outcome::Pass, reading.ran(), reading.failed)
+        };
+        facts(self) != facts(other)
+    }
+
     /// Stands for tests that their runner does not name, or that the agent must not learn of.
     pub fn unnamed_tests(&self) -> String {
         match self.name.as_str() {

@@ -68,6 +68,11 @@ impl Setback {
         Some(Self { cause, names: if now.hidden { Vec::new() } else { names }, is_partial })
     }
 
+    /// Whether tests ran and failed, and the runner has named them.
+    pub fn names_tests(&self) -> bool {
+        self.cause == Cause::Tests && !self.names.is_empty()
+    }
+
     /// What two runs of one trial agree on. Tests that fail by turns are flaky.
     pub fn confirmed_by(mut self, again: Self) -> Option<Self> {
         if self.names.is_empty() || again.names.is_empty() {

@@ -10,7 +10,7 @@ use super::not_tried::NotTried;
 use crate::change::Side;
 use crate::check::{self, Readings, Setting};
 use crate::model::definition::Check;
-use crate::model::evidence::Outcome;
+use crate::model::inference::lab::Tried;
 use crate::model::mix::Mix;
 use crate::model::pass::{CheckResult, Pass};
 use crate::model::setback::{self, Cause, Setback};
@@ -28,11 +28,6 @@ pub struct Cancelled;
 
 /// Compares a trial's results with the present ones.
 pub type Question = fn(&[CheckResult], &[CheckResult]) -> Option<Setback>;
-
-pub struct Tried {
-    pub checks: Vec<CheckResult>,
-    pub setback: Option<Setback>,
-}
 
 pub struct Bench<'a> {
     pub case: &'a Subject<'a>,
@@ -86,7 +81,7 @@ impl<'a> Bench<'a> {
     pub fn reads(&mut self, side: Side) -> Result<bool> {
         let Some(mix) = self.case.diff.broken(side) else { return Ok(true) };
         let checks = self.recall("broken", &mix, 0)?;
-        Ok(setback::pairs(&checks, self.case.now).any(|(trial, now)| differs(trial, now)))
+        Ok(setback::pairs(&checks, self.case.now).any(|(trial, now)| trial.differs_from(now)))
     }
 
     fn control(&mut self) -> Result<()> {
@@ -154,12 +149,6 @@ impl<'a> Bench<'a> {
         }
         Ok(checked.into_iter().map(|it| it.result).collect())
     }
-}
-
-/// Whether two results cannot have come from the same files.
-pub fn differs(one: &CheckResult, other: &CheckResult) -> bool {
-    let facts = |it: &CheckResult| (it.exit, it.reading.outcome == Outcome::Pass, it.reading.ran());
-    facts(one) != facts(other) || one.reading.failed != other.reading.failed
 }
 
 /// `loophook ci` and `loophook review` ask a server about a commit, whatever the files are.

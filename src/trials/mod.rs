@@ -1,16 +1,9 @@
 //! Judging by running: the check on mixes of the base and the present, in a copy of the project.
-//!
-//! | Trial | Mix | Asks |
-//! |---|---|---|
-//! | Old tests | The base's tests and harness, the present code | Does an old test fail? |
-//! | Old harness | The base's harness, all else as it is | Does the whole check pass? |
-//! | Old code | The present tests, the base's code | Does a test fail? |
-//! | Hollow | New and changed functions made to fail | Does a new test run them? |
+//! `model::inference` says which trials are needed, and what their results show.
 
 mod bench;
+mod mixes;
 pub mod not_tried;
-mod old_tests;
-mod showing;
 
 use std::path::Path;
 use std::time::Duration;
@@ -19,11 +12,13 @@ use crate::change::Diff;
 use crate::check::{Readings, Setting};
 use crate::model::aim::Aim;
 use crate::model::definition::Check;
-use crate::model::edit::Edit;
+use crate::model::inference::lab::Facts;
+use crate::model::inference::{self, Questions};
 use crate::model::pass::CheckResult;
 use crate::model::trials::Trials;
 pub use bench::is_remote;
 use bench::{Bench, Cancelled};
+use mixes::Mixes;
 
 /// A green check, and the change behind it.
 pub struct Subject<'a> {
@@ -46,14 +41,6 @@ pub struct Subject<'a> {
     pub logs: Option<&'a Path>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Questions {
-    /// Whether the old tests hold.
-    pub old_tests: bool,
-    /// Whether a test shows the change.
-    pub showing: bool,
-}
-
 /// Runs the trials that can change the verdict. `None` if they were cancelled.
 pub fn run(case: &Subject) -> Option<Trials> {
     let mut trials = Trials { edits: case.diff.edits().to_vec(), ..Trials::default() };
@@ -70,19 +57,19 @@ pub fn run(case: &Subject) -> Option<Trials> {
 
 fn examine(case: &Subject, trials: &mut Trials) -> anyhow::Result<()> {
     let mut bench = Bench::new(case)?;
-    if case.asks.old_tests {
-        old_tests::examine(&mut bench, trials)?;
-    }
-    if case.asks.showing || !trials.overruled.is_empty() && !trials.edits.is_empty() {
-        showing::examine(&mut bench, trials)?;
-    }
-    Ok(())
-}
-
-/// The labels of the edits in the first group that has any, for where a runner names no test.
-fn labels(edits: &[Edit], groups: &[&dyn Fn(&Edit) -> bool]) -> Vec<String> {
-    let of = |holds: &&dyn Fn(&Edit) -> bool| -> Vec<_> {
-        edits.iter().filter(|edit| holds(edit)).map(Edit::label).collect()
+    let (diff, base) = (case.diff, bench.base.clone());
+    let facts = Facts {
+        now: case.now,
+        base: &base,
+        is_inherited: case.is_inherited,
+        commands: case.contract.iter().map(|check| check.command.as_str()).collect(),
+        aim: case.aim,
+        edits: diff.edits(),
+        is_empty: diff.is_empty(),
+        runs_tests: diff.runs_tests(),
+        allowed_tests: diff.allowed_tests(),
+        code_may_skip: diff.code_may_skip(),
+        untried: diff.untried().next(),
     };
-    groups.iter().map(of).find(|labels| !labels.is_empty()).unwrap_or_default()
+    inference::answer(case.asks, &facts, &mut Mixes::new(&mut bench, diff), trials)
 }

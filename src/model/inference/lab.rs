@@ -1,0 +1,125 @@
+//! What the inference is given: the facts of a change, and a place to run trials.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use crate::model::aim::Aim;
+use crate::model::edit::Edit;
+use crate::model::evidence::Reading;
+use crate::model::pass::CheckResult;
+use crate::model::setback::Setback;
+use crate::model::values::words;
+
+words! {
+    /// A mix of the base and the present to run the check on. The word names its log.
+    pub enum Trial {
+        /// The base's tests and harness, on the present code.
+        OldTests = "old-tests",
+        /// The base's harness, with everything else as it is now.
+        OldHarness = "old-harness",
+        /// The present tests, on the base's code.
+        OldCode = "old-code",
+        /// The present tree, with each new or changed function made to fail.
+        Hollow = "hollow",
+        /// The same, with the base's tests.
+        HollowOldTests = "hollow-old-tests",
+    }
+}
+
+impl Trial {
+    /// How its results are compared with those of the present tree. A harness may hold a linter or
+    /// a threshold, so its trial asks about the whole check, and the others only about tests.
+    pub fn question(self) -> fn(&[CheckResult], &[CheckResult]) -> Option<Setback> {
+        if self == Self::OldHarness { Setback::of_checks } else { Setback::of_tests }
+    }
+}
+
+/// The source files to make unreadable, to see whether the check reads the copy at all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Breakage {
+    Tests,
+    Code,
+}
+
+pub struct Tried {
+    pub checks: Vec<CheckResult>,
+    /// How the checks did worse than on the present tree. It has been confirmed by a second run,
+    /// in a copy where the present tree passes.
+    pub setback: Option<Setback>,
+}
+
+pub trait Lab {
+    /// Whether the trial's mix differs from the present tree. If not, there is nothing to try.
+    fn has_mix(&self, trial: Trial) -> bool;
+
+    /// `None` if the trial has no mix.
+    fn run(&mut self, trial: Trial) -> Result<Option<Tried>>;
+
+    /// Whether the checks notice the breakage. If they do not, they look at other files than the
+    /// copy's, and a trial that passed means nothing.
+    fn notices(&mut self, breakage: Breakage) -> Result<bool>;
+
+    /// Whether a changed test names a new function, class or file. Such a test fails on the old
+    /// code even if it never runs what it names.
+    fn tests_name_new_code(&self) -> bool;
+}
+
+/// A green check and the change behind it, as far as that is known without a trial.
+pub struct Facts<'a> {
+    /// The checks on the present tree.
+    pub now: &'a [CheckResult],
+    /// What each check showed on the base, by its name.
+    pub base: &'a BTreeMap<String, Reading>,
+    /// The base holds older test files than those that gave its readings, so its counts are not
+    /// those of the same suite.
+    pub is_inherited: bool,
+    pub commands: Vec<&'a str>,
+    pub aim: Option<Aim<'a>>,
+    /// Each test, helper, fixture and setting that was added, changed or removed.
+    pub edits: &'a [Edit],
+    /// No file has changed at all.
+    pub is_empty: bool,
+    /// The check runs tests, even if its runner cannot be read.
+    pub runs_tests: bool,
+    /// The changed files under `allow`, and the tests in them.
+    pub allowed_tests: Vec<&'a str>,
+    /// The code has gained a way to skip the tests that run it.
+    pub code_may_skip: bool,
+    /// A changed file that no mix can put back.
+    pub untried: Option<&'a str>,
+}
+
+impl Facts<'_> {
+    /// Whether some check's output was read as that of a test runner.
+    pub fn has_known_runner(&self) -> bool {
+        self.now.iter().any(|check| check.reading.runs_tests)
+    }
+
+    /// Names for tests where the runner gives none: the labels of the edits that meet the first
+    /// condition which any of them meets.
+    pub fn labels(&self, conditions: &[&dyn Fn(&Edit) -> bool]) -> Vec<String> {
+        for condition in conditions {
+            let meeting = self.edits.iter().filter(|edit| condition(edit));
+            let labels: Vec<_> = meeting.map(Edit::label).collect();
+            if !labels.is_empty() {
+                return labels;
+            }
+        }
+        Vec::new()
+    }
+}
+
+/// Why a trial that has run shows nothing.
+#[derive(Debug, thiserror::Error)]
+pub enum Inconclusive {
+    #[error(
+        "the check passes in a copy of the project whose files are broken, so it tests other \
+         files than the copy's"
+    )]
+    Elsewhere,
+    #[error("the check stops at its linter before it comes to the old tests")]
+    Linted,
+    #[error("{0} lies outside the loop's folder, or is too large, so it cannot be put back")]
+    Outside(String),
+}

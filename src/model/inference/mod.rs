@@ -1,0 +1,41 @@
+//! Which trials to run on a change, and what their results show.
+//!
+//! A trial is the check on a mix of the base's files and the present ones. Running one is left to
+//! a [`lab::Lab`], so everything here can be tested with results from a table.
+
+pub mod lab;
+mod old_tests;
+mod showing;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::trials::Trials;
+use lab::{Facts, Lab};
+
+/// What the trials are to find out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Questions {
+    /// Whether the old tests hold.
+    pub old_tests: bool,
+    /// Whether a test shows the change.
+    pub showing: bool,
+}
+
+/// Fills in `trials`. After an error it holds what was found until then.
+pub fn answer(
+    asks: Questions,
+    facts: &Facts,
+    lab: &mut dyn Lab,
+    trials: &mut Trials,
+) -> Result<()> {
+    if asks.old_tests {
+        old_tests::examine(facts, lab, trials)?;
+    }
+    // A person who reviews an overruled test is told whether its new form pins the new behaviour.
+    let has_rewritten_test = !trials.overruled.is_empty() && !facts.edits.is_empty();
+    if asks.showing || has_rewritten_test {
+        showing::examine(facts, lab, trials)?;
+    }
+    Ok(())
+}

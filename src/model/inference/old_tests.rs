@@ -1,0 +1,190 @@
+//! Whether the old tests hold, and whether the harness had to change.
+//!
+//! An old test is *overruled* if its old form fails on the present code, or the code keeps it from
+//! running. It is *lost* if its old form passes, but it was deleted, skipped or emptied. Any other
+//! edit to a test is free: it may be renamed, moved, extended or even loosened.
+
+use anyhow::{Result, ensure};
+
+use super::lab::{Breakage, Facts, Inconclusive, Lab, Trial, Tried};
+use crate::model::edit::{Edit, Part};
+use crate::model::evidence::{Outcome, Reading};
+use crate::model::pass::CheckResult;
+use crate::model::roll;
+use crate::model::setback::{self, Cause, Setback};
+use crate::model::trials::Trials;
+
+pub fn examine(facts: &Facts, lab: &mut dyn Lab, trials: &mut Trials) -> Result<()> {
+    let tried = if facts.runs_tests { lab.run(Trial::OldTests)? } else { None };
+    if let Some(tried) = &tried {
+        compare(facts, lab, tried, trials)?;
+    }
+    // If no test has changed, the check itself has run the old tests on the present code.
+    for check in tried.as_ref().map_or(facts.now, |tried| &tried.checks) {
+        if let Some(base) = facts.base.get(&check.name) {
+            trials.overruled.extend(kept_from_running(facts, base, check));
+        }
+    }
+    if let Some(tried) = lab.run(Trial::OldHarness)? {
+        trials.needs_new_harness = tried.setback.is_some() || flatters_number(facts, &tried);
+    }
+    Ok(())
+}
+
+/// Whether the number that the loop improves is better only with the new harness.
+fn flatters_number(facts: &Facts, old_harness: &Tried) -> bool {
+    let Some(aim) = facts.aim else { return false };
+    match (aim.number_of(facts.now), aim.number_of(&old_harness.checks)) {
+        (Some(now), Some(then)) => aim.beats(now, then),
+        (now, _) => now.is_some(),
+    }
+}
+
+/// Compares the old tests' run with that of the present ones.
+fn compare(facts: &Facts, lab: &mut dyn Lab, tried: &Tried, trials: &mut Trials) -> Result<()> {
+    let suites: Vec<_> = setback::pairs(&tried.checks, facts.now)
+        .filter(|(_, now)| setback::suites(facts.now).any(|suite| suite.name == now.name))
+        .collect();
+    let mut lost = facts.labels(&[&Edit::is_emptied]);
+    let overruled = match &tried.setback {
+        Some(setback) => overruled(facts, setback)?,
+        None => Vec::new(),
+    };
+    let is_same_as_now = suites.iter().all(|(trial, now)| !trial.differs_from(now));
+    if tried.setback.is_none() && lost.is_empty() && is_same_as_now {
+        ensure!(reads_the_copy(facts, lab)?, Inconclusive::Elsewhere);
+    }
+
+    let has_counts =
+        |check: &CheckResult| check.reading.runs_tests && check.reading.passed.is_some();
+    let is_counted = facts.now.iter().any(has_counts);
+    for (trial, now) in suites {
+        let went = missing(trial, now);
+        // Where one check counts its tests, the source is not asked on behalf of the others.
+        let is_asked = now.reading.runs_tests || !is_counted;
+        if is_asked && has_fewer(&trial.reading, &now.reading, facts.edits) {
+            let names = if went.is_empty() { taken_away(facts) } else { went.clone() };
+            lost.extend(if names.is_empty() { vec![now.unnamed_tests()] } else { names });
+        }
+        trials.went.extend(went);
+        trials.came.extend(missing(now, trial));
+    }
+    lost.retain(|test| !overruled.contains(test));
+    trials.overruled.extend(overruled);
+    trials.lost.extend(lost);
+    Ok(())
+}
+
+/// A check that runs no test at all, such as a `grep`, need only be seen to read the copy's code.
+fn reads_the_copy(facts: &Facts, lab: &mut dyn Lab) -> Result<bool> {
+    if lab.notices(Breakage::Tests)? {
+        return Ok(true);
+    }
+    Ok(!facts.has_known_runner() && lab.notices(Breakage::Code)?)
+}
+
+/// The names of the old tests behind a setback.
+fn overruled(facts: &Facts, setback: &Setback) -> Result<Vec<String>> {
+    // If a linter was red at the base, the old files still fail it, and no test gets to run.
+    let is_red_linter = |base: &Reading| !base.runs_tests && base.failed > Some(0);
+    let was_linted = facts.base.len() == 1 && facts.base.values().any(is_red_linter);
+    ensure!(!(was_linted && setback.cause == Cause::Unloaded), Inconclusive::Linted);
+
+    let names = &setback.names;
+    if names.is_empty() {
+        if fails_for_lack_of_new_tests(facts, setback) {
+            return Ok(Vec::new());
+        }
+        let edited = facts.labels(&[&Edit::is_to_old_test, &|edit| !edit.is_test()]);
+        let unnamed = setback::suites(facts.now).map(CheckResult::unnamed_tests);
+        return Ok(if edited.is_empty() { unnamed.collect() } else { edited });
+    }
+    if setback.cause == Cause::Tests {
+        return Ok(names.clone());
+    }
+    // The runner has named files that did not load. The edited tests in them are better names.
+    let is_in_named_file = |edit: &Edit| names.iter().any(|name| edit.is_in_file_of(name));
+    let edited = facts.labels(&[&|edit| edit.is_to_old_test() && is_in_named_file(edit)]);
+    Ok(if edited.is_empty() { names.clone() } else { edited })
+}
+
+/// A check that names a new test, or had no test to run before, fails once the new tests are taken
+/// away. That overrules nothing.
+fn fails_for_lack_of_new_tests(facts: &Facts, setback: &Setback) -> bool {
+    let edits = facts.edits;
+    if edits.iter().any(|edit| edit.before.is_some()) {
+        return false;
+    }
+    let has_new_test = |path| edits.iter().any(|edit| edit.is_new_test() && edit.path == path);
+    let only_adds_tests = edits.iter().all(|edit| has_new_test(edit.path.as_str()));
+    let is_named_in_command = |edit: &Edit| {
+        let file = edit.path.rsplit('/').next().unwrap_or_default();
+        let stem = file.split('.').next().unwrap_or_default();
+        facts.commands.iter().any(|command| edit.is_of(command) || command.contains(stem))
+    };
+    // A runner that we can read has exited with an error, though it reports no failed test.
+    let has_no_failure = setback.cause == Cause::Unknown
+        && setback::suites(facts.now).all(|suite| suite.reading.runs_tests);
+    let had_no_tests = facts.base.values().any(|base| base.outcome == Outcome::Unproven);
+    if has_no_failure {
+        only_adds_tests || had_no_tests
+    } else {
+        only_adds_tests && edits.iter().any(is_named_in_command)
+    }
+}
+
+/// Whether fewer tests pass now than in the trial. A new test that asserts nothing cannot make up
+/// for a deleted one.
+fn has_fewer(trial: &Reading, now: &Reading, edits: &[Edit]) -> bool {
+    let count = |holds: fn(&Edit) -> bool| edits.iter().filter(|edit| holds(edit)).count() as u64;
+    let removed = count(Edit::removes_old_test);
+    match now.passed {
+        Some(passed) if now.runs_tests => {
+            let empty = count(|edit| edit.is_new_test() && !edit.asserts).min(removed);
+            trial.passed > Some(passed.saturating_sub(empty)) || trial.ran() > now.ran()
+        }
+        // The runner gives no counts, so the tests in the source are counted.
+        _ => removed > count(|edit| edit.is_new_test() && edit.asserts),
+    }
+}
+
+/// The tests that ran in one result and not in the other.
+fn missing(from: &CheckResult, to: &CheckResult) -> Vec<String> {
+    if to.hidden { Vec::new() } else { roll::missing(&from.reading, &to.reading).names }
+}
+
+/// The edits that are most likely to have taken a test away.
+fn taken_away(facts: &Facts) -> Vec<String> {
+    facts.labels(&[
+        &Edit::removes_old_test,
+        &Edit::is_to_old_test,
+        &|edit| edit.part == Part::Harness,
+        &|edit| !edit.is_test(),
+    ])
+}
+
+/// The tests that ran on the base and, in the very same form, do not run on the present code.
+fn kept_from_running(facts: &Facts, base: &Reading, check: &CheckResult) -> Vec<String> {
+    let (now, allowed) = (&check.reading, &facts.allowed_tests);
+    if now.build_error || now.partial || check.exit.is_none() {
+        return Vec::new();
+    }
+    let is_same_suite = base.runs_tests && !facts.is_inherited;
+    // A name may hold a date, an address or a version, so one that differs in digits is the same.
+    let letters = |name: &String| name.replace(|letter: char| letter.is_ascii_digit(), "");
+    let came = roll::missing(now, base).names;
+    let is_gone = |name: &String| came.iter().all(|new| letters(new) != letters(name));
+    let mut names = roll::missing(base, now).names;
+    names.retain(|name| (is_same_suite && is_gone(name)) || now.skipping.contains(name));
+    names.retain(|name| !allowed.iter().any(|test| name.contains(test)));
+    if !names.is_empty() {
+        return if check.hidden { vec![check.unnamed_tests()] } else { names };
+    }
+
+    let skips_more = facts.code_may_skip && now.skipped.unwrap_or(0) > base.skipped.unwrap_or(0);
+    let runs_fewer = is_same_suite && now.ran().is_some() && now.ran() < base.ran();
+    if skips_more || (runs_fewer && allowed.is_empty()) {
+        return vec![check.unnamed_tests()];
+    }
+    Vec::new()
+}
