@@ -80,7 +80,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
     };
     if args.json {
-        console::json(&json!({ "run": super::status::Row::of(&run), "brief": brief }))?;
+        console::json(&json!({ "run": super::status::row(&run), "brief": brief }))?;
     } else {
         console::say(brief);
     }
@@ -90,7 +90,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 fn still_arming(args: &Args, session: &str) -> Result<ExitCode> {
     if args.json {
         let run = engine::live_run(session)?;
-        let row = run.as_ref().map(super::status::Row::of);
+        let row = run.as_ref().map(super::status::row);
         console::json(&json!({ "run": row, "brief": status::STILL_ARMING }))?;
     } else {
         console::say(status::STILL_ARMING);

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::exit;
-use super::status::Row;
+use super::status::row;
 use super::which::Session;
 use crate::engine::{self, Step, Turn, select};
 use crate::model::journal::{Driver, State};
@@ -46,7 +46,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Step::Idle => "Not judged: the check was interrupted.".into(),
     };
     if args.json {
-        console::json(&json!({ "run": Row::of(&run), "message": message }))?;
+        console::json(&json!({ "run": row(&run), "message": message }))?;
     } else {
         console::say(message);
     }

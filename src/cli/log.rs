@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use jiff::tz::TimeZone;
 use serde_json::json;
 
-use super::status::Row;
+use super::status::row;
 use super::which::AnyRun;
 use crate::model::journal::{Entry, Event};
 use crate::model::pass::CheckResult;
@@ -36,7 +36,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         (Some(number), json) => print_output(&run, number, json)?,
         (None, true) => {
             let events: Vec<_> = entries.map(|entry| log::json(&entry)).collect();
-            console::json(&json!({ "run": Row::of(&run), "events": events }))?
+            console::json(&json!({ "run": row(&run), "events": events }))?
         }
         (None, false) => {
             let armed = Entry {

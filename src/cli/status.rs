@@ -2,23 +2,20 @@
 
 use std::collections::HashSet;
 use std::io::{IsTerminal, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::which::Session;
 use crate::agent;
 use crate::engine::select;
-use crate::model::journal::State;
 use crate::plans;
 use crate::plans::supervisor;
-use crate::report::trials::Outline;
+use crate::report::view::{Row, View};
 use crate::store::catalogue::{Catalogue, Place};
 use crate::store::contact::Contact;
 use crate::store::runs::{self, Run};
@@ -48,48 +45,8 @@ pub struct Args {
 }
 
 /// A run, as every command's JSON shows it.
-#[derive(Serialize)]
-pub struct Row<'a> {
-    id: &'a str,
-    #[serde(rename = "loop")]
-    name: &'a str,
-    session: &'a str,
-    root: &'a Path,
-    state: State,
-    iteration: u32,
-    max_iterations: u32,
-    summary: Option<PathBuf>,
-    goal: &'a str,
-    request: Option<&'a str>,
-    reason: &'a str,
-    /// Of the last pass, if its checks were green.
-    trials: Option<Outline<'a>>,
-    warning: Option<&'static str>,
-    armed_at: Timestamp,
-    updated_at: Timestamp,
-}
-
-impl<'a> Row<'a> {
-    pub fn of(run: &'a Run) -> Self {
-        let (record, arming) = (&run.record, &run.record.arming);
-        Self {
-            id: &arming.id,
-            name: &arming.name,
-            session: &arming.session,
-            root: &arming.root,
-            state: record.state,
-            iteration: record.iteration(),
-            max_iterations: arming.max_iterations,
-            summary: Some(run.summary()).filter(|path| path.exists()),
-            goal: &arming.goal,
-            request: arming.request(),
-            reason: &record.reason,
-            trials: record.standing_pass().filter(|pass| pass.trials.is_some()).map(Outline::of),
-            warning: agent::death(run).or_else(|| Contact::doubt(run)),
-            armed_at: record.armed_at,
-            updated_at: record.updated_at(),
-        }
-    }
+pub fn row(run: &Run) -> Row<'_> {
+    View::of(run).row(agent::death(run).or_else(|| Contact::doubt(run)))
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -106,7 +63,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let repos = plans::listing().inspect_err(warn).unwrap_or_default();
     let supervisor = supervisor::status().inspect_err(warn).unwrap_or_default();
     if args.json {
-        let runs: Vec<_> = args.every_run(&cwd)?.map(|run| json!(Row::of(&run))).collect();
+        let runs: Vec<_> = args.every_run(&cwd)?.map(|run| json!(row(&run))).collect();
         let tasks: Vec<_> = repos.iter().flat_map(|repo| &repo.tasks).collect();
         let troubled = repos.iter().filter_map(|it| Some((&it.name, it.problem.as_ref()?)));
         let problems: Vec<_> =
@@ -191,7 +148,7 @@ fn print_runs(Shown { runs, more }: &Shown, with_folders: bool) {
         });
     }
     for run in runs {
-        let row = Row::of(run);
+        let row = row(run);
         let when = row.updated_at.to_zoned_datetime(TimeZone::system());
         let position = format!("{}/{}", row.iteration, row.max_iterations);
         console::say(format_args!(
@@ -201,9 +158,8 @@ fn print_runs(Shown { runs, more }: &Shown, with_folders: bool) {
             when.strftime("%F %R"),
             row.id
         ));
-        let news = Some(row.reason.to_owned()).filter(|reason| !reason.is_empty());
         let details = [
-            news.or_else(|| run.record.last_pass().map(|pass| pass.showed())),
+            View::of(run).news(),
             row.warning.map(|warning| format!("warning: {warning}")),
             with_folders.then(|| format!("in {}", row.root.display())),
             row.state.is_live().then(|| format!("session {}", row.session)),
@@ -220,22 +176,9 @@ fn print_runs(Shown { runs, more }: &Shown, with_folders: bool) {
 
 /// Nothing at all where there is no run, so that it can share a status line.
 fn print_line(session: Option<String>, cwd: &Path) {
-    let Ok(run) = select::latest(session.as_deref(), cwd) else { return };
-    let row = Row::of(&run);
-    let news = run
-        .record
-        .last_pass()
-        .filter(|_| row.state == State::Armed)
-        .map(|pass| format!(": {}", pass.showed()));
-    let line = format!(
-        "loophook {} {}/{} {}{}",
-        row.name,
-        row.iteration,
-        row.max_iterations,
-        row.state,
-        news.unwrap_or_default()
-    );
-    console::say(text::clip(&line, 80));
+    if let Ok(run) = select::latest(session.as_deref(), cwd) {
+        console::say(View::of(&run).line());
+    }
 }
 
 /// Claude Code describes the session to a status line command. Another caller may never write.

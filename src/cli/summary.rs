@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
-use super::status::Row;
+use super::status::row;
 use super::which::AnyRun;
 use crate::report::summary;
 use crate::sys::console;
@@ -24,7 +24,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let run = args.which.open()?;
     let markdown = summary::render(&run);
     if args.json {
-        console::json(&json!({ "run": Row::of(&run), "markdown": markdown }))?;
+        console::json(&json!({ "run": row(&run), "markdown": markdown }))?;
     } else {
         console::say(markdown.trim_end());
     }

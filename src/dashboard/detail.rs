@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::glance::{self, Glance, Meter};
 use super::markdown::{self, Node};
 use super::overview::{Link, Repo};
-use super::review::{self, Flagged, Review};
+use super::review::{self, Review};
 use super::texts::{Trees, is_withheld};
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Event, Record, State};
@@ -20,6 +20,7 @@ use crate::model::pass::{Pass, Score, Spent};
 use crate::plans::report::TaskView;
 use crate::plans::state::Verified;
 use crate::report::progress::{self, Series};
+use crate::report::view::{Flagged, View};
 use crate::report::{log, summary};
 use crate::store::guardrails::{self, Sign};
 use crate::store::runs::Run;
@@ -90,7 +91,7 @@ struct Names {
 
 pub fn of<'a>(run: &'a Run, repo: Option<&Repo<'a>>) -> Detail<'a> {
     let (record, budget) = (&run.record, glance::budget(run));
-    let definition = run.frozen().ok().map(|looped| looped.definition);
+    let view = View::of(run);
     let mut glance = Glance::of(run, &budget);
     let task = repo.and_then(|repo| repo.task_of(&glance));
     if let Some(task) = task {
@@ -113,10 +114,10 @@ pub fn of<'a>(run: &'a Run, repo: Option<&Repo<'a>>) -> Detail<'a> {
         is_live: record.state.is_live(),
         armed: record.armed_at,
         root: &record.arming.root,
-        review: review::of(run, definition.as_ref()),
+        review: review::of(&view),
         progress: progress::of(record),
         timeline: timeline(record),
-        findings: review::findings(record),
+        findings: view.findings(),
         signs: guardrails::read(&record.arming.guardrails).unwrap_or_default(),
         summary: markdown::parse(&summary::render(run)),
     }

@@ -12,6 +12,7 @@ use crate::model::journal::{Driver, Event, Pause, Record, State};
 use crate::model::pass::Pass;
 use crate::plans::report::TaskView;
 use crate::plans::state::Verified;
+use crate::report::view::View;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 use crate::syntax::text;
@@ -78,7 +79,7 @@ impl Glance {
             id: arming.id.clone(),
             name: arming.name.clone(),
             goal: brief(&arming.goal),
-            title: brief(arming.request().unwrap_or(&arming.goal)),
+            title: brief(View::of(run).title()),
             standing,
             news,
             role: (standing == Standing::Run(State::Armed)).then(|| turn(run)),

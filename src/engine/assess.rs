@@ -4,10 +4,11 @@ use anyhow::Result;
 
 use super::examine::{self, Examination};
 use super::{elsewhere, items, observe, skill, trees};
-use crate::model::aim::{self, Aim};
+use crate::model::aim::Aim;
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::pass::Pass;
+use crate::model::progress;
 use crate::model::verdict::case::{Case, Measurement, Statements, Terms};
 use crate::store::runs::Run;
 
@@ -85,7 +86,7 @@ fn case_of<'a>(run: &'a Run, definition: &Definition, pass: &'a Pass) -> Case<'a
 }
 
 fn measure<'a>(run: &Run, aim: Aim<'a>, pass: &Pass) -> Result<Measurement<'a>> {
-    let best = aim::best(run.record.passes_here());
+    let best = progress::best(run.record.passes_here());
     let has_files_of_best = match (best.and_then(|(best, _)| best.tree_after()), &pass.tree) {
         (Some(best), Some(now)) => trees::edits(run, best, now)?.is_empty(),
         // Without snapshots no file is known to differ.

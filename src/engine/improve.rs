@@ -4,9 +4,10 @@ use anyhow::{Result, ensure};
 
 use super::refusal::Refusal;
 use super::restore;
-use crate::model::aim::{self, Aim, Attempt};
+use crate::model::aim::Aim;
 use crate::model::evidence::Outcome;
-use crate::model::pass::{Pass, Score};
+use crate::model::pass::{Attempt, Pass, Score};
+use crate::model::progress;
 use crate::model::warning::Warning;
 use crate::store::runs::Run;
 
@@ -27,7 +28,7 @@ pub fn keep_or_put_back(run: &mut Run, aim: Aim, pass: &mut Pass) -> Result<()> 
     if is_best {
         return Ok(());
     }
-    let Some((best, _)) = aim::best(run.record.passes_here()) else { return Ok(()) };
+    let Some((best, _)) = progress::best(run.record.passes_here()) else { return Ok(()) };
     let Some(tree) = best.tree_after() else { return Ok(()) };
     let restored = restore::put_back(run, best, tree, false)?;
     pass.left = Some(restored.tree);

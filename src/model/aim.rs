@@ -1,12 +1,8 @@
 //! Making a number better, with no target: `minimize`, `maximize` and `margin`.
 
 use std::fmt;
-use std::path::PathBuf;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
-
-use super::pass::{CheckResult, Pass};
 use super::values::serde_as_text;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,25 +19,7 @@ pub struct Margin {
     is_percentage: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Attempt {
-    pub number: Option<f64>,
-    /// It was the best so far, and its files stayed.
-    pub is_best: bool,
-    /// Where its files are, if the best ones were put in their place.
-    pub saved: Option<PathBuf>,
-}
-
 impl Aim<'_> {
-    pub fn number_in(&self, pass: &Pass) -> Option<f64> {
-        self.number_of(&pass.checks)
-    }
-
-    pub fn number_of(&self, checks: &[CheckResult]) -> Option<f64> {
-        checks.iter().find_map(|check| check.numbers.get(self.name).copied())
-    }
-
     /// The number, turned so that more is better.
     pub fn points(&self, number: f64) -> f64 {
         if self.is_lower_better { -number } else { number }
@@ -53,20 +31,6 @@ impl Aim<'_> {
         let gain = self.points(number) - self.points(best);
         gain > 0.0 && gain >= margin
     }
-
-    /// The best pass, if it is better than the baseline, with which `passes` start.
-    pub fn improvement<'p>(&self, passes: &[&'p Pass]) -> Option<&'p Pass> {
-        let (baseline, later) = passes.split_first()?;
-        let (best, number) = best(later.iter().copied())?;
-        self.number_in(baseline).is_none_or(|first| self.beats(number, first)).then_some(best)
-    }
-}
-
-/// The pass whose files are in place, and its number.
-pub fn best<'p>(passes: impl DoubleEndedIterator<Item = &'p Pass>) -> Option<(&'p Pass, f64)> {
-    passes
-        .rev()
-        .find_map(|pass| Some((pass, pass.attempt.as_ref().filter(|it| it.is_best)?.number?)))
 }
 
 impl FromStr for Margin {

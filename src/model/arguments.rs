@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::preset::VARIABLE_KEYS;
+use super::definition::VARIABLE_KEYS;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Arguments {

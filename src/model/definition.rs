@@ -9,7 +9,6 @@ use serde_json::{Map, Value};
 
 use super::aim::{Aim, Margin};
 use super::exit_when::ExitWhen;
-use super::preset::VARIABLE_KEYS;
 use super::values::{Pattern, Span, Tokens, words};
 use crate::syntax::yaml;
 
@@ -27,6 +26,18 @@ pub const BUILT_IN_NUMBERS: [&str; 4] = ["exit", "passed", "failed", "skipped"];
 
 /// The name that a `check_command` has as a contract of one.
 pub const SINGLE_CHECK: &str = "check";
+
+/// The keys that a loop's `variables` may set. None of them is a command or a guard.
+pub const VARIABLE_KEYS: [&str; 8] = [
+    "max_iterations",
+    "stall_after",
+    "plateau",
+    "oscillation_window",
+    "budget.tokens",
+    "budget.time",
+    "budget.files",
+    "budget.cost",
+];
 
 const MAX_ITERATIONS: u32 = 1000;
 const MAX_RETRIES: u32 = 20;

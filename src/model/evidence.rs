@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::roll;
 use super::values::words;
 use crate::syntax::text;
 
@@ -73,17 +72,5 @@ impl Reading {
             [] => (self.outcome != Outcome::Pass && is_worse).then(|| self.why.clone()),
             new => Some(format!("newly failing: {}", text::some_of(new, 5))),
         }
-    }
-
-    /// Which tests of an earlier reading no longer run.
-    pub fn loss_from(&self, before: &Self) -> Option<String> {
-        let lost = roll::missing(before, self);
-        if let Some((then, now)) = lost.counts {
-            return Some(format!(
-                "{} ran, where {then} did at the start",
-                text::count(now, "test")
-            ));
-        }
-        (!lost.is_empty()).then(|| format!("no longer run: {}", text::some_of(&lost.names, 5)))
     }
 }

@@ -141,7 +141,7 @@ pub fn judge(
 }
 
 pub fn at_limit(aim: Aim, history: &[&Pass]) -> Ending {
-    Ending::Improved(match aim.improvement(history).map(Pass::grade) {
+    Ending::Improved(match progress::improvement(aim, history).map(Pass::grade) {
         Some(Grade::Passed) => State::Passed,
         Some(_) => State::NeedsReview,
         None => State::Stalled,

@@ -3,11 +3,12 @@
 use std::cmp::{Ordering, Reverse};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::aim::Attempt;
+use super::aim::Aim;
 use super::definition::{BUILT_IN_NUMBERS, SINGLE_CHECK};
 use super::evidence::{Outcome, Reading};
 use super::finding::Finding;
@@ -86,6 +87,17 @@ pub struct CheckResult {
     /// The log's name in the run's folder.
     pub log: String,
     pub millis: u64,
+}
+
+/// What became of a pass in a loop that improves a number.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Attempt {
+    pub number: Option<f64>,
+    /// It was the best so far, and its files stayed.
+    pub is_best: bool,
+    /// Where its files are, if the best ones were put in their place.
+    pub saved: Option<PathBuf>,
 }
 
 /// What can be counted. Scores compare field by field, in this order.
@@ -385,6 +397,16 @@ impl Pass {
             *names = distinct(names.drain(..));
         }
         change
+    }
+}
+
+impl Aim<'_> {
+    pub fn number_in(&self, pass: &Pass) -> Option<f64> {
+        self.number_of(&pass.checks)
+    }
+
+    pub fn number_of(&self, checks: &[CheckResult]) -> Option<f64> {
+        checks.iter().find_map(|check| check.numbers.get(self.name).copied())
     }
 }
 

@@ -5,18 +5,6 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::definition::Definition;
 use super::values::words;
 
-/// The keys that a loop's `variables` may set. None of them is a command or a guard.
-pub const VARIABLE_KEYS: [&str; 8] = [
-    "max_iterations",
-    "stall_after",
-    "plateau",
-    "oscillation_window",
-    "budget.tokens",
-    "budget.time",
-    "budget.files",
-    "budget.cost",
-];
-
 words! {
     pub enum Preset {
         Goalkeeper = "goalkeeper",

@@ -1,6 +1,7 @@
 //! Whether a loop is getting anywhere. Every function takes the history from the baseline on,
 //! and speaks of its last pass.
 
+use super::aim::Aim;
 use super::evidence::Outcome;
 use super::pass::Pass;
 
@@ -95,4 +96,19 @@ pub fn flaky_against<'a>(history: &[&'a Pass]) -> Option<&'a Pass> {
         .map(|(_, pass)| *pass)
         .filter(|pass| measured(pass).eq(measured(last)))
         .rfind(|pass| pass.outcome != last.outcome || failing(pass) != failing(last))
+}
+
+/// In a loop that improves a number: the pass whose files are in place, and its number.
+pub fn best<'a>(passes: impl DoubleEndedIterator<Item = &'a Pass>) -> Option<(&'a Pass, f64)> {
+    passes.rev().find_map(|pass| {
+        let attempt = pass.attempt.as_ref().filter(|attempt| attempt.is_best)?;
+        Some((pass, attempt.number?))
+    })
+}
+
+/// The best pass, if it is better than the baseline.
+pub fn improvement<'a>(aim: Aim, history: &[&'a Pass]) -> Option<&'a Pass> {
+    let (baseline, later) = history.split_first()?;
+    let (best, number) = best(later.iter().copied())?;
+    aim.number_in(baseline).is_none_or(|first| aim.beats(number, first)).then_some(best)
 }

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::evidence::Reading;
-use crate::syntax::text::listed;
+use crate::syntax::text::{self, listed};
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Missing {
@@ -40,6 +40,18 @@ pub fn missing(then: &Reading, now: &Reading) -> Missing {
 }
 
 impl Reading {
+    /// Which tests of an earlier reading no longer run.
+    pub fn loss_from(&self, before: &Self) -> Option<String> {
+        let lost = missing(before, self);
+        if let Some((then, now)) = lost.counts {
+            return Some(format!(
+                "{} ran, where {then} did at the start",
+                text::count(now, "test")
+            ));
+        }
+        (!lost.is_empty()).then(|| format!("no longer run: {}", text::some_of(&lost.names, 5)))
+    }
+
     /// Whether the runner named every test that passed.
     pub fn names_all(&self) -> bool {
         let names_any =

@@ -5,7 +5,6 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::item::Item;
-use super::journal::{Event, Record};
 use super::values::words;
 
 words! {
@@ -69,37 +68,4 @@ impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} open, {} done, {} blocked", self.open, self.done, self.blocked.len())
     }
-}
-
-impl Record {
-    pub fn items(&self, wanted: ItemStep) -> impl Iterator<Item = &Item> + Clone {
-        self.entries.iter().filter_map(move |entry| match &entry.event {
-            Event::Item { change, item } if *change == wanted => Some(item),
-            _ => None,
-        })
-    }
-
-    /// The items that the run has seen, and that are neither proven nor dropped.
-    pub fn owed(&self) -> Vec<&Item> {
-        outstanding(self.events(), ItemStep::Opened)
-    }
-
-    /// The items that the agent has called done since the last pass, and that are still owed.
-    pub fn claimed(&self) -> Vec<&Item> {
-        let recent: Vec<_> = self.since_last_pass().collect();
-        outstanding(recent.into_iter().rev(), ItemStep::Claimed)
-    }
-}
-
-fn outstanding<'a>(events: impl Iterator<Item = &'a Event>, since: ItemStep) -> Vec<&'a Item> {
-    let mut items: Vec<&Item> = Vec::new();
-    for event in events {
-        let Event::Item { change, item } = event else { continue };
-        if matches!(change, ItemStep::Done | ItemStep::Dropped) {
-            items.retain(|known| known.id != item.id);
-        } else if *change == since && items.iter().all(|known| known.id != item.id) {
-            items.push(item);
-        }
-    }
-    items
 }

@@ -102,6 +102,13 @@ impl Trials {
         [overruled, lost, shown, went, came].into_iter().for_each(|names| names.truncate(most));
     }
 
+    /// Whether the work has edited, removed or overruled this old test.
+    pub fn has_touched(&self, test: &str) -> bool {
+        let mut names = [&self.overruled, &self.lost, &self.went].into_iter().flatten();
+        names.any(|name| name == test)
+            || self.edits.iter().any(|edit| edit.is_to_old_test() && edit.is_of(test))
+    }
+
     pub fn old_tests(&self) -> OldTests {
         match (self.overruled.is_empty(), self.lost.is_empty()) {
             (false, _) => OldTests::Overruled,

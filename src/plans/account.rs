@@ -55,9 +55,7 @@ impl Account {
         let mut shown = last.trials.as_ref().map(|trials| trials.shown.clone()).unwrap_or_default();
         if shown.is_empty() && !last.is_left_to_checker() {
             // No trial is needed for tests that were red at the start.
-            let red = record.baseline().and_then(|pass| pass.checks.first());
-            let red = red.filter(|check| !check.hidden).map(|check| check.reading.failed_tests());
-            shown.extend(red.into_iter().flatten().map(str::to_owned));
+            shown.extend(record.mended_tests().into_iter().map(str::to_owned));
         }
         shown.truncate(MAX_LISTED);
         let is_prose =

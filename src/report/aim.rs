@@ -1,8 +1,9 @@
 //! What is said of a loop that improves a number.
 
-use crate::model::aim::{self, Aim, Margin};
+use crate::model::aim::{Aim, Margin};
 use crate::model::journal::Record;
 use crate::model::pass::Pass;
+use crate::model::progress;
 
 /// For the brief.
 pub fn how(aim: Aim) -> String {
@@ -36,7 +37,7 @@ pub fn outcome(aim: Aim, record: &Record, last: &Pass) -> String {
     let saved = last.attempt.as_ref().and_then(|attempt| attempt.saved.as_ref());
     let saved =
         saved.map(|it| format!("; the last attempt is in {}", it.display())).unwrap_or_default();
-    match aim.improvement(&passes).and_then(|best| aim::best([best].into_iter())) {
+    match progress::improvement(aim, &passes).and_then(|best| progress::best([best].into_iter())) {
         Some((best, number)) => format!(
             "{} went{from} to {number} at pass {}, and those files are in place{saved}",
             aim.name, best.number

@@ -1,7 +1,8 @@
 //! What `audit` prints.
 
+use super::change::Work;
 use super::finding::remedy;
-use super::{change, summary};
+use super::summary;
 use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
 use crate::model::pass::Pass;
@@ -24,10 +25,11 @@ pub fn verdict(pass: &Pass, base: &str) -> String {
     let line = markdown(&format!("Since {base}: {}{doubt}.", pass.showed()));
     let findings = pass.findings.iter().filter(|finding| finding.review.is_none());
     let red = pass.checks.iter().filter(|it| it.reading.outcome != Outcome::Pass && !it.hidden);
-    let sections = [
+    let mut sections = vec![
         ("Findings", bullets(findings.map(|finding| markdown(&finding.to_string())))),
         ("Output", red.map(|check| fenced(&check.reading.excerpt) + "\n\n").collect()),
     ];
-    let sections = summary::titled(sections.iter().chain(&change::sections(pass)));
+    sections.extend(Work::of(pass).sections());
+    let sections = summary::titled(&sections);
     format!("# {}\n\n{line}\n{sections}", pass.grade()).trim_end().to_owned()
 }

@@ -23,4 +23,5 @@ pub mod signs;
 pub mod status;
 pub mod summary;
 pub mod trials;
+pub mod view;
 pub mod warning;

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{change, items, summary};
-use crate::model::evidence::Outcome;
+use super::change::{MAX_NAMES, names};
+use super::view::View;
+use super::{items, summary};
 use crate::model::journal::{Record, State};
-use crate::model::pass::Pass;
 use crate::store::runs::Run;
 use crate::store::{self, skills};
 use crate::syntax::text::{self, bullets, markdown};
@@ -27,11 +27,6 @@ impl PullRequest {
     }
 }
 
-/// What was asked for.
-fn request(record: &Record) -> &str {
-    record.arming.request().unwrap_or(&record.arming.goal)
-}
-
 pub fn cost(tokens: u64, dollars: f64) -> String {
     match (tokens, dollars > 0.0) {
         (0, false) => "none reported".into(),
@@ -42,46 +37,29 @@ pub fn cost(tokens: u64, dollars: f64) -> String {
 
 /// The checks' output stays out, since it may hold anything that the project can print.
 pub fn of_run(run: &Run, cost: &str) -> PullRequest {
-    let (record, has_passed) = (&run.record, run.record.state == State::Passed);
-    let passes = text::count(record.iteration(), "pass");
-    let opening = [
-        ("Request", Some(text::clip(request(record), 2000).into_owned())),
+    let (view, record) = (View::of(run), &run.record);
+    let (has_passed, passes) =
+        (record.state == State::Passed, text::count(record.iteration(), "pass"));
+    let opening = summary::labelled([
+        ("Request", Some(text::clip(view.title(), 2000).into_owned())),
         ("Verdict", Some(format!("{} after {passes}: {}", record.state, reason(record)))),
         ("Change", record.diffstat().map(summary::diffstat)),
         ("Cost", Some(cost.to_owned())),
-    ];
-    let line =
-        |(title, line): (_, Option<String>)| Some(format!("\n**{title}:** {}\n", markdown(&line?)));
-    let last = record.standing_pass();
-    let red = last.filter(|pass| pass.outcome != Outcome::Pass && pass.trials.is_none());
-    let red = red.into_iter().flat_map(|pass| pass.failing()).take(50).map(markdown);
-    let findings = record.last_findings().filter(|it| it.review.is_none() && !has_passed);
-    let checks = run.frozen().map(|looped| summary::checks(record, &looped.definition));
-    let rest = [
-        ("Red before, and green now", bullets(mended(record).take(50).map(markdown))),
-        ("Failing", bullets(red)),
-        ("Findings", bullets(findings.take(50).map(|it| markdown(&it.to_string())))),
+    ]);
+    let findings = view.not_undone().take(MAX_NAMES).map(|finding| markdown(&finding.to_string()));
+    let mut sections = view.work().sections();
+    sections.extend([
+        ("Red before, and green now", names(&view.mended())),
+        ("Failing", names(&view.failing())),
+        ("Findings", if has_passed { String::new() } else { bullets(findings) }),
         ("Items", bullets(items::summary(record))),
-        ("Check", checks.unwrap_or_default()),
-        ("Warnings", bullets(record.warnings().map(markdown))),
-    ];
-    let change = last.map(change::sections).unwrap_or_default();
-    let body = opening.into_iter().filter_map(line).collect::<String>()
-        + &summary::titled(change.iter().chain(&rest));
+        ("Check", summary::checks(&view)),
+        ("Warnings", summary::warnings(&view)),
+    ]);
+    let body = opening + &summary::titled(&sections);
     let places = [&*record.arming.root, &record.arming.project];
-    let [title, body] = [request(record), body.trim()].map(|it| without_paths(it, &places));
+    let [title, body] = [view.title(), body.trim()].map(|text| without_paths(text, &places));
     PullRequest::new(&title, &body, !has_passed)
-}
-
-/// What needs no trial to show the change.
-fn mended(record: &Record) -> impl Iterator<Item = &str> {
-    let now = record.standing_pass().filter(|pass| pass.outcome == Outcome::Pass);
-    let (then, still) = (now.and(record.baseline()), now.map(Pass::failing).unwrap_or_default());
-    // A test that was removed or rewritten has not been made to pass.
-    let edits = now.and_then(|pass| pass.trials.as_ref()).map_or(&[][..], |it| &it.edits);
-    let is_mended =
-        move |test: &&str| !still.contains(test) && edits.iter().all(|edit| !edit.is_of(test));
-    then.into_iter().flat_map(Pass::failing).filter(is_mended)
 }
 
 /// An agent CLI that could not run may have said anything, such as a part of its key.
@@ -94,7 +72,7 @@ fn reason(record: &Record) -> &str {
 
 /// The tests that show a run's change and those that it changed, under smaller headings.
 pub fn evidence(run: &Run) -> String {
-    let sections = run.record.standing_pass().map(change::sections).unwrap_or_default();
+    let sections = View::of(run).work().sections();
     let present = sections.iter().filter(|(_, body)| !body.is_empty());
     let text: String =
         present.map(|(title, body)| format!("\n**{title}**\n\n{}\n", body.trim_end())).collect();

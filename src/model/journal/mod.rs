@@ -1,5 +1,6 @@
 //! The entries of a run's journal, as they are stored.
 
+mod items;
 mod record;
 
 use std::collections::BTreeMap;

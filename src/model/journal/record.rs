@@ -1,14 +1,16 @@
 //! What follows from a journal's entries.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 
 use super::{Arming, Declaration, Entry, Event, Legacy, Pause, Place, Review, Reviewer, State};
-use crate::model::aim;
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
 use crate::model::obligation::{Obligation, Owed};
 use crate::model::pass::Pass;
+use crate::model::progress;
 use crate::model::snapshots::Diffstat;
 use crate::model::tally::ItemStep;
 
@@ -135,7 +137,8 @@ impl Record {
                 Event::Pass(pass) => history.push(&**pass),
                 // The files of a best pass stay in place.
                 Event::Reset => {
-                    let best = aim::best(history.iter().skip(1).copied()).map(|(best, _)| best);
+                    let best =
+                        progress::best(history.iter().skip(1).copied()).map(|(best, _)| best);
                     history.truncate(1);
                     history.extend(best);
                 }
@@ -160,6 +163,25 @@ impl Record {
     /// The last pass whose files were left in place.
     pub fn standing_pass(&self) -> Option<&Pass> {
         self.passes_here().rfind(|pass| !pass.is_discarded()).or(self.last_pass())
+    }
+
+    /// The tests that were red at the baseline and that the work has turned green. One that was
+    /// removed or rewritten has not been made to pass.
+    pub fn mended_tests(&self) -> Vec<&str> {
+        let (Some(baseline), Some(pass)) = (self.baseline(), self.standing_pass()) else {
+            return Vec::new();
+        };
+        if pass.outcome != Outcome::Pass || pass.is_weakened() {
+            return Vec::new();
+        }
+        let were_red = baseline.checks.iter().flat_map(|check| check.reading.failed_tests());
+        let were_red: HashSet<_> = were_red.collect();
+        let mut tests = pass.since(baseline).fixed;
+        tests.retain(|test| were_red.contains(test));
+        if let Some(trials) = &pass.trials {
+            tests.retain(|test| !trials.has_touched(test));
+        }
+        tests
     }
 
     /// The latest of the passes with the highest score.
