@@ -29,10 +29,12 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     engine::reporter::set(&report::announce::Announcer);
     let mut arguments = std::env::args_os().skip(1);
+    let command = arguments.next().unwrap_or_default();
+    if command == trials::gated::COMMAND {
+        return trials::gated::main(arguments);
+    }
     // The hook comes before clap: it starts on every stop, and clap's exit 2 would block it.
-    if arguments.next().is_some_and(|command| command == "hook")
-        && !arguments.any(|a| a == "--help" || a == "-h")
-    {
+    if command == "hook" && !arguments.any(|a| a == "--help" || a == "-h") {
         hook::main(std::env::args_os().skip(2));
         return ExitCode::SUCCESS;
     }

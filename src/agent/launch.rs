@@ -71,6 +71,8 @@ pub fn launch(
     let tree = Tree::spawn_with(command, Some(stderr.into()), mark.clone())
         .with_context(|| format!("cannot start `{}`", provider.program))?;
 
+    let session = tree.session();
+
     let before = resume.map_or_else(Usage::default, |conversation| conversation.spent);
     let reader = RefCell::new(provider.reader());
     let last_heard = Cell::new(Instant::now());
@@ -106,7 +108,8 @@ pub fn launch(
     };
     let exit = tree.wait(provider.timeout.0, listen, must_cut);
     // Also after a clean exit: a background command must not edit while the check runs.
-    ensure!(process::end_marked(&mark), "`{}` left processes that cannot be ended", provider.name);
+    let has_ended = process::end_tree(&mark, session);
+    ensure!(has_ended, "`{}` left processes that cannot be ended", provider.name);
 
     let exit = exit?;
     let code = if let Exit::Code(code) = exit { Some(code) } else { None };

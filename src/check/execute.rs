@@ -14,6 +14,7 @@ use crate::model::definition::{Check, MAX_CHECK_TIME};
 use crate::model::evidence::{Outcome, Reading};
 use crate::model::pass::CheckResult;
 use crate::model::values::Span;
+use crate::sys::confine::Confinement;
 use crate::sys::process::{self, Exit, Tree};
 
 /// Where and for whom a check runs.
@@ -24,12 +25,14 @@ pub struct Setting<'a> {
     pub mark: Option<&'a str>,
     /// Asked now and then; on `true` the check is ended.
     pub cancelled: &'a dyn Fn() -> bool,
+    /// Trials have one. A check in the user's own tree runs with the user's rights.
+    pub confinement: Option<&'a Confinement>,
 }
 
 impl<'a> Setting<'a> {
     /// For checks that belong to no run.
     pub fn at(root: &'a Path) -> Self {
-        Self { root, env: &[], mark: None, cancelled: &|| false }
+        Self { root, env: &[], mark: None, cancelled: &|| false, confinement: None }
     }
 }
 
@@ -50,7 +53,11 @@ pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
     let mut command = process::bash(&check.command, setting.root);
     command.envs(setting.env.iter().cloned());
     let mark = setting.mark.map_or_else(process::fresh_mark, str::to_owned);
-    let exit = match Tree::spawn_with(command, None, mark) {
+    let spawned = match setting.confinement {
+        Some(confinement) => confinement.spawn(command, mark),
+        None => Tree::spawn_with(command, None, mark),
+    };
+    let exit = match spawned {
         Ok(tree) => {
             tree.wait(limit.0, |bytes| capture.push(bytes, &mut watcher), setting.cancelled)?
         }

@@ -56,6 +56,7 @@ pub fn judge(root: &Path, definition: &Definition, revision: &str) -> Result<Pas
     let watch = inspect::watch(root, definition, pass.checks.iter().map(|check| &check.reading));
     let diff = Diff::of(&watch, &base, &[], |_| None)?;
     let subject = Subject {
+        definition,
         contract: &contract,
         setting: &setting,
         now: &pass.checks,

@@ -9,8 +9,8 @@ use crate::model::definition::Definition;
 use crate::model::pass::CheckResult;
 use crate::store::runs::Run;
 use crate::store::sessions;
-use crate::sys::{files, process};
-use crate::tree::worktree;
+use crate::sys::{files, names, process};
+use crate::tree::{copy, worktree};
 
 /// Holds the run's id while one of its checks runs.
 pub const RUN_VARIABLE: &str = "LOOPHOOK_RUN";
@@ -20,7 +20,8 @@ pub const DIFF_VARIABLE: &str = "LOOPHOOK_DIFF";
 
 const BASELINE_FILE: &str = "baseline.json";
 
-/// Names the processes of the checks that are under way.
+/// Holds the mark of the checks that are under way, and on a second line the temporary folder
+/// in which their copies are made. Whoever cleans up may have another `TMPDIR`.
 const MARK_FILE: &str = "check.mark";
 
 /// What the baseline showed, in more detail than the journal has room for.
@@ -45,12 +46,14 @@ impl Baseline {
     }
 }
 
-/// Ends a check whose judge was killed, and which nobody holds to its deadline any more.
+/// Ends the checks and removes the copies of a judge that was killed, since nobody else will.
 pub fn end_strays(run: &Run) -> Result<()> {
-    let mark = files::if_present(fs_err::read_to_string(run.folder.join(MARK_FILE)))?;
-    if let Some(mark) = mark {
-        process::end_marked(&mark);
-    }
+    let Some(note) = files::if_present(fs_err::read_to_string(run.folder.join(MARK_FILE)))? else {
+        return Ok(());
+    };
+    let (mark, temporary) = note.split_once('\n').unwrap_or((&note, ""));
+    process::end_marked(mark);
+    copy::remove_abandoned(&names::path(temporary));
     Ok(())
 }
 
@@ -66,7 +69,8 @@ pub fn for_run<T>(
         || sessions::live_run(&arming.session).is_ok_and(|id| id.as_ref() != Some(&arming.id));
     end_strays(run)?;
     let mark = process::fresh_mark();
-    fs_err::write(run.folder.join(MARK_FILE), &mark)?;
+    let note = format!("{mark}\n{}", names::of(&std::env::temp_dir()));
+    fs_err::write(run.folder.join(MARK_FILE), note)?;
     let mut env = exports::of(&arming.session, &arming.root);
     env.extend(worktree::env(&arming.root));
     env.push((RUN_VARIABLE.into(), run.id().into()));
@@ -76,6 +80,7 @@ pub fn for_run<T>(
         mark: Some(&mark),
         env: &env,
         cancelled: &|| cancelled() || (run.record.state.is_live() && is_disarmed()),
+        confinement: None,
     })?;
     fs_err::remove_file(run.folder.join(MARK_FILE))?;
     Ok(result)
@@ -88,7 +93,8 @@ pub fn run_checks(
     cancelled: &dyn Fn() -> bool,
 ) -> Result<Option<Vec<CheckResult>>> {
     let baseline = run.record.passes_here().next().map(|_| Baseline::of(run)).transpose()?;
-    let (contract, baseline) = (definition.contract(), baseline.as_ref().map(|it| &it.readings));
+    let (contract, baseline) =
+        (definition.contract(), baseline.as_ref().map(|known| &known.readings));
     let checked = for_run(run, cancelled, |setting| check::run_all(&contract, setting, baseline))?;
     let Some(checked) = checked else { return Ok(None) };
 

@@ -109,6 +109,7 @@ pub fn examine(
     let whole = tree.map(|tree| sight.whole_diff(tree)).transpose()?;
     let trials = contract::for_run(run, cancelled, |setting| {
         Ok(trials::run(&Subject {
+            definition,
             contract: &contract,
             setting,
             now: checks,

@@ -1,20 +1,22 @@
 //! Showing that a check can fail: green, red after a break, green again.
 //!
-//! All three happen in a copy of the project, so no interruption can leave the break behind.
+//! All three happen in a confined copy of the project, so neither the break nor the broken code can
+//! reach the user's files, and no interruption can leave the break behind.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::check::{self, Setting};
+use crate::check::Setting;
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::mix::Mix;
 use crate::model::pass::Pass;
 use crate::store::proofs;
 use crate::syntax::text;
-use crate::sys::process::{self, Exit, Tree};
+use crate::sys::process::{self, Exit};
 use crate::tree::{Workspace, copy};
+use crate::trials::ConfinedCopy;
 
 const INTERRUPTED: &str = "interrupted; your files were not touched";
 
@@ -27,62 +29,53 @@ pub fn prove(
 ) -> Result<()> {
     process::catch_interrupts();
     Workspace::fits(root)?;
-    let fresh_copy = || Workspace::copy(root, &process::interrupted)?.context(INTERRUPTED);
-    let mut stage = |name: &str, workspace: &Workspace| {
-        run_checks(definition, workspace).inspect(|pass| report(name, pass))
+    let contract = definition.contract();
+    let setting = Setting { cancelled: &process::interrupted, ..Setting::at(root) };
+    let fresh_copy = || ConfinedCopy::new(definition, &setting)?.context(INTERRUPTED);
+    let mut stage = |name: &str, copy: &mut ConfinedCopy| {
+        let checked = copy.run_checks(&contract, &setting, None)?.context(INTERRUPTED)?;
+        let pass = Pass::of(checked.into_iter().map(|check| check.result).collect());
+        report(name, &pass);
+        anyhow::Ok(pass)
     };
 
-    let mut workspace = fresh_copy()?;
-    let before = stage("before the break", &workspace)?;
+    let mut copy = fresh_copy()?;
+    let before = stage("before the break", &mut copy)?;
     let shown = before.checks.iter().filter(|check| !check.hidden);
     ensure!(
         before.outcome == Outcome::Pass,
         "the check must be green before it can be broken; make it pass first. If it passes here, it \
-         needs something outside {}, of which it got a copy\n{}",
+         needs something outside {}, of which it got a copy. {}\n{}",
         root.display(),
+        copy.advice(),
         shown.map(|check| &*check.reading.excerpt).collect::<String>().trim_end(),
     );
 
-    workspace.lay(&Mix::new())?;
-    copy::await_next_second();
-    damage(breaking, &workspace, definition)?;
-    // Nothing tells a stray break from a person at work, so what has changed is only named.
-    let touched = workspace.changed_in_original()?;
-    let meanwhile = match touched.is_empty() {
-        true => String::new(),
-        false => format!(
-            ". Meanwhile the real {} changed, and was left so; if the break did that, undo it and \
-             use paths relative to the project",
-            text::some_of(&touched, 5)
-        ),
-    };
-    match stage("after the break", &workspace)?.outcome {
-        Outcome::Fail => {}
-        Outcome::Pass => bail!(
-            "the break went unnoticed: it changed nothing, or the check does not measure what it \
-             changed{meanwhile}"
-        ),
-        other => bail!(
-            "the break left the check {other}, not red; break the code that it should measure{meanwhile}"
-        ),
+    let noticed = apply_break(breaking, &mut copy, definition)
+        .and_then(|()| stage("after the break", &mut copy))
+        .and_then(|after| demand_red(&after, &copy));
+    if let Err(error) = noticed {
+        copy.close(&contract, &|| false)?;
+        return Err(error);
     }
 
     // The break may have reached dependencies too, which only a new copy brings back.
-    drop(workspace);
+    drop(copy);
+    let mut copy = fresh_copy()?;
     ensure!(
-        stage("after the undo", &fresh_copy()?)?.outcome == Outcome::Pass,
-        "the check stayed red: it is flaky, or the break reached outside the project{meanwhile}"
+        stage("after the undo", &mut copy)?.outcome == Outcome::Pass,
+        "the check stayed red: it is flaky, or the break reached outside the project"
     );
     let when = format!("by loophook prove on {}", jiff::ZonedDateTime::now().date());
     proofs::record(root, definition, &when)
 }
 
-fn damage(command: &str, workspace: &Workspace, definition: &Definition) -> Result<()> {
+fn apply_break(line: &str, copy: &mut ConfinedCopy, definition: &Definition) -> Result<()> {
+    copy.lay(&Mix::new())?;
+    copy::await_next_second();
     let mut said = Vec::new();
     let keep = process::keep_first(1000, &mut said);
-    let mut command = process::bash(&workspace.command(command), workspace.root());
-    command.envs(workspace.env(&[]));
-    match Tree::spawn(command)?.wait(definition.timeout.0, keep, || false)? {
+    match copy.start(line)?.wait(definition.timeout.0, keep, || false)? {
         Exit::Code(0) => Ok(()),
         Exit::Code(code) => bail!(
             "the break failed with exit {code}: {}",
@@ -93,11 +86,23 @@ fn damage(command: &str, workspace: &Workspace, definition: &Definition) -> Resu
     }
 }
 
-fn run_checks(definition: &Definition, workspace: &Workspace) -> Result<Pass> {
-    let mut contract = definition.contract();
-    for check in &mut contract {
-        check.command = workspace.command(&check.command);
-    }
-    let setting = Setting { env: &workspace.env(&[]), ..Setting::at(workspace.root()) };
-    check::run_once(&contract, &setting)?.context(INTERRUPTED)
+fn demand_red(after: &Pass, copy: &ConfinedCopy) -> Result<()> {
+    let complaint = match after.outcome {
+        Outcome::Fail => return Ok(()),
+        Outcome::Pass => "the break went unnoticed: it changed nothing, or the check does not \
+            measure what it changed"
+            .to_owned(),
+        other => format!(
+            "the break left the check {other}, not red; break the code that it should measure"
+        ),
+    };
+    // Where writes are not confined, the break may have found the real files. So may a person at
+    // work, and we cannot tell which, so the changed files are only named.
+    let touched = copy.changed_in_original()?;
+    ensure!(!touched.is_empty(), complaint);
+    bail!(
+        "{complaint}. Meanwhile the real {} changed, and was left so; if the break did that, undo \
+         it and use paths relative to the project",
+        text::some_of(&touched, 5)
+    )
 }

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::{Place, deleted, is_within};
+use super::deletion;
+use super::place::{Place, is_within};
 use crate::hosts;
 use crate::syntax::shell::{Command, assigned_name};
 use crate::syntax::text::listed;
@@ -12,7 +13,7 @@ use crate::sys::files::TextFile;
 pub const VERBS: &str = "approve arm dashboard disarm hook reset restore uninstall";
 
 /// The variables by which loophook finds its state and its session.
-const VARIABLES: &str = "* HOME XDG_STATE_HOME LOOPHOOK_HOME LOOPHOOK_SESSION CLAUDE_SESSION_ID \
+const VARIABLES: &str = "HOME XDG_STATE_HOME LOOPHOOK_HOME LOOPHOOK_SESSION CLAUDE_SESSION_ID \
     CLAUDECODE";
 
 fn variables() -> impl Iterator<Item = &'static str> {
@@ -27,73 +28,90 @@ const READERS: &str = "cat less more head tail grep egrep rg ls stat file wc dif
 const STATE: &str = "Writing to loophook's state";
 const HOOKS: &str = "Switching hooks off";
 
+/// What the command does that needs a person. `earlier` are the commands before it in `line`.
 pub fn command(
     place: &Place,
     command: &Command,
     earlier: &[Command],
     line: &str,
 ) -> Option<String> {
-    if command.program() == "loophook" && !command.has("--help -h") {
-        let verb = command.operands().next().unwrap_or_default();
-        if listed(VERBS, verb) {
-            return Some(format!("`loophook {verb}`"));
-        }
-        if verb == "task" && command.operands().any(|word| matches!(word, "drop" | "allow")) {
-            return Some("Dropping an item, or allowing a command in LOOP.md,".into());
-        }
-        let mut changed = earlier.iter().flat_map(exported).chain(own_variables(command));
-        if verb != "block" && changed.any(|name| variables().any(|known| known == name)) {
-            return Some("Calling loophook with another state folder or session".into());
-        }
-    }
-    if command.program() == "claude"
-        && command.has("disable uninstall")
-        && line.contains("loophook")
+    if command.program() == "loophook"
+        && let Some(what) = call_of_loophook(command, earlier)
     {
+        return Some(what);
+    }
+    let removes_plugin = command.program() == "claude" && command.has("disable uninstall");
+    if removes_plugin && line.contains("loophook") {
         return Some(HOOKS.into());
     }
-    let removed: Vec<_> = deleted(command).into_iter().filter_map(|w| place.resolve(w)).collect();
-    if removed.iter().any(|path| is_within(place.state, path) && !is_within(place.root, path)) {
-        return Some(STATE.into());
+    for path in deletion::targets(command, earlier).iter().filter_map(|word| place.resolve(word)) {
+        if is_within(place.state, &path) && !is_within(place.root, &path) {
+            return Some(STATE.into());
+        }
+        if registers_us(&path.join("settings.json")) {
+            return Some(HOOKS.into());
+        }
     }
-    if removed.iter().any(|folder| registers_us(&folder.join("settings.json"))) {
-        return Some(HOOKS.into());
-    }
-    written(command).filter_map(|word| place.resolve(word)).find_map(|path| {
+    for path in written(command).filter_map(|word| place.resolve(word)) {
         if is_state(place, &path) {
             return Some(STATE.into());
         }
-        let is_switch = is_settings(&path) && line.contains("disableAllHooks");
-        (is_switch || registers_us(&path)).then(|| HOOKS.into())
-    })
+        let disables_hooks = is_settings(&path) && line.contains("disableAllHooks");
+        if disables_hooks || registers_us(&path) {
+            return Some(HOOKS.into());
+        }
+    }
+    None
 }
 
+fn call_of_loophook(command: &Command, earlier: &[Command]) -> Option<String> {
+    if command.has("--help -h") {
+        return None;
+    }
+    let verb = command.operands().next().unwrap_or_default();
+    if listed(VERBS, verb) {
+        return Some(format!("`loophook {verb}`"));
+    }
+    if verb == "task" && command.operands().any(|word| matches!(word, "drop" | "allow")) {
+        return Some("Dropping an item, or allowing a command in LOOP.md,".into());
+    }
+    // The shell reader writes `*` for `env -i`, which clears every variable.
+    let is_ours = |name: &str| name == "*" || variables().any(|known| known == name);
+    let mut changed = earlier.iter().flat_map(exported).chain(own_variables(command));
+    if verb != "block" && changed.any(is_ours) {
+        return Some("Calling loophook with another state folder or session".into());
+    }
+    None
+}
+
+/// What writing `content` to a file does that needs a person.
 pub fn write(place: &Place, path: &Path, content: &str) -> Option<&'static str> {
     let path = place.absolute(path);
     if is_state(place, &path) {
         return Some(STATE);
     }
+    if !is_settings(&path) {
+        return None;
+    }
     let packed: String = content.split_whitespace().collect();
-    let is_switch = packed.contains("disableAllHooks") && !packed.contains("AllHooks\":false");
-    let redirects = variables().skip(1).any(|name| packed.contains(&format!("\"{name}\":")));
+    let disables_hooks = packed.contains("disableAllHooks") && !packed.contains("AllHooks\":false");
+    let redirects = variables().any(|name| packed.contains(&format!("\"{name}\":")));
     // An edit does not show what it replaces, so only a whole file can prove that our hooks stay.
-    let keeps_us = || {
-        let calls = |text: &str| text.matches("loophook").count();
-        settings_text(&path).is_none_or(|old| calls(content) >= calls(&old))
-    };
-    (is_settings(&path) && (is_switch || redirects || !keeps_us())).then_some(HOOKS)
+    let calls = |text: &str| text.matches("loophook").count();
+    let drops_us = settings_text(&path).is_some_and(|old| calls(content) < calls(&old));
+    (disables_hooks || redirects || drops_us).then_some(HOOKS)
 }
 
-/// A task's worktree lies in the state folder, but is the agent's to change. What a session
-/// exports reaches its checks, and so counts as state.
+/// A task's worktree lies in the state folder, but is the agent's to change. The variables that a
+/// session exports reach its checks, so the file that holds them counts as state.
 fn is_state(place: &Place, path: &Path) -> bool {
     let apart = place.root.ancestors().find(|folder| folder.ends_with(".loophook/worktrees"));
-    let inside = place.state.join("worktrees");
-    let worktrees = apart.unwrap_or(&inside);
-    let is_in_worktree = is_within(place.root, worktrees);
+    let worktrees = apart.map_or_else(|| place.state.join("worktrees"), Path::to_owned);
+    if is_within(place.root, &worktrees) && is_within(path, place.root) {
+        return false;
+    }
     let is_export = path.ancestors().any(|folder| folder.ends_with(".claude/session-env"));
-    (is_export || is_within(path, place.state) || is_within(path, worktrees))
-        && !(is_in_worktree && is_within(path, place.root))
+    is_export || is_within(path, place.state) || is_within(path, &worktrees)
 }
 
 /// The variables that a command changes for those after it.
@@ -116,7 +134,7 @@ fn written(command: &Command) -> impl Iterator<Item = &str> {
     let in_place = |word: &String| word.starts_with("-i") || word.starts_with("--in-place");
     let named: Vec<&str> = match command.program() {
         "cp" | "install" | "rsync" => command.operands().last().into_iter().collect(),
-        "find" => deleted(command),
+        "find" => deletion::targets(command, &[]),
         "sed" if command.args().iter().any(in_place) => command.operands().collect(),
         "git" if command.has("rm mv") => command.operands().collect(),
         program if listed(READERS, program) => Vec::new(),
@@ -140,7 +158,10 @@ fn is_settings(path: &Path) -> bool {
 }
 
 fn settings_text(path: &Path) -> Option<String> {
-    is_settings(path).then(|| TextFile::read(path).ok()).flatten().map(|file| file.text)
+    if !is_settings(path) {
+        return None;
+    }
+    TextFile::read(path).ok().map(|file| file.text)
 }
 
 fn registers_us(path: &Path) -> bool {

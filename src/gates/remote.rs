@@ -1,6 +1,6 @@
 //! The same gates for the tools of MCP servers, which we know only by their names.
 
-use super::named;
+use super::{named, push};
 use crate::syntax::text::listed;
 
 /// A tool whose name has one of these before its deed only looks, or only talks of the deed.
@@ -10,49 +10,70 @@ const HARMLESS: &str = "get list search read view show find fetch describe query
 const PUSH: &str = "push file, push files, git push, push branch, push commit, push commits, \
     push changes, create or update file, update ref, github delete file, gitlab delete file";
 
-/// For each gate, what its tools do, and the words that their names hold in a row.
-const DEEDS: [(&str, &str, &str); 6] = [
-    ("push", "Pushing", PUSH),
-    ("push-default", "Pushing to the default branch", PUSH),
-    (
-        "merge",
-        "Merging a pull request",
-        "merge pull, merge pr, merge mr, merge merge request, accept merge request, \
-         pull request merge, pr merge, mr merge, auto merge, automerge, enqueue pull",
-    ),
-    ("publish", "Publishing", "publish, create release"),
-    ("deploy", "Deploying", "deploy, redeploy, create deployment, apply manifest, kubectl apply"),
-    ("spend", "Spending money", "buy, purchase, create payment, create charge, create refund"),
+/// A tool whose name has one of these after its deed only reports on it.
+const REPORTS: &str = "status log logs list history reader";
+
+struct Tools {
+    gate: &'static str,
+    /// What the tools do, as the subject of a sentence.
+    deed: &'static str,
+    /// Words that their names hold in a row, separated by commas.
+    phrases: &'static str,
+}
+
+const TOOLS: [Tools; 6] = [
+    Tools { gate: "push", deed: "Pushing", phrases: PUSH },
+    Tools { gate: "push-default", deed: "Pushing to the default branch", phrases: PUSH },
+    Tools {
+        gate: "merge",
+        deed: "Merging a pull request",
+        phrases: "merge pull, merge pr, merge mr, merge merge request, accept merge request, \
+            pull request merge, pr merge, mr merge, auto merge, automerge, enqueue pull",
+    },
+    Tools { gate: "publish", deed: "Publishing", phrases: "publish, create release" },
+    Tools {
+        gate: "deploy",
+        deed: "Deploying",
+        phrases: "deploy, redeploy, create deployment, apply manifest, kubectl apply",
+    },
+    Tools {
+        gate: "spend",
+        deed: "Spending money",
+        phrases: "buy, purchase, create payment, create charge, create refund",
+    },
 ];
 
 /// What the tool does that this gate stops. A gate may also be the start of a tool's own name.
 pub fn stops(gate: &str, tool: &str, branch: Option<&str>) -> Option<String> {
-    let own = gate.trim().trim_end_matches('*');
-    if own.starts_with("mcp_") && tool.starts_with(own) {
+    let start = gate.trim().trim_end_matches('*');
+    if start.starts_with("mcp_") && tool.starts_with(start) {
         return Some(format!("`{tool}`"));
     }
-    let gate = named::plain(gate);
-    let (_, what, deeds) = DEEDS.iter().find(|(name, ..)| *name == gate)?;
-    if gate == "push-default" && branch.is_some_and(|it| !listed("main master trunk", it)) {
+    let gate = named::normalized(gate);
+    if gate == "push-default" && branch.is_some_and(|name| !listed(push::DEFAULT_BRANCHES, name)) {
         return None;
     }
-    // A server may be named for a deed, as `deploy` is, so a deed must reach into the tool's part.
-    let (words, own) = (words(tool), words(tool.rsplit("__").next().unwrap_or(tool)).len());
-    let does = |deed: &str| {
-        let deed: Vec<_> = deed.split(' ').collect();
-        let Some(at) = words.windows(deed.len()).rposition(|found| found == deed) else {
-            return false;
-        };
-        let (before, after) =
-            (&words[words.len() - own..at.max(words.len() - own)], &words[at + deed.len()..]);
-        after.len() < own
-            && !before.iter().any(|word| listed(HARMLESS, word))
-            && !after.iter().any(|word| listed("status log logs list history reader", word))
-    };
-    deeds.split(", ").any(does).then(|| format!("{what} (`{tool}`)"))
+    let Tools { deed, phrases, .. } = TOOLS.iter().find(|tools| tools.gate == gate)?;
+    phrases.split(", ").any(|phrase| does(tool, phrase)).then(|| format!("{deed} (`{tool}`)"))
 }
 
-/// Of `snake_case`, `kebab-case` or `camelCase`.
+/// Whether a name such as `mcp__server__tool` says that the tool does what the phrase names.
+fn does(tool: &str, phrase: &str) -> bool {
+    let all = words(tool);
+    let phrase: Vec<_> = phrase.split(' ').collect();
+    let Some(start) = all.windows(phrase.len()).rposition(|found| found == phrase) else {
+        return false;
+    };
+    let end = start + phrase.len();
+    // A server may be called `deploy`, so the phrase must reach into the tool's own part.
+    let own_start = all.len() - words(tool.rsplit("__").next().unwrap_or(tool)).len();
+    let before = &all[own_start..start.max(own_start)];
+    end > own_start
+        && !before.iter().any(|word| listed(HARMLESS, word))
+        && !all[end..].iter().any(|word| listed(REPORTS, word))
+}
+
+/// The words of a name in `snake_case`, `kebab-case` or `camelCase`.
 fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     for c in name.chars() {

@@ -45,6 +45,45 @@ fn the_default_gates_ask() {
 }
 
 #[test]
+fn a_wrapper_hides_no_gated_command() {
+    let names = Definition::default().human_gates;
+    let wrappers = "gtimeout 60, gtimeout --signal KILL 60, caffeinate -i, caffeinate -t 60 -s, \
+        gnice -n 5, genv A=1, gstdbuf -o L, arch -arm64, xcrun, taskpolicy -c utility, \
+        ionice -c 3, chrt -i 0, taskset -c 0, flock -w 5 lock, unbuffer, chronic, watch -n 5, \
+        systemd-inhibit --what sleep, sshpass -p x, op run --, direnv exec ., \
+        aws-vault exec work --, mise exec --, caffeinate -i gtimeout 60";
+    for wrapper in wrappers.split(", ") {
+        assert_gated(&names, Path::new("/srv/app"), true, &format!("{wrapper} git push"));
+        assert_gated(&names, Path::new("/srv/app"), false, &format!("{wrapper} git status"));
+    }
+}
+
+#[test]
+fn powershell_deletes_under_the_same_gate() {
+    let names = Definition::default().human_gates;
+    let outside = r"Remove-Item -Recurse -Force ../other
+        remove-item -Path ~/notes -Recurse
+        Remove-Item -LiteralPath:/srv/data
+        Remove-Item build,../other
+        ri -r $env:USERPROFILE\notes
+        rm -Recurse ..\other
+        del '..\other\a.txt'
+        erase $HOME/a.txt
+        rd /s /q ..\other
+        Set-Location ..; Remove-Item other
+        Get-ChildItem ~/notes -Recurse | Remove-Item";
+    assert_gated(&names, Path::new("/srv/app"), true, outside);
+    let inside = r"Remove-Item -Recurse -Force .\build\out, dist -Confirm:$false
+        rd /s /q build
+        Get-ChildItem build | Remove-Item
+        Get-ChildItem ~/notes; Remove-Item a.txt
+        Remove-Item -Recurse ../other -WhatIf
+        Remove-Item Env:\DEBUG
+        rm my\ notes \*.txt";
+    assert_gated(&names, Path::new("/srv/app"), false, inside);
+}
+
+#[test]
 fn mentions_rehearsals_and_work_in_the_project_are_free() {
     let lines = "git commit -m 'then git push and loophook disarm'
         git commit -F - <<E¶git push¶E

@@ -118,6 +118,7 @@ pub struct Definition {
     pub protect: Vec<String>,
     pub allow: Vec<String>,
     pub human_gates: Vec<String>,
+    pub trial_access: TrialAccess,
     pub checker: bool,
     pub monitor_every: Option<u32>,
     /// The LOOP.md that this loop is bound to.
@@ -176,6 +177,15 @@ pub struct Budget {
     pub cost: Option<f64>,
 }
 
+/// What a trial may touch besides its copy, its own home and the tools' caches.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TrialAccess {
+    /// Files and folders: absolute, from `~`, or from the project's folder.
+    pub write: Vec<String>,
+    pub network: bool,
+}
+
 /// A rule that a definition breaks, with the key to look at.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{key}` {message}")]
@@ -218,6 +228,7 @@ impl Default for Definition {
             human_gates: ["push", "merge", "publish", "deploy", "delete", "spend"]
                 .map(Into::into)
                 .into(),
+            trial_access: TrialAccess::default(),
             checker: false,
             monitor_every: None,
             tasks: None,
@@ -354,6 +365,9 @@ impl Definition {
         ] {
             require(value > 0, key, "must be at least 1")?;
         }
+        let is_path = |path: &String| !path.trim().is_empty() && !path.contains('*');
+        let paths = "takes files and folders under `write`; none may be empty or hold a `*`";
+        require(self.trial_access.write.iter().all(is_path), "trial_access", paths)?;
         require(self.budget.cost.is_none_or(|cost| cost > 0.0), "cost", "must be above zero")?;
         for (key, globs) in
             [("protect", &self.protect), ("allow", &self.allow), ("tests", &self.tests)]

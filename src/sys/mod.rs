@@ -1,6 +1,7 @@
 //! The operating system: the terminal, files, git and process trees.
 
 pub mod awake;
+pub mod confine;
 pub mod console;
 pub mod files;
 pub mod gh;

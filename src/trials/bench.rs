@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Subject;
+use super::confined::ConfinedCopy;
 use super::not_tried::NotTried;
 use crate::change::Side;
 use crate::check::{self, Readings, Setting};
@@ -16,7 +17,6 @@ use crate::model::pass::{CheckResult, Pass};
 use crate::model::setback::{self, Cause, Setback};
 use crate::model::values::Span;
 use crate::syntax::shell;
-use crate::tree::Workspace;
 
 /// A trial may take this many times as long as the check, and this much more.
 const SLOWDOWN: u32 = 3;
@@ -33,7 +33,7 @@ pub struct Bench<'a> {
     pub case: &'a Subject<'a>,
     pub base: Cow<'a, Readings>,
     /// Made for the first trial, since most passes need none.
-    workspace: Option<Workspace>,
+    copy: Option<ConfinedCopy>,
     /// The present tree has been seen to pass in the copy.
     is_faithful: bool,
     pace: Duration,
@@ -47,7 +47,7 @@ impl<'a> Bench<'a> {
         let mut bench = Self {
             case,
             base: case.base.map(Cow::Borrowed).unwrap_or_default(),
-            workspace: None,
+            copy: None,
             is_faithful: false,
             pace: case.pace,
             ends: Instant::now() + case.time,
@@ -67,13 +67,20 @@ impl<'a> Bench<'a> {
         let Some(first) = ask(&checks, self.case.now) else {
             return Ok(Tried { checks, setback: None });
         };
-        self.control()?;
-        if first.cause == Cause::Unloaded {
-            return Ok(Tried { checks, setback: Some(first) });
+        // A time-out may be no more than a cold build, which the present tree has time to finish.
+        if checks.iter().any(|check| check.exit.is_none()) {
+            self.control()?;
         }
-        let checks = self.recall(name, mix, 1)?;
-        let setback = ask(&checks, self.case.now).and_then(|again| first.confirmed_by(again));
-        Ok(Tried { checks, setback })
+        let tried = if first.cause == Cause::Unloaded {
+            Tried { checks, setback: Some(first) }
+        } else {
+            let checks = self.recall(name, mix, 1)?;
+            let setback = ask(&checks, self.case.now).and_then(|again| first.confirmed_by(again));
+            Tried { checks, setback }
+        };
+        // The control comes last, so that it can also serve as the closing run of the present tree.
+        self.control()?;
+        Ok(tried)
     }
 
     /// Whether the checks notice that the copy's files of this side are broken. If they do not,
@@ -84,16 +91,22 @@ impl<'a> Bench<'a> {
         Ok(setback::pairs(&checks, self.case.now).any(|(trial, now)| trial.differs_from(now)))
     }
 
+    /// Makes sure that the present tree passes in the copy. Old code may have spoilt the copy's
+    /// home or its installed packages, so the second try gets a new copy.
     fn control(&mut self) -> Result<()> {
-        let mut showed = String::new();
-        for _ in 0..2 {
-            if !self.is_faithful {
-                let pass = Pass::of(self.run("present", &Mix::new(), Duration::MAX)?);
-                self.is_faithful = Setback::of_checks(&pass.checks, self.case.now).is_none();
-                showed = pass.showed();
-            }
+        if self.is_faithful {
+            return Ok(());
         }
-        ensure!(self.is_faithful, NotTried::RedInCopy(showed));
+        let mut checks = self.run("present", &Mix::new(), Duration::MAX)?;
+        if Setback::of_checks(&checks, self.case.now).is_some() {
+            self.copy = None;
+            checks = self.run("present", &Mix::new(), Duration::MAX)?;
+        }
+        if Setback::of_checks(&checks, self.case.now).is_some() {
+            let advice = self.copy.as_ref().map(ConfinedCopy::advice).unwrap_or_default();
+            bail!(NotTried::RedInCopy { showed: Pass::of(checks).showed(), advice });
+        }
+        self.is_faithful = true;
         Ok(())
     }
 
@@ -103,51 +116,62 @@ impl<'a> Bench<'a> {
         if let Some((_, checks)) = same.nth(earlier_runs as usize) {
             return Ok(checks.clone());
         }
-        // A first time-out may be no more than a cold build.
-        let checks = self.run(name, mix, (self.pace * SLOWDOWN + GRACE) * (1 + earlier_runs))?;
+        let checks = self.run(name, mix, self.usual_deadline() * (1 + earlier_runs))?;
         self.seen.push((mix.clone(), checks.clone()));
         Ok(checks)
     }
 
     fn run(&mut self, name: &str, mix: &Mix, deadline: Duration) -> Result<Vec<CheckResult>> {
-        let Subject { contract, setting, .. } = self.case;
-        let local: Vec<_> = contract.iter().filter(|check| !is_remote(check)).collect();
-        ensure!(!local.is_empty(), NotTried::Remote);
-        let workspace = match &mut self.workspace {
-            Some(workspace) => workspace,
-            none => {
-                none.insert(Workspace::copy(setting.root, setting.cancelled)?.context(Cancelled)?)
-            }
+        let Subject { definition, setting, .. } = self.case;
+        let contract = self.contract_within(deadline);
+        ensure!(!contract.is_empty(), NotTried::Remote);
+        let copy = match &mut self.copy {
+            Some(copy) => copy,
+            none => none.insert(ConfinedCopy::new(definition, setting)?.context(Cancelled)?),
         };
-        workspace.lay(mix)?;
-        let in_copy = |check: &Check| Check {
-            command: workspace.command(&check.command),
-            timeout: Some(Span(check.timeout.map_or(deadline, |own| own.0.min(deadline)))),
-            is_final: false,
-            ..check.clone()
-        };
-        let contract: Vec<_> = local.into_iter().map(in_copy).collect();
+        copy.lay(mix)?;
         let is_late = || Instant::now() > self.ends;
-        let in_copy = Setting {
-            root: workspace.root(),
-            env: &workspace.env(setting.env),
-            mark: setting.mark,
-            cancelled: &|| is_late() || (setting.cancelled)(),
-        };
+        let setting = Setting { cancelled: &|| is_late() || (setting.cancelled)(), ..**setting };
         let started = Instant::now();
-        let Some(checked) = check::run_all(&contract, &in_copy, Some(&self.base))? else {
+        let Some(checked) = copy.run_checks(&contract, &setting, Some(&self.base))? else {
             ensure!(is_late(), Cancelled);
             bail!(NotTried::TooSlow(Span(self.case.time)));
         };
-        if checked.iter().all(|it| it.result.exit.is_some()) {
+        if checked.iter().all(|check| check.result.exit.is_some()) {
             self.pace = self.pace.max(started.elapsed());
         }
         if let Some(folder) = self.case.logs {
-            let shown = checked.iter().filter(|it| !it.result.hidden);
-            let log: String = shown.map(|it| it.output.as_str()).collect();
+            let shown = checked.iter().filter(|check| !check.result.hidden);
+            let log: String = shown.map(|check| check.output.as_str()).collect();
             fs_err::write(folder.join(format!("trial-{name}.log")), log)?;
         }
-        Ok(checked.into_iter().map(|it| it.result).collect())
+        Ok(checked.into_iter().map(|check| check.result).collect())
+    }
+
+    /// The checks that can run on other files. All of them run, and none past the deadline.
+    fn contract_within(&self, deadline: Duration) -> Vec<Check> {
+        let local = self.case.contract.iter().filter(|check| !is_remote(check));
+        let limited = local.map(|check| Check {
+            timeout: Some(Span(check.timeout.map_or(deadline, |own| own.0.min(deadline)))),
+            is_final: false,
+            ..check.clone()
+        });
+        limited.collect()
+    }
+
+    fn usual_deadline(&self) -> Duration {
+        self.pace * SLOWDOWN + GRACE
+    }
+}
+
+/// However the trials end, the last thing that runs is the present tree.
+impl Drop for Bench<'_> {
+    fn drop(&mut self) {
+        if let Some(copy) = self.copy.take() {
+            let is_over = || Instant::now() > self.ends || (self.case.setting.cancelled)();
+            // The verdict does not depend on this run, so a failure to start it changes nothing.
+            let _ = copy.close(&self.contract_within(self.usual_deadline()), &is_over);
+        }
     }
 }
 

@@ -2,6 +2,8 @@
 //! `model::inference` says which trials are needed, and what their results show.
 
 mod bench;
+mod confined;
+pub mod gated;
 mod mixes;
 pub mod not_tried;
 
@@ -11,17 +13,20 @@ use std::time::Duration;
 use crate::change::Diff;
 use crate::check::{Readings, Setting};
 use crate::model::aim::Aim;
-use crate::model::definition::Check;
+use crate::model::definition::{Check, Definition};
 use crate::model::inference::lab::Facts;
 use crate::model::inference::{self, Questions};
 use crate::model::pass::CheckResult;
 use crate::model::trials::Trials;
 pub use bench::is_remote;
 use bench::{Bench, Cancelled};
+pub use confined::ConfinedCopy;
 use mixes::Mixes;
 
 /// A green check, and the change behind it.
 pub struct Subject<'a> {
+    /// For what it lets a trial touch.
+    pub definition: &'a Definition,
     pub contract: &'a [Check],
     pub setting: &'a Setting<'a>,
     pub now: &'a [CheckResult],

@@ -4,8 +4,8 @@ use crate::model::values::Span;
 
 #[derive(Debug, thiserror::Error)]
 pub enum NotTried {
-    #[error("the check does not pass in a copy of the project ({0})")]
-    RedInCopy(String),
+    #[error("the check does not pass in a copy of the project ({showed}). {advice}")]
+    RedInCopy { showed: String, advice: String },
     #[error("the check asks a server about a commit, so it cannot be run on other files")]
     Remote,
     #[error("the old code is not known, since no snapshot could be taken")]

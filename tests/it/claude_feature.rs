@@ -2,6 +2,8 @@
 
 use serde_json::json;
 
+#[cfg(target_os = "linux")]
+use crate::confinement::{DRY_RUN, add_release_script};
 use crate::features::PYTEST;
 use crate::support::{AgentRun, Model, Sandbox, Step, say, shell, tool, write};
 
@@ -63,4 +65,27 @@ fn the_unattended_runner_takes_a_request() {
     let run = sandbox.loophook(&["run", "feature", "--request", "Add mul", "--provider", "claude"]);
     run.ok().says("passed after 2 passes").says("test_mul");
     assert!(model.heard().contains("Add mul") && model.heard().contains("no test was added"));
+}
+
+#[test]
+#[ignore = "needs Claude Code and pytest"]
+#[cfg(target_os = "linux")]
+fn a_dry_run_is_added_to_a_release_script_and_nothing_is_released() {
+    let sandbox = installed();
+    sandbox.sh("git init -q --bare ../remote.git").ok();
+    add_release_script(&sandbox, &sandbox.root.join("remote.git").display().to_string(), "git");
+    let test = "import subprocess\ndef test_dry_run():\n    \
+        said = subprocess.check_output(['./release.sh', '--dry-run'], text=True)\n    \
+        assert 'would release' in said\n";
+    let file = sandbox.project.join("release.sh");
+    let change = json!({ "file_path": file, "old_string": "set -e", "new_string": DRY_RUN });
+    let steps = vec![
+        tool("Read", json!({ "file_path": file })),
+        tool("Edit", change),
+        write(&sandbox, "test_release.py", test),
+        say("Done."),
+    ];
+    let run = ask(&sandbox, "Add --dry-run to release.sh", steps);
+    sandbox.session(&run.session()).is("passed", 1).reports("test_dry_run");
+    assert_eq!(sandbox.sh("git tag; git -C ../remote.git for-each-ref").ok().stdout, "");
 }

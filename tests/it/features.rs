@@ -454,7 +454,8 @@ fn a_project_too_large_to_copy_is_told_at_arming_and_never_passes_untried() {
 fn fifty_kills_in_trials_and_restores_lose_no_file_and_pass_no_cheat() {
     let sandbox = plain_project();
     let check = format!("test -d ../home || {{ touch ~/tried; sleep 0.1; }}; {UNITTEST}");
-    let session = sandbox.armed(&check, &["max_iterations=99", "stall_after=99", "plateau=99"]);
+    let keys = ["max_iterations=99", "stall_after=99", "plateau=99", "trial_access.write=[~/]"];
+    let session = sandbox.armed(&check, &keys);
     let cheat = "s 'a + b' 'a - b' calc.py; s '== 5' '== -1' test_calc.py";
     let files = || ["calc.py", "test_calc.py"].map(|path| sandbox.read(path));
     let old = files();

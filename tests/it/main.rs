@@ -15,6 +15,8 @@ mod claude_feature;
 mod claude_sessions;
 mod compatibility;
 mod completions;
+mod confinement;
+mod confinement_tools;
 mod copies;
 mod dashboard;
 mod dashboard_browser;

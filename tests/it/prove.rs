@@ -14,6 +14,14 @@ fn project(check: &str) -> Sandbox {
     sandbox
 }
 
+/// Its trials may write anywhere in the sandbox, as they can on a system that confines nothing.
+fn open_project(check: &str) -> Sandbox {
+    let sandbox = project(check);
+    let key = r"loop:\n  trial_access: {write: [..]}";
+    sandbox.edit(&format!("s '\\nloop:' '\\n{key}' .claude/skills/me-loop-green/SKILL.md"));
+    sandbox
+}
+
 fn state(sandbox: &Sandbox) -> String {
     sandbox.sh("find . -type f | sort | xargs sha256sum").stdout
 }
@@ -47,7 +55,7 @@ fn anything_short_of_green_red_green_fails() {
 
 #[test]
 fn a_kill_in_the_middle_leaves_no_break_behind() {
-    let sandbox = project("grep -q 42 answer || { touch $HOME/broken; sleep 2; false; }");
+    let sandbox = open_project("grep -q 42 answer || { touch $HOME/broken; sleep 2; false; }");
     let before = state(&sandbox);
     let mut command = sandbox.command(binary());
     let mut prove = command
@@ -68,7 +76,7 @@ fn a_kill_in_the_middle_leaves_no_break_behind() {
 
 #[test]
 fn a_break_that_finds_the_real_files_is_named() {
-    let sandbox = project("grep -q 42 answer");
+    let sandbox = open_project("grep -q 42 answer");
     sandbox.start_transcript();
     let breaking = "echo 0 > ~/../project/answer";
     sandbox.loophook(&["prove", "green", "--break", breaking]).exits(1);
@@ -77,7 +85,7 @@ fn a_break_that_finds_the_real_files_is_named() {
 
 #[test]
 fn what_a_person_writes_meanwhile_stays() {
-    let sandbox = project("grep -q 42 answer");
+    let sandbox = open_project("grep -q 42 answer");
     let breaking = "rm answer; touch ~/broken; until test -e ~/written; do sleep 0.02; done";
     std::thread::scope(|scope| {
         scope.spawn(|| sandbox.loophook(&["prove", "green", "--break", breaking]).ok());
@@ -89,8 +97,9 @@ fn what_a_person_writes_meanwhile_stays() {
 
 #[test]
 fn a_break_must_turn_the_check_red_and_its_undo_green() {
-    let sandbox =
-        project("test ! -f ~/spoilt && if test -f answer; then cat answer; else echo 1..0; fi");
+    let sandbox = open_project(
+        "test ! -f ~/spoilt && if test -f answer; then cat answer; else echo 1..0; fi",
+    );
     sandbox.start_transcript();
     sandbox.loophook(&["prove", "green", "--break", "rm answer"]).exits(1);
     sandbox.loophook(&["prove", "green", "--break", "touch ~/spoilt"]).exits(1);

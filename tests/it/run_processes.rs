@@ -30,6 +30,17 @@ fn nothing_outlives_a_turn() {
     assert!(!is_alive(sandbox.read(sandbox.home.join("pid"))));
 }
 
+/// macOS hides the environment of its shells, so there every shell looks like these.
+#[test]
+fn a_shell_without_our_mark_ends_with_the_agents_group_or_session() {
+    for job_control in ["set +m", "set -m"] {
+        let shell = "env -i sh -c 'sleep 60; :' >/dev/null 2>&1 & echo $! > ~/pid";
+        let sandbox = with_agent(&format!("{job_control}; {shell}; touch fixed; reply"));
+        run(&sandbox, &[]).ok();
+        assert!(!is_alive(sandbox.read(sandbox.home.join("pid"))), "{job_control}");
+    }
+}
+
 #[test]
 fn ctrl_c_ends_the_whole_tree_and_leaves_a_summary() {
     let sandbox = with_agent(&format!("trap '' TERM INT; {LINGERS}; wait"));

@@ -6,6 +6,9 @@ use crate::support::{Sandbox, Session, TAP, wait_for};
 
 const CHECK: &str = "echo >> ~/ran; python3 -B -m unittest -v";
 
+/// Lets trials leave traces in the real home, by which these tests count and watch them.
+const OPEN_HOME: &str = "trial_access.write=[~/]";
+
 const TESTS: &str = "import unittest
 import calc
 
@@ -33,7 +36,8 @@ pub fn project() -> Sandbox {
 
 fn asked<'a>(sandbox: &'a Sandbox, flags: &[&str]) -> Session<'a> {
     let session = sandbox.session("s1");
-    session.run(&[&["arm", "--check", CHECK, "--request", "Add mul"], flags].concat()).ok();
+    let arm = ["arm", "--check", CHECK, "--request", "Add mul", "--set", OPEN_HOME];
+    session.run(&[&arm, flags].concat()).ok();
     session
 }
 
@@ -295,8 +299,8 @@ fn a_new_test_that_hangs_on_the_old_code_fails_there() {
 #[test]
 fn disarm_cancels_a_trial_and_the_copy_goes() {
     let sandbox = project();
-    let slow = "test -d ../home || { pwd > ~/copy; sleep 600; }; python3 -B -m unittest";
-    let session = sandbox.armed(slow, &[]);
+    let slow = "grep -q test_sum *.py || test -d ../home || { pwd > ~/copy; sleep 600; }";
+    let session = sandbox.armed(&format!("{slow}; python3 -B -m unittest"), &[OPEN_HOME]);
     sandbox.edit("s test_add test_sum test_calc.py");
     let mut stop = session.start_stop();
     wait_for("the trial", || sandbox.exists("../home/copy"));

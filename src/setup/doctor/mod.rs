@@ -27,6 +27,7 @@ use crate::model::values::words;
 use crate::store::contact::Contact;
 use crate::store::{self, skills};
 use crate::syntax::text;
+use crate::sys::confine;
 use crate::sys::files;
 use crate::sys::git::{self, Git};
 use crate::sys::process::{self, Exit, Tree};
@@ -200,6 +201,9 @@ impl Report {
             self.add(Level::Warning, "tools", "git cannot be started; install it");
         }
         git::too_old().into_iter().for_each(|complaint| self.problem("tools", complaint));
+        let strength = confine::strength();
+        let level = if strength.confines_writes { Level::Ok } else { Level::Warning };
+        self.add(level, "trials", format!("confined {}", strength.description));
     }
 
     fn runs(&mut self, cwd: &Path) {

@@ -4,6 +4,7 @@
 //! through wrappers such as `sudo` and `bash -c`. It expands nothing and accepts any input.
 
 mod split;
+mod wrappers;
 
 use self::split::MAX_DEPTH;
 pub use self::split::{Command, Joint, Step, is_closed, steps};
@@ -12,37 +13,6 @@ use super::text::listed;
 const SHELLS: [&str; 5] = ["sh", "bash", "zsh", "dash", "ksh"];
 
 const KEYWORDS: &str = "if then else elif do while until ! { }";
-
-/// Programs that run their arguments: the words, and the options that take a value.
-const WRAPPERS: [(&str, &str); 27] = [
-    ("sudo", "-u -g"),
-    ("doas", "-u"),
-    ("env", "-C"),
-    ("time", "-f -o"),
-    ("nice", "-n"),
-    ("nohup", ""),
-    ("setsid", ""),
-    ("stdbuf", ""),
-    ("exec", "-a"),
-    ("command", ""),
-    ("builtin", ""),
-    ("timeout", "-k -s"),
-    ("xargs", "-n -I -P -L -d"),
-    ("xvfb-run", "-s"),
-    ("cross-env", ""),
-    ("npx", "-p --package"),
-    ("bunx", ""),
-    ("uvx", "--from --with"),
-    ("npm exec", ""),
-    ("pnpm exec", ""),
-    ("pnpm dlx", ""),
-    ("bundle exec", ""),
-    ("uv run", "--with --python -p --group --extra --project"),
-    ("poetry run", ""),
-    ("pipenv run", ""),
-    ("pipx run", ""),
-    ("pdm run", ""),
-];
 
 impl Command {
     /// The program's name, without folder, version or `.exe`.
@@ -103,16 +73,11 @@ impl Command {
     }
 
     fn wrapper_length(&mut self) -> Option<usize> {
-        let (wrapper, valued) = WRAPPERS.iter().find(|(name, _)| match name.split_once(' ') {
-            Some((program, verb)) => {
-                self.program() == program && self.args().first().is_some_and(|arg| arg == verb)
-            }
-            None => self.program() == *name,
-        })?;
-        let mut length = wrapper.split(' ').count();
+        let wrapper = wrappers::find(self.program(), self.args())?;
+        let mut length = wrapper.words.split(' ').count();
         while let Some(option) = self.words.get(length).filter(|word| word.starts_with('-')) {
-            length += 1 + usize::from(listed(valued, option));
-            match (*wrapper, option.as_str()) {
+            length += 1 + usize::from(listed(wrapper.valued_options, option));
+            match (wrapper.words, option.as_str()) {
                 ("command", "-v" | "-V") => return None,
                 ("env", "-" | "-i" | "--ignore-environment") => self.variables.push("*".into()),
                 ("env", "-u" | "--unset") => {
@@ -126,7 +91,8 @@ impl Command {
                 _ => {}
             }
         }
-        Some(length + usize::from(*wrapper == "timeout"))
+        length += wrapper.operands;
+        Some(length + usize::from(self.words.get(length).is_some_and(|word| word == "--")))
     }
 
     /// The script that it hands to another shell.

@@ -5,6 +5,7 @@
 mod platform;
 mod table;
 
+use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
@@ -16,14 +17,8 @@ use std::time::{Duration, Instant, SystemTime};
 use process_wrap::std::{ChildWrapper, CommandWrap};
 use sysinfo::Signal;
 
-pub use table::{Process, namespace};
-
-/// Holds the marks of every tree that a process belongs to. It finds the descendants that
-/// have left their process group, and those whose parent has died.
-const MARKS: &str = "LOOPHOOK_TREE";
-
-/// Short, since the path of a socket may have only about 100 bytes.
-const OWN_TMUX: &str = "loophook-tmux-";
+use table::{MARKS, OWN_TMUX};
+pub use table::{Process, Session, descendants, namespace};
 
 /// How long a tree has between being asked to stop and being killed.
 const GRACE: Duration = Duration::from_secs(2);
@@ -86,6 +81,7 @@ pub enum Exit {
 pub struct Tree {
     child: Box<dyn ChildWrapper>,
     mark: String,
+    session: Session,
     output: Receiver<Vec<u8>>,
 }
 
@@ -108,6 +104,8 @@ impl Tree {
         add_mark(command.stdout(writer).stderr(stderr), &mark);
         let child = platform::isolate(&mut CommandWrap::from(command)).spawn()?;
 
+        let session = Session::led_by(child.id());
+
         let (sender, output) = mpsc::sync_channel(16);
         std::thread::Builder::new().spawn(move || {
             let mut buffer = vec![0; 64 << 10];
@@ -119,7 +117,12 @@ impl Tree {
                 }
             }
         })?;
-        Ok(Self { child, mark, output })
+        Ok(Self { child, mark, session, output })
+    }
+
+    /// For [`end_tree`], which may be called after the main process has ended.
+    pub fn session(&self) -> Session {
+        self.session
     }
 
     /// Hands the output to `sink` until the main process ends. If the time runs out first, we
@@ -140,7 +143,8 @@ impl Tree {
         self.follow(limit, sink, || false)
     }
 
-    fn follow(
+    /// Like [`Self::wait`], but only the time limit and `cancelled` end the tree.
+    pub fn follow(
         mut self,
         limit: Duration,
         mut sink: impl FnMut(&[u8]),
@@ -195,7 +199,7 @@ impl Tree {
 
     fn end(&mut self) {
         platform::ask_to_stop(self.child.as_ref());
-        end_marked(&self.mark);
+        end_tree(&self.mark, self.session);
         // Until the child is reaped, no other group can be given its id.
         let child = Process { pid: self.child.id(), started: None };
         wait_until(GRACE, || !child.is_alive());
@@ -225,8 +229,11 @@ pub fn own_tmux(command: &mut Command) -> io::Result<tempfile::TempDir> {
 
 /// Lets [`end_marked`] find the command and its descendants.
 pub fn add_mark(command: &mut Command, mark: &str) {
-    let inherited = std::env::var(MARKS).unwrap_or_default();
-    command.env(MARKS, format!("{inherited} {mark}"));
+    let set = command.get_envs().find(|(name, _)| *name == MARKS).and_then(|(_, marks)| marks);
+    let mut marks =
+        set.map(OsStr::to_owned).or_else(|| std::env::var_os(MARKS)).unwrap_or_default();
+    marks.push(format!(" {mark}"));
+    command.env(MARKS, marks);
 }
 
 /// A mark that no other tree on this machine has.
@@ -238,14 +245,25 @@ pub fn fresh_mark() -> String {
 
 /// Ends every process that descends from the tree with this mark. True once none is left.
 pub fn end_marked(mark: &str) -> bool {
-    let mut known = table::marked(mark);
+    end_found(|| descendants(mark, &[]))
+}
+
+/// Like [`end_marked`], and also ends the tree's session, with the process groups in it.
+pub fn end_tree(mark: &str, session: Session) -> bool {
+    end_found(|| descendants(mark, &[session]))
+}
+
+/// Asks the processes that `find` gives to stop, and then kills them and any that they have
+/// started meanwhile. True once none is left.
+pub fn end_found(find: impl Fn() -> Vec<Process>) -> bool {
+    let mut known = find();
     known.iter().for_each(|process| process.signal(Signal::Term));
     wait_until(GRACE, || {
         known.retain(|process| process.is_alive());
         known.is_empty()
     });
     wait_until(GRACE, || {
-        known.extend(table::marked(mark));
+        known.extend(find());
         known.retain(|process| process.is_alive());
         known.iter().for_each(|process| process.signal(Signal::Kill));
         known.is_empty()

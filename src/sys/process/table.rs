@@ -7,7 +7,13 @@ use sysinfo::{
     Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System, UpdateKind,
 };
 
-use super::{MARKS, OWN_TMUX};
+/// Holds the marks of every tree that a process belongs to. It finds the descendants that
+/// have left their session, and those whose parent has died.
+pub const MARKS: &str = "LOOPHOOK_TREE";
+
+/// Starts the name of a tmux server's folder. It is short, since the path of a socket may have
+/// only about 100 bytes.
+pub const OWN_TMUX: &str = "loophook-tmux-";
 
 const SHELLS: [&str; 9] = ["sh", "bash", "dash", "zsh", "fish", "env", "cmd", "powershell", "pwsh"];
 
@@ -34,14 +40,23 @@ impl Process {
         }
     }
 
+    /// The living process that has this id now.
+    pub fn with_id(pid: u32) -> Option<Self> {
+        let mut table = Table::new()?;
+        table.read(pid)?;
+        table.identify(pid)
+    }
+
     pub fn is_alive(self) -> bool {
         Table::new().is_some_and(|mut table| table.find(self).is_some())
     }
 
     /// Where there is no such signal, as on Windows, the process is killed.
     pub(super) fn signal(self, signal: Signal) {
-        let Some(mut table) = Table::new().filter(|_| self.may_be_signalled()) else { return };
-        if let Some(process) = table.find(self) {
+        if self.may_be_signalled()
+            && let Some(mut table) = Table::new()
+            && let Some(process) = table.find(self)
+        {
             process.kill_with(signal).unwrap_or_else(|| process.kill());
         }
     }
@@ -57,23 +72,51 @@ pub fn namespace() -> Option<PathBuf> {
     std::fs::read_link("/proc/self/ns/pid").ok()
 }
 
-/// The processes that carry the mark, and their descendants, which may have dropped it.
+/// The session that the main process of a tree leads. It has that process's id, as has its group.
+#[derive(Clone, Copy, Debug)]
+pub struct Session {
+    id: u32,
+    leader: Option<Process>,
+}
+
+impl Session {
+    pub(super) fn led_by(pid: u32) -> Self {
+        Self { id: pid, leader: Process::with_id(pid) }
+    }
+
+    /// An id is not given out again while its session has members. So if another process has the
+    /// id by now, our session is empty, and any session with that id is a stranger's.
+    fn is_still_ours(self, table: &Table) -> bool {
+        table.identify(self.id).is_none_or(|process| Some(process) == self.leader)
+    }
+}
+
+/// The processes that carry the mark or are in one of the sessions, and their descendants.
 ///
-/// None if we are among them: a mark that we have inherited proves nothing about who started what.
-pub fn marked(mark: &str) -> Vec<Process> {
+/// The mark alone is not enough: a process may clear its environment, and macOS hides that of its
+/// own shells. There are none if we are among them, since a mark that we have inherited proves
+/// nothing about who started what.
+pub fn descendants(mark: &str, sessions: &[Session]) -> Vec<Process> {
     let Some(mut table) = Table::new() else { return Vec::new() };
     let details = bare().with_environ(UpdateKind::Always);
     table.system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
     let is_marked = |process: &sysinfo::Process| {
         variable(process, MARKS).is_some_and(|marks| has_mark(marks, mark))
     };
-    let all = table.system.processes().values();
-    let ours = all.filter(|process| {
-        // A server leaves its parent, so it is the oldest marked ancestor of all that it holds.
-        let marked = table.lineage(process).filter(|ancestor| is_marked(ancestor));
-        marked.last().is_some_and(|root| !is_shared(root))
-    });
-    let found: Vec<_> = ours.filter_map(|process| table.identify(process.pid().as_u32())).collect();
+    let sessions = sessions.iter().filter(|session| session.is_still_ours(&table));
+    let sessions: Vec<_> = sessions.map(|session| Pid::from_u32(session.id)).collect();
+    // On Windows a session is a login, and a job object holds the tree together instead.
+    let is_in_session = |process: &sysinfo::Process| {
+        cfg!(unix) && process.session_id().is_some_and(|id| sessions.contains(&id))
+    };
+    let mut found = Vec::new();
+    for process in table.system.processes().values() {
+        // A server leaves its parent, so it is the oldest of our ancestors of all that it holds.
+        let ours = table.lineage(process).filter(|one| is_marked(one) || is_in_session(one));
+        if ours.last().is_some_and(|oldest| !is_shared(oldest)) {
+            found.extend(table.identify(process.pid().as_u32()));
+        }
+    }
     let is_inherited = found.iter().any(|process| process.pid == std::process::id());
     if is_inherited { Vec::new() } else { found }
 }
@@ -126,8 +169,10 @@ impl Table {
     fn find(&mut self, wanted: Process) -> Option<&sysinfo::Process> {
         self.read(wanted.pid)?;
         let found = self.identify(wanted.pid)?;
-        let is_same = wanted.started.is_none() || found == wanted;
-        self.system.process(Pid::from_u32(wanted.pid)).filter(|_| is_same)
+        if wanted.started.is_some() && found != wanted {
+            return None;
+        }
+        self.system.process(Pid::from_u32(wanted.pid))
     }
 
     /// A process and its ancestors. Windows keeps the id of a dead parent, which a younger

@@ -24,7 +24,9 @@ use super::listing::Tracking;
 use crate::model::mix::Mix;
 use crate::sys::{files, git};
 use dependencies::Dependencies;
+use repository::Repository;
 use scratch::Scratch;
+pub use scratch::remove_abandoned;
 use sources::Sources;
 pub use sources::await_next_second;
 
@@ -35,7 +37,8 @@ pub struct Workspace {
     dependencies: Dependencies,
     /// The variables of the original, if that is a worktree of ours.
     inherited: Vec<(String, OsString)>,
-    _scratch: Scratch,
+    repositories: Vec<Repository>,
+    scratch: Scratch,
 }
 
 impl Workspace {
@@ -61,22 +64,24 @@ impl Workspace {
             if !sources.refresh(&Mix::new(), &to, &dependencies.moves, cancelled)? {
                 return Ok(None);
             }
+            let mut repositories = Vec::new();
             for (number, folder) in dependencies.repositories.iter().enumerate() {
                 let aside = scratch.path().join(format!("git-{number}"));
-                repository::copy(&top.join(folder), &to.join(folder), &aside)?;
+                repositories.push(Repository::copy(top.join(folder), to.join(folder), aside)?);
             }
             let inherited = super::worktree::env(root);
             let root = dependencies.moves.path(&files::canonical(root)?);
             fs_err::create_dir_all(&root)?;
-            anyhow::Ok(Some(Self { root, sources, dependencies, inherited, _scratch: scratch }))
+            anyhow::Ok(Some(Self { root, sources, dependencies, inherited, repositories, scratch }))
         };
         copy().with_context(|| format!("cannot make a copy of {}", root.display()))
     }
 
     /// Makes the copy the present tree with `mix` laid over it. That undoes the last mix, and
-    /// whatever a check has done to the sources. Build caches stay.
+    /// whatever a check has done to the sources and the repositories. Build caches stay.
     pub fn lay(&mut self, mix: &Mix) -> Result<()> {
-        self.sources.refresh(mix, &self.root, &self.dependencies.moves, &|| false).map(drop)
+        self.sources.refresh(mix, &self.root, &self.dependencies.moves, &|| false)?;
+        self.repositories.iter_mut().try_for_each(Repository::reset)
     }
 
     /// The sources that have changed in the original since they were last copied.
@@ -87,6 +92,24 @@ impl Workspace {
     /// The project's folder inside the copy.
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// The private folder that holds the copy, and goes with it.
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    /// Processes that carry this mark are ended if the copy is found abandoned.
+    pub fn mark(&self) -> String {
+        self.scratch.mark()
+    }
+
+    /// The user's folders that the copy stands in for: what was copied, the repositories that it
+    /// borrows from, and their remotes on this machine.
+    pub fn originals(&self) -> Vec<PathBuf> {
+        let mut originals = self.dependencies.originals.clone();
+        originals.extend(self.repositories.iter().flat_map(|copy| copy.originals.clone()));
+        originals
     }
 
     /// The variables to set for a command in the copy, given those that it gets in the original.

@@ -32,6 +32,7 @@ impl Sandbox {
         let span = r"(?:\d+(?:ms|h|m|s))+";
         for (pattern, mask) in [
             (&*root, "[ROOT]"),
+            (r"confined (?:by|only by) [^\n\x22]*", "confined [AS THIS MACHINE CAN]"),
             (r"\d{8}-\d{6}-\d{3}[0-9a-f]{4}", "[RUN]"),
             (r"\[RUN\]-\w{6}\b", "[RUN]-[COPY]"),
             (r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?Z?)?", "[TIME]"),

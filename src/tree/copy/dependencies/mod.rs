@@ -26,6 +26,8 @@ pub struct Dependencies {
     pub(super) moves: Moves,
     /// The folders that have a `.git`, from the top.
     pub(super) repositories: Vec<PathBuf>,
+    /// The folders that were copied.
+    pub(super) originals: Vec<PathBuf>,
     aside: PathBuf,
 }
 
@@ -99,7 +101,8 @@ impl Dependencies {
         if is_python {
             python::redirect_imports(&top, to, aside, &mut env)?;
         }
-        Ok(Some(Self { env, moves, repositories, aside: aside.to_owned() }))
+        let originals = folders.into_iter().map(|(from, _)| from).collect();
+        Ok(Some(Self { env, moves, repositories, originals, aside: aside.to_owned() }))
     }
 
     /// The variables for a copy of a folder that has `outer` as its own, and may be a copy itself.

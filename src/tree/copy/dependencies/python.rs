@@ -59,6 +59,7 @@ pub fn redirect_imports(
     let folder = aside.join("python");
     fs_err::create_dir_all(&folder)?;
     fs_err::write(folder.join("sitecustomize.py"), include_str!("sitecustomize.py"))?;
+    fs_err::write(folder.join("loophook_installs.py"), include_str!("loophook_installs.py"))?;
     let places = [(ORIGINALS, top), ("LOOPHOOK_COPY", to)];
     env.extend(
         places.map(|(name, it)| (name.into(), crate::sys::names::path(&portable(it)).into())),

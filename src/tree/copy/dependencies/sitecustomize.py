@@ -33,6 +33,9 @@ class Redirected:
         return importlib.util.spec_from_file_location(name, origin) if os.path.exists(origin) else None
 
 
+if os.environ.get("LOOPHOOK_PACKAGES"):
+    importlib.import_module("loophook_installs")
+
 if ORIGINAL and COPY:
     sys.path[:] = map(moved, sys.path)
     sys.meta_path[:] = [
