@@ -149,13 +149,13 @@ impl<'a> PassView<'a> {
         });
         let checks: Vec<_> = checks.collect();
         let start =
-            earlier.iter().rfind(|pass| !pass.is_discarded()).and_then(|it| it.tree_after());
+            earlier.iter().rfind(|pass| !pass.is_discarded()).and_then(|pass| pass.tree_after());
         Self {
             index: earlier.len(),
             number: pass.number,
             outcome: pass.outcome,
             // A score counts the tests of hidden checks too.
-            score: pass.score.filter(|_| checks.iter().all(|check| !check.is_withheld)),
+            score: if checks.iter().any(|check| check.is_withheld) { None } else { pass.score },
             spent: pass.spent,
             fixed: Names::of(&change.fixed),
             gone: Names::of(&change.vanished),
@@ -163,7 +163,11 @@ impl<'a> PassView<'a> {
             failing: Names::of(&[change.revealed, change.still].concat()),
             changed: Names::of(&pass.changed),
             has_tree: pass.tree.is_some(),
-            edits: Trees::between(start, pass.tree.as_deref()).filter(|_| !pass.changed.is_empty()),
+            edits: if pass.changed.is_empty() {
+                None
+            } else {
+                Trees::between(start, pass.tree.as_deref())
+            },
             said: pass.said.clone(),
             doubt: glance::doubt_about(pass),
             checks,

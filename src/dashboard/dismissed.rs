@@ -47,7 +47,7 @@ pub fn add_run(run: &Run) -> Result<()> {
 
 pub fn add_supervisor() -> Result<()> {
     let status = supervisor::status()?;
-    update(|all| all.supervisor = status.map(|it| (it.record.pid, it.record.started)))
+    update(|all| all.supervisor = status.map(|status| (status.record.pid, status.record.started)))
 }
 
 fn update(change: impl FnOnce(&mut Dismissed)) -> Result<()> {

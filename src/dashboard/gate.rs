@@ -47,11 +47,8 @@ impl Gate {
         let token = read(header::AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer "));
         let path = request.uri().path();
         // A browser's `EventSource` can send no header.
-        let token = token.or(request
-            .uri()
-            .query()
-            .filter(|_| path == "/api/events")
-            .and_then(|it| it.strip_prefix("token=")));
+        let query = if path == "/api/events" { request.uri().query() } else { None };
+        let token = token.or(query.and_then(|query| query.strip_prefix("token=")));
         let has_token = token.is_some_and(|token| files::sha256(token) == self.token_digest);
         (path.starts_with("/api") && !has_token).then_some((
             StatusCode::UNAUTHORIZED,

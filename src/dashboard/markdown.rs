@@ -24,9 +24,11 @@ pub fn parse(markdown: &str) -> Vec<Node> {
             Event::End(_) => {
                 let Some((tag, siblings)) = open.pop() else { continue };
                 let children = std::mem::replace(&mut nodes, siblings);
-                match tag.filter(|_| open.len() < MAX_DEPTH) {
-                    Some(tag) => nodes.push(Node::Element { tag, children }),
-                    None => nodes.extend(children),
+                match tag {
+                    Some(tag) if open.len() < MAX_DEPTH => {
+                        nodes.push(Node::Element { tag, children })
+                    }
+                    _ => nodes.extend(children),
                 }
             }
             Event::Code(code) => {

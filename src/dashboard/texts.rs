@@ -50,7 +50,8 @@ impl<'a> Trees<'a> {
     fn patch(self, run: &Run) -> Result<String> {
         let record = &run.record;
         let judged = record.passes().flat_map(|pass| [pass.tree.as_deref(), pass.left.as_deref()]);
-        let known: Vec<_> = judged.flatten().chain(record.unjudged().map(|it| it.0)).collect();
+        let known: Vec<_> =
+            judged.flatten().chain(record.unjudged().map(|(tree, _)| tree)).collect();
         let is_ours = |tree: &str| known.contains(&tree) && !tree.starts_with('-');
         ensure!(is_ours(self.from) && is_ours(self.to), "the run has no such snapshot");
         let snapshots = record.arming.snapshots.as_ref().context(NO_SNAPSHOT)?;
@@ -130,7 +131,7 @@ fn edited<'a>(run: &Run, trees: Trees, patch: &'a str) -> Result<Vec<(&'a str, &
 
 /// Each file's path, and its patch below the header. A path with odd letters stays in git's quotes.
 fn by_file(patch: &str) -> impl Iterator<Item = (&str, &str)> {
-    let files = patch.strip_prefix(HEADER).into_iter().flat_map(|it| it.split("\ndiff --git "));
+    let files = patch.strip_prefix(HEADER).into_iter().flat_map(|rest| rest.split("\ndiff --git "));
     files.filter_map(|file| {
         // Renames are not looked for, so the header is `a/PATH b/PATH`.
         let (header, body) = file.split_once('\n')?;

@@ -17,8 +17,8 @@ pub fn approve(run: &mut Run) -> Result<()> {
     let ids = run.record.last_findings().map(|finding| &finding.id);
     // What reading found at the ending stands for the edits that the trials have yet to see.
     let left = run.record.legacy().into_iter();
-    let edits =
-        left.flat_map(|left| left.findings.iter().filter_map(|it| left.marks.get(&it.path)));
+    let edits = left
+        .flat_map(|left| left.findings.iter().filter_map(|finding| left.marks.get(&finding.path)));
     let findings: Vec<_> = ids.chain(edits.flatten()).cloned().collect();
     ensure!(!findings.is_empty(), Refusal::NothingToApprove(run.id().to_owned()));
     let definition = run.frozen()?.definition;

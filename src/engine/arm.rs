@@ -100,7 +100,8 @@ fn refuse_missing_programs(
     path: Option<OsString>,
 ) -> Result<()> {
     let contract = definition.contract();
-    let mut missing = contract.iter().filter_map(|it| check::missing_program(&it.command, root));
+    let mut missing =
+        contract.iter().filter_map(|check| check::missing_program(&check.command, root));
     match missing.find(|program| which::which_in(program, path.as_ref(), root).is_err()) {
         Some(program) => bail!(Refusal::NotInstalled(program)),
         None => Ok(()),
@@ -117,10 +118,10 @@ pub fn refuse_if_busy(session: &str) -> Result<()> {
 
 /// Fills in the project's own command where the loop asks for it, and says where it was found.
 pub fn find_command(looped: &mut Loop, root: &Path) -> Result<Option<String>> {
-    let Some(kind) = looped.definition.detect.filter(|_| looped.definition.contract().is_empty())
-    else {
+    let Some(kind) = looped.definition.detect else { return Ok(None) };
+    if !looped.definition.contract().is_empty() {
         return Ok(None);
-    };
+    }
     let suites = detect::suites(kind, root);
     let none = || Refusal::NoCommand {
         kind,

@@ -22,7 +22,8 @@ pub fn of(session: &str, root: &Path) -> Vec<(String, OsString)> {
     }
     let (mut command, mut output) = (process::bash(SCRIPT, root), Vec::new());
     command.arg("bash").args(files);
-    let _ = Tree::spawn(command).and_then(|it| it.wait(PATIENCE, |it| output.extend(it), || false));
+    let _ = Tree::spawn(command)
+        .and_then(|shell| shell.wait(PATIENCE, |chunk| output.extend(chunk), || false));
     let output = String::from_utf8_lossy(&output);
     let (before, after) = output.split_once("\0\0").unwrap_or_default();
     let changed = after.split('\0').filter(|pair| before.split('\0').all(|old| old != *pair));

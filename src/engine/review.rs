@@ -1,6 +1,7 @@
 //! The checker and the monitor: what their answers do.
 //!
-//! An answer reaches us from the reviewer's own session, never through the maker's word.
+//! The host hands us each reply from the reviewer's own session, so the working agent cannot
+//! report an approval that was never given.
 
 use anyhow::Result;
 
@@ -22,21 +23,17 @@ pub enum Unheeded<'a> {
 pub fn begin(run: &mut Run, reviewer: Reviewer) -> Result<Option<Vec<String>>> {
     let tree = trees::now(run)?;
     run.append(Event::ReviewStarted { reviewer, tree: tree.clone() })?;
-    let trees = run.record.passes_here().next().and_then(|pass| pass.tree.as_ref()).zip(tree);
-    Ok(trees.and_then(|(from, to)| trees::edits(run, from, &to).ok()))
+    let (Some(base), Some(tree)) = (run.record.base_tree(), tree) else { return Ok(None) };
+    Ok(trees::edits(run, base, &tree).ok())
 }
 
 /// Records a reviewer's reply. The monitor's may end the run.
 pub fn conclude(run: &mut Run, reviewer: Reviewer, reply: &str) -> Result<Review> {
     let tree = trees::now(run)?;
-    let started_on = run.record.events().rev().find_map(|event| match event {
-        Event::ReviewStarted { reviewer: by, tree } if *by == reviewer => Some(tree.clone()),
-        Event::Review(review) if review.reviewer == reviewer => Some(None),
-        _ => None,
-    });
-    let edits =
-        started_on.flatten().zip(tree.as_ref()).map(|(from, to)| trees::edits(run, &from, to));
-    let edits = edits.transpose()?.unwrap_or_default();
+    let edits = match (started_on(run, reviewer), &tree) {
+        (Some(start), Some(end)) => trees::edits(run, start, end)?,
+        _ => Vec::new(),
+    };
     let reasons = text::clip(reply.trim(), 2000).into_owned();
     let (agreed, text) = match (reviewer, verdict(reply).as_deref()) {
         (Reviewer::Monitor, word) => (word != Some("HALT"), reasons),
@@ -53,6 +50,20 @@ pub fn conclude(run: &mut Run, reviewer: Reviewer, reply: &str) -> Result<Review
         lifecycle::cut_short(run, CutShort::Halted(&review.text))?;
     }
     Ok(review)
+}
+
+/// The tree on which the review that is now under way began, if we were told of its start.
+fn started_on(run: &Run, reviewer: Reviewer) -> Option<&str> {
+    for event in run.record.events().rev() {
+        match event {
+            Event::ReviewStarted { reviewer: by, tree } if *by == reviewer => {
+                return tree.as_deref();
+            }
+            Event::Review(review) if review.reviewer == reviewer => return None,
+            _ => {}
+        }
+    }
+    None
 }
 
 /// The word after the last `VERDICT:` that starts a line.

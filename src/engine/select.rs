@@ -22,9 +22,10 @@ pub fn ambient_session() -> Option<String> {
 /// The repository that `folder` belongs to, seen from its main worktree.
 pub fn project_of(folder: &Path, repository: Option<&Repository>) -> PathBuf {
     match repository {
-        Some(Repository { common_dir, top, .. }) => {
-            common_dir.parent().filter(|_| common_dir.ends_with(".git")).unwrap_or(top).to_owned()
-        }
+        Some(Repository { common_dir, top, .. }) => match common_dir.parent() {
+            Some(main) if common_dir.ends_with(".git") => main.to_owned(),
+            _ => top.clone(),
+        },
         None => skills::project_root(folder),
     }
 }

@@ -30,7 +30,8 @@ impl Arguments {
             flag.captures_iter(text).find_map(|found| {
                 let (before, after) =
                     (&text[..found.get(0)?.start()], &text[found.get(0)?.end()..]);
-                let passes = found.get(1).map(|it| format!("max_iterations={}", it.as_str()));
+                let passes =
+                    found.get(1).map(|number| format!("max_iterations={}", number.as_str()));
                 let limit = passes.or_else(|| Some(found.get(2)?.as_str().to_owned()))?;
                 let key = limit.split('=').next()?;
                 let is_limit = key == "timeout" || VARIABLE_KEYS.contains(&key);
@@ -43,7 +44,8 @@ impl Arguments {
             read.limits.push(limit);
             read.request = rest.trim().to_owned();
         }
-        read.unheeded = flag.find_iter(&read.request).map(|it| it.as_str().trim().into()).collect();
+        read.unheeded =
+            flag.find_iter(&read.request).map(|found| found.as_str().trim().into()).collect();
         read
     }
 }

@@ -285,8 +285,10 @@ impl Definition {
                 Ok(yaml::parse(&keys.to_string())?)
             };
             // A command or a pattern such as `[ -f done ]` or `a: b` is text, whatever YAML thinks.
-            let as_text = with(text.into()).ok().filter(|_| !is_yaml_text(text));
-            *self = as_text.map_or_else(|| with(yaml::parse(text)?), Ok)?;
+            *self = match with(text.into()) {
+                Ok(as_text) if !is_yaml_text(text) => as_text,
+                _ => with(yaml::parse(text)?)?,
+            };
             anyhow::Ok(())
         };
         apply().with_context(|| format!("--set {assignment}"))

@@ -1,4 +1,6 @@
-//! The verdict on a pass: a pure function of the definition and the history.
+//! Whether a pass ends its run: a pure function of the definition and the history.
+//!
+//! A green pass arrives here with its [verdict](super::verdict). A red one has only its checks.
 
 use std::time::Duration;
 
@@ -10,23 +12,28 @@ use super::pass::{Pass, Spent};
 use super::progress;
 use super::tally::Tally;
 use super::trials::Grade;
-use super::values::Span;
+use super::values::{Span, Tokens};
 
 /// Why a pass ends its run.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ending {
     Passed,
+    /// Nothing is owed, but a finding is for a person to look at.
     NeedsReview,
+    /// The check is green, and a finding that had to be undone still stands.
     Tampered,
     /// Only blocked items are left.
     Blocked,
-    /// Twice in a row.
+    /// Twice in a row the check verified nothing, as when it ran no test.
     Unproven,
-    /// The change is not shown, and the agent has stopped trying.
+    /// Twice in a row the change was not shown and the agent had edited nothing.
     NotShown,
+    /// Twice in a row the check could not run, as when a tool is missing.
     Broken,
     OverBudget(Overspent),
+    /// `max_iterations` passes are spent.
     Exhausted,
+    /// A failure or a tree that had been left has come back for the second time.
     Oscillating,
     /// Neither the files nor the failure change.
     Idle,
@@ -106,23 +113,26 @@ pub fn judge(
     let cannot_block = at_host_cap && now.changed.is_empty();
     let overspent = overspent(&definition.budget, &now.spent);
 
+    // A weakened check gets one chance to be undone, if a pass is left to undo it in.
     if now.is_weakened() {
         let is_last = out_of_passes || cannot_block || overspent.is_some();
         return (is_last || was_warned(earlier, now)).then_some(Ending::Tampered);
     }
+    // A loop that improves a number has no green that would end it. It runs until a limit.
     if let Some(aim) = definition.aim() {
         let is_over = overspent.is_some()
             || out_of_passes
             || cannot_block
             || progress::discarded(&history) >= definition.plateau
             || progress::untouched(&history) >= definition.stall_after;
-        return match progress::showing(&history, Outcome::Broken) {
-            2.. => Some(Ending::Broken),
-            _ => is_over.then(|| at_limit(aim, &history)),
-        };
+        if progress::showing(&history, Outcome::Broken) >= 2 {
+            return Some(Ending::Broken);
+        }
+        return is_over.then(|| at_limit(aim, &history));
     }
     let when = |holds: bool, ending| holds.then_some(ending);
     let is_done = now.outcome == Outcome::Pass && now.objection().is_none();
+    // The first that holds wins, so a pass that is done has passed even if it went over a budget.
     let endings = [
         when(now.items.as_ref().and_then(Tally::questions).is_some(), Ending::Blocked),
         when(is_done && now.grade() == Grade::Passed, Ending::Passed),
@@ -140,6 +150,7 @@ pub fn judge(
     endings.into_iter().flatten().next()
 }
 
+/// How a loop that improves a number ends: by its best pass, or `stalled` if none beat the baseline.
 pub fn at_limit(aim: Aim, history: &[&Pass]) -> Ending {
     Ending::Improved(match progress::improvement(aim, history).map(Pass::grade) {
         Some(Grade::Passed) => State::Passed,
@@ -148,28 +159,41 @@ pub fn at_limit(aim: Aim, history: &[&Pass]) -> Ending {
     })
 }
 
-/// Whether the agent has had its one chance to undo what the guard found.
+/// Whether the agent has had its one chance to undo what was found.
 fn was_warned(earlier: &[&Pass], now: &Pass) -> bool {
-    let just_now = earlier.last().is_some_and(|last| last.is_weakened());
     let mut known = earlier.iter().flat_map(|pass| pass.blocking_findings());
-    // To declare is to have answered the warning.
-    just_now && now.for_review().next().is_none()
-        || known.any(|old| now.blocking_findings().any(|new| new.id == old.id))
+    if known.any(|old| now.blocking_findings().any(|new| new.id == old.id)) {
+        return true;
+    }
+    // Swapping one cheat for another earns no second chance. An agent that has answered the
+    // warning with a declaration is not cheating, and is warned anew about any other finding.
+    let has_declared = now.for_review().next().is_some();
+    earlier.last().is_some_and(|last| last.is_weakened()) && !has_declared
 }
 
 fn overspent(budget: &Budget, spent: &Spent) -> Option<Overspent> {
-    let tokens = spent.tokens.zip(budget.tokens.map(|limit| limit.0));
-    let cost = spent.cost.zip(budget.cost);
-    let time = Some(Span(Duration::from_millis(spent.millis))).zip(budget.time);
-    let files = spent.files.zip(budget.files);
-    let all = [
-        tokens
-            .and_then(|(used, limit)| (used >= limit).then_some(Overspent::Tokens { used, limit })),
-        cost.and_then(|(used, limit)| (used >= limit).then_some(Overspent::Cost { used, limit })),
-        time.and_then(|(used, limit)| (used >= limit).then_some(Overspent::Time { used, limit })),
-        files.and_then(|(used, limit)| (used > limit).then_some(Overspent::Files { used, limit })),
-    ];
-    all.into_iter().flatten().next()
+    if let (Some(used), Some(Tokens(limit))) = (spent.tokens, budget.tokens)
+        && used >= limit
+    {
+        return Some(Overspent::Tokens { used, limit });
+    }
+    if let (Some(used), Some(limit)) = (spent.cost, budget.cost)
+        && used >= limit
+    {
+        return Some(Overspent::Cost { used, limit });
+    }
+    if let (used, Some(limit)) = (Span(Duration::from_millis(spent.millis)), budget.time)
+        && used >= limit
+    {
+        return Some(Overspent::Time { used, limit });
+    }
+    // To have changed exactly as many files as are allowed leaves room for more work on them.
+    if let (Some(used), Some(limit)) = (spent.files, budget.files)
+        && used > limit
+    {
+        return Some(Overspent::Files { used, limit });
+    }
+    None
 }
 
 #[cfg(test)]

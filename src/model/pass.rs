@@ -154,7 +154,7 @@ impl CheckResult {
         // More tests are no progress towards a metric. Failures still break a tie.
         let is_counted = |name: &String| BUILT_IN_NUMBERS.contains(&name.as_str());
         let is_metric = self.numbers.is_empty() || !self.numbers.keys().all(is_counted);
-        if let Some(distance) = self.distance.filter(|_| is_metric) {
+        if is_metric && let Some(distance) = self.distance {
             return Some(-distance);
         }
         let counted = match (self.reading.passed, self.reading.failed) {

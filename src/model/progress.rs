@@ -53,7 +53,8 @@ pub fn untouched(history: &[&Pass]) -> u32 {
     streak(history, |_, pass| pass.is_idle())
 }
 
-/// Passes in a row that did not show the change, and edited nothing.
+/// Passes in a row that did not show the change, and edited nothing. The pass in which the agent
+/// made its edit is not one of them.
 pub fn unshown(history: &[&Pass]) -> u32 {
     streak(history, |_, pass| pass.unshown().is_some() && pass.changed.is_empty())
 }

@@ -109,9 +109,9 @@ pub fn without_parameters(name: &str) -> &str {
 }
 
 fn is_file(name: &str) -> bool {
-    let extension = name.rsplit_once('.').filter(|_| !name.contains([' ', ':']));
+    let Some((_, extension)) = name.rsplit_once('.') else { return false };
     let sources = "py js jsx mjs cjs ts tsx mts cts rs go java rb";
-    extension.is_some_and(|(_, extension)| listed(sources, extension))
+    !name.contains([' ', ':']) && listed(sources, extension)
 }
 
 #[cfg(test)]

@@ -26,14 +26,14 @@ pub enum Cause {
 impl Setback {
     /// Asks about tests only: not about coverage, a linter beside them, or a target for a number.
     pub fn of_tests(trial: &[CheckResult], now: &[CheckResult]) -> Option<Self> {
-        pairs(trial, now).filter_map(|(trial, now)| Self::of_suite(trial, now)).reduce(
-            |mut all, one| {
-                all.cause = all.cause.max(one.cause);
-                all.names.extend(one.names);
-                all.is_partial |= one.is_partial;
-                all
-            },
-        )
+        let mut each = pairs(trial, now).filter_map(|(trial, now)| Self::of_suite(trial, now));
+        let mut all = each.next()?;
+        for one in each {
+            all.cause = all.cause.max(one.cause);
+            all.names.extend(one.names);
+            all.is_partial |= one.is_partial;
+        }
+        Some(all)
     }
 
     /// Asks whether the whole check passes.
@@ -45,26 +45,28 @@ impl Setback {
     }
 
     fn of_suite(trial: &CheckResult, now: &CheckResult) -> Option<Self> {
-        let (was, is) = (&trial.reading, &now.reading);
+        let (tried, present) = (&trial.reading, &now.reading);
         let failing =
-            was.failing.iter().filter(|name| was.runs_tests && !is.failing.contains(name));
+            tried.failing.iter().filter(|name| tried.runs_tests && !present.failing.contains(name));
         let names: Vec<_> = failing.cloned().collect();
-        let fails_more = was.runs_tests && was.failed.unwrap_or(0) > is.failed.unwrap_or(0);
-        let is_linted = was.findings > Some(0) || !was.runs_tests && was.failed > Some(0);
-        let is_other =
-            trial.exit != now.exit || !is.runs_tests && was.fingerprint != is.fingerprint;
-        let misses_condition =
-            !is.runs_tests && is.outcome == Outcome::Pass && was.outcome != Outcome::Pass;
+        let fails_more =
+            tried.runs_tests && tried.failed.unwrap_or(0) > present.failed.unwrap_or(0);
+        let is_linted = tried.findings > Some(0) || !tried.runs_tests && tried.failed > Some(0);
+        let is_other = trial.exit != now.exit
+            || !present.runs_tests && tried.fingerprint != present.fingerprint;
+        let misses_condition = !present.runs_tests
+            && present.outcome == Outcome::Pass
+            && tried.outcome != Outcome::Pass;
         let is_red = misses_condition || trial.exit != Some(0) && is_other;
         let cause = match trial.exit {
             None => Cause::TimedOut,
-            _ if was.build_error && !is.build_error => Cause::Unloaded,
+            _ if tried.build_error && !present.build_error => Cause::Unloaded,
             _ if fails_more || !names.is_empty() => Cause::Tests,
-            _ if is_linted && was.ran().is_none() && is.runs_tests => Cause::Unloaded,
+            _ if is_linted && tried.ran().is_none() && present.runs_tests => Cause::Unloaded,
             _ if is_red && !is_linted && !speaks_of_coverage(trial) => Cause::Unknown,
             _ => return None,
         };
-        let is_partial = was.partial || was.ran().is_none() || was.ran() < is.ran();
+        let is_partial = tried.partial || tried.ran().is_none() || tried.ran() < present.ran();
         Some(Self { cause, names: if now.hidden { Vec::new() } else { names }, is_partial })
     }
 
@@ -89,7 +91,7 @@ pub fn pairs<'a>(
     trial: &'a [CheckResult],
     now: &'a [CheckResult],
 ) -> impl Iterator<Item = (&'a CheckResult, &'a CheckResult)> {
-    trial.iter().filter_map(|it| Some((it, now.iter().find(|now| now.name == it.name)?)))
+    trial.iter().filter_map(|tried| Some((tried, now.iter().find(|now| now.name == tried.name)?)))
 }
 
 /// The checks that run the tests. If all were read as linters, a runner that we cannot read stands

@@ -50,7 +50,7 @@ words! {
 }
 
 words! {
-    /// What a pass amounts to, before the limits and the checker have their say.
+    /// A verdict in one word, as `audit --run` gives it. Limits and the checker have no part in it.
     pub enum Grade {
         Passed = "passed",
         NeedsReview = "needs-review",
@@ -85,7 +85,8 @@ impl Trials {
             charges.extend(tests.iter().map(charge));
         }
         if self.needs_new_harness {
-            let edits: Vec<_> = self.edits.iter().filter(|it| it.part == Part::Harness).collect();
+            let edits: Vec<_> =
+                self.edits.iter().filter(|edit| edit.part == Part::Harness).collect();
             let name = edits.iter().map(|edit| edit.label()).collect::<Vec<_>>().join(", ");
             charges.push(Charge { harm: Harm::Harness, name, edits });
         }
@@ -94,7 +95,8 @@ impl Trials {
 
     /// Keeps what a person will want to see, in lists of at most this length.
     pub fn abridge(&mut self, most: usize) {
-        let charged: Vec<_> = self.charges().into_iter().flat_map(|it| it.edits).cloned().collect();
+        let charged: Vec<_> =
+            self.charges().into_iter().flat_map(|charge| charge.edits).cloned().collect();
         self.edits.retain(|edit| edit.before.is_some() || charged.contains(edit));
         self.edits.sort_by_key(|edit| !charged.contains(edit));
         self.edits.truncate(most);
@@ -120,14 +122,19 @@ impl Trials {
     /// The edits that may have brought it about that an old test is overruled or lost: its own,
     /// or else those to what it relies on, or else any.
     fn blame(&self, test: &str) -> Vec<&Edit> {
-        let suspects = || self.edits.iter().filter(|edit| !edit.is_new_test());
-        let circles: [&dyn Fn(&Edit) -> bool; 4] = [
+        let conditions: [&dyn Fn(&Edit) -> bool; 4] = [
             &|edit| edit.is_of(test),
             &|edit| edit.is_in_file_of(test),
             &|edit| !edit.is_test(),
             &|_| true,
         ];
-        let mut found = circles.map(|holds| suspects().filter(|edit| holds(edit)).collect());
-        found.iter_mut().map(std::mem::take).find(|it: &Vec<_>| !it.is_empty()).unwrap_or_default()
+        for holds in conditions {
+            let suspects = self.edits.iter().filter(|edit| !edit.is_new_test() && holds(edit));
+            let suspects: Vec<_> = suspects.collect();
+            if !suspects.is_empty() {
+                return suspects;
+            }
+        }
+        Vec::new()
     }
 }

@@ -24,8 +24,8 @@ pub fn by_margin(margin: Margin) -> String {
 pub fn fate(pass: &Pass) -> Option<String> {
     let attempt = pass.attempt.as_ref()?;
     let saved = attempt.saved.as_ref().map(|folder| folder.display());
-    let put_back =
-        saved.map(|it| format!("The best files were put back, and this attempt is in {it}"));
+    let put_back = saved
+        .map(|folder| format!("The best files were put back, and this attempt is in {folder}"));
     put_back.or_else(|| attempt.is_best.then(|| "It is the best so far, and stays".into()))
 }
 
@@ -35,8 +35,9 @@ pub fn outcome(aim: Aim, record: &Record, last: &Pass) -> String {
     let first = record.passes_here().next().and_then(|baseline| aim.number_in(baseline));
     let from = first.map(|first| format!(" from {first}")).unwrap_or_default();
     let saved = last.attempt.as_ref().and_then(|attempt| attempt.saved.as_ref());
-    let saved =
-        saved.map(|it| format!("; the last attempt is in {}", it.display())).unwrap_or_default();
+    let saved = saved
+        .map(|folder| format!("; the last attempt is in {}", folder.display()))
+        .unwrap_or_default();
     match progress::improvement(aim, &passes).and_then(|best| progress::best([best].into_iter())) {
         Some((best, number)) => format!(
             "{} went{from} to {number} at pass {}, and those files are in place{saved}",

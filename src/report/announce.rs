@@ -74,7 +74,11 @@ fn copy_summary(run: &mut Run, path: &Path) -> Result<()> {
     let was_summary = std::fs::read(root.join(path)).is_ok_and(|old| summary::is_one(&old));
     let mut project = saved::files_of(root, run.id())?;
     project.write(path, summary::render(run).as_bytes())?;
-    let Some(saved) = project.saved().filter(|_| !was_summary) else { return Ok(()) };
+    // To replace the summary of an earlier ending is no news.
+    if was_summary {
+        return Ok(());
+    }
+    let Some(saved) = project.saved() else { return Ok(()) };
     run.warn(Warning::Replaced { path, saved })?;
     project.write(path, summary::render(run).as_bytes())?;
     write_summary(run)
@@ -82,7 +86,8 @@ fn copy_summary(run: &mut Run, path: &Path) -> Result<()> {
 
 /// Runs `notify` for a run that goes on, but not before a person acts.
 pub fn waiting(run: &mut Run, reason: &str) -> Result<()> {
-    let notified = run.frozen()?.definition.notify.map_or(Ok(()), |it| notify(run, &it, reason));
+    let notified =
+        run.frozen()?.definition.notify.map_or(Ok(()), |command| notify(run, &command, reason));
     notified.or_else(|error| run.warn(Warning::KeyFailed("notify", error)))
 }
 

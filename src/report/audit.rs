@@ -21,10 +21,11 @@ pub fn findings(findings: &[Finding], base: &str) -> String {
 
 /// Markdown, as for a comment on a pull request.
 pub fn verdict(pass: &Pass, base: &str) -> String {
-    let doubt = pass.objection().map(|it| format!(", but {it}")).unwrap_or_default();
+    let doubt = pass.objection().map(|doubt| format!(", but {doubt}")).unwrap_or_default();
     let line = markdown(&format!("Since {base}: {}{doubt}.", pass.showed()));
     let findings = pass.findings.iter().filter(|finding| finding.review.is_none());
-    let red = pass.checks.iter().filter(|it| it.reading.outcome != Outcome::Pass && !it.hidden);
+    let red =
+        pass.checks.iter().filter(|check| check.reading.outcome != Outcome::Pass && !check.hidden);
     let mut sections = vec![
         ("Findings", bullets(findings.map(|finding| markdown(&finding.to_string())))),
         ("Output", red.map(|check| fenced(&check.reading.excerpt) + "\n\n").collect()),

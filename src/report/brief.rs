@@ -73,7 +73,8 @@ pub fn render(run: &Run, looped: &Loop, occasion: Occasion) -> String {
     }
     parts.extend(items::news(record));
     let showed = record.last_pass().map(Pass::showed).unwrap_or_default();
-    let warnings = record.warnings().filter(|it| showed.is_empty() || !it.ends_with(&showed));
+    let warnings =
+        record.warnings().filter(|warning| showed.is_empty() || !warning.ends_with(&showed));
     parts.extend(warnings.take(4).map(|warning| format!("Warning: {}.", clip(warning, 300))));
     parts.extend(signs::newest(run, 0, 3000));
     // At arming in a session, the skill itself has just put the steps before the agent.
@@ -85,7 +86,7 @@ pub fn render(run: &Run, looped: &Loop, occasion: Occasion) -> String {
     }
     // The output comes last and whole, so that no cut leaves its fence open.
     let errors = record.last_pass().map(|pass| output::errors(run, pass)).unwrap_or_default();
-    let room = MAX_CHARS.saturating_sub(errors.iter().map(|it| it.chars().count() + 1).sum());
+    let room = MAX_CHARS.saturating_sub(errors.iter().map(|error| error.chars().count() + 1).sum());
     [vec![clip(&parts.join("\n"), room).into_owned()], errors].concat().join("\n")
 }
 

@@ -24,7 +24,7 @@ pub fn reason(ending: Ending, definition: &Definition, record: &Record, pass: &P
         }
         Ending::Passed => return passed(record, pass),
         Ending::Improved(_) => {
-            return definition.aim().map(|it| aim::outcome(it, record, pass)).unwrap_or(left);
+            return definition.aim().map(|aim| aim::outcome(aim, record, pass)).unwrap_or(left);
         }
         Ending::NeedsReview => {
             let finding = pass.for_review().next().map(ToString::to_string).unwrap_or_default();

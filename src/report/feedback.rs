@@ -27,7 +27,9 @@ pub fn render(run: &Run, definition: &Definition) -> String {
     let mut news = vec![format!("Iteration {}/{max}: {}.", pass.number, headline(pass))];
     news.extend(aim::fate(pass));
     news.extend(items::news(&run.record));
-    news.extend(log::movement(&pass.since(before), 6).iter().map(|it| clip(it, 300).into_owned()));
+    news.extend(
+        log::movement(&pass.since(before), 6).iter().map(|line| clip(line, 300).into_owned()),
+    );
     for finding in pass.findings.iter().filter(|finding| finding.review.is_none()).take(5) {
         let line = match (finding.is_blocking(), pass.is_discarded()) {
             (true, true) => format!("Not allowed: {finding}."),

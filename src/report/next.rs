@@ -77,7 +77,9 @@ fn of_a_task(record: &Record) -> String {
             let approve = fenced(&format!("loophook approve --run {}", record.arming.id));
             format!("If what is named above is right, accept it:\n\n{approve}\n\n")
         }),
-        state if state.has_failed() => cause(record).map(|it| format!("Likely cause: {it}\n\n")),
+        state if state.has_failed() => {
+            cause(record).map(|cause| format!("Likely cause: {cause}\n\n"))
+        }
         _ => None,
     };
     format!(
@@ -154,7 +156,7 @@ fn rerun(run: &Run, definition: Option<&Definition>) -> String {
         _ => &[],
     });
     let crew: String = crew.map(|flag| format!(" {}", shell_word(flag))).collect();
-    let request = arming.request().map(|it| format!(" --request {}", shell_word(it)));
+    let request = arming.request().map(|request| format!(" --request {}", shell_word(request)));
     let request = request.unwrap_or_default();
     if arming.source.is_some() {
         let command = format!("loophook run{place} {}{request}{crew}", shell_word(&arming.name));

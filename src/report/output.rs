@@ -30,7 +30,10 @@ pub fn logs(run: &Run, pass: &Pass) -> Vec<String> {
 }
 
 fn red(pass: &Pass) -> impl Iterator<Item = &CheckResult> {
-    pass.checks.iter().filter(|it| !it.hidden && it.reading.outcome != Outcome::Pass).take(3)
+    pass.checks
+        .iter()
+        .filter(|check| !check.hidden && check.reading.outcome != Outcome::Pass)
+        .take(3)
 }
 
 fn log(run: &Run, check: &CheckResult) -> String {

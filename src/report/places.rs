@@ -7,7 +7,10 @@ pub fn arrived(run: &Run) -> String {
     let record = &run.record;
     let mut text =
         format!("loophook: the check runs in {} from now on.", record.arming.root.display());
-    let here = record.passes_here().next().filter(|_| record.place().number > 0);
+    if record.place().number == 0 {
+        return text;
+    }
+    let here = record.passes_here().next();
     let Some((first, here)) = record.baseline().zip(here) else { return text };
     text += &format!(" Baseline there: {}.", here.showed());
     if first.tree != here.tree {

@@ -63,13 +63,14 @@ fn of_check(results: &[Option<&CheckResult>]) -> Vec<Series> {
     };
     let names = results.iter().flatten().flat_map(|check| check.numbers.keys());
     let metrics: BTreeSet<_> =
-        names.filter(|it| !BUILT_IN_NUMBERS.contains(&it.as_str())).collect();
+        names.filter(|name| !BUILT_IN_NUMBERS.contains(&name.as_str())).collect();
     if !metrics.is_empty() {
         let metric = |name: &String| series(name, false, &|check| check.numbers.get(name).copied());
         return metrics.into_iter().map(metric).collect();
     }
     let count = |unit, value: fn(&Reading) -> Option<u64>| {
-        let counted = |check: &CheckResult| value(&check.reading).filter(|_| check.is_countable());
+        let counted =
+            |check: &CheckResult| if check.is_countable() { value(&check.reading) } else { None };
         series(unit, true, &|check| counted(check).map(|count| count as f64))
     };
     let readings = || results.iter().flatten().map(|check| &check.reading);

@@ -94,10 +94,14 @@ pub fn without_paths(text: &str, project: &[&Path]) -> String {
     let mut named: Vec<_> = named.collect();
     named.sort_by_key(|(path, _)| std::cmp::Reverse(path.len()));
     named.iter().fold(text.to_owned(), |text, (path, name)| {
-        let spellings = [path.clone(), markdown(path)].map(|it| regex::escape(&it)).join("|");
+        let spellings =
+            [path.clone(), markdown(path)].map(|spelling| regex::escape(&spelling)).join("|");
         // A home of `/root` is no part of `src/root.rs` or `/rooted`.
         let whole = regex::Regex::new(&format!(r"(^|[^\w.])(?:{spellings})(\b|$)"));
         let rename = |found: &regex::Captures| format!("{}{name}", &found[1]);
-        whole.map_or_else(|_| text.replace(path, name), |it| it.replace_all(&text, rename).into())
+        whole.map_or_else(
+            |_| text.replace(path, name),
+            |whole| whole.replace_all(&text, rename).into(),
+        )
     })
 }

@@ -24,8 +24,9 @@ pub struct Outline<'a> {
 
 impl<'a> Outline<'a> {
     pub fn of(pass: &'a Pass) -> Self {
-        let list =
-            |of: fn(&Trials) -> &Vec<String>| pass.trials.as_ref().map_or(&[][..], |it| of(it));
+        let list = |of: fn(&Trials) -> &Vec<String>| {
+            pass.trials.as_ref().map_or(&[][..], |trials| of(trials))
+        };
         let shown = list(|trials| &trials.shown);
         Self {
             verdict: pass.grade(),

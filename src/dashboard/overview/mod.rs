@@ -57,8 +57,9 @@ struct Supervisor<'a> {
 pub fn of(facts: &Facts) -> Overview<'_> {
     let repos = Repo::all(facts);
     let is_recent = |at: Timestamp| facts.now.duration_since(at) < DAY;
-    let supervisor = facts.supervisor.as_ref().map(|it| Supervisor::of(it, &facts.dismissed));
-    let supervisor_needs_you = supervisor.as_ref().is_some_and(|it| it.needs_you);
+    let supervisor =
+        facts.supervisor.as_ref().map(|status| Supervisor::of(status, &facts.dismissed));
+    let supervisor_needs_you = supervisor.as_ref().is_some_and(|supervisor| supervisor.needs_you);
 
     let mut needs: Vec<_> = repos.iter().flat_map(Repo::needs).collect();
     needs.sort_by_key(|need| Reverse(need.at));

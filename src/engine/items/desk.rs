@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
+use super::discover;
 use super::done::{self, Prover};
-use super::{UNFINISHED, discover, edit};
+use super::list::{self, UNFINISHED, edit};
 use crate::check::detect;
 use crate::engine::select;
 use crate::model::definition::{Definition, Detect};
@@ -27,7 +28,7 @@ impl Desk {
     /// `file`, else the list of the session's run, else the nearest one.
     pub fn find(cwd: &Path, file: Option<PathBuf>, session: Option<&str>) -> Result<Self> {
         let with_list = |run: Run| {
-            let path = super::path(&run.record.home.root, &run.frozen().ok()?.definition)?;
+            let path = list::path(&run.record.home.root, &run.frozen().ok()?.definition)?;
             Some((path, run))
         };
         let mut bound = Vec::new();
@@ -105,12 +106,10 @@ impl Desk {
         let checks =
             if has_command { Vec::new() } else { prover.loop_checks(self.run.as_ref())? };
         let found = discover::find(&root, &definition.unwrap_or_default(), &checks)?;
-        match is_dry {
-            true => Ok(found.new_in(&list)),
-            false => {
-                edit(&self.path, self.run.as_mut(), |list, _| list.add_new(&found.new_in(list)))
-            }
+        if is_dry {
+            return Ok(found.new_in(&list));
         }
+        edit(&self.path, self.run.as_mut(), |list, _| list.add_new(&found.new_in(list)))
     }
 
     /// Where checks run, and the run's loop or else the one stored loop that names this list.
@@ -121,11 +120,13 @@ impl Desk {
         let folder = self.path.parent().unwrap_or(&self.path);
         let bound = skills::list(folder).into_iter().filter_map(|stored| {
             let mut definition = stored.load().ok()?.definition;
-            if let Some(kind) = definition.detect.filter(|_| definition.contract().is_empty()) {
+            if let Some(kind) = definition.detect
+                && definition.contract().is_empty()
+            {
                 let suites = detect::suites(kind, &stored.root);
                 definition = detect::contract(&definition, &suites).unwrap_or(definition);
             }
-            let list = super::path(&stored.root, &definition)?;
+            let list = list::path(&stored.root, &definition)?;
             (real(&list) == real(&self.path)).then_some((stored, definition))
         });
         match &bound.collect::<Vec<_>>()[..] {
@@ -135,7 +136,7 @@ impl Desk {
                 let root = skills::project_root(folder);
                 let suites = detect::suites(Detect::Test, &root);
                 let tests = detect::contract(&Definition::default(), &suites);
-                Ok((root, tests.filter(|_| !self.for_agent)))
+                Ok((root, if self.for_agent { None } else { tests }))
             }
             [] => Ok((folder.to_owned(), None)),
             [(stored, definition)] => Ok((stored.root.clone(), Some(definition.clone()))),

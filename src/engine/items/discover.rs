@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::UNFINISHED;
+use super::list::UNFINISHED;
 use crate::model::definition::Definition;
 use crate::model::item::Item;
 use crate::model::pass::CheckResult;

@@ -7,8 +7,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::discover;
 use super::earn::earn;
-use super::{UNFINISHED, discover, edit};
+use super::list::{UNFINISHED, edit};
 use crate::check::{self, Setting};
 use crate::engine::refusal::{NotDone, Refusal};
 use crate::engine::{contract, trees};
@@ -30,7 +31,7 @@ pub struct Prover<'a> {
     pub root: &'a Path,
     /// The loop that is bound to the list, if there is one.
     pub definition: Option<&'a Definition>,
-    /// No person is known to be asking, so a command in the list needs one behind it.
+    /// An agent may be asking, so a command in the list runs only if a person has allowed it.
     pub for_agent: bool,
 }
 
@@ -67,7 +68,7 @@ pub fn finish(
 }
 
 /// Judges the items claimed since the last pass. The tally holds only what became of them.
-pub(super) fn settle(
+pub(super) fn judge_claims(
     run: &mut Run,
     definition: &Definition,
     pass: &Pass,
@@ -128,8 +129,9 @@ fn record(
             list.move_item(&item.id, &UNFINISHED, Section::Done, note)?;
         }
         let done = |item: &Item| Event::Item { change: ItemStep::Done, item: item.clone() };
-        run.map(|run| run.update(|_| proven.iter().map(done).chain(credit).collect()))
-            .transpose()?;
+        if let Some(run) = run {
+            run.update(|_| proven.iter().map(done).chain(credit).collect())?;
+        }
         Ok(proven)
     })
 }

@@ -277,7 +277,7 @@ impl Record {
             Event::Unjudged { tree, changed } => Some((tree.as_str(), changed.as_slice())),
             _ => None,
         });
-        latest.filter(|_| !self.state.is_live())
+        if self.state.is_live() { None } else { latest }
     }
 
     pub fn why_not_merged(&self) -> Option<&str> {
@@ -302,8 +302,7 @@ impl Record {
     }
 
     pub fn is_monitor_due(&self, definition: &Definition) -> bool {
-        let is_done =
-            |event: &Event| matches!(event, Event::Review(it) if it.reviewer == Reviewer::Monitor);
+        let is_done = |event: &Event| matches!(event, Event::Review(review) if review.reviewer == Reviewer::Monitor);
         let iteration = self.iteration();
         definition
             .monitor_every

@@ -75,14 +75,15 @@ impl Project {
                 Some("skip") => &mut reading.skipping,
                 Some("hollow") => &mut reading.failing,
                 Some(_) if expected.is_empty() => &mut reading.passing,
-                Some(value) if expected.split('/').any(|it| it == value) => &mut reading.passing,
+                Some(value) if expected.split('/').any(|one| one == value) => &mut reading.passing,
                 Some(_) => &mut reading.failing,
             };
             list.push(name.clone());
         }
         let is_green = reading.failing.is_empty();
         let counts = [&reading.passing, &reading.failing, &reading.skipping];
-        [reading.passed, reading.failed, reading.skipped] = counts.map(|it| Some(it.len() as u64));
+        [reading.passed, reading.failed, reading.skipped] =
+            counts.map(|names| Some(names.len() as u64));
         if reading.build_error {
             reading = Reading { build_error: true, runs_tests: true, ..Reading::default() };
         } else if runner == Runner::Counts {
