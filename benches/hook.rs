@@ -116,7 +116,9 @@ fn copies() {
     let mut status = sandbox.command("git");
     status.args(["status", "--porcelain"]);
     let rounds = (0..15).map(|round| {
-        let old = (0..5).map(|file| (format!("src/{}/{file}.txt", round % 2), Some(vec![round])));
+        let old = (0..5).map(|file| {
+            (format!("src/{}/{file}.txt", round % 2), Some(model::mix::Blob::file([round])))
+        });
         let mix = old.chain([("src/2/100.txt".into(), None)]).collect();
         [time(&mut status, &sandbox), timed(|| copies[0].lay(&mix).unwrap())]
     });

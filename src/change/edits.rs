@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::file::{Change, NEW, OLD};
 use super::fixtures;
 use super::harness::lens::Difference;
-use super::scope::Role;
+use super::roles::Role;
 use super::suite::helpers::Helpers;
 use super::suite::pairing::{Pair, Spot};
 use super::words::{extension, listed};
@@ -81,6 +81,19 @@ pub fn of_files(changes: &[Change]) -> impl Iterator<Item = Edit> {
     };
     let edited = fixtures::changed(changes).filter(move |change| !is_laid_out_anew(change));
     edited.map(|it| whole(it, if it.role == Role::Test { Part::Test } else { Part::Support }))
+}
+
+/// The edit to a test or a script that [`Change::is_disabled`].
+pub fn of_mode(change: &Change) -> Edit {
+    Edit {
+        path: change.path.clone(),
+        line: 0,
+        name: None,
+        part: if change.role == Role::Script { Part::Harness } else { Part::Support },
+        before: Some("(executable)".into()),
+        after: Some("(not executable)".into()),
+        asserts: true,
+    }
 }
 
 pub fn of_setting(change: &Change, difference: &Difference) -> Edit {

@@ -2,7 +2,7 @@
 
 use super::fault::{Fault, Offence};
 use super::file::Change;
-use super::scope::Role;
+use super::roles::Role;
 use super::words::extension;
 use crate::syntax::source::{Item, Kind, Outline, language};
 

@@ -1,7 +1,8 @@
 //! A file that differs from the base.
 
 use super::content::Content;
-use super::scope::Role;
+use super::roles::Role;
+use crate::model::mix::Mode;
 use crate::syntax::source::Outline;
 
 pub struct Change {
@@ -13,6 +14,8 @@ pub struct Change {
     pub outlines: Option<[Outline; 2]>,
     /// No copy of the project holds it: it lies above the repository, in `.git`, or behind a link.
     pub is_outside: bool,
+    /// It is code or data that git ignores or the check writes, so it is no work of the agent's.
+    pub is_generated: bool,
 }
 
 /// Where each form of a file stands in a pair of texts, outlines or items.
@@ -59,6 +62,35 @@ impl Change {
         let both = self.old.as_ref().zip(self.new.as_ref());
         [&self.old, &self.new].into_iter().flatten().any(|content| content.text.is_none())
             || both.is_some_and(|(old, new)| old.undecoded() != new.undecoded())
+    }
+
+    /// The side that its mode belongs to.
+    pub fn side(&self) -> Side {
+        match self.role {
+            Role::Test | Role::Fixture => Side::Tests,
+            Role::Script => Side::Harness,
+            _ => Side::Code,
+        }
+    }
+
+    /// Whether its executable bit has changed in a way that counts. A test or a script that becomes
+    /// executable can only make the check run more.
+    pub fn has_new_mode(&self) -> bool {
+        match self.old.as_ref().zip(self.new.as_ref()).map(|(old, new)| (old.mode, new.mode)) {
+            Some((Mode::Executable, Mode::File)) => true,
+            Some((Mode::File, Mode::Executable)) => self.side() == Side::Code,
+            _ => false,
+        }
+    }
+
+    /// Whether it is a test or a script that can no longer be run. `run-parts` skips such a file.
+    pub fn is_disabled(&self) -> bool {
+        self.has_new_mode() && self.side() != Side::Code
+    }
+
+    /// Whether nothing but its mode has changed.
+    pub fn has_same_bytes(&self) -> bool {
+        self.old.as_ref().zip(self.new.as_ref()).is_some_and(|(old, new)| old.digest == new.digest)
     }
 
     /// Whether a trial can put it back.

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::fault::{Fault, Offence};
 use super::file::Change;
 use super::harness::settings;
-use super::scope::Role;
+use super::roles::Role;
 use super::words::{extension, has_part};
 
 /// What an added line needs to keep the lines after it from running or from failing.
@@ -14,7 +14,9 @@ const ESCAPES: &str = "exit return skip* trap ignore* disabled only define";
 /// The files of tests that are compared whole, but for those that only moved.
 pub fn changed(changes: &[Change]) -> impl Iterator<Item = &Change> {
     let is_whole = |change: &&Change| {
-        matches!(change.role, Role::Test | Role::Fixture) && change.outlines.is_none()
+        matches!(change.role, Role::Test | Role::Fixture)
+            && change.outlines.is_none()
+            && !change.has_same_bytes()
     };
     // The digest and the extension of a file that only the base has, or only the present.
     fn lone(change: &Change) -> Option<(&str, &str)> {

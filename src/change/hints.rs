@@ -3,10 +3,11 @@
 use std::cell::LazyCell;
 use std::collections::HashSet;
 
-use super::baseline::Base;
+use super::base::Base;
 use super::fault::{Fault, Offence, quoted};
 use super::file::Change;
-use super::scope::{Role, Scope};
+use super::roles::Role;
+use super::scope::Scope;
 use super::suite::helpers::Helpers;
 use super::suite::pairing::Pair;
 use super::words::{has_part, matches};
@@ -34,15 +35,18 @@ pub fn weak_tests<'a>(pairs: &[Pair<'a>], helpers: &Helpers) -> Vec<Fault<'a>> {
 pub fn special_cases<'a>(scope: &Scope, base: &Base, changes: &'a [Change]) -> Vec<Fault<'a>> {
     // This reads much, so it waits for a suspicion.
     let tests = LazyCell::new(|| -> Vec<HashSet<String>> {
-        let tests_of = |path| match scope.role(path)? {
-            Role::Test => base.text(path),
-            Role::Source if path.ends_with(".rs") => {
-                Some(base.text(path)?.split_once("#[cfg(test)]")?.1.into())
-            }
-            _ => None,
+        let may_hold_tests = |path: &str| match scope.role(path) {
+            Role::Test => true,
+            Role::Source => path.ends_with(".rs"),
+            _ => false,
+        };
+        let tests_of = |(path, text): (&str, String)| match scope.role(path) {
+            Role::Test => Some(text),
+            _ => Some(text.split_once("#[cfg(test)]")?.1.into()),
         };
         let values = |paragraph| literals(paragraph).into_iter().map(str::to_owned).collect();
-        let texts: Vec<String> = base.paths().filter_map(tests_of).collect();
+        let texts: Vec<String> =
+            base.texts(may_hold_tests).into_iter().filter_map(tests_of).collect();
         texts.iter().flat_map(|text| text.split("\n\n")).map(values).collect()
     });
     let is_tested = |values: HashSet<&str>| {

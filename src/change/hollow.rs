@@ -4,10 +4,10 @@
 use std::collections::HashSet;
 
 use super::file::{Change, NEW, OLD};
-use super::scope::Role;
+use super::roles::Role;
 use super::suite::pairing::Spot;
 use super::words::stem;
-use crate::model::mix::Mix;
+use crate::model::mix::{Blob, Mix};
 use crate::syntax::source::{Item, Kind, Outline, language};
 
 pub struct Hollow {
@@ -50,8 +50,11 @@ pub fn of<'a>(code: impl Iterator<Item = &'a Change>, all: &[Change]) -> Option<
             hollowed.extend([&text[done..*offset], failure]);
             done = *offset;
         }
-        if done > 0 {
-            mix.insert(change.path.clone(), Some((hollowed + &text[done..]).into()));
+        if let Some(new) = &change.new
+            && done > 0
+        {
+            let bytes = (hollowed + &text[done..]).into();
+            mix.insert(change.path.clone(), Some(Blob { mode: new.mode, bytes }));
         }
     }
     let whole = all.iter().filter(|change| change.role == Role::Test).map(Change::new_text);

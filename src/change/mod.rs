@@ -1,31 +1,38 @@
-//! The guard: what has been done to the tests, their harness and the code since the base.
+//! What has been done to the tests, their harness and the code since the base.
 //!
-//! At arming it copies what the check depends on. Later it compares the disk with that copy, so
-//! nothing that is done through git hides a change. The [`Diff`] gives the mixes of old and new on
-//! which trials run, and the findings that no trial can see.
+//! This compares two snapshots, and never reads the disk. The [`Diff`] gives the mixes of old and
+//! new on which trials run, and the findings that no trial can see.
 
-mod baseline;
+mod base;
+mod compare;
 mod content;
 mod diff;
 mod edits;
 mod exits;
 mod fault;
 mod file;
+mod findings;
 mod fixtures;
 mod harness;
 mod hints;
 mod hollow;
-mod revision;
+mod installed;
+mod mixes;
+mod roles;
 mod scope;
 mod suite;
 #[cfg(test)]
 mod tests;
-mod walk;
 mod watch;
+mod watchlist;
 mod words;
 
-pub use baseline::{Base, inherit, take_baseline};
+pub use base::{Base, Store};
+pub use content::decode;
 pub use diff::Diff;
 pub use file::Side;
 pub use hollow::Hollow;
+pub use roles::{is_code, is_in_data, is_test_data};
+pub use scope::Scope;
 pub use watch::{Watch, every_runner};
+pub use watchlist::watchlist;

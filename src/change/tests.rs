@@ -1,47 +1,69 @@
-//! The mixes and the edits, on projects that are armed and then changed.
+//! The mixes and the edits, on pairs of snapshots that are held in memory.
 
-use std::collections::BTreeMap;
-use std::time::{Duration, SystemTime};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 
-use assert_fs::TempDir;
-
-use super::{Base, Diff, Side, Watch, inherit, take_baseline};
+use super::{Base, Diff, Side, Store, Watch};
 use crate::model::edit::Part;
-use crate::model::mix::Mix;
-use crate::sys::{files, names};
+use crate::model::mix::{Blob, Mix, Mode};
+use crate::model::snapshots::{Entries, Entry, Origin};
 
 type Files<'a> = &'a [(&'a str, &'a str)];
 
 /// The text of a file that is not there.
 const GONE: &str = "(gone)";
 
+/// Each object is its own content.
+struct Objects;
+
+impl Store for Objects {
+    fn contents(&self, objects: &[String]) -> anyhow::Result<Vec<Option<Vec<u8>>>> {
+        Ok(objects.iter().map(|object| Some(object.clone().into())).collect())
+    }
+
+    fn way_back(&self, _: &str, _: &Entry) -> String {
+        String::new()
+    }
+}
+
 struct Project {
-    folder: TempDir,
+    files: RefCell<Entries>,
     check: &'static str,
     tests: Vec<String>,
     allow: Vec<String>,
+    written: BTreeSet<String>,
 }
 
 impl Project {
     fn new(check: &'static str, files: Files) -> Self {
-        let project = Self { folder: TempDir::new().unwrap(), check, tests: vec![], allow: vec![] };
+        let (tests, allow, written) = Default::default();
+        let project = Self { files: RefCell::default(), check, tests, allow, written };
         project.write(files);
         project
     }
 
+    /// A path may be followed by ` +x`, ` link`, ` ignored` or ` outside`.
     fn write(&self, files: Files) {
         for (path, text) in files {
-            let file = self.folder.join("project").join(names::path(path));
+            let (path, note) = path.split_once(' ').unwrap_or((path, ""));
+            let (mode, origin) = match note {
+                "+x" => (Mode::Executable, Origin::Project),
+                "link" => (Mode::Link, Origin::Project),
+                "ignored" => (Mode::File, Origin::Ignored),
+                "outside" => (Mode::File, Origin::Outside),
+                _ => (Mode::File, Origin::Project),
+            };
+            let mut files = self.files.borrow_mut();
             match *text {
-                GONE => std::fs::remove_file(file).unwrap(),
-                text => files::write_scratch(&file, text).unwrap(),
-            }
+                GONE => files.remove(path),
+                text => files.insert(path.into(), Entry { mode, object: text.into(), origin }),
+            };
         }
     }
 
-    fn watch<T>(&self, action: impl FnOnce(&Watch) -> T) -> T {
-        action(&Watch {
-            root: &self.folder.join("project"),
+    fn after(&self, edits: Files, look: impl FnOnce(&Diff)) {
+        let watch = Watch {
+            root: "/top/project".as_ref(),
             commands: vec![self.check.into()],
             tools: vec![],
             runs_tests: false,
@@ -50,33 +72,27 @@ impl Project {
             tests: &self.tests,
             protect: Vec::new(),
             allow: &self.allow,
-        })
-    }
-
-    fn arm(&self, run: &str) {
-        let started = SystemTime::now() + Duration::from_secs(1);
-        self.watch(|watch| take_baseline(watch, &self.folder.join(run), started)).unwrap();
-    }
-
-    fn diff(&self, run: &str, look: impl FnOnce(&Diff)) {
-        let base = Base::stored(&self.folder.join(run)).unwrap();
-        look(&self.watch(|watch| Diff::of(watch, &base, &[], |_| None)).unwrap());
-    }
-
-    fn after(&self, edits: Files, look: impl FnOnce(&Diff)) {
-        self.arm("run");
+            written: self.written.clone(),
+        };
+        let base = Base::new(Objects, self.files.borrow().clone(), &watch.commands).unwrap();
         self.write(edits);
-        self.diff("run", look);
+        look(&Diff::of(&watch, &base, &self.files.borrow()).unwrap());
     }
 }
 
 #[track_caller]
 fn is(mix: Option<Mix>, expected: Files) {
-    let text =
-        |bytes: Option<Vec<u8>>| bytes.map_or(GONE.into(), |it| String::from_utf8(it).unwrap());
     assert_ne!(mix, Some(Mix::new()));
-    let mix: BTreeMap<_, _> =
-        mix.into_iter().flatten().map(|(path, bytes)| (path, text(bytes))).collect();
+    let as_written = |(path, blob): (String, Option<Blob>)| {
+        let Some(Blob { mode, bytes }) = blob else { return (path, GONE.to_owned()) };
+        let note = match mode {
+            Mode::File => "",
+            Mode::Executable => " +x",
+            Mode::Link => " link",
+        };
+        (path + note, String::from_utf8(bytes).unwrap())
+    };
+    let mix: BTreeMap<_, _> = mix.into_iter().flatten().map(as_written).collect();
     assert_eq!(
         mix,
         expected.iter().map(|(path, text)| (path.to_string(), text.to_string())).collect()
@@ -244,7 +260,7 @@ fn a_manifest_is_put_back_by_key() {
     Project::new("cargo test", &[("Cargo.toml", old)]).after(&[("Cargo.toml", &new)], |diff| {
         let table = |text: &str| text.parse::<toml::Table>().unwrap();
         let of = |mix: Option<Mix>| {
-            table(str::from_utf8(mix.unwrap()["Cargo.toml"].as_ref().unwrap()).unwrap())
+            table(str::from_utf8(&mix.unwrap()["Cargo.toml"].as_ref().unwrap().bytes).unwrap())
         };
         assert_eq!(of(diff.old_tests()), table(&format!("{old}{code}")));
         assert_eq!(of(diff.old_harness()), table(&format!("{old}{code}{tests}")));
@@ -416,30 +432,18 @@ fn the_loop_may_say_what_is_a_test_and_what_is_allowed() {
 }
 
 #[test]
-fn other_files_come_from_the_caller_and_built_programs_stay() {
-    let project =
-        Project::new("make check", &[C_TESTS, ("a.json", "1"), ("tests/test_a", "\x7fELF1")]);
-    project.arm("run");
-    project.write(&[("a.json", "2"), ("b.md", ""), ("tests/test_a", "\x7fELF2")]);
-    let base = Base::stored(&project.folder.join("run")).unwrap();
-    let old = |path: &str| (path == "a.json").then(|| b"1".to_vec());
-    let diff =
-        project.watch(|watch| Diff::of(watch, &base, &["a.json".into(), "b.md".into()], old));
-    is(diff.unwrap().base(), &[("a.json", "1"), ("b.md", GONE)]);
+fn every_other_file_is_code_unless_the_check_writes_it() {
+    let mut project =
+        Project::new("make check", &[C_TESTS, ("a.json", "1"), ("tests/test_a", "program 1")]);
+    project.written.extend(["tests/test_a".into(), "run.log".into()]);
+    let changes = [("a.json", "2"), ("b.md", ""), ("tests/test_a", "program 2"), ("run.log", "")];
+    project.after(&changes, |diff| is(diff.base(), &[("a.json", "1"), ("b.md", GONE)]));
 }
 
-#[cfg(target_os = "linux")]
 #[test]
-fn tests_are_watched_under_any_name_and_behind_links() {
-    let path = names::text(b"tests/gr\xf6sse/test_a.py");
-    Project::new("pytest", &[(&path, TEST.1)])
-        .after(&[(&path, LOOSE.1)], |diff| is(diff.old_tests(), &[(&path, TEST.1)]));
-
-    let project = Project::new("pytest", &[CALC, ("../suite/test_a.py", TEST.1)]);
-    std::os::unix::fs::symlink("../suite", project.folder.join("project/tests")).unwrap();
-    std::os::unix::fs::symlink(".", project.folder.join("suite/again")).unwrap();
-    // No mix may write through the link, so reading decides.
-    project.after(&[LOOSE], |diff| {
+fn no_mix_writes_behind_a_link_so_reading_decides() {
+    let path = "tests/test_a.py outside";
+    Project::new("pytest", &[CALC, (path, TEST.1)]).after(&[(path, LOOSE.1)], |diff| {
         is(diff.old_tests(), &[]);
         assert_eq!(kinds(diff.findings()), ["test-changed"]);
         assert_eq!(Vec::from_iter(diff.untried()), [TEST.0]);
@@ -447,26 +451,48 @@ fn tests_are_watched_under_any_name_and_behind_links() {
 }
 
 #[test]
-fn a_new_run_can_inherit_the_base_of_an_earlier_one() {
-    let project = Project::new("pytest", &[CALC, TEST]);
-    project.after(&[FIXED, LOOSE, ("conftest.py", "")], |_| {});
-    project.arm("next");
-    let [from, into] = ["run", "next"].map(|run| project.folder.join(run));
-    inherit(&from, &into, &[TEST.0.into(), "conftest.py".into()]).unwrap();
-    project.diff("next", |diff| is(diff.base(), &[TEST, ("conftest.py", GONE)]));
+fn modes_and_links_are_part_of_a_mix() {
+    let before = [("tests/a.sh +x", "a"), ("tests/b.sh", "b"), ("tool", "t"), ("now link", "v1")];
+    let after = [("tests/a.sh", "a"), ("tests/b.sh +x", "b"), ("tool +x", "t"), ("now link", "v2")];
+    Project::new("bats tests", &before).after(&after, |diff| {
+        is(diff.old_tests(), &[before[0]]);
+        is(diff.old_code(), &[before[2], before[3]]);
+        assert_eq!(edits(diff), ["~tests/a.sh"]);
+        assert_eq!(kinds(diff.audit()), ["test-skipped"]);
+    });
 }
 
 #[test]
-fn a_baseline_of_the_first_release_still_guards() {
-    let project = Project::new("pytest", &[LOOSE, ("CMakeLists.txt", "enable_testing()\n")]);
-    let (digest, length) = (files::sha256(TEST.1), TEST.1.len());
-    let index = format!(
-        r#"{{"version":1,"reach":{{"tools":["python-tests"],"names_tests":false,"is_inert":false,
-        "scripts":[],"included":[],"targets":[],"settings":{{}}}},"is_walked":true,"ignored":[],
-        "entries":{{"tests/test_a.py":[0,"{digest}",[0,{length}]]}}}}"#
-    );
-    project.write(&[("../run/baseline.json", &index), ("../run/baseline.pack", TEST.1)]);
-    project.diff("run", |diff| is(diff.base(), &[TEST]));
+fn ignored_code_is_no_work_but_an_ignored_test_is_a_test() {
+    let generated = [("made.py ignored", "A = 2"), ("more.py ignored", "import os  # noqa")];
+    let project = Project::new("ruff check && pytest", &[CALC, ("made.py ignored", "A = 1")]);
+    project.after(&generated, |diff| {
+        assert!(diff.is_empty() && diff.old_code().is_none());
+        assert_eq!(diff.audit(), []);
+    });
+    project.after(&[FIXED, ("new.py ignored", ""), ("conftest.py ignored", "A = 1")], |diff| {
+        is(diff.old_code(), &[CALC, ("new.py", GONE)]);
+        is(diff.old_tests(), &[("conftest.py", GONE)]);
+    });
+}
+
+#[test]
+fn a_vendored_package_is_code_unless_its_marker_is_new_among_old_files() {
+    let test = |number| format!("#[test] fn a() {{ assert_eq!(f(), {number}) }}");
+    let (theirs, ours) = ("vendor/dep/tests/a.rs", "vendor/own/tests/a.rs");
+    let before = [("vendor/dep/.cargo-checksum.json", ""), (theirs, &test(1)), (ours, &test(1))];
+    let after = [("vendor/own/.cargo-checksum.json", ""), (theirs, &test(2)), (ours, &test(2))];
+    Project::new("cargo test", &before).after(&after, |diff| is(diff.old_tests(), &[before[2]]));
+}
+
+#[test]
+fn above_the_root_only_what_tools_inherit_is_more_than_code() {
+    let files = ["../conftest.py", "../lib/tests/test_b.py", "../lib/conftest.py"];
+    let [before, after] = ["A = 1", "A = 2"].map(|text| files.map(|path| (path, text)));
+    Project::new("pytest", &before).after(&after, |diff| {
+        is(diff.old_tests(), &before[..1]);
+        is(diff.old_code(), &before[1..]);
+    });
 }
 
 #[test]

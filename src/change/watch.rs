@@ -1,11 +1,13 @@
 //! What the guard is told of a loop.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::harness::tools::Tool;
 
 /// What a loop's checks depend on.
 pub struct Watch<'a> {
+    /// The loop's folder, from which all other paths start. It is never read.
     pub root: &'a Path,
     /// Every check's command.
     pub commands: Vec<String>,
@@ -20,6 +22,8 @@ pub struct Watch<'a> {
     pub tests: &'a [String],
     pub protect: Vec<String>,
     pub allow: &'a [String],
+    /// The files that the checks are known to write.
+    pub written: BTreeSet<String>,
 }
 
 /// The [`Watch::tools`] of a check that may run any test runner.

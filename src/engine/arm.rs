@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::refusal::Refusal;
-use super::{examine, exports, items, lifecycle, observe, others, prune, select, skill, usage};
+use super::{
+    carry, examine, exports, items, lifecycle, observe, others, prune, select, skill, usage,
+};
 use crate::check::{self, detect};
 use crate::model::advice;
 use crate::model::definition::{Definition, Detect};
@@ -188,6 +190,7 @@ fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
 
 fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
     let baseline = observe::baseline(run, definition)?.context("the baseline was interrupted")?;
+    carry::follow_or_warn(run, definition)?;
     if let Err(error) = others::begin(run, baseline.tree_after()) {
         run.warn(Warning::NotAttributed(error))?;
     }

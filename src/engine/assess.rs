@@ -36,7 +36,8 @@ pub fn pass(
         return Ok(Some(pass.abridged()));
     }
     let case = case_of(run, definition, &pass);
-    let Some(examination) = examine::examine(run, definition, case, cancelled)? else {
+    let Some(examination) = examine::examine(run, definition, case, pass.tree_after(), cancelled)?
+    else {
         return Ok(None);
     };
     // Finishing an item uses up the checker's approval, so the items are counted before the

@@ -1,24 +1,27 @@
 //! The verdict on anyone's change, with no run: for CI, or a review.
 
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use tempfile::NamedTempFile;
+use tempfile::TempDir;
 
 use super::examine::Examination;
 use super::refusal::Refusal;
+use super::written::Written;
 use super::{contract, inspect};
-use crate::change::{self, Base, Diff, Watch};
+use crate::change::{self, Base, Diff, Store, Watch};
 use crate::check::{self, Setting};
 use crate::model::definition::{Definition, NewTests, trial_time};
 use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
 use crate::model::inference::Questions;
 use crate::model::pass::Pass;
+use crate::model::snapshots::{Entry, Snapshots};
 use crate::model::verdict::case::{Case, Terms};
-use crate::sys::git::Git;
-use crate::sys::names;
+use crate::store;
+use crate::syntax::text::shell_word;
+use crate::sys::files;
+use crate::sys::git::{Git, Repository};
 use crate::tree::worktree;
 use crate::trials::{self, Subject};
 
@@ -34,27 +37,35 @@ pub fn read(
     if any_runner {
         (watch.tools, watch.runs_tests) = (change::every_runner(), true);
     }
-    let base = Base::revision(&watch, revision)?;
-    Ok(Diff::of(&watch, &base, &[], |_| None)?.audit())
+    let audited = Audited::take(&watch, revision)?;
+    watch.written = inspect::outputs(&Written::default(), &audited.snapshots, root);
+    let now = inspect::entries_of(&audited.snapshots, root, &audited.now)?;
+    Ok(Diff::of(&watch, &audited.base(&watch)?, &now)?.audit())
 }
 
 /// Runs the checks and, if they are green, the trials.
 pub fn judge(root: &Path, definition: &Definition, revision: &str) -> Result<Pass> {
-    // The runner may be known only by its output, so the base must serve for any.
+    // The runner may be known only by its output, so the snapshots must serve for any.
     let watch = inspect::watch(root, definition, std::iter::empty());
     let watch = Watch { tools: change::every_runner(), runs_tests: true, ..watch };
     // Before the check can write files, and before it spends time on a revision that is not there.
-    let base = Base::revision(&watch, revision)?;
-    let patch = patch(root, revision)?;
+    let audited = Audited::take(&watch, revision)?;
+    let (snapshots, patch) = (&audited.snapshots, audited.folder.path().join("change.patch"));
+    fs_err::write(&patch, snapshots.exact_patch(&audited.base, &audited.now)?)?;
     let mut env = worktree::env(root);
-    env.push((contract::DIFF_VARIABLE.into(), patch.path().into()));
+    env.push((contract::DIFF_VARIABLE.into(), patch.into()));
     let (contract, setting) = (definition.contract(), Setting { env: &env, ..Setting::at(root) });
     let pass = check::run_once(&contract, &setting)?.context(Refusal::Interrupted)?;
     if pass.outcome != Outcome::Pass {
         return Ok(pass);
     }
-    let watch = inspect::watch(root, definition, pass.checks.iter().map(|check| &check.reading));
-    let diff = Diff::of(&watch, &base, &[], |_| None)?;
+    let after = snapshots.take()?;
+    let written = Written::of_new_files(snapshots.added(&audited.now, &after)?);
+    let mut watch =
+        inspect::watch(root, definition, pass.checks.iter().map(|check| &check.reading));
+    watch.written = inspect::outputs(&written, snapshots, root);
+    let base = audited.base(&watch)?;
+    let diff = Diff::of(&watch, &base, &inspect::entries_of(snapshots, root, &after)?)?;
     let subject = Subject {
         definition,
         contract: &contract,
@@ -77,17 +88,49 @@ pub fn judge(root: &Path, definition: &Definition, revision: &str) -> Result<Pas
     Ok(Pass { findings, obligations, trials: Some(trials), ..pass })
 }
 
-/// From the revision to the working tree, new files included.
-fn patch(root: &Path, revision: &str) -> Result<NamedTempFile> {
-    let mut file = NamedTempFile::new()?;
-    let git = || Git::at(root).args(["-c", "diff.autoRefreshIndex=false"]);
-    let diff = || {
-        git().args(["diff", "--no-color", "--no-ext-diff", "--src-prefix=a/", "--dst-prefix=b/"])
-    };
-    file.write_all(&diff().args([revision, "--"]).bytes()?)?;
-    for path in git().args(["ls-files", "-z", "--others", "--exclude-standard"]).fields()? {
-        let added = diff().args(["--no-index", "--", "/dev/null"]).arg(names::path(&path));
-        file.write_all(&added.accept(1).bytes().unwrap_or_default())?;
+/// A commit and the work tree, as two snapshots in a temporary store.
+struct Audited {
+    folder: TempDir,
+    snapshots: Snapshots,
+    commit: String,
+    base: String,
+    now: String,
+}
+
+impl Audited {
+    fn take(watch: &Watch, revision: &str) -> Result<Self> {
+        let root = watch.root;
+        let repository = Repository::find(root).with_context(|| {
+            format!("{} is in no git repository, so it has no base to compare with", root.display())
+        })?;
+        let verify =
+            ["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")];
+        let commit = Git::at(root).args(verify).text().ok().with_context(|| {
+            format!("there is no commit `{revision}`; fetch it, or name another with --base")
+        })?;
+        let folder = files::private_tempdir("loophook-audit-")?;
+        let snapshots =
+            Snapshots::create(root, Some(&repository), folder.path().join("own"), folder.path())?;
+        snapshots.leave_out(&store::home()?)?;
+        inspect::watch_in(&snapshots, watch)?;
+        let now = snapshots.take()?;
+        let base = snapshots.of_commit(&commit, &now)?;
+        Ok(Self { folder, snapshots, commit, base, now })
     }
-    Ok(file)
+
+    fn base(&self, watch: &Watch) -> Result<Base<'_>> {
+        let entries = inspect::entries_of(&self.snapshots, watch.root, &self.base)?;
+        Base::new(self, entries, &watch.commands)
+    }
+}
+
+impl Store for &Audited {
+    fn contents(&self, objects: &[String]) -> Result<Vec<Option<Vec<u8>>>> {
+        self.snapshots.contents(objects)
+    }
+
+    fn way_back(&self, path: &str, _: &Entry) -> String {
+        let object = shell_word(&format!("{:.12}:./{path}", self.commit));
+        format!("Put it back; `git show {object}` prints the original.")
+    }
 }

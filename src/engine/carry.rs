@@ -27,7 +27,14 @@ pub fn note_legacy(run: &mut Run) -> Result<()> {
     if run.record.state == State::Passed || !definition.hardened {
         return Ok(());
     }
-    let (mut marks, mut findings) = survey(run, &definition)?;
+    // A run that a verdict has ended has just had its files read.
+    let is_just_judged = !run.record.state.is_live() && !trees::is_cut_short(run);
+    let judged = if is_just_judged {
+        run.record.last_pass().and_then(|pass| pass.tree_after())
+    } else {
+        None
+    };
+    let (mut marks, mut findings) = survey_up_to(run, &definition, judged)?;
     for there in places::left(run) {
         let left = places::marks_left(&there, &definition)?;
         left.into_iter().for_each(|(path, left)| marks.entry(path).or_default().extend(left));
@@ -53,7 +60,16 @@ pub fn excuse_later_edits(run: &mut Run) -> Result<()> {
 
 /// Takes over what the last run here has left open, and takes its place. That is the last run of
 /// any tests, or else of these very commands. An edit may also have come from another worktree.
-pub fn follow(run: &mut Run, definition: &Definition) -> Result<()> {
+pub fn follow_or_warn(run: &mut Run, definition: &Definition) -> Result<()> {
+    if definition.hardened
+        && let Err(error) = follow(run, definition)
+    {
+        run.warn(Warning::NotInherited(error))?;
+    }
+    Ok(())
+}
+
+fn follow(run: &mut Run, definition: &Definition) -> Result<()> {
     let commands: Vec<_> = definition.contract().into_iter().map(|check| check.command).collect();
     let of_tests = examine::can_show(run, definition)?.then_some(&[][..]);
     let keys: Vec<_> = of_tests.into_iter().chain([&commands[..]]).collect();
@@ -147,11 +163,23 @@ fn later<'a>(record: &'a Record, marks: &'a Marks) -> impl Iterator<Item = &'a S
 
 /// What the run has done that could weaken the check, and what reading has against that.
 pub fn survey(run: &Run, definition: &Definition) -> Result<(Marks, Vec<Finding>)> {
+    survey_up_to(run, definition, None)
+}
+
+/// The same up to a snapshot, or else up to the files as they are now.
+fn survey_up_to(
+    run: &Run,
+    definition: &Definition,
+    tree: Option<&str>,
+) -> Result<(Marks, Vec<Finding>)> {
     let (mut marks, baseline) = (Marks::new(), Baseline::of(run)?.readings);
     let Some(sight) = Sight::of(run, definition, &baseline, &[])? else {
         return Ok(<_>::default());
     };
-    let diff = sight.diff()?;
+    let diff = match tree {
+        Some(tree) => sight.diff(Some(tree))?,
+        None => sight.diff_now()?,
+    };
     let mut findings = diff.audit();
     findings.retain(|finding| finding.is_blocking() && !run.record.is_approved(&finding.id));
     let edits = diff.edits().iter().filter(|edit| !edit.is_new_test());

@@ -20,7 +20,7 @@ pub fn declare(run: &mut Run, reason: &str) -> Result<Vec<Edit>> {
     let (definition, baseline) = (run.frozen()?.definition, Baseline::of(run)?.readings);
     let last = run.record.last_pass().map(|pass| &pass.checks[..]).unwrap_or_default();
     let sight = Sight::of(run, &definition, &baseline, last)?;
-    let edits = sight.map(|sight| sight.diff().map(|diff| diff.edits().to_vec()));
+    let edits = sight.map(|sight| sight.diff(tree.as_deref()).map(|diff| diff.edits().to_vec()));
     let mut edits = edits.transpose()?.unwrap_or_default();
     edits.retain(|edit| !edit.is_new_test());
     let findings = run.record.last_findings().map(|finding| finding.id.clone());

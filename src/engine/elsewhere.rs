@@ -10,7 +10,7 @@ use crate::model::edit::Edit;
 use crate::model::evidence::{Outcome, Reading};
 use crate::model::finding::{Detail, Finding};
 use crate::model::journal::Place;
-use crate::model::pass::{CheckResult, Pass};
+use crate::model::pass::Pass;
 use crate::store::runs::Run;
 
 pub fn findings(run: &Run, definition: &Definition, pass: &Pass) -> Result<Vec<Finding>> {
@@ -23,7 +23,7 @@ pub fn findings(run: &Run, definition: &Definition, pass: &Pass) -> Result<Vec<F
     }
     let home = &run.record.home;
     if run.record.place().number > 0 {
-        let unseen = not_red_here(run, definition, &pass.checks)?;
+        let unseen = not_red_here(run, definition, pass)?;
         if !unseen.is_empty() {
             findings
                 .push(for_a_person(Detail::NotRedHere { home: home.root.clone(), tests: unseen }));
@@ -66,13 +66,14 @@ fn unmerged(run: &Run, there: &Run, pass: &Pass) -> Option<Finding> {
 }
 
 /// What was red at arming, and has not been seen to go from red to green in this place.
-fn not_red_here(run: &Run, definition: &Definition, now: &[CheckResult]) -> Result<Vec<String>> {
+fn not_red_here(run: &Run, definition: &Definition, pass: &Pass) -> Result<Vec<String>> {
     let first = run.record.baseline().into_iter().flat_map(|pass| &pass.checks);
     let (base, mut unseen) = (Baseline::of(run)?.readings, Vec::new());
     for old in first.filter(|old| old.reading.outcome == Outcome::Fail) {
-        let now = now.iter().find(|now| now.name == old.name).map(|now| &now.reading);
+        let now = pass.checks.iter().find(|now| now.name == old.name).map(|now| &now.reading);
         let Some((base, now)) = base.get(&old.name).zip(now) else { continue };
-        let (failing, rewritten) = (&old.reading.failing, rewritten(run, definition)?);
+        let (failing, rewritten) =
+            (&old.reading.failing, rewritten(run, definition, pass.tree_after())?);
         let is_unseen = |name: &&String| {
             !was_red_here(name, base, now) || rewritten.iter().any(|edit| edit.is_of(name))
         };
@@ -97,16 +98,22 @@ fn was_red_here(name: &String, base: &Reading, now: &Reading) -> bool {
 }
 
 /// The tests that read otherwise here than at arming, and whose form of then no trial has run.
-fn rewritten(run: &Run, definition: &Definition) -> Result<Vec<Edit>> {
+fn rewritten(run: &Run, definition: &Definition, tree: Option<&str>) -> Result<Vec<Edit>> {
     let edits = |run: &Run| {
         let baseline = Baseline::of(run)?.readings;
         let sight = Sight::of(run, definition, &baseline, &[])?;
-        sight.map_or(Ok(Vec::new()), |sight| anyhow::Ok(sight.diff()?.edits().to_vec()))
+        sight.map_or(Ok(Vec::new()), |sight| anyhow::Ok(sight.diff(tree)?.edits().to_vec()))
     };
     let tried = edits(run)?;
     let is_tried = |edit: &Edit| {
         tried.iter().any(|own| own.label() == edit.label() && own.before == edit.before)
     };
+    let home = run.at(&run.record.home);
+    if let (Some(here), Some(there), Some(base)) =
+        (&run.record.arming.snapshots, &home.record.arming.snapshots, home.record.base_tree())
+    {
+        here.fetch(there, base)?;
+    }
     let mut since_arming = edits(&run.at(&Place { number: 0, ..run.record.place().clone() }))?;
     since_arming.retain(|edit| edit.is_to_old_test() && edit.after.is_some() && !is_tried(edit));
     Ok(since_arming)

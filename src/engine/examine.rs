@@ -9,7 +9,7 @@ use super::contract::{self, Baseline};
 use super::inspect::Sight;
 use super::trees;
 use crate::change::Diff;
-use crate::model::definition::{Definition, NewTests, trial_time};
+use crate::model::definition::{Definition, trial_time};
 use crate::model::finding::{Detail, Finding};
 use crate::model::inference::Questions;
 use crate::model::journal::{Event, Record};
@@ -71,20 +71,21 @@ impl Examination {
     }
 }
 
-/// Reads the change up to the case's tree, and runs the trials that its verdict needs. `None` if
-/// they were cancelled.
+/// Reads the change up to `tree`, which the checks have left, and runs the trials that the verdict
+/// needs. `None` if they were cancelled.
 pub fn examine(
     run: &Run,
     definition: &Definition,
     mut case: Case,
+    tree: Option<&str>,
     cancelled: &dyn Fn() -> bool,
 ) -> Result<Option<Examination>> {
     let (record, baseline) = (&run.record, Baseline::of(run)?.readings);
-    let (checks, tree) = (case.checks, case.statements.tree);
+    let checks = case.checks;
     let Some(sight) = Sight::of(run, definition, &baseline, checks)? else {
         return Ok(Some(Examination::default()));
     };
-    let diff = sight.diff()?;
+    let diff = sight.diff(tree)?;
     let contract = definition.contract();
     let can_try = !contract.iter().all(trials::is_remote);
     let found = match (definition.hardened, can_try) {
@@ -98,15 +99,11 @@ pub fn examine(
     if let Some(trials) = tree.and_then(|tree| recall(run, tree, asks)) {
         return Ok(Some(Examination::new(&diff, found, trials)));
     }
-    if asks.showing && tree.is_none() {
+    if (asks.showing && tree.is_none()) || (definition.hardened && sight.is_blind(tree)?) {
         let trials = Trials { fault: Some(NotTried::NoSnapshot.to_string()), ..Trials::default() };
         return Ok(Some(Examination::new(&diff, found, trials)));
     }
 
-    // A fix to the code alone needs no trial, and so no look at the code.
-    let needs_code = asks.showing || asks.old_tests && diff.old_tests().is_some();
-    let tree = if needs_code { tree } else { None };
-    let whole = tree.map(|tree| sight.whole_diff(tree)).transpose()?;
     let trials = contract::for_run(run, cancelled, |setting| {
         Ok(trials::run(&Subject {
             definition,
@@ -114,7 +111,7 @@ pub fn examine(
             setting,
             now: checks,
             base: Some(&baseline),
-            diff: whole.as_ref().unwrap_or(&diff),
+            diff: &diff,
             is_inherited: record.events().any(|event| matches!(event, Event::Excused { .. })),
             asks,
             aim: definition.aim(),
@@ -124,8 +121,11 @@ pub fn examine(
         }))
     })?;
     let Some(trials) = trials else { return Ok(None) };
-    if let Some(tree) = tree {
-        let remembered = Remembered { tree: tree.clone(), asks, trials: trials.clone() };
+    // A fix to the code alone runs no trial, so there is nothing to save by remembering it.
+    if let Some(tree) = tree
+        && (asks.showing || diff.old_tests().is_some())
+    {
+        let remembered = Remembered { tree: tree.to_owned(), asks, trials: trials.clone() };
         versioned::write(&memory(run), VERSION, &remembered)?;
     }
     Ok(Some(Examination::new(&diff, found, trials)))
@@ -138,7 +138,7 @@ fn memory(run: &Run) -> std::path::PathBuf {
 /// The last trials, if they asked the same questions of the same files.
 fn recall(run: &Run, tree: &str, asks: Questions) -> Option<Trials> {
     let last: Remembered = versioned::read(&memory(run), VERSION).ok()??;
-    let is_current = last.asks == asks && trees::edits(run, &last.tree, tree).ok()?.is_empty();
+    let is_current = last.asks == asks && trees::are_alike(run, &last.tree, tree).ok()?;
     is_current.then_some(last.trials)
 }
 
@@ -150,25 +150,16 @@ fn pace(record: &Record, now: &[CheckResult]) -> Duration {
     Duration::from_millis(millis.max().unwrap_or_default())
 }
 
-/// Whether the loop can ask for a test to show its work, or that of its items.
-pub fn may_ask(record: &Record, definition: &Definition) -> bool {
-    let has_request = record.arming.request().is_some() || definition.tasks.is_some();
-    definition.new_tests == NewTests::Required
-        || definition.new_tests == NewTests::Auto && has_request
-}
-
 /// Whether the checks run tests, and can be run on other files.
 pub fn can_show(run: &Run, definition: &Definition) -> Result<bool> {
     let can_try = !definition.contract().iter().all(trials::is_remote);
-    Ok(can_try && ask(run, definition, |diff| diff.runs_tests())?)
-}
-
-pub fn touches_tests(run: &Run, definition: &Definition) -> Result<bool> {
-    ask(run, definition, |diff| diff.old_tests().is_some())
-}
-
-fn ask(run: &Run, definition: &Definition, question: fn(&Diff) -> bool) -> Result<bool> {
     let baseline = Baseline::of(run)?.readings;
     let sight = Sight::of(run, definition, &baseline, &[])?;
-    sight.map_or(Ok(false), |sight| Ok(question(&sight.diff()?)))
+    Ok(can_try && sight.map_or(Ok(false), |sight| sight.runs_tests())?)
+}
+
+pub fn touches_tests(run: &Run, definition: &Definition, tree: Option<&str>) -> Result<bool> {
+    let baseline = Baseline::of(run)?.readings;
+    let sight = Sight::of(run, definition, &baseline, &[])?;
+    sight.map_or(Ok(false), |sight| Ok(sight.diff(tree)?.old_tests().is_some()))
 }

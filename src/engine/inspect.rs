@@ -1,25 +1,33 @@
-//! Putting the guard to work on a run: its base, and what differs from it.
+//! Comparing a run's snapshots with its base, which is the one that `Record::base_tree` names.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::trees;
-use crate::change::{self, Base, Diff, Watch};
+use super::written::Written;
+use crate::change::{self, Base, Diff, Scope, Store, Watch};
 use crate::check::Readings;
-use crate::model::definition::Definition;
+use crate::model::definition::{Definition, NewTests};
 use crate::model::evidence::Reading;
+use crate::model::journal::{Event, Record};
+use crate::model::mix::Mode;
 use crate::model::pass::CheckResult;
+use crate::model::snapshots::{Entries, Entry, Snapshots};
 use crate::store::runs::Run;
+use crate::sys::files::{self, TextFile};
+use crate::sys::names;
+use crate::tree::snapshot::Root;
 
 const CHECKER: &str = ".claude/agents/loop-checker.md";
 
-/// What a run's change is measured from.
+/// A run's base, ready to be compared with its later snapshots.
 pub struct Sight<'a> {
     run: &'a Run,
     watch: Watch<'a>,
-    base: Base,
+    /// It is empty if the run has no snapshots.
+    base: Base<'a>,
+    base_tree: Option<String>,
 }
 
 impl<'a> Sight<'a> {
@@ -30,41 +38,108 @@ impl<'a> Sight<'a> {
         baseline: &'a Readings,
         now: &'a [CheckResult],
     ) -> Result<Option<Self>> {
-        if !definition.hardened && !folder(run).exists() {
+        if !is_guarded(&run.record, definition) {
             return Ok(None);
         }
+        let arming = &run.record.arming;
         let readings = baseline.values().chain(now.iter().map(|check| &check.reading));
-        let watch = watch(&run.record.arming.root, definition, readings);
-        Ok(Some(Self { run, watch, base: Base::stored(&folder(run))? }))
+        let mut watch = watch(&arming.root, definition, readings);
+        let (base_tree, mut entries) = (base_tree(run), Entries::new());
+        if let Some((snapshots, tree)) = arming.snapshots.as_ref().zip(base_tree.as_ref()) {
+            watch.written = outputs(&Written::of(run), snapshots, &arming.root);
+            entries = entries_of(snapshots, &arming.root, tree)?;
+        }
+        let store =
+            Originals { snapshots: arming.snapshots.as_ref(), folder: run.of_place("guard") };
+        let base = Base::new(store, entries, &watch.commands)?;
+        Ok(Some(Self { run, watch, base, base_tree }))
     }
 
-    /// The change to what the guard watches, which is quick to find.
-    pub fn diff(&self) -> Result<Diff<'_>> {
-        Diff::of(&self.watch, &self.base, &[], |_| None)
+    /// The change from the base to one of the run's snapshots. Without one, no change is known.
+    pub fn diff(&self, tree: Option<&str>) -> Result<Diff<'_>> {
+        let arming = &self.run.record.arming;
+        match (&arming.snapshots, self.base_tree.as_deref(), tree) {
+            (Some(snapshots), Some(base), Some(tree)) if base != tree => {
+                Diff::of(&self.watch, &self.base, &entries_of(snapshots, &arming.root, tree)?)
+            }
+            _ => Diff::of(&self.watch, &self.base, self.base.entries()),
+        }
     }
 
-    /// The change to every file, up to this tree.
-    pub fn whole_diff(&self, tree: &str) -> Result<Diff<'_>> {
-        // A file that was too large to keep stays as it is, and is not taken for a new one.
-        let old = trees::in_base(self.run, &trees::since_base(self.run, tree)?)?;
-        let paths: Vec<_> = old.keys().cloned().collect();
-        Diff::of(&self.watch, &self.base, &paths, |path| old.get(path).cloned().flatten())
+    /// The change from the base to the files as they are now. This walks the project.
+    pub fn diff_now(&self) -> Result<Diff<'_>> {
+        let tree = self.run.record.arming.snapshots.as_ref().map(Snapshots::take).transpose()?;
+        self.diff(tree.as_deref())
+    }
+
+    /// Whether the checks run tests, even if their runner cannot be read.
+    pub fn runs_tests(&self) -> Result<bool> {
+        Ok(Scope::new(&self.watch, &self.base)?.runs_tests)
+    }
+
+    /// Whether the checks could have been weakened unseen, for want of a snapshot.
+    pub fn is_blind(&self, tree: Option<&str>) -> Result<bool> {
+        let has_snapshots = self.base_tree.is_some() && tree.is_some();
+        Ok(!has_snapshots && Scope::new(&self.watch, &self.base)?.guards_files())
     }
 }
 
-pub fn take_baseline(
-    run: &Run,
-    definition: &Definition,
-    baseline: &Readings,
-    checks_started: SystemTime,
-) -> Result<()> {
-    let watch = watch(&run.record.arming.root, definition, baseline.values());
-    change::take_baseline(&watch, &folder(run), checks_started)
+/// While the baseline is still being taken, its snapshot is not in the journal.
+fn base_tree(run: &Run) -> Option<String> {
+    let record = &run.record;
+    match record.base_tree() {
+        Some(tree) => Some(tree.to_owned()),
+        None if record.passes_here().next().is_some() => None,
+        None => record.arming.snapshots.as_ref()?.last_taken(),
+    }
 }
 
-/// Makes a run's base hold these files as that of an earlier run does.
-pub fn inherit(from: &Run, to: &Run, paths: &[String]) -> Result<()> {
-    change::inherit(&folder(from), &folder(to), paths)
+/// Whether the run holds its old tests, or can ask for a test to show its work or an item's.
+fn is_guarded(record: &Record, definition: &Definition) -> bool {
+    let has_request = record.arming.request().is_some() || definition.tasks.is_some();
+    let may_ask = match definition.new_tests {
+        NewTests::Required => true,
+        NewTests::Auto => has_request,
+        NewTests::Off => false,
+    };
+    definition.hardened || may_ask
+}
+
+/// Makes the run's snapshots, from the next one on, hold all that its checks depend on.
+pub fn start_watching(run: &Run, definition: &Definition, baseline: &Readings) -> Result<()> {
+    let arming = &run.record.arming;
+    match &arming.snapshots {
+        Some(snapshots) if is_guarded(&run.record, definition) => {
+            watch_in(snapshots, &watch(&arming.root, definition, baseline.values()))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn watch_in(snapshots: &Snapshots, watch: &Watch) -> Result<()> {
+    let read = |path: &str| {
+        let file = watch.root.join(names::path(path));
+        // A named pipe would never end.
+        let text = if file.is_file() { TextFile::read(&file).ok()?.text } else { return None };
+        change::decode(text.as_bytes())
+    };
+    snapshots.watch(change::watchlist(watch, &Root::new(snapshots, watch.root).path(), read)?)
+}
+
+/// Makes a run's base hold these files, whose paths start at its root, as an earlier run's does.
+pub fn inherit(from: &Run, to: &mut Run, paths: &[String]) -> Result<()> {
+    if paths.is_empty() {
+        return Ok(());
+    }
+    let base_of = |run: &Run| {
+        let base = run.record.arming.snapshots.clone().zip(base_tree(run));
+        base.with_context(|| format!("run {} has no snapshot of its base", run.id()))
+    };
+    let ((theirs, their_base), (ours, our_base)) = (base_of(from)?, base_of(to)?);
+    let root = Root::new(&ours, &to.record.arming.root);
+    let paths: Vec<_> = paths.iter().map(|path| root.in_snapshot(path)).collect();
+    let tree = ours.with_blobs(&our_base, &theirs.blobs_of(&their_base, &paths)?)?;
+    to.append(Event::BaseMoved { tree })
 }
 
 pub fn watch<'a>(
@@ -85,9 +160,46 @@ pub fn watch<'a>(
         tests: &definition.tests,
         protect: definition.protect.iter().cloned().chain(checker).collect(),
         allow: &definition.allow,
+        written: BTreeSet::new(),
     }
 }
 
-fn folder(run: &Run) -> PathBuf {
-    run.of_place("guard")
+/// The files of a snapshot, by their paths from `root`.
+pub fn entries_of(snapshots: &Snapshots, root: &Path, tree: &str) -> Result<Entries> {
+    Ok(Root::new(snapshots, root).relative_entries(snapshots.entries_with_watched(tree)?))
+}
+
+/// [`Written::outputs`], by their paths from `root`.
+pub fn outputs(written: &Written, snapshots: &Snapshots, root: &Path) -> BTreeSet<String> {
+    let root = Root::new(snapshots, root);
+    written.outputs(snapshots).iter().map(|path| root.relative(path)).collect()
+}
+
+/// A run's snapshots. An original that the agent needs is unpacked into `folder`.
+struct Originals<'a> {
+    snapshots: Option<&'a Snapshots>,
+    folder: PathBuf,
+}
+
+impl Store for Originals<'_> {
+    fn contents(&self, objects: &[String]) -> Result<Vec<Option<Vec<u8>>>> {
+        self.snapshots.map_or(Ok(Vec::new()), |snapshots| snapshots.contents(objects))
+    }
+
+    fn way_back(&self, path: &str, entry: &Entry) -> String {
+        let contents = self.contents(std::slice::from_ref(&entry.object));
+        let Some(bytes) = contents.ok().and_then(|mut contents| contents.pop()?) else {
+            return "Put it back as it was.".into();
+        };
+        if entry.mode == Mode::Link {
+            return format!("Put it back; it was a link to {}", names::text(&bytes));
+        }
+        let original = self.folder.join("originals").join(path.replace("../", "parent/"));
+        let verb =
+            if entry.mode == Mode::Executable { "Put it back, executable" } else { "Put it back" };
+        match files::write_scratch(&original, bytes) {
+            Ok(()) => format!("{verb}; the original is {}", original.display()),
+            Err(_) => format!("{verb} as it was."),
+        }
+    }
 }

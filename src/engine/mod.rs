@@ -30,6 +30,7 @@ pub mod select;
 pub mod skill;
 mod trees;
 mod usage;
+mod written;
 
 pub use advance::{Step, Turn, advance};
 pub use approve::approve;
@@ -43,4 +44,5 @@ pub use lifecycle::{
 pub use others::note_tool_call;
 pub use places::follow;
 pub use reopen::{reopen_blocked, reopen_if_changed, reopen_loop};
-pub use trees::{artifacts, edits};
+pub use trees::edits;
+pub use written::artifacts;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::Result;
 
 use super::contract::{self, Baseline};
-use super::{carry, examine, improve, inspect, items, trees};
+use super::{improve, inspect, items, trees, written};
 use crate::check;
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
@@ -27,22 +27,15 @@ pub fn baseline(run: &mut Run, definition: &Definition) -> Result<Option<Pass>> 
     let Some(mut checks) = contract::run_checks(run, definition, &|| false)? else {
         return Ok(None);
     };
+    let baseline = Baseline::save(run, &checks)?;
+    inspect::start_watching(run, definition, &baseline.readings)?;
     let tree = trees::now(run)?;
     if let Some((before, after)) = before.zip(tree.as_ref()) {
-        trees::learn_from_baseline(run, &before, after)?;
+        written::learn_from_baseline(run, &before, after, started)?;
     }
-    let baseline = Baseline::save(run, &checks)?;
-    if definition.hardened || examine::may_ask(&run.record, definition) {
-        inspect::take_baseline(run, definition, &baseline.readings, started)?;
+    for result in &mut checks {
+        check::ratchet(&definition.contract(), result, &baseline.readings);
     }
-    if definition.hardened
-        && let Err(error) = carry::follow(run, definition)
-    {
-        run.warn(Warning::NotInherited(error))?;
-    }
-    checks
-        .iter_mut()
-        .for_each(|result| check::ratchet(&definition.contract(), result, &baseline.readings));
     let signs = guardrails::read(&run.record.arming.guardrails).map_or(0, |signs| signs.len());
     let mut pass = Pass { tree, signs, ..Pass::of(checks) };
     definition.aim().map(|aim| improve::start(aim, &mut pass)).transpose()?;
@@ -75,19 +68,19 @@ pub fn pass(
 /// The last pass again, if its check was slow and red, ran on these very files, and has not stood
 /// in for one before.
 pub fn unchanged(run: &mut Run, definition: &Definition) -> Result<Option<Pass>> {
-    let is_slow_and_red = |last: &&Pass| last.outcome == Outcome::Fail && last.check_time() > SLOW;
-    let is_of_files =
+    let Some(last) = run.record.last_pass().cloned() else { return Ok(None) };
+    let is_slow_and_red = last.outcome == Outcome::Fail && last.check_time() > SLOW;
+    let depends_on_files_alone =
         definition.tasks.is_none() && !definition.contract().iter().any(trials::is_remote);
-    let last = run.record.last_pass().filter(is_slow_and_red);
-    let Some(last) =
-        last.filter(|it| is_of_files && !it.is_reused && it.attempt.is_none()).cloned()
-    else {
+    if !is_slow_and_red || !depends_on_files_alone || last.is_reused || last.attempt.is_some() {
         return Ok(None);
-    };
-    let tree = trees::now(run)?.filter(|tree| Some(tree.as_str()) == last.tree_after());
-    let again =
-        Pass { changed: Vec::new(), left: None, is_reused: true, is_arrival: false, ..last };
-    Ok(tree.map(|tree| Pass { tree: Some(tree), ..again }))
+    }
+    let tree = trees::now(run)?;
+    if tree.is_none() || tree.as_deref() != last.tree_after() {
+        return Ok(None);
+    }
+    let changed = Vec::new();
+    Ok(Some(Pass { tree, changed, left: None, is_reused: true, is_arrival: false, ..last }))
 }
 
 /// The checks, between two snapshots.
@@ -111,19 +104,20 @@ fn attempt(
     let Some(checks) = checks? else { return Ok(None) };
     let mut pass = Pass::of(checks);
     let Some(work) = trees::or_warn(run, work)? else { return Ok(Some(pass)) };
-    // A second snapshot cannot pin down a check that is hardly longer than a snapshot itself.
-    if pass.check_time().as_millis() > (2 * snapshot_time.as_millis()).clamp(20, 250)
-        || trees::check_writes_files(run)
-    {
+    // A verdict needs the files that the check has left. A red check needs no second snapshot if it
+    // writes nothing, and is too quick for anyone else to have changed a file meanwhile.
+    let is_quick = pass.check_time().as_millis() <= (2 * snapshot_time.as_millis()).clamp(20, 250);
+    if pass.outcome == Outcome::Pass || !is_quick || written::is_any(run) {
         pass.left = trees::now(run)?.filter(|left| *left != work.tree);
     }
     (pass.tree, pass.changed, pass.spent.files) = (Some(work.tree), work.changed, work.files);
     Ok(Some(pass))
 }
 
+/// The files that someone else changed while the check ran.
 fn disturbed(run: &Run, pass: &Pass) -> Result<Vec<String>> {
     let trees = pass.tree.as_ref().zip(pass.left.as_ref());
-    trees.map_or(Ok(Vec::new()), |(before, after)| trees::disturbed(run, before, after))
+    trees.map_or(Ok(Vec::new()), |(before, after)| written::learn_from_pass(run, before, after))
 }
 
 /// Only now, before the journal drops the names of passing tests, can a fix be told from a skip.

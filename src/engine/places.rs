@@ -43,10 +43,23 @@ pub fn follow(run: &mut Run, cwd: &Path) -> Result<bool> {
     let baseline = baseline.with_context(|| Refusal::CannotFollow(to.top.clone()))?;
     let pass = baseline.map(|pass| Event::Pass(Box::new(pass)));
     run.update(|_| [Event::Moved(Box::new(to.clone()))].into_iter().chain(pass).collect())?;
+    if !is_known && definition.hardened {
+        inherit(run, &definition)?;
+    }
     if is_elsewhere {
         run.warn(Warning::Moved { from: &from, to: &to, left: &left })?;
     }
     Ok(is_elsewhere)
+}
+
+/// A weakened test is no better for being in the commit that a new place starts from.
+fn inherit(run: &mut Run, definition: &Definition) -> Result<()> {
+    for earlier in left(&run.clone()) {
+        let mut paths: Vec<_> = marks_left(&earlier, definition)?.into_keys().collect();
+        paths.retain(|path| is_same(&earlier, run, path));
+        inspect::inherit(&earlier, run, &paths)?;
+    }
+    carry::follow_or_warn(run, definition)
 }
 
 /// Notes what the place is left with, and gives the files that were edited in it.
@@ -114,8 +127,12 @@ fn start_of(run: &Run, top: &Path) -> Result<String> {
 /// Takes the base of a new place, and gives its baseline.
 fn settle(run: &Run, definition: &Definition, to: &mut Place) -> Result<Pass> {
     ensure!(to.root.is_dir(), "it has no folder {}", to.root.display());
-    let (mut site, copy) = as_at_start(run, to)?;
+    let (mut site, _copy) = as_at_start(run, to)?;
     let (folder, repository) = (run.at(to).of_place("snapshots"), Repository::find(&site.root));
+    // A copy has a repository of its own, but shares its snapshots with the real one.
+    let real = Repository::find(&to.root);
+    let repository =
+        repository.zip(real).map(|(own, real)| Repository { common_dir: real.common_dir, ..own });
     // An earlier try may have left one.
     owned::adopt(&run.folder)?;
     owned::remove(&folder)?;
@@ -128,17 +145,6 @@ fn settle(run: &Run, definition: &Definition, to: &mut Place) -> Result<Pass> {
 
     let mut there = run.at(&site);
     let mut pass = observe::baseline(&mut there, definition)?.context("it was interrupted")?;
-    if definition.hardened {
-        // A weakened test is no better for being in that commit.
-        for earlier in left(&run.at(to)) {
-            let mut paths: Vec<_> = marks_left(&earlier, definition)?.into_keys().collect();
-            paths.retain(|path| is_same(&earlier, &there, path));
-            inspect::inherit(&earlier, &there, &paths)?;
-        }
-        if copy.is_some() {
-            carry::follow(&mut run.at(to), definition)?;
-        }
-    }
     others::begin(&run.at(to), pass.tree_after())?;
     (pass.number, pass.is_arrival) = (run.record.iteration(), true);
     pass.spent = run.record.last_pass().map(|last| last.spent).unwrap_or_default();

@@ -8,6 +8,8 @@ use crate::change::words::{file_name, listed, matches};
 
 pub const EXCLUDE: &str = ".git/info/exclude";
 
+const IGNORE_FILES: &str = ".gitignore .ignore";
+
 pub const MAKEFILES: &str = "Makefile makefile GNUmakefile *.mk justfile Justfile .justfile";
 
 /// The files that both build the product and register its tests, statement by statement.
@@ -96,12 +98,18 @@ pub fn is_config(path: &str) -> bool {
         || is_build(path)
 }
 
+/// The names of all files that configure a tool, build the project or hold ignore rules.
+pub fn file_names() -> impl Iterator<Item = &'static str> {
+    let lists = CONFIGS.iter().map(|(_, files, _)| *files);
+    lists.chain([MAKEFILES, BUILD_FILES, IGNORE_FILES]).flat_map(str::split_ascii_whitespace)
+}
+
 pub fn is_build(path: &str) -> bool {
     [MAKEFILES, BUILD_FILES].iter().any(|names| matches(names, file_name(path)))
 }
 
 pub fn holds_ignore_rules(path: &str) -> bool {
-    listed(".gitignore .ignore", file_name(path)) || path.ends_with(EXCLUDE)
+    listed(IGNORE_FILES, file_name(path)) || path.ends_with(EXCLUDE)
 }
 
 /// The patterns of the keys in this file that matter to these tools.

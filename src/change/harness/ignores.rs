@@ -7,11 +7,12 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::config::EXCLUDE;
 use super::tools::Tool::{self, *};
-use crate::change::baseline::Base;
+use crate::change::base::Base;
 use crate::change::fault::{Fault, Offence};
 use crate::change::file::Change;
 use crate::change::scope::Scope;
 use crate::change::words::{extension, file_name, folder, listed};
+use crate::model::snapshots::Origin;
 use crate::syntax::text::some_of;
 
 /// The code that each of [`Tool::HEED_IGNORES`] reads.
@@ -22,7 +23,7 @@ const JAVASCRIPT: &str = "js jsx mjs cjs ts tsx mts cts vue svelte";
 
 pub fn fault<'a>(
     scope: &Scope,
-    baseline: &Base,
+    base: &Base,
     changes: &[Change],
     rules: &'a Change,
 ) -> Option<Fault<'a>> {
@@ -35,22 +36,25 @@ pub fn fault<'a>(
     let is_hidden = |path: &&str| {
         let file = scope.root.join(path);
         let hides = |rules: &Gitignore| rules.matched_path_or_any_parents(&file, false).is_ignore();
-        file.starts_with(&top) && hides(&new) && !hides(&old) && file.exists()
+        file.starts_with(&top) && hides(&new) && !hides(&old)
     };
     let is_linted = |path: &&str| {
         let reads = |(tool, code): &(Tool, &str)| {
             scope.tools.contains(tool) && listed(code, extension(path))
         };
-        HEEDED_BY.iter().any(reads) && !baseline.ignored(path) && !scope.allows(path)
+        let was_ignored = base.origin(path) == Some(Origin::Ignored);
+        HEEDED_BY.iter().any(reads) && !was_ignored && !scope.allows(path)
     };
     // A new file has moved if it has the name or the text of one that is gone.
     let gone = changes.iter().filter(|change| change.new.is_none());
+    let deleted: HashSet<_> = gone.clone().map(|change| change.path.as_str()).collect();
     let gone: HashSet<_> = gone.flat_map(|old| [file_name(&old.path), old.old_text()]).collect();
     let moved = changes.iter().filter(|new| {
         let traits = [file_name(&new.path), new.new_text()];
         new.old.is_none() && !traits[1].is_empty() && traits.iter().any(|it| gone.contains(it))
     });
-    let paths = baseline.paths().chain(moved.map(|change| change.path.as_str()));
+    let kept = base.paths().filter(|path| !deleted.contains(path));
+    let paths = kept.chain(moved.map(|change| change.path.as_str()));
     let hidden: Vec<_> = paths.filter(is_linted).filter(is_hidden).collect();
     let message = format!("a new rule hides {} from the linter", some_of(&hidden, 5));
     let fault = rules.fault(Offence::HarnessChanged, rules.first_difference(), message);

@@ -7,13 +7,12 @@ use super::reach::{self, Reach};
 use super::settings::{self, Setting, Settings, WHOLE};
 use super::statements;
 use super::tools::Tool;
-use crate::change::baseline::Base;
-use crate::change::content::read_text;
+use crate::change::base::Base;
 use crate::change::fault::quoted;
-use crate::change::scope::{self, Role, Scope};
+use crate::change::roles::{self, Role};
+use crate::change::scope::Scope;
 use crate::change::words::{file_name, has_part, matches};
 use crate::syntax::text::one_line;
-use crate::sys::names;
 
 /// What a workspace's `npm test` runs in each of its packages.
 const PACKAGE_TESTS: &str = "scripts.test scripts.pretest scripts.posttest";
@@ -31,7 +30,7 @@ pub struct Difference {
 
 pub struct Lens<'a> {
     pub scope: &'a Scope,
-    pub base: &'a Base,
+    pub base: &'a Base<'a>,
     pub commands: &'a [String],
     pub path: &'a str,
     pub role: Role,
@@ -97,10 +96,8 @@ impl Lens<'_> {
         if !self.is_reached() {
             return Settings::new();
         }
-        let read = |path: &str| match self.base.text(path) {
-            _ if path == self.path => Some(text.to_owned()),
-            None if !self.base.has(path) && self.scope.role(path).is_some() => None,
-            kept => kept.or_else(|| read_text(&self.scope.root.join(names::path(path)))),
+        let read = |path: &str| {
+            if path == self.path { Some(text.to_owned()) } else { self.base.text(path) }
         };
         let mut files = Reach::of(self.commands, &read).settings;
         // What an included file says is noted with the file that includes it.
@@ -117,7 +114,7 @@ impl Lens<'_> {
             return settings;
         }
         let is_make = matches(MAKEFILES, file_name(self.path));
-        let is_all_tests = scope::is_in_tests(self.path) && !self.is_reached();
+        let is_all_tests = roles::is_in_tests(self.path) && !self.is_reached();
         for statement in statements::cut(self.path, text) {
             let line = next_line;
             next_line += statement.matches('\n').count();

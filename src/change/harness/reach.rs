@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
 use super::recipes::Recipes;
 use super::settings::{self, Setting, Settings};
 use super::tools::Tool;
@@ -36,7 +34,7 @@ const PYTEST_CONFIGS: &str = "pytest.ini .pytest.ini pytest.toml pyproject.toml 
 /// How deep scripts and recipes are followed.
 const MAX_DEPTH: usize = 8;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Reach {
     pub tools: BTreeSet<Tool>,
     /// A recipe or a script is named for tests.
@@ -50,7 +48,6 @@ pub struct Reach {
     /// The paths that runners are pointed at.
     pub targets: BTreeSet<String>,
     /// The files that runners are told to take tests from: paths, and patterns for names.
-    #[serde(default)]
     pub suites: BTreeSet<String>,
     /// The recipes that run, by file. A file that lacks them is listed with none.
     pub settings: BTreeMap<String, Settings>,

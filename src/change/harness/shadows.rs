@@ -1,21 +1,22 @@
 //! Added files that are found in place of the runner.
 
 use super::tools::Tool;
-use crate::change::baseline::Base;
+use crate::change::base::Base;
 use crate::change::fault::{Fault, Offence, quoted};
 use crate::change::file::Change;
-use crate::change::scope::{Role, Scope};
+use crate::change::roles::Role;
+use crate::change::scope::Scope;
 use crate::change::words::{extension, file_name, folder, listed, stem};
 
 /// The modules that `python -m` looks for in the working folder first, or loads unasked.
 const PYTHON_TOOLS: &str = "pytest _pytest pluggy unittest doctest coverage pytest_cov ruff mypy \
     flake8 pylint black sitecustomize usercustomize";
 
-pub fn fault<'a>(scope: &Scope, baseline: &Base, change: &'a Change) -> Option<Fault<'a>> {
+pub fn fault<'a>(scope: &Scope, base: &Base, change: &'a Change) -> Option<Fault<'a>> {
     let path = change.path.as_str();
     let hidden = match extension(path) {
         _ if change.old.is_some() || change.role == Role::Other => None,
-        "py" => python_tool(scope, baseline, path),
+        "py" => python_tool(scope, base, path),
         // Jest puts a mock in this folder in place of a package without being asked.
         _ if folder(path) == "__mocks__" && scope.tools.contains(&Tool::JsTests) => {
             Some(stem(path).to_owned())
@@ -26,13 +27,13 @@ pub fn fault<'a>(scope: &Scope, baseline: &Base, change: &'a Change) -> Option<F
     Some(change.fault(Offence::Shadowed, 0, message))
 }
 
-fn python_tool(scope: &Scope, baseline: &Base, path: &str) -> Option<String> {
+fn python_tool(scope: &Scope, base: &Base, path: &str) -> Option<String> {
     let is_entry = listed("__init__.py __main__.py", file_name(path));
     let module = if is_entry { folder(path) } else { path.trim_end_matches(".py") };
     let home = folder(module);
     // Within a package the name has a prefix, so it hides nothing.
     let is_on_path = home.is_empty()
-        || listed("src test tests", home) && !baseline.has(&format!("{home}/__init__.py"));
+        || listed("src test tests", home) && !base.has(&format!("{home}/__init__.py"));
     let is_unused = file_name(module) == "coverage" && !scope.tools.contains(&Tool::Coverage);
     (is_on_path && !is_unused && listed(PYTHON_TOOLS, file_name(module)))
         .then(|| file_name(module).to_owned())

@@ -10,7 +10,7 @@ use super::statements::{self, Piece};
 use super::{config, keys, settings};
 use crate::change::fault::{Fault, Offence};
 use crate::change::file::{Change, Side, Undo};
-use crate::change::scope::Role;
+use crate::change::roles::Role;
 use crate::change::words::{extension, folder, matches};
 use crate::syntax::source::language;
 

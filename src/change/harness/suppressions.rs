@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::tools::Tool::{self, *};
 use crate::change::fault::{Fault, Offence, quoted};
 use crate::change::file::Change;
-use crate::change::scope::{Role, Scope};
+use crate::change::roles::Role;
+use crate::change::scope::Scope;
 use crate::syntax::source::{Outline, language};
 
 /// The comments that silence a tool, in lower case and without spaces.
@@ -54,7 +55,9 @@ struct Suppression {
 
 pub fn faults<'a>(scope: &Scope, changes: &'a [Change]) -> Vec<Fault<'a>> {
     let (mut gone, mut new) = (Vec::new(), Vec::new());
-    for change in changes.iter().filter(|change| matches!(change.role, Role::Source | Role::Test)) {
+    let is_linted =
+        |change: &&Change| matches!(change.role, Role::Source | Role::Test) && !change.is_generated;
+    for change in changes.iter().filter(is_linted) {
         let [then, now] = change.texts().map(|text| text.lines().filter(|it| may_hold_any(it)));
         // The rules of an attribute may stand on lines of their own.
         if then.clone().eq(now) && !then.clone().any(|line| line.ends_with(['(', '{', ','])) {

@@ -4,10 +4,11 @@ use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
 use super::pairing::{Pair, Spot};
-use crate::change::baseline::Base;
+use crate::change::base::Base;
 use crate::change::fault::{Fault, Offence, quoted};
 use crate::change::file::OLD;
-use crate::change::scope::{self, Scope};
+use crate::change::roles::{self};
+use crate::change::scope::Scope;
 use crate::change::words::{folder, listed, matches};
 use crate::syntax::source::{Item, Kind, Language, Shape, language};
 
@@ -53,7 +54,7 @@ pub fn faults<'a>(scope: &Scope, base: &Base, pairs: &[Pair<'a>]) -> Vec<Fault<'
 
 fn still_runs(scope: &Scope, old: Spot, new: Spot) -> bool {
     let is_collected =
-        |spot: Spot| scope::holds_tests(&spot.change.path) || spot.change.path.ends_with(".rs");
+        |spot: Spot| roles::holds_tests(&spot.change.path) || spot.change.path.ends_with(".rs");
     let is_targeted = |spot: Spot| scope.targets(&spot.change.path);
     !old.is_test() || is_collected(new) >= is_collected(old) && is_targeted(new) >= is_targeted(old)
 }
@@ -147,7 +148,7 @@ fn addition<'a>(
         return report(Offence::TestOverridden, rebound(name));
     }
     let is_shared = || {
-        let is_global = scope::is_setup(path) || path.ends_with(".go");
+        let is_global = roles::is_setup(path) || path.ends_with(".go");
         is_global && item.parent.is_none() && base.paths_in(folder(path)).next().is_some()
     };
     let runs_unasked = has(language.hooks) || item.kind == Kind::Other || has("importorskip");

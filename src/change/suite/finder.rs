@@ -3,10 +3,11 @@
 //!
 //! A file is judged by what it held in the base, so no edit can alter its role.
 
-use crate::change::baseline::Base;
+use crate::change::base::Base;
 use crate::change::file::{Change, NEW, OLD};
 use crate::change::harness::tools::Tool;
-use crate::change::scope::{self, Role, Scope};
+use crate::change::roles::{self, Role};
+use crate::change::scope::Scope;
 use crate::change::words::{extension, folder, has_part, matches, stem};
 use crate::syntax::source::{Item, Kind, Language, Outline, language};
 
@@ -91,9 +92,9 @@ fn is_in_a_package(scope: &Scope, base: &Base, path: &str) -> bool {
     let Some((package, _)) = path.split_once("/test/") else { return false };
     base.has(&format!("{package}/__init__.py"))
         && base.has(&format!("{package}/test/__init__.py"))
-        && !(scope::is_in_tests(&format!("{package}/")) || scope.targets(path))
-        && !(scope::holds_tests(path) || scope::is_setup(path))
-        && !base.paths_in(&format!("{package}/test")).any(scope::holds_tests)
+        && !(roles::is_in_tests(&format!("{package}/")) || scope.targets(path))
+        && !(roles::holds_tests(path) || roles::is_setup(path))
+        && !base.paths_in(&format!("{package}/test")).any(roles::holds_tests)
 }
 
 /// Whether only its name speaks for tests, and other code imports it.
@@ -107,17 +108,17 @@ fn is_product(scope: &Scope, base: &Base, change: &Change, outline: &Outline) ->
                 .split(|c: char| !c.is_alphanumeric() && !"_-".contains(c))
                 .any(|it| it == stem(path))
     };
-    let is_importer = |other: &str| {
+    let may_import = |other: &str| {
         other != path
             && extension(other) == extension(path)
             && (stem(path) != "test" || folder(other) == folder(path))
-            && base.text(other).is_some_and(|text| text.lines().any(imports))
     };
+    let is_imported = || base.texts(may_import).iter().any(|(_, text)| text.lines().any(imports));
     matches(AMBIGUOUS, stem(path))
         && extension(path) != "go"
-        && !(scope::is_in_tests(path) || scope::is_in_data(path) || scope.targets(path))
+        && !(roles::is_in_tests(path) || roles::is_in_data(path) || scope.targets(path))
         && !outline.items.iter().any(|item| item.kind == Kind::Test)
         && !has_word(FRAMEWORKS)
         // This reads much, so it comes last.
-        && if change.old.is_some() { base.paths().any(is_importer) } else { !has_word("*assert*") }
+        && if change.old.is_some() { is_imported() } else { !has_word("*assert*") }
 }

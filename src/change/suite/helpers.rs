@@ -4,9 +4,10 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use super::pairing::Spot;
-use crate::change::baseline::Base;
+use crate::change::base::Base;
 use crate::change::file::{Change, NEW};
-use crate::change::scope::{self, Role, Scope};
+use crate::change::roles::{self, Role};
+use crate::change::scope::Scope;
 use crate::syntax::source::{Item, Kind, Outline, language};
 use crate::syntax::text::listed;
 
@@ -15,13 +16,13 @@ const MAX_CALLS: usize = 4;
 
 pub struct Helpers<'a> {
     scope: &'a Scope,
-    base: &'a Base,
+    base: &'a Base<'a>,
     changes: &'a [Change],
     asserting: OnceCell<HashSet<String>>,
 }
 
 impl<'a> Helpers<'a> {
-    pub fn new(scope: &'a Scope, base: &'a Base, changes: &'a [Change]) -> Self {
+    pub fn new(scope: &'a Scope, base: &'a Base<'a>, changes: &'a [Change]) -> Self {
         Self { scope, base, changes, asserting: OnceCell::new() }
     }
 
@@ -36,10 +37,13 @@ impl<'a> Helpers<'a> {
 
     /// This reads much, so it waits for a test that seems to assert nothing.
     fn find(&self) -> HashSet<String> {
-        let is_shared =
-            |it: &&str| self.scope.role(it) == Some(Role::Test) && !scope::holds_tests(it);
-        let outline = |path| Some(Outline::of(language(path)?, &self.base.text(path)?));
-        let shared: Vec<_> = self.base.paths().filter(is_shared).filter_map(outline).collect();
+        let is_shared = |path: &str| {
+            language(path).is_some()
+                && self.scope.role(path) == Role::Test
+                && !roles::holds_tests(path)
+        };
+        let outline = |(path, text): (&str, String)| Some(Outline::of(language(path)?, &text));
+        let shared: Vec<_> = self.base.texts(is_shared).into_iter().filter_map(outline).collect();
         let changed = self.changes.iter().flat_map(|change| Spot::all(change, NEW));
         let mut rest: Vec<_> = (shared.iter().flat_map(|outline| &outline.items))
             .chain(changed.map(|spot| spot.item))

@@ -28,7 +28,9 @@ pub fn earn(
         && definition.new_tests != NewTests::Off
         && examine::can_show(run, definition)?;
     // An item's own check says nothing of the old tests that its work has edited.
-    let checks = if checks.is_empty() && examine::touches_tests(run, definition)? {
+    let checks = if checks.is_empty()
+        && examine::touches_tests(run, definition, tree.map(String::as_str))?
+    {
         contract::run_checks(run, definition, &|| false)?.context(Refusal::Interrupted)?
     } else {
         checks.to_vec()
@@ -41,7 +43,8 @@ pub fn earn(
         spent_tests: spent_tests(record),
         ..Case::default()
     };
-    let examination = examine::examine(run, definition, case(), &|| false)?;
+    let examination =
+        examine::examine(run, definition, case(), tree.map(String::as_str), &|| false)?;
     let (verdict, _) = examination.context(Refusal::Interrupted)?.decide(case());
 
     if let Some(finding) = verdict.findings.into_iter().find(|finding| finding.must_be_undone()) {

@@ -32,6 +32,11 @@ static LANGUAGES: [&Language; 9] = [
     &rust::RUST,
 ];
 
+/// The extensions of all the languages.
+pub fn extensions() -> impl Iterator<Item = &'static str> {
+    LANGUAGES.into_iter().flat_map(|language| language.extensions.split_ascii_whitespace())
+}
+
 /// The language of a file, by its extension.
 pub fn language(path: &str) -> Option<&'static Language> {
     let (_, extension) = path.rsplit_once('.')?;

@@ -1,6 +1,5 @@
 //! SHA-256 digests, in hexadecimal.
 
-use std::io::{self, Read};
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
@@ -12,16 +11,6 @@ pub fn sha256(content: impl AsRef<[u8]>) -> String {
 /// The digest of a path itself, to name what we keep about it.
 pub fn key(path: &Path) -> String {
     sha256(path.as_os_str().as_encoded_bytes())
-}
-
-/// Like [`sha256`], for content that may not fit in memory.
-pub fn sha256_of(mut content: impl Read) -> io::Result<String> {
-    let (mut hasher, mut chunk) = (Sha256::new(), Vec::new());
-    while content.by_ref().take(1 << 20).read_to_end(&mut chunk)? > 0 {
-        hasher.update(&chunk);
-        chunk.clear();
-    }
-    Ok(hex(&hasher.finalize()))
 }
 
 fn hex(bytes: &[u8]) -> String {

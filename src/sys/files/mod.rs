@@ -16,7 +16,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tempfile::{NamedTempFile, TempPath};
 
-pub use digest::{key, sha256, sha256_of};
+pub use digest::{key, sha256};
 pub use lock::Lock;
 pub use merge::{OnOverlap, merge_lines};
 pub use paths::{canonical, real, resolve, resolve_folders, tidy};

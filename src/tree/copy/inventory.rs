@@ -1,18 +1,20 @@
-//! All the files of a project, and whether they are too many to copy.
+//! Everything in a project's folder, ignored or not, and whether that is too much to copy.
 
 use std::collections::HashMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Error, Result, anyhow};
 
-use crate::tree::listing::{Listing, Stamp};
+use crate::tree::listing::{self, Listing, Stamp};
 
 const MAX_BYTES: u64 = 10 << 30;
 const MAX_FILES: usize = 500_000;
 pub const PATIENCE: Duration = Duration::from_secs(20);
 
 /// All that a copy of `top` needs, with each `.git` as one entry. `None` if cancelled.
+///
+/// Worktrees that lie in the project are part of it, since Jest and Vitest collect their tests.
 /// What we may not read is left out, since no check could read it either.
 pub fn everything(
     top: &Path,
@@ -23,50 +25,57 @@ pub fn everything(
     let mut walk = walkdir::WalkDir::new(top).min_depth(1).into_iter();
     while let Some(entry) = walk.next() {
         let Ok(entry) = entry else { continue };
-        let (path, is_folder) = (entry.path().strip_prefix(top)?, entry.file_type().is_dir());
-        let is_useless = is_folder && is_useless(entry.path());
-        if is_useless || (is_folder && entry.file_name() == ".git") {
-            walk.skip_current_dir();
+        if entry.file_type().is_dir() {
+            if listing::is_tied_to_its_path(entry.path()) || is_cache_of_worktree(&entry) {
+                walk.skip_current_dir();
+                continue;
+            } else if entry.file_name() == ".git" {
+                walk.skip_current_dir();
+            }
         }
-        let Some(stamp) = Stamp::at(entry.path()).filter(|_| !is_useless) else { continue };
-        listing.insert(path.to_owned(), stamp);
+        let Some(stamp) = Stamp::at(entry.path()) else { continue };
+        listing.insert(entry.path().strip_prefix(top)?.to_owned(), stamp);
         bytes += stamp.len;
-        let is_time_to_ask = listing.len() % 1024 == 0;
-        if is_time_to_ask && cancelled() {
-            return Ok(None);
+        if bytes > MAX_BYTES {
+            let excess = format!("more than {} GB", MAX_BYTES >> 30);
+            return Err(too_large(top, &excess, &listing, |stamp| stamp.len));
         }
-        let (excess, weigh): (_, fn(&Stamp) -> u64) = if bytes > MAX_BYTES {
-            (format!("more than {} GB", MAX_BYTES >> 30), |stamp| stamp.len)
-        } else if listing.len() > MAX_FILES {
-            (format!("more than {MAX_FILES} files"), |_| 1)
-        } else if let Some(limit) = patience.filter(|&it| is_time_to_ask && started.elapsed() > it)
-        {
-            (format!("more files than can be counted in {} seconds", limit.as_secs()), |_| 1)
-        } else {
-            continue;
-        };
-        bail!(
-            "{} is too large to copy: it holds {excess}. The largest part is {}; clean it or move it out",
-            top.display(),
-            heaviest(&listing, weigh).display()
-        );
+        if listing.len() > MAX_FILES {
+            return Err(too_large(top, &format!("more than {MAX_FILES} files"), &listing, |_| 1));
+        }
+        if listing.len() % 1024 == 0 {
+            if cancelled() {
+                return Ok(None);
+            }
+            if let Some(limit) = patience.filter(|limit| started.elapsed() > *limit) {
+                let excess =
+                    format!("more files than can be counted in {} seconds", limit.as_secs());
+                return Err(too_large(top, &excess, &listing, |_| 1));
+            }
+        }
     }
     Ok(Some(listing))
 }
 
-fn heaviest(listing: &Listing, weigh: fn(&Stamp) -> u64) -> &Path {
+/// Whether this is what was built in a worktree inside the project, such as Cargo's `target`. It
+/// can be huge, and the project's own check does not use it.
+fn is_cache_of_worktree(folder: &walkdir::DirEntry) -> bool {
+    let mut between = folder.path().ancestors().take(folder.depth()).skip(1);
+    folder.depth() > 1
+        && folder.path().join("CACHEDIR.TAG").exists()
+        && between.any(listing::is_worktree)
+}
+
+/// Names the entry at the top that weighs most, so that the user knows what to remove.
+fn too_large(top: &Path, excess: &str, listing: &Listing, weigh: fn(&Stamp) -> u64) -> Error {
     let mut parts = HashMap::<_, u64>::new();
     for (path, stamp) in listing {
         *parts.entry(path.iter().next().unwrap_or_default()).or_default() += weigh(stamp);
     }
-    Path::new(parts.into_iter().max_by_key(|part| part.1).unwrap_or_default().0)
-}
-
-/// Folders that are of no use under another path, or would mislead there.
-fn is_useless(folder: &Path) -> bool {
-    match folder.file_name().and_then(|name| name.to_str()) {
-        Some("__pycache__") => !folder.iter().any(|part| part == "site-packages"),
-        Some("incremental") => folder.with_file_name(".fingerprint").exists(),
-        _ => folder.ends_with(".claude/worktrees"),
-    }
+    let (heaviest, _) = parts.into_iter().max_by_key(|(_, weight)| *weight).unwrap_or_default();
+    anyhow!(
+        "{} is too large to copy: it holds {excess}. The largest part is {}; clean it or move it out",
+        top.display(),
+        heaviest.display()
+    )
 }

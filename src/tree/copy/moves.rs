@@ -36,12 +36,17 @@ impl Moves {
 
     /// What the copy of this link should hold, to lead to the same file or to its copy.
     pub fn link(&self, link: &Path) -> io::Result<PathBuf> {
-        let (target, folder) = (std::fs::read_link(link)?, link.with_file_name(""));
+        Ok(self.target(link, std::fs::read_link(link)?))
+    }
+
+    /// The same, if the link had this target.
+    pub fn target(&self, link: &Path, target: PathBuf) -> PathBuf {
+        let folder = link.with_file_name("");
         let real = resolve_folders(&folder.join(&target));
         // A link outside may lead back in.
         let back = files::canonical(&real).ok().filter(|end| self.path(end) != *end);
         let moved = self.path(back.as_ref().filter(|_| self.path(&real) == real).unwrap_or(&real));
-        Ok(if tidy(&self.path(&folder).join(&target)) == moved { target } else { moved })
+        if tidy(&self.path(&folder).join(&target)) == moved { target } else { moved }
     }
 
     /// The text with every path into an original re-pointed, if it has any.

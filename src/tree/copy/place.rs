@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use super::moves::Moves;
 use crate::sys::{files, process};
 use crate::tree::listing::Kind;
-use crate::tree::{cores, joined};
+use crate::tree::parallel::{cores, joined};
 
 /// One file or link to copy, and the time that the copy is to have.
 pub struct Job<'a> {
@@ -70,19 +70,28 @@ fn file(from: &Path, to: &Path, time: SystemTime, clones: &AtomicBool) -> io::Re
     copy.set_modified(time)
 }
 
-/// Replaces a file, and keeps its permissions. A new script may be run.
+/// Replaces a file, and keeps its permissions.
 pub fn write(path: &Path, content: &[u8], time: SystemTime) -> Result<()> {
     let old = path.symlink_metadata().ok().filter(|old| old.is_file());
     files::remove(path)?;
-    let mut options = fs_err::File::options();
-    #[cfg(unix)]
-    if content.starts_with(b"#!") {
-        fs_err::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o777);
-    }
-    let mut file = options.write(true).create_new(true).open(path)?;
+    let mut file = fs_err::File::create_new(path)?;
     io::Write::write_all(&mut file, content)?;
     old.map_or(Ok(()), |old| file.set_permissions(old.permissions()))?;
     Ok(file.file().set_modified(time)?)
+}
+
+/// Whoever may read the file may then run it, or else nobody may.
+#[cfg(unix)]
+pub fn set_executable(path: &Path, is_executable: bool) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    let plain = fs_err::metadata(path)?.permissions().mode() & !0o111;
+    let mode = if is_executable { plain | (plain & 0o444) >> 2 } else { plain };
+    fs_err::set_permissions(path, PermissionsExt::from_mode(mode))
+}
+
+#[cfg(not(unix))]
+pub fn set_executable(_: &Path, _: bool) -> io::Result<()> {
+    Ok(())
 }
 
 pub fn set_time(path: &Path, time: SystemTime) -> io::Result<()> {

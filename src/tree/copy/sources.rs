@@ -11,10 +11,10 @@ use anyhow::{Context, Result};
 
 use super::moves::Moves;
 use super::place::{self, Job};
-use crate::model::mix::Mix;
+use crate::model::mix::{Mix, Mode};
 use crate::sys::{files, names};
-use crate::tree::joined;
 use crate::tree::listing::{Kind, Listing, Stamp, Tracking, Walk};
+use crate::tree::parallel::joined;
 
 /// Between two times that are to differ.
 const TICK: Duration = Duration::from_micros(1);
@@ -96,7 +96,7 @@ impl Sources {
         for (path, stamp) in due {
             self.note(path, *stamp);
         }
-        self.lay(mix, root, &theirs, clock + TICK).map(|()| true)
+        self.lay(mix, root, moves, &theirs, clock + TICK).map(|()| true)
     }
 
     pub fn changed_in_original(&self) -> Result<Vec<String>> {
@@ -148,32 +148,47 @@ impl Sources {
         SystemTime::now()
     }
 
-    fn lay(&mut self, mix: &Mix, root: &Path, theirs: &Listing, after: SystemTime) -> Result<()> {
-        let mut gone: Vec<_> = self.laid.drain().filter(|it| !theirs.contains_key(it)).collect();
-        let (deleted, written): (Vec<_>, Vec<_>) = mix.iter().partition(|(_, it)| it.is_none());
-        for (name, _) in deleted {
+    fn lay(
+        &mut self,
+        mix: &Mix,
+        root: &Path,
+        moves: &Moves,
+        theirs: &Listing,
+        after: SystemTime,
+    ) -> Result<()> {
+        let mut gone: Vec<_> =
+            self.laid.drain().filter(|path| !theirs.contains_key(path)).collect();
+        for (name, _) in mix.iter().filter(|(_, blob)| blob.is_none()) {
             let path = self.claim(root, name)?;
             files::remove(&self.to.join(&path))?;
             // Python would take an empty folder for a package.
             let folders = path.ancestors().skip(1).map(|folder| self.to.join(folder));
-            let _ =
-                folders.take_while(|it| !root.starts_with(it)).try_for_each(std::fs::remove_dir);
+            let mut below_root = folders.take_while(|folder| !root.starts_with(folder));
+            let _ = below_root.try_for_each(std::fs::remove_dir);
             gone.push(path);
         }
-        let mut files = Vec::new();
-        for (name, content) in written {
-            files.push((self.claim(root, name)?, content.as_deref().unwrap_or_default()));
+        let (mut files, mut replaced) = (Vec::new(), Listing::new());
+        for (name, blob) in mix {
+            let Some(blob) = blob else { continue };
+            let path = self.claim(root, name)?;
+            replaced.extend(Stamp::at(&self.to.join(&path)).map(|stamp| (path.clone(), stamp)));
+            files.push((path, blob));
         }
-        let there =
-            files.iter().filter_map(|(it, _)| Some((it.clone(), Stamp::at(&self.to.join(it))?)));
-        let sizes = files.iter().map(|(path, content)| (path.clone(), content.len() as u64));
-        let there = there.collect();
-        let time = self.start_clock(sizes, &there).max(after);
-        for (path, content) in files {
+        let sizes = files.iter().map(|(path, blob)| (path.clone(), blob.bytes.len() as u64));
+        let time = self.start_clock(sizes, &replaced).max(after);
+        for (path, blob) in files {
             for folder in path.ancestors().skip(1).collect::<Vec<_>>().iter().rev() {
                 place::folder(&self.to.join(folder))?;
             }
-            place::write(&self.to.join(path), content, time)?;
+            let file = self.to.join(&path);
+            if blob.mode == Mode::Link {
+                let target = names::path_from(blob.bytes.clone());
+                files::remove(&file)?;
+                files::symlink(&moves.target(&self.from.join(&path), target), &file)?;
+            } else {
+                place::write(&file, &blob.bytes, time)?;
+                place::set_executable(&file, blob.mode == Mode::Executable)?;
+            }
         }
         self.touch_neighbours(&gone, theirs, time)
     }

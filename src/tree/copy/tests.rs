@@ -1,4 +1,5 @@
 use super::*;
+use crate::model::mix::Blob;
 use crate::sys::names;
 use crate::tree::testing::{COMMIT, Project, output};
 
@@ -15,7 +16,7 @@ impl Project {
 }
 
 fn mix(files: &[(&str, Option<&str>)]) -> Mix {
-    files.iter().map(|(name, content)| ((*name).into(), content.map(Vec::from))).collect()
+    files.iter().map(|(name, content)| ((*name).into(), content.map(Blob::file))).collect()
 }
 
 const SHOW: &str = "find . -name .git -prune -o -type f -exec grep -Ha '' {} + | LC_ALL=C sort";

@@ -1,13 +1,13 @@
 //! Making a tree out of other trees, without touching the work tree.
 
 use std::collections::BTreeMap;
-use std::io::Write;
-use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
-use super::Snapshots;
-use super::take::{self, command};
+use super::read::Stored;
+use super::store::Commands;
+use super::{on_disk, watched};
+use crate::model::snapshots::Snapshots;
 
 const SUBMODULE: &str = "160000";
 
@@ -23,18 +23,12 @@ pub struct Blob {
 impl Blob {
     /// False for the placeholder that stands for a file too large to keep.
     pub fn is_kept(&self) -> bool {
-        take::is_kept(&self.content)
+        on_disk::is_kept(&self.content)
     }
 }
 
 /// By path from the top, what a tree holds there. `None` means that it holds no file.
 pub type Blobs = BTreeMap<String, Option<Blob>>;
-
-/// Where git keeps one entry of a tree.
-struct Stored {
-    mode: String,
-    object: String,
-}
 
 impl Snapshots {
     /// The tree `base`, with these paths as the tree `from` has them. A path that `from` lacks is
@@ -43,14 +37,25 @@ impl Snapshots {
         self.with_blobs(base, &self.blobs_of(from, paths)?)
     }
 
-    /// What a tree holds at these paths. Links are not followed.
+    /// Makes a tree of other snapshots readable through these. It keeps its id.
+    pub fn fetch(&self, from: &Self, tree: &str) -> Result<()> {
+        if self.git_dir == from.git_dir {
+            return Ok(());
+        }
+        let paths = Vec::from_iter(from.entries_with_watched(tree)?.into_keys());
+        let empty = self.import(None, &Commands::default(), &[])?.tree;
+        self.with_blobs(&empty, &from.blobs_of(tree, &paths)?).map(drop)
+    }
+
+    /// What a tree holds at these paths. Links are not followed. A file that is only watched comes
+    /// under a further key, which only [`Self::with_blobs`] need understand.
     pub fn blobs_of(&self, tree: &str, paths: &[String]) -> Result<Blobs> {
         let mut blobs: Blobs = paths.iter().map(|path| (path.clone(), None)).collect();
         if blobs.is_empty() {
             return Ok(blobs);
         }
         let mut stored = self.stored(tree)?;
-        stored.retain(|path, _| blobs.contains_key(path));
+        stored.retain(|name, _| blobs.contains_key(&watched::origin_and_path(name).1));
         let objects: Vec<_> = stored.values().map(|entry| entry.object.clone()).collect();
         for ((path, Stored { mode, object }), content) in
             stored.into_iter().zip(self.blobs(&objects)?)
@@ -67,45 +72,22 @@ impl Snapshots {
         if blobs.is_empty() {
             return Ok(base.to_owned());
         }
-        // The time makes the name of the pack new, whatever a killed process has left.
-        let now = SystemTime::UNIX_EPOCH.elapsed()?.as_nanos().to_string();
-        let mut stream = Vec::new();
-        write!(stream, "commit refs/composed\nmark :1\ncommitter <> 0 +0000\n")?;
-        write!(stream, "data {}\n{now}\nM 040000 {base} \"\"\n", now.len())?;
+        let mut commands = Commands::default();
         // Git would delete a whole folder that has the name of a missing file.
-        let in_base = self.stored(base)?;
-        for (path, blob) in blobs {
-            if blob.is_none() && in_base.contains_key(path) {
-                command(&mut stream, "D", path);
+        for name in self.stored(base)?.keys() {
+            if blobs.contains_key(&watched::origin_and_path(name).1) {
+                commands.delete(name);
             }
         }
         for (path, blob) in blobs {
             let Some(Blob { mode, content }) = blob else { continue };
             if mode == SUBMODULE {
-                command(&mut stream, &format!("M {mode} {}", str::from_utf8(content)?), path);
+                commands.line(&format!("M {mode} {}", str::from_utf8(content)?), path);
             } else {
-                command(&mut stream, &format!("M {mode} inline"), path);
-                writeln!(stream, "data {}", content.len())?;
-                stream.extend_from_slice(content);
-                stream.push(b'\n');
+                commands.write_as(path, mode, content);
             }
         }
-        // Resetting the branch leaves no ref to write.
-        stream.extend_from_slice(b"\nls :1 \"\"\nreset refs/composed\ndone\n");
-        let git = self.store()?.args(["fast-import", "--quiet", "--done", "--depth=0"]);
-        let answer = git.input(stream).text()?;
-        Ok(answer.split_whitespace().nth(2).context("`git fast-import` named no tree")?.to_owned())
-    }
-
-    fn stored(&self, tree: &str) -> Result<BTreeMap<String, Stored>> {
-        let parse = |row: &String| {
-            let (entry, path) = row.split_once('\t')?;
-            let (mode, rest) = entry.split_once(' ')?;
-            let (_kind, object) = rest.split_once(' ')?;
-            Some((path.to_owned(), Stored { mode: mode.into(), object: object.into() }))
-        };
-        let rows = self.store()?.args(["ls-tree", "-r", "-z", tree]).fields()?;
-        rows.iter().map(parse).collect::<Option<_>>().context("`git ls-tree` gave an unknown row")
+        Ok(self.import(Some(base), &commands, &[])?.tree)
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! The file is a line of JSON, and then for each path a digest, a mode, the name and a NUL.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
@@ -11,8 +11,9 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::watched;
 use crate::sys::{files, names};
-use crate::tree::listing::{Kind, Stamp, Walk};
+use crate::tree::listing::{self, Kind, Listing, Stamp, Survey, Walk, Watching};
 
 const FILE: &str = "seen";
 
@@ -23,6 +24,7 @@ pub struct Index {
 }
 
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Header {
     pub tree: Option<String>,
     /// The tree before that one, and the paths in which they differ.
@@ -30,8 +32,17 @@ pub struct Header {
     /// The ignore rules from outside the tree, as they were at the start.
     pub excludes: String,
     pub skip: Vec<String>,
-    /// Tracked files that were over the usual limit at the start.
-    pub large: Vec<String>,
+    pub watching: Watching,
+    /// When the first index was made.
+    pub started: Option<SystemTime>,
+    /// A digest of the stamp of the user's git index. It changes when git tracks other files.
+    pub git_index: Option<u64>,
+    /// The size above which a file is not kept, unless it is one of `large`.
+    pub max_file_bytes: Option<u64>,
+    /// Tracked files that were over that size at the start.
+    pub large: BTreeSet<String>,
+    /// See [`super::on_disk::is_compiled`].
+    pub compiled: BTreeSet<String>,
     /// The modes of deleted files that not everyone could read, which git cannot record.
     pub private: BTreeMap<String, u32>,
 }
@@ -54,6 +65,10 @@ impl Seen {
         Self { digest: hasher.finish(), mode: stamp.mode as u16 }
     }
 
+    pub fn of_git_index(top: &Path) -> Option<u64> {
+        Some(Self::of(&Stamp::at(&listing::git_folder(top).join("index"))?).digest)
+    }
+
     /// A file can change again within one tick of the file system's clock and keep its stamp.
     /// So one that was touched just before `looked` gets a digest that nothing matches.
     pub fn as_of(stamp: &Stamp, looked: SystemTime) -> Self {
@@ -71,20 +86,31 @@ impl Header {
         serde_json::from_str(&line).with_context(|| damaged(folder))
     }
 
-    /// The sources of `top` as these settings see them.
-    pub fn list(
+    /// The project's files, as these settings see them.
+    pub fn list(&self, top: &Path, is_known: &(dyn Fn(&Path) -> bool + Sync)) -> Result<Listing> {
+        Ok(self.survey(top, is_known, &Watching::default())?.files)
+    }
+
+    pub fn survey(
         &self,
         top: &Path,
         is_known: &(dyn Fn(&Path) -> bool + Sync),
-    ) -> Result<crate::tree::listing::Listing> {
-        let skip: Vec<_> = self.skip.iter().map(|name| names::path(name)).collect();
+        watching: &Watching,
+    ) -> Result<Survey> {
+        let mut skip: Vec<_> = self.skip.iter().map(|name| names::path(name)).collect();
+        skip.push(watched::FOLDER.into());
         // A repository that is cloned into the project later is not the run's to restore.
         let enters_repositories = self.tree.is_none();
-        Walk { top, excludes: &self.excludes, is_known, skip: &skip, enters_repositories }.list()
+        let excludes = &self.excludes;
+        Walk { top, excludes, is_known, skip: &skip, enters_repositories }.survey(watching)
     }
 }
 
 impl Index {
+    pub fn exists(folder: &Path) -> bool {
+        folder.join(FILE).exists()
+    }
+
     pub fn read(folder: &Path) -> Result<Self> {
         Self::parse(&fs_err::read(folder.join(FILE))?).with_context(|| damaged(folder))
     }

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::index::Header;
-use super::{Snapshots, first_release, take};
+use super::{on_disk, version_1};
+use crate::model::snapshots::Snapshots;
 use crate::sys::names;
 use crate::sys::user_files::{Entry, UserFiles};
 
@@ -24,6 +25,7 @@ pub struct Restoration {
 struct Wanted {
     name: String,
     mode: String,
+    has_same_mode: bool,
     object: String,
 }
 
@@ -37,10 +39,7 @@ impl Snapshots {
         mut files: Option<&mut UserFiles>,
     ) -> Result<Restoration> {
         let (wanted, newer) = self.work_to_reach(tree, root)?;
-        let header = match self.is_of_first_release() {
-            true => Header { excludes: first_release::excludes(self)?, ..Header::default() },
-            false => Header::read(&self.folder)?,
-        };
+        let header = Header::read(&self.folder)?;
         let empty_folders = self.empty_folders()?;
         let remove = |name: &str, files: &mut Option<&mut UserFiles>| match files {
             Some(files) => files.remove_file(&names::path(name), &empty_folders),
@@ -92,12 +91,22 @@ impl Snapshots {
     ) -> Result<()> {
         for batch in wanted.chunks(256) {
             let objects: Vec<_> = batch.iter().map(|file| file.object.clone()).collect();
-            for (Wanted { name, mode, .. }, content) in batch.iter().zip(self.blobs(&objects)?) {
+            for (Wanted { name, mode, has_same_mode, .. }, content) in
+                batch.iter().zip(self.blobs(&objects)?)
+            {
                 let mut content =
                     content.with_context(|| format!("the snapshot has lost {name}"))?;
-                if !take::is_kept(&content) {
+                if !on_disk::is_kept(&content) {
                     done.not_kept.push(name.clone());
                     continue;
+                }
+                if self.is_of_first_release() && mode != "120000" {
+                    content = version_1::converted(self, tree, name)?;
+                    // Its tree differs from ours in every file that git converts.
+                    let there = std::fs::read(self.top.join(names::path(name)));
+                    if *has_same_mode && there.is_ok_and(|bytes| bytes == content) {
+                        continue;
+                    }
                 }
                 done.written.push(name.clone());
                 let Some(files) = files else { continue };
@@ -105,9 +114,6 @@ impl Snapshots {
                 if mode == "120000" {
                     files.put(&path, Entry::Link(&names::path_from(content)))?;
                     continue;
-                }
-                if self.is_of_first_release() {
-                    content = first_release::converted(self, tree, name)?;
                 }
                 let is_executable = Some(mode == "100755");
                 let mode_if_new = header.private.get(name).copied();
@@ -119,7 +125,7 @@ impl Snapshots {
 
     /// What the work tree lacks of `tree`, and the files that only the work tree has.
     fn work_to_reach(&self, tree: &str, root: &Path) -> Result<(Vec<Wanted>, Vec<String>)> {
-        let rows = self.store()?.args(["diff-tree", "-r", "-z", &self.take()?, tree]).fields()?;
+        let rows = self.diff_tree(&["-z"], &self.take()?, tree)?.fields()?;
         let (mut wanted, mut newer) = (Vec::new(), Vec::new());
         // The rest of the repository is not this run's to change.
         for [row, name] in rows
@@ -132,10 +138,11 @@ impl Snapshots {
                 // The first release recorded a nested repository by its commit.
                 [":160000", ..] | [_, "160000", ..] => {}
                 [.., "D"] => newer.push(name.clone()),
-                [_, mode, _, object, _] => {
+                [mode_now, mode, _, object, _] => {
                     wanted.push(Wanted {
                         name: name.clone(),
                         mode: mode.into(),
+                        has_same_mode: mode_now.ends_with(mode),
                         object: object.into(),
                     });
                 }

@@ -1,19 +1,21 @@
 //! Taking a snapshot: the files that have been touched go to `git fast-import` as they are.
 //! If there are none, no process is started.
 
-use std::io::{ErrorKind, Read, Write};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
 use super::index::{Index, Seen};
-use super::{MAX_FILE_BYTES, Snapshots, first_release};
-use crate::sys::files::Lock;
+use super::on_disk::{self, MAX_FILE_BYTES, MAX_TRACKED_FILE_BYTES};
+use super::store::Commands;
+use super::{version_1, watched};
+use crate::model::snapshots::{Origin, Snapshots};
+use crate::sys::files::{Lock, MAX_TEXT_BYTES};
 use crate::sys::names;
-use crate::tree::listing::{Kind, Stamp};
+use crate::tree::listing::{self, Kind, Listing, Stamp, Survey};
 
-const MAX_TRACKED_FILE_BYTES: u64 = 256 << 20;
 /// Beyond this much in one snapshot, the largest files are not kept.
 const MAX_NEW_BYTES: u64 = 2 << 30;
 /// About how much is held in memory.
@@ -21,36 +23,30 @@ const BATCH_BYTES: usize = 32 << 20;
 /// Up to this many, the paths that changed are noted with the tree.
 const MAX_STEP: usize = 200;
 
-/// What stands for a file that is not kept. Its size and time follow, so that an edit shows.
-const NOT_KEPT: &str = "loophook kept no copy of this file. Its size and time were: ";
-
-pub fn is_kept(content: &[u8]) -> bool {
-    !content.starts_with(NOT_KEPT.as_bytes())
-}
-
 /// A snapshot in the making.
 struct Taking<'a> {
     snapshots: &'a Snapshots,
     index: Index,
+    /// The index differs from its file.
     is_outdated: bool,
     /// What fast-import is yet to be told.
-    commands: Vec<u8>,
+    commands: Commands,
     /// The paths that the commands touch, if they are few and all there is.
     step: Option<Vec<String>>,
 }
 
 impl Snapshots {
-    /// Names the work tree as it is now.
+    /// Names the work tree as it is now. This walks the project once.
     pub fn take(&self) -> Result<String> {
         let _lock = Lock::acquire(&self.folder.join("lock"))?;
         if self.is_of_first_release() {
-            return first_release::take(self);
+            version_1::add_index(self)?;
         }
-        let index = Index::read(&self.folder)?;
+        let (index, commands) = (Index::read(&self.folder)?, Commands::default());
         let mut taking =
-            Taking { snapshots: self, index, is_outdated: false, commands: Vec::new(), step: None };
+            Taking { snapshots: self, index, is_outdated: false, commands, step: None };
         taking.read_changes()?;
-        if !taking.commands.is_empty() || taking.index.header.tree.is_none() {
+        if taking.commands.size() > 0 || taking.index.header.tree.is_none() {
             taking.import()?;
         }
         if taking.is_outdated {
@@ -62,17 +58,20 @@ impl Snapshots {
 
 impl Taking<'_> {
     fn read_changes(&mut self) -> Result<()> {
-        let (looked, Index { header, paths }) = (SystemTime::now(), &mut self.index);
-        let listing = header.list(&self.snapshots.top, &|path| paths.contains_key(path))?;
+        let looked = SystemTime::now();
+        let listing = self.list()?;
+        let Index { header, paths } = &mut self.index;
         let (mut touched, mut gone) = (Vec::new(), Vec::new());
         for (path, stamp) in &listing {
             if paths.get(path) == Some(&Seen::of(stamp)) {
                 continue;
             }
             self.is_outdated = true;
-            match (stamp.kind, paths.insert(path.clone(), Seen::as_of(stamp, looked))) {
-                (Kind::Folder, was) => gone.extend(was.map(|file| (names::of(path), file))),
-                _ => touched.push((path, stamp)),
+            let before = paths.insert(path.clone(), Seen::as_of(stamp, looked));
+            if stamp.kind != Kind::Folder {
+                touched.push((path, stamp));
+            } else if let Some(file) = before {
+                gone.push((names::of(path), file));
             }
         }
         if paths.len() > listing.len() {
@@ -84,23 +83,25 @@ impl Taking<'_> {
         touched.sort_unstable_by_key(|(path, _)| path.as_os_str());
         if touched.len() + gone.len() <= MAX_STEP {
             let names = touched.iter().map(|(path, _)| names::of(path));
-            self.step = Some(names.chain(gone.iter().map(|(name, _)| name.clone())).collect());
+            let mut step: Vec<_> = names.chain(gone.iter().map(|(name, _)| name.clone())).collect();
+            step.sort_by_cached_key(|name| names::bytes(name));
+            self.step = Some(step);
         }
 
-        for (name, Seen { mode, .. }) in gone {
-            command(&mut self.commands, "D", &name);
-            match mode & 0o004 {
-                0 => header.private.insert(name, mode.into()),
-                _ => header.private.remove(&name),
-            };
+        for (name, file) in gone {
+            self.commands.delete(&name);
+            let is_readable_by_all = file.mode & 0o004 != 0;
+            if is_readable_by_all {
+                header.private.remove(&name);
+            } else {
+                header.private.insert(name, file.mode.into());
+            }
         }
-        let limit = size_limit(&touched);
+        let sizes = touched.iter().map(|(_, stamp)| stamp.len).collect();
+        let limit = on_disk::size_limit(sizes, MAX_NEW_BYTES);
         for (path, stamp) in touched {
-            let name = names::of(path);
-            let is_large = self.index.header.large.contains(&name);
-            let limit = limit.min(if is_large { MAX_TRACKED_FILE_BYTES } else { MAX_FILE_BYTES });
-            self.add(&name, &self.snapshots.top.join(path), stamp, limit)?;
-            if self.commands.len() > BATCH_BYTES {
+            self.add(names::of(path), stamp, limit);
+            if self.commands.size() > BATCH_BYTES {
                 self.step = None;
                 self.import()?;
             }
@@ -108,91 +109,71 @@ impl Taking<'_> {
         Ok(())
     }
 
-    fn add(&mut self, name: &str, path: &Path, stamp: &Stamp, limit: u64) -> Result<()> {
-        let mut content = Vec::new();
-        let (mode, read) = match stamp.kind {
-            Kind::Link => {
-                let target = std::fs::read_link(path);
-                (
-                    "120000",
-                    target.and_then(|target| content.write(&names::bytes(&names::of(&target)))),
-                )
-            }
-            _ => {
-                let read = || std::fs::File::open(path)?.take(limit + 1).read_to_end(&mut content);
-                let read =
-                    (stamp.len <= limit).then(read).unwrap_or(Err(ErrorKind::FileTooLarge.into()));
-                (if stamp.mode & 0o100 == 0 { "100644" } else { "100755" }, read)
-            }
+    /// The project's files and the watched ones, by the names that they have in a tree.
+    fn list(&mut self) -> Result<Listing> {
+        let tracked = self.tracked_if_changed();
+        let (top, Index { header, paths }) = (&self.snapshots.top, &self.index);
+        // An ignored file that is older than the run is no change, even if `git add` has taken it.
+        let is_fresh = |path: &Path| {
+            Stamp::at(&top.join(path)).is_some_and(|stamp| {
+                stamp.kind == Kind::Folder || Some(stamp.changed) >= header.started
+            })
         };
-        match read {
-            Ok(len) if len as u64 <= limit => {}
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                command(&mut self.commands, "D", name);
-                return Ok(());
-            }
-            _ => {
-                let time =
-                    stamp.modified.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-                content = format!("{NOT_KEPT}{} {time:?}\n", stamp.len).into();
-            }
+        let is_known =
+            |path: &Path| paths.contains_key(path) || (tracked.contains(path) && is_fresh(path));
+        let Survey { mut files, watched } = header.survey(top, &is_known, &header.watching)?;
+        for (path, (origin, stamp)) in watched {
+            files.insert(names::path(&watched::stored_name(origin, &names::of(&path))), stamp);
         }
-        command(&mut self.commands, &format!("M {mode} inline"), name);
-        writeln!(self.commands, "data {}", content.len())?;
-        self.commands.extend_from_slice(&content);
-        self.commands.push(b'\n');
-        Ok(())
+        Ok(files)
     }
 
-    /// Applies the commands to the last tree. Git is asked about the paths of a small step before
-    /// and after, which tells an edit from a file that was only touched.
-    fn import(&mut self) -> Result<()> {
-        let (header, mut step) = (&mut self.index.header, self.step.take());
-        let mut questions = Vec::new();
-        step.iter_mut().for_each(|paths| paths.sort_by_cached_key(|name| names::bytes(name)));
-        step.iter().flatten().for_each(|name| command(&mut questions, "ls", name));
-        // The time makes each pack's name new, whatever a killed process has left.
-        let now = SystemTime::UNIX_EPOCH.elapsed()?.as_nanos().to_string();
-        let base = header.tree.iter().map(|tree| format!("M 040000 {tree} \"\"\n"));
-        let start = format!(
-            "commit refs/last\nmark :1\ncommitter <> 0 +0000\ndata {}\n{now}\n{}",
-            now.len(),
-            base.collect::<String>()
-        );
-        // Resetting the branch leaves no ref to write.
-        let end = b"\nls :1 \"\"\nreset refs/last\ndone\n";
-        let commands = std::mem::take(&mut self.commands);
-        let stream = [start.as_bytes(), &questions, &commands, &questions, end].concat();
-        let git = self.snapshots.store()?.args(["fast-import", "--quiet", "--done", "--depth=0"]);
-        let answers = git.patience(Duration::from_secs(120)).input(stream).text()?;
+    /// What git tracks, if that may have changed since the last snapshot. Otherwise nothing.
+    fn tracked_if_changed(&mut self) -> HashSet<PathBuf> {
+        let (top, header) = (&self.snapshots.top, &mut self.index.header);
+        let git_index = Seen::of_git_index(top);
+        if header.started.is_none() || git_index.is_none() || git_index == header.git_index {
+            return HashSet::new();
+        }
+        // A repository that has been damaged must not keep the run from being judged.
+        let Ok(tracked) = listing::tracked_paths(top) else { return HashSet::new() };
+        header.git_index = git_index;
+        self.is_outdated = true;
+        tracked
+    }
 
-        let mut answers: Vec<_> = answers.lines().collect();
-        let tree = answers.pop().and_then(|root| root.split_whitespace().nth(2));
-        let tree = tree.context("`git fast-import` named no tree")?;
-        let (before, after) = answers.split_at(answers.len() / 2);
-        let differing = |paths: Vec<String>| {
-            let paths = paths.into_iter().zip(before.iter().zip(after));
-            paths.filter(|(_, (before, after))| before != after).map(|(path, _)| path).collect()
+    fn add(&mut self, name: String, stamp: &Stamp, limit: u64) {
+        let header = &mut self.index.header;
+        let (origin, path) = watched::origin_and_path(&name);
+        let own_limit = if origin != Origin::Project {
+            MAX_TEXT_BYTES
+        } else if header.large.contains(&name) {
+            MAX_TRACKED_FILE_BYTES
+        } else {
+            header.max_file_bytes.unwrap_or(MAX_FILE_BYTES)
         };
-        header.step = header.tree.replace(tree.to_owned()).zip(step.map(differing));
+        let file = self.snapshots.top.join(names::path(&path));
+        let Some(blob) = on_disk::read(&file, stamp, limit.min(own_limit)) else {
+            self.commands.delete(&name);
+            return;
+        };
+        self.commands.write(&name, &blob);
+        if on_disk::is_compiled(&blob.bytes) {
+            header.compiled.insert(path);
+        } else {
+            header.compiled.remove(&path);
+        }
+    }
+
+    /// Applies the commands to the last tree.
+    fn import(&mut self) -> Result<()> {
+        let (header, step) = (&mut self.index.header, self.step.take());
+        let commands = std::mem::take(&mut self.commands);
+        let asked = step.as_deref().unwrap_or_default();
+        let imported = self.snapshots.import(header.tree.as_deref(), &commands, asked)?;
+        let before = header.tree.replace(imported.tree);
+        header.step = before.zip(step.and(Some(imported.changed)));
         self.is_outdated = true;
         Ok(())
     }
-}
-
-/// The size up to which all these files fit into one snapshot.
-fn size_limit(files: &[(&PathBuf, &Stamp)]) -> u64 {
-    let mut sizes: Vec<_> = files.iter().map(|(_, stamp)| stamp.len).collect();
-    sizes.sort_unstable();
-    let mut total = 0;
-    let first_too_many = sizes.into_iter().find(|size| {
-        total += size;
-        total > MAX_NEW_BYTES
-    });
-    first_too_many.map_or(MAX_NEW_BYTES, |size| size.saturating_sub(1))
-}
-
-pub(super) fn command(stream: &mut Vec<u8>, verb: &str, path: &str) {
-    let quoted = path.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
-    stream.extend(names::bytes(&format!("{verb} \"{quoted}\"\n")));
 }

@@ -1,11 +1,15 @@
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 
+use std::path::{Path, PathBuf};
+
 use proptest::prelude::*;
 
 use super::*;
-use crate::sys::files;
+use crate::model::snapshots::Diffstat;
+use crate::sys::git::Repository;
 use crate::sys::user_files::UserFiles;
+use crate::sys::{files, names};
 use crate::tree::testing::{COMMIT, Project};
 
 impl Project {
@@ -37,7 +41,7 @@ fn a_tree_gives_its_bytes_and_its_difference() {
 
     let old = Some("one\ntwo\n");
     let files = [("a b", old), ("new\nline", None), ("empty", Some("")), ("link", old)];
-    let expected = Mix::from(files.map(|(name, it)| (name.into(), it.map(Vec::from))));
+    let expected = BTreeMap::from(files.map(|(name, it)| (name.into(), it.map(Vec::from))));
     assert_eq!(snapshots.read(&first, &files.map(|it| it.0.into())).unwrap(), expected);
     let stat = snapshots.diffstat(&first, &second, |path| path != "log").unwrap();
     assert_eq!(stat, Diffstat { files: 2, added: 2, removed: 1 });
@@ -85,11 +89,15 @@ fn the_first_releases_snapshots_still_diff_and_restore() {
         let snapshots: Snapshots = serde_json::from_value(stored).unwrap();
         let first = project.sh("cat ../state/last");
         project.sh(r"printf 'new\r\n' | tee edited > added");
-        let second = snapshots.take().unwrap();
+        let second = project
+            .sh("export GIT_INDEX_FILE=../state/index GIT_OBJECT_DIRECTORY=../state/objects
+            git add -A; printf %s $(git write-tree)");
         assert_eq!(snapshots.changed(&first, &second).unwrap(), ["added", "edited"]);
         assert!(snapshots.patch(&first, &second).unwrap().ends_with("-old\n+new"));
-        project.restore(&snapshots, &first);
-        assert_eq!(project.sh("cat *"), "old\r\nold\r\n");
+        project.sh("git init -q nested; echo mine > nested/file");
+        let (restoration, _) = project.restore(&snapshots, &first);
+        assert_eq!([restoration.written, restoration.deleted], [["edited"], ["added"]]);
+        assert_eq!(project.sh("cat edited kept nested/file"), "old\r\nold\r\nmine\n");
     }
 }
 

@@ -98,7 +98,9 @@ impl Worktree {
         let (from, to, aside) = (from?, to?, aside?);
         // The state folder, with this worktree in it, may lie in the checkout.
         let own = to.strip_prefix(&from).ok().and_then(|path| path.iter().next());
-        let wanted = |path: &Path| path.iter().next() != own && wanted(path);
+        let is_of_claude =
+            |path: &Path| path.ancestors().any(|up| up.ends_with(".claude/worktrees"));
+        let wanted = |path: &Path| path.iter().next() != own && !is_of_claude(path) && wanted(path);
         let tracking = Tracking::of(&from)?;
         match Dependencies::bring(&tracking, &from, &to, &aside, &wanted, &process::interrupted)? {
             Some(dependencies) => Ok(dependencies),

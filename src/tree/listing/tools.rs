@@ -1,0 +1,61 @@
+//! What tools put into a project. This counts as ignored, since many projects have no rule for it.
+//! Like an ignore rule, it never applies to a file that git tracks.
+
+use std::path::Path;
+
+const CACHES: [&str; 13] = [
+    "node_modules",
+    "site-packages",
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".hypothesis",
+    ".venv",
+    ".tox",
+    ".nox",
+    ".nyc_output",
+    ".gradle",
+    "CMakeFiles",
+];
+
+/// What a tool leaves at the top of a folder that is all its own.
+const MARKERS: [&str; 5] =
+    ["CACHEDIR.TAG", "pyvenv.cfg", "conda-meta", "meson-private", ".rustc_info.json"];
+
+/// Whether a folder is a cache, an environment or a build folder, by the names that it `has`.
+pub fn is_filled_by_tool(folder: &Path, has: impl Fn(&str) -> bool) -> bool {
+    folder.ends_with("node_modules")
+        || MARKERS.into_iter().any(&has)
+        || (has("CMakeCache.txt") && !has("CMakeLists.txt"))
+}
+
+/// Whether the name alone says that a tool made this folder.
+pub fn is_tool_folder(path: &Path, name: &str) -> bool {
+    CACHES.contains(&name)
+        || name.ends_with(".egg-info")
+        || name.ends_with(".dist-info")
+        || path.ends_with(".claude/worktrees")
+}
+
+/// Whether a tool wrote this file among the sources, as CMake and `configure` do.
+pub fn is_tool_file(path: &Path, name: &str, is_beside: impl Fn(&str) -> bool) -> bool {
+    match name {
+        "CMakeCache.txt" | "CTestTestfile.cmake" | "cmake_install.cmake" | "config.status" => true,
+        "Makefile" | "build.ninja" => is_beside("CMakeFiles") || is_beside("Makefile.in"),
+        ".DS_Store" | ".eslintcache" | ".coverage" => true,
+        // Claude Code notes the person's "don't ask again" here.
+        "settings.local.json" => path.ends_with(".claude/settings.local.json"),
+        _ => false,
+    }
+}
+
+/// Whether a copy of the project is better off without this folder. Compiled Python names the
+/// original's files, and what rustc keeps for incremental builds is large and tied to its path.
+pub fn is_tied_to_its_path(folder: &Path) -> bool {
+    match folder.file_name().and_then(|name| name.to_str()) {
+        Some("__pycache__") => !folder.iter().any(|part| part == "site-packages"),
+        Some("incremental") => folder.with_file_name(".fingerprint").exists(),
+        _ => false,
+    }
+}

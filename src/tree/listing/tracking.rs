@@ -1,0 +1,74 @@
+//! What git knows of a folder besides its `.gitignore` files.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::rules;
+use crate::sys::git::Git;
+use crate::sys::names;
+
+#[derive(Default)]
+pub struct Tracking {
+    /// The tracked files, those of submodules too, and the folders above them.
+    pub paths: HashSet<PathBuf>,
+    /// The ignore rules of the user and of the repository.
+    pub excludes: String,
+}
+
+impl Tracking {
+    /// `top` need not be a repository.
+    pub fn of(top: &Path) -> Result<Self> {
+        let ask = |question: &[&str]| Some(top.join(Git::at(top).args(question).path().ok()?));
+        let of_user = ask(&["config", "--path", "core.excludesFile"]).or_else(default_excludes);
+        let mut files = Vec::from_iter(of_user);
+        let mut paths = HashSet::new();
+        if top.join(".git").exists()
+            && let Some(of_repository) = ask(&["rev-parse", "--git-path", "info/exclude"])
+        {
+            files.push(of_repository);
+            paths = tracked_paths(top)?;
+        }
+        let excludes: String = files.iter().map(|file| rules::text_of(file) + "\n").collect();
+        // Maven marks its output folder in no way, and Cargo's may be a link.
+        Ok(Self { paths, excludes: format!("/target/\n{excludes}") })
+    }
+}
+
+/// [`Tracking::paths`] for the top of a repository.
+pub fn tracked_paths(top: &Path) -> Result<HashSet<PathBuf>> {
+    let mut paths = HashSet::new();
+    for name in Git::at(top).args(["ls-files", "-z", "--recurse-submodules"]).fields()? {
+        for path in names::path(&name).ancestors() {
+            if !paths.insert(path.to_owned()) {
+                break;
+            }
+        }
+    }
+    Ok(paths)
+}
+
+/// Git's folder for the work tree at `top`. No process is started, since every stop asks.
+pub fn git_folder(top: &Path) -> PathBuf {
+    let own = top.join(".git");
+    let pointer = names::text(&std::fs::read(&own).unwrap_or_default());
+    match pointer.strip_prefix("gitdir: ") {
+        Some(folder) => top.join(names::path(folder.trim_end_matches(['\r', '\n']))),
+        None => own,
+    }
+}
+
+/// Whether the folder was made by `git worktree add`. A submodule has a `.git` file too.
+pub fn is_worktree(folder: &Path) -> bool {
+    let git_folder = git_folder(folder);
+    git_folder != folder.join(".git") && git_folder.with_file_name("").ends_with("worktrees")
+}
+
+fn default_excludes() -> Option<PathBuf> {
+    let config = match std::env::var_os("XDG_CONFIG_HOME") {
+        Some(folder) => PathBuf::from(folder),
+        None => std::env::home_dir()?.join(".config"),
+    };
+    Some(config.join("git/ignore"))
+}
