@@ -17,7 +17,7 @@ use crate::model::snapshots::{Entries, Entry, Snapshots};
 use crate::store::runs::Run;
 use crate::sys::files::{self, TextFile};
 use crate::sys::names;
-use crate::tree::snapshot::Root;
+use crate::tree::snapshot::{self, Root};
 
 const CHECKER: &str = ".claude/agents/loop-checker.md";
 
@@ -138,6 +138,7 @@ pub fn inherit(from: &Run, to: &mut Run, paths: &[String]) -> Result<()> {
     let ((theirs, their_base), (ours, our_base)) = (base_of(from)?, base_of(to)?);
     let root = Root::new(&ours, &to.record.arming.root);
     let paths: Vec<_> = paths.iter().map(|path| root.in_snapshot(path)).collect();
+    let paths = snapshot::with_watched_names(&paths);
     let tree = ours.with_blobs(&our_base, &theirs.blobs_of(&their_base, &paths)?)?;
     to.append(Event::BaseMoved { tree })
 }

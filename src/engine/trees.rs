@@ -35,7 +35,7 @@ pub fn edits(run: &Run, from: &str, to: &str) -> Result<Vec<String>> {
 /// Whether a check has the same files to read in both trees, the watched ones included.
 pub fn are_alike(run: &Run, one: &str, other: &str) -> Result<bool> {
     let Some(snapshots) = &run.record.arming.snapshots else { return Ok(false) };
-    Ok(edits(run, one, other)?.is_empty() && snapshots.have_same_watched(one, other)?)
+    Ok(edits(run, one, other)?.is_empty() && snapshots.changed_watched(one, other)?.is_empty())
 }
 
 fn base(run: &Run) -> Option<(&Snapshots, &str)> {

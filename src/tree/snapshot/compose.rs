@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 
+use super::on_disk;
 use super::read::Stored;
 use super::store::Commands;
-use super::{on_disk, watched};
 use crate::model::snapshots::Snapshots;
 
 const SUBMODULE: &str = "160000";
@@ -42,20 +42,19 @@ impl Snapshots {
         if self.git_dir == from.git_dir {
             return Ok(());
         }
-        let paths = Vec::from_iter(from.entries_with_watched(tree)?.into_keys());
+        let paths = Vec::from_iter(from.stored(tree)?.into_keys());
         let empty = self.import(None, &Commands::default(), &[])?.tree;
         self.with_blobs(&empty, &from.blobs_of(tree, &paths)?).map(drop)
     }
 
-    /// What a tree holds at these paths. Links are not followed. A file that is only watched comes
-    /// under a further key, which only [`Self::with_blobs`] need understand.
+    /// What a tree holds at these paths. Links are not followed.
     pub fn blobs_of(&self, tree: &str, paths: &[String]) -> Result<Blobs> {
         let mut blobs: Blobs = paths.iter().map(|path| (path.clone(), None)).collect();
         if blobs.is_empty() {
             return Ok(blobs);
         }
         let mut stored = self.stored(tree)?;
-        stored.retain(|name, _| blobs.contains_key(&watched::origin_and_path(name).1));
+        stored.retain(|name, _| blobs.contains_key(name));
         let objects: Vec<_> = stored.values().map(|entry| entry.object.clone()).collect();
         for ((path, Stored { mode, object }), content) in
             stored.into_iter().zip(self.blobs(&objects)?)
@@ -75,7 +74,7 @@ impl Snapshots {
         let mut commands = Commands::default();
         // Git would delete a whole folder that has the name of a missing file.
         for name in self.stored(base)?.keys() {
-            if blobs.contains_key(&watched::origin_and_path(name).1) {
+            if blobs.contains_key(name) {
                 commands.delete(name);
             }
         }

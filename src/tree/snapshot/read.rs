@@ -77,9 +77,14 @@ impl Snapshots {
         Ok(git.args([from, to, "--", &format!(":(exclude){}", watched::FOLDER)]))
     }
 
-    pub fn have_same_watched(&self, one: &str, other: &str) -> Result<bool> {
-        let question = ["diff-tree", one, other, "--", watched::FOLDER];
-        Ok(one == other || self.store()?.args(question).bytes()?.is_empty())
+    /// The watched files that differ between two trees, by the names under which they are stored.
+    /// [`Self::compose`] takes these names as it takes paths.
+    pub fn changed_watched(&self, from: &str, to: &str) -> Result<Vec<String>> {
+        if from == to {
+            return Ok(Vec::new());
+        }
+        let question = ["diff-tree", "-r", "-z", "--name-only", from, to, "--", watched::FOLDER];
+        self.store()?.args(question).fields()
     }
 
     /// The newest snapshot, however old it is.
