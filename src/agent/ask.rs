@@ -102,14 +102,16 @@ impl Answer {
     /// Takes in a launch, and returns what it cost.
     fn add(&mut self, provider: &Provider, launched: &Launched) -> Usage {
         let report = &launched.report;
-        let known = self.conversation.as_ref().filter(|_| launched.end != End::Strayed);
+        let known = if launched.end == End::Strayed { None } else { self.conversation.as_ref() };
         let mut spent = known.map(|known| known.spent).unwrap_or_default();
         let usage = report.usage(spent);
         spent += usage;
         self.usage += usage;
         let id = report.session.as_ref().or(known.map(|known| &known.id));
-        let id = id.filter(|_| provider.can_resume());
-        self.conversation = id.map(|id| Conversation::new(provider, id, spent));
+        self.conversation = match id {
+            Some(id) if provider.can_resume() => Some(Conversation::new(provider, id, spent)),
+            _ => None,
+        };
         self.reply.clone_from(&report.reply);
         for denial in &report.denials {
             if !self.denials.contains(denial) {
@@ -170,7 +172,9 @@ fn explain(provider: &Provider, launched: &Launched) -> String {
 /// Waits while the provider is at its limit. An outcome means that the turn cannot go on.
 fn wait_for_limit(request: &Request, patience: Timestamp, watch: &Watch) -> Option<Outcome> {
     let provider = request.provider;
-    while let Some(until) = limits::in_force(provider).filter(|_| stop(request, watch).is_none()) {
+    while let Some(until) = limits::in_force(provider)
+        && stop(request, watch).is_none()
+    {
         if until > request.deadline.map_or(patience, |deadline| deadline.min(patience)) {
             let (name, until) = (&provider.name, local(until));
             return Some(Outcome::OutOfTime(format!(

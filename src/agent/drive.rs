@@ -155,10 +155,11 @@ impl Driver<'_> {
         let parts = [&*self.options.role, UNATTENDED, &brief, if is_disputed { &news } else { "" }];
         let prompt = parts.join("\n\n").trim().to_owned();
         let follow_up = if self.is_briefed { &news } else { &prompt };
-        let conversation = self.ledger.borrow().conversation.clone();
-        let conversation = conversation.filter(|_| !self.options.crew.fresh);
+        let conversation =
+            if self.options.crew.fresh { None } else { self.ledger.borrow().conversation.clone() };
 
-        let answer = self.ask(None, &prompt, conversation.as_ref().map(|it| (it, &**follow_up)))?;
+        let answer =
+            self.ask(None, &prompt, conversation.as_ref().map(|known| (known, &**follow_up)))?;
         self.is_briefed = true;
         self.ledger.get_mut().conversation.clone_from(&answer.conversation);
         self.ledger.borrow().save(self.run)?;
@@ -221,7 +222,10 @@ impl Driver<'_> {
                 self.watch.tell(Progress::Judged(&status::pass(self.run, warned)));
                 let last = self.run.record.last_pass();
                 let is_red = last.is_some_and(|pass| pass.outcome != evidence::Outcome::Pass);
-                if let Some(refused) = refused.filter(|_| is_red && !edited) {
+                if let Some(refused) = refused
+                    && is_red
+                    && !edited
+                {
                     let remedy = "do it yourself, or allow a command with --allow CMD";
                     let reason = format!("{refused}, and nothing was changed; {remedy}");
                     engine::end(self.run, State::Blocked, &reason)?;
@@ -258,7 +262,7 @@ impl Driver<'_> {
         resume: Option<(&Conversation, &str)>,
     ) -> Result<Answer> {
         // The budgets do not cut a review short: without it a green pass could not be judged.
-        let budget = Some(&self.looped.definition.budget).filter(|_| reviewer.is_none());
+        let budget = if reviewer.is_none() { Some(&self.looped.definition.budget) } else { None };
         let (arming, archive) = (&self.run.record.arming, self.run.folder.join("agent"));
         let (mark, spent) = (self.ledger.borrow().mark.clone(), self.ledger.borrow().usage.tokens);
         let request = Request {

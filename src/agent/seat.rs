@@ -33,11 +33,11 @@ impl Seat {
             return Ok(Self { note, _lock });
         }
         match last_run(&note)?.filter(|run| run.record.state.is_live()) {
-            Some(Run { record: it, .. }) => bail!(
+            Some(Run { record, .. }) => bail!(
                 "another loophook is driving run {} of `{}` {remedy}. To end it: loophook disarm --session {}",
-                it.arming.id,
-                it.arming.name,
-                it.arming.session
+                record.arming.id,
+                record.arming.name,
+                record.arming.session
             ),
             None => bail!("another `loophook run` is at work {remedy}"),
         }
@@ -46,7 +46,9 @@ impl Seat {
     /// The last run to work here. If its runner died, the agent that it left is ended.
     pub fn clear(&self) -> Result<Option<Run>> {
         let Some(run) = last_run(&self.note)? else { return Ok(None) };
-        if let Some(ledger) = Ledger::of(&run)?.filter(|_| run.record.state.is_live()) {
+        if let Some(ledger) = Ledger::of(&run)?
+            && run.record.state.is_live()
+        {
             let id = run.id();
             ensure!(process::end_marked(&ledger.mark), "run {id} has an agent that will not end");
         }

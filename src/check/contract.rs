@@ -54,10 +54,14 @@ fn run_with_retries(
     let mut failures: Vec<Checked> = Vec::new();
     loop {
         let Some(mut checked) = execute::run(check, setting)? else { return Ok(None) };
-        if let Some(before) = before.filter(|_| check.proof.is_none()) {
+        if let Some(before) = before
+            && check.proof.is_none()
+        {
             super::read::demand_counts(&mut checked.result.reading, before);
         }
-        baseline.inspect(|it| ratchet(std::slice::from_ref(check), &mut checked.result, it));
+        if let Some(baseline) = baseline {
+            ratchet(std::slice::from_ref(check), &mut checked.result, baseline);
+        }
         let Checked { result, output } = &mut checked;
         if result.reading.outcome == Outcome::Fail && failures.len() < check.retries as usize {
             failures.push(checked);
@@ -69,7 +73,7 @@ fn run_with_retries(
                 .reading
                 .failing
                 .iter()
-                .filter(|it| !result.reading.failing.contains(it));
+                .filter(|name| !result.reading.failing.contains(name));
             result.flaky.extend(names.cloned());
             *output += &format!("\n[loophook: the output of try {number}]\n{}", failure.output);
         }
@@ -80,12 +84,15 @@ fn run_with_retries(
 
 /// Lets a ratchet check pass on the failures that it started with.
 pub fn ratchet(contract: &[Check], result: &mut CheckResult, baseline: &Readings) {
-    let is_it = |check: &&Check| check.ratchet && check.name == result.name;
-    let Some(check) = contract.iter().find(is_it) else { return };
+    let is_its_ratchet = |check: &&Check| check.ratchet && check.name == result.name;
+    let Some(check) = contract.iter().find(is_its_ratchet) else { return };
     let now = &mut result.reading;
     let is_judged = result.exit.is_some() && now.outcome != Outcome::Broken;
-    let Some(before) = baseline.get(&result.name).filter(|_| is_judged) else { return };
-    let loss = || now.loss_from(before).filter(|_| !check.is_tried);
+    if !is_judged {
+        return;
+    }
+    let Some(before) = baseline.get(&result.name) else { return };
+    let loss = || if check.is_tried { None } else { now.loss_from(before) };
     (now.outcome, now.why) = match now.regression_from(before).or_else(loss) {
         Some(why) => (Outcome::Fail, why),
         None if now.outcome == Outcome::Pass => return,

@@ -8,14 +8,14 @@ const MAX_ROWS: usize = 25;
 /// The first line that says so, and by how many points all thresholds were missed together.
 pub fn shortfall(output: &str) -> Option<(&str, f64)> {
     let gap = |line: &str| {
-        let found = line.split(|it: char| !it.is_ascii_digit() && it != '.');
+        let found = line.split(|c: char| !c.is_ascii_digit() && c != '.');
         let found = found.filter_map(|word| word.trim_matches('.').parse().ok());
         let numbers: Vec<f64> = found.collect();
         let [.., one, other] = numbers[..] else { return None };
         Some((one - other).abs())
     };
     let says_so =
-        |line: &&str| line.contains("overage") && MISSED.iter().any(|it| line.contains(it));
+        |line: &&str| line.contains("overage") && MISSED.iter().any(|phrase| line.contains(phrase));
     let lines = output.lines().rev().take(200).filter(says_so);
     let gaps = lines.filter_map(|line| Some((line.trim(), gap(line)?)));
     gaps.reduce(|(_, sum), (earlier, gap)| (earlier, sum + gap))

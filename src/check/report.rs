@@ -41,10 +41,11 @@ impl<'a> Reports<'a> {
 }
 
 fn find(root: &Path, pattern: &str) -> BTreeMap<PathBuf, (Option<SystemTime>, u64)> {
-    let literal = match pattern.find(['*', '?', '[', '{']).filter(|_| !root.join(pattern).exists())
-    {
-        Some(at) => pattern[..at].rfind('/').map_or(0, |slash| slash + 1),
-        None => pattern.len(),
+    let literal = match pattern.find(['*', '?', '[', '{']) {
+        Some(at) if !root.join(pattern).exists() => {
+            pattern[..at].rfind('/').map_or(0, |slash| slash + 1)
+        }
+        _ => pattern.len(),
     };
     let (start, glob) = (root.join(&pattern[..literal]), &pattern[literal..]);
     let files = if start.is_file() {

@@ -19,8 +19,9 @@ pub fn weigh(
     let counts =
         [("passed", reading.passed), ("failed", reading.failed), ("skipped", reading.skipped)];
     for (name, count) in counts {
-        if let Some(count) =
-            count.filter(|_| names.contains(&name) && !check.metrics.contains_key(name))
+        if let Some(count) = count
+            && names.contains(&name)
+            && !check.metrics.contains_key(name)
         {
             facts.numbers.insert(name.to_owned(), count as f64);
         }
@@ -40,18 +41,27 @@ pub fn weigh(
     if let Some(condition) = &check.exit_when {
         (reading.outcome, reading.why) = apply(condition, exit, &reading, &facts);
     }
-    let no_proof = check.proof.as_ref().filter(|_| is_proven == Some(false));
-    let doubt = no_proof.map(|proof| format!("the output lacks the proof `{proof}`")).or(no_report);
-    if let Some(doubt) = doubt.filter(|_| reading.outcome == Outcome::Pass) {
+    let lacks_proof = is_proven == Some(false);
+    let doubt = match &check.proof {
+        Some(proof) if lacks_proof => Some(format!("the output lacks the proof `{proof}`")),
+        _ => no_report,
+    };
+    if let Some(doubt) = doubt
+        && reading.outcome == Outcome::Pass
+    {
         (reading.outcome, reading.why) = (Outcome::Unproven, doubt);
     }
 
-    if let Some(name) = check.measures.as_ref().filter(|_| reading.outcome == Outcome::Pass) {
+    if let Some(name) = check.measures.as_ref()
+        && reading.outcome == Outcome::Pass
+    {
         reading.why.extend(facts.number(name).map(|number| format!(", {name}={number}")));
     }
 
-    let distance = check.exit_when.as_ref().and_then(|condition| condition.distance(&facts));
-    let distance = distance.filter(|_| is_proven != Some(false));
+    let distance = match &check.exit_when {
+        Some(condition) if !lacks_proof => condition.distance(&facts),
+        _ => None,
+    };
     let mut numbers = facts.numbers;
     numbers.remove("exit");
     // The readers may take a changed number for a timing or an id.

@@ -87,9 +87,10 @@ fn read(args: &Args, root: &Path, mut definition: Definition) -> Result<bool> {
     let any_runner = definition.contract().is_empty();
     add_checks(&mut definition, if any_runner { &USUAL_CHECKS } else { &[] });
     let findings = audit::read(root, &definition, &args.base, any_runner)?;
-    match args.json {
-        true => console::json(&json!({ "findings": Worded::all(&findings) }))?,
-        false => console::say(report::audit::findings(&findings, &args.base)),
+    if args.json {
+        console::json(&json!({ "findings": Worded::all(&findings) }))?;
+    } else {
+        console::say(report::audit::findings(&findings, &args.base));
     }
     Ok(findings.iter().all(|finding| !finding.is_blocking()))
 }
@@ -103,9 +104,10 @@ fn judge(args: &Args, root: &Path, mut definition: Definition) -> Result<bool> {
         .ok()
         .context("found no test command here; give one with --check CMD")?;
     let pass = audit::judge(root, &looped.definition, &args.base)?;
-    match args.json {
-        true => console::json(&Outline::of(&pass))?,
-        false => console::say(report::audit::verdict(&pass, &args.base)),
+    if args.json {
+        console::json(&Outline::of(&pass))?;
+    } else {
+        console::say(report::audit::verdict(&pass, &args.base));
     }
     Ok(pass.grade() == Grade::Passed)
 }

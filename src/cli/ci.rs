@@ -40,11 +40,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
         status => status?,
     };
     let fault = status.fault();
-    match args.json {
-        true => console::json(&json!({
+    if args.json {
+        console::json(&json!({
             "green": fault.is_none(), "why": fault, "commit": status.commit, "jobs": status.jobs,
-        }))?,
-        false => print(&status),
+        }))?;
+    } else {
+        print(&status);
     }
     Ok(exit::status(fault.is_none()))
 }

@@ -94,9 +94,10 @@ fn convert(source: &Source, args: &Args, cwd: &Path) -> Result<Imported> {
     let scope = if args.global { Scope::Global } else { source.scope() };
     let mut store = || {
         args.shape.apply(&mut converted.definition)?;
-        match args.dry_run {
-            true => setup::skill::path(&converted.name, scope, cwd),
-            false => setup::skill::write(&converted, &tools, scope, cwd, args.force),
+        if args.dry_run {
+            setup::skill::path(&converted.name, scope, cwd)
+        } else {
+            setup::skill::write(&converted, &tools, scope, cwd, args.force)
         }
     };
     let path = store().with_context(|| source.path.display().to_string())?;

@@ -61,8 +61,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     console::say(format_args!("  limits: {passes}, {} a check", definition.timeout));
     advice::warnings(definition).iter().for_each(console::warn);
     let winner = skills::find(&cwd, name).ok();
-    if let Some(root) = winner.as_ref().map(|stored| &stored.root).filter(|_| !args.global) {
-        if let Some(inside) = cwd.strip_prefix(root).ok().filter(|_| *root != cwd) {
+    if let Some(root) = winner.as_ref().map(|stored| &stored.root)
+        && !args.global
+    {
+        if let Some(inside) = cwd.strip_prefix(root).ok()
+            && *root != cwd
+        {
             let cd = format!("cd {} &&", text::shell_word(&inside.to_string_lossy()));
             let root = root.display();
             console::warn(format_args!(

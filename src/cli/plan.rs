@@ -233,7 +233,7 @@ impl Which {
             let is_first = Plan::files()?.is_empty();
             let has_plan = |root: &Path| {
                 repos::documents(root)
-                    .is_ok_and(|all| all.iter().any(|it| repos::is_plan(&it.path)))
+                    .is_ok_and(|all| all.iter().any(|source| repos::is_plan(&source.path)))
             };
             roots.extend(top(".").filter(|root| is_first || has_plan(root)));
         }
@@ -243,9 +243,12 @@ impl Which {
 
 fn discover(root: &Path, json: bool) -> Result<()> {
     let plans = repos::discover(root)?;
-    let value = |plan: &Plan| match plan.is_trusted() {
-        true => json!({"name": plan.name, "root": plan.root}),
-        false => json!({"name": plan.name, "root": plan.root, "trusted": false}),
+    let value = |plan: &Plan| {
+        if plan.is_trusted() {
+            json!({"name": plan.name, "root": plan.root})
+        } else {
+            json!({"name": plan.name, "root": plan.root, "trusted": false})
+        }
     };
     let line = |plan: &Plan| {
         let mark = if plan.is_trusted() { "" } else { "  (not trusted)" };

@@ -43,16 +43,18 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }))?;
         return Ok(ExitCode::SUCCESS);
     }
-    let place = match std::env::current_dir()?.starts_with(root) {
-        true => String::new(),
-        false => format!(" in {}", root.display()),
+    let place = if std::env::current_dir()?.starts_with(root) {
+        String::new()
+    } else {
+        format!(" in {}", root.display())
     };
-    let (news, [restored, removed]) = match args.dry_run {
-        true => (
+    let (news, [restored, removed]) = if args.dry_run {
+        (
             format!("This is a dry run of going back{place} to"),
             ["To restore", "To delete, unless ignored"],
-        ),
-        false => (format!("The files{place} are those of"), ["Restored", "Deleted"]),
+        )
+    } else {
+        (format!("The files{place} are those of"), ["Restored", "Deleted"])
     };
     console::say(format_args!("{news} pass {pass}."));
     for (verb, paths) in [

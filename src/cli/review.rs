@@ -36,9 +36,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
     };
     let serious = findings.iter().filter(|finding| finding.counts()).count();
-    match args.json {
-        true => console::json(&json!({ "serious_new": serious, "findings": findings }))?,
-        false => print(&findings, serious),
+    if args.json {
+        console::json(&json!({ "serious_new": serious, "findings": findings }))?;
+    } else {
+        print(&findings, serious);
     }
     Ok(exit::status(serious == 0))
 }

@@ -67,9 +67,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Some(id) => take_over(find(id.as_deref(), &cwd)?)?,
         None => arm(&args, &cwd)?,
     };
-    let usage = match args.carry_on.is_some() && !run.record.state.is_live() {
-        true => Ledger::of(&run)?.map(|ledger| ledger.usage).unwrap_or_default(),
-        false => drive(&mut run, &options, args.carry_on.is_some())?,
+    let usage = if args.carry_on.is_some() && !run.record.state.is_live() {
+        Ledger::of(&run)?.map(|ledger| ledger.usage).unwrap_or_default()
+    } else {
+        drive(&mut run, &options, args.carry_on.is_some())?
     };
     let delivered = lone_run::deliver(&mut run);
     report(&run, usage, args.json)?;
@@ -119,11 +120,13 @@ fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options, Seat)> {
         && definition.tasks.is_none()
         && definition.aim().is_none()
         && !definition.checker;
-    let (source, root) = stored.map_or((None, cwd.to_owned()), |it| (Some(it.path), it.root));
+    let (source, root) =
+        stored.map_or((None, cwd.to_owned()), |skill| (Some(skill.path), skill.root));
     let is_apart = args.worktree || args.pr;
-    let seat = match is_apart {
-        true => lone_run::take_seat(&root, &looped.name)?,
-        false => Seat::in_folder(&root).and_then(|seat| seat.clear().map(|_| seat))?,
+    let seat = if is_apart {
+        lone_run::take_seat(&root, &looped.name)?
+    } else {
+        Seat::in_folder(&root).and_then(|seat| seat.clear().map(|_| seat))?
     };
     let session = format!("{SESSION_PREFIX}{}", process::fresh_mark());
     seat.give_to(&session)?;

@@ -40,13 +40,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let path = file()?;
     match args {
         Args::Add { failed, avoid } => {
-            match guardrails::add(&path, jiff::ZonedDateTime::now().date(), &failed, &avoid)? {
-                true => console::say(format_args!("Added the sign to {}", path.display())),
-                false => console::say("That sign is there already."),
+            if guardrails::add(&path, jiff::ZonedDateTime::now().date(), &failed, &avoid)? {
+                console::say(format_args!("Added the sign to {}", path.display()));
+            } else {
+                console::say("That sign is there already.");
             }
         }
         Args::List { json: true } => {
-            console::json(&json!({ "path": path, "signs": guardrails::read(&path)? }))?
+            console::json(&json!({ "path": path, "signs": guardrails::read(&path)? }))?;
         }
         Args::List { json: false } => {
             let signs = guardrails::read(&path)?;
@@ -56,7 +57,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             signs.iter().for_each(|sign| console::say(format_args!("{}. {}", sign.id, sign.text)));
         }
         Args::Remove { id } => {
-            console::say(format_args!("Removed: {}", guardrails::remove(&path, id)?.text))
+            console::say(format_args!("Removed: {}", guardrails::remove(&path, id)?.text));
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -65,7 +65,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if args.json {
         let runs: Vec<_> = args.every_run(&cwd)?.map(|run| json!(row(&run))).collect();
         let tasks: Vec<_> = repos.iter().flat_map(|repo| &repo.tasks).collect();
-        let troubled = repos.iter().filter_map(|it| Some((&it.name, it.problem.as_ref()?)));
+        let troubled = repos.iter().filter_map(|repo| Some((&repo.name, repo.problem.as_ref()?)));
         let problems: Vec<_> =
             troubled.map(|(repo, why)| json!({"repo": repo, "why": why})).collect();
         let mut report = json!({ "runs": runs, "tasks": tasks, "supervisor": supervisor });
@@ -140,11 +140,10 @@ impl Shown {
 
 fn print_runs(Shown { runs, more }: &Shown, with_folders: bool) {
     if runs.is_empty() {
-        console::say(match runs::ids().is_ok_and(|ids| !ids.is_empty()) && !with_folders {
-            true => "No runs here; `loophook status --all` shows those of other projects.",
-            false => {
-                "No runs yet. Type /me:loop:test-until-green in Claude Code, or see `loophook list`."
-            }
+        console::say(if runs::ids().is_ok_and(|ids| !ids.is_empty()) && !with_folders {
+            "No runs here; `loophook status --all` shows those of other projects."
+        } else {
+            "No runs yet. Type /me:loop:test-until-green in Claude Code, or see `loophook list`."
         });
     }
     for run in runs {

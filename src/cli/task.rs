@@ -174,9 +174,10 @@ fn list(path: &Path, as_json: bool) -> Result<ExitCode> {
 fn next(desk: &mut Desk, as_json: bool) -> Result<ExitCode> {
     let list = desk.read()?;
     let next = list.items(Open).first().copied();
-    match as_json {
-        true => console::json(&next)?,
-        false => console::say(next.map_or("Nothing is open".into(), Item::line)),
+    if as_json {
+        console::json(&next)?;
+    } else {
+        console::say(next.map_or("Nothing is open".into(), Item::line));
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -207,9 +208,10 @@ fn shift(
 }
 
 fn said(message: String, as_json: bool) -> Result<ExitCode> {
-    match as_json {
-        true => console::json(&json!({ "message": message }))?,
-        false => console::say(message),
+    if as_json {
+        console::json(&json!({ "message": message }))?;
+    } else {
+        console::say(message);
     }
     Ok(ExitCode::SUCCESS)
 }

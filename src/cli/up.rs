@@ -126,12 +126,16 @@ impl Args {
     /// Its address. The night's work goes on without a dashboard.
     fn start_dashboard(&self) -> Option<String> {
         let started = (!self.no_dashboard).then(|| instance::start(self.port))?;
-        started.map_err(|error| console::warn(format_args!("{error:#}"))).ok().map(|it| it.url())
+        started
+            .map_err(|error| console::warn(format_args!("{error:#}")))
+            .ok()
+            .map(|dashboard| dashboard.url())
     }
 
     /// The flags, over the limits of a night that was cut short, over the defaults.
     fn limits(&self, last: Option<Limits>) -> Limits {
-        let base = last.filter(|_| !self.reset).unwrap_or_else(|| Limits {
+        let last = if self.reset { None } else { last };
+        let base = last.unwrap_or_else(|| Limits {
             crew: self.crew.crew(),
             interval: INTERVAL,
             parallel: None,
@@ -168,17 +172,17 @@ fn show(
     for repo in plans::listing()? {
         let commands = if repo.trusted { Plan::load(&repo.name)?.commands() } else { Vec::new() };
         console::say(repo.headline() + &trust::listed(&commands));
-        let rehearsals = findings.rehearsals.iter().filter(|it| it.repo == repo.name);
+        let rehearsals = findings.rehearsals.iter().filter(|rehearsal| rehearsal.repo == repo.name);
         rehearsals
-            .flat_map(|it| it.lines())
+            .flat_map(|rehearsal| rehearsal.lines())
             .for_each(|line| console::say(format_args!("  {line}")));
     }
-    let may = match crew.bypass {
-        true => "run anything but the human gates".to_owned(),
-        false => crew
-            .allow
+    let may = if crew.bypass {
+        "run anything but the human gates".to_owned()
+    } else {
+        crew.allow
             .iter()
-            .fold("edit and run the checks".to_owned(), |may, more| format!("{may}, `{more}`")),
+            .fold("edit and run the checks".to_owned(), |may, more| format!("{may}, `{more}`"))
     };
     console::say(format_args!("Provider:   {}, which may {may}", crew.provider));
     console::say(format_args!(
@@ -211,8 +215,12 @@ fn deadline(text: &str, now: Timestamp, zone: TimeZone) -> Result<Timestamp, Str
         days.into_iter().filter_map(|day| here(day.to_datetime(time))).find(|moment| *moment > now)
     };
     // A bare `7` could be an hour of the day, or any length of time.
-    let from_now =
-        || Some(now + text.parse::<Span>().ok().filter(|_| text.contains(char::is_alphabetic))?.0);
+    let from_now = || {
+        if !text.contains(char::is_alphabetic) {
+            return None;
+        }
+        Some(now + text.parse::<Span>().ok()?.0)
+    };
     let moment = on_the_clock()
         .or_else(from_now)
         .or_else(|| text.parse().ok())

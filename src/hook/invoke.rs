@@ -42,11 +42,10 @@ pub fn handle(host: &Host, call: &Call) -> Result<Reply> {
             _ => refuse(invocation, refusal),
         },
         Some(Refusal::NoCommand { .. }) => {
-            let refusal = match host.names_session {
-                true => refusal,
-                false => {
-                    format!("{refusal}, adding `--session {}`", text::shell_word(&call.session))
-                }
+            let refusal = if host.names_session {
+                refusal
+            } else {
+                format!("{refusal}, adding `--session {}`", text::shell_word(&call.session))
             };
             Reply::notice(
                 "loophook found no command for this loop to check; tell the agent which to use",
@@ -101,7 +100,8 @@ fn arm(
     );
     let stored = find(host, call, &invocation.name)?;
     let mut looped = stored.load()?;
-    for limit in arguments.limits.iter().filter(|_| is_person) {
+    let limits = if is_person { arguments.limits.as_slice() } else { &[] };
+    for limit in limits {
         looped.definition.set(limit)?;
         looped.definition.validate()?;
     }

@@ -21,8 +21,10 @@ pub fn is_asked_for(call: &Call, tool: &Tool, run: &Run) -> bool {
 fn is_the_check(line: &str, cwd: &Path, run: &Run) -> bool {
     let root = &run.record.arming.root;
     let going_there = format!("cd {} && ", shell_word(&root.to_string_lossy()));
-    let is_there =
-        || files::canonical(cwd).is_ok_and(|cwd| files::canonical(root).is_ok_and(|it| it == cwd));
+    let is_there = || {
+        files::canonical(cwd)
+            .is_ok_and(|cwd| files::canonical(root).is_ok_and(|real_root| real_root == cwd))
+    };
     let line = line.trim();
     let Some(line) = line.strip_prefix(&going_there).or_else(|| is_there().then_some(line)) else {
         return false;

@@ -38,9 +38,10 @@ pub fn guard_ended(call: &Call, tool: &Tool, run: &Run) -> Result<Reply> {
     let state = &store::home()?;
     let gates = Gates { names, root: &run.record.arming.root, cwd: &call.cwd, state };
     let names_us = matches!(tool, Tool::Shell(command) if command.contains("loophook"));
-    let why = match run.record.state.has_failed() && names_us {
-        true => needs_person(tool, &gates),
-        false => actions(tool).find_map(|action| gates.needs_person_after_ending(&action)),
+    let why = if run.record.state.has_failed() && names_us {
+        needs_person(tool, &gates)
+    } else {
+        actions(tool).find_map(|action| gates.needs_person_after_ending(&action))
     };
     Ok(Reply::decide(hold(why)))
 }

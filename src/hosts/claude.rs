@@ -80,8 +80,9 @@ fn is_from_cursor(payload: &Value) -> bool {
 /// A hook is told the version, as in `claude-code_2-1-358_harness`.
 fn holds_by_context() -> bool {
     let agent = std::env::var("AI_AGENT").unwrap_or_default();
-    let version = agent.strip_prefix("claude-code").and_then(|it| it.strip_suffix("harness"));
-    version.and_then(|it| Version::within(&it.replace('-', "."))) >= Some(Version([2, 1, 163]))
+    let version = agent.strip_prefix("claude-code").and_then(|rest| rest.strip_suffix("harness"));
+    version.and_then(|digits| Version::within(&digits.replace('-', ".")))
+        >= Some(Version([2, 1, 163]))
 }
 
 fn successor(transcript: &Path) -> Option<String> {
@@ -100,7 +101,10 @@ fn successor(transcript: &Path) -> Option<String> {
 fn exports(session: &str) -> Vec<PathBuf> {
     let user = (HOST.moved_folder)().or_else(|| Some(std::env::home_dir()?.join(".claude")));
     let is_plain = session.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-    let folder = user.filter(|_| is_plain).map(|user| user.join("session-env").join(session));
+    if !is_plain {
+        return Vec::new();
+    }
+    let folder = user.map(|user| user.join("session-env").join(session));
     let rank = |path: &PathBuf| {
         let (event, number) =
             path.file_name()?.to_str()?.strip_suffix(".sh")?.split_once("-hook-")?;
@@ -108,7 +112,8 @@ fn exports(session: &str) -> Vec<PathBuf> {
         Some((events.iter().position(|known| *known == event)?, number.parse::<u32>().ok()?))
     };
     let entries = folder.into_iter().flat_map(std::fs::read_dir).flatten().flatten();
-    let mut files: Vec<_> = entries.map(|it| it.path()).filter(|it| rank(it).is_some()).collect();
+    let mut files: Vec<_> =
+        entries.map(|entry| entry.path()).filter(|path| rank(path).is_some()).collect();
     files.sort_by_key(rank);
     files
 }
@@ -164,7 +169,10 @@ fn event(payload: &Value) -> Result<Event> {
                 matches!(task["status"].as_str(), None | Some("running" | "pending"))
             };
             let running = |kind: &str| {
-                list("background_tasks").filter(is_running).filter(|it| it["type"] == kind).count()
+                list("background_tasks")
+                    .filter(is_running)
+                    .filter(|task| task["type"] == kind)
+                    .count()
             };
             Some(Event::Stop(Turn {
                 said: said.as_str().map(str::to_owned),
@@ -211,7 +219,7 @@ fn event(payload: &Value) -> Result<Event> {
 }
 
 fn prompt(text: String) -> Event {
-    let tag = text.trim_start().strip_prefix('<').and_then(|it| it.split(['>', ' ']).next());
+    let tag = text.trim_start().strip_prefix('<').and_then(|rest| rest.split(['>', ' ']).next());
     match tag {
         Some("task-notification" | "agent-message") => Event::Notification,
         _ => Event::Prompt(text),
@@ -227,7 +235,9 @@ pub fn tool(payload: &Value) -> Tool {
     if let Some(command) = field("command") {
         return Tool::Shell(command);
     }
-    if let Some(path) = field("file_path").filter(|_| name == "Read") {
+    if let Some(path) = field("file_path")
+        && name == "Read"
+    {
         return Tool::Read(path.into());
     }
     let Some(path) = input["file_path"].as_str().or(input["notebook_path"].as_str()) else {

@@ -35,8 +35,8 @@ fn read(payload: &Value) -> Result<Call> {
             Tool::Shell(command) => relay::shell(&command),
             other => Event::Tool(other),
         },
+        "AfterTool" if payload["tool_name"] != "activate_skill" => Event::Ignored,
         "AfterTool" => (input["name"].as_str().and_then(skill::loop_name))
-            .filter(|_| payload["tool_name"] == "activate_skill")
             .map_or(Event::Ignored, |name| {
                 Event::Invoke(Invocation { may_precede_prompt: true, ..Invocation::of(name) })
             }),

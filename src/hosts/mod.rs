@@ -24,7 +24,7 @@ impl Host {
 
 pub fn named(name: &str) -> Result<&'static Host, String> {
     let found = ALL.into_iter().find(|host| host.name.eq_ignore_ascii_case(name.trim()));
-    found.ok_or_else(|| format!("`{name}` is not one of: {}", ALL.map(|it| it.name).join(", ")))
+    found.ok_or_else(|| format!("`{name}` is not one of: {}", ALL.map(|host| host.name).join(", ")))
 }
 
 pub fn session_variables() -> impl Iterator<Item = &'static str> {

@@ -17,7 +17,9 @@ fn read(log: &Log, runs: &mut ToolRuns) {
     let counted: &[&str] = if warnings_fail { &["error", "warning"] } else { &["error"] };
     let mut in_finding = false;
     for line in log.lines() {
-        if let Some([_, category]) = line.scan("{} {} {}━━━").filter(|_| line.indent() == 0) {
+        if let Some([_, category]) = line.scan("{} {} {}━━━")
+            && line.indent() == 0
+        {
             let message = log.below(line).nth(1).unwrap_or_default().trim_start();
             in_finding =
                 message.starts_with(['×', '✖']) || warnings_fail && message.starts_with(['!', '⚠']);

@@ -22,8 +22,8 @@ fn read(log: &Log, runs: &mut ToolRuns) {
             (previous, totals) = (line, Counts::default());
         } else if line.fits("Ran {n} test{} across {n} file{}") {
             runs.finish(line, std::mem::take(&mut totals));
-        } else if let Some([number, label]) =
-            line.trim_start().scan("{n} {}").filter(|_| line.indent() > 0)
+        } else if let Some([number, label]) = line.trim_start().scan("{n} {}")
+            && line.indent() > 0
         {
             totals = totals + node::total(label, number.number());
         } else if runs.is_open()
@@ -34,7 +34,9 @@ fn read(log: &Log, runs: &mut ToolRuns) {
             ])
         {
             runs.close(line).empty = true;
-        } else if let Some((mark, test)) = line.split_once(' ').filter(|_| runs.is_open()) {
+        } else if let Some((mark, test)) = line.split_once(' ')
+            && runs.is_open()
+        {
             let status = match mark {
                 "(pass)" | "✓" => TestStatus::Passed,
                 "(fail)" | "✗" => TestStatus::Failed,

@@ -42,7 +42,9 @@ fn read(log: &Log, runs: &mut ToolRuns) {
             run.fault = Some("a test binary failed");
             run.partial =
                 !line.contains("doctest") && !log.command.has_word(|w| w == "--no-fail-fast");
-            if let Some(crashed) = running.take().filter(|_| !run.finished).or(crashed_on(line)) {
+            let last_begun = running.take();
+            let unfinished = if run.finished { None } else { last_begun };
+            if let Some(crashed) = unfinished.or(crashed_on(line)) {
                 run.fail(name(crashed));
             }
         } else if line.fits("error: {n} target{} failed:") {
@@ -63,7 +65,9 @@ fn read(log: &Log, runs: &mut ToolRuns) {
                 Some(status) => runs.current(line).record(status, name(test)),
                 None => running = Some(test),
             }
-        } else if let Some(status) = status(line).filter(|_| running.is_some()) {
+        } else if let Some(status) = status(line)
+            && running.is_some()
+        {
             runs.current(line).record(status, name(running.take().unwrap_or_default()));
         } else if let Some([test]) = line.scan("{} --- FAILED") {
             runs.current(line).fail(name(test));

@@ -56,7 +56,9 @@ fn read(log: &Log, runs: &mut ToolRuns) {
             runs.close(line).empty = true;
         } else if line.starts_with("The following tests ") {
             in_failed_list = line.contains("FAILED");
-        } else if let Some([_, name]) = text.scan("{n} - {} ({}").filter(|_| in_failed_list) {
+        } else if let Some([_, name]) = text.scan("{n} - {} ({}")
+            && in_failed_list
+        {
             runs.latest(line).fail(name);
         } else if line == "Errors while running CTest" && !runs.latest(line).empty {
             runs.latest(line).fault = Some("a test failed");

@@ -117,7 +117,9 @@ fn read(log: &Log, runs: &mut ToolRuns) {
             || line.fits("{}.go:{n}:{n}: {}")
         {
             runs.current(line).quote(line);
-        } else if let Some(test) = package.speaker.filter(|_| package.said.len() < 10_000) {
+        } else if let Some(test) = package.speaker
+            && package.said.len() < 10_000
+        {
             let said = package.said.entry(test).or_default();
             if said.len() < 200 && !line.is_empty() {
                 said.push(line);

@@ -56,7 +56,9 @@ fn read(log: &Log, runs: &mut ToolRuns) {
             }
         } else if in_failure && (line.is_empty() || line.starts_with("    ")) {
             runs.current(line).quote(line);
-        } else if let Some(outline) = listing.as_mut().filter(|_| line.starts_with("  ")) {
+        } else if let Some(outline) = listing.as_mut()
+            && line.starts_with("  ")
+        {
             match listed(line.trim_start()) {
                 Some((status, test)) => {
                     runs.current(line)

@@ -38,7 +38,9 @@ fn read(log: &Log, runs: &mut ToolRuns) {
             let test =
                 log.below(line).next().filter(|next| next.contains('#') && next.ends_with(':'));
             in_failure = heading != "Skipped:" && test.is_some();
-            if let Some(test) = test.filter(|_| in_failure) {
+            if let Some(test) = test
+                && in_failure
+            {
                 runs.current(line).fail(test.trim_end_matches(':').before(" ["));
             }
         } else if let Some([test, _, _, result]) = line.scan("{} = {n}.{n} s = {}") {

@@ -25,16 +25,20 @@ fn read(log: &Log, runs: &mut ToolRuns) {
         }
         // Within a listing, the real summary is set off by blank lines and a logged one is not.
         let is_set_off = blanks > 0 || start.is_none();
-        if let Some([passed]) = line.scan("  {n} passing ({n}{})").filter(|_| is_set_off) {
+        if let Some([passed]) = line.scan("  {n} passing ({n}{})")
+            && is_set_off
+        {
             if let Some(start) = start.take() {
                 read_listing(log, start, line, runs.current(start));
             }
             runs.finish(line, Counts::tests(passed.number(), 0, 0));
             in_epilogue = true;
-        } else if let Some([count]) = line.scan("  {n} pending").filter(|_| in_epilogue) {
+        } else if let Some([count]) = line.scan("  {n} pending")
+            && in_epilogue
+        {
             runs.latest(line).counts.skipped = Some(count.number());
-        } else if let Some([count]) =
-            line.scan("  {n} failing").filter(|_| in_epilogue || log.named && start.is_none())
+        } else if let Some([count]) = line.scan("  {n} failing")
+            && (in_epilogue || log.named && start.is_none())
         {
             failures_to_come = count.number();
             runs.latest(line).counts.failed = Some(failures_to_come);

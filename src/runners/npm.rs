@@ -121,7 +121,7 @@ pub fn covers(nested: &Nested) -> bool {
 /// The globs of a workspace's members, wherever its package manager keeps them.
 fn members(project: &Project) -> Vec<String> {
     let [package, lerna, deno] =
-        ["package.json", "lerna.json", "deno.json"].map(|it| project.json(it));
+        ["package.json", "lerna.json", "deno.json"].map(|file| project.json(file));
     let pnpm: Value = yaml::parse(&project.text("pnpm-workspace.yaml")).unwrap_or_default();
     let lists = [
         &package["workspaces"],

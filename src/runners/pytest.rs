@@ -84,7 +84,8 @@ fn read(log: &Log, runs: &mut ToolRuns) {
             }
         } else if let Some(title) = banner(line, '=') {
             if title == "test session starts" {
-                outer = Some(std::mem::take(&mut state)).filter(|_| runs.is_open());
+                let so_far = std::mem::take(&mut state);
+                outer = if runs.is_open() { Some(so_far) } else { None };
                 runs.begin(line);
             }
             state.captured = false;
@@ -95,7 +96,8 @@ fn read(log: &Log, runs: &mut ToolRuns) {
                 "short test summary info" => Section::ShortSummary,
                 _ => Section::Other,
             };
-        } else if let Some(title) = banner(line, '_').filter(|_| state.section == Section::Failures)
+        } else if let Some(title) = banner(line, '_')
+            && state.section == Section::Failures
         {
             state.captured = false;
             runs.current(line).quote(title);
@@ -126,7 +128,9 @@ fn read(log: &Log, runs: &mut ToolRuns) {
         }
     }
     // `-qq` prints no summary, and a run that died has only its progress to show.
-    if let Some(line) = state.last_progress.filter(|_| runs.is_open()) {
+    if let Some(line) = state.last_progress
+        && runs.is_open()
+    {
         if state.dots.failed > Some(0) {
             runs.current(line).fault.get_or_insert("a test failed");
         }

@@ -111,7 +111,7 @@ fn python_tool(project: &Project, tool: &str) -> String {
     let environment = (0..levels.count()).map(|level| "../".repeat(level)).find_map(|up| {
         let mut pythons = INTERPRETERS.iter().map(|python| format!("{up}{python}"));
         let python =
-            pythons.find(|it| project.has(it) && project.has(&it.replace("python", program)));
+            pythons.find(|path| project.has(path) && project.has(&path.replace("python", program)));
         let manager = MANAGERS.iter().find(|(lock, _)| project.has(&format!("{up}{lock}")));
         (python.is_some() || manager.is_some()).then_some((python, manager))
     });

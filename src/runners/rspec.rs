@@ -69,6 +69,9 @@ fn read(log: &Log, runs: &mut ToolRuns) {
 
 /// What `--format json` prints, with no line end before or after it.
 fn json_report(line: &str) -> Option<Value> {
-    let start = line.find("{\"version\":").filter(|_| line.contains("\"summary_line\":"))?;
+    let start = line.find("{\"version\":")?;
+    if !line.contains("\"summary_line\":") {
+        return None;
+    }
     serde_json::Deserializer::from_str(&line[start..]).into_iter().next()?.ok()
 }

@@ -46,7 +46,9 @@ fn read(log: &Log, runs: &mut ToolRuns) {
                 None => {}
             }
             run.show(line);
-            if let Some(rule) = rule(line).filter(|_| is_clippy) {
+            if let Some(rule) = rule(line)
+                && is_clippy
+            {
                 run.fail(rule.after_last("::").replace('-', "_"));
             }
         }

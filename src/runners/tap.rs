@@ -48,8 +48,8 @@ fn read(log: &Log, runs: &mut ToolRuns) {
                 node::discount_files(log, runs.latest(line));
             }
             reached = 0;
-        } else if let Some((number, status, title)) =
-            point(text).filter(|_| line == text || runs.is_open())
+        } else if let Some((number, status, title)) = point(text)
+            && (line == text || runs.is_open())
         {
             let run = runs.current(line);
             tree.record(run, line, status, title, log.between(previous, line));

@@ -17,7 +17,9 @@ fn read(log: &Log, runs: &mut ToolRuns) {
     let mut last = None;
     let mut in_error = false;
     for line in log.lines() {
-        if let Some([_, code]) = line.scan("{}error TS{n}: {}").filter(|_| line.indent() == 0) {
+        if let Some([_, code]) = line.scan("{}error TS{n}: {}")
+            && line.indent() == 0
+        {
             let run = runs.current(line);
             match code.number() {
                 18002 | 18003 => {

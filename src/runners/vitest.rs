@@ -77,8 +77,9 @@ fn read(log: &Log, runs: &mut ToolRuns) {
             in_failure = true;
         } else if in_failure {
             runs.current(line).quote(line);
-        } else if let Some((mark, name)) =
-            text.split_once(' ').filter(|_| runs.is_open() && text.contains(" > "))
+        } else if let Some((mark, name)) = text.split_once(' ')
+            && runs.is_open()
+            && text.contains(" > ")
         {
             match mark {
                 "✓" if line.indent() == 1 => {

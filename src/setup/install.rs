@@ -113,12 +113,14 @@ fn plan_files(
         let path = target.file(&name);
         let shared: Vec<_> = siblings.iter().filter_map(|other| other.files.get(&name)).collect();
         let latest = shipped.get(&name).map(|text| digest(text));
-        let wanted = shipped.get(&name).filter(|_| is_wanted);
+        let wanted = if is_wanted { shipped.get(&name) } else { None };
         // A file that cannot be read as text is not one that we wrote.
         let found = path.exists().then(|| TextFile::read(&path).ok().map(|f| digest(&f.text)));
         let known: Vec<_> =
             latest.iter().chain(recorded.get(&name)).chain(shared.clone()).collect();
-        if found.as_ref().is_some_and(|found| found.as_ref().is_none_or(|it| !known.contains(&it)))
+        if found
+            .as_ref()
+            .is_some_and(|found| found.as_ref().is_none_or(|hash| !known.contains(&hash)))
         {
             plan.keep(path);
             continue;

@@ -45,9 +45,10 @@ impl Document {
         let (at, before, after) = match members.last() {
             Some((_, last)) => {
                 let gap = &self.text[self.text[..last.start].trim_end().len()..last.start];
-                let gap = match gap.contains('\n') {
-                    true => format!("{newline}{}", self.indent_at(last.start)),
-                    false => gap.to_owned(),
+                let gap = if gap.contains('\n') {
+                    format!("{newline}{}", self.indent_at(last.start))
+                } else {
+                    gap.to_owned()
                 };
                 (last.end, format!(",{gap}"), "")
             }
@@ -129,9 +130,12 @@ pub fn remedy(text: &str, error: &serde_json::Error) -> String {
         _ if c.is_whitespace() && !c.is_ascii() => Some(("a no-break space", "a plain space")),
         _ => None,
     });
-    match look_alike.filter(|_| !is_comment && !error.to_string().starts_with("trailing comma")) {
-        Some((found, wanted)) => format!("it has {found}; write {wanted} in its place"),
-        None => "mend it and try again (JSON has no comments and no trailing commas)".into(),
+    let is_lax_json = is_comment || error.to_string().starts_with("trailing comma");
+    match look_alike {
+        Some((found, wanted)) if !is_lax_json => {
+            format!("it has {found}; write {wanted} in its place")
+        }
+        _ => "mend it and try again (JSON has no comments and no trailing commas)".into(),
     }
 }
 

@@ -153,7 +153,10 @@ impl Settings {
     pub fn content(&self, ours: &Additions) -> Option<Vec<u8>> {
         let is_ours = ours.created.contains("") && !self.path.is_symlink();
         let is_blank = self.get("") == Some(&self.blank);
-        let text = ours.empty_text.as_deref().filter(|_| is_blank).unwrap_or(self.document.text());
+        let text = match &ours.empty_text {
+            Some(original) if is_blank => original,
+            _ => self.document.text(),
+        };
         (!(is_ours && is_blank)).then(|| self.encoding.encode(text))
     }
 

@@ -70,9 +70,10 @@ impl Target {
 
     /// Where a file of ours goes. All hosts but Claude Code share their skills.
     pub fn file(&self, name: &str) -> PathBuf {
-        match !self.host.is_native() && name.starts_with("skills") {
-            true => self.root.join(skills::SHARED_FOLDER).join(name),
-            false => self.folder.join(name),
+        if !self.host.is_native() && name.starts_with("skills") {
+            self.root.join(skills::SHARED_FOLDER).join(name)
+        } else {
+            self.folder.join(name)
         }
     }
 
@@ -82,9 +83,10 @@ impl Target {
 
     /// The flags of `install` that choose this target.
     pub fn flags(&self) -> String {
-        match self.host.is_native() {
-            true => format!("--{}", self.reach),
-            false => format!("--{} --host {}", self.reach, self.host),
+        if self.host.is_native() {
+            format!("--{}", self.reach)
+        } else {
+            format!("--{} --host {}", self.reach, self.host)
         }
     }
 

@@ -77,7 +77,8 @@ impl Contact {
     /// Takes the program that started this process for the host.
     pub fn note_host(&mut self) {
         let host = Process::launcher();
-        (self.pid, self.started) = (host.map(|it| it.pid), host.and_then(|it| it.started));
+        (self.pid, self.started) =
+            (host.map(|process| process.pid), host.and_then(|process| process.started));
         self.namespace = process::namespace();
     }
 

@@ -57,9 +57,10 @@ fn update(list: &Path, change: impl FnOnce(&mut BTreeMap<String, Author>)) -> Re
     let mut authors = read(&folder)?;
     let before = authors.commands.clone();
     change(&mut authors.commands);
-    match authors.commands == before {
-        true => Ok(()),
-        false => versioned::write(&folder.join("commands.json"), VERSION, &authors),
+    if authors.commands == before {
+        Ok(())
+    } else {
+        versioned::write(&folder.join("commands.json"), VERSION, &authors)
     }
 }
 

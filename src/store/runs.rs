@@ -74,7 +74,7 @@ pub fn ids() -> Result<Vec<String>> {
 /// Every run that can be read and whose first line is `wanted`, newest first.
 pub fn matching(wanted: impl Fn(&Arming) -> bool) -> Result<impl Iterator<Item = Run>> {
     let folder = folder()?;
-    let is_wanted = move |id: &String| arming(&folder.join(id)).is_some_and(|it| wanted(&it));
+    let is_wanted = move |id: &String| arming(&folder.join(id)).is_some_and(|first| wanted(&first));
     Ok(ids()?.into_iter().filter(is_wanted).filter_map(|id| Run::open(&id).ok()))
 }
 

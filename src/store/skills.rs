@@ -55,7 +55,7 @@ pub fn global_claude_dir() -> Option<PathBuf> {
 /// The project that `folder` lies in: the nearest folder with a repository or skills of its own.
 pub fn project_root(folder: &Path) -> PathBuf {
     let has_skills = |folder: &Path| {
-        [".claude/skills", ".agents/skills"].iter().any(|it| folder.join(it).exists())
+        [".claude/skills", ".agents/skills"].iter().any(|skills| folder.join(skills).exists())
     };
     let is_root = |folder: &&Path| is_repository(folder) || has_skills(folder);
     project_folders(folder).into_iter().find(is_root).unwrap_or(folder).to_owned()
@@ -104,7 +104,9 @@ fn list_for(host: Option<&Host>, folder: &Path) -> Vec<Stored> {
         for entry in std::fs::read_dir(dir.join("skills")).into_iter().flatten().flatten() {
             let (folder_name, path) = (entry.file_name(), entry.path().join("SKILL.md"));
             let name = folder_name.to_str().and_then(|name| name.strip_prefix(FOLDER_PREFIX));
-            if let Some(name) = name.filter(|_| path.is_file()) {
+            if let Some(name) = name
+                && path.is_file()
+            {
                 let stored = Stored { name: name.to_owned(), path, scope, root: root.clone() };
                 loops.entry(name.to_owned()).or_insert(stored);
             }

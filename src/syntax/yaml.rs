@@ -83,7 +83,9 @@ pub fn scalars(yaml: &str) -> Vec<Scalar> {
             }
             _ => continue,
         }
-        if let Some(Open::Map(key)) = open.last_mut().filter(|_| ends_value) {
+        if let Some(Open::Map(key)) = open.last_mut()
+            && ends_value
+        {
             *key = None;
         }
     }
@@ -135,9 +137,13 @@ fn explain(error: &Error, yaml: &str) -> Mistake {
             };
             format!("this value is missing or of the wrong kind; write {wanted}, without quotes")
         }
-        _ => (lines.last().filter(|_| is_of_form))
-            .and_then(|(_, text)| slip_in_value(text))
-            .unwrap_or_else(|| UserMessageFormatter.format_message(error).into_owned()),
+        _ => {
+            let hint = match lines.last() {
+                Some((_, text)) if is_of_form => slip_in_value(text),
+                _ => None,
+            };
+            hint.unwrap_or_else(|| UserMessageFormatter.format_message(error).into_owned())
+        }
     };
     slip.unwrap_or(Mistake { line, message })
 }

@@ -33,7 +33,7 @@ impl Acceptance {
         let said_at = |at: usize| match (pieces[..at].last(), pieces[at]) {
             (_, Piece { is_code: true, .. }) => Said::Nothing,
             (before, prose) => {
-                Said::of(before.and_then(|it| it.code()).unwrap_or(""), &shown[prose.range()])
+                Said::of(before.and_then(|piece| piece.code()).unwrap_or(""), &shown[prose.range()])
             }
         };
         let says_more = (0..pieces.len())

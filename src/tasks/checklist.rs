@@ -139,14 +139,17 @@ impl<'a> Checkbox<'a> {
 /// The task on the first of these lines, and whether it names a check that cannot be run.
 fn task(source: &str, lines: &[Line]) -> (Listed, bool) {
     let boxes: Vec<_> = lines.iter().filter_map(Checkbox::on).collect();
-    let open: Vec<_> = boxes.iter().filter(|it| !it.is_ticked).collect();
+    let open: Vec<_> = boxes.iter().filter(|checkbox| !checkbox.is_ticked).collect();
     let own_or_last = Checkbox::on(&lines[0]).or(boxes.last().copied());
     let switch = Switch {
-        on: open.iter().filter_map(|it| it.flipped(source)).collect(),
-        off: own_or_last.filter(|_| open.is_empty()).and_then(|it| it.flipped(source)),
+        on: open.iter().filter_map(|checkbox| checkbox.flipped(source)).collect(),
+        off: match own_or_last {
+            Some(checkbox) if open.is_empty() => checkbox.flipped(source),
+            _ => None,
+        },
     };
 
-    let words = |line| Checkbox::on(line).map_or(line.text.as_str(), |it| it.text);
+    let words = |line| Checkbox::on(line).map_or(line.text.as_str(), |checkbox| checkbox.text);
     let goes_on = |above: &Line, line: &Line| {
         above.is_prose() && notation::wraps(line) && Checkbox::on(line).is_none()
     };
@@ -156,7 +159,9 @@ fn task(source: &str, lines: &[Line]) -> (Listed, bool) {
     let details: Vec<_> = paragraphs.filter(|lines| lines[0].is_prose()).map(joined).collect();
     let Reading { mut item, is_blocked, has_unclear_check } =
         notation::read(&joined(own), &details);
-    item.check = item.check.filter(|_| !has_unclear_check);
+    if has_unclear_check {
+        item.check = None;
+    }
     item.note = item.note.or_else(|| listed::in_a_line(&details));
 
     let (id, title) = split_id(&item.text);
@@ -167,7 +172,11 @@ fn task(source: &str, lines: &[Line]) -> (Listed, bool) {
         id: id.map(|(id, _)| id),
         title,
         acceptance: acceptance(item.check.as_deref(), &details),
-        depends_on: details.iter().chain([&item.text]).flat_map(|it| dependencies(it)).collect(),
+        depends_on: details
+            .iter()
+            .chain([&item.text])
+            .flat_map(|text| dependencies(text))
+            .collect(),
         details,
         status: match (open.is_empty(), is_blocked) {
             (true, _) => Status::Done,
@@ -197,7 +206,7 @@ fn names_a_task(heading: &str) -> bool {
 
 /// Boxes with ids of their own are tasks, whatever heads them.
 fn are_steps(lines: &[Line]) -> bool {
-    !lines.iter().filter_map(Checkbox::on).any(|it| names_a_task(it.text))
+    !lines.iter().filter_map(Checkbox::on).any(|checkbox| names_a_task(checkbox.text))
 }
 
 /// An empty box in a table or after other words.

@@ -37,7 +37,8 @@ pub fn read(source: &str) -> Result<Listing, Mistake> {
         for (at, element) in list.elements.iter().enumerate() {
             let line = lines.at(element.start());
             let mut warn = |message| warnings.push(Mistake { line, message });
-            let Some(object) = element.as_object().filter(|it| !it.properties.is_empty()) else {
+            let Some(object) = element.as_object().filter(|object| !object.properties.is_empty())
+            else {
                 warn(
                     r#"this is not read as a story; write {"title": "…", "passes": false}"#.into(),
                 );
@@ -96,7 +97,7 @@ fn lists_in<'a>(root: &'a Value<'a>) -> Result<Vec<&'a Array<'a>>, Mistake> {
                     return vec![list];
                 }
                 let deeper: Vec<_> =
-                    list.elements.iter().flat_map(|it| within(it, false)).collect();
+                    list.elements.iter().flat_map(|element| within(element, false)).collect();
                 if is_named && deeper.is_empty() { vec![list] } else { deeper }
             }
             _ => Vec::new(),
@@ -104,7 +105,8 @@ fn lists_in<'a>(root: &'a Value<'a>) -> Result<Vec<&'a Array<'a>>, Mistake> {
     }
     let mut lists = within(root, false);
     // Beside real stories, `"features": ["fast"]` is description.
-    let has_objects = |list: &&Array| list.elements.iter().any(|it| it.as_object().is_some());
+    let has_objects =
+        |list: &&Array| list.elements.iter().any(|element| element.as_object().is_some());
     let has_stories = lists.iter().any(has_objects);
     lists.retain(|list| if has_stories { has_objects(list) } else { list.elements.is_empty() });
     if lists.is_empty() { Err(no_stories()) } else { Ok(lists) }
@@ -130,7 +132,9 @@ impl<'a> Story<'a> {
         let written = self.texts("priority").concat().to_lowercase();
         let named = ["critical", "high", "medium", "low"].into_iter().zip(0..);
         let number = written.trim_start_matches('p').parse().ok();
-        number.or(named.into_iter().find(|it| it.0 == written).map(|it| it.1)).unwrap_or(u32::MAX)
+        number
+            .or(named.into_iter().find(|(name, _)| *name == written).map(|(_, rank)| rank))
+            .unwrap_or(u32::MAX)
     }
 
     fn task(self, source: &str, mut warn: impl FnMut(String)) -> Listed {
@@ -209,10 +213,12 @@ fn name_of(member: &ObjectProp) -> String {
 /// The words and numbers in a value, each on one line.
 fn texts_in(value: &Value) -> Vec<String> {
     let mut texts = match value {
-        Value::StringLit(it) => vec![text::one_line(&text::plain(&it.value))],
-        Value::NumberLit(it) => vec![it.value.to_owned()],
+        Value::StringLit(string) => vec![text::one_line(&text::plain(&string.value))],
+        Value::NumberLit(number) => vec![number.value.to_owned()],
         Value::Array(list) => list.elements.iter().flat_map(texts_in).collect(),
-        Value::Object(it) => it.properties.iter().flat_map(|it| texts_in(&it.value)).collect(),
+        Value::Object(object) => {
+            object.properties.iter().flat_map(|field| texts_in(&field.value)).collect()
+        }
         Value::BooleanLit(_) | Value::NullKeyword(_) => Vec::new(),
     };
     texts.retain(|text| !text.is_empty());

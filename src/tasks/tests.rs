@@ -209,7 +209,7 @@ proptest! {
         let mut list = LoopMd::named(name_for(plan), plan).unwrap();
         let (old, new) = (list.items(Open)[0].clone(), Item::new(&text, Some("make a")).unwrap());
         let others = |list: &LoopMd| [Open, Done].map(|section| {
-            Vec::from_iter(list.items(section).into_iter().filter(|it| it.id != old.id).cloned())
+            Vec::from_iter(list.items(section).into_iter().filter(|item| item.id != old.id).cloned())
         });
         let before = others(&list);
         list.add(std::slice::from_ref(&new)).unwrap();

@@ -148,9 +148,10 @@ pub fn status(cell: &str) -> Option<(Status, Range<usize>)> {
     // A sign such as ⏳ goes with its word, unless markup stands between them.
     let is_sign = |c: char| "%\u{fe0f}".contains(c) || exactly(STATUSES, &c.to_string()).is_some();
     let signed = trimmed(&text, part, |c| !c.is_alphanumeric() && !is_sign(c));
-    match cell[signed.clone()] == text[signed.clone()] {
-        true => Some((status, signed)),
-        false => Some((status, trimmed(&text, signed, |c| !c.is_alphanumeric()))),
+    if cell[signed.clone()] == text[signed.clone()] {
+        Some((status, signed))
+    } else {
+        Some((status, trimmed(&text, signed, |c| !c.is_alphanumeric())))
     }
 }
 

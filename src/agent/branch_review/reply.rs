@@ -83,7 +83,9 @@ fn changed_lines(diff: &str) -> BTreeMap<&str, Vec<Range<usize>>> {
     for line in diff.lines() {
         if line.starts_with("diff --git ") {
             in_header = true;
-        } else if let Some(name) = line.strip_prefix("+++ ").filter(|_| in_header) {
+        } else if let Some(name) = line.strip_prefix("+++ ")
+            && in_header
+        {
             path = name.trim_end().trim_matches('"').strip_prefix("b/").unwrap_or_default();
         } else if let Some(ranges) = line.strip_prefix("@@ ") {
             in_header = false;

@@ -26,7 +26,8 @@ fn read(event: &Value, report: &mut Report) {
         "assistant" => read_message(&event["message"], report),
         "rate_limit_event" => {
             let limit = &event["rate_limit_info"];
-            let reset = limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected");
+            let is_reached = limit["status"] == "rejected";
+            let reset = if is_reached { limit["resetsAt"].as_i64() } else { None };
             report.reset = reset.and_then(|second| Timestamp::from_second(second).ok());
         }
         "result" => read_result(event, report),

@@ -16,7 +16,8 @@ impl Dialect {
 
 impl<'de> Deserialize<'de> for Dialect {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (name, known) = (String::deserialize(deserializer)?, ALL.map(|it| it.name).join(", "));
+        let (name, known) =
+            (String::deserialize(deserializer)?, ALL.map(|dialect| dialect.name).join(", "));
         let unknown = || serde::de::Error::custom(format!("`{name}` is not one of: {known}"));
         Self::named(&name).ok_or_else(unknown)
     }

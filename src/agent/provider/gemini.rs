@@ -29,7 +29,9 @@ fn read(event: &Value, report: &mut Report) {
         }
         "tool_result" => {
             let call = report.calls.remove(call_id);
-            report.denials.extend(call.filter(|_| event["error"]["type"] == "policy_violation"));
+            if event["error"]["type"] == "policy_violation" {
+                report.denials.extend(call);
+            }
         }
         "result" => {
             let stats = &event["stats"];

@@ -125,7 +125,7 @@ pub fn examine() -> Vec<Diagnosis> {
         Ok((all, file)) => (all.iter().map(describe))
             .chain([format!("your own go in {}", file.display())])
             .map(|message| finding(Level::Ok, message))
-            .chain(all.iter().filter_map(Provider::too_old).map(|it| finding(Level::Problem, it)))
+            .chain(all.iter().filter_map(Provider::too_old).map(|why| finding(Level::Problem, why)))
             .collect(),
         Err(error) => vec![finding(Level::Problem, format!("{error:#}"))],
     }
@@ -169,7 +169,7 @@ impl Provider {
     /// A complaint, if the program is too old. A wrapper of the user's is not asked.
     pub fn too_old(&self) -> Option<String> {
         let is_the_cli =
-            |path: &PathBuf| path.file_stem().is_some_and(|it| it == self.dialect.name);
+            |path: &PathBuf| path.file_stem().is_some_and(|stem| stem == self.dialect.name);
         self.dialect.oldest?.demand_of(&self.locate().ok().filter(is_the_cli)?)
     }
 
@@ -188,7 +188,7 @@ impl Provider {
             Access::Bypass if !self.bypass.is_empty() => &self.bypass,
             Access::Edit | Access::Bypass => &self.edit,
         };
-        let model = self.with_model.iter().filter(|_| self.model.is_some());
+        let model = if self.model.is_some() { self.with_model.as_slice() } else { &[] };
         let last = if resuming { &self.resume } else { &self.start };
         self.args.iter().chain(access).chain(model).chain(last)
     }

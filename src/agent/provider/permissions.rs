@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::agent::relay;
 use crate::syntax::{shell, text};
 
 /// Commands that only look.
@@ -48,10 +49,11 @@ pub struct Rules<'a> {
 impl Permissions {
     pub(super) fn rules(&self, also: &[String]) -> Rules<'_> {
         let may_edit = self.access != Access::ReadOnly;
-        let verbs = crate::agent::relay::VERBS.iter().filter(|_| may_edit);
-        let verbs: Vec<_> = verbs.map(|verb| format!("loophook {verb}")).collect();
-        let usual = LOOKING.iter().chain(ARRANGING.iter().filter(|_| may_edit));
-        let lines = self.allow.iter().chain(also.iter().filter(|_| may_edit));
+        let (verbs, arranging, also): (&[&str], &[&str], &[String]) =
+            if may_edit { (&relay::VERBS, &ARRANGING, also) } else { (&[], &[], &[]) };
+        let verbs: Vec<_> = verbs.iter().map(|verb| format!("loophook {verb}")).collect();
+        let usual = LOOKING.iter().chain(arranging);
+        let lines = self.allow.iter().chain(also);
         let mut allow: Vec<String> = (lines.flat_map(|line| shell::steps(line)))
             .flat_map(|step| [Some(step.text.to_owned()), subcommand(step.text)])
             .flatten()
@@ -72,7 +74,8 @@ fn looking_into(repository: &Path) -> Vec<String> {
     let path = repository.to_string_lossy();
     let quoted = [text::shell_word(&path), format!("'{path}'"), format!("\"{path}\"")];
     let means_it = |word: &&String| shlex::split(word).is_some_and(|words| words == [&*path]);
-    let verbs = |word| ["diff", "log", "ls-tree", "show"].map(|it| format!("git -C {word} {it}"));
+    let verbs =
+        |word| ["diff", "log", "ls-tree", "show"].map(|verb| format!("git -C {word} {verb}"));
     quoted.iter().filter(means_it).flat_map(verbs).collect()
 }
 

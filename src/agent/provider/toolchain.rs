@@ -55,7 +55,9 @@ fn commands_in(folder: &Path) -> Vec<String> {
         names.iter().any(|name| name == sign || (sign.starts_with('.') && name.ends_with(sign)))
     };
     let mut commands = Vec::new();
-    for (_, programs, verbs) in TOOLCHAINS.iter().filter(|it| it.0.split(' ').any(is_here)) {
+    for (_, programs, verbs) in
+        TOOLCHAINS.iter().filter(|(signs, ..)| signs.split(' ').any(is_here))
+    {
         for program in *programs {
             commands.extend(verbs.iter().map(|verb| format!("{program} {verb}").trim().to_owned()));
         }

@@ -89,7 +89,7 @@ impl Entry {
             && older
                 .conclusion
                 .as_deref()
-                .is_some_and(|it| it == "cancelled" || self.event == older.event)
+                .is_some_and(|conclusion| conclusion == "cancelled" || self.event == older.event)
     }
 
     fn is_job_of(&self, run: &Self) -> bool {
@@ -114,7 +114,10 @@ pub fn checks(folder: &Path, repositories: &[String], commit: &str) -> Result<Ch
     }
     all.jobs.sort();
     let is_known = unknown.len() < repositories.len();
-    unknown.pop().filter(|_| !is_known).map_or(Ok(all), Err)
+    match unknown.pop() {
+        Some(error) if !is_known => Err(error),
+        _ => Ok(all),
+    }
 }
 
 fn checks_in(folder: &Path, repository: &str, commit: &str) -> Result<Checks> {
@@ -133,9 +136,10 @@ fn checks_in(folder: &Path, repository: &str, commit: &str) -> Result<Checks> {
     runs.sort_by_key(|run| Reverse(run.id));
     let mut latest: Vec<Entry> = Vec::new();
     for run in runs {
-        match latest.iter().any(|newer| newer.replaces(&run)) {
-            true => entries.retain(|entry| !entry.is_job_of(&run)),
-            false => latest.push(run),
+        if latest.iter().any(|newer| newer.replaces(&run)) {
+            entries.retain(|entry| !entry.is_job_of(&run))
+        } else {
+            latest.push(run)
         }
     }
     let mut jobs: Vec<_> = entries.iter().map(Entry::job).collect();

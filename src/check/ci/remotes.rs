@@ -17,7 +17,7 @@ pub fn holding(folder: &Path, commit: &str) -> Result<Vec<String>> {
         ["for-each-ref", "--format=%(refname:lstrip=2)", "--contains", commit, "refs/remotes"];
     let (branches, remotes) = (git().args(list).text()?, git().arg("remote").text()?);
     let is_tracked =
-        |remote: &&str| branches.lines().any(|it| it.starts_with(&format!("{remote}/")));
+        |remote: &&str| branches.lines().any(|branch| branch.starts_with(&format!("{remote}/")));
     // A shallow clone tracks one branch, so that a push of another leaves no trace here.
     // If the remote cannot be asked, GitHub will say whether it knows the commit.
     let has_it_untracked = |remote: &&str| {
@@ -25,9 +25,8 @@ pub fn holding(folder: &Path, commit: &str) -> Result<Vec<String>> {
         !setting(folder, remote, "fetch").contains('*')
             && heads().map_or(true, |heads| heads.contains(commit))
     };
-    let holders = remotes.lines().filter(|remote| match branches.is_empty() {
-        true => has_it_untracked(remote),
-        false => is_tracked(remote),
+    let holders = remotes.lines().filter(|remote| {
+        if branches.is_empty() { has_it_untracked(remote) } else { is_tracked(remote) }
     });
     Ok(holders.map(str::to_owned).collect())
 }

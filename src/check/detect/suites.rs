@@ -43,15 +43,18 @@ pub fn suites(kind: Detect, root: &Path) -> Vec<Suite> {
     for folder in folders(root) {
         let project = Project { root: &folder, top: root };
         let mut here = commands(kind, &project);
-        let is_run_from_above =
-            |it: &Found| all.iter().any(|above| above.covers(&project, it.detector.ecosystem));
+        let is_run_from_above = |found: &Found| {
+            all.iter().any(|above| above.covers(&project, found.detector.ecosystem))
+        };
         // A task runner is the project's own word on what to run in its folder.
-        let has_runner = here.first().is_some_and(|it| it.detector.ecosystem == Ecosystem::Tasks);
+        let has_runner =
+            here.first().is_some_and(|first| first.detector.ecosystem == Ecosystem::Tasks);
         let is_member = here.iter().any(is_run_from_above);
         for found in &mut here {
-            found.is_needed = match has_runner {
-                true => found.detector.ecosystem == Ecosystem::Tasks && !is_member,
-                false => !is_run_from_above(found),
+            found.is_needed = if has_runner {
+                found.detector.ecosystem == Ecosystem::Tasks && !is_member
+            } else {
+                !is_run_from_above(found)
             };
         }
         all.extend(here);
@@ -62,7 +65,8 @@ pub fn suites(kind: Detect, root: &Path) -> Vec<Suite> {
         let (tested, untested): (Vec<_>, Vec<_>) = all.into_iter().partition(Found::has_tests);
         all = if tested.is_empty() { untested.into_iter().take(1).collect() } else { tested };
     }
-    let shares_folder = |it: &Found| all.iter().filter(|that| that.folder == it.folder).count() > 1;
+    let shares_folder =
+        |found: &Found| all.iter().filter(|other| other.folder == found.folder).count() > 1;
     all.iter().map(|found| found.suite(root, shares_folder(found))).collect()
 }
 

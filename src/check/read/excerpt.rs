@@ -43,16 +43,21 @@ pub fn shorten(excerpt: &str, is_of_tests: bool, room: usize) -> String {
         if is_of_tests && lines.first().is_some_and(|title| is_next_title(title, line)) {
             break;
         }
-        lines.extend(Some(line).filter(|_| !lines.iter().any(is_known)));
+        if !lines.iter().any(is_known) {
+            lines.push(line);
+        }
     }
     let error = lines.iter().position(|line| states_error(line)).unwrap_or_default();
     let through_error: usize = lines.iter().take(error + 3).map(|line| line.len() + 1).sum();
     if through_error > room && error > 4 {
         lines.splice(1..error - 3, ["…"]);
     }
-    let trimmed = |line: &str| match line.starts_with_any(&["____", "===="]) {
-        true => line.trim_matches(['_', '=', ' ']).to_owned(),
-        false => line.to_owned(),
+    let trimmed = |line: &str| {
+        if line.starts_with_any(&["____", "===="]) {
+            line.trim_matches(['_', '=', ' ']).to_owned()
+        } else {
+            line.to_owned()
+        }
     };
     let lines: Vec<_> = lines.into_iter().map(trimmed).filter(|line| !line.is_empty()).collect();
     clip(&lines.join("\n"), room).into_owned()
@@ -63,7 +68,7 @@ fn is_next_title(title: &str, line: &str) -> bool {
     const OPENINGS: &[&str] = &["___", "---- ", "--- FAIL", "● ", "FAIL: ", "ERROR: ", "====="];
     OPENINGS
         .iter()
-        .any(|it| title.trim_start().starts_with(it) && line.trim_start().starts_with(it))
+        .any(|start| title.trim_start().starts_with(start) && line.trim_start().starts_with(start))
 }
 
 fn states_error(line: &str) -> bool {

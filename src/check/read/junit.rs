@@ -67,7 +67,7 @@ fn read(report: &str, run: &mut ToolRun) -> Option<()> {
             run.counts = run.counts + Counts::out_of(tests, failed, total("skipped"));
         } else if total("failures") > 0
             && !run.has_failed()
-            && !inside.any(|it| it.has_tag_name("failure"))
+            && !inside.any(|node| node.has_tag_name("failure"))
         {
             run.counts = run.counts + Counts::findings(failed);
         } else if !run.has_failed() && (problem(suite).is_some() || total("errors") > 0) {

@@ -171,9 +171,12 @@ fn program(line: &str, output: &CheckOutput, command: &CheckLine) -> Option<Miss
         || output.root.is_some_and(|root| Path::new(name).starts_with(root));
     let is_installed = name.contains_any(&["venv/", "node_modules/", "vendor/"]);
     let is_script = name.contains('/') || name.ends_with_any(&[".sh", ".bash"]);
-    was_fatal.then(|| match is_script && is_inside && !is_installed {
-        true => not_written(name),
-        false => not_installed(name),
+    was_fatal.then(|| {
+        if is_script && is_inside && !is_installed {
+            not_written(name)
+        } else {
+            not_installed(name)
+        }
     })
 }
 

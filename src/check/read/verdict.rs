@@ -83,7 +83,7 @@ pub fn weigh(
     // A clean linter may say nothing, but one that follows `&&` may not have run.
     let has_linted = (command.masks_exit || outcome == Outcome::Pass)
         && TOOLS.iter().any(|tool| tool.kind == ToolKind::Lint && command.calls(tool.commands));
-    let findings = lint.counts.failed.or(has_linted.then_some(0)).filter(|_| runs_tests);
+    let findings = if runs_tests { lint.counts.failed.or(has_linted.then_some(0)) } else { None };
 
     let scored = if runs_tests { tests } else { lint };
     // A list that leaves passing tests out would make them look deleted.
@@ -172,10 +172,11 @@ impl<'a> Case<'a> {
     fn has_crashed(&self) -> bool {
         let after_tests = self.test_output.iter().map(|part| part.end).max().unwrap_or(0);
         let (command, text) = (self.command, &self.output.text[after_tests..]);
-        let is_seen = match command.masks_exit {
-            true => crash::is_in(text),
+        let is_seen = if command.masks_exit {
+            crash::is_in(text)
+        } else {
             // A script may hold a pipe, but it may also provoke a crash and go on.
-            false => command.runs_a_script() && crash::ends(text),
+            command.runs_a_script() && crash::ends(text)
         };
         is_seen && !command.expects_a_failure && (!self.proved() || command.has_several_workers())
     }
@@ -219,7 +220,9 @@ impl<'a> Case<'a> {
             }
             _ => self.has_crashed().then(|| "a program crashed".to_owned()),
         };
-        if let Some(why) = hidden.filter(|_| exit == 0) {
+        if let Some(why) = hidden
+            && exit == 0
+        {
             return (Outcome::Fail, format!("{why}, though the command exited 0"));
         }
         let ran_nothing = !self.proved() && (self.saw_tests || lint.empty);

@@ -71,7 +71,8 @@ fn package_manager(lines: &[&str], command: &CheckLine) -> Option<WrapperNews> {
 /// An environment's time has a `cmd[…]` part if it ran a command.
 fn tox(lines: &[&str]) -> Option<WrapperNews> {
     let end = lines.iter().rposition(|line| line.starts_with("  congratulations :) ("))?;
-    let mut results = lines[..end].iter().filter(|it| it.fits("  {}: OK ({} seconds)")).peekable();
+    let mut results =
+        lines[..end].iter().filter(|line| line.fits("  {}: OK ({} seconds)")).peekable();
     let is_idle = results.peek().is_some() && results.all(|line| !line.contains("cmd["));
     is_idle.then_some(WrapperNews::Idle("tox ran no command"))
 }
@@ -82,7 +83,7 @@ fn turbo(lines: &[&str]) -> Option<WrapperNews> {
         lines.iter().find_map(|line| line.trim().scan("• Running {} in {n} package{}"))?;
     let ran: Vec<_> = lines.iter().filter_map(|line| line.scan::<2>("{}:{}: cache {}")).collect();
     let is_wanted =
-        |[_, task]: &[&str; 2]| wanted.split(", ").any(|it| it.after_last("#") == *task);
+        |[_, task]: &[&str; 2]| wanted.split(", ").any(|name| name.after_last("#") == *task);
     (!ran.is_empty() && !ran.iter().any(is_wanted))
         .then_some(WrapperNews::Idle("turbo ran only the tasks that the wanted one depends on"))
 }
@@ -92,7 +93,7 @@ fn compose(lines: &[&str], command: &CheckLine) -> Option<WrapperNews> {
     let judged = command.value_of("--exit-code-from");
     let aborts = lines.iter().any(|line| line.contains("Aborting on container exit"))
         || judged.is_some()
-        || command.has_word(|it| it == "--abort-on-container-exit");
+        || command.has_word(|word| word == "--abort-on-container-exit");
     let exits = lines.iter().filter_map(|line| line.scan("{} exited with code {n}"));
     let mut exits = exits.filter(|[service, _]| !service.contains(' ')).peekable();
     let [first, _] = *exits.peek()?;

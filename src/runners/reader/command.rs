@@ -95,10 +95,10 @@ impl CheckLine {
             self.scripts.iter().any(|(other, _)| Some(other.as_str()) == main)
         };
         let scripts = self.scripts.iter().filter(|(name, _)| !is_hook(name));
-        let works = |script: &str| shell::parse(script).into_iter().filter(|it| !it.is_idle());
+        let works = |script: &str| shell::parse(script).into_iter().filter(|step| !step.is_idle());
         let (idle, busy): (Vec<_>, Vec<_>) =
             scripts.partition(|(_, script)| works(script).next().is_none());
-        let only_delegates = |script: &str| works(script).all(|it| runs_scripts(&it));
+        let only_delegates = |script: &str| works(script).all(|step| runs_scripts(&step));
         // A linter that did its work does not make up for tests that did none.
         let tests = |(name, _): &&(String, String)| name.starts_with("test");
         if !idle.is_empty() && busy.iter().all(|(_, script)| only_delegates(script))
@@ -114,13 +114,16 @@ impl CheckLine {
     /// Whether more than one program does work, scripts looked into.
     pub fn has_several_workers(&self) -> bool {
         let inner = self.scripts.iter().flat_map(|(_, script)| workers(script));
-        self.workers.iter().cloned().chain(inner).filter(|it| !runs_scripts(it)).count() > 1
+        self.workers.iter().cloned().chain(inner).filter(|worker| !runs_scripts(worker)).count() > 1
     }
 
     /// It runs a recipe or a shell script, whose steps we cannot see.
     pub fn runs_a_script(&self) -> bool {
         !self.complete
-            || self.workers.iter().any(|it| it.is_shell() || it.program().ends_with(".sh"))
+            || self
+                .workers
+                .iter()
+                .any(|worker| worker.is_shell() || worker.program().ends_with(".sh"))
     }
 
     pub fn value_of(&self, option: &str) -> Option<&str> {
@@ -139,7 +142,8 @@ impl CheckLine {
 
     /// How many arguments that are not flags a program gets.
     pub fn arguments_of(&self, program: &str) -> Option<usize> {
-        let step = self.steps.iter().find(|step| step.first().is_some_and(|it| it == program))?;
+        let step =
+            self.steps.iter().find(|step| step.first().is_some_and(|first| first == program))?;
         Some(step.iter().skip(1).filter(|word| !word.starts_with('-')).count())
     }
 
@@ -175,7 +179,8 @@ fn echoed_scripts(text: &str) -> Vec<(String, String)> {
     let by_yarn = lines.iter().take(6).find_map(|line| line.strip_prefix("$ "));
     // `pnpm -r` prints `packages/api test$ jest`.
     let is_recursive = text.contains(" workspace projects\n");
-    let by_pnpm = text.lines().take_while(|_| is_recursive).filter_map(|line| {
+    let recursive_output = if is_recursive { text } else { "" };
+    let by_pnpm = recursive_output.lines().filter_map(|line| {
         let [folder, name, script] = line.scan("{} {}$ {}")?;
         (!folder.is_empty() && !name.contains(' ')).then_some((name, script))
     });
@@ -190,11 +195,13 @@ fn echoed_scripts(text: &str) -> Vec<(String, String)> {
 /// The script in the project's package.json, for a plain call that does not echo it.
 fn declared_script(workers: &[shell::Command], output: &CheckOutput) -> Option<(String, String)> {
     let [call] = workers else { return None };
-    let mut words = call.args().iter().filter(|it| !listed("run -s --silent --if-present", it));
-    let name = words.next().filter(|_| words.next().is_none())?;
+    let mut words = call.args().iter().filter(|word| !listed("run -s --silent --if-present", word));
+    let (Some(name), None) = (words.next(), words.next()) else { return None };
     let moves = shell::parse(output.command).iter().any(|step| step.program() == "cd");
-    let is_plain = listed("bun npm pnpm yarn", call.program()) && !moves;
-    let file = TextFile::read(&output.root.filter(|_| is_plain)?.join("package.json")).ok()?;
+    if moves || !listed("bun npm pnpm yarn", call.program()) {
+        return None;
+    }
+    let file = TextFile::read(&output.root?.join("package.json")).ok()?;
     let package: serde_json::Value = serde_json::from_str(&file.text).ok()?;
     Some((name.clone(), package["scripts"][name].as_str()?.to_owned()))
 }

@@ -55,7 +55,9 @@ impl Rules {
         // A subtotal is a faint sign, unless a pipe has left nothing above it.
         let first = log.lines().find(|line| !line.is_empty()).unwrap_or_default();
         let is_cut = log.command.masks_exit
-            && rules.iter().any(|(it, says)| *says == Says::Subtotal && it.fill(first).is_some());
+            && rules
+                .iter()
+                .any(|(template, says)| *says == Says::Subtotal && template.fill(first).is_some());
         let is_sign = |line: &str| self.signs.iter().any(|sign| line.fits(sign));
         if !log.named && !is_cut && !log.lines().any(is_sign) {
             return;
@@ -70,7 +72,8 @@ impl Rules {
             }
             let mut apt =
                 rules.iter().filter(|(_, says)| *says != Says::Listed || summary.is_some());
-            let Some((holes, says)) = apt.find_map(|(it, says)| Some((it.fill(line)?, *says)))
+            let Some((holes, says)) =
+                apt.find_map(|(template, says)| Some((template.fill(line)?, *says)))
             else {
                 if in_failure && runs.is_open() {
                     runs.current(line).quote(line);
@@ -118,7 +121,9 @@ impl Rules {
                 runs.current(line).quote(line.untimed());
             }
         }
-        if let Some(line) = last_finding.filter(|_| runs.is_open()) {
+        if let Some(line) = last_finding
+            && runs.is_open()
+        {
             runs.close(line);
         }
     }

@@ -100,15 +100,21 @@ fn description_end(sentence: &str) -> Option<usize> {
 /// What stands in brackets, and what follows a dash, outside code.
 fn remarks(sentence: &str) -> Vec<Range<usize>> {
     let prose = markdown::pieces(sentence).into_iter().filter(|piece| !piece.is_code);
-    let marks =
-        prose.flat_map(|it| it.source.char_indices().map(move |(at, c)| (it.start + at, c)));
+    let marks = prose
+        .flat_map(|piece| piece.source.char_indices().map(move |(at, c)| (piece.start + at, c)));
     let (mut found, mut open, mut is_quoted) = (Vec::new(), Vec::new(), false);
     for (at, mark) in marks {
         match mark {
             '"' | '“' | '”' => is_quoted = !is_quoted,
             _ if is_quoted => {}
             '(' => open.push(at),
-            ')' => found.extend(open.pop().filter(|_| open.is_empty()).map(|start| start..at + 1)),
+            ')' => {
+                if let Some(start) = open.pop()
+                    && open.is_empty()
+                {
+                    found.push(start..at + 1);
+                }
+            }
             '—' | '–' if open.is_empty() => {
                 found.push(at..sentence.len());
                 break;
@@ -177,11 +183,10 @@ fn from_code(code: &str, shows: bool) -> Option<Vec<String>> {
         [relation, number] => is_relation(relation) && is_number(number),
         _ => code.parse::<ExitWhen>().is_ok() && !words_compared(&words.join(" ")),
     };
-    match is_part {
-        true => Some(words),
-        false => (shows || code.contains('=')).then(|| vec![contains(code)]),
+    if is_part {
+        return Some(words).filter(|words| !words.is_empty());
     }
-    .filter(|words| !words.is_empty())
+    (shows || code.contains('=')).then(|| vec![contains(code)])
 }
 
 fn from_prose(prose: &str, shows: &mut bool, out: &mut Vec<String>) -> Option<()> {

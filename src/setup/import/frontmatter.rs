@@ -34,12 +34,12 @@ pub fn tools(head: &str) -> Vec<String> {
     let value = [first].into_iter().chain(more).collect::<Vec<_>>().join("\n");
     let parsed = yaml::parse::<serde_json::Value>(&format!("tools:{value}")).unwrap_or_default();
     let entries = match &parsed["tools"] {
-        serde_json::Value::Array(entries) => entries.iter().map(|it| it.as_str()).collect(),
+        serde_json::Value::Array(entries) => entries.iter().map(|entry| entry.as_str()).collect(),
         entry => entry.as_str().map(|entry| vec![entry]),
     };
     // `Bash(echo a: b)` is no text to YAML, and Claude Code reads it all the same.
-    let written =
-        entries.map_or_else(|| value.trim().trim_matches(['[', ']']).into(), |it| it.join(", "));
+    let written = entries
+        .map_or_else(|| value.trim().trim_matches(['[', ']']).into(), |names| names.join(", "));
     let mut depth = 0_usize;
     let parts = written.split(|c: char| {
         depth = (depth + usize::from(c == '(')).saturating_sub((c == ')').into());

@@ -30,9 +30,10 @@ impl Source {
     /// A skill is named by its folder, and any other file by itself.
     fn at(path: PathBuf) -> Self {
         let whole = files::real(&path);
-        let name = match is_skill_file(&path) {
-            true => whole.parent().and_then(Path::file_name),
-            false => path.file_stem(),
+        let name = if is_skill_file(&path) {
+            whole.parent().and_then(Path::file_name)
+        } else {
+            path.file_stem()
         };
         let name = name.unwrap_or_default().to_string_lossy();
         let name = crate::syntax::markdown::unaccented(skill::loop_name(&name).unwrap_or(&name));

@@ -68,7 +68,8 @@ impl Unclosed {
 /// Fails on a code block or a comment that is never closed, since it would hide the rest.
 pub fn read(source: &str) -> Result<Vec<Line>, Mistake> {
     let (lines, unclosed) = scan(source);
-    let Some(Unclosed { lines, end_mark, .. }) = unclosed.last().filter(|it| it.is_endless) else {
+    let Some(Unclosed { lines, end_mark, .. }) = unclosed.last().filter(|block| block.is_endless)
+    else {
         return Ok(lines);
     };
     let what = if end_mark == "-->" { "comment" } else { "code block" };
@@ -79,7 +80,7 @@ pub fn read(source: &str) -> Result<Vec<Line>, Mistake> {
 /// Like [`read`], but what is never closed hides nothing.
 pub fn read_all(source: &str) -> Vec<Line> {
     let (mut lines, unclosed) = scan(source);
-    if let Some(last) = unclosed.last().filter(|it| it.is_endless) {
+    if let Some(last) = unclosed.last().filter(|block| block.is_endless) {
         lines.splice(last.lines.start + 1.., each_alone(source).skip(last.lines.start + 1));
     }
     lines
@@ -220,9 +221,10 @@ fn classify(content: &str) -> (Kind, String) {
 
 pub fn after_bullet(content: &str) -> Option<&str> {
     let after_number = content.trim_start_matches(|c: char| c.is_ascii_digit());
-    let spaced = match after_number.len() < content.len() {
-        true => after_number.strip_prefix(['.', ')']),
-        false => content.strip_prefix(['*', '+', '–', '—']),
+    let spaced = if after_number.len() < content.len() {
+        after_number.strip_prefix(['.', ')'])
+    } else {
+        content.strip_prefix(['*', '+', '–', '—'])
     };
     spaced.filter(|rest| rest.chars().next().is_none_or(is_blank)).or_else(|| {
         content

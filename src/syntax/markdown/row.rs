@@ -79,9 +79,11 @@ impl<'a> Row<'a> {
     }
 
     fn split(&self, keep_code_whole: bool) -> Vec<Cell> {
-        let open = pieces(self.text).into_iter().filter(|it| !(it.is_code && keep_code_whole));
-        let pipes =
-            open.flat_map(|it| it.source.match_indices(self.pipe).map(move |at| it.start + at.0));
+        let open =
+            pieces(self.text).into_iter().filter(|piece| !(piece.is_code && keep_code_whole));
+        let pipes = open.flat_map(|piece| {
+            piece.source.match_indices(self.pipe).map(move |at| piece.start + at.0)
+        });
         let (mut cells, mut start) = (Vec::new(), 0);
         for at in pipes.filter(|&at| self.pipe != '|' || !self.text[..at].ends_with('\\')) {
             cells.extend((at > 0).then(|| self.cell(start..at)));

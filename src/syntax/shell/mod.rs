@@ -41,7 +41,8 @@ impl Command {
     pub fn value_of(&self, options: &str) -> Option<&str> {
         self.words.iter().enumerate().find_map(|(index, word)| match word.split_once('=') {
             Some((option, value)) if listed(options, option) => Some(value),
-            _ => self.words.get(index + 1).filter(|_| listed(options, word)).map(String::as_str),
+            _ if listed(options, word) => self.words.get(index + 1).map(String::as_str),
+            _ => None,
         })
     }
 
@@ -126,7 +127,8 @@ fn parse_at(script: &str, depth: usize) -> Vec<Command> {
     let mut commands = Vec::new();
     for mut command in split::commands(script, depth) {
         command.unwrap_program();
-        match command.inner_script().filter(|_| depth < MAX_DEPTH) {
+        let inner_script = if depth < MAX_DEPTH { command.inner_script() } else { None };
+        match inner_script {
             Some(script) => {
                 commands.push(Command { writes: command.writes, ..Command::default() });
                 for mut inner in parse_at(&script, depth + 1) {
@@ -169,7 +171,8 @@ mod tests {
     #[test]
     fn a_step_is_its_text_and_the_operator_after_it() {
         let found = steps("A=$(a; b) c 2>&1 | d # it's\n(e; f) &&\n g <<E &\nh\nE");
-        let found: Vec<_> = found.iter().map(|it| (it.text, it.joint, it.is_grouped)).collect();
+        let found: Vec<_> =
+            found.iter().map(|step| (step.text, step.joint, step.is_grouped)).collect();
         let expected = [
             ("A=$(a; b) c 2>&1", Joint::Pipe, false),
             ("d", Joint::Line, false),

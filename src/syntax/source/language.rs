@@ -74,7 +74,8 @@ impl Language {
 
     /// The text from the first line that may open test code, by a look that needs no parser.
     pub fn tail_with_tests<'a>(&self, text: &'a str) -> &'a str {
-        let is_trace = |line: &str| self.traces.iter().any(|it| line.trim_start().starts_with(it));
+        let is_trace =
+            |line: &str| self.traces.iter().any(|trace| line.trim_start().starts_with(trace));
         lines(text).find(|(_, line)| is_trace(line)).map_or("", |(start, _)| &text[start..])
     }
 }

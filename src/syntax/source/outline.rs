@@ -154,7 +154,8 @@ impl<'a> Reader<'a> {
         let mut matches = cursor.matches(query, root, self.text.as_bytes());
         while let Some(found) = matches.next() {
             let name_of = |index: u32| query.capture_names()[index as usize];
-            let captures = || found.captures().iter().map(|it| (name_of(it.index), it.node));
+            let captures =
+                || found.captures().iter().map(|capture| (name_of(capture.index), capture.node));
             let part = |wanted| captures().find(|(name, _)| *name == wanted).map(|(_, node)| node);
             for (capture, node) in captures() {
                 let kind = match capture {
@@ -229,8 +230,8 @@ impl<'a> Reader<'a> {
         let is_marked = definition.kind == Kind::Function && has("attribute.test");
         let kind = if is_marked { Kind::Test } else { definition.kind };
         let name = definition.name.map_or("", |name| self.source(name));
-        let members = definition.body.filter(|_| kind == Kind::Group);
-        let title = definition.name.filter(|_| matches!(kind, Kind::Test | Kind::Group));
+        let members = if kind == Kind::Group { definition.body } else { None };
+        let title = if matches!(kind, Kind::Test | Kind::Group) { definition.name } else { None };
         let index = self.outline.items.len();
         let place = Place {
             parent: Some(index),
@@ -252,7 +253,9 @@ impl<'a> Reader<'a> {
         });
         let parts = nodes.iter().filter_map(|node| self.shape(*node, place)).collect();
         self.outline.items[index].shape = Shape::sequence(parts, line(*first), false);
-        if let Some(members) = members.filter(|_| place.depth < MAX_DEPTH) {
+        if let Some(members) = members
+            && place.depth < MAX_DEPTH
+        {
             self.members(members, place);
         }
     }
@@ -294,12 +297,14 @@ impl<'a> Reader<'a> {
     fn hollowing(&self, definition: Definition) -> Vec<(usize, String)> {
         let Language { failure, failing: [open, close], .. } = *self.language;
         let Some(body) = definition.body else {
-            let around = |it: Node| [(it.start_byte(), open.into()), (it.end_byte(), close.into())];
+            let around =
+                |value: Node| [(value.start_byte(), open.into()), (value.end_byte(), close.into())];
             return definition.expression.into_iter().flat_map(around).collect();
         };
         let mut cursor = body.walk();
-        let prelude = body.named_children(&mut cursor).filter(|it| self.is(*it, "prelude"));
-        if let Some(opening) = prelude.last().or(body.child(0).filter(|it| it.kind() == "{")) {
+        let prelude = body.named_children(&mut cursor).filter(|child| self.is(*child, "prelude"));
+        if let Some(opening) = prelude.last().or(body.child(0).filter(|first| first.kind() == "{"))
+        {
             return vec![(opening.end_byte(), format!(" {failure};"))];
         }
         let before = self.text[..body.start_byte()].rsplit('\n').next().unwrap_or_default();
@@ -317,7 +322,8 @@ fn unquoted(literal: &str) -> String {
     let quotes = ['"', '\'', '`'];
     let (prefix, rest) = literal.split_at(literal.find(quotes).unwrap_or(0));
     let content = rest.replace("\\'", "'").replace("\\\"", "\"");
-    let is_triple = content.len() >= 6 && ["\"\"\"", "'''"].iter().any(|it| rest.starts_with(it));
+    let is_triple =
+        content.len() >= 6 && ["\"\"\"", "'''"].iter().any(|quotes| rest.starts_with(quotes));
     let width = if is_triple { 3 } else { usize::from(rest.starts_with(quotes)) };
     let inside = content.get(width..content.len().saturating_sub(width)).unwrap_or(&content);
     format!("\"{inside}\"{}", prefix.to_lowercase())

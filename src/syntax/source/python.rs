@@ -48,7 +48,8 @@ fn examples(text: &str) -> Vec<(Range<usize>, String)> {
             let rest = &text[start..];
             let length = ["\"\"\"", "'''"].iter().filter_map(|quote| rest.find(quote)).min();
             let length = length.unwrap_or(line.len());
-            let paragraphs = rest[..length].split("\n\n").filter_map(|it| it.split_once(">>>"));
+            let paragraphs =
+                rest[..length].split("\n\n").filter_map(|paragraph| paragraph.split_once(">>>"));
             let code = paragraphs.flat_map(|(_, code)| code.trim().lines().map(str::trim));
             found.push((start..start + length, code.collect::<Vec<_>>().join("\n")));
         }

@@ -55,9 +55,13 @@ fn examples(text: &str) -> Vec<(Range<usize>, String)> {
                 break;
             }
             let doc = doc.strip_prefix("# ").unwrap_or(doc);
-            code.extend(doc.split_whitespace().filter(|_| !doc.starts_with("//") && doc != "#"));
+            if !doc.starts_with("//") && doc != "#" {
+                code.extend(doc.split_whitespace());
+            }
         }
-        if flags().all(|it| matches!(it, "rust" | "should_panic") || it.starts_with("edition")) {
+        if flags()
+            .all(|flag| matches!(flag, "rust" | "should_panic") || flag.starts_with("edition"))
+        {
             found.push((span, code));
         }
     }

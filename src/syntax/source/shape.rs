@@ -49,7 +49,9 @@ impl Shape {
     /// Itself and all its parts, in the order of the text.
     pub fn descendants(&self) -> impl Iterator<Item = &Self> {
         let mut open = vec![self];
-        std::iter::from_fn(move || open.pop().inspect(|it| open.extend(it.parts.iter().rev())))
+        std::iter::from_fn(move || {
+            open.pop().inspect(|shape| open.extend(shape.parts.iter().rev()))
+        })
     }
 
     pub fn leaves(&self) -> impl Iterator<Item = &Self> {
@@ -67,12 +69,13 @@ impl Shape {
         while let Some(shape) = open.pop() {
             open.extend(shape.parts.iter().rev().filter(|part| !part.is_tautology()));
             words.extend(
-                Some(shape.word.as_str()).filter(|it| !it.is_empty() && !it.starts_with('"')),
+                Some(shape.word.as_str()).filter(|word| !word.is_empty() && !word.starts_with('"')),
             );
         }
         // Nothing runs after a skip that no condition precedes.
-        let mut start = words.windows(3).take_while(|it| !listed("if switch select", it[0]));
-        let skip = start.position(|it| matches!(it, ["t", ".", "Skip" | "Skipf" | "SkipNow"]));
+        let mut start = words.windows(3).take_while(|three| !listed("if switch select", three[0]));
+        let skip =
+            start.position(|three| matches!(three, ["t", ".", "Skip" | "Skipf" | "SkipNow"]));
         words.truncate(skip.unwrap_or(usize::MAX));
         // A test that uses its `t`, beyond naming it, checks through it or lets others do so.
         words.iter().filter(|word| **word == "t").count() > 1
@@ -89,7 +92,8 @@ impl Shape {
         let words = self.leaves().map(|leaf| leaf.word.as_str());
         let words = words.filter(|word| !matches!(*word, "!" | "self" | "."));
         // A call without arguments has no words, and two calls that look alike may well differ.
-        let has_call = || self.descendants().any(|it| it.word.is_empty() && it.parts.is_empty());
+        let has_call =
+            || self.descendants().any(|shape| shape.word.is_empty() && shape.parts.is_empty());
         let is_trivial = match words.take(5).collect::<Vec<_>>()[..] {
             ["assert" | "assertTrue", "true" | "True" | "1"] => true,
             ["assert", left, "==" | "===" | "is", right]

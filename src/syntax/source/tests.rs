@@ -15,7 +15,7 @@ fn tests(path: &str, text: &str) -> Vec<String> {
 }
 
 fn is_same(path: &str, texts: [&str; 2]) -> bool {
-    let [old, new] = texts.map(|text| outline(path, text).items.into_iter().map(|it| it.shape));
+    let [old, new] = texts.map(|text| outline(path, text).items.into_iter().map(|item| item.shape));
     old.eq(new)
 }
 

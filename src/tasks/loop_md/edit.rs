@@ -140,8 +140,9 @@ impl LoopMd {
             None => self.entry(&[Section::Done], id)?.lines.start,
         };
         let is_new =
-            self.items(Section::Done).iter().any(|it| it.id == *id && it.note != known.note);
-        if let Some(Line { range, .. }) = self.content.lines.get(line).filter(|_| is_new)
+            self.items(Section::Done).iter().any(|done| done.id == *id && done.note != known.note);
+        if let Some(Line { range, .. }) = self.content.lines.get(line)
+            && is_new
             && let Some(claim) = notation::claim_in(&self.file.text[range.clone()])
         {
             let (start, before) = (range.start, self.file.text.clone());
@@ -251,7 +252,9 @@ impl LoopMd {
 /// The comments that a line starts with, each followed by a space, and the rest of it.
 fn split_comments(line: &str) -> (String, &str) {
     let (mut comments, mut rest) = (String::new(), line.trim_start_matches(markdown::is_blank));
-    while let Some((comment, after)) = rest.split_once("-->").filter(|_| rest.starts_with("<!--")) {
+    while let Some((comment, after)) = rest.split_once("-->")
+        && rest.starts_with("<!--")
+    {
         comments.extend([comment, "--> "]);
         rest = after.trim_start_matches(markdown::is_blank);
     }

@@ -29,7 +29,9 @@ pub fn find(lines: &[Line], sections: &Sections) -> Result<Vec<(Field, usize, St
     let mut fields: Vec<(Field, usize, String)> = Vec::new();
     for index in (0..lines.len()).filter(|at| !sections.iter().any(|part| part.1.contains(at))) {
         let Some((field, value)) = field_at(&lines[index..]) else { continue };
-        if let Some((_, first, other)) = fields.iter().find(|it| it.0 == field && it.2 != value) {
+        if let Some((_, first, other)) =
+            fields.iter().find(|(known, _, given)| *known == field && *given != value)
+        {
             let message = format!("line {first} already says `{other}`; keep one of them");
             return Err(Mistake { line: index + 1, message });
         }
@@ -38,7 +40,7 @@ pub fn find(lines: &[Line], sections: &Sections) -> Result<Vec<(Field, usize, St
     let message = "no goal; add a line such as `**Goal:** CI passes on main`".into();
     fields
         .iter()
-        .any(|it| it.0 == Field::Goal)
+        .any(|(field, ..)| *field == Field::Goal)
         .then_some(fields)
         .ok_or(Mistake { line: 1, message })
 }

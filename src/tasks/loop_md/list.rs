@@ -123,9 +123,10 @@ impl LoopMd {
 
 impl Content {
     pub fn of(path: &Path, source: &str) -> Result<Self> {
-        let content = match stories::is_json(path) {
-            true => stories::read(source).map(|listing| Self::plan(Form::Stories, listing)),
-            false => Self::markdown(path, source),
+        let content = if stories::is_json(path) {
+            stories::read(source).map(|listing| Self::plan(Form::Stories, listing))
+        } else {
+            Self::markdown(path, source)
         };
         content.and_then(Self::within_limit).map_err(|mistake| located(path, &mistake))
     }

@@ -69,7 +69,8 @@ pub fn find(lines: &[Line]) -> Sections {
 
 /// The section that holds the line with this index.
 pub fn at(sections: &Sections, index: usize) -> Option<Section> {
-    let (section, lines) = sections[..sections.partition_point(|it| it.1.start <= index)].last()?;
+    let (section, lines) =
+        sections[..sections.partition_point(|(_, lines)| lines.start <= index)].last()?;
     lines.contains(&index).then_some(*section)
 }
 

@@ -41,7 +41,7 @@ impl LoopMd {
             .iter()
             .chain(&hidden)
             .take(MAX_SHOWN)
-            .map(|it| located(&self.path, it));
+            .map(|mistake| located(&self.path, mistake));
         passed_over.chain(boxes).chain(unread).map(|warning| warning.to_string()).collect()
     }
 }

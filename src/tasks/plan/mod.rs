@@ -32,9 +32,10 @@ pub struct Written {
 
 /// Only JSON can fail: in Markdown, a mistake reaches no further than its row.
 pub fn read(path: &Path, text: &str) -> Result<Written, Mistake> {
-    let (mut written, listing) = match stories::is_json(path) {
-        true => (Written::default(), stories::read(text)?),
-        false => in_markdown(text),
+    let (mut written, listing) = if stories::is_json(path) {
+        (Written::default(), stories::read(text)?)
+    } else {
+        in_markdown(text)
     };
     written.list_warnings.extend(listing.warnings);
     written.rows.extend(from_list::rows(&listing.tasks, &written.rows, &mut written.list_warnings));
@@ -52,7 +53,8 @@ fn in_markdown(text: &str) -> (Written, Listing) {
     let grid: Vec<_> = lines.iter().filter_map(|line| markdown::Row::on(text, line)).collect();
     let tables = table::find(text, &lines, &grid, &mut warnings);
     let bodies = tables.iter().flat_map(|table| table.body.iter().map(move |line| (table, line)));
-    let rows: Vec<_> = bodies.filter_map(|(it, line)| it.row(text, line, &mut warnings)).collect();
+    let rows: Vec<_> =
+        bodies.filter_map(|(table, line)| table.row(text, line, &mut warnings)).collect();
     let ids = rows.iter().map(|row| row.id.to_lowercase()).collect();
     warnings.extend(tables.iter().flat_map(|table| table.unread_columns(&ids)));
     warnings.sort_by_key(|warning| warning.line);

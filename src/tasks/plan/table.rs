@@ -91,7 +91,7 @@ impl<'a> Table<'a> {
         let is_other = |line: &&Line| {
             line.cells(self.width())
                 .get(at)
-                .is_some_and(|it| vocabulary::status(&it.source).is_none())
+                .is_some_and(|cell| vocabulary::status(&cell.source).is_none())
         };
         if vocabulary::is_loose_name_for_status(&self.names[at].source)
             && self.body.iter().any(is_other)
@@ -226,7 +226,7 @@ impl<'a> Table<'a> {
             role: vocabulary::role(role).unwrap_or_default(),
             status,
             depends_on: needs.unwrap_or_default(),
-            slot: slot.filter(|_| fault.is_none()),
+            slot: if fault.is_none() { slot } else { None },
             switch: None,
             fault,
         })

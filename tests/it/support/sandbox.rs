@@ -148,9 +148,8 @@ impl Sandbox {
 }
 
 pub(super) fn command_line(args: &[&str]) -> String {
-    let quoted = |word: &&str| match word.contains([' ', '\n', '\x1b']) {
-        true => format!(" {word:?}"),
-        false => format!(" {word}"),
+    let quoted = |word: &&str| {
+        if word.contains([' ', '\n', '\x1b']) { format!(" {word:?}") } else { format!(" {word}") }
     };
     format!("loophook{}", args.iter().map(quoted).collect::<String>())
 }

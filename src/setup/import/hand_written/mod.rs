@@ -159,7 +159,9 @@ impl Body {
         let (value, lines) = (field.value.clone(), field.lines.clone());
         let other = fields.find(|other| other.value != value).map(|other| other.value.clone());
         self.used.extend(lines.clone());
-        if let Some(rest) = unread(key, &value).filter(|_| !is_given) {
+        if let Some(rest) = unread(key, &value)
+            && !is_given
+        {
             self.notes.push(left_out_of(key, rest));
         }
         let result = match (other, key) {
@@ -171,8 +173,9 @@ impl Body {
                 let command = to.check_command.as_deref().unwrap_or_default();
                 let read = condition::read(&value, command).map(|(condition, left_out)| {
                     to.exit_when = Some(condition);
-                    let noted = left_out.iter().filter(|_| !is_given);
-                    self.notes.extend(noted.map(|words| left_out_of(key, words)));
+                    if !is_given {
+                        self.notes.extend(left_out.iter().map(|words| left_out_of(key, words)));
+                    }
                 });
                 read.ok_or_else(|| {
                     format!("is prose (\"{value}\"), and import does not guess what it means")
@@ -185,12 +188,15 @@ impl Body {
                 to.set(&assignment).map_err(|error| format!("is unclear: {}", error.root_cause()))
             }),
         };
-        result.or_else(|cause| match is_given {
-            true => Ok(()),
-            false => Err(Mistake {
-                line: self.lines[lines.start].number,
-                message: format!("`{key}` {cause}; supply one, as in {}", flag_for(key)),
-            }),
+        result.or_else(|cause| {
+            if is_given {
+                Ok(())
+            } else {
+                Err(Mistake {
+                    line: self.lines[lines.start].number,
+                    message: format!("`{key}` {cause}; supply one, as in {}", flag_for(key)),
+                })
+            }
         })
     }
 
