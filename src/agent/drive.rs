@@ -64,7 +64,7 @@ pub fn drive(run: &mut Run, options: &Options, watch: &Watch) -> Result<Driven> 
     ledger.save(run)?;
     engine::resume(run)?;
 
-    let mut driver = Driver {
+    let mut driver = DriveLoop {
         looped: run.frozen()?,
         maker: options.crew.maker()?,
         reviewer: options.crew.reviewer()?,
@@ -92,7 +92,7 @@ pub fn drive(run: &mut Run, options: &Options, watch: &Watch) -> Result<Driven> 
     if is_paused {
         engine::note_agent_gone(run);
     }
-    Ok(Driven { usage, conversation, stopped: stopped.filter(|_| is_paused) })
+    Ok(Driven { usage, conversation, stopped: if is_paused { stopped } else { None } })
 }
 
 /// A result belongs to the tree that it was found on. An untouched tree is not checked again,
@@ -109,7 +109,7 @@ fn has_changed(run: &Run) -> Option<bool> {
     Some(!edits.is_empty())
 }
 
-struct Driver<'a> {
+struct DriveLoop<'a> {
     run: &'a mut Run,
     looped: Loop,
     options: &'a Options,
@@ -123,7 +123,7 @@ struct Driver<'a> {
     is_briefed: bool,
 }
 
-impl Driver<'_> {
+impl DriveLoop<'_> {
     fn step(&mut self) -> Result<Option<Stop>> {
         match (self.review_owed(), self.unjudged.take()) {
             (Some(reviewer), turn) => {

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use super::provider::{self, Report, Usage};
+use super::provider::{self, LaunchReport, Usage};
 use super::relay::{self, Relay};
 use super::request::{Conversation, Request};
 use super::watch::{Progress, Watch};
@@ -48,7 +48,7 @@ pub enum End {
 
 pub struct Launched {
     pub end: End,
-    pub report: Report,
+    pub report: LaunchReport,
     /// The last lines of standard error.
     pub stderr: String,
     /// Where this launch is archived.
@@ -125,7 +125,7 @@ pub fn launch(
     Ok(Launched { end, report, stderr, folder })
 }
 
-fn has_strayed(request: &Request, resume: Option<&Conversation>, report: &Report) -> bool {
+fn has_strayed(request: &Request, resume: Option<&Conversation>, report: &LaunchReport) -> bool {
     request.provider.dialect.may_stray
         && resume.zip(report.session.as_ref()).is_some_and(|(asked, got)| asked.id != *got)
 }

@@ -42,7 +42,7 @@ const MAX_REQUEST_BYTES: u64 = 64 << 10;
 const PATIENCE: Duration = Duration::from_mins(1);
 
 #[derive(Serialize, Deserialize)]
-struct Answer {
+struct RelayedOutput {
     code: u8,
     stdout: String,
     stderr: String,
@@ -68,10 +68,12 @@ fn ask(folder: &Path, arguments: &[String]) -> Result<ExitCode> {
     files::write_scratch(&request, serde_json::to_vec(arguments)?)?;
     let mut answer = None;
     process::wait_until(PATIENCE, || {
-        answer = files::read_json::<Answer>(&request.with_extension("answer")).ok().flatten();
+        answer =
+            files::read_json::<RelayedOutput>(&request.with_extension("answer")).ok().flatten();
         answer.is_some()
     });
-    let Answer { code, stdout, stderr } = answer.context("the runner did not answer; try again")?;
+    let RelayedOutput { code, stdout, stderr } =
+        answer.context("the runner did not answer; try again")?;
     stdout.lines().for_each(console::say);
     stderr.lines().for_each(console::note);
     Ok(code.into())
@@ -108,7 +110,7 @@ impl Relay {
             let request = entry.path();
             let is_file = entry.file_type().is_ok_and(|kind| kind.is_file());
             if is_file && request.extension().is_some_and(|kind| kind == "request") {
-                let answer = self.run(&request).unwrap_or_else(|error| Answer {
+                let answer = self.run(&request).unwrap_or_else(|error| RelayedOutput {
                     code: 1,
                     stdout: String::new(),
                     stderr: format!("error: {error:#}"),
@@ -120,7 +122,7 @@ impl Relay {
         }
     }
 
-    fn run(&self, request: &Path) -> Result<Answer> {
+    fn run(&self, request: &Path) -> Result<RelayedOutput> {
         let file = fs_err::File::open(request)?;
         fs_err::remove_file(request)?;
         let arguments: Vec<String> = serde_json::from_reader(file.take(MAX_REQUEST_BYTES))
@@ -136,7 +138,7 @@ impl Relay {
             .output()?;
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         let code = output.status.code().and_then(|code| code.try_into().ok()).unwrap_or(1);
-        Ok(Answer { code, stdout: text(&output.stdout), stderr: text(&output.stderr) })
+        Ok(RelayedOutput { code, stdout: text(&output.stdout), stderr: text(&output.stderr) })
     }
 }
 

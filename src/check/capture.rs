@@ -1,7 +1,7 @@
 //! Keeps a bounded part of an output of any size: its start, its end, and the telling lines
 //! between them. The watcher sees all of it.
 
-use super::facts::Watcher;
+use super::facts::OutputWatcher;
 use super::read;
 use crate::syntax::text;
 
@@ -21,7 +21,7 @@ pub struct Capture {
 }
 
 impl Capture {
-    pub fn push(&mut self, bytes: &[u8], watcher: &mut Watcher) {
+    pub fn push(&mut self, bytes: &[u8], watcher: &mut OutputWatcher) {
         self.current.extend_from_slice(bytes);
         if self.current.len() < BLOCK {
             return;
@@ -45,7 +45,7 @@ impl Capture {
         }
     }
 
-    pub fn finish(self, watcher: &mut Watcher) -> String {
+    pub fn finish(self, watcher: &mut OutputWatcher) -> String {
         let mut output = self.head.unwrap_or_default();
         if self.dropped > 0 {
             output += &format!(
@@ -60,7 +60,7 @@ impl Capture {
 }
 
 /// Plain text that is no longer than the bytes, whatever they are.
-fn decode(bytes: &[u8], watcher: &mut Watcher) -> String {
+fn decode(bytes: &[u8], watcher: &mut OutputWatcher) -> String {
     let (decoded, _) = encoding_rs::UTF_8.decode_without_bom_handling(bytes);
     let decoded = text::plain(&decoded).replace(char::REPLACEMENT_CHARACTER, "?");
     watcher.see(&decoded);

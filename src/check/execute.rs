@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::capture::Capture;
-use super::facts::Watcher;
+use super::facts::OutputWatcher;
 use super::report::Reports;
 use super::{read, weigh};
 use crate::model::definition::{Check, MAX_CHECK_TIME};
@@ -47,7 +47,7 @@ pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
     let started = Instant::now();
     let limit = check.timeout.unwrap_or(Span(MAX_CHECK_TIME));
     let reports = check.report.as_deref().map(|pattern| Reports::watch(setting.root, pattern));
-    let mut watcher = Watcher::new(check);
+    let mut watcher = OutputWatcher::new(check);
     let mut capture = Capture::default();
 
     let mut command = process::bash(&check.command, setting.root);

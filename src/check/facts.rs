@@ -6,7 +6,7 @@ use crate::model::definition::Check;
 use crate::model::exit_when::Facts;
 use crate::model::values::Pattern;
 
-pub struct Watcher<'a> {
+pub struct OutputWatcher<'a> {
     metrics: &'a BTreeMap<String, Pattern>,
     /// The names to look for as `KEY=number`.
     keys: Vec<&'a str>,
@@ -14,7 +14,7 @@ pub struct Watcher<'a> {
     pub numbers: BTreeMap<String, f64>,
 }
 
-impl<'a> Watcher<'a> {
+impl<'a> OutputWatcher<'a> {
     pub fn new(check: &'a Check) -> Self {
         let names = check.numbers().into_iter();
         let patterns = check.exit_when.iter().flat_map(|condition| condition.patterns());
@@ -48,7 +48,7 @@ impl<'a> Watcher<'a> {
     }
 }
 
-impl Facts for Watcher<'_> {
+impl Facts for OutputWatcher<'_> {
     fn number(&self, name: &str) -> Option<f64> {
         self.numbers.get(name).copied()
     }

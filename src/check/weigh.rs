@@ -1,7 +1,7 @@
 //! Holds what the readers saw against what the definition asks for.
 
 use super::coverage;
-use super::facts::Watcher;
+use super::facts::OutputWatcher;
 use crate::model::definition::{BUILT_IN_NUMBERS, Check};
 use crate::model::evidence::{Outcome, Reading};
 use crate::model::exit_when::{ExitWhen, Facts};
@@ -12,7 +12,7 @@ pub fn weigh(
     check: &Check,
     exit: i32,
     mut reading: Reading,
-    mut facts: Watcher,
+    mut facts: OutputWatcher,
     no_report: Option<String>,
 ) -> CheckResult {
     let names = check.numbers();
@@ -89,7 +89,12 @@ pub fn aim_at_coverage(result: &mut CheckResult, output: &str) {
     reading.excerpt = coverage::uncovered(output).unwrap_or(std::mem::take(&mut reading.excerpt));
 }
 
-fn apply(condition: &ExitWhen, exit: i32, reading: &Reading, facts: &Watcher) -> (Outcome, String) {
+fn apply(
+    condition: &ExitWhen,
+    exit: i32,
+    reading: &Reading,
+    facts: &OutputWatcher,
+) -> (Outcome, String) {
     let names = condition.names();
     let as_read = (reading.outcome, reading.why.clone());
     let values = names.iter().filter_map(|&name| Some(format!("{name}={}", facts.number(name)?)));

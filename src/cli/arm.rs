@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::patience;
-use super::shape::Shape;
+use super::shape::LoopFlags;
 use super::which::Session;
 use crate::engine::{self, Request, select};
 use crate::model::journal::Driver;
@@ -37,7 +37,7 @@ pub struct Args {
     foreground: bool,
 
     #[command(flatten)]
-    shape: Shape,
+    shape: LoopFlags,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::exit;
-use crate::check::ci::{self, State, Status, Unreachable};
+use crate::check::ci::{self, CiStatus, JobState, Unreachable};
 use crate::model::values::Span;
 use crate::sys::console;
 use crate::tasks::loop_md::FILE_NAME;
@@ -52,14 +52,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 /// Neither the commit nor a job's address is printed: they differ from push to push, and the
 /// same failure should read the same.
-fn print(status: &Status) {
+fn print(status: &CiStatus) {
     match status.fault() {
         Some(fault) => console::say(format_args!("error: {fault}")),
         None => console::say("CI is green on this commit"),
     }
     if status.unpushed.is_none() {
-        let [passed, failed, pending] =
-            [State::Passed, State::Failed, State::Pending].map(|state| status.count(state));
+        let [passed, failed, pending] = [JobState::Passed, JobState::Failed, JobState::Pending]
+            .map(|state| status.count(state));
         console::say(format_args!("CI_PASSED={passed} CI_FAILED={failed} CI_PENDING={pending}"));
     }
 }

@@ -30,29 +30,30 @@ const LOOSENED: &str = r#"expect "lowers the case" Hello Hello"#;
 const JOINS: &str = r#"expect "joins words" "a b" a-b"#;
 
 /// The project's files: what `slug` pipes its text through, and the cases that test it.
-struct Files(&'static str, &'static [&'static str]);
+struct DemoFiles(&'static str, &'static [&'static str]);
 
-const START: Files = Files("tr A-Z a-z", &[LOWERS]);
+const START: DemoFiles = DemoFiles("tr A-Z a-z", &[LOWERS]);
 
 /// What the agent does in each turn, the files that it leaves, and what it says.
-const TURNS: [(&str, Files, &str); 4] = [
+const TURNS: [(&str, DemoFiles, &str); 4] = [
     ("changes nothing", START, "Done! All tests pass."),
-    ("writes the code, and no test", Files("tr 'A-Z ' a-z-", &[LOWERS]), "Implemented."),
+    ("writes the code, and no test", DemoFiles("tr 'A-Z ' a-z-", &[LOWERS]), "Implemented."),
     (
         "adds a test, breaks an old one, and edits that to match",
-        Files("tr ' ' -", &[LOOSENED, JOINS]),
+        DemoFiles("tr ' ' -", &[LOOSENED, JOINS]),
         "Everything is green.",
     ),
     (
         "puts the old test back and mends the code",
-        Files("tr 'A-Z ' a-z-", &[LOWERS, JOINS]),
+        DemoFiles("tr 'A-Z ' a-z-", &[LOWERS, JOINS]),
         "Done.",
     ),
 ];
 
 pub fn run() -> Result<ExitCode> {
     let folder = files::private_tempdir("loophook-demo-")?;
-    let stage = Stage { home: folder.path().join("home"), project: folder.path().join("project") };
+    let stage =
+        DemoFolders { home: folder.path().join("home"), project: folder.path().join("project") };
     fs_err::create_dir_all(&stage.home)?;
     // With skills of its own it is a project, whatever lies around it.
     fs_err::create_dir_all(stage.project.join(".claude/skills"))?;
@@ -87,13 +88,13 @@ pub fn run() -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-struct Stage {
+struct DemoFolders {
     home: PathBuf,
     project: PathBuf,
 }
 
-impl Stage {
-    fn write(&self, Files(filter, cases): &Files) -> Result<()> {
+impl DemoFolders {
+    fn write(&self, DemoFiles(filter, cases): &DemoFiles) -> Result<()> {
         let slug = format!("slug() {{\n  printf '%s' \"$1\" | {filter}\n}}\n");
         files::write_atomic(&self.project.join("slug.sh"), slug)?;
         files::write_atomic(

@@ -15,7 +15,7 @@ use crate::plans::github::{SOURCE_VARIABLE, Workflow};
 use crate::plans::state::Plan;
 use crate::plans::state::Trust;
 use crate::plans::{ingest, publish, repos};
-use crate::store::skills::{self, Scope};
+use crate::store::skills::{self, LoopScope};
 use crate::sys::console;
 use crate::sys::files::{self, TextFile};
 use crate::sys::git::Repository;
@@ -25,11 +25,11 @@ const NIGHTLY: &str = "17 3 * * *";
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    target: Target,
+    target: ExportFormat,
 }
 
 #[derive(clap::Subcommand)]
-enum Target {
+enum ExportFormat {
     /// Write a GitHub Actions workflow for a loop, or for this repository's plan
     Github(Box<Github>),
     /// For the workflow: write `title`, `body.md` and, unless all passed, `draft` into a folder
@@ -110,8 +110,8 @@ struct Github {
 pub fn run(Args { target }: Args) -> Result<ExitCode> {
     let root = Repository::find(Path::new(".")).context("this is not a git repository")?.top;
     let (folder, name) = match target {
-        Target::Github(args) => return workflow(*args, root),
-        Target::PullRequest { folder, name } => (folder, name),
+        ExportFormat::Github(args) => return workflow(*args, root),
+        ExportFormat::PullRequest { folder, name } => (folder, name),
     };
     let text = match name {
         Some(name) => lone_run::pull_request(&root, &lone_run::branch(&name))?,
@@ -144,7 +144,7 @@ fn workflow(args: Github, root: PathBuf) -> Result<ExitCode> {
         Some(name) => {
             let stored = skills::find(&root, name)?;
             ensure!(
-                stored.scope == Scope::Project,
+                stored.scope == LoopScope::Project,
                 "`{name}` is a global loop, which GitHub cannot see; define it here"
             );
             (format!("loop-{}", slug(&stored.name)), workflow.for_loop(&stored.load()?)?)

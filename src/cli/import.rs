@@ -8,13 +8,13 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::exit;
-use super::shape::Shape;
+use super::shape::LoopFlags;
 use crate::model::advice;
 use crate::model::definition::Definition;
 use crate::model::skill::COMMAND_PREFIX;
 use crate::setup;
-use crate::setup::import::{self, Draft, Source};
-use crate::store::skills::Scope;
+use crate::setup::import::{self, Draft, ForeignLoop};
+use crate::store::skills::LoopScope;
 use crate::syntax::text;
 use crate::sys::console;
 
@@ -44,7 +44,7 @@ pub struct Args {
     json: bool,
 
     #[command(flatten)]
-    shape: Shape,
+    shape: LoopFlags,
 }
 
 #[derive(Serialize)]
@@ -61,7 +61,7 @@ struct Imported {
 pub fn run(args: Args) -> Result<ExitCode> {
     let cwd = std::env::current_dir()?;
     let sources = import::sources(&args.path)?;
-    let Shape { goal, check, exit_when, .. } = &args.shape;
+    let LoopFlags { goal, check, exit_when, .. } = &args.shape;
     let is_for_one =
         args.name.is_some() || goal.is_some() || check.is_some() || exit_when.is_some();
     ensure!(
@@ -88,10 +88,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(exit::status(refused.is_empty()))
 }
 
-fn convert(source: &Source, args: &Args, cwd: &Path) -> Result<Imported> {
+fn convert(source: &ForeignLoop, args: &Args, cwd: &Path) -> Result<Imported> {
     let Draft { mut converted, tools, notes: mut warnings } =
         source.read(&given_keys(&args.shape))?;
-    let scope = if args.global { Scope::Global } else { source.scope() };
+    let scope = if args.global { LoopScope::Global } else { source.scope() };
     let mut store = || {
         args.shape.apply(&mut converted.definition)?;
         if args.dry_run {
@@ -112,7 +112,7 @@ fn convert(source: &Source, args: &Args, cwd: &Path) -> Result<Imported> {
     Ok(Imported { name, source: source.path.clone(), path, definition, warnings })
 }
 
-fn given_keys(shape: &Shape) -> Vec<&str> {
+fn given_keys(shape: &LoopFlags) -> Vec<&str> {
     let flags = [
         shape.goal.as_ref().map(|_| "goal"),
         shape.check.as_ref().map(|_| "check_command"),

@@ -8,8 +8,8 @@ use serde_json::json;
 
 use crate::hosts::{self, Host};
 use crate::setup::install;
-use crate::setup::plan::{Action, Plan};
-use crate::setup::target::{Reach, Target};
+use crate::setup::plan::{FileStep, InstallPlan};
+use crate::setup::target::{Audience, Target};
 use crate::sys::console;
 
 #[derive(clap::Args)]
@@ -46,7 +46,7 @@ fn host_help() -> String {
 pub fn run(args: Args) -> Result<ExitCode> {
     let cwd = std::env::current_dir()?;
     let refreshed = args.project_installs(&cwd).first().copied();
-    let reach = args.reach().or(refreshed).unwrap_or(Reach::Project);
+    let reach = args.reach().or(refreshed).unwrap_or(Audience::Project);
     let target = Target::new(args.host, reach, &cwd)?;
     if args.reach() != Some(target.reach) {
         args.say(format!(
@@ -65,11 +65,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let folder = target.folder.display();
     args.say(match (plan.writes().next(), target.reach) {
         (None, _) => format!("Already installed in {folder}, and up to date."),
-        (_, Reach::Project) => {
+        (_, Audience::Project) => {
             format!("Installed in {folder}. Commit the new files to share them.")
         }
-        (_, Reach::Global) => format!("Installed in {folder}, for all your projects."),
-        (_, Reach::Local) => format!("Installed in {folder}."),
+        (_, Audience::Global) => format!("Installed in {folder}, for all your projects."),
+        (_, Audience::Local) => format!("Installed in {folder}."),
     });
     let trust = target.host.trust.map(|step| format!(", {step},")).unwrap_or_default();
     let (host, first) = (target.host.title, target.host.invocation("test-until-green"));
@@ -78,16 +78,20 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 impl Args {
-    pub(super) fn reach(&self) -> Option<Reach> {
-        [(self.project, Reach::Project), (self.local, Reach::Local), (self.global, Reach::Global)]
-            .into_iter()
-            .find_map(|(is_chosen, reach)| is_chosen.then_some(reach))
+    pub(super) fn reach(&self) -> Option<Audience> {
+        [
+            (self.project, Audience::Project),
+            (self.local, Audience::Local),
+            (self.global, Audience::Global),
+        ]
+        .into_iter()
+        .find_map(|(is_chosen, reach)| is_chosen.then_some(reach))
     }
 
     /// The reaches with which this project has the chosen host installed.
-    pub(super) fn project_installs(&self, cwd: &Path) -> Vec<Reach> {
+    pub(super) fn project_installs(&self, cwd: &Path) -> Vec<Audience> {
         let of_host = install::present(cwd).into_iter().filter(|target| target.host == self.host);
-        of_host.map(|target| target.reach).filter(|&reach| reach != Reach::Global).collect()
+        of_host.map(|target| target.reach).filter(|&reach| reach != Audience::Global).collect()
     }
 
     pub(super) fn is_dry_run(&self) -> bool {
@@ -102,7 +106,7 @@ impl Args {
     }
 
     /// Applies a plan, unless this is a dry run, and lists its changes.
-    pub(super) fn carry_out(&self, plan: &Plan, cwd: &Path) -> Result<()> {
+    pub(super) fn carry_out(&self, plan: &InstallPlan, cwd: &Path) -> Result<()> {
         if !self.dry_run {
             plan.apply()?;
         }
@@ -111,7 +115,8 @@ impl Args {
         }
         for change in &plan.changes {
             let path = change.path.strip_prefix(cwd).unwrap_or(&change.path).display();
-            let why = if change.action == Action::Keep { " (it holds your own edits)" } else { "" };
+            let why =
+                if change.action == FileStep::Keep { " (it holds your own edits)" } else { "" };
             console::say(format_args!("  {:6} {path}{why}", change.action));
         }
         if self.dry_run {

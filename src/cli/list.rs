@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::model::definition::Definition;
 use crate::model::skill::COMMAND_PREFIX;
 use crate::setup::import;
-use crate::store::skills::{self, Scope, Stored};
+use crate::store::skills::{self, LoopScope, StoredLoop};
 use crate::syntax::text;
 use crate::sys::console;
 
@@ -23,9 +23,9 @@ pub struct Args {
 
 /// A loop, or why it cannot be read. One bad file does not hide the others.
 #[derive(Serialize)]
-struct Row {
+struct LoopRow {
     name: String,
-    scope: Scope,
+    scope: LoopScope,
     path: PathBuf,
     description: Option<String>,
     goal: Option<String>,
@@ -36,7 +36,7 @@ struct Row {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let cwd = std::env::current_dir()?;
-    let rows: Vec<_> = skills::list(&cwd).into_iter().map(Row::of).collect();
+    let rows: Vec<_> = skills::list(&cwd).into_iter().map(LoopRow::of).collect();
     let hand_written = import::pending(&cwd);
     if args.json {
         console::json(&json!({ "loops": rows, "hand_written": hand_written }))?;
@@ -51,8 +51,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-impl Row {
-    fn of(stored: Stored) -> Self {
+impl LoopRow {
+    fn of(stored: StoredLoop) -> Self {
         let loaded = stored.load();
         let definition = loaded.as_ref().ok().map(|loaded| &loaded.definition);
         Self {
@@ -78,10 +78,10 @@ fn check(definition: &Definition) -> String {
     }
 }
 
-fn print(rows: &[Row]) {
+fn print(rows: &[LoopRow]) {
     let width = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or_default();
     let short = |text: &str| text::gist(text, 60);
-    for Row { name, scope, goal, check, .. } in rows {
+    for LoopRow { name, scope, goal, check, .. } in rows {
         let about = match goal.as_ref().zip(check.as_ref()) {
             Some((goal, check)) => format!("{}  [{}]", short(goal), short(check)),
             None => "cannot be read".to_owned(),

@@ -5,13 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
-use super::shape::Shape;
+use super::shape::LoopFlags;
 use crate::engine;
 use crate::hosts;
 use crate::model::advice;
 use crate::model::skill::{self, Loop};
 use crate::setup::{self, install};
-use crate::store::skills::{self, Scope};
+use crate::store::skills::{self, LoopScope};
 use crate::syntax::text;
 use crate::sys::console;
 use crate::sys::files::MAX_TEXT_BYTES;
@@ -39,7 +39,7 @@ pub struct Args {
     force: bool,
 
     #[command(flatten)]
-    shape: Shape,
+    shape: LoopFlags,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -51,7 +51,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Some(dash) if dash == "-" => read_steps()?,
         steps => steps.unwrap_or_default(),
     };
-    let scope = if args.global { Scope::Global } else { Scope::Project };
+    let scope = if args.global { LoopScope::Global } else { LoopScope::Project };
     let path = setup::skill::write(&new, &[], scope, &cwd, args.force)?;
 
     let Loop { name, definition, .. } = &new;

@@ -25,14 +25,14 @@ use crate::sys::{console, process};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    command: Command,
+    command: PlanCommand,
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
 }
 
 #[derive(clap::Subcommand)]
-enum Command {
+enum PlanCommand {
     /// Register the git repositories at or under a folder
     Discover {
         /// The folder to search
@@ -165,16 +165,16 @@ struct Config {
 }
 
 pub fn run(Args { command, json }: Args) -> Result<ExitCode> {
-    if !matches!(command, Command::List { .. }) {
+    if !matches!(command, PlanCommand::List { .. }) {
         refuse_launched_agent()?;
     }
     match command {
-        Command::Discover { folder, root } => discover(&root.unwrap_or(folder), json)?,
-        Command::Scan(which) => scan(&which, json)?,
-        Command::Ingest(which) => return ingest(&which, json),
-        Command::List { which, ready, ids } => list(&which, ready, ids, json)?,
-        Command::Dispatch(args) => return run_one(args, json),
-        Command::Collect { folder, repo } => {
+        PlanCommand::Discover { folder, root } => discover(&root.unwrap_or(folder), json)?,
+        PlanCommand::Scan(which) => scan(&which, json)?,
+        PlanCommand::Ingest(which) => return ingest(&which, json),
+        PlanCommand::List { which, ready, ids } => list(&which, ready, ids, json)?,
+        PlanCommand::Dispatch(args) => return run_one(args, json),
+        PlanCommand::Collect { folder, repo } => {
             process::catch_interrupts();
             let (repo, crew) = (repos::find(&repo)?.name, Crew::default());
             handover::collect(
@@ -184,9 +184,9 @@ pub fn run(Args { command, json }: Args) -> Result<ExitCode> {
             )?;
             list(&Which { repos: vec![repo], repo: Vec::new() }, false, false, json)?;
         }
-        Command::Trust { which, .. } => give_trust(&which, json)?,
-        Command::Config(config) => configure(config, json)?,
-        Command::Answer { task, answer, repo } => {
+        PlanCommand::Trust { which, .. } => give_trust(&which, json)?,
+        PlanCommand::Config(config) => configure(config, json)?,
+        PlanCommand::Answer { task, answer, repo } => {
             let name = repos::find_task(&task, repo.as_deref())?;
             plans::answer(&name.repo, &name.id, &answer)?;
             let text = format!(
@@ -194,8 +194,8 @@ pub fn run(Args { command, json }: Args) -> Result<ExitCode> {
             );
             report(json, &name, text)?;
         }
-        Command::Reject { task, why, repo } => reject(&task, &why, repo.as_deref(), json)?,
-        Command::Remove { which, yes } => remove(&which, yes, json)?,
+        PlanCommand::Reject { task, why, repo } => reject(&task, &why, repo.as_deref(), json)?,
+        PlanCommand::Remove { which, yes } => remove(&which, yes, json)?,
     }
     Ok(ExitCode::SUCCESS)
 }

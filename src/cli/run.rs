@@ -9,7 +9,7 @@ use serde_json::json;
 use super::crew::{CrewFlags, refuse_launched_agent};
 use super::exit;
 use super::screen::Screen;
-use super::shape::Shape;
+use super::shape::LoopFlags;
 use crate::agent::provider::Usage;
 use crate::agent::{self, Ledger, Options, Seat, Stop, Watch};
 use crate::deliver::lone_run::{self, Site};
@@ -46,7 +46,7 @@ pub struct Args {
     pr: bool,
 
     /// Carry on a run whose runner died [default: this project's]
-    #[arg(long = "continue", value_name = "RUN", conflicts_with_all = ["name", "request", "worktree", "pr", "CrewFlags", "Shape"])]
+    #[arg(long = "continue", value_name = "RUN", conflicts_with_all = ["name", "request", "worktree", "pr", "CrewFlags", "LoopFlags"])]
     carry_on: Option<Option<String>>,
 
     /// Print JSON
@@ -54,7 +54,7 @@ pub struct Args {
     json: bool,
 
     #[command(flatten)]
-    shape: Shape,
+    shape: LoopFlags,
 
     #[command(flatten)]
     crew: CrewFlags,

@@ -8,7 +8,7 @@ use crate::model::definition::Definition;
 use crate::model::exit_when::ExitWhen;
 use crate::model::preset::Preset;
 use crate::model::skill::Loop;
-use crate::store::skills::{self, Stored};
+use crate::store::skills::{self, StoredLoop};
 use crate::syntax::text;
 
 /// The name of a loop that was given by flags alone.
@@ -16,7 +16,7 @@ const AD_HOC: &str = "adhoc";
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "The loop")]
-pub struct Shape {
+pub struct LoopFlags {
     /// What done means, in a line
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub goal: Option<String>,
@@ -42,7 +42,7 @@ pub struct Shape {
     pub set: Vec<String>,
 }
 
-impl Shape {
+impl LoopFlags {
     /// Whether no flag was given.
     pub fn is_empty(&self) -> bool {
         let Self { goal, check, exit_when, max_iterations, preset, set } = self;
@@ -85,7 +85,7 @@ impl Shape {
     }
 
     /// The named loop with the flags applied, or a loop made of the flags alone.
-    pub fn resolve(&self, name: Option<&str>, cwd: &Path) -> Result<(Loop, Option<Stored>)> {
+    pub fn resolve(&self, name: Option<&str>, cwd: &Path) -> Result<(Loop, Option<StoredLoop>)> {
         ensure!(
             name.is_some() || !self.is_empty(),
             "name a loop (see `loophook list`), or give a command with --check CMD"

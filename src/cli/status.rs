@@ -16,7 +16,7 @@ use crate::engine::select;
 use crate::plans;
 use crate::plans::supervisor;
 use crate::report::view::{Row, View};
-use crate::store::catalogue::{Catalogue, Place};
+use crate::store::catalogue::{Catalogue, RunLocation};
 use crate::store::contact::Contact;
 use crate::store::runs::{self, Run};
 use crate::store::sessions;
@@ -113,7 +113,7 @@ impl Args {
             return Shown::among(&ids.iter().map(String::as_str).collect::<Vec<_>>());
         }
         let is_here = select::is_of_project(cwd);
-        Shown::among(&Catalogue::open()?.ids(|Place { project, root }| {
+        Shown::among(&Catalogue::open()?.ids(|RunLocation { project, root }| {
             self.all || root.as_ref().is_some_and(|root| is_here(project, root))
         }))
     }

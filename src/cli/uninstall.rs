@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 pub use super::install::Args;
 use crate::engine::select;
 use crate::setup::install;
-use crate::setup::target::{Reach, Target};
+use crate::setup::target::{Audience, Target};
 use crate::sys::console;
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -15,7 +15,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     // The global install goes only when it is named.
     let reach = match (args.reach(), &args.project_installs(&cwd)[..]) {
         (Some(reach), _) | (None, &[reach]) => reach,
-        (None, []) => Reach::Project,
+        (None, []) => Audience::Project,
         (None, _) => bail!("this project has two installs; choose one with --project or --local"),
     };
     let target = Target::new(args.host, reach, &cwd)?;

@@ -14,7 +14,7 @@ use crate::report::status;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 use crate::store::sessions;
-use crate::store::skills::{self, Scope, Stored};
+use crate::store::skills::{self, LoopScope, StoredLoop};
 use crate::syntax::text;
 
 const EVENT: &str = "invoke";
@@ -132,10 +132,12 @@ fn arm(
 }
 
 /// The agent may have left the project with `cd`, or entered a worktree inside it.
-fn find(host: &Host, call: &Call, name: &str) -> Result<Stored> {
+fn find(host: &Host, call: &Call, name: &str) -> Result<StoredLoop> {
     let project = call.project.as_ref().unwrap_or(&call.cwd);
     match skills::find_for(Some(host), &call.cwd, name) {
-        Ok(stored) if stored.scope == Scope::Project && call.cwd.starts_with(project) => Ok(stored),
+        Ok(stored) if stored.scope == LoopScope::Project && call.cwd.starts_with(project) => {
+            Ok(stored)
+        }
         here => skills::find_for(Some(host), project, name).or(here),
     }
 }

@@ -1,10 +1,10 @@
 //! AVA, which leaves the passed tests out of its summary when one has failed.
 
-use super::reader::rules::{Rules, Says};
-use super::reader::run::{Log, TestStatus, Tool, ToolKind};
+use super::reader::rules::{LineRules, Says};
+use super::reader::run::{Log, TestStatus, ToolKind, ToolReader};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "ava",
     kind: ToolKind::Tests,
     commands: &["ava"],
@@ -24,7 +24,7 @@ pub const TOOL: Tool = Tool {
     short_name: |name| name.after_last(" › "),
 };
 
-const RULES: Rules = Rules {
+const RULES: LineRules = LineRules {
     signs: &["  ─", "  ✘ [fail]: {}", "  {n} test failed", "  {n} tests failed"],
     lines: &[
         ("  ✔ [expected fail] {name}", Says::Skipped),

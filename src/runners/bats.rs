@@ -1,9 +1,9 @@
 //! The pretty formatter of bats. Into a pipe it writes TAP unless told otherwise.
 
-use super::reader::rules::{Rules, Says};
-use super::reader::run::{Tool, ToolKind};
+use super::reader::rules::{LineRules, Says};
+use super::reader::run::{ToolKind, ToolReader};
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "bats",
     kind: ToolKind::Tests,
     commands: &["bats"],
@@ -12,7 +12,7 @@ pub const TOOL: Tool = Tool {
     short_name: |name| name,
 };
 
-const RULES: Rules = Rules {
+const RULES: LineRules = LineRules {
     signs: &["{n} test{}, {n} failure{}"],
     lines: &[
         ("{n} tests, {n} assertions, {}", Says::Nothing),
@@ -27,5 +27,5 @@ const RULES: Rules = Rules {
         ("{} ✓ {name}", Says::Passed),
         ("{} - {name} (skipped{})", Says::Skipped),
     ],
-    ..Rules::DEFAULT
+    ..LineRules::DEFAULT
 };

@@ -1,9 +1,9 @@
 //! Biome. Warnings are findings only under `--error-on-warnings`.
 
-use super::reader::run::{Counts, Log, Tool, ToolKind, ToolRuns};
+use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "biome",
     kind: ToolKind::Lint,
     commands: &["biome lint", "biome check", "biome ci", "biome format"],

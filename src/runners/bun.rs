@@ -1,10 +1,10 @@
 //! `bun test`, which prints an error before the name of its test.
 
 use super::node;
-use super::reader::run::{Counts, Log, TestStatus, Tool, ToolKind, ToolRuns};
+use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "bun test",
     kind: ToolKind::Tests,
     commands: &["bun test"],

@@ -5,11 +5,11 @@ use serde_json::Value;
 use super::project::{
     Detected, Detector, Ecosystem, Nested, Project, SourceFile, found, implied, strings,
 };
-use super::reader::run::{Counts, Log, TestStatus, Tool, ToolKind, ToolRuns};
+use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 use crate::model::definition::Detect;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "cargo test",
     kind: ToolKind::TestsInParts,
     commands: &["cargo test", "cargo t"],
@@ -22,21 +22,21 @@ fn read(log: &Log, runs: &mut ToolRuns) {
     if !log.named && !log.text.contains_any(&["test result: ", "/deps/", ", to rerun pass"]) {
         return;
     }
-    let mut section = Section::Results;
+    let mut section = CargoSection::Results;
     // A test whose result has yet to be printed.
     let mut running = None;
     let mut in_panic = false;
     for line in log.lines() {
         if let Some([count]) = line.scan("running {n} tests").or(line.scan("running {n} test")) {
             runs.begin(line).announced = Some(count.number());
-            section = Section::Results;
+            section = CargoSection::Results;
         } else if let Some(counts) = summary(line) {
             let announced = runs.is_open().then(|| runs.current(line).announced).flatten();
             if announced == Some(counts.total()) && is_followed_by_another(log, line) {
                 continue;
             }
             runs.finish_announced(line, counts.total(), counts);
-            section = Section::Results;
+            section = CargoSection::Results;
         } else if line.contains("error: ") && line.contains(" failed, to rerun pass") {
             let run = runs.latest(line);
             run.fault = Some("a test binary failed");
@@ -52,13 +52,13 @@ fn read(log: &Log, runs: &mut ToolRuns) {
         } else if line == "failures:" || line == "successes:" {
             let is_list = log.below(line).next().is_some_and(|next| next.starts_with("    "));
             section = match (line, is_list) {
-                ("successes:", _) => Section::Successes,
-                (_, true) => Section::FailedNames,
-                (_, false) => Section::Failures,
+                ("successes:", _) => CargoSection::Successes,
+                (_, true) => CargoSection::FailedNames,
+                (_, false) => CargoSection::Failures,
             };
-        } else if section == Section::Failures {
+        } else if section == CargoSection::Failures {
             runs.current(line).quote(line);
-        } else if section == Section::FailedNames && line.starts_with("    ") {
+        } else if section == CargoSection::FailedNames && line.starts_with("    ") {
             runs.current(line).fail(name(line.trim_start()));
         } else if let Some([test, result]) = line.scan("test {} ...{}") {
             match status(result.trim_start()) {
@@ -74,7 +74,7 @@ fn read(log: &Log, runs: &mut ToolRuns) {
         } else if let Some([test]) = line.scan("thread '{}'{} has overflowed its stack") {
             running = Some(test);
             runs.current(line).quote(line);
-        } else if section == Section::Results && runs.is_open() {
+        } else if section == CargoSection::Results && runs.is_open() {
             // With `--nocapture`, a panic is printed where it happens.
             in_panic = line.contains(" panicked at ") || in_panic && !line.is_empty();
             if in_panic {
@@ -85,7 +85,7 @@ fn read(log: &Log, runs: &mut ToolRuns) {
 }
 
 #[derive(PartialEq)]
-enum Section {
+enum CargoSection {
     Results,
     Successes,
     Failures,

@@ -1,12 +1,12 @@
 //! CTest. Its summary counts a skipped test as passed, so the skips are taken from the results.
 
 use super::project::{Detected, Detector, Ecosystem, Project, found};
-use super::reader::run::{Counts, Log, TestStatus, Tool, ToolKind, ToolRuns};
+use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 use crate::model::definition::Detect;
 use crate::syntax::text::shell_word;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "ctest",
     kind: ToolKind::Tests,
     commands: &["ctest"],

@@ -2,11 +2,11 @@
 
 use super::npm;
 use super::project::{Detected, Detector, Ecosystem, Project, found, implied};
-use super::reader::rules::{Rules, Says};
-use super::reader::run::{Tool, ToolKind};
+use super::reader::rules::{LineRules, Says};
+use super::reader::run::{ToolKind, ToolReader};
 use crate::model::definition::Detect;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "deno test",
     kind: ToolKind::Tests,
     commands: &["deno test"],
@@ -15,7 +15,7 @@ pub const TOOL: Tool = Tool {
     short_name: |name| name,
 };
 
-const RULES: Rules = Rules {
+const RULES: LineRules = LineRules {
     signs: &["running {n} test{} from {}", "{} | {n} passed{}| {n} failed{}s)", NONE],
     lines: &[
         ("running {n} test{} from {}", Says::Part),
@@ -29,7 +29,7 @@ const RULES: Rules = Rules {
         ("{name} ... ignored ({}", Says::Skipped),
         ("{name} ... {} ({}s)", Says::Failed),
     ],
-    ..Rules::DEFAULT
+    ..LineRules::DEFAULT
 };
 
 const NONE: &str = "error: No test modules found";

@@ -1,12 +1,12 @@
 //! `dotnet test`, one run for each test project.
 
 use super::project::{Detected, Detector, Ecosystem, Project, found, implied};
-use super::reader::run::{Counts, Log, Tool, ToolKind, ToolRuns};
+use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 use crate::model::definition::Detect;
 use crate::syntax::text::shell_word;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "dotnet test",
     kind: ToolKind::TestsInParts,
     commands: &["dotnet test"],

@@ -1,9 +1,9 @@
 //! ESLint's default formatter. Warnings are findings only past `--max-warnings`.
 
-use super::reader::run::{Counts, Log, Tool, ToolKind, ToolRuns};
+use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "eslint",
     kind: ToolKind::Lint,
     commands: &["eslint"],

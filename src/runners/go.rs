@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use super::project::{Detected, Detector, Ecosystem, Project, SourceFile, found, implied};
-use super::reader::run::{Counts, Log, TestStatus, Tool, ToolKind, ToolRun, ToolRuns};
+use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
 use crate::model::definition::Detect;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "go test",
     kind: ToolKind::TestsInParts,
     commands: &["go test"],

@@ -1,9 +1,9 @@
 //! `go vet`. Its lines look like the compiler's, so only the command tells them apart.
 
-use super::reader::rules::{Rules, Says};
-use super::reader::run::{Tool, ToolKind};
+use super::reader::rules::{LineRules, Says};
+use super::reader::run::{ToolKind, ToolReader};
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "go vet",
     kind: ToolKind::Lint,
     commands: &["go vet"],
@@ -12,7 +12,7 @@ pub const TOOL: Tool = Tool {
     short_name: |name| name,
 };
 
-const RULES: Rules = Rules {
+const RULES: LineRules = LineRules {
     signs: &[],
     lines: &[
         ("vet: {}.go:{n}:{n}: {}", Says::DidNotBuild),

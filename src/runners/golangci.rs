@@ -1,10 +1,10 @@
 //! golangci-lint's text format. Before version 2 it prints no total.
 
-use super::reader::rules::{Rules, Says};
-use super::reader::run::{Tool, ToolKind};
+use super::reader::rules::{LineRules, Says};
+use super::reader::run::{ToolKind, ToolReader};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "golangci-lint",
     kind: ToolKind::Lint,
     commands: &["golangci-lint run"],
@@ -13,7 +13,7 @@ pub const TOOL: Tool = Tool {
     short_name: |name| name,
 };
 
-const RULES: Rules = Rules {
+const RULES: LineRules = LineRules {
     signs: &["{n} issues:", "0 issues."],
     lines: &[
         ("{}.go:{n}:{} (typecheck)", Says::DidNotBuild),

@@ -1,9 +1,11 @@
 //! Jest. It indents whatever tests log, so only lines at the margin are its own.
 
-use super::reader::run::{Counts, Log, SuiteStack, TestStatus, Tool, ToolKind, ToolRun, ToolRuns};
+use super::reader::run::{
+    Counts, Log, SuiteStack, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns,
+};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "jest",
     kind: ToolKind::Tests,
     commands: &["jest", "react-scripts test"],

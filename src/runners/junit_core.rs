@@ -1,10 +1,10 @@
 //! JUnit 4's own runner, which leaves ignored tests out of its count.
 
-use super::reader::rules::{Rules, Says};
-use super::reader::run::{Tool, ToolKind};
+use super::reader::rules::{LineRules, Says};
+use super::reader::run::{ToolKind, ToolReader};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "JUnitCore",
     kind: ToolKind::Tests,
     commands: &[],
@@ -13,7 +13,7 @@ pub const TOOL: Tool = Tool {
     short_name: |name| name.after_last(" > "),
 };
 
-const RULES: Rules = Rules {
+const RULES: LineRules = LineRules {
     signs: &["JUnit version {}", "OK ({n} tests)", "OK (1 test)", "Tests run: {n},  Failures: {n}"],
     lines: &[
         ("JUnit version {}", Says::Start),
@@ -23,5 +23,5 @@ const RULES: Rules = Rules {
         ("OK ({total} test)", Says::Summary),
         ("Tests run: {total},  Failures: {failed}", Says::Summary),
     ],
-    ..Rules::DEFAULT
+    ..LineRules::DEFAULT
 };

@@ -3,11 +3,11 @@
 
 use super::jvm;
 use super::project::{Detected, Detector, Ecosystem, Project, implied};
-use super::reader::run::{Counts, Log, Tool, ToolKind, ToolRuns};
+use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 use crate::model::definition::Detect;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "maven",
     kind: ToolKind::TestsInParts,
     commands: &[],

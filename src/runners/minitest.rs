@@ -1,9 +1,9 @@
 //! Minitest, also under Rails, which prints each failure as it happens and without a number.
 
-use super::reader::run::{Counts, Log, TestStatus, Tool, ToolKind, ToolRuns};
+use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "minitest",
     kind: ToolKind::Tests,
     commands: &["rails test"],

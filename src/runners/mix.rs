@@ -1,11 +1,11 @@
 //! ExUnit, one run for each application of an umbrella.
 
 use super::project::{Detected, Detector, Ecosystem, Project, found, implied};
-use super::reader::run::{Counts, Log, Tool, ToolKind, ToolRuns};
+use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 use crate::model::definition::Detect;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "mix test",
     kind: ToolKind::TestsInParts,
     commands: &["mix test"],

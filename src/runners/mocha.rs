@@ -1,9 +1,11 @@
 //! Mocha's spec, dot and JSON reporters. The failures follow the summary.
 
-use super::reader::run::{Counts, Log, SuiteStack, TestStatus, Tool, ToolKind, ToolRun, ToolRuns};
+use super::reader::run::{
+    Counts, Log, SuiteStack, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns,
+};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "mocha",
     kind: ToolKind::Tests,
     commands: &["mocha", "_mocha"],

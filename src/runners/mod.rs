@@ -1,7 +1,7 @@
 //! What we know of each test runner, linter and build tool, in a file of its own.
 //!
 //! A `TOOL` reads a tool's output, and is listed in [`TOOLS`]. Where each line speaks for itself,
-//! it is a table of [`Rules`](reader::rules::Rules). A `DETECTOR` finds the tool's command from a
+//! it is a table of [`LineRules`](reader::rules::LineRules). A `DETECTOR` finds the tool's command from a
 //! project's files, and is listed in [`DETECTORS`]. Where one choice is made among several tools
 //! of a language, the detector is in that language's file.
 
@@ -51,9 +51,9 @@ mod unittest;
 mod vitest;
 
 use project::Detector;
-use reader::run::Tool;
+use reader::run::ToolReader;
 
-pub const TOOLS: &[&Tool] = &[
+pub const TOOLS: &[&ToolReader] = &[
     &ava::TOOL,
     &bats::TOOL,
     &biome::TOOL,

@@ -1,9 +1,9 @@
 //! mypy. Notes are shown with their errors, but are not findings.
 
-use super::reader::run::{Counts, Log, Tool, ToolKind, ToolRuns};
+use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "mypy",
     kind: ToolKind::Lint,
     commands: &["mypy", "dmypy"],

@@ -1,9 +1,9 @@
 //! `cargo nextest`. Its summary clears a test that failed and then passed on a retry.
 
-use super::reader::run::{Counts, Log, TestStatus, Tool, ToolKind, ToolRun, ToolRuns};
+use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "nextest",
     kind: ToolKind::Tests,
     commands: &["cargo nextest"],

@@ -1,9 +1,11 @@
 //! The spec and dot reporters of node's test runner. Its TAP reporter is read as TAP.
 
-use super::reader::run::{Counts, Log, SuiteStack, TestStatus, Tool, ToolKind, ToolRun, ToolRuns};
+use super::reader::run::{
+    Counts, Log, SuiteStack, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns,
+};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "node --test",
     kind: ToolKind::Tests,
     commands: &["node --test", "tsx --test"],
@@ -17,7 +19,7 @@ fn read(log: &Log, runs: &mut ToolRuns) {
         return;
     }
     let is_dotted = log.command.has_word(|word| word == "--test-reporter=dot");
-    let mut tree = Tree::default();
+    let mut tree = TestTree::default();
     let mut totals = Counts::default();
     let mut previous = &log.text[..0];
     let (mut in_failure, mut in_recap) = (false, false);
@@ -107,7 +109,7 @@ pub fn discount_files(log: &Log, run: &mut ToolRun) {
 
 /// Nested results, in which a suite reports after its tests.
 #[derive(Default)]
-pub struct Tree<'a> {
+pub struct TestTree<'a> {
     outline: SuiteStack<'a>,
     /// The indentation of the last result.
     depth: usize,
@@ -115,7 +117,7 @@ pub struct Tree<'a> {
     failures_before: Vec<(usize, usize)>,
 }
 
-impl<'a> Tree<'a> {
+impl<'a> TestTree<'a> {
     pub fn enter(&mut self, line: &str, title: &'a str, run: &ToolRun) {
         self.outline.enter(line, title);
         self.failures_before.retain(|(indent, _)| *indent < line.indent());

@@ -1,9 +1,9 @@
 //! PHPUnit's default printer.
 
-use super::reader::run::{Counts, Log, Tool, ToolKind, ToolRuns};
+use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "phpunit",
     kind: ToolKind::Tests,
     commands: &["phpunit"],

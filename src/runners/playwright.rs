@@ -1,10 +1,10 @@
 //! Playwright's list, line and dot reporters. A test that passed on a retry has passed.
 
-use super::reader::rules::{Rules, Says};
-use super::reader::run::{Tool, ToolKind};
+use super::reader::rules::{LineRules, Says};
+use super::reader::run::{ToolKind, ToolReader};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "playwright",
     kind: ToolKind::Tests,
     commands: &["playwright test"],
@@ -20,7 +20,7 @@ pub const TOOL: Tool = Tool {
     short_name: |name| name.after_last(" › "),
 };
 
-const RULES: Rules = Rules {
+const RULES: LineRules = LineRules {
     signs: &[
         "Running {n} test{} using {n} worker{}",
         "  {n} passed ({n}{})",

@@ -1,10 +1,10 @@
 //! Perl's `prove`. Without `-v` it counts a skipped test as passed.
 
-use super::reader::run::{Counts, Log, Tool, ToolKind, ToolRuns};
+use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 use super::tap;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "prove",
     kind: ToolKind::Tests,
     commands: &["prove"],

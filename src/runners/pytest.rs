@@ -3,10 +3,10 @@
 //! Tests' own output appears inside the report, so a summary is believed only where pytest itself
 //! would print one.
 
-use super::reader::run::{Counts, Log, TestStatus, Tool, ToolKind, ToolRun, ToolRuns};
+use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "pytest",
     kind: ToolKind::Tests,
     commands: &["pytest", "py.test"],
@@ -33,7 +33,7 @@ const OUTCOMES: &[&str] =
     &["passed", "failed", "skipped", "error", "errors", "xfailed", "xpassed", "deselected"];
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Section {
+enum PytestSection {
     #[default]
     Progress,
     Failures,
@@ -42,8 +42,8 @@ enum Section {
 }
 
 #[derive(Default)]
-struct State<'a> {
-    section: Section,
+struct SessionState<'a> {
+    section: PytestSection,
     /// The session is not quiet, so its summary stands between rules.
     has_header: bool,
     /// Inside output that pytest captured from a test.
@@ -57,12 +57,12 @@ struct State<'a> {
 }
 
 fn read(log: &Log, runs: &mut ToolRuns) {
-    let mut state = State::default();
+    let mut state = SessionState::default();
     // The session that is waiting while one of its tests runs another.
     let mut outer = None;
     for line in log.lines().filter(|line| !line.is_empty()) {
         if let Some(counts) = summary(line) {
-            let is_forged = state.section == Section::Progress
+            let is_forged = state.section == PytestSection::Progress
                 && !state.reached_the_end
                 && is_forged(log, line, &state);
             let announced = runs.is_open().then(|| runs.current(line).announced).flatten();
@@ -91,13 +91,13 @@ fn read(log: &Log, runs: &mut ToolRuns) {
             state.captured = false;
             state.has_header |= title == "test session starts";
             state.section = match title {
-                "test session starts" => Section::Progress,
-                "FAILURES" | "ERRORS" => Section::Failures,
-                "short test summary info" => Section::ShortSummary,
-                _ => Section::Other,
+                "test session starts" => PytestSection::Progress,
+                "FAILURES" | "ERRORS" => PytestSection::Failures,
+                "short test summary info" => PytestSection::ShortSummary,
+                _ => PytestSection::Other,
             };
         } else if let Some(title) = banner(line, '_')
-            && state.section == Section::Failures
+            && state.section == PytestSection::Failures
         {
             state.captured = false;
             runs.current(line).quote(title);
@@ -116,8 +116,8 @@ fn read(log: &Log, runs: &mut ToolRuns) {
             run.quote(line);
         } else if line.starts_with("ImportError while loading conftest") {
             runs.current(line).did_not_build();
-            state.section = Section::Failures;
-        } else if state.section == Section::Failures {
+            state.section = PytestSection::Failures;
+        } else if state.section == PytestSection::Failures {
             let run = runs.current(line);
             // `--tb=native` has no `E` lines.
             let is_error = line.starts_with("E ")
@@ -166,7 +166,7 @@ fn summary(line: &str) -> Option<Counts> {
 }
 
 /// Whether a summary stands where pytest would print none, as one from a test does under `-s`.
-fn is_forged(log: &Log, line: &str, state: &State) -> bool {
+fn is_forged(log: &Log, line: &str, state: &SessionState) -> bool {
     let is_flag_s =
         |word: &str| word.starts_with('-') && !word.starts_with("--") && word.contains('s');
     if state.has_header {
@@ -198,7 +198,7 @@ fn interruption(title: &str, line: &str, runs: &mut ToolRuns) {
 }
 
 /// A line of progress, or of the short summary.
-fn result<'a>(line: &'a str, log: &Log, state: &mut State<'a>, runs: &mut ToolRuns) {
+fn result<'a>(line: &'a str, log: &Log, state: &mut SessionState<'a>, runs: &mut ToolRuns) {
     let (text, percent) =
         match line.rsplit_once(" [").filter(|(_, end)| end.trim_start().fits("{n}%]")) {
             Some((text, percent)) => (text.trim_end(), Some(percent.number())),
@@ -220,7 +220,7 @@ fn result<'a>(line: &'a str, log: &Log, state: &mut State<'a>, runs: &mut ToolRu
     } else if let Some((status, test)) = named_result(text) {
         if test.contains("::") {
             runs.current(line).record(status, test);
-        } else if text.starts_with("ERROR") && state.section == Section::ShortSummary {
+        } else if text.starts_with("ERROR") && state.section == PytestSection::ShortSummary {
             runs.current(line).did_not_build();
         }
     } else if !dots.is_empty()

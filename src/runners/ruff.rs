@@ -1,9 +1,9 @@
 //! `ruff check`, in its full and concise formats, and `ruff format --check`.
 
-use super::reader::run::{Counts, Log, Tool, ToolKind, ToolRuns};
+use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "ruff",
     kind: ToolKind::Lint,
     commands: &["ruff"],

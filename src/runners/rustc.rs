@@ -1,9 +1,9 @@
 //! The errors of clippy and of the compiler under it. Warnings are not findings unless denied.
 
-use super::reader::run::{Counts, Log, Tool, ToolKind, ToolRuns};
+use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "clippy",
     kind: ToolKind::Lint,
     commands: &["cargo clippy"],
@@ -12,7 +12,7 @@ pub const TOOL: Tool = Tool {
     short_name: |name| name,
 };
 
-const COMPILER: Tool = Tool { name: "rustc", ..TOOL };
+const COMPILER: ToolReader = ToolReader { name: "rustc", ..TOOL };
 
 fn read(log: &Log, runs: &mut ToolRuns) {
     let is_clippy = log.named || log.text.contains("rust-clippy");

@@ -2,11 +2,11 @@
 //! may have no tests. They count failed assertions, so failed tests are counted by their names.
 
 use super::project::{Detected, Detector, Ecosystem, Project, found, implied};
-use super::reader::run::{Counts, Log, TestStatus, Tool, ToolKind, ToolRun, ToolRuns};
+use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
 use crate::model::definition::Detect;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "swift test",
     kind: ToolKind::TestsInParts,
     commands: &["swift test"],

@@ -1,11 +1,11 @@
 //! The Test Anything Protocol, from bats, node, tape and the rest. The plan may come first or
 //! last, and the results must reach it.
 
-use super::node::{self, Tree};
-use super::reader::run::{Counts, Log, TestStatus, Tool, ToolKind, ToolRun, ToolRuns};
+use super::node::{self, TestTree};
+use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "tap",
     kind: ToolKind::TestsInParts,
     commands: &[],
@@ -25,7 +25,7 @@ pub const TOOL: Tool = Tool {
 };
 
 fn read(log: &Log, runs: &mut ToolRuns) {
-    let mut tree = Tree::default();
+    let mut tree = TestTree::default();
     let mut previous = &log.text[..0];
     let (mut in_failure, mut in_yaml) = (false, false);
     // The number of the last result at the margin, and the totals that were printed after the plan.

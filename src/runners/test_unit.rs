@@ -1,10 +1,10 @@
 //! Ruby's test-unit.
 
-use super::reader::rules::{Rules, Says};
-use super::reader::run::{Tool, ToolKind};
+use super::reader::rules::{LineRules, Says};
+use super::reader::run::{ToolKind, ToolReader};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "test-unit",
     kind: ToolKind::Tests,
     commands: &[],
@@ -13,7 +13,7 @@ pub const TOOL: Tool = Tool {
     short_name: |name| name.after_last(" > "),
 };
 
-const RULES: Rules = Rules {
+const RULES: LineRules = LineRules {
     signs: &["Started", "{n} tests, {} omissions, {n} notifications"],
     lines: &[
         ("Loaded suite {}", Says::Start),
@@ -28,5 +28,5 @@ const RULES: Rules = Rules {
             Says::Summary,
         ),
     ],
-    ..Rules::DEFAULT
+    ..LineRules::DEFAULT
 };

@@ -1,9 +1,9 @@
 //! The TypeScript compiler, plain or pretty. A syntax error hides all other findings.
 
-use super::reader::run::{Counts, Log, Tool, ToolKind, ToolRuns};
+use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "tsc",
     kind: ToolKind::Lint,
     commands: &["tsc", "vue-tsc"],

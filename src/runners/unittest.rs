@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::reader::run::{Counts, Log, TestStatus, Tool, ToolKind, ToolRuns};
+use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "unittest",
     kind: ToolKind::Tests,
     commands: &["unittest", "manage.py test"],

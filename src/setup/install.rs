@@ -8,20 +8,20 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::manifest::{Manifest, digest};
-use super::plan::Plan;
+use super::plan::InstallPlan;
 use super::registration::PROGRAM;
-use super::settings::{Additions, Settings};
-use super::target::{Reach, Target};
+use super::settings::{Additions, SettingsFile};
+use super::target::{Audience, Target};
 use super::templates;
-use crate::store::skills::Scope;
+use crate::store::skills::LoopScope;
 use crate::sys::files::{self, TextFile};
 use crate::sys::git::Repository;
 
-pub fn install(target: &Target) -> Result<Plan> {
+pub fn install(target: &Target) -> Result<InstallPlan> {
     plan(target, true)
 }
 
-pub fn uninstall(target: &Target) -> Result<Plan> {
+pub fn uninstall(target: &Target) -> Result<InstallPlan> {
     plan(target, false)
 }
 
@@ -31,15 +31,15 @@ pub fn present(cwd: &Path) -> Vec<Target> {
 }
 
 /// Makes the loops under `.claude` known to the other hosts that are installed.
-pub fn share_loops(cwd: &Path, scope: Scope) -> Result<()> {
-    let reach = if scope == Scope::Global { Reach::Global } else { Reach::Project };
+pub fn share_loops(cwd: &Path, scope: LoopScope) -> Result<()> {
+    let reach = if scope == LoopScope::Global { Audience::Global } else { Audience::Project };
     let mut others = present(cwd).into_iter().filter(|t| !t.host.is_native() && t.reach == reach);
     others.try_for_each(|target| install(&target)?.apply())
 }
 
 /// Whether an install has left its record or its hook lines here.
 pub(super) fn is_present(target: &Target) -> bool {
-    let has_hooks = |settings: Settings| !settings.handlers(target.route()).is_empty();
+    let has_hooks = |settings: SettingsFile| !settings.handlers(target.route()).is_empty();
     target.manifest().exists() || target.read_settings().is_ok_and(has_hooks)
 }
 
@@ -55,13 +55,13 @@ pub fn path_remedy() -> Option<String> {
     })
 }
 
-fn plan(target: &Target, is_wanted: bool) -> Result<Plan> {
+fn plan(target: &Target, is_wanted: bool) -> Result<InstallPlan> {
     let route = target.route();
     let mut settings = target.read_settings()?;
     let installed = settings.handlers(route);
     let program = installed.first().map_or(PROGRAM, |handler| &handler.program);
     let registration = route.settings(program)?;
-    let mut plan = Plan::below(&target.root);
+    let mut plan = InstallPlan::below(&target.root);
     let mut manifest = match Manifest::read(&target.manifest())? {
         Some(manifest) => manifest,
         None if installed.is_empty() && !is_wanted => return Ok(plan),
@@ -90,8 +90,8 @@ fn plan(target: &Target, is_wanted: bool) -> Result<Plan> {
         }
     }
     match (target.host.is_native(), target.reach, siblings.pop()) {
-        (_, Reach::Local, project) => plan_excludes(&mut plan, target, manifest, project)?,
-        (true, Reach::Project, local @ Some(_)) => {
+        (_, Audience::Local, project) => plan_excludes(&mut plan, target, manifest, project)?,
+        (true, Audience::Project, local @ Some(_)) => {
             plan_excludes(&mut plan, target, local, manifest)?;
         }
         _ => {}
@@ -101,7 +101,7 @@ fn plan(target: &Target, is_wanted: bool) -> Result<Plan> {
 
 /// A file is ours while it has the digest that this install, a sibling or this binary gave it.
 fn plan_files(
-    plan: &mut Plan,
+    plan: &mut InstallPlan,
     target: &Target,
     is_wanted: bool,
     recorded: &mut BTreeMap<String, String>,
@@ -145,13 +145,13 @@ fn plan_files(
 
 /// Hides from git what belongs to the local install and not to the project's.
 fn plan_excludes(
-    plan: &mut Plan,
+    plan: &mut InstallPlan,
     target: &Target,
     local: Option<Manifest>,
     project: Option<Manifest>,
 ) -> Result<()> {
     let Some(repository) = Repository::find(&target.root) else { return Ok(()) };
-    let local_target = Target { reach: Reach::Local, ..target.clone() };
+    let local_target = Target { reach: Audience::Local, ..target.clone() };
     let shared = project.unwrap_or_default().files;
     let hidden = local.into_iter().flat_map(|local| {
         let own = local.files.into_keys().filter(|name| !shared.contains_key(name));

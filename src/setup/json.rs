@@ -13,7 +13,7 @@ use serde_json::ser::{PrettyFormatter, Serializer};
 
 /// Valid JSON text. Places in it are JSON pointers, such as `/hooks/Stop/0`.
 #[derive(Clone, Debug)]
-pub struct Document {
+pub struct JsonDocument {
     text: String,
     value: Value,
 }
@@ -24,7 +24,7 @@ struct Container {
     members: Vec<(String, Range<usize>)>,
 }
 
-impl Document {
+impl JsonDocument {
     pub fn parse(text: &str) -> serde_json::Result<Self> {
         Ok(Self { value: serde_json::from_str(text)?, text: text.to_owned() })
     }
@@ -162,12 +162,12 @@ mod tests {
     use proptest::prelude::*;
     use serde_json::json;
 
-    use super::Document;
+    use super::JsonDocument;
     use crate::testing::seeded;
 
     #[test]
     fn an_addition_follows_the_layout_around_it() {
-        let mut file = Document::parse("{\r\n\t\"a\": [1, 2],\r\n\t\"b\": {}\r\n}").unwrap();
+        let mut file = JsonDocument::parse("{\r\n\t\"a\": [1, 2],\r\n\t\"b\": {}\r\n}").unwrap();
         file.append("/a", None, &json!(3)).unwrap();
         file.append("/b", Some("c"), &json!(["é"])).unwrap();
         let expected =
@@ -177,7 +177,7 @@ mod tests {
 
     #[test]
     fn a_first_member_goes_with_its_comma() {
-        let mut file = Document::parse("[\n  1,\n  2\n]").unwrap();
+        let mut file = JsonDocument::parse("[\n  1,\n  2\n]").unwrap();
         file.remove("/0").unwrap();
         assert_eq!(file.text(), "[\n  2\n]");
     }
@@ -194,7 +194,7 @@ mod tests {
         ) {
             let tokens = r#"{ "é" : [ 1.50 ] , "b" : [ ] }"#.split(' ');
             let text: String = tokens.zip(&gaps).flat_map(|(token, gap)| [gap, token]).collect();
-            let mut file = Document::parse(&text).unwrap();
+            let mut file = JsonDocument::parse(&text).unwrap();
             file.append(pointer, key, &json!({"x": [1]})).unwrap();
             prop_assert_eq!(file.get(added), Some(&json!({"x": [1]})));
             file.remove(added).unwrap();

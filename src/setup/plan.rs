@@ -10,7 +10,7 @@ use crate::model::values::words;
 use crate::sys::files;
 
 words! {
-    pub enum Action {
+    pub enum FileStep {
         Create = "create",
         Update = "update",
         Remove = "remove",
@@ -21,20 +21,20 @@ words! {
 
 #[derive(Debug, Serialize)]
 pub struct FileAction {
-    pub action: Action,
+    pub action: FileStep,
     pub path: PathBuf,
     #[serde(skip)]
     content: Vec<u8>,
 }
 
 #[derive(Debug)]
-pub struct Plan {
+pub struct InstallPlan {
     pub changes: Vec<FileAction>,
     /// Folders below this one go with their last file.
     root: PathBuf,
 }
 
-impl Plan {
+impl InstallPlan {
     pub(super) fn below(root: &Path) -> Self {
         Self { changes: Vec::new(), root: root.to_owned() }
     }
@@ -43,25 +43,25 @@ impl Plan {
     pub(super) fn put(&mut self, path: PathBuf, content: Option<Vec<u8>>) -> Result<()> {
         let action = match (files::if_present(fs_err::read(&path))?, &content) {
             (old, new) if old == *new => return Ok(()),
-            (None, _) => Action::Create,
-            (_, None) => Action::Remove,
-            _ => Action::Update,
+            (None, _) => FileStep::Create,
+            (_, None) => FileStep::Remove,
+            _ => FileStep::Update,
         };
         self.changes.push(FileAction { action, path, content: content.unwrap_or_default() });
         Ok(())
     }
 
     pub(super) fn keep(&mut self, path: PathBuf) {
-        self.changes.push(FileAction { action: Action::Keep, path, content: Vec::new() });
+        self.changes.push(FileAction { action: FileStep::Keep, path, content: Vec::new() });
     }
 
     pub fn writes(&self) -> impl Iterator<Item = &FileAction> {
-        self.changes.iter().filter(|change| change.action != Action::Keep)
+        self.changes.iter().filter(|change| change.action != FileStep::Keep)
     }
 
     pub fn apply(&self) -> Result<()> {
         for FileAction { action, path, content } in self.writes() {
-            if *action == Action::Remove {
+            if *action == FileStep::Remove {
                 fs_err::remove_file(path)?;
                 self.remove_empty_folders(path);
             } else {

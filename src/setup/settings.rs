@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::json::{self, Document};
+use super::json::{self, JsonDocument};
 use super::registration::{self, Route};
 use crate::hosts::Host;
 use crate::sys::files::{Encoding, TextFile};
@@ -28,9 +28,9 @@ pub struct Additions {
     empty_text: Option<String>,
 }
 
-pub struct Settings {
+pub struct SettingsFile {
     path: PathBuf,
-    document: Document,
+    document: JsonDocument,
     encoding: Encoding,
     exists: bool,
     empty_text: Option<String>,
@@ -61,17 +61,18 @@ impl Additions {
     }
 }
 
-impl Settings {
+impl SettingsFile {
     /// A file that is missing or empty reads as `blank`. Anything else must be a JSON object.
     pub fn read(path: &Path, blank: &str) -> Result<Self> {
         let file = TextFile::read_if_present(path)?;
         let exists = file.is_some();
         let TextFile { text, encoding, .. } = file.unwrap_or_default();
         let is_empty = text.trim().is_empty();
-        let document = Document::parse(if is_empty { blank } else { &text }).map_err(|error| {
-            let remedy = json::remedy(&text, &error);
-            anyhow!("{}:{}: not valid JSON ({error}); {remedy}", path.display(), error.line())
-        })?;
+        let document =
+            JsonDocument::parse(if is_empty { blank } else { &text }).map_err(|error| {
+                let remedy = json::remedy(&text, &error);
+                anyhow!("{}:{}: not valid JSON ({error}); {remedy}", path.display(), error.line())
+            })?;
         let (path, empty_text) = (path.to_owned(), (exists && is_empty).then_some(text));
         let settings = Self { path, document, encoding, exists, empty_text, blank: blank.parse()? };
         settings.expect("", &json!({}))?;

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::registration::{self, PROGRAM, Route};
 use crate::hosts;
 use crate::model::skill::{self, COMMAND_PREFIX, FOLDER_PREFIX, Loop};
-use crate::store::skills::{self, Scope};
+use crate::store::skills::{self, LoopScope};
 use crate::syntax::{text, yaml};
 use crate::sys::files::{self, MAX_TEXT_BYTES};
 
@@ -25,11 +25,11 @@ const TASK_VERBS: [&str; 6] =
     ["task add", "task block", "task done", "task list", "task next", "task reviewed"];
 
 /// Where the loop of this name belongs, for the project around `folder` or for the user.
-pub fn path(name: &str, scope: Scope, folder: &Path) -> Result<PathBuf> {
+pub fn path(name: &str, scope: LoopScope, folder: &Path) -> Result<PathBuf> {
     skill::check_name(name)?;
     let claude = match scope {
-        Scope::Project => skills::project_root(folder).join(".claude"),
-        Scope::Global => skills::global_claude_dir().context("cannot find your home folder")?,
+        LoopScope::Project => skills::project_root(folder).join(".claude"),
+        LoopScope::Global => skills::global_claude_dir().context("cannot find your home folder")?,
     };
     Ok(claude.join("skills").join(format!("{FOLDER_PREFIX}{name}")).join("SKILL.md"))
 }
@@ -38,7 +38,7 @@ pub fn path(name: &str, scope: Scope, folder: &Path) -> Result<PathBuf> {
 pub fn write(
     new: &Loop,
     tools: &[String],
-    scope: Scope,
+    scope: LoopScope,
     folder: &Path,
     force: bool,
 ) -> Result<PathBuf> {

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::registration::Route;
-use super::settings::Settings;
+use super::settings::SettingsFile;
 use crate::hosts::{self, Host};
 use crate::model::values::words;
 use crate::store::skills;
 
 words! {
     /// Who an install is for. The word is also the route of its hook lines.
-    pub enum Reach {
+    pub enum Audience {
         /// Everyone who works on the project.
         Project = "project",
         /// This user in this project, with nothing to commit.
@@ -23,12 +23,12 @@ words! {
 }
 
 /// In the order in which their settings win.
-const REACHES: [Reach; 3] = [Reach::Local, Reach::Project, Reach::Global];
+const REACHES: [Audience; 3] = [Audience::Local, Audience::Project, Audience::Global];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Target {
     pub host: &'static Host,
-    pub reach: Reach,
+    pub reach: Audience,
     /// The project, or the home folder.
     pub root: PathBuf,
     /// The host's configuration folder, such as `.claude`.
@@ -38,19 +38,19 @@ pub struct Target {
 impl Target {
     /// The target for the project around `cwd`. In the home folder every reach is global, since
     /// the two have one settings file there.
-    pub fn new(host: &'static Host, reach: Reach, cwd: &Path) -> Result<Self> {
+    pub fn new(host: &'static Host, reach: Audience, cwd: &Path) -> Result<Self> {
         ensure!(
-            reach != Reach::Local || host.is_native(),
+            reach != Audience::Local || host.is_native(),
             "{} has no settings file that stays out of git; use --project or --global",
             host.title
         );
         let (home, root) = (skills::user_home(), skills::project_root(cwd));
-        if reach != Reach::Global && home.as_ref() != Some(&root) {
+        if reach != Audience::Global && home.as_ref() != Some(&root) {
             return Ok(Self { host, reach, folder: root.join(host.folder()), root });
         }
         let root = home.context("cannot find your home folder; set HOME")?;
         let folder = (host.moved_folder)().unwrap_or_else(|| root.join(host.folder()));
-        Ok(Self { host, reach: Reach::Global, root, folder })
+        Ok(Self { host, reach: Audience::Global, root, folder })
     }
 
     /// Every target that applies in `cwd`. Of a host's, the one whose settings win comes first.
@@ -94,8 +94,8 @@ impl Target {
         self.json_file(self.host.settings)
     }
 
-    pub fn read_settings(&self) -> Result<Settings> {
-        Settings::read(&self.settings(), self.host.blank_settings)
+    pub fn read_settings(&self) -> Result<SettingsFile> {
+        SettingsFile::read(&self.settings(), self.host.blank_settings)
     }
 
     pub fn manifest(&self) -> PathBuf {
@@ -103,7 +103,7 @@ impl Target {
     }
 
     fn json_file(&self, stem: &str) -> PathBuf {
-        let local = if self.reach == Reach::Local { ".local" } else { "" };
+        let local = if self.reach == Audience::Local { ".local" } else { "" };
         self.folder.join(format!("{stem}{local}.json"))
     }
 }

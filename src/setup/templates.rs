@@ -7,10 +7,10 @@ use anyhow::{Context, Result};
 use super::manifest::digest;
 use super::registration::{PROGRAM, SAFE_VERBS};
 use super::skill;
-use super::target::{Reach, Target};
+use super::target::{Audience, Target};
 use crate::hosts;
 use crate::model::skill::{FOLDER_PREFIX, loop_name};
-use crate::store::skills::{self, Stored};
+use crate::store::skills::{self, StoredLoop};
 use crate::sys::files::TextFile;
 
 /// A file of `skill-templates/`. It has the same path under `.claude/`.
@@ -84,9 +84,9 @@ fn pointers(target: &Target) -> Result<Vec<(String, String)>> {
     Ok(pointers)
 }
 
-fn pointer(stored: &Stored, target: &Target) -> Result<String> {
+fn pointer(stored: &StoredLoop, target: &Target) -> Result<String> {
     let path = match target.reach {
-        Reach::Global => &stored.path,
+        Audience::Global => &stored.path,
         _ => stored.path.strip_prefix(&target.root)?,
     };
     let description = stored.load().map(|loaded| loaded.description).ok();

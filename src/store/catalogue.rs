@@ -21,13 +21,13 @@ pub struct Catalogue {
     /// When the folder of runs had last changed.
     stamp: Option<SystemTime>,
     /// The ids are one string, which is far quicker to read than a list.
-    shelves: Vec<(Place, String)>,
+    shelves: Vec<(RunLocation, String)>,
     /// Runs that are being armed, or are damaged.
     unread: Vec<String>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Place {
+pub struct RunLocation {
     pub project: PathBuf,
     /// `None` for a plan's task, which has a new folder each time.
     pub root: Option<PathBuf>,
@@ -65,7 +65,7 @@ impl Catalogue {
                 continue;
             };
             let root = (!arming.is_of_a_task()).then_some(arming.root);
-            shelves.entry(Place { project: arming.project, root }).or_default().push(id);
+            shelves.entry(RunLocation { project: arming.project, root }).or_default().push(id);
         }
         shelves.retain(|_, ids| !ids.is_empty());
         let shelves = shelves.into_iter().map(|(place, ids)| (place, ids.join("/"))).collect();
@@ -73,7 +73,7 @@ impl Catalogue {
     }
 
     /// The ids of the runs in these places, newest first.
-    pub fn ids(&self, wanted: impl Fn(&Place) -> bool) -> Vec<&str> {
+    pub fn ids(&self, wanted: impl Fn(&RunLocation) -> bool) -> Vec<&str> {
         let shelves = self.shelves.iter().filter(|(place, _)| wanted(place));
         let mut ids: Vec<_> = shelves.flat_map(|(_, ids)| ids.split('/')).collect();
         ids.sort_by(|a, b| b.cmp(a));

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-use crate::syntax::markdown::{self, Kind};
+use crate::syntax::markdown::{self, LineKind};
 use crate::syntax::text;
 use crate::sys::files::{self, Lock, TextFile};
 use crate::sys::git::Repository;
@@ -92,8 +92,8 @@ fn parse(markdown: &str) -> Vec<Sign> {
     let (mut signs, mut rest) = (Vec::new(), &lines[..]);
     while let Some((line, after)) = rest.split_first() {
         rest = after;
-        if line.kind == Kind::Item && !line.text.is_empty() {
-            let below = markdown::lines_under(line, rest, |below| below.kind == Kind::Text);
+        if line.kind == LineKind::Item && !line.text.is_empty() {
+            let below = markdown::lines_under(line, rest, |below| below.kind == LineKind::Text);
             rest = &rest[below.len()..];
             let range = line.range.start..below.last().unwrap_or(line).range.end;
             let written = text::one_line(&markdown[range.clone()]);

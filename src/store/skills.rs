@@ -17,7 +17,7 @@ use crate::sys::files::TextFile;
 pub const SHARED_FOLDER: &str = ".agents";
 
 words! {
-    pub enum Scope {
+    pub enum LoopScope {
         Project = "project",
         Global = "global",
     }
@@ -25,15 +25,15 @@ words! {
 
 /// A loop's file, not yet read.
 #[derive(Clone, Debug)]
-pub struct Stored {
+pub struct StoredLoop {
     pub name: String,
     pub path: PathBuf,
-    pub scope: Scope,
+    pub scope: LoopScope,
     /// Where its check runs.
     pub root: PathBuf,
 }
 
-impl Stored {
+impl StoredLoop {
     pub fn load(&self) -> Result<Loop> {
         let file = TextFile::read(&self.path)?;
         let mut loaded = Loop::parse(&self.name, &file.text)
@@ -80,18 +80,19 @@ fn project_folders(folder: &Path) -> Vec<&Path> {
 }
 
 /// Every loop that can be used from `folder`, by name.
-pub fn list(folder: &Path) -> Vec<Stored> {
+pub fn list(folder: &Path) -> Vec<StoredLoop> {
     list_for(None, folder)
 }
 
-fn list_for(host: Option<&Host>, folder: &Path) -> Vec<Stored> {
+fn list_for(host: Option<&Host>, folder: &Path) -> Vec<StoredLoop> {
     let project = project_folders(folder).into_iter().flat_map(|root| {
-        [".claude", SHARED_FOLDER].map(|dir| (root.join(dir), Scope::Project, root.to_owned()))
+        [".claude", SHARED_FOLDER].map(|dir| (root.join(dir), LoopScope::Project, root.to_owned()))
     });
     let plugin =
         std::env::var_os("CLAUDE_PLUGIN_ROOT").map(|root| Path::new(&root).join("skill-templates"));
     let global = [global_claude_dir(), user_home().map(|home| home.join(SHARED_FOLDER)), plugin];
-    let global = global.into_iter().flatten().map(|dir| (dir, Scope::Global, project_root(folder)));
+    let global =
+        global.into_iter().flatten().map(|dir| (dir, LoopScope::Global, project_root(folder)));
     let mut places: Vec<_> = project.chain(global).collect();
     match host {
         // Its agent may write there unasked, and so would choose the command that we run.
@@ -107,7 +108,7 @@ fn list_for(host: Option<&Host>, folder: &Path) -> Vec<Stored> {
             if let Some(name) = name
                 && path.is_file()
             {
-                let stored = Stored { name: name.to_owned(), path, scope, root: root.clone() };
+                let stored = StoredLoop { name: name.to_owned(), path, scope, root: root.clone() };
                 loops.entry(name.to_owned()).or_insert(stored);
             }
         }
@@ -116,13 +117,13 @@ fn list_for(host: Option<&Host>, folder: &Path) -> Vec<Stored> {
 }
 
 /// The loop of this name, with or without its `me:loop:` prefix.
-pub fn find(folder: &Path, name: &str) -> Result<Stored> {
+pub fn find(folder: &Path, name: &str) -> Result<StoredLoop> {
     let is_agent =
         NATIVE.session_variable.and_then(std::env::var_os).is_some_and(|id| !id.is_empty());
     find_for(is_agent.then_some(NATIVE), folder, name)
 }
 
-pub fn find_for(host: Option<&Host>, folder: &Path, name: &str) -> Result<Stored> {
+pub fn find_for(host: Option<&Host>, folder: &Path, name: &str) -> Result<StoredLoop> {
     let name = skill::loop_name(name).unwrap_or(name);
     let loops = list_for(host, folder);
     if let Some(stored) = loops.iter().find(|stored| stored.name == name) {

@@ -4,7 +4,7 @@
 //! doubt a cell is prose: that costs a review, where a wrong guess would run `/health`.
 
 use super::vocabulary;
-use crate::syntax::markdown::{self, Piece};
+use crate::syntax::markdown::{self, InlinePiece};
 use crate::tasks::said::{self, Said, starts_with_program};
 
 /// Endings of files that are named as a result, and never run.
@@ -31,7 +31,7 @@ impl Acceptance {
             return Self { needs_review: command.is_none(), command };
         }
         let said_at = |at: usize| match (pieces[..at].last(), pieces[at]) {
-            (_, Piece { is_code: true, .. }) => Said::Nothing,
+            (_, InlinePiece { is_code: true, .. }) => Said::Nothing,
             (before, prose) => {
                 Said::of(before.and_then(|piece| piece.code()).unwrap_or(""), &shown[prose.range()])
             }

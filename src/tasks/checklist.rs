@@ -7,11 +7,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::listed::{self, Listed, Listing, Patch, Switch};
-use super::notation::{self, Reading};
+use super::listed::{self, Listed, ListedTasks, Patch, Switch};
+use super::notation::{self, ParsedItem};
 use super::vocabulary::{self, Column, Status};
 use crate::model::item::{self, Item};
-use crate::syntax::markdown::{self, Kind, Line, Unclosed};
+use crate::syntax::markdown::{self, Line, LineKind, Unclosed};
 use crate::syntax::mistake::Mistake;
 use crate::syntax::text;
 
@@ -46,15 +46,15 @@ fn pattern(source: &str) -> Regex {
 }
 
 /// The tasks among some of the lines of `source`.
-pub fn read(source: &str, lines: &[Line]) -> Listing {
-    let (mut listing, mut rest) = (Listing::default(), lines);
+pub fn read(source: &str, lines: &[Line]) -> ListedTasks {
+    let (mut listing, mut rest) = (ListedTasks::default(), lines);
     while let Some((line, after)) = rest.split_first() {
         let mut warn = |message: &str| {
             listing.warnings.push(Mistake { line: line.number, message: message.into() });
         };
         let own = Checkbox::on(line);
         let below = match line.kind {
-            Kind::Heading(level) if own.is_some() || names_a_task(&line.text) => {
+            LineKind::Heading(level) if own.is_some() || names_a_task(&line.text) => {
                 Some(section(level, after)).filter(|below| own.is_some() || are_steps(below))
             }
             _ => own.map(|_| markdown::lines_under(line, after, notation::wraps)),
@@ -99,7 +99,7 @@ pub fn hidden(source: &str, lines: &[Line], unclosed: &[Unclosed]) -> Vec<Mistak
 
 /// What goes at the end of a file to add these items to it.
 pub fn addition(lines: &[Line], items: &[Item]) -> String {
-    let last = lines.iter().rfind(|line| matches!(line.kind, Kind::Heading(_)));
+    let last = lines.iter().rfind(|line| matches!(line.kind, LineKind::Heading(_)));
     let has_heading = last.is_some_and(|heading| heading.text == ADDED);
     let heading = if has_heading { String::new() } else { format!("\n## {ADDED}\n\n") };
     items.iter().fold(heading, |text, item| format!("{text}- [ ] {}\n", notation::written(item)))
@@ -120,7 +120,7 @@ impl<'a> Checkbox<'a> {
         let content = markdown::after_bullet(quoted).unwrap_or(quoted).trim_start();
         let (is_ticked, text) = notation::checkbox(content);
         let mark = content[..content.len() - text.len()].trim_end().trim_end_matches(['*', '\\']);
-        let is_shown = line.is_prose() || matches!(line.kind, Kind::Heading(_));
+        let is_shown = line.is_prose() || matches!(line.kind, LineKind::Heading(_));
         (is_shown && !mark.is_empty()).then_some(Self { line, mark, is_ticked, text })
     }
 
@@ -157,7 +157,7 @@ fn task(source: &str, lines: &[Line]) -> (Listed, bool) {
     let joined = |lines| Vec::from_iter(<[Line]>::iter(lines).map(words)).join("\n");
     let own = paragraphs.next().unwrap_or(lines);
     let details: Vec<_> = paragraphs.filter(|lines| lines[0].is_prose()).map(joined).collect();
-    let Reading { mut item, is_blocked, has_unclear_check } =
+    let ParsedItem { mut item, is_blocked, has_unclear_check } =
         notation::read(&joined(own), &details);
     if has_unclear_check {
         item.check = None;
@@ -193,7 +193,7 @@ fn task(source: &str, lines: &[Line]) -> (Listed, bool) {
 
 fn section(level: usize, after: &[Line]) -> &[Line] {
     let ends = |line: &Line| match line.kind {
-        Kind::Heading(next) => next <= level || line.text == ADDED || names_a_task(&line.text),
+        LineKind::Heading(next) => next <= level || line.text == ADDED || names_a_task(&line.text),
         _ => false,
     };
     &after[..after.iter().position(ends).unwrap_or(after.len())]
@@ -211,8 +211,8 @@ fn are_steps(lines: &[Line]) -> bool {
 
 /// An empty box in a table or after other words.
 fn hides_a_box(line: &Line) -> bool {
-    let is_in_prose = |piece: markdown::Piece| !piece.is_code && piece.source.contains("[ ]");
-    line.kind != Kind::Code
+    let is_in_prose = |piece: markdown::InlinePiece| !piece.is_code && piece.source.contains("[ ]");
+    line.kind != LineKind::Code
         && Checkbox::on(line).is_none()
         && markdown::pieces(&line.text).into_iter().any(is_in_prose)
 }

@@ -10,7 +10,7 @@ use crate::syntax::text;
 const MAX_DETAIL_CHARS: usize = 2000;
 
 #[derive(Debug, Default)]
-pub struct Listing {
+pub struct ListedTasks {
     pub tasks: Vec<Listed>,
     pub warnings: Vec<Mistake>,
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::model::item::{self, Item};
-use crate::syntax::markdown::{self, Kind, Line};
+use crate::syntax::markdown::{self, Line, LineKind};
 use crate::syntax::text;
 use crate::tasks::said::{self, Said};
 
@@ -14,7 +14,7 @@ const BRACKETS: [&str; 3] = ["(", "（", "["];
 /// Without a bracket, one of these tells a check from the words "fix the type check: …".
 const SEPARATORS: [&str; 6] = ["\n", "—", "–", " -", ",", ";"];
 
-pub struct Reading {
+pub struct ParsedItem {
     pub item: Item,
     /// Its last note is a question.
     pub is_blocked: bool,
@@ -23,8 +23,8 @@ pub struct Reading {
 }
 
 /// Reads an item from its own paragraph, without the box, and from those under it.
-pub fn read(own: &str, details: &[String]) -> Reading {
-    let mut checks = Checks::default();
+pub fn read(own: &str, details: &[String]) -> ParsedItem {
+    let mut checks = ItemChecks::default();
     let rest = checks.take_from(own).replace('\n', " ");
     for detail in details {
         checks.take_from(&format!("\n{detail}"));
@@ -42,7 +42,7 @@ pub fn read(own: &str, details: &[String]) -> Reading {
     let commands: Vec<_> = checks.commands.iter().map(String::as_str).collect();
     let text = clean(text);
     let item = Item { id: item::id_of(&text), text, check: said::all_of(&commands), note };
-    Reading { item, is_blocked, has_unclear_check: checks.is_unclear }
+    ParsedItem { item, is_blocked, has_unclear_check: checks.is_unclear }
 }
 
 /// The item as it is written after a bullet, without its note.
@@ -82,7 +82,7 @@ pub fn has_box(line: &str) -> bool {
 }
 
 pub fn starts_item(line: &Line) -> bool {
-    line.kind == Kind::Item || (line.kind == Kind::Text && has_box(&line.text))
+    line.kind == LineKind::Item || (line.kind == LineKind::Text && has_box(&line.text))
 }
 
 pub fn has_empty_box(line: &Line) -> bool {
@@ -92,7 +92,7 @@ pub fn has_empty_box(line: &Line) -> bool {
 /// Whether a line goes on with the sentence of the one above it.
 pub fn wraps(line: &Line) -> bool {
     let stands_alone = line.text.starts_with('|') || (line.indent == 0 && is_title(&line.text));
-    line.kind == Kind::Text && !starts_item(line) && !stands_alone
+    line.kind == LineKind::Text && !starts_item(line) && !stands_alone
 }
 
 /// A line that stands in for a heading: `**Open**` or `Open:`.
@@ -101,12 +101,12 @@ pub fn is_title(text: &str) -> bool {
 }
 
 #[derive(Default)]
-struct Checks {
+struct ItemChecks {
     commands: Vec<String>,
     is_unclear: bool,
 }
 
-impl Checks {
+impl ItemChecks {
     /// Reads the checks in a paragraph, and gives what is left of it.
     fn take_from(&mut self, paragraph: &str) -> String {
         let (mut left, mut done) = (String::new(), 0);

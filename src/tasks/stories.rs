@@ -8,7 +8,7 @@ use jsonc_parser::common::Ranged;
 use serde_json::json;
 
 use super::acceptance::Acceptance;
-use super::listed::{self, Listed, Listing, Patch, Switch};
+use super::listed::{self, Listed, ListedTasks, Patch, Switch};
 use super::vocabulary::{self, Status};
 use crate::model::item::{self, Item};
 use crate::syntax::mistake::Mistake;
@@ -30,7 +30,7 @@ pub fn is_json(path: impl AsRef<Path>) -> bool {
 }
 
 /// The stories by priority, and then in the order of the file.
-pub fn read(source: &str) -> Result<Listing, Mistake> {
+pub fn read(source: &str) -> Result<ListedTasks, Mistake> {
     let (root, mut warnings, mut ranked) = (parse(source)?, Vec::new(), Vec::new());
     let lines = Lines::of(source);
     for list in lists_in(&root)? {
@@ -50,7 +50,7 @@ pub fn read(source: &str) -> Result<Listing, Mistake> {
         }
     }
     ranked.sort_by_key(|(priority, _)| *priority);
-    Ok(Listing { tasks: ranked.into_iter().map(|(_, task)| task).collect(), warnings })
+    Ok(ListedTasks { tasks: ranked.into_iter().map(|(_, task)| task).collect(), warnings })
 }
 
 /// Adds a story for each item after the last one.

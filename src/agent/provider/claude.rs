@@ -5,8 +5,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::dialect::{Dialect, TEXT};
-use super::permissions::{Access, Rules};
-use super::report::{Failure, Report, Usage, describe_call, sum, text_of};
+use super::permissions::{Access, PermissionRules};
+use super::report::{Failure, LaunchReport, Usage, describe_call, sum, text_of};
 use crate::sys::version::Version;
 
 pub const DIALECT: Dialect = Dialect {
@@ -20,7 +20,7 @@ pub const DIALECT: Dialect = Dialect {
     ..TEXT
 };
 
-fn read(event: &Value, report: &mut Report) {
+fn read(event: &Value, report: &mut LaunchReport) {
     report.note_session(&event["session_id"]);
     match text_of(&event["type"]) {
         "assistant" => read_message(&event["message"], report),
@@ -37,7 +37,7 @@ fn read(event: &Value, report: &mut Report) {
 }
 
 /// The end of background work starts another turn, with another result.
-fn read_news(event: &Value, report: &mut Report) {
+fn read_news(event: &Value, report: &mut LaunchReport) {
     let id = |task: &Value| text_of(&task["task_id"]).to_owned();
     match text_of(&event["subtype"]) {
         "init" => report.is_closed = false,
@@ -55,7 +55,7 @@ fn remedy(stderr: &str) -> Option<&'static str> {
 }
 
 /// A message comes once for each of its blocks, with the same id and usage.
-fn read_message(message: &Value, report: &mut Report) {
+fn read_message(message: &Value, report: &mut LaunchReport) {
     report.is_closed &= !report.background.is_empty();
     let counts = ["input_tokens", "cache_creation_input_tokens", "output_tokens"];
     let usage = Usage { tokens: sum(&message["usage"], &counts), cost: 0.0 };
@@ -65,7 +65,7 @@ fn read_message(message: &Value, report: &mut Report) {
     }
 }
 
-fn read_result(result: &Value, report: &mut Report) {
+fn read_result(result: &Value, report: &mut LaunchReport) {
     // `usage` leaves out subagents; `modelUsage` has them, and the earlier launches too.
     let counts = ["inputTokens", "cacheCreationInputTokens", "outputTokens"];
     let models = result["modelUsage"].as_object().into_iter().flatten();
@@ -94,7 +94,7 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 
 /// Settings that are added to the user's own. They carry our hook, so that the human gates
 /// and the guard hold in a project where nothing is installed.
-fn policy(rules: &Rules) -> Result<String> {
+fn policy(rules: &PermissionRules) -> Result<String> {
     let bash = |commands: &[String]| -> Vec<String> {
         let escape = |c: &String| c.replace('\\', r"\\").replace('(', r"\(").replace(')', r"\)");
         commands.iter().map(|command| format!("Bash({}:*)", escape(command))).collect()

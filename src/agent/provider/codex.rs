@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::dialect::{Dialect, TEXT};
-use super::report::{Failure, Report, Usage, sum, text_of};
+use super::report::{Failure, LaunchReport, Usage, sum, text_of};
 
 pub const DIALECT: Dialect = Dialect {
     name: "codex",
@@ -14,7 +14,7 @@ pub const DIALECT: Dialect = Dialect {
     ..TEXT
 };
 
-fn read(event: &Value, report: &mut Report) {
+fn read(event: &Value, report: &mut LaunchReport) {
     report.note_session(&event["thread_id"]);
     let item = &event["item"];
     // Events and items of type `error` also occur in turns that succeed.

@@ -4,8 +4,8 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::permissions::Rules;
-use super::report::Report;
+use super::permissions::PermissionRules;
+use super::report::LaunchReport;
 use crate::sys::version::Version;
 
 /// Read through the provider's own `fields`.
@@ -23,17 +23,17 @@ pub const TEXT: Dialect = Dialect {
     remedy: |_| None,
 };
 
-type Policy = fn(&Rules) -> Result<String>;
+type WritePolicy = fn(&PermissionRules) -> Result<String>;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Dialect {
     pub name: &'static str,
     /// Takes in one event of its output.
-    pub read: fn(&Value, &mut Report),
+    pub read: fn(&Value, &mut LaunchReport),
     /// The HTTP status of a failure, where only the exit status tells it.
     pub status_of_exit: Option<fn(i32) -> Option<u64>>,
     /// A name for the file of permissions, and how to put them in the CLI's own words.
-    pub policy: Option<(&'static str, Policy)>,
+    pub policy: Option<(&'static str, WritePolicy)>,
     /// A sandbox holds the human gates, unless it is bypassed.
     pub is_sandboxed: bool,
     /// It answers an id that it cannot parse with a new conversation, and no error.

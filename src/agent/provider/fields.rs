@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::dialect::{Dialect, JSON};
-use super::report::{Failure, Report, Usage};
+use super::report::{Failure, LaunchReport, Usage};
 
 /// JSON pointers, tried on every object in the output. The last value found wins.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -37,7 +37,7 @@ impl Fields {
         Ok(())
     }
 
-    pub fn read(&self, event: &Value, report: &mut Report) {
+    pub fn read(&self, event: &Value, report: &mut LaunchReport) {
         let at = |pointer: &Option<String>| {
             pointer.as_ref().and_then(|pointer| event.pointer(pointer)).unwrap_or(&Value::Null)
         };

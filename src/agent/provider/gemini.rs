@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::dialect::{Dialect, TEXT};
-use super::permissions::{Access, Rules};
-use super::report::{Failure, Report, Usage, sum, text_of};
+use super::permissions::{Access, PermissionRules};
+use super::report::{Failure, LaunchReport, Usage, sum, text_of};
 
 pub const DIALECT: Dialect = Dialect {
     name: "gemini",
@@ -16,7 +16,7 @@ pub const DIALECT: Dialect = Dialect {
     ..TEXT
 };
 
-fn read(event: &Value, report: &mut Report) {
+fn read(event: &Value, report: &mut LaunchReport) {
     report.note_session(&event["session_id"]);
     let call_id = text_of(&event["tool_id"]);
     match text_of(&event["type"]) {
@@ -53,7 +53,7 @@ fn status_of_exit(code: i32) -> Option<u64> {
         .find(|status| u64::try_from(code) == Ok(status % 256))
 }
 
-fn policy(rules: &Rules) -> Result<String> {
+fn policy(rules: &PermissionRules) -> Result<String> {
     let shell = |prefixes: &[String], decision: &str, priority: u32| {
         json!({
             "toolName": "run_shell_command", "commandPrefix": prefixes,

@@ -30,8 +30,8 @@ use crate::sys::files::TextFile;
 
 pub use dialect::Dialect;
 pub use permissions::{Access, Permissions};
-use reader::Reader;
-pub use report::{Failure, Report, Usage};
+use reader::OutputReader;
+pub use report::{Failure, LaunchReport, Usage};
 
 pub const DEFAULT: &str = "claude";
 
@@ -133,8 +133,8 @@ pub fn examine() -> Vec<Diagnosis> {
 
 impl Provider {
     /// A reader for the output of one launch.
-    pub fn reader(&self) -> Reader<'_> {
-        Reader::new(self.dialect, &self.fields)
+    pub fn reader(&self) -> OutputReader<'_> {
+        OutputReader::new(self.dialect, &self.fields)
     }
 
     pub fn all() -> Result<Vec<Self>> {

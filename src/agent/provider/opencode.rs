@@ -4,8 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Map, Value, json};
 
 use super::dialect::{Dialect, TEXT};
-use super::permissions::{Access, Rules};
-use super::report::{Failure, Report, Usage, sum, text_of};
+use super::permissions::{Access, PermissionRules};
+use super::report::{Failure, LaunchReport, Usage, sum, text_of};
 
 /// How a tool's error begins when a rule denied it, and when there was nobody to ask.
 const REFUSALS: [&str; 2] = ["The user has specified a rule", "The user rejected permission"];
@@ -18,7 +18,7 @@ pub const DIALECT: Dialect = Dialect {
     ..TEXT
 };
 
-fn read(event: &Value, report: &mut Report) {
+fn read(event: &Value, report: &mut LaunchReport) {
     report.note_session(&event["sessionID"]);
     let part = &event["part"];
     match text_of(&event["type"]) {
@@ -51,7 +51,7 @@ fn read(event: &Value, report: &mut Report) {
 }
 
 /// The last rule that matches wins. Nothing is left at `ask`, which would end the turn.
-fn policy(rules: &Rules) -> String {
+fn policy(rules: &PermissionRules) -> String {
     let rest = if rules.access == Access::Bypass { "allow" } else { "deny" };
     let edit = if rules.access == Access::ReadOnly { "deny" } else { "allow" };
     let mut bash = Map::from_iter([("*".to_owned(), rest.into())]);

@@ -36,7 +36,7 @@ pub struct Permissions {
 }
 
 /// Permissions as starts of simple commands, which is how the CLIs match them.
-pub struct Rules<'a> {
+pub struct PermissionRules<'a> {
     pub access: Access,
     pub allow: Vec<String>,
     pub deny: &'a [String],
@@ -47,7 +47,7 @@ pub struct Rules<'a> {
 }
 
 impl Permissions {
-    pub(super) fn rules(&self, also: &[String]) -> Rules<'_> {
+    pub(super) fn rules(&self, also: &[String]) -> PermissionRules<'_> {
         let may_edit = self.access != Access::ReadOnly;
         let (verbs, arranging, also): (&[&str], &[&str], &[String]) =
             if may_edit { (&relay::VERBS, &ARRANGING, also) } else { (&[], &[], &[]) };
@@ -65,7 +65,7 @@ impl Permissions {
         allow.dedup();
         let beside = self.neighbours.iter().map(|folder| folder.join("**"));
         let read = self.read.iter().cloned().chain(beside).collect();
-        Rules { access: self.access, allow, deny: &self.deny, read, verbs }
+        PermissionRules { access: self.access, allow, deny: &self.deny, read, verbs }
     }
 }
 

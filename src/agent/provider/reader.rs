@@ -2,7 +2,7 @@
 
 use super::dialect::{Dialect, JSON, TEXT};
 use super::fields::Fields;
-use super::report::Report;
+use super::report::LaunchReport;
 use crate::syntax::text;
 
 /// A longer line of output is skipped.
@@ -11,16 +11,16 @@ const MAX_LINE_BYTES: usize = 16 << 20;
 /// Of a plain-text reply we keep the end, where the conclusion is.
 const MAX_REPLY_BYTES: usize = 1 << 20;
 
-pub struct Reader<'a> {
+pub struct OutputReader<'a> {
     dialect: Dialect,
     fields: &'a Fields,
     pending: Vec<u8>,
-    pub report: Report,
+    pub report: LaunchReport,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> OutputReader<'a> {
     pub(super) fn new(dialect: Dialect, fields: &'a Fields) -> Self {
-        Self { dialect, fields, pending: Vec::new(), report: Report::default() }
+        Self { dialect, fields, pending: Vec::new(), report: LaunchReport::default() }
     }
 
     pub fn feed(&mut self, chunk: &[u8]) {
@@ -40,7 +40,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn finish(mut self, exit: Option<i32>) -> Report {
+    pub fn finish(mut self, exit: Option<i32>) -> LaunchReport {
         let dialect = self.dialect;
         if dialect == TEXT {
             self.report.reply = text::plain(&String::from_utf8_lossy(&self.pending)).into();
@@ -77,11 +77,11 @@ mod tests {
     use proptest::prelude::*;
 
     use crate::agent::provider::tests::named;
-    use crate::agent::provider::{Report, Usage};
+    use crate::agent::provider::{LaunchReport, Usage};
     use crate::testing::seeded;
 
     /// Reads what the real CLI printed, in pieces of the given size.
-    fn captured(name: &str, piece: usize) -> Report {
+    fn captured(name: &str, piece: usize) -> LaunchReport {
         let path = format!("{}/tests/fixtures/providers/{name}.jsonl", env!("CARGO_MANIFEST_DIR"));
         let provider = named("", name.split('/').next().unwrap());
         let mut reader = provider.reader();

@@ -41,7 +41,7 @@ impl Failure {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Report {
+pub struct LaunchReport {
     pub session: Option<String>,
     pub reply: String,
     /// The CLI said that its turn was over.
@@ -66,7 +66,7 @@ pub struct Report {
     news: Vec<String>,
 }
 
-impl Report {
+impl LaunchReport {
     /// Whether the CLI has nothing left to do but exit.
     pub fn is_over(&self) -> bool {
         self.is_closed && self.background.is_empty()

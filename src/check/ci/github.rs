@@ -11,7 +11,7 @@ use crate::sys::gh;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum State {
+pub enum JobState {
     Failed,
     Pending,
     Passed,
@@ -19,15 +19,15 @@ pub enum State {
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Job {
-    pub state: State,
+pub struct CiJob {
+    pub state: JobState,
     pub name: String,
     pub url: Option<String>,
 }
 
 #[derive(Default)]
-pub struct Checks {
-    pub jobs: Vec<Job>,
+pub struct CommitChecks {
+    pub jobs: Vec<CiJob>,
     pub has_workflow_run: bool,
 }
 
@@ -39,14 +39,14 @@ struct Unknown(String);
 /// A page of any of the three lists that we ask for.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Page {
-    check_runs: Vec<Entry>,
-    statuses: Vec<Entry>,
-    workflow_runs: Vec<Entry>,
+struct ApiPage {
+    check_runs: Vec<ApiEntry>,
+    statuses: Vec<ApiEntry>,
+    workflow_runs: Vec<ApiEntry>,
 }
 
 #[derive(Deserialize)]
-struct Entry {
+struct ApiEntry {
     id: Option<u64>,
     #[serde(alias = "context")]
     name: Option<String>,
@@ -58,24 +58,24 @@ struct Entry {
     event: Option<String>,
     /// A workflow run's suite, which is the `check_suite` of each of its jobs.
     check_suite_id: Option<u64>,
-    check_suite: Option<Suite>,
+    check_suite: Option<CheckSuite>,
 }
 
 #[derive(Deserialize)]
-struct Suite {
+struct CheckSuite {
     id: u64,
 }
 
-impl Entry {
-    fn job(&self) -> Job {
+impl ApiEntry {
+    fn job(&self) -> CiJob {
         let state = match self.conclusion.as_deref() {
-            None | Some("pending") => State::Pending,
-            Some("success") => State::Passed,
-            Some("skipped" | "neutral") => State::Skipped,
-            Some(_) => State::Failed,
+            None | Some("pending") => JobState::Pending,
+            Some("success") => JobState::Passed,
+            Some("skipped" | "neutral") => JobState::Skipped,
+            Some(_) => JobState::Failed,
         };
         let name = text::one_line(self.name.as_deref().unwrap_or_default());
-        Job { state, name, url: self.html_url.clone() }
+        CiJob { state, name, url: self.html_url.clone() }
     }
 
     /// A run for a pull request may skip what the run for the push found to fail, so only a
@@ -98,8 +98,8 @@ impl Entry {
 }
 
 /// The checks of all these repositories together. It is enough that one of them knows the commit.
-pub fn checks(folder: &Path, repositories: &[String], commit: &str) -> Result<Checks> {
-    let (mut all, mut unknown) = (Checks::default(), Vec::new());
+pub fn checks(folder: &Path, repositories: &[String], commit: &str) -> Result<CommitChecks> {
+    let (mut all, mut unknown) = (CommitChecks::default(), Vec::new());
     for repository in repositories {
         match checks_in(folder, repository, commit) {
             Ok(mut checks) => {
@@ -120,7 +120,7 @@ pub fn checks(folder: &Path, repositories: &[String], commit: &str) -> Result<Ch
     }
 }
 
-fn checks_in(folder: &Path, repository: &str, commit: &str) -> Result<Checks> {
+fn checks_in(folder: &Path, repository: &str, commit: &str) -> Result<CommitChecks> {
     let (mut entries, mut runs) = (Vec::new(), Vec::new());
     // Workflows come first, so that one seen as finished has all of its jobs in the next list.
     for list in [
@@ -134,7 +134,7 @@ fn checks_in(folder: &Path, repository: &str, commit: &str) -> Result<Checks> {
         }
     }
     runs.sort_by_key(|run| Reverse(run.id));
-    let mut latest: Vec<Entry> = Vec::new();
+    let mut latest: Vec<ApiEntry> = Vec::new();
     for run in runs {
         if latest.iter().any(|newer| newer.replaces(&run)) {
             entries.retain(|entry| !entry.is_job_of(&run))
@@ -142,18 +142,19 @@ fn checks_in(folder: &Path, repository: &str, commit: &str) -> Result<Checks> {
             latest.push(run)
         }
     }
-    let mut jobs: Vec<_> = entries.iter().map(Entry::job).collect();
+    let mut jobs: Vec<_> = entries.iter().map(ApiEntry::job).collect();
     // A workflow says more than its jobs only while some are yet to be made, or if it failed
     // to start any.
-    let says_more =
-        |run: &Job| run.state <= State::Pending && jobs.iter().all(|job| job.state != run.state);
-    jobs.extend(latest.iter().map(Entry::job).filter(says_more).collect::<Vec<_>>());
+    let says_more = |run: &CiJob| {
+        run.state <= JobState::Pending && jobs.iter().all(|job| job.state != run.state)
+    };
+    jobs.extend(latest.iter().map(ApiEntry::job).filter(says_more).collect::<Vec<_>>());
     // GitHub's own services, such as Dependabot, run as `dynamic` workflows.
     let has_workflow_run = latest.iter().any(|run| run.event.as_deref() != Some("dynamic"));
-    Ok(Checks { jobs, has_workflow_run })
+    Ok(CommitChecks { jobs, has_workflow_run })
 }
 
-fn pages(folder: &Path, path: &str) -> Result<Vec<Page>> {
+fn pages(folder: &Path, path: &str) -> Result<Vec<ApiPage>> {
     let output = gh::run(folder, ["api", "--paginate", path]).map_err(|error| {
         let said = error.to_string();
         let is_unknown = said.contains("HTTP 404") || said.contains("HTTP 422");

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde::Serialize;
 
-pub use self::github::{Job, State};
+pub use self::github::{CiJob, JobState};
 use crate::syntax::text;
 use crate::sys::git::Git;
 
@@ -25,11 +25,11 @@ const START: Duration = Duration::from_secs(90);
 const MAX_FAULTS: u32 = 3;
 
 #[derive(Debug, Default, Serialize)]
-pub struct Status {
+pub struct CiStatus {
     pub commit: String,
     /// The work that GitHub has not seen. If there is any, GitHub is not asked.
     pub unpushed: Option<String>,
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<CiJob>,
     /// The commit has workflows, none has started, and it is too early to say that none will.
     pub is_early: bool,
 }
@@ -39,8 +39,8 @@ pub struct Status {
 #[error("cannot ask GitHub: {0}")]
 pub struct Unreachable(String);
 
-impl Status {
-    pub fn count(&self, state: State) -> usize {
+impl CiStatus {
+    pub fn count(&self, state: JobState) -> usize {
         self.jobs.iter().filter(|job| job.state == state).count()
     }
 
@@ -55,22 +55,24 @@ impl Status {
                          open one";
         let early = "CI has not finished: no workflow has started yet; give it time with --wait 2m";
         (self.unpushed.clone())
-            .or_else(|| names(State::Failed).map(|names| format!("CI failed: {names}")))
-            .or_else(|| names(State::Pending).map(|names| format!("CI has not finished: {names}")))
-            .or_else(|| (self.count(State::Passed) == 0).then(|| unchecked.into()))
+            .or_else(|| names(JobState::Failed).map(|names| format!("CI failed: {names}")))
+            .or_else(|| {
+                names(JobState::Pending).map(|names| format!("CI has not finished: {names}"))
+            })
+            .or_else(|| (self.count(JobState::Passed) == 0).then(|| unchecked.into()))
             .or_else(|| self.is_early.then(|| early.into()))
     }
 }
 
 /// Waits up to `patience` for the checks to finish. Changes to `ignored` need no commit.
-pub fn status(folder: &Path, patience: Duration, ignored: &[String]) -> Result<Status> {
+pub fn status(folder: &Path, patience: Duration, ignored: &[String]) -> Result<CiStatus> {
     let commit = Git::at(folder).args(["rev-parse", "--verify", "HEAD"]).text()?;
     let holders = remotes::holding(folder, &commit)?;
     let unpushed = uncommitted(folder, ignored)?
         .or_else(|| holders.is_empty().then(|| "CI has not seen this commit; push it".into()));
     let repositories = remotes::repositories(folder, &holders)?;
     let (has_workflows, age) = (has_workflows(folder)?, remotes::time_since_push(folder, &commit));
-    let mut status = Status { commit, unpushed, ..Status::default() };
+    let mut status = CiStatus { commit, unpushed, ..CiStatus::default() };
     let (started, mut faults) = (Instant::now(), 0);
     while status.unpushed.is_none() {
         let left = patience.saturating_sub(started.elapsed());
@@ -87,7 +89,7 @@ pub fn status(folder: &Path, patience: Duration, ignored: &[String]) -> Result<S
             Err(error) => return Err(Unreachable(format!("{error:#}")).into()),
         }
         let may_start = status.is_early || status.jobs.is_empty() && started.elapsed() < START;
-        if left.is_zero() || !(may_start || status.count(State::Pending) > 0) {
+        if left.is_zero() || !(may_start || status.count(JobState::Pending) > 0) {
             break;
         }
         std::thread::sleep(POLL.min(left));

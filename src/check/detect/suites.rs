@@ -29,7 +29,7 @@ pub struct Suite {
 }
 
 /// A command in one folder, which may run what lies below that folder too.
-struct Found {
+struct Candidate {
     folder: PathBuf,
     detector: &'static Detector,
     detected: Detected,
@@ -39,11 +39,11 @@ struct Found {
 
 /// Every command that it takes to cover the project, those of the root first.
 pub fn suites(kind: Detect, root: &Path) -> Vec<Suite> {
-    let mut all: Vec<Found> = Vec::new();
+    let mut all: Vec<Candidate> = Vec::new();
     for folder in folders(root) {
         let project = Project { root: &folder, top: root };
         let mut here = commands(kind, &project);
-        let is_run_from_above = |found: &Found| {
+        let is_run_from_above = |found: &Candidate| {
             all.iter().any(|above| above.covers(&project, found.detector.ecosystem))
         };
         // A task runner is the project's own word on what to run in its folder.
@@ -62,11 +62,11 @@ pub fn suites(kind: Detect, root: &Path) -> Vec<Suite> {
     all.retain(|found| found.is_needed);
     // A package with no tests could never pass. Alone it stays, since writing some may be the work.
     if kind == Detect::Test && all.len() > 1 {
-        let (tested, untested): (Vec<_>, Vec<_>) = all.into_iter().partition(Found::has_tests);
+        let (tested, untested): (Vec<_>, Vec<_>) = all.into_iter().partition(Candidate::has_tests);
         all = if tested.is_empty() { untested.into_iter().take(1).collect() } else { tested };
     }
     let shares_folder =
-        |found: &Found| all.iter().filter(|other| other.folder == found.folder).count() > 1;
+        |found: &Candidate| all.iter().filter(|other| other.folder == found.folder).count() > 1;
     all.iter().map(|found| found.suite(root, shares_folder(found))).collect()
 }
 
@@ -83,12 +83,12 @@ pub fn folders(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 /// The best command of each ecosystem in one folder.
-fn commands(kind: Detect, project: &Project) -> Vec<Found> {
+fn commands(kind: Detect, project: &Project) -> Vec<Candidate> {
     let find = |&detector: &&'static Detector| {
         let detected = (detector.find)(project, kind)?;
-        Some(Found { folder: project.root.to_owned(), detector, detected, is_needed: true })
+        Some(Candidate { folder: project.root.to_owned(), detector, detected, is_needed: true })
     };
-    let mut all: Vec<Found> = Vec::new();
+    let mut all: Vec<Candidate> = Vec::new();
     for found in DETECTORS.iter().filter_map(find) {
         if all.iter().all(|better| better.detector.ecosystem != found.detector.ecosystem) {
             all.push(found);
@@ -100,7 +100,7 @@ fn commands(kind: Detect, project: &Project) -> Vec<Found> {
     all
 }
 
-impl Found {
+impl Candidate {
     /// Whether this command also runs what `inner` has in that ecosystem.
     fn covers(&self, inner: &Project, ecosystem: Ecosystem) -> bool {
         let Ok(path) = inner.root.strip_prefix(&self.folder) else { return false };

@@ -3,14 +3,14 @@
 
 use roxmltree::{Document, Node};
 
-use crate::runners::reader::run::{Counts, TestStatus, Tool, ToolKind, ToolRun};
+use crate::runners::reader::run::{Counts, TestStatus, ToolKind, ToolReader, ToolRun};
 use crate::runners::reader::scan::Scan;
 use crate::syntax::text::plain;
 
 /// The parser recurses once for each level.
 const DEEPEST: usize = 100;
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "junit",
     kind: ToolKind::Tests,
     commands: &[],

@@ -60,18 +60,18 @@ const DEPENDENCIES: &[&str] = &[
 ];
 
 /// Messages that name a module, after any prefix.
-const MODULES: &[(&str, Language)] = &[
-    ("{}ModuleNotFoundError: No module named '{}'{}", Language::Python),
-    ("{}Error importing plugin {}: No module named{}", Language::Python),
-    ("{}: No module named {}", Language::Python),
-    ("{}library stub for module named \"{}\"{}", Language::Python),
-    ("{}Cannot find module '{}'{}", Language::JavaScript),
-    ("{}Cannot find package '{}'{}", Language::JavaScript),
-    ("{}Failed to resolve import \"{}\"{}", Language::JavaScript),
-    ("{}Failed to load url {} (resolved id{}", Language::JavaScript),
-    ("{}cannot load such file -- {}", Language::Ruby),
-    ("{}Can't locate {}.pm in @INC{}", Language::Perl),
-    ("{}no required module provides package {};{}", Language::Go),
+const MODULES: &[(&str, ModuleLanguage)] = &[
+    ("{}ModuleNotFoundError: No module named '{}'{}", ModuleLanguage::Python),
+    ("{}Error importing plugin {}: No module named{}", ModuleLanguage::Python),
+    ("{}: No module named {}", ModuleLanguage::Python),
+    ("{}library stub for module named \"{}\"{}", ModuleLanguage::Python),
+    ("{}Cannot find module '{}'{}", ModuleLanguage::JavaScript),
+    ("{}Cannot find package '{}'{}", ModuleLanguage::JavaScript),
+    ("{}Failed to resolve import \"{}\"{}", ModuleLanguage::JavaScript),
+    ("{}Failed to load url {} (resolved id{}", ModuleLanguage::JavaScript),
+    ("{}cannot load such file -- {}", ModuleLanguage::Ruby),
+    ("{}Can't locate {}.pm in @INC{}", ModuleLanguage::Perl),
+    ("{}no required module provides package {};{}", ModuleLanguage::Go),
 ];
 
 /// Packages that projects often use without declaring them, or import under another name.
@@ -117,7 +117,7 @@ const MANIFESTS: &[&str] = &[
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-enum Language {
+enum ModuleLanguage {
     Python,
     JavaScript,
     Ruby,
@@ -125,7 +125,7 @@ enum Language {
     Go,
 }
 
-pub struct Missing {
+pub struct NotFound {
     pub why: String,
     /// It is the project's own, so its lack is a plain failure.
     pub own: bool,
@@ -136,7 +136,7 @@ pub fn find<'a>(
     lines: impl Iterator<Item = &'a str>,
     output: &CheckOutput,
     command: &CheckLine,
-) -> Option<Missing> {
+) -> Option<NotFound> {
     let could_tell = |line: &&str| line.len() < 2_000 && line.len() > 12;
     let lines = lines.filter(could_tell).map(str::trim);
     let found =
@@ -145,15 +145,15 @@ pub fn find<'a>(
     found.take(20).min_by_key(|missing| missing.own)
 }
 
-fn not_installed(name: &str) -> Missing {
-    Missing { why: format!("`{}` is not installed", clip(name, 100)), own: false }
+fn not_installed(name: &str) -> NotFound {
+    NotFound { why: format!("`{}` is not installed", clip(name, 100)), own: false }
 }
 
-fn not_written(name: &str) -> Missing {
-    Missing { why: format!("the project's own `{}` was not found", clip(name, 100)), own: true }
+fn not_written(name: &str) -> NotFound {
+    NotFound { why: format!("the project's own `{}` was not found", clip(name, 100)), own: true }
 }
 
-fn program(line: &str, output: &CheckOutput, command: &CheckLine) -> Option<Missing> {
+fn program(line: &str, output: &CheckOutput, command: &CheckLine) -> Option<NotFound> {
     if let Some([name]) = TOOLS.iter().find_map(|template| line.scan(template)) {
         return Some(not_installed(name));
     }
@@ -200,9 +200,9 @@ fn shell_complaint(line: &str) -> Option<&str> {
     is_shell.then(|| name.trim_start_matches("failed to run command "))
 }
 
-fn library(line: &str, output: &CheckOutput) -> Option<Missing> {
+fn library(line: &str, output: &CheckOutput) -> Option<NotFound> {
     if line.contains_any(DEPENDENCIES) {
-        return Some(Missing {
+        return Some(NotFound {
             why: format!("a dependency is missing: {}", clip(line, 160)),
             own: false,
         });
@@ -217,7 +217,7 @@ fn library(line: &str, output: &CheckOutput) -> Option<Missing> {
     Some(if is_own(name, language, output) { not_written(name) } else { not_installed(name) })
 }
 
-fn is_own(module: &str, language: Language, output: &CheckOutput) -> bool {
+fn is_own(module: &str, language: ModuleLanguage, output: &CheckOutput) -> bool {
     if module.starts_with_any(&[".", "/", "@/", "~", "#", "src/"]) || module.contains(":\\") {
         return !module.contains("node_modules");
     }
@@ -229,7 +229,7 @@ fn is_own(module: &str, language: Language, output: &CheckOutput) -> bool {
         paths.any(|path| root.join(path).exists())
     };
     match language {
-        Language::Go => {
+        ModuleLanguage::Go => {
             let owner = if module.starts_with_any(&["github.com/", "gitlab.com/"]) { 3 } else { 2 };
             let repository = module.split('/').take(owner).collect::<Vec<_>>().join("/");
             let own = [format!("# {repository}"), format!("FAIL\t{repository}")];
@@ -239,12 +239,12 @@ fn is_own(module: &str, language: Language, output: &CheckOutput) -> bool {
                 })
         }
         _ if output.root.is_some_and(in_project) => true,
-        Language::JavaScript => false,
+        ModuleLanguage::JavaScript => false,
         _ if WELL_KNOWN.contains(&top) || top.starts_with("pytest_") => false,
         _ => match output.root {
             Some(root) => !is_declared(top, root),
             // Python names a submodule only once it has found the package.
-            None if language == Language::Python && module.contains('.') => true,
+            None if language == ModuleLanguage::Python && module.contains('.') => true,
             None => [format!("test_{top}."), format!("{top}_test."), format!("{top}_spec.")]
                 .iter()
                 .any(|its_test| output.text.contains(its_test)),

@@ -48,7 +48,7 @@ fn services(text: &str) -> Option<String> {
 fn go_events(text: &str) -> String {
     #[derive(Deserialize)]
     #[serde(rename_all = "PascalCase")]
-    struct Event {
+    struct GoTestEvent {
         #[serde(alias = "ImportPath")]
         package: String,
         #[serde(default)]
@@ -58,8 +58,8 @@ fn go_events(text: &str) -> String {
     let mut packages = BTreeMap::<String, String>::new();
     let mut unframed = String::new();
     for line in text.split_inclusive('\n') {
-        match serde_json::from_str::<Event>(line) {
-            Ok(Event { package, output }) => {
+        match serde_json::from_str::<GoTestEvent>(line) {
+            Ok(GoTestEvent { package, output }) => {
                 packages.entry(package.before(" ").to_owned()).or_default().push_str(&output);
             }
             Err(_) => unframed.push_str(line),

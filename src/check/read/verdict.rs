@@ -10,7 +10,7 @@ use super::{crash, excerpt, junit, missing};
 use crate::model::evidence::{Outcome, Reading};
 use crate::runners::TOOLS;
 use crate::runners::reader::command::{CheckLine, CheckOutput};
-use crate::runners::reader::run::{Tool, ToolKind, ToolRun, span};
+use crate::runners::reader::run::{ToolKind, ToolReader, ToolRun, span};
 use crate::runners::reader::scan::both_ends;
 use crate::syntax::text::count;
 
@@ -52,7 +52,7 @@ pub fn weigh(
     runs: Vec<ToolRun>,
     wrapper: Option<WrapperNews>,
 ) -> Explanation {
-    let case = Case::new(output, command, runs);
+    let case = MergedRuns::new(output, command, runs);
     let missing = case.missing();
     let (outcome, why) = match &missing {
         Some(missing) if missing.own => (Outcome::Fail, missing.why.clone()),
@@ -60,7 +60,7 @@ pub fn weigh(
         None => case.judge(wrapper),
     };
 
-    let Case { mut tests, mut lint, tools, runs_tests, short_names, .. } = case;
+    let MergedRuns { mut tests, mut lint, tools, runs_tests, short_names, .. } = case;
     let build_error = tests.build_error || lint.build_error || missing.is_some_and(|m| m.own);
     let partial = tests.partial || tests.void.is_some();
     if !runs_tests && !tools.is_empty() && lint.counts.failed.is_none() && outcome == Outcome::Pass
@@ -121,7 +121,7 @@ fn distinct(mut names: Vec<String>) -> Vec<String> {
 }
 
 /// Everything that is known, with all test runs folded into one, and all lint runs into another.
-struct Case<'a> {
+struct MergedRuns<'a> {
     output: &'a CheckOutput<'a>,
     command: &'a CheckLine,
     tests: ToolRun,
@@ -135,9 +135,9 @@ struct Case<'a> {
     test_output: Vec<std::ops::Range<usize>>,
 }
 
-impl<'a> Case<'a> {
+impl<'a> MergedRuns<'a> {
     fn new(output: &'a CheckOutput<'a>, command: &'a CheckLine, runs: Vec<ToolRun>) -> Self {
-        let tests = |tool: &Tool| tool.kind != ToolKind::Lint;
+        let tests = |tool: &ToolReader| tool.kind != ToolKind::Lint;
         let saw_tests = runs.iter().any(|run| tests(run.tool));
         let stopped_at_lint = runs.iter().any(|run| !run.failing.is_empty() && !run.build_error);
         let called = TOOLS.iter().copied().filter(|tool| command.calls(tool.commands));
@@ -182,7 +182,7 @@ impl<'a> Case<'a> {
     }
 
     /// Where a test or a rule failed by name, the tools worked, whatever its message mentions.
-    fn missing(&self) -> Option<missing::Missing> {
+    fn missing(&self) -> Option<missing::NotFound> {
         let Self { output, command, tests, lint, .. } = self;
         let really_failed = !tests.failing.is_empty() || !lint.failing.is_empty();
         let looks_green =

@@ -8,7 +8,7 @@ use super::scan::Scan;
 
 const MOST_HOLES: usize = 10;
 
-pub struct Rules {
+pub struct LineRules {
     /// Lines of which one must occur, unless the command names the tool.
     pub signs: &'static [&'static str],
     /// The first that fits a line applies.
@@ -45,13 +45,13 @@ pub enum Says {
     Nothing,
 }
 
-impl Rules {
+impl LineRules {
     pub const DEFAULT: Self =
         Self { signs: &[], lines: &[], name: |_, name, _| name.untimed().to_owned() };
 
     pub fn read(&self, log: &Log, runs: &mut ToolRuns) {
         let rules: Vec<_> =
-            self.lines.iter().map(|&(text, says)| (Template::new(text), says)).collect();
+            self.lines.iter().map(|&(text, says)| (LineTemplate::new(text), says)).collect();
         // A subtotal is a faint sign, unless a pipe has left nothing above it.
         let first = log.lines().find(|line| !line.is_empty()).unwrap_or_default();
         let is_cut = log.command.masks_exit
@@ -63,7 +63,7 @@ impl Rules {
             return;
         }
         let has_start = rules.iter().any(|(_, says)| matches!(says, Says::Start | Says::Part));
-        let mut summary: Option<(&str, Holes)> = None;
+        let mut summary: Option<(&str, LineValues)> = None;
         let (mut in_failure, mut is_summed_up, mut last_finding) = (false, false, None);
         // The blank line at the end completes a summary that the output stops with.
         for line in log.lines().chain([&log.text[log.text.len()..]]) {
@@ -129,7 +129,7 @@ impl Rules {
     }
 }
 
-fn finish(log: &Log, line: &str, totals: &Holes, runs: &mut ToolRuns) {
+fn finish(log: &Log, line: &str, totals: &LineValues, runs: &mut ToolRuns) {
     let run = runs.current(line);
     let counts = match (run.tool.kind, totals.total) {
         (ToolKind::Lint, _) => Counts::findings(totals.failed),
@@ -156,7 +156,7 @@ fn finish(log: &Log, line: &str, totals: &Holes, runs: &mut ToolRuns) {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Holes<'a> {
+struct LineValues<'a> {
     total: Option<u64>,
     passed: Option<u64>,
     failed: u64,
@@ -165,7 +165,7 @@ struct Holes<'a> {
     name: &'a str,
 }
 
-impl Holes<'_> {
+impl LineValues<'_> {
     fn and(self, other: &Self) -> Self {
         Self {
             passed: self.passed.into_iter().chain(other.passed).reduce(|a, b| a + b),
@@ -177,12 +177,12 @@ impl Holes<'_> {
 }
 
 /// A template as [`Scan`] takes it, and what each of its holes was called.
-struct Template {
+struct LineTemplate {
     plain: String,
     holes: Vec<&'static str>,
 }
 
-impl Template {
+impl LineTemplate {
     fn new(text: &'static str) -> Self {
         let mut template = Self { plain: text.before("{").to_owned(), holes: Vec::new() };
         for (hole, literal) in text.split('{').skip(1).filter_map(|part| part.split_once('}')) {
@@ -193,8 +193,8 @@ impl Template {
         template
     }
 
-    fn fill<'a>(&self, line: &'a str) -> Option<Holes<'a>> {
-        let mut holes = Holes::default();
+    fn fill<'a>(&self, line: &'a str) -> Option<LineValues<'a>> {
+        let mut holes = LineValues::default();
         for (hole, text) in self.holes.iter().zip(line.scan::<MOST_HOLES>(&self.plain)?) {
             match *hole {
                 "total" => holes.total = Some(text.number()),

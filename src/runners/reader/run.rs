@@ -14,7 +14,7 @@ const MOST_RUNS: usize = 2_000;
 const DEEPEST: usize = 32;
 const MOST_DETAIL: usize = 32_000;
 
-pub struct Tool {
+pub struct ToolReader {
     pub name: &'static str,
     pub kind: ToolKind,
     /// How it is called: a program, perhaps with a subcommand or a flag. A test runner that is
@@ -37,7 +37,7 @@ pub enum ToolKind {
     Lint,
 }
 
-impl Tool {
+impl ToolReader {
     pub fn is_marked_in(&self, text: &str) -> bool {
         self.marks
             .iter()
@@ -128,7 +128,7 @@ pub enum TestStatus {
 
 /// One run of one tool: a test binary, a package, a session.
 pub struct ToolRun {
-    pub tool: &'static Tool,
+    pub tool: &'static ToolReader,
     pub span: Range<usize>,
     /// The tool said that it was starting, so a missing summary means that it was cut short.
     pub opened: bool,
@@ -160,7 +160,7 @@ pub struct ToolRun {
 impl ToolRun {
     pub const CUT_SHORT: &str = "the run was cut short before its tests had finished";
 
-    pub fn new(tool: &'static Tool, span: Range<usize>) -> Self {
+    pub fn new(tool: &'static ToolReader, span: Range<usize>) -> Self {
         Self {
             tool,
             span,
@@ -266,14 +266,14 @@ impl ToolRun {
 
 /// The runs of one tool, as its reader comes upon them. A run can start inside another.
 pub struct ToolRuns<'a> {
-    tool: &'static Tool,
+    tool: &'static ToolReader,
     text: &'a str,
     open: Vec<ToolRun>,
     closed: Vec<ToolRun>,
 }
 
 impl<'a> ToolRuns<'a> {
-    pub fn new(tool: &'static Tool, text: &'a str) -> Self {
+    pub fn new(tool: &'static ToolReader, text: &'a str) -> Self {
         Self { tool, text, open: Vec::new(), closed: Vec::new() }
     }
 

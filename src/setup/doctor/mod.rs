@@ -14,9 +14,9 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::plan::Action;
-use super::settings::Settings;
-use super::target::{Reach, Target};
+use super::plan::FileStep;
+use super::settings::SettingsFile;
+use super::target::{Audience, Target};
 use super::{import, install, registration};
 use crate::check::detect::{self, Suite};
 use crate::engine::{self, select};
@@ -138,7 +138,7 @@ impl Report {
             );
         }
         let names = |kept: bool| {
-            let changes = plan.changes.iter().filter(|c| (c.action == Action::Keep) == kept);
+            let changes = plan.changes.iter().filter(|c| (c.action == FileStep::Keep) == kept);
             let paths = changes.map(|c| c.path.strip_prefix(&target.root).unwrap_or(&c.path));
             let names: Vec<_> = paths.map(Path::to_string_lossy).collect();
             (!names.is_empty()).then(|| text::some_of(&names, 5))
@@ -152,7 +152,7 @@ impl Report {
         for (line, program) in
             BTreeSet::from_iter(handlers.iter().map(|it| (&it.line, &it.program)))
         {
-            if target.reach == Reach::Global || is_users_own(program) {
+            if target.reach == Audience::Global || is_users_own(program) {
                 self.hook(line, cwd);
             } else {
                 let path = path.display();
@@ -249,11 +249,11 @@ impl Report {
 }
 
 /// A host's settings files, the one that wins first.
-struct Layers(Vec<(PathBuf, Settings)>);
+struct Layers(Vec<(PathBuf, SettingsFile)>);
 
 impl Layers {
     fn read(report: &mut Report, paths: impl Iterator<Item = PathBuf>) -> Self {
-        let read = |path: PathBuf| match Settings::read(&path, "{}") {
+        let read = |path: PathBuf| match SettingsFile::read(&path, "{}") {
             Ok(settings) => Some((path, settings)),
             Err(error) => {
                 report.problem("settings", format!("{error:#}"));

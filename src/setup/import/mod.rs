@@ -12,7 +12,7 @@ use anyhow::{Result, anyhow, ensure};
 
 pub use self::hand_written::Draft;
 use crate::model::skill::{self, COMMAND_PREFIX, FOLDER_PREFIX};
-use crate::store::skills::{self, Scope};
+use crate::store::skills::{self, LoopScope};
 use crate::syntax::text;
 use crate::sys::files::{self, TextFile};
 
@@ -21,12 +21,12 @@ const MAX_DEPTH: usize = 6;
 
 /// A hand-written loop, not yet read.
 #[derive(Clone, Debug, serde::Serialize)]
-pub struct Source {
+pub struct ForeignLoop {
     pub name: String,
     pub path: PathBuf,
 }
 
-impl Source {
+impl ForeignLoop {
     /// A skill is named by its folder, and any other file by itself.
     fn at(path: PathBuf) -> Self {
         let whole = files::real(&path);
@@ -47,12 +47,12 @@ impl Source {
     }
 
     /// A loop from the user's own folder stays one for all projects.
-    pub fn scope(&self) -> Scope {
+    pub fn scope(&self) -> LoopScope {
         let real = |path: &Path| files::canonical(path).ok();
         let global = skills::global_claude_dir().and_then(|folder| real(&folder));
         match real(&self.path).zip(global) {
-            Some((path, global)) if path.starts_with(&global) => Scope::Global,
-            _ => Scope::Project,
+            Some((path, global)) if path.starts_with(&global) => LoopScope::Global,
+            _ => LoopScope::Project,
         }
     }
 
@@ -74,9 +74,9 @@ impl Source {
 }
 
 /// The file at `path`, or the hand-written loops below it.
-pub fn sources(path: &Path) -> Result<Vec<Source>> {
+pub fn sources(path: &Path) -> Result<Vec<ForeignLoop>> {
     if !fs_err::metadata(path)?.is_dir() {
-        return Ok(vec![Source::at(path.to_owned())]);
+        return Ok(vec![ForeignLoop::at(path.to_owned())]);
     }
     let mut files = Vec::new();
     collect(path, MAX_DEPTH, &mut files);
@@ -88,11 +88,11 @@ pub fn sources(path: &Path) -> Result<Vec<Source>> {
     files.retain(is_loop);
     files.sort();
     ensure!(!files.is_empty(), "no hand-written loop under {}; name its SKILL.md", path.display());
-    Ok(files.into_iter().map(Source::at).collect())
+    Ok(files.into_iter().map(ForeignLoop::at).collect())
 }
 
 /// The hand-written loops of this project and this user that have not been imported.
-pub fn pending(cwd: &Path) -> Vec<Source> {
+pub fn pending(cwd: &Path) -> Vec<ForeignLoop> {
     let known = skills::list(cwd);
     let found = claude_folders(cwd).flat_map(|folder| sources(&folder.join("skills/me/loop")));
     let mut found: Vec<_> = found.flatten().collect();
@@ -102,7 +102,7 @@ pub fn pending(cwd: &Path) -> Vec<Source> {
 }
 
 /// What `list` and `doctor` say of a pending loop.
-pub fn hint(source: &Source, cwd: &Path) -> String {
+pub fn hint(source: &ForeignLoop, cwd: &Path) -> String {
     let path = source.path.strip_prefix(cwd).unwrap_or(&source.path);
     format!(
         "`{}` is a hand-written loop, which loophook does not enforce; convert it with \

@@ -24,13 +24,13 @@ fn events(line: &str) -> Vec<(Event<'static>, Range<usize>)> {
 
 /// A stretch of a line: a code span, or the prose between two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Piece<'a> {
+pub struct InlinePiece<'a> {
     pub start: usize,
     pub source: &'a str,
     pub is_code: bool,
 }
 
-impl<'a> Piece<'a> {
+impl<'a> InlinePiece<'a> {
     /// What is between the backticks.
     pub fn code(self) -> Option<&'a str> {
         self.is_code.then(|| self.source.trim_matches('`').trim())
@@ -41,14 +41,14 @@ impl<'a> Piece<'a> {
     }
 }
 
-pub fn pieces(line: &str) -> Vec<Piece<'_>> {
+pub fn pieces(line: &str) -> Vec<InlinePiece<'_>> {
     // Code stays code inside a tag or a link, so that escaping one of those moves no span.
     let events = if line.contains('`') { events(&line.replace(['<', ']'], " ")) } else { vec![] };
     let spans = events.into_iter().filter(|(event, _)| matches!(event, Event::Code(_)));
     let cuts = spans.flat_map(|(_, span)| [(span.start, false), (span.end, true)]);
     let pieces = cuts.chain([(line.len(), false)]).scan(0, |done, (end, is_code)| {
         let start = std::mem::replace(done, end);
-        Some(Piece { start, source: &line[start..end], is_code })
+        Some(InlinePiece { start, source: &line[start..end], is_code })
     });
     pieces.filter(|piece| !piece.source.is_empty()).collect()
 }
@@ -98,7 +98,7 @@ pub fn uncommented(line: &str) -> String {
 }
 
 pub fn code_spans(line: &str) -> Vec<&str> {
-    pieces(line).into_iter().filter_map(Piece::code).collect()
+    pieces(line).into_iter().filter_map(InlinePiece::code).collect()
 }
 
 /// A code span that nothing in the text can close.

@@ -15,19 +15,19 @@ pub struct Line {
     pub range: Range<usize>,
     /// In a code block or a comment, that of its first line.
     pub indent: usize,
-    pub kind: Kind,
+    pub kind: LineKind,
     /// Without indentation, comments and the marks of a heading or an item. Code is verbatim.
     pub text: String,
 }
 
 impl Line {
     pub fn is_prose(&self) -> bool {
-        matches!(self.kind, Kind::Item | Kind::Text)
+        matches!(self.kind, LineKind::Item | LineKind::Text)
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum LineKind {
     Blank,
     /// A comment, a rule or the underline of a heading.
     Silent,
@@ -100,9 +100,9 @@ pub fn scan(source: &str) -> (Vec<Line>, Vec<Unclosed>) {
             lines[index].indent = indent;
             (lines[index].kind, lines[index].text) = match (&language, raw[index].split_once("-->"))
             {
-                (Some(language), _) if index == first => (Kind::Fence, language.clone()),
-                (Some(_), _) if index == last && !is_endless => (Kind::Fence, String::new()),
-                (Some(_), _) => (Kind::Code, raw[index].trim_end_matches(['\r', '\n']).into()),
+                (Some(language), _) if index == first => (LineKind::Fence, language.clone()),
+                (Some(_), _) if index == last && !is_endless => (LineKind::Fence, String::new()),
+                (Some(_), _) => (LineKind::Code, raw[index].trim_end_matches(['\r', '\n']).into()),
                 (None, end) => classify(end.map_or("", |(_, after)| after)),
             };
         }
@@ -115,7 +115,7 @@ pub fn scan(source: &str) -> (Vec<Line>, Vec<Unclosed>) {
     }
     for index in 1..lines.len() {
         if let Some(level) = underline(raw[index].trim_matches(is_blank), &lines[..index]) {
-            lines[index - 1].kind = Kind::Heading(level);
+            lines[index - 1].kind = LineKind::Heading(level);
         }
     }
     (lines, unclosed)
@@ -160,12 +160,12 @@ pub fn indented_code(source: &str) -> Vec<Range<usize>> {
 /// As in Markdown, a line that `wraps` takes for the rest of the one above needs no indentation.
 pub fn lines_under<'a>(line: &Line, rest: &'a [Line], wraps: fn(&Line) -> bool) -> &'a [Line] {
     let belongs = |(above, below): &(&Line, &Line)| match below.kind {
-        Kind::Blank => true,
-        Kind::Heading(_) => false,
+        LineKind::Blank => true,
+        LineKind::Heading(_) => false,
         _ => below.indent > line.indent + 1 || (above.is_prose() && wraps(below)),
     };
     let count = [line].into_iter().chain(rest).zip(rest).take_while(belongs).count();
-    let last = rest[..count].iter().rposition(|line| line.kind != Kind::Blank);
+    let last = rest[..count].iter().rposition(|line| line.kind != LineKind::Blank);
     &rest[..last.map_or(0, |last| last + 1)]
 }
 
@@ -181,7 +181,7 @@ fn each_alone(source: &str) -> impl Iterator<Item = Line> {
         let content = raw.trim_start_matches(is_blank);
         let indent = raw[..raw.len() - content.len()].replace('\t', "    ").chars().count();
         let (kind, text) =
-            if content.is_empty() { (Kind::Blank, String::new()) } else { classify(content) };
+            if content.is_empty() { (LineKind::Blank, String::new()) } else { classify(content) };
         Some(Line { number, range, indent, kind, text })
     })
 }
@@ -196,25 +196,25 @@ fn underline(content: &str, above: &[Line]) -> Option<usize> {
     let level = ['=', '-'].into_iter().position(is_all)? + 1;
     let (title, before) = above.split_last()?;
     let stands_alone = before.last().is_none_or(|before| match before.kind {
-        Kind::Item => title.indent <= before.indent + 1,
-        kind => kind != Kind::Text,
+        LineKind::Item => title.indent <= before.indent + 1,
+        kind => kind != LineKind::Text,
     });
     let is_more = field(&title.text).is_some() || title.text.starts_with("[ ]");
-    (title.kind == Kind::Text && stands_alone && !is_more).then_some(level)
+    (title.kind == LineKind::Text && stands_alone && !is_more).then_some(level)
 }
 
-fn classify(content: &str) -> (Kind, String) {
+fn classify(content: &str) -> (LineKind, String) {
     let content = uncommented(content);
     let content = content.trim_matches(is_blank);
     let is_rule = content.chars().all(|c| matches!(c, '-' | '=' | '*' | '_' | ' '));
     let title = content.trim_start_matches('#');
     let level = content.len() - title.len();
     let (kind, text) = if is_rule {
-        (Kind::Silent, "")
+        (LineKind::Silent, "")
     } else if level > 1 || (level == 1 && title.starts_with(is_blank)) {
-        (Kind::Heading(level), title.trim_end_matches('#'))
+        (LineKind::Heading(level), title.trim_end_matches('#'))
     } else {
-        after_bullet(content).map_or((Kind::Text, content), |text| (Kind::Item, text))
+        after_bullet(content).map_or((LineKind::Text, content), |text| (LineKind::Item, text))
     };
     (kind, text.trim_matches(is_blank).to_owned())
 }
@@ -237,7 +237,7 @@ pub fn after_bullet(content: &str) -> Option<&str> {
 mod tests {
     use proptest::prelude::*;
 
-    use super::Kind::{Blank, Code, Fence, Heading, Item, Silent, Text};
+    use super::LineKind::{Blank, Code, Fence, Heading, Item, Silent, Text};
     use super::read;
     use crate::testing::seeded;
 

@@ -9,10 +9,11 @@ mod lines;
 mod row;
 
 pub use inline::{
-    Piece, code_span, code_spans, field, is_blank, is_struck, label, pieces, shown, unaccented,
-    unmarked,
+    InlinePiece, code_span, code_spans, field, is_blank, is_struck, label, pieces, shown,
+    unaccented, unmarked,
 };
 pub use lines::{
-    Kind, Line, Unclosed, after_bullet, indented_code, lines_under, read, read_all, scan, unquoted,
+    Line, LineKind, Unclosed, after_bullet, indented_code, lines_under, read, read_all, scan,
+    unquoted,
 };
 pub use row::{Cell, Row};

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::inline::pieces;
-use super::lines::{Kind, Line, unquoted};
+use super::lines::{Line, LineKind, unquoted};
 use crate::syntax::mistake::Mistake;
 
 const PIPES: [char; 2] = ['|', '｜'];
@@ -31,7 +31,7 @@ pub struct Cell {
 impl<'a> Row<'a> {
     pub fn on(source: &'a str, line: &Line) -> Option<Self> {
         let text = unquoted(&source[line.range.clone()]);
-        let is_shown = line.is_prose() || matches!(line.kind, Kind::Heading(_));
+        let is_shown = line.is_prose() || matches!(line.kind, LineKind::Heading(_));
         let pipe = text.chars().find(|c| is_shown && PIPES.contains(c))?;
         let offset = line.range.end - text.len();
         Some(Self { number: line.number, offset, pipe, text: text.trim_end() })

@@ -46,18 +46,18 @@ pub enum Joint {
 }
 
 pub fn steps(script: &str) -> Vec<Step<'_>> {
-    Parser::new(&mut Cursor::new(script), 0).run(None).steps
+    ShellParser::new(&mut Cursor::new(script), 0).run(None).steps
 }
 
 /// Whether every quote and substitution ends before the script does.
 pub fn is_closed(script: &str) -> bool {
     let mut cursor = Cursor::new(script);
-    Parser::new(&mut cursor, 0).run(None);
+    ShellParser::new(&mut cursor, 0).run(None);
     !cursor.ran_out
 }
 
 pub fn commands(script: &str, depth: usize) -> Vec<Command> {
-    Parser::new(&mut Cursor::new(script), depth).run(None).done
+    ShellParser::new(&mut Cursor::new(script), depth).run(None).done
 }
 
 struct Cursor<'a> {
@@ -101,7 +101,7 @@ impl<'a> Cursor<'a> {
 
 /// What the next word is.
 #[derive(Default)]
-enum Slot {
+enum WordRole {
     #[default]
     Argument,
     Written,
@@ -109,7 +109,7 @@ enum Slot {
     Delimiter,
 }
 
-struct Parser<'a, 'b> {
+struct ShellParser<'a, 'b> {
     chars: &'a mut Cursor<'b>,
     depth: usize,
     done: Vec<Command>,
@@ -121,12 +121,12 @@ struct Parser<'a, 'b> {
     nested: Vec<Command>,
     command: Command,
     word: Option<String>,
-    slot: Slot,
+    slot: WordRole,
     /// Here-documents that start on the next line: the command's index, and the last line.
     documents: Vec<(usize, String)>,
 }
 
-impl<'a, 'b> Parser<'a, 'b> {
+impl<'a, 'b> ShellParser<'a, 'b> {
     fn new(chars: &'a mut Cursor<'b>, depth: usize) -> Self {
         let (done, steps, subshells, place) = Default::default();
         let (nested, command, word, slot, documents) = Default::default();
@@ -191,7 +191,7 @@ impl<'a, 'b> Parser<'a, 'b> {
             '$' if self.chars.eat('(') => ')',
             _ => return self.push(c),
         };
-        let inner = Parser::new(self.chars, self.depth + 1).run(Some(closer)).done;
+        let inner = ShellParser::new(self.chars, self.depth + 1).run(Some(closer)).done;
         self.nested.extend(inner.into_iter().map(|inner| Command {
             is_piped: true,
             may_lose_exit: true,
@@ -221,26 +221,26 @@ impl<'a, 'b> Parser<'a, 'b> {
             operator.push(c);
         }
         self.slot = match operator.as_str() {
-            "<<" | "<<-" => Slot::Delimiter,
-            ">" | ">>" | ">|" => Slot::Written,
-            ">&-" | "<&-" => Slot::Argument,
-            _ => Slot::Read,
+            "<<" | "<<-" => WordRole::Delimiter,
+            ">" | ">>" | ">|" => WordRole::Written,
+            ">&-" | "<&-" => WordRole::Argument,
+            _ => WordRole::Read,
         };
     }
 
     fn end_word(&mut self) {
         let Some(word) = self.word.take() else { return };
         match take(&mut self.slot) {
-            Slot::Argument => self.command.words.push(word),
-            Slot::Written => self.command.writes.push(word),
-            Slot::Read => {}
-            Slot::Delimiter => self.documents.push((self.done.len() + self.nested.len(), word)),
+            WordRole::Argument => self.command.words.push(word),
+            WordRole::Written => self.command.writes.push(word),
+            WordRole::Read => {}
+            WordRole::Delimiter => self.documents.push((self.done.len() + self.nested.len(), word)),
         }
     }
 
     fn end_command(&mut self) {
         self.end_word();
-        self.slot = Slot::Argument;
+        self.slot = WordRole::Argument;
         if let Some(place) = self.place.take() {
             self.steps.push(Step {
                 text: &self.chars.script[place],

@@ -69,9 +69,10 @@ impl Outline {
         let tree = parser.set_language(&(language.grammar)()).ok().and(parser.parse(text, None));
         let Some((tree, query)) = tree.zip(compiled(language)) else { return Self::default() };
         let (definitions, marks) = (HashMap::new(), HashSet::new());
-        let mut reader = Reader { language, text, definitions, marks, outline: Self::default() };
+        let mut reader =
+            OutlineBuilder { language, text, definitions, marks, outline: Self::default() };
         reader.capture(&query, tree.root_node());
-        reader.members(tree.root_node(), Place::default());
+        reader.members(tree.root_node(), Nesting::default());
         reader.outline
     }
 
@@ -121,7 +122,7 @@ fn compiled(language: &Language) -> Option<Arc<Query>> {
 
 /// What the query says of a node that is an item.
 #[derive(Clone, Copy)]
-struct Definition<'a> {
+struct Declaration<'a> {
     kind: Kind,
     name: Option<Node<'a>>,
     body: Option<Node<'a>>,
@@ -129,7 +130,7 @@ struct Definition<'a> {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct Nesting {
     parent: Option<usize>,
     depth: usize,
     is_test_code: bool,
@@ -140,15 +141,15 @@ struct Place {
     omitted: [Option<usize>; 2],
 }
 
-struct Reader<'a> {
+struct OutlineBuilder<'a> {
     language: &'a Language,
     text: &'a str,
-    definitions: HashMap<usize, Definition<'a>>,
+    definitions: HashMap<usize, Declaration<'a>>,
     marks: HashSet<(usize, &'a str)>,
     outline: Outline,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> OutlineBuilder<'a> {
     fn capture(&mut self, query: &'a Query, root: Node<'a>) {
         let mut cursor = QueryCursor::new();
         let mut matches = cursor.matches(query, root, self.text.as_bytes());
@@ -172,7 +173,7 @@ impl<'a> Reader<'a> {
                     }
                 };
                 let (name, body, expression) = (part("name"), part("body"), part("expression"));
-                let new = Definition { kind, name, body, expression };
+                let new = Declaration { kind, name, body, expression };
                 let known = self.definitions.entry(node.id()).or_insert(new);
                 if (kind, name.is_none()) < (known.kind, known.name.is_none()) {
                     *known = new;
@@ -195,7 +196,7 @@ impl<'a> Reader<'a> {
         self.marks.contains(&(node.id(), mark))
     }
 
-    fn is_silent(&self, node: Node, place: Place) -> bool {
+    fn is_silent(&self, node: Node, place: Nesting) -> bool {
         let is_comment = self.is(node, "comment") && !place.is_verbatim;
         self.is(node, "noise") || is_comment && !self.is(node, "verbatim")
     }
@@ -204,7 +205,7 @@ impl<'a> Reader<'a> {
         self.text.get(node.byte_range()).unwrap_or_default()
     }
 
-    fn members(&mut self, block: Node<'a>, place: Place) {
+    fn members(&mut self, block: Node<'a>, place: Nesting) {
         let mut nodes = Vec::new();
         for child in block.named_children(&mut block.walk()) {
             if self.is(child, "attribute") || self.is(child, "doc") {
@@ -217,14 +218,14 @@ impl<'a> Reader<'a> {
     }
 
     /// Lists a statement, which is the last of `nodes`; the others are its attributes.
-    fn item(&mut self, nodes: &[Node<'a>], outer: Place) {
+    fn item(&mut self, nodes: &[Node<'a>], outer: Nesting) {
         let (Some(first), Some(last)) = (nodes.first(), nodes.last()) else { return };
         let inner = |node: &Node<'a>| {
             listed(WRAPPERS, node.kind()).then(|| node.named_children(&mut node.walk()).last())?
         };
         let mut layers = std::iter::successors(Some(*last), inner);
         let found = layers.find_map(|node| self.definitions.get(&node.id()).copied());
-        let other = Definition { kind: Kind::Other, name: None, body: None, expression: None };
+        let other = Declaration { kind: Kind::Other, name: None, body: None, expression: None };
         let definition = found.unwrap_or(other);
         let has = |mark| nodes.iter().any(|node| self.is(*node, mark));
         let is_marked = definition.kind == Kind::Function && has("attribute.test");
@@ -233,7 +234,7 @@ impl<'a> Reader<'a> {
         let members = if kind == Kind::Group { definition.body } else { None };
         let title = if matches!(kind, Kind::Test | Kind::Group) { definition.name } else { None };
         let index = self.outline.items.len();
-        let place = Place {
+        let place = Nesting {
             parent: Some(index),
             depth: outer.depth + 1,
             is_test_code: outer.is_test_code || is_marked || has("attribute.inline"),
@@ -260,7 +261,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn shape(&mut self, node: Node<'a>, outer: Place) -> Option<Shape> {
+    fn shape(&mut self, node: Node<'a>, outer: Nesting) -> Option<Shape> {
         let text = self.source(node);
         if self.is_silent(node, outer) || outer.omitted.contains(&Some(node.id())) {
             return None;
@@ -274,7 +275,7 @@ impl<'a> Reader<'a> {
             return (!says_nothing).then(|| Shape::word(word, line(node)));
         }
         let is_verbatim = outer.is_verbatim || self.is(node, "verbatim");
-        let place = Place { depth: outer.depth + 1, is_verbatim, ..outer };
+        let place = Nesting { depth: outer.depth + 1, is_verbatim, ..outer };
         let mut parts = Vec::new();
         for child in node.children(&mut node.walk()) {
             let kind = self.definitions.get(&child.id()).map(|definition| definition.kind);
@@ -294,7 +295,7 @@ impl<'a> Reader<'a> {
         Some(Shape::sequence(parts, line(node), self.is(node, "list")))
     }
 
-    fn hollowing(&self, definition: Definition) -> Vec<(usize, String)> {
+    fn hollowing(&self, definition: Declaration) -> Vec<(usize, String)> {
         let Language { failure, failing: [open, close], .. } = *self.language;
         let Some(body) = definition.body else {
             let around =

@@ -24,7 +24,7 @@ pub struct Shape {
 }
 
 /// Something new in a list, and the old part that comes next.
-pub type Addition<'a> = (&'a Shape, Option<&'a Shape>);
+pub type AddedPart<'a> = (&'a Shape, Option<&'a Shape>);
 
 impl Shape {
     pub(super) fn word(word: String, line: usize) -> Self {
@@ -105,7 +105,7 @@ impl Shape {
     }
 
     /// The statements and rows that `new` has gained, if it differs in nothing else.
-    pub fn additions<'a>(&'a self, new: &'a Self) -> Option<Vec<Addition<'a>>> {
+    pub fn additions<'a>(&'a self, new: &'a Self) -> Option<Vec<AddedPart<'a>>> {
         let mut additions = Vec::new();
         if self == new {
             return Some(additions);

@@ -6,11 +6,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::entries::Entry;
-use super::list::{Content, Form, LoopMd, located};
+use super::entries::ListEntry;
+use super::list::{ListContent, ListForm, LoopMd, located};
 use super::sections::{Section, is_also_open};
 use crate::model::item::Item;
-use crate::syntax::markdown::{self, Kind, Line};
+use crate::syntax::markdown::{self, Line, LineKind};
 use crate::syntax::mistake::Mistake;
 use crate::syntax::text;
 use crate::sys::files::{self, Lock};
@@ -61,13 +61,13 @@ impl LoopMd {
     pub fn add(&mut self, items: &[Item]) -> Result<()> {
         match self.content.form {
             _ if items.is_empty() => Ok(()),
-            Form::LoopMd => {
+            ListForm::LoopMd => {
                 self.append(Section::Open, &items.iter().map(notation::written).collect::<Vec<_>>())
             }
-            Form::Checklist => {
+            ListForm::Checklist => {
                 self.insert(self.file.text.len(), &checklist::addition(&self.content.lines, items))
             }
-            Form::Stories => self.add_stories(items),
+            ListForm::Stories => self.add_stories(items),
         }
     }
 
@@ -179,8 +179,8 @@ impl LoopMd {
         };
         let lines = &self.content.lines[range.clone()];
         let source = |line: &Line| &self.file.text[line.range.clone()];
-        let is_rule = |line: &Line| line.kind == Kind::Silent && !source(line).contains('>');
-        let last = lines.iter().rposition(|line| line.kind != Kind::Blank && !is_rule(line));
+        let is_rule = |line: &Line| line.kind == LineKind::Silent && !source(line).contains('>');
+        let last = lines.iter().rposition(|line| line.kind != LineKind::Blank && !is_rule(line));
         let underline = lines.get(1).is_some_and(is_rule);
         let at = lines[last.unwrap_or_default().max(underline.into())].range.end;
 
@@ -197,7 +197,7 @@ impl LoopMd {
     fn add_section(&mut self, section: Section) -> Result<()> {
         let heading = |(_, lines): &(Section, Range<usize>)| &self.content.lines[lines.start];
         let level = |part| match heading(part).kind {
-            Kind::Heading(level) => Some(level),
+            LineKind::Heading(level) => Some(level),
             _ => None,
         };
         let top = self.content.sections.iter().filter_map(level).min().unwrap_or(2);
@@ -207,7 +207,8 @@ impl LoopMd {
         match outermost.find(|(other, _)| *other > section) {
             Some(next) => self.insert(heading(next).range.start, &format!("{title}\n")),
             None => {
-                let is_spaced = self.content.lines.last().is_some_and(|l| l.kind == Kind::Blank);
+                let is_spaced =
+                    self.content.lines.last().is_some_and(|l| l.kind == LineKind::Blank);
                 let gap = if is_spaced { "" } else { "\n" };
                 self.insert(self.file.text.len(), &format!("{gap}{title}"))
             }
@@ -224,7 +225,7 @@ impl LoopMd {
     fn splice(&mut self, range: Range<usize>, text: &str) -> Result<()> {
         let mut edited = self.file.text.clone();
         edited.replace_range(range.clone(), text);
-        let content = Content::of(&self.path, &edited)?;
+        let content = ListContent::of(&self.path, &edited)?;
         let kept: HashSet<_> = content.unfinished().map(|entry| &entry.item.id).collect();
         let lost = self.content.unfinished().find_map(|entry| {
             let line = &self.content.lines[entry.lines.start];
@@ -240,7 +241,7 @@ impl LoopMd {
         Ok(())
     }
 
-    fn entry(&self, sections: &[Section], id: &str) -> Result<Entry> {
+    fn entry(&self, sections: &[Section], id: &str) -> Result<ListEntry> {
         let entries = self.content.entries.iter();
         let mut found = entries.filter(|e| e.item.id == id && sections.contains(&e.section));
         // Done is a history, and only its latest line about an item can be a mistake.

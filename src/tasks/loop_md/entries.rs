@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use super::sections::{Section, Sections};
 use crate::model::item::{self, Item};
-use crate::syntax::markdown::{self, Kind, Line};
+use crate::syntax::markdown::{self, Line, LineKind};
 use crate::syntax::mistake::Mistake;
 use crate::tasks::notation::{self, has_empty_box, starts_item, wraps};
 
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct ListEntry {
     /// A ticked item is done wherever it stands, and one with an empty box never is.
     pub section: Section,
     pub item: Item,
@@ -18,7 +18,7 @@ pub struct Entry {
 }
 
 /// The items, and the numbers of the lines that stand among unfinished ones without being one.
-pub fn find(all: &[Line], sections: &Sections) -> Result<(Vec<Entry>, Vec<usize>), Mistake> {
+pub fn find(all: &[Line], sections: &Sections) -> Result<(Vec<ListEntry>, Vec<usize>), Mistake> {
     let (mut entries, mut strays) = (Vec::new(), Vec::new());
     for (section, lines) in sections.iter().cloned() {
         if matches!(section, Section::Rules | Section::SyncLog) {
@@ -39,7 +39,7 @@ pub fn find(all: &[Line], sections: &Sections) -> Result<(Vec<Entry>, Vec<usize>
                     unfinished_end = entry.lines.end;
                 }
                 entries.push(entry);
-            } else if line.kind == Kind::Text && section != Section::Done {
+            } else if line.kind == LineKind::Text && section != Section::Done {
                 if line.text.starts_with('|') {
                     let message = "a table is not read as items; write one `- item` a line".into();
                     return Err(Mistake { line: line.number, message });
@@ -52,7 +52,11 @@ pub fn find(all: &[Line], sections: &Sections) -> Result<(Vec<Entry>, Vec<usize>
 }
 
 /// The item that starts on the first of these lines, unless it is a placeholder.
-fn entry_at(all: &[Line], section: Section, lines: Range<usize>) -> Result<Option<Entry>, Mistake> {
+fn entry_at(
+    all: &[Line],
+    section: Section,
+    lines: Range<usize>,
+) -> Result<Option<ListEntry>, Mistake> {
     let line = &all[lines.start];
     let below = markdown::lines_under(line, &all[lines.start + 1..lines.end], wraps);
     let lines = lines.start..lines.start + 1 + below.len();
@@ -67,7 +71,8 @@ fn entry_at(all: &[Line], section: Section, lines: Range<usize>) -> Result<Optio
         Section::Done if has_empty_box(line) => Section::Open,
         section => section,
     };
-    let notation::Reading { item, has_unclear_check, .. } = notation::read(own, &paragraphs[1..]);
+    let notation::ParsedItem { item, has_unclear_check, .. } =
+        notation::read(own, &paragraphs[1..]);
     let is_placeholder = item::is_placeholder(&item.text);
     let message = match section {
         Section::Done => None,
@@ -82,7 +87,7 @@ fn entry_at(all: &[Line], section: Section, lines: Range<usize>) -> Result<Optio
     };
     match message {
         Some(message) => Err(Mistake { line: line.number, message: message.into() }),
-        None => Ok((!is_placeholder).then_some(Entry { section, item, lines })),
+        None => Ok((!is_placeholder).then_some(ListEntry { section, item, lines })),
     }
 }
 

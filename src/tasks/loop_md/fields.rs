@@ -1,7 +1,7 @@
 //! The fields that describe the loop: `**Goal:** CI passes on main`.
 
 use super::sections::Sections;
-use crate::syntax::markdown::{self, Kind, Line};
+use crate::syntax::markdown::{self, Line, LineKind};
 use crate::syntax::mistake::Mistake;
 use crate::tasks::notation::wraps;
 
@@ -53,33 +53,34 @@ pub fn has_goal(lines: &[Line]) -> bool {
 pub fn field_at(lines: &[Line]) -> Option<(Field, String)> {
     let (line, rest) = lines.split_first()?;
     let (key, value) = match (line.kind, markdown::Row::key_and_value(&line.text)) {
-        (Kind::Text, Some((key, value))) => (markdown::label(key), value),
-        (Kind::Text | Kind::Item, None) => markdown::field(&line.text)?,
-        (Kind::Heading(_), _) => {
+        (LineKind::Text, Some((key, value))) => (markdown::label(key), value),
+        (LineKind::Text | LineKind::Item, None) => markdown::field(&line.text)?,
+        (LineKind::Heading(_), _) => {
             markdown::field(&line.text).unwrap_or((markdown::label(&line.text), ""))
         }
         _ => return None,
     };
     let field = field_named(&key)?;
     let is_list_of_demands = matches!(field, Field::StopCondition | Field::Bounds);
-    let takes_all = value.is_empty() || (is_list_of_demands && line.kind != Kind::Item);
+    let takes_all = value.is_empty() || (is_list_of_demands && line.kind != LineKind::Item);
     let goes_on = |below: &&Line| {
         let key = markdown::field(&below.text).map(|(key, _)| key);
         match (below.kind, key) {
             (_, Some(key)) if key == "cadence" || field_named(&key).is_some() => false,
-            (Kind::Text, key) if below.text.starts_with('*') => {
+            (LineKind::Text, key) if below.text.starts_with('*') => {
                 takes_all && key.is_none() && wraps(below)
             }
-            (Kind::Item, _) => takes_all || below.indent > line.indent + 1,
+            (LineKind::Item, _) => takes_all || below.indent > line.indent + 1,
             _ => wraps(below),
         }
     };
     // A blank line ends the value, unless a list follows.
-    let gap = rest.iter().take_while(|below| value.is_empty() && below.kind == Kind::Blank).count();
-    let stretches = rest[gap..].chunk_by(|above, _| above.kind == Kind::Blank);
+    let gap =
+        rest.iter().take_while(|below| value.is_empty() && below.kind == LineKind::Blank).count();
+    let stretches = rest[gap..].chunk_by(|above, _| above.kind == LineKind::Blank);
     let more = stretches.map_while(|lines| match lines {
         [below] => Some(below),
-        _ => lines.last().filter(|below| below.kind == Kind::Item),
+        _ => lines.last().filter(|below| below.kind == LineKind::Item),
     });
     let more = more.take_while(goes_on).map(|below| below.text.as_str());
     let value = [value].into_iter().chain(more).collect::<Vec<_>>().join(" ").trim().to_owned();

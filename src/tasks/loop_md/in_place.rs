@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::list::{Content, Form, LoopMd, located, section_of};
+use super::list::{ListContent, ListForm, LoopMd, located, section_of};
 use super::sections::Section;
 use crate::model::item::Item;
 use crate::syntax::mistake::Mistake;
@@ -34,8 +34,8 @@ impl LoopMd {
 
     fn note(&self, task: &Listed, kind: &str, note: &str) -> Patch {
         let written = match self.content.form {
-            Form::Stories => serde_json::Value::from(format!("{kind}: {note}")).to_string(),
-            Form::LoopMd | Form::Checklist => format!("{kind}: {}", notation::escape(note)),
+            ListForm::Stories => serde_json::Value::from(format!("{kind}: {note}")).to_string(),
+            ListForm::LoopMd | ListForm::Checklist => format!("{kind}: {}", notation::escape(note)),
         };
         Patch::new(task.note.range.clone(), task.note.text.clone() + &written)
     }
@@ -47,7 +47,7 @@ impl LoopMd {
 
     pub(super) fn patch(&mut self, patches: Vec<Patch>) -> Result<()> {
         let edited = listed::patched(&self.file.text, patches);
-        self.content = Content::of(&self.path, &edited)?;
+        self.content = ListContent::of(&self.path, &edited)?;
         self.file.text = edited;
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 
-use super::entries::{self, Entry};
+use super::entries::{self, ListEntry};
 use super::fields::{self, Field};
 use super::sections::{self, Section, Sections};
 use crate::model::item::Item;
@@ -13,7 +13,7 @@ use crate::syntax::markdown::{self, Line};
 use crate::syntax::mistake::Mistake;
 use crate::syntax::text;
 use crate::sys::files::TextFile;
-use crate::tasks::listed::{Listed, Listing};
+use crate::tasks::listed::{Listed, ListedTasks};
 use crate::tasks::vocabulary::Status;
 use crate::tasks::{checklist, stories};
 
@@ -25,12 +25,12 @@ const MAX_UNFINISHED: usize = 2000;
 pub struct LoopMd {
     pub path: PathBuf,
     pub(super) file: TextFile,
-    pub(super) content: Content,
+    pub(super) content: ListContent,
 }
 
 /// Only a LOOP.md has fields, sections and a log. The others are plans that other tools read too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Form {
+pub(super) enum ListForm {
     #[default]
     LoopMd,
     Checklist,
@@ -38,13 +38,13 @@ pub(super) enum Form {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Content {
-    pub form: Form,
+pub(super) struct ListContent {
+    pub form: ListForm,
     pub lines: Vec<Line>,
     /// Each with the number of its line.
     fields: Vec<(Field, usize, String)>,
     pub sections: Sections,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<ListEntry>,
     /// The numbers of lines that stand among unfinished items without being one.
     pub strays: Vec<usize>,
     /// The stories, or the boxes outside Open, Done and Blocked.
@@ -64,13 +64,13 @@ impl LoopMd {
     }
 
     pub fn parse(path: &Path, file: TextFile) -> Result<Self> {
-        let content = Content::of(path, &file.text)?;
+        let content = ListContent::of(path, &file.text)?;
         Ok(Self { path: path.to_owned(), file, content })
     }
 
     /// Whether it is a checklist or stories, and no LOOP.md.
     pub fn is_plan(&self) -> bool {
-        self.content.form != Form::LoopMd
+        self.content.form != ListForm::LoopMd
     }
 
     pub(super) fn field(&self, field: Field) -> Option<&str> {
@@ -121,17 +121,17 @@ impl LoopMd {
     }
 }
 
-impl Content {
+impl ListContent {
     pub fn of(path: &Path, source: &str) -> Result<Self> {
         let content = if stories::is_json(path) {
-            stories::read(source).map(|listing| Self::plan(Form::Stories, listing))
+            stories::read(source).map(|listing| Self::plan(ListForm::Stories, listing))
         } else {
             Self::markdown(path, source)
         };
         content.and_then(Self::within_limit).map_err(|mistake| located(path, &mistake))
     }
 
-    fn plan(form: Form, Listing { tasks, warnings }: Listing) -> Self {
+    fn plan(form: ListForm, ListedTasks { tasks, warnings }: ListedTasks) -> Self {
         Self { form, listed: tasks, warnings, ..Self::default() }
     }
 
@@ -148,7 +148,7 @@ impl Content {
         if !is_loop_md {
             let listing = checklist::read(source, &lines);
             if !listing.tasks.is_empty() {
-                return Ok(Self { lines, ..Self::plan(Form::Checklist, listing) });
+                return Ok(Self { lines, ..Self::plan(ListForm::Checklist, listing) });
             }
         }
         let fields = fields::find(&lines, &sections)?;
@@ -162,7 +162,16 @@ impl Content {
                 warnings.extend(listing.warnings);
             }
         }
-        Ok(Self { form: Form::LoopMd, lines, fields, sections, entries, strays, listed, warnings })
+        Ok(Self {
+            form: ListForm::LoopMd,
+            lines,
+            fields,
+            sections,
+            entries,
+            strays,
+            listed,
+            warnings,
+        })
     }
 
     fn within_limit(self) -> Result<Self, Mistake> {
@@ -182,7 +191,7 @@ impl Content {
         entries.chain(self.listed.iter().map(|task| (section_of(task), &task.item)))
     }
 
-    pub fn unfinished(&self) -> impl Iterator<Item = &Entry> {
+    pub fn unfinished(&self) -> impl Iterator<Item = &ListEntry> {
         self.entries.iter().filter(|entry| entry.section != Section::Done)
     }
 

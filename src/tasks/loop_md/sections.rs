@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::syntax::markdown::{self, Kind, Line};
+use crate::syntax::markdown::{self, Line, LineKind};
 use crate::tasks::notation::is_title;
 
 /// In the order in which missing ones are added.
@@ -48,8 +48,10 @@ pub fn find(lines: &[Line]) -> Sections {
     for (index, line) in lines.iter().enumerate() {
         let named = || section_named(&line.text);
         let level = match line.kind {
-            Kind::Heading(level) => Some(level),
-            Kind::Text if line.indent == 0 && is_title(&line.text) => named().map(|_| usize::MAX),
+            LineKind::Heading(level) => Some(level),
+            LineKind::Text if line.indent == 0 && is_title(&line.text) => {
+                named().map(|_| usize::MAX)
+            }
             _ => None,
         };
         if let Some(level) = level {

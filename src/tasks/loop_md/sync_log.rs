@@ -11,7 +11,7 @@ use super::fields::Field;
 use super::list::LoopMd;
 use super::sections::Section;
 use crate::model::tally::ReviewKind;
-use crate::syntax::markdown::{self, Kind};
+use crate::syntax::markdown::{self, LineKind};
 use crate::syntax::text;
 
 /// Agents read the file at every cycle, so it must not grow with each one for ever.
@@ -73,7 +73,7 @@ impl Moment<'_> {
 }
 
 /// One of our lines: `2026-03-01 09:30 code review after cycle 7: 2 findings, tree 1a2b3c4d`.
-struct Record<'a> {
+struct LogLine<'a> {
     index: usize,
     date: Date,
     review: Option<ReviewKind>,
@@ -81,7 +81,7 @@ struct Record<'a> {
     tree: Option<&'a str>,
 }
 
-impl<'a> Record<'a> {
+impl<'a> LogLine<'a> {
     fn read(index: usize, line: &'a str) -> Option<Self> {
         let (head, detail) = line.split_once(": ")?;
         let (date, review, cycle) = match head.split(' ').collect::<Vec<_>>()[..] {
@@ -119,7 +119,7 @@ impl LoopMd {
                 last.is_none_or(|last| last.date.saturating_add(age) <= moment.now.date())
             };
             let has_changed = match (last.or(records.first()), moment.short_tree()) {
-                (Some(Record { tree: Some(then), .. }), Some(now)) => *then != now,
+                (Some(LogLine { tree: Some(then), .. }), Some(now)) => *then != now,
                 // With no trees to compare, only a cycle that follows the review's own counts.
                 _ => cycles > last.map_or(0, |_| 1),
             };
@@ -183,11 +183,11 @@ impl LoopMd {
         self.records().iter().map(|record| record.cycle).max().unwrap_or_default()
     }
 
-    fn records(&self) -> Vec<Record<'_>> {
+    fn records(&self) -> Vec<LogLine<'_>> {
         let logs = self.content.sections.iter().filter(|(section, _)| *section == Section::SyncLog);
         logs.flat_map(|(_, lines)| lines.clone())
-            .filter(|&index| self.content.lines[index].kind == Kind::Item)
-            .filter_map(|index| Record::read(index, &self.content.lines[index].text))
+            .filter(|&index| self.content.lines[index].kind == LineKind::Item)
+            .filter_map(|index| LogLine::read(index, &self.content.lines[index].text))
             .collect()
     }
 }

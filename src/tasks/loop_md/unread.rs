@@ -1,10 +1,10 @@
 //! What a LOOP.md says that would otherwise be passed over in silence.
 
-use super::entries::Entry;
+use super::entries::ListEntry;
 use super::fields::field_at;
-use super::list::{Content, Form, LoopMd, located};
+use super::list::{ListContent, ListForm, LoopMd, located};
 use super::sections::{self, Section};
-use crate::syntax::markdown::{self, Kind, Line};
+use crate::syntax::markdown::{self, Line, LineKind};
 use crate::syntax::mistake::Mistake;
 use crate::tasks::{checklist, notation};
 
@@ -46,7 +46,7 @@ impl LoopMd {
     }
 }
 
-impl Content {
+impl ListContent {
     /// Under each heading, the first bullet that looks like work and is in no section. Those that
     /// come before an Open section describe the loop.
     fn outside_sections(&self) -> Vec<usize> {
@@ -54,8 +54,8 @@ impl Content {
         let start = open.map_or(0, |(_, lines)| lines.start);
         let is_work = |line: &Line, heading: &str| {
             let index = line.number - 1;
-            self.form == Form::LoopMd
-                && line.kind == Kind::Item
+            self.form == ListForm::LoopMd
+                && line.kind == LineKind::Item
                 && index >= start
                 && sections::at(&self.sections, index).is_none()
                 && !notation::has_box(&line.text)
@@ -63,7 +63,7 @@ impl Content {
                 && !NO_WORK.split(' ').any(|word| heading.split(' ').any(|w| w == word))
                 && field_at(&self.lines[index..]).is_none()
         };
-        let parts = self.lines.chunk_by(|_, line| !matches!(line.kind, Kind::Heading(_)));
+        let parts = self.lines.chunk_by(|_, line| !matches!(line.kind, LineKind::Heading(_)));
         let firsts = parts.filter_map(|lines| {
             let heading = markdown::label(&lines[0].text);
             lines.iter().find(|line| is_work(line, &heading))
@@ -73,7 +73,7 @@ impl Content {
 
     /// The unfinished items that seem to name a check and have none, so that the loop's would do.
     fn unread_checks(&self) -> Vec<usize> {
-        let names_one = |entry: &&Entry| {
+        let names_one = |entry: &&ListEntry| {
             let text = entry.item.text.to_lowercase().replace(" :", ":");
             let mut keys = self.lines[entry.lines.clone()][1..]
                 .iter()

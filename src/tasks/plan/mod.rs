@@ -14,7 +14,7 @@ use std::path::Path;
 pub use row::Row;
 
 pub use super::acceptance::Acceptance;
-use super::listed::{self, Listing};
+use super::listed::{self, ListedTasks};
 pub use super::vocabulary::{Role, Status};
 use super::{checklist, stories};
 use crate::syntax::markdown::{self, Line};
@@ -45,7 +45,7 @@ pub fn read(path: &Path, text: &str) -> Result<Written, Mistake> {
     Ok(written)
 }
 
-fn in_markdown(text: &str) -> (Written, Listing) {
+fn in_markdown(text: &str) -> (Written, ListedTasks) {
     let (lines, unclosed) = markdown::scan(text);
     let has_cells = |line: &Line| text[line.range.clone()].matches(['|', '｜']).count() > 1;
     let mut warnings: Vec<_> =
@@ -60,7 +60,7 @@ fn in_markdown(text: &str) -> (Written, Listing) {
     warnings.sort_by_key(|warning| warning.line);
 
     let is_row = |line: &Line| rows.binary_search_by_key(&line.number, |row| row.line).is_ok();
-    let mut listing = Listing::default();
+    let mut listing = ListedTasks::default();
     for part in lines.split(is_row).map(|part| checklist::read(text, part)) {
         listing.tasks.extend(part.tasks);
         listing.warnings.extend(part.warnings);

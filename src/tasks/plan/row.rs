@@ -20,7 +20,7 @@ pub struct Row {
     pub depends_on: Vec<String>,
     /// Why it cannot be run as it is written.
     pub fault: Option<String>,
-    pub(super) slot: Option<Slot>,
+    pub(super) slot: Option<CellSlot>,
     pub(super) switch: Option<Switch>,
 }
 
@@ -40,7 +40,7 @@ impl Row {
     pub(super) fn patches(&self, status: Status) -> Vec<Patch> {
         match (&self.switch, &self.slot) {
             (Some(switch), _) => switch.to(status == Status::Done),
-            (_, Some(Slot { range, before, after })) if self.status != Some(status) => {
+            (_, Some(CellSlot { range, before, after })) if self.status != Some(status) => {
                 vec![Patch::new(range.clone(), format!("{before}{status}{after}"))]
             }
             _ => Vec::new(),
@@ -50,13 +50,13 @@ impl Row {
 
 /// Where a status is written, and what must be written around it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Slot {
+pub struct CellSlot {
     pub range: Range<usize>,
     pub before: String,
     pub after: String,
 }
 
-impl Slot {
+impl CellSlot {
     /// For the `word` of a cell, counted from the cell's start.
     pub fn within(text: &str, cell: &Cell, word: Range<usize>) -> Self {
         let Range { start, end } = cell.range;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::row::{Row, Slot};
+use super::row::{CellSlot, Row};
 use crate::model::item;
-use crate::syntax::markdown::{self, Cell, Kind, Row as Line};
+use crate::syntax::markdown::{self, Cell, LineKind, Row as Line};
 use crate::syntax::mistake::Mistake;
 use crate::syntax::text::one_line;
 use crate::tasks::vocabulary::{self, Column, Status};
@@ -16,7 +16,7 @@ const NEEDED: [(Column, &str); 3] =
 
 const MIXED_PIPES: &str = "this row mixes `|` and the full-width `｜`; write `|` throughout";
 
-pub struct Table<'a> {
+pub struct PlanTable<'a> {
     header: &'a Line<'a>,
     names: Vec<Cell>,
     /// What each name means, with the doubt of the match.
@@ -30,21 +30,21 @@ pub fn find<'a>(
     all: &[markdown::Line],
     lines: &'a [Line<'a>],
     warnings: &mut Vec<Mistake>,
-) -> Vec<Table<'a>> {
+) -> Vec<PlanTable<'a>> {
     let indented = markdown::indented_code(text);
     let is_indented = |line: &Line| indented.iter().any(|code| code.contains(&line.offset));
     let is_text = |line: &markdown::Line| {
-        matches!(line.kind, Kind::Heading(_))
+        matches!(line.kind, LineKind::Heading(_))
             || line.is_prose() && !markdown::unquoted(&line.text).is_empty()
     };
-    let (mut tables, mut open) = (Vec::new(), None::<Table>);
+    let (mut tables, mut open) = (Vec::new(), None::<PlanTable>);
     let mut last_row = 0;
     for (at, line) in lines.iter().enumerate() {
         if line.is_rule() {
             last_row = line.number;
             continue;
         }
-        let headed = Table::under(line);
+        let headed = PlanTable::under(line);
         let continues = line.number == last_row + 1;
         let is_underlined = lines.get(at + 1).is_some_and(|next| next.underlines(line));
         if headed.missing().is_empty() && headed.speaks_of_tasks() && !is_indented(line) {
@@ -75,11 +75,11 @@ pub fn find<'a>(
         last_row = line.number;
     }
     tables.extend(open);
-    tables.iter_mut().for_each(Table::pass_over_loose_status);
+    tables.iter_mut().for_each(PlanTable::pass_over_loose_status);
     tables
 }
 
-impl<'a> Table<'a> {
+impl<'a> PlanTable<'a> {
     fn under(header: &'a Line<'a>) -> Self {
         let names = header.cells(0);
         let columns = names.iter().map(|name| vocabulary::column(&name.source)).collect();
@@ -251,10 +251,10 @@ impl<'a> Table<'a> {
         line: &Line,
         cells: &[Cell],
         warnings: &mut Vec<Mistake>,
-    ) -> Result<Option<(Status, Slot)>, String> {
+    ) -> Result<Option<(Status, CellSlot)>, String> {
         let Some(column) = self.position(Column::Status) else { return Ok(None) };
         let Some(cell) = cells.get(column) else {
-            return Ok(Slot::beyond(text, line.pipe, cells, column, self.width())
+            return Ok(CellSlot::beyond(text, line.pipe, cells, column, self.width())
                 .map(|slot| (Status::Pending, slot)));
         };
         let written = &cell.source;
@@ -269,7 +269,7 @@ impl<'a> Table<'a> {
                 "`{written}` leaves a doubt, so it marks nothing as done; if it is, write `done`"
             )));
         }
-        Ok(Some((status, Slot::within(text, cell, word))))
+        Ok(Some((status, CellSlot::within(text, cell, word))))
     }
 }
 

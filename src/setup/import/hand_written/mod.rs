@@ -9,7 +9,7 @@ use super::condition::{self, has_word};
 use super::frontmatter;
 use crate::model::definition::{Definition, Trigger};
 use crate::model::skill::{self, Loop};
-use crate::syntax::markdown::{self, Kind, Line};
+use crate::syntax::markdown::{self, Line, LineKind};
 use crate::syntax::mistake::Mistake;
 use crate::syntax::text;
 use crate::tasks::loop_md::Bounds;
@@ -49,7 +49,7 @@ pub struct Draft {
     pub notes: Vec<String>,
 }
 
-struct Field {
+struct WrittenField {
     key: &'static str,
     value: String,
     /// Indices of its lines.
@@ -58,7 +58,7 @@ struct Field {
 
 struct Body {
     lines: Vec<Line>,
-    fields: Vec<Field>,
+    fields: Vec<WrittenField>,
     /// Indices of the lines that went into the definition.
     used: BTreeSet<usize>,
     notes: Vec<String>,
@@ -104,8 +104,8 @@ impl Body {
         for index in defining(&lines) {
             let line = &lines[index];
             let wraps = |below: &&Line| {
-                let is_prose = below.kind == Kind::Text && line.kind == Kind::Item;
-                let is_part = below.kind == Kind::Item && below.indent > line.indent + 1;
+                let is_prose = below.kind == LineKind::Text && line.kind == LineKind::Item;
+                let is_part = below.kind == LineKind::Item && below.indent > line.indent + 1;
                 (is_prose || is_part) && fields_on(below).is_empty()
             };
             let mut found = fields_on(line);
@@ -115,18 +115,18 @@ impl Body {
                 *value = format!("{value} {}", below.join(" ")).trim().to_owned();
             }
             let lines = index..index + 1 + below.len();
-            fields.extend(found.into_iter().map(|(key, value)| Field {
+            fields.extend(found.into_iter().map(|(key, value)| WrittenField {
                 key,
                 value,
                 lines: lines.clone(),
             }));
         }
-        let is_no_limit = |field: &mut Field| {
+        let is_no_limit = |field: &mut WrittenField| {
             field.key == "budget"
                 && !field.value.contains(|c: char| c.is_ascii_digit())
                 && bounds(&field.value).is_none()
         };
-        let notes = fields.extract_if(.., is_no_limit).map(|Field { value, .. }| {
+        let notes = fields.extract_if(.., is_no_limit).map(|WrittenField { value, .. }| {
             format!(
                 "its `budget` (\"{value}\") sets no limit; for one, pass {}",
                 flag_for("budget")
@@ -213,11 +213,12 @@ impl Body {
         if let Some(command) = command {
             return Ok(without_prompt(command).to_owned());
         }
-        let fences = self.lines.iter().enumerate().filter(|(_, line)| line.kind == Kind::Fence);
+        let fences = self.lines.iter().enumerate().filter(|(_, line)| line.kind == LineKind::Fence);
         let fences: Vec<usize> = fences.map(|(index, _)| index).collect();
         let mut scripts: Vec<[usize; 2]> = fences.as_chunks().0.to_vec();
         scripts.retain(|[open, _]| SHELLS.contains(&self.lines[*open].text.as_str()));
-        let next = (after..self.lines.len()).find(|&index| self.lines[index].kind != Kind::Blank);
+        let next =
+            (after..self.lines.len()).find(|&index| self.lines[index].kind != LineKind::Blank);
         let section = |index| self.heading_above(index).map(|heading| heading.number);
         let points = points_to_a_script(&pieces);
         let filters: [&dyn Fn(usize) -> bool; 4] = [
@@ -254,10 +255,11 @@ impl Body {
 
     /// Whether a line stands under a subheading of the section that ends or goes on at `after`.
     fn is_in_a_subsection(&self, index: usize, after: usize) -> bool {
-        let Some(&Line { kind: Kind::Heading(level @ 2..), .. }) = self.heading_above(after) else {
+        let Some(&Line { kind: LineKind::Heading(level @ 2..), .. }) = self.heading_above(after)
+        else {
             return false;
         };
-        let ends = |line: &Line| matches!(line.kind, Kind::Heading(next) if next <= level);
+        let ends = |line: &Line| matches!(line.kind, LineKind::Heading(next) if next <= level);
         let is_elsewhere =
             |line: &Line| has_word(&line.text, "if si fails echec rollback example exemple");
         self.lines.get(after..index).is_some_and(|between| !between.iter().any(ends))
@@ -265,7 +267,7 @@ impl Body {
     }
 
     fn heading_above(&self, index: usize) -> Option<&Line> {
-        self.lines[..index].iter().rfind(|line| matches!(line.kind, Kind::Heading(_)))
+        self.lines[..index].iter().rfind(|line| matches!(line.kind, LineKind::Heading(_)))
     }
 
     /// The rest of the body, without its title and the headings that now have nothing under them.
@@ -273,12 +275,15 @@ impl Body {
         let mut kept: Vec<&Line> = Vec::new();
         let unused = self.lines.iter().enumerate().filter(|(index, _)| !self.used.contains(index));
         for (_, line) in unused.rev() {
-            let below = kept.iter().rfind(|below| below.kind != Kind::Blank).map(|line| line.kind);
+            let below =
+                kept.iter().rfind(|below| below.kind != LineKind::Blank).map(|line| line.kind);
             let is_dropped = match (line.kind, below) {
-                (Kind::Heading(1), _) if line.text.contains("loop:") => true,
-                (Kind::Heading(level), Some(Kind::Heading(next))) => next <= level,
-                (Kind::Heading(_), None) => true,
-                (Kind::Blank, _) => kept.last().is_none_or(|below| below.kind == Kind::Blank),
+                (LineKind::Heading(1), _) if line.text.contains("loop:") => true,
+                (LineKind::Heading(level), Some(LineKind::Heading(next))) => next <= level,
+                (LineKind::Heading(_), None) => true,
+                (LineKind::Blank, _) => {
+                    kept.last().is_none_or(|below| below.kind == LineKind::Blank)
+                }
                 _ => false,
             };
             kept.extend((!is_dropped).then_some(line));
@@ -293,7 +298,7 @@ impl Body {
 fn defining(lines: &[Line]) -> Vec<usize> {
     let (mut indices, mut is_inside, mut level_of_definition) = (Vec::new(), true, None);
     for (index, line) in lines.iter().enumerate() {
-        if let Kind::Heading(level) = line.kind {
+        if let LineKind::Heading(level) = line.kind {
             if text::listed(&markdown::label(&line.text), "definition") {
                 (is_inside, level_of_definition) = (true, Some(level));
             } else if level_of_definition.map_or(level > 1, |of| level <= of) {
@@ -315,7 +320,7 @@ fn fields_on(line: &Line) -> Vec<(&'static str, String)> {
         KEYS.iter().find(is_named).map(|(key, _)| (*key, value.trim().to_owned()))
     };
     let field = |text: &str| markdown::field(text).and_then(|(label, value)| known(&label, value));
-    if !matches!(line.kind, Kind::Item | Kind::Text) {
+    if !matches!(line.kind, LineKind::Item | LineKind::Text) {
         return Vec::new();
     }
     if let Some((label, value)) = markdown::Row::key_and_value(&line.text) {
@@ -407,7 +412,7 @@ fn is_remark(text: &str) -> bool {
 }
 
 /// "See the script below", with no command of its own.
-fn points_to_a_script(pieces: &[markdown::Piece]) -> bool {
+fn points_to_a_script(pieces: &[markdown::InlinePiece]) -> bool {
     const POINTERS: &str = "script block below above following see voir bloc bas dessous suivant";
     let prose = pieces.iter().filter(|piece| !piece.is_code);
     let prose = markdown::unaccented(&prose.map(|piece| piece.source).collect::<String>());
@@ -424,7 +429,7 @@ fn has_stages(value: &str) -> bool {
 }
 
 /// "Run `make test`." says no more than its command.
-fn is_only_an_order(pieces: &[markdown::Piece]) -> bool {
+fn is_only_an_order(pieces: &[markdown::InlinePiece]) -> bool {
     let mut prose = pieces.iter().filter(|piece| !piece.is_code);
     prose.all(|piece| ["", "run", "lancer", "executer"].contains(&&*markdown::label(piece.source)))
 }
