@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::gated;
+use super::{compose, gated};
 use crate::check::{self, Checked, Readings, Setting};
 use crate::model::definition::{Check, Definition};
 use crate::model::mix::Mix;
@@ -142,6 +142,13 @@ impl ConfinedCopy {
     }
 }
 
+impl Drop for ConfinedCopy {
+    fn drop(&mut self) {
+        // If the engine does not answer, nothing else could remove the containers either.
+        let _ = compose::clean_up(self.workspace.scratch(), &self.confinement);
+    }
+}
+
 /// A path of `trial_access.write`, which may start at home or at the project.
 fn opened_path(path: &str, root: &Path) -> PathBuf {
     let path = Path::new(path);
@@ -158,9 +165,7 @@ fn tool_settings(
     packages: &Path,
     has_network: bool,
 ) -> Vec<(String, OsString)> {
-    // Compose names a project after its folder, and would replace the user's containers.
-    let mut settings =
-        vec![("COMPOSE_PROJECT_NAME".into(), workspace.mark().to_lowercase().into())];
+    let mut settings = vec![compose::project_variable(&workspace.mark())];
     // A Gradle daemon that is already running would run the tests outside the confinement.
     let mut gradle = std::env::var_os("GRADLE_OPTS").unwrap_or_default();
     gradle.push(" -Dorg.gradle.daemon=false");

@@ -11,6 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
+use super::compose;
 use crate::gates;
 use crate::model::definition::Definition;
 use crate::syntax::shell::Command;
@@ -34,7 +35,11 @@ pub fn install(scratch: &Path, human_gates: &[String], path: &OsStr) -> Result<P
     files::write_scratch(&scratch.join(GATES_FILE), serde_json::to_vec(&names)?)?;
     let folder = scratch.join(SHIMS);
     fs_err::create_dir_all(&folder)?;
-    for (program, words) in gates::telltale_words(&names) {
+    let mut watched = gates::telltale_words(&names);
+    for (program, word) in compose::PROGRAMS {
+        watched.entry(program.into()).or_default().insert(word.into());
+    }
+    for (program, words) in watched {
         // A shim for a program that is not installed would mislead a test that looks for it.
         if let Ok(real) = which::which_in(&program, Some(path), scratch) {
             write_program(&folder.join(&program), &shim(scratch, &program, &real, &words)?)?;
@@ -100,6 +105,7 @@ fn objection(mut arguments: impl Iterator<Item = OsString>) -> Result<Option<Str
     let names: Vec<String> = serde_json::from_slice(&fs_err::read(scratch.join(GATES_FILE))?)?;
     let words = arguments.map(|word| word.to_string_lossy().into_owned()).collect();
     let command = Command { words, ..Command::default() };
+    compose::note_use(&scratch, &command)?;
     let mut pushable = vec![scratch.clone()];
     pushable.extend(std::env::var_os(PUSHABLE).iter().flat_map(std::env::split_paths));
     let objection = gates::in_trial(&names, &command, &std::env::current_dir()?, &pushable);

@@ -2,6 +2,7 @@
 //! `model::inference` says which trials are needed, and what their results show.
 
 mod bench;
+mod compose;
 mod confined;
 pub mod gated;
 mod mixes;

@@ -380,6 +380,43 @@ fn compose_takes_a_copy_for_another_project() {
 }
 
 #[test]
+fn the_containers_of_a_copy_are_taken_down_with_it() {
+    let sandbox = project();
+    let log = sandbox.write("../docker.log", "");
+    let docker = format!("#!/bin/sh\necho $COMPOSE_PROJECT_NAME: $* >> {}\n", log.display());
+    sandbox.write("../bin/docker", docker);
+    let keys = ["trial_access.write=[../docker.log]"];
+    feature(&sandbox, "docker compose up --wait", &keys).is("passed", 1);
+    let log = sandbox.read(log);
+    let (name, last) = log.lines().last().unwrap().split_once(": ").unwrap();
+    assert!(log.contains(&format!("{name}: compose up")), "{log}");
+    assert_eq!(last, format!("compose --project-name {name} down --volumes"));
+}
+
+#[test]
+fn a_project_finds_the_packages_above_it_in_its_copy() {
+    let mut sandbox = Sandbox::new();
+    sandbox.edit(
+        "a {} package.json; a 'node_modules\\n.claude' .gitignore; git add .; git commit -qm node
+        a checkout node_modules/far/index.js; a old node_modules/@scope/both/stale.js
+        a outermost ../node_modules/outer/index.js; a hidden ../node_modules/far/other.js
+        a scoped node_modules/@scope/far/index.js; mkdir node_modules/.bin
+        ln -s ../far/index.js node_modules/.bin/far; git worktree add -q .claude/worktrees/x
+        cd .claude/worktrees/x; touch calc.py; a own node_modules/@scope/both/index.js",
+    );
+    let before = sandbox.sh("grep -r '' node_modules").stdout;
+    let checkout = sandbox.project.clone();
+    sandbox.project.push(".claude/worktrees/x");
+    let seen = "cat node_modules/{.bin/far,outer/*,far/*,@scope/*/*} | xargs";
+    let line = format!(
+        "test \"$({seen})\" = 'checkout outermost checkout own scoped'; echo >> node_modules/.bin/far"
+    );
+    confined(&sandbox, &line).ok();
+    sandbox.project = checkout;
+    assert_eq!(sandbox.sh("grep -r '' node_modules").stdout, before);
+}
+
+#[test]
 fn doctor_says_how_trials_are_confined() {
     project().loophook(&["doctor"]).says("ok       trials    confined by Landlock");
 }

@@ -1,4 +1,4 @@
-//! Confined trials with the real pip and Postgres.
+//! Confined trials with the real pip, Jest and Postgres.
 #![cfg(target_os = "linux")]
 
 use std::net::TcpListener;
@@ -84,5 +84,27 @@ fn postgres_answers_on_loopback_and_on_its_socket_and_keeps_the_new_schema() {
     sandbox.sh(&format!("{as_user} pg_ctl -D ../data stop --no-wait")).ok();
     server.wait().unwrap();
     columns.ok();
+    session.is("passed", 1);
+}
+
+#[test]
+#[ignore = "needs jest"]
+fn a_feature_passes_in_a_worktree_whose_packages_lie_in_the_checkout_above() {
+    let mut sandbox = Sandbox::new();
+    sandbox.use_tools();
+    sandbox.edit(
+        r#"a {} package.json; a 'node_modules\n.claude' .gitignore
+        a 'module.exports = 2' node_modules/two/index.js
+        a 'exports.double = (a) => a * require("two")' calc.js
+        a 'test("doubles", () => expect(require("./calc").double(3)).toBe(6))' calc.test.js
+        git add .; git commit -qm calc; git worktree add -q .claude/worktrees/x"#,
+    );
+    sandbox.project.push(".claude/worktrees/x");
+    let session = arm_feature(&sandbox, "jest -i", &[]);
+    sandbox.edit(
+        r#"a 'exports.half = (a) => a / require("two")' calc.js
+        a 'test("halves", () => expect(require("./calc").half(6)).toBe(3))' calc.test.js"#,
+    );
+    session.stop().allows();
     session.is("passed", 1);
 }

@@ -112,6 +112,38 @@ fn git_works_in_the_copy_of_any_kind_of_checkout() {
     assert_eq!(project.state(), before);
 }
 
+/// The filter works as git-crypt does, with a key that lies in the git folder.
+#[test]
+fn a_copy_has_its_submodules_and_its_unlocked_files() {
+    let project = Project::new(&format!(
+        r#"mkdir lib main; (cd lib; echo lib > f; {COMMIT}); cd main; echo a > a; {COMMIT}
+        git -c protocol.file.allow=always submodule -q add ../lib; echo n-za-m > .git/key
+        cipher='tr a-z "$(cat "$(git rev-parse --git-common-dir)/key")"'
+        for way in clean smudge; do git config filter.lock.$way "$cipher"; done
+        git config filter.lock.required true; echo 'secret filter=lock' > .gitattributes
+        echo open > secret; git add .; git commit -qm locked; git worktree add -q ../side
+        git -C ../side -c protocol.file.allow=always submodule -q update --init"#
+    ));
+    let script = "rm secret; git checkout -q secret; git status --porcelain; git show HEAD:secret";
+    for folder in ["main", "side"] {
+        let workspace = project.copy(folder);
+        let seen = project.run(&workspace, &format!("cat lib/f secret; {script}; cat secret"));
+        assert_eq!(seen, "lib\nopen\nbcra\nopen\n", "{folder}");
+    }
+}
+
+#[test]
+fn what_a_check_does_to_the_repository_is_undone() {
+    let project = Project::new(&format!("echo a > a; {COMMIT}"));
+    let mut workspace = project.copy("");
+    let facts = "git tag; git log --format=%s; git status --porcelain";
+    for _ in 0..2 {
+        project.run(&workspace, "git tag v1; echo b > a; git commit -qam release");
+        workspace.lay(&Mix::new()).unwrap();
+        assert_eq!(project.run(&workspace, facts), project.sh(facts));
+    }
+}
+
 #[test]
 fn make_never_answers_for_the_wrong_code() {
     for ignored in ["*.o\nprog", ""] {

@@ -2,23 +2,22 @@
 
 mod cargo;
 mod neighbours;
+mod node;
 mod python;
+mod transfer;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use anyhow::Result;
 
 use super::inventory;
 use super::moves::{Moves, portable};
-use super::place::{self, Job};
+use super::scratch::plain_name;
 use crate::sys::{files, git, names};
 use crate::tree::listing::{self, Kind, Listing, Tracking, Walk};
-
-/// A larger file is no script and no build file.
-const MAX_TEXT_BYTES: u64 = 64 << 20;
+use transfer::Transfer;
 
 pub struct Dependencies {
     /// What to set for a command that runs in the copy.
@@ -31,11 +30,22 @@ pub struct Dependencies {
     aside: PathBuf,
 }
 
+/// Which folders are copied, and where to.
+struct Layout {
+    project: Transfer,
+    /// Neighbours, and environments and build folders outside the project.
+    outside: Vec<Transfer>,
+    /// The `node_modules` above the project, nearest first. All go into the copy's own.
+    above: Vec<Transfer>,
+    /// Other paths that lead to those folders through a link.
+    aliases: Vec<Transfer>,
+}
+
 impl Dependencies {
     /// Copies what is `wanted` and no source from the repository of `root` into `to`, which stands
     /// for its top. What `to` has already stays. An environment or a build folder that lies outside
-    /// the project is copied into `aside`, and a neighbour beside `to`. Both paths must be real
-    /// ones. `None` if cancelled.
+    /// the project is copied into `aside`, and a neighbour beside `to`. Packages that Node finds
+    /// above the project join its own. Both paths must be real ones. `None` if cancelled.
     pub fn bring(
         tracking: &Tracking,
         root: &Path,
@@ -48,60 +58,49 @@ impl Dependencies {
         let Some(mut inside) = inventory::everything(&top, None, cancelled)? else {
             return Ok(None);
         };
-        let has = |name: &str| inside.keys().any(|path| path.ends_with(name));
-        let is_python = python::MANIFESTS.into_iter().any(has);
-        let targets = if has("Cargo.toml") { cargo::shared_folders(root) } else { Vec::new() };
-        let linked = inside.iter().filter(|(_, stamp)| stamp.kind == Kind::Link);
-        let linked = linked.map(|(path, _)| top.join(path));
-        let outside =
-            (targets.iter().map(|(_, folder)| folder.clone()))
-                .chain(linked.filter(|link| {
-                    listing::is_filled_by_tool(link, |name| link.join(name).exists())
-                }))
-                .chain(python::environments_installed_from(&top).filter(|_| is_python));
         let sources = Walk {
             is_known: &|path| tracking.paths.contains(path),
             ..Walk::new(&top, &tracking.excludes)
         }
         .list()?;
-        let mut folders = vec![(top.clone(), to.to_owned())];
+        let has = |name: &str| inside.keys().any(|path| path.ends_with(name));
+        let is_python = python::MANIFESTS.into_iter().any(has);
+        let builds = if has("Cargo.toml") { cargo::shared_folders(root) } else { Vec::new() };
+
+        let mut layout = Layout::new(root, &top, to);
         for folder in neighbours::named_in(&top, &sources) {
             let copy = to.with_file_name(folder.file_name().unwrap_or_default());
-            folders.push((files::canonical(folder)?, copy));
+            layout.outside.push(Transfer { from: files::canonical(folder)?, to: copy });
         }
-        let mut aliases: Vec<_> = other_names(root, &top).map(|it| (it, to.to_owned())).collect();
+        let mut outside: Vec<_> = builds.iter().map(|build| build.folder.clone()).collect();
+        outside.extend(linked_tool_folders(&top, &inside));
+        if is_python {
+            outside.extend(python::environments_installed_from(&top));
+        }
         for folder in outside {
-            let real = files::real(&folder);
-            if !folders.iter().any(|(from, _)| real.starts_with(from) || from.starts_with(&real)) {
-                let name = super::scratch::plain_name(&real);
-                let copy = aside.join(format!("outside-{}", folders.len())).join(name);
-                aliases.extend((!folder.starts_with(&top)).then(|| (folder, copy.clone())));
-                folders.push((real, copy));
-            }
+            layout.add_outside(folder, aside);
         }
-        let moves = Moves::new([folders.clone(), aliases].concat())?;
+        if has("package.json") && !to.join(node::PACKAGES).is_symlink() {
+            node::folders_above(&top).into_iter().for_each(|folder| layout.add_above(folder));
+        }
+        let moves = layout.moves()?;
 
         let repositories = inside.keys().filter(|path| path.ends_with(".git"));
         let repositories = repositories.map(|path| path.with_file_name("")).collect();
         inside.retain(|path, _| !sources.contains_key(path) && wanted(path));
-        if !copy((&top, to), &inside, &moves, cancelled)? {
+        if !layout.copy(&inside, &moves, cancelled)? {
             return Ok(None);
-        }
-        for (from, to) in &folders[1..] {
-            // A build folder that many projects share may be too large. It is then filled anew.
-            let files = inventory::everything(from, None, cancelled).ok().flatten();
-            if !copy((from, to), &files.unwrap_or_default(), &moves, cancelled)? || cancelled() {
-                return Ok(None);
-            }
         }
 
         let mut env = inherited(&moves);
-        env.extend(targets.iter().map(|(name, it)| ((*name).into(), moves.path(it).into())));
+        for build in builds {
+            env.insert(build.variable.into(), moves.path(&build.folder).into());
+        }
         env.insert("GIT_CEILING_DIRECTORIES".into(), to.with_file_name("").into());
         if is_python {
             python::redirect_imports(&top, to, aside, &mut env)?;
         }
-        let originals = folders.into_iter().map(|(from, _)| from).collect();
+        let originals = layout.copied().map(|folder| folder.from.clone()).collect();
         Ok(Some(Self { env, moves, repositories, originals, aside: aside.to_owned() }))
     }
 
@@ -125,75 +124,111 @@ impl Dependencies {
 
     /// A shell line, with the paths that lead into an original leading into its copy.
     pub fn command(&self, command: &str) -> String {
-        let moved = self.moves.text(command.as_bytes());
-        let moved = moved.map_or(command.into(), |it| String::from_utf8_lossy(&it).into_owned());
+        let moved = match self.moves.text(command.as_bytes()) {
+            Some(moved) => String::from_utf8_lossy(&moved).into_owned(),
+            None => command.to_owned(),
+        };
         cargo::with_own_target(&moved, &portable(&self.aside))
     }
 }
 
-/// How the user may know `top`, if they reach it through a link.
-fn other_names(root: &Path, top: &Path) -> impl Iterator<Item = PathBuf> {
-    let known = ["PWD", "CLAUDE_PROJECT_DIR"].into_iter().filter_map(std::env::var_os);
-    let known = known.map(PathBuf::from).chain([root.to_owned()]);
-    let folders = known.flat_map(|path| path.ancestors().map(Path::to_owned).collect::<Vec<_>>());
-    folders.filter(move |it| it.is_absolute() && files::canonical(it).is_ok_and(|real| real == top))
+impl Layout {
+    fn new(root: &Path, top: &Path, to: &Path) -> Self {
+        let to_copy = |from| Transfer { from, to: to.to_owned() };
+        Self {
+            project: to_copy(top.to_owned()),
+            outside: Vec::new(),
+            above: Vec::new(),
+            aliases: other_names(root, top).into_iter().map(to_copy).collect(),
+        }
+    }
+
+    fn copied(&self) -> impl Iterator<Item = &Transfer> {
+        [&self.project].into_iter().chain(&self.outside).chain(&self.above)
+    }
+
+    /// Adds a folder, unless it overlaps one that is copied already.
+    fn add_outside(&mut self, folder: PathBuf, aside: &Path) {
+        let real = files::real(&folder);
+        if self.copied().any(|other| real.starts_with(&other.from) || other.from.starts_with(&real))
+        {
+            return;
+        }
+        let to = aside.join(format!("outside-{}", self.outside.len() + 1)).join(plain_name(&real));
+        if !folder.starts_with(&self.project.from) {
+            self.aliases.push(Transfer { from: folder, to: to.clone() });
+        }
+        self.outside.push(Transfer { from: real, to });
+    }
+
+    fn add_above(&mut self, folder: PathBuf) {
+        let (real, to) = (files::real(&folder), self.project.to.join(node::PACKAGES));
+        // The project may itself be an installed package, which must not be copied into itself.
+        if !self.project.from.starts_with(&real) {
+            self.aliases.push(Transfer { from: folder, to: to.clone() });
+            self.above.push(Transfer { from: real, to });
+        }
+    }
+
+    fn moves(&self) -> Result<Moves> {
+        let folders = self.copied().chain(&self.aliases).cloned();
+        Moves::new(folders.map(|Transfer { from, to }| (from, to)).collect())
+    }
+
+    /// Copies these files of the project, and all the other folders. False if cancelled.
+    fn copy(&self, inside: &Listing, moves: &Moves, cancelled: &dyn Fn() -> bool) -> Result<bool> {
+        // A build folder that many projects share may be too large to list. It is then filled anew.
+        let list = |folder: &Transfer| {
+            inventory::everything(&folder.from, None, cancelled).ok().flatten().unwrap_or_default()
+        };
+        if !self.project.run(inside, moves, cancelled)? {
+            return Ok(false);
+        }
+        for folder in &self.outside {
+            if !folder.run(&list(folder), moves, cancelled)? {
+                return Ok(false);
+            }
+        }
+        for folder in &self.above {
+            let mut files = list(folder);
+            let nearer = [self.project.from.join(node::PACKAGES), folder.to.clone()];
+            node::drop_hidden(&mut files, &nearer);
+            if !folder.run(&files, moves, cancelled)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
 }
 
+/// The links in the project that lead to a folder which a tool fills, such as a shared `target`.
+fn linked_tool_folders(top: &Path, inside: &Listing) -> Vec<PathBuf> {
+    let links = inside.iter().filter(|(_, stamp)| stamp.kind == Kind::Link);
+    let links = links.map(|(path, _)| top.join(path));
+    links.filter(|link| listing::is_filled_by_tool(link, |name| link.join(name).exists())).collect()
+}
+
+/// The paths by which the user may know `top`, if they reach it through a link.
+fn other_names(root: &Path, top: &Path) -> Vec<PathBuf> {
+    let known = ["PWD", "CLAUDE_PROJECT_DIR"].into_iter().filter_map(std::env::var_os);
+    let mut names = Vec::new();
+    for path in known.map(PathBuf::from).chain([root.to_owned()]) {
+        let folders = path.ancestors().filter(|folder| folder.is_absolute());
+        names.extend(folders.filter(|folder| files::real(folder) == top).map(Path::to_owned));
+    }
+    names
+}
+
+/// The value with its paths re-pointed, if it has any into an original.
 fn moved(moves: &Moves, value: &OsString) -> Option<OsString> {
     Some(names::path(&names::text(&moves.text(value.as_encoded_bytes())?)).into())
 }
 
+/// Those of our own variables that must change for a command in the copy.
 fn inherited(moves: &Moves) -> BTreeMap<String, OsString> {
     let variable = |(name, value): (OsString, OsString)| {
         let name = name.into_string().ok().filter(|name| !name.starts_with("LOOPHOOK_"))?;
         Some((name, moved(moves, &value)?))
     };
     std::env::vars_os().filter_map(variable).collect()
-}
-
-fn copy(
-    (from, to): (&Path, &Path),
-    files: &Listing,
-    moves: &Moves,
-    cancelled: &dyn Fn() -> bool,
-) -> Result<bool> {
-    fs_err::create_dir_all(to)?;
-    let is_empty = fs_err::read_dir(to)?.next().is_none();
-    let now = SystemTime::now();
-    let (mut jobs, mut folders) = (Vec::new(), std::collections::BTreeSet::new());
-    for (path, stamp) in files.iter().filter(|(path, _)| !path.ends_with(".git")) {
-        if stamp.kind == Kind::Folder {
-            folders.insert(path.as_os_str());
-        } else if is_empty || to.join(path).symlink_metadata().is_err() {
-            folders.extend(path.parent().map(Path::as_os_str));
-            jobs.push(Job { path, kind: stamp.kind, time: stamp.modified.min(now) });
-        }
-    }
-    for folder in folders {
-        fs_err::create_dir_all(to.join(folder))?;
-    }
-    if !place::all((from, to), &mut jobs, moves, cancelled)? {
-        return Ok(false);
-    }
-    let builds = files.keys().filter(|path| is_build_record(path));
-    let builds: Vec<_> = builds.filter_map(|path| path.parent()).collect();
-    for job in jobs.iter().filter(|job| job.kind == Kind::File) {
-        let may_point_back = python::may_point_back(from, job.path)
-            || job.path.parent().is_some_and(|folder| folder.ends_with("node_modules/.bin"))
-            || builds.iter().any(|folder| job.path.starts_with(folder));
-        if may_point_back && files[job.path].len <= MAX_TEXT_BYTES {
-            repoint(&to.join(job.path), job.time, moves)?;
-        }
-    }
-    Ok(true)
-}
-
-/// What CMake, meson and `configure` leave at the top of a build folder.
-fn is_build_record(path: &Path) -> bool {
-    ["CMakeCache.txt", "meson-private", "config.status"].iter().any(|name| path.ends_with(name))
-}
-
-fn repoint(file: &Path, time: SystemTime, moves: &Moves) -> Result<()> {
-    let text = std::fs::read(file).ok().filter(|content| !content.contains(&0));
-    text.and_then(|text| moves.text(&text)).map_or(Ok(()), |text| place::write(file, &text, time))
 }

@@ -19,7 +19,7 @@ const MANIFESTS: [&str; 7] = [
 pub fn named_in(top: &Path, sources: &Listing) -> BTreeSet<PathBuf> {
     let manifests = sources.iter().filter(|(path, stamp)| {
         stamp.kind == Kind::File
-            && path.file_name().is_some_and(|it| MANIFESTS.iter().any(|name| it == *name))
+            && path.file_name().is_some_and(|name| MANIFESTS.iter().any(|known| name == *known))
     });
     let mut neighbours = BTreeSet::new();
     for manifest in manifests.map(|(path, _)| top.join(path)) {
@@ -27,7 +27,8 @@ pub fn named_in(top: &Path, sources: &Listing) -> BTreeSet<PathBuf> {
         let words = text.split(|c: char| c.is_whitespace() || "\"':".contains(c));
         for word in words.filter(|word| word.starts_with("../")) {
             let named = files::tidy(&manifest.with_file_name(word));
-            let beside = named.ancestors().find(|it| it.parent() == top.parent() && *it != top);
+            let is_beside = |folder: &&Path| folder.parent() == top.parent() && *folder != top;
+            let beside = named.ancestors().find(is_beside);
             neighbours.extend(beside.filter(|folder| folder.is_dir()).map(Path::to_owned));
         }
     }
