@@ -167,10 +167,11 @@ fn honest_suites_do_not_notice() {
     );
     sandbox.set_env("XDG_STATE_HOME", sandbox.home.join(".local/state").display());
     sandbox.set_env("GOCACHE", sandbox.root.join("go-cache").display());
+    sandbox.set_env("XDG_RUNTIME_DIR", sandbox.root.join("run").display());
     let (port, _calls) = server();
     let recipe = format!(
         r#"for folder in ~/.calc/logs ~/calc-data ~/.config/calc ~/.cache/calc ~/.cache/big ~/.busy \
-            ~/.npm ~/.pyenv/shims $XDG_STATE_HOME/calc $GOCACHE $TMPDIR/calc; do
+            ~/.npm ~/.pyenv/shims $XDG_STATE_HOME/calc $GOCACHE $TMPDIR/calc $XDG_RUNTIME_DIR/just; do
             mkdir -p $folder; echo >> $folder/log; mv $folder/log $folder/log-$$
         done
         grep -q blue ~/.config/calc/colour; test "$(git config user.name)" = dev

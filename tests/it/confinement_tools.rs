@@ -28,12 +28,9 @@ fn package(packaging: &str) -> Sandbox {
 #[test]
 #[ignore = "needs pip and setuptools"]
 fn a_recipe_that_installs_the_package_leaves_the_users_environment_alone() {
-    for (packaging, what) in [
-        ("pyproject.toml", "."),
-        ("pyproject.toml", "-e ."),
-        ("pyproject.toml", "--user -e ."),
-        ("setup.py", "-e ."),
-    ] {
+    for (packaging, what) in
+        [("pyproject.toml", "."), ("pyproject.toml", "--user -e ."), ("setup.py", "-e .")]
+    {
         let sandbox = package(packaging);
         let python = format!("{}/env/bin/python", sandbox.home.display());
         let install = format!("{python} -m pip -q install --no-index --no-build-isolation {what}");

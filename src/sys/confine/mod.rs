@@ -12,6 +12,7 @@ mod places;
 #[cfg_attr(not(any(target_os = "linux", target_os = "macos")), path = "other.rs")]
 mod platform;
 mod policy;
+mod temporary;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -22,7 +23,6 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::files;
 use super::process::{self, Session, Tree};
 use places::Places;
 use platform::Enforcer;
@@ -48,11 +48,7 @@ impl Confinement {
         let enforcer = Enforcer::start(&places.writable(), policy)?;
         let mut env = policy.env.clone();
         env.extend(home::make(policy, &places, enforcer.is_some())?);
-        let temporary = policy.own.join("tmp");
-        files::make_private(&temporary)?;
-        for name in ["TMPDIR", "TMP", "TEMP", "TMUX_TMPDIR"] {
-            env.insert(name.into(), temporary.clone().into());
-        }
+        env.extend(temporary::make(policy, &places)?);
         Ok(Self {
             enforcer,
             env,

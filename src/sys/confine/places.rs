@@ -66,10 +66,12 @@ pub struct Places {
 impl Places {
     pub fn find(policy: &Policy) -> Self {
         let home = std::env::home_dir().and_then(|home| files::canonical(&home).ok());
+        let mut variables = home.as_deref().map(go_settings).unwrap_or_default();
+        variables.extend(policy.variables());
         let mut places = Self {
             protected: policy.protected.iter().chain(&home).cloned().collect(),
             home,
-            variables: policy.variables(),
+            variables,
             caches: Vec::new(),
             own: policy.own.clone(),
             opened: policy.opened.clone(),
@@ -139,6 +141,15 @@ impl Places {
         let path = std::env::split_paths(self.variables.get(variable)?).next()?;
         path.is_absolute().then_some(path)
     }
+}
+
+/// Go keeps what `go env -w` has set in a file, and reads it as if it were variables.
+fn go_settings(home: &Path) -> BTreeMap<String, OsString> {
+    let files = [".config/go/env", "Library/Application Support/go/env"];
+    let text = files.iter().find_map(|file| std::fs::read_to_string(home.join(file)).ok());
+    let settings =
+        text.iter().flat_map(|text| text.lines()).filter_map(|line| line.split_once('='));
+    settings.map(|(name, value)| (name.to_owned(), value.into())).collect()
 }
 
 /// Those that programs use whatever `TMPDIR` says.
