@@ -235,7 +235,7 @@ fn a_database_file_outside_keeps_the_new_schema_and_the_reason_names_the_key() {
         let (sandbox, check) = with_database();
         let session = arm_feature(&sandbox, &check, keys);
         sandbox.edit("s old new schema.sql");
-        add_mul(&sandbox);
+        add_test(&sandbox, "self.assertIn('new', open('schema.sql').read())");
         session.stop().allows();
         assert_eq!(tables(&sandbox), "('new',)\n");
         session.is(ending, 1);

@@ -4,7 +4,7 @@
 use std::net::TcpListener;
 use std::process::Stdio;
 
-use crate::confinement::{UNITTEST, add_mul, arm_feature};
+use crate::confinement::{UNITTEST, add_mul, add_test, arm_feature};
 use crate::support::{Sandbox, tools, wait_for};
 use crate::verdicts::project;
 
@@ -75,7 +75,7 @@ fn postgres_answers_on_loopback_and_on_its_socket_and_keeps_the_new_schema() {
     );
     let session = arm_feature(&sandbox, &check, &[]);
     sandbox.edit("s old fresh schema.sql");
-    add_mul(&sandbox);
+    add_test(&sandbox, "self.assertIn('fresh', open('schema.sql').read())");
     session.stop().allows();
     let columns = sandbox.sh("psql -h 127.0.0.1 -c 'select fresh from t'");
     sandbox.sh(&format!("{as_user} pg_ctl -D ../data stop --no-wait")).ok();

@@ -20,7 +20,7 @@ const LAYERS: &[&[&str]] = &[
     &["report"],
     &["engine"],
     &["trials"],
-    &["check", "change", "tree", "tasks", "store"],
+    &["check", "change", "gates", "tree", "tasks", "store"],
     &["runners", "hosts"],
     &["model"],
     &["syntax"],
