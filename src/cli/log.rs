@@ -55,9 +55,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 /// The agent may run this command, so it shows nothing of a hidden check.
 fn redacted(mut entry: Entry) -> Entry {
-    if let Event::Pass(pass) = &mut entry.event
-        && pass.checks.iter().any(|check| check.hidden)
-    {
+    let passes = match &mut entry.event {
+        Event::Pass(pass) => vec![pass],
+        Event::Remeasured { baseline, best } => [baseline].into_iter().chain(best).collect(),
+        _ => Vec::new(),
+    };
+    for pass in passes.into_iter().filter(|pass| pass.checks.iter().any(|check| check.hidden)) {
         pass.checks = pass.checks.iter().map(CheckResult::redacted).collect();
         (pass.score, pass.fingerprint) = (None, String::new());
     }

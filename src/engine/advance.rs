@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::assess::{self, Occasion};
-use super::{improve, items, lifecycle, observe, others, reporter, usage};
+use super::{improve, items, lifecycle, observe, reporter, usage};
 use crate::model::definition::Definition;
 use crate::model::journal::{Event, Pause, Reviewer, State};
 use crate::model::judge::{self, CutShort};
@@ -72,9 +72,6 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
     }
 
     let warned = run.record.warnings().count();
-    if let Err(error) = others::at_stop(run) {
-        run.warn(Warning::NotAttributed(error))?;
-    }
     let Some(mut pass) = take_pass(run, &definition, &turn)? else { return Ok(Step::Idle) };
     if awaits_checker(&pass) && may_hold(run, &turn, Reviewer::Checker) {
         // The held pass is not recorded, so the checker hears of its findings as warnings.

@@ -16,9 +16,10 @@ pub fn approve(run: &mut Run) -> Result<()> {
     run.refresh()?;
     let ids = run.record.last_findings().map(|finding| &finding.id);
     // What reading found at the ending stands for the edits that the trials have yet to see.
-    let left = run.record.legacy().into_iter();
-    let edits = left
-        .flat_map(|left| left.findings.iter().filter_map(|finding| left.marks.get(&finding.path)));
+    let left = run.record.unsettled_edits().into_iter();
+    let edits = left.flat_map(|left| {
+        left.findings.iter().filter_map(|finding| left.by_file.get(&finding.path))
+    });
     let findings: Vec<_> = ids.chain(edits.flatten()).cloned().collect();
     ensure!(!findings.is_empty(), Refusal::NothingToApprove(run.id().to_owned()));
     let definition = run.frozen()?.definition;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::refusal::Refusal;
 use super::{
-    carry, examine, exports, items, lifecycle, observe, others, prune, select, skill, usage,
+    examine, exports, inherit, items, lifecycle, observe, others, prune, select, skill, usage,
 };
 use crate::check::{self, detect};
 use crate::model::advice;
@@ -190,10 +190,10 @@ fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
 
 fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
     let baseline = observe::baseline(run, definition)?.context("the baseline was interrupted")?;
-    carry::follow_or_warn(run, definition)?;
     if let Err(error) = others::begin(run, baseline.tree_after()) {
         run.warn(Warning::NotAttributed(error))?;
     }
+    inherit::take_over(run, definition, baseline.tree_after())?;
     let arming = &run.record.arming;
     if baseline.outcome == Outcome::Fail {
         proofs::record(&arming.root, definition, &format!("at the baseline of run {}", run.id()))?;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::examine::{self, Examination};
-use super::{elsewhere, items, observe, skill, trees};
+use super::{catch_up, items, observe, others, place_findings, skill, trees};
 use crate::model::aim::Aim;
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
@@ -29,6 +29,9 @@ pub fn pass(
     occasion: Occasion,
     cancelled: &dyn Fn() -> bool,
 ) -> Result<Option<Pass>> {
+    if !catch_up::catch_up(run, definition, cancelled)? {
+        return Ok(None);
+    }
     let Some(mut pass) = observe::pass(run, definition, cancelled)? else { return Ok(None) };
     pass.findings.extend(skill::edited_since_arming(run));
     if pass.outcome != Outcome::Pass {
@@ -55,7 +58,7 @@ fn decide(
     mut pass: Pass,
 ) -> Result<Pass> {
     let mut case = case_of(run, definition, &pass);
-    case.found = elsewhere::findings(run, definition, &pass)?;
+    case.found = place_findings::findings(run, definition, &pass)?;
     if (case.terms.has_request || case.terms.owes_proof)
         && let Some(tree) = &pass.tree
     {
@@ -88,11 +91,14 @@ fn case_of<'a>(run: &'a Run, definition: &Definition, pass: &'a Pass) -> Case<'a
 
 fn measure<'a>(run: &Run, aim: Aim<'a>, pass: &Pass) -> Result<Measurement<'a>> {
     let best = progress::best(run.record.passes_here());
-    let has_files_of_best = match (best.and_then(|(best, _)| best.tree_after()), &pass.tree) {
-        (Some(best), Some(now)) => trees::edits(run, best, now)?.is_empty(),
-        // Without snapshots no file is known to differ.
-        _ => true,
-    };
+    // Without snapshots no file is known to differ.
+    let mut has_files_of_best = true;
+    if let Some((best, _)) = best
+        && let Some((then, now)) = best.tree_after().zip(pass.tree.as_deref())
+    {
+        let then = others::brought_up_to_date(run, best, then)?.tree;
+        has_files_of_best = trees::edits(run, &then, now)?.is_empty();
+    }
     let best = best.map(|(_, number)| number);
     Ok(Measurement { aim, number: aim.number_in(pass), best, has_files_of_best })
 }

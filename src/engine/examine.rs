@@ -26,6 +26,7 @@ const VERSION: u32 = 1;
 /// The last trials, so that an unchanged tree is not tried twice.
 #[derive(Serialize, Deserialize)]
 struct Remembered {
+    base: Option<String>,
     tree: String,
     asks: Questions,
     trials: Trials,
@@ -125,7 +126,8 @@ pub fn examine(
     if let Some(tree) = tree
         && (asks.showing || diff.old_tests().is_some())
     {
-        let remembered = Remembered { tree: tree.to_owned(), asks, trials: trials.clone() };
+        let base = run.record.base_tree().map(str::to_owned);
+        let remembered = Remembered { base, tree: tree.to_owned(), asks, trials: trials.clone() };
         versioned::write(&memory(run), VERSION, &remembered)?;
     }
     Ok(Some(Examination::new(&diff, found, trials)))
@@ -138,7 +140,9 @@ fn memory(run: &Run) -> std::path::PathBuf {
 /// The last trials, if they asked the same questions of the same files.
 fn recall(run: &Run, tree: &str, asks: Questions) -> Option<Trials> {
     let last: Remembered = versioned::read(&memory(run), VERSION).ok()??;
-    let is_current = last.asks == asks && trees::are_alike(run, &last.tree, tree).ok()?;
+    let is_current = last.asks == asks
+        && last.base.as_deref() == run.record.base_tree()
+        && trees::are_alike(run, &last.tree, tree).ok()?;
     is_current.then_some(last.trials)
 }
 

@@ -39,7 +39,8 @@ pub fn keep_or_put_back(run: &mut Run, aim: Aim, pass: &mut Pass) -> Result<()> 
     Ok(())
 }
 
-fn rank(aim: Aim, pass: &mut Pass, is_best: bool) {
+/// Gives the pass its number, and a score if it is the best so far.
+pub fn rank(aim: Aim, pass: &mut Pass, is_best: bool) {
     let number = aim.number_in(pass);
     let points = number.filter(|_| is_best).map(|number| aim.points(number));
     pass.score = points.map(|points| Score { points, ..Score::default() });

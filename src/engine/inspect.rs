@@ -3,21 +3,21 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::written::Written;
 use crate::change::{self, Base, Diff, Scope, Store, Watch};
 use crate::check::Readings;
 use crate::model::definition::{Definition, NewTests};
 use crate::model::evidence::Reading;
-use crate::model::journal::{Event, Record};
+use crate::model::journal::Record;
 use crate::model::mix::Mode;
 use crate::model::pass::CheckResult;
 use crate::model::snapshots::{Entries, Entry, Snapshots};
 use crate::store::runs::Run;
 use crate::sys::files::{self, TextFile};
 use crate::sys::names;
-use crate::tree::snapshot::{self, Root};
+use crate::tree::snapshot::Root;
 
 const CHECKER: &str = ".claude/agents/loop-checker.md";
 
@@ -64,12 +64,6 @@ impl<'a> Sight<'a> {
             }
             _ => Diff::of(&self.watch, &self.base, self.base.entries()),
         }
-    }
-
-    /// The change from the base to the files as they are now. This walks the project.
-    pub fn diff_now(&self) -> Result<Diff<'_>> {
-        let tree = self.run.record.arming.snapshots.as_ref().map(Snapshots::take).transpose()?;
-        self.diff(tree.as_deref())
     }
 
     /// Whether the checks run tests, even if their runner cannot be read.
@@ -124,23 +118,6 @@ pub fn watch_in(snapshots: &Snapshots, watch: &Watch) -> Result<()> {
         change::decode(text.as_bytes())
     };
     snapshots.watch(change::watchlist(watch, &Root::new(snapshots, watch.root).path(), read)?)
-}
-
-/// Makes a run's base hold these files, whose paths start at its root, as an earlier run's does.
-pub fn inherit(from: &Run, to: &mut Run, paths: &[String]) -> Result<()> {
-    if paths.is_empty() {
-        return Ok(());
-    }
-    let base_of = |run: &Run| {
-        let base = run.record.arming.snapshots.clone().zip(base_tree(run));
-        base.with_context(|| format!("run {} has no snapshot of its base", run.id()))
-    };
-    let ((theirs, their_base), (ours, our_base)) = (base_of(from)?, base_of(to)?);
-    let root = Root::new(&ours, &to.record.arming.root);
-    let paths: Vec<_> = paths.iter().map(|path| root.in_snapshot(path)).collect();
-    let paths = snapshot::with_watched_names(&paths);
-    let tree = ours.with_blobs(&our_base, &theirs.blobs_of(&their_base, &paths)?)?;
-    to.append(Event::BaseMoved { tree })
 }
 
 pub fn watch<'a>(

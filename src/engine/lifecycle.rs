@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{carry, contract, others, reporter, trees};
+use super::others::Departure;
+use super::{contract, others, reporter, trees, unsettled};
 use crate::model::journal::{self, Driver, Event, Pause, State};
 use crate::model::judge::CutShort;
 use crate::model::warning::Warning;
@@ -148,26 +149,38 @@ pub fn pause(run: &mut Run, cause: Pause, reason: &str) -> Result<bool> {
 /// Records what the agent has done until the run paused or failed, so that it can be told from
 /// what a person does next.
 pub fn note_agent_gone(run: &mut Run) {
-    if run.record.state == State::Passed {
-        return;
+    let is_just_judged = !run.record.state.is_live() && !trees::is_cut_short(run);
+    let judged = run.record.last_pass().and_then(|pass| pass.tree_after()).map(str::to_owned);
+    match judged {
+        Some(tree) if is_just_judged => note_departure(run, Departure::Judged(&tree)),
+        _ => note_departure(run, Departure::Interrupted),
     }
-    if let Err(error) = others::agent_leaves(run) {
-        let _ = run.warn(Warning::NotAttributed(error));
-    }
-    let _ = carry::note_legacy(run);
 }
 
 /// The same at the end of a turn that has gone on after the run's ending.
 pub fn note_late_work(run: &mut Run) {
-    let _ = others::agent_was_present(run);
-    note_agent_gone(run);
+    note_departure(run, Departure::Late);
+}
+
+fn note_departure(run: &mut Run, departure: Departure) {
+    if run.record.state == State::Passed {
+        return;
+    }
+    let tree = match others::agent_leaves(run, departure).and_then(|()| others::join_base(run)) {
+        Ok(()) => others::files_left_by_agent(run),
+        Err(error) => {
+            let _ = run.warn(Warning::NotAttributed(error));
+            None
+        }
+    };
+    let _ = unsettled::record_at_stop(run, tree.as_deref());
 }
 
 /// False if the run was not paused.
 pub fn resume(run: &mut Run) -> Result<bool> {
     end_if_upgraded(run)?;
     if run.record.state == State::Paused
-        && let Err(error) = others::agent_returns(run)
+        && let Err(error) = others::agent_returns(run).and_then(|()| others::join_base(run))
     {
         run.warn(Warning::NotAttributed(error))?;
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::refusal::Refusal;
-use super::{carry, lifecycle, skill, trees};
+use super::{lifecycle, skill, trees};
 use crate::model::journal::{Driver, Event, State};
 use crate::store::runs::{self, Run};
 use crate::store::sessions;
@@ -19,7 +19,6 @@ pub fn reopen_blocked(run: &mut Run, request: &str) -> Result<()> {
     }
     let is_answered = sessions::awaiting_person(&run.record.arming.session)?.is_none();
     ensure!(is_answered, Refusal::Unanswered(run.id().to_owned()));
-    carry::excuse_later_edits(run)?;
     reopen(run, State::Blocked, request)
 }
 

@@ -51,6 +51,8 @@ pub enum Detail {
     Unmerged { root: PathBuf, paths: Vec<String> },
     /// The check names the folder where the run was armed, so it may not test the present one.
     ChecksElsewhere { home: PathBuf },
+    /// These files of the best pass hold later work too, since someone else changed the same lines.
+    Entangled { paths: Vec<String> },
     /// The loop's skill was edited after arming.
     DefinitionChanged,
     /// From a journal of version 1, which stored only the words.
@@ -94,6 +96,7 @@ impl Detail {
             Self::NotRedHere { .. } => "not-red-here",
             Self::Unmerged { .. } => "unmerged",
             Self::ChecksElsewhere { .. } => "checks-elsewhere",
+            Self::Entangled { .. } => "entangled",
             Self::DefinitionChanged => "definition-changed",
             Self::Recorded { kind, .. } => kind,
         }

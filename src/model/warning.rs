@@ -38,6 +38,10 @@ pub enum Warning<'a> {
     NotInherited(Error),
     /// Other people's changes could not be told from the agent's.
     NotAttributed(Error),
+    /// Other people's changes to these files have joined the base.
+    Joined(&'a [String]),
+    /// The checks could not be run on the base that has them.
+    NotMeasuredAgain(Error),
     /// In these files someone else edited the same lines as an attempt that was set aside.
     NotPutBack(&'a [String]),
     /// The run followed its session to another worktree. `left` was edited in the old one.

@@ -83,6 +83,10 @@ fn message(finding: &Finding) -> String {
         Detail::ChecksElsewhere { home } => {
             format!("the check names {}, so it may not test this worktree", home.display())
         }
+        Detail::Entangled { paths } => format!(
+            "a later attempt could not be undone in {}, where someone else changed the same lines",
+            some_of(paths, 5)
+        ),
         Detail::DefinitionChanged => {
             "the loop's definition was edited after arming; this run keeps the frozen one".into()
         }
@@ -95,9 +99,10 @@ pub fn remedy(finding: &Finding) -> String {
         Detail::Tried { way_back: Some(way_back), .. } => way_back.clone(),
         Detail::Tried { way_back: None, .. } => "Let them run, and make them pass.".into(),
         Detail::Read { remedy, .. } | Detail::Recorded { remedy, .. } => remedy.clone(),
-        Detail::NotTried { .. } | Detail::NotShown { .. } | Detail::ItemNotShown { .. } => {
-            "Read the change yourself.".into()
-        }
+        Detail::NotTried { .. }
+        | Detail::Entangled { .. }
+        | Detail::NotShown { .. }
+        | Detail::ItemNotShown { .. } => "Read the change yourself.".into(),
         Detail::LeftBehind { root } => format!(
             "Undo that edit in {}, make it here too, or run `loophook declare \"REASON\"`.",
             root.display()

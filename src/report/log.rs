@@ -38,7 +38,14 @@ pub fn describe(event: &Event) -> Option<String> {
         Event::Review(Review { reviewer, agreed, text, .. }) => {
             format!("the {reviewer} {}: {text}", if *agreed { "agreed" } else { "objected" })
         }
-        Event::Left(legacy) => format!("the check was left weakened: {}", legacy.findings.first()?),
+        Event::Left(edits) => format!("the check was left weakened: {}", edits.findings.first()?),
+        Event::Remeasured { baseline, .. } => {
+            format!(
+                "baseline with other people's changes: {}, {}",
+                baseline.outcome,
+                baseline.showed()
+            )
+        }
         Event::Declared(declaration) => format!("declared: {}", declaration.reason),
         Event::Obligation(Obligation {
             owed: Owed::TestOfItem(item),

@@ -56,6 +56,15 @@ impl Display for Warning<'_> {
             Self::NotAttributed(error) => {
                 write!(f, "other people's changes may be taken for the agent's: {error:#}")
             }
+            Self::Joined(paths) => write!(
+                f,
+                "changed by someone else or in a pause, and so not the agent's work: {}",
+                some_of(paths, 5)
+            ),
+            Self::NotMeasuredAgain(error) => write!(
+                f,
+                "the baseline's results are from before other people's changes, since {error:#}"
+            ),
             Self::NotPutBack(paths) => write!(
                 f,
                 "the agent's edits to {} were not undone, since someone else changed the same lines",

@@ -3,6 +3,7 @@
 pub mod catalogue;
 pub mod contact;
 pub mod delivery;
+pub mod first_guard;
 mod first_journal;
 pub mod guardrails;
 pub mod lists;

@@ -242,13 +242,28 @@ impl Run {
         })
     }
 
-    /// The run as it would be in that place. The journal does not hear of it.
+    /// The run as it would be after this event. The journal does not hear of it.
+    pub fn with(&self, event: Event) -> Self {
+        let mut after = self.clone();
+        after.record.apply(Entry { at: Timestamp::now(), event });
+        after
+    }
+
+    /// The run as it would be in that place.
     pub fn at(&self, place: &Place) -> Self {
-        let mut there = self.clone();
-        there
-            .record
-            .apply(Entry { at: Timestamp::now(), event: Event::Moved(Box::new(place.clone())) });
-        there
+        self.with(Event::Moved(Box::new(place.clone())))
+    }
+
+    /// The run as it was in each other worktree that is still there.
+    pub fn in_other_places(&self) -> Vec<Self> {
+        let (mut seen, mut runs) = (vec![&self.record.place().top], Vec::new());
+        for place in self.record.places().rev() {
+            if !seen.contains(&&place.top) && place.root.exists() {
+                runs.push(self.at(place));
+            }
+            seen.push(&place.top);
+        }
+        runs
     }
 
     pub fn journal(&self) -> PathBuf {

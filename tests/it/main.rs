@@ -42,6 +42,7 @@ mod layers;
 mod loop_md;
 mod nights;
 mod numbers;
+mod other_people;
 mod oversight;
 mod own_folders;
 mod plan_branch;

@@ -11,6 +11,7 @@ use super::discover;
 use super::earn::earn;
 use super::list::{UNFINISHED, edit};
 use crate::check::{self, Setting};
+use crate::engine::catch_up::catch_up;
 use crate::engine::refusal::{NotDone, Refusal};
 use crate::engine::{contract, trees};
 use crate::model::definition::{Check, Definition, SINGLE_CHECK};
@@ -51,6 +52,8 @@ pub fn finish(
         return claim(run, &items).map(|()| None);
     }
     let _checking = run.lock("check")?;
+    let definition = run.frozen()?.definition;
+    ensure!(catch_up(run, &definition, &|| false)?, Refusal::Interrupted);
     let tree = trees::now(run)?;
     let (proven, checks) = prover.prove_all(items, Some(run))?;
     let credit = prover.earn(run, &proven, &checks, tree.as_ref())?;

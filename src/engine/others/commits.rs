@@ -13,9 +13,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::model::mix::{Blob, Mode};
 use crate::sys::git::{Git, Repository};
 use crate::sys::{files, names, owned};
-use crate::tree::snapshot::compose::{Blob, Blobs};
+use crate::tree::snapshot::compose::Blobs;
 use crate::tree::snapshot::replay::Change;
 
 /// How far a work tree's history has been looked at.
@@ -217,14 +218,16 @@ fn checked_out(top: &Path, commit: &str, files: &[(&str, &str)]) -> Result<Blobs
     let mut blobs = Blobs::new();
     for &(path, mode) in files {
         let file = folder.join(names::path(path));
-        let content = if mode == "000000" {
-            None
-        } else if file.is_symlink() {
-            Some(names::bytes(&names::of(&fs_err::read_link(file)?)))
-        } else {
-            Some(fs_err::read(file)?)
+        let blob = match Mode::from_octal(mode) {
+            None => None,
+            Some(mode) if file.is_symlink() => {
+                Some(Blob { mode, bytes: names::bytes(&names::of(&fs_err::read_link(file)?)) })
+            }
+            // Where git cannot make links, it writes a plain file.
+            Some(Mode::Link) => Some(Blob::file(fs_err::read(file)?)),
+            Some(mode) => Some(Blob { mode, bytes: fs_err::read(file)? }),
         };
-        blobs.insert(path.to_owned(), content.map(|content| Blob { mode: mode.into(), content }));
+        blobs.insert(path.to_owned(), blob);
     }
     Ok(blobs)
 }

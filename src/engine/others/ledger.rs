@@ -20,13 +20,17 @@ pub struct Ledger {
     pub seen_at: Timestamp,
     /// The run is paused or blocked, so whatever changes is not the agent's work.
     pub is_agent_away: bool,
+    /// The work tree at the last pause or ending.
+    pub left_by_agent: Option<String>,
     /// `None` outside a repository.
     pub history: Option<History>,
     /// The ids of the other runs that work in this checkout.
     pub neighbours: Vec<String>,
     pub steps: Vec<Step>,
-    /// The base on which the checks last ran, if others have changed files since.
-    pub measured_base: Option<String>,
+    /// The base on which the checks last ran.
+    pub measured: String,
+    /// Others have changed files since then.
+    pub are_results_outdated: bool,
 }
 
 /// One change to some files, as two trees of the run's snapshots.
@@ -35,10 +39,12 @@ pub struct Step {
     pub author: Author,
     pub from: String,
     pub to: String,
-    /// From the top of the snapshots.
+    /// The names of the files in those trees.
     pub paths: Vec<String>,
     /// Those of the paths whose change has yet to join the base.
     pub waiting: Vec<String>,
+    /// The base just before the change joined it.
+    pub base_before: Option<String>,
     /// The change was made between these two looks.
     pub since: Timestamp,
     pub noticed_at: Timestamp,

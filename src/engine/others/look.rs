@@ -11,8 +11,8 @@ use super::ledger::{self, Author, Ledger, Step};
 use super::tool_calls::Calls;
 use crate::store::runs::Run;
 use crate::sys::names;
-use crate::tree::snapshot::Snapshots;
 use crate::tree::snapshot::replay::Change;
+use crate::tree::snapshot::{Snapshots, compose};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Occasion {
@@ -48,7 +48,7 @@ impl<'a> Look<'a> {
         self.take_claims(&neighbours)?;
         self.take_tool_calls(&neighbours)?;
 
-        let rest = self.snapshots.changed(&self.explained, &self.now)?;
+        let rest = self.snapshots.differing(&self.explained, &self.now)?;
         neighbours.retain(|neighbour| neighbour.record.state.is_live());
         if self.ledger.is_agent_away {
             self.take_from_work_tree(Author::User, rest)?;
@@ -80,7 +80,7 @@ impl<'a> Look<'a> {
                     change.after.remove(&path);
                 }
                 // The base must name a large file by the same placeholder as the snapshots do.
-                Some(large) if !large.is_kept() => {
+                Some(large) if !compose::is_kept(large) => {
                     change.before.insert(path.clone(), seen[&path].clone());
                     change.after.insert(path, blob);
                 }
@@ -118,8 +118,11 @@ impl<'a> Look<'a> {
         let (top, own_calls) = (&self.snapshots.top, Calls::of(self.run)?);
         for neighbour in neighbours {
             let calls = Calls::of(neighbour)?;
-            let mut paths = self.snapshots.changed(&self.explained, &self.now)?;
-            paths.retain(|path| calls.evidence(top, path) > own_calls.evidence(top, path));
+            let mut paths = self.snapshots.differing(&self.explained, &self.now)?;
+            paths.retain(|name| {
+                let path = compose::path_of(name);
+                calls.evidence(top, &path) > own_calls.evidence(top, &path)
+            });
             self.take_from_work_tree(Author::Neighbour(neighbour.id().to_owned()), paths)?;
         }
         Ok(())
@@ -140,7 +143,7 @@ impl<'a> Look<'a> {
     fn take(&mut self, author: Author, change: &Change) -> Result<()> {
         let from = self.snapshots.with_blobs(&self.explained, &change.before)?;
         let to = self.snapshots.with_blobs(&self.explained, &change.after)?;
-        let paths = self.snapshots.changed(&from, &to)?;
+        let paths = self.snapshots.differing(&from, &to)?;
         if !paths.is_empty() {
             self.explained = self.snapshots.replay(&self.explained, change)?.tree;
             self.record(author, from, to, paths);
@@ -150,12 +153,14 @@ impl<'a> Look<'a> {
 
     fn record(&mut self, author: Author, from: String, to: String, paths: Vec<String>) {
         let waiting = if author == Author::Agent { Vec::new() } else { paths.clone() };
+        self.ledger.are_results_outdated |= author != Author::Agent;
         self.ledger.steps.push(Step {
             author,
             from,
             to,
             paths,
             waiting,
+            base_before: None,
             since: self.ledger.seen_at,
             noticed_at: self.at,
             work_tree: self.now.clone(),

@@ -1,6 +1,7 @@
 //! Changes by other people: edits in a pause, commits that come in, and other sessions' work in
 //! the same checkout. They join the run's base, so they show nothing, and they are never undone.
 
+mod base;
 mod commits;
 mod ledger;
 mod look;
@@ -11,8 +12,10 @@ use std::path::Path;
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::trees;
 use crate::model::journal::State;
 use crate::model::pass::Pass;
+use crate::model::warning::Warning;
 use crate::store::runs::Run;
 use crate::store::sessions;
 use crate::sys::git::Git;
@@ -51,10 +54,12 @@ pub fn begin(run: &Run, tree: Option<&str>) -> Result<()> {
         seen: tree.to_owned(),
         seen_at: Timestamp::now(),
         is_agent_away: false,
+        left_by_agent: None,
         history: History::begin(&snapshots.top, run.record.place().start.as_deref())?,
         neighbours: meet_neighbours(run, &snapshots.top)?,
         steps: Vec::new(),
-        measured_base: None,
+        measured: tree.to_owned(),
+        are_results_outdated: false,
     };
     ledger.write(run)
 }
@@ -95,21 +100,30 @@ pub fn at_stop(run: &Run) -> Result<()> {
     })
 }
 
-/// Attributes what has changed until the run paused or ended. If it is to go on, as after a pause
-/// or a question to a person, whatever changes from now on is the user's.
-pub fn agent_leaves(run: &Run) -> Result<()> {
-    update(run, |ledger| {
-        look(run, ledger, Occasion::Other)?;
-        ledger.is_agent_away = matches!(run.record.state, State::Paused | State::Blocked);
-        tool_calls::note(run, Activity::Stopped)
-    })
+/// How the agent's work came to an end.
+pub enum Departure<'a> {
+    /// A verdict on this tree has ended the run, so there is nothing new to look at.
+    Judged(&'a str),
+    /// The run was paused or ended in the middle of a turn.
+    Interrupted,
+    /// The turn has gone on after the run's ending, so what changed since is the agent's too.
+    Late,
 }
 
-/// The agent's turn has gone on after the run's ending, so what changed since is its work too.
-pub fn agent_was_present(run: &Run) -> Result<()> {
+/// Attributes what has changed until now. If the run is to go on, as after a pause or a question
+/// to a person, whatever changes from now on is the user's.
+pub fn agent_leaves(run: &Run, departure: Departure) -> Result<()> {
     update(run, |ledger| {
-        ledger.is_agent_away = false;
-        Ok(())
+        match departure {
+            Departure::Judged(tree) => ledger.left_by_agent = Some(tree.to_owned()),
+            Departure::Interrupted | Departure::Late => {
+                ledger.is_agent_away &= matches!(departure, Departure::Interrupted);
+                look(run, ledger, Occasion::Other)?;
+                ledger.left_by_agent = Some(ledger.seen.clone());
+            }
+        }
+        ledger.is_agent_away = matches!(run.record.state, State::Paused | State::Blocked);
+        tool_calls::note(run, Activity::Stopped)
     })
 }
 
@@ -129,6 +143,54 @@ pub fn agent_returns(run: &Run) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// Moves the base by what others have been found to have changed.
+pub fn join_base(run: &mut Run) -> Result<()> {
+    let is_waiting = |ledger: &Ledger| ledger.steps.iter().any(|step| !step.waiting.is_empty());
+    if !Ledger::of(run)?.as_ref().is_some_and(is_waiting) {
+        return Ok(());
+    }
+    let _looking = ledger::lock(&run.record.place().top)?;
+    run.refresh()?;
+    let (Some(mut ledger), Some(old)) = (Ledger::of(run)?, run.record.base_tree()) else {
+        return Ok(());
+    };
+    let (old, events) = (old.to_owned(), base::join(run, &mut ledger)?);
+    // The journal comes first, since a step that joins twice after a crash changes nothing more.
+    ledger.are_results_outdated |= run.update(|_| events)?;
+    ledger.write(run)?;
+    let paths = trees::edits(run, &old, run.record.base_tree().unwrap_or(&old))?;
+    if paths.is_empty() { Ok(()) } else { run.warn(Warning::Joined(&paths)) }
+}
+
+/// Another run as it will be after its own [`join_base`]. Nothing is written, since it may be in
+/// the middle of a pass.
+pub fn with_base_joined(run: &Run) -> Result<Run> {
+    let events = match Ledger::of(run)? {
+        Some(mut ledger) if run.record.state == State::Armed => base::join(run, &mut ledger)?,
+        _ => Vec::new(),
+    };
+    Ok(events.into_iter().fold(run.clone(), |run, event| run.with(event)))
+}
+
+/// The base on which the checks last ran, if others have changed files since.
+pub fn outdated_base(run: &Run) -> Result<Option<String>> {
+    let ledger = Ledger::of(run)?.filter(|ledger| ledger.are_results_outdated);
+    Ok(ledger.map(|ledger| ledger.measured))
+}
+
+/// Notes that the baseline's results now speak of this tree.
+pub fn note_measured(run: &Run, tree: &str) -> Result<()> {
+    update(run, |ledger| {
+        (ledger.measured, ledger.are_results_outdated) = (tree.to_owned(), false);
+        Ok(())
+    })
+}
+
+/// The work tree when the run last paused or ended.
+pub fn files_left_by_agent(run: &Run) -> Option<String> {
+    Ledger::of(run).ok()??.left_by_agent
 }
 
 /// Notes that the agent is about to write this file, or else to run a command.

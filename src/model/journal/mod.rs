@@ -109,6 +109,12 @@ pub enum Event {
     BaseMoved {
         tree: String,
     },
+    /// What the baseline and the best pass of the present place show with other people's changes.
+    /// These take the place of the passes that were recorded.
+    Remeasured {
+        baseline: Box<Pass>,
+        best: Option<Box<Pass>>,
+    },
     Reset,
     /// A stop was held for a review, without spending a pass.
     ReviewAsked {
@@ -122,8 +128,8 @@ pub enum Event {
         tree: Option<String>,
     },
     Review(Review),
-    /// How the tests and the harness stood when the run stopped without passing.
-    Left(Legacy),
+    /// The agent has stopped working in the present place, and its work there has not passed.
+    Left(UnsettledEdits),
     /// How much the run had changed at its ending.
     Changed(Diffstat),
     /// The files at the ending, of which these were edited after the last pass.
@@ -151,7 +157,7 @@ pub enum Event {
     Approved {
         findings: Vec<String>,
     },
-    /// The same for what was changed between an earlier run and this one.
+    /// The same for edits that a person made themselves, or accepted in an earlier run.
     Excused {
         findings: Vec<String>,
     },
@@ -227,15 +233,32 @@ pub struct Source {
     pub sha256: String,
 }
 
+/// What a run has done to old tests and their harness in one place, and nobody has accepted.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Legacy {
+pub struct UnsettledEdits {
     /// What reading found, beyond the findings of the last pass.
     pub findings: Vec<Finding>,
     /// By file, the fingerprints of its edits and the ids of its findings.
-    pub marks: BTreeMap<String, Vec<String>>,
+    #[serde(rename = "marks")]
+    pub by_file: BTreeMap<String, Vec<String>>,
     /// Those of the files that differed from the last commit.
     pub uncommitted: Vec<String>,
+    /// The snapshot that has the edits. Release 0.1.0 recorded none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tree: Option<String>,
+}
+
+impl UnsettledEdits {
+    /// Whether the edit or the finding with this id is among those of a file.
+    pub fn has(&self, path: &str, id: &str) -> bool {
+        // Release 0.1.0 made other ids for findings, but they too start with the kind.
+        let kind_of = |id: &'_ str| id.split_once(':').map(|(kind, _)| kind.to_owned());
+        let is_same_kind = |known: &str| {
+            self.tree.is_none() && kind_of(id).is_some() && kind_of(id) == kind_of(known)
+        };
+        self.by_file.get(path).into_iter().flatten().any(|known| known == id || is_same_kind(known))
+    }
 }
 
 /// A stated reason for a change that a person must look at.

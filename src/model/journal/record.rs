@@ -1,10 +1,12 @@
 //! What follows from a journal's entries.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use jiff::Timestamp;
 
-use super::{Arming, Declaration, Entry, Event, Legacy, Pause, Place, Review, Reviewer, State};
+use super::{
+    Arming, Declaration, Entry, Event, Pause, Place, Review, Reviewer, State, UnsettledEdits,
+};
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
@@ -28,6 +30,8 @@ pub struct Record {
     pub pause: Option<Pause>,
     /// Every entry after the first.
     pub entries: Vec<Entry>,
+    /// By the index of its entry, each pass that [`Event::Remeasured`] has revised.
+    revised: BTreeMap<usize, Event>,
 }
 
 impl Record {
@@ -42,6 +46,7 @@ impl Record {
             reason: String::new(),
             pause: None,
             entries: Vec::new(),
+            revised: BTreeMap::new(),
         }
     }
 
@@ -57,6 +62,10 @@ impl Record {
                     self.arming.request = format!("{}\n{request}", self.arming.request);
                 }
                 Some((State::Paused, None, ""))
+            }
+            Event::Remeasured { baseline, best } => {
+                self.revise(baseline, best.as_deref());
+                None
             }
             Event::Continued { session } => {
                 self.arming.session.clone_from(session);
@@ -75,8 +84,36 @@ impl Record {
         self.entries.push(entry);
     }
 
+    /// Puts new results in the place of the present place's baseline and best pass.
+    fn revise(&mut self, baseline: &Pass, best: Option<&Pass>) {
+        let mut passes = Vec::new();
+        for (index, event) in self.indexed_events_here() {
+            if let Event::Pass(pass) = event {
+                passes.push((index, Pass::clone(pass)));
+            }
+        }
+        let Some(((_, first), later)) = passes.split_first_mut() else { return };
+        first.clone_from(baseline);
+        if let Some(best) = best {
+            let mut were_best = later.iter_mut().rev().filter(|(_, pass)| !pass.is_discarded());
+            if let Some((_, latest)) = were_best.next() {
+                latest.clone_from(best);
+            }
+            // The numbers of earlier best passes are from before those changes, so they can no
+            // longer be compared with any other, nor stand in for a best pass that is now red.
+            for (_, pass) in were_best {
+                pass.score = None;
+                pass.attempt.get_or_insert_default().is_best = !best.is_discarded();
+            }
+        }
+        let revised = passes.into_iter().map(|(index, pass)| (index, Event::Pass(Box::new(pass))));
+        self.revised.extend(revised);
+    }
+
+    /// The events, with each pass as it has last been measured.
     pub fn events(&self) -> impl DoubleEndedIterator<Item = &Event> {
-        self.entries.iter().map(|entry| &entry.event)
+        let entries = self.entries.iter().enumerate();
+        entries.map(|(index, entry)| self.revised.get(&index).unwrap_or(&entry.event))
     }
 
     /// Every pass, from the baseline on, whatever was reset.
@@ -100,16 +137,24 @@ impl Record {
         self.places().next_back().unwrap_or(&self.home)
     }
 
-    /// The events, without the passes and bases of other places than the present one.
+    /// The events, without those that concern the files of another place than the present one.
     fn events_here(&self) -> impl DoubleEndedIterator<Item = &Event> {
+        self.indexed_events_here().into_iter().map(|(_, event)| event)
+    }
+
+    fn indexed_events_here(&self) -> Vec<(usize, &Event)> {
         let (here, mut at) = (self.place().number, 0);
-        let events = self.events().filter(|event| {
-            if let Event::Moved(place) = event {
+        let is_here = |(_, event): &(usize, &Event)| match event {
+            Event::Moved(place) => {
                 at = place.number;
+                true
             }
-            at == here || !matches!(event, Event::Pass(_) | Event::BaseMoved { .. })
-        });
-        events.collect::<Vec<_>>().into_iter()
+            // Release 0.1.0 kept one record of unsettled edits for all places.
+            Event::Left(edits) => at == here || edits.tree.is_none(),
+            Event::Pass(_) | Event::BaseMoved { .. } | Event::Resumed => at == here,
+            _ => true,
+        };
+        self.events().enumerate().filter(is_here).collect()
     }
 
     /// Every pass in the present place, from its own baseline on.
@@ -260,10 +305,16 @@ impl Record {
         self.obligations().any(|obligation| obligation.owed == *owed)
     }
 
-    /// What the run left when it stopped, unless it has gone on since.
-    pub fn legacy(&self) -> Option<&Legacy> {
-        let mut recent = self.since_last_pass().take_while(|event| **event != Event::Resumed);
-        recent.find_map(|event| if let Event::Left(legacy) = event { Some(legacy) } else { None })
+    /// What the agent left in the present place, unless it has worked there since.
+    pub fn unsettled_edits(&self) -> Option<&UnsettledEdits> {
+        for event in self.events_here().rev() {
+            match event {
+                Event::Left(edits) => return Some(edits),
+                Event::Pass(_) | Event::Resumed => return None,
+                _ => {}
+            }
+        }
+        None
     }
 
     pub fn diffstat(&self) -> Option<Diffstat> {
@@ -312,7 +363,7 @@ impl Record {
 
     /// The blocking findings of the last pass and of the ending.
     pub fn last_findings(&self) -> impl Iterator<Item = &Finding> {
-        let left = self.legacy().into_iter().flat_map(|legacy| &legacy.findings);
+        let left = self.unsettled_edits().into_iter().flat_map(|edits| &edits.findings);
         let last = self.standing_pass().into_iter().flat_map(|pass| &pass.findings);
         last.filter(|finding| finding.is_blocking()).chain(left)
     }

@@ -1,40 +1,49 @@
 //! Making a tree out of other trees, without touching the work tree.
+//!
+//! Files go by the names under which trees store them. For a file of the project that is its path
+//! from the top, and [`stored_names`] gives those of a file that may only be watched.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 
-use super::on_disk;
-use super::read::Stored;
 use super::store::Commands;
-use crate::model::snapshots::Snapshots;
+use super::{on_disk, watched};
+use crate::model::mix::{Blob, Mode};
+use crate::model::snapshots::{Origin, Snapshots};
 
-const SUBMODULE: &str = "160000";
-
-/// One entry of a tree, with its bytes.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Blob {
-    /// As git writes it, such as `100644`.
-    pub mode: String,
-    /// The bytes of a file, the target of a link, or the commit of a submodule.
-    pub content: Vec<u8>,
-}
-
-impl Blob {
-    /// False for the placeholder that stands for a file too large to keep.
-    pub fn is_kept(&self) -> bool {
-        on_disk::is_kept(&self.content)
-    }
-}
-
-/// By path from the top, what a tree holds there. `None` means that it holds no file.
+/// By name, what a tree holds there. `None` means that it holds no file.
 pub type Blobs = BTreeMap<String, Option<Blob>>;
 
+/// Each name under which a tree may hold the file with this path from the top.
+pub fn stored_names(path: &str) -> Vec<String> {
+    let origins = [Origin::Project, Origin::Ignored, Origin::Linked, Origin::Outside];
+    origins.into_iter().map(|origin| watched::stored_name(origin, path)).collect()
+}
+
+/// The path from the top of the file with this name.
+pub fn path_of(name: &str) -> String {
+    watched::origin_and_path(name).1
+}
+
+/// False for the placeholder that stands for a file too large to keep.
+pub fn is_kept(blob: &Blob) -> bool {
+    on_disk::is_kept(&blob.bytes)
+}
+
 impl Snapshots {
-    /// The tree `base`, with these paths as the tree `from` has them. A path that `from` lacks is
-    /// deleted. Paths start at the top.
-    pub fn compose(&self, base: &str, from: &str, paths: &[String]) -> Result<String> {
-        self.with_blobs(base, &self.blobs_of(from, paths)?)
+    /// The tree `base`, with these files as the tree `from` has them. One that `from` lacks is
+    /// deleted.
+    pub fn compose(&self, base: &str, from: &str, names: &[String]) -> Result<String> {
+        self.with_blobs(base, &self.blobs_of(from, names)?)
+    }
+
+    /// The names of all files that differ between two trees, the watched ones too.
+    pub fn differing(&self, one: &str, other: &str) -> Result<Vec<String>> {
+        if one == other {
+            return Ok(Vec::new());
+        }
+        self.store()?.args(["diff-tree", "-r", "-z", "--name-only", one, other]).fields()
     }
 
     /// Makes a tree of other snapshots readable through these. It keeps its id.
@@ -42,26 +51,25 @@ impl Snapshots {
         if self.git_dir == from.git_dir {
             return Ok(());
         }
-        let paths = Vec::from_iter(from.stored(tree)?.into_keys());
+        let names = Vec::from_iter(from.stored(tree)?.into_keys());
         let empty = self.import(None, &Commands::default(), &[])?.tree;
-        self.with_blobs(&empty, &from.blobs_of(tree, &paths)?).map(drop)
+        self.with_blobs(&empty, &from.blobs_of(tree, &names)?).map(drop)
     }
 
-    /// What a tree holds at these paths. Links are not followed.
-    pub fn blobs_of(&self, tree: &str, paths: &[String]) -> Result<Blobs> {
-        let mut blobs: Blobs = paths.iter().map(|path| (path.clone(), None)).collect();
+    /// What a tree holds under these names. Links are not followed.
+    pub fn blobs_of(&self, tree: &str, names: &[String]) -> Result<Blobs> {
+        let mut blobs: Blobs = names.iter().map(|name| (name.clone(), None)).collect();
         if blobs.is_empty() {
             return Ok(blobs);
         }
         let mut stored = self.stored(tree)?;
         stored.retain(|name, _| blobs.contains_key(name));
         let objects: Vec<_> = stored.values().map(|entry| entry.object.clone()).collect();
-        for ((path, Stored { mode, object }), content) in
-            stored.into_iter().zip(self.blobs(&objects)?)
-        {
-            let content = if mode == SUBMODULE { Some(object.into_bytes()) } else { content };
-            let content = content.with_context(|| format!("the snapshot has lost {path}"))?;
-            blobs.insert(path, Some(Blob { mode, content }));
+        for ((name, entry), bytes) in stored.into_iter().zip(self.blobs(&objects)?) {
+            // The first release recorded a nested repository by its commit alone.
+            let Some(mode) = Mode::from_octal(&entry.mode) else { continue };
+            let bytes = bytes.with_context(|| format!("the snapshot has lost {name}"))?;
+            blobs.insert(name, Some(Blob { mode, bytes }));
         }
         Ok(blobs)
     }
@@ -73,17 +81,12 @@ impl Snapshots {
         }
         let mut commands = Commands::default();
         // Git would delete a whole folder that has the name of a missing file.
-        for name in self.stored(base)?.keys() {
-            if blobs.contains_key(name) {
-                commands.delete(name);
-            }
+        for name in self.stored(base)?.keys().filter(|name| blobs.contains_key(*name)) {
+            commands.delete(name);
         }
-        for (path, blob) in blobs {
-            let Some(Blob { mode, content }) = blob else { continue };
-            if mode == SUBMODULE {
-                commands.line(&format!("M {mode} {}", str::from_utf8(content)?), path);
-            } else {
-                commands.write_as(path, mode, content);
+        for (name, blob) in blobs {
+            if let Some(Blob { mode, bytes }) = blob {
+                commands.write_as(name, mode.octal(), bytes);
             }
         }
         Ok(self.import(Some(base), &commands, &[])?.tree)

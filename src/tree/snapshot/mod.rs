@@ -25,6 +25,5 @@ mod watched;
 pub use restore::Restoration;
 pub use root::Root;
 pub use store::prune;
-pub use watched::with_watched_names;
 
 pub use crate::model::snapshots::Snapshots;

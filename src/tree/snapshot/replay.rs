@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::Snapshots;
-use super::compose::{Blob, Blobs};
+use super::compose::{self, Blobs};
+use crate::model::mix::{Blob, Mode};
 use crate::sys::files::{OnOverlap, merge_lines};
 
 /// Some files before and after an edit. Both sides have the same paths.
@@ -56,16 +57,16 @@ fn merge(before: Option<&Blob>, own: Option<&Blob>, after: Option<&Blob>) -> (Op
         // An edit to a file that the tree lacks has no lines to apply to.
         return (own.and(after).cloned(), true);
     };
-    let mode = if before.mode == after.mode { own.mode.clone() } else { after.mode.clone() };
-    let is_one_sided = before.content == own.content || before.content == after.content;
+    let mode = if before.mode == after.mode { own.mode } else { after.mode };
+    let is_one_sided = before.bytes == own.bytes || before.bytes == after.bytes;
     if !is_one_sided && ![before, own, after].into_iter().all(has_lines) {
         return (Some(after.clone()), true);
     }
     let rule = OnOverlap::TheirsIfAllReplaced;
-    let merged = merge_lines(&before.content, &own.content, &after.content, rule);
-    (Some(Blob { mode, content: merged.content }), merged.has_overlap)
+    let merged = merge_lines(&before.bytes, &own.bytes, &after.bytes, rule);
+    (Some(Blob { mode, bytes: merged.content }), merged.has_overlap)
 }
 
 fn has_lines(blob: &Blob) -> bool {
-    blob.mode != "120000" && blob.is_kept() && !blob.content.contains(&0)
+    blob.mode != Mode::Link && compose::is_kept(blob) && !blob.bytes.contains(&0)
 }

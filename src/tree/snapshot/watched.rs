@@ -20,13 +20,6 @@ pub fn stored_name(origin: Origin, path: &str) -> String {
     }
 }
 
-/// These paths, and the names under which a tree would hold them if they were only watched.
-pub fn with_watched_names(paths: &[String]) -> Vec<String> {
-    let watched =
-        PREFIXES.iter().flat_map(|(origin, _)| paths.iter().map(|path| stored_name(*origin, path)));
-    paths.iter().cloned().chain(watched).collect()
-}
-
 /// The reverse of [`stored_name`].
 pub fn origin_and_path(name: &str) -> (Origin, String) {
     for (origin, prefix) in PREFIXES {
