@@ -91,7 +91,8 @@ pub fn ask(request: &Request, watch: &Watch) -> Result<Answer> {
             ));
         }
         watch.tell(Progress::Retrying(&why));
-        // A server's hiccup needs time; a CLI that cannot start does not.
+        // A server's error may pass with time, so it gets the longer pause. A CLI that cannot start
+        // will fail again however long we wait.
         let pause = provider.retry_after.0 / if is_transient(&launched) { 1 } else { 60 };
         sleep_while(request, watch, Timestamp::now() + pause * failures, || true);
     };
@@ -187,7 +188,7 @@ fn wait_for_limit(request: &Request, patience: Timestamp, watch: &Watch) -> Opti
     stop(request, watch)
 }
 
-/// By the wall clock, which goes on while the machine sleeps.
+/// Waits by the wall clock, so that time which the machine spends suspended counts too.
 fn sleep_while(request: &Request, watch: &Watch, until: Timestamp, holds: impl Fn() -> bool) {
     while Timestamp::now() < until && stop(request, watch).is_none() && holds() {
         std::thread::sleep(Duration::from_millis(200));

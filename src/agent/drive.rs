@@ -95,14 +95,14 @@ pub fn drive(run: &mut Run, options: &Options, watch: &Watch) -> Result<Driven> 
     Ok(Driven { usage, conversation, stopped: if is_paused { stopped } else { None } })
 }
 
-/// A result belongs to the tree that it was found on. An untouched tree is not checked again,
-/// which would spend a pass on a crash.
+/// Whether a pass is due before the agent is launched. Checking unchanged files again after a crash
+/// would only use up a pass.
 fn has_unjudged_work(run: &Run) -> bool {
     let was_held = run.record.since_last_pass().any(|e| matches!(e, Event::ReviewAsked { .. }));
     was_held || has_changed(run) != Some(false)
 }
 
-/// Since the last pass. `None` where no snapshot can tell.
+/// Whether the files differ from those of the last pass. `None` where no snapshot can tell.
 fn has_changed(run: &Run) -> Option<bool> {
     let now = run.record.arming.snapshots.as_ref()?.take().ok()?;
     let edits = engine::edits(run, run.record.last_pass()?.tree_after()?, &now).ok()?;

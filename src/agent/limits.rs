@@ -90,8 +90,8 @@ pub fn forget(provider: &Provider) -> Result<()> {
     Ok(())
 }
 
-/// Ends every wait, as after a change of account. A limit that stands costs one launch to find.
-/// False if there was none.
+/// Forgets every recorded limit, as after a change of account. One that is still in force is found
+/// again by the next launch. False if there was none.
 pub fn lift() -> Result<bool> {
     let mut limited = Provider::all()?;
     limited.retain(|provider| in_force(provider).is_some());
@@ -105,7 +105,7 @@ fn path(provider: &Provider) -> Result<PathBuf> {
     Ok(store::home()?.join("limits").join(format!("{}.json", provider.name)))
 }
 
-/// A damaged file costs one launch, which finds the limit again.
+/// A damaged file reads as no limit. The next launch then runs into the limit and records it again.
 fn read(provider: &Provider) -> Option<Limit> {
     versioned::read(&path(provider).ok()?, VERSION).ok()?
 }

@@ -27,7 +27,8 @@ pub fn run_all(
     let mut all: Vec<Checked> = Vec::new();
     for check in first.iter().chain(&last) {
         let is_red = |other: &Checked| other.result.reading.outcome != Outcome::Pass;
-        // The baseline runs a ratchet whatever else fails, or it would have nothing to hold to.
+        // At the baseline a ratchet check runs even if others fail, since later passes are compared
+        // with this result.
         let is_owed = check.ratchet && baseline.is_none();
         if check.is_final && !is_owed && all[..first.len()].iter().any(is_red) {
             continue;

@@ -30,16 +30,17 @@ impl<'a> OutputWatcher<'a> {
 
     pub fn see(&mut self, text: &str) {
         self.unmatched.retain(|pattern| !pattern.0.is_match(text));
-        let keys = self.keys.iter().filter_map(|&key| Some((key, last_value(text, key)?)));
-        let metrics = self.metrics.iter().filter_map(|(name, pattern)| {
-            let groups = pattern.0.captures_iter(text).last()?;
-            Some((
-                name.as_str(),
-                groups.iter().skip(1).flatten().next().map_or("", |group| group.as_str()),
-            ))
-        });
-        for (name, value) in keys.chain(metrics) {
-            // A last value that is no number must not let an earlier one stand.
+        let mut values = Vec::new();
+        for &key in &self.keys {
+            values.extend(last_value(text, key).map(|value| (key, value)));
+        }
+        for (name, pattern) in self.metrics {
+            let Some(groups) = pattern.0.captures_iter(text).last() else { continue };
+            let first_group = groups.iter().skip(1).flatten().next();
+            values.push((name, first_group.map_or("", |group| group.as_str())));
+        }
+        for (name, value) in values {
+            // After `SCORE=9` and then `SCORE=error`, the 9 is no longer the result.
             match number(value) {
                 Some(number) => self.numbers.insert(name.to_owned(), number),
                 None => self.numbers.remove(name),

@@ -64,7 +64,8 @@ pub fn weigh(
     };
     let mut numbers = facts.numbers;
     numbers.remove("exit");
-    // The readers may take a changed number for a timing or an id.
+    // The readers leave numbers that look like timings or ids out of the fingerprint, so the
+    // measured ones are added here. Otherwise progress would look like the same failure.
     for (_, value) in numbers.iter().filter(|(name, _)| names.contains(&name.as_str())) {
         reading.fingerprint += &format!("/{value}");
     }
@@ -128,7 +129,8 @@ fn tolerates(names: &[&str], exit: i32, reading: &Reading) -> bool {
     exit != 0 || (!reading.build_error && (names.contains(&"failed") || counts_findings))
 }
 
-/// A plain failure. Where the output stopped says most about what hung.
+/// A time-out counts as a plain failure. The excerpt is the end of the output, which says most
+/// about what hung.
 pub fn timed_out(reading: Reading, limit: Span, output: &str) -> CheckResult {
     let last_lines: Vec<_> =
         output.lines().rev().take(15).map(|line| crate::syntax::text::clip(line, 130)).collect();

@@ -22,7 +22,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    // Sentinels are read as they are, so that even a run with a ruined journal lets go.
+    // This reads the sessions' sentinels and not the journals, so that a run whose journal is
+    // ruined can still be disarmed.
     let live = match args.session.id() {
         _ if args.all => sessions::all()?,
         Some(session) => {

@@ -13,7 +13,7 @@ const USUAL: (&str, u64) = ("BASH_DEFAULT_TIMEOUT_MS", 120_000);
 /// The shell leaves at once, so the command is nobody's descendant.
 const SCRIPT: &str = r#"{ "$@" >"$0/out" 2>"$0/err"; echo $? >"$0/code"; } &"#;
 
-/// How long we may take and still be heard.
+/// How long we may take before the agent's shell tool gives up on us and drops our output.
 pub fn of_shell() -> Duration {
     let chosen = std::env::var(USUAL.0).ok().and_then(|millis| millis.parse().ok());
     Duration::from_millis(chosen.unwrap_or(USUAL.1) / 4 * 3)

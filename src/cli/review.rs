@@ -44,7 +44,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(exit::status(serious == 0))
 }
 
-/// What does not count is only numbered: an agent that reads of it would polish for ever.
+/// Findings that do not fail the review are only counted. An agent that could read them would go on
+/// polishing them.
 fn print(findings: &[Remark], serious: usize) {
     for Remark { severity, place, text, .. } in findings.iter().filter(|f| f.counts()) {
         console::say(format_args!("{place}: error: {severity}: {text}"));

@@ -94,7 +94,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     if args.foreground {
         let attended = prepared.attend(|line| console::say(line));
-        // A command that stays attached leaves nothing of its own behind.
+        // In the foreground, `up` also stops the dashboard that it started.
         if !had_dashboard {
             instance::stop()?;
         }

@@ -55,7 +55,8 @@ impl AnyRun {
             }
             (Some(id), _) => Run::open(id),
             (_, Some(session)) => select::latest(Some(session), &cwd),
-            // A new session may well ask about last night's run.
+            // If this session has no run, take the project's newest: a new session may ask about
+            // last night's.
             _ => select::latest(self.session.id().as_deref(), &cwd)
                 .or_else(|_| select::latest(None, &cwd)),
         }

@@ -10,7 +10,8 @@ use crate::store::runs::Run;
 impl Call {
     /// Notes what this call tells us of the host.
     pub fn introduce(&self, contact: &mut Contact) {
-        // Tool calls are many, and the prompt or the stop before them has named the host.
+        // Finding the host's process costs time, so it is not repeated for every tool call. The
+        // prompt or the stop before the call has already recorded it.
         if !contact.seen || !matches!(self.event, Event::Tool(_)) {
             contact.note_host();
         }

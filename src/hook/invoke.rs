@@ -56,7 +56,8 @@ pub fn handle(host: &Host, call: &Call) -> Result<Reply> {
     })
 }
 
-/// The agent can have the host type a skill for it.
+/// Whether the agent scheduled this skill. It then looks typed, but must not get the rights of a
+/// person.
 fn is_scheduled(call: &Call, name: &str) -> bool {
     let invokes =
         |prompt: &String| prompt.split_whitespace().next().and_then(skill::loop_name) == Some(name);
@@ -159,7 +160,8 @@ fn resume(call: &Call, invocation: &Invocation, run: &mut Run) -> Result<Reply> 
     Ok(Reply::notice(status::line(run, "resumed")).with_context(brief))
 }
 
-/// A typed skill can be stopped before any model is called; one that the model chose has loaded.
+/// A skill that a person typed is blocked before any model is called. One that the model chose has
+/// already loaded, so the model is told of the refusal instead.
 fn refuse(invocation: &Invocation, refusal: String) -> Reply {
     if invocation.is_typed {
         return Reply::decide(Decision::Block(refusal));

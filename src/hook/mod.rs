@@ -135,7 +135,7 @@ fn answer(host: &'static Host, mut call: Call) -> Result<Reply> {
         return Ok(Reply::notice(status::ending(&run)));
     }
     let noted = Contact::update(&run, |contact| call.introduce(contact));
-    // A gate needs only to read.
+    // A gate must answer even if the state folder cannot be written, since it only reads the run.
     if !is_gate {
         noted?;
     }

@@ -23,12 +23,13 @@ pub fn is_scheduled(call: &Call, prompt: &str) -> bool {
     sessions::scheduled(&call.session).iter().any(|known| start(known) == start(prompt))
 }
 
-/// A new turn, though no person has spoken.
+/// A turn that the host began by itself, as when a background task ends. It does not pause the run.
 pub fn notification(run: &Run) -> Result<Reply> {
     Contact::update(run, Contact::start_turn).map(|()| Reply::default())
 }
 
-/// The baseline of a worktree is best taken at once, before anything in it is edited.
+/// The session has entered or left a worktree. The run follows at once, so that the worktree's
+/// baseline is taken before the agent edits anything there.
 pub fn moved(call: &Call, run: &mut Run) -> Result<Reply> {
     if call.agent.is_some() || !engine::follow(run, &call.cwd)? {
         return Ok(Reply::default());
@@ -44,7 +45,8 @@ pub fn waiting(call: &Call, message: &str, run: &mut Run) -> Result<Reply> {
     Ok(Reply::default())
 }
 
-/// A fork takes the run of the conversation that says that it goes on there, and no other.
+/// A forked session takes over a run only if the transcript of that run's session names the fork as
+/// its continuation.
 pub fn take_over(host: &Host, call: &Call) -> Result<()> {
     let mut live = sessions::all()?.into_iter().filter_map(|(_, id)| Run::open(&id).ok());
     let own = live.find(|run| successor(host, run).as_ref() == Some(&call.session));
@@ -55,7 +57,8 @@ fn successor(host: &Host, run: &Run) -> Option<String> {
     (host.successor)(&Contact::of(run).transcript?)
 }
 
-/// A person's word wins: a typed prompt pauses the run.
+/// A prompt that a person types pauses the run, so that the loop never keeps the agent from what
+/// they asked for.
 pub fn prompt(call: &Call, prompt: &str, run: &mut Run) -> Result<Reply> {
     let (opens, starts_run) = Contact::update(run, |contact| {
         contact.start_turn();
@@ -80,7 +83,7 @@ pub fn prompt(call: &Call, prompt: &str, run: &mut Run) -> Result<Reply> {
     Ok(Reply { notice, ..Reply::default() }.with_context(context))
 }
 
-/// After a restart or a compaction, the agent has forgotten the brief.
+/// Gives the brief again, since the agent has forgotten it after a restart or a compaction.
 pub fn start(call: &Call, is_compaction: bool, run: &mut Run) -> Result<Reply> {
     let opens = Contact::update(run, |contact| {
         if !is_compaction {
@@ -104,7 +107,8 @@ pub fn end(host: &Host, call: &Call, is_cleared: bool, run: &mut Run) -> Result<
     }
     Contact::update(run, |contact| contact.forget_routes_but(""))?;
     if successor(host, run).is_some_and(|next| !sessions::is_known(&next).unwrap_or(true)) {
-        // A skill's hooks do not go along, so they may be the last to hear of the run.
+        // The conversation goes on in a new session, which does not get a skill's hooks. This may
+        // be the last call for the run, so say now that it was not judged.
         if call.route.starts_with("skill:") {
             engine::report_unjudged(run, "the session went to the background");
         }

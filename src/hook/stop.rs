@@ -17,7 +17,8 @@ pub fn handle(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Re
     consider(host, call, turn, run).inspect_err(|error| report(run, error))
 }
 
-/// After the run has passed. If its files have changed since, that no longer speaks for them.
+/// A stop that comes after the run has passed. If the files have changed since, the run is reopened
+/// and they are judged again.
 pub fn handle_late(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Reply> {
     if !call.opens("stop", run)? || !engine::reopen_if_changed(run)? {
         return Ok(Reply::default());
@@ -100,7 +101,8 @@ fn pass(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Reply> {
     Ok(Reply { decision: Decision::Block(feedback), ..reply })
 }
 
-/// A skill's own hooks outlive a missed arming, as in a session started in a subfolder.
+/// Warns, once, when a loop's skill was invoked but no run was armed, as in a session started in a
+/// subfolder. We can tell because the skill's own hooks still call us.
 pub fn never_armed(call: &Call) -> Result<Reply> {
     let Some(name) = call.route.strip_prefix("skill:") else { return Ok(Reply::default()) };
     if sessions::is_known(&call.session)? || skills::find(&call.cwd, name).is_err() {

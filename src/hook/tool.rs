@@ -66,7 +66,8 @@ fn note_call(call: &Call, tool: &Tool, run: &Run) {
     };
 }
 
-/// After a fault of ours. If the session may have a run, the default gates hold.
+/// Decides on a tool call after a fault of ours, when the run cannot be read. If the session may
+/// have a run, the default gates hold.
 pub fn guard_blind(call: &Call) -> Decision {
     let Event::Tool(tool) = &call.event else { return Decision::Allow };
     let runs = [sessions::live_run(&call.session), sessions::awaiting_person(&call.session)];

@@ -83,8 +83,8 @@ fn plan(target: &Target, is_wanted: bool) -> Result<InstallPlan> {
     if manifest != recorded {
         let text = manifest.as_ref().map(Manifest::to_json).transpose()?;
         plan.put(target.manifest(), text.map(String::into_bytes))?;
-        // Whenever we are cut short, a record must know the files: so the first one is written
-        // before them, and an old one stays until they are replaced.
+        // If we are killed half-way, a record must still name the files as ours. So a first record
+        // is written before the files, and an old one stays until they are replaced.
         if recorded.is_none() {
             plan.changes.rotate_right(1);
         }
@@ -114,20 +114,17 @@ fn plan_files(
         let shared: Vec<_> = siblings.iter().filter_map(|other| other.files.get(&name)).collect();
         let latest = shipped.get(&name).map(|text| digest(text));
         let wanted = if is_wanted { shipped.get(&name) } else { None };
-        // A file that cannot be read as text is not one that we wrote.
-        let found = path.exists().then(|| TextFile::read(&path).ok().map(|f| digest(&f.text)));
-        let known: Vec<_> =
-            latest.iter().chain(recorded.get(&name)).chain(shared.clone()).collect();
-        if found
-            .as_ref()
-            .is_some_and(|found| found.as_ref().is_none_or(|hash| !known.contains(&hash)))
-        {
+        let found = TextFile::read(&path).ok().map(|file| digest(&file.text));
+        let mut known = latest.iter().chain(recorded.get(&name)).chain(shared.iter().copied());
+        // A file that cannot be read as text has no digest, and so counts as the user's.
+        let is_ours = known.any(|known| Some(known) == found.as_ref());
+        if path.exists() && !is_ours {
             plan.keep(path);
             continue;
         }
         match wanted.zip(latest) {
             Some((text, latest)) => {
-                if found.flatten().as_ref() != Some(&latest) {
+                if found.as_ref() != Some(&latest) {
                     plan.put(path, Some(text.clone().into_bytes()))?;
                 }
                 recorded.insert(name, latest);

@@ -72,7 +72,7 @@ impl InstallPlan {
         Ok(())
     }
 
-    /// Removing a folder fails while anything is in it, which is the test we want.
+    /// Removes the folders above a file that are now empty. `remove_dir` refuses any that is not.
     fn remove_empty_folders(&self, file: &Path) {
         let _ = (file.ancestors().skip(1))
             .take_while(|folder| folder.starts_with(&self.root) && *folder != self.root)

@@ -184,7 +184,8 @@ pub(super) fn with_hooks(folder: &str, plain: &str) -> Result<String> {
 fn hooks(name: &str) -> Result<String> {
     let mut events =
         Route { host: hosts::NATIVE, name: &format!("skill:{name}") }.hooks(PROGRAM)?;
-    // A skill's hooks come alive after its own expansion.
+    // A skill's hooks are registered only after the skill has been expanded, so this event could
+    // never reach them.
     events.shift_remove("UserPromptExpansion");
     let lines = events.iter().map(|(event, groups)| format!("  {event}: {groups}\n"));
     Ok(format!("hooks:\n{}", without_rules(&lines.collect::<String>())))

@@ -47,7 +47,7 @@ impl Catalogue {
             return Ok(stored);
         }
         let fresh = Self { stamp, ..stored.updated(&folder)? };
-        // A state folder that cannot be written is only slower.
+        // If the catalogue cannot be stored, the next command only has to build it again.
         let _ = files::write_scratch(&path, serde_json::to_vec(&fresh)?);
         Ok(fresh)
     }

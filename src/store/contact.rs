@@ -1,4 +1,5 @@
-//! What we know of the process that drives a run. Losing it costs no verdict.
+//! What we know of the process that drives a run. No verdict depends on it, so a missing or damaged
+//! file reads as empty.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -21,7 +22,8 @@ pub struct Contact {
     /// The host's process.
     pid: Option<u32>,
     started: Option<u64>,
-    /// Where that id means something.
+    /// The namespace of process ids in which `pid` was seen. In another, it names a different
+    /// process.
     namespace: Option<PathBuf>,
     pub transcript: Option<PathBuf>,
     /// The run was armed ahead of the prompt that starts it, so that prompt must not pause it.
@@ -64,7 +66,8 @@ impl Contact {
         opens
     }
 
-    /// Registrations come and go between turns, so each turn learns them again.
+    /// Forgets the routes of every other kind of event. A skill's hooks come and go between turns,
+    /// so each turn must learn anew which routes deliver its events.
     pub fn forget_routes_but(&mut self, event: &str) {
         self.routes.retain(|kind, _| kind == event);
     }
@@ -74,11 +77,11 @@ impl Contact {
         self.idle_blocks = 0;
     }
 
-    /// Takes the program that started this process for the host.
+    /// Records the program that started this process as the run's host.
     pub fn note_host(&mut self) {
         let host = Process::launcher();
-        (self.pid, self.started) =
-            (host.map(|process| process.pid), host.and_then(|process| process.started));
+        self.pid = host.map(|host| host.pid);
+        self.started = host.and_then(|host| host.started);
         self.namespace = process::namespace();
     }
 
@@ -91,18 +94,22 @@ impl Contact {
 
     /// Why a run that is armed may never be judged.
     pub fn doubt(run: &Run) -> Option<&'static str> {
-        let contact = (run.record.state == State::Armed).then(|| Self::of(run))?;
+        if run.record.state != State::Armed { return None; }
+let contact = Self::of(run);
         let owner = super::sessions::live_run(&run.record.arming.session).ok().flatten();
         if owner.as_deref() != Some(run.id()) {
             return Some("its sentinel was removed, so nothing judges it; run `loophook disarm`");
         }
-        let is_unheard = !contact.seen
-            && run.record.arming.driver == Driver::Host
-            && run.record.iteration() == 0;
-        let wait = contact.is_waiting.then_some(Self::WAITING);
-        contact.loss().or(wait).or(is_unheard.then_some(
-            "its hook has never been seen; if the agent has stopped, run `loophook doctor`",
-        ))
+        if let Some(loss) = contact.loss() {
+            return Some(loss);
+        }
+        if contact.is_waiting {
+            return Some(Self::WAITING);
+        }
+        if !contact.seen && run.record.arming.driver == Driver::Host && run.record.iteration() == 0 {
+            return Some("its hook has never been seen; if the agent has stopped, run `loophook doctor`");
+        }
+        None
     }
 }
 

@@ -26,7 +26,8 @@ use crate::sys::files;
 pub fn home() -> Result<PathBuf> {
     static MADE: Once = Once::new();
     let home = location()?;
-    // Whoever goes on to write there reports a failure, and a reader may do without the folder.
+    // A failure is ignored here. A caller that writes to the folder reports it then, and one that
+    // only reads can do without the folder.
     MADE.call_once(|| {
         let _ = files::create_private(&home);
         #[cfg(unix)]

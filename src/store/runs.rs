@@ -178,7 +178,8 @@ impl Run {
             return Ok(false);
         }
         let is_ending = events.iter().any(|event| matches!(event, Event::Ended { .. }));
-        // The mark keeps a line that lacks only its end from coming to life.
+        // If the last write was cut short just before its line end, a bare line end would make that
+        // event valid after all. The mark keeps it unreadable.
         let mut lines = String::from(if self.torn { " (torn)\n" } else { "" });
         for event in events {
             lines += &(serde_json::to_string(&Entry { at: Timestamp::now(), event })? + "\n");

@@ -66,7 +66,8 @@ fn is_repository(folder: &Path) -> bool {
     folder.join(".git/HEAD").exists() || folder.join(".git").is_file()
 }
 
-/// `folder` and its parents, up to the top of its repository. Home is nobody's project.
+/// `folder` and its parents, up to the top of its repository. The home folder is left out, since
+/// its `.claude` holds the user's global loops.
 fn project_folders(folder: &Path) -> Vec<&Path> {
     let home = user_home();
     let mut folders = Vec::new();

@@ -43,12 +43,14 @@ impl Acceptance {
             let verb = (at + 1..pieces.len()).map(said_at).find(|&said| said != Said::Nothing);
             matches!(verb, Some(Said::Passes | Said::PassesAndMore))
         };
-        let commands: Vec<&str> = (0..pieces.len())
-            .filter_map(|at| Some((at, pieces[at].code()?.trim_start_matches("$ "))))
-            .filter(|&(at, code)| !says_more || (starts_with_program(code) && must_pass(at)))
-            .map(|(_, code)| code)
-            .filter(|code| !code.is_empty())
-            .collect();
+        let mut commands = Vec::new();
+        for (at, piece) in pieces.iter().enumerate() {
+            let Some(code) = piece.code() else { continue };
+            let code = code.trim_start_matches("$ ");
+            if !code.is_empty() && (!says_more || starts_with_program(code) && must_pass(at)) {
+                commands.push(code);
+            }
+        }
         let command = said::all_of(&commands);
         Self { needs_review: says_more || command.is_none(), command }
     }

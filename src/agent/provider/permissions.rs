@@ -9,7 +9,7 @@ use crate::syntax::{shell, text};
 /// Commands that only look.
 const LOOKING: [&str; 5] = ["git diff", "git log", "git show", "git status", "ls"];
 
-/// What file tools lack. None of these can destroy anything outside the repository.
+/// What an agent's file tools cannot do. None of these can destroy anything outside the repository.
 const ARRANGING: [&str; 4] = ["git mv", "git rm", "mkdir", "touch"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,20 +47,24 @@ pub struct PermissionRules<'a> {
 }
 
 impl Permissions {
-    pub(super) fn rules(&self, also: &[String]) -> PermissionRules<'_> {
-        let may_edit = self.access != Access::ReadOnly;
-        let (verbs, arranging, also): (&[&str], &[&str], &[String]) =
-            if may_edit { (&relay::VERBS, &ARRANGING, also) } else { (&[], &[], &[]) };
-        let verbs: Vec<_> = verbs.iter().map(|verb| format!("loophook {verb}")).collect();
-        let usual = LOOKING.iter().chain(arranging);
-        let lines = self.allow.iter().chain(also);
-        let mut allow: Vec<String> = (lines.flat_map(|line| shell::steps(line)))
-            .flat_map(|step| [Some(step.text.to_owned()), subcommand(step.text)])
-            .flatten()
-            .chain(usual.map(|&command| command.to_owned()))
-            .chain(verbs.iter().cloned())
-            .chain(self.neighbours.iter().flat_map(|folder| looking_into(folder)))
-            .collect();
+    /// `when_editing` are more shell lines, which only an agent that may edit is allowed.
+    pub(super) fn rules(&self, when_editing: &[String]) -> PermissionRules<'_> {
+        let mut allow = Vec::from(LOOKING.map(String::from));
+        let mut lines: Vec<_> = self.allow.iter().collect();
+        let mut verbs = Vec::new();
+        if self.access != Access::ReadOnly {
+            verbs.extend(relay::VERBS.iter().map(|verb| format!("loophook {verb}")));
+            allow.extend(verbs.iter().cloned());
+            allow.extend(ARRANGING.map(String::from));
+            lines.extend(when_editing);
+        }
+        for step in lines.into_iter().flat_map(|line| shell::steps(line)) {
+            allow.push(step.text.to_owned());
+            allow.extend(subcommand(step.text));
+        }
+        for repository in &self.neighbours {
+            allow.extend(looking_into(repository));
+        }
         allow.sort();
         allow.dedup();
         let beside = self.neighbours.iter().map(|folder| folder.join("**"));

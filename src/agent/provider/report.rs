@@ -77,7 +77,8 @@ impl LaunchReport {
         let mut seen = Usage::default();
         self.requests.values().for_each(|&request| seen += request);
         let Some(total) = self.running_total else { return seen };
-        // No turn is free, so a total that has not grown is of this launch alone.
+        // Every turn costs tokens. So if the total has not grown, the CLI began counting anew, and
+        // the total is of this launch alone.
         let is_own = self.failure.is_none() && seen.tokens == 0 && total.tokens <= before.tokens;
         let before = if is_own { Usage::default() } else { before };
         Usage {

@@ -51,16 +51,24 @@ impl CiStatus {
             let names: Vec<_> = jobs.map(|job| &job.name).collect();
             (!names.is_empty()).then(|| text::some_of(&names, 10))
         };
-        let unchecked = "no check has passed on this commit; if CI runs only on pull requests, \
-                         open one";
-        let early = "CI has not finished: no workflow has started yet; give it time with --wait 2m";
-        (self.unpushed.clone())
-            .or_else(|| names(JobState::Failed).map(|names| format!("CI failed: {names}")))
-            .or_else(|| {
-                names(JobState::Pending).map(|names| format!("CI has not finished: {names}"))
-            })
-            .or_else(|| (self.count(JobState::Passed) == 0).then(|| unchecked.into()))
-            .or_else(|| self.is_early.then(|| early.into()))
+        if let Some(unpushed) = &self.unpushed {
+            return Some(unpushed.clone());
+        }
+        if let Some(failed) = names(JobState::Failed) {
+            return Some(format!("CI failed: {failed}"));
+        }
+        if let Some(pending) = names(JobState::Pending) {
+            return Some(format!("CI has not finished: {pending}"));
+        }
+        if self.count(JobState::Passed) == 0 {
+            let why = "no check has passed on this commit; if CI runs only on pull requests, open one";
+            return Some(why.into());
+        }
+        if self.is_early {
+            let why = "CI has not finished: no workflow has started yet; give it time with --wait 2m";
+            return Some(why.into());
+        }
+        None
     }
 }
 
@@ -68,10 +76,13 @@ impl CiStatus {
 pub fn status(folder: &Path, patience: Duration, ignored: &[String]) -> Result<CiStatus> {
     let commit = Git::at(folder).args(["rev-parse", "--verify", "HEAD"]).text()?;
     let holders = remotes::holding(folder, &commit)?;
-    let unpushed = uncommitted(folder, ignored)?
-        .or_else(|| holders.is_empty().then(|| "CI has not seen this commit; push it".into()));
+    let mut unpushed = uncommitted(folder, ignored)?;
+    if unpushed.is_none() && holders.is_empty() {
+        unpushed = Some("CI has not seen this commit; push it".into());
+    }
     let repositories = remotes::repositories(folder, &holders)?;
-    let (has_workflows, age) = (has_workflows(folder)?, remotes::time_since_push(folder, &commit));
+    let has_workflows = has_workflows(folder)?;
+let age = remotes::time_since_push(folder, &commit);
     let mut status = CiStatus { commit, unpushed, ..CiStatus::default() };
     let (started, mut faults) = (Instant::now(), 0);
     while status.unpushed.is_none() {
@@ -82,7 +93,8 @@ pub fn status(folder: &Path, patience: Duration, ignored: &[String]) -> Result<C
                 status.is_early = has_workflows && !checks.has_workflow_run && is_recent;
                 (status.jobs, faults) = (checks.jobs, 0);
             }
-            // A fault at the first request is a lack of `gh` or of a login, which will not pass.
+            // A first request fails for lack of `gh` or of a login, which waiting does not cure.
+            // Later failures may be the network's, so they are tried again.
             Err(_) if started.elapsed() > POLL && faults < MAX_FAULTS && !left.is_zero() => {
                 faults += 1;
             }
@@ -100,13 +112,14 @@ pub fn status(folder: &Path, patience: Duration, ignored: &[String]) -> Result<C
 fn uncommitted(folder: &Path, ignored: &[String]) -> Result<Option<String>> {
     let changed = Git::at(folder).args(["diff", "--name-only", "-z", "HEAD", "--", ":/"]);
     let changed = changed.args(ignored.iter().map(|path| format!(":!{path}"))).fields()?;
-    Ok((!changed.is_empty()).then(|| {
-        let files = text::some_of(&changed, 5);
-        format!("CI has not seen the changes to {files}; commit and push them")
-    }))
+    if changed.is_empty() {
+        return Ok(None);
+    }
+    let files = text::some_of(&changed, 5);
+    Ok(Some(format!("CI has not seen the changes to {files}; commit and push them")))
 }
 
-/// Whether a push may start a workflow. A wrong yes only costs the wait for one.
+/// Whether a push may start a workflow. If we guess yes wrongly, we only wait a little longer.
 fn has_workflows(folder: &Path) -> Result<bool> {
     let search = ["grep", "-lwE", "push|pull_request", "HEAD", "--", ":/.github/workflows"];
     Ok(!Git::at(folder).args(search).accept(1).bytes()?.is_empty())

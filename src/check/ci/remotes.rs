@@ -33,12 +33,16 @@ pub fn holding(folder: &Path, commit: &str) -> Result<Vec<String>> {
 
 /// The repositories to ask: a fork has the checks of a push, its upstream those of a pull request.
 pub fn repositories(folder: &Path, holders: &[String]) -> Result<Vec<String>> {
-    let has_several = Git::at(folder).arg("remote").text()?.lines().count() > 1;
-    let urls = holders.iter().flat_map(|remote| {
-        let url = if has_several { setting(folder, remote, "url") } else { String::new() };
-        [url, setting(folder, remote, "pushurl")]
-    });
-    Ok([DEFAULT.to_owned()].into_iter().chain(urls.filter_map(|url| repository(&url))).collect())
+    let has_several_remotes = Git::at(folder).arg("remote").text()?.lines().count() > 1;
+    let mut repositories = vec![DEFAULT.to_owned()];
+    for remote in holders {
+        // The `url` of a lone remote is the one that `gh` chooses by itself.
+        if has_several_remotes {
+            repositories.extend(repository(&setting(folder, remote, "url")));
+        }
+        repositories.extend(repository(&setting(folder, remote, "pushurl")));
+    }
+    Ok(repositories)
 }
 
 fn setting(folder: &Path, remote: &str, key: &str) -> String {

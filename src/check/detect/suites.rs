@@ -46,7 +46,8 @@ pub fn suites(kind: Detect, root: &Path) -> Vec<Suite> {
         let is_run_from_above = |found: &Candidate| {
             all.iter().any(|above| above.covers(&project, found.detector.ecosystem))
         };
-        // A task runner is the project's own word on what to run in its folder.
+        // A Makefile or a justfile says how the project wants its folder tested, so the other
+        // commands found there are dropped.
         let has_runner =
             here.first().is_some_and(|first| first.detector.ecosystem == Ecosystem::Tasks);
         let is_member = here.iter().any(is_run_from_above);
@@ -60,7 +61,8 @@ pub fn suites(kind: Detect, root: &Path) -> Vec<Suite> {
         all.extend(here);
     }
     all.retain(|found| found.is_needed);
-    // A package with no tests could never pass. Alone it stays, since writing some may be the work.
+    // A package with no tests could never pass, so it is dropped. If no package has tests, the
+    // first is kept, since writing some may be the work.
     if kind == Detect::Test && all.len() > 1 {
         let (tested, untested): (Vec<_>, Vec<_>) = all.into_iter().partition(Candidate::has_tests);
         all = if tested.is_empty() { untested.into_iter().take(1).collect() } else { tested };

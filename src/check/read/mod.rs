@@ -46,10 +46,10 @@ pub fn explain(output: &CheckOutput) -> Explanation {
     drop_nested(&mut runs);
     drop_impostors(&mut runs, &command);
     junit::overrule(&mut runs, output.reports);
-    verdict::weigh(&output, &command, runs, wrappers::word(&framed, &command))
+    verdict::weigh(&output, &command, runs, wrappers::news(&framed, &command))
 }
 
-/// Takes the pass from a check that counted its tests at the baseline and shows none any more.
+/// Makes a green check `unproven` if it counted its tests at the baseline and now shows none.
 pub fn demand_counts(now: &mut Reading, baseline: &Reading) {
     // With `-q`, these count their tests only when one fails.
     let may_pass_in_silence = baseline.outcome != Outcome::Pass

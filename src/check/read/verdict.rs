@@ -196,7 +196,7 @@ impl<'a> MergedRuns<'a> {
             let next = self.test_output.partition_point(|part| part.end <= at);
             self.test_output.get(next).is_some_and(|part| part.contains(&at))
         };
-        // With exit 0 and nothing else amiss, only the shell's own word counts.
+        // If the check looks green, only the shell's own complaint counts as a missing program.
         let excused = looks_green && (self.tools.is_empty() || self.proved());
         let lines = both_ends(output.text).into_iter().flat_map(str::lines);
         let lines = lines.filter(|line| !is_from_a_test(line));
@@ -211,7 +211,8 @@ impl<'a> MergedRuns<'a> {
             let masked = if exit == 0 { ", though the command exited 0" } else { "" };
             return (Outcome::Fail, format!("{why}{masked}"));
         }
-        // Under a lone runner whose exit code is intact, a wrapper's words are those of a test.
+        // If the command is one test runner with its exit code intact, no wrapper is involved, and
+        // a line that looks like a wrapper's was printed by a test.
         let is_lone_runner = self.command.is_one_step()
             && TOOLS.iter().any(|tool| self.command.calls(tool.commands));
         let hidden = match wrapper {

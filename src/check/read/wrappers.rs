@@ -34,13 +34,14 @@ const LINES: &[(&str, WrapperNews)] = &[
     ("None of the {}packages has a {} script", WrapperNews::Idle("no package has that script")),
 ];
 
-/// `text` still has the prefixes that tell tasks and services apart.
-pub fn word(text: &str, command: &CheckLine) -> Option<WrapperNews> {
+/// What a wrapper says of the whole check. `text` must still have the prefixes that tell tasks and
+/// services apart.
+pub fn news(text: &str, command: &CheckLine) -> Option<WrapperNews> {
     let ends = both_ends(text);
     let lines: Vec<_> = ends.into_iter().flat_map(str::lines).map(str::trim_end).collect();
     let listed = LINES.iter().find(|(template, _)| lines.iter().any(|line| line.fits(template)));
-    (compose(&lines, command))
-        .or(listed.map(|(_, word)| *word))
+    compose(&lines, command)
+        .or(listed.map(|(_, news)| *news))
         .or_else(|| make(text.trim(), command))
         .or_else(|| package_manager(&lines, command))
         .or_else(|| tox(&lines))
@@ -77,7 +78,8 @@ fn tox(lines: &[&str]) -> Option<WrapperNews> {
     is_idle.then_some(WrapperNews::Idle("tox ran no command"))
 }
 
-/// The tasks that the wanted one depends on run even if no package has the wanted one.
+/// turbo runs the tasks that `test` depends on, such as `build`, and exits 0, even if no package
+/// has a `test` task.
 fn turbo(lines: &[&str]) -> Option<WrapperNews> {
     let [wanted] =
         lines.iter().find_map(|line| line.trim().scan("• Running {} in {n} package{}"))?;
@@ -90,27 +92,36 @@ fn turbo(lines: &[&str]) -> Option<WrapperNews> {
 
 /// `docker compose up` exits 0 whatever its services do, or with the code of the first to end.
 fn compose(lines: &[&str], command: &CheckLine) -> Option<WrapperNews> {
-    let judged = command.value_of("--exit-code-from");
-    let aborts = lines.iter().any(|line| line.contains("Aborting on container exit"))
-        || judged.is_some()
-        || command.has_word(|word| word == "--abort-on-container-exit");
     let exits = lines.iter().filter_map(|line| line.scan("{} exited with code {n}"));
-    let mut exits = exits.filter(|[service, _]| !service.contains(' ')).peekable();
-    let [first, _] = *exits.peek()?;
-    // Once one has ended, Compose kills the rest, and their codes mean nothing.
-    if exits.take(if aborts { 1 } else { usize::MAX }).any(|[_, code]| code != "0") {
-        let is_compose = lines.iter().any(|line| line.starts_with("Attaching to "))
-            || command.has_word(|word| word.ends_with("compose"));
+    let mut exits: Vec<[&str; 2]> = exits.filter(|[service, _]| !service.contains(' ')).collect();
+    let [first_to_end, _] = *exits.first()?;
+
+    let judged_service = command.value_of("--exit-code-from");
+    let stops_at_first_exit = judged_service.is_some()
+        || lines.iter().any(|line| line.contains("Aborting on container exit"))
+        || command.has_word(|word| word == "--abort-on-container-exit");
+    if stops_at_first_exit {
+        // Compose kills the other services, so their exit codes mean nothing.
+        exits.truncate(1);
+    }
+    let attached = lines.iter().filter_map(|line| line.strip_prefix("Attaching to "));
+    let services: Vec<_> = attached.flat_map(|names| names.split(", ")).collect();
+    if exits.iter().any(|[_, code]| *code != "0") {
+        let is_compose = !services.is_empty() || command.has_word(|word| word.ends_with("compose"));
         return is_compose.then_some(WrapperNews::Failed("a Compose service"));
     }
-    let tests = |service: &str| service.contains(judged.unwrap_or("test"));
-    let has_spoken =
+
+    let runs_tests = |service: &str| service.contains(judged_service.unwrap_or("test"));
+    if !stops_at_first_exit || runs_tests(first_to_end) {
+        return None;
+    }
+    let has_printed =
         |service: &str| lines.iter().any(|line| line.before("|").trim_end() == service);
-    let services = lines.iter().filter_map(|line| line.strip_prefix("Attaching to "));
-    let is_cut = services.clone().next().is_none();
-    let mut others = services.flat_map(|all| all.split(", ")).filter(|service| *service != first);
-    (aborts && !tests(first) && (is_cut || others.any(|other| tests(other) || !has_spoken(other))))
-        .then_some(WrapperNews::Idle(
-            "Compose stopped when another service ended, before the tests had run",
-        ))
+    let mut others = services.iter().filter(|service| **service != first_to_end);
+    // With the start of the output cut off, we cannot tell which other services there were.
+    if services.is_empty() || others.any(|other| runs_tests(other) || !has_printed(other)) {
+        let why = "Compose stopped when another service ended, before the tests had run";
+        return Some(WrapperNews::Idle(why));
+    }
+    None
 }

@@ -244,7 +244,8 @@ impl LoopMd {
     fn entry(&self, sections: &[Section], id: &str) -> Result<ListEntry> {
         let entries = self.content.entries.iter();
         let mut found = entries.filter(|e| e.item.id == id && sections.contains(&e.section));
-        // Done is a history, and only its latest line about an item can be a mistake.
+        // Done may list the same item several times, from earlier rounds. Only its latest line can
+        // be the one to take back.
         let found = if sections == [Section::Done] { found.next_back() } else { found.next() };
         found.cloned().with_context(|| format!("{} no longer has item {id}", self.path.display()))
     }

@@ -29,20 +29,19 @@ impl LoopMd {
             ),
             (content.unread_checks(), "this item's check is not read; write it as (check: `CMD`)"),
         ];
-        let passed_over = kinds.into_iter().flat_map(|(lines, message)| {
-            let at = move |line| located(&self.path, &Mistake { line, message: message.into() });
-            lines.into_iter().take(MAX_SHOWN).map(at)
-        });
-        let unread = [self.check_bounds().err(), self.check_cadences().err()].into_iter().flatten();
+        let mut mistakes = Vec::new();
+        for (lines, message) in kinds {
+            let lines = lines.into_iter().take(MAX_SHOWN);
+            mistakes.extend(lines.map(|line| Mistake { line, message: message.into() }));
+        }
         let (lines, unclosed) = markdown::scan(&self.file.text);
-        let hidden = checklist::hidden(&self.file.text, &lines, &unclosed);
-        let boxes = content
-            .warnings
-            .iter()
-            .chain(&hidden)
-            .take(MAX_SHOWN)
-            .map(|mistake| located(&self.path, mistake));
-        passed_over.chain(boxes).chain(unread).map(|warning| warning.to_string()).collect()
+        let hidden_boxes = checklist::hidden(&self.file.text, &lines, &unclosed);
+        mistakes.extend(content.warnings.iter().chain(&hidden_boxes).take(MAX_SHOWN).cloned());
+
+        let mut warnings: Vec<_> = mistakes.iter().map(|mistake| located(&self.path, mistake)).collect();
+        warnings.extend(self.check_bounds().err());
+        warnings.extend(self.check_cadences().err());
+        warnings.iter().map(ToString::to_string).collect()
     }
 }
 
@@ -71,7 +70,8 @@ impl ListContent {
         firsts.map(|line| line.number).collect()
     }
 
-    /// The unfinished items that seem to name a check and have none, so that the loop's would do.
+    /// The unfinished items that seem to name a check which we could not read. The loop's own check
+    /// would judge them instead.
     fn unread_checks(&self) -> Vec<usize> {
         let names_one = |entry: &&ListEntry| {
             let text = entry.item.text.to_lowercase().replace(" :", ":");

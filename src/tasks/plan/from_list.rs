@@ -8,7 +8,7 @@ use crate::syntax::mistake::Mistake;
 use crate::tasks::listed::{self, Listed};
 use crate::tasks::vocabulary::Status;
 
-/// The ids of `tabled`, the other rows of the file, are taken.
+/// A row for each task. None gets an id that a row of the file's tables, `tabled`, already has.
 pub fn rows(tasks: &[Listed], tabled: &[Row], warnings: &mut Vec<Mistake>) -> Vec<Row> {
     let ids = ids(tasks, tabled);
     let known: Vec<_> = tabled.iter().map(|row| &row.id).chain(&ids).collect();
@@ -25,11 +25,14 @@ pub fn rows(tasks: &[Listed], tabled: &[Row], warnings: &mut Vec<Mistake>) -> Ve
             }
             depends_on.extend(named.iter().copied().filter(|other| *other != id).cloned());
         }
-        let text = [Some(task.title.clone()), listed::in_a_line(&task.details)];
+        let text = match listed::in_a_line(&task.details) {
+            Some(details) => format!("{} — {details}", task.title),
+            None => task.title.clone(),
+        };
         Row {
             line: task.line,
             id: id.clone(),
-            task: text.into_iter().flatten().collect::<Vec<_>>().join(" — "),
+            task: text,
             acceptance: task.acceptance.clone(),
             status: Some(task.status),
             depends_on,
@@ -45,25 +48,35 @@ pub fn rows(tasks: &[Listed], tabled: &[Row], warnings: &mut Vec<Mistake>) -> Ve
 fn ids(tasks: &[Listed], tabled: &[Row]) -> Vec<String> {
     let mut taken: HashSet<_> = tabled.iter().map(|row| row.id.to_lowercase()).collect();
     let mut repeats = HashMap::new();
-    let id = |task: &Listed| {
-        task.id.clone().filter(|id| taken.insert(id.to_lowercase())).unwrap_or_else(|| {
-            let id = item::id_of(&task.item.text);
-            match repeats.entry(id.clone()).and_modify(|count| *count += 1).or_insert(1) {
-                1 => id,
-                count => format!("{id}-{count}"),
-            }
-        })
-    };
-    tasks.iter().map(id).collect()
+    let mut ids = Vec::new();
+    for task in tasks {
+        if let Some(own) = &task.id
+            && taken.insert(own.to_lowercase())
+        {
+            ids.push(own.clone());
+            continue;
+        }
+        let id = item::id_of(&task.item.text);
+        let count = repeats.entry(id.clone()).or_insert(0);
+        *count += 1;
+        ids.push(if *count == 1 { id } else { format!("{id}-{count}") });
+    }
+    ids
 }
 
 /// The task that `T001` names, or all of those in `T001-T004`.
 fn named<'a>(ids: &'a [&'a String], written: &str) -> &'a [&'a String] {
-    let at = |wanted: &str| ids.iter().position(|id| id.eq_ignore_ascii_case(wanted));
-    let range =
-        |(cut, dash): (usize, &str)| at(&written[..cut]).zip(at(&written[cut + dash.len()..]));
-    let ends = at(written)
-        .map(|at| (at, at))
-        .or_else(|| written.match_indices(['-', '–']).find_map(range));
-    ends.and_then(|(first, last)| ids.get(first..=last)).unwrap_or_default()
+    let position = |wanted: &str| ids.iter().position(|id| id.eq_ignore_ascii_case(wanted));
+    if let Some(only) = position(written) {
+        return &ids[only..=only];
+    }
+    // An id may itself have a dash, as in `US-1-US-4`, so each dash is tried.
+    for (cut, dash) in written.match_indices(['-', '–']) {
+        if let Some(first) = position(&written[..cut])
+            && let Some(last) = position(&written[cut + dash.len()..])
+        {
+            return ids.get(first..=last).unwrap_or_default();
+        }
+    }
+    &[]
 }
