@@ -16,8 +16,9 @@ use super::request::{Conversation, Request};
 use super::watch::{Progress, Watch};
 use crate::engine::select::SESSION_VARIABLE;
 use crate::syntax::text;
+use crate::sys::files;
+use crate::sys::git_variables::REPOSITORY_VARIABLES;
 use crate::sys::process::{self, Exit, Tree};
-use crate::sys::{files, git};
 use crate::tree::worktree;
 
 /// Output past this is read but not archived.
@@ -85,7 +86,9 @@ pub fn launch(
         }
         let mut reader = reader.borrow_mut();
         reader.feed(chunk);
-        if let Some(id) = reader.report.session.as_ref().filter(|_| !announced) {
+        if let Some(id) = reader.report.session.as_ref()
+            && !announced
+        {
             announced = true;
             watch.tell(Progress::Session(&Conversation::new(provider, id, before)));
         }
@@ -179,7 +182,7 @@ fn prepare(
     command.stdin(fs_err::File::open(prompt_file)?.into_file());
     let ours = [relay::VARIABLE, SESSION_VARIABLE];
     for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
-        let is_foreign = ours.iter().chain(&git::REPOSITORY_VARIABLES).any(|known| *known == name);
+        let is_foreign = ours.iter().chain(&REPOSITORY_VARIABLES).any(|known| *known == name);
         if is_foreign || provider.unsets(&name) {
             command.env_remove(name);
         }

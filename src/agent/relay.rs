@@ -15,6 +15,7 @@ use tempfile::TempDir;
 
 use crate::engine::select::SESSION_VARIABLE;
 use crate::store;
+use crate::sys::wait::wait_until;
 use crate::sys::{console, files, process};
 
 /// Names the folder, in the agent's environment.
@@ -67,7 +68,7 @@ fn ask(folder: &Path, arguments: &[String]) -> Result<ExitCode> {
     let request = folder.join(process::fresh_mark()).with_extension("request");
     files::write_scratch(&request, serde_json::to_vec(arguments)?)?;
     let mut answer = None;
-    process::wait_until(PATIENCE, || {
+    wait_until(PATIENCE, || {
         answer =
             files::read_json::<RelayedOutput>(&request.with_extension("answer")).ok().flatten();
         answer.is_some()

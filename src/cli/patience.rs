@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::sys::wait::wait_until;
 use crate::sys::{console, files, process};
 
 /// How long Claude Code waits, unless this variable says otherwise.
@@ -33,7 +34,7 @@ pub fn detached(flag: &str) -> Result<Option<ExitCode>> {
 
     let read = |name| std::fs::read_to_string(folder.path().join(name)).unwrap_or_default();
     let code = || read("code").strip_suffix('\n')?.parse::<u8>().ok();
-    process::wait_until(of_shell(), || code().is_some() || process::interrupted());
+    wait_until(of_shell(), || code().is_some() || process::interrupted());
     Ok(code().map(|code| {
         read("out").lines().for_each(console::say);
         read("err").lines().for_each(console::note);

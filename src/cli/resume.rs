@@ -11,7 +11,8 @@ use crate::engine::{self, select};
 use crate::model::journal::Driver;
 use crate::report::brief::{self, Occasion};
 use crate::report::status;
-use crate::sys::{console, process};
+use crate::sys::console;
+use crate::sys::wait::wait_until;
 
 pub fn run(session: Session) -> Result<ExitCode> {
     let cwd = std::env::current_dir()?;
@@ -28,7 +29,7 @@ pub fn run(session: Session) -> Result<ExitCode> {
     }
     let mut run = run?;
     if run.record.baseline().is_none() {
-        if !process::wait_until(patience::of_shell(), || !run.is_checking()) {
+        if !wait_until(patience::of_shell(), || !run.is_checking()) {
             console::say(status::STILL_ARMING);
             return Ok(ExitCode::SUCCESS);
         }

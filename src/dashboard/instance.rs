@@ -15,6 +15,7 @@ use crate::store;
 use crate::sys::files::Lock;
 use crate::sys::process;
 use crate::sys::versioned;
+use crate::sys::wait::wait_until;
 
 const VERSION: u32 = 1;
 
@@ -121,7 +122,7 @@ pub fn start(port: u16) -> Result<Record> {
     command.env("LOOPHOOK_HOME", &home).current_dir(&home);
     command.stdout(Stdio::null()).stderr(fs_err::File::create(&log)?.into_file());
     let mut child = process::detach(command, &mark).context("cannot start the dashboard")?;
-    process::wait_until(Duration::from_mins(1), || {
+    wait_until(Duration::from_mins(1), || {
         !matches!((running(), child.try_wait()), (Ok(None), Ok(None)))
     });
     running()?.with_context(|| format!("the dashboard did not start; see {}", log.display()))
@@ -133,8 +134,8 @@ pub fn stop() -> Result<bool> {
         return Ok(false);
     }
     let Some(Record { pid, mark: Some(mark), .. }) = running()? else { return Ok(false) };
-    let is_over = process::end_marked(&mark)
-        && process::wait_until(Duration::from_secs(10), || !is_running());
+    let is_over =
+        process::end_marked(&mark) && wait_until(Duration::from_secs(10), || !is_running());
     ensure!(is_over, "the dashboard (pid {pid}) would not end");
     Ok(true)
 }

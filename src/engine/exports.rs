@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::hosts;
-use crate::sys::git::REPOSITORY_VARIABLES;
+use crate::sys::git_variables::REPOSITORY_VARIABLES;
 use crate::sys::process::{self, Tree};
 
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -94,8 +94,10 @@ impl Contact {
 
     /// Why a run that is armed may never be judged.
     pub fn doubt(run: &Run) -> Option<&'static str> {
-        if run.record.state != State::Armed { return None; }
-let contact = Self::of(run);
+        if run.record.state != State::Armed {
+            return None;
+        }
+        let contact = Self::of(run);
         let owner = super::sessions::live_run(&run.record.arming.session).ok().flatten();
         if owner.as_deref() != Some(run.id()) {
             return Some("its sentinel was removed, so nothing judges it; run `loophook disarm`");
@@ -106,8 +108,11 @@ let contact = Self::of(run);
         if contact.is_waiting {
             return Some(Self::WAITING);
         }
-        if !contact.seen && run.record.arming.driver == Driver::Host && run.record.iteration() == 0 {
-            return Some("its hook has never been seen; if the agent has stopped, run `loophook doctor`");
+        if !contact.seen && run.record.arming.driver == Driver::Host && run.record.iteration() == 0
+        {
+            return Some(
+                "its hook has never been seen; if the agent has stopped, run `loophook doctor`",
+            );
         }
         None
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::process::{Exit, Tree};
+use crate::sys::wait::wait_until;
 
 /// Each holds off sleep for as long as the command after it runs.
 const HOLDERS: [(&str, &[&str]); 2] = [
@@ -46,9 +47,7 @@ impl Drop for Awake {
     fn drop(&mut self) {
         if let Some(child) = &mut self.0 {
             drop(child.stdin.take());
-            super::process::wait_until(Duration::from_secs(2), || {
-                !matches!(child.try_wait(), Ok(None))
-            });
+            wait_until(Duration::from_secs(2), || !matches!(child.try_wait(), Ok(None)));
             let _ = child.kill().and_then(|()| child.wait());
         }
     }

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-use super::git::REPOSITORY_VARIABLES;
+use super::git_variables::REPOSITORY_VARIABLES;
 
 /// Its standard output, as plain as for a script. An error is in its own words.
 pub fn run<'a>(folder: &Path, args: impl IntoIterator<Item = &'a str>) -> Result<String> {

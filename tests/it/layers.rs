@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// The folders whose files may still import each other in a circle.
-const WITH_CIRCLES: &[&str] = &["engine", "model", "setup", "sys", "tree", "trials"];
+const WITH_CIRCLES: &[&str] = &["engine", "model", "tree", "trials"];
 
 /// The folders of `src`. Each may use only those in the rows below its own.
 const LAYERS: &[&[&str]] = &[

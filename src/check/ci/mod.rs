@@ -61,11 +61,13 @@ impl CiStatus {
             return Some(format!("CI has not finished: {pending}"));
         }
         if self.count(JobState::Passed) == 0 {
-            let why = "no check has passed on this commit; if CI runs only on pull requests, open one";
+            let why =
+                "no check has passed on this commit; if CI runs only on pull requests, open one";
             return Some(why.into());
         }
         if self.is_early {
-            let why = "CI has not finished: no workflow has started yet; give it time with --wait 2m";
+            let why =
+                "CI has not finished: no workflow has started yet; give it time with --wait 2m";
             return Some(why.into());
         }
         None
@@ -82,7 +84,7 @@ pub fn status(folder: &Path, patience: Duration, ignored: &[String]) -> Result<C
     }
     let repositories = remotes::repositories(folder, &holders)?;
     let has_workflows = has_workflows(folder)?;
-let age = remotes::time_since_push(folder, &commit);
+    let age = remotes::time_since_push(folder, &commit);
     let mut status = CiStatus { commit, unpushed, ..CiStatus::default() };
     let (started, mut faults) = (Instant::now(), 0);
     while status.unpushed.is_none() {

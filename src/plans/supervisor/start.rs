@@ -12,6 +12,7 @@ use crate::plans::state::{self, Plan};
 use crate::plans::{contract, update};
 use crate::sys::files::Lock;
 use crate::sys::process::{self, Exit, Tree};
+use crate::sys::wait::wait_until;
 
 pub const NIGHT: Duration = Duration::from_hours(12);
 
@@ -105,7 +106,7 @@ impl Prepared {
         let mut child =
             process::detach(command, &self.record.mark).context("cannot start the supervisor")?;
         let has_started = || status().is_ok_and(|now| now.is_some_and(|now| now.record.pid != 0));
-        process::wait_until(Duration::from_mins(1), || {
+        wait_until(Duration::from_mins(1), || {
             has_started() || !matches!(child.try_wait(), Ok(None))
         });
         ensure!(has_started(), "the supervisor did not start; see {}", log.display());

@@ -9,6 +9,7 @@ use super::record::{Record, STOPPED_BY_DOWN, Status, path, status, take_lock};
 use crate::plans::{contract, state, update};
 use crate::sys::files::{self, Lock};
 use crate::sys::process;
+use crate::sys::wait::wait_until;
 
 /// How long the supervisor has to stop its agents itself.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -29,7 +30,7 @@ pub fn down() -> Result<Stopped> {
     };
     // Until `up` is through its checks, the lock is held and the record is the last supervisor's.
     let starting = path("start.lock")?;
-    if !process::wait_until(PATIENCE, || !Lock::is_held(&starting)) {
+    if !wait_until(PATIENCE, || !Lock::is_held(&starting)) {
         bail!("`loophook up` is still in its checks; interrupt it there, or try again");
     }
     let (lock, before) = (path("lock")?, running());
@@ -38,7 +39,7 @@ pub fn down() -> Result<Stopped> {
     };
     if was_running {
         files::write_scratch(&path("stop")?, &record.mark)?;
-        process::wait_until(PATIENCE, || !Lock::is_held(&lock));
+        wait_until(PATIENCE, || !Lock::is_held(&lock));
     }
     if !process::end_marked(&record.mark) {
         bail!("some of the supervisor's processes would not end; look for them with `ps`");

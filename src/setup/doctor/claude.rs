@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Layers, Level, Report};
+use super::layers::Layers;
+use super::report::{Level, Report};
 use crate::setup::registration::command_pattern;
 use crate::setup::target::Target;
 

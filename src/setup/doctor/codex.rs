@@ -9,7 +9,8 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{Level, PROBE_TIME, Report};
+use super::hooks::PROBE_TIME;
+use super::report::{Level, Report};
 use crate::setup::install;
 use crate::setup::target::Target;
 use crate::syntax::text;

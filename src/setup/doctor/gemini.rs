@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::{Layers, Level, Report};
+use super::layers::Layers;
+use super::report::{Level, Report};
 use crate::setup::registration::PROGRAM;
 use crate::setup::target::Target;
 use crate::sys::files;
@@ -45,7 +46,7 @@ fn has_trust(configuration: &Path, folder: &Path) -> bool {
         files::read_json(&path).ok().flatten().unwrap_or_default();
 
     let covering = rules.iter().filter(|(path, level)| {
-        let parent = path.parent().filter(|_| *level == "TRUST_PARENT");
+        let parent = if *level == "TRUST_PARENT" { path.parent() } else { None };
         files::real(folder).starts_with(files::real(parent.unwrap_or(path)))
     });
     let deciding = covering.max_by_key(|(path, _)| path.as_os_str().len());

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::sys::process;
+use crate::sys::wait::wait_until;
 
 /// An exclusive lock, held until it is dropped or its process dies.
 ///
@@ -33,7 +33,7 @@ impl Lock {
     /// Like [`Self::try_acquire`], but outwaits those who only ask [`Self::is_held`].
     pub fn acquire_soon(path: &Path) -> Result<Option<Self>> {
         let mut lock = Ok(None);
-        process::wait_until(Duration::from_secs(2), || {
+        wait_until(Duration::from_secs(2), || {
             lock = Self::try_acquire(path);
             !matches!(lock, Ok(None))
         });

@@ -52,3 +52,11 @@ pub fn tidy(path: &Path) -> PathBuf {
         tidy
     })
 }
+
+/// Turns "not found" into `None`.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -11,8 +11,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use tempfile::TempPath;
 
+use super::atomic::{draft_of, swap_in};
 use super::merge::{OnOverlap, merge_lines};
-use super::{draft_of, if_present, resolve, swap_in};
+use super::paths::{if_present, resolve};
 
 /// How long we keep trying while the file changes under us.
 const PATIENCE: Duration = Duration::from_secs(3);

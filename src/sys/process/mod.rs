@@ -18,6 +18,8 @@ use process_wrap::std::{ChildWrapper, CommandWrap};
 use sysinfo::Signal;
 
 use table::{MARKS, OWN_TMUX};
+
+use crate::sys::wait::wait_until;
 pub use table::{Process, Session, descendants, namespace};
 
 /// How long a tree has between being asked to stop and being killed.
@@ -61,7 +63,7 @@ pub fn interrupted() -> bool {
 pub fn bash(script: &str, folder: &Path) -> Command {
     let mut command = Command::new(platform::bash());
     command.args(["-o", "pipefail", "-c", "--", script]).current_dir(folder).stdin(Stdio::null());
-    for name in super::git::REPOSITORY_VARIABLES {
+    for name in super::git_variables::REPOSITORY_VARIABLES {
         command.env_remove(name);
     }
     command
@@ -268,16 +270,4 @@ pub fn end_found(find: impl Fn() -> Vec<Process>) -> bool {
         known.iter().for_each(|process| process.signal(Signal::Kill));
         known.is_empty()
     })
-}
-
-/// Polls until `done` holds. False if the time ran out first.
-pub fn wait_until(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
-    let started = Instant::now();
-    while !done() {
-        if started.elapsed() >= limit {
-            return false;
-        }
-        std::thread::sleep(Duration::from_millis(10));
-    }
-    true
 }

@@ -38,7 +38,8 @@ impl LoopMd {
         let hidden_boxes = checklist::hidden(&self.file.text, &lines, &unclosed);
         mistakes.extend(content.warnings.iter().chain(&hidden_boxes).take(MAX_SHOWN).cloned());
 
-        let mut warnings: Vec<_> = mistakes.iter().map(|mistake| located(&self.path, mistake)).collect();
+        let mut warnings: Vec<_> =
+            mistakes.iter().map(|mistake| located(&self.path, mistake)).collect();
         warnings.extend(self.check_bounds().err());
         warnings.extend(self.check_cadences().err());
         warnings.iter().map(ToString::to_string).collect()

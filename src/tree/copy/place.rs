@@ -9,7 +9,8 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result};
 
 use super::moves::Moves;
-use crate::sys::{files, process};
+use crate::sys::files;
+use crate::sys::wait::wait_until;
 use crate::tree::listing::Kind;
 use crate::tree::parallel::{cores, joined};
 
@@ -49,7 +50,7 @@ pub fn all(
         let shares = jobs.chunks(jobs.len().div_ceil(cores()));
         let workers: Vec<_> = shares.map(|share| scope.spawn(|| work(share))).collect();
         let is_done = || workers.iter().all(|worker| worker.is_finished());
-        while !process::wait_until(Duration::from_millis(100), is_done) {
+        while !wait_until(Duration::from_millis(100), is_done) {
             stop.fetch_or(cancelled(), Relaxed);
         }
         workers.into_iter().try_for_each(joined)
