@@ -4,6 +4,7 @@
 //! [`Workspace::lay`] makes them right again. The rest are *dependencies* and caches, which are
 //! copied once and then belong to the copy.
 
+mod clock;
 pub mod dependencies;
 mod inventory;
 mod moves;
@@ -23,12 +24,12 @@ use anyhow::{Context, Result};
 use super::listing::Tracking;
 use crate::model::mix::Mix;
 use crate::sys::{files, git};
+pub use clock::await_next_second;
 use dependencies::Dependencies;
 use repository::Repository;
 use scratch::Scratch;
 pub use scratch::remove_abandoned;
 use sources::Sources;
-pub use sources::await_next_second;
 
 /// The copy is removed when this is dropped.
 pub struct Workspace {

@@ -9,6 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 
+use super::clock::Clock;
 use super::moves::Moves;
 use super::place::{self, Job};
 use crate::model::mix::{Mix, Mode};
@@ -28,8 +29,7 @@ pub struct Sources {
     placed: HashMap<PathBuf, (Stamp, Stamp)>,
     /// The paths of the last mix.
     laid: HashSet<PathBuf>,
-    /// The size and the second of each file that has been replaced.
-    replaced: HashSet<(PathBuf, u64, u64)>,
+    clock: Clock,
 }
 
 impl Sources {
@@ -67,8 +67,11 @@ impl Sources {
             place::folder(&self.to.join(path))?;
         }
 
-        let incoming = files.iter().map(|(path, stamp)| ((*path).clone(), stamp.len));
-        let mut clock = self.start_clock(incoming, &ours);
+        for (path, stamp) in &files {
+            let content = || std::fs::read(self.from.join(path)).ok();
+            self.clock.expect(&self.to.join(path), stamp.len, content);
+        }
+        let mut clock = self.clock.safe_time();
         let stale: HashSet<_> = files.iter().map(|(path, _)| *path).collect();
         let oldest = files.iter().filter(|(path, _)| !self.laid.contains(*path));
         let oldest = oldest.map(|(_, stamp)| stamp.modified).min();
@@ -126,28 +129,6 @@ impl Sources {
         self.placed.extend(copy.map(|copy| (path.to_owned(), (original, copy))));
     }
 
-    /// The time for files of these sizes. Python and mypy take a file of the same size and
-    /// second for the same file, and the `make` of macOS sees only seconds.
-    fn start_clock(
-        &mut self,
-        incoming: impl Iterator<Item = (PathBuf, u64)>,
-        there: &Listing,
-    ) -> SystemTime {
-        let now = second(SystemTime::now());
-        let mut is_ambiguous = false;
-        let is_python = |path: &Path| path.extension().is_some_and(|it| it == "py" || it == "pyi");
-        for (path, len) in incoming.filter(|(path, _)| is_python(path) || cfg!(target_os = "macos"))
-        {
-            let old = there.get(&path);
-            self.replaced.extend(old.map(|old| (path.clone(), old.len, second(old.modified))));
-            is_ambiguous |= cfg!(target_os = "macos") || self.replaced.contains(&(path, len, now));
-        }
-        if is_ambiguous {
-            await_next_second();
-        }
-        SystemTime::now()
-    }
-
     fn lay(
         &mut self,
         mix: &Mix,
@@ -167,15 +148,15 @@ impl Sources {
             let _ = below_root.try_for_each(std::fs::remove_dir);
             gone.push(path);
         }
-        let (mut files, mut replaced) = (Vec::new(), Listing::new());
+        let mut files = Vec::new();
         for (name, blob) in mix {
             let Some(blob) = blob else { continue };
             let path = self.claim(root, name)?;
-            replaced.extend(Stamp::at(&self.to.join(&path)).map(|stamp| (path.clone(), stamp)));
+            let content = || Some(blob.bytes.clone());
+            self.clock.expect(&self.to.join(&path), blob.bytes.len() as u64, content);
             files.push((path, blob));
         }
-        let sizes = files.iter().map(|(path, blob)| (path.clone(), blob.bytes.len() as u64));
-        let time = self.start_clock(sizes, &replaced).max(after);
+        let time = self.clock.safe_time().max(after);
         for (path, blob) in files {
             for folder in path.ancestors().skip(1).collect::<Vec<_>>().iter().rev() {
                 place::folder(&self.to.join(folder))?;
@@ -222,15 +203,4 @@ impl Sources {
         }
         Ok(())
     }
-}
-
-/// After this, no cache can mistake a file that is written for one that was written before.
-pub fn await_next_second() {
-    let gone = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().subsec_millis();
-    // The clock of file systems lags by a few milliseconds.
-    std::thread::sleep(Duration::from_millis(u64::from(1020 - gone)));
-}
-
-fn second(time: SystemTime) -> u64 {
-    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs()
 }
