@@ -94,7 +94,8 @@ fn the_deadline_ends_the_whole_tree() {
 #[test]
 fn a_daemon_that_keeps_the_pipe_does_not_hold_us() {
     let sandbox = Sandbox::new();
-    let session = sandbox.armed("sleep 600 & echo $! >> ../pids; yes >&2 & test -f done", &[]);
+    let session = sandbox
+        .armed("sleep 600 & echo $! >> ../pids; while echo y; do :; done >&2 & test -f done", &[]);
     sandbox.write("done", "");
     session.stop().shows_user("passed");
     assert!(sandbox.read("../pids").lines().any(|pid| sandbox.signal(pid, Signal::Term)));
