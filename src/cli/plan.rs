@@ -10,6 +10,7 @@ use serde_json::json;
 use super::crew::{CrewFlags, refuse_launched_agent};
 use super::exit;
 use crate::agent::Crew;
+use crate::plans::choice;
 use crate::plans::dispatch::{self, Steps};
 use crate::plans::repos::{self, PLAN_FILES};
 use crate::plans::settings::{self, Settings, VerifyMode};
@@ -349,7 +350,7 @@ fn run_one(args: Dispatch, json: bool) -> Result<ExitCode> {
     crew.warnings()?.iter().for_each(console::warn);
     let repo = args.repo.map(|repo| repos::find(&repo)).transpose()?.map(|plan| plan.name);
     let named = args.task.map(|task| repos::find_task(&task, repo.as_deref())).transpose()?;
-    let name = dispatch::choose(named, repo.as_deref())?;
+    let name = choice::choose(named, repo.as_deref())?;
     let plan = Plan::load(&name.repo)?;
     if args.hand_back.is_some() && Settings::of(&plan)?.works_in_place() {
         bail!(

@@ -12,7 +12,7 @@ use super::screen::Screen;
 use super::shape::LoopFlags;
 use crate::agent::provider::Usage;
 use crate::agent::{self, Ledger, Options, Seat, Stop, Watch};
-use crate::deliver::lone_run::{self, Site};
+use crate::deliver::lone_run::{self, IfRefused, Site};
 use crate::engine::{self, select};
 use crate::model::definition::{Mode, NewTests};
 use crate::model::journal::{Driver, Event, State};
@@ -63,16 +63,25 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     process::catch_interrupts();
     let cwd = std::env::current_dir()?;
-    let (mut run, options, _seat) = match &args.carry_on {
+    let (mut run, mut options, _seat) = match &args.carry_on {
         Some(id) => take_over(find(id.as_deref(), &cwd)?)?,
         None => arm(&args, &cwd)?,
     };
-    let usage = if args.carry_on.is_some() && !run.record.state.is_live() {
+    let mut usage = if args.carry_on.is_some() && !run.record.state.is_live() {
         Ledger::of(&run)?.map(|ledger| ledger.usage).unwrap_or_default()
     } else {
         drive(&mut run, &options, args.carry_on.is_some())?
     };
-    let delivered = lone_run::deliver(&mut run);
+    let delivered = loop {
+        match lone_run::deliver_or(&mut run, IfRefused::SendBack) {
+            Ok(Some(objection)) => {
+                console::note(&objection);
+                options = Options { crew: options.crew, role: objection, ..Options::default() };
+                usage = drive(&mut run, &options, false)?;
+            }
+            delivered => break delivered.map(drop),
+        }
+    };
     report(&run, usage, args.json)?;
     delivered.map(|()| exit::status(run.record.state == State::Passed))
 }

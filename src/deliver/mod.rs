@@ -2,6 +2,8 @@
 //! the commit as committed, move the branch, and keep a pull request open.
 
 pub mod branch;
+pub mod candidate;
 pub mod lone_run;
 pub mod packages;
 pub mod pull_request;
+pub mod work;

@@ -17,7 +17,7 @@ use crate::model::finding::Finding;
 use crate::model::inference::Questions;
 use crate::model::pass::Pass;
 use crate::model::snapshots::{Entry, Snapshots};
-use crate::model::verdict::case::{Case, Terms};
+use crate::model::verdict::case::{Case, Statements, Terms};
 use crate::store;
 use crate::syntax::text::shell_word;
 use crate::sys::files;
@@ -43,8 +43,31 @@ pub fn read(
     Ok(Diff::of(&watch, &audited.base(&watch)?, &now)?.audit())
 }
 
+/// What a verdict with no run goes by, besides the files.
+#[derive(Default)]
+pub struct Inquiry<'a> {
+    /// What some or all of the checks showed at the revision. Ratchets are held to it.
+    pub baseline: Option<&'a Pass>,
+    pub terms: Terms,
+    pub statements: Statements<'a>,
+    /// Make every trial, whether or not the verdict needs it.
+    pub tries_all: bool,
+}
+
 /// Runs the checks and, if they are green, the trials.
 pub fn judge(root: &Path, definition: &Definition, revision: &str) -> Result<Pass> {
+    let terms = Terms { owes_test: definition.new_tests == NewTests::Required, ..Terms::default() };
+    inquire(root, definition, revision, Inquiry { terms, tries_all: true, ..Inquiry::default() })
+}
+
+/// The same on the caller's terms, as for a merge.
+pub fn inquire(
+    root: &Path,
+    definition: &Definition,
+    revision: &str,
+    inquiry: Inquiry,
+) -> Result<Pass> {
+    let Inquiry { baseline, terms, statements, tries_all } = inquiry;
     // The runner may be known only by its output, so the snapshots must serve for any.
     let watch = inspect::watch(root, definition, std::iter::empty());
     let watch = Watch { tools: change::every_runner(), runs_tests: true, ..watch };
@@ -55,7 +78,10 @@ pub fn judge(root: &Path, definition: &Definition, revision: &str) -> Result<Pas
     let mut env = worktree::env(root);
     env.push((contract::DIFF_VARIABLE.into(), patch.into()));
     let (contract, setting) = (definition.contract(), Setting { env: &env, ..Setting::at(root) });
-    let pass = check::run_once(&contract, &setting)?.context(Refusal::Interrupted)?;
+    let readings = baseline.map(|baseline| check::readings(&baseline.checks));
+    let checked = check::run_all(&contract, &setting, readings.as_ref())?;
+    let checked = checked.context(Refusal::Interrupted)?;
+    let pass = Pass::of(checked.into_iter().map(|checked| checked.result).collect());
     if pass.outcome != Outcome::Pass {
         return Ok(pass);
     }
@@ -66,24 +92,33 @@ pub fn judge(root: &Path, definition: &Definition, revision: &str) -> Result<Pas
     watch.written = inspect::outputs(&written, snapshots, root);
     let base = audited.base(&watch)?;
     let diff = Diff::of(&watch, &base, &inspect::entries_of(snapshots, root, &after)?)?;
+    let case = Case {
+        terms,
+        baseline,
+        checks: &pass.checks,
+        is_unchanged: snapshots.changed(&audited.base, &audited.now)?.is_empty(),
+        touches_harness: diff.touches_harness(),
+        statements,
+        ..Case::default()
+    };
+    let is_guarded = tries_all || definition.hardened;
     let subject = Subject {
         definition,
         contract: &contract,
         setting: &setting,
         now: &pass.checks,
-        base: None,
+        base: readings.as_ref().filter(|readings| readings.len() == contract.len()),
         diff: &diff,
         is_inherited: false,
         aim: None,
-        asks: Questions { old_tests: true, showing: true },
+        asks: Questions { old_tests: is_guarded, showing: tries_all || case.needs_a_shown_test() },
         pace: pass.check_time(),
         time: trial_time(definition.check_time()),
         logs: None,
     };
     let trials = trials::run(&subject).context(Refusal::Interrupted)?;
-    let terms = Terms { owes_test: definition.new_tests == NewTests::Required, ..Terms::default() };
-    let case = Case { terms, checks: &pass.checks, ..Case::default() };
-    let (verdict, trials) = Examination::new(&diff, diff.findings(), trials).decide(case);
+    let found = if is_guarded { diff.findings() } else { Vec::new() };
+    let (verdict, trials) = Examination::new(&diff, found, trials).decide(case);
     let (findings, obligations) = (verdict.findings, verdict.obligations);
     Ok(Pass { findings, obligations, trials: Some(trials), ..pass })
 }

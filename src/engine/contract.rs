@@ -46,6 +46,11 @@ impl Baseline {
     }
 }
 
+/// What the run's ratchets are held to.
+pub fn baseline_readings(run: &Run) -> Result<Readings> {
+    Ok(Baseline::of(run)?.readings)
+}
+
 /// Ends the checks and removes the copies of a judge that was killed, since nobody else will.
 pub fn end_strays(run: &Run) -> Result<()> {
     let Some(note) = files::if_present(fs_err::read_to_string(run.folder.join(MARK_FILE)))? else {

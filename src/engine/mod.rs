@@ -37,7 +37,7 @@ mod written;
 pub use advance::{Step, Turn, advance};
 pub use approve::approve;
 pub use arm::{Armed, Request, arm, find_command, obstacle, refuse_if_busy};
-pub use contract::{DIFF_VARIABLE, RUN_VARIABLE};
+pub use contract::{DIFF_VARIABLE, RUN_VARIABLE, baseline_readings};
 pub use declare::declare;
 pub use lifecycle::{
     add_postscript, disarm, end, end_if_upgraded, hand_over, live_run, note_agent_gone,
@@ -45,6 +45,6 @@ pub use lifecycle::{
 };
 pub use others::note_tool_call;
 pub use places::follow;
-pub use reopen::{reopen_blocked, reopen_if_changed, reopen_loop};
+pub use reopen::{reopen_blocked, reopen_if_changed, reopen_loop, reopen_passed};
 pub use trees::edits;
 pub use written::artifacts;

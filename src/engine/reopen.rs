@@ -52,6 +52,11 @@ pub fn reopen_if_changed(run: &mut Run) -> Result<bool> {
     lifecycle::resume(run)
 }
 
+/// Takes `passed` back from a run whose work fails as it is committed. The run is left paused.
+pub fn reopen_passed(run: &mut Run) -> Result<()> {
+    reopen(run, State::Passed, "")
+}
+
 fn reopen(run: &mut Run, from: State, request: &str) -> Result<()> {
     let _finishing = run.lock("finish")?;
     run.refresh()?;

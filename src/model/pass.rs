@@ -250,6 +250,21 @@ impl Pass {
         self.checks.iter().find(|check| check.name == name)
     }
 
+    /// The tests that were red at `baseline` and pass here, with no edit to them.
+    pub fn mended_since<'a>(&'a self, baseline: &'a Self) -> Vec<&'a str> {
+        if self.outcome != Outcome::Pass || self.is_weakened() {
+            return Vec::new();
+        }
+        let were_red = baseline.checks.iter().flat_map(|check| check.reading.failed_tests());
+        let were_red: BTreeSet<_> = were_red.collect();
+        let mut tests = self.since(baseline).fixed;
+        tests.retain(|test| were_red.contains(test));
+        if let Some(trials) = &self.trials {
+            tests.retain(|test| !trials.has_touched(test));
+        }
+        tests
+    }
+
     /// Whether the same thing stood in the way of both passes.
     pub fn fails_like(&self, other: &Self) -> bool {
         let is_same_objection = match (self.objection(), other.objection()) {

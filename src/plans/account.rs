@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::finding::Finding;
 use crate::model::journal::State;
+use crate::model::pass::Pass;
 use crate::model::snapshots::Diffstat;
 use crate::model::values::words;
 use crate::store::runs::Run;
@@ -52,26 +54,48 @@ impl Account {
     pub fn of(run: &Run, acceptance: &str) -> Self {
         let record = &run.record;
         let last = record.last_pass().cloned().unwrap_or_default();
-        let mut shown = last.trials.as_ref().map(|trials| trials.shown.clone()).unwrap_or_default();
-        if shown.is_empty() && !last.is_left_to_checker() {
+        let mut account = Self::of_pass(&last, record.mended_tests(), acceptance);
+        account.add_concerns(record.open_findings());
+        if record.state == State::NeedsReview {
+            account.verdict = Some(Verified::NeedsReview);
+        }
+        Self { diffstat: record.diffstat(), said: last.said, ..account }
+    }
+
+    /// Of work that had its verdict only at its merge.
+    pub fn of_merge(baseline: &Pass, pass: &Pass, acceptance: &str, diffstat: Diffstat) -> Self {
+        let mut account = Self::of_pass(pass, pass.mended_since(baseline), acceptance);
+        account.add_concerns(pass.for_review());
+        Self { diffstat: Some(diffstat), ..account }
+    }
+
+    fn of_pass(pass: &Pass, mended: Vec<&str>, acceptance: &str) -> Self {
+        let mut shown = pass.trials.as_ref().map(|trials| trials.shown.clone()).unwrap_or_default();
+        if shown.is_empty() && !pass.is_left_to_checker() {
             // No trial is needed for tests that were red at the start.
-            shown.extend(record.mended_tests().into_iter().map(str::to_owned));
+            shown.extend(mended.into_iter().map(str::to_owned));
         }
         shown.truncate(MAX_LISTED);
         let is_prose =
             !text::one_line(acceptance).is_empty() && Acceptance::read(acceptance).needs_review;
-        let verdict = match record.state {
-            State::NeedsReview => Verified::NeedsReview,
-            _ if last.is_left_to_checker() || is_prose => Verified::Reviewed,
-            _ => Verified::Proven,
-        };
-        Self {
-            verdict: Some(verdict),
-            concerns: record.open_findings().map(ToString::to_string).take(MAX_LISTED).collect(),
-            shown,
-            diffstat: record.diffstat(),
-            said: last.said,
-            ..Self::default()
+        let is_proven = !pass.is_left_to_checker() && !is_prose;
+        let verdict = if is_proven { Verified::Proven } else { Verified::Reviewed };
+        Self { verdict: Some(verdict), shown, ..Self::default() }
+    }
+
+    /// With what a merge has found that the run had not.
+    pub fn with_findings_of(mut self, merge: &Pass, run: &Run) -> Self {
+        let known: Vec<_> = run.record.last_findings().map(|finding| &finding.id).collect();
+        self.add_concerns(merge.for_review().filter(|finding| !known.contains(&&finding.id)));
+        self
+    }
+
+    fn add_concerns<'a>(&mut self, findings: impl Iterator<Item = &'a Finding>) {
+        for finding in findings.take(MAX_LISTED) {
+            self.concerns.push(finding.to_string());
+            if finding.review.is_some() {
+                self.verdict = Some(Verified::NeedsReview);
+            }
         }
     }
 }

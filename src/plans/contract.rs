@@ -55,19 +55,6 @@ pub fn definition(task: &Task, settings: &Settings, folder: &Path) -> Result<Def
     })
 }
 
-/// The same commands and trials, for one pass on work that is there already.
-pub fn without_agents(definition: Definition) -> Definition {
-    Definition {
-        goal: format!("Once merged: {}", definition.goal),
-        max_iterations: 1,
-        checker: false,
-        monitor_every: None,
-        notify: None,
-        summary: None,
-        ..definition
-    }
-}
-
 /// A command with the time that a task's checks have.
 pub fn plain_check(command: &str, settings: &Settings) -> Result<Check> {
     let timeout = Some(settings.applied_to(Definition::default())?.timeout);
@@ -90,14 +77,13 @@ pub fn arm(
     plan: &Plan,
     task: &Task,
     settings: &Settings,
-    title: String,
     definition: Definition,
     root: PathBuf,
 ) -> Result<Run> {
     let name = plan.name_of(task);
     abandon(&name, "it was cut short, and a new run takes over")?;
     let request = engine::Request {
-        looped: Loop { name: title, definition, ..Loop::default() },
+        looped: Loop { name: name.to_string(), definition, ..Loop::default() },
         source: None,
         root,
         session: session(&name),
@@ -107,10 +93,16 @@ pub fn arm(
         contact: Contact::default(),
     };
     let mut run = engine::arm(request)?.run;
-    let standing = Declaration { reason: "A plan's task may edit old tests.".into(), covers: None };
-    let standing = (settings.mode() != VerifyMode::Strict).then_some(Event::Declared(standing));
-    run.update(|_| Vec::from_iter(standing))?;
+    if let Some(declaration) = standing_declaration(settings) {
+        run.append(Event::Declared(declaration))?;
+    }
     Ok(run)
+}
+
+/// What counts as declared for every task. Only strict mode makes the agent declare its own edits.
+pub fn standing_declaration(settings: &Settings) -> Option<Declaration> {
+    let reason = "A plan's task may edit old tests.".into();
+    (settings.mode() != VerifyMode::Strict).then_some(Declaration { reason, covers: None })
 }
 
 /// Tells whoever reads the task's green run. Its folder may be gone, or on another machine.

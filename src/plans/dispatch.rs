@@ -5,21 +5,22 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::account::{self, Account};
-use super::merge::{self, Refused};
 use super::planner::{Desk, ProviderDown};
 use super::proposal::{self, Proposal};
 use super::replay::Diverged;
-use super::report::{self, RepoView};
 use super::settings::{Settings, VerifyMode};
 use super::shift::Shift;
 use super::state::{Plan, Stage, Task, TaskName};
-use super::{branch, contract, history, prompts, recheck, trees, update};
+use super::{branch, contract, history, merge, prompts, recheck, trees};
 use crate::agent::provider::Usage;
 use crate::agent::{Options, Stop, drive};
-use crate::model::journal::State;
+use crate::deliver::candidate::Refused;
+use crate::deliver::work::{self, Work};
+use crate::engine;
+use crate::model::journal::{self, State};
 use crate::model::values::Tokens;
 use crate::store::runs::Run;
 use crate::syntax::text::clip;
@@ -163,6 +164,13 @@ impl Worker<'_> {
         if task.attempts > 0 {
             ensure!(process::end_marked(&self.mark()?), "its last agent will not end");
         }
+        let mut base = task.base.clone();
+        if let Some(mut run) = task.last_run() {
+            engine::end_if_upgraded(&mut run)?;
+            if let Some(work) = trees::save_if_unsaved(plan, task, &mut run)? {
+                base = self.set(|task| task.base = Some(work.base))?.base;
+            }
+        }
         if let Some(tree) = tree {
             let lock = trees::lock(&plan.name)?;
             tree.create(&history::catch_up(&Plan::load(&plan.name)?)?)?;
@@ -177,10 +185,11 @@ impl Worker<'_> {
         let mut definition = contract::definition(task, settings, &bench.folder())?;
         let left = (self.shift.tokens_left)().map(Tokens);
         definition.budget.tokens = definition.budget.tokens.into_iter().chain(left).min();
-        let run =
-            contract::arm(plan, task, settings, self.name.to_string(), definition, bench.folder())?;
-        if let Some(tree) = tree.as_ref().filter(|_| task.attempts > 0) {
-            trees::take_over(tree, plan, task)?;
+        let run = contract::arm(plan, task, settings, definition, bench.folder())?;
+        if let Some(tree) = tree
+            && task.attempts > 0
+        {
+            trees::take_over(tree, plan, &task.id, base.as_deref())?;
         }
         self.set(|task| {
             task.attempts += 1;
@@ -190,15 +199,26 @@ impl Worker<'_> {
 
     fn work(&self, bench: &Bench) -> Result<Task> {
         let Bench { plan, task, settings, tree } = bench;
-        let run = task.run.as_deref().and_then(|id| Run::open(id).ok());
-        let is_usable = |run: &Run| {
-            run.record.arming.root == bench.folder() && tree.iter().all(Worktree::is_ready)
+        let Some(mut run) = task.last_run() else {
+            let saved = tree.iter().find(|tree| tree.is_ready());
+            let saved = saved.map(|tree| trees::save(tree, plan, task, None)).transpose()?;
+            return self.set(|task| {
+                task.base = saved.map(|work| work.base).or(task.base.take());
+                task.stage = Stage::Start;
+            });
         };
-        let Some(mut run) = run.filter(is_usable) else {
+        engine::end_if_upgraded(&mut run)?;
+        let is_outdated =
+            run.record.state == State::Disarmed && run.record.arming.version < journal::VERSION;
+        let is_usable =
+            run.record.arming.root == bench.folder() && tree.iter().all(Worktree::is_ready);
+        if is_outdated || !is_usable {
             return self.set(|task| task.stage = Stage::Start);
-        };
+        }
+
         let (mut conversation, mut stopped) = (task.conversation.clone(), None);
         if run.record.state.is_live() {
+            trees::note_unsaved(&run)?;
             let options = Options {
                 crew: self.shift.crew.clone(),
                 role: prompts::task(plan, task, settings)?,
@@ -212,49 +232,15 @@ impl Worker<'_> {
                 self.shift.watching(&subject, &spend, |watch| drive(&mut run, &options, watch))?;
             (conversation, stopped) = (driven.conversation, driven.stopped);
         }
-        let saved = tree.as_ref().map(|tree| trees::save(tree, plan, task)).transpose()?;
-        let (state, reason) = (run.record.state, run.record.reason.trim());
+        let saved = tree.as_ref().map(|tree| trees::save(tree, plan, task, Some(&mut run)));
+        let saved = saved.transpose()?;
         let has_own_budget =
             contract::definition(task, settings, &bench.folder())?.budget != Default::default();
+        // The night's budget is no fault of the task.
+        let is_nights_budget = !has_own_budget || self.shift.is_over();
         let task = self.set(|task| {
             task.conversation = conversation;
-            task.base = saved.as_ref().map(|saved| saved.base.clone());
-            for decision in account::decisions(&run) {
-                task.decisions.extend((!task.decisions.contains(&decision)).then_some(decision));
-            }
-            match (state, saved) {
-                (State::Armed | State::Paused, _) => task.status = Status::Pending,
-                // Its worktree stays, for `approve` to judge.
-                (State::NeedsReview, _) if settings.mode() == VerifyMode::Strict => {
-                    let question = format!(
-                        "It ended needs-review, which strict mode does not merge: {reason}\n\
-                         An answer sends it back. After `loophook approve --run {}`, one merges it.",
-                        run.id()
-                    );
-                    (task.status, task.question) = (Status::Blocked, Some(question));
-                }
-                (State::Passed | State::NeedsReview, Some(saved)) => {
-                    let (diffstat, left_out) = (Some(saved.diffstat), saved.left_out);
-                    task.account = Account { diffstat, left_out, ..Account::of(&run, &task.acceptance) };
-                    task.stage = Stage::Merge(saved.commit);
-                }
-                (State::Passed | State::NeedsReview, None) => task.finish(Account::of(&run, &task.acceptance)),
-                // The night's budget is no fault of the task.
-                (State::OverBudget, _) if !has_own_budget || self.shift.is_over() => {
-                    task.stage = Stage::Start
-                }
-                (State::Disarmed, _) => {
-                    (task.status, task.question) =
-                        (Status::Blocked, Some(format!("It was disarmed: {reason}")))
-                }
-                (State::Blocked, _) => {
-                    (task.stage, task.question) = (Stage::Consult, Some(reason.into()))
-                }
-                _ => {
-                    (task.stage, task.question) =
-                        (Stage::Consult, Some(format!("It ended {state}: {reason}")))
-                }
-            }
+            take_ending(task, &run, saved, settings.mode(), is_nights_budget);
         })?;
         if task.is_done() {
             // Work in place has no merge at which earlier tasks would be checked.
@@ -272,6 +258,10 @@ impl Worker<'_> {
         let _lock = trees::lock(&plan.name)?;
         let Refused(why) = match merge::merge(&plan.name, task, settings, work) {
             Ok(account) => {
+                let commit = account.commit.as_deref();
+                if let Some(warning) = commit.and_then(|id| work::unsigned(&plan.root, id)) {
+                    (self.shift.say)(&format!("{}: {warning}", self.name));
+                }
                 tree.iter().try_for_each(Worktree::remove)?;
                 branch::delete_task_branch(&plan.root, &task.id);
                 return self.set(|task| task.finish(account));
@@ -341,33 +331,47 @@ impl Worker<'_> {
     }
 }
 
-/// The task to run by hand: this one if it can start, or else the first that can.
-pub fn choose(name: Option<TaskName>, repo: Option<&str>) -> Result<TaskName> {
-    update::recover(&Plan::all()?)?;
-    if let Some(repo) = name.as_ref().map(|name| &*name.repo).or(repo)
-        && let Some(why) = Plan::load(repo)?.distrust()
-    {
-        bail!(why);
-    }
-    let is_meant = |view: &RepoView| {
-        view.trusted && view.root.is_dir() && repo.is_none_or(|repo| view.name == repo)
-    };
-    let views = report::listing()?.into_iter().filter(is_meant);
-    let mut tasks = views.flat_map(|view| view.tasks);
-    let Some(name) = name else {
-        let task = tasks
-            .find(|task| task.is_ready())
-            .context("no task can start; see `loophook plan list`")?;
-        return Ok(TaskName { repo: task.repo, id: task.id });
-    };
-    let task = tasks.find(|task| task.repo == name.repo && task.id == name.id);
-    let task = task.with_context(|| format!("there is no task {name}"))?;
-    match task.status {
-        Status::Pending if !task.is_ready() => {
-            bail!("{name} waits for {}", task.waits_for.join(", "))
+/// Gives a task the next stage that follows from where its run stands. `saved` is `None` for work
+/// in place.
+fn take_ending(
+    task: &mut Task,
+    run: &Run,
+    saved: Option<Work>,
+    mode: VerifyMode,
+    is_nights_budget: bool,
+) {
+    task.base = saved.as_ref().map(|work| work.base.clone());
+    for decision in account::decisions(run) {
+        if !task.decisions.contains(&decision) {
+            task.decisions.push(decision);
         }
-        Status::Pending | Status::Done => Ok(name),
-        Status::Running => bail!("{name} is being worked on"),
-        Status::Blocked => bail!("{name} is blocked; answer it with `loophook plan answer`"),
+    }
+    let (state, reason) = (run.record.state, run.record.reason.trim());
+    match (state, saved) {
+        (State::Armed | State::Paused, _) => task.status = Status::Pending,
+        // Its worktree stays, for `approve` to judge.
+        (State::NeedsReview, _) if mode == VerifyMode::Strict => task.block(format!(
+            "It ended needs-review, which strict mode does not merge: {reason}\n\
+             An answer sends it back. After `loophook approve --run {}`, one merges it.",
+            run.id()
+        )),
+        (State::Passed | State::NeedsReview, Some(work)) => {
+            let (diffstat, left_out) = (Some(work.diffstat), work.left_out);
+            task.account = Account { diffstat, left_out, ..Account::of(run, &task.acceptance) };
+            task.stage = Stage::Merge(work.commit);
+        }
+        (State::Passed | State::NeedsReview, None) => {
+            task.finish(Account::of(run, &task.acceptance))
+        }
+        (State::OverBudget, _) if is_nights_budget => task.stage = Stage::Start,
+        (State::Disarmed, _) => task.block(format!("It was disarmed: {reason}")),
+        (State::Blocked, _) => {
+            task.stage = Stage::Consult;
+            task.question = Some(reason.into());
+        }
+        _ => {
+            task.stage = Stage::Consult;
+            task.question = Some(format!("It ended {state}: {reason}"));
+        }
     }
 }

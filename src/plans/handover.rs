@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::dispatch::{self, Steps};
 use super::shift::Shift;
 use super::state::{self, Plan, Stage, Task, TaskName};
-use super::{branch, history, trees};
+use super::{branch, choice, history, trees};
 use crate::deliver::branch::slug;
 use crate::sys::files;
 use crate::tasks::plan::Status;
@@ -94,7 +94,7 @@ fn receive(
     path: &Path,
     shift: &Shift,
 ) -> Result<()> {
-    dispatch::choose(Some(name.clone()), None)?;
+    choice::choose(Some(name.clone()), None)?;
     let unbundle = |_| branch::unbundle(&plan.root, &name.id, &path.with_extension("bundle"));
     let work =
         result.branch.as_ref().map(unbundle).transpose().context("its bundle cannot be read")?;

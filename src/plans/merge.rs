@@ -8,22 +8,17 @@ use anyhow::{Result, bail};
 use super::account::Account;
 use super::branch::{self, PLAN_BRANCH};
 use super::settings::{Settings, VerifyMode};
-use super::state::{self, Plan, Task, Verified};
+use super::state::{Plan, Task, Verified};
 use super::{contract, recheck, trees};
-use crate::check;
+use crate::deliver::candidate::{self, Candidate, Refused};
 use crate::deliver::packages;
-use crate::engine::{self, Step, Turn, review};
-use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
-use crate::model::journal::{Reviewer, State};
+use crate::model::obligation::{Objection, Obligation};
+use crate::model::pass::Pass;
+use crate::model::verdict::case::Statements;
+use crate::store::runs::Run;
 use crate::syntax::text;
-use crate::sys::files;
-use crate::tree::worktree::{SetUpFailed, Worktree};
-
-/// Why work is not merged. The branch has not moved.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Refused(pub String);
+use crate::tasks::plan::Role;
 
 /// The caller holds [`trees::lock`].
 pub fn merge(repo: &str, task: &Task, settings: &Settings, work: &str) -> Result<Account> {
@@ -34,22 +29,28 @@ pub fn merge(repo: &str, task: &Task, settings: &Settings, work: &str) -> Result
         return Ok(Account { verdict: Some(verified), ..task.account.clone() });
     }
     let tree = &trees::shared_at(plan, tip)?;
-    let definition = contract::definition(task, settings, &tree.path)?;
+    let definition = &contract::definition(task, settings, &tree.path)?;
     let conflicts = trees::apply(tree, plan, work, task.base.as_deref(), &[])?;
     if !conflicts.is_empty() {
         let files = text::some_of(&conflicts, 10);
         bail!(Refused(format!("It conflicts with newer work on {PLAN_BRANCH}, in {files}.")));
     }
-    let merged = &tree.commit_index(&[tip], "Merged")?;
-    let merge = Merge { plan, task, settings, tree, tip, merged };
-    let account = match task.account.verdict {
-        Some(_) => {
-            merge.check(&definition).or_else(|error| merge.blame(error, work, &definition))?;
-            task.account.clone()
-        }
-        None => merge.judge(definition.clone())?,
+    let merged = &trees::commit_step(tree)?;
+    let setup = settings.setup_command();
+    let candidate = Candidate {
+        tree,
+        root: &tree.path,
+        definition,
+        base: tip,
+        commit: merged,
+        setup,
+        lender: None,
     };
-    merge.check_earlier(&definition)?;
+    // Work from another machine has no account, and the run of an earlier attempt is not its run.
+    let run = task.account.verdict.and_then(|_| task.last_run());
+    let merge = Merge { plan, task, settings, candidate, run, work };
+    let account = merge.verdict()?;
+    merge.check_earlier_tasks(&account)?;
 
     tree.git()?.args(["read-tree", "--reset", merged]).run()?;
     plan.stage_cells(tree, &|other| other.id == task.id || other.verified().is_some())?;
@@ -63,143 +64,142 @@ struct Merge<'a> {
     plan: &'a Plan,
     task: &'a Task,
     settings: &'a Settings,
-    tree: &'a Worktree,
-    /// The branch without the work, and with it.
-    tip: &'a str,
-    merged: &'a str,
+    /// The plan branch with the work.
+    candidate: Candidate<'a>,
+    /// The run that has judged the work, if one here has.
+    run: Option<Run>,
+    /// The commit of the work alone.
+    work: &'a str,
 }
 
 impl Merge<'_> {
-    fn lay(&self, commit: &str) -> Result<()> {
-        self.tree.switch_to(commit)?;
-        self.tree.furnish(self.settings.setup_command()).map(drop)
+    /// What the merged work is worth. It leaves the merged files in the worktree.
+    fn verdict(&self) -> Result<Account> {
+        let Self { task, settings, candidate, .. } = self;
+        let account = match &self.run {
+            Some(run) => {
+                let pass = if self.was_judged_here(run) {
+                    candidate.confirm(run)?
+                } else {
+                    candidate.judge_again(run)?
+                };
+                self.require_sound(&pass)?;
+                task.account.clone().with_findings_of(&pass, run)
+            }
+            None => {
+                let declaration = contract::standing_declaration(settings);
+                let statements = Statements {
+                    declarations: declaration.iter().collect(),
+                    ..Statements::default()
+                };
+                let (baseline, pass) = candidate.judge(task.role != Role::Reviewer, statements)?;
+                self.require_sound(&pass)?;
+                Account::of_merge(&baseline, &pass, &task.acceptance, candidate.diffstat()?)
+            }
+        };
+        if account.verdict == Some(Verified::NeedsReview) && settings.mode() == VerifyMode::Strict {
+            let concerns = text::some_of(&account.concerns, 5);
+            bail!(Refused(format!(
+                "It needs a review, which strict mode does not merge: {concerns}"
+            )));
+        }
+        Ok(account)
     }
 
-    /// A set-up that fails only with the work is the work's fault.
-    fn lay_merged(&self) -> Result<()> {
-        match self.lay(self.merged) {
-            Err(error) if error.is::<SetUpFailed>() => {
-                self.lay(self.tip)?;
-                bail!(Refused(format!("With it, {error}.")))
-            }
-            result => result,
+    /// Whether the run judged the work on the commit that the branch is still at, and by the same
+    /// checks. Work that has a commit was merged before, and a rejection has since moved it.
+    fn was_judged_here(&self, run: &Run) -> bool {
+        let task = self.task;
+        task.base.as_deref() == Some(self.candidate.base)
+            && task.account.commit.is_none()
+            && run.frozen().is_ok_and(|frozen| {
+                frozen.definition.contract() == self.candidate.definition.contract()
+            })
+    }
+
+    fn require_sound(&self, pass: &Pass) -> Result<()> {
+        if pass.outcome != Outcome::Pass {
+            return Err(self.blame(pass)?);
+        }
+        if let Some(finding) = pass.blocking_findings().next() {
+            bail!(Refused(format!("On {PLAN_BRANCH} it weakens a test: {finding}")));
+        }
+        // A merge launches no agent. Work that only a checker can judge was reviewed where it was
+        // made, so it is merged as `reviewed`, and never as `proven`.
+        let mut objections = pass.obligations.iter().filter_map(Obligation::objection);
+        match objections.find(|objection| **objection != Objection::NotReviewed) {
+            Some(open) => bail!(Refused(format!("On {PLAN_BRANCH}: {}", open))),
+            None => Ok(()),
         }
     }
 
-    fn refusal(&self, showed: &str) -> Refused {
-        let left_out = match &self.task.account.left_out[..] {
-            [] => String::new(),
-            paths => format!(" Its commit leaves out {}.", text::some_of(paths, 10)),
-        };
-        Refused(format!(
+    /// The error for checks that fail on the branch. Work that lists new packages, and fails even
+    /// with no newer work beside it, is not sent back: no agent can install them here.
+    fn blame(&self, red: &Pass) -> Result<anyhow::Error> {
+        let Self { plan, task, candidate, .. } = self;
+        let left_out =
+            self.run.as_ref().map(|run| candidate::advice_on_left_out(run, &task.account.left_out));
+        let why = format!(
             "It passed in its worktree, but not on a clean {PLAN_BRANCH}, which lacks the ignored \
-             files that it added and may have newer work: {showed}.{left_out}"
+             files that it added and may have newer work: {}.{}",
+            red.showed(),
+            left_out.unwrap_or_default()
+        );
+        let changed = ["diff-tree", "-r", "-z", "--name-only", candidate.base, candidate.commit];
+        let changed = candidate.tree.git()?.args(changed).fields()?;
+        let list = changed.iter().find(|path| packages::are_listed_in(path));
+        let (Some(list), Some(run), None) = (list, &self.run, candidate.setup) else {
+            return Ok(Refused(why).into());
+        };
+        let base = task.base.as_deref().unwrap_or(candidate.base);
+        let alone = Candidate { base, commit: self.work, ..*candidate };
+        if base != candidate.base && alone.confirm(run)?.outcome == Outcome::Pass {
+            return Ok(Refused(why).into());
+        }
+        Ok(anyhow::anyhow!(
+            "{why} It changes {list}, and a clean worktree has only your checkout's packages. \
+             Install the new ones there or give a set-up, and then answer: {}",
+            packages::how_to_set_up(&plan.name, &candidate.tree.path)
         ))
     }
 
-    fn patch(&self) -> Result<Vec<u8>> {
-        self.tree.git()?.args(["diff-tree", "-p", self.tip, self.merged]).bytes()
-    }
-
-    /// Work that lists new packages, and fails even with no newer work beside it, is not refused:
-    /// no agent can install them here.
-    fn blame(&self, error: anyhow::Error, work: &str, definition: &Definition) -> Result<()> {
-        let Self { plan, task, settings, tree, tip, merged } = *self;
-        if !error.is::<Refused>() || settings.setup_command().is_some() {
-            return Err(error);
-        }
-        let changed = tree.git()?.args(["diff-tree", "-r", "-z", "--name-only", tip, merged]);
-        let list = changed.fields()?.into_iter().find(|path| packages::are_listed_in(path));
-        let alone = Merge { tip: task.base.as_deref().unwrap_or(tip), merged: work, ..*self };
-        match list {
-            Some(list) if alone.tip == tip || alone.check(definition).is_err() => bail!(
-                "{error} It changes {list}, and a clean worktree has only your checkout's \
-                 packages. Install the new ones there or give a set-up, and then answer: {}",
-                packages::how_to_set_up(&plan.name, &tree.path)
-            ),
-            _ => Err(error),
-        }
-    }
-
-    /// The engine has judged this work, so its checks need only pass here too.
-    fn check(&self, definition: &Definition) -> Result<()> {
-        let (checks, folder) = (definition.contract(), &self.tree.path);
-        let diff = state::folder(&self.plan.name)?.join("merge.patch");
-        let ratchets: Vec<_> = checks.iter().filter(|check| check.ratchet).cloned().collect();
-        let mut baseline = check::Readings::new();
-        if !ratchets.is_empty() {
-            self.lay(self.tip)?;
-            files::write_scratch(&diff, "")?;
-            baseline = check::readings(&recheck::run(&ratchets, folder, None, Some(&diff))?.checks);
-        }
-        self.lay_merged()?;
-        files::write_scratch(&diff, self.patch()?)?;
-        match recheck::run(&checks, folder, Some(&baseline), Some(&diff))? {
-            pass if pass.outcome == Outcome::Pass => Ok(()),
-            pass => bail!(self.refusal(&pass.showed())),
-        }
-    }
-
-    /// Work from another machine has had no verdict here. It gets one pass, with no agent.
-    fn judge(&self, definition: Definition) -> Result<Account> {
-        let Self { plan, task, settings, tree, .. } = *self;
-        let definition = contract::without_agents(definition);
-        let title = format!("{} merge", plan.name_of(task));
-        self.lay(self.tip)?;
-        let mut run = contract::arm(plan, task, settings, title, definition, tree.path.clone())?;
-        self.lay_merged()?;
-        let mut step = engine::advance(&mut run, Turn::default())?;
-        if step == Step::Review(Reviewer::Checker) {
-            let hearsay = "It was reviewed where it was made.\nVERDICT: APPROVE";
-            review::conclude(&mut run, Reviewer::Checker, hearsay)?;
-            step = engine::advance(&mut run, Turn::default())?;
-        }
-        let record = &run.record;
-        match record.state {
-            _ if step != Step::Ended => bail!("the check of the merge was interrupted"),
-            State::Passed => Ok(Account::of(&run, &task.acceptance)),
-            State::NeedsReview if settings.mode() != VerifyMode::Strict => {
-                Ok(Account::of(&run, &task.acceptance))
-            }
-            _ => {
-                let red = record.last_pass().filter(|pass| pass.outcome != Outcome::Pass);
-                bail!(self.refusal(&red.map_or_else(|| record.reason.clone(), |it| it.showed())))
-            }
-        }
-    }
-
     /// Refuses work that undoes an earlier task. The worktree holds the merged files.
-    fn check_earlier(&self, definition: &Definition) -> Result<()> {
-        let Self { plan, settings, tree, .. } = *self;
-        let mut earlier = recheck::duties(plan, settings, &tree.path);
+    fn check_earlier_tasks(&self, account: &Account) -> Result<()> {
+        let Self { plan, settings, candidate, .. } = self;
+        let mut earlier = recheck::duties(plan, settings, candidate.root);
+        // The work's own checks have just run. A ratchet may have passed with failures, though.
         earlier.retain(|duty| {
-            let mut own = definition.checks.iter().filter(|own| own.command == duty.command);
+            let mut own =
+                candidate.definition.checks.iter().filter(|own| own.command == duty.command);
             !own.any(|own| !own.ratchet || !duty.is_written)
         });
         let mut failed = Vec::new();
         for duty in earlier.iter().take(recheck::AT_EACH_MERGE) {
-            let (tasks, showed) = duty.failure(settings, &tree.path)?;
-            failed.extend((!tasks.is_empty()).then_some((duty, tasks, showed)));
+            let failure = duty.try_in(candidate.root, settings)?;
+            if !failure.tasks.is_empty() {
+                failed.push((duty, failure));
+            }
         }
         if !failed.is_empty() {
-            self.lay(self.tip)?;
+            candidate.lay_base()?;
         }
-        for (duty, tasks, showed) in failed {
-            let (undone, already) = duty.failure(settings, &tree.path)?;
-            for task in &undone {
-                recheck::mark_undone(plan, task, &duty.concern(&already))?;
+        for (duty, with_work) in failed {
+            let without = duty.try_in(candidate.root, settings)?;
+            for task in &without.tasks {
+                recheck::mark_undone(plan, task, &duty.concern(&without.showed))?;
             }
-            if let Some(Task { id, .. }) = tasks.iter().find(|task| !undone.contains(task)) {
+            let undone = with_work.tasks.iter().find(|task| !without.tasks.contains(task));
+            if let Some(Task { id, .. }) = undone {
                 bail!(Refused(format!(
-                    "It undoes {id}, whose check `{}` fails with it: {showed}. If that is meant, a \
+                    "It undoes {id}, whose check `{}` fails with it: {}. If that is meant, a \
                      person must change the acceptance of {id} in the plan.",
-                    duty.command
+                    duty.command, with_work.showed
                 )));
             }
         }
-        let patch = self.patch()?;
-        if earlier.len() > recheck::AT_EACH_MERGE
-            || recheck::touches_shown_tests(plan, &String::from_utf8_lossy(&patch))
+        // A verdict that needs a review has found old tests lost or overruled, and they may be an
+        // earlier task's.
+        if earlier.len() > recheck::AT_EACH_MERGE || account.verdict == Some(Verified::NeedsReview)
         {
             recheck::owe(&plan.name)?;
         }

@@ -4,6 +4,7 @@ pub mod account;
 mod actions;
 pub mod branch;
 mod cells;
+pub mod choice;
 mod config;
 pub mod contract;
 pub mod dispatch;

@@ -2,39 +2,24 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::branch::{self, PLAN_BRANCH};
 use super::settings::Settings;
 use super::state::{Plan, Task};
 use super::{contract, trees};
-use crate::check::{self, Readings, Setting};
-use crate::deliver;
-use crate::engine::audit;
+use crate::deliver::{self, candidate};
+use crate::engine::audit::{self, Inquiry};
 use crate::model::definition::{Check, Definition};
 use crate::model::evidence::Outcome;
-use crate::model::pass::Pass;
+use crate::model::finding::Detail;
+use crate::model::pass::CheckResult;
 use crate::model::roll;
 use crate::syntax::text;
 use crate::tasks::plan::Acceptance;
-use crate::tree::worktree;
 
 /// How many commands of earlier tasks run at each merge. The rest wait for the end of the night.
 pub const AT_EACH_MERGE: usize = 8;
-
-/// Runs checks outside any run. `diff` is the patch that they are told of.
-pub fn run(
-    checks: &[Check],
-    folder: &Path,
-    baseline: Option<&Readings>,
-    diff: Option<&Path>,
-) -> Result<Pass> {
-    let mut env = worktree::env(folder);
-    env.extend(diff.map(|file| (crate::engine::DIFF_VARIABLE.into(), file.into())));
-    let checked = check::run_all(checks, &Setting { env: &env, ..Setting::at(folder) }, baseline)?;
-    let checked = checked.context("the check was interrupted")?;
-    Ok(Pass::of(checked.into_iter().map(|it| it.result).collect()))
-}
 
 /// Has [`all`] run once nothing more can start.
 pub fn owe(repo: &str) -> Result<()> {
@@ -51,10 +36,9 @@ fn shown(task: &Task) -> &[String] {
     if task.merged_as() == task.digest() { &task.account.shown } else { &[] }
 }
 
-/// A test's name as its source would have it.
-fn in_source(test: &str) -> &str {
-    let own = roll::without_parameters(test.rsplit(": ").next().unwrap_or(test));
-    own.split('/').next().filter(|name| name.len() > 2).unwrap_or(test)
+/// A test's own name. Where the runner names no test, a task knows its tests as `FILE: NAME`.
+fn own_name(test: &str) -> &str {
+    roll::without_parameters(test.rsplit(": ").next().unwrap_or(test))
 }
 
 /// A command on which finished tasks stand.
@@ -81,7 +65,9 @@ pub fn duties<'a>(plan: &'a Plan, settings: &Settings, folder: &Path) -> Vec<Dut
     let mut duties: Vec<Duty> = Vec::new();
     for task in tasks {
         for (command, is_written) in commands(task, &suites) {
-            match duties.iter_mut().find(|it| it.command == command && it.is_written == is_written)
+            match duties
+                .iter_mut()
+                .find(|duty| duty.command == command && duty.is_written == is_written)
             {
                 Some(duty) => duty.tasks.push(task),
                 None => duties.push(Duty { command, is_written, tasks: vec![task] }),
@@ -91,27 +77,27 @@ pub fn duties<'a>(plan: &'a Plan, settings: &Settings, folder: &Path) -> Vec<Dut
     duties
 }
 
+/// The tasks that a duty's command fails for, and what it showed.
+pub struct Failure<'a> {
+    pub tasks: Vec<&'a Task>,
+    pub showed: String,
+}
+
 impl<'a> Duty<'a> {
-    /// The tasks for which it fails twice, and what it shows. Once may be a flaky test.
-    pub fn failure(&self, settings: &Settings, folder: &Path) -> Result<(Vec<&'a Task>, String)> {
-        let check = [contract::plain_check(&self.command, settings)?];
-        let (mut tasks, mut showed) = (self.tasks.clone(), String::new());
-        for _ in 0..2 {
-            if tasks.is_empty() {
-                break;
-            }
-            let pass = run(&check, folder, None, None)?;
-            let fails_all = self.is_written || pass.checks.iter().any(|it| !it.is_countable());
-            let failing = pass.failing();
-            let is_red = |test: &String| failing.iter().any(|it| in_source(it) == in_source(test));
-            tasks.retain(|task| {
-                // Where the runner names nothing, any failure may be the task's.
-                pass.outcome != Outcome::Pass
-                    && (fails_all || failing.is_empty() || shown(task).iter().any(is_red))
-            });
-            showed = pass.showed();
+    pub fn try_in(&self, folder: &Path, settings: &Settings) -> Result<Failure<'a>> {
+        // No agent is there to run a flaky check again, so it gets one retry.
+        let check = Check { retries: 1, ..contract::plain_check(&self.command, settings)? };
+        let pass = candidate::run_checks(&[check], folder, None, Vec::new())?;
+        let failing: Vec<_> = pass.failing().into_iter().map(own_name).collect();
+        // Where the runner names nothing, any failure may be the task's.
+        let names_tests = !failing.is_empty() && pass.checks.iter().all(CheckResult::is_countable);
+        let mut tasks = self.tasks.clone();
+        if pass.outcome == Outcome::Pass {
+            tasks.clear();
+        } else if names_tests && !self.is_written {
+            tasks.retain(|task| shown(task).iter().any(|test| failing.contains(&own_name(test))));
         }
-        Ok((tasks, showed))
+        Ok(Failure { tasks, showed: pass.showed() })
     }
 
     pub fn concern(&self, showed: &str) -> String {
@@ -119,39 +105,28 @@ impl<'a> Duty<'a> {
     }
 }
 
-/// The tests of a task that a patch may have taken away.
-fn touched<'a>(task: &'a Task, patch: &str) -> Vec<&'a str> {
-    let is_removed =
-        |name: &&str| patch.lines().any(|line| line.starts_with('-') && line.contains(name));
-    shown(task).iter().map(|test| in_source(test)).filter(is_removed).collect()
-}
-
-pub fn touches_shown_tests(plan: &Plan, patch: &str) -> bool {
-    standing(plan).any(|task| !touched(task, patch).is_empty())
-}
-
-/// The tests of a task that are gone or overruled. One that was only renamed or moved still passes
-/// as the task wrote it, and leaves no fewer passing.
+/// The tests of a task that the verdict on all that came after it finds lost or overruled.
 fn gone<'a>(task: &'a Task, settings: &Settings, folder: &Path) -> Result<Vec<&'a str>> {
-    let Some(commit) = task.account.commit.as_ref().filter(|_| !shown(task).is_empty()) else {
-        return Ok(Vec::new());
-    };
     // Git forgets a commit some weeks after its branch.
-    let patch = worktree::git(folder).args(["diff-tree", "-p", commit, "HEAD"]).text();
-    let mut tests = touched(task, &patch.unwrap_or_default());
-    if tests.is_empty() {
-        return Ok(tests);
+    let commit = task.account.commit.as_ref().and_then(|id| deliver::branch::resolve(folder, id));
+    let (Some(commit), false) = (commit, shown(task).is_empty()) else { return Ok(Vec::new()) };
+    let mut definition = Definition::default();
+    for (command, _) in commands(task, &contract::suites(settings, folder)) {
+        let check = contract::plain_check(&command, settings)?;
+        definition.checks.push(Check { name: command, ..check });
     }
-    let check = |(command, _): (String, bool)| {
-        Ok(Check { name: command.clone(), ..contract::plain_check(&command, settings)? })
-    };
-    let commands = commands(task, &contract::suites(settings, folder));
-    let checks = commands.into_iter().map(check).collect::<Result<_>>()?;
-    let pass = audit::judge(folder, &Definition { checks, ..Definition::default() }, commit)?;
-    if let Some(trials) = pass.trials.filter(|trials| trials.fault.is_none()) {
-        let missed = [trials.overruled, trials.lost].concat();
-        tests.retain(|test| missed.iter().any(|it| in_source(it) == *test));
+    // Reading is cheap, and most often finds that no old test was touched.
+    if audit::read(folder, &definition, &commit, true)?.is_empty() {
+        return Ok(Vec::new());
     }
+    let pass = audit::inquire(folder, &definition, &commit, Inquiry::default())?;
+    let mut tests: Vec<_> = shown(task).iter().map(|test| own_name(test)).collect();
+    tests.retain(|test| {
+        pass.findings.iter().any(|finding| match &finding.detail {
+            Detail::Tried { names, .. } => names.iter().any(|name| own_name(name) == *test),
+            _ => false,
+        })
+    });
     Ok(tests)
 }
 
@@ -169,7 +144,8 @@ pub fn mark_undone(plan: &Plan, task: &Task, concern: &str) -> Result<()> {
 pub fn note_merged_work(repo: &str) -> Result<()> {
     let plan = &Plan::load(repo)?;
     let root = &plan.root;
-    let unmerged: Vec<_> = branch::unmerged(root).into_iter().filter_map(|it| it.digest).collect();
+    let unmerged: Vec<_> =
+        branch::unmerged(root).into_iter().filter_map(|commit| commit.digest).collect();
     let in_head = branch::finished_in(root, "HEAD")?;
     let has_vanished = |task: &Task| {
         !unmerged.contains(&task.merged_as()) && !in_head.contains_key(&task.merged_as())
@@ -209,7 +185,7 @@ pub fn all(repo: &str, say: &dyn Fn(&str)) -> Result<()> {
         mark_undone(plan, task, &concern)
     };
     for duty in duties(plan, settings, &folder) {
-        let (tasks, showed) = duty.failure(settings, &folder)?;
+        let Failure { tasks, showed } = duty.try_in(&folder, settings)?;
         tasks.into_iter().try_for_each(|task| undo(task, duty.concern(&showed)))?;
     }
     for task in standing(&Plan::load(repo)?) {

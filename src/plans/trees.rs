@@ -4,14 +4,17 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::state::{self, Plan, Stage, Task};
+use super::state::{self, Plan, Task};
 use super::{branch, rows};
 use crate::deliver::branch::slug;
-use crate::engine;
+use crate::deliver::work::{self, Work};
 use crate::store::{self, runs::Run};
 use crate::sys::files::{self, Lock};
 use crate::sys::owned;
-use crate::tree::worktree::{self, Saved, Sieve, Worktree};
+use crate::tree::worktree::{self, Worktree};
+
+/// This file in a run's folder says that the task's branch holds all of the run's work.
+const SAVED_FILE: &str = "saved";
 
 /// Held while a repository's worktrees are added or removed, or its plan branch is moved.
 pub fn lock(repo: &str) -> Result<Lock> {
@@ -55,31 +58,65 @@ pub fn forget_neighbours(plan: &Plan) -> Result<()> {
 /// Removes our worktrees of a repository, after saving unfinished work on the tasks' branches.
 pub fn remove_all(plan: &Plan) -> Result<()> {
     for task in &plan.tasks {
-        let tree = of_task(plan, &task.id)?;
-        if task.stage == Stage::Work && plan.root.is_dir() && tree.is_ready() {
-            save(&tree, plan, task)?;
+        if let Some(mut run) = task.last_run()
+            && plan.root.is_dir()
+        {
+            save_if_unsaved(plan, task, &mut run)?;
         }
-        tree.remove()?;
+        of_task(plan, &task.id)?.remove()?;
     }
     named(plan, "plan")?.remove()?;
     owned::remove(&folder(&plan.name)?)
 }
 
 /// Commits the work in a task's worktree to the task's branch.
-pub fn save(tree: &Worktree, plan: &Plan, task: &Task) -> Result<Saved> {
-    let run = task.run.as_deref().and_then(|id| Run::open(id).ok());
-    let written = run.as_ref().map(engine::artifacts).unwrap_or_default();
-    let sieve =
-        Sieve { protected: &rows::whole_files(plan), written: &written, asked: &task.acceptance };
-    let saved = tree.commit(&format!("Work on {}", task.id), &sieve)?;
-    branch::set_task_branch(&plan.root, &task.id, &saved.commit).map(|()| saved)
+pub fn save(tree: &Worktree, plan: &Plan, task: &Task, mut run: Option<&mut Run>) -> Result<Work> {
+    let work = work::commit(
+        run.as_deref_mut(),
+        tree,
+        &format!("Work on {}", task.id),
+        rows::whole_files(plan),
+    )?;
+    branch::set_task_branch(&plan.root, &task.id, &work.commit)?;
+    if let Some(run) = run {
+        files::write_scratch(&run.folder.join(SAVED_FILE), "")?;
+    }
+    Ok(work)
+}
+
+/// For a run whose agent is about to work.
+pub fn note_unsaved(run: &Run) -> Result<()> {
+    files::if_present(fs_err::remove_file(run.folder.join(SAVED_FILE)))?;
+    Ok(())
+}
+
+/// Saves what a run has left in its worktree, as after a crash or an upgrade, before that worktree
+/// is removed or made anew.
+pub fn save_if_unsaved(plan: &Plan, task: &Task, run: &mut Run) -> Result<Option<Work>> {
+    let tree = Worktree { path: run.record.home.root.clone(), original: plan.root.clone() };
+    let saved = run.folder.join(SAVED_FILE);
+    if saved.exists() || tree.path == plan.root {
+        return Ok(None);
+    }
+    if tree.is_ready() {
+        return save(&tree, plan, task, Some(run)).map(Some);
+    }
+    work::rescue(run, &tree)?;
+    // The next worktree at this path is not this run's, and must never be saved as its work.
+    files::write_scratch(&saved, "").map(|()| None)
+}
+
+/// Makes a commit of the index that only serves as a step of a merge, and goes on no branch.
+pub fn commit_step(tree: &Worktree) -> Result<String> {
+    let files = tree.git()?.arg("write-tree").text()?;
+    tree.git()?.args(["commit-tree", "-m", "Merged", "-p", "HEAD", &files]).text()
 }
 
 /// Brings a task's earlier work into the files. Where it conflicts, the newer work wins.
-pub fn take_over(tree: &Worktree, plan: &Plan, task: &Task) -> Result<()> {
-    let Some(work) = branch::task_tip(&plan.root, &task.id) else { return Ok(()) };
+pub fn take_over(tree: &Worktree, plan: &Plan, id: &str, base: Option<&str>) -> Result<()> {
+    let Some(work) = branch::task_tip(&plan.root, id) else { return Ok(()) };
     // Only what cannot be settled line by line is left: a file that one side has deleted.
-    for path in apply(tree, plan, &work, task.base.as_deref(), &["--strategy-option=ours"])? {
+    for path in apply(tree, plan, &work, base, &["--strategy-option=ours"])? {
         // Git restores no unmerged path that HEAD lacks.
         tree.git()?.args(["update-index", "--add", "--remove", "--", &path]).run()?;
         tree.git()?.args(["restore", "--source=HEAD", "-SW", "--", &path]).run()?;

@@ -23,6 +23,8 @@ mod dashboard_browser;
 mod dashboard_plans;
 mod dashboard_review;
 mod define;
+mod delivery;
+mod delivery_layouts;
 mod doctor;
 mod documented;
 mod endings;

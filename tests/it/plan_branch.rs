@@ -44,12 +44,12 @@ fn no_link_to_the_checkout_is_committed() {
 }
 
 #[test]
-fn litter_and_what_the_check_wrote_stay_out() {
+fn what_the_check_wrote_stays_out_and_no_file_does_for_its_name() {
     let check = "date > report.txt; test -f a && mkdir -p out && date > out/late";
     let work = "touch a server.log; mkdir fixtures; touch fixtures/access.log; git add .";
     let fleet = Fleet::of(&[&format!("A | {work} | `{check}`")]);
     fleet.work().ok();
-    assert_eq!(fleet.changed("app"), "a\nfixtures/access.log");
+    assert_eq!(fleet.changed("app"), "a\nfixtures/access.log\nserver.log");
 }
 
 #[test]

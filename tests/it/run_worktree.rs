@@ -48,7 +48,7 @@ fn the_result_is_one_commit_and_the_checkout_is_untouched() {
     assert_eq!(report["branch"], BRANCH);
     assert_eq!(sandbox.sh(look).stdout, before);
     assert_eq!(git(&sandbox, &format!("rev-list --count main..{BRANCH}")), "1");
-    assert_eq!(offered(&sandbox), "fixed later");
+    assert_eq!(offered(&sandbox), "fixed later server.log");
     assert_eq!(git(&sandbox, "worktree list").lines().count(), 1);
     sandbox.loophook(&["summary"]).ok().says(&format!("git merge {BRANCH}"));
     let id = report["id"].as_str().unwrap();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::deliver::branch::slug;
-use crate::store;
+use crate::store::{self, delivery::Delivery};
 use crate::sys::git::Repository;
 use crate::sys::{files, owned};
 use crate::tree::worktree::Worktree;
@@ -33,7 +33,18 @@ pub fn folder(repository: &Repository, branch: &str) -> Result<PathBuf> {
     Ok(files::canonical(folder)?)
 }
 
+pub fn worktree(delivery: &Delivery) -> Worktree {
+    Worktree { path: delivery.worktree.clone(), original: delivery.checkout.clone() }
+}
+
+/// The clean worktree in which the commit of a run's worktree is checked.
+pub fn for_check(checkout: &Path, worktree: &Path) -> Worktree {
+    Worktree { path: worktree.with_file_name("check"), original: checkout.into() }
+}
+
+/// Removes a run's worktree, and the folder that holds it.
 pub fn remove(checkout: &Path, worktree: &Path) -> Result<()> {
     Worktree { original: checkout.into(), path: worktree.into() }.remove()?;
+    for_check(checkout, worktree).remove()?;
     owned::remove(&worktree.with_file_name(""))
 }

@@ -9,7 +9,7 @@ mod location;
 mod seat;
 mod site;
 
-pub use ending::deliver;
+pub use ending::{IfRefused, deliver, deliver_or};
 pub use history::pull_request;
 pub use location::branch;
 pub use seat::{carry_on, reopen, require_files, take_seat};

@@ -4,16 +4,15 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::ending;
-use super::location::{TREE, branch, folder, remove, repository_of};
+use super::ending::{self, IfRefused};
+use super::location::{self, TREE, branch, folder, remove, repository_of};
 use crate::agent::Seat;
-use crate::deliver::branch;
+use crate::deliver::{branch, work};
 use crate::engine;
 use crate::model::journal::State;
 use crate::store::delivery::Delivery;
 use crate::store::runs::Run;
 use crate::sys::{files, owned};
-use crate::tree::worktree::Worktree;
 
 /// Takes the seat of a loop's branch, and saves and clears away what its last run has left.
 pub fn take_seat(root: &Path, name: &str) -> Result<Seat> {
@@ -26,9 +25,11 @@ pub fn take_seat(root: &Path, name: &str) -> Result<Seat> {
         if last.record.state.is_live() {
             engine::end(&mut last, State::Disarmed, "its runner died, and a later run took over")?;
         }
-        let tree = Worktree { path: delivery.worktree.clone(), original: repository.top.clone() };
+        let tree = location::worktree(&delivery);
         if tree.is_ready() {
-            ending::commit(&mut last, &mut delivery)?;
+            ending::commit(&mut last, &mut delivery, IfRefused::Block)?;
+        } else {
+            work::rescue(&mut last, &tree)?;
         }
     }
     let folder = folder(&repository, &branch)?;
@@ -57,8 +58,9 @@ pub fn carry_on(run: &Run) -> Result<Seat> {
         require_files(run)?;
         seat.give_to(&run.record.arming.session)?;
         // A run that was reopened may end as it did before, with more work.
-        let owed = Delivery::of(run)?.map(|it| Delivery { committed: None, published: None, ..it });
-        owed.iter().try_for_each(|delivery| delivery.save(run))?;
+        if let Some(delivery) = Delivery::of(run)? {
+            Delivery { committed: None, published: None, ..delivery }.save(run)?;
+        }
     }
     Ok(seat)
 }

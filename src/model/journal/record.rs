@@ -1,6 +1,6 @@
 //! What follows from a journal's entries.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
@@ -216,17 +216,7 @@ impl Record {
         let (Some(baseline), Some(pass)) = (self.baseline(), self.standing_pass()) else {
             return Vec::new();
         };
-        if pass.outcome != Outcome::Pass || pass.is_weakened() {
-            return Vec::new();
-        }
-        let were_red = baseline.checks.iter().flat_map(|check| check.reading.failed_tests());
-        let were_red: HashSet<_> = were_red.collect();
-        let mut tests = pass.since(baseline).fixed;
-        tests.retain(|test| were_red.contains(test));
-        if let Some(trials) = &pass.trials {
-            tests.retain(|test| !trials.has_touched(test));
-        }
-        tests
+        pass.mended_since(baseline)
     }
 
     /// The latest of the passes with the highest score.

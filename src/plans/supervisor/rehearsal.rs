@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use crate::deliver::packages;
+use crate::deliver::{candidate, packages};
 use crate::model::evidence::{Outcome, Reading};
 use crate::plans::settings::{self, Settings, VerifyMode};
 use crate::plans::state::{Plan, Task};
-use crate::plans::{contract, history, recheck, trees};
+use crate::plans::{contract, history, trees};
 use crate::syntax::text::{self, some_of};
 use crate::tasks::plan::{Acceptance, Status};
 
@@ -117,7 +117,7 @@ impl Stage<'_> {
         if !self.seen.contains_key(command) {
             (self.say)(&format!("{repo}: trying `{}`", text::clip(&text::one_line(command), 100)));
             let check = [contract::plain_check(command, self.settings)?];
-            let results = recheck::run(&check, &self.folder, None, None)?.checks;
+            let results = candidate::run_checks(&check, &self.folder, None, Vec::new())?.checks;
             self.seen.extend(results.into_iter().map(|it| (command.to_owned(), it.reading)));
         }
         let reading = self.seen.get(command).cloned().unwrap_or_default();

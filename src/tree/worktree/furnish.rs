@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::{Record, Worktree, upward};
+use super::checkout::{Worktree, upward};
+use super::record::Record;
 use crate::syntax::text;
 use crate::sys::process::{self, Exit, Tree};
 use crate::sys::{files, names};
 use crate::tree::copy::dependencies::Dependencies;
-use crate::tree::listing::{self, Tracking};
+use crate::tree::listing::Tracking;
 
 const SETUP_TIME: Duration = Duration::from_mins(30);
 
@@ -40,12 +41,14 @@ impl Worktree {
         if let Some(command) = setup {
             // A `pip install` must not reach the environment that the user has activated.
             let active = self.active_environments();
-            let brought = self.bring(&|path| active.iter().any(|folder| path.starts_with(folder)));
+            let brought = self.bring(&self.original, &|path| {
+                active.iter().any(|folder| path.starts_with(folder))
+            });
             self.set_up(command, brought.ok().as_ref())?;
             present = self.extras()?.untracked;
         }
         let is_missing = |path: &Path| !upward(&names::of(path)).any(|part| present.contains(part));
-        let brought = self.bring(&is_missing);
+        let brought = self.bring(&self.original, &is_missing);
         if process::interrupted() {
             bail!("the set-up was interrupted");
         }
@@ -76,25 +79,25 @@ impl Worktree {
             .collect()
     }
 
-    pub(super) fn is_filled_by_tool(&self, path: &str) -> bool {
-        let folder = self.path.join(names::path(path));
-        !folder.is_symlink()
-            && listing::is_filled_by_tool(&folder, |name| folder.join(name).exists())
+    /// Copies the folders of packages from another worktree of the same project.
+    pub fn borrow_packages(&self, lender: &Self) -> Result<()> {
+        let mut folders = lender.extras()?.untracked;
+        folders.retain(|folder| lender.is_filled_by_tool(folder));
+        if folders.is_empty() {
+            return Ok(());
+        }
+        let is_package = |path: &Path| upward(&names::of(path)).any(|part| folders.contains(part));
+        self.bring(&lender.path, &is_package)?;
+        let mut record = Record::of(&self.path);
+        for folder in &folders {
+            record.packages.insert(folder.clone(), self.digest_of_packages(folder));
+        }
+        record.store(&self.git_dir()?)
     }
 
-    /// Changes when the user installs or removes a package in this folder of the checkout.
-    pub(super) fn digest_of_packages(&self, folder: &str) -> String {
-        // A package's own files lie within three levels, in `node_modules` as in a virtual
-        // environment's `lib`, and a folder's time changes when an entry is added or replaced.
-        let walk = walkdir::WalkDir::new(self.original.join(names::path(folder)));
-        let entries = walk.max_depth(3).sort_by_file_name().into_iter().flatten();
-        let time = |entry: walkdir::DirEntry| entry.metadata().ok()?.modified().ok();
-        files::sha256(format!("{:?}", Vec::from_iter(entries.map(time))))
-    }
-
-    fn bring(&self, wanted: &dyn Fn(&Path) -> bool) -> Result<Dependencies> {
+    fn bring(&self, from: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<Dependencies> {
         fs_err::create_dir_all(self.aside())?;
-        let [from, to, aside] = [&self.original, &self.path, &self.aside()].map(files::canonical);
+        let [from, to, aside] = [from, &self.path, &self.aside()].map(files::canonical);
         let (from, to, aside) = (from?, to?, aside?);
         // The state folder, with this worktree in it, may lie in the checkout.
         let own = to.strip_prefix(&from).ok().and_then(|path| path.iter().next());

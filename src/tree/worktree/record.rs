@@ -4,6 +4,7 @@
 //! the worktree names the git folder, and that folder is believed only if it points back.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -73,4 +74,13 @@ pub fn git_dir(top: &Path) -> Option<PathBuf> {
 pub fn read_path(file: &Path, prefix: &str) -> Option<PathBuf> {
     let text = names::text(&std::fs::read(file).ok()?);
     Some(names::path(text.strip_prefix(prefix)?.trim_end_matches(['\r', '\n'])))
+}
+
+/// The variables to set for a command in this folder. There are none outside our worktrees.
+pub fn env(folder: &Path) -> Vec<(String, OsString)> {
+    let Some(top) = folder.ancestors().find(|top| seal(top).is_file()) else {
+        return Vec::new();
+    };
+    let variables = Record::of(top).env.into_iter();
+    variables.map(|(name, value)| (name, names::path(&value).into())).collect()
 }

@@ -3,11 +3,11 @@
 //! Each is a clone that borrows the objects of the user's own. It is no linked worktree of theirs,
 //! because `git submodule update` would then point their `core.worktree` at our folder.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::{git, with_our_settings};
+use super::command::{git, with_our_settings};
 use crate::sys::git::{Git, Repository};
 use crate::sys::{names, owned};
 
@@ -62,10 +62,7 @@ fn clone(source: &Path, folder: &Path) -> Result<()> {
     if source.join("shallow").exists() {
         fs_err::copy(source.join("shallow"), own.join("shallow"))?;
     }
-    if let Ok(url) = in_git_dir(source).args(["config", "remote.origin.url"]).text() {
-        in_clone(folder)?.args(["remote", "add", "--", "origin", &url]).run()?;
-    }
-    Ok(())
+    copy_origin(in_git_dir(source), in_clone(folder)?)
 }
 
 fn in_clone(folder: &Path) -> Result<Git> {
@@ -89,15 +86,61 @@ fn users_git_dir(top: &Path, original: &Path, path: &str) -> Option<PathBuf> {
 
 /// Where `git submodule update` in the user's checkout looks for the repository of a submodule.
 fn usual_git_dir(top: &Path, original: &Path, path: &str) -> Option<PathBuf> {
-    let paths = ["config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"];
-    let entries = git(top).args(paths).fields().ok()?;
-    let ending = format!(".path\n{path}");
-    let name = entries.iter().find_map(|entry| entry.strip_suffix(&ending))?;
-    let name = names::path(name.strip_prefix("submodule.")?);
+    let name = names::path(&name(top, path)?);
     // Git refuses a name that would lead out of `modules`, and so do we.
-    let is_plain = name.components().all(|part| matches!(part, std::path::Component::Normal(_)));
+    let is_plain = name.components().all(|part| matches!(part, Component::Normal(_)));
     if !is_plain || !original.join(".git").exists() {
         return None;
     }
     Some(Repository::find(original)?.git_dir.join("modules").join(name))
+}
+
+/// The name that `.gitmodules` in `top` gives the submodule at `path`.
+pub fn name(top: &Path, path: &str) -> Option<String> {
+    let paths = ["config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"];
+    let entries = git(top).args(paths).fields().ok()?;
+    let ending = format!(".path\n{path}");
+    let key = entries.iter().find_map(|entry| entry.strip_suffix(&ending))?;
+    Some(key.strip_prefix("submodule.")?.to_owned())
+}
+
+/// Makes sure that the user's repository of a submodule has `commit`, which is the HEAD of ours.
+/// Gives the branch that holds it there, unless it is no work of ours.
+pub fn keep(top: &Path, original: &Path, path: &str, commit: &str) -> Result<Option<String>> {
+    let ours = top.join(names::path(path));
+    let theirs = match users_git_dir(top, original, path) {
+        Some(git_dir) => git_dir,
+        None => {
+            let git_dir = usual_git_dir(top, original, path).with_context(|| {
+                format!(
+                    "the submodule {path} has work, and {} has no place for it; run \
+                     `git submodule update --init --recursive` there",
+                    original.display()
+                )
+            })?;
+            // Git takes up a repository that it finds there when the user fills the submodule.
+            let format = git(&ours).args(["rev-parse", "--show-object-format"]).text()?;
+            let init = ["init", "--quiet", "--bare", &format!("--object-format={format}")];
+            git(original).args(init).arg(&git_dir).run()?;
+            in_git_dir(&git_dir).args(["config", "core.bare", "false"]).run()?;
+            copy_origin(git(&ours), in_git_dir(&git_dir))?;
+            git_dir
+        }
+    };
+    let branch = format!("loophook/work/{commit:.12}");
+    let has = |object: &str| in_git_dir(&theirs).args(["cat-file", "-e", object]).run().is_ok();
+    if !has(commit) {
+        let fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow"];
+        let fetch = in_git_dir(&theirs).args(fetch).arg("--no-recurse-submodules");
+        fetch.arg(&ours).arg(format!("+HEAD:refs/heads/{branch}")).run()?;
+    }
+    let is_published = !git(&ours).args(["branch", "--remotes", "--contains"]).text()?.is_empty();
+    Ok((has(&branch) && !is_published).then_some(branch))
+}
+
+fn copy_origin(from: Git, to: Git) -> Result<()> {
+    match from.args(["config", "remote.origin.url"]).text() {
+        Ok(url) => to.args(["remote", "add", "--", "origin", &url]).run(),
+        Err(_) => Ok(()),
+    }
 }
