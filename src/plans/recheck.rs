@@ -110,7 +110,9 @@ fn gone<'a>(task: &'a Task, settings: &Settings, folder: &Path) -> Result<Vec<&'
     // Git forgets a commit some weeks after its branch.
     let commit = task.account.commit.as_ref().and_then(|id| deliver::branch::resolve(folder, id));
     let (Some(commit), false) = (commit, shown(task).is_empty()) else { return Ok(Vec::new()) };
-    let mut definition = Definition::default();
+    // The plan's keys say what a trial may touch. Its other checks have no bearing on these tests.
+    let keyed = settings.applied_to(Definition::default())?;
+    let mut definition = Definition { check_command: None, checks: Vec::new(), ..keyed };
     for (command, _) in commands(task, &contract::suites(settings, folder)) {
         let check = contract::plain_check(&command, settings)?;
         definition.checks.push(Check { name: command, ..check });

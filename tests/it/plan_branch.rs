@@ -230,8 +230,8 @@ fn an_editable_install_leads_to_the_worktree() {
 
 #[test]
 fn a_report_that_the_agent_made_first_stays_out_and_a_formatted_file_does_not() {
-    let check = "test -f a && date +%N > result.xml && echo ok > junit.xml && mkdir -p coverage \
-        && echo ok > coverage/index.html && sed -i 's/  */ /' notes.md && sed -i s/1/2/ new.py";
+    let check = "test -f a && date +%N > result.xml && date +%N > junit.xml && mkdir -p coverage \
+        && date +%N > coverage/index.html && sed -i 's/  */ /' notes.md && sed -i s/1/2/ new.py";
     for pause in ["true", "sleep 0.3"] {
         let work = "touch a; sh check; echo 'a  b' > notes.md; echo x=1 > new.py";
         let fleet = Fleet::new();
