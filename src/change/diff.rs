@@ -27,7 +27,7 @@ pub struct Diff<'a> {
     /// In the order of their paths.
     pub(super) changes: Vec<Change>,
     /// The changes under `allow`, which no mix touches.
-    allowed: Vec<Change>,
+    pub(super) allowed: Vec<Change>,
     /// The changed files of the harness, by their index among the changes.
     pub(super) splits: BTreeMap<usize, Split>,
     /// For a new source file that has the inline tests of a deleted one, the index of that.

@@ -5,13 +5,15 @@ use super::file::{Change, Side, Undo};
 use super::hollow::{self, Hollow};
 use super::roles::{self, Role};
 use super::suite::splice;
-use super::words::{extension, listed};
+use super::words::{extension, file_name, listed, matches};
 use crate::model::mix::{Blob, Mix, Mode};
 use crate::model::snapshots::Origin;
 use crate::syntax::source::{Language, Outline, language};
 
 /// No language accepts this.
 const BROKEN: &str = ")]} This file was broken on purpose, to see that the check reads it.\n";
+
+const DOCUMENTS: &str = "*.md *.rst *.adoc README* CHANGELOG* LICENSE* .gitignore";
 
 impl Diff<'_> {
     /// The base's tests and harness on the present code.
@@ -39,6 +41,19 @@ impl Diff<'_> {
         }
         let mut own_work = self.changes.iter().filter(|change| !change.is_generated);
         own_work.any(|change| mix.contains_key(&change.path)).then_some(mix)
+    }
+
+    /// Whether the product itself has changed, and not only its documents, its comments or what is
+    /// generated from it.
+    pub fn changes_product(&self) -> bool {
+        let is_of_substance = |change: &Change| {
+            let [old, new] = change.texts().map(without_comments);
+            let is_reworded = roles::is_code(&change.path) && !change.is_opaque() && old.eq(new);
+            !change.is_generated && !is_reworded && !matches(DOCUMENTS, file_name(&change.path))
+        };
+        let has_new_mode = |change: &Change| change.has_new_mode() && change.side() == Side::Code;
+        self.changes_of(Side::Code).chain(&self.allowed).any(is_of_substance)
+            || self.changes.iter().any(has_new_mode)
     }
 
     pub fn base(&self) -> Option<Mix> {
@@ -162,4 +177,10 @@ impl Diff<'_> {
         }
         change.undo_to(text)
     }
+}
+
+/// The lines that are neither blank nor a comment of their own. This needs no parser.
+fn without_comments(text: &str) -> impl Iterator<Item = &str> {
+    let is_comment = |line: &str| line.starts_with("//") || line.starts_with("# ");
+    text.lines().filter(move |line| !line.trim().is_empty() && !is_comment(line.trim_start()))
 }

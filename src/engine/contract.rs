@@ -18,7 +18,7 @@ pub const RUN_VARIABLE: &str = "LOOPHOOK_RUN";
 /// Names a patch from the base to now.
 pub const DIFF_VARIABLE: &str = "LOOPHOOK_DIFF";
 
-const BASELINE_FILE: &str = "baseline.json";
+pub const BASELINE_FILE: &str = "baseline.json";
 
 /// Holds the mark of the checks that are under way, and on a second line the temporary folder
 /// in which their copies are made. Whoever cleans up may have another `TMPDIR`.

@@ -7,13 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::contract::{self, Baseline};
 use super::inspect::Sight;
-use super::trees;
+use super::{ignored, trees};
 use crate::change::Diff;
 use crate::model::definition::{Definition, trial_time};
 use crate::model::finding::{Detail, Finding};
 use crate::model::inference::Questions;
 use crate::model::journal::{Event, Record};
 use crate::model::pass::CheckResult;
+use crate::model::snapshots::Snapshots;
 use crate::model::trials::Trials;
 use crate::model::verdict::{self, case::Case};
 use crate::store::runs::Run;
@@ -36,6 +37,7 @@ struct Remembered {
 #[derive(Default)]
 pub struct Examination {
     touches_harness: bool,
+    is_mended_in_ignored_files: bool,
     found: Vec<Finding>,
     trials: Trials,
     /// For each edited file that the trials blame, how to get its original back.
@@ -53,12 +55,19 @@ impl Examination {
         paths.sort();
         paths.dedup();
         let ways_back = paths.into_iter().map(|path| (path.clone(), diff.way_back(path))).collect();
-        Self { touches_harness: diff.touches_harness(), found, trials, ways_back }
+        Self {
+            touches_harness: diff.touches_harness(),
+            found,
+            trials,
+            ways_back,
+            ..Self::default()
+        }
     }
 
     /// Adds these facts to a case, and gives the verdict on it with the trials that it rests on.
     pub fn decide(self, mut case: Case) -> (verdict::Verdict, Trials) {
         case.touches_harness = self.touches_harness;
+        case.is_mended_in_ignored_files = self.is_mended_in_ignored_files;
         case.trials = self.trials;
         case.found.splice(..0, self.found);
         let mut verdict = verdict::decide(&case);
@@ -97,16 +106,22 @@ pub fn examine(
     case.touches_harness = diff.touches_harness();
     let asks =
         Questions { old_tests: definition.hardened && can_try, showing: case.needs_a_shown_test() };
+    let is_mended_in_ignored_files =
+        can_try && ignored::have_mended(run, &diff, &baseline, checks, tree)?;
+    let conclude = |trials| Examination {
+        is_mended_in_ignored_files,
+        ..Examination::new(&diff, found, trials)
+    };
     if let Some(trials) = tree.and_then(|tree| recall(run, tree, asks)) {
-        return Ok(Some(Examination::new(&diff, found, trials)));
+        return Ok(Some(conclude(trials)));
     }
     if (asks.showing && tree.is_none()) || (definition.hardened && sight.is_blind(tree)?) {
         let trials = Trials { fault: Some(NotTried::NoSnapshot.to_string()), ..Trials::default() };
-        return Ok(Some(Examination::new(&diff, found, trials)));
+        return Ok(Some(conclude(trials)));
     }
 
     let trials = contract::for_run(run, cancelled, |setting| {
-        Ok(trials::run(&Subject {
+        let subject = Subject {
             definition,
             contract: &contract,
             setting,
@@ -119,7 +134,13 @@ pub fn examine(
             pace: pace(record, checks),
             time: trial_time(definition.check_time()),
             logs: Some(&run.folder),
-        }))
+        };
+        let trials = trials::run(&subject);
+        // Jest and Vitest also ran the tests of the worktrees inside the project. Those may have
+        // gone since, so the baseline's counts convict nobody: a trial measures the base again.
+        let is_in_doubt = trials.as_ref().is_some_and(|trials| !trials.overruled.is_empty())
+            && record.arming.snapshots.as_ref().is_some_and(Snapshots::had_worktrees);
+        Ok(if is_in_doubt { trials::run(&Subject { base: None, ..subject }) } else { trials })
     })?;
     let Some(trials) = trials else { return Ok(None) };
     // A fix to the code alone runs no trial, so there is nothing to save by remembering it.
@@ -130,7 +151,7 @@ pub fn examine(
         let remembered = Remembered { base, tree: tree.to_owned(), asks, trials: trials.clone() };
         versioned::write(&memory(run), VERSION, &remembered)?;
     }
-    Ok(Some(Examination::new(&diff, found, trials)))
+    Ok(Some(conclude(trials)))
 }
 
 fn memory(run: &Run) -> std::path::PathBuf {

@@ -11,6 +11,7 @@ mod contract;
 mod declare;
 mod examine;
 mod exports;
+mod ignored;
 mod improve;
 mod inherit;
 mod inspect;

@@ -34,6 +34,8 @@ words! {
     pub enum Gap {
         NoChange = "no-change",
         NoCode = "no-code",
+        /// Red tests have turned green through files that git ignores, and through no other.
+        OnlyIgnored = "only-ignored",
         NoTest = "no-test",
         NoAssertion = "no-assertion",
         PassesWithout = "passes-without",

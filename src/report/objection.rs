@@ -34,6 +34,9 @@ pub fn cause(gap: Gap) -> &'static str {
     match gap {
         Gap::NoChange => "nothing has changed",
         Gap::NoCode => "no product code has changed",
+        Gap::OnlyIgnored => {
+            "only files that git ignores were changed, so there is nothing to commit"
+        }
         Gap::NoTest => "no test was added or changed",
         Gap::NoAssertion => "the new tests assert nothing",
         Gap::PassesWithout => "the new tests pass on the old code too",

@@ -46,6 +46,12 @@ pub fn next_step(gap: Gap, needs_test: bool) -> String {
         Gap::NoChange if !needs_test => {
             return format!("Do what was asked. If it needs no change, say why with {DECLARE}.");
         }
+        Gap::OnlyIgnored => {
+            return format!(
+                "Make the change in the source that those files are built from. If that is right \
+                 already, say why with {DECLARE}."
+            );
+        }
         Gap::NoChange | Gap::NoCode => {
             "Make the change, with a test that fails without it and passes with it."
         }

@@ -19,6 +19,8 @@ pub struct Case<'a> {
     pub checks: &'a [CheckResult],
     /// The files are known to be those of the base.
     pub is_unchanged: bool,
+    /// Red tests are green, the product is as it was, and files that git ignores were edited.
+    pub is_mended_in_ignored_files: bool,
     /// A script, a recipe or a setting of the check was added or changed.
     pub touches_harness: bool,
     /// What was found without a trial.

@@ -69,6 +69,9 @@ impl Verdict {
         if terms.has_request && case.began_green() && case.is_unchanged {
             return self.add_unshown(case, owed, Gap::NoChange);
         }
+        if case.is_mended_in_ignored_files {
+            return self.add_unshown(case, owed, Gap::OnlyIgnored);
+        }
         // A task that no test shows goes to the checker, unless its loop insists on a test.
         if !terms.owes_test || (is_left_to_checker && terms.new_tests != NewTests::Required) {
             return;

@@ -3,6 +3,7 @@
 //! A tracked file is always listed. An untracked one is left out if it is ignored, if a tool made
 //! it, or if it lies in another worktree. Snapshots, copies and commits all use this list.
 
+mod ignored;
 mod rules;
 mod stamp;
 mod tools;
@@ -10,8 +11,9 @@ mod tracking;
 mod walk;
 mod watching;
 
+pub use ignored::is_any_ignored_changed;
 pub use stamp::{Kind, Stamp};
 pub use tools::{is_filled_by_tool, is_tied_to_its_path};
-pub use tracking::{Tracking, git_folder, is_worktree, tracked_paths};
+pub use tracking::{Tracking, git_folder, holds_worktrees, is_worktree, tracked_paths};
 pub use walk::{Listing, Survey, Walk};
 pub use watching::Watching;

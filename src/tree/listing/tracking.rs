@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::rules;
-use crate::sys::git::Git;
-use crate::sys::names;
+use crate::sys::git::{Git, Repository};
+use crate::sys::{files, names};
 
 #[derive(Default)]
 pub struct Tracking {
@@ -63,6 +63,19 @@ pub fn git_folder(top: &Path) -> PathBuf {
 pub fn is_worktree(folder: &Path) -> bool {
     let git_folder = git_folder(folder);
     git_folder != folder.join(".git") && git_folder.with_file_name("").ends_with("worktrees")
+}
+
+/// Whether another worktree of the repository lies inside this one.
+pub fn holds_worktrees(repository: &Repository) -> bool {
+    let top = files::real(&repository.top);
+    let notes = std::fs::read_dir(repository.common_dir.join("worktrees")).into_iter().flatten();
+    notes.flatten().any(|note| {
+        // It names the `.git` file of its worktree.
+        let named = names::text(&std::fs::read(note.path().join("gitdir")).unwrap_or_default());
+        let pointer = note.path().join(names::path(named.trim_end_matches(['\r', '\n'])));
+        let worktree = files::real(&pointer.with_file_name(""));
+        pointer.is_file() && worktree != top && worktree.starts_with(&top)
+    })
 }
 
 fn default_excludes() -> Option<PathBuf> {

@@ -11,7 +11,7 @@ use super::store::{self, VERSION};
 use crate::model::snapshots::{Snapshots, Watchlist};
 use crate::sys::git::Repository;
 use crate::sys::{files, names};
-use crate::tree::listing::{Kind, Tracking, Watching};
+use crate::tree::listing::{self, Kind, Tracking, Watching};
 
 /// Beyond this, the largest of the untracked files are not kept.
 const MAX_UNTRACKED_BYTES: u64 = 1 << 30;
@@ -34,7 +34,9 @@ impl Snapshots {
         let snapshots = Self { version: VERSION, top, git_dir, folder };
         snapshots.join_store(git_folder)?;
         let skip = snapshots.name_of(state).into_iter().collect();
-        snapshots.first_index(skip)?.write(&snapshots.folder)?;
+        let mut index = snapshots.first_index(skip)?;
+        index.header.had_worktrees = repository.is_some_and(listing::holds_worktrees);
+        index.write(&snapshots.folder)?;
         Ok(snapshots)
     }
 

@@ -35,6 +35,8 @@ pub struct Header {
     pub watching: Watching,
     /// When the first index was made.
     pub started: Option<SystemTime>,
+    /// Other worktrees lay inside the project then.
+    pub had_worktrees: bool,
     /// A digest of the stamp of the user's git index. It changes when git tracks other files.
     pub git_index: Option<u64>,
     /// The size above which a file is not kept, unless it is one of `large`.

@@ -87,6 +87,16 @@ impl Snapshots {
         self.store()?.args(question).fields()
     }
 
+    /// The files and folders of loophook's own that lie in the project. No snapshot holds them.
+    pub fn left_out(&self) -> Result<Vec<String>> {
+        Ok(Header::read(&self.folder)?.skip)
+    }
+
+    /// Whether other worktrees lay inside the project at the start. No snapshot holds them.
+    pub fn had_worktrees(&self) -> bool {
+        Header::read(&self.folder).is_ok_and(|header| header.had_worktrees)
+    }
+
     /// The newest snapshot, however old it is.
     pub fn last_taken(&self) -> Option<String> {
         Header::read(&self.folder).ok()?.tree

@@ -53,6 +53,7 @@ fn verdict_on(words: &str) -> String {
             "required" => (case.terms.new_tests, case.terms.owes_test) = (NewTests::Required, true),
             "checker" => case.terms.has_checker = true,
             "unchanged" => case.is_unchanged = true,
+            "in-ignored" => case.is_mended_in_ignored_files = true,
             "own-script" => case.touches_harness = true,
             "shown" => (case.trials.shown, case.trials.gap) = (vec![shown.clone()], None),
             "spent" => case.spent_tests.push(&shown),
@@ -110,6 +111,8 @@ fn a_request_owes_a_change_and_a_feature_a_test() {
          request unchanged          => no-change
          request unchanged was-red  =>
          request unchanged excused  => look:not-shown
+         was-red in-ignored         => only-ignored
+         was-red in-ignored excused => look:not-shown
          feature                    => passes-without
          feature excused            => look:not-shown
          feature no-trial           => look:not-tried
