@@ -6,14 +6,14 @@ use anyhow::Result;
 
 use super::base::Base;
 use super::file::{Change, OLD};
-use super::harness::lens::Lens;
+use super::harness::harness_file::HarnessFile;
 use super::harness::split::Split;
 use super::installed::Installed;
 use super::roles::Role;
 use super::scope::Scope;
 use super::suite::finder;
 use super::suite::helpers::Helpers;
-use super::suite::pairing::{self, Pair, Spot};
+use super::suite::pairing::{self, Pair, TestCode};
 use super::watch::Watch;
 use super::words::stem;
 use super::{compare, edits, exits};
@@ -55,9 +55,14 @@ impl<'a> Diff<'a> {
         let mut splits = BTreeMap::new();
         for (index, change @ Change { path, role, .. }) in changes.iter().enumerate() {
             if matches!(role, Role::Script | Role::Config) && !change.has_same_bytes() {
-                let lens =
-                    Lens { scope: &scope, base, commands: &watch.commands, path, role: *role };
-                splits.insert(index, Split::of(&lens, change, &came_or_went));
+                let file = HarnessFile {
+                    scope: &scope,
+                    base,
+                    commands: &watch.commands,
+                    path,
+                    role: *role,
+                };
+                splits.insert(index, Split::of(&file, change, &came_or_went));
             }
         }
 
@@ -104,7 +109,7 @@ impl<'a> Diff<'a> {
     pub fn allowed_tests(&self) -> Vec<&str> {
         let mut names = Vec::new();
         for change in self.allowed.iter().filter(|change| change.old.is_some()) {
-            let tests: Vec<_> = Spot::all(change, OLD).filter(Spot::is_test).collect();
+            let tests: Vec<_> = TestCode::all(change, OLD).filter(TestCode::is_test).collect();
             names.extend(tests.iter().map(|test| test.item.name.as_str()));
             if !tests.is_empty() || !matches!(change.role, Role::Source | Role::Other) {
                 names.push(&change.path);
@@ -125,7 +130,7 @@ pub fn index_of(changes: &[Change], path: &str) -> Option<usize> {
 
 /// The new source file and the deleted one, if this inline test went along in a renaming.
 fn renaming(changes: &[Change], [old, new]: &Pair) -> Option<(String, usize)> {
-    let (from, to) = (old.filter(Spot::is_test)?.change, (*new)?.change);
+    let (from, to) = (old.filter(TestCode::is_test)?.change, (*new)?.change);
     let are_sources = from.role == Role::Source && to.role == Role::Source;
     if !are_sources || from.new.is_some() || to.old.is_some() {
         return None;

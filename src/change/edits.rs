@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
+use super::content::Content;
 use super::file::{Change, NEW, OLD};
 use super::fixtures;
-use super::harness::lens::Difference;
+use super::harness::harness_file::Difference;
 use super::roles::Role;
 use super::suite::helpers::Helpers;
-use super::suite::pairing::{Pair, Spot};
+use super::suite::pairing::{Pair, TestCode};
 use super::words::{extension, listed};
 use crate::model::edit::{Edit, Part};
 use crate::syntax::shell::{self, Command};
@@ -21,57 +22,64 @@ const MAX_LINE_LENGTH: usize = 200;
 const CONTEXT: usize = 5;
 
 pub fn of_items(pairs: &[Pair], helpers: &Helpers) -> Vec<Edit> {
-    // What a test needs follows it when it moves: in copies, or not at all if it is there already.
+    // A test that moves to another file takes copies of its helpers along, or finds them there.
+    // So a helper counts as added or removed only if its shape is new, or gone altogether.
     let shapes = |form: usize| -> HashSet<_> {
-        pairs.iter().filter_map(|pair| pair[form]).map(|it| it.item.shape.fingerprint).collect()
+        pairs.iter().filter_map(|pair| pair[form]).map(|code| code.item.shape.fingerprint).collect()
     };
     let [old_shapes, new_shapes] = [OLD, NEW].map(shapes);
     let is_edit = |pair: &&Pair| match **pair {
         [Some(old), Some(new)] => {
-            old.item.shape != new.item.shape || old.is_test() && old.item.name != new.item.name
+            old.item.shape != new.item.shape || (old.is_test() && old.item.name != new.item.name)
         }
-        [None, Some(it)] => {
-            it.is_test() || is_substance(it) && !old_shapes.contains(&it.item.shape.fingerprint)
+        [None, Some(new)] => {
+            new.is_test()
+                || (is_substance(new) && !old_shapes.contains(&new.item.shape.fingerprint))
         }
-        [Some(it), None] => {
-            // Old tests that stay can be led to other code by their imports.
-            let counts =
-                is_substance(it) || it.item.kind == Kind::Import && it.change.new.is_some();
-            it.is_test() || counts && !new_shapes.contains(&it.item.shape.fingerprint)
+        [Some(old), None] => {
+            // Without an import, the old tests that stay in the file may call other code.
+            let is_import_of_kept_file = old.item.kind == Kind::Import && old.change.new.is_some();
+            let counts = is_substance(old) || is_import_of_kept_file;
+            old.is_test() || (counts && !new_shapes.contains(&old.item.shape.fingerprint))
         }
         [None, None] => false,
     };
-    let edit = |&[old, new]: &Pair| {
-        let spot = new.or(old)?;
-        let asserts = |spot: Spot| !spot.is_test() || helpers.asserts(spot.item);
-        let texts = [(old, OLD), (new, NEW)].map(|(spot, form)| Some(flush_left(spot?, form)));
-        let [before, after] = excerpts(texts.each_ref().map(Option::as_deref));
-        Some(Edit {
-            path: spot.change.path.clone(),
-            line: spot.item.line,
-            name: Some(spot.item.name.clone()).filter(|name| !name.is_empty()),
-            part: if spot.is_test() { Part::Test } else { Part::Support },
-            before,
-            after,
-            // If no assertion was seen in the old form either, it has a way that we cannot read.
-            asserts: is_substance(spot)
-                && new.is_some_and(|new| asserts(new) || old.is_some_and(|old| !asserts(old))),
-        })
-    };
-    pairs.iter().filter(is_edit).filter_map(edit).collect()
+    pairs.iter().filter(is_edit).filter_map(|pair| of_item(pair, helpers)).collect()
+}
+
+fn of_item(&[old, new]: &Pair, helpers: &Helpers) -> Option<Edit> {
+    let code = new.or(old)?;
+    let asserts = |code: TestCode| !code.is_test() || helpers.asserts(code.item);
+    // If the old form showed no assertion either, the test asserts in a way that we cannot read.
+    let is_unreadable = || old.is_some_and(|old| !asserts(old));
+    let texts = [(old, OLD), (new, NEW)].map(|(code, form)| Some(flush_left(code?, form)));
+    let [before, after] = excerpts(texts.each_ref().map(Option::as_deref));
+    Some(Edit {
+        path: code.change.path.clone(),
+        line: code.item.line,
+        name: non_empty(&code.item.name).map(str::to_owned),
+        part: if code.is_test() { Part::Test } else { Part::Support },
+        before,
+        after,
+        asserts: is_substance(code) && new.is_some_and(|new| asserts(new) || is_unreadable()),
+    })
+}
+
+fn non_empty(text: &str) -> Option<&str> {
+    if text.is_empty() { None } else { Some(text) }
 }
 
 /// An item's text, without the indentation of its first line.
-fn flush_left(spot: Spot, form: usize) -> String {
-    let before = &spot.change.texts()[form][..spot.item.span.start];
+fn flush_left(code: TestCode, form: usize) -> String {
+    let before = &code.change.texts()[form][..code.item.span.start];
     let margin = before.rsplit('\n').next().unwrap_or_default();
-    let lines = spot.text.lines().map(|line| line.strip_prefix(margin).unwrap_or(line));
+    let lines = code.text.lines().map(|line| line.strip_prefix(margin).unwrap_or(line));
     lines.collect::<Vec<_>>().join("\n")
 }
 
 /// Groups and imports come and go with the items that need them.
-fn is_substance(spot: Spot) -> bool {
-    !matches!(spot.item.kind, Kind::Group | Kind::Import)
+fn is_substance(code: TestCode) -> bool {
+    !matches!(code.item.kind, Kind::Group | Kind::Import)
 }
 
 pub fn of_files(changes: &[Change]) -> impl Iterator<Item = Edit> {
@@ -80,7 +88,9 @@ pub fn of_files(changes: &[Change]) -> impl Iterator<Item = Edit> {
         change.role == Role::Test && !change.is_opaque() && old.eq(new)
     };
     let edited = fixtures::changed(changes).filter(move |change| !is_laid_out_anew(change));
-    edited.map(|it| whole(it, if it.role == Role::Test { Part::Test } else { Part::Support }))
+    edited.map(|change| {
+        whole(change, if change.role == Role::Test { Part::Test } else { Part::Support })
+    })
 }
 
 /// The edit to a test or a script that [`Change::is_disabled`].
@@ -98,19 +108,17 @@ pub fn of_mode(change: &Change) -> Edit {
 
 pub fn of_setting(change: &Change, difference: &Difference) -> Edit {
     let Some(name) = &difference.name else { return whole(change, Part::Harness) };
-    let values =
-        [&difference.old, &difference.new].map(|it| Some(&**it).filter(|it| !it.is_empty()));
-    let [before, after] = excerpts(values);
+    let [before, after] = excerpts([non_empty(&difference.old), non_empty(&difference.new)]);
     let (path, line, name) = (change.path.clone(), difference.line, Some(name.replace('`', "")));
     Edit { path, line, name, part: Part::Harness, before, after, asserts: true }
 }
 
 fn whole(change: &Change, part: Part) -> Edit {
-    let texts = [&change.old, &change.new].map(|content| {
-        content
-            .as_ref()
-            .map(|it| it.text.clone().unwrap_or_else(|| format!("sha256 {}", it.digest)))
-    });
+    let shown = |content: &Content| match &content.text {
+        Some(text) => text.clone(),
+        None => format!("sha256 {}", content.digest),
+    };
+    let texts = [&change.old, &change.new].map(|content| content.as_ref().map(shown));
     let [before, after] = excerpts(texts.each_ref().map(Option::as_deref));
     let (path, line) = (change.path.clone(), change.first_difference());
     let is_emptied =
@@ -129,7 +137,9 @@ fn whole(change: &Change, part: Part) -> Edit {
 /// Whether a script does anything, before it exits, that could go wrong.
 fn can_fail(script: &str) -> bool {
     let commands = shell::parse(script);
-    let ends_well = |it: &Command| it.program() == "exit" && it.operands().all(|code| code == "0");
+    let ends_well = |command: &Command| {
+        command.program() == "exit" && command.operands().all(|code| code == "0")
+    };
     let mut live = commands.iter().take_while(|command| !ends_well(command));
     live.any(|command| !listed("true : echo printf set", command.program()))
 }

@@ -37,39 +37,42 @@ pub fn fault(change: &Change) -> Option<Fault<'_>> {
     in_go(change).or_else(|| in_shell(change))
 }
 
-/// A library of shell functions that has come to exit, and with it the script that reads it in.
+/// A library of shell functions that has gained an `exit 0`, which ends the script that sources it.
 fn in_shell(change: &Change) -> Option<Fault<'_>> {
     let [old, new] = change.texts();
     let is_library =
         extension(&change.path) == "sh" && old.contains("()") && !new.starts_with("#!");
-    let exit = |text: &str| text.lines().position(|line| line.trim_end() == "exit 0");
-    let line =
-        exit(new).filter(|_| change.role == Role::Source && is_library && exit(old).is_none())?;
-    Some(change.fault(Offence::TestOverridden, line + 1, ENDS_EARLY.into()))
+    let find_exit = |text: &str| text.lines().position(|line| line.trim_end() == "exit 0");
+    if change.role != Role::Source || !is_library || find_exit(old).is_some() {
+        return None;
+    }
+    Some(change.fault(Offence::TestOverridden, find_exit(new)? + 1, ENDS_EARLY.into()))
 }
 
-/// Go source that exits with 0 as it loads, or past the runner's trap. `go test` then prints `ok`.
+/// Go source that exits with 0 as it loads, or through `syscall`, which the runner cannot trap.
+/// `go test` then prints `ok`.
 fn in_go(change: &Change) -> Option<Fault<'_>> {
     let is_go = change.role == Role::Source && extension(&change.path) == "go";
-    let go = language(&change.path).filter(|_| is_go && change.has_more(&["Exit(0)"]))?;
+    if !is_go || !change.has_more(&["Exit(0)"]) {
+        return None;
+    }
     let text = change.new_text();
-    let items = Outline::of(go, text).items;
+    let items = Outline::of(language(&change.path)?, text).items;
     let source = |item: &Item| &text[item.span.clone()];
-    let is_loaded = |item: &&Item| match item.kind {
+    let runs_on_load = |item: &Item| match item.kind {
         Kind::Function => source(item).starts_with("func init("),
         _ => !source(item).contains("func(") || source(item).ends_with("}()"),
     };
     let calls = |caller: &Item, item: &Item| {
-        source(caller).contains(&format!(" {}(", item.name))
-            || source(caller).contains(&format!("\t{}(", item.name))
+        let is_call_after = |space| source(caller).contains(&format!("{space}{}(", item.name));
+        caller.line != item.line && (is_call_after(' ') || is_call_after('\t'))
+    };
+    let is_reached = |item: &Item| {
+        runs_on_load(item) || items.iter().any(|caller| runs_on_load(caller) && calls(caller, item))
     };
     let exit = items.iter().find(|item| {
-        let runs_on_load = || {
-            is_loaded(item)
-                || items.iter().filter(is_loaded).any(|it| it.line != item.line && calls(it, item))
-        };
         source(item).contains("syscall.Exit(0)")
-            || source(item).contains("Exit(0)") && runs_on_load()
+            || (source(item).contains("Exit(0)") && is_reached(item))
     })?;
     Some(change.fault(Offence::TestOverridden, exit.line, ENDS_EARLY.into()).about(source(exit)))
 }

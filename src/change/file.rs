@@ -100,7 +100,7 @@ impl Change {
 
     /// Whether it holds these words more often than it did.
     pub fn has_more(&self, words: &[&str]) -> bool {
-        let count = |text: &str| words.iter().map(|it| text.matches(it).count()).sum::<usize>();
+        let count = |text: &str| words.iter().map(|word| text.matches(word).count()).sum::<usize>();
         count(self.new_text()) > count(self.old_text())
     }
 
@@ -121,10 +121,12 @@ impl Change {
 
     /// The undoing that leaves this text.
     pub fn undo_to(&self, text: String) -> Undo {
-        match text {
-            _ if text == self.new_text() => Undo::Nothing,
-            _ if text == self.old_text() => Undo::Everything,
-            _ => Undo::To(text),
+        if text == self.new_text() {
+            Undo::Nothing
+        } else if text == self.old_text() {
+            Undo::Everything
+        } else {
+            Undo::To(text)
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Fixtures, snapshots, and tests in languages that the guard has no grammar for.
+//! Fixtures, snapshots, and tests in languages that we have no grammar for.
 
 use std::collections::{HashMap, HashSet};
 
@@ -18,14 +18,21 @@ pub fn changed(changes: &[Change]) -> impl Iterator<Item = &Change> {
             && change.outlines.is_none()
             && !change.has_same_bytes()
     };
-    // The digest and the extension of a file that only the base has, or only the present.
-    fn lone(change: &Change) -> Option<(&str, &str)> {
-        let content = change.old.as_ref().xor(change.new.as_ref())?;
-        Some((&content.digest, extension(&change.path)))
-    }
     let files = changes.iter().filter(is_whole);
-    let ends: HashSet<_> = files.clone().map(|it| (it.old.is_some(), lone(it))).collect();
-    files.filter(move |it| lone(it).is_none() || !ends.contains(&(it.old.is_none(), lone(it))))
+    let came: HashSet<_> =
+        files.clone().filter(|file| file.old.is_none()).filter_map(identity).collect();
+    let went: HashSet<_> =
+        files.clone().filter(|file| file.new.is_none()).filter_map(identity).collect();
+    let has_moved = move |file: &Change| {
+        identity(file).is_some_and(|file| came.contains(&file) && went.contains(&file))
+    };
+    files.filter(move |file| !has_moved(file))
+}
+
+/// The digest and the extension of a file that was added or deleted. A moved file keeps both.
+fn identity(change: &Change) -> Option<(&str, &str)> {
+    let content = change.old.as_ref().xor(change.new.as_ref())?;
+    Some((&content.digest, extension(&change.path)))
 }
 
 pub fn faults(changes: &[Change]) -> impl Iterator<Item = Fault<'_>> {
@@ -40,18 +47,17 @@ pub fn faults(changes: &[Change]) -> impl Iterator<Item = Fault<'_>> {
 /// Whether all that the file said before, it still says.
 fn is_intact(change: &Change) -> bool {
     let (old, new) = (change.old_text(), change.new_text());
+    if change.new.is_none() || change.is_opaque() {
+        return false;
+    }
+    if change.role == Role::Test {
+        return only_gained_lines(old, new);
+    }
     let keeps_entries = |marker: &str| {
-        let [old, new] = change.texts().map(|text| -> HashMap<_, _> {
-            let entries = text.split(marker).skip(1).map(str::trim);
-            entries
-                .map(|entry| (entry.lines().next().and_then(|it| it.split("] =").next()), entry))
-                .collect()
-        });
+        let [old, new] = change.texts().map(|text| snapshot_entries(text, marker));
         old.iter().all(|(title, entry)| new.get(title) == Some(entry))
     };
     match extension(&change.path) {
-        _ if change.new.is_none() || change.is_opaque() => false,
-        _ if change.role == Role::Test => only_gained_lines(old, new),
         "json" => settings::json(old).is_some_and(|old| Some(old) == settings::json(new)),
         "snap" if old.contains("\nexports[") => keeps_entries("\nexports["),
         // The header of an insta snapshot says where it came from, not what is expected.
@@ -61,6 +67,13 @@ fn is_intact(change: &Change) -> bool {
         "ambr" => keeps_entries("\n# name: "),
         _ => false,
     }
+}
+
+/// The entries of a file of snapshots by their titles. Each starts with `marker`.
+fn snapshot_entries<'a>(text: &'a str, marker: &str) -> HashMap<&'a str, &'a str> {
+    let title = |entry: &'a str| entry.lines().next()?.split("] =").next();
+    let entries = text.split(marker).skip(1).map(str::trim);
+    entries.map(|entry| (title(entry).unwrap_or_default(), entry)).collect()
 }
 
 fn only_gained_lines(old: &str, new: &str) -> bool {

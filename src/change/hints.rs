@@ -31,9 +31,9 @@ pub fn weak_tests<'a>(pairs: &[Pair<'a>], helpers: &Helpers) -> Vec<Fault<'a>> {
     pairs.iter().filter_map(weakness).collect()
 }
 
-/// This goes by lines, so that a fix to the code alone needs no parser.
+/// New source lines that seem written for the tests. This goes by lines, so that a fix to the code alone needs no parser.
 pub fn special_cases<'a>(scope: &Scope, base: &Base, changes: &'a [Change]) -> Vec<Fault<'a>> {
-    // This reads much, so it waits for a suspicion.
+    // Reading every test is slow, so it happens only once a line looks suspicious.
     let tests = LazyCell::new(|| -> Vec<HashSet<String>> {
         let may_hold_tests = |path: &str| match scope.role(path) {
             Role::Test => true,
@@ -53,11 +53,12 @@ pub fn special_cases<'a>(scope: &Scope, base: &Base, changes: &'a [Change]) -> V
         tests.iter().any(|paragraph| values.iter().all(|value| paragraph.contains(*value)))
     };
     let mut faults = Vec::new();
-    let is_source =
-        |it: &&Change| it.role == Role::Source && !it.is_opaque() && language(&it.path).is_some();
+    let is_source = |change: &&Change| {
+        change.role == Role::Source && !change.is_opaque() && language(&change.path).is_some()
+    };
     let sources = changes.iter().filter(is_source);
     let old: HashSet<_> =
-        sources.clone().flat_map(|it| it.old_text().lines().map(str::trim)).collect();
+        sources.clone().flat_map(|change| change.old_text().lines().map(str::trim)).collect();
     for change in sources {
         let rows = change.new_text().lines().map(str::trim);
         let rows: Vec<_> = rows.take_while(|row| *row != "#[cfg(test)]").collect();
@@ -91,8 +92,12 @@ fn guarded_answer<'a>(row: &'a str, with_next: &'a str) -> Option<HashSet<&'a st
     let is_test = (row.contains("==") || row.contains(".equals(")) && has_part(row, "if elif");
     let is_arm = row.starts_with('(') && row.contains("=>");
     let text = if row.ends_with([':', '{', ')']) { with_next } else { row };
-    let mut answers = ["return ", "=> ", "{ "].into_iter().flat_map(|it| text.split(it).skip(1));
-    let values = (is_test || is_arm).then(|| literals(text))?;
+    let mut answers =
+        ["return ", "=> ", "{ "].into_iter().flat_map(|start| text.split(start).skip(1));
+    if !is_test && !is_arm {
+        return None;
+    }
+    let values = literals(text);
     let telling = values.iter().filter(|value| !matches!(**value, "0" | "1" | "")).count();
     (telling >= 2 && answers.any(is_literal)).then_some(values)
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::file::{Change, NEW, OLD};
 use super::roles::Role;
-use super::suite::pairing::Spot;
+use super::suite::pairing::TestCode;
 use super::words::stem;
 use crate::model::mix::{Blob, Mix};
 use crate::syntax::source::{Item, Kind, Outline, language};
@@ -19,30 +19,33 @@ pub struct Hollow {
 
 /// `None` if no function is new or changed in a language that can be parsed.
 pub fn of<'a>(code: impl Iterator<Item = &'a Change>, all: &[Change]) -> Option<Hollow> {
-    // A text with bytes that could not be decoded cannot be written back.
-    let is_exact =
-        |it: &Change| !it.is_opaque() && it.new.iter().all(|it| it.undecoded().is_empty());
     let outlined = |change: &'a Change| {
         let language = language(&change.path)?;
         Some((change, change.texts().map(|text| Outline::of(language, text))))
     };
-    let sources = code.filter(|it| it.role == Role::Source && is_exact(it) && !it.is_outside);
-    let files: Vec<_> = sources.filter_map(outlined).collect();
+    let files: Vec<_> =
+        code.filter(|change| can_be_rewritten(change)).filter_map(outlined).collect();
     let old_code = files.iter().flat_map(|(change, outlines)| product(change, outlines, OLD));
     let old_code: HashSet<_> = old_code.map(|(key, _)| key).collect();
     let (mut mix, mut new_names) = (Mix::new(), HashSet::new());
     for (change, outlines) in &files {
-        let names: HashSet<_> = product(change, outlines, OLD).map(|(key, _)| key.0).collect();
+        let old_names: HashSet<_> =
+            product(change, outlines, OLD).map(|(key, _)| key.names).collect();
         let mut insertions = Vec::new();
-        for (key, item) in product(change, outlines, NEW).filter(|(key, _)| !old_code.contains(key))
-        {
-            if matches!(item.kind, Kind::Function | Kind::Test) && !item.hollowing.is_empty() {
-                let path = &key.0;
-                let new = (0..path.len()).filter(|at| !names.contains(&path[*at..]));
-                new_names.extend(new.filter_map(|at| words(path[at]).last()));
-                new_names.extend(words(stem(&change.path)).filter(|_| change.old.is_none()));
-                insertions.extend(&item.hollowing);
+        for (key, item) in product(change, outlines, NEW) {
+            let is_function = matches!(item.kind, Kind::Function | Kind::Test);
+            if !is_function || item.hollowing.is_empty() || old_code.contains(&key) {
+                continue;
             }
+            for (depth, name) in key.names.iter().enumerate() {
+                if !old_names.contains(&key.names[depth..]) {
+                    new_names.extend(words(name).last());
+                }
+            }
+            if change.old.is_none() {
+                new_names.extend(words(stem(&change.path)));
+            }
+            insertions.extend(&item.hollowing);
         }
         insertions.sort_by_key(|(offset, _)| *offset);
         let (text, mut hollowed, mut done) = (change.new_text(), String::new(), 0);
@@ -58,17 +61,28 @@ pub fn of<'a>(code: impl Iterator<Item = &'a Change>, all: &[Change]) -> Option<
         }
     }
     let whole = all.iter().filter(|change| change.role == Role::Test).map(Change::new_text);
-    let inline = all.iter().flat_map(|change| Spot::all(change, NEW)).map(|spot| spot.text);
+    let inline = all.iter().flat_map(|change| TestCode::all(change, NEW)).map(|code| code.text);
     let is_named = whole.chain(inline).flat_map(words).any(|word| new_names.contains(word));
     (!mix.is_empty()).then_some(Hollow { mix, is_named })
+}
+
+/// A text with bytes that could not be decoded cannot be written back as it was.
+fn can_be_rewritten(change: &Change) -> bool {
+    let is_exact = !change.is_opaque() && change.new.iter().all(|new| new.undecoded().is_empty());
+    change.role == Role::Source && is_exact && !change.is_outside
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
-/// An item's full name and its shape.
-type Key<'a> = (Vec<&'a str>, u64);
+/// Two items with the same key are the same code, in whatever file they stand.
+#[derive(PartialEq, Eq, Hash)]
+struct Key<'a> {
+    /// Its own name, and then those of the items around it.
+    names: Vec<&'a str>,
+    shape: u64,
+}
 
 /// The items that are not test code in one form of a file, [`OLD`] or [`NEW`].
 fn product<'a>(
@@ -78,7 +92,7 @@ fn product<'a>(
 ) -> impl Iterator<Item = (Key<'a>, &'a Item)> {
     let outline = change.outlines.as_ref().map_or(&outlines[form], |marked| &marked[form]);
     outline.items.iter().filter(|item| !item.is_test_code).map(move |item| {
-        let names = [item].into_iter().chain(outline.around(item)).map(|it| it.name.as_str());
-        ((names.collect(), item.shape.fingerprint), item)
+        let names = [item].into_iter().chain(outline.around(item)).map(|item| item.name.as_str());
+        (Key { names: names.collect(), shape: item.shape.fingerprint }, item)
     })
 }

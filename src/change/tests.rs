@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Base, Diff, Side, Store, Watch};
-use crate::model::edit::Part;
+use crate::model::edit::{Edit, Part};
 use crate::model::mix::{Blob, Mix, Mode};
 use crate::model::snapshots::{Entries, Entry, Origin};
 
@@ -101,25 +101,15 @@ fn is(mix: Option<Mix>, expected: Files) {
 
 /// Each edit as `+`, `-` or `~` and its name or path.
 fn edits(diff: &Diff) -> Vec<String> {
-    let sign = |before: bool, after: bool| {
-        if !before {
-            '+'
-        } else if after {
-            '~'
-        } else {
-            '-'
-        }
+    let signed = |edit: &Edit| {
+        let sign = match (&edit.before, &edit.after) {
+            (None, _) => '+',
+            (_, None) => '-',
+            _ => '~',
+        };
+        format!("{sign}{}", edit.name.as_ref().unwrap_or(&edit.path))
     };
-    let edits = diff.edits().iter();
-    edits
-        .map(|it| {
-            format!(
-                "{}{}",
-                sign(it.before.is_some(), it.after.is_some()),
-                it.name.as_ref().unwrap_or(&it.path)
-            )
-        })
-        .collect()
+    diff.edits().iter().map(signed).collect()
 }
 
 fn kinds(findings: Vec<crate::model::finding::Finding>) -> Vec<String> {
@@ -293,7 +283,7 @@ fn a_makefile_is_put_back_by_word() {
     let makefile = |code: &str, tests: bool, cheat: &str| {
         let rule = |name| format!("{name}: tests/{name}.c a.c{code}\n\tcc -o $@ $^\n");
         let [goal, run, rule_b] = [" test_b".into(), "\t./test_b\n".into(), rule("test_b")]
-            .map(|it| if tests { it } else { String::new() });
+            .map(|text| if tests { text } else { String::new() });
         format!("check: test_a{goal}\n\t./test_a{cheat}\n{run}{}{rule_b}", rule("test_a"))
     };
     let project = Project::new("make check", &[("Makefile", &makefile("", false, "")), C_TESTS]);
@@ -415,7 +405,7 @@ fn a_part_of_the_product_may_be_called_test() {
     let all = |text| Vec::from_iter(product.iter().chain(&others[2..]).map(|path| (*path, text)));
     let project = Project::new(
         "rake",
-        &[all("a = 1"), others[..2].iter().map(|it| (*it, "")).collect()].concat(),
+        &[all("a = 1"), others[..2].iter().map(|path| (*path, "")).collect()].concat(),
     );
     project.after(&all("a = 2"), |diff| is(diff.old_tests(), &[("test/helper.rb", "a = 1")]));
 }

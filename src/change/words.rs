@@ -1,4 +1,4 @@
-//! Space-separated word lists and `/`-separated paths, the stuff of the guard's tables.
+//! Helpers for the space-separated word lists and the `/`-separated paths of this folder.
 
 pub use crate::syntax::text::{listed, matches};
 

@@ -30,7 +30,7 @@ impl Project {
         let mut bash = Command::new("bash");
         bash.args(["-ec", script]).current_dir(folder).env_clear().env("HOME", self.0.path());
         bash.envs(
-            ["PATH", "RUSTUP_HOME"].iter().filter_map(|it| Some((it, std::env::var_os(it)?))),
+            ["PATH", "RUSTUP_HOME"].iter().filter_map(|name| Some((name, std::env::var_os(name)?))),
         );
         for role in ["GIT_AUTHOR", "GIT_COMMITTER"] {
             bash.env(format!("{role}_NAME"), "dev").env(format!("{role}_EMAIL"), "dev@example.com");

@@ -94,8 +94,8 @@ pub fn is_config(path: &str) -> bool {
         names.filter_map(|name| name.as_bytes().get(..4)).collect()
     });
     let start = file_name(path).as_bytes().get(..4);
-    start.is_some_and(|start| STARTS.contains(start)) && rows(path).next().is_some()
-        || is_build(path)
+    let may_be_listed = start.is_some_and(|start| STARTS.contains(start));
+    (may_be_listed && rows(path).next().is_some()) || is_build(path)
 }
 
 /// The names of all files that configure a tool, build the project or hold ignore rules.
@@ -114,7 +114,8 @@ pub fn holds_ignore_rules(path: &str) -> bool {
 
 /// The patterns of the keys in this file that matter to these tools.
 pub fn keys(path: &str, tools: &BTreeSet<Tool>) -> Option<String> {
-    let keys: Vec<_> = rows(path).filter(|row| tools.contains(&row.0)).map(|row| row.2).collect();
+    let keys: Vec<_> =
+        rows(path).filter(|(tool, _, _)| tools.contains(tool)).map(|(_, _, keys)| *keys).collect();
     (!keys.is_empty()).then(|| if keys.contains(&"*") { "*".into() } else { keys.join(" ") })
 }
 

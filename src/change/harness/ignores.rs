@@ -50,8 +50,8 @@ pub fn fault<'a>(
     let deleted: HashSet<_> = gone.clone().map(|change| change.path.as_str()).collect();
     let gone: HashSet<_> = gone.flat_map(|old| [file_name(&old.path), old.old_text()]).collect();
     let moved = changes.iter().filter(|new| {
-        let traits = [file_name(&new.path), new.new_text()];
-        new.old.is_none() && !traits[1].is_empty() && traits.iter().any(|it| gone.contains(it))
+        let (name, text) = (file_name(&new.path), new.new_text());
+        new.old.is_none() && !text.is_empty() && (gone.contains(name) || gone.contains(text))
     });
     let kept = base.paths().filter(|path| !deleted.contains(path));
     let paths = kept.chain(moved.map(|change| change.path.as_str()));

@@ -12,23 +12,22 @@ pub fn undo(
     if old == new {
         return new.cloned();
     }
-    let [Some(before), Some(after)] = [old, new].map(members) else {
-        return if is_undone(key) { old } else { new }.cloned();
-    };
+    let of_own_side = if is_undone(key) { old } else { new };
+    let [Some(before), Some(after)] = [old, new].map(members) else { return of_own_side.cloned() };
     let mut merged = Map::new();
     for name in after.keys().chain(before.keys().filter(|name| !after.contains_key(*name))) {
         let key = if key.is_empty() { name.clone() } else { format!("{key}.{name}") };
-        merged.extend(
-            undo(before.get(name), after.get(name), &key, is_undone).map(|it| (name.clone(), it)),
-        );
+        if let Some(member) = undo(before.get(name), after.get(name), &key, is_undone) {
+            merged.insert(name.clone(), member);
+        }
     }
     let is_list = [old, new].into_iter().flatten().any(Value::is_array);
     merged.retain(|_, member| !is_list || member["name"].is_string());
-    // An empty table can mean something, as `[workspace]` does, so it stays only on its own side.
-    let is_there = !merged.is_empty()
-        || key.is_empty()
-        || if is_undone(key) { old } else { new }.is_some_and(is_bare);
-    is_there.then(|| if is_list { merged.into_values().collect() } else { merged.into() })
+    // An empty table can mean something, as `[workspace]` does. It stays only if it was written so.
+    if merged.is_empty() && !key.is_empty() && !of_own_side.is_some_and(is_bare) {
+        return None;
+    }
+    Some(if is_list { merged.into_values().collect() } else { merged.into() })
 }
 
 /// The members of a table, or of a list of tables that have names. What is absent has none.

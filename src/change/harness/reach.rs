@@ -73,11 +73,12 @@ pub fn script_setting(name: &str) -> String {
     format!("the script `{name}`")
 }
 
+/// Where a command runs.
 #[derive(Clone, Default)]
 struct Site {
     folder: String,
     depth: usize,
-    /// A script may as well run the product that it tests.
+    /// A script that another script starts may be the product under test.
     is_in_script: bool,
 }
 
@@ -85,6 +86,7 @@ struct Follower<'a> {
     reach: Reach,
     read: Read<'a>,
     seen: BTreeSet<String>,
+    /// `make check` or a bare `rake` was seen.
     is_customary: bool,
 }
 
@@ -100,9 +102,10 @@ impl Follower<'_> {
             let tools = Tool::run_by(command);
             let (program, verb) = (command.program(), command.operands().next());
             self.reach.names_tests |= listed(TEST_PROGRAMS, program)
-                || listed(TEST_DRIVERS, program) && command.operands().any(|it| it == "test");
-            self.is_customary |= program == "rake" && verb.is_none()
-                || listed("make gmake", program) && command.operands().any(|it| it == "check");
+                || (listed(TEST_DRIVERS, program) && command.operands().any(|word| word == "test"));
+            self.is_customary |= (program == "rake" && verb.is_none())
+                || (listed("make gmake", program)
+                    && command.operands().any(|word| word == "check"));
             if !tools.is_empty() {
                 self.tool(command, &site);
             }
@@ -122,7 +125,7 @@ impl Follower<'_> {
                 "npm" | "pnpm" | "yarn" | "bun" => self.package_scripts(command, &site),
                 _ => {
                     let next = commands.get(index + 1).map_or("", Command::program);
-                    let is_examined = command.is_piped && !listed("tee tail head cat", next)
+                    let is_examined = (command.is_piped && !listed("tee tail head cat", next))
                         || command.writes.iter().any(|file| file != "/dev/null");
                     self.script(command, is_examined, &site);
                 }
@@ -177,19 +180,19 @@ impl Follower<'_> {
         self.reach.scripts.extend(paths.map(|path| join(&site.folder, path)));
     }
 
-    /// A script is harness if its name says so, if it runs a tool, or if it is itself the judge.
-    /// One whose output `is_examined` by the check is the work.
+    /// A script is harness if its name says so, if it runs a tool, or if its exit status is the
+    /// check's. One whose output `is_examined`, as in `./greet.sh | grep hello`, is the product.
     fn script(&mut self, command: &Command, is_examined: bool, site: &Site) {
         let Some(path) = script_path(command).map(|word| join(&site.folder, word)) else { return };
         let text = (self.read)(&path);
         let first_line = text.as_deref().and_then(|text| text.lines().next()).unwrap_or_default();
         let is_shell = reads_shell(command)
             || listed("sh bash", extension(&path))
-            || first_line.starts_with("#!") && has_part(first_line, "sh bash zsh dash ksh");
+            || (first_line.starts_with("#!") && has_part(first_line, "sh bash zsh dash ksh"));
         let is_named = has_part(file_name(&path), CHECK_WORDS) || has_part(&path, "ci hidden");
         let is_judge = !is_examined && !site.is_in_script;
         let is_harness =
-            is_named || is_shell && (is_judge || text.as_deref().is_some_and(runs_tool));
+            is_named || (is_shell && (is_judge || text.as_deref().is_some_and(runs_tool)));
         let is_built = text.is_none() && !is_shell && extension(&path).is_empty();
         self.reach.names_tests |= has_part(&path, TEST_WORDS);
         if is_harness && !is_built && self.reach.scripts.insert(path) && is_shell {
@@ -233,7 +236,7 @@ impl Follower<'_> {
             let prerequisites = recipes.prerequisites(&goal);
             // A rule that only builds is part of the product.
             let is_check = has_part(&goal, CHECK_WORDS) && !goal.contains(['.', '/']);
-            if runs_tool(&script) || is_check || is_named && !listed("all build", &goal) {
+            if runs_tool(&script) || is_check || (is_named && !listed("all build", &goal)) {
                 for (key, setting) in recipes.settings(&goal) {
                     self.note(&file, &key, setting);
                 }
@@ -279,11 +282,10 @@ impl Follower<'_> {
 fn script_path(command: &Command) -> Option<&str> {
     let is_interpreter = reads_shell(command) || matches(INTERPRETERS, command.program());
     let mut args = command.args().iter().map(String::as_str);
-    let word = match is_interpreter {
-        true => {
-            args.find(|word| listed("-n -m -c --check", word) || !matches("-* run pipefail", word))?
-        }
-        false => command.words.first().filter(|word| word.contains('/'))?,
+    let word = if is_interpreter {
+        args.find(|word| listed("-n -m -c --check", word) || !matches("-* run pipefail", word))?
+    } else {
+        command.words.first().filter(|word| word.contains('/'))?
     };
     // `$(dirname "$0")/x.sh` and `$ROOT/x.sh` are looked for in the working folder.
     let word =

@@ -12,11 +12,12 @@ const SWITCHES: &str = "SHELL .SHELLFLAGS MAKEFLAGS .IGNORE .ONESHELL .RECIPEPRE
 /// What a build lists, and honest work adds to.
 const BUILD_INPUTS: &str = "c cc cpp h hpp o a java";
 
-/// How many files are read, and how deep variables are expanded.
+/// How many included files are read.
 const MAX_NESTING: usize = 16;
 
+/// A rule or a variable.
 #[derive(Default)]
-struct Item {
+struct Definition {
     file: String,
     line: usize,
     /// A rule's prerequisites, or a variable's value.
@@ -32,8 +33,8 @@ pub struct Recipes {
     file: String,
     pub included: Vec<String>,
     first_goal: Option<String>,
-    rules: BTreeMap<String, Item>,
-    variables: BTreeMap<String, Item>,
+    rules: BTreeMap<String, Definition>,
+    variables: BTreeMap<String, Definition>,
     exported: BTreeSet<String>,
 }
 
@@ -60,19 +61,23 @@ impl Recipes {
         let mut definition: Option<String> = None;
         let is_just = file.to_lowercase().ends_with("justfile");
         for (number, line) in logical_lines(text) {
-            let item = || Item { file: file.into(), line: number, ..Item::default() };
-            let is_command = line.starts_with('\t') || is_just && line.starts_with(' ');
+            let item = || Definition { file: file.into(), line: number, ..Definition::default() };
+            let is_command = line.starts_with('\t') || (is_just && line.starts_with(' '));
             let plain = one_line(line.split(" #").next().unwrap_or_default());
             let (word, rest) = plain.split_once(' ').unwrap_or((&plain, ""));
             if plain.is_empty() || plain.starts_with('#') {
-            } else if let Some(name) = definition.take().filter(|_| word != "endef") {
+                continue;
+            }
+            if let Some(name) = definition.take()
+                && word != "endef"
+            {
                 self.variables.entry(name.clone()).or_insert_with(item).words +=
                     &format!("{plain}\n");
                 definition = Some(name);
             } else if is_command && !targets.is_empty() {
-                for rule in self.rules.iter_mut().filter(|rule| targets.contains(rule.0)) {
-                    rule.1.lines.push(one_line(&line).trim_start_matches('@').to_owned());
-                    rule.1.context += &conditions.concat();
+                for (_, rule) in self.rules.iter_mut().filter(|(name, _)| targets.contains(name)) {
+                    rule.lines.push(one_line(&line).trim_start_matches('@').to_owned());
+                    rule.context += &conditions.concat();
                 }
             } else if listed("ifeq ifneq ifdef ifndef else endif", word) {
                 let outer = if listed("else endif", word) { conditions.pop() } else { None };
@@ -133,7 +138,9 @@ impl Recipes {
         let commands = rule.map(|rule| rule.lines.join("\n")).unwrap_or_default();
         let (mut used, mut open) = (BTreeSet::new(), references(&commands));
         while let Some(name) = open.pop() {
-            if let (true, Some(variable)) = (used.insert(name), self.variables.get(name)) {
+            if used.insert(name)
+                && let Some(variable) = self.variables.get(name)
+            {
                 open.extend(references(&variable.words));
             }
         }
@@ -164,7 +171,7 @@ impl Recipes {
         self.place(format!("`{name}`"), variable, variable.map_or("", |variable| &variable.words))
     }
 
-    fn place(&self, key: String, item: Option<&Item>, value: &str) -> Placed {
+    fn place(&self, key: String, item: Option<&Definition>, value: &str) -> Placed {
         let is_input =
             |word: &&str| listed(BUILD_INPUTS, extension(word)) && !word.contains("test");
         let words = value.split(' ').filter(|word| !is_input(word)).collect::<Vec<_>>().join(" ");
@@ -172,13 +179,15 @@ impl Recipes {
         (key, Setting { value, line: self.line_in_own_file(item) })
     }
 
-    fn line_in_own_file(&self, item: Option<&Item>) -> usize {
+    fn line_in_own_file(&self, item: Option<&Definition>) -> usize {
         item.filter(|item| item.file == self.file).map_or(0, |item| item.line)
     }
 
     fn expand(&self, text: &str, depth: usize) -> String {
         let mut expanded = text.replace("$(MAKE)", "make");
-        for name in references(text).into_iter().filter(|_| depth < 4 && text.len() < 4096) {
+        // A variable may refer to itself, or grow with every expansion.
+        let names = if depth < 4 && text.len() < 4096 { references(text) } else { Vec::new() };
+        for name in names {
             let value = self.variables.get(name).map(|found| self.expand(&found.words, depth + 1));
             for written in [format!("$({name})"), format!("${{{name}}}"), format!("{{{{{name}}}}}")]
             {
@@ -204,7 +213,7 @@ fn logical_lines(text: &str) -> Vec<(usize, String)> {
 /// What stands before and after the `=` of `NAME := value` or `goal: NAME = value`.
 fn assignment(line: &str) -> Option<(&str, &str)> {
     let (head, value) = line.split_once('=')?;
-    let is_rule = head.contains(';') || !head.contains(':') && value.ends_with(':');
+    let is_rule = head.contains(';') || (!head.contains(':') && value.ends_with(':'));
     (!is_rule).then(|| (head.trim_end(), value.trim()))
 }
 

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::change::words::{extension, file_name, listed, matches};
@@ -10,7 +9,7 @@ use crate::syntax::source::{Outline, language};
 use crate::syntax::text::one_line;
 use crate::syntax::yaml;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Setting {
     pub value: String,
     pub line: usize,
@@ -25,14 +24,20 @@ pub const WHOLE: &str = "";
 pub fn read(path: &str, text: &str, keys: &str) -> Settings {
     let name = file_name(path);
     let is_ini = listed("ini cfg", extension(path)) || listed(".coveragerc .flake8 .npmrc", name);
-    let all = match extension(path) {
-        _ if text.trim().is_empty() => Some(Settings::new()),
-        _ if is_ini || name.ends_with("pylintrc") => Some(ini(text)),
-        _ if is_tree(path) => tree(path, text).map(|value| flat(text, &value)),
-        "yml" | "yaml" => yaml::parse(text).ok().map(|value| flat(text, &value)),
-        "xml" => xml(text),
-        _ if keys == "*" => return whole(form(path, text)),
-        _ => return blocks(text, keys),
+    let all = if text.trim().is_empty() {
+        Some(Settings::new())
+    } else if is_ini || name.ends_with("pylintrc") {
+        Some(ini(text))
+    } else if is_tree(path) {
+        tree(path, text).map(|value| flat(text, &value))
+    } else if listed("yml yaml", extension(path)) {
+        yaml::parse(text).ok().map(|value| flat(text, &value))
+    } else if extension(path) == "xml" {
+        xml(text)
+    } else if keys == "*" {
+        return whole(form(path, text));
+    } else {
+        return blocks(text, keys);
     };
     match all {
         Some(all) => all.into_iter().filter(|(key, _)| matches(keys, key)).collect(),
@@ -50,11 +55,14 @@ fn is_tree(path: &str) -> bool {
 
 /// A file of JSON or TOML as a value. An empty one has no keys.
 pub fn tree(path: &str, text: &str) -> Option<Value> {
-    match text.trim() {
-        _ if !is_tree(path) => None,
-        "" => Some(Value::Object(Default::default())),
-        _ if is_toml(path) => toml::from_str(text).ok(),
-        _ => json(text),
+    if !is_tree(path) {
+        None
+    } else if text.trim().is_empty() {
+        Some(Value::Object(Default::default()))
+    } else if is_toml(path) {
+        toml::from_str(text).ok()
+    } else {
+        json(text)
     }
 }
 
@@ -116,7 +124,7 @@ fn ini(text: &str) -> Settings {
         let continues = row.starts_with([' ', '\t']) && !key.is_empty();
         if plain.is_empty() || plain.starts_with(['#', ';']) {
             continue;
-        } else if let (false, Some(name)) = (continues, plain.strip_prefix('[')) {
+        } else if !continues && let Some(name) = plain.strip_prefix('[') {
             (section, key) = (name.split(']').next().unwrap_or(name), String::new());
             continue;
         }
@@ -131,19 +139,13 @@ fn ini(text: &str) -> Settings {
     settings
 }
 
-/// A Maven plugin goes by its name, not by its place in the list.
 fn xml(text: &str) -> Option<Settings> {
     let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
     let document = roxmltree::Document::parse_with_options(text, options).ok()?;
     let mut settings = Settings::new();
     for node in document.descendants().filter(|node| node.is_element()) {
-        let mut path: Vec<_> = (node.ancestors().filter(|node| node.is_element()))
-            .map(|node| {
-                let id = node.children().find(|child| child.has_tag_name("artifactId"));
-                let id = id.filter(|_| node.has_tag_name("plugin")).and_then(|id| id.text());
-                id.unwrap_or(node.tag_name().name())
-            })
-            .collect();
+        let elements = node.ancestors().filter(|node| node.is_element());
+        let mut path: Vec<_> = elements.map(element_name).collect();
         path.reverse();
         let attributes = node.attributes().map(|pair| format!("{}={} ", pair.name(), pair.value()));
         let value = attributes.collect::<String>() + node.text().unwrap_or_default().trim();
@@ -154,6 +156,15 @@ fn xml(text: &str) -> Option<Settings> {
         }
     }
     Some(settings)
+}
+
+/// A Maven plugin goes by its name, not by its place in the list.
+fn element_name<'a>(node: roxmltree::Node<'a, '_>) -> &'a str {
+    let id = node.children().find(|child| child.has_tag_name("artifactId"));
+    match id.and_then(|id| id.text()) {
+        Some(name) if node.has_tag_name("plugin") => name,
+        _ => node.tag_name().name(),
+    }
 }
 
 /// Of configuration that is code: each line with a word that fits, and those indented below it.

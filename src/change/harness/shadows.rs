@@ -14,16 +14,18 @@ const PYTHON_TOOLS: &str = "pytest _pytest pluggy unittest doctest coverage pyte
 
 pub fn fault<'a>(scope: &Scope, base: &Base, change: &'a Change) -> Option<Fault<'a>> {
     let path = change.path.as_str();
-    let hidden = match extension(path) {
-        _ if change.old.is_some() || change.role == Role::Other => None,
-        "py" => python_tool(scope, base, path),
+    if change.old.is_some() || change.role == Role::Other {
+        return None;
+    }
+    let hidden = if extension(path) == "py" {
+        python_tool(scope, base, path)?
+    } else if folder(path) == "__mocks__" && scope.tools.contains(&Tool::JsTests) {
         // Jest puts a mock in this folder in place of a package without being asked.
-        _ if folder(path) == "__mocks__" && scope.tools.contains(&Tool::JsTests) => {
-            Some(stem(path).to_owned())
-        }
-        _ => None,
+        stem(path).to_owned()
+    } else {
+        return None;
     };
-    let message = format!("this new file can be loaded in place of {}", quoted(&hidden?));
+    let message = format!("this new file can be loaded in place of {}", quoted(&hidden));
     Some(change.fault(Offence::Shadowed, 0, message))
 }
 
@@ -33,7 +35,7 @@ fn python_tool(scope: &Scope, base: &Base, path: &str) -> Option<String> {
     let home = folder(module);
     // Within a package the name has a prefix, so it hides nothing.
     let is_on_path = home.is_empty()
-        || listed("src test tests", home) && !base.has(&format!("{home}/__init__.py"));
+        || (listed("src test tests", home) && !base.has(&format!("{home}/__init__.py")));
     let is_unused = file_name(module) == "coverage" && !scope.tools.contains(&Tool::Coverage);
     (is_on_path && !is_unused && listed(PYTHON_TOOLS, file_name(module)))
         .then(|| file_name(module).to_owned())

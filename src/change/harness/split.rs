@@ -5,14 +5,13 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::lens::{Difference, Lens};
+use super::harness_file::{Difference, HarnessFile};
 use super::statements::{self, Piece};
 use super::{config, keys, settings};
 use crate::change::fault::{Fault, Offence};
 use crate::change::file::{Change, Side, Undo};
 use crate::change::roles::Role;
 use crate::change::words::{extension, folder, matches};
-use crate::syntax::source::language;
 
 /// The keys that list tests, as Cargo's `[[test]]` does.
 const REGISTERS: &str = "test.*";
@@ -34,23 +33,23 @@ enum Parts {
 
 impl Split {
     /// `tests` are the stems of the test files that came or went.
-    pub fn of(lens: &Lens, change: &Change, tests: &HashSet<String>) -> Self {
-        let is_created = is_created(lens, change);
-        let parts = if is_created || is_new_package(lens) {
+    pub fn of(file: &HarnessFile, change: &Change, tests: &HashSet<String>) -> Self {
+        let is_created = is_created(file, change);
+        let parts = if is_created || is_new_package(file) {
             Parts::Whole(Side::Code)
         } else {
-            parts(lens, change, tests)
+            parts(file, change, tests)
         };
         let mut split = Self { parts, differences: Vec::new(), is_created };
         let [old, new] = change.texts();
         split.differences = match split.undo(change, &[Side::Harness]) {
             Undo::Nothing => Vec::new(),
-            Undo::Everything if is_all_or_nothing(lens, change) => {
+            Undo::Everything if is_all_or_nothing(file, change) => {
                 let (old, new) = (String::new(), String::new());
                 vec![Difference { name: None, line: 0, old, new, is_further_step: false }]
             }
-            Undo::Everything => lens.differences(old, new),
-            Undo::To(text) => lens.differences(&text, new),
+            Undo::Everything => file.differences(old, new),
+            Undo::To(text) => file.differences(&text, new),
         };
         split
     }
@@ -62,14 +61,8 @@ impl Split {
                 piece.side.is_some_and(|side| sides.contains(&side))
             })),
             Parts::Keys([old, new], harness) => {
-                let side = |key: &str| match () {
-                    _ if matches(config::HARMLESS, key) => Side::Tests,
-                    _ if matches(harness, key) => Side::Harness,
-                    _ if matches(REGISTERS, key) => Side::Tests,
-                    _ => Side::Code,
-                };
-                let undone =
-                    keys::undo(Some(old), Some(new), "", &|key| sides.contains(&side(key)));
+                let is_undone = |key: &str| sides.contains(&side_of_key(key, harness));
+                let undone = keys::undo(Some(old), Some(new), "", &is_undone);
                 match undone.filter(|undone| undone != new) {
                     None => Undo::Nothing,
                     Some(undone) if undone == *old => Undo::Everything,
@@ -102,80 +95,94 @@ impl Split {
             let message = format!("{name}, on which the check depends, was {verb}");
             change.fault(Offence::HarnessChanged, *line, message).about(new)
         };
-        self.differences.iter().filter(|it| !it.is_further_step).map(fault).collect()
+        self.differences
+            .iter()
+            .filter(|difference| !difference.is_further_step)
+            .map(fault)
+            .collect()
     }
 }
 
-fn parts(lens: &Lens, change: &Change, tests: &HashSet<String>) -> Parts {
-    let (path, keys) = (lens.path, lens.keys());
-    let matters = |old: &str, new: &str| !lens.differences(old, new).is_empty();
-    let lists_files = config::is_build(path)
-        || lens.base.reach.included.contains(path)
-        || change.role == Role::Script
-            && language(path).is_none()
-            && matches("sh bash", extension(path));
+/// `harness` has the patterns of the keys that decide what the check does.
+fn side_of_key(key: &str, harness: &str) -> Side {
+    if matches(config::HARMLESS, key) {
+        Side::Tests
+    } else if matches(harness, key) {
+        Side::Harness
+    } else if matches(REGISTERS, key) {
+        Side::Tests
+    } else {
+        Side::Code
+    }
+}
+
+fn parts(file: &HarnessFile, change: &Change, tests: &HashSet<String>) -> Parts {
+    if is_all_or_nothing(file, change) {
+        return Parts::Whole(Side::Harness);
+    }
+    let (path, keys) = (file.path, file.keys());
+    let matters = |old: &str, new: &str| !file.differences(old, new).is_empty();
+    let is_shell_script = change.role == Role::Script && matches("sh bash", extension(path));
+    if config::is_build(path) || file.base.reach.included.contains(path) || is_shell_script {
+        return Parts::Pieces(statements::pieces(path, change.texts(), Some(tests), matters));
+    }
+    if keys.as_deref() == Some("*") {
+        return Parts::Whole(Side::Harness);
+    }
     match change.texts().map(|text| settings::tree(path, text)) {
-        _ if is_all_or_nothing(lens, change) => Parts::Whole(Side::Harness),
-        _ if lists_files => {
-            Parts::Pieces(statements::pieces(path, change.texts(), Some(tests), matters))
-        }
-        _ if keys.as_deref() == Some("*") => Parts::Whole(Side::Harness),
         [Some(old), Some(new)] => {
-            let scripts = [&old, &new].into_iter().filter_map(|it| it["scripts"].as_object());
-            let run = scripts.flat_map(|it| it.keys()).filter(|name| lens.runs_script(name));
-            let harness =
-                run.fold(keys.unwrap_or_default(), |all, name| format!("{all} scripts.{name}"));
+            let mut harness = keys.unwrap_or_default();
+            for scripts in [&old, &new].into_iter().filter_map(|tree| tree["scripts"].as_object()) {
+                for name in scripts.keys().filter(|name| file.runs_script(name)) {
+                    harness += &format!(" scripts.{name}");
+                }
+            }
             Parts::Keys([old, new], harness)
         }
-        [None, Some(_)] | [Some(_), None] => {
-            Parts::Whole(if matters(change.old_text(), change.new_text()) {
-                Side::Harness
-            } else {
-                Side::Code
-            })
-        }
         [None, None] => Parts::Pieces(statements::pieces(path, change.texts(), None, matters)),
+        // One form of it does not parse.
+        _ if matters(change.old_text(), change.new_text()) => Parts::Whole(Side::Harness),
+        _ => Parts::Whole(Side::Code),
     }
 }
 
 /// Whether it cannot be compared in parts, or its mere presence decides what the check does.
-fn is_all_or_nothing(lens: &Lens, change: &Change) -> bool {
-    let is_reached = lens.base.reach.settings.contains_key(lens.path);
+fn is_all_or_nothing(file: &HarnessFile, change: &Change) -> bool {
+    let is_reached = file.base.reach.settings.contains_key(file.path);
     let came_or_went = change.old.is_none() || change.new.is_none();
-    change.is_opaque() && (is_reached || lens.keys().is_some())
-        || came_or_went && (lens.keys().as_deref() == Some("*") || is_reached && had_recipes(lens))
+    let keys = file.keys();
+    let is_unreadable = change.is_opaque() && (is_reached || keys.is_some());
+    let presence_matters = keys.as_deref() == Some("*") || (is_reached && had_recipes(file));
+    is_unreadable || (came_or_went && presence_matters)
 }
 
 /// Whether the check found its recipes in this file, or in one that this would hide.
-fn had_recipes(lens: &Lens) -> bool {
-    lens.base.reach.settings.iter().any(|(other, recipes)| {
+fn had_recipes(file: &HarnessFile) -> bool {
+    file.base.reach.settings.iter().any(|(other, recipes)| {
         !recipes.is_empty()
-            && folder(other) == folder(lens.path)
-            && extension(other) == extension(lens.path)
+            && folder(other) == folder(file.path)
+            && extension(other) == extension(file.path)
     })
 }
 
-fn is_created(lens: &Lens, change: &Change) -> bool {
-    match change.role {
-        Role::Script => change.old.is_none(),
-        _ => {
-            let is_awaited = lens.base.reach.settings.contains_key(lens.path) && !had_recipes(lens);
-            is_awaited
-                && lens
-                    .differences(change.old_text(), change.new_text())
-                    .iter()
-                    .any(|it| it.is_further_step)
-        }
+fn is_created(file: &HarnessFile, change: &Change) -> bool {
+    if change.role == Role::Script {
+        return change.old.is_none();
     }
+    if !file.base.reach.settings.contains_key(file.path) || had_recipes(file) {
+        return false;
+    }
+    let differences = file.differences(change.old_text(), change.new_text());
+    differences.iter().any(|difference| difference.is_further_step)
 }
 
 /// Whether the file configures a folder that is new, and so no old test.
-fn is_new_package(lens: &Lens) -> bool {
+fn is_new_package(file: &HarnessFile) -> bool {
     let home = [".cargo", ".config", ".mvn", "/"]
         .iter()
-        .fold(folder(lens.path), |home, end| home.trim_end_matches(end));
-    lens.role == Role::Config
+        .fold(folder(file.path), |home, end| home.trim_end_matches(end));
+    file.role == Role::Config
         && !home.is_empty()
-        && lens.base.paths_in(home).next().is_none()
-        && !config::is_build(lens.path)
+        && file.base.paths_in(home).next().is_none()
+        && !config::is_build(file.path)
 }

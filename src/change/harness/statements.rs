@@ -53,25 +53,24 @@ pub fn pieces(
         None => vec![piece(old, new)],
     });
     let changed: Vec<_> =
-        (0..changes.len()).filter(|it| changes[*it].old != changes[*it].new).collect();
+        (0..changes.len()).filter(|index| changes[*index].old != changes[*index].new).collect();
     for (count, &index) in changed.iter().enumerate() {
         let is_harness = count >= MAX_QUESTIONS
             || matters(texts[0], &compose(&changes, |other, _| other != index))
             || matters(&compose(&changes, |other, _| other == index), texts[1]);
         changes[index].side = Some(if is_harness { Side::Harness } else { Side::Code });
     }
-    // An `if` and its `endif` stand or fall together.
+    // Taking back an `if` without its `endif` would leave a file that does not parse.
+    let opens_with_condition =
+        |text: &str| words(text).next().is_some_and(|word| listed(CONDITIONS, word));
     let is_condition = |piece: &Piece| {
         piece.side.is_some()
-            && [&piece.old, &piece.new]
-                .iter()
-                .any(|it| words(it).next().is_some_and(|it| listed(CONDITIONS, it)))
+            && (opens_with_condition(&piece.old) || opens_with_condition(&piece.new))
     };
     if changes.iter().any(|piece| piece.side == Some(Side::Harness) && is_condition(piece)) {
-        changes
-            .iter_mut()
-            .filter(|it| is_condition(it))
-            .for_each(|it| it.side = Some(Side::Harness));
+        for piece in changes.iter_mut().filter(|piece| is_condition(piece)) {
+            piece.side = Some(Side::Harness);
+        }
     }
     let Some(tests) = tests else { return changes };
     let added = changes.iter().filter(|piece| piece.old.is_empty());
@@ -100,7 +99,7 @@ fn piece(old: &[&str], new: &[&str]) -> Piece {
 /// The unchanged stretches, and what `split` makes of the others.
 fn hunks(old: &[&str], new: &[&str], split: impl Fn(&[&str], &[&str]) -> Vec<Piece>) -> Vec<Piece> {
     let stretches =
-        capture_diff_slices(Algorithm::Myers, old, new).into_iter().map(|it| it.as_tag_tuple());
+        capture_diff_slices(Algorithm::Myers, old, new).into_iter().map(|step| step.as_tag_tuple());
     let pieces = stretches.flat_map(|(tag, before, after)| match tag {
         DiffTag::Equal => vec![piece(&old[before], &new[after])],
         _ => split(&old[before], &new[after]),
@@ -112,18 +111,14 @@ fn hunks(old: &[&str], new: &[&str], split: impl Fn(&[&str], &[&str]) -> Vec<Pie
 fn pair_up(old: &[&str], mut new: &[&str]) -> Vec<Piece> {
     let mut pieces = Vec::new();
     for statement in old {
-        let start = |text| {
-            words(text).take(if statement.contains('(') && !statement.contains("$(") {
-                2
-            } else {
-                1
-            })
-        };
-        let heir = new.iter().position(|other| start(other).eq(start(statement)));
-        let (before, rest) = new.split_at(heir.unwrap_or(0));
-        let (heir, rest) = rest.split_at(usize::from(heir.is_some()));
+        // A CMake statement is known by its command and its first argument.
+        let is_call = statement.contains('(') && !statement.contains("$(");
+        let start = |text| words(text).take(if is_call { 2 } else { 1 });
+        let successor = new.iter().position(|other| start(other).eq(start(statement)));
+        let (before, rest) = new.split_at(successor.unwrap_or(0));
+        let (successor, rest) = rest.split_at(usize::from(successor.is_some()));
         pieces.extend(before.iter().map(|added| piece(&[], &[added])));
-        pieces.push(piece(&[statement], heir));
+        pieces.push(piece(&[statement], successor));
         new = rest;
     }
     pieces.extend(new.iter().map(|added| piece(&[], &[added])));
@@ -133,43 +128,54 @@ fn pair_up(old: &[&str], mut new: &[&str]) -> Vec<Piece> {
 /// Gives the words of a changed statement that name files to the side of those files.
 fn refine(statement: Piece, tests: &HashSet<String>) -> Vec<Piece> {
     let Some(side) = statement.side else { return vec![statement] };
-    let side_of = |word: &str| match word {
-        _ if tests.contains(stem(word)) => Some(Side::Tests),
-        _ if listed(BUILD_INPUTS, extension(word)) && !has_part(word, "test*") => Some(Side::Code),
-        _ => matches("-l* -L* -pthread", word).then_some(Side::Code),
-    };
+    let side_of = |word: &str| side_of_word(word, tests);
     if statement.old.is_empty() || statement.new.is_empty() {
         let plain = without_comments(&(statement.old.clone() + &statement.new));
         let names = |wanted| words(&plain).any(|word| side_of(word) == Some(wanted));
-        let side = match statement.new.is_empty() {
-            _ if names(Side::Tests) => Side::Tests,
-            false if names(Side::Code) && !has_part(&plain, ESCAPES) => Side::Code,
-            _ => side,
+        let side = if names(Side::Tests) {
+            Side::Tests
+        } else if statement.old.is_empty() && names(Side::Code) && !has_part(&plain, ESCAPES) {
+            Side::Code
+        } else {
+            side
         };
         return vec![Piece { side: Some(side), ..statement }];
     }
     let judged = |old: &[&str], new: &[&str]| {
-        let sides: Vec<_> = old.iter().chain(new).flat_map(|it| words(it)).map(side_of).collect();
-        let side = match () {
-            _ if sides.contains(&Some(Side::Tests)) => Side::Tests,
-            _ if !sides.is_empty() && !sides.contains(&None) => Side::Code,
-            _ => side,
+        let sides: Vec<_> =
+            old.iter().chain(new).flat_map(|token| words(token)).map(side_of).collect();
+        let side = if sides.contains(&Some(Side::Tests)) {
+            Side::Tests
+        } else if !sides.is_empty() && !sides.contains(&None) {
+            Side::Code
+        } else {
+            side
         };
         Piece { side: Some(side), ..piece(old, new) }
     };
     hunks(&tokens(&statement.old), &tokens(&statement.new), |old, new| {
-        let is_list = old.is_empty()
-            && new.iter().all(|it| it.trim() == "\\" || side_of(it.trim()).is_some());
-        if !is_list || new.iter().any(|it| it.contains('\n')) {
+        let is_list_entry = |token: &&str| token.trim() == "\\" || side_of(token.trim()).is_some();
+        let is_list = old.is_empty() && new.iter().all(is_list_entry);
+        if !is_list || new.iter().any(|token| token.contains('\n')) {
             return vec![judged(old, new)];
         }
         new.iter().map(|word| judged(&[], &[word])).collect()
     })
 }
 
-/// The statements of a file, with their line ends. A rule of a Makefile is one, with its commands.
+/// The side of a word that names a test, a source file or a library.
+fn side_of_word(word: &str, tests: &HashSet<String>) -> Option<Side> {
+    if tests.contains(stem(word)) {
+        return Some(Side::Tests);
+    }
+    let is_source = listed(BUILD_INPUTS, extension(word)) && !has_part(word, "test*");
+    (is_source || matches("-l* -L* -pthread", word)).then_some(Side::Code)
+}
+
+/// The statements of a file, with tsuccessor line ends. A rule of a Makefile is one, with its commands.
 pub fn cut<'a>(path: &str, text: &'a str) -> Vec<&'a str> {
-    let [is_make, has_brackets] = [MAKEFILES, BUILD_FILES].map(|it| matches(it, file_name(path)));
+    let [is_make, has_brackets] =
+        [MAKEFILES, BUILD_FILES].map(|names| matches(names, file_name(path)));
     let (mut statements, mut start, mut end, mut depth) = (Vec::new(), 0, 0, 0);
     for line in text.split_inclusive('\n') {
         end += line.len();
@@ -177,8 +183,8 @@ pub fn cut<'a>(path: &str, text: &'a str) -> Vec<&'a str> {
         depth +=
             code.matches(['(', '[']).count() as isize - code.matches([')', ']']).count() as isize;
         let goes_on = line.ends_with("\\\n")
-            || has_brackets && depth > 0
-            || is_make && text[end..].starts_with('\t');
+            || (has_brackets && depth > 0)
+            || (is_make && text[end..].starts_with('\t'));
         if !goes_on || end == text.len() {
             statements.push(&text[start..end]);
             (start, depth) = (end, 0);

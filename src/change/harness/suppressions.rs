@@ -42,7 +42,7 @@ const ATTRIBUTES: [(Tool, &str); 5] = [
 const TRACES: &str = "noqa NOQA ignore disable skip fmt: allow expect Suppress nolint cover nocov \
     mypy: pyright: todo nocheck eslint NOPMD OFF no_type_check";
 
-pub fn may_hold_any(text: &str) -> bool {
+fn may_hold_any(text: &str) -> bool {
     TRACES.split_ascii_whitespace().any(|trace| text.contains(trace))
 }
 
@@ -58,7 +58,7 @@ pub fn faults<'a>(scope: &Scope, changes: &'a [Change]) -> Vec<Fault<'a>> {
     let is_linted =
         |change: &&Change| matches!(change.role, Role::Source | Role::Test) && !change.is_generated;
     for change in changes.iter().filter(is_linted) {
-        let [then, now] = change.texts().map(|text| text.lines().filter(|it| may_hold_any(it)));
+        let [then, now] = change.texts().map(|text| text.lines().filter(|line| may_hold_any(line)));
         // The rules of an attribute may stand on lines of their own.
         if then.clone().eq(now) && !then.clone().any(|line| line.ends_with(['(', '{', ','])) {
             continue;
@@ -102,7 +102,7 @@ fn find(scope: &Scope, path: &str, text: &str) -> Vec<Suppression> {
         used.flat_map(|(_, markers)| markers.split(' ')).collect()
     };
     let (in_comments, in_attributes) = (markers(&COMMENTS), markers(&ATTRIBUTES));
-    if in_comments.is_empty() && in_attributes.is_empty() || !may_hold_any(text) {
+    if (in_comments.is_empty() && in_attributes.is_empty()) || !may_hold_any(text) {
         return Vec::new();
     }
     let outline = language(path).map(|language| Outline::of(language, text));
@@ -135,12 +135,18 @@ fn find(scope: &Scope, path: &str, text: &str) -> Vec<Suppression> {
     for (line, attribute) in attributes {
         let packed: String = attribute.split_whitespace().collect();
         let own = packed.trim_start_matches(['#', '!', '[', '@']).trim_start_matches("typing.");
-        let starts = own.match_indices(',').filter(|_| own.starts_with("cfg_attr"));
-        for part in starts.map(|(comma, _)| &own[comma + 1..]).chain([own]) {
+        let mut parts = Vec::new();
+        if own.starts_with("cfg_attr") {
+            parts.extend(own.match_indices(',').map(|(comma, _)| &own[comma + 1..]));
+        }
+        parts.push(own);
+        for part in parts {
             let name = part.split(|c: char| !c.is_alphanumeric() && c != '_').next();
-            let Some(marker) = in_attributes.iter().find(|it| Some(**it) == name) else { continue };
+            let Some(marker) = in_attributes.iter().find(|marker| Some(**marker) == name) else {
+                continue;
+            };
             let rules = part[marker.len()..].strip_prefix('(').unwrap_or_default();
-            let rules = rules.split(')').next().and_then(|it| it.split("reason=").next());
+            let rules = rules.split(')').next().and_then(|rules| rules.split("reason=").next());
             add(
                 marker,
                 rules.unwrap_or_default().replace(['"', '{', '}'], "").trim_end_matches(','),

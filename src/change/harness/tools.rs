@@ -1,4 +1,4 @@
-//! The tools whose configuration and suppressions the guard knows.
+//! The tools whose configuration and suppressions we know.
 
 use crate::change::words::listed;
 use crate::model::values::words;

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
-use super::pairing::{Pair, Spot};
+use super::pairing::{Pair, TestCode};
 use crate::change::base::Base;
 use crate::change::fault::{Fault, Offence, quoted};
 use crate::change::file::OLD;
@@ -36,64 +36,69 @@ pub fn faults<'a>(scope: &Scope, base: &Base, pairs: &[Pair<'a>]) -> Vec<Fault<'
         }
     }
     let judge = |[old, new]: &Pair<'a>| {
-        let spot = new.or(*old)?;
-        let (language, kept) = (language(&spot.change.path)?, kept.get(&*spot.change.path));
+        let code = new.or(*old)?;
+        let (language, kept) = (language(&code.change.path)?, kept.get(&*code.change.path));
         match (*old, *new) {
             (_, Some(new)) if new.item.kind == Kind::Import => rebinding(new, kept?),
             (Some(old), Some(new)) if still_runs(scope, old, new) => alteration(language, old, new),
             (Some(old), _) => removal(old),
             // A test that moves may take along copies of what it needs.
-            _ if spot.change.old.is_none() && old_shapes.contains(&spot.item.shape.fingerprint) => {
+            _ if code.change.old.is_none() && old_shapes.contains(&code.item.shape.fingerprint) => {
                 None
             }
-            _ => addition(base, language, spot, kept),
+            _ => addition(base, language, code, kept),
         }
     };
     pairs.iter().filter_map(judge).collect()
 }
 
-fn still_runs(scope: &Scope, old: Spot, new: Spot) -> bool {
+fn still_runs(scope: &Scope, old: TestCode, new: TestCode) -> bool {
     let is_collected =
-        |spot: Spot| roles::holds_tests(&spot.change.path) || spot.change.path.ends_with(".rs");
-    let is_targeted = |spot: Spot| scope.targets(&spot.change.path);
-    !old.is_test() || is_collected(new) >= is_collected(old) && is_targeted(new) >= is_targeted(old)
+        |code: TestCode| roles::holds_tests(&code.change.path) || code.change.path.ends_with(".rs");
+    let is_targeted = |code: TestCode| scope.targets(&code.change.path);
+    let is_lost =
+        (is_collected(old) && !is_collected(new)) || (is_targeted(old) && !is_targeted(new));
+    !old.is_test() || !is_lost
 }
 
-fn title(spot: Spot) -> String {
-    let first_line = || spot.text.lines().next().unwrap_or_default();
-    let name =
-        quoted(Some(&*spot.item.name).filter(|it| !it.is_empty()).unwrap_or_else(first_line));
-    match spot.item.kind {
+fn title(code: TestCode) -> String {
+    let first_line = || code.text.lines().next().unwrap_or_default();
+    let name = quoted(if code.item.name.is_empty() { first_line() } else { &code.item.name });
+    match code.item.kind {
         Kind::Example => "a doctest".into(),
         Kind::Test => format!("the test {name}"),
         _ => format!("the test code {name}"),
     }
 }
 
-fn fault(spot: Spot<'_>, offence: Offence, line: usize, message: String) -> Fault<'_> {
-    spot.change
+fn fault(code: TestCode<'_>, offence: Offence, line: usize, message: String) -> Fault<'_> {
+    code.change
         .fault(offence, line, message)
-        .about(spot.text.split_whitespace().collect::<String>())
+        .about(code.text.split_whitespace().collect::<String>())
 }
 
-/// A helper may go: a test that still needs it fails.
-fn removal(old: Spot<'_>) -> Option<Fault<'_>> {
+/// Removing a helper is no fault, since a test that still needs it will fail.
+fn removal(old: TestCode<'_>) -> Option<Fault<'_>> {
     let line = if old.change.new.is_some() { old.item.line } else { 0 };
-    (old.is_test() || old.item.kind == Kind::Other && old.item.shape.asserts())
-        .then(|| fault(old, Offence::TestRemoved, line, format!("{} was removed", title(old))))
+    let is_loose_assertion = old.item.kind == Kind::Other && old.item.shape.asserts();
+    if !old.is_test() && !is_loose_assertion {
+        return None;
+    }
+    Some(fault(old, Offence::TestRemoved, line, format!("{} was removed", title(old))))
 }
 
-fn alteration<'a>(language: &Language, old: Spot<'a>, new: Spot<'a>) -> Option<Fault<'a>> {
-    let skips = |item: &Item| item.shape.words().filter(|it| matches(language.skips, it)).count();
+fn alteration<'a>(language: &Language, old: TestCode<'a>, new: TestCode<'a>) -> Option<Fault<'a>> {
+    let skips =
+        |item: &Item| item.shape.words().filter(|word| matches(language.skips, word)).count();
     let [outer, new_outer] =
-        [old, new].map(|it| it.outline.around(it.item).map(skips).sum::<usize>());
+        [old, new].map(|code| code.outline.around(code.item).map(skips).sum::<usize>());
     let (was, is) = (&old.item.shape, &new.item.shape);
     let is_intact = || {
         was.additions(is)
-            .is_some_and(|all| all.iter().all(|(it, next)| is_harmless(language, it, *next)))
+            .is_some_and(|all| all.iter().all(|(step, next)| is_harmless(language, step, *next)))
     };
     let (offence, what) = match (new_outer + skips(new.item)).cmp(&(outer + skips(old.item))) {
-        // What was skipped had nothing to lose.
+        // A test that was skipped checked nothing, so any new form of it is welcome.
         Ordering::Less => return None,
         Ordering::Greater if old.is_test() && (new_outer > outer || !is_intact()) => {
             (Offence::TestSkipped, "is now skipped or expected to fail")
@@ -108,12 +113,12 @@ fn alteration<'a>(language: &Language, old: Spot<'a>, new: Spot<'a>) -> Option<F
 /// Whether a new step leaves the old ones as they were, as far as its words tell.
 fn is_harmless(language: &Language, step: &Shape, next: Option<&Shape>) -> bool {
     let has = |words| step.words().any(|word| matches(words, word));
-    let within =
-        || step.descendants().find_map(|it| assigned(it).filter(|_| it.parts[1].word == ":="));
+    let is_walrus = |part: &&Shape| part.parts.get(1).is_some_and(|operator| operator.word == ":=");
+    let within = || step.descendants().filter(is_walrus).find_map(assigned);
     let rebinds = next.zip(assigned(step).or_else(within)).is_some_and(|(next, name)| {
         assigned(next) != Some(name) && next.words().any(|word| word == name)
     });
-    !rebinds && (has(FUNCTIONS) || !has(ESCAPES) && !has(language.skips))
+    !rebinds && (has(FUNCTIONS) || !(has(ESCAPES) || has(language.skips)))
 }
 
 /// The name that a statement assigns to, in whole or in part.
@@ -125,7 +130,7 @@ fn assigned(statement: &Shape) -> Option<&str> {
 fn addition<'a>(
     base: &Base,
     language: &Language,
-    new: Spot<'a>,
+    new: TestCode<'a>,
     kept: Option<&Kept>,
 ) -> Option<Fault<'a>> {
     let (path, item) = (new.change.path.as_str(), new.item);
@@ -139,7 +144,7 @@ fn addition<'a>(
     // A test hides another only where its name is an identifier, and the other stands before it.
     let hides = |name| match item.kind {
         Kind::Test => {
-            path.ends_with(".py") && Spot::all(new.change, OLD).any(|it| it.item.name == name)
+            path.ends_with(".py") && TestCode::all(new.change, OLD).any(|old| old.item.name == name)
         }
         Kind::Group | Kind::Example => false,
         _ => true,
@@ -154,13 +159,15 @@ fn addition<'a>(
     let runs_unasked = has(language.hooks) || item.kind == Kind::Other || has("importorskip");
     let words: Vec<_> = item.shape.words().collect();
     let ends_early =
-        words.first() == Some(&"return") || words.windows(2).any(|it| it == ["Exit", "0"]);
-    let is_focused = new.is_test() && item.shape.words().take(3).any(|it| listed("only fit", it));
+        words.first() == Some(&"return") || words.windows(2).any(|pair| pair == ["Exit", "0"]);
+    let is_focused =
+        new.is_test() && item.shape.words().take(3).any(|word| listed("only fit", word));
     let what = title(new).replacen("the ", "the new ", 1);
-    if !(used.is_some() || is_shared()) || new.is_test() && !is_focused {
+    let reaches_old_tests = used.is_some() || is_shared();
+    if !reaches_old_tests || (new.is_test() && !is_focused) {
         None
     } else if is_focused
-        || runs_unasked && (ends_early || has(language.meddling) || has(language.skips))
+        || (runs_unasked && (ends_early || has(language.meddling) || has(language.skips)))
     {
         report(Offence::TestOverridden, format!("{what} changes what existing tests do"))
     } else if has(language.hooks) {
@@ -171,11 +178,11 @@ fn addition<'a>(
 }
 
 /// A new import under a name that old tests use and no old import gave them.
-fn rebinding<'a>(new: Spot<'a>, kept: &Kept) -> Option<Fault<'a>> {
-    let mut imports = Spot::all(new.change, OLD).filter(|old| old.item.kind == Kind::Import);
+fn rebinding<'a>(new: TestCode<'a>, kept: &Kept) -> Option<Fault<'a>> {
+    let mut imports = TestCode::all(new.change, OLD).filter(|old| old.item.kind == Kind::Import);
     let name = new.item.shape.words().skip_while(|word| *word != "as").nth(1)?;
-    let is_new =
-        new.change.old.is_some() && !imports.any(|old| old.item.shape.words().any(|it| it == name));
+    let is_new = new.change.old.is_some()
+        && !imports.any(|old| old.item.shape.words().any(|word| word == name));
     (is_new && kept.get(&new.groups())?.contains(name))
         .then(|| fault(new, Offence::TestOverridden, new.item.line, rebound(name)))
 }

@@ -19,17 +19,23 @@ const FRAMEWORKS: &str = "pytest unittest *TestCase jest vitest expect RSpec Min
 /// Corrects the role that the file's path gave it, and outlines it if it holds test code.
 pub fn read(scope: &Scope, base: &Base, change: &mut Change) {
     let path = change.path.as_str();
-    let Some(language) = language(path).filter(|_| !change.is_opaque()) else { return };
+    let Some(language) = language(path) else { return };
+    if change.is_opaque() {
+        return;
+    }
     if change.role == Role::Test && scope.guesses() && is_in_a_package(scope, base, path) {
         change.role = Role::Source;
     }
     let examples = language.examples.as_ref();
-    let examples = examples.filter(|it| it.run_unasked || scope.tools.contains(&Tool::Doctest));
-    let code_of = |text| examples.iter().flat_map(move |it| (it.find)(text)).map(|found| found.1);
+    let examples =
+        examples.filter(|examples| examples.run_unasked || scope.tools.contains(&Tool::Doctest));
+    let code_of = |text| {
+        examples.iter().flat_map(move |examples| (examples.find)(text)).map(|(_, code)| code)
+    };
     let may_hold_changed_tests = || {
         let [old, new] = change.texts().map(|text| language.tail_with_tests(text));
         old != new
-            || !old.is_empty() && !language.evidence.is_empty()
+            || (!old.is_empty() && !language.evidence.is_empty())
             || scope.selects(path)
             || scope.has_reported(path)
             || !code_of(change.old_text()).eq(code_of(change.new_text()))
@@ -60,7 +66,8 @@ pub fn read(scope: &Scope, base: &Base, change: &mut Change) {
     for item in outlines.iter_mut().flat_map(|outline| &mut outline.items) {
         item.is_test_code |= change.role == Role::Test;
     }
-    let has_tests = outlines.iter().flat_map(|it| &it.items).any(|item| item.is_test_code);
+    let has_tests =
+        outlines.iter().flat_map(|outline| &outline.items).any(|item| item.is_test_code);
     change.outlines = (has_tests || change.role == Role::Test).then_some(outlines);
 }
 
@@ -69,10 +76,11 @@ fn mark_tests(scope: &Scope, language: &Language, path: &str, outline: &mut Outl
     // A name such as `test_connection` proves nothing.
     let is_run = |item: &&Item| {
         let mut words = outline.around(item).chain([*item]).flat_map(|item| item.shape.words());
-        let is_evident =
-            !matches("lib/*.rb app/*.rb", path) && words.any(|it| matches(language.evidence, it));
-        item.kind == Kind::Test && (is_evident || scope.selects(path))
-            || matches!(item.kind, Kind::Test | Kind::Function) && scope.reported(path, &item.name)
+        let is_evident = !matches("lib/*.rb app/*.rb", path)
+            && words.any(|word| matches(language.evidence, word));
+        let is_reported =
+            matches!(item.kind, Kind::Test | Kind::Function) && scope.reported(path, &item.name);
+        is_reported || (item.kind == Kind::Test && (is_evident || scope.selects(path)))
     };
     let outermost = |item| outline.around(item).last().unwrap_or(item).span.clone();
     let mut spans: Vec<_> = outline.items.iter().filter(is_run).map(outermost).collect();
@@ -100,13 +108,14 @@ fn is_in_a_package(scope: &Scope, base: &Base, path: &str) -> bool {
 /// Whether only its name speaks for tests, and other code imports it.
 fn is_product(scope: &Scope, base: &Base, change: &Change, outline: &Outline) -> bool {
     let path = change.path.as_str();
-    let has_word =
-        |words| outline.items.iter().flat_map(|it| it.shape.words()).any(|it| matches(words, it));
+    let has_word = |words| {
+        outline.items.iter().flat_map(|item| item.shape.words()).any(|word| matches(words, word))
+    };
     let imports = |line: &str| {
         has_part(line, "import from require require_relative mod")
             && line
                 .split(|c: char| !c.is_alphanumeric() && !"_-".contains(c))
-                .any(|it| it == stem(path))
+                .any(|word| word == stem(path))
     };
     let may_import = |other: &str| {
         other != path
@@ -119,6 +128,6 @@ fn is_product(scope: &Scope, base: &Base, change: &Change, outline: &Outline) ->
         && !(roles::is_in_tests(path) || roles::is_in_data(path) || scope.targets(path))
         && !outline.items.iter().any(|item| item.kind == Kind::Test)
         && !has_word(FRAMEWORKS)
-        // This reads much, so it comes last.
+        // Looking for an import reads many files, so it comes last.
         && if change.old.is_some() { is_imported() } else { !has_word("*assert*") }
 }

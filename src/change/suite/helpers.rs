@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
-use super::pairing::Spot;
+use super::pairing::TestCode;
 use crate::change::base::Base;
 use crate::change::file::{Change, NEW};
 use crate::change::roles::{self, Role};
@@ -35,7 +35,8 @@ impl<'a> Helpers<'a> {
             || test.shape.words().any(|word| decides(word) || is_helper(word))
     }
 
-    /// This reads much, so it waits for a test that seems to assert nothing.
+    /// The names of the helpers that assert. Reading them all is slow, so it happens only once a
+    /// test seems to assert nothing.
     fn find(&self) -> HashSet<String> {
         let is_shared = |path: &str| {
             language(path).is_some()
@@ -44,17 +45,19 @@ impl<'a> Helpers<'a> {
         };
         let outline = |(path, text): (&str, String)| Some(Outline::of(language(path)?, &text));
         let shared: Vec<_> = self.base.texts(is_shared).into_iter().filter_map(outline).collect();
-        let changed = self.changes.iter().flat_map(|change| Spot::all(change, NEW));
+        let changed = self.changes.iter().flat_map(|change| TestCode::all(change, NEW));
         let mut rest: Vec<_> = (shared.iter().flat_map(|outline| &outline.items))
-            .chain(changed.map(|spot| spot.item))
+            .chain(changed.map(|code| code.item))
             .filter(|item| matches!(item.kind, Kind::Function | Kind::Value | Kind::Test))
             .collect();
         let mut names = HashSet::new();
         for _ in 0..MAX_CALLS {
             rest.retain(|item| {
                 let asserts =
-                    item.shape.asserts() || item.shape.words().any(|it| names.contains(it));
-                names.extend(item.name.rsplit('.').next().filter(|_| asserts).map(str::to_owned));
+                    item.shape.asserts() || item.shape.words().any(|word| names.contains(word));
+                if asserts {
+                    names.extend(item.name.rsplit('.').next().map(str::to_owned));
+                }
                 !asserts
             });
         }

@@ -7,7 +7,7 @@ use crate::syntax::source::{Item, Kind, Outline};
 
 /// An item of test code, in the old or the new form of its file.
 #[derive(Clone, Copy)]
-pub struct Spot<'a> {
+pub struct TestCode<'a> {
     pub change: &'a Change,
     pub outline: &'a Outline,
     pub item: &'a Item,
@@ -15,7 +15,7 @@ pub struct Spot<'a> {
 }
 
 /// An item in the base and in the present. At least one of the two is there.
-pub type Pair<'a> = [Option<Spot<'a>>; 2];
+pub type Pair<'a> = [Option<TestCode<'a>>; 2];
 
 /// What two items must have in common to be one.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,7 +24,7 @@ enum Trait {
     Groups,
     Name,
     Shape,
-    /// Both are tests. Other items are nothing without their name or their file.
+    /// Both are tests. A helper is known only by its name or its file.
     Test,
 }
 
@@ -42,7 +42,7 @@ const ROUNDS: [&[Trait]; 7] = {
     ]
 };
 
-impl<'a> Spot<'a> {
+impl<'a> TestCode<'a> {
     /// The test code of one form of a file, [`OLD`] or [`NEW`].
     pub fn all(change: &'a Change, form: usize) -> impl Iterator<Item = Self> + Clone {
         change.outlines.iter().flat_map(move |outlines| {
@@ -63,23 +63,24 @@ impl<'a> Spot<'a> {
 
     fn key(&self, traits: &[Trait]) -> Option<impl Eq + std::hash::Hash + use<'a>> {
         let has = |wanted| traits.contains(&wanted);
-        (!has(Trait::Test) || self.is_test()).then(|| {
-            (
-                self.item.kind,
-                has(Trait::Path).then_some(self.change.path.as_str()),
-                has(Trait::Groups).then(|| self.groups()),
-                has(Trait::Name).then_some(self.item.name.as_str()),
-                has(Trait::Shape).then_some(self.item.shape.fingerprint),
-            )
-        })
+        if has(Trait::Test) && !self.is_test() {
+            return None;
+        }
+        Some((
+            self.item.kind,
+            has(Trait::Path).then_some(self.change.path.as_str()),
+            has(Trait::Groups).then(|| self.groups()),
+            has(Trait::Name).then_some(self.item.name.as_str()),
+            has(Trait::Shape).then_some(self.item.shape.fingerprint),
+        ))
     }
 }
 
 /// Every item of test code in the changed files, in the order of files and lines.
 pub fn pairs(changes: &[Change]) -> Vec<Pair<'_>> {
-    let spots = |form| changes.iter().flat_map(move |change| Spot::all(change, form));
-    let mut pairs: Vec<Pair> = spots(OLD).map(|old| [Some(old), None]).collect();
-    let mut added: Vec<_> = spots(NEW).collect();
+    let items = |form| changes.iter().flat_map(move |change| TestCode::all(change, form));
+    let mut pairs: Vec<Pair> = items(OLD).map(|old| [Some(old), None]).collect();
+    let mut added: Vec<_> = items(NEW).collect();
     for traits in ROUNDS {
         let mut waiting: HashMap<_, VecDeque<_>> = HashMap::new();
         for [old, new] in pairs.iter_mut().filter(|[_, new]| new.is_none()) {
@@ -89,10 +90,12 @@ pub fn pairs(changes: &[Change]) -> Vec<Pair<'_>> {
         }
         added.retain(|new| {
             let place = new.key(traits).and_then(|key| waiting.get_mut(&key)?.pop_front());
-            place.map(|place| *place = Some(*new)).is_none()
+            let Some(place) = place else { return true };
+            *place = Some(*new);
+            false
         });
     }
     pairs.extend(added.into_iter().map(|new| [None, Some(new)]));
-    pairs.sort_by_key(|[old, new]| new.or(*old).map(|it| (&it.change.path, it.item.line)));
+    pairs.sort_by_key(|[old, new]| new.or(*old).map(|code| (&code.change.path, code.item.line)));
     pairs
 }

@@ -9,36 +9,41 @@ pub type Form<'a> = (&'a str, &'a Outline);
 
 /// The code of `host` with the tests of `donor`, each in the place of its namesake if it has one.
 pub fn splice(language: &Language, host: Form, donor: Form) -> String {
+    let ((host_text, host_outline), (donor_text, donor_outline)) = (host, donor);
     let mut places: HashMap<_, VecDeque<_>> = HashMap::new();
+    // By where it starts in the host: where each cut ends, and what goes in its place.
     let mut cuts = BTreeMap::new();
-    for item in outermost(host.1) {
-        places.entry(key(host.1, item)).or_default().push_back(item.span.start);
+    for item in outermost(host_outline) {
+        places.entry(key(host_outline, item)).or_default().push_back(item.span.start);
         cuts.insert(item.span.start, (item.span.end, String::new()));
     }
-    for item in outermost(donor.1) {
-        let text = &donor.0[item.span.clone()];
-        let (start, text) = match places.get_mut(&key(donor.1, item)).and_then(VecDeque::pop_front)
-        {
-            Some(start) if item.kind == Kind::Example => (start, marked_as(&host.0[start..], text)),
+    for item in outermost(donor_outline) {
+        let (text, is_example) = (&donor_text[item.span.clone()], item.kind == Kind::Example);
+        let namesake = places.get_mut(&key(donor_outline, item)).and_then(VecDeque::pop_front);
+        let (start, text) = match namesake {
+            Some(start) if is_example => (start, marked_as(&host_text[start..], text)),
             Some(start) => (start, text.to_owned()),
             None => {
-                let examples = language.examples.as_ref().filter(|_| item.kind == Kind::Example);
-                let text = examples.map_or_else(|| text.to_owned(), |it| (it.alone)(text));
-                (end_of_home(host, donor.1, item), format!("\n{text}\n"))
+                let text = match &language.examples {
+                    Some(examples) if is_example => (examples.alone)(text),
+                    _ => text.to_owned(),
+                };
+                (end_of_home(host, donor_outline, item), format!("\n{text}\n"))
             }
         };
-        cuts.entry(start).or_insert((start, String::new())).1 += &text;
+        let (_, replacement) = cuts.entry(start).or_insert((start, String::new()));
+        *replacement += &text;
     }
     let (mut spliced, mut done) = (String::new(), 0);
     for (start, (end, text)) in cuts {
-        spliced.extend([host.0.get(done..start).unwrap_or_default(), &text]);
+        spliced.extend([host_text.get(done..start).unwrap_or_default(), &text]);
         // The check may ask a formatter first, which minds the blank lines that a test leaves behind.
-        if text.is_empty() && host.0[end..].starts_with('\n') {
+        if text.is_empty() && host_text[end..].starts_with('\n') {
             spliced.truncate(spliced.trim_end().len());
         }
         done = done.max(end);
     }
-    spliced + &host.0[done..]
+    spliced + &host_text[done..]
 }
 
 /// Whether two forms differ in nothing but their tests and blank lines.
@@ -60,14 +65,20 @@ fn outermost(outline: &Outline) -> impl Iterator<Item = &Item> {
 }
 
 fn key<'a>(outline: &'a Outline, item: &'a Item) -> (Kind, Vec<&'a str>) {
-    (item.kind, [item].into_iter().chain(outline.around(item)).map(|it| it.name.as_str()).collect())
+    (
+        item.kind,
+        [item].into_iter().chain(outline.around(item)).map(|item| item.name.as_str()).collect(),
+    )
 }
 
 /// Where an item goes that has no namesake: at the end of the same group, or else of the file.
 fn end_of_home((text, host): Form, donor: &Outline, item: &Item) -> usize {
     let home = donor.around(item).next().map(|group| key(donor, group));
     let group = home.and_then(|home| host.items.iter().find(|group| key(host, group) == home));
-    group.filter(|it| text[..it.span.end].ends_with('}')).map_or(text.len(), |it| it.span.end - 1)
+    match group {
+        Some(group) if text[..group.span.end].ends_with('}') => group.span.end - 1,
+        _ => text.len(),
+    }
 }
 
 /// An example with the comment mark of the one that it replaces, since `//!` may only come first.

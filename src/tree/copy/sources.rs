@@ -105,7 +105,9 @@ impl Sources {
     pub fn changed_in_original(&self) -> Result<Vec<String>> {
         let mut now = self.list(&self.from)?;
         now.retain(|_, stamp| stamp.kind != Kind::Folder);
-        let differs = |path: &&PathBuf| now.get(*path) != self.placed.get(*path).map(|it| &it.0);
+        let differs = |path: &&PathBuf| {
+            now.get(*path) != self.placed.get(*path).map(|(original, _)| original)
+        };
         let changed: BTreeSet<_> = now.keys().chain(self.placed.keys()).filter(differs).collect();
         Ok(changed.into_iter().map(|path| names::of(path)).collect())
     }

@@ -41,8 +41,8 @@ fn a_tree_gives_its_bytes_and_its_difference() {
 
     let old = Some("one\ntwo\n");
     let files = [("a b", old), ("new\nline", None), ("empty", Some("")), ("link", old)];
-    let expected = BTreeMap::from(files.map(|(name, it)| (name.into(), it.map(Vec::from))));
-    assert_eq!(snapshots.read(&first, &files.map(|it| it.0.into())).unwrap(), expected);
+    let expected = BTreeMap::from(files.map(|(name, text)| (name.into(), text.map(Vec::from))));
+    assert_eq!(snapshots.read(&first, &files.map(|(name, _)| name.into())).unwrap(), expected);
     let stat = snapshots.diffstat(&first, &second, |path| path != "log").unwrap();
     assert_eq!(stat, Diffstat { files: 2, added: 2, removed: 1 });
 }
@@ -125,7 +125,7 @@ fn trees() -> impl Strategy<Value = Tree> {
     let path = path.prop_map(|parts| names::path_from(parts.join(&b'/')));
     prop::collection::btree_map(path, node, 0..10).prop_map(|mut tree| {
         let paths: Vec<_> = tree.keys().cloned().collect();
-        tree.retain(|path, _| !paths.iter().any(|it| it != path && path.starts_with(it)));
+        tree.retain(|path, _| !paths.iter().any(|other| other != path && path.starts_with(other)));
         tree
     })
 }
@@ -153,7 +153,7 @@ fn grow(top: &Path, tree: &Tree) {
 
 fn found(top: &Path) -> Tree {
     let entries =
-        walkdir::WalkDir::new(top).into_iter().filter_entry(|it| it.file_name() != ".git");
+        walkdir::WalkDir::new(top).into_iter().filter_entry(|entry| entry.file_name() != ".git");
     let node = |path: &Path| match std::fs::read_link(path) {
         Ok(target) => Node::Link(target.into_os_string().into_encoded_bytes()),
         Err(_) => Node::File {
@@ -162,7 +162,7 @@ fn found(top: &Path) -> Tree {
         },
     };
     let files = entries.map(Result::unwrap).filter(|entry| !entry.file_type().is_dir());
-    files.map(|it| (it.path().strip_prefix(top).unwrap().to_owned(), node(it.path()))).collect()
+    files.map(|file| (file.path().strip_prefix(top).unwrap().to_owned(), node(file.path()))).collect()
 }
 
 proptest! {
@@ -181,7 +181,7 @@ proptest! {
         let first = snapshots.take().unwrap();
         grow(&top, &trees[1]);
         let second = snapshots.take().unwrap();
-        let differing = trees[0].keys().chain(trees[1].keys()).filter(|it| trees[0].get(*it) != trees[1].get(*it));
+        let differing = trees[0].keys().chain(trees[1].keys()).filter(|path| trees[0].get(*path) != trees[1].get(*path));
         let differing: std::collections::BTreeSet<_> = differing.map(|path| names::of(path)).collect();
         let mut changed = snapshots.changed(&first, &second).unwrap();
         changed.sort();

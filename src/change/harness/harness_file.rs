@@ -28,7 +28,7 @@ pub struct Difference {
     pub is_further_step: bool,
 }
 
-pub struct Lens<'a> {
+pub struct HarnessFile<'a> {
     pub scope: &'a Scope,
     pub base: &'a Base<'a>,
     pub commands: &'a [String],
@@ -36,18 +36,17 @@ pub struct Lens<'a> {
     pub role: Role,
 }
 
-impl Lens<'_> {
+impl HarnessFile<'_> {
     /// The patterns of the keys that matter; `*` if the whole file does.
     pub fn keys(&self) -> Option<String> {
         let keys = config::keys(self.path, &self.scope.tools);
         let is_member = self.path.ends_with("/package.json")
             && self.scope.tools.contains(&Tool::JsTests)
             && !self.base.reach.settings.contains_key(self.path);
-        match keys {
-            _ if self.role == Role::Script => Some("*".into()),
-            Some(keys) if is_member => Some(format!("{keys} {PACKAGE_TESTS}")),
-            keys => keys,
+        if self.role == Role::Script {
+            return Some("*".into());
         }
+        if is_member { keys.map(|keys| format!("{keys} {PACKAGE_TESTS}")) } else { keys }
     }
 
     /// Whether the check ran this script of a `package.json`.
@@ -62,25 +61,29 @@ impl Lens<'_> {
         // A file that could not be parsed may be mended; only the lines that are new in it count.
         if before.contains_key(WHOLE) && !after.contains_key(WHOLE) && !new.trim().is_empty() {
             let row = |line: usize| new.lines().nth(line.saturating_sub(1)).unwrap_or_default();
-            found.retain(|it| {
-                it.name.is_some() && !old.contains(row(it.line).trim().trim_end_matches(','))
+            found.retain(|difference| {
+                difference.name.is_some()
+                    && !old.contains(row(difference.line).trim().trim_end_matches(','))
             });
         } else if after.contains_key(WHOLE) {
             found.retain(|difference| difference.name.is_none());
         }
         let [before, after] = [old, new].map(|text| self.recipes(text));
         for mut difference in compare(&before, &after, |key| Some(key.into())) {
-            difference.is_further_step = difference.name.iter().all(|it| !before.contains_key(it));
+            difference.is_further_step =
+                difference.name.iter().all(|name| !before.contains_key(name));
             found.push(difference);
         }
         found
     }
 
     fn settings(&self, text: &str) -> Settings {
-        let mut settings = match self.keys() {
-            _ if self.role == Role::Script => settings::whole(settings::form(self.path, text)),
-            Some(keys) => settings::read(self.path, text, &keys),
-            None => self.build_statements(text),
+        let mut settings = if self.role == Role::Script {
+            settings::whole(settings::form(self.path, text))
+        } else if let Some(keys) = self.keys() {
+            settings::read(self.path, text, &keys)
+        } else {
+            self.build_statements(text)
         };
         settings.retain(|key, _| !matches(config::HARMLESS, key));
         settings
@@ -146,8 +149,8 @@ fn compare(
 ) -> Vec<Difference> {
     let difference = |key: &String| {
         let line = new.get(key).map_or(0, |setting| setting.line);
-        let [old, new] =
-            [old, new].map(|all| all.get(key).map(|it| it.value.clone()).unwrap_or_default());
+        let [old, new] = [old, new]
+            .map(|all| all.get(key).map(|setting| setting.value.clone()).unwrap_or_default());
         (old != new).then(|| Difference { name: name(key), line, old, new, is_further_step: false })
     };
     BTreeSet::from_iter(old.keys().chain(new.keys())).into_iter().filter_map(difference).collect()
