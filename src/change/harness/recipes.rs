@@ -75,7 +75,7 @@ impl Recipes {
                     &format!("{plain}\n");
                 definition = Some(name);
             } else if is_command && !targets.is_empty() {
-                for (_, rule) in self.rules.iter_mut().filter(|(name, _)| targets.contains(name)) {
+                for (_, rule) in self.rules.iter_mut().filter(|(name, _)| targets.contains(*name)) {
                     rule.lines.push(one_line(&line).trim_start_matches('@').to_owned());
                     rule.context += &conditions.concat();
                 }

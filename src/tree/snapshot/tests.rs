@@ -162,7 +162,9 @@ fn found(top: &Path) -> Tree {
         },
     };
     let files = entries.map(Result::unwrap).filter(|entry| !entry.file_type().is_dir());
-    files.map(|file| (file.path().strip_prefix(top).unwrap().to_owned(), node(file.path()))).collect()
+    files
+        .map(|file| (file.path().strip_prefix(top).unwrap().to_owned(), node(file.path())))
+        .collect()
 }
 
 proptest! {
