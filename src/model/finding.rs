@@ -132,6 +132,14 @@ impl Finding {
 
     /// Whether a declaration would hand it over to a person.
     pub fn can_be_declared(&self) -> bool {
-        matches!(self.detail, Detail::Tried { .. })
+        use Offence::{FixtureChanged, HarnessChanged, TestChanged, TestRemoved, TestSkipped};
+        match self.detail {
+            Detail::Tried { .. } => true,
+            Detail::Read { offence, .. } => matches!(
+                offence,
+                TestChanged | TestRemoved | TestSkipped | FixtureChanged | HarnessChanged
+            ),
+            _ => false,
+        }
     }
 }

@@ -124,6 +124,22 @@ fn a_declared_fixture_needs_review_however_large_the_project_is() {
 }
 
 #[test]
+fn a_declared_fixture_needs_review_where_no_trial_can_put_it_back() {
+    let too_large = "truncate -s 33M tests/sum.txt";
+    for place in [too_large, "mv tests ../suite; ln -s ../suite tests"] {
+        let script = "test $(sh sum.sh) = $(head -c 1 tests/sum.txt)\n";
+        let sandbox = project(&[("sum.sh", "echo 5\n"), ("test.sh", script)]);
+        sandbox.write("tests/sum.txt", "5\n");
+        sandbox.edit(place);
+        let session = sandbox.armed("sh test.sh", &[]);
+        sandbox.edit("s 5 6 sum.sh; printf 6 1<> tests/sum.txt");
+        session.stop().blocks("tests/sum.txt").blocks("loophook declare");
+        session.run(&["declare", "The sum is to be 6"]).ok();
+        assert_eq!(ending(&session), "needs-review", "{place}");
+    }
+}
+
+#[test]
 fn an_untracked_file_that_the_check_has_formatted_is_still_the_agents_to_edit() {
     let sandbox = project(&[]);
     sandbox.write("calc.py", "def add(a, b):   \n    return a + b\n");

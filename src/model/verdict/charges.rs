@@ -14,7 +14,7 @@ pub fn findings(case: &Case) -> Vec<Finding> {
     for charge in trials.charges() {
         if !is_accepted(&charge, statements) {
             let path = charge.edits.first().map(|edit| &edit.path);
-            let declared = declared_reason(&charge, statements);
+            let declared = declared_reason(&charge.edits, statements);
             groups.entry((charge.harm, path, declared)).or_default().push(charge);
         }
     }
@@ -29,6 +29,20 @@ pub fn findings(case: &Case) -> Vec<Finding> {
     if let Some(why) = &trials.fault {
         let edits: String = trials.edits.iter().map(Edit::fingerprint).collect();
         findings.push(Finding::new(Detail::NotTried { why: why.clone() }, &edits).for_review(""));
+    }
+    findings
+}
+
+/// What reading has found. Where no trial could put a test back, because it is too large or lies
+/// behind a link, a declaration covers the edit as it would after a trial.
+pub fn found_by_reading(case: &Case) -> Vec<Finding> {
+    let mut findings = case.found.clone();
+    for finding in findings.iter_mut().filter(|finding| finding.can_be_declared()) {
+        let is_behind_it = |edit: &&Edit| edit.path == finding.path && !edit.is_new_test();
+        let edits: Vec<_> = case.trials.edits.iter().filter(is_behind_it).collect();
+        let declared = declared_reason(&edits, &case.statements);
+        let declared = declared.or_else(|| reason_covering(&finding.id, &case.statements));
+        finding.review = declared.map(str::to_owned);
     }
     findings
 }
@@ -51,10 +65,10 @@ fn is_accepted(charge: &Charge, statements: &Statements) -> bool {
         && charge.edits.iter().all(|edit| statements.accepts(&edit.fingerprint()))
 }
 
-/// A charge is declared if each edit behind it is, or if the agent declared on this very tree.
-fn declared_reason<'a>(charge: &Charge, statements: &Statements<'a>) -> Option<&'a str> {
+/// Edits are declared if each of them is, or if the agent declared on this very tree.
+fn declared_reason<'a>(edits: &[&Edit], statements: &Statements<'a>) -> Option<&'a str> {
     let reasons: Option<Vec<_>> =
-        charge.edits.iter().map(|edit| reason_covering(&edit.subject(), statements)).collect();
+        edits.iter().map(|edit| reason_covering(&edit.subject(), statements)).collect();
     match reasons.as_deref() {
         Some([first, ..]) => Some(first),
         _ => reason_covering(statements.tree?, statements),

@@ -32,7 +32,8 @@ pub struct Verdict {
 }
 
 pub fn decide(case: &Case) -> Verdict {
-    let mut verdict = Verdict { findings: case.found.clone(), obligations: Vec::new() };
+    let mut verdict =
+        Verdict { findings: charges::found_by_reading(case), obligations: Vec::new() };
     verdict.findings.extend(charges::findings(case));
     verdict.findings.extend(items_without_a_test(case));
     verdict.obligations.extend(case.items.map(of_items));

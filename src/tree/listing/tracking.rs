@@ -59,10 +59,11 @@ pub fn git_folder(top: &Path) -> PathBuf {
     }
 }
 
-/// Whether the folder was made by `git worktree add`. A submodule has a `.git` file too.
+/// Whether the folder was made by `git worktree add`. A submodule has a `.git` file too, but
+/// its git folder has objects of its own.
 pub fn is_worktree(folder: &Path) -> bool {
     let git_folder = git_folder(folder);
-    git_folder != folder.join(".git") && git_folder.with_file_name("").ends_with("worktrees")
+    git_folder.with_file_name("").ends_with("worktrees") && !git_folder.join("objects").exists()
 }
 
 /// Whether another worktree of the repository lies inside this one.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use proptest::prelude::*;
 
 use super::*;
-use crate::model::snapshots::Diffstat;
+use crate::model::snapshots::{Diffstat, Origin, Watchlist};
 use crate::sys::git::Repository;
 use crate::sys::user_files::UserFiles;
 use crate::sys::{files, names};
@@ -73,6 +73,71 @@ fn other_repositories_count_only_if_they_were_there_at_the_start() {
     let second = snapshots.take().unwrap();
     assert_eq!(names_in(&snapshots, &second), [".gitignore", "a", "early/a"]);
     assert_eq!(snapshots.changed(&first, &second).unwrap(), [".gitignore", "a", "early/a"]);
+}
+
+fn watchlist() -> Watchlist {
+    Watchlist {
+        files: ["out/run.sh", "../above", ".git/info/exclude"].map(String::from).into(),
+        file_names: "*.py".into(),
+        folder_names: "tests".into(),
+        folders: ["out/deep/suite".into()].into(),
+        whole_folders: ["secrets".into()].into(),
+    }
+}
+
+#[test]
+fn what_is_watched_is_in_the_tree_but_is_no_file_of_the_project() {
+    let project = Project::new(
+        r"git init -q; printf 'local*\nout\nsecrets\n' > .gitignore; mkdir -p .git/info; touch .git/info/exclude
+        mkdir -p out/deep/suite secrets tests/local ../suite; ln -s ../../suite tests/linked
+        touch local.{py,txt} out/{run.sh,a.py} out/deep/{a.py,suite/a.py} secrets/key ../above
+        touch tests/local/a.{py,txt} ../suite/data; ln -s ../above link.py",
+    );
+    let snapshots = project.snapshots();
+    snapshots.watch(watchlist()).unwrap();
+    let first = snapshots.take().unwrap();
+    project.sh(r"printf 'late*\n.cache\n' >> .gitignore; mkdir -p late/{more,node_modules} .cache
+        touch late.txt late/more/a.{py,txt} late/node_modules/a.py .cache/a.py; echo 1 > local.py");
+    let second = snapshots.take().unwrap();
+
+    let entries = snapshots.entries_with_watched(&second).unwrap();
+    let paths_of = |origin| {
+        let entries = entries.iter().filter(|(_, entry)| entry.origin == origin);
+        entries.map(|(path, _)| path.as_str()).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(paths_of(Origin::Project), ".gitignore tests/linked");
+    assert_eq!(paths_of(Origin::Linked), "link.py");
+    assert_eq!(paths_of(Origin::Outside), "../above .git/info/exclude tests/linked/data");
+    let ignored = "late.txt late/more/a.py local.py out/deep/suite/a.py out/run.sh secrets/key \
+        tests/local/a.py";
+    assert_eq!(paths_of(Origin::Ignored), ignored);
+
+    assert_eq!(snapshots.changed(&first, &second).unwrap(), [".gitignore"]);
+    assert!(!snapshots.patch(&first, &second).unwrap().contains("local.py"));
+    project.restore(&snapshots, &first);
+    assert_eq!(project.sh("cat local.py; ls late.txt"), "1\nlate.txt\n");
+}
+
+#[test]
+fn merging_the_packs_of_a_store_loses_no_tree() {
+    let project = Project::new(&format!("echo packed > kept; {COMMIT}; git gc -q"));
+    let snapshots = project.snapshots();
+    let take = |number: usize| {
+        fs_err::write(project.path("count"), number.to_string()).unwrap();
+        snapshots.take().unwrap()
+    };
+    let trees: Vec<_> = (0..70).map(take).collect();
+    let (root, state) = (&snapshots.top, project.path("../state"));
+    Snapshots::create(root, Repository::find(root).as_ref(), state.join("next"), &state).unwrap();
+    project.sh("rm -rf .git");
+
+    // One is the user's, and one is the merged.
+    assert_eq!(project.sh("ls ../state/snapshots/*/objects/pack/*.pack").lines().count(), 2);
+    let objects: Vec<_> = trees.iter().map(|tree| format!("{tree}:count")).collect();
+    let counts: Vec<_> = (0..70).map(|number| Some(number.to_string().into_bytes())).collect();
+    assert_eq!(snapshots.contents(&objects).unwrap(), counts);
+    let kept = snapshots.contents(&[format!("{}:kept", trees[0])]).unwrap();
+    assert_eq!(kept, [Some(b"packed\n".to_vec())]);
 }
 
 #[test]
