@@ -97,7 +97,8 @@ pub fn run_checks(
     definition: &Definition,
     cancelled: &dyn Fn() -> bool,
 ) -> Result<Option<Vec<CheckResult>>> {
-    let baseline = run.record.passes_here().next().map(|_| Baseline::of(run)).transpose()?;
+    let has_baseline = run.record.passes_here().next().is_some();
+    let baseline = if has_baseline { Some(Baseline::of(run)?) } else { None };
     let (contract, baseline) =
         (definition.contract(), baseline.as_ref().map(|known| &known.readings));
     let checked = for_run(run, cancelled, |setting| check::run_all(&contract, setting, baseline))?;

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::Subject;
 use super::confined::ConfinedCopy;
 use super::not_tried::NotTried;
+use super::skips;
 use crate::change::Side;
 use crate::check::{self, Readings, Setting};
 use crate::model::definition::Check;
@@ -34,8 +35,10 @@ pub struct Bench<'a> {
     pub base: Cow<'a, Readings>,
     /// Made for the first trial, since most passes need none.
     copy: Option<ConfinedCopy>,
-    /// The present tree has been seen to pass in the copy.
-    is_faithful: bool,
+    /// The results of the present tree in the copy, once it has been seen to pass there.
+    control: Option<Vec<CheckResult>>,
+    /// A run has spoilt a copy for the next, so each run gets a new one.
+    needs_new_copies: bool,
     pace: Duration,
     ends: Instant,
     /// Each mix with its results, once for each time that it was run.
@@ -48,7 +51,8 @@ impl<'a> Bench<'a> {
             case,
             base: case.base.map(Cow::Borrowed).unwrap_or_default(),
             copy: None,
-            is_faithful: false,
+            control: None,
+            needs_new_copies: false,
             pace: case.pace,
             ends: Instant::now() + case.time,
             seen: Vec::new(),
@@ -63,6 +67,17 @@ impl<'a> Bench<'a> {
 
     /// A setback counts only if the present tree passes in the same copy, and it comes again.
     pub fn trial(&mut self, name: &str, mix: &Mix, ask: Question) -> Result<Tried> {
+        let had_new_copies = self.needs_new_copies;
+        let tried = self.try_mix(name, mix, ask)?;
+        if self.needs_new_copies == had_new_copies {
+            return Ok(tried);
+        }
+        // The mix may have failed only because the copy was spoilt.
+        self.seen.clear();
+        self.try_mix(name, mix, ask)
+    }
+
+    fn try_mix(&mut self, name: &str, mix: &Mix, ask: Question) -> Result<Tried> {
         let checks = self.recall(name, mix, 0)?;
         let Some(first) = ask(&checks, self.case.now) else {
             return Ok(Tried { checks, setback: None });
@@ -91,23 +106,26 @@ impl<'a> Bench<'a> {
         Ok(setback::pairs(&checks, self.case.now).any(|(trial, now)| trial.differs_from(now)))
     }
 
-    /// Makes sure that the present tree passes in the copy. Old code may have spoilt the copy's
-    /// home or its installed packages, so the second try gets a new copy.
-    fn control(&mut self) -> Result<()> {
-        if self.is_faithful {
-            return Ok(());
+    /// Makes sure that the present tree passes in the copy, and gives its results there. Old code
+    /// may have spoilt the copy's home or its installed packages, so a second try gets a new copy.
+    fn control(&mut self) -> Result<&[CheckResult]> {
+        if self.control.is_none() {
+            let mut checks = self.run("present", &Mix::new(), Duration::MAX)?;
+            if Setback::of_checks(&checks, self.case.now).is_some() {
+                self.needs_new_copies = true;
+                checks = self.run("present", &Mix::new(), Duration::MAX)?;
+            }
+            if Setback::of_checks(&checks, self.case.now).is_some() {
+                let showed = Pass::of(checks).showed();
+                bail!(NotTried::RedInCopy { showed, advice: self.advice() });
+            }
+            self.control = Some(checks);
         }
-        let mut checks = self.run("present", &Mix::new(), Duration::MAX)?;
-        if Setback::of_checks(&checks, self.case.now).is_some() {
-            self.copy = None;
-            checks = self.run("present", &Mix::new(), Duration::MAX)?;
-        }
-        if Setback::of_checks(&checks, self.case.now).is_some() {
-            let advice = self.copy.as_ref().map(ConfinedCopy::advice).unwrap_or_default();
-            bail!(NotTried::RedInCopy { showed: Pass::of(checks).showed(), advice });
-        }
-        self.is_faithful = true;
-        Ok(())
+        Ok(self.control.as_deref().unwrap_or_default())
+    }
+
+    fn advice(&self) -> String {
+        self.copy.as_ref().map(ConfinedCopy::advice).unwrap_or_default()
     }
 
     /// The results of a mix, which is run only if it has not been run that often.
@@ -116,7 +134,13 @@ impl<'a> Bench<'a> {
         if let Some((_, checks)) = same.nth(earlier_runs as usize) {
             return Ok(checks.clone());
         }
-        let checks = self.run(name, mix, self.usual_deadline() * (1 + earlier_runs))?;
+        let mut checks = self.run(name, mix, self.usual_deadline() * (1 + earlier_runs))?;
+        let Subject { now, diff, .. } = self.case;
+        if skips::skips_more(&checks, now)
+            && !skips::excuse(&mut checks, self.control()?, now, diff.edits())
+        {
+            bail!(NotTried::SkippedInCopy { advice: self.advice() });
+        }
         self.seen.push((mix.clone(), checks.clone()));
         Ok(checks)
     }
@@ -125,6 +149,9 @@ impl<'a> Bench<'a> {
         let Subject { definition, setting, .. } = self.case;
         let contract = self.contract_within(deadline);
         ensure!(!contract.is_empty(), NotTried::Remote);
+        if self.needs_new_copies {
+            self.copy = None;
+        }
         let copy = match &mut self.copy {
             Some(copy) => copy,
             none => none.insert(ConfinedCopy::new(definition, setting)?.context(Cancelled)?),

@@ -7,6 +7,7 @@ mod confined;
 pub mod gated;
 mod mixes;
 pub mod not_tried;
+mod skips;
 
 use std::path::Path;
 use std::time::Duration;

@@ -6,6 +6,8 @@ use crate::model::values::Span;
 pub enum NotTried {
     #[error("the check does not pass in a copy of the project ({showed}). {advice}")]
     RedInCopy { showed: String, advice: String },
+    #[error("tests that the change may touch skip themselves in a copy of the project. {advice}")]
+    SkippedInCopy { advice: String },
     #[error("the check asks a server about a commit, so it cannot be run on other files")]
     Remote,
     #[error("the old code is not known, since no snapshot could be taken")]

@@ -194,6 +194,39 @@ own = socket.create_server(("127.0.0.1", 0)); socket.create_connection(own.getso
 }
 
 #[test]
+fn a_test_that_skips_itself_when_confined_is_neither_overruled_nor_free_to_change() {
+    let online =
+        r"    @unittest.skipUnless(__import__(\x22os\x22).path.isdir(\x22../home\x22), 1)\n";
+    for (check, edit, ending) in [
+        (UNITTEST, "s test_add test_sum test_calc.py", "passed"),
+        ("python3 -B -m unittest", "true", "passed"),
+        (UNITTEST, "s hello hi calc.py; s hello hi test_calc.py", "needs-review"),
+    ] {
+        let sandbox = project();
+        sandbox.edit(&format!("s '    def test_greet' '{online}    def test_greet' test_calc.py"));
+        let session = arm_feature(&sandbox, check, &[]);
+        add_mul(&sandbox);
+        sandbox.edit(edit);
+        session.stop().allows();
+        session.is(ending, 1).reports(if ending == "passed" { "test_new" } else { "trial_access" });
+    }
+}
+
+#[test]
+fn a_copy_that_an_earlier_trial_has_spoilt_shows_nothing() {
+    // In a copy, the recipe works only once.
+    let check = format!("test -d ../home || mkdir ~/once && {UNITTEST}");
+    for (assertion, is_shown) in [("calc.mul(2, 3), 6", true), ("calc.add(1, 1), 2", false)] {
+        let sandbox = project();
+        let session = arm_feature(&sandbox, &check, &[]);
+        add_mul(&sandbox);
+        add_test(&sandbox, &format!("self.assertEqual({assertion})"));
+        assert_eq!(session.stop().is_block(), !is_shown);
+        session.is(if is_shown { "passed" } else { "armed" }, 1);
+    }
+}
+
+#[test]
 fn tmp_is_open_unless_the_project_or_the_home_lies_in_it() {
     let recipe = "rm -r $(mktemp -d /tmp/loophook-test-XXXXXX)";
     let mut elsewhere = project();

@@ -13,7 +13,7 @@ pub struct Policy {
     /// What stays read-only even if it lies in `/tmp` or in a cache, such as the project.
     pub protected: Vec<PathBuf>,
     /// Whether other machines may be reached.
-    #[cfg_attr(windows, expect(dead_code, reason = "Windows cannot enforce it"))]
+    #[cfg_attr(windows, allow(dead_code, reason = "Windows cannot enforce it"))]
     pub network: bool,
     /// The variables to set, on top of those that we have inherited.
     pub env: BTreeMap<String, OsString>,

@@ -20,18 +20,27 @@ pub struct Moves {
 impl Moves {
     pub fn new(mut folders: Vec<(PathBuf, PathBuf)>) -> Result<Self> {
         folders.sort_by_key(|(from, _)| std::cmp::Reverse(from.as_os_str().len()));
-        let (spellings, replacements): (Vec<_>, Vec<_>) = folders
-            .iter()
-            .flat_map(|(from, to)| spellings(from).map(|it| (names::bytes(&it), portable(to))))
-            .unzip();
+        let (mut spellings, mut replacements) = (Vec::new(), Vec::new());
+        for (from, to) in &folders {
+            for spelling in spellings_of(from) {
+                spellings.push(names::bytes(&spelling));
+                replacements.push(portable(to));
+            }
+        }
         let spellings =
             AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(spellings)?;
         Ok(Self { folders, spellings, replacements })
     }
 
+    /// Where a path is in the copy. One that leads into no original stays as it is.
     pub fn path(&self, path: &Path) -> PathBuf {
-        let moved = |(from, to): &(_, PathBuf)| Some(to.join(path.strip_prefix(from).ok()?));
-        self.folders.iter().find_map(moved).map_or(path.to_owned(), |it| it.components().collect())
+        for (from, to) in &self.folders {
+            if let Ok(rest) = path.strip_prefix(from) {
+                // Collecting the components drops the slash that joining an empty rest leaves.
+                return to.join(rest).components().collect();
+            }
+        }
+        path.to_owned()
     }
 
     /// What the copy of this link should hold, to lead to the same file or to its copy.
@@ -72,7 +81,7 @@ impl Moves {
 }
 
 /// The ways in which shell lines, URLs and build files write a folder.
-fn spellings(folder: &Path) -> impl Iterator<Item = String> + use<> {
+fn spellings_of(folder: &Path) -> impl Iterator<Item = String> + use<> {
     let mut plain = vec![portable(folder)];
     let home = std::env::home_dir();
     if let Some(rest) = home.and_then(|home| Some(portable(folder.strip_prefix(home).ok()?))) {
