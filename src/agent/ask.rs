@@ -21,7 +21,7 @@ use crate::sys::process;
 const MAX_FAILURES: u32 = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Outcome {
+pub enum TurnOutcome {
     #[default]
     Replied,
     /// The agent was at work when a limit on time or tokens stopped it.
@@ -35,7 +35,7 @@ pub enum Outcome {
 
 #[derive(Clone, Debug, Default)]
 pub struct Answer {
-    pub outcome: Outcome,
+    pub outcome: TurnOutcome,
     pub reply: String,
     /// Of all the launches, failed ones included.
     pub usage: Usage,
@@ -63,7 +63,7 @@ pub fn ask(request: &Request, watch: &Watch) -> Result<Answer> {
         watch.tell(Progress::Started { label: request.label, provider: &provider.name, resumed });
         let launched = match launch(request, prompt, answer.conversation.as_ref(), watch) {
             Ok(launched) => launched,
-            Err(error) => break Outcome::Failed(format!("{error:#}")),
+            Err(error) => break TurnOutcome::Failed(format!("{error:#}")),
         };
         watch.tell(Progress::Spent(answer.add(provider, &launched)));
         let report = &launched.report;
@@ -77,7 +77,7 @@ pub fn ask(request: &Request, watch: &Watch) -> Result<Answer> {
         }
         let why = explain(provider, &launched);
         if let Some(remedy) = (provider.dialect.remedy)(&launched.stderr) {
-            break Outcome::Failed(format!("{remedy}\n{why}"));
+            break TurnOutcome::Failed(format!("{remedy}\n{why}"));
         }
         let reached_model = report.worked || report.failure.iter().any(|f| f.status.is_some());
         if launched.end == End::Strayed || !reached_model {
@@ -86,7 +86,7 @@ pub fn ask(request: &Request, watch: &Watch) -> Result<Answer> {
         failures += 1;
         if failures == MAX_FAILURES {
             let log = launched.folder.display();
-            break Outcome::Failed(format!(
+            break TurnOutcome::Failed(format!(
                 "{why}\nThat was failure {failures} in a row; see {log}"
             ));
         }
@@ -124,16 +124,16 @@ impl Answer {
 }
 
 /// `None` if the launch failed.
-fn outcome_of(request: &Request, launched: &Launched, watch: &Watch) -> Option<Outcome> {
+fn outcome_of(request: &Request, launched: &Launched, watch: &Watch) -> Option<TurnOutcome> {
     let Launched { end, report, .. } = launched;
     let is_sound = report.failure.is_none();
     match end {
         // Even with no result that we can read, since the check shows what was done.
-        End::Exited(0) | End::Lingered if is_sound => Some(Outcome::Replied),
-        End::Stopped => Some(stop(request, watch).unwrap_or(Outcome::Cancelled)),
-        End::Spent => Some(Outcome::CutShort(explain(request.provider, launched))),
+        End::Exited(0) | End::Lingered if is_sound => Some(TurnOutcome::Replied),
+        End::Stopped => Some(stop(request, watch).unwrap_or(TurnOutcome::Cancelled)),
+        End::Spent => Some(TurnOutcome::CutShort(explain(request.provider, launched))),
         End::Overran | End::Silent if is_sound && (report.worked || report.finished) => {
-            Some(Outcome::CutShort(explain(request.provider, launched)))
+            Some(TurnOutcome::CutShort(explain(request.provider, launched)))
         }
         _ => None,
     }
@@ -171,14 +171,14 @@ fn explain(provider: &Provider, launched: &Launched) -> String {
 }
 
 /// Waits while the provider is at its limit. An outcome means that the turn cannot go on.
-fn wait_for_limit(request: &Request, patience: Timestamp, watch: &Watch) -> Option<Outcome> {
+fn wait_for_limit(request: &Request, patience: Timestamp, watch: &Watch) -> Option<TurnOutcome> {
     let provider = request.provider;
     while let Some(until) = limits::in_force(provider)
         && stop(request, watch).is_none()
     {
         if until > request.deadline.map_or(patience, |deadline| deadline.min(patience)) {
             let (name, until) = (&provider.name, local(until));
-            return Some(Outcome::OutOfTime(format!(
+            return Some(TurnOutcome::OutOfTime(format!(
                 "{name} is at its usage limit until {until}, which is too long to wait; {LIFT}"
             )));
         }
@@ -195,7 +195,8 @@ fn sleep_while(request: &Request, watch: &Watch, until: Timestamp, holds: impl F
     }
 }
 
-fn stop(request: &Request, watch: &Watch) -> Option<Outcome> {
-    let late = || request.is_late().then(|| Outcome::OutOfTime("the deadline has passed".into()));
-    watch.is_cancelled().then_some(Outcome::Cancelled).or_else(late)
+fn stop(request: &Request, watch: &Watch) -> Option<TurnOutcome> {
+    let late =
+        || request.is_late().then(|| TurnOutcome::OutOfTime("the deadline has passed".into()));
+    watch.is_cancelled().then_some(TurnOutcome::Cancelled).or_else(late)
 }

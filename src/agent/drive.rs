@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 
-use super::ask::{Answer, Outcome, ask};
+use super::ask::{Answer, TurnOutcome, ask};
 use super::crew::Options;
 use super::ledger::{self, Ledger};
 use super::provider::{Access, Permissions, Provider, Usage, toolchain};
@@ -165,9 +165,9 @@ impl DriveLoop<'_> {
         self.ledger.borrow().save(self.run)?;
         let stop = match &answer.outcome {
             // The time budget ran out, which is for the engine to say.
-            Outcome::Cancelled if !self.watch.is_cancelled() => None,
+            TurnOutcome::Cancelled if !self.watch.is_cancelled() => None,
             // What a CLI did before it failed may be enough.
-            Outcome::Failed(why) if has_changed(self.run) == Some(true) => {
+            TurnOutcome::Failed(why) if has_changed(self.run) == Some(true) => {
                 self.run.warn(text::one_line(why)).map(|()| None)?
             }
             outcome => self.settle(outcome)?,
@@ -180,7 +180,7 @@ impl DriveLoop<'_> {
         let changed = review::begin(self.run, reviewer)?;
         let prompt = reviewer::request(self.run, reviewer, changed.as_deref())?;
         let answer = self.ask(Some(reviewer), &prompt, None)?;
-        if matches!(answer.outcome, Outcome::Replied | Outcome::CutShort(_)) {
+        if matches!(answer.outcome, TurnOutcome::Replied | TurnOutcome::CutShort(_)) {
             let review = review::conclude(self.run, reviewer, &answer.reply)?;
             if self.run.record.state.is_live() {
                 self.watch.tell(Progress::Judged(&reviewer::concluded(self.run, &review)));
@@ -190,13 +190,13 @@ impl DriveLoop<'_> {
     }
 
     /// Deals with a turn that did not end in a reply.
-    fn settle(&mut self, outcome: &Outcome) -> Result<Option<Stop>> {
+    fn settle(&mut self, outcome: &TurnOutcome) -> Result<Option<Stop>> {
         match outcome {
-            Outcome::Replied => {}
-            Outcome::CutShort(why) => self.run.warn(why)?,
-            Outcome::Failed(why) => engine::end(self.run, State::Broken, why)?,
-            Outcome::OutOfTime(why) => return Ok(Some(Stop::OutOfTime(why.clone()))),
-            Outcome::Cancelled => return Ok(Some(Stop::Cancelled)),
+            TurnOutcome::Replied => {}
+            TurnOutcome::CutShort(why) => self.run.warn(why)?,
+            TurnOutcome::Failed(why) => engine::end(self.run, State::Broken, why)?,
+            TurnOutcome::OutOfTime(why) => return Ok(Some(Stop::OutOfTime(why.clone()))),
+            TurnOutcome::Cancelled => return Ok(Some(Stop::Cancelled)),
         }
         Ok(None)
     }

@@ -13,7 +13,7 @@ mod request;
 mod seat;
 mod watch;
 
-pub use ask::{Outcome, ask};
+pub use ask::{TurnOutcome, ask};
 pub use crew::{Crew, Options};
 pub use drive::{Stop, drive};
 pub use ledger::{Ledger, death};

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::patience;
 use super::shape::LoopFlags;
-use super::which::Session;
+use super::which::SessionFlag;
 use crate::engine::{self, Request, select};
 use crate::model::journal::Driver;
 use crate::report::brief::{self, Occasion};
@@ -26,7 +26,7 @@ pub struct Args {
     request: Option<String>,
 
     #[command(flatten)]
-    session: Session,
+    session: SessionFlag,
 
     /// Print JSON
     #[arg(long)]

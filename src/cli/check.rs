@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::exit;
 use super::status::row;
-use super::which::Session;
+use super::which::SessionFlag;
 use crate::engine::{self, Step, Turn, select};
 use crate::model::journal::{Driver, State};
 use crate::report::{feedback, status};
@@ -16,7 +16,7 @@ use crate::sys::console;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    session: Session,
+    session: SessionFlag,
 
     /// Print JSON
     #[arg(long)]

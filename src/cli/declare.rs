@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
-use super::which::Session;
+use super::which::SessionFlag;
 use crate::engine;
 use crate::report::trials;
 use crate::sys::console;
@@ -16,7 +16,7 @@ pub struct Args {
     reason: Vec<String>,
 
     #[command(flatten)]
-    session: Session,
+    session: SessionFlag,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::which::Session;
+use super::which::SessionFlag;
 use crate::engine::{self, select};
 use crate::report::status;
 use crate::store::runs::Run;
@@ -14,7 +14,7 @@ use crate::sys::console;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    session: Session,
+    session: SessionFlag,
 
     /// Every live run on this machine
     #[arg(long, conflicts_with = "session")]

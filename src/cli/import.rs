@@ -48,7 +48,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Imported {
+struct ImportedLoop {
     name: String,
     source: PathBuf,
     path: PathBuf,
@@ -88,7 +88,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(exit::status(refused.is_empty()))
 }
 
-fn convert(source: &ForeignLoop, args: &Args, cwd: &Path) -> Result<Imported> {
+fn convert(source: &ForeignLoop, args: &Args, cwd: &Path) -> Result<ImportedLoop> {
     let Draft { mut converted, tools, notes: mut warnings } =
         source.read(&given_keys(&args.shape))?;
     let scope = if args.global { LoopScope::Global } else { source.scope() };
@@ -109,7 +109,7 @@ fn convert(source: &ForeignLoop, args: &Args, cwd: &Path) -> Result<Imported> {
         format!("the shim {} has the same name and may run the old loop; delete it", shim.display())
     }));
     let (name, definition) = (converted.name, converted.definition);
-    Ok(Imported { name, source: source.path.clone(), path, definition, warnings })
+    Ok(ImportedLoop { name, source: source.path.clone(), path, definition, warnings })
 }
 
 fn given_keys(shape: &LoopFlags) -> Vec<&str> {
@@ -123,8 +123,8 @@ fn given_keys(shape: &LoopFlags) -> Vec<&str> {
     flags.into_iter().flatten().chain(set.map(str::trim)).collect()
 }
 
-fn print(imported: &Imported, args: &Args, cwd: &Path) {
-    let Imported { name, path, definition, warnings, .. } = imported;
+fn print(imported: &ImportedLoop, args: &Args, cwd: &Path) {
+    let ImportedLoop { name, path, definition, warnings, .. } = imported;
     let verb = if args.dry_run { "Would import" } else { "Imported" };
     let path = path.strip_prefix(cwd).unwrap_or(path).display();
     let exit_when = definition.exit_when.as_ref().map_or("exit == 0".into(), ToString::to_string);

@@ -53,11 +53,11 @@ use crate::sys::console;
 #[command(name = "loophook", version, max_term_width = 100)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: CliCommand,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum CliCommand {
     /// Show the runs, and how they ended
     Status(status::Args),
     /// Print a run's report
@@ -67,9 +67,9 @@ enum Command {
     /// Start a run in an agent's session
     Arm(arm::Args),
     /// Go on with a paused run
-    Resume(which::Session),
+    Resume(which::SessionFlag),
     /// Clear a run's counter and history
-    Reset(which::Session),
+    Reset(which::SessionFlag),
     /// Judge one pass of a live run now
     Check(check::Args),
     /// End the run honestly, saying what stands in the way
@@ -145,47 +145,47 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn parse() -> Command {
+fn parse() -> CliCommand {
     let matches = help::grouped(Cli::command()).try_get_matches();
     let matches = matches.unwrap_or_else(|error| help::with_synonym(error).exit());
     Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command
 }
 
-fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
+fn dispatch(command: CliCommand) -> anyhow::Result<ExitCode> {
     match command {
-        Command::Status(args) => status::run(args),
-        Command::Summary(args) => summary::run(args),
-        Command::Disarm(args) => disarm::run(args),
-        Command::Arm(args) => arm::run(args),
-        Command::Resume(args) => resume::run(args),
-        Command::Reset(args) => reset::run(args),
-        Command::Check(args) => check::run(args),
-        Command::Block(args) => block::run(args),
-        Command::Declare(args) => declare::run(args),
-        Command::Sign(args) => sign::run(args),
-        Command::Log(args) => log::run(args),
-        Command::Approve(args) => approve::run(args),
-        Command::Audit(args) => audit::run(args),
-        Command::Restore(args) => restore::run(args),
-        Command::Prove(args) => prove::run(args),
-        Command::Completions(args) => completions::run(args, Cli::command()),
-        Command::Demo => demo::run(),
-        Command::Hook { .. } => unreachable!("`main` answers the hook before parsing"),
-        Command::Install(args) => install::run(args),
-        Command::Uninstall(args) => uninstall::run(args),
-        Command::Doctor(args) => doctor::run(args),
-        Command::New(args) => new::run(args),
-        Command::List(args) => list::run(args),
-        Command::Explain(args) => explain::run(args),
-        Command::Import(args) => import::run(args),
-        Command::Task(args) => task::run(args),
-        Command::Run(args) => run::run(args),
-        Command::Ci(args) => ci::run(args),
-        Command::Review(args) => review::run(args),
-        Command::Plan(args) => plan::run(args),
-        Command::Up(args) => up::run(args),
-        Command::Down(args) => down::run(args),
-        Command::Export(args) => export::run(args),
-        Command::Dashboard(args) => dashboard::run(args),
+        CliCommand::Status(args) => status::run(args),
+        CliCommand::Summary(args) => summary::run(args),
+        CliCommand::Disarm(args) => disarm::run(args),
+        CliCommand::Arm(args) => arm::run(args),
+        CliCommand::Resume(args) => resume::run(args),
+        CliCommand::Reset(args) => reset::run(args),
+        CliCommand::Check(args) => check::run(args),
+        CliCommand::Block(args) => block::run(args),
+        CliCommand::Declare(args) => declare::run(args),
+        CliCommand::Sign(args) => sign::run(args),
+        CliCommand::Log(args) => log::run(args),
+        CliCommand::Approve(args) => approve::run(args),
+        CliCommand::Audit(args) => audit::run(args),
+        CliCommand::Restore(args) => restore::run(args),
+        CliCommand::Prove(args) => prove::run(args),
+        CliCommand::Completions(args) => completions::run(args, Cli::command()),
+        CliCommand::Demo => demo::run(),
+        CliCommand::Hook { .. } => unreachable!("`main` answers the hook before parsing"),
+        CliCommand::Install(args) => install::run(args),
+        CliCommand::Uninstall(args) => uninstall::run(args),
+        CliCommand::Doctor(args) => doctor::run(args),
+        CliCommand::New(args) => new::run(args),
+        CliCommand::List(args) => list::run(args),
+        CliCommand::Explain(args) => explain::run(args),
+        CliCommand::Import(args) => import::run(args),
+        CliCommand::Task(args) => task::run(args),
+        CliCommand::Run(args) => run::run(args),
+        CliCommand::Ci(args) => ci::run(args),
+        CliCommand::Review(args) => review::run(args),
+        CliCommand::Plan(args) => plan::run(args),
+        CliCommand::Up(args) => up::run(args),
+        CliCommand::Down(args) => down::run(args),
+        CliCommand::Export(args) => export::run(args),
+        CliCommand::Dashboard(args) => dashboard::run(args),
     }
 }

@@ -4,12 +4,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::which::Session;
+use super::which::SessionFlag;
 use crate::engine;
 use crate::report::status;
 use crate::sys::console;
 
-pub fn run(session: Session) -> Result<ExitCode> {
+pub fn run(session: SessionFlag) -> Result<ExitCode> {
     let mut run = session.live_run()?;
     engine::reset(&mut run)?;
     console::say(status::line(&run, "the counter and the history are cleared"));

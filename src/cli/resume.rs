@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::patience;
-use super::which::Session;
+use super::which::SessionFlag;
 use crate::agent;
 use crate::engine::{self, select};
 use crate::model::journal::Driver;
@@ -14,7 +14,7 @@ use crate::report::status;
 use crate::sys::console;
 use crate::sys::wait::wait_until;
 
-pub fn run(session: Session) -> Result<ExitCode> {
+pub fn run(session: SessionFlag) -> Result<ExitCode> {
     let cwd = std::env::current_dir()?;
     if matches!(select::live(session.id().as_deref(), &cwd), Ok(None))
         && let Ok(mut last) = select::latest(session.id().as_deref(), &cwd)

@@ -10,7 +10,7 @@ use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
-use super::which::Session;
+use super::which::SessionFlag;
 use crate::agent;
 use crate::engine::select;
 use crate::plans;
@@ -37,7 +37,7 @@ pub struct Args {
     line: bool,
 
     #[command(flatten)]
-    session: Session,
+    session: SessionFlag,
 
     /// Print JSON
     #[arg(long)]

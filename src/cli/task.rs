@@ -11,7 +11,7 @@ use crate::engine::items::{self, UNFINISHED};
 use crate::engine::select;
 use crate::model::item::Item;
 use crate::model::tally::ReviewKind;
-use crate::store::lists::{self, Author};
+use crate::store::lists::{self, CommandAuthor};
 use crate::syntax::text;
 use crate::sys::console;
 use crate::tasks::loop_md::Section::{self, Blocked, Done, Open};
@@ -186,7 +186,7 @@ fn add(desk: &mut Desk, item: Item) -> Result<(&'static str, Vec<Item>)> {
     let is_new = items::edit(&desk.path, desk.run.as_mut(), |list, _| {
         match &item.check {
             Some(command) if !desk.for_agent => lists::allow(&list.path, command)?,
-            check => lists::attribute(&list.path, check.as_slice(), Author::Agent)?,
+            check => lists::attribute(&list.path, check.as_slice(), CommandAuthor::Agent)?,
         }
         Ok(!list.add_new(std::slice::from_ref(&item))?.is_empty())
     })?;

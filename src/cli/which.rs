@@ -6,13 +6,13 @@ use crate::engine::{restore, select};
 use crate::store::runs::{self, Run};
 
 #[derive(clap::Args)]
-pub struct Session {
+pub struct SessionFlag {
     /// The session that owns the run [default: this one, or this project's]
     #[arg(long, value_name = "ID")]
     pub session: Option<String>,
 }
 
-impl Session {
+impl SessionFlag {
     pub fn id(&self) -> Option<String> {
         self.session.clone().or_else(select::ambient_session)
     }
@@ -34,7 +34,7 @@ pub struct AnyRun {
     run: Option<String>,
 
     #[command(flatten)]
-    session: Session,
+    session: SessionFlag,
 }
 
 impl AnyRun {

@@ -3,28 +3,30 @@
 use anyhow::Result;
 
 use crate::engine::select::SESSION_VARIABLE;
-use crate::hosts::{Call, Event};
+use crate::hosts::{HookCall, HookEvent};
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 
-impl Call {
+impl HookCall {
     /// Notes what this call tells us of the host.
     pub fn introduce(&self, contact: &mut Contact) {
         // Finding the host's process costs time, so it is not repeated for every tool call. The
         // prompt or the stop before the call has already recorded it.
-        if !contact.seen || !matches!(self.event, Event::Tool(_)) {
+        if !contact.seen || !matches!(self.event, HookEvent::Tool(_)) {
             contact.note_host();
         }
         if !contact.seen {
             contact.expects_prompt =
-                matches!(self.event, Event::SessionStart { is_compaction: false, .. });
+                matches!(self.event, HookEvent::SessionStart { is_compaction: false, .. });
         }
         contact.seen = true;
-        contact.is_waiting = matches!(self.event, Event::Waiting(_));
+        contact.is_waiting = matches!(self.event, HookEvent::Waiting(_));
         match &self.event {
-            Event::Invoke(invocation) => contact.expects_prompt |= invocation.may_precede_prompt,
-            Event::Tool(_) => (contact.expects_prompt, contact.idle_blocks) = (false, 0),
-            Event::Stop(_) => contact.expects_prompt = false,
+            HookEvent::Invoke(invocation) => {
+                contact.expects_prompt |= invocation.may_precede_prompt
+            }
+            HookEvent::Tool(_) => (contact.expects_prompt, contact.idle_blocks) = (false, 0),
+            HookEvent::Stop(_) => contact.expects_prompt = false,
             _ => {}
         }
         if self.transcript.is_some() {

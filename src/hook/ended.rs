@@ -5,24 +5,24 @@ use anyhow::Result;
 
 use super::{deadline, stop, tool};
 use crate::engine;
-use crate::hosts::{Call, Event, Host, Reply};
+use crate::hosts::{HookCall, HookEvent, Host, Reply};
 use crate::model::journal::State;
 use crate::store::runs::Run;
 use crate::store::sessions;
 use crate::syntax::text;
 use crate::sys::process;
 
-pub fn handle(host: &'static Host, call: Call) -> Result<Reply> {
+pub fn handle(host: &'static Host, call: HookCall) -> Result<Reply> {
     match &call.event {
-        Event::Prompt(prompt) => answered(&call, prompt),
-        Event::SessionEnd { .. } | Event::Notification => {
+        HookEvent::Prompt(prompt) => answered(&call, prompt),
+        HookEvent::SessionEnd { .. } | HookEvent::Notification => {
             sessions::end_turn(&call.session).map(|()| Reply::default())
         }
-        Event::Tool(action) => match watched(&call)? {
+        HookEvent::Tool(action) => match watched(&call)? {
             Some(run) => tool::guard_ended(&call, action, &run),
             None => Ok(Reply::default()),
         },
-        Event::Stop(turn) => {
+        HookEvent::Stop(turn) => {
             let Some(mut run) = watched(&call)? else { return stop::never_armed(&call) };
             sessions::schedule(&call.session, &turn.scheduled)?;
             if run.record.state != State::Passed {
@@ -43,13 +43,13 @@ pub fn handle(host: &'static Host, call: Call) -> Result<Reply> {
 }
 
 /// The run that ended in this turn, or that failed and has had no answer.
-fn watched(call: &Call) -> Result<Option<Run>> {
+fn watched(call: &HookCall) -> Result<Option<Run>> {
     let id = sessions::just_ended(&call.session)?.or(sessions::awaiting_person(&call.session)?);
     id.filter(|id| Run::exists(id)).map(|id| Run::open(&id)).transpose()
 }
 
 /// The agent is told how to go on with a run that had asked for this answer.
-fn answered(call: &Call, prompt: &str) -> Result<Reply> {
+fn answered(call: &HookCall, prompt: &str) -> Result<Reply> {
     let waiting = sessions::awaiting_person(&call.session)?.and_then(|id| Run::open(&id).ok());
     sessions::person_spoke(&call.session)?;
     let is_asked = |run: &Run| run.record.state == State::Blocked && !prompt.starts_with('/');

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use crate::engine::refusal::Refusal;
 use crate::engine::{self, Armed, Request};
-use crate::hosts::{Call, Decision, Event, Host, Invocation, Reply};
+use crate::hosts::{Decision, HookCall, HookEvent, Host, Invocation, Reply};
 use crate::model::arguments::Arguments;
 use crate::model::definition::Definition;
 use crate::model::journal::Driver;
@@ -21,8 +21,8 @@ const EVENT: &str = "invoke";
 
 const MISPLACED: &str = "only a limit can be set here, before or after the request";
 
-pub fn handle(host: &Host, call: &Call) -> Result<Reply> {
-    let Event::Invoke(invocation) = &call.event else { return Ok(Reply::default()) };
+pub fn handle(host: &Host, call: &HookCall) -> Result<Reply> {
+    let HookEvent::Invoke(invocation) = &call.event else { return Ok(Reply::default()) };
     let arguments = Arguments::read(&invocation.arguments);
     let is_person = invocation.is_typed && !is_scheduled(call, &invocation.name);
     let armed = reopen(call, invocation, &arguments, is_person)
@@ -58,7 +58,7 @@ pub fn handle(host: &Host, call: &Call) -> Result<Reply> {
 
 /// Whether the agent scheduled this skill. It then looks typed, but must not get the rights of a
 /// person.
-fn is_scheduled(call: &Call, name: &str) -> bool {
+fn is_scheduled(call: &HookCall, name: &str) -> bool {
     let invokes =
         |prompt: &String| prompt.split_whitespace().next().and_then(skill::loop_name) == Some(name);
     sessions::scheduled(&call.session).iter().any(invokes)
@@ -72,7 +72,7 @@ fn tell_of(reply: Reply, flags: &[String], why: &str) -> Reply {
 
 /// A loop that was `blocked` goes on where it was, unless a person has changed it or its limits.
 fn reopen(
-    call: &Call,
+    call: &HookCall,
     invocation: &Invocation,
     arguments: &Arguments,
     is_person: bool,
@@ -89,7 +89,7 @@ fn reopen(
 
 fn arm(
     host: &Host,
-    call: &Call,
+    call: &HookCall,
     invocation: &Invocation,
     arguments: &Arguments,
     is_person: bool,
@@ -133,7 +133,7 @@ fn arm(
 }
 
 /// The agent may have left the project with `cd`, or entered a worktree inside it.
-fn find(host: &Host, call: &Call, name: &str) -> Result<StoredLoop> {
+fn find(host: &Host, call: &HookCall, name: &str) -> Result<StoredLoop> {
     let project = call.project.as_ref().unwrap_or(&call.cwd);
     match skills::find_for(Some(host), &call.cwd, name) {
         Ok(stored) if stored.scope == LoopScope::Project && call.cwd.starts_with(project) => {
@@ -143,7 +143,7 @@ fn find(host: &Host, call: &Call, name: &str) -> Result<StoredLoop> {
     }
 }
 
-fn resume(call: &Call, invocation: &Invocation, run: &mut Run) -> Result<Reply> {
+fn resume(call: &HookCall, invocation: &Invocation, run: &mut Run) -> Result<Reply> {
     if !call.opens(EVENT, run)? {
         return Ok(Reply::default());
     }

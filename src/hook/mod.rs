@@ -19,7 +19,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 
 use crate::engine;
-use crate::hosts::{self, Call, Decision, Event, Host, Reply};
+use crate::hosts::{self, Decision, HookCall, HookEvent, Host, Reply};
 use crate::report::status;
 use crate::store::contact::Contact;
 use crate::store::sessions;
@@ -29,12 +29,12 @@ const MAX_INPUT: u64 = 32 << 20;
 
 pub fn main(arguments: impl Iterator<Item = OsString>) {
     let (mut host, mut route) = (hosts::NATIVE, String::new());
-    let mut call = Call::default();
+    let mut call = HookCall::default();
     let answer = || {
         // Read first: a host takes a pipe that closes early for a failed hook.
         let payload = read_payload();
         read_flags(arguments, &mut host, &mut route)?;
-        call = Call { route, ..(host.read)(&payload?)? };
+        call = HookCall { route, ..(host.read)(&payload?)? };
         call.session = contact::launched_session().unwrap_or(std::mem::take(&mut call.session));
         answer(host, call.clone())
     };
@@ -99,34 +99,36 @@ fn read_payload() -> Result<Value> {
         .context("the hook's input is not JSON")
 }
 
-fn answer(host: &'static Host, mut call: Call) -> Result<Reply> {
+fn answer(host: &'static Host, mut call: HookCall) -> Result<Reply> {
     // The runner judges its own sessions, and needs only their tool calls guarded.
     if contact::launched_session().is_some() {
         process::survive_file_limit();
         return tool::guard_unattended(&call);
     }
     match &call.event {
-        Event::Ignored => return Ok(Reply::default()),
-        Event::Probe => return Ok(Reply::notice(concat!("loophook ", env!("CARGO_PKG_VERSION")))),
+        HookEvent::Ignored => return Ok(Reply::default()),
+        HookEvent::Probe => {
+            return Ok(Reply::notice(concat!("loophook ", env!("CARGO_PKG_VERSION"))));
+        }
         _ => ensure!(!call.session.is_empty(), "the hook's input names no session"),
     }
-    if let Event::Prompt(prompt) = &call.event
+    if let HookEvent::Prompt(prompt) = &call.event
         && session::is_scheduled(&call, prompt)
     {
-        call.event = Event::Notification;
+        call.event = HookEvent::Notification;
     }
-    if matches!(call.event, Event::Invoke(_)) {
+    if matches!(call.event, HookEvent::Invoke(_)) {
         process::survive_file_limit();
         return deadline::within(deadline::LONGEST, move || invoke::handle(host, &call));
     }
-    if matches!(call.event, Event::SessionStart { is_fork: true, .. }) {
+    if matches!(call.event, HookEvent::SessionStart { is_fork: true, .. }) {
         session::take_over(host, &call)?;
     }
     if sessions::live_run(&call.session)?.is_none() {
         return ended::handle(host, call);
     }
     process::survive_file_limit();
-    let is_gate = matches!(call.event, Event::Tool(_) | Event::SettingsChanged(_));
+    let is_gate = matches!(call.event, HookEvent::Tool(_) | HookEvent::SettingsChanged(_));
     if !is_gate {
         process::catch_interrupts();
     }
@@ -140,20 +142,20 @@ fn answer(host: &'static Host, mut call: Call) -> Result<Reply> {
         noted?;
     }
     deadline::within(deadline::of_pass(&run), move || match &call.event {
-        Event::Stop(turn) => stop::handle(host, &call, turn, &mut run),
-        Event::Moved => session::moved(&call, &mut run),
-        Event::Waiting(message) => session::waiting(&call, message, &mut run),
-        Event::Notification => session::notification(&run),
-        Event::Tool(action) => tool::guard(&call, action, &run),
-        Event::SettingsChanged(path) => tool::guard_settings(&call, path, &run),
-        Event::Prompt(prompt) => session::prompt(&call, prompt, &mut run),
-        Event::SessionStart { is_compaction, .. } => {
+        HookEvent::Stop(turn) => stop::handle(host, &call, turn, &mut run),
+        HookEvent::Moved => session::moved(&call, &mut run),
+        HookEvent::Waiting(message) => session::waiting(&call, message, &mut run),
+        HookEvent::Notification => session::notification(&run),
+        HookEvent::Tool(action) => tool::guard(&call, action, &run),
+        HookEvent::SettingsChanged(path) => tool::guard_settings(&call, path, &run),
+        HookEvent::Prompt(prompt) => session::prompt(&call, prompt, &mut run),
+        HookEvent::SessionStart { is_compaction, .. } => {
             session::start(&call, *is_compaction, &mut run)
         }
-        Event::SessionEnd { is_cleared } => session::end(host, &call, *is_cleared, &mut run),
-        Event::ApiError(error) => session::api_error(error, &mut run),
-        Event::ReviewStart(reviewer) => subagent::start(&call, *reviewer, &mut run),
-        Event::ReviewEnd(reviewer, reply) => subagent::end(&call, *reviewer, reply, &mut run),
-        Event::Invoke(_) | Event::Probe | Event::Ignored => Ok(Reply::default()),
+        HookEvent::SessionEnd { is_cleared } => session::end(host, &call, *is_cleared, &mut run),
+        HookEvent::ApiError(error) => session::api_error(error, &mut run),
+        HookEvent::ReviewStart(reviewer) => subagent::start(&call, *reviewer, &mut run),
+        HookEvent::ReviewEnd(reviewer, reply) => subagent::end(&call, *reviewer, reply, &mut run),
+        HookEvent::Invoke(_) | HookEvent::Probe | HookEvent::Ignored => Ok(Reply::default()),
     })
 }

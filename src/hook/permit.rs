@@ -2,17 +2,17 @@
 
 use std::path::Path;
 
-use crate::hosts::{Call, Tool};
+use crate::hosts::{HookCall, ToolUse};
 use crate::model::journal::State;
 use crate::store::runs::Run;
 use crate::syntax::text::shell_word;
 use crate::sys::files;
 
-pub fn is_asked_for(call: &Call, tool: &Tool, run: &Run) -> bool {
+pub fn is_asked_for(call: &HookCall, tool: &ToolUse, run: &Run) -> bool {
     run.record.state == State::Armed
         && match tool {
-            Tool::Shell(line) => !call.is_planning && is_the_check(line, &call.cwd, run),
-            Tool::Read(path) => is_shown(path, run),
+            ToolUse::Shell(line) => !call.is_planning && is_the_check(line, &call.cwd, run),
+            ToolUse::Read(path) => is_shown(path, run),
             _ => false,
         }
 }

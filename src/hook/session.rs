@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::engine::{self};
-use crate::hosts::{Call, Host, Reply};
+use crate::hosts::{HookCall, Host, Reply};
 use crate::model::journal::{Pause, State};
 use crate::model::skill;
 use crate::report::announce;
@@ -18,7 +18,7 @@ use crate::syntax::text;
 const SAME_START: usize = 500;
 
 /// Whether the last stop said that the host would send this prompt by itself.
-pub fn is_scheduled(call: &Call, prompt: &str) -> bool {
+pub fn is_scheduled(call: &HookCall, prompt: &str) -> bool {
     let start = |text: &str| text.trim().chars().take(SAME_START).collect::<String>();
     sessions::scheduled(&call.session).iter().any(|known| start(known) == start(prompt))
 }
@@ -30,7 +30,7 @@ pub fn notification(run: &Run) -> Result<Reply> {
 
 /// The session has entered or left a worktree. The run follows at once, so that the worktree's
 /// baseline is taken before the agent edits anything there.
-pub fn moved(call: &Call, run: &mut Run) -> Result<Reply> {
+pub fn moved(call: &HookCall, run: &mut Run) -> Result<Reply> {
     if call.agent.is_some() || !engine::follow(run, &call.cwd)? {
         return Ok(Reply::default());
     }
@@ -38,7 +38,7 @@ pub fn moved(call: &Call, run: &mut Run) -> Result<Reply> {
     Ok(Reply::notice(status::line(run, &news)).with_context(places::arrived(run)))
 }
 
-pub fn waiting(call: &Call, message: &str, run: &mut Run) -> Result<Reply> {
+pub fn waiting(call: &HookCall, message: &str, run: &mut Run) -> Result<Reply> {
     if run.record.state == State::Armed && call.opens("wait", run)? {
         announce::waiting(run, &format!("{} ({})", Contact::WAITING, text::clip(message, 200)))?;
     }
@@ -47,7 +47,7 @@ pub fn waiting(call: &Call, message: &str, run: &mut Run) -> Result<Reply> {
 
 /// A forked session takes over a run only if the transcript of that run's session names the fork as
 /// its continuation.
-pub fn take_over(host: &Host, call: &Call) -> Result<()> {
+pub fn take_over(host: &Host, call: &HookCall) -> Result<()> {
     let mut live = sessions::all()?.into_iter().filter_map(|(_, id)| Run::open(&id).ok());
     let own = live.find(|run| successor(host, run).as_ref() == Some(&call.session));
     own.map_or(Ok(()), |mut run| engine::hand_over(&mut run, &call.session))
@@ -59,7 +59,7 @@ fn successor(host: &Host, run: &Run) -> Option<String> {
 
 /// A prompt that a person types pauses the run, so that the loop never keeps the agent from what
 /// they asked for.
-pub fn prompt(call: &Call, prompt: &str, run: &mut Run) -> Result<Reply> {
+pub fn prompt(call: &HookCall, prompt: &str, run: &mut Run) -> Result<Reply> {
     let (opens, starts_run) = Contact::update(run, |contact| {
         contact.start_turn();
         let opens = contact.opens("prompt", &call.route);
@@ -84,7 +84,7 @@ pub fn prompt(call: &Call, prompt: &str, run: &mut Run) -> Result<Reply> {
 }
 
 /// Gives the brief again, since the agent has forgotten it after a restart or a compaction.
-pub fn start(call: &Call, is_compaction: bool, run: &mut Run) -> Result<Reply> {
+pub fn start(call: &HookCall, is_compaction: bool, run: &mut Run) -> Result<Reply> {
     let opens = Contact::update(run, |contact| {
         if !is_compaction {
             contact.forget_routes_but("start");
@@ -100,7 +100,7 @@ pub fn start(call: &Call, is_compaction: bool, run: &mut Run) -> Result<Reply> {
     Ok(Reply::default().with_context(brief::render(run, &run.frozen()?, Occasion::Reminder)))
 }
 
-pub fn end(host: &Host, call: &Call, is_cleared: bool, run: &mut Run) -> Result<Reply> {
+pub fn end(host: &Host, call: &HookCall, is_cleared: bool, run: &mut Run) -> Result<Reply> {
     if is_cleared {
         engine::end(run, State::Disarmed, "the session was cleared")?;
         return Ok(Reply::notice(status::ending(run)));

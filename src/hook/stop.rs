@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use crate::engine::refusal::Refusal;
 use crate::engine::{self, Step};
-use crate::hosts::{Call, Decision, Host, Reply, Turn};
+use crate::hosts::{Decision, EndedTurn, HookCall, Host, Reply};
 use crate::model::definition::Trigger;
 use crate::model::journal::{Pause, State};
 use crate::report::{feedback, places, status};
@@ -13,13 +13,13 @@ use crate::store::runs::Run;
 use crate::store::{sessions, skills};
 use crate::syntax::text;
 
-pub fn handle(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Reply> {
+pub fn handle(host: &Host, call: &HookCall, turn: &EndedTurn, run: &mut Run) -> Result<Reply> {
     consider(host, call, turn, run).inspect_err(|error| report(run, error))
 }
 
 /// A stop that comes after the run has passed. If the files have changed since, the run is reopened
 /// and they are judged again.
-pub fn handle_late(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Reply> {
+pub fn handle_late(host: &Host, call: &HookCall, turn: &EndedTurn, run: &mut Run) -> Result<Reply> {
     if !call.opens("stop", run)? || !engine::reopen_if_changed(run)? {
         return Ok(Reply::default());
     }
@@ -30,7 +30,7 @@ fn report(run: &mut Run, fault: &anyhow::Error) {
     engine::report_fault(run, &format!("{fault:#}"));
 }
 
-fn consider(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Reply> {
+fn consider(host: &Host, call: &HookCall, turn: &EndedTurn, run: &mut Run) -> Result<Reply> {
     if !call.opens("stop", run)? {
         return Ok(Reply::default());
     }
@@ -64,7 +64,7 @@ fn consider(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Repl
     pass(host, call, turn, run)
 }
 
-fn pass(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Reply> {
+fn pass(host: &Host, call: &HookCall, turn: &EndedTurn, run: &mut Run) -> Result<Reply> {
     if run.record.pause == Some(Pause::ApiError) {
         engine::resume(run)?;
     }
@@ -103,7 +103,7 @@ fn pass(host: &Host, call: &Call, turn: &Turn, run: &mut Run) -> Result<Reply> {
 
 /// Warns, once, when a loop's skill was invoked but no run was armed, as in a session started in a
 /// subfolder. We can tell because the skill's own hooks still call us.
-pub fn never_armed(call: &Call) -> Result<Reply> {
+pub fn never_armed(call: &HookCall) -> Result<Reply> {
     let Some(name) = call.route.strip_prefix("skill:") else { return Ok(Reply::default()) };
     if sessions::is_known(&call.session)? || skills::find(&call.cwd, name).is_err() {
         return Ok(Reply::default());

@@ -3,13 +3,13 @@
 use anyhow::Result;
 
 use crate::engine::review;
-use crate::hosts::{Call, Reply};
+use crate::hosts::{HookCall, Reply};
 use crate::model::journal::Reviewer;
 use crate::report::reviewer;
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 
-pub fn start(call: &Call, reviewer: Reviewer, run: &mut Run) -> Result<Reply> {
+pub fn start(call: &HookCall, reviewer: Reviewer, run: &mut Run) -> Result<Reply> {
     Contact::update(run, |contact| contact.idle_blocks = 0)?;
     if !call.opens(&event("start", call), run)? {
         return Ok(Reply::default());
@@ -18,7 +18,7 @@ pub fn start(call: &Call, reviewer: Reviewer, run: &mut Run) -> Result<Reply> {
     Ok(Reply::default().with_context(reviewer::request(run, reviewer, changed.as_deref())?))
 }
 
-pub fn end(call: &Call, reviewer: Reviewer, reply: &str, run: &mut Run) -> Result<Reply> {
+pub fn end(call: &HookCall, reviewer: Reviewer, reply: &str, run: &mut Run) -> Result<Reply> {
     if !call.opens(&event("end", call), run)? {
         return Ok(Reply::default());
     }
@@ -27,6 +27,6 @@ pub fn end(call: &Call, reviewer: Reviewer, reply: &str, run: &mut Run) -> Resul
 }
 
 /// Subagents may run side by side, so each has its own routes.
-fn event(edge: &str, call: &Call) -> String {
+fn event(edge: &str, call: &HookCall) -> String {
     format!("{edge} of {}", call.agent.as_deref().unwrap_or_default())
 }

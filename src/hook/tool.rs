@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{contact, permit};
 use crate::engine;
 use crate::gates::{Action, Gates};
-use crate::hosts::{Call, Decision, Event, Reply, Tool};
+use crate::hosts::{Decision, HookCall, HookEvent, Reply, ToolUse};
 use crate::model::definition::Definition;
 use crate::model::journal::{Pause, State};
 use crate::report::status;
@@ -16,10 +16,10 @@ use crate::store::runs::Run;
 use crate::store::{self, sessions};
 use crate::sys::files::TextFile;
 
-pub fn guard(call: &Call, tool: &Tool, run: &Run) -> Result<Reply> {
+pub fn guard(call: &HookCall, tool: &ToolUse, run: &Run) -> Result<Reply> {
     let may_edit = match tool {
-        Tool::Shell(line) => !line.trim_start().starts_with("loophook "),
-        other => matches!(other, Tool::Write { .. }),
+        ToolUse::Shell(line) => !line.trim_start().starts_with("loophook "),
+        other => matches!(other, ToolUse::Write { .. }),
     };
     if may_edit && run.record.baseline().is_none() && run.is_checking() {
         return Ok(Reply::decide(Decision::Block(status::STILL_ARMING.into())));
@@ -33,11 +33,11 @@ pub fn guard(call: &Call, tool: &Tool, run: &Run) -> Result<Reply> {
 
 /// The gates hold to the end of the turn. After a failed run, the agent may not approve it or
 /// start another by itself either.
-pub fn guard_ended(call: &Call, tool: &Tool, run: &Run) -> Result<Reply> {
+pub fn guard_ended(call: &HookCall, tool: &ToolUse, run: &Run) -> Result<Reply> {
     let names = &run.frozen().map(|looped| looped.definition).unwrap_or_default().human_gates;
     let state = &store::home()?;
     let gates = Gates { names, root: &run.record.arming.root, cwd: &call.cwd, state };
-    let names_us = matches!(tool, Tool::Shell(command) if command.contains("loophook"));
+    let names_us = matches!(tool, ToolUse::Shell(command) if command.contains("loophook"));
     let why = if run.record.state.has_failed() && names_us {
         needs_person(tool, &gates)
     } else {
@@ -47,8 +47,8 @@ pub fn guard_ended(call: &Call, tool: &Tool, run: &Run) -> Result<Reply> {
 }
 
 /// Under the runner, only tool calls are ours to answer.
-pub fn guard_unattended(call: &Call) -> Result<Reply> {
-    let Event::Tool(tool) = &call.event else { return Ok(Reply::default()) };
+pub fn guard_unattended(call: &HookCall) -> Result<Reply> {
+    let HookEvent::Tool(tool) = &call.event else { return Ok(Reply::default()) };
     let run = engine::live_run(&call.session)?;
     if let Some(run) = &run {
         note_call(call, tool, run);
@@ -58,18 +58,18 @@ pub fn guard_unattended(call: &Call) -> Result<Reply> {
 
 /// Where sessions share a checkout, their calls tell whose edit a file has. A gate must answer
 /// even if this cannot be written.
-fn note_call(call: &Call, tool: &Tool, run: &Run) {
+fn note_call(call: &HookCall, tool: &ToolUse, run: &Run) {
     let _ = match tool {
-        Tool::Write { path, .. } => engine::note_tool_call(run, Some(&call.cwd.join(path))),
-        Tool::Shell(_) | Tool::Remote { .. } => engine::note_tool_call(run, None),
-        Tool::Read(_) | Tool::Other => Ok(()),
+        ToolUse::Write { path, .. } => engine::note_tool_call(run, Some(&call.cwd.join(path))),
+        ToolUse::Shell(_) | ToolUse::Remote { .. } => engine::note_tool_call(run, None),
+        ToolUse::Read(_) | ToolUse::Other => Ok(()),
     };
 }
 
 /// Decides on a tool call after a fault of ours, when the run cannot be read. If the session may
 /// have a run, the default gates hold.
-pub fn guard_blind(call: &Call) -> Decision {
-    let Event::Tool(tool) = &call.event else { return Decision::Allow };
+pub fn guard_blind(call: &HookCall) -> Decision {
+    let HookEvent::Tool(tool) = &call.event else { return Decision::Allow };
     let runs = [sessions::live_run(&call.session), sessions::awaiting_person(&call.session)];
     let (Ok(state), false) = (store::home(), matches!(runs, [Ok(None), Ok(None)])) else {
         return Decision::Allow;
@@ -91,8 +91,8 @@ fn hold(why: Option<String>) -> Decision {
     }
 }
 
-fn objection(call: &Call, tool: &Tool, run: &Run) -> Result<Option<String>> {
-    if matches!(tool, Tool::Other | Tool::Read(_)) {
+fn objection(call: &HookCall, tool: &ToolUse, run: &Run) -> Result<Option<String>> {
+    if matches!(tool, ToolUse::Other | ToolUse::Read(_)) {
         return Ok(None);
     }
     // Once a person has taken over, only our own state is still guarded.
@@ -103,25 +103,25 @@ fn objection(call: &Call, tool: &Tool, run: &Run) -> Result<Option<String>> {
     Ok(needs_person(tool, &Gates { names: &names, root, cwd: &call.cwd, state }))
 }
 
-fn needs_person(tool: &Tool, gates: &Gates) -> Option<String> {
+fn needs_person(tool: &ToolUse, gates: &Gates) -> Option<String> {
     actions(tool).find_map(|action| gates.needs_person(&action))
 }
 
-fn actions(tool: &Tool) -> impl Iterator<Item = Action<'_>> {
+fn actions(tool: &ToolUse) -> impl Iterator<Item = Action<'_>> {
     let actions = match tool {
-        Tool::Shell(command) => [Some(Action::Shell(command)), None],
-        Tool::Write { path, content } => [Some(Action::Write { path, content }), None],
-        Tool::Remote { name, branch, command } => [
+        ToolUse::Shell(command) => [Some(Action::Shell(command)), None],
+        ToolUse::Write { path, content } => [Some(Action::Write { path, content }), None],
+        ToolUse::Remote { name, branch, command } => [
             Some(Action::Remote { name, branch: branch.as_deref() }),
             command.as_deref().map(Action::Shell),
         ],
-        Tool::Read(_) | Tool::Other => [None, None],
+        ToolUse::Read(_) | ToolUse::Other => [None, None],
     };
     actions.into_iter().flatten()
 }
 
 /// Keeps a change from taking effect if it would switch us off.
-pub fn guard_settings(call: &Call, path: &Path, run: &Run) -> Result<Reply> {
+pub fn guard_settings(call: &HookCall, path: &Path, run: &Run) -> Result<Reply> {
     let text = TextFile::read_if_present(path)?.unwrap_or_default().text;
     let settings: Value = serde_json::from_str(&text).unwrap_or_default();
     let is_our_registration = match call.route.as_str() {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::model::journal::Reviewer;
 
 #[derive(Clone, Debug, Default)]
-pub struct Call {
+pub struct HookCall {
     pub session: String,
     /// Follows the agent's `cd`.
     pub cwd: PathBuf,
@@ -18,11 +18,11 @@ pub struct Call {
     pub agent: Option<String>,
     /// The agent may only read and plan.
     pub is_planning: bool,
-    pub event: Event,
+    pub event: HookEvent,
 }
 
 #[derive(Clone, Debug, Default)]
-pub enum Event {
+pub enum HookEvent {
     SessionStart {
         is_compaction: bool,
         /// It goes on from another session.
@@ -36,8 +36,8 @@ pub enum Event {
     /// The host has asked a person for something, in these words.
     Waiting(String),
     Invoke(Invocation),
-    Tool(Tool),
-    Stop(Turn),
+    Tool(ToolUse),
+    Stop(EndedTurn),
     ApiError(String),
     ReviewStart(Reviewer),
     ReviewEnd(Reviewer, String),
@@ -79,7 +79,7 @@ impl Invocation {
 
 /// A tool that is about to be called.
 #[derive(Clone, Debug)]
-pub enum Tool {
+pub enum ToolUse {
     Shell(String),
     Write {
         path: PathBuf,
@@ -96,7 +96,7 @@ pub enum Tool {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Turn {
+pub struct EndedTurn {
     pub said: Option<String>,
     pub running_subagents: usize,
     pub running_workflows: usize,

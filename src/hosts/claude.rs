@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value, json};
 
-use super::call::{Call, Decision, Event, Invocation, Reply, Tool, Turn};
+use super::call::{Decision, EndedTurn, HookCall, HookEvent, Invocation, Reply, ToolUse};
 use super::host::{self, Host};
 use crate::model::journal::Reviewer;
 use crate::model::skill;
@@ -17,7 +17,7 @@ pub const HOST: Host = Host {
     name: "claude",
     title: "Claude Code",
     prefix: "/me:loop:",
-    read: |payload| if is_from_copilot(payload) { Ok(Call::default()) } else { read(payload) },
+    read: |payload| if is_from_copilot(payload) { Ok(HookCall::default()) } else { read(payload) },
     block_cap,
     holds_by_context,
     successor,
@@ -128,14 +128,14 @@ fn string(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }
 
-pub fn read(payload: &Value) -> Result<Call> {
+pub fn read(payload: &Value) -> Result<HookCall> {
     ensure!(payload.is_object(), "the hook's input is not a JSON object");
-    call(payload, if is_from_cursor(payload) { Event::Ignored } else { event(payload)? })
+    call(payload, if is_from_cursor(payload) { HookEvent::Ignored } else { event(payload)? })
 }
 
 /// The fields that come with every event, here and in the hosts that copied this protocol.
-pub fn call(payload: &Value, event: Event) -> Result<Call> {
-    Ok(Call {
+pub fn call(payload: &Value, event: HookEvent) -> Result<HookCall> {
+    Ok(HookCall {
         session: string(&payload["session_id"]),
         cwd: payload["cwd"].as_str().map_or_else(std::env::current_dir, |cwd| Ok(cwd.into()))?,
         project: std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from),
@@ -147,11 +147,11 @@ pub fn call(payload: &Value, event: Event) -> Result<Call> {
     })
 }
 
-fn event(payload: &Value) -> Result<Event> {
+fn event(payload: &Value) -> Result<HookEvent> {
     let (input, said) = (&payload["tool_input"], &payload["last_assistant_message"]);
     let invoke = |skill: &Value, arguments: &Value, is_typed| {
         let name = skill::loop_name(skill.as_str()?)?;
-        Some(Event::Invoke(Invocation {
+        Some(HookEvent::Invoke(Invocation {
             arguments: string(arguments),
             is_typed,
             ..Invocation::of(name)
@@ -174,87 +174,87 @@ fn event(payload: &Value) -> Result<Event> {
                     .filter(|task| task["type"] == kind)
                     .count()
             };
-            Some(Event::Stop(Turn {
+            Some(HookEvent::Stop(EndedTurn {
                 said: said.as_str().map(str::to_owned),
                 running_subagents: running("subagent"),
                 running_workflows: running("workflow"),
                 scheduled: list("session_crons").map(|cron| string(&cron["prompt"])).collect(),
             }))
         }
-        "PreToolUse" => Some(Event::Tool(tool(payload))),
+        "PreToolUse" => Some(HookEvent::Tool(tool(payload))),
         // Before it, the user may still refuse the skill.
         "PostToolUse" if payload["tool_name"] == "Skill" => {
             invoke(&input["skill"], &input["args"], false)
         }
         "PostToolUse" => {
-            string(&payload["tool_name"]).ends_with("Worktree").then_some(Event::Moved)
+            string(&payload["tool_name"]).ends_with("Worktree").then_some(HookEvent::Moved)
         }
         "Notification" => {
             let waits = "permission_prompt elicitation_dialog ToolPermission";
             text::listed(waits, &string(&payload["notification_type"]))
-                .then(|| Event::Waiting(string(&payload["message"])))
+                .then(|| HookEvent::Waiting(string(&payload["message"])))
         }
         "UserPromptExpansion" => invoke(&payload["command_name"], &payload["command_args"], true),
         "UserPromptSubmit" => Some(prompt(string(&payload["prompt"]))),
         "SessionStart" => {
             let source = &payload["source"];
-            Some(Event::SessionStart {
+            Some(HookEvent::SessionStart {
                 is_compaction: source == "compact",
                 is_fork: source == "fork",
             })
         }
-        "SessionEnd" => Some(Event::SessionEnd { is_cleared: payload["reason"] == "clear" }),
-        "StopFailure" => Some(Event::ApiError(string(&payload["error"]))),
-        "SubagentStart" => reviewer().map(Event::ReviewStart),
-        "SubagentStop" => reviewer().map(|reviewer| Event::ReviewEnd(reviewer, string(said))),
+        "SessionEnd" => Some(HookEvent::SessionEnd { is_cleared: payload["reason"] == "clear" }),
+        "StopFailure" => Some(HookEvent::ApiError(string(&payload["error"]))),
+        "SubagentStart" => reviewer().map(HookEvent::ReviewStart),
+        "SubagentStop" => reviewer().map(|reviewer| HookEvent::ReviewEnd(reviewer, string(said))),
         "ConfigChange" if payload["source"] == "skills" => None,
         "ConfigChange" => {
-            payload["file_path"].as_str().map(|path| Event::SettingsChanged(path.into()))
+            payload["file_path"].as_str().map(|path| HookEvent::SettingsChanged(path.into()))
         }
-        "Probe" => Some(Event::Probe),
+        "Probe" => Some(HookEvent::Probe),
         "" => bail!("the hook's input names no event"),
         other => bail!("the event `{}` is unknown to this version", text::clip(other, 60)),
     };
     Ok(event.unwrap_or_default())
 }
 
-fn prompt(text: String) -> Event {
+fn prompt(text: String) -> HookEvent {
     let tag = text.trim_start().strip_prefix('<').and_then(|rest| rest.split(['>', ' ']).next());
     match tag {
-        Some("task-notification" | "agent-message") => Event::Notification,
-        _ => Event::Prompt(text),
+        Some("task-notification" | "agent-message") => HookEvent::Notification,
+        _ => HookEvent::Prompt(text),
     }
 }
 
-pub fn tool(payload: &Value) -> Tool {
+pub fn tool(payload: &Value) -> ToolUse {
     let (name, input) = (string(&payload["tool_name"]), &payload["tool_input"]);
     let field = |key: &str| input[key].as_str().map(str::to_owned);
     if name.starts_with("mcp_") {
-        return Tool::Remote { name, branch: field("branch"), command: field("command") };
+        return ToolUse::Remote { name, branch: field("branch"), command: field("command") };
     }
     if let Some(command) = field("command") {
-        return Tool::Shell(command);
+        return ToolUse::Shell(command);
     }
     if let Some(path) = field("file_path")
         && name == "Read"
     {
-        return Tool::Read(path.into());
+        return ToolUse::Read(path.into());
     }
     let Some(path) = input["file_path"].as_str().or(input["notebook_path"].as_str()) else {
-        return Tool::Other;
+        return ToolUse::Other;
     };
     let edits = input["edits"].as_array().into_iter().flatten().map(|edit| &edit["new_string"]);
     let texts =
         [&input["content"], &input["new_string"], &input["new_source"]].into_iter().chain(edits);
     let texts: Vec<_> = texts.filter_map(Value::as_str).collect();
     if texts.is_empty() {
-        Tool::Other
+        ToolUse::Other
     } else {
-        Tool::Write { path: path.into(), content: texts.join("\n") }
+        ToolUse::Write { path: path.into(), content: texts.join("\n") }
     }
 }
 
-pub fn write(event: &Event, reply: Reply) -> Option<Value> {
+pub fn write(event: &HookEvent, reply: Reply) -> Option<Value> {
     let mut fields = Map::new();
     let mut specific = Map::new();
     let mut permit = |decision: &str, reason: String| {
@@ -265,7 +265,7 @@ pub fn write(event: &Event, reply: Reply) -> Option<Value> {
         (Decision::Allow, _) => {}
         (Decision::Permit, _) => permit("allow", "loophook: the live loop asks for this".into()),
         (Decision::Ask(reason), _) => permit("ask", reason),
-        (Decision::Block(reason), Event::Tool(_)) => permit("deny", reason),
+        (Decision::Block(reason), HookEvent::Tool(_)) => permit("deny", reason),
         (Decision::Block(reason), _) => {
             fields.insert("decision".into(), "block".into());
             fields.insert("reason".into(), reason.into());
@@ -283,14 +283,14 @@ pub fn write(event: &Event, reply: Reply) -> Option<Value> {
 }
 
 /// The host's name for each event whose reply may carry context or a permission.
-fn event_name(event: &Event) -> &'static str {
+fn event_name(event: &HookEvent) -> &'static str {
     match event {
-        Event::SessionStart { .. } => "SessionStart",
-        Event::Prompt(_) => "UserPromptSubmit",
-        Event::Invoke(Invocation { is_typed: true, .. }) => "UserPromptExpansion",
-        Event::Invoke(_) | Event::Moved => "PostToolUse",
-        Event::Stop(_) => "Stop",
-        Event::ReviewStart(_) => "SubagentStart",
+        HookEvent::SessionStart { .. } => "SessionStart",
+        HookEvent::Prompt(_) => "UserPromptSubmit",
+        HookEvent::Invoke(Invocation { is_typed: true, .. }) => "UserPromptExpansion",
+        HookEvent::Invoke(_) | HookEvent::Moved => "PostToolUse",
+        HookEvent::Stop(_) => "Stop",
+        HookEvent::ReviewStart(_) => "SubagentStart",
         _ => "PreToolUse",
     }
 }

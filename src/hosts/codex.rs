@@ -4,7 +4,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::call::{Call, Event, Invocation, Reply, Tool};
+use super::call::{HookCall, HookEvent, Invocation, Reply, ToolUse};
 use super::host::{self, Host};
 use super::{claude, relay};
 
@@ -43,31 +43,33 @@ fn rules(commands: &[String]) -> Option<(String, String)> {
     Some(("rules/loophook.rules".into(), text))
 }
 
-fn read(payload: &Value) -> Result<Call> {
+fn read(payload: &Value) -> Result<HookCall> {
     let call = claude::read(payload)?;
     let event = match call.event {
         // A subagent's task, which the model wrote.
-        Event::Prompt(_) if call.agent.is_some() => Event::Ignored,
+        HookEvent::Prompt(_) if call.agent.is_some() => HookEvent::Ignored,
         // Codex loads a skill that is named anywhere in a prompt.
-        Event::Prompt(text) => (text.split_whitespace())
+        HookEvent::Prompt(text) => (text.split_whitespace())
             .find_map(|word| relay::typed(word, '$', &text))
-            .unwrap_or(Event::Prompt(text)),
+            .unwrap_or(HookEvent::Prompt(text)),
         // A patch arrives as a `command` too. The sandbox keeps it from our state and its hooks.
-        Event::Tool(_) if payload["tool_name"] == "apply_patch" => Event::Tool(Tool::Other),
-        Event::Tool(Tool::Shell(command)) => relay::shell(&command),
+        HookEvent::Tool(_) if payload["tool_name"] == "apply_patch" => {
+            HookEvent::Tool(ToolUse::Other)
+        }
+        HookEvent::Tool(ToolUse::Shell(command)) => relay::shell(&command),
         other => other,
     };
-    Ok(Call { event, project: None, ..call })
+    Ok(HookCall { event, project: None, ..call })
 }
 
-fn write(event: &Event, reply: Reply) -> Option<Value> {
+fn write(event: &HookEvent, reply: Reply) -> Option<Value> {
     let reply = relay::in_place_of_command(event, reply);
     let reply = Reply { decision: relay::without_asking(reply.decision), ..reply };
     match event {
-        Event::Invoke(Invocation { is_command: true, .. }) => {
-            claude::write(&Event::Tool(Tool::Other), reply)
+        HookEvent::Invoke(Invocation { is_command: true, .. }) => {
+            claude::write(&HookEvent::Tool(ToolUse::Other), reply)
         }
-        Event::Invoke(_) => claude::write(&Event::Prompt(String::new()), reply),
+        HookEvent::Invoke(_) => claude::write(&HookEvent::Prompt(String::new()), reply),
         _ => claude::write(event, reply),
     }
 }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::call::{Call, Decision, Event, Reply, Turn};
+use super::call::{Decision, EndedTurn, HookCall, HookEvent, Reply};
 use super::host::Host;
 use super::{claude, relay};
 
@@ -23,26 +23,32 @@ pub const HOST: Host = Host {
     ..claude::PROTOCOL
 };
 
-fn read(payload: &Value) -> Result<Call> {
+fn read(payload: &Value) -> Result<HookCall> {
     let text = |key: &str| payload[key].as_str().unwrap_or_default();
     let event = match (text("hook_event_name"), text("status")) {
         ("beforeSubmitPrompt", _) => relay::prompt(text("prompt")),
         ("beforeShellExecution", _) => relay::shell(text("command")),
-        ("stop", "aborted") => Event::Ignored,
-        ("stop", "error") => Event::ApiError("Cursor gave no cause".into()),
-        ("stop", _) => Event::Stop(Turn::default()),
-        ("sessionEnd", _) => Event::SessionEnd { is_cleared: false },
+        ("stop", "aborted") => HookEvent::Ignored,
+        ("stop", "error") => HookEvent::ApiError("Cursor gave no cause".into()),
+        ("stop", _) => HookEvent::Stop(EndedTurn::default()),
+        ("sessionEnd", _) => HookEvent::SessionEnd { is_cleared: false },
         _ => return claude::read(payload),
     };
     // A global hook runs in `~/.cursor`, so our own working folder says nothing.
     let project = payload["workspace_roots"][0].as_str().map(PathBuf::from);
     let cwd = Some(text("cwd")).filter(|cwd| !cwd.is_empty()).map(PathBuf::from);
     let cwd = cwd.or(project.clone()).map_or_else(std::env::current_dir, Ok)?;
-    Ok(Call { session: text("conversation_id").into(), cwd, project, event, ..Call::default() })
+    Ok(HookCall {
+        session: text("conversation_id").into(),
+        cwd,
+        project,
+        event,
+        ..HookCall::default()
+    })
 }
 
-fn write(event: &Event, reply: Reply) -> Option<Value> {
-    if matches!(event, Event::Probe) {
+fn write(event: &HookEvent, reply: Reply) -> Option<Value> {
+    if matches!(event, HookEvent::Probe) {
         return claude::write(event, reply);
     }
     let Reply { decision, notice, .. } = relay::in_place_of_command(event, reply);
@@ -51,10 +57,10 @@ fn write(event: &Event, reply: Reply) -> Option<Value> {
         json!({ "permission": word, "user_message": shown, "agent_message": reason })
     };
     Some(match (decision, event) {
-        (Decision::Allow, Event::Prompt(_)) => json!({ "continue": true }),
+        (Decision::Allow, HookEvent::Prompt(_)) => json!({ "continue": true }),
         // Not `allow`, which would skip the approvals that the user has set.
         (Decision::Allow | Decision::Permit, _) => json!({}),
-        (Decision::Block(feedback), Event::Stop(_)) => {
+        (Decision::Block(feedback), HookEvent::Stop(_)) => {
             json!({ "followup_message": relay::marked(&feedback) })
         }
         (Decision::Block(reason), _) => permission("deny", reason),

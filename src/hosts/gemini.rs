@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use super::call::{Call, Decision, Event, Invocation, Reply, Tool, Turn};
+use super::call::{Decision, EndedTurn, HookCall, HookEvent, Invocation, Reply, ToolUse};
 use super::host::{self, Host};
 use super::{claude, relay};
 use crate::model::skill;
@@ -27,21 +27,22 @@ pub const HOST: Host = Host {
     ..claude::PROTOCOL
 };
 
-fn read(payload: &Value) -> Result<Call> {
+fn read(payload: &Value) -> Result<HookCall> {
     let input = &payload["tool_input"];
     let event = match payload["hook_event_name"].as_str().unwrap_or_default() {
         "BeforeAgent" => prompt(payload["prompt"].as_str().unwrap_or_default()),
         "BeforeTool" => match claude::tool(payload) {
-            Tool::Shell(command) => relay::shell(&command),
-            other => Event::Tool(other),
+            ToolUse::Shell(command) => relay::shell(&command),
+            other => HookEvent::Tool(other),
         },
-        "AfterTool" if payload["tool_name"] != "activate_skill" => Event::Ignored,
-        "AfterTool" => (input["name"].as_str().and_then(skill::loop_name))
-            .map_or(Event::Ignored, |name| {
-                Event::Invoke(Invocation { may_precede_prompt: true, ..Invocation::of(name) })
-            }),
+        "AfterTool" if payload["tool_name"] != "activate_skill" => HookEvent::Ignored,
+        "AfterTool" => {
+            (input["name"].as_str().and_then(skill::loop_name)).map_or(HookEvent::Ignored, |name| {
+                HookEvent::Invoke(Invocation { may_precede_prompt: true, ..Invocation::of(name) })
+            })
+        }
         // `prompt_response` holds every reply since the user's prompt, not just the last.
-        "AfterAgent" => Event::Stop(Turn::default()),
+        "AfterAgent" => HookEvent::Stop(EndedTurn::default()),
         _ => return claude::read(payload),
     };
     claude::call(payload, event)
@@ -49,25 +50,26 @@ fn read(payload: &Value) -> Result<Call> {
 
 /// In a terminal, `/me-loop-green` becomes a call of `activate_skill` and then a prompt: the
 /// arguments, or else "Use the skill me-loop-green". Headless, it arrives as it was typed.
-fn prompt(text: &str) -> Event {
+fn prompt(text: &str) -> HookEvent {
     let as_typed = text.strip_prefix("Use the skill ").map(|skill| format!("/{skill}"));
     let command = as_typed.as_deref().unwrap_or(text);
     let first = command.split_whitespace().next().unwrap_or_default();
     relay::typed(first, '/', command).unwrap_or_else(|| relay::prompt(text))
 }
 
-fn write(event: &Event, reply: Reply) -> Option<Value> {
+fn write(event: &HookEvent, reply: Reply) -> Option<Value> {
     let Reply { decision, context, notice } = relay::in_place_of_command(event, reply);
     let mut fields = Map::new();
     if let Decision::Block(reason) = relay::without_asking(decision) {
-        let reason = if matches!(event, Event::Stop(_)) { relay::marked(&reason) } else { reason };
+        let reason =
+            if matches!(event, HookEvent::Stop(_)) { relay::marked(&reason) } else { reason };
         fields.insert("decision".into(), "deny".into());
         fields.insert("reason".into(), reason.into());
     }
     if let Some(context) = context {
         let name = match event {
-            Event::SessionStart { .. } => "SessionStart",
-            Event::Invoke(Invocation { is_typed: false, .. }) => "AfterTool",
+            HookEvent::SessionStart { .. } => "SessionStart",
+            HookEvent::Invoke(Invocation { is_typed: false, .. }) => "AfterTool",
             _ => "BeforeAgent",
         };
         let specific = json!({ "hookEventName": name, "additionalContext": context });

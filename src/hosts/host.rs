@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::call::{Call, Event, Reply};
+use super::call::{HookCall, HookEvent, Reply};
 
 #[derive(Debug)]
 pub struct Host {
@@ -15,9 +15,9 @@ pub struct Host {
     /// What a person types there before the name of a loop.
     pub(super) prefix: &'static str,
 
-    pub read: fn(&Value) -> Result<Call>,
+    pub read: fn(&Value) -> Result<HookCall>,
     /// `None` says nothing, which every host takes as "go ahead".
-    pub write: fn(&Event, Reply) -> Option<Value>,
+    pub write: fn(&HookEvent, Reply) -> Option<Value>,
     /// How many stops in a row it lets us block while the agent calls no tool.
     pub block_cap: fn() -> Option<u32>,
     /// It takes the context of a reply to a stop as a reason to go on, and repeats it less.

@@ -8,7 +8,7 @@ mod gemini;
 mod host;
 mod relay;
 
-pub use call::{Call, Decision, Event, Invocation, Reply, Tool, Turn};
+pub use call::{Decision, EndedTurn, HookCall, HookEvent, Invocation, Reply, ToolUse};
 pub use host::Host;
 
 /// The host that our skills and agents are written for, and the one that is meant by default.

@@ -11,7 +11,7 @@ use super::shift::Shift;
 use super::state::{self, Plan, Task};
 use super::{branch, ingest, prompts, schedule, trees};
 use crate::agent::provider::{Provider, Usage};
-use crate::agent::{Outcome, Request, ask};
+use crate::agent::{Request, TurnOutcome, ask};
 use crate::engine::review;
 use crate::syntax::text::{clip, count};
 use crate::sys::files::Lock;
@@ -40,10 +40,10 @@ impl Desk<'_> {
         let answer =
             self.shift.watching(&self.plan.name, self.spend, |watch| ask(&request, watch))?;
         match answer.outcome {
-            Outcome::Replied => Ok(answer.reply),
-            Outcome::Failed(why) | Outcome::OutOfTime(why) => Err(ProviderDown(why).into()),
-            Outcome::CutShort(why) => bail!(why),
-            Outcome::Cancelled => bail!("the {label} was interrupted"),
+            TurnOutcome::Replied => Ok(answer.reply),
+            TurnOutcome::Failed(why) | TurnOutcome::OutOfTime(why) => Err(ProviderDown(why).into()),
+            TurnOutcome::CutShort(why) => bail!(why),
+            TurnOutcome::Cancelled => bail!("the {label} was interrupted"),
         }
     }
 

@@ -11,7 +11,7 @@ use crate::deliver::branch::slug;
 use crate::sys::files::TextFile;
 use crate::sys::names;
 use crate::tasks;
-use crate::tasks::plan::{self as table, Acceptance, Row};
+use crate::tasks::plan::{self as table, Acceptance, PlanRow};
 
 /// The most tasks in one phase or split.
 pub const MAX_TASKS: usize = 20;
@@ -23,7 +23,7 @@ pub enum Proposal {
     Decision(String),
     /// A question for a person.
     Ask(String),
-    Tasks(Vec<Row>),
+    Tasks(Vec<PlanRow>),
 }
 
 #[derive(Deserialize)]
@@ -70,9 +70,9 @@ fn last_object(reply: &str) -> Option<serde_json::Value> {
 }
 
 /// A new task may wait only for finished tasks and earlier new ones, so no cycle can arise.
-fn checked(tasks: Vec<WrittenTask>, plan: &Plan) -> Result<Vec<Row>> {
+fn checked(tasks: Vec<WrittenTask>, plan: &Plan) -> Result<Vec<PlanRow>> {
     ensure!(tasks.len() <= MAX_TASKS, "there are more than {MAX_TASKS} tasks");
-    let mut rows: Vec<Row> = Vec::new();
+    let mut rows: Vec<PlanRow> = Vec::new();
     for WrittenTask { id, task, acceptance, role, depends_on } in tasks {
         let is_new = |id: &str| rows.iter().any(|row| row.id.eq_ignore_ascii_case(id));
         let is_done = |id: &str| plan.task(id).is_some_and(|task| task.is_done());
@@ -86,7 +86,7 @@ fn checked(tasks: Vec<WrittenTask>, plan: &Plan) -> Result<Vec<Row>> {
                 "`{id}` needs a task and an acceptance of 1 to {MAX_CELL_CHARS} characters"
             );
         }
-        let row = Row::new(&id, &task, &acceptance, &role.unwrap_or_default());
+        let row = PlanRow::new(&id, &task, &acceptance, &role.unwrap_or_default());
         let mut row = row.with_context(|| format!("`{id}` has an unknown role"))?;
         row.depends_on = depends_on.unwrap_or_default();
         if let Some(other) = row.depends_on.iter().find(|other| !is_done(other) && !is_new(other)) {
@@ -103,7 +103,7 @@ fn checked(tasks: Vec<WrittenTask>, plan: &Plan) -> Result<Vec<Row>> {
 }
 
 /// Adds a section to the first of the plan's Markdown files, and ingests it.
-pub fn append(repo: &str, heading: &str, rows: &[Row]) -> Result<()> {
+pub fn append(repo: &str, heading: &str, rows: &[PlanRow]) -> Result<()> {
     Plan::update(repo, |plan| {
         let files: Vec<_> = plan.source_files().into_iter().filter(|path| path.exists()).collect();
         ensure!(!files.is_empty(), "the plan file of `{repo}` is gone");
@@ -114,7 +114,8 @@ pub fn append(repo: &str, heading: &str, rows: &[Row]) -> Result<()> {
         let (before, text) =
             (table::read(&path, &file.text)?.rows, table::section(heading, rows, "\n"));
         cells::append(&mut file, &text);
-        let is_taken = |row: &Row| before.iter().any(|old| old.id.eq_ignore_ascii_case(&row.id));
+        let is_taken =
+            |row: &PlanRow| before.iter().any(|old| old.id.eq_ignore_ascii_case(&row.id));
         ensure!(
             !rows.iter().any(is_taken)
                 && table::read(&path, &file.text)?.rows.len() == before.len() + rows.len(),

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::repos;
 use super::state::Plan;
-use crate::tasks::plan::{self as table, Row};
+use crate::tasks::plan::{self as table, PlanRow};
 use crate::tree::worktree::Worktree;
 
 /// The files of which no change by an agent is kept.
@@ -67,7 +67,7 @@ fn merged(tree: &Worktree, file: &str, owners: &str) -> Result<Option<String>> {
     Ok(merge.bytes().ok().and_then(|bytes| String::from_utf8(bytes).ok()))
 }
 
-fn rows(file: &str, text: &str) -> Vec<Row> {
+fn rows(file: &str, text: &str) -> Vec<PlanRow> {
     let rows = table::read(Path::new(file), text).unwrap_or_default().rows;
     rows.into_iter().filter(|row| !row.is_listed()).collect()
 }

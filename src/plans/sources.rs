@@ -9,7 +9,7 @@ use super::state::{self, Plan, Task, TaskName};
 use crate::syntax::mistake::Mistake;
 use crate::syntax::text::count;
 use crate::sys::files::TextFile;
-use crate::tasks::plan::{self, Row, Status, Written};
+use crate::tasks::plan::{self, PlanRow, Status, WrittenPlan};
 
 const MAX_TASKS: usize = 2000;
 
@@ -18,7 +18,7 @@ const WORK_WORDS: [&str; 6] = ["todo", "plan", "task", "roadmap", "backlog", "pr
 
 struct Source {
     file: String,
-    rows: Vec<Row>,
+    rows: Vec<PlanRow>,
     /// The line to name if the repository has no tasks.
     first_doubt: usize,
 }
@@ -81,7 +81,7 @@ fn sources(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<Source>> {
             plan::read(&path, &plan.completed(&file, it).text)
                 .map_err(|mistake| anyhow!(located(&mistake)))
         });
-        let Written { mut rows, warnings: doubts, list_warnings } = match written {
+        let WrittenPlan { mut rows, warnings: doubts, list_warnings } = match written {
             Ok(written) => written,
             Err(error) if is_known => return Err(error),
             Err(error) => {
@@ -109,7 +109,7 @@ fn sources(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<Source>> {
     Ok(sources)
 }
 
-fn passed_over(listed: &[Row]) -> Option<Mistake> {
+fn passed_over(listed: &[PlanRow]) -> Option<Mistake> {
     let open: Vec<_> = listed.iter().filter(|row| row.status != Some(Status::Done)).collect();
     let (line, tasks) = (open.first()?.line, count(open.len(), "open task"));
     let message = format!(
@@ -122,11 +122,11 @@ fn passed_over(listed: &[Row]) -> Option<Mistake> {
 /// Each `tasks.md` starts at `T001`. The first to be read keeps its ids, and the others get their
 /// path before theirs. A task that the state knows keeps the id that it has there.
 fn qualify_shared_ids(plan: &Plan, sources: &mut [Source]) {
-    let key = |row: &Row| row.id.to_ascii_lowercase();
+    let key = |row: &PlanRow| row.id.to_ascii_lowercase();
     let tabled = sources.iter().flat_map(|source| &source.rows).filter(|row| !row.is_listed());
     let mut taken: HashSet<_> = tabled.map(key).collect();
     for Source { file, rows, .. } in sources {
-        let is_taken = |row: &Row| {
+        let is_taken = |row: &PlanRow| {
             // The same task, in a file that was renamed, takes nothing from itself.
             let is_other = |old: &Task| {
                 old.file != *file && (old.text != row.task || plan.root.join(&old.file).exists())
@@ -151,7 +151,7 @@ fn qualify_shared_ids(plan: &Plan, sources: &mut [Source]) {
     }
 }
 
-fn written_task(row: Row, file: &str) -> Task {
+fn written_task(row: PlanRow, file: &str) -> Task {
     let status = row.status.filter(|&status| status != Status::Running).unwrap_or_default();
     let unresolved = |id| TaskName { repo: String::new(), id };
     Task {

@@ -15,14 +15,14 @@ const VERSION: u32 = 1;
 /// Who a command in a LOOP.md is from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Author {
+pub enum CommandAuthor {
     Person,
     Agent,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 struct Authors {
-    commands: BTreeMap<String, Author>,
+    commands: BTreeMap<String, CommandAuthor>,
 }
 
 /// The lock that every edit of this file holds.
@@ -30,12 +30,12 @@ pub fn lock_path(list: &Path) -> Result<PathBuf> {
     Ok(folder(list)?.join("edit.lock"))
 }
 
-pub fn author(list: &Path, command: &str) -> Result<Option<Author>> {
+pub fn author(list: &Path, command: &str) -> Result<Option<CommandAuthor>> {
     Ok(read(&folder(list)?)?.commands.get(command).copied())
 }
 
 /// Records the author of each command that has none yet.
-pub fn attribute(list: &Path, commands: &[String], author: Author) -> Result<()> {
+pub fn attribute(list: &Path, commands: &[String], author: CommandAuthor) -> Result<()> {
     if commands.is_empty() {
         return Ok(());
     }
@@ -48,10 +48,10 @@ pub fn attribute(list: &Path, commands: &[String], author: Author) -> Result<()>
 
 /// Makes a command a person's, whoever wrote it.
 pub fn allow(list: &Path, command: &str) -> Result<()> {
-    update(list, |known| known.extend([(command.to_owned(), Author::Person)]))
+    update(list, |known| known.extend([(command.to_owned(), CommandAuthor::Person)]))
 }
 
-fn update(list: &Path, change: impl FnOnce(&mut BTreeMap<String, Author>)) -> Result<()> {
+fn update(list: &Path, change: impl FnOnce(&mut BTreeMap<String, CommandAuthor>)) -> Result<()> {
     let folder = folder(list)?;
     let _lock = Lock::acquire(&folder.join("commands.lock"))?;
     let mut authors = read(&folder)?;

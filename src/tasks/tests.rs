@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 use super::loop_md::LoopMd;
 use super::loop_md::Section::{Blocked, Done, Open};
-use super::plan::{self, Acceptance, Row, Status};
+use super::plan::{self, Acceptance, PlanRow, Status};
 use crate::model::item::Item;
 use crate::testing::seeded;
 
@@ -16,7 +16,7 @@ fn name_for(text: &str) -> &'static str {
     if text.starts_with(['{', '[']) { "prd.json" } else { "tasks.md" }
 }
 
-fn read(text: &str) -> plan::Written {
+fn read(text: &str) -> plan::WrittenPlan {
     plan::read(name_for(text).as_ref(), text).unwrap()
 }
 
@@ -26,7 +26,7 @@ fn all_done(text: &str) -> String {
 
 /// Each task as `id status text`, with `#` for an id that comes from the text.
 fn digest(text: &str) -> Vec<String> {
-    let line = |Row { id, status, task, .. }| {
+    let line = |PlanRow { id, status, task, .. }| {
         let id = if text.contains(&id) { id } else { "#".into() };
         format!("{id} {} {task}", status.unwrap())
     };
@@ -106,7 +106,7 @@ fn dependencies_are_read_and_repeated_ids_are_told_apart() {
     assert_eq!(read(SPEC_KIT).rows[2].depends_on, ["T001"]);
     let text = "- [ ] T1 a\n- [ ] T2 a\n- [ ] T3 a (depends on the API)\n- [ ] T1 b\n- [ ] T1 b\n\
                 - [ ] T4 c (Depends on T1-T3 and T9.)";
-    let plan::Written { rows, list_warnings, .. } = read(text);
+    let plan::WrittenPlan { rows, list_warnings, .. } = read(text);
     assert_eq!(rows[5].depends_on, ["T1", "T2", "T3"]);
     assert!(matches!(&list_warnings[..], [one] if one.line == 6 && one.message.contains("`T9`")));
     assert_eq!(rows.iter().map(|row| &row.id).collect::<std::collections::HashSet<_>>().len(), 6);

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 pub use self::reply::{Remark, Severity};
 use super::provider::Provider;
-use super::{Outcome, Request, Watch, ask};
+use super::{Request, TurnOutcome, Watch, ask};
 use crate::store;
 use crate::sys::files;
 use crate::sys::git::{Git, Repository};
@@ -45,9 +45,11 @@ pub fn review(folder: &Path, base: Option<&str>, provider: &Provider) -> Result<
     let watch = Watch { cancelled: &|| false, progress: &|_| {} };
     let answer = ask(&Request { label: "reviewer", ..request }, &watch)?;
     match answer.outcome {
-        Outcome::Replied => {}
-        Outcome::Cancelled => bail!("the review was interrupted"),
-        Outcome::CutShort(why) | Outcome::Failed(why) | Outcome::OutOfTime(why) => bail!(why),
+        TurnOutcome::Replied => {}
+        TurnOutcome::Cancelled => bail!("the review was interrupted"),
+        TurnOutcome::CutShort(why) | TurnOutcome::Failed(why) | TurnOutcome::OutOfTime(why) => {
+            bail!(why)
+        }
     }
     let findings = read(&answer.reply)
         .with_context(|| format!("the reply in {} is no review", archive.display()))?;

@@ -21,7 +21,7 @@ use crate::model::journal::{Driver, Event};
 use crate::model::pass::{CheckResult, Pass};
 use crate::model::roll;
 use crate::model::tally::{ItemStep, Tally};
-use crate::store::lists::{self, Author};
+use crate::store::lists::{self, CommandAuthor};
 use crate::store::runs::Run;
 use crate::syntax::{markdown, text};
 use crate::tasks::loop_md::{LoopMd, Section};
@@ -242,7 +242,8 @@ impl Prover<'_> {
     /// Runs a command that stands in the list, where the agent could have put it.
     fn run_listed(&self, command: &str) -> Result<Vec<CheckResult>> {
         ensure!(
-            !self.for_agent || lists::author(&self.list.path, command)? == Some(Author::Person),
+            !self.for_agent
+                || lists::author(&self.list.path, command)? == Some(CommandAuthor::Person),
             NotDone::NotAllowed(command.into())
         );
         let timeout = self.definition.map_or(Definition::default().timeout, |given| given.timeout);

@@ -8,7 +8,7 @@ use crate::model::definition::Definition;
 use crate::model::item::Item;
 use crate::model::journal::Event;
 use crate::model::tally::ItemStep;
-use crate::store::lists::{self, Author};
+use crate::store::lists::{self, CommandAuthor};
 use crate::store::runs::Run;
 use crate::tasks::loop_md::LoopMd;
 use crate::tasks::loop_md::Section::{self, Blocked, Done, Open};
@@ -31,7 +31,7 @@ pub fn bind(root: &Path, definition: &mut Definition) -> Result<()> {
 /// known to have written stay forbidden.
 pub fn vouch(root: &Path, definition: &Definition) -> Result<()> {
     let Some(path) = path(root, definition) else { return Ok(()) };
-    lists::attribute(&path, &LoopMd::read(&path)?.commands(), Author::Person)
+    lists::attribute(&path, &LoopMd::read(&path)?.commands(), CommandAuthor::Person)
 }
 
 /// Changes the list under its lock. With a live run, the list is first put in step with the
@@ -72,7 +72,7 @@ fn reconcile(run: &mut Run, list: &mut LoopMd) -> Result<()> {
     }
     // Once the run is under way, a command that is new to the list may be the agent's.
     if run.record.baseline().is_some() {
-        lists::attribute(&list.path, &list.commands(), Author::Agent)?;
+        lists::attribute(&list.path, &list.commands(), CommandAuthor::Agent)?;
     }
     run.update(|_| events).map(drop)
 }

@@ -12,7 +12,7 @@ use crate::model::item::Item;
 use crate::model::tally::ReviewKind;
 use crate::model::warning::Warning;
 use crate::store::runs::Run;
-use crate::tasks::loop_md::{LoopMd, Moment};
+use crate::tasks::loop_md::{LogMoment, LoopMd};
 
 /// Writes the pass that was just recorded into the Sync log. A failure costs no verdict.
 pub fn log(run: &mut Run, definition: &Definition) -> Result<()> {
@@ -62,6 +62,6 @@ pub fn steady_name(run: &Run, list: &LoopMd, tree: String) -> String {
     }
 }
 
-pub fn moment(tree: Option<&str>) -> Moment<'_> {
-    Moment { now: ZonedDateTime::now().datetime(), tree }
+pub fn moment(tree: Option<&str>) -> LogMoment<'_> {
+    LogMoment { now: ZonedDateTime::now().datetime(), tree }
 }

@@ -16,4 +16,4 @@ pub use lines::{
     Line, LineKind, Unclosed, after_bullet, indented_code, lines_under, read, read_all, scan,
     unquoted,
 };
-pub use row::{Cell, Row};
+pub use row::{Cell, TableRow};

@@ -12,7 +12,7 @@ const PIPES: [char; 2] = ['|', '｜'];
 
 /// A line with at least one pipe, outside fenced code and comments.
 #[derive(Debug)]
-pub struct Row<'a> {
+pub struct TableRow<'a> {
     pub number: usize,
     /// Where its text starts in the file.
     pub offset: usize,
@@ -28,7 +28,7 @@ pub struct Cell {
     pub source: String,
 }
 
-impl<'a> Row<'a> {
+impl<'a> TableRow<'a> {
     pub fn on(source: &'a str, line: &Line) -> Option<Self> {
         let text = unquoted(&source[line.range.clone()]);
         let is_shown = line.is_prose() || matches!(line.kind, LineKind::Heading(_));

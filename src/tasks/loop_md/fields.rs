@@ -52,7 +52,7 @@ pub fn has_goal(lines: &[Line]) -> bool {
 /// A field on the first of these lines. Its value may stand on the lines below.
 pub fn field_at(lines: &[Line]) -> Option<(Field, String)> {
     let (line, rest) = lines.split_first()?;
-    let (key, value) = match (line.kind, markdown::Row::key_and_value(&line.text)) {
+    let (key, value) = match (line.kind, markdown::TableRow::key_and_value(&line.text)) {
         (LineKind::Text, Some((key, value))) => (markdown::label(key), value),
         (LineKind::Text | LineKind::Item, None) => markdown::field(&line.text)?,
         (LineKind::Heading(_), _) => {

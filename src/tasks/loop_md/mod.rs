@@ -18,4 +18,4 @@ pub use self::bounds::Bounds;
 pub use self::edit::create;
 pub use self::list::{FILE_NAME, LoopMd};
 pub use self::sections::Section;
-pub use self::sync_log::Moment;
+pub use self::sync_log::LogMoment;

@@ -60,13 +60,13 @@ impl Cadence {
 }
 
 /// When a line is written or a cadence is asked about, and the work as it then stands.
-pub struct Moment<'a> {
+pub struct LogMoment<'a> {
     pub now: DateTime,
     /// Names the content of the work tree, LOOP.md aside.
     pub tree: Option<&'a str>,
 }
 
-impl Moment<'_> {
+impl LogMoment<'_> {
     fn short_tree(&self) -> Option<&str> {
         self.tree.map(|tree| tree.get(..8).unwrap_or(tree))
     }
@@ -106,7 +106,7 @@ impl LoopMd {
     /// Work that has had its review is never due again, or a loop could not end.
     pub fn due_reviews(
         &self,
-        moment: &Moment,
+        moment: &LogMoment,
         cycle: u32,
         is_finishing: bool,
     ) -> Result<Vec<ReviewKind>> {
@@ -137,7 +137,7 @@ impl LoopMd {
     }
 
     /// Writes the line of a cycle. A baseline takes the number of the cycle before it.
-    pub fn log_cycle(&mut self, moment: &Moment, is_baseline: bool, detail: &str) -> Result<()> {
+    pub fn log_cycle(&mut self, moment: &LogMoment, is_baseline: bool, detail: &str) -> Result<()> {
         let cycle = self.cycle().saturating_add((!is_baseline).into());
         self.log(moment, &format!("cycle {cycle}: {detail}"))?;
         let cycles = self.records().into_iter().filter(|record| record.review.is_none());
@@ -148,7 +148,7 @@ impl LoopMd {
 
     pub fn log_review(
         &mut self,
-        moment: &Moment,
+        moment: &LogMoment,
         review: ReviewKind,
         findings: usize,
     ) -> Result<()> {
@@ -161,7 +161,7 @@ impl LoopMd {
         self.records().last()?.tree.filter(|tree| tree.bytes().all(|b| b.is_ascii_hexdigit()))
     }
 
-    fn log(&mut self, moment: &Moment, what: &str) -> Result<()> {
+    fn log(&mut self, moment: &LogMoment, what: &str) -> Result<()> {
         if self.is_plan() {
             return Ok(());
         }
@@ -194,11 +194,11 @@ impl LoopMd {
 
 #[cfg(test)]
 mod tests {
-    use super::{Cadence, Moment, ReviewKind};
+    use super::{Cadence, LogMoment, ReviewKind};
     use crate::tasks::loop_md::LoopMd;
 
-    fn at<'a>(date: &str, tree: &'a str) -> Moment<'a> {
-        Moment { now: format!("{date}T09:00").parse().unwrap(), tree: Some(tree) }
+    fn at<'a>(date: &str, tree: &'a str) -> LogMoment<'a> {
+        LogMoment { now: format!("{date}T09:00").parse().unwrap(), tree: Some(tree) }
     }
 
     /// A loop whose tree `a` had its code review on 31 January, followed by `cycles` cycles.

@@ -2,14 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::row::Row;
+use super::row::PlanRow;
 use crate::model::item;
 use crate::syntax::mistake::Mistake;
 use crate::tasks::listed::{self, Listed};
 use crate::tasks::vocabulary::Status;
 
 /// A row for each task. None gets an id that a row of the file's tables, `tabled`, already has.
-pub fn rows(tasks: &[Listed], tabled: &[Row], warnings: &mut Vec<Mistake>) -> Vec<Row> {
+pub fn rows(tasks: &[Listed], tabled: &[PlanRow], warnings: &mut Vec<Mistake>) -> Vec<PlanRow> {
     let ids = ids(tasks, tabled);
     let known: Vec<_> = tabled.iter().map(|row| &row.id).chain(&ids).collect();
     let row = |(task, id): (&Listed, &String)| {
@@ -29,7 +29,7 @@ pub fn rows(tasks: &[Listed], tabled: &[Row], warnings: &mut Vec<Mistake>) -> Ve
             Some(details) => format!("{} — {details}", task.title),
             None => task.title.clone(),
         };
-        Row {
+        PlanRow {
             line: task.line,
             id: id.clone(),
             task: text,
@@ -37,7 +37,7 @@ pub fn rows(tasks: &[Listed], tabled: &[Row], warnings: &mut Vec<Mistake>) -> Ve
             status: Some(task.status),
             depends_on,
             switch: Some(task.switch.clone()),
-            ..Row::default()
+            ..PlanRow::default()
         }
     };
     tasks.iter().zip(&ids).map(row).collect()
@@ -45,7 +45,7 @@ pub fn rows(tasks: &[Listed], tabled: &[Row], warnings: &mut Vec<Mistake>) -> Ve
 
 /// A task without an id of its own is named after its text, so that it keeps its progress when
 /// the lines around it change.
-fn ids(tasks: &[Listed], tabled: &[Row]) -> Vec<String> {
+fn ids(tasks: &[Listed], tabled: &[PlanRow]) -> Vec<String> {
     let mut taken: HashSet<_> = tabled.iter().map(|row| row.id.to_lowercase()).collect();
     let mut repeats = HashMap::new();
     let mut ids = Vec::new();

@@ -11,7 +11,7 @@ mod tests;
 
 use std::path::Path;
 
-pub use row::Row;
+pub use row::PlanRow;
 
 pub use super::acceptance::Acceptance;
 use super::listed::{self, ListedTasks};
@@ -22,8 +22,8 @@ use crate::syntax::mistake::Mistake;
 use crate::syntax::text::one_line;
 
 #[derive(Debug, Default)]
-pub struct Written {
-    pub rows: Vec<Row>,
+pub struct WrittenPlan {
+    pub rows: Vec<PlanRow>,
     /// What may be meant as a task, a status or a dependency, but is not read as one.
     pub warnings: Vec<Mistake>,
     /// The same for boxes and stories, which matters only in a file that is meant as a plan.
@@ -31,9 +31,9 @@ pub struct Written {
 }
 
 /// Only JSON can fail: in Markdown, a mistake reaches no further than its row.
-pub fn read(path: &Path, text: &str) -> Result<Written, Mistake> {
+pub fn read(path: &Path, text: &str) -> Result<WrittenPlan, Mistake> {
     let (mut written, listing) = if stories::is_json(path) {
-        (Written::default(), stories::read(text)?)
+        (WrittenPlan::default(), stories::read(text)?)
     } else {
         in_markdown(text)
     };
@@ -45,12 +45,12 @@ pub fn read(path: &Path, text: &str) -> Result<Written, Mistake> {
     Ok(written)
 }
 
-fn in_markdown(text: &str) -> (Written, ListedTasks) {
+fn in_markdown(text: &str) -> (WrittenPlan, ListedTasks) {
     let (lines, unclosed) = markdown::scan(text);
     let has_cells = |line: &Line| text[line.range.clone()].matches(['|', '｜']).count() > 1;
     let mut warnings: Vec<_> =
         unclosed.iter().filter_map(|block| block.hides("table rows", &lines, has_cells)).collect();
-    let grid: Vec<_> = lines.iter().filter_map(|line| markdown::Row::on(text, line)).collect();
+    let grid: Vec<_> = lines.iter().filter_map(|line| markdown::TableRow::on(text, line)).collect();
     let tables = table::find(text, &lines, &grid, &mut warnings);
     let bodies = tables.iter().flat_map(|table| table.body.iter().map(move |line| (table, line)));
     let rows: Vec<_> =
@@ -66,7 +66,7 @@ fn in_markdown(text: &str) -> (Written, ListedTasks) {
         listing.warnings.extend(part.warnings);
     }
     let list_warnings = checklist::hidden(text, &lines, &unclosed);
-    (Written { rows, warnings, list_warnings }, listing)
+    (WrittenPlan { rows, warnings, list_warnings }, listing)
 }
 
 /// The text with each task's status set to what `status_of` its id says.
@@ -87,7 +87,7 @@ pub fn with_statuses(
 }
 
 /// A heading and a table of pending tasks, to go at the end of a file.
-pub fn section(heading: &str, rows: &[Row], newline: &str) -> String {
+pub fn section(heading: &str, rows: &[PlanRow], newline: &str) -> String {
     let cell = |text: &str| one_line(text).replace('|', "\\|");
     let header = "| ID | Task | Acceptance | Role | Status | Depends on |";
     let mut lines = vec![String::new(), format!("## {}", one_line(heading)), String::new()];

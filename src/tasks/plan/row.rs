@@ -9,7 +9,7 @@ use crate::tasks::vocabulary::{self, Role, Status};
 
 /// One task as its file gives it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Row {
+pub struct PlanRow {
     pub line: usize,
     pub id: String,
     pub task: String,
@@ -24,7 +24,7 @@ pub struct Row {
     pub(super) switch: Option<Switch>,
 }
 
-impl Row {
+impl PlanRow {
     /// A task for [`super::section`]. `None` if the role is not one that we know.
     pub fn new(id: &str, task: &str, acceptance: &str, role: &str) -> Option<Self> {
         let [id, task, acceptance] = [id, task, acceptance].map(one_line);

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::row::{CellSlot, Row};
+use super::row::{CellSlot, PlanRow};
 use crate::model::item;
-use crate::syntax::markdown::{self, Cell, LineKind, Row as Line};
+use crate::syntax::markdown::{self, Cell, LineKind, TableRow};
 use crate::syntax::mistake::Mistake;
 use crate::syntax::text::one_line;
 use crate::tasks::vocabulary::{self, Column, Status};
@@ -17,22 +17,22 @@ const NEEDED: [(Column, &str); 3] =
 const MIXED_PIPES: &str = "this row mixes `|` and the full-width `｜`; write `|` throughout";
 
 pub struct PlanTable<'a> {
-    header: &'a Line<'a>,
+    header: &'a TableRow<'a>,
     names: Vec<Cell>,
     /// What each name means, with the doubt of the match.
     columns: Vec<Option<(Column, usize)>>,
-    pub body: Vec<&'a Line<'a>>,
+    pub body: Vec<&'a TableRow<'a>>,
 }
 
 /// The task tables among these lines.
 pub fn find<'a>(
     text: &str,
     all: &[markdown::Line],
-    lines: &'a [Line<'a>],
+    lines: &'a [TableRow<'a>],
     warnings: &mut Vec<Mistake>,
 ) -> Vec<PlanTable<'a>> {
     let indented = markdown::indented_code(text);
-    let is_indented = |line: &Line| indented.iter().any(|code| code.contains(&line.offset));
+    let is_indented = |line: &TableRow| indented.iter().any(|code| code.contains(&line.offset));
     let is_text = |line: &markdown::Line| {
         matches!(line.kind, LineKind::Heading(_))
             || line.is_prose() && !markdown::unquoted(&line.text).is_empty()
@@ -80,7 +80,7 @@ pub fn find<'a>(
 }
 
 impl<'a> PlanTable<'a> {
-    fn under(header: &'a Line<'a>) -> Self {
+    fn under(header: &'a TableRow<'a>) -> Self {
         let names = header.cells(0);
         let columns = names.iter().map(|name| vocabulary::column(&name.source)).collect();
         Self { header, names, columns, body: Vec::new() }
@@ -88,7 +88,7 @@ impl<'a> PlanTable<'a> {
 
     fn pass_over_loose_status(&mut self) {
         let Some(at) = self.position(Column::Status) else { return };
-        let is_other = |line: &&Line| {
+        let is_other = |line: &&TableRow| {
             line.cells(self.width())
                 .get(at)
                 .is_some_and(|cell| vocabulary::status(&cell.source).is_none())
@@ -186,7 +186,7 @@ impl<'a> PlanTable<'a> {
     }
 
     /// `None` for a row that is empty or struck out, or is a heading inside the table.
-    pub fn row(&self, text: &str, line: &Line, warnings: &mut Vec<Mistake>) -> Option<Row> {
+    pub fn row(&self, text: &str, line: &TableRow, warnings: &mut Vec<Mistake>) -> Option<PlanRow> {
         let cells = line.cells(self.width());
         let source = |column| self.source(&cells, column);
         let (id, task) = (source(Column::Id), source(Column::Task));
@@ -218,7 +218,7 @@ impl<'a> PlanTable<'a> {
         };
         let (status, slot) = status.unwrap_or_default().unzip();
         let needs = fault.is_none().then(|| dependencies(source(Column::Dependencies)));
-        Some(Row {
+        Some(PlanRow {
             line: line.number,
             id: id.unwrap_or_else(|| item::id_of(&format!("{}{task}", line.number))),
             task: task.to_owned(),
@@ -232,7 +232,7 @@ impl<'a> PlanTable<'a> {
         })
     }
 
-    fn require_width(&self, line: &Line, cells: &[Cell]) -> Result<(), String> {
+    fn require_width(&self, line: &TableRow, cells: &[Cell]) -> Result<(), String> {
         let (found, width) = (cells.len(), self.width());
         if found < width && line.mixes_pipes() {
             return Err(MIXED_PIPES.into());
@@ -248,7 +248,7 @@ impl<'a> PlanTable<'a> {
     fn status(
         &self,
         text: &str,
-        line: &Line,
+        line: &TableRow,
         cells: &[Cell],
         warnings: &mut Vec<Mistake>,
     ) -> Result<Option<(Status, CellSlot)>, String> {

@@ -1,13 +1,13 @@
 use proptest::prelude::*;
 
-use super::{Acceptance, Role, Row, Status, Written, section};
+use super::{Acceptance, PlanRow, Role, Status, WrittenPlan, section};
 use crate::testing::seeded;
 
 const ENGLISH: &str = include_str!("../../../tests/fixtures/plans/loop-plan.en.md");
 const CHINESE: &str = include_str!("../../../tests/fixtures/plans/loop-plan.zh.md");
 const HEADER: &str = "| ID | Task | Acceptance | Status |\n|---|---|---|---|\n";
 
-fn read(text: &str) -> Written {
+fn read(text: &str) -> WrittenPlan {
     super::read("plan.md".as_ref(), text).unwrap()
 }
 
@@ -18,7 +18,7 @@ fn with_statuses(text: &str, status_of: impl Fn(&str) -> Option<Status>) -> Stri
 /// Each task as `id role status command <- dependencies`.
 fn digest(text: &str) -> Vec<String> {
     let tables = read(text);
-    let line = |row: Row| {
+    let line = |row: PlanRow| {
         assert_eq!(row.fault, None);
         let command = Acceptance::read(&row.acceptance).command.unwrap_or("(review)".into());
         let status = row.status.unwrap_or_default();
@@ -268,7 +268,7 @@ proptest! {
 
     #[test]
     fn an_appended_task_reads_back(task in "a[|`#<> a任\n]{0,20}", acceptance in "[|` a]{0,20}") {
-        let row = Row::new("N-1", &task, &acceptance, "QA").unwrap();
+        let row = PlanRow::new("N-1", &task, &acceptance, "QA").unwrap();
         let text = format!("{ENGLISH}{}", section("Next", std::slice::from_ref(&row), "\n"));
         let back = read(&text).rows.pop().unwrap();
         prop_assert_eq!((back.task, back.acceptance), (row.task, row.acceptance));

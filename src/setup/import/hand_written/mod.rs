@@ -323,7 +323,7 @@ fn fields_on(line: &Line) -> Vec<(&'static str, String)> {
     if !matches!(line.kind, LineKind::Item | LineKind::Text) {
         return Vec::new();
     }
-    if let Some((label, value)) = markdown::Row::key_and_value(&line.text) {
+    if let Some((label, value)) = markdown::TableRow::key_and_value(&line.text) {
         return Vec::from_iter(known(&markdown::label(label), &value.replace("\\|", "|")));
     }
     let several: Option<Vec<_>> = line.text.split(['·', '•', '|', ',', ';']).map(field).collect();
