@@ -115,7 +115,7 @@ pub fn decisions(run: &Run) -> Vec<String> {
 
 fn decision(line: &str) -> Option<String> {
     let (label, rest) = line.split_once([':', '：'])?;
-    let label = label.trim_matches(|it: char| !it.is_alphabetic()).to_lowercase();
+    let label = label.trim_matches(|letter: char| !letter.is_alphabetic()).to_lowercase();
     let rest = rest.trim_start_matches(['*', '_']).trim();
     let is_one = matches!(label.as_str(), "decision" | "decided") && !rest.is_empty();
     is_one.then(|| text::clip(rest, 400).into_owned())

@@ -63,7 +63,9 @@ pub fn stranded(root: &Path) -> Result<Option<Vec<Commit>>> {
         return Ok(None);
     }
     let mut own = commits_beyond(root, &["HEAD", TAKEN_REF])?;
-    own.retain(|commit| !commit.parents.get(1).is_some_and(|it| is_ancestor(root, it, TAKEN_REF)));
+    own.retain(|commit| {
+        !commit.parents.get(1).is_some_and(|theirs| is_ancestor(root, theirs, TAKEN_REF))
+    });
     Ok(Some(own))
 }
 

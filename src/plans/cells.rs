@@ -40,7 +40,7 @@ impl Plan {
 
     /// Whether our changes to this file go to the plan branch, and not to the checkout.
     pub fn travels(&self, file: &str) -> bool {
-        self.tracked.iter().any(|it| it == file)
+        self.tracked.iter().any(|tracked| tracked == file)
             && !Settings::of(self).is_ok_and(|settings| settings.works_in_place())
     }
 
@@ -75,7 +75,7 @@ impl Plan {
                 && !path.is_symlink();
             let Some(Ok(file)) = is_writable.then(|| TextFile::read(&path)) else { continue };
             let file = self.completed(name, file);
-            let text = self.marked(name, &file.text, &|it| is_done(it).then_some(Status::Done));
+            let text = self.marked(name, &file.text, &|task| is_done(task).then_some(Status::Done));
             TextFile { text, ..file }.write(&path)?;
             tree.git()?.args(["update-index", "--", name]).run()?;
         }

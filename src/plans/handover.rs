@@ -45,7 +45,7 @@ pub fn hand_back(plan: &Plan, task: &Task, folder: &Path) -> Result<bool> {
         at: Timestamp::now(),
         branch: has_passed.then(|| branch::task_branch(&task.id)),
         base: task.base.clone(),
-        question: task.question.clone().filter(|_| task.status == Status::Blocked),
+        question: if task.status == Status::Blocked { task.question.clone() } else { None },
         tokens: task.tokens,
     };
     state::write(&result, &handover).map(|()| has_passed)
@@ -104,12 +104,12 @@ fn receive(
             (Some(work), _) => {
                 // With no account of the work, its merge asks the engine for one.
                 (task.stage, task.account) = (Stage::Merge(work), Default::default());
-                task.base =
-                    result.base.clone().filter(|id| id.bytes().all(|it| it.is_ascii_hexdigit()));
+                task.base = result
+                    .base
+                    .clone()
+                    .filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit()));
             }
-            (None, Some(question)) => {
-                (task.status, task.question) = (Status::Blocked, Some(question.clone()))
-            }
+            (None, Some(question)) => task.block(question),
             (None, None) => {}
         }
         Ok(())

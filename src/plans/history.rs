@@ -28,7 +28,7 @@ pub fn catch_up(plan: &Plan) -> Result<String> {
         }
         None => {
             let tree = trees::shared_at(plan, &tip)?;
-            let joined = replay::join(&tree, plan, &head, &|it| it.verified().is_some())?;
+            let joined = replay::join(&tree, plan, &head, &|task| task.verified().is_some())?;
             recheck::owe(&plan.name).map(|()| joined)?
         }
     };
@@ -103,7 +103,8 @@ pub fn reject(repo: &str, id: &str, why: &str) -> Result<Rejected> {
         branch::move_plan_branch(&plan.root, &last.id, &rebuilt.tip)?;
     }
     contract::note_not_merged(task, &format!("a person rejected it: {}", why.trim()));
-    for other in Plan::all()?.iter().filter(|it| it.name == repo || depends_on(it, &name)) {
+    for other in Plan::all()?.iter().filter(|other| other.name == repo || depends_on(other, &name))
+    {
         recheck::owe(&other.name)?;
     }
     let dependants = rebuilt.map(|rebuilt| rebuilt.off).unwrap_or_default();

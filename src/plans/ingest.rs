@@ -81,7 +81,9 @@ fn refresh(plan: &mut Plan, plans: &mut [Plan], at: usize, outcome: &mut Ingeste
             }
         }
     }
-    for task in tasks.iter_mut().filter(|it| it.fault.is_some() && it.status == Status::Pending) {
+    for task in
+        tasks.iter_mut().filter(|task| task.fault.is_some() && task.status == Status::Pending)
+    {
         (task.status, task.question) = (Status::Blocked, task.fault.clone());
     }
     let mut committed = Settings::committed_in(&plan.root)?;

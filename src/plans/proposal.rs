@@ -125,11 +125,11 @@ pub fn append(repo: &str, heading: &str, rows: &[PlanRow]) -> Result<()> {
         // The user's own agent wrote these, and `up` said that it would.
         plan.trust
             .extend(rows.iter().filter_map(|row| table::Acceptance::read(&row.acceptance).command));
-        match rows.first().filter(|_| plan.travels(&name)) {
-            Some(first) => {
+        match rows.first() {
+            Some(first) if plan.travels(&name) => {
                 plan.additions.push(Addition { file: name, first_id: first.id.clone(), text })
             }
-            None => file.write(&path)?,
+            _ => file.write(&path)?,
         }
         Ok(())
     })?;

@@ -25,7 +25,7 @@ pub fn rehearse(plan: &Plan, settings: &Settings) -> Result<Option<String>> {
 pub fn all(say: &dyn Fn(&str)) {
     // Whoever read the plans has reported one that cannot be read.
     let plans =
-        Plan::files().into_iter().flatten().filter_map(|it| state::read::<Plan>(&it).ok()?);
+        Plan::files().into_iter().flatten().filter_map(|file| state::read::<Plan>(&file).ok()?);
     for plan in plans.filter(|plan| plan.is_trusted()) {
         let outcome = publish(&plan).transpose().map(|result| match result {
             Ok(url) => Published::Url(url),
@@ -50,7 +50,7 @@ fn publish(plan: &Plan) -> Result<Option<String>> {
 /// `None` if the branch has no task that HEAD lacks.
 pub fn pull_request(plan: &Plan) -> Result<Option<PullRequest>> {
     let merged: Vec<_> =
-        branch::unmerged(&plan.root).into_iter().flat_map(|it| it.digest).collect();
+        branch::unmerged(&plan.root).into_iter().flat_map(|commit| commit.digest).collect();
     let is_on_branch = |task: &&Task| merged.contains(&task.merged_as());
     let done: Vec<_> = plan.tasks.iter().filter(is_on_branch).collect();
     let open: Vec<_> = plan.tasks.iter().filter(|task| !task.is_done()).collect();
@@ -72,7 +72,7 @@ pub fn pull_request(plan: &Plan) -> Result<Option<PullRequest>> {
     let body = format!("**Cost:** {}\n", pull_request::cost(tokens, dollars))
         + &summary::titled(&lists)
         + &doubtful.iter().chain(&passed).map(|task| section(task)).collect::<String>();
-    let [title, body] = [title, body].map(|it| pull_request::without_paths(&it, &[&plan.root]));
+    let [title, body] = [title, body].map(|text| pull_request::without_paths(&text, &[&plan.root]));
     let is_draft = !doubtful.is_empty() || !open.is_empty() || plan.owes_recheck;
     Ok(Some(PullRequest::new(&title, &body, is_draft)))
 }
@@ -85,7 +85,7 @@ fn standing(task: &Task) -> &'static str {
 fn section(task: &Task) -> String {
     let run = task.last_run();
     let evidence = run.as_ref().map(pull_request::evidence).unwrap_or_default();
-    let shown = Some(&task.account.shown).filter(|it| !it.is_empty());
+    let shown = Some(&task.account.shown).filter(|tests| !tests.is_empty());
     let facts = [
         ("Acceptance", Some(task.acceptance.clone())),
         ("Verdict", Some(standing(task).into())),
@@ -93,7 +93,8 @@ fn section(task: &Task) -> String {
         ("Change", task.account.diffstat.map(summary::diffstat)),
         ("Cost", Some(pull_request::cost(task.tokens, task.cost))),
     ];
-    let concerns = task.account.concerns.iter().map(|it| ("To look at", Some(it.clone())));
+    let concerns =
+        task.account.concerns.iter().map(|concern| ("To look at", Some(concern.clone())));
     let line = |(name, fact): (_, Option<String>)| Some(format!("{name}: {}", markdown(&fact?)));
     let lines = bullets(facts.into_iter().chain(concerns).filter_map(line));
     format!("\n## {}\n\n{lines}{evidence}", markdown(&format!("{}: {}", task.id, task.text)))

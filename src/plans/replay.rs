@@ -53,13 +53,14 @@ pub fn onto(
     };
     // The finished tasks that the new branch lacks, so far or for good.
     let mut absent: HashSet<_> =
-        commits.iter().filter_map(task_of).chain(rejected).map(|it| &*it.id).collect();
+        commits.iter().filter_map(task_of).chain(rejected).map(|task| &*task.id).collect();
     let (mut tip, mut off) = (start.to_owned(), Vec::new());
     for commit in commits {
         let (tree, task) = (trees::shared_at(plan, &tip)?, task_of(commit));
         let is_own = |other: &Task| task.is_some_and(|task| task.id == other.id);
-        let is_done =
-            |it: &Task| is_own(it) || it.verified().is_some() && !absent.contains(&*it.id);
+        let is_done = |other: &Task| {
+            is_own(other) || other.verified().is_some() && !absent.contains(&*other.id)
+        };
         if let [_, theirs] = &commit.parents[..] {
             tip = join(&tree, plan, theirs, &is_done)?;
             continue;

@@ -106,7 +106,7 @@ pub fn listing() -> Result<Vec<RepoView>> {
                 .or_else(|| plan.left_out.as_ref().map(|why| format!("it is left out: {why}")))
                 .or_else(|| plan.setback.clone()),
             owes_recheck: plan.owes_recheck,
-            pull_request: plan.pull_request.clone().filter(|_| settings.opens_pr()),
+            pull_request: if settings.opens_pr() { plan.pull_request.clone() } else { None },
             trusted: plan.is_trusted(),
             planning: Lock::is_held(&state::planner_lock(&plan.name)?),
             rounds: plan.rounds,
@@ -137,7 +137,7 @@ impl TaskView {
             }),
             interrupted,
             waits_for: waits_for.map(|name| name.to_string()).collect(),
-            question: task.question.clone().filter(|_| status == Status::Blocked),
+            question: if status == Status::Blocked { task.question.clone() } else { None },
             run: task.run.clone(),
             session: task.conversation.as_ref().map(|conversation| conversation.id.clone()),
             verified: task.verified(),
@@ -174,7 +174,8 @@ impl TaskView {
         match &self.question {
             Some(question) => vec![question.clone(), format!("loophook plan answer {name} \"…\"")],
             None if self.needs_person => {
-                let concerns = self.concerns.iter().take(5).map(|it| format!("look at: {it}"));
+                let concerns =
+                    self.concerns.iter().take(5).map(|concern| format!("look at: {concern}"));
                 concerns
                     .chain([format!("merge it, or: loophook plan reject {name} \"…\"")])
                     .collect()
@@ -194,9 +195,10 @@ impl TaskView {
         for (label, names) in [("shown by", &self.shown), ("left out", &self.left_out)] {
             facts.extend((!names.is_empty()).then(|| format!("{label}: {}", some_of(names, 5))));
         }
-        facts.extend(self.decisions.iter().take(10).map(|it| format!("decided: {it}")));
-        let said = self.said.iter().filter(|_| self.decisions.is_empty());
-        facts.extend(said.map(|said| format!("said: {said}")));
+        facts.extend(self.decisions.iter().take(10).map(|decision| format!("decided: {decision}")));
+        if self.decisions.is_empty() {
+            facts.extend(self.said.iter().map(|said| format!("said: {said}")));
+        }
         facts
     }
 
@@ -272,9 +274,11 @@ impl RepoView {
         let width = shown.iter().map(|task| task.standing().len()).fold(8, usize::max);
         for task in shown {
             lines.push(task.line(width, id_width));
-            let details =
-                task.for_person().into_iter().chain(task.facts().into_iter().filter(|_| !in_full));
-            lines.extend(details.map(|detail| format!("    {}", one_line(&detail))));
+            let mut details = task.for_person();
+            if !in_full {
+                details.extend(task.facts());
+            }
+            lines.extend(details.iter().map(|detail| format!("    {}", one_line(detail))));
         }
         lines.extend(
             self.owes_recheck.then(|| {

@@ -144,7 +144,7 @@ pub fn matching(plans: &[Plan], written: &str) -> Vec<TaskName> {
     let within = |plan: &Plan| {
         let after_repo = written.split_at_checked(plan.name.len()).and_then(|(repo, rest)| {
             let id = rest.strip_prefix([':', '：', '/', '#'])?;
-            plan.task(id.trim()).filter(|_| repo.eq_ignore_ascii_case(&plan.name))
+            if repo.eq_ignore_ascii_case(&plan.name) { plan.task(id.trim()) } else { None }
         });
         after_repo.or_else(|| plan.task(written)).map(|task| plan.name_of(task))
     };

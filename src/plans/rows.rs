@@ -19,7 +19,8 @@ pub fn whole_files(plan: &Plan) -> Vec<String> {
 /// Gives the index of a merge the tasks of `owner`, and drops the conflicts that this settles.
 pub fn keep(tree: &Worktree, plan: &Plan, owner: &str, conflicts: &mut Vec<String>) -> Result<()> {
     let mut whole = whole_files(plan);
-    let shared: Vec<_> = plan.own_files().into_iter().filter(|it| !whole.contains(it)).collect();
+    let shared: Vec<_> =
+        plan.own_files().into_iter().filter(|file| !whole.contains(file)).collect();
     for file in shared {
         let Some(owners) = read(tree, owner, &file) else {
             whole.push(file);
@@ -27,7 +28,8 @@ pub fn keep(tree: &Worktree, plan: &Plan, owner: &str, conflicts: &mut Vec<Strin
         };
         conflicts.retain(|path| *path != file);
         // The user's version lacks the planner's tasks, but work may add none.
-        let tasks = |text| rows(&file, text).into_iter().map(|it| (it.id, it.task, it.acceptance));
+        let tasks =
+            |text| rows(&file, text).into_iter().map(|row| (row.id, row.task, row.acceptance));
         let text = merged(tree, &file, &owners)?;
         match text.as_ref().filter(|text| owner != "HEAD" || tasks(text).eq(tasks(&owners))) {
             Some(text) => stage(tree, &file, text)?,
@@ -63,7 +65,8 @@ fn merged(tree: &Worktree, file: &str, owners: &str) -> Result<Option<String>> {
         let Some(text) = version(stage) else { return Ok(None) };
         fs_err::write(folder.path().join(name), text)?;
     }
-    let merge = tree.git()?.args(["merge-file", "-p"]).args(names.map(|it| folder.path().join(it)));
+    let merge =
+        tree.git()?.args(["merge-file", "-p"]).args(names.map(|name| folder.path().join(name)));
     Ok(merge.bytes().ok().and_then(|bytes| String::from_utf8(bytes).ok()))
 }
 

@@ -66,9 +66,12 @@ pub fn next(plans: &[Plan], active: &[Job], policy: &Policy) -> Vec<Job> {
     let finished = Finished::among(plans);
     let mut ranked = Vec::new();
     let may_work = |plan: &&Plan| {
-        plan.is_trusted() && plan.left_out.is_none() && !policy.resting.contains(&plan.name)
+        !policy.is_over
+            && plan.is_trusted()
+            && plan.left_out.is_none()
+            && !policy.resting.contains(&plan.name)
     };
-    for plan in plans.iter().filter(may_work).filter(|_| !policy.is_over) {
+    for plan in plans.iter().filter(may_work) {
         let is_running =
             |name: &TaskName| plan.task(&name.id).is_some_and(|t| t.status == Status::Running);
         // A task that someone runs by hand takes up its repository too.
@@ -77,7 +80,8 @@ pub fn next(plans: &[Plan], active: &[Job], policy: &Policy) -> Vec<Job> {
         let busy = running
             + starting.filter(|job| !matches!(job, Job::Task(name) if is_running(name))).count();
         let in_place = policy.global.for_plan(plan).works_in_place();
-        let room = policy.parallel.filter(|_| !in_place).unwrap_or(1).saturating_sub(busy);
+        let most = if in_place { 1 } else { policy.parallel.unwrap_or(1) };
+        let room = most.saturating_sub(busy);
         let replan =
             (policy.replan && busy == 0 && is_dry(plan)).then(|| Job::Replan(plan.name.clone()));
         let jobs = finished.ready_in(plan).map(Job::Task).chain(replan);

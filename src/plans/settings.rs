@@ -79,7 +79,7 @@ impl Settings {
             }
         }
         let settings: Self =
-            keys.try_into().map_err(|it| anyhow!(text::one_line(&it.to_string())))?;
+            keys.try_into().map_err(|error| anyhow!(text::one_line(&error.to_string())))?;
         settings.validate().map(|()| settings)
     }
 

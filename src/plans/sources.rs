@@ -76,9 +76,10 @@ fn sources(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<Source>> {
         }
         let path = plan.root.join(&file);
         let located = |mistake: &Mistake| format!("{}:{}: {mistake}", path.display(), mistake.line);
-        let is_known = PLAN_FILES.contains(&&*file) || plan.tasks.iter().any(|it| it.file == file);
-        let written = TextFile::read(&path).and_then(|it| {
-            plan::read(&path, &plan.completed(&file, it).text)
+        let is_known =
+            PLAN_FILES.contains(&&*file) || plan.tasks.iter().any(|task| task.file == file);
+        let written = TextFile::read(&path).and_then(|content| {
+            plan::read(&path, &plan.completed(&file, content).text)
                 .map_err(|mistake| anyhow!(located(&mistake)))
         });
         let WrittenPlan { mut rows, warnings: doubts, list_warnings } = match written {

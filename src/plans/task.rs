@@ -216,3 +216,34 @@ impl Task {
         self.consultations = 0;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn proven() -> Task {
+        let mut task = Task::default();
+        task.finish(Account { verdict: Some(Verified::Proven), ..Account::default() });
+        task
+    }
+
+    #[test]
+    fn the_cell_of_rejected_work_counts_only_once_it_has_been_cleared() {
+        let mut task = proven();
+        task.reopen();
+        task.follow_cell(true);
+        assert!(!task.is_done());
+        task.follow_cell(false);
+        task.follow_cell(true);
+        assert_eq!((task.is_done(), task.verified()), (true, None));
+    }
+
+    #[test]
+    fn undone_work_awaits_a_review_and_holds_no_later_task_back() {
+        let mut task = proven();
+        task.mark_undone("its command fails");
+        assert!(task.is_done() && task.awaits_review() && !task.is_standing());
+        task.approve();
+        assert_eq!((task.verified(), task.is_standing()), (Some(Verified::Reviewed), false));
+    }
+}

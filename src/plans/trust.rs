@@ -14,7 +14,9 @@ impl Trust {
     /// For a repository that nobody has named. It is the user's if they wrote one of its commits
     /// or it has none. If git does not know who they are, it is theirs unless it has a remote.
     pub fn of_found(root: &Path) -> Self {
-        let ask = |args: &[&str]| Git::at(root).args(args).text().ok().filter(|it| !it.is_empty());
+        let ask = |args: &[&str]| {
+            Git::at(root).args(args).text().ok().filter(|answer| !answer.is_empty())
+        };
         let email =
             std::env::var("GIT_AUTHOR_EMAIL").ok().or_else(|| ask(&["config", "user.email"]));
         let is_own = match email.filter(|email| !email.is_empty()) {
@@ -24,7 +26,7 @@ impl Trust {
                     || Git::at(root)
                         .args(["rev-list", "-1", "--all"])
                         .text()
-                        .is_ok_and(|it| it.is_empty())
+                        .is_ok_and(|commits| commits.is_empty())
             }
             None => ask(&["remote"]).is_none(),
         };

@@ -121,6 +121,23 @@ fn a_snapshot_that_the_check_wrote_for_a_new_test_is_merged() {
 }
 
 #[test]
+#[ignore = "needs Jest"]
+fn jest_finds_the_snapshot_of_a_new_test_after_the_merge() {
+    let mut fleet = Fleet::new();
+    fleet.use_tools();
+    fleet.write("app/package.json", "{}");
+    fleet.write("app/shop.js", "exports.vat = () => 19;\n");
+    fleet
+        .write("app/vat.test.js", "test('vat', () => expect(require('./shop').vat()).toBe(19));\n");
+    let test = "test('fee', () => expect(require('./shop').fee()).toMatchSnapshot());";
+    let work = format!("echo 'exports.fee = () => 5;' >> shop.js; echo \"{test}\" > fee.test.js");
+    fleet.repo("app", &[format!("A | {work} | `jest`")]);
+    fleet.ingest().ok();
+    fleet.work().ok();
+    fleet.within("app", "git merge -q loophook/plan && jest --ci");
+}
+
+#[test]
 fn a_tasks_ignored_files_outlive_its_worktree() {
     let fleet =
         Fleet::of(&["A | echo notes > .gitignore; echo idea > notes; touch a | `test -f a`"]);
@@ -184,6 +201,20 @@ fn commits_are_the_users_and_signed_as_theirs_are() {
     fleet.within("app", sign);
     fleet.dispatch("A").ok();
     assert_eq!(fleet.within("app", &format!("git merge -q loophook/plan && {who}")), user);
+}
+
+#[test]
+fn a_gpg_key_without_a_passphrase_signs() {
+    let sandbox = with_agent("touch fixed; reply");
+    sandbox
+        .sh("gpg -q --batch --passphrase '' --quick-gen-key 'dev <dev@example.com>' ed25519")
+        .ok();
+    git(&sandbox, "config commit.gpgSign true");
+    let output = run(&sandbox, &["--worktree"]);
+    let verified = sandbox.sh(&format!("git verify-commit {BRANCH}"));
+    sandbox.sh("gpgconf --kill gpg-agent");
+    output.ok();
+    verified.ok();
 }
 
 #[test]

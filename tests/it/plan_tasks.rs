@@ -150,6 +150,25 @@ fn work_that_loses_an_old_test_is_merged_for_review_and_the_next_task_is_not_bla
 }
 
 #[test]
+fn work_is_judged_again_on_a_branch_that_has_moved() {
+    // B's recipe loses no test where B began. It loses the one that A merges meanwhile.
+    let wait = "touch ~/began; until git cat-file -e loophook/plan:a; do sleep 0.1; done";
+    let fleet = Fleet::new();
+    fleet.write("app/suite", SUITE);
+    fleet.write("app/Makefile", "test:\n\t@./suite\n");
+    fleet.write("app/tests/lib.sh", "true");
+    fleet.repo("app", &[
+        "A | until test -f ~/began; do sleep 0.1; done; touch a; echo 'test -f a' > tests/new.sh | `test -f a`".into(),
+        format!("B | {wait}; touch b; sed -i 's,tests/,tests/l,' suite | `test -f b`"),
+    ]);
+    fleet.ingest().ok();
+    fleet.configure(&["--verify-mode", "tests"]);
+    fleet.up(&["--foreground", "--exit-when-idle", "--no-auto-replan", "--parallel", "2"]).ok();
+    assert_eq!(fleet.standings(), ["app:A proven", "app:B needs-review"]);
+    assert!(fleet.tasks()["app:B"]["concerns"].to_string().contains("tests/new.sh"));
+}
+
+#[test]
 fn strict_merges_nothing_that_needs_a_review_until_it_is_approved() {
     let fleet = with_suite("rm tests/lib.sh; loophook declare 'It is obsolete'", "strict");
     fleet.reply("checker-app", "VERDICT: APPROVE");

@@ -80,22 +80,22 @@ impl Site {
         let nights = history::nights(&checkout, &branch)?;
         let open: Vec<_> = nights.iter().take_while(|night| !night.has_passed).collect();
         let sound = open.last().map_or(tip.clone(), |night| format!("{}^", night.commit));
-        let merged = self.merged(head, &sound)?;
+        let merged = merge(&self.tree, head, &sound)?;
         let base = merged.as_deref().unwrap_or(head);
-        let is_same = open.first().map(|night| night.digest == digest);
-        if is_same == Some(true) {
-            self.unfinished = self.merged(base, &tip)?;
+        let mut leave_out = |why: &str| {
+            let warning =
+                format!("earlier work on {branch} {why}, so it stays only in the branch's history");
+            self.left_out.push(warning);
+        };
+        let is_same_request = open.first().is_some_and(|night| night.digest == digest);
+        if is_same_request {
+            self.unfinished = merge(&self.tree, base, &tip)?;
+        } else if !open.is_empty() {
+            leave_out("did not pass, and was for another request");
         }
-        let reasons = [
-            (
-                merged.is_none() || (is_same == Some(true) && self.unfinished.is_none()),
-                "conflicts with HEAD",
-            ),
-            (is_same == Some(false), "did not pass, and was for another request"),
-        ];
-        self.left_out.extend(reasons.iter().filter(|it| it.0).map(|(_, why)| {
-            format!("earlier work on {branch} {why}, so it stays only in the branch's history")
-        }));
+        if merged.is_none() || (is_same_request && self.unfinished.is_none()) {
+            leave_out("conflicts with HEAD");
+        }
         let is_behind = !branch::is_ancestor(&checkout, head, &tip);
         self.delivery = Delivery {
             parents: [tip].into_iter().chain(is_behind.then(|| head.to_owned())).collect(),
@@ -108,14 +108,6 @@ impl Site {
         self.tree.switch_to(base)
     }
 
-    /// A commit that has both, or `None` if they conflict.
-    fn merged(&self, ours: &str, theirs: &str) -> Result<Option<String>> {
-        self.tree.switch_to(ours)?;
-        let merge = ["merge", "--quiet", "--ff", "--no-edit", "--no-verify-signatures", theirs];
-        let is_clean = self.tree.git()?.args(merge).run().is_ok();
-        Ok(resolve(&self.tree.path, "HEAD").filter(|_| is_clean))
-    }
-
     /// For a run that has its baseline. Gives what its agent must be told.
     pub fn settle(self, run: &mut Run) -> Result<String> {
         self.left_out.iter().try_for_each(|warning| run.warn(warning))?;
@@ -125,12 +117,22 @@ impl Site {
             self.tree.git()?.args(["reset", "--quiet"]).run()?;
         }
         self.delivery.save(run)?;
-        Ok(self.unfinished.map_or("", |_| TAKEN_UP).into())
+        Ok(if self.unfinished.is_some() { TAKEN_UP.into() } else { String::new() })
     }
 
     pub fn abandon(self) -> Result<()> {
         remove(&self.delivery.checkout, &self.delivery.worktree)
     }
+}
+
+/// A commit that has both, or `None` if they conflict.
+fn merge(tree: &Worktree, ours: &str, theirs: &str) -> Result<Option<String>> {
+    tree.switch_to(ours)?;
+    let merge = ["merge", "--quiet", "--ff", "--no-edit", "--no-verify-signatures", theirs];
+    if tree.git()?.args(merge).run().is_err() {
+        return Ok(None);
+    }
+    tree.git()?.args(["rev-parse", "HEAD"]).text().map(Some)
 }
 
 /// The user's changed and new files, but for tools' hidden ones.
@@ -143,8 +145,10 @@ fn unseen(checkout: &Path) -> Option<String> {
     (!paths.is_empty()).then(|| format!("the run will not see your uncommitted {some}"))
 }
 
+/// A warning, if a check would leave the worktree for the checkout.
 fn astray(looped: &Loop, checkout: &Path) -> Option<String> {
     let path = checkout.to_string_lossy();
-    let names_it = looped.definition.contract().iter().any(|it| it.command.contains(&*path));
-    names_it.then(|| format!("a check names {path}, and may test that; use relative paths"))
+    let names_checkout =
+        looped.definition.contract().iter().any(|check| check.command.contains(&*path));
+    names_checkout.then(|| format!("a check names {path}, and may test that; use relative paths"))
 }

@@ -97,7 +97,8 @@ impl Language {
 
     fn version_file(&self, root: &Path, folder: &Path) -> Option<String> {
         self.version_files.iter().find_map(|(file, sign)| {
-            let says = |path: &Path| TextFile::read(path).is_ok_and(|it| it.text.contains(sign));
+            let says =
+                |path: &Path| TextFile::read(path).is_ok_and(|file| file.text.contains(sign));
             let mut paths = [folder, root].into_iter().map(|folder| folder.join(file));
             Some(names::of(paths.find(|path| says(path))?.strip_prefix(root).ok()?))
         })

@@ -82,7 +82,8 @@ impl Workflow {
         let (Loop { name, definition, .. }, mut variables) = (looped, Variables::default());
         variables.set("name", name);
         variables.set("branch", &lone_run::branch(name));
-        let prepares = self.prepare.as_ref().map(|it| variables.set("prepare", it)).is_some();
+        let prepares =
+            self.prepare.as_ref().map(|command| variables.set("prepare", command)).is_some();
         let settings = variables.flags("set", &self.cap(definition.budget.tokens.is_some()));
         let has_token = self.gh_token || asks_github(&serde_json::to_string(definition)?)?;
         let facts = context! { prepares, has_token, settings => settings.join(" ") };
@@ -141,10 +142,9 @@ impl Workflow {
         let (Self { crew, .. }, secrets) = (self, self.secrets());
         let packages: Option<Vec<_>> = self.agents().map(|agent| Some(agent?.0)).collect();
         let usual = packages.map(|packages| format!("npm install --global {}", packages.join(" ")));
-        let Some(install_agent) =
-            self.install_agent.clone().or(usual).filter(|_| !secrets.is_empty())
-        else {
-            bail!("this provider needs --install-agent CMD and --secret NAME");
+        let install_agent = match self.install_agent.clone().or(usual) {
+            Some(command) if !secrets.is_empty() => command,
+            _ => bail!("this provider needs --install-agent CMD and --secret NAME"),
         };
         for name in &secrets {
             let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');

@@ -68,7 +68,9 @@ impl Findings {
             ));
         }
         self.in_tasks(plan)?;
-        self.warnings.extend(publish::rehearse(plan, &settings)?.map(|it| format!("{name}: {it}")));
+        self.warnings.extend(
+            publish::rehearse(plan, &settings)?.map(|warning| format!("{name}: {warning}")),
+        );
         if settings.works_in_place() {
             return Ok(());
         }
@@ -80,7 +82,9 @@ impl Findings {
             let files = text::some_of(&unseen, 3);
             self.warnings.push(format!("{name}: tasks will not see your uncommitted {files}"));
         }
-        if let Some(hook) = commit_hook(plan).filter(|_| settings.lint_command.is_none()) {
+        if settings.lint_command.is_none()
+            && let Some(hook) = commit_hook(plan)
+        {
             self.warnings.push(format!(
                 "{name}: your {hook} hook does not run for tasks; give a command that each must \
                  pass with `loophook plan config --lint-command`, or `lint_command` in {}",

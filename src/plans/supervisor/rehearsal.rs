@@ -38,7 +38,8 @@ impl Rehearsal {
         let _lock = trees::lock(&plan.name)?;
         let tip = history::catch_up(plan)?;
         let plan = &Plan::load(&plan.name)?;
-        let pending: Vec<_> = plan.tasks.iter().filter(|it| it.status == Status::Pending).collect();
+        let pending: Vec<_> =
+            plan.tasks.iter().filter(|task| task.status == Status::Pending).collect();
         if pending.is_empty() {
             return Ok(None);
         }
@@ -70,10 +71,11 @@ impl Rehearsal {
         for task in pending {
             let Acceptance { command, needs_review } = Acceptance::read(&task.acceptance);
             let has_room = stage.seen.len() < MAX_COMMANDS && started.elapsed() < PATIENCE;
-            let command = command.filter(|it| has_room || stage.seen.contains_key(it));
+            let command = command.filter(|command| has_room || stage.seen.contains_key(command));
             // An earlier task may bring what this one lacks.
-            let is_done = |id: &str| plan.task(id).is_none_or(|it| it.is_done());
-            let is_next = plan.prerequisites(task).all(|it| it.repo != *repo || is_done(&it.id));
+            let is_done = |id: &str| plan.task(id).is_none_or(|other| other.is_done());
+            let is_next =
+                plan.prerequisites(task).all(|name| name.repo != *repo || is_done(&name.id));
             let reading = command.map(|command| stage.run(&command, is_next)).transpose()?;
             let list = match reading.map(|reading| reading.outcome) {
                 _ if needs_review => &mut found.need_review,
@@ -118,7 +120,8 @@ impl Stage<'_> {
             (self.say)(&format!("{repo}: trying `{}`", text::clip(&text::one_line(command), 100)));
             let check = [contract::plain_check(command, self.settings)?];
             let results = candidate::run_checks(&check, &self.folder, None, Vec::new())?.checks;
-            self.seen.extend(results.into_iter().map(|it| (command.to_owned(), it.reading)));
+            self.seen
+                .extend(results.into_iter().map(|result| (command.to_owned(), result.reading)));
         }
         let reading = self.seen.get(command).cloned().unwrap_or_default();
         if is_needed && reading.outcome == Outcome::Broken {

@@ -36,8 +36,13 @@ pub fn fill(parent: Git, top: &Path, original: &Path) -> Result<()> {
         let folder = top.join(names::path(&path));
         let Some(source) = users_git_dir(top, original, &path) else { continue };
         // A sparse checkout has no folder for a submodule that lies outside it.
-        let has_commit = in_git_dir(&source).args(["cat-file", "-e", &commit]).run().is_ok();
-        if !folder.is_dir() || !has_commit {
+        if !folder.is_dir() {
+            continue;
+        }
+        if in_git_dir(&source).args(["cat-file", "-e", &commit]).run().is_err() {
+            // No check may pass on the files of some other commit that was laid here before.
+            owned::remove(&folder)?;
+            fs_err::create_dir(&folder)?;
             continue;
         }
         if !folder.join(".git").is_dir() {
