@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Subject;
 use super::confined::ConfinedCopy;
 use super::not_tried::NotTried;
 use super::skips;
+use super::subject::Subject;
 use crate::change::Side;
 use crate::check::{self, Readings, Setting};
 use crate::model::definition::Check;

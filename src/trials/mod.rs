@@ -8,45 +8,16 @@ pub mod gated;
 mod mixes;
 pub mod not_tried;
 mod skips;
+mod subject;
 
-use std::path::Path;
-use std::time::Duration;
-
-use crate::change::Diff;
-use crate::check::{Readings, Setting};
-use crate::model::aim::Aim;
-use crate::model::definition::{Check, Definition};
+use crate::model::inference;
 use crate::model::inference::lab::Facts;
-use crate::model::inference::{self, Questions};
-use crate::model::pass::CheckResult;
 use crate::model::trials::Trials;
 pub use bench::is_remote;
 use bench::{Bench, Cancelled};
 pub use confined::ConfinedCopy;
 use mixes::Mixes;
-
-/// A green check, and the change behind it.
-pub struct Subject<'a> {
-    /// For what it lets a trial touch.
-    pub definition: &'a Definition,
-    pub contract: &'a [Check],
-    pub setting: &'a Setting<'a>,
-    pub now: &'a [CheckResult],
-    /// What the checks showed on the base. If that is not known, a trial finds out.
-    pub base: Option<&'a Readings>,
-    pub diff: &'a Diff<'a>,
-    /// Some of the base's test files are older than those that gave its readings.
-    pub is_inherited: bool,
-    pub asks: Questions,
-    /// The number that the loop improves.
-    pub aim: Option<Aim<'a>>,
-    /// The longest that the checks have been seen to take.
-    pub pace: Duration,
-    /// For all trials together.
-    pub time: Duration,
-    /// The folder for their logs.
-    pub logs: Option<&'a Path>,
-}
+pub use subject::Subject;
 
 /// Runs the trials that can change the verdict. `None` if they were cancelled.
 pub fn run(case: &Subject) -> Option<Trials> {

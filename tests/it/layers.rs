@@ -6,9 +6,6 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// The folders whose files may still import each other in a circle.
-const WITH_CIRCLES: &[&str] = &["engine", "model", "tree", "trials"];
-
 /// The folders of `src`. Each may use only those in the rows below its own.
 const LAYERS: &[&[&str]] = &[
     &["cli"],
@@ -53,8 +50,7 @@ fn no_module_uses_one_above_or_beside_it() {
 fn the_files_of_a_folder_import_each_other_without_a_circle() {
     let imports = imports(&sources());
     assert!(imports.values().flatten().count() > 500, "too few imports were found");
-    let mut wrong = steps_of_circles(&imports);
-    wrong.retain(|step| !folder_of(step).is_some_and(|folder| WITH_CIRCLES.contains(&folder)));
+    let wrong = steps_of_circles(&imports);
     assert!(wrong.is_empty(), "each of these imports is on a circle:\n{}", wrong.join("\n"));
 }
 

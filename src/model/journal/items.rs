@@ -1,6 +1,7 @@
 //! What follows from a journal for the items of its list.
 
-use super::{Event, Record};
+use super::entry::Event;
+use super::record::Record;
 use crate::model::item::Item;
 use crate::model::tally::ItemStep;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::{
+use super::entry::{
     Arming, Declaration, Entry, Event, Pause, Place, Review, Reviewer, State, UnsettledEdits,
 };
 use crate::model::definition::Definition;
