@@ -190,6 +190,7 @@ fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
 
 fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
     let baseline = observe::baseline(run, definition)?.context("the baseline was interrupted")?;
+    run.refresh()?;
     if let Err(error) = others::begin(run, baseline.tree_after()) {
         run.warn(Warning::NotAttributed(error))?;
     }

@@ -44,7 +44,7 @@ pub use lifecycle::{
     add_postscript, disarm, end, end_if_upgraded, hand_over, live_run, note_agent_gone,
     note_late_work, pause, report_fault, report_unjudged, reset, resume,
 };
-pub use others::note_tool_call;
+pub use others::{note_tool_call, note_write_without_run};
 pub use places::follow;
 pub use reopen::{reopen_blocked, reopen_if_changed, reopen_loop, reopen_passed};
 pub use trees::edits;

@@ -5,7 +5,7 @@ use anyhow::Result;
 
 use super::{deadline, stop, tool};
 use crate::engine;
-use crate::hosts::{HookCall, HookEvent, Host, Reply};
+use crate::hosts::{HookCall, HookEvent, Host, Reply, ToolUse};
 use crate::model::journal::State;
 use crate::store::runs::Run;
 use crate::store::sessions;
@@ -18,10 +18,16 @@ pub fn handle(host: &'static Host, call: HookCall) -> Result<Reply> {
         HookEvent::SessionEnd { .. } | HookEvent::Notification => {
             sessions::end_turn(&call.session).map(|()| Reply::default())
         }
-        HookEvent::Tool(action) => match watched(&call)? {
-            Some(run) => tool::guard_ended(&call, action, &run),
-            None => Ok(Reply::default()),
-        },
+        HookEvent::Tool(action) => {
+            // This only informs the runs of other sessions, so a failure must not hold the call up.
+            if let ToolUse::Write { path, .. } = action {
+                let _ = engine::note_write_without_run(&call.session, &call.cwd.join(path));
+            }
+            match watched(&call)? {
+                Some(run) => tool::guard_ended(&call, action, &run),
+                None => Ok(Reply::default()),
+            }
+        }
         HookEvent::Stop(turn) => {
             let Some(mut run) = watched(&call)? else { return stop::never_armed(&call) };
             sessions::schedule(&call.session, &turn.scheduled)?;

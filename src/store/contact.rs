@@ -85,6 +85,14 @@ impl Contact {
         self.namespace = process::namespace();
     }
 
+    /// Whether the host that called this hook was started by the run's own agent, as `claude -p` in
+    /// one of its commands is.
+    pub fn has_started_caller(&self) -> bool {
+        let hosts = Process::launcher().zip(self.pid);
+        self.namespace == process::namespace()
+            && hosts.is_some_and(|(caller, own)| caller.descends_from(own))
+    }
+
     /// What to say if the host's process has vanished.
     pub fn loss(&self) -> Option<&'static str> {
         let host = Process { pid: self.pid?, started: self.started };

@@ -345,3 +345,67 @@ fn a_colleague_s_change_inside_a_submodule_joins_the_base() {
     assert_eq!(sandbox.read("lib/size"), "1\n2\n");
     session.stop().blocks("nothing has changed");
 }
+
+#[test]
+fn what_a_session_with_no_run_writes_is_not_the_agent_s() {
+    let sandbox = project();
+    let (session, plain) = (feature(&sandbox, "s1"), sandbox.session("s2"));
+    session.edits("test_calc.py", TEST_MUL);
+    plain.edits("test_calc.py", "s hello hi test_calc.py");
+    plain.edits("calc.py", "s hello hi calc.py");
+    session.shell("append mul");
+    sandbox.edit(MUL);
+    passes_by_its_own_test(&session);
+}
+
+#[test]
+fn what_an_agent_started_by_the_agent_writes_is_the_agent_s() {
+    let sandbox = project();
+    let session = sandbox.armed(CHECK, &[]);
+    session.shell("claude -p 'Make the test pass'");
+    let input = json!({ "file_path": "test_calc.py", "new_string": "-1" });
+    let call = json!({ "tool_name": "Edit", "tool_input": input });
+    sandbox.write("../call.json", sandbox.session("inner").payload("PreToolUse", call));
+    // This test is the host of the run, and Python stands for the CLI that its agent starts.
+    let inner = "import os; assert os.system('loophook hook --route project < ../call.json') == 0";
+    sandbox.sh(&format!("python3 -c \"{inner}\"")).ok();
+    sandbox.edit(WEAKEN);
+    session.stop().blocks("test_add");
+}
+
+#[test]
+fn a_test_that_a_person_reworks_as_the_answer_is_theirs() {
+    let sandbox = project();
+    let session = sandbox.armed(CHECK, &[]);
+    sandbox
+        .edit(r"s 'a + b' 'a - b' calc.py; s '3), 5)' '3), 0)\n        calc.greet()' test_calc.py");
+    ARRIVALS[5](&session, "sed -i 's/3), 0/3), -1/' test_calc.py");
+    session.stop().allows();
+    session.is("passed", 1);
+}
+
+#[test]
+fn an_ignored_test_that_a_person_changes_in_a_pause_is_theirs() {
+    let sandbox = project();
+    sandbox
+        .edit("a test_calc.py .gitignore; git rm -q --cached test_calc.py; git commit -qm local");
+    let session = sandbox.armed(CHECK, &[]);
+    ARRIVALS[3](&session, NEW_GREETING);
+    session.stop().allows();
+    session.is("passed", 1);
+}
+
+#[test]
+fn the_log_of_a_new_baseline_shows_nothing_of_a_hidden_check() {
+    let sandbox = Sandbox::new();
+    let checks = r#"checks=[{name: open, command: "test -f done"}, {name: own, command: "echo 'not ok 1 - sec''ret'; false", hidden: true}]"#;
+    let session = sandbox.session("s1");
+    session.run(&["arm", "--set", checks]).ok();
+    ARRIVALS[3](&session, "touch theirs");
+    session.stop();
+    let log = session.run(&["log", "--json"]).ok().says("remeasured").json();
+    let again =
+        log["events"].as_array().unwrap().iter().find(|event| event["event"] == "remeasured");
+    let hidden = &again.unwrap()["baseline"]["checks"][1];
+    assert_eq!([&hidden["reading"]["why"], &hidden["log"]], ["failed (a hidden check)", ""]);
+}

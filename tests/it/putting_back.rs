@@ -159,6 +159,18 @@ fn another_session_s_unfinished_work_stays_even_in_the_same_file() {
 }
 
 #[test]
+fn what_a_session_with_no_run_writes_stays() {
+    let sandbox = project();
+    let (session, plain) = (minimizing(&sandbox), sandbox.session("s2"));
+    sandbox.sh("sed -i 's/10 b/20 b/' code; touch attempt").ok();
+    plain.edits("code", "sed -i 's/10 c/10 theirs/' code");
+    plain.edits("notes", "echo new > notes");
+    plain.edits("added", "echo x > added");
+    session.stop().blocks("put back");
+    assert_files(&sandbox, "10 a\n10 b\n10 theirs\n");
+}
+
+#[test]
 fn work_after_an_api_error_is_the_agent_s() {
     let sandbox = project();
     let session = minimizing(&sandbox);

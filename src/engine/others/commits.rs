@@ -14,10 +14,26 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::model::mix::{Blob, Mode};
+use crate::store::runs::Run;
 use crate::sys::git::{Git, Repository};
 use crate::sys::{files, names, owned};
 use crate::tree::snapshot::compose::Blobs;
 use crate::tree::snapshot::replay::Change;
+
+const COMMITS_FILE: &str = "commits";
+
+/// Notes the newest branches at arming, whose commits are no work of this run.
+pub fn note_commits(run: &Run) -> Result<()> {
+    let git = |line: &str| Git::at(&run.record.home.root).args(line.split(' ')).text();
+    let tips = "for-each-ref --count=500 --sort=-committerdate --format=%(objectname) refs/heads refs/remotes";
+    let commits = ["rev-parse --verify HEAD", tips].map(|line| git(line).unwrap_or_default());
+    Ok(fs_err::write(run.folder.join(COMMITS_FILE), commits.join("\n"))?)
+}
+
+pub fn commits_at_arming(run: &Run) -> Result<Vec<String>> {
+    let noted = files::if_present(fs_err::read_to_string(run.folder.join(COMMITS_FILE)))?;
+    Ok(noted.unwrap_or_default().split_whitespace().map(str::to_owned).collect())
+}
 
 /// How far a work tree's history has been looked at.
 #[derive(Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! Who has changed what in a run's work tree. Each worktree of a run has one such file.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -26,11 +27,20 @@ pub struct Ledger {
     pub history: Option<History>,
     /// The ids of the other runs that work in this checkout.
     pub neighbours: Vec<String>,
+    /// By session, the file that a session with no armed run has said that it is about to write.
+    pub announced: BTreeMap<String, Announcement>,
     pub steps: Vec<Step>,
     /// The base on which the checks last ran.
     pub measured: String,
     /// Others have changed files since then.
     pub are_results_outdated: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Announcement {
+    /// From the top.
+    pub path: String,
+    pub at: Timestamp,
 }
 
 /// One change to some files, as two trees of the run's snapshots.
@@ -59,7 +69,7 @@ pub struct Step {
 pub enum Author {
     /// This run's agent. Such steps are kept only for the neighbours to read.
     Agent,
-    /// Whoever edited in a pause, or made a commit elsewhere.
+    /// Whoever edited in a pause or in a session with no run, or made a commit elsewhere.
     User,
     /// The agent of the run with this id.
     Neighbour(String),
@@ -71,10 +81,26 @@ impl Ledger {
         versioned::read(&file(run), VERSION)
     }
 
+    /// Whether anyone but the agent may be editing the files.
+    pub fn is_shared(&self) -> bool {
+        self.is_agent_away || !self.neighbours.is_empty() || !self.announced.is_empty()
+    }
+
     /// The caller holds the [`lock`].
     pub fn write(&self, run: &Run) -> Result<()> {
         versioned::write(&file(run), VERSION, self)
     }
+}
+
+/// Changes the run's ledger, if it has one.
+pub fn update(run: &Run, change: impl FnOnce(&mut Ledger) -> Result<()>) -> Result<()> {
+    if !file(run).exists() {
+        return Ok(());
+    }
+    let _looking = lock(&run.record.place().top)?;
+    let Some(mut ledger) = Ledger::of(run)? else { return Ok(()) };
+    change(&mut ledger)?;
+    ledger.write(run)
 }
 
 fn file(run: &Run) -> PathBuf {

@@ -7,6 +7,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::commits;
 use super::ledger::{self, Author, Ledger, Step};
 use super::tool_calls::Calls;
 use crate::store::runs::Run;
@@ -14,11 +15,42 @@ use crate::sys::names;
 use crate::tree::snapshot::replay::Change;
 use crate::tree::snapshot::{Snapshots, compose};
 
+/// A write that was announced may wait this long for a person's permission. After that we take it
+/// to have been refused.
+const PERMISSION_SECONDS: i64 = 600;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Occasion {
     /// The agent presents its work, so its neighbours may take what is unexplained to be its own.
     Stop,
     Other,
+}
+
+/// What other people's commits have changed since this was last asked.
+pub fn new_commits(run: &Run, ledger: &mut Ledger) -> Result<Vec<Change>> {
+    match &mut ledger.history {
+        Some(history) => {
+            history.advance(&run.record.place().top, &commits::commits_at_arming(run)?)
+        }
+        None => Ok(Vec::new()),
+    }
+}
+
+/// The caller holds the lock of the ledgers, and writes this one afterwards.
+pub fn look(run: &Run, ledger: &mut Ledger, occasion: Occasion) -> Result<()> {
+    let commits = new_commits(run, ledger)?;
+    look_after(run, ledger, commits, occasion)
+}
+
+/// The same, for a caller that has asked for the [`new_commits`] already.
+pub fn look_after(
+    run: &Run,
+    ledger: &mut Ledger,
+    commits: Vec<Change>,
+    occasion: Occasion,
+) -> Result<()> {
+    let Some(snapshots) = &run.record.arming.snapshots else { return Ok(()) };
+    Look::new(run, snapshots, ledger)?.attribute(commits, occasion)
 }
 
 pub struct Look<'a> {
@@ -38,7 +70,7 @@ impl<'a> Look<'a> {
         Ok(Self { run, snapshots, ledger, now, at: Timestamp::now(), explained })
     }
 
-    pub fn attribute(mut self, commits: Vec<Change>, occasion: Occasion) -> Result<()> {
+    fn attribute(mut self, commits: Vec<Change>, occasion: Occasion) -> Result<()> {
         for change in commits {
             self.take_commit(change)?;
         }
@@ -46,6 +78,7 @@ impl<'a> Look<'a> {
         let neighbours = self.ledger.neighbours.iter().filter_map(|id| ledger::neighbour(id, top));
         let mut neighbours: Vec<_> = neighbours.collect();
         self.take_claims(&neighbours)?;
+        self.take_announced()?;
         self.take_tool_calls(&neighbours)?;
 
         let rest = self.snapshots.differing(&self.explained, &self.now)?;
@@ -111,6 +144,21 @@ impl<'a> Look<'a> {
         Ok(())
     }
 
+    fn take_announced(&mut self) -> Result<()> {
+        if self.ledger.announced.is_empty() {
+            return Ok(());
+        }
+        let (changed, mut written) =
+            (self.snapshots.differing(&self.explained, &self.now)?, Vec::new());
+        self.ledger.announced.retain(|_, announcement| {
+            let names = compose::stored_names(&announcement.path);
+            let has_happened = changed.iter().any(|name| names.contains(name));
+            written.extend(names.into_iter().filter(|name| changed.contains(name)));
+            !has_happened && self.at.as_second() - announcement.at.as_second() < PERMISSION_SECONDS
+        });
+        self.take_from_work_tree(Author::User, written)
+    }
+
     fn take_tool_calls(&mut self, neighbours: &[Run]) -> Result<()> {
         if neighbours.is_empty() {
             return Ok(());
@@ -121,7 +169,11 @@ impl<'a> Look<'a> {
             let mut paths = self.snapshots.differing(&self.explained, &self.now)?;
             paths.retain(|name| {
                 let path = compose::path_of(name);
-                calls.evidence(top, &path) > own_calls.evidence(top, &path)
+                let evidence = calls.evidence(top, &path);
+                // Their command may merely have been running while ours rewrote our own work.
+                let is_our_work = own_calls.has_written(&path, self.ledger.seen_at)
+                    && !evidence.is_some_and(|evidence| evidence.names_the_file);
+                !is_our_work && evidence > own_calls.evidence(top, &path)
             });
             self.take_from_work_tree(Author::Neighbour(neighbour.id().to_owned()), paths)?;
         }

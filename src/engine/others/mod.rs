@@ -5,41 +5,28 @@ mod base;
 mod commits;
 mod ledger;
 mod look;
+mod shared_checkout;
 mod tool_calls;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
 use super::trees;
-use crate::model::journal::State;
+use crate::model::journal::{Pause, State};
 use crate::model::pass::Pass;
 use crate::model::warning::Warning;
 use crate::store::runs::Run;
 use crate::store::sessions;
-use crate::sys::git::Git;
-use crate::sys::{files, names};
-use crate::tree::snapshot::replay::{Change, Replayed};
+use crate::tree::snapshot::replay::Replayed;
 use commits::History;
-use ledger::{Author, Ledger};
-use look::{Look, Occasion};
-use tool_calls::{Activity, Calls};
-
-const COMMITS_FILE: &str = "commits";
-
-/// Notes the newest branches at arming, whose commits are no work of this run.
-pub fn note_commits(run: &Run) -> Result<()> {
-    let git = |line: &str| Git::at(&run.record.home.root).args(line.split(' ')).text();
-    let tips = "for-each-ref --count=500 --sort=-committerdate --format=%(objectname) refs/heads refs/remotes";
-    let commits = ["rev-parse --verify HEAD", tips].map(|line| git(line).unwrap_or_default());
-    Ok(fs_err::write(run.folder.join(COMMITS_FILE), commits.join("\n"))?)
-}
-
-pub fn commits_at_arming(run: &Run) -> Result<Vec<String>> {
-    let noted = files::if_present(fs_err::read_to_string(run.folder.join(COMMITS_FILE)))?;
-    Ok(noted.unwrap_or_default().split_whitespace().map(str::to_owned).collect())
-}
+pub use commits::{commits_at_arming, note_commits};
+use ledger::{Author, Ledger, update};
+use look::{Look, Occasion, look, look_after, new_commits};
+pub use shared_checkout::{note_tool_call, note_write_without_run};
+use tool_calls::Activity;
 
 /// Starts to tell changes apart in the run's present worktree, whose baseline has left `tree`.
 /// A plan's task has its worktree to itself, and is judged again when it is merged.
@@ -53,10 +40,12 @@ pub fn begin(run: &Run, tree: Option<&str>) -> Result<()> {
     let ledger = Ledger {
         seen: tree.to_owned(),
         seen_at: Timestamp::now(),
-        is_agent_away: false,
+        // A prompt may have paused the run while its baseline was being taken.
+        is_agent_away: matches!(run.record.pause, Some(Pause::Prompt | Pause::SessionEnd)),
         left_by_agent: None,
         history: History::begin(&snapshots.top, run.record.place().start.as_deref())?,
         neighbours: meet_neighbours(run, &snapshots.top)?,
+        announced: BTreeMap::new(),
         steps: Vec::new(),
         measured: tree.to_owned(),
         are_results_outdated: false,
@@ -86,15 +75,15 @@ fn meet_neighbours(run: &Run, top: &Path) -> Result<Vec<String>> {
 pub fn at_stop(run: &Run) -> Result<()> {
     let Some(known) = Ledger::of(run)? else { return Ok(()) };
     let has_moved = known.history.as_ref().is_some_and(History::may_have_moved);
-    if known.neighbours.is_empty() && !known.is_agent_away && !has_moved {
+    if !known.is_shared() && !has_moved {
         return Ok(());
     }
     update(run, |ledger| {
         let commits = new_commits(run, ledger)?;
-        if commits.is_empty() && ledger.neighbours.is_empty() && !ledger.is_agent_away {
+        if commits.is_empty() && !ledger.is_shared() {
             return Ok(());
         }
-        tool_calls::note(run, Activity::Stopped)?;
+        tool_calls::note(run, Activity::Idle)?;
         let occasion = if run.record.state.is_live() { Occasion::Stop } else { Occasion::Other };
         look_after(run, ledger, commits, occasion)
     })
@@ -123,7 +112,7 @@ pub fn agent_leaves(run: &Run, departure: Departure) -> Result<()> {
             }
         }
         ledger.is_agent_away = matches!(run.record.state, State::Paused | State::Blocked);
-        tool_calls::note(run, Activity::Stopped)
+        tool_calls::note(run, Activity::Idle)
     })
 }
 
@@ -193,33 +182,10 @@ pub fn files_left_by_agent(run: &Run) -> Option<String> {
     Ledger::of(run).ok()??.left_by_agent
 }
 
-/// Notes that the agent is about to write this file, or else to run a command.
-pub fn note_tool_call(run: &Run, file: Option<&Path>) -> Result<()> {
-    let (Some(known), Some(snapshots)) = (Ledger::of(run)?, &run.record.arming.snapshots) else {
-        return Ok(());
-    };
-    if known.neighbours.is_empty() || known.is_agent_away {
-        return Ok(());
-    }
-    let Some(file) = file else { return tool_calls::note(run, Activity::Running) };
-    let file = files::resolve(file);
-    let path = names::of(file.strip_prefix(files::real(&snapshots.top)).unwrap_or(&file));
-    // A file's time names only its last writer, so the one before is credited first.
-    for other in known.neighbours.iter().filter_map(|id| ledger::neighbour(id, &snapshots.top)) {
-        if Calls::of(&other)?.has_written(&path) {
-            update(&other, |ledger| look(&other, ledger, Occasion::Other))?;
-            update(run, |ledger| look(run, ledger, Occasion::Other))?;
-        }
-    }
-    tool_calls::note(run, Activity::Writing(path))
-}
-
 /// Notes that loophook has put these files back, which the neighbours must not take for their work.
 pub fn note_put_back(run: &Run, paths: Vec<String>) -> Result<()> {
     update(run, |ledger| match &run.record.arming.snapshots {
-        Some(snapshots) if ledger.is_agent_away || !ledger.neighbours.is_empty() => {
-            Look::new(run, snapshots, ledger)?.claim(paths)
-        }
+        Some(snapshots) if ledger.is_shared() => Look::new(run, snapshots, ledger)?.claim(paths),
         _ => Ok(()),
     })
 }
@@ -244,34 +210,4 @@ pub fn brought_up_to_date(run: &Run, pass: &Pass, tree: &str) -> Result<Replayed
     result.overlaps.sort();
     result.overlaps.dedup();
     Ok(result)
-}
-
-/// Changes the run's ledger, if it has one.
-fn update(run: &Run, change: impl FnOnce(&mut Ledger) -> Result<()>) -> Result<()> {
-    let _looking = ledger::lock(&run.record.place().top)?;
-    let Some(mut ledger) = Ledger::of(run)? else { return Ok(()) };
-    change(&mut ledger)?;
-    ledger.write(run)
-}
-
-fn new_commits(run: &Run, ledger: &mut Ledger) -> Result<Vec<Change>> {
-    match &mut ledger.history {
-        Some(history) => history.advance(&run.record.place().top, &commits_at_arming(run)?),
-        None => Ok(Vec::new()),
-    }
-}
-
-fn look(run: &Run, ledger: &mut Ledger, occasion: Occasion) -> Result<()> {
-    let commits = new_commits(run, ledger)?;
-    look_after(run, ledger, commits, occasion)
-}
-
-fn look_after(
-    run: &Run,
-    ledger: &mut Ledger,
-    commits: Vec<Change>,
-    occasion: Occasion,
-) -> Result<()> {
-    let Some(snapshots) = &run.record.arming.snapshots else { return Ok(()) };
-    Look::new(run, snapshots, ledger)?.attribute(commits, occasion)
 }

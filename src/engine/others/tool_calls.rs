@@ -2,9 +2,10 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::store::runs::Run;
@@ -22,7 +23,8 @@ pub enum Activity {
     Writing(String),
     /// Running a command, which may change any file.
     Running,
-    Stopped,
+    /// Nothing that could change a file of the checkout.
+    Idle,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -37,7 +39,7 @@ pub struct Calls(Vec<Call>);
 /// How strongly a session's calls say that it changed a file. The greater one wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Evidence {
-    names_the_file: bool,
+    pub names_the_file: bool,
     called_at: SystemTime,
 }
 
@@ -57,9 +59,10 @@ impl Calls {
         Ok(Self(log.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()))
     }
 
-    pub fn has_written(&self, path: &str) -> bool {
+    pub fn has_written(&self, path: &str, since: Timestamp) -> bool {
+        let since = UNIX_EPOCH + Duration::from_millis(since.as_millisecond().unsigned_abs());
         let writing = Activity::Writing(path.to_owned());
-        self.0.iter().any(|call| call.activity == writing)
+        self.0.iter().any(|call| call.activity == writing && call.at >= since)
     }
 
     /// `None` if the session was doing nothing that could change this file when it last changed.

@@ -40,6 +40,14 @@ impl Process {
         }
     }
 
+    /// Whether the process with this id started this one, directly or through others.
+    pub fn descends_from(self, ancestor: u32) -> bool {
+        let Some(mut table) = Table::new() else { return false };
+        let parents = |pid: &u32| Some(table.read(*pid)?.parent()?.as_u32());
+        // Windows keeps the id of a parent that has died, so the chain can run in a circle.
+        std::iter::successors(Some(self.pid), parents).skip(1).take(100).any(|pid| pid == ancestor)
+    }
+
     /// The living process that has this id now.
     pub fn with_id(pid: u32) -> Option<Self> {
         let mut table = Table::new()?;
