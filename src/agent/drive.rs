@@ -170,7 +170,7 @@ impl DriveLoop<'_> {
             TurnOutcome::Failed(why) if has_changed(self.run) == Some(true) => {
                 self.run.warn(text::one_line(why)).map(|()| None)?
             }
-            outcome => self.settle(outcome)?,
+            outcome => self.handle_failed_turn(outcome)?,
         };
         self.unjudged = Some(answer);
         Ok(stop)
@@ -186,11 +186,11 @@ impl DriveLoop<'_> {
                 self.watch.tell(Progress::Judged(&reviewer::concluded(self.run, &review)));
             }
         }
-        self.settle(&answer.outcome)
+        self.handle_failed_turn(&answer.outcome)
     }
 
     /// Deals with a turn that did not end in a reply.
-    fn settle(&mut self, outcome: &TurnOutcome) -> Result<Option<Stop>> {
+    fn handle_failed_turn(&mut self, outcome: &TurnOutcome) -> Result<Option<Stop>> {
         match outcome {
             TurnOutcome::Replied => {}
             TurnOutcome::CutShort(why) => self.run.warn(why)?,

@@ -155,7 +155,7 @@ fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options, Seat)> {
         Ok(armed) => armed,
         Err(error) => return site.map_or(Ok(()), Site::abandon).and(Err(error)),
     };
-    let role = site.map(|site| site.settle(&mut armed.run)).transpose()?.unwrap_or_default();
+    let role = site.map(|site| site.attach(&mut armed.run)).transpose()?.unwrap_or_default();
     let flags = args.crew.words();
     if !flags.is_empty() {
         armed.run.append(Event::Crew { flags })?;

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::contract::Baseline;
-use super::inspect::Sight;
+use super::inspect::GuardedBase;
 use super::refusal::Refusal;
 use super::trees;
 use crate::model::edit::Edit;
@@ -19,8 +19,9 @@ pub fn declare(run: &mut Run, reason: &str) -> Result<Vec<Edit>> {
     let tree = trees::now(run)?;
     let (definition, baseline) = (run.frozen()?.definition, Baseline::of(run)?.readings);
     let last = run.record.last_pass().map(|pass| &pass.checks[..]).unwrap_or_default();
-    let sight = Sight::of(run, &definition, &baseline, last)?;
-    let edits = sight.map(|sight| sight.diff(tree.as_deref()).map(|diff| diff.edits().to_vec()));
+    let guarded = GuardedBase::of(run, &definition, &baseline, last)?;
+    let edits =
+        guarded.map(|guarded| guarded.diff(tree.as_deref()).map(|diff| diff.edits().to_vec()));
     let mut edits = edits.transpose()?.unwrap_or_default();
     edits.retain(|edit| !edit.is_new_test());
     let findings = run.record.last_findings().map(|finding| finding.id.clone());

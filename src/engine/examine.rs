@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::contract::{self, Baseline};
-use super::inspect::Sight;
+use super::inspect::GuardedBase;
 use super::{ignored, trees};
 use crate::change::Diff;
 use crate::model::definition::{Definition, trial_time};
@@ -92,10 +92,10 @@ pub fn examine(
 ) -> Result<Option<Examination>> {
     let (record, baseline) = (&run.record, Baseline::of(run)?.readings);
     let checks = case.checks;
-    let Some(sight) = Sight::of(run, definition, &baseline, checks)? else {
+    let Some(guarded) = GuardedBase::of(run, definition, &baseline, checks)? else {
         return Ok(Some(Examination::default()));
     };
-    let diff = sight.diff(tree)?;
+    let diff = guarded.diff(tree)?;
     let contract = definition.contract();
     let can_try = !contract.iter().all(trials::is_remote);
     let found = match (definition.hardened, can_try) {
@@ -115,7 +115,7 @@ pub fn examine(
     if let Some(trials) = tree.and_then(|tree| recall(run, tree, asks)) {
         return Ok(Some(conclude(trials)));
     }
-    if (asks.showing && tree.is_none()) || (definition.hardened && sight.is_blind(tree)?) {
+    if (asks.showing && tree.is_none()) || (definition.hardened && guarded.is_blind(tree)?) {
         let trials = Trials { fault: Some(NotTried::NoSnapshot.to_string()), ..Trials::default() };
         return Ok(Some(conclude(trials)));
     }
@@ -179,12 +179,12 @@ fn pace(record: &Record, now: &[CheckResult]) -> Duration {
 pub fn can_show(run: &Run, definition: &Definition) -> Result<bool> {
     let can_try = !definition.contract().iter().all(trials::is_remote);
     let baseline = Baseline::of(run)?.readings;
-    let sight = Sight::of(run, definition, &baseline, &[])?;
-    Ok(can_try && sight.map_or(Ok(false), |sight| sight.runs_tests())?)
+    let guarded = GuardedBase::of(run, definition, &baseline, &[])?;
+    Ok(can_try && guarded.map_or(Ok(false), |guarded| guarded.runs_tests())?)
 }
 
 pub fn touches_tests(run: &Run, definition: &Definition, tree: Option<&str>) -> Result<bool> {
     let baseline = Baseline::of(run)?.readings;
-    let sight = Sight::of(run, definition, &baseline, &[])?;
-    sight.map_or(Ok(false), |sight| Ok(sight.diff(tree)?.old_tests().is_some()))
+    let guarded = GuardedBase::of(run, definition, &baseline, &[])?;
+    guarded.map_or(Ok(false), |guarded| Ok(guarded.diff(tree)?.old_tests().is_some()))
 }

@@ -22,7 +22,7 @@ use crate::tree::snapshot::Root;
 const CHECKER: &str = ".claude/agents/loop-checker.md";
 
 /// A run's base, ready to be compared with its later snapshots.
-pub struct Sight<'a> {
+pub struct GuardedBase<'a> {
     run: &'a Run,
     watch: Watch<'a>,
     /// It is empty if the run has no snapshots.
@@ -30,7 +30,7 @@ pub struct Sight<'a> {
     base_tree: Option<String>,
 }
 
-impl<'a> Sight<'a> {
+impl<'a> GuardedBase<'a> {
     /// `None` for a run that is not guarded.
     pub fn of(
         run: &'a Run,

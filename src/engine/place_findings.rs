@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::contract::Baseline;
-use super::inspect::Sight;
+use super::inspect::GuardedBase;
 use super::{trees, unsettled};
 use crate::model::definition::Definition;
 use crate::model::edit::Edit;
@@ -116,8 +116,8 @@ fn was_red_here(test: &String, base: &Reading, now: &Reading) -> bool {
 fn rewritten(run: &Run, definition: &Definition, tree: Option<&str>) -> Result<Vec<Edit>> {
     let edits = |run: &Run| {
         let baseline = Baseline::of(run)?.readings;
-        let sight = Sight::of(run, definition, &baseline, &[])?;
-        sight.map_or(Ok(Vec::new()), |sight| anyhow::Ok(sight.diff(tree)?.edits().to_vec()))
+        let guarded = GuardedBase::of(run, definition, &baseline, &[])?;
+        guarded.map_or(Ok(Vec::new()), |guarded| anyhow::Ok(guarded.diff(tree)?.edits().to_vec()))
     };
     let tried = edits(run)?;
     let is_tried = |edit: &Edit| {

@@ -10,7 +10,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::contract::Baseline;
-use super::inspect::Sight;
+use super::inspect::GuardedBase;
 use crate::model::finding::Finding;
 use crate::model::journal::{Event, State, UnsettledEdits};
 use crate::model::snapshots::Snapshots;
@@ -23,14 +23,14 @@ pub fn find(run: &Run, tree: Option<&str>) -> Result<UnsettledEdits> {
     if !definition.hardened {
         return Ok(UnsettledEdits::default());
     }
-    let Some(sight) = Sight::of(run, &definition, &baseline, &[])? else {
+    let Some(guarded) = GuardedBase::of(run, &definition, &baseline, &[])? else {
         return Ok(UnsettledEdits::default());
     };
     let tree = match tree {
         Some(tree) => Some(tree.to_owned()),
         None => run.record.arming.snapshots.as_ref().map(Snapshots::take).transpose()?,
     };
-    let diff = sight.diff(tree.as_deref())?;
+    let diff = guarded.diff(tree.as_deref())?;
     let mut findings = diff.audit();
     findings.retain(|finding| finding.is_blocking() && !run.record.is_approved(&finding.id));
 

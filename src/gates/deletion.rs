@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::place::{Place, is_within};
+use super::surroundings::{Surroundings, is_within};
 use crate::syntax::shell::Command;
 use crate::syntax::text::listed;
 use crate::sys::files;
@@ -66,7 +66,7 @@ fn powershell_paths(command: &Command) -> Vec<&str> {
 }
 
 /// Whether deleting what the word names would reach beyond the project and the agent's scratch files.
-pub fn is_outside(place: &Place, word: &str) -> bool {
+pub fn is_outside(place: &Surroundings, word: &str) -> bool {
     let Some(path) = place.resolve(word) else { return false };
     // Deleting a link leaves its target alone, unless a slash follows its name.
     let path =

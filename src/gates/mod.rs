@@ -7,10 +7,10 @@
 mod deletion;
 mod named;
 mod own;
-mod place;
 mod prefix;
 mod push;
 mod remote;
+mod surroundings;
 #[cfg(test)]
 mod tests;
 mod trial;
@@ -19,7 +19,7 @@ use std::path::Path;
 
 use crate::syntax::shell;
 use named::Gate;
-use place::Place;
+use surroundings::Surroundings;
 pub use trial::{in_trial, telltale_words};
 
 pub enum Action<'a> {
@@ -97,8 +97,8 @@ impl Gates<'_> {
         None
     }
 
-    fn place(&self) -> Place<'_> {
-        Place { root: self.root, state: self.state, cwd: self.cwd.to_owned() }
+    fn place(&self) -> Surroundings<'_> {
+        Surroundings { root: self.root, state: self.state, cwd: self.cwd.to_owned() }
     }
 }
 

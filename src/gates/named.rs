@@ -1,7 +1,7 @@
 //! The gates that a loop lists under `human_gates`.
 
-use super::place::Place;
 use super::prefix::starts_with;
+use super::surroundings::Surroundings;
 use super::{deletion, push};
 use crate::syntax::shell::{self, Command};
 use crate::syntax::text::matches;
@@ -73,7 +73,12 @@ impl<'a> Gate<'a> {
     }
 
     /// What the command does that this gate stops.
-    pub fn stops(&self, place: &Place, command: &Command, earlier: &[Command]) -> Option<String> {
+    pub fn stops(
+        &self,
+        place: &Surroundings,
+        command: &Command,
+        earlier: &[Command],
+    ) -> Option<String> {
         match self {
             Self::Commands { deed, prefixes } => by_prefix(deed, prefixes, command),
             Self::Merge if merges_by_api(command) => Some(format!("{MERGING} through an API")),

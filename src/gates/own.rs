@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::deletion;
-use super::place::{Place, is_within};
+use super::surroundings::{Surroundings, is_within};
 use crate::hosts;
 use crate::syntax::shell::{Command, assigned_name};
 use crate::syntax::text::listed;
@@ -30,7 +30,7 @@ const HOOKS: &str = "Switching hooks off";
 
 /// What the command does that needs a person. `earlier` are the commands before it in `line`.
 pub fn command(
-    place: &Place,
+    place: &Surroundings,
     command: &Command,
     earlier: &[Command],
     line: &str,
@@ -85,7 +85,7 @@ fn call_of_loophook(command: &Command, earlier: &[Command]) -> Option<String> {
 }
 
 /// What writing `content` to a file does that needs a person.
-pub fn write(place: &Place, path: &Path, content: &str) -> Option<&'static str> {
+pub fn write(place: &Surroundings, path: &Path, content: &str) -> Option<&'static str> {
     let path = place.absolute(path);
     if is_state(place, &path) {
         return Some(STATE);
@@ -104,7 +104,7 @@ pub fn write(place: &Place, path: &Path, content: &str) -> Option<&'static str> 
 
 /// A task's worktree lies in the state folder, but is the agent's to change. The variables that a
 /// session exports reach its checks, so the file that holds them counts as state.
-fn is_state(place: &Place, path: &Path) -> bool {
+fn is_state(place: &Surroundings, path: &Path) -> bool {
     let apart = place.root.ancestors().find(|folder| folder.ends_with(".loophook/worktrees"));
     let worktrees = apart.map_or_else(|| place.state.join("worktrees"), Path::to_owned);
     if is_within(place.root, &worktrees) && is_within(path, place.root) {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::place::Place;
+use super::surroundings::Surroundings;
 use crate::syntax::shell::Command;
 use crate::syntax::text::listed;
 use crate::sys::git::Git;
@@ -51,7 +51,7 @@ impl<'a> Push<'a> {
 
 /// What a `git push` does beyond updating the current branch.
 pub fn beyond_own_branch(
-    place: &Place,
+    place: &Surroundings,
     command: &Command,
     earlier: &[Command],
 ) -> Option<&'static str> {

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::named::Gate;
-use super::place::{Place, is_within};
 use super::prefix::starts_with;
 use super::push;
+use super::surroundings::{Surroundings, is_within};
 use crate::syntax::shell::{self, Command};
 
 /// For each program that these gates name, words of which every gated command of it has one.
@@ -38,7 +38,7 @@ pub fn in_trial(
     {
         return None;
     }
-    let place = Place { root: cwd, state: cwd, cwd: cwd.to_owned() };
+    let place = Surroundings { root: cwd, state: cwd, cwd: cwd.to_owned() };
     // The confinement itself decides what a trial may delete.
     let mut gates = names.iter().map(|name| Gate::named(name)).filter(|gate| *gate != Gate::Delete);
     gates.find_map(|gate| gate.stops(&place, command, &[]))

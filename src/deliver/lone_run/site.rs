@@ -109,7 +109,7 @@ impl Site {
     }
 
     /// For a run that has its baseline. Gives what its agent must be told.
-    pub fn settle(self, run: &mut Run) -> Result<String> {
+    pub fn attach(self, run: &mut Run) -> Result<String> {
         self.left_out.iter().try_for_each(|warning| run.warn(warning))?;
         if let Some(work) = &self.unfinished {
             self.tree.git()?.args(["read-tree", "--reset", "-u", work]).run()?;

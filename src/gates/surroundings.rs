@@ -9,7 +9,7 @@ use crate::sys::files;
 /// The commands that change the working folder, in a POSIX shell or in PowerShell.
 const CHANGE_FOLDER: &str = "cd pushd chdir set-location sl push-location";
 
-pub struct Place<'a> {
+pub struct Surroundings<'a> {
     /// The project's folder.
     pub root: &'a Path,
     /// Our state folder.
@@ -17,7 +17,7 @@ pub struct Place<'a> {
     pub cwd: PathBuf,
 }
 
-impl Place<'_> {
+impl Surroundings<'_> {
     /// Moves to the folder that the command changes to, if it is such a command.
     pub fn follow(&mut self, command: &Command) {
         if listed(CHANGE_FOLDER, &command.program().to_lowercase())
