@@ -50,7 +50,7 @@ pub fn merge(repo: &str, task: &Task, settings: &Settings, work: &str) -> Result
     let run = task.account.verdict.and_then(|_| task.last_run());
     let merge = Merge { plan, task, settings, candidate, run, work };
     let account = merge.verdict()?;
-    merge.check_earlier_tasks(&account)?;
+    merge.check_earlier_tasks()?;
 
     tree.git()?.args(["read-tree", "--reset", merged]).run()?;
     plan.stage_cells(tree, &|other| other.id == task.id || other.verified().is_some())?;
@@ -164,7 +164,7 @@ impl Merge<'_> {
     }
 
     /// Refuses work that undoes an earlier task. The worktree holds the merged files.
-    fn check_earlier_tasks(&self, account: &Account) -> Result<()> {
+    fn check_earlier_tasks(&self) -> Result<()> {
         let Self { plan, settings, candidate, .. } = self;
         let mut earlier = recheck::duties(plan, settings, candidate.root);
         // The work's own checks have just run. A ratchet may have passed with failures, though.
@@ -173,6 +173,8 @@ impl Merge<'_> {
                 candidate.definition.checks.iter().filter(|own| own.command == duty.command);
             !own.any(|own| !own.ratchet || !duty.is_written)
         });
+        let leaves_doubt = earlier.len() > recheck::AT_EACH_MERGE
+            || recheck::may_lose_shown_tests(plan, candidate);
         let mut failed = Vec::new();
         for duty in earlier.iter().take(recheck::AT_EACH_MERGE) {
             let failure = duty.try_in(candidate.root, settings)?;
@@ -197,10 +199,7 @@ impl Merge<'_> {
                 )));
             }
         }
-        // A verdict that needs a review has found old tests lost or overruled, and they may be an
-        // earlier task's.
-        if earlier.len() > recheck::AT_EACH_MERGE || account.verdict == Some(Verified::NeedsReview)
-        {
+        if leaves_doubt {
             recheck::owe(&plan.name)?;
         }
         Ok(())

@@ -8,7 +8,8 @@ use super::branch::{self, PLAN_BRANCH};
 use super::settings::Settings;
 use super::state::{Plan, Task};
 use super::{contract, trees};
-use crate::deliver::{self, candidate};
+use crate::deliver;
+use crate::deliver::candidate::{self, Candidate};
 use crate::engine::audit::{self, Inquiry};
 use crate::model::definition::{Check, Definition};
 use crate::model::evidence::Outcome;
@@ -103,6 +104,16 @@ impl<'a> Duty<'a> {
     pub fn concern(&self, showed: &str) -> String {
         format!("`{}` no longer passes: {showed}", self.command)
     }
+}
+
+/// Whether the work that is laid out changes old tests, which may be those of an earlier task. Its
+/// own verdict does not say, since its checks need not run them.
+pub fn may_lose_shown_tests(plan: &Plan, candidate: &Candidate) -> bool {
+    if standing(plan).all(|task| shown(task).is_empty()) {
+        return false;
+    }
+    let findings = audit::read(candidate.root, candidate.definition, candidate.base, true);
+    !findings.is_ok_and(|findings| findings.is_empty())
 }
 
 /// The tests of a task that the verdict on all that came after it finds lost or overruled.
