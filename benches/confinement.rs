@@ -21,7 +21,7 @@ use sandbox::Sandbox;
 use sys::confine::{Confinement, Policy};
 use sys::process::{self, Exit, Tree};
 
-const ROUNDS: usize = 15;
+const ROUNDS: u32 = 15;
 
 /// How many trials share one copy for a small feature.
 const TRIALS_IN_A_COPY: u32 = 6;
@@ -43,30 +43,52 @@ fn main() {
 
 fn measure() {
     assert!(sys::confine::strength().confines_writes, "this machine confines nothing");
-    let (mut preparing, mut plain, mut confined) = (Vec::new(), Vec::new(), Vec::new());
+    let [mut preparing, mut plain, mut confined] = [Cost::default(); 3];
     for _ in 0..ROUNDS {
         let own = tempfile::tempdir().unwrap();
         let command = || process::bash("sleep 1", own.path());
-        let started = Instant::now();
-        let confinement = Confinement::prepare(&policy(own.path())).unwrap();
-        preparing.push(started.elapsed());
-        plain.push(time(|| finish(Tree::spawn(command()).unwrap())));
-        confined.push(time(|| {
+        let confinement = preparing.add(|| Confinement::prepare(&policy(own.path())).unwrap());
+        plain.add(|| finish(Tree::spawn(command()).unwrap()));
+        confined.add(|| {
             finish(confinement.spawn(command(), process::fresh_mark()).unwrap());
             confinement.end_processes();
-        }));
+        });
     }
-    let [preparing, plain, confined] = [preparing, plain, confined].map(median);
-    let shared = confined + preparing / TRIALS_IN_A_COPY;
-    println!("| | Time | Ratio |\n|---|---|---|");
-    for (name, time) in [
-        ("Unconfined", plain),
-        ("Confined", confined),
-        ("Confined, with a sixth of preparing the copy", shared),
-    ] {
-        println!("| {name} | {time:.3?} | {:.3} |", time.div_duration_f64(plain));
+    println!("| Mean | Time | CPU |\n|---|---|---|");
+    for (name, cost) in [("Unconfined", plain), ("Confined", confined), ("Preparing", preparing)] {
+        println!("| {name} | {:.3?} | {:.1?} |", cost.time / ROUNDS, cost.cpu / ROUNDS);
     }
-    assert!(shared.div_duration_f64(plain) < 1.05, "confinement may add at most 5%");
+    // A busy machine stretches the work but not the sleep, so only the CPU gives a steady figure.
+    let time = confined.time + preparing.time / TRIALS_IN_A_COPY;
+    let added_cpu = (confined.cpu + preparing.cpu / TRIALS_IN_A_COPY).saturating_sub(plain.cpu);
+    let by_cpu = 1.0 + (added_cpu / ROUNDS).as_secs_f64();
+    let by_time = time.div_duration_f64(plain.time);
+    println!("\nRatio, with a share of preparing: {by_time:.3} by time, {by_cpu:.3} by CPU");
+    assert!(by_cpu < 1.05, "confinement may add at most 5%");
+}
+
+#[derive(Clone, Copy, Default)]
+struct Cost {
+    time: Duration,
+    cpu: Duration,
+}
+
+impl Cost {
+    fn add<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        let (started, cpu_before) = (Instant::now(), cpu_so_far());
+        let result = work();
+        self.time += started.elapsed();
+        self.cpu += cpu_so_far() - cpu_before;
+        result
+    }
+}
+
+/// Of this process and its children, in user and kernel mode. Linux counts in ticks of 10 ms.
+fn cpu_so_far() -> Duration {
+    let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
+    let fields = stat.rsplit_once(") ").unwrap().1.split(' ');
+    let ticks: u64 = fields.skip(11).take(4).map(|field| field.parse::<u64>().unwrap()).sum();
+    Duration::from_millis(ticks * 10)
 }
 
 fn policy(own: &Path) -> Policy {
@@ -82,15 +104,4 @@ fn policy(own: &Path) -> Policy {
 
 fn finish(tree: Tree) {
     assert_eq!(tree.finish(Duration::from_secs(60), |_| {}).unwrap(), Exit::Code(0));
-}
-
-fn time(work: impl FnOnce()) -> Duration {
-    let started = Instant::now();
-    work();
-    started.elapsed()
-}
-
-fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    times[times.len() / 2]
 }
