@@ -122,6 +122,7 @@ fn exchange(draft: TempPath, target: &Path) -> io::Result<TempPath> {
 }
 
 #[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use std::io::Write;
     use std::sync::atomic::{AtomicBool, Ordering};
@@ -149,7 +150,6 @@ mod tests {
     }
 
     #[test]
-    #[cfg(unix)]
     fn no_line_is_lost_however_often_the_file_is_saved() {
         let append = |path: &Path, line: &str| {
             fs_err::File::options().append(true).open(path)?.write_all(line.as_bytes())
