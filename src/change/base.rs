@@ -15,6 +15,11 @@ pub trait Store {
     /// The bytes of each [`Entry::object`], or `None` for a file that was too large to keep.
     fn contents(&self, objects: &[String]) -> Result<Vec<Option<Vec<u8>>>>;
 
+    /// False if the base is a commit, which cannot say which ignored files were there.
+    fn knows_ignored_files(&self) -> bool {
+        true
+    }
+
     /// A sentence that tells the agent how to get back this file of the base.
     fn way_back(&self, path: &str, entry: &Entry) -> String;
 }

@@ -21,6 +21,8 @@ struct Differing<'a> {
     old: Option<&'a Entry>,
     new: Option<&'a Entry>,
     is_written: bool,
+    /// The base has it, or cannot tell because git ignores it.
+    may_be_old: bool,
 }
 
 /// The changes, in the order of their paths. `written` are the files that the check writes.
@@ -41,7 +43,10 @@ pub fn changes(
         }
         let role =
             if installed.holds(scope, path) { Role::Other } else { scope.watched_role(path) };
-        let file = Differing { path, role, old, new, is_written: written.contains(path) };
+        let is_unknown = !base.store.knows_ignored_files()
+            && new.is_some_and(|new| new.origin == Origin::Ignored);
+        let (is_written, may_be_old) = (written.contains(path), old.is_some() || is_unknown);
+        let file = Differing { path, role, old, new, is_written, may_be_old };
         if !scope.is_report(path) && (scope.protects(path) || !file.is_output()) {
             differing.push(file);
         }
@@ -55,6 +60,8 @@ pub fn changes(
     for file in differing {
         let mut read = |entry| Content::new(entry, contents.next().flatten());
         let (old, new) = (file.old.map(&mut read), file.new.map(&mut read));
+        let is_generated = matches!(file.role, Role::Source | Role::Other)
+            && (file.is_written || file.is_ignored());
         let change = Change {
             path: file.path.to_owned(),
             role: file.role,
@@ -62,8 +69,8 @@ pub fn changes(
             new,
             outlines: None,
             is_outside: file.origins().any(|origin| origin == Origin::Outside),
-            is_generated: matches!(file.role, Role::Source | Role::Other)
-                && (file.is_written || file.is_ignored()),
+            is_generated,
+            stays_in_mixes: is_generated && file.may_be_old,
         };
         if is_real(&change) {
             changes.push(change);
@@ -84,14 +91,16 @@ impl Differing<'_> {
     /// Whether a tool made this change, and the check takes neither tests nor settings from the
     /// file. Such a file changes as soon as the code is right.
     fn is_output(&self) -> bool {
-        let was_ignored = self.old.is_some() && self.is_ignored();
+        let was_ignored = self.may_be_old && self.is_ignored();
         match self.role {
             Role::Other => self.is_written || self.is_ignored(),
             // A runner that updates its own snapshots has changed what it expects.
             Role::Fixture => was_ignored || (self.is_written && !roles::is_snapshot(self.path)),
             Role::Test => was_ignored && roles::is_in_data(self.path),
             // A Makefile that git ignores was generated.
-            Role::Config | Role::Script => was_ignored && config::is_build(self.path),
+            Role::Config | Role::Script => {
+                was_ignored && self.old.is_some() && config::is_build(self.path)
+            }
             Role::IgnoreRules | Role::Source => false,
         }
     }

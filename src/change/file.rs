@@ -16,6 +16,9 @@ pub struct Change {
     pub is_outside: bool,
     /// It is code or data that git ignores or the check writes, so it is no work of the agent's.
     pub is_generated: bool,
+    /// It is generated and not new. Put back with a new time, it would keep `make` from renewing
+    /// it, and deleted, it would break the old code for no fault of that code.
+    pub stays_in_mixes: bool,
 }
 
 /// Where each form of a file stands in a pair of texts, outlines or items.

@@ -104,8 +104,7 @@ impl Diff<'_> {
     fn mix(&self, sides: &[Side]) -> Option<Mix> {
         let mut mix = Mix::new();
         for (index, change) in self.changes.iter().enumerate() {
-            // An old generated file, put back with a new time, would keep `make` from renewing it.
-            if !change.can_be_tried() || (change.is_generated && change.old.is_some()) {
+            if !change.can_be_tried() || change.stays_in_mixes {
                 continue;
             }
             let (old, new) = (change.old.as_ref(), change.new.as_ref());
@@ -134,7 +133,7 @@ impl Diff<'_> {
         if let Some(split) = self.splits.get(&index) {
             return split.undo(change, sides);
         }
-        if change.has_same_bytes() || (change.is_generated && change.old.is_some()) {
+        if change.has_same_bytes() || change.stays_in_mixes {
             return Undo::Nothing;
         }
         if matches!(change.role, Role::Test | Role::Fixture) && self.scope.runs_tests {

@@ -164,6 +164,10 @@ impl Store for &Audited {
         self.snapshots.contents(objects)
     }
 
+    fn knows_ignored_files(&self) -> bool {
+        false
+    }
+
     fn way_back(&self, path: &str, _: &Entry) -> String {
         let object = shell_word(&format!("{:.12}:./{path}", self.commit));
         format!("Put it back; `git show {object}` prints the original.")

@@ -114,8 +114,10 @@ pub fn watch_in(snapshots: &Snapshots, watch: &Watch) -> Result<()> {
     let read = |path: &str| {
         let file = watch.root.join(names::path(path));
         // A named pipe would never end.
-        let text = if file.is_file() { TextFile::read(&file).ok()?.text } else { return None };
-        change::decode(text.as_bytes())
+        if !file.is_file() {
+            return None;
+        }
+        change::decode(TextFile::read(&file).ok()?.text.as_bytes())
     };
     snapshots.watch(change::watchlist(watch, &Root::new(snapshots, watch.root).path(), read)?)
 }

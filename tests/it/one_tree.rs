@@ -310,6 +310,18 @@ fn audit_compares_what_a_checkout_would_give() {
 }
 
 #[test]
+fn audit_leaves_ignored_code_in_the_old_tree() {
+    let sandbox = green_project();
+    sandbox.edit("a version.py .gitignore; a 'NUMBER = 1' version.py; a 'import version' calc.py");
+    sandbox.commit();
+    let idle_test = r"    def test_more(self):\n        self.assertEqual(calc.add(1, 1), 2)";
+    sandbox.edit(&format!("s 'a + b' 'b + a' calc.py; a '{idle_test}' test_calc.py"));
+    let report =
+        sandbox.loophook(&["audit", "--run", "--json", "--new-tests", "--check", UNITTEST]);
+    assert_eq!(report.exits(1).json()["new_tests"], "not-shown");
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 #[ignore = "needs strace"]
 fn the_last_stop_of_a_feature_walks_the_project_twice() {
