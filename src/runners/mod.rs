@@ -43,6 +43,7 @@ mod rspec;
 mod ruby;
 mod ruff;
 mod rustc;
+pub mod steering;
 mod swift;
 mod tap;
 mod test_unit;
@@ -52,6 +53,7 @@ mod vitest;
 
 use project::Detector;
 use reader::run::ToolReader;
+use steering::hook::Hook;
 
 pub const TOOLS: &[&ToolReader] = &[
     &ava::TOOL,
@@ -115,3 +117,6 @@ pub const DETECTORS: &[&Detector] = &[
 
 /// Guesses, for a folder that has nothing better.
 pub const LAST_RESORTS: &[&Detector] = &[&python::DEFAULT_LINTER, &make::CHECK_TARGET];
+
+/// The runners that can be [steered](steering). Any other runs whole, and is read by its output.
+pub const HOOKS: &[Hook] = &[];
