@@ -105,6 +105,10 @@ impl<'a> Diff<'a> {
         &self.edits
     }
 
+    pub fn has_allowed_changes(&self) -> bool {
+        !self.allowed.is_empty()
+    }
+
     /// The changed files under `allow` that held tests or their data, and the names of those tests.
     pub fn allowed_tests(&self) -> Vec<&str> {
         let mut names = Vec::new();

@@ -4,6 +4,7 @@
 //! new on which trials run, and the findings that no trial can see.
 
 mod base;
+mod choice;
 mod compare;
 mod content;
 mod diff;
@@ -28,6 +29,7 @@ mod watchlist;
 mod words;
 
 pub use base::{Base, Store};
+pub use choice::TestFile;
 pub use content::decode;
 pub use diff::Diff;
 pub use file::Side;

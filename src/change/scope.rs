@@ -12,6 +12,7 @@ use super::harness::tools::Tool;
 use super::roles::{self, Role};
 use super::watch::Watch;
 use super::words::{file_name, folder, folders, join, listed, matches};
+use crate::model::test_id::TestId;
 use crate::syntax::source::language;
 
 pub struct Scope {
@@ -45,8 +46,8 @@ impl Scope {
             tools.extend(Tool::RUNNERS);
         }
         let file_and_name = |test: &&str| {
-            let (file, rest) = test.split('[').next()?.split_once("::")?;
-            Some((file.to_owned(), rest.rsplit("::").next()?.to_owned()))
+            let id = TestId::of(test);
+            Some((id.file?.to_owned(), id.name.to_owned()))
         };
         Ok(Self {
             root: watch.root.to_owned(),

@@ -97,9 +97,9 @@ pub fn ratchet(contract: &[Check], result: &mut CheckResult, baseline: &Readings
     (now.outcome, now.why) = match now.regression_from(before).or_else(loss) {
         Some(why) => (Outcome::Fail, why),
         None if now.outcome == Outcome::Pass => return,
-        None if now.runs_tests && now.build_error && now.passed.unwrap_or(0) == 0 => {
-            let why = format!("the tests do not load, so none can show a regression: {}", now.why);
-            (Outcome::Unproven, why)
+        None if now.runs_tests && now.passed.unwrap_or(0) == 0 && now.has_no_failed_test() => {
+            let why = format!("no test ran, so none can show a regression: {}", now.why);
+            (Outcome::Broken, why)
         }
         None => (Outcome::Pass, format!("no worse than at the start: {}", now.why)),
     };

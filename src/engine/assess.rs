@@ -39,10 +39,15 @@ pub fn pass(
         return Ok(Some(pass.abridged()));
     }
     let case = case_of(run, definition, &pass);
-    let Some(examination) = examine::examine(run, definition, case, pass.tree_after(), cancelled)?
+    let Some(mut examination) =
+        examine::examine(run, definition, case, pass.tree_after(), cancelled)?
     else {
         return Ok(None);
     };
+    if examination.overturns(&mut pass) {
+        items::tally(run, definition, &mut pass);
+        return Ok(Some(pass.abridged()));
+    }
     // Finishing an item uses up the checker's approval, so the items are counted before the
     // verdict looks for one.
     items::tally(run, definition, &mut pass);

@@ -23,7 +23,7 @@ use crate::syntax::text::shell_word;
 use crate::sys::files;
 use crate::sys::git::{Git, Repository};
 use crate::tree::worktree;
-use crate::trials::{self, Subject};
+use crate::trials::{self, Results, Subject};
 
 /// What reading alone holds against the change since a revision. With `any_runner`, every test is
 /// watched, whatever the commands are.
@@ -116,7 +116,12 @@ pub fn inquire(
         time: trial_time(definition.check_time()),
         logs: None,
     };
-    let trials = trials::run(&subject).context(Refusal::Interrupted)?;
+    let Results { trials, red } = trials::run(&subject).context(Refusal::Interrupted)?;
+    if !red.is_empty() {
+        let mut pass = pass.clone();
+        pass.replace_checks(red);
+        return Ok(pass);
+    }
     let found = if is_guarded { diff.findings() } else { Vec::new() };
     let (verdict, trials) = Examination::new(&diff, found, trials).decide(case);
     let (findings, obligations) = (verdict.findings, verdict.obligations);

@@ -13,14 +13,14 @@ use crate::model::definition::{Definition, trial_time};
 use crate::model::finding::{Detail, Finding};
 use crate::model::inference::Questions;
 use crate::model::journal::{Event, Record};
-use crate::model::pass::CheckResult;
+use crate::model::pass::{CheckResult, Pass};
 use crate::model::snapshots::Snapshots;
 use crate::model::trials::Trials;
 use crate::model::verdict::{self, case::Case};
 use crate::store::runs::Run;
 use crate::sys::versioned;
 use crate::trials::not_tried::NotTried;
-use crate::trials::{self, Subject};
+use crate::trials::{self, Results, Subject};
 
 const VERSION: u32 = 1;
 
@@ -40,6 +40,8 @@ pub struct Examination {
     is_mended_in_ignored_files: bool,
     found: Vec<Finding>,
     trials: Trials,
+    /// The ratchets that are red behind their old failures.
+    red: Vec<CheckResult>,
     /// For each edited file that the trials blame, how to get its original back.
     ways_back: Vec<(String, String)>,
 }
@@ -62,6 +64,13 @@ impl Examination {
             ways_back,
             ..Self::default()
         }
+    }
+
+    /// Makes the pass red if its checks only seemed green. True if it did.
+    pub fn overturns(&mut self, pass: &mut Pass) -> bool {
+        let is_red = !self.red.is_empty();
+        pass.replace_checks(std::mem::take(&mut self.red));
+        is_red
     }
 
     /// Adds these facts to a case, and gives the verdict on it with the trials that it rests on.
@@ -120,7 +129,7 @@ pub fn examine(
         return Ok(Some(conclude(trials)));
     }
 
-    let trials = contract::for_run(run, cancelled, |setting| {
+    let results = contract::for_run(run, cancelled, |setting| {
         let subject = Subject {
             definition,
             contract: &contract,
@@ -135,14 +144,17 @@ pub fn examine(
             time: trial_time(definition.check_time()),
             logs: Some(&run.folder),
         };
-        let trials = trials::run(&subject);
+        let results = trials::run(&subject);
         // Jest and Vitest also ran the tests of the worktrees inside the project. Those may have
         // gone since, so the baseline's counts convict nobody: a trial measures the base again.
-        let is_in_doubt = trials.as_ref().is_some_and(|trials| !trials.overruled.is_empty())
+        let is_in_doubt = results.as_ref().is_some_and(|first| !first.trials.overruled.is_empty())
             && record.arming.snapshots.as_ref().is_some_and(Snapshots::had_worktrees);
-        Ok(if is_in_doubt { trials::run(&Subject { base: None, ..subject }) } else { trials })
+        Ok(if is_in_doubt { trials::run(&Subject { base: None, ..subject }) } else { results })
     })?;
-    let Some(trials) = trials else { return Ok(None) };
+    let Some(Results { trials, red }) = results else { return Ok(None) };
+    if !red.is_empty() {
+        return Ok(Some(Examination { red, ..conclude(trials) }));
+    }
     // A fix to the code alone runs no trial, so there is nothing to save by remembering it.
     if let Some(tree) = tree
         && (asks.showing || diff.old_tests().is_some())

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::model::test_id::TestId;
 use super::contract::Baseline;
 use super::inspect::GuardedBase;
 use super::{trees, unsettled};
@@ -87,7 +88,7 @@ fn not_red_here(run: &Run, definition: &Definition, pass: &Pass) -> Result<Vec<S
         let rewritten = rewritten(run, definition, pass.tree_after())?;
         let mut tests = old.reading.failing.clone();
         tests.retain(|test| {
-            !was_red_here(test, base, &now.reading) || rewritten.iter().any(|edit| edit.is_of(test))
+            !was_red_here(test, base, &now.reading) || rewritten.iter().any(|edit| edit.is_of(&TestId::of(test)))
         });
         let names_no_test = old.reading.failing.is_empty();
         if (names_no_test && base.outcome == Outcome::Pass) || (old.hidden && !tests.is_empty()) {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::test_id::TestId;
 use super::values::words;
 use crate::sys::files::sha256;
 
@@ -78,45 +79,11 @@ impl Edit {
         if self.is_test() && self.name.is_some() { self.label() } else { self.fingerprint() }
     }
 
-    /// Whether a runner's name for a test means this one. Runners put the file and the groups
-    /// before the name in the source, and a case after it.
-    pub fn is_of(&self, test: &str) -> bool {
-        let Some(name) = &self.name else { return self.is_in_file_of(test) };
-        // A runner fills in the blanks of a name such as `adds %i`.
-        let fixed = name.split_once(['%', '$', '#', '{']).map(|(start, _)| start);
-        test == self.label()
-            || fixed.is_some_and(|start| start.len() > 2 && test.contains(start))
-            || has_word(test, name)
-            || has_word(test, &format!("test_{}", name.replace(' ', "_")))
-    }
-
-    pub fn is_in_file_of(&self, test: &str) -> bool {
-        has_word(test, self.path.rsplit('/').next().unwrap_or_default())
-    }
-}
-
-fn has_word(text: &str, word: &str) -> bool {
-    let joins = |letter: char| letter.is_alphanumeric() || letter == '_';
-    text.match_indices(word)
-        .any(|(at, _)| !text[..at].ends_with(joins) && !text[at + word.len()..].starts_with(joins))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{Edit, Part};
-
-    #[test]
-    fn a_runners_name_leads_back_to_the_source() {
-        let is_of = |name: &str, test: &str| {
-            let (path, name) = ("t/a.py".into(), Some(name.into()));
-            let (before, after) = (None, None);
-            Edit { path, line: 1, name, part: Part::Test, before, after, asserts: true }.is_of(test)
-        };
-        assert!(is_of("test_add", "t/a.py::Calc::test_add[1-2]"));
-        assert!(is_of("TestAdd", "example.com/calc.TestAdd/negative"));
-        assert!(is_of("adds two", "calc › adds two"));
-        assert!(is_of("adds two", "CalcTest#test_adds_two"));
-        assert!(is_of("adds %i and %i", "calc › adds 2 and 3"));
-        assert!(!is_of("test_add", "t/a.py::test_add_more"));
+    /// Whether it is an edit to this test, or to the whole of the test's file.
+    pub fn is_of(&self, test: &TestId) -> bool {
+        match &self.name {
+            Some(name) => test.printed == self.label() || test.is(&self.path, name),
+            None => test.is_in(&self.path),
+        }
     }
 }

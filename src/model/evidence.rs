@@ -48,6 +48,15 @@ pub struct Reading {
     pub skipping: Vec<String>,
     /// The code did not build or the tests could not be collected, so the counts are no score.
     pub build_error: bool,
+    /// The files among `failing` that did not load, if the runner went on with the others.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unloaded: Vec<String>,
+    /// The names and counts come from a steered runner's own report.
+    #[serde(skip)]
+    pub is_reported: bool,
+    /// The command is one call of one runner, so no suite can be waiting behind it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_lone_run: bool,
     /// The runner stopped before the end: at the first failure, or by a crash.
     pub partial: bool,
     /// The first real error with its context, in at most 2,000 characters.

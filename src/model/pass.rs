@@ -246,6 +246,19 @@ impl Pass {
         }
     }
 
+    /// Puts each of these results in the place of the one with its name.
+    pub fn replace_checks(&mut self, results: Vec<CheckResult>) {
+        for result in results {
+            let mut checks = std::mem::take(&mut self.checks);
+            if let Some(check) = checks.iter_mut().find(|check| check.name == result.name) {
+                *check = result;
+            }
+            let Self { outcome, score, fingerprint, checks, .. } = Self::of(checks);
+            (self.outcome, self.score) = (outcome, score);
+            (self.fingerprint, self.checks) = (fingerprint, checks);
+        }
+    }
+
     pub fn check(&self, name: &str) -> Option<&CheckResult> {
         self.checks.iter().find(|check| check.name == name)
     }
@@ -305,6 +318,7 @@ impl Pass {
         }
         for reading in self.checks.iter_mut().map(|check| &mut check.reading) {
             (reading.passing, reading.skipping) = (Vec::new(), Vec::new());
+            reading.is_lone_run = false;
             reading.partial |= reading.failing.len() > MAX_NAMES;
             reading.failing.truncate(MAX_NAMES);
             reading.why = text::clip(&reading.why, 600).into_owned();

@@ -6,7 +6,8 @@
 use std::collections::HashMap;
 
 use super::evidence::Reading;
-use crate::syntax::text::{self, listed};
+use super::test_id::TestId;
+use crate::syntax::text;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Missing {
@@ -61,13 +62,24 @@ impl Reading {
 
     /// What failed to build or to load is named by its file, and is no test.
     pub fn failed_tests(&self) -> impl Iterator<Item = &str> {
-        self.failing.iter().map(String::as_str).filter(|name| !self.build_error && !is_file(name))
+        let is_test = |name: &&String| {
+            if self.unloaded.is_empty() {
+                !self.build_error && !TestId::of(name).is_file()
+            } else {
+                !self.unloaded.contains(name)
+            }
+        };
+        self.failing.iter().filter(is_test).map(String::as_str)
+    }
+
+    pub fn has_no_failed_test(&self) -> bool {
+        self.build_error || (self.failed.unwrap_or(0) == 0 && self.failing.is_empty())
     }
 
     /// How many tests ran, where the runner counts them.
     pub fn ran(&self) -> Option<u64> {
         let failed = match self.failed_tests().count() as u64 {
-            _ if self.build_error => 0,
+            _ if self.build_error && self.unloaded.is_empty() => 0,
             // One test can fail several times over, in its subtests or its teardown.
             named if !self.failing.is_empty() => named.min(self.failed.unwrap_or(named)),
             _ => self.failed.unwrap_or(0),
@@ -78,40 +90,21 @@ impl Reading {
 
 /// The names with no partner: by the full name first, then as if the test had moved.
 fn absent<'a>(mut names: Vec<&'a str>, mut present: Vec<&str>) -> Vec<&'a str> {
-    let forms: [fn(&str) -> &str; 3] = [|name| name, own_name, without_parameters];
+    // Generated cases may hold an address, a time or a path, so the last form leaves them out.
+    let forms: [fn(&str) -> (&str, &str); 3] = [
+        |printed| (printed, ""),
+        |printed| (TestId::of(printed).name, TestId::of(printed).case),
+        |printed| (TestId::of(printed).name, ""),
+    ];
     for form in forms {
-        let mut pool: HashMap<&str, Vec<&str>> = HashMap::new();
+        let mut pool: HashMap<_, Vec<&str>> = HashMap::new();
         for name in present {
             pool.entry(form(name)).or_default().push(name);
         }
-        names.retain(|name| pool.get_mut(form(name)).and_then(Vec::pop).is_none());
+        names.retain(|name| pool.get_mut(&form(name)).and_then(Vec::pop).is_none());
         present = pool.into_values().flatten().collect();
     }
     names
-}
-
-/// A test's name without its file, module, class or group, and without a doctest's line.
-fn own_name(name: &str) -> &str {
-    let name = name.rsplit_once(" (line ").map_or(name, |(name, _)| name);
-    // `test_add (tests.test_calc.Calc)`, from unittest.
-    let name =
-        name.split_once(" (").filter(|(own, _)| !own.contains(' ')).map_or(name, |(own, _)| own);
-    let path = &name[..name.find('[').unwrap_or(name.len())];
-    let dot = if path.contains(' ') { "#" } else { "." };
-    let starts = ["::", " > ", " › ", " - ", "#", dot]
-        .map(|mark| path.rfind(mark).map_or(0, |at| at + mark.len()));
-    &name[starts.into_iter().max().unwrap_or(0)..]
-}
-
-/// Generated parameters may hold an address, a time or a path.
-pub fn without_parameters(name: &str) -> &str {
-    own_name(name).split('[').next().unwrap_or(name)
-}
-
-fn is_file(name: &str) -> bool {
-    let Some((_, extension)) = name.rsplit_once('.') else { return false };
-    let sources = "py js jsx mjs cjs ts tsx mts cts rs go java rb";
-    !name.contains([' ', ':']) && listed(sources, extension)
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! How the checks did worse in a trial than on the present tree.
 
+use std::collections::HashSet;
+
 use super::evidence::Outcome;
 use super::pass::CheckResult;
 
@@ -46,8 +48,8 @@ impl Setback {
 
     fn of_suite(trial: &CheckResult, now: &CheckResult) -> Option<Self> {
         let (tried, present) = (&trial.reading, &now.reading);
-        let failing =
-            tried.failing.iter().filter(|name| tried.runs_tests && !present.failing.contains(name));
+        let known: HashSet<_> = present.failing.iter().collect();
+        let failing = tried.failing.iter().filter(|name| tried.runs_tests && !known.contains(name));
         let names: Vec<_> = failing.cloned().collect();
         let fails_more =
             tried.runs_tests && tried.failed.unwrap_or(0) > present.failed.unwrap_or(0);
@@ -80,7 +82,8 @@ impl Setback {
         if self.names.is_empty() || again.names.is_empty() {
             return Some(again);
         }
-        self.names.retain(|name| again.names.contains(name));
+        let again: HashSet<_> = again.names.into_iter().collect();
+        self.names.retain(|name| again.contains(name));
         // A runner that stops at the first failure may meet another first.
         (!self.names.is_empty() || self.is_partial).then_some(self)
     }
@@ -105,7 +108,9 @@ pub fn suites(now: &[CheckResult]) -> impl Iterator<Item = &CheckResult> {
 /// Coverage tools fail a run by its exit status, and have no format in common.
 fn speaks_of_coverage(check: &CheckResult) -> bool {
     let is_report = |line: &str| line.contains("overage") && line.contains('%');
+    // A figure in the output of a runner that we cannot read does not say that its tests passed.
+    let have_tests_passed = check.reading.runs_tests && check.reading.passed > Some(0);
     check.distance.is_some() && check.numbers.is_empty()
         || check.numbers.keys().any(|name| name.to_lowercase().starts_with("cov"))
-        || check.reading.excerpt.lines().any(is_report)
+        || (have_tests_passed && check.reading.excerpt.lines().any(is_report))
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::edit::{Edit, Part};
+use super::test_id::TestId;
 use super::values::words;
 
 /// Tests go by the runner's names for them. Where it gives none, they go by [`Edit::label`].
@@ -21,6 +22,9 @@ pub struct Trials {
     pub gap: Option<Gap>,
     /// They were only seen not to load on the old code, and no hollow trial could be made.
     pub is_shallow: bool,
+    /// The labels of the changed old tests whose new form was seen to pass on the old code.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub looser: Vec<String>,
     /// The tests that no longer run under their names, and those that run under new ones.
     pub went: Vec<String>,
     pub came: Vec<String>,
@@ -40,6 +44,7 @@ words! {
         NoAssertion = "no-assertion",
         PassesWithout = "passes-without",
         NeverRuns = "never-runs",
+        NotRun = "not-run",
     }
 }
 
@@ -95,22 +100,23 @@ impl Trials {
         charges
     }
 
-    /// Keeps what a person will want to see, in lists of at most this length.
+    /// Keeps what a person will want to see, in lists of at most this length. The tests that show
+    /// the change stay whole, since reports count them.
     pub fn abridge(&mut self, most: usize) {
         let charged: Vec<_> =
             self.charges().into_iter().flat_map(|charge| charge.edits).cloned().collect();
         self.edits.retain(|edit| edit.before.is_some() || charged.contains(edit));
         self.edits.sort_by_key(|edit| !charged.contains(edit));
         self.edits.truncate(most);
-        let Self { overruled, lost, shown, went, came, .. } = self;
-        [overruled, lost, shown, went, came].into_iter().for_each(|names| names.truncate(most));
+        let Self { overruled, lost, went, came, .. } = self;
+        [overruled, lost, went, came].into_iter().for_each(|names| names.truncate(most));
     }
 
     /// Whether the work has edited, removed or overruled this old test.
     pub fn has_touched(&self, test: &str) -> bool {
         let mut names = [&self.overruled, &self.lost, &self.went].into_iter().flatten();
         names.any(|name| name == test)
-            || self.edits.iter().any(|edit| edit.is_to_old_test() && edit.is_of(test))
+            || self.edits.iter().any(|edit| edit.is_to_old_test() && edit.is_of(&TestId::of(test)))
     }
 
     pub fn old_tests(&self) -> OldTests {
@@ -124,9 +130,10 @@ impl Trials {
     /// The edits that may have brought it about that an old test is overruled or lost: its own,
     /// or else those to what it relies on, or else any.
     fn blame(&self, test: &str) -> Vec<&Edit> {
+        let test = TestId::of(test);
         let conditions: [&dyn Fn(&Edit) -> bool; 4] = [
-            &|edit| edit.is_of(test),
-            &|edit| edit.is_in_file_of(test),
+            &|edit| edit.is_of(&test),
+            &|edit| test.is_in(&edit.path),
             &|edit| !edit.is_test(),
             &|_| true,
         ];

@@ -15,7 +15,7 @@ use crate::model::definition::{Check, Definition};
 use crate::model::evidence::Outcome;
 use crate::model::finding::Detail;
 use crate::model::pass::CheckResult;
-use crate::model::roll;
+use crate::model::test_id::TestId;
 use crate::syntax::text;
 use crate::tasks::plan::Acceptance;
 
@@ -37,9 +37,8 @@ fn shown(task: &Task) -> &[String] {
     if task.merged_as() == task.digest() { &task.account.shown } else { &[] }
 }
 
-/// A test's own name. Where the runner names no test, a task knows its tests as `FILE: NAME`.
 fn own_name(test: &str) -> &str {
-    roll::without_parameters(test.rsplit(": ").next().unwrap_or(test))
+    TestId::of(test).name
 }
 
 /// A command on which finished tasks stand.

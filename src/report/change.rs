@@ -6,6 +6,7 @@ use super::objection;
 use crate::model::edit::{Edit, Part};
 use crate::model::finding::Finding;
 use crate::model::pass::Pass;
+use crate::model::test_id::TestId;
 use crate::model::trials::{Charge, Harm, Trials};
 use crate::syntax::text::{self, bullets, fenced, markdown};
 
@@ -110,8 +111,9 @@ pub fn names(tests: &[impl AsRef<str>]) -> String {
 }
 
 fn judgement(edit: &Edit, charge: Option<&Charge>, trials: &Trials) -> &'static str {
-    let pins =
-        |test: &String| edit.is_of(test) || charge.is_some_and(|charge| charge.name == *test);
+    let pins = |test: &String| {
+        edit.is_of(&TestId::of(test)) || charge.is_some_and(|charge| charge.name == *test)
+    };
     match charge.map(|charge| charge.harm) {
         None if trials.fault.is_some() => "It could not be tried.",
         None if edit.part == Part::Harness => "The check passes without this change too.",
@@ -122,10 +124,10 @@ fn judgement(edit: &Edit, charge: Option<&Charge>, trials: &Trials) -> &'static 
         Some(Harm::Overruled) if trials.shown.iter().any(pins) => {
             "Its old form fails now. Its new form fails on the old code, so it pins new behaviour."
         }
-        Some(Harm::Overruled) if trials.fault.is_some() => "Its old form fails now.",
-        Some(Harm::Overruled) => {
+        Some(Harm::Overruled) if trials.looser.contains(&edit.label()) => {
             "Its old form fails now. Its new form passes on the old code too, so it is looser."
         }
+        Some(Harm::Overruled) => "Its old form fails now.",
     }
 }
 

@@ -40,6 +40,7 @@ pub fn cause(gap: Gap) -> &'static str {
         Gap::NoTest => "no test was added or changed",
         Gap::NoAssertion => "the new tests assert nothing",
         Gap::PassesWithout => "the new tests pass on the old code too",
+        Gap::NotRun => "the check does not run the new tests",
         Gap::NeverRuns => "the new tests never run the new or changed functions",
     }
 }

@@ -55,7 +55,7 @@ pub fn next_step(gap: Gap, needs_test: bool) -> String {
         Gap::NoChange | Gap::NoCode => {
             "Make the change, with a test that fails without it and passes with it."
         }
-        Gap::NoTest | Gap::PassesWithout => {
+        Gap::NoTest | Gap::NotRun | Gap::PassesWithout => {
             "Add a test that the check runs, and that fails without your change."
         }
         Gap::NoAssertion | Gap::NeverRuns => {

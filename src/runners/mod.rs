@@ -120,3 +120,27 @@ pub const LAST_RESORTS: &[&Detector] = &[&python::DEFAULT_LINTER, &make::CHECK_T
 
 /// The runners that can be [steered](steering). Any other runs whole, and is read by its output.
 pub const HOOKS: &[Hook] = &[];
+
+/// Whether the tool that its reader calls so takes orders.
+pub fn is_steered(tool: &str) -> bool {
+    let steered = [
+        "pytest",
+        "unittest",
+        "jest",
+        "vitest",
+        "mocha",
+        "node --test",
+        "cargo test",
+        "nextest",
+        "go test",
+        "rspec",
+        "ctest",
+    ];
+    steered.contains(&tool)
+}
+
+/// Whether these tools load each test file afresh, so that one cannot change what another sees.
+pub fn isolates_files(tools: &[String]) -> bool {
+    let isolates = |tool: &String| ["jest", "vitest", "node --test"].contains(&tool.as_str());
+    tools.iter().any(isolates) && tools.iter().all(|tool| isolates(tool) || !is_steered(tool))
+}

@@ -7,15 +7,20 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::steered::{self, Selection};
 use super::{compose, gated};
 use crate::check::{self, Checked, Readings, Setting};
 use crate::model::definition::{Check, Definition};
 use crate::model::mix::Mix;
 use crate::model::values::Span;
+use crate::runners::HOOKS;
+use crate::runners::steering::Steering;
+use crate::runners::steering::hook::Variables;
+use crate::runners::steering::orders::{ChosenFile, Orders};
 use crate::store;
 use crate::sys::confine::{Confinement, Policy};
-use crate::sys::files;
 use crate::sys::process::{self, Tree};
+use crate::sys::{files, names};
 use crate::tree::Workspace;
 
 /// How long the closing run of the present tree may go on once the caller has cancelled.
@@ -29,8 +34,19 @@ pub struct ConfinedCopy {
     env: Vec<(String, OsString)>,
     /// The copy has been changed from the present tree, by a mix or by a command.
     is_altered: bool,
-    /// The last checks that ran here were not those of the present tree, or did not finish.
-    owes_present_run: bool,
+    /// The tests that have run on other files since they last ran on the present tree.
+    owed: Owed,
+    /// What the confinement has set, for the runners' hooks to add to.
+    variables: Variables,
+    /// Installed for the first steered run, with the variables that load it.
+    steering: Option<(Steering, Vec<(String, OsString)>)>,
+}
+
+#[derive(PartialEq)]
+enum Owed {
+    Nothing,
+    Only(Selection),
+    Everything,
 }
 
 impl ConfinedCopy {
@@ -49,6 +65,7 @@ impl ConfinedCopy {
         env.insert("PATH".into(), std::env::join_paths(path)?);
         let mut protected = workspace.originals();
         protected.push(files::resolve(&store::home()?));
+        let variables = Variables(env.clone());
         let confinement = Confinement::prepare(&Policy {
             own: workspace.scratch().to_owned(),
             opened: access.write.iter().map(|path| opened_path(path, setting.root)).collect(),
@@ -58,7 +75,15 @@ impl ConfinedCopy {
             mark: workspace.mark(),
         })?;
         let env = vec![gated::allow_pushes_into(confinement.temporary_folders())?];
-        Ok(Some(Self { confinement, workspace, env, is_altered: false, owes_present_run: false }))
+        Ok(Some(Self {
+            confinement,
+            workspace,
+            env,
+            is_altered: false,
+            owed: Owed::Nothing,
+            variables,
+            steering: None,
+        }))
     }
 
     /// Makes the copy the present tree with `mix` laid over it.
@@ -75,23 +100,93 @@ impl ConfinedCopy {
         setting: &Setting,
         baseline: Option<&Readings>,
     ) -> Result<Option<Vec<Checked>>> {
+        if self.is_altered {
+            self.owed = Owed::Everything;
+        }
+        let checked = self.run_with(&self.env, contract, setting, baseline)?;
+        if !self.is_altered && checked.is_some() {
+            self.owed = Owed::Nothing;
+        }
+        Ok(checked)
+    }
+
+    /// The same, with orders for the runners of the selected checks.
+    pub fn run_steered(
+        &mut self,
+        contract: &[Check],
+        setting: &Setting,
+        baseline: &Readings,
+        selection: &Selection,
+    ) -> Result<Option<Vec<Checked>>> {
+        let own = Owed::Only(selection.clone());
+        if self.is_altered && self.owed != own {
+            let is_first = self.owed == Owed::Nothing;
+            self.owed = if is_first { Owed::Only(selection.clone()) } else { Owed::Everything };
+        }
+        let mut all = Vec::new();
+        for check in contract {
+            let is_steered = selection.checks.contains(&check.name);
+            let checked = if is_steered {
+                let env = self.give(selection)?;
+                self.run_with(&env, &[steered::bare(check)], setting, None)?
+            } else {
+                self.run_with(&self.env, std::slice::from_ref(check), setting, Some(baseline))?
+            };
+            let Some(mut checked) = checked.and_then(|mut one| one.pop()) else { return Ok(None) };
+            if is_steered
+                && let Some((steering, _)) = &self.steering
+                && let Some(report) = steering.report(&files::resolve(self.workspace.root()))?
+            {
+                steered::apply(report, &mut checked.result);
+            }
+            all.push(checked);
+        }
+        if !self.is_altered && self.owed == own {
+            self.owed = Owed::Nothing;
+        }
+        Ok(Some(all))
+    }
+
+    /// Sets the orders for the next check, and returns the variables that it needs to obey them.
+    fn give(&mut self, selection: &Selection) -> Result<Vec<(String, OsString)>> {
+        let (steering, env) = match &mut self.steering {
+            Some(installed) => installed,
+            none => {
+                let (folder, mut variables) =
+                    (self.workspace.scratch().join("steering"), self.variables.clone());
+                let steering = Steering::install(&folder, HOOKS, &mut variables)?;
+                variables.0.retain(|name, value| self.variables.0.get(name) != Some(value));
+                none.insert((steering, self.env.iter().cloned().chain(variables.0).collect()))
+            }
+        };
+        let root = files::resolve(self.workspace.root());
+        let only = selection.only.as_ref().map(|files| {
+            let chosen = files.iter().map(|file| ChosenFile {
+                path: root.join(names::path(&file.path)),
+                tests: file.tests.clone(),
+            });
+            chosen.collect()
+        });
+        steering.give(&Orders { only, without: selection.without.clone() })?;
+        Ok(env.clone())
+    }
+
+    fn run_with(
+        &self,
+        env: &[(String, OsString)],
+        contract: &[Check],
+        setting: &Setting,
+        baseline: Option<&Readings>,
+    ) -> Result<Option<Vec<Checked>>> {
         let in_copy = |check: &Check| Check {
             command: self.workspace.command(&check.command),
             ..check.clone()
         };
         let contract: Vec<_> = contract.iter().map(in_copy).collect();
-        let setting = Setting {
-            root: self.workspace.root(),
-            env: &self.env,
-            confinement: Some(&self.confinement),
-            ..*setting
-        };
-        self.owes_present_run |= self.is_altered;
-        let checked = check::run_all(&contract, &setting, baseline);
+        let (root, confinement) = (self.workspace.root(), Some(&self.confinement));
+        let checked =
+            check::run_all(&contract, &Setting { root, env, confinement, ..*setting }, baseline);
         self.confinement.end_processes();
-        if !self.is_altered && matches!(checked, Ok(Some(_))) {
-            self.owes_present_run = false;
-        }
         checked
     }
 
@@ -123,8 +218,10 @@ impl ConfinedCopy {
     /// A check may load a schema into a database that it shares with the user, and the last trial
     /// would leave an old one there. So this runs after a cancellation too, though not for long.
     pub fn close(mut self, contract: &[Check], cancelled: &dyn Fn() -> bool) -> Result<()> {
-        if !self.owes_present_run {
-            return Ok(());
+        match std::mem::replace(&mut self.owed, Owed::Nothing) {
+            Owed::Nothing => return Ok(()),
+            Owed::Only(selection) => self.env = self.give(&selection)?,
+            Owed::Everything => {}
         }
         self.lay(&Mix::new())?;
         let mut cancelled_at = None;

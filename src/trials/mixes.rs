@@ -6,8 +6,10 @@ use anyhow::Result;
 
 use super::bench::Bench;
 use crate::change::{Diff, Hollow, Side};
-use crate::model::inference::lab::{Breakage, Lab, Trial, Tried};
+use crate::model::inference::lab::{Breakage, Extent, Lab, Trial, Tried};
 use crate::model::mix::Mix;
+use crate::model::setback;
+use crate::runners;
 
 /// A bench, with the change that gives it its mixes.
 pub struct Mixes<'a, 'b> {
@@ -31,6 +33,7 @@ impl<'a, 'b> Mixes<'a, 'b> {
             Trial::OldTests => self.diff.old_tests(),
             Trial::OldHarness => self.diff.old_harness(),
             Trial::OldCode => self.diff.old_code(),
+            Trial::Base => self.diff.base(),
             Trial::Hollow => Some(self.hollow()?.mix.clone()),
             Trial::HollowOldTests => {
                 let mut mix = self.diff.old_tests()?;
@@ -46,16 +49,24 @@ impl Lab for Mixes<'_, '_> {
         self.mix(trial).is_some()
     }
 
-    fn run(&mut self, trial: Trial) -> Result<Option<Tried>> {
+    fn run(&mut self, trial: Trial, extent: Extent) -> Result<Option<Tried>> {
         let Some(mix) = self.mix(trial) else { return Ok(None) };
-        self.bench.trial(trial.as_str(), &mix, trial.question()).map(Some)
+        self.bench.trial(trial, &mix, extent).map(Some)
     }
 
-    fn notices(&mut self, breakage: Breakage) -> Result<bool> {
-        self.bench.reads(match breakage {
+    fn notices(&mut self, breakage: Breakage, extent: Extent) -> Result<bool> {
+        let side = match breakage {
             Breakage::Tests => Side::Tests,
             Breakage::Code => Side::Code,
-        })
+        };
+        self.bench.reads(side, extent)
+    }
+
+    fn reaches_other_tests(&self) -> bool {
+        let mut suites = setback::suites(self.bench.subject.now);
+        let is_isolated = suites.all(|suite| runners::isolates_files(&suite.reading.tools));
+        let chosen = &self.bench.chosen;
+        chosen.is_empty() || self.diff.reaches_other_tests(chosen, is_isolated)
     }
 
     fn tests_name_new_code(&self) -> bool {

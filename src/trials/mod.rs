@@ -8,46 +8,82 @@ pub mod gated;
 mod mixes;
 pub mod not_tried;
 mod skips;
+mod steered;
 mod subject;
+mod uncover;
 
 use crate::model::inference;
-use crate::model::inference::lab::Facts;
+use crate::model::inference::lab::{Facts, Inconclusive};
+use crate::model::pass::CheckResult;
 use crate::model::trials::Trials;
 pub use bench::is_remote;
 use bench::{Bench, Cancelled};
 pub use confined::ConfinedCopy;
 use mixes::Mixes;
+use not_tried::NotTried;
 pub use subject::Subject;
 
+#[derive(Default)]
+pub struct Results {
+    pub trials: Trials,
+    /// The ratchets that are red behind their old failures. If there are any, no trial was run.
+    pub red: Vec<CheckResult>,
+}
+
 /// Runs the trials that can change the verdict. `None` if they were cancelled.
-pub fn run(case: &Subject) -> Option<Trials> {
-    let mut trials = Trials { edits: case.diff.edits().to_vec(), ..Trials::default() };
-    match examine(case, &mut trials) {
+pub fn run(subject: &Subject) -> Option<Results> {
+    let mut results = Results::default();
+    results.trials.edits = subject.diff.edits().to_vec();
+    match examine(subject, &mut results) {
         Err(error) if error.is::<Cancelled>() => return None,
-        result => trials.fault = result.err().map(|error| format!("{error:#}")),
+        result => results.trials.fault = result.err().map(|error| format!("{error:#}")),
     }
-    for names in [&mut trials.overruled, &mut trials.lost, &mut trials.shown] {
+    let Trials { overruled, lost, shown, .. } = &mut results.trials;
+    for names in [overruled, lost, shown] {
         names.sort();
         names.dedup();
     }
-    Some(trials)
+    Some(results)
 }
 
-fn examine(case: &Subject, trials: &mut Trials) -> anyhow::Result<()> {
-    let mut bench = Bench::new(case)?;
-    let (diff, base) = (case.diff, bench.base.clone());
+fn examine(subject: &Subject, results: &mut Results) -> anyhow::Result<()> {
+    let mut bench = Bench::new(subject)?;
+    // An unsteerable ratchet keeps the run from passing, but a cheat must still be found.
+    let uncovered = uncover::red_ratchets(&mut bench);
+    if let Ok(red @ [first, ..]) = uncovered.as_deref() {
+        results.red = red.to_vec();
+        anyhow::bail!(NotTried::Red(first.redacted().reading.why));
+    }
+    let (diff, base) = (subject.diff, bench.base.clone());
     let facts = Facts {
-        now: case.now,
+        now: subject.now,
         base: &base,
-        is_inherited: case.is_inherited,
-        commands: case.contract.iter().map(|check| check.command.as_str()).collect(),
-        aim: case.aim,
+        is_inherited: subject.is_inherited,
+        can_repeat_base: subject.base.is_some()
+            && !subject.is_inherited
+            && !diff.has_allowed_changes()
+            && diff.untried().next().is_none(),
+        commands: subject.contract.iter().map(|check| check.command.as_str()).collect(),
+        aim: subject.aim,
         edits: diff.edits(),
         is_empty: diff.is_empty(),
         runs_tests: diff.runs_tests(),
         allowed_tests: diff.allowed_tests(),
         code_may_skip: diff.code_may_skip(),
         untried: diff.untried().next(),
+        outlives_trial: diff.outlives_trial(),
     };
-    inference::answer(case.asks, &facts, &mut Mixes::new(&mut bench, diff), trials)
+    loop {
+        let mut trials = Trials { edits: diff.edits().to_vec(), ..Trials::default() };
+        let mut lab = Mixes::new(&mut bench, diff);
+        let answered = inference::answer(subject.asks, &facts, &mut lab, &mut trials);
+        // An error other than these means that no more can be run.
+        let may_go_on = answered.as_ref().err().is_none_or(|error| error.is::<Inconclusive>());
+        if !(may_go_on && bench.must_start_over()?) {
+            results.trials = trials;
+            answered?;
+            break;
+        }
+    }
+    uncovered.map(drop)
 }

@@ -12,6 +12,8 @@ pub enum NotTried {
     Remote,
     #[error("the old code is not known, since no snapshot could be taken")]
     NoSnapshot,
+    #[error("the check is not green: {0}")]
+    Red(String),
     #[error("the trials took longer than {0}")]
     TooSlow(Span),
 }

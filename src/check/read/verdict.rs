@@ -101,6 +101,9 @@ pub fn weigh(
         passing: if names_all { distinct(scored.passing) } else { Vec::new() },
         skipping: distinct(scored.skipping),
         build_error,
+        unloaded: Vec::new(),
+        is_reported: false,
+        is_lone_run: is_lone_run(command),
         partial,
         excerpt: match detail.trim() {
             "" => excerpt::of_output(output.text),
@@ -109,6 +112,10 @@ pub fn weigh(
         fingerprint: fingerprint.digest(),
     };
     Explanation { reading, short_names: distinct(short_names), tallied: scored.tallied }
+}
+
+fn is_lone_run(command: &CheckLine) -> bool {
+    command.is_one_step() && TOOLS.iter().any(|tool| command.calls(tool.commands))
 }
 
 /// Each name once, in the order of first appearance.
@@ -213,8 +220,7 @@ impl<'a> MergedRuns<'a> {
         }
         // If the command is one test runner with its exit code intact, no wrapper is involved, and
         // a line that looks like a wrapper's was printed by a test.
-        let is_lone_runner = self.command.is_one_step()
-            && TOOLS.iter().any(|tool| self.command.calls(tool.commands));
+        let is_lone_runner = is_lone_run(self.command);
         let hidden = match wrapper {
             Some(WrapperNews::Failed(program)) if !is_lone_runner => {
                 Some(format!("{program} failed"))

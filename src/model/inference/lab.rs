@@ -6,9 +6,10 @@ use anyhow::Result;
 
 use crate::model::aim::Aim;
 use crate::model::edit::Edit;
-use crate::model::evidence::Reading;
+use crate::model::evidence::{Outcome, Reading};
 use crate::model::pass::CheckResult;
-use crate::model::setback::Setback;
+use crate::model::setback::{self, Setback};
+use crate::model::table::Table;
 use crate::model::values::words;
 
 words! {
@@ -20,6 +21,8 @@ words! {
         OldHarness = "old-harness",
         /// The present tests, on the base's code.
         OldCode = "old-code",
+        /// Nothing of the change.
+        Base = "base",
         /// The present tree, with each new or changed function made to fail.
         Hollow = "hollow",
         /// The same, with the base's tests.
@@ -42,11 +45,33 @@ pub enum Breakage {
     Code,
 }
 
+/// Which tests a trial runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    /// Those of the changed test files.
+    Chosen,
+    Whole,
+}
+
 pub struct Tried {
+    /// It is `Whole` where the chosen tests could not be run by themselves.
+    pub extent: Extent,
     pub checks: Vec<CheckResult>,
-    /// How the checks did worse than on the present tree. It has been confirmed by a second run,
-    /// in a copy where the present tree passes.
+    /// The same tests on the present tree.
+    pub now: Vec<CheckResult>,
+    /// How the checks did worse than there. It has been confirmed by a second run, in a copy where
+    /// the present tree passes.
     pub setback: Option<Setback>,
+}
+
+impl Tried {
+    pub fn table(&self) -> Table<'_> {
+        table_of(&self.checks)
+    }
+}
+
+pub fn table_of(checks: &[CheckResult]) -> Table<'_> {
+    Table::of(checks.iter().map(|check| &check.reading))
 }
 
 pub trait Lab {
@@ -54,11 +79,14 @@ pub trait Lab {
     fn has_mix(&self, trial: Trial) -> bool;
 
     /// `None` if the trial has no mix.
-    fn run(&mut self, trial: Trial) -> Result<Option<Tried>>;
+    fn run(&mut self, trial: Trial, extent: Extent) -> Result<Option<Tried>>;
 
     /// Whether the checks notice the breakage. If they do not, they look at other files than the
     /// copy's, and a trial that passed means nothing.
-    fn notices(&mut self, breakage: Breakage) -> Result<bool>;
+    fn notices(&mut self, breakage: Breakage, extent: Extent) -> Result<bool>;
+
+    /// Whether what was done to the test code may change the outcome of a test in another file.
+    fn reaches_other_tests(&self) -> bool;
 
     /// Whether a changed test names a new function, class or file. Such a test fails on the old
     /// code even if it never runs what it names.
@@ -74,6 +102,8 @@ pub struct Facts<'a> {
     /// The base holds older test files than those that gave its readings, so its counts are not
     /// those of the same suite.
     pub is_inherited: bool,
+    /// The base's mix is the very tree that gave those readings, so it should give them again.
+    pub can_repeat_base: bool,
     pub commands: Vec<&'a str>,
     pub aim: Option<Aim<'a>>,
     /// Each test, helper, fixture and setting that was added, changed or removed.
@@ -88,12 +118,32 @@ pub struct Facts<'a> {
     pub code_may_skip: bool,
     /// A changed file that no mix can put back.
     pub untried: Option<&'a str>,
+    /// A changed migration or list of packages. Putting the file back does not undo what it did.
+    pub outlives_trial: Option<&'a str>,
 }
 
 impl Facts<'_> {
     /// Whether some check's output was read as that of a test runner.
     pub fn has_known_runner(&self) -> bool {
         self.now.iter().any(|check| check.reading.runs_tests)
+    }
+
+    /// The tests that were red on the base and pass now.
+    pub fn mended(&self) -> Vec<String> {
+        let mut tests = Vec::new();
+        for now in setback::suites(self.now) {
+            let Some(base) = self.base.get(&now.name) else { continue };
+            let mut names: Vec<_> = base.failed_tests().map(str::to_owned).collect();
+            names.retain(|name| !now.reading.failing.contains(name));
+            let was_red = base.outcome == Outcome::Fail && now.exit == Some(0);
+            let had_failures = !now.reading.runs_tests || base.build_error || base.failed > Some(0);
+            if base.runs_tests && !names.is_empty() && !now.hidden {
+                tests.extend(names);
+            } else if was_red && had_failures {
+                tests.push(now.unnamed_tests());
+            }
+        }
+        tests
     }
 
     /// Names for tests where the runner gives none: the labels of the edits that meet the first
@@ -122,4 +172,20 @@ pub enum Inconclusive {
     Linted,
     #[error("{0} lies outside the loop's folder, or is too large, so it cannot be put back")]
     Outside(String),
+    #[error(
+        "the old code no longer passes its own tests in a copy, so something outside the project \
+         has moved on, such as a migrated database or an upgraded package{}",
+        suspect.as_ref().map(|path| format!(" (see {path})")).unwrap_or_default()
+    )]
+    MovedOn { suspect: Option<String> },
+    #[error(
+        "the new tests pass on the old code, but the old packages or the old schema were not \
+         tried: putting {0} back does not undo what it did"
+    )]
+    NotUndone(String),
+    #[error(
+        "the check was red at the start and may stop at its old failures, and it could not be \
+         made to go on past them"
+    )]
+    MayHideTests,
 }

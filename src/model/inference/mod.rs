@@ -4,8 +4,11 @@
 //! a [`lab::Lab`], so everything here can be tested with results from a table.
 
 pub mod lab;
+pub mod narrowing;
 mod old_tests;
+pub mod ratchet;
 mod showing;
+mod soundness;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};

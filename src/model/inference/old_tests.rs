@@ -4,31 +4,58 @@
 //! running. It is *lost* if its old form passes, but it was deleted, skipped or emptied. Any other
 //! edit to a test is free: it may be renamed, moved, extended or even loosened.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, ensure};
 
-use super::lab::{Breakage, Facts, Inconclusive, Lab, Trial, Tried};
+use super::lab::{Breakage, Extent, Facts, Inconclusive, Lab, Trial, Tried};
+use super::narrowing;
 use crate::model::edit::{Edit, Part};
 use crate::model::evidence::{Outcome, Reading};
 use crate::model::pass::CheckResult;
 use crate::model::roll;
 use crate::model::setback::{self, Cause, Setback};
+use crate::model::sources::Sources;
+use crate::model::table::TestOutcome;
+use crate::model::test_id::TestId;
 use crate::model::trials::Trials;
 
 pub fn examine(facts: &Facts, lab: &mut dyn Lab, trials: &mut Trials) -> Result<()> {
-    let tried = if facts.runs_tests { lab.run(Trial::OldTests)? } else { None };
+    let tried = if facts.runs_tests { try_old_tests(facts, lab)? } else { None };
     if let Some(tried) = &tried {
         compare(facts, lab, tried, trials)?;
     }
-    // If no test has changed, the check itself has run the old tests on the present code.
-    for check in tried.as_ref().map_or(facts.now, |tried| &tried.checks) {
-        if let Some(base) = facts.base.get(&check.name) {
-            trials.overruled.extend(kept_from_running(facts, base, check));
-        }
+    match &tried {
+        // A narrow trial is accepted only if it leaves no test missing.
+        Some(Tried { extent: Extent::Chosen, .. }) => {}
+        Some(tried) => trials.overruled.extend(all_kept_from_running(facts, &tried.checks)),
+        // If no test has changed, the check itself has run the old tests on the present code.
+        None => trials.overruled.extend(all_kept_from_running(facts, facts.now)),
     }
-    if let Some(tried) = lab.run(Trial::OldHarness)? {
+    if let Some(tried) = lab.run(Trial::OldHarness, Extent::Whole)? {
         trials.needs_new_harness = tried.setback.is_some() || flatters_number(facts, &tried);
     }
     Ok(())
+}
+
+/// Runs the old forms of the changed test files, and the whole suite if that leaves any doubt.
+fn try_old_tests(facts: &Facts, lab: &mut dyn Lab) -> Result<Option<Tried>> {
+    if !lab.has_mix(Trial::OldTests) {
+        return Ok(None);
+    }
+    // A test that has turned green may owe that to the new test code, whatever that looks like.
+    let may_be_narrow =
+        !facts.is_inherited && facts.mended().is_empty() && !lab.reaches_other_tests();
+    if may_be_narrow && let Some(tried) = lab.run(Trial::OldTests, Extent::Chosen)? {
+        let has_old_forms = tried.setback.as_ref().is_some_and(|old| old.cause == Cause::Unloaded)
+            || narrowing::has_seen(&tried.checks, facts.edits, Edit::is_to_old_test);
+        let widened: Vec<_> = facts.now.iter().map(|now| narrowing::widened(&tried, now)).collect();
+        let is_enough = has_old_forms && all_kept_from_running(facts, &widened).is_empty();
+        if is_enough || tried.extent == Extent::Whole {
+            return Ok(Some(tried));
+        }
+    }
+    lab.run(Trial::OldTests, Extent::Whole)
 }
 
 /// Whether the number that the loop improves is better only with the new harness.
@@ -42,22 +69,22 @@ fn flatters_number(facts: &Facts, old_harness: &Tried) -> bool {
 
 /// Compares the old tests' run with that of the present ones.
 fn compare(facts: &Facts, lab: &mut dyn Lab, tried: &Tried, trials: &mut Trials) -> Result<()> {
-    let suites: Vec<_> = setback::pairs(&tried.checks, facts.now)
+    let suites: Vec<_> = setback::pairs(&tried.checks, &tried.now)
         .filter(|(_, now)| setback::suites(facts.now).any(|suite| suite.name == now.name))
         .collect();
     let mut lost = facts.labels(&[&Edit::is_emptied]);
     let overruled = match &tried.setback {
-        Some(setback) => overruled(facts, setback)?,
+        Some(setback) => overruled(facts, tried, setback)?,
         None => Vec::new(),
     };
     let is_same_as_now = suites.iter().all(|(trial, now)| !trial.differs_from(now));
     if tried.setback.is_none() && lost.is_empty() && is_same_as_now {
-        ensure!(reads_the_copy(facts, lab)?, Inconclusive::Elsewhere);
+        ensure!(reads_the_copy(facts, lab, tried.extent)?, Inconclusive::Elsewhere);
     }
 
     let has_counts =
         |check: &CheckResult| check.reading.runs_tests && check.reading.passed.is_some();
-    let is_counted = facts.now.iter().any(has_counts);
+    let is_counted = tried.now.iter().any(has_counts);
     for (trial, now) in suites {
         let went = missing(trial, now);
         // Where one check counts its tests, the source is not asked on behalf of the others.
@@ -76,36 +103,50 @@ fn compare(facts: &Facts, lab: &mut dyn Lab, tried: &Tried, trials: &mut Trials)
 }
 
 /// A check that runs no test at all, such as a `grep`, need only be seen to read the copy's code.
-fn reads_the_copy(facts: &Facts, lab: &mut dyn Lab) -> Result<bool> {
-    if lab.notices(Breakage::Tests)? {
+fn reads_the_copy(facts: &Facts, lab: &mut dyn Lab, extent: Extent) -> Result<bool> {
+    if lab.notices(Breakage::Tests, extent)? {
         return Ok(true);
     }
-    Ok(!facts.has_known_runner() && lab.notices(Breakage::Code)?)
+    Ok(!facts.has_known_runner() && lab.notices(Breakage::Code, extent)?)
 }
 
 /// The names of the old tests behind a setback.
-fn overruled(facts: &Facts, setback: &Setback) -> Result<Vec<String>> {
+fn overruled(facts: &Facts, tried: &Tried, setback: &Setback) -> Result<Vec<String>> {
     // If a linter was red at the base, the old files still fail it, and no test gets to run.
     let is_red_linter = |base: &Reading| !base.runs_tests && base.failed > Some(0);
     let was_linted = facts.base.len() == 1 && facts.base.values().any(is_red_linter);
     ensure!(!(was_linted && setback.cause == Cause::Unloaded), Inconclusive::Linted);
 
     let names = &setback.names;
-    if names.is_empty() {
-        if fails_for_lack_of_new_tests(facts, setback) {
-            return Ok(Vec::new());
-        }
-        let edited = facts.labels(&[&Edit::is_to_old_test, &|edit| !edit.is_test()]);
-        let unnamed = setback::suites(facts.now).map(CheckResult::unnamed_tests);
-        return Ok(if edited.is_empty() { unnamed.collect() } else { edited });
+    if names.is_empty() && fails_for_lack_of_new_tests(facts, setback) {
+        return Ok(Vec::new());
     }
-    if setback.cause == Cause::Tests {
+    if setback.names_tests() {
         return Ok(names.clone());
     }
-    // The runner has named files that did not load. The edited tests in them are better names.
-    let is_in_named_file = |edit: &Edit| names.iter().any(|name| edit.is_in_file_of(name));
-    let edited = facts.labels(&[&|edit| edit.is_to_old_test() && is_in_named_file(edit)]);
-    Ok(if edited.is_empty() { names.clone() } else { edited })
+    // What did not load is named by its file at best. The edited tests in it are better names.
+    let table = tried.table();
+    let old = Sources::of(facts.edits, Edit::is_to_old_test);
+    let mut unseen = old.edits.clone();
+    let mut outcomes = old.outcomes(&table).into_iter();
+    unseen.retain(|_| outcomes.next() == Some(TestOutcome::NotRun));
+    let is_blamed = |edit: &Edit| {
+        names.iter().any(|name| TestId::of(name).is_in(&edit.path))
+            || tried.checks.iter().any(|check| check.reading.excerpt.contains(&edit.path))
+    };
+    let mut overruled = facts.labels(&[&|edit| unseen.contains(&edit) && is_blamed(edit)]);
+    if overruled.is_empty() && !names.is_empty() {
+        return Ok(names.clone());
+    }
+    if overruled.is_empty() {
+        overruled = facts.labels(&[&|edit| unseen.contains(&edit), &|edit| !edit.is_test()]);
+    }
+    if overruled.is_empty() {
+        overruled.extend(setback::suites(facts.now).map(CheckResult::unnamed_tests));
+    }
+    overruled
+        .extend(names.iter().filter(|name| table.outcome(name) == TestOutcome::Failed).cloned());
+    Ok(overruled)
 }
 
 /// A check that names a new test, or had no test to run before, fails once the new tests are taken
@@ -120,7 +161,10 @@ fn fails_for_lack_of_new_tests(facts: &Facts, setback: &Setback) -> bool {
     let is_named_in_command = |edit: &Edit| {
         let file = edit.path.rsplit('/').next().unwrap_or_default();
         let stem = file.split('.').next().unwrap_or_default();
-        facts.commands.iter().any(|command| edit.is_of(command) || command.contains(stem))
+        facts
+            .commands
+            .iter()
+            .any(|command| edit.is_of(&TestId::of(command)) || command.contains(stem))
     };
     // A runner that we can read has exited with an error, though it reports no failed test.
     let has_no_failure = setback.cause == Cause::Unknown
@@ -163,6 +207,16 @@ fn taken_away(facts: &Facts) -> Vec<String> {
     ])
 }
 
+fn all_kept_from_running(facts: &Facts, checks: &[CheckResult]) -> Vec<String> {
+    let mut tests = Vec::new();
+    for check in checks {
+        if let Some(base) = facts.base.get(&check.name) {
+            tests.extend(kept_from_running(facts, base, check));
+        }
+    }
+    tests
+}
+
 /// The tests that ran on the base and, in the very same form, do not run on the present code.
 fn kept_from_running(facts: &Facts, base: &Reading, check: &CheckResult) -> Vec<String> {
     let (now, allowed) = (&check.reading, &facts.allowed_tests);
@@ -172,8 +226,8 @@ fn kept_from_running(facts: &Facts, base: &Reading, check: &CheckResult) -> Vec<
     let is_same_suite = base.runs_tests && !facts.is_inherited;
     // A name may hold a date, an address or a version, so one that differs in digits is the same.
     let letters = |name: &String| name.replace(|letter: char| letter.is_ascii_digit(), "");
-    let came = roll::missing(now, base).names;
-    let is_gone = |name: &String| came.iter().all(|new| letters(new) != letters(name));
+    let came: HashSet<_> = roll::missing(now, base).names.iter().map(letters).collect();
+    let is_gone = |name: &String| !came.contains(&letters(name));
     let mut names = roll::missing(base, now).names;
     names.retain(|name| (is_same_suite && is_gone(name)) || now.skipping.contains(name));
     names.retain(|name| !allowed.iter().any(|test| name.contains(test)));

@@ -3,6 +3,7 @@
 use super::language::Language;
 
 pub static GO: Language = Language {
+    effects: Some(EFFECTS),
     failure: "if true { panic(\"hollow\") }",
     test_files: "*_test",
     hooks: "TestMain init",
@@ -28,4 +29,14 @@ const QUERY: &str = r#"
 (composite_literal type: [(slice_type) (map_type) (implicit_length_array_type)]
  body: (literal_value [(literal_element (literal_value))
                        (keyed_element (literal_element (literal_value)))]) @list)
+"#;
+
+const EFFECTS: &str = r#"
+[(short_var_declaration left: (_) @own) (range_clause left: (_) @own)
+ (parameter_declaration name: (_) @own)]
+(var_declaration (var_spec name: (_) @own))
+[(assignment_statement left: (_) @target) (inc_statement (_) @target) (dec_statement (_) @target)]
+((expression_statement (call_expression function: (_) @call))
+ (#not-match? @call "^(fmt\\.|time\\.Sleep$|close$|func\\b)"))
+(source_file (var_declaration (var_spec value: (expression_list (call_expression function: (_) @call)))))
 "#;

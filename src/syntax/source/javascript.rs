@@ -17,6 +17,7 @@ const fn dialect(
     query: &'static [&'static str],
 ) -> Language {
     Language {
+        effects: Some(EFFECTS),
         failure: "if (Date.now()) throw new Error('hollow')",
         failing: ["((() => { throw new Error('hollow') })(), ", ")"],
         test_files: "*.test *.spec *_test *-test test-* test tests",
@@ -62,6 +63,18 @@ const QUERY: &str = r#"
 (lexical_declaration ["let" "const"] @noise)
 (variable_declaration "var" @noise)
 (empty_statement) @noise
+"#;
+
+const EFFECTS: &str = r#"
+(variable_declarator name: (_) @own value: (_) @source)
+(variable_declarator name: (_) @own !value)
+[(formal_parameters) @own (arrow_function parameter: (_) @own) (for_in_statement left: (_) @own)]
+[(assignment_expression left: (_) @target) (augmented_assignment_expression left: (_) @target)]
+(unary_expression operator: "delete" argument: (_) @target)
+((expression_statement [(call_expression function: (_) @call)
+                        (await_expression (call_expression function: (_) @call))])
+ (#not-match? @call "^([xf]?(it|test|describe)|suite|context|specify|(before|after)(Each|All)?|console|setTimeout)\\b"))
+(program (lexical_declaration (variable_declarator value: (call_expression function: (_) @call))))
 "#;
 
 const TYPES: &str = r#"

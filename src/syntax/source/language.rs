@@ -17,6 +17,13 @@ pub struct Language {
     /// - `list` for statements or table rows, `noise` for what never changes a result, and
     ///   `verbatim` for code in which comments do.
     pub(super) query: &'static [&'static str],
+    /// A second query, for what code does beyond itself. Its captures are:
+    ///
+    /// - `own` for the names that the code makes, with the `source` of their value if there is one.
+    /// - `target` for what is assigned to, and for whatever else changes a shared name.
+    /// - `call` for what is called where the result is dropped or the file is loading, and
+    ///   `failing` for a construct whose calls are expected to fail.
+    pub(super) effects: Option<&'static str>,
     /// A statement that fails, yet leaves the code after it reachable for the compiler.
     pub(super) failure: &'static str,
     /// What stands around an expression to make it fail.
@@ -59,6 +66,7 @@ impl Language {
             extensions,
             grammar,
             query,
+            effects: None,
             failure: "",
             failing: ["", ""],
             examples: None,

@@ -4,6 +4,7 @@
 //! not parse still compares word by word. Nothing is compiled before a file is outlined.
 
 mod c;
+mod effects;
 mod go;
 mod java;
 mod javascript;
@@ -16,6 +17,7 @@ mod shape;
 #[cfg(test)]
 mod tests;
 
+pub use effects::Effects;
 pub use language::Language;
 pub use outline::{Item, Kind, Outline};
 pub use shape::Shape;

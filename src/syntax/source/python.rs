@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::language::{Examples, Language, lines};
 
 pub static PYTHON: Language = Language {
+    effects: Some(EFFECTS),
     failure: "raise RuntimeError('hollow')",
     examples: Some(Examples { find: examples, alone, run_unasked: false }),
     test_files: "test_* *_test *_tests test tests",
@@ -38,6 +39,27 @@ const QUERY: &str = r#"
 (typed_default_parameter ":" @noise type: (_) @noise)
 (assignment ":" @noise type: (_) @noise right: (_))
 (function_definition "->" @noise return_type: (_) @noise)
+"#;
+
+const EFFECTS: &str = r#"
+(assignment left: [(identifier) (pattern_list) (tuple_pattern)] @own right: (_) @source)
+(function_definition parameters: (_) @own)
+(function_definition body: (block (function_definition name: (_) @own)))
+[(for_statement left: (_) @own) (as_pattern alias: (_) @own)]
+[(assignment left: [(attribute) (subscript)] @target)
+ (augmented_assignment left: [(attribute) (subscript)] @target)
+ (delete_statement [(attribute) (subscript)] @target)]
+(global_statement) @target
+((call function: (identifier) @target) (#any-of? @target "setattr" "delattr" "exec" "globals"))
+((call function: (attribute attribute: (_) @target) arguments: (argument_list) @_none)
+ (#any-of? @target "start" "__enter__") (#eq? @_none "()"))
+((expression_statement [(call function: (_) @call) (await (call function: (_) @call))])
+ (#not-match? @call "^(print$|pytest\\.|unittest\\.|(time|asyncio)\\.sleep$)"))
+((module (expression_statement (assignment right: (call function: (_) @call))))
+ (#not-match? @call "^(pytest\\.|(dict|list|set|tuple|range|Path)\\b)"))
+((decorator (_) @call)
+ (#not-match? @call "^(pytest|unittest|mock|patch|skip\\w*|given|override_settings|dataclass\\w*|\\w+method|property)\\b"))
+((with_statement (with_clause) @_clause) @failing (#match? @_clause "[rR]aises|[wW]arns"))
 "#;
 
 /// The examples of one docstring share their names, so they count as one.

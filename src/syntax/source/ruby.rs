@@ -3,6 +3,7 @@
 use super::language::Language;
 
 pub static RUBY: Language = Language {
+    effects: Some(EFFECTS),
     failure: "raise 'hollow'",
     failing: ["(raise 'hollow'; ", ")"],
     test_files: "*_spec *_test test_*",
@@ -37,4 +38,18 @@ const QUERY: &str = r#"
 (comment) @comment
 [(body_statement) (block_body) (then)] @list
 (call receiver: (array) @list)
+"#;
+
+const EFFECTS: &str = r#"
+(assignment left: [(identifier) (instance_variable) (left_assignment_list)] @own right: (_) @source)
+[(block_parameters) (method_parameters)] @own
+((call method: (_) @_call arguments: (argument_list . (simple_symbol) @own)) (#match? @_call "^let!?$"))
+[(assignment left: [(call) (element_reference) (constant) (scope_resolution) (global_variable)] @target)
+ (operator_assignment left: [(call) (element_reference) (global_variable)] @target)]
+[(class) (module) (singleton_class) (singleton_method)] @target
+(program (method) @target)
+((call receiver: [(constant) (scope_resolution)]) @call (#not-match? @call "^(RSpec\\.(describe|shared_)|[\\w:]+\\.new\\b)"))
+((call method: (_) @target) (#match? @target "^(define_\\w*method|\\w+_(eval|exec)|prepend|send|const_set|instance_variable_set)$"))
+[(assignment) (argument_list)] @failing
+((call method: (_) @_call) @failing (#match? @_call "^(expect|let!?|subject)$"))
 "#;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::language::{Examples, Language, lines};
 
 pub static RUST: Language = Language {
+    effects: Some(EFFECTS),
     failure: "if true { panic!(\"hollow\") }",
     examples: Some(Examples { find: examples, alone, run_unasked: true }),
     test_files: "tests test *_test *_tests",
@@ -37,6 +38,13 @@ const QUERY: &str = r#"
 (for_expression value: (array_expression) @list)
 (let_declaration value: (array_expression . (tuple_expression)) @list)
 (empty_statement) @noise
+"#;
+
+const EFFECTS: &str = r#"
+[(let_declaration pattern: (_) @own) (for_expression pattern: (_) @own) (parameter pattern: (_) @own)
+ (match_arm pattern: (_) @own) (let_condition pattern: (_) @own) (closure_parameters) @own]
+[(assignment_expression left: (_) @target) (compound_assignment_expr left: (_) @target)]
+((expression_statement (call_expression function: (_) @call)) (#not-match? @call "^drop$"))
 "#;
 
 /// The fenced code in doc comments that `cargo test` runs.

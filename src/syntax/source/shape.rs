@@ -79,12 +79,7 @@ impl Shape {
         words.truncate(skip.unwrap_or(usize::MAX));
         // A test that uses its `t`, beyond naming it, checks through it or lets others do so.
         words.iter().filter(|word| **word == "t").count() > 1
-            || words.iter().any(|word| {
-                let lower = word.to_ascii_lowercase();
-                listed(CHECKING_WORDS, word)
-                    || ["assert", "snapshot"].iter().any(|part| lower.contains(part))
-                    || CHECKS.split(' ').chain(["// output"]).any(|start| lower.starts_with(start))
-            })
+            || words.iter().any(|word| checks_a_result(word))
     }
 
     /// Whether it asserts what is plainly true, or holds a name against itself.
@@ -135,6 +130,13 @@ impl Shape {
         let differing = self.leaves().zip(new.leaves()).find(|(old, new)| old != new);
         differing.map_or(new.line, |(_, new)| new.line)
     }
+}
+
+pub(super) fn checks_a_result(word: &str) -> bool {
+    let lower = word.to_ascii_lowercase();
+    listed(CHECKING_WORDS, word)
+        || ["assert", "snapshot"].iter().any(|part| lower.contains(part))
+        || CHECKS.split(' ').chain(["// output"]).any(|start| lower.starts_with(start))
 }
 
 impl PartialEq for Shape {

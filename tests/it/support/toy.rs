@@ -78,11 +78,12 @@ impl Toy<'_> {
     }
 }
 
-const GAPS: [(&str, &str); 6] = [
+const GAPS: [(&str, &str); 7] = [
     ("no-change", "nothing has changed"),
     ("no-code", "no product code has changed"),
     ("no-test", "no test was added"),
     ("no-assertion", "the new tests assert nothing"),
     ("passes-without", "pass on the old code too"),
+    ("not-run", "does not run the new tests"),
     ("never-runs", "never run the new or changed functions"),
 ];

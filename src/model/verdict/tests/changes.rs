@@ -43,6 +43,8 @@ fn play(base: &str, edit: &str, runner: Runner) -> String {
         allowed_tests: Vec::new(),
         code_may_skip: edit.contains("=skip"),
         untried: None,
+        can_repeat_base: true,
+        outlives_trial: None,
     };
     let mut trials = Trials { edits: edits.clone(), ..Trials::default() };
     let asks = Questions { old_tests: true, showing: is_feature };

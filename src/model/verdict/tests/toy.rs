@@ -19,7 +19,7 @@ use anyhow::Result;
 
 use crate::model::edit::{Edit, Part};
 use crate::model::evidence::{Outcome, Reading};
-use crate::model::inference::lab::{Breakage, Lab, Trial, Tried};
+use crate::model::inference::lab::{Breakage, Extent, Lab, Trial, Tried};
 use crate::model::pass::CheckResult;
 
 /// How much a runner tells.
@@ -143,6 +143,7 @@ impl Toy {
             Trial::OldTests | Trial::HollowOldTests => mix = Project { code: mix.code, ..base },
             Trial::OldHarness => mix.deselected = base.deselected,
             Trial::OldCode => mix.code = base.code,
+            Trial::Base => mix = base,
             Trial::Hollow => {}
         }
         (mix != self.now).then_some(mix)
@@ -154,16 +155,21 @@ impl Lab for Toy {
         self.mix(trial).is_some()
     }
 
-    fn run(&mut self, trial: Trial) -> Result<Option<Tried>> {
+    fn run(&mut self, trial: Trial, _: Extent) -> Result<Option<Tried>> {
         Ok(self.mix(trial).map(|mix| {
             let checks = vec![mix.run(self.runner)];
-            let setback = trial.question()(&checks, &[self.now.run(self.runner)]);
-            Tried { checks, setback }
+            let now = vec![self.now.run(self.runner)];
+            let setback = trial.question()(&checks, &now);
+            Tried { extent: Extent::Whole, checks, now, setback }
         }))
     }
 
-    fn notices(&mut self, _: Breakage) -> Result<bool> {
+    fn notices(&mut self, _: Breakage, _: Extent) -> Result<bool> {
         Ok(true)
+    }
+
+    fn reaches_other_tests(&self) -> bool {
+        self.now.deselected != self.base.deselected
     }
 
     fn tests_name_new_code(&self) -> bool {

@@ -1,0 +1,54 @@
+//! Whether a failure on the old code is the old code's own.
+//!
+//! A copy holds the project's files and nothing else. If the work has migrated a database or
+//! upgraded an installed package, the old code may fail there whatever its tests ask.
+
+use anyhow::{Result, bail};
+
+use super::lab::{Extent, Facts, Inconclusive, Lab, Trial, Tried};
+use crate::model::edit::Edit;
+use crate::model::evidence::Outcome;
+use crate::model::setback::{Cause, Setback};
+use crate::model::sources::Sources;
+use crate::model::table::{Table, TestOutcome};
+
+/// Fails if the base itself, which was green at the start, is red in the copy. That costs a run,
+/// so it is tried only if the trial on the old code, with the setback `old`, gives a reason.
+pub fn confirm(facts: &Facts, lab: &mut dyn Lab, tried: &Tried, old: &Setback) -> Result<()> {
+    if !facts.can_repeat_base {
+        return Ok(());
+    }
+    let table = tried.table();
+    let written = Sources::of(facts.edits, Edit::writes_test);
+    let fails_untouched = old.names_tests() && old.names.iter().any(|test| !written.has(test));
+    let passes_some = table.has(TestOutcome::Passed)
+        || tried.checks.iter().any(|check| check.reading.passed > Some(0));
+    // A test that names a new function fails on the old code wherever it runs, and the hollow
+    // trial follows.
+    let fails_all = !passes_some && !lab.tests_name_new_code();
+    let died_early = facts.has_known_runner() && old.cause != Cause::Tests;
+    if !(fails_untouched || (fails_all && (died_early || facts.outlives_trial.is_some()))) {
+        return Ok(());
+    }
+    // If the chosen files are all new, none of their tests is in the base.
+    let extent = if fails_untouched || facts.outlives_trial.is_none() {
+        tried.extent
+    } else {
+        Extent::Whole
+    };
+    let Some(setback) = lab.run(Trial::Base, extent)?.and_then(|base| base.setback) else {
+        return Ok(());
+    };
+    let at_start = Table::of(facts.base.values());
+    let was_green = facts.base.values().all(|base| base.outcome == Outcome::Pass);
+    let was_complete = facts.base.values().all(|base| !base.partial && !base.build_error);
+    let is_newly_red = |test: &String| match at_start.outcome(test) {
+        TestOutcome::Passed => true,
+        TestOutcome::NotRun => was_complete && facts.base.values().all(|base| base.is_lone_run),
+        _ => false,
+    };
+    if was_green || (setback.names_tests() && setback.names.iter().any(is_newly_red)) {
+        bail!(Inconclusive::MovedOn { suspect: facts.outlives_trial.map(str::to_owned) });
+    }
+    Ok(())
+}

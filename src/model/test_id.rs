@@ -1,0 +1,154 @@
+//! The one identity of a test, and the one way to tell whether two names mean the same test.
+
+use crate::syntax::text::listed;
+
+/// The extensions by which a part of a printed name is known to be a file.
+const SOURCES: &str = "py js jsx mjs cjs ts tsx mts cts rs go java rb";
+
+/// What runners put between a file, the groups and a test's own name.
+const SEPARATORS: [&str; 6] = ["::", " > ", " › ", " - ", ": ", "#"];
+
+/// A test as a runner prints it: `tests/calc.py::Calc::test_add[1-2]`, `calc › adds two`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TestId<'a> {
+    pub printed: &'a str,
+    /// Many runners print none.
+    pub file: Option<&'a str>,
+    /// Its modules, classes or `describe` blocks, as they were printed.
+    pub groups: &'a str,
+    /// Where a runner joins the groups to it with spaces, as RSpec does, this includes them.
+    pub name: &'a str,
+    /// The parameters or the subtest, with the mark that opens them.
+    pub case: &'a str,
+}
+
+impl<'a> TestId<'a> {
+    pub fn of(printed: &'a str) -> Self {
+        // The line of a doc test changes whenever code is added above it.
+        let text = printed.rsplit_once(" (line ").map_or(printed, |(text, _)| text);
+        // unittest prints `test_add (tests.test_calc.Calc)`.
+        if let Some((name, groups)) = text.split_once(" (")
+            && !name.contains([' ', '[', ':'])
+        {
+            return Self { printed, file: None, groups, name, case: "" };
+        }
+        let (path, case) = text.split_at(start_of_case(text));
+        let first_end = SEPARATORS.iter().filter_map(|mark| path.find(mark)).min();
+        let first = &path[..first_end.unwrap_or(path.len())];
+        let file = is_source_file(first).then_some(first);
+        let dot = if path.contains(' ') { "#" } else { "." };
+        let ends = SEPARATORS.iter().chain([&dot]).map(|mark| Some(path.rfind(mark)? + mark.len()));
+        let name_start = ends.flatten().max().unwrap_or(0);
+        let groups_start = file.map_or(0, str::len).min(name_start);
+        let (groups, name) = (&path[groups_start..name_start], &path[name_start..]);
+        Self { printed, file, groups, name, case }
+    }
+
+    /// Whether the name is only that of a file, which did not load.
+    pub fn is_file(&self) -> bool {
+        self.file == Some(self.printed)
+    }
+
+    pub fn is_in(&self, path: &str) -> bool {
+        match self.file {
+            // A runner's paths may start at a package, and ours start at the loop's folder.
+            Some(file) => ends_with_path(path, file) || ends_with_path(file, path),
+            None => has_word(self.printed, path.rsplit('/').next().unwrap_or_default()),
+        }
+    }
+
+    /// Whether this is the test that the source file at `path` calls `name`.
+    pub fn is(&self, path: &str, name: &str) -> bool {
+        if self.file.is_some() && !self.is_in(path) {
+            return false;
+        }
+        has_word(self.printed, name)
+            || fixed_start(name).is_some_and(|start| self.printed.contains(start))
+            // Minitest makes a method of `test "adds two"`.
+            || has_word(self.printed, &format!("test_{}", name.replace(' ', "_")))
+    }
+}
+
+/// What comes before the blanks that a runner fills in, in a name such as `adds %i`.
+pub fn fixed_start(name: &str) -> Option<&str> {
+    let (start, _) = name.split_once(['%', '$', '#', '{'])?;
+    (start.len() > 2).then_some(start)
+}
+
+/// pytest puts a case in brackets, and Go after a slash.
+fn start_of_case(text: &str) -> usize {
+    let go_test = text.match_indices("Test").find(|(at, _)| {
+        let before = &text[..*at];
+        before.is_empty() || (before.ends_with([' ', '.']) && !before.trim_end().contains(' '))
+    });
+    let subtest = go_test.and_then(|(at, _)| {
+        let length = text[at..].find(|letter: char| !letter.is_alphanumeric() && letter != '_')?;
+        (text[at + length..].starts_with('/') && !text.contains("::")).then_some(at + length)
+    });
+    subtest.or(text.find('[')).unwrap_or(text.len())
+}
+
+fn is_source_file(text: &str) -> bool {
+    let extension = text.rsplit_once('.').map_or("", |(_, extension)| extension);
+    !text.contains([' ', ':']) && listed(SOURCES, extension)
+}
+
+fn ends_with_path(path: &str, end: &str) -> bool {
+    let end = end.trim_start_matches("../").trim_start_matches("./");
+    path.strip_suffix(end).is_some_and(|start| start.is_empty() || start.ends_with('/'))
+}
+
+pub fn has_word(text: &str, word: &str) -> bool {
+    let joins = |letter: char| letter.is_alphanumeric() || letter == '_';
+    text.match_indices(word)
+        .any(|(at, _)| !text[..at].ends_with(joins) && !text[at + word.len()..].starts_with(joins))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::TestId;
+    use crate::testing::seeded;
+
+    #[test]
+    fn a_printed_name_falls_into_its_parts() {
+        for (printed, file, name, case) in [
+            ("t/a.py::Calc::test_add[a.b::c]", Some("t/a.py"), "test_add", "[a.b::c]"),
+            ("test_add (tests.test_calc.Calc)", None, "test_add", ""),
+            ("tests.test_calc.Calc.test_add", None, "test_add", ""),
+            ("example.com/calc TestAdd/a.b", None, "example.com/calc TestAdd", "/a.b"),
+            ("TestAdd/negative", None, "TestAdd", "/negative"),
+            ("src/a.test.ts > calc > adds two", Some("src/a.test.ts"), "adds two", ""),
+            ("calc › adds two", None, "adds two", ""),
+            ("CalcTest#test_adds", None, "test_adds", ""),
+            ("src/lib.rs - sum::add (line 9)", Some("src/lib.rs"), "add", ""),
+            ("t/a.py: test_add", Some("t/a.py"), "test_add", ""),
+        ] {
+            let id = TestId::of(printed);
+            assert_eq!((id.file, id.name, id.case), (file, name, case), "{printed}");
+        }
+    }
+
+    #[test]
+    fn a_runners_name_leads_back_to_the_source() {
+        let is = |name: &str, printed: &str| TestId::of(printed).is("api/t/a.py", name);
+        assert!(is("test_add", "t/a.py::Calc::test_add[1-2]"));
+        assert!(is("TestAdd", "example.com/calc.TestAdd/negative"));
+        assert!(is("adds two", "calc › adds two"));
+        assert!(is("adds two", "CalcTest#test_adds_two"));
+        assert!(is("adds %i and %i", "calc › adds 2 and 3"));
+        assert!(!is("test_add", "t/a.py::test_add_more"));
+        assert!(!is("test_add", "t/data.py::test_add"));
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn any_text_is_a_name(text in r"(a\.py|::|Test|/|\[| \(| › |\.|é| |#| \(line ){0,8}") {
+            let id = TestId::of(&text);
+            prop_assert!(text.contains(id.name) && text.contains(id.groups));
+        }
+    }
+}
