@@ -33,6 +33,9 @@ fn main() -> ExitCode {
     if command == trials::gated::COMMAND {
         return trials::gated::main(arguments);
     }
+    if command == runners::steering::wrapper::COMMAND {
+        return runners::steering::wrapper::main(runners::WRAPPERS, arguments);
+    }
     // The hook comes before clap: it starts on every stop, and clap's exit 2 would block it.
     if command == "hook" && !arguments.any(|a| a == "--help" || a == "-h") {
         hook::main(std::env::args_os().skip(2));

@@ -43,6 +43,7 @@ mod rspec;
 mod ruby;
 mod ruff;
 mod rustc;
+pub mod shim;
 pub mod steering;
 mod swift;
 mod tap;
@@ -54,6 +55,7 @@ mod vitest;
 use project::Detector;
 use reader::run::ToolReader;
 use steering::hook::Hook;
+use steering::wrapper::Wrapper;
 
 pub const TOOLS: &[&ToolReader] = &[
     &ava::TOOL,
@@ -144,3 +146,5 @@ pub fn isolates_files(tools: &[String]) -> bool {
     let isolates = |tool: &String| ["jest", "vitest", "node --test"].contains(&tool.as_str());
     tools.iter().any(isolates) && tools.iter().all(|tool| isolates(tool) || !is_steered(tool))
 }
+/// The runners whose hook puts a wrapper on the `PATH`.
+pub const WRAPPERS: &[&Wrapper] = &[];

@@ -20,6 +20,12 @@ pub fn json(value: &impl Serialize) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Passes on, unchanged, what a program that we stand in for has printed.
+pub fn pass_on(output: &[u8]) {
+    let mut stdout = io::stdout().lock();
+    let _ = stdout.write_all(output).and_then(|()| stdout.flush());
+}
+
 pub fn warn(text: impl Display) {
     note(format_args!("warning: {text}"));
 }

@@ -14,9 +14,10 @@ use anyhow::{Context, Result};
 use super::compose;
 use crate::gates;
 use crate::model::definition::Definition;
+use crate::runners::shim;
 use crate::syntax::shell::Command;
 use crate::syntax::text::shell_word;
-use crate::sys::{console, files, names};
+use crate::sys::{console, files};
 
 /// The command that a shim calls. It is not for people, so the help does not list it.
 pub const COMMAND: &str = "trial-gate";
@@ -42,7 +43,7 @@ pub fn install(scratch: &Path, human_gates: &[String], path: &OsStr) -> Result<P
     for (program, words) in watched {
         // A shim for a program that is not installed would mislead a test that looks for it.
         if let Ok(real) = which::which_in(&program, Some(path), scratch) {
-            write_program(&folder.join(&program), &shim(scratch, &program, &real, &words)?)?;
+            shim::write(&folder, &program, &real, &question(scratch, &program, &words)?)?;
         }
     }
     Ok(folder)
@@ -57,36 +58,15 @@ pub fn last_refusal(scratch: &Path) -> Option<String> {
     std::fs::read_to_string(scratch.join(REFUSAL_FILE)).ok()
 }
 
-/// A test may add folders to the `PATH`, so the shim looks for the program anew, behind its own
-/// folder. It falls back on `real` if the `PATH` no longer leads to one.
-fn shim(scratch: &Path, program: &str, real: &Path, words: &BTreeSet<String>) -> Result<String> {
-    let quoted = |path: &Path| shell_word(&names::of(path));
+/// The line of a shim that asks whether the program may run.
+fn question(scratch: &Path, program: &str, words: &BTreeSet<String>) -> Result<String> {
     let patterns: Vec<_> = words.iter().map(|word| format!("*{}*", shell_word(word))).collect();
     let patterns = if words.contains("") { "*".into() } else { patterns.join("|") };
-    let (loophook, program) = (quoted(&std::env::current_exe()?), shell_word(program));
-    let (shims, scratch, real) = (quoted(&scratch.join(SHIMS)), quoted(scratch), quoted(real));
+    let (loophook, scratch) = (shim::quoted(&std::env::current_exe()?), shim::quoted(scratch));
+    let program = shell_word(program);
     Ok(format!(
-        r#"#!/bin/sh
-case $* in {patterns}) {loophook} {COMMAND} {scratch} {program} "$@" </dev/null || exit ;; esac
-loophook_rest=":$PATH:"
-loophook_rest=${{loophook_rest##*:{shims}:}}
-while [ -n "$loophook_rest" ]; do
-    loophook_next=${{loophook_rest%%:*}}/{program}
-    if [ -f "$loophook_next" ] && [ -x "$loophook_next" ] && ! [ "$loophook_next" -ef "$0" ]; then
-        exec "$loophook_next" "$@"
-    fi
-    loophook_rest=${{loophook_rest#*:}}
-done
-exec {real} "$@"
-"#
+        r#"case $* in {patterns}) {loophook} {COMMAND} {scratch} {program} "$@" </dev/null || exit ;; esac"#
     ))
-}
-
-fn write_program(path: &Path, script: &str) -> Result<()> {
-    fs_err::write(path, names::bytes(script))?;
-    #[cfg(unix)]
-    fs_err::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
-    Ok(())
 }
 
 /// `loophook trial-gate SCRATCH PROGRAM ARGUMENT...` succeeds if the program may run.

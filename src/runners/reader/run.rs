@@ -4,9 +4,10 @@
 
 use std::ops::{Add, Range};
 
-use super::command::CheckLine;
+use super::command::{CheckLine, CheckOutput};
 use super::fingerprint::Fingerprint;
 use super::scan::Scan;
+use crate::syntax::text::plain;
 
 /// Limits that keep memory small whatever the output holds.
 const MOST_NAMES: usize = 50_000;
@@ -42,6 +43,15 @@ impl ToolReader {
         self.marks
             .iter()
             .any(|mark| text.starts_with(mark.trim_start_matches('\n')) || text.contains(mark))
+    }
+
+    /// The runs in the output of a shell line that is known to call this tool.
+    pub fn read_alone(&'static self, line: &str, output: &str) -> Vec<ToolRun> {
+        let text = &plain(output);
+        let output = CheckOutput { command: line, exit: 0, text, root: None, reports: &[] };
+        let mut runs = ToolRuns::new(self, text);
+        (self.read)(&Log { text, command: &CheckLine::parse(&output), named: true }, &mut runs);
+        runs.into_evidence().collect()
     }
 }
 

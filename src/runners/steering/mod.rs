@@ -11,6 +11,9 @@
 pub mod hook;
 pub mod orders;
 pub mod report;
+#[cfg(test)]
+pub mod testing;
+pub mod wrapper;
 
 use std::path::{Path, PathBuf};
 

@@ -3,6 +3,8 @@
 //! Each run of a runner writes a file of its own, with one [`Line`] of JSON for each thing that
 //! happens, as it happens. A run that crashes thus leaves all that it got to.
 
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -27,6 +29,20 @@ pub enum TestOutcome {
     Passed,
     Failed,
     Skipped,
+}
+
+/// The report of one run of a [wrapped](super::wrapper) runner.
+pub struct ReportFile(File);
+
+impl ReportFile {
+    pub(super) fn create(folder: &Path) -> Result<Self> {
+        let (file, _) = tempfile::Builder::new().prefix("wrapper-").tempfile_in(folder)?.keep()?;
+        Ok(Self(file))
+    }
+
+    pub fn write(&mut self, line: &Line) -> Result<()> {
+        Ok(self.0.write_all((serde_json::to_string(line)? + "\n").as_bytes())?)
+    }
 }
 
 #[derive(Debug, PartialEq)]

@@ -17,6 +17,7 @@ use std::time::{Duration, Instant, SystemTime};
 use process_wrap::std::{ChildWrapper, CommandWrap};
 use sysinfo::Signal;
 
+pub use platform::exit_code;
 use table::{MARKS, OWN_TMUX};
 
 use crate::sys::wait::wait_until;
@@ -26,7 +27,7 @@ pub use table::{Process, Session, descendants, namespace};
 const GRACE: Duration = Duration::from_secs(2);
 
 /// How long we listen after the main process has gone, since a daemon may keep the pipe open.
-const LINGER: Duration = Duration::from_millis(250);
+pub const LINGER: Duration = Duration::from_millis(250);
 
 const TICK: Duration = Duration::from_millis(50);
 
