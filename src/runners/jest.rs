@@ -82,6 +82,8 @@ fn file_line(line: &str) -> Option<&str> {
 }
 
 fn full_name(file: &str, test: &str) -> String {
+    // With colour, a project's name is padded too.
+    let file = file.replacen("  ", " ", 1);
     if file.is_empty() { test.to_owned() } else { format!("{file} › {test}") }
 }
 

@@ -18,6 +18,7 @@ mod go;
 mod go_vet;
 mod golangci;
 mod gradle;
+mod javascript;
 mod jest;
 mod junit_core;
 mod just;
@@ -50,7 +51,7 @@ mod tap;
 mod test_unit;
 mod tsc;
 mod unittest;
-mod vitest;
+pub mod vitest;
 
 use project::Detector;
 use reader::run::ToolReader;
@@ -121,7 +122,7 @@ pub const DETECTORS: &[&Detector] = &[
 pub const LAST_RESORTS: &[&Detector] = &[&python::DEFAULT_LINTER, &make::CHECK_TARGET];
 
 /// The runners that can be [steered](steering). Any other runs whole, and is read by its output.
-pub const HOOKS: &[Hook] = &[];
+pub const HOOKS: &[Hook] = &[javascript::steer];
 
 /// Whether the tool that its reader calls so takes orders.
 pub fn is_steered(tool: &str) -> bool {

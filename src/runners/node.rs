@@ -140,7 +140,11 @@ impl<'a> TestTree<'a> {
         if is_suite && (status != TestStatus::Failed || explained) {
             return;
         }
-        let name = self.outline.name(line, title, " > ");
+        let mut name = self.outline.name(line, title, " > ");
+        // TAP escapes these, and a test should have one name under every reporter.
+        if line.trim_start().starts_with_any(&["ok ", "not ok "]) {
+            name = name.replace(r"\#", "#").replace(r"\\", r"\");
+        }
         if status == TestStatus::Failed {
             run.quote(&name);
             if is_file(title) {

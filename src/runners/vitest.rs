@@ -1,17 +1,23 @@
 //! Vitest. Only its verbose reporter names passing tests in full.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::path::Path;
+
 use serde_json::Value;
 
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
 
-pub const TOOL: ToolReader = ToolReader {
+const JSON_START: &str = "{\"numTotalTestSuites\":";
+
+pub const TOOL: Tool = Tool {
     name: "vitest",
     kind: ToolKind::Tests,
     commands: &["vitest"],
     marks: &[
         " RUN ",
-        "{\"numTotalTestSuites\":",
+        JSON_START,
         " Test Files ",
         "      Tests ",
         " FAIL ",
@@ -28,7 +34,7 @@ fn read(log: &Log, runs: &mut ToolRuns) {
         let text = line.trim_start();
         let follows_files =
             || log.above(line).next().is_none_or(|above| above.starts_with(" Test Files "));
-        if line.starts_with("{\"numTotalTestSuites\":") {
+        if line.starts_with(JSON_START) {
             if let Ok(report) = serde_json::from_str(line) {
                 read_json(&report, runs.current(line));
                 runs.close(line);
@@ -64,14 +70,15 @@ fn read(log: &Log, runs: &mut ToolRuns) {
             if in_failure {
                 runs.current(line).fault = Some("an error was thrown outside any test");
             }
-        } else if let Some(name) =
-            line.strip_prefix(" FAIL  ").filter(|name| name.contains_any(&[" > ", " [ "]))
+        } else if let Some(name) = line.strip_prefix(" FAIL ")
+            && name.starts_with([' ', '|'])
+            && name.contains_any(&[" > ", " [ "])
         {
             let run = runs.current(line);
             match name.trim_start() {
                 file if !file.contains(" > ") => run.did_not_build(),
-                suite if in_suites => run.fail_fixture(suite),
-                test => run.fail(test),
+                suite if in_suites => run.fail_fixture(plain_name(suite)),
+                test => run.fail(plain_name(test)),
             }
             run.quote(line);
             in_failure = true;
@@ -83,15 +90,62 @@ fn read(log: &Log, runs: &mut ToolRuns) {
         {
             match mark {
                 "✓" if line.indent() == 1 => {
-                    runs.current(line).record(TestStatus::Passed, name.untimed())
+                    runs.current(line).record(TestStatus::Passed, plain_name(without_notes(name)))
                 }
                 "↓" | "□" if line.indent() == 1 => {
-                    runs.current(line).record(TestStatus::Skipped, name)
+                    runs.current(line).record(TestStatus::Skipped, plain_name(name))
                 }
                 _ => {}
             }
         }
     }
+}
+
+/// A passing test's name without its time and its count of retries or repeats.
+fn without_notes(name: &str) -> &str {
+    name.before(" (retry x").before(" (repeat x").untimed()
+}
+
+/// With colour, a project's name is padded with spaces where it otherwise stands between bars.
+fn plain_name(name: &str) -> String {
+    let name = name.trim_start();
+    match name.split_once("  ") {
+        Some((project, rest)) if !project.contains(" > ") => format!("|{project}| {rest}"),
+        _ => name.to_owned(),
+    }
+}
+
+/// The output with each JSON report in place of the line that says where it was written, which is
+/// all that Vitest 5 prints for `--reporter=json`. Output that has results of its own is left alone.
+pub fn with_written_reports(output: &str) -> Cow<'_, str> {
+    const NOTICE: &str = "JSON report written to ";
+    if !output.contains(NOTICE) || output.contains_any(&[" Test Files ", JSON_START]) {
+        return Cow::Borrowed(output);
+    }
+    let mut paths = HashSet::new();
+    let mut whole = String::new();
+    for line in output.lines() {
+        match line.split_once(NOTICE) {
+            // A second run has overwritten the report of the first.
+            Some((_, path)) if !paths.insert(path) => return Cow::Borrowed(output),
+            Some((prefix, path)) => match written_report(Path::new(path)) {
+                Some(report) => whole.extend([prefix, &report]),
+                None => return Cow::Borrowed(output),
+            },
+            None => whole.push_str(line),
+        }
+        whole.push('\n');
+    }
+    Cow::Owned(whole)
+}
+
+fn written_report(path: &Path) -> Option<String> {
+    const MOST_BYTES: u64 = 32 << 20;
+    let metadata = path.metadata().ok()?;
+    if !metadata.is_file() || metadata.len() > MOST_BYTES {
+        return None;
+    }
+    fs_err::read_to_string(path).ok().filter(|report| report.starts_with(JSON_START))
 }
 
 /// What `--reporter=json` prints.
