@@ -122,7 +122,7 @@ pub const DETECTORS: &[&Detector] = &[
 pub const LAST_RESORTS: &[&Detector] = &[&python::DEFAULT_LINTER, &make::CHECK_TARGET];
 
 /// The runners that can be [steered](steering). Any other runs whole, and is read by its output.
-pub const HOOKS: &[Hook] = &[javascript::steer];
+pub const HOOKS: &[Hook] = &[javascript::steer, python::steer];
 
 /// Whether the tool that its reader calls so takes orders.
 pub fn is_steered(tool: &str) -> bool {

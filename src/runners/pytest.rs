@@ -1,7 +1,9 @@
 //! pytest, from `-qq` to `-v`, with xdist and pytest-cov.
 //!
 //! Tests' own output appears inside the report, so a summary is believed only where pytest itself
-//! would print one.
+//! would print one. It is steered by `python/loophook_pytest.py`.
+
+use std::collections::HashSet;
 
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
@@ -80,6 +82,9 @@ fn read(log: &Log, runs: &mut ToolRuns) {
                 if run.failing.is_empty() && !run.build_error && counts.failed > Some(0) {
                     state.headings.iter().for_each(|heading| run.fail(heading_name(heading)));
                 }
+                // `PASSED` is printed for a test whose subtest or teardown has failed.
+                let failing: HashSet<_> = run.failing.iter().collect();
+                run.passing.retain(|name| !failing.contains(name));
                 state = outer.take().unwrap_or_default();
             }
         } else if let Some(title) = banner(line, '=') {
@@ -217,6 +222,11 @@ fn result<'a>(line: &'a str, log: &Log, state: &mut SessionState<'a>, runs: &mut
         }
     } else if text.fits("{n}{} collected{} in {}s") || text.starts_with("no tests collected") {
         runs.close(line).empty = true;
+    } else if let Some((test, subtest)) = failed_subtest(text) {
+        // The subtest has a name of its own, so that mending one does not excuse breaking another.
+        let run = runs.current(line);
+        run.fail(test);
+        run.fail(format!("{test}[{}]", without_addresses(subtest)));
     } else if let Some((status, test)) = named_result(text) {
         if test.contains("::") {
             runs.current(line).record(status, test);
@@ -257,6 +267,30 @@ fn named_result(text: &str) -> Option<(TestStatus, &str)> {
     Some((words.find_map(status)?, id))
 }
 
+/// The test and the subtest in `SUBFAILED(i=2) a.py::test - message`, or `a.py::test SUBFAILED(i=2)`.
+fn failed_subtest(text: &str) -> Option<(&str, &str)> {
+    let is_test =
+        |text: &str| text.before(" ").split_once("::").is_some_and(|id| id.0.contains('.'));
+    let (before, rest) = text.split_once("SUBFAILED")?;
+    if !rest.starts_with(['(', '[']) {
+        return None;
+    }
+    if let Some(test) = before.strip_suffix(' ') {
+        return is_test(test).then_some((node_id(test), rest));
+    }
+    let mut spaces = rest.match_indices(' ').map(|(at, _)| (&rest[at + 1..], &rest[..at]));
+    let (test, subtest) =
+        spaces.find(|(test, subtest)| subtest.ends_with([')', ']']) && is_test(test))?;
+    before.is_empty().then_some((node_id(test), subtest))
+}
+
+/// `<Cart object at 0x7f3a>` is at another address in each run.
+fn without_addresses(text: &str) -> String {
+    let mut parts = text.split(" at 0x");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |kept, part| kept + part.trim_start_matches(|c: char| c.is_ascii_hexdigit()))
+}
+
 /// The test's id at the start of the text. Its parameters may hold anything, spaces too.
 fn node_id(text: &str) -> &str {
     let word = text.before(" ");
@@ -272,7 +306,7 @@ fn node_id(text: &str) -> &str {
 fn heading_name(heading: &str) -> String {
     let name = heading.scan("ERROR at {} of {}").map_or(heading, |[_, name]| name);
     let (path, parameters) = name.split_at(name.before("[").len());
-    path.replace('.', "::") + parameters
+    without_addresses(&(path.replace('.', "::") + parameters))
 }
 
 fn short_name(name: &str) -> &str {

@@ -1,4 +1,6 @@
 //! Python's unittest, and Django's runner. A test with several failing subtests is one name.
+//!
+//! Both are steered by `python/loophook_unittest.py`.
 
 use std::collections::HashSet;
 

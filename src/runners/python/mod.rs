@@ -1,12 +1,42 @@
-//! The commands of Python projects, run in the project's own environment.
+//! The commands of Python projects, run in the project's own environment, and their steering.
+
+#[cfg(all(test, unix))]
+mod tests;
+
+use std::path::Path;
+
+use anyhow::Result;
 
 use super::project::{Detected, Detector, Ecosystem, Nested, Project, SourceFile, found, implied};
+use super::steering::hook::Variables;
 use crate::model::definition::Detect;
 
 pub const DETECTOR: Detector = Detector { ecosystem: Ecosystem::Python, find: detect, covers };
 
 pub const DEFAULT_LINTER: Detector =
     Detector { ecosystem: Ecosystem::Python, find: default_linter, covers };
+
+const SCRIPTS: &[(&str, &str)] = &[
+    ("sitecustomize.py", include_str!("sitecustomize.py")),
+    ("loophook_imports.py", include_str!("loophook_imports.py")),
+    ("loophook_orders.py", include_str!("loophook_orders.py")),
+    ("loophook_pytest.py", include_str!("loophook_pytest.py")),
+    ("loophook_tools.py", include_str!("loophook_tools.py")),
+    ("loophook_unittest.py", include_str!("loophook_unittest.py")),
+];
+
+/// Steers pytest, unittest and Django.
+///
+/// `PYTEST_PLUGINS` is not used, because pytest dies for want of the plugin where a recipe sets its
+/// own `PYTHONPATH`. Such a recipe loses `sitecustomize` too, and merely runs unsteered.
+pub fn steer(folder: &Path, env: &mut Variables) -> Result<()> {
+    let scripts = folder.join("python");
+    fs_err::create_dir_all(&scripts)?;
+    for (name, text) in SCRIPTS {
+        fs_err::write(scripts.join(name), text)?;
+    }
+    env.add_folder("PYTHONPATH", &scripts)
+}
 
 const SETTINGS: &[&str] = &[
     "pyproject.toml",
