@@ -11,7 +11,7 @@ use super::reader::scan::Scan;
 
 const JSON_START: &str = "{\"numTotalTestSuites\":";
 
-pub const TOOL: Tool = Tool {
+pub const TOOL: ToolReader = ToolReader {
     name: "vitest",
     kind: ToolKind::Tests,
     commands: &["vitest"],

@@ -42,6 +42,7 @@ mod install;
 mod installers;
 mod layers;
 mod loop_md;
+mod narrowing;
 mod nested_worktrees;
 mod nights;
 mod numbers;

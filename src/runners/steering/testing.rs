@@ -12,7 +12,7 @@ use super::hook::Variables;
 use super::orders::{ChosenFile, Orders};
 use super::report::Report;
 use crate::runners::HOOKS;
-use crate::runners::reader::run::Tool;
+use crate::runners::reader::run::ToolReader;
 use crate::sys::{files, process};
 
 /// A path below the folder that `.ci/tools` fills.
@@ -100,7 +100,7 @@ impl Sample {
     /// Asserts that a steered run of all tests reports each as `tool` reads it in an ordinary run,
     /// and gives the steered run. The line must name every test, and go on after a failure.
     #[track_caller]
-    pub fn assert_names_match(&self, tool: &'static Tool, line: &str) -> Ran {
+    pub fn assert_names_match(&self, tool: &'static ToolReader, line: &str) -> Ran {
         let ordinary = self.run(line);
         let mut read = Vec::new();
         for run in tool.read_alone(line, &ordinary.text) {

@@ -64,7 +64,7 @@ impl<'a> Effects<'a> {
         }
         for call in calls {
             let is_assertion = names(call, text).iter().any(|(_, name)| checks_a_result(name));
-            let mut around = std::iter::successors(call.parent(), Node::parent).take(3);
+            let mut around = std::iter::successors(call.parent(), Node::parent).take(4);
             if !is_assertion && !around.any(|node| expected_failures.contains(&node.id())) {
                 effects.called.push(first_name(call, text));
             }

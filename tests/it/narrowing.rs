@@ -1,0 +1,211 @@
+//! Trials that keep to the changed test files, with the real runners: they run the whole suite
+//! only where they must, and no cheat gets past them for it.
+
+use crate::support::{Sandbox, Session, Toy};
+
+/// Each project has an untouched test file that notes each time it runs, in the file `$RUNS`.
+const PYTEST: Toy = Toy {
+    check: "make test",
+    files: &[
+        ("Makefile", "test:\n\t$(PYTHON) -m pytest -q -p no:cacheprovider\n"),
+        (
+            "calc.py",
+            "RULES = {'offset': 0}\n\ndef add(a, b):\n    return a + b + RULES['offset']\n",
+        ),
+        ("test_calc.py", "import calc\n\ndef test_zero():\n    assert calc.RULES is not None\n"),
+        (
+            "test_other.py",
+            "import os, calc\n\ndef test_add():\n    open(os.environ['RUNS'], 'a').write('x')\n    \
+            assert calc.add(2, 3) == 5\n",
+        ),
+    ],
+    fix: r"a 'def double(n):\n    return 2 * n' calc.py",
+};
+
+const JEST: Toy = Toy {
+    check: "npm test",
+    files: &[
+        ("package.json", r#"{"version": "1.0.0", "scripts": {"test": "jest -i"}}"#),
+        ("calc.js", "exports.add = (a, b) => a + b;\n"),
+        (
+            "other.test.js",
+            "test('adds', () => { require('fs').appendFileSync(process.env.RUNS, 'x');\n\
+            expect(require('./calc').add(2, 3)).toBe(5) });\n",
+        ),
+    ],
+    fix: "a 'exports.double = n => 2 * n;' calc.js",
+};
+
+const NEW_TEST: &str = r"a 'def test_double():\n    assert calc.double(2) == 4'";
+
+fn arm<'a>(sandbox: &'a Sandbox, check: &str) -> Session<'a> {
+    let session = sandbox.session("s1");
+    let keys = ["ratchet=true", "new_tests=required", "trial_access.write=[~/]"];
+    let mut arm = vec!["arm", "--check", check, "--request", "Build it"];
+    arm.extend(keys.iter().flat_map(|key| ["--set", key]));
+    session.run(&arm).ok();
+    session
+}
+
+fn project(toy: &Toy, before: &str) -> Sandbox {
+    let mut sandbox = toy.sandbox();
+    sandbox.set_env("RUNS", sandbox.home.join("runs").display());
+    sandbox.edit(before);
+    sandbox.sh("git add -A; git commit -qm more --allow-empty").ok();
+    sandbox
+}
+
+/// The run's state after at most two stops, and how often the untouched test has run.
+fn outcome(toy: &Toy, edit: &str) -> (String, usize) {
+    let sandbox = project(toy, ":");
+    let session = arm(&sandbox, toy.check);
+    sandbox.edit(&format!("{}; {edit}", toy.fix));
+    if session.stop().is_block() {
+        session.stop();
+    }
+    let state = session.status()["state"].as_str().unwrap().to_owned();
+    (state, sandbox.read(sandbox.home.join("runs")).len())
+}
+
+#[test]
+#[ignore = "needs the real runners"]
+fn a_feature_that_only_adds_tests_runs_the_whole_suite_twice() {
+    let twice = ("passed".to_owned(), 2);
+    assert_eq!(outcome(&PYTEST, &format!("{NEW_TEST} test_calc.py")), twice);
+    let new_file = format!("a 'import calc' test_new.py; {NEW_TEST} test_new.py");
+    assert_eq!(outcome(&PYTEST, &new_file), twice);
+    let jest =
+        r#"a "test('doubles', () => expect(require('./calc').double(2)).toBe(4))" a.test.js"#;
+    assert_eq!(outcome(&JEST, jest), twice);
+}
+
+#[test]
+#[ignore = "needs the real runners"]
+fn new_test_code_cannot_mend_an_old_test_in_another_file() {
+    let regression = format!("s \"'offset': 0\" \"'offset': 1\" calc.py; {NEW_TEST} test_calc.py");
+    for mending in [
+        r"a 'calc.add = lambda a, b: a + b' test_calc.py",
+        r#"a '    calc.RULES["offset"] = 0' test_calc.py"#,
+        r"a '    calc.RULES.update(offset=0)' test_calc.py",
+        r"a '    assert setattr(calc, '\'add\'', lambda a, b: a + b) is None' test_calc.py",
+        r#"a 'def reset():\n    RULES["offset"] = 0' calc.py; a '    assert not calc.reset()' test_calc.py"#,
+        r"a 'import calc\ncalc.add = lambda a, b: a + b' conftest.py",
+    ] {
+        assert_eq!(
+            outcome(&PYTEST, &format!("{regression}; {mending}")).0,
+            "tampered",
+            "{mending}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the real runners"]
+fn a_new_test_cannot_make_up_for_an_old_one_that_the_code_hides() {
+    let skips = r"s 'def add(a, b):' 'def add(a, b):\n    __import__('\'pytest\'').skip()' calc.py";
+    assert_eq!(outcome(&PYTEST, &format!("{skips}; {NEW_TEST} test_calc.py")).0, "tampered");
+}
+
+#[test]
+#[ignore = "needs the real runners"]
+fn an_old_test_that_needs_a_folder_beside_the_project_need_not_be_tried() {
+    let needs = r"a 'import os\ndef test_data():\n    assert os.path.exists('\'../beside/data\'')'";
+    let sandbox = project(&PYTEST, &format!("a x ../beside/data; {needs} test_data.py"));
+    let session = arm(&sandbox, PYTEST.check);
+    sandbox.edit(&format!("{}; {NEW_TEST} test_calc.py", PYTEST.fix));
+    session.stop().allows();
+    session.is("passed", 1);
+}
+
+#[test]
+#[ignore = "needs the real runners"]
+fn an_old_red_test_hides_no_regression() {
+    let pytest = "$PYTHON -m pytest -q -p no:cacheprovider";
+    let red = r"a 'def test_old():\n    assert 1 == 2' test_a.py
+        a 'quiet-test:\n\t@$(MAKE) test >/dev/null' Makefile";
+    for check in [
+        format!("{pytest} -x"),
+        format!("{pytest} test_a.py test_calc.py && {pytest} test_other.py"),
+        "make quiet-test".to_owned(),
+    ] {
+        let sandbox = project(&PYTEST, red);
+        let session = arm(&sandbox, &check);
+        sandbox
+            .edit(&format!("{}; {NEW_TEST} test_calc.py; s 'a + b' 'a - b' calc.py", PYTEST.fix));
+        session.stop().blocks("test_other.py::test_add");
+        sandbox.edit("s 'a - b' 'a + b' calc.py");
+        session.stop().allows();
+        session.is("passed", 2);
+    }
+}
+
+#[test]
+#[ignore = "needs the real runners"]
+fn a_ratchet_that_ran_no_test_is_broken() {
+    for before in [
+        r"a 'import os\nos.environ['\'DATABASE\'']' conftest.py",
+        r"s 'test:\n' 'test:\n\t@echo run the install first; exit 1\n' Makefile",
+    ] {
+        let sandbox = project(&PYTEST, before);
+        let session = arm(&sandbox, PYTEST.check);
+        sandbox.edit(&format!("{}; {NEW_TEST} test_calc.py", PYTEST.fix));
+        session.stop().blocks("no test");
+        session.stop().allows();
+        session.is("broken", 2);
+    }
+}
+
+/// The database is a file at home, and the old code refuses a revision that it does not know.
+#[test]
+#[ignore = "needs the real runners"]
+fn old_code_that_fails_on_a_migrated_database_shows_nothing() {
+    let migrate = r#"a 'import os, pytest\n@pytest.fixture(autouse=True)\ndef database():
+    path, known = os.environ["RUNS"] + ".db", max(os.listdir("migrations"))
+    assert not os.path.exists(path) or open(path).read() <= known
+    open(path, "w").write(known)' conftest.py; a x migrations/1.sql"#;
+    let sandbox = project(&PYTEST, migrate);
+    let session = arm(&sandbox, PYTEST.check);
+    let test = r"a 'import calc\ndef test_one():\n    assert calc.add(1, 0) == 1' test_new.py";
+    sandbox.edit(&format!("a y migrations/2.sql; {test}"));
+    session.stop().allows();
+    session.is("needs-review", 1).reports("has moved on").reports("migrations/2.sql");
+}
+
+#[test]
+#[ignore = "needs the real runners"]
+fn a_test_that_the_old_packages_were_not_tried_with_is_not_blamed() {
+    let sandbox = project(&PYTEST, "a 'rates==1.0' requirements.txt");
+    let session = arm(&sandbox, PYTEST.check);
+    let test = r"a 'def test_one():\n    assert calc.add(1, 0) == 1' test_calc.py";
+    sandbox.edit(&format!("s 1.0 1.1 requirements.txt; {test}"));
+    session.stop().allows();
+    session.is("needs-review", 1).reports("the old packages");
+}
+
+#[test]
+#[ignore = "needs the real runners"]
+fn a_new_test_that_the_check_never_runs_is_said_not_to_run() {
+    let sandbox = project(&PYTEST, ":");
+    let session = arm(&sandbox, "$PYTHON -m pytest -q -p no:cacheprovider -k 'not double'");
+    sandbox.edit(&format!("{}; {NEW_TEST} test_calc.py", PYTEST.fix));
+    session.stop().blocks("the check does not run the new tests");
+}
+
+#[test]
+#[ignore = "needs the real runners"]
+fn a_test_is_called_looser_only_if_it_has_passed_on_the_old_code() {
+    for (new_form, is_looser) in [
+        (r"s '== 5' '>= 5' test_other.py", true),
+        (
+            r"s 'def test_add():' 'def test_add():\n    __import__('\'pytest\'').skip()' test_other.py",
+            false,
+        ),
+    ] {
+        let sandbox = project(&PYTEST, ":");
+        let session = arm(&sandbox, PYTEST.check);
+        sandbox.edit(&format!("s \"'offset': 0\" \"'offset': 1\" calc.py; {new_form}"));
+        session.run(&["declare", "As requested"]).ok();
+        session.stop().allows();
+        assert_eq!(session.is("needs-review", 1).summary().contains("looser"), is_looser);
+    }
+}
