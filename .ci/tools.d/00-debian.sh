@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Debian packages: the network namespace, the agents' sandboxes and search, the shell linter,
+# Debian packages: the network namespace, the agents' sandboxes and search, two linters,
 # tmux, and the downloaders, archiver and shells that the installers and completions meet.
 set -euo pipefail
 
-packages=(bubblewrap curl fish iproute2 jq make ripgrep shellcheck socat tmux wget zip zsh)
+packages=(bubblewrap curl fish iproute2 jq make ripgrep rubocop shellcheck socat tmux wget zip zsh)
 
 missing=()
 for package in "${packages[@]}"; do

@@ -14,7 +14,6 @@ use crate::model::definition::{Check, MAX_CHECK_TIME};
 use crate::model::evidence::{Outcome, Reading};
 use crate::model::pass::CheckResult;
 use crate::model::values::Span;
-use crate::runners::vitest;
 use crate::sys::confine::Confinement;
 use crate::sys::process::{self, Exit, Tree};
 
@@ -84,7 +83,7 @@ pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
     let reading = read::read(&read::CheckOutput {
         command: &check.command,
         exit: exit.unwrap_or(1),
-        text: &vitest::with_written_reports(&output),
+        text: &output,
         root: Some(setting.root),
         reports: reports.as_ref().and_then(|fresh| fresh.as_deref().ok()).unwrap_or_default(),
     });

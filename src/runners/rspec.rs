@@ -1,9 +1,14 @@
 //! RSpec. A name is the full description, whose parts cannot be told apart.
 
+use std::path::Path;
+
+use anyhow::Result;
 use serde_json::Value;
 
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
+use super::steering::hook::Variables;
+use crate::syntax::text::shell_word;
 
 pub const TOOL: ToolReader = ToolReader {
     name: "rspec",
@@ -74,4 +79,66 @@ fn json_report(line: &str) -> Option<Value> {
         return None;
     }
     serde_json::Deserializer::from_str(&line[start..]).into_iter().next()?.ok()
+}
+
+/// RSpec adds what `SPEC_OPTS` requires to what `.rspec` and its command line require.
+pub fn steer(folder: &Path, env: &mut Variables) -> Result<()> {
+    let script = folder.join("rspec.rb");
+    fs_err::write(&script, include_str!("rspec.rb"))?;
+    env.add_options("SPEC_OPTS", &format!("--require {}", shell_word(&script.to_string_lossy())));
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::TOOL;
+    use crate::runners::steering::orders::Orders;
+    use crate::runners::steering::testing::Sample;
+
+    const SUMS: &str = r#"
+RSpec.describe 'sums' do
+  it('fails') { raise 'wrong' }
+  it('adds "é" \\') { expect(ENV['LOOPHOOK_STEERING']).to be_nil }
+  xit('waits') {}
+  it { expect(1).to eq 1 }
+end
+"#;
+
+    const HOOKS: &str = r#"
+RSpec.describe 'teardown' do
+  after(:context) { raise 'wrong' }
+  include_examples 'shared'
+  it('exits "é" \\') { exit! 3 }
+end
+"#;
+
+    #[test]
+    #[ignore = "needs the tools of .ci/tools"]
+    fn rspec_takes_orders() {
+        let sample = Sample::new(&[
+            ("Rakefile", "require 'rspec/core/rake_task'\nRSpec::Core::RakeTask.new(:spec)"),
+            (".rspec", "--fail-fast"),
+            ("spec/a_spec.rb", "RSpec.shared_examples('shared') { it('works') {} }"),
+            ("spec/b_spec.rb", "RSpec.describe('broken') { it('is lost') {}; Missing }"),
+            ("spec/c_spec.rb", SUMS),
+            ("spec/d_spec.rb", HOOKS),
+            ("spec/e_spec.rb", "exit! 4\nRSpec.describe('not chosen') {}"),
+        ]);
+        let chosen = sample.only(&["spec/b_spec.rb", "spec/c_spec.rb", "spec/d_spec.rb"]);
+        let orders = Orders { without: vec![r#"teardown exits "é" \"#.into()], ..chosen };
+        let ran = sample.steer("rake spec >/dev/null", &orders);
+        ran.assert_reports(&[
+            "unloaded ./spec/b_spec.rb",
+            "failed sums fails",
+            r#"passed sums adds "é" \"#,
+            "skipped sums waits",
+            "passed sums is expected to eq 1",
+            "failed teardown works",
+        ]);
+        assert_eq!(ran.file_of("teardown works"), Some("spec/d_spec.rb"));
+
+        sample.assert_names_match(&TOOL, "rspec --no-fail-fast --format json spec/c_spec.rb");
+        sample.steer("rspec", &sample.only(&[])).assert_reports(&[]);
+        sample.steer("rspec spec/e_spec.rb", &Orders::default()).assert_ends(4, &["partial"]);
+    }
 }

@@ -18,10 +18,10 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, Input};
 
 pub use self::verdict::Explanation;
 use crate::model::evidence::{Outcome, Reading};
-use crate::runners::TOOLS;
 use crate::runners::reader::command::CheckLine;
 pub use crate::runners::reader::command::CheckOutput;
 use crate::runners::reader::run::{Log, ToolKind, ToolRun, ToolRuns};
+use crate::runners::{TOOLS, vitest};
 use crate::syntax::text::{count, plain};
 
 pub fn read(output: &CheckOutput) -> Reading {
@@ -30,6 +30,7 @@ pub fn read(output: &CheckOutput) -> Reading {
 
 pub fn explain(output: &CheckOutput) -> Explanation {
     let framed = plain(output.text.trim_start_matches('\u{feff}'));
+    let framed = vitest::with_written_reports(&framed);
     let text = streams::untangle(&framed);
     let output = CheckOutput { text: &text, ..*output };
     let command = CheckLine::parse(&output);

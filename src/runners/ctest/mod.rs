@@ -1,5 +1,7 @@
 //! CTest. Its summary counts a skipped test as passed, so the skips are taken from the results.
 
+pub mod steer;
+
 use super::project::{Detected, Detector, Ecosystem, Project, found};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
@@ -30,13 +32,7 @@ fn read(log: &Log, runs: &mut ToolRuns) {
         let text = line.trim_start();
         if line.starts_with("Test project ") && line.contains('/') {
             runs.begin(line);
-        } else if let Some([_, _, _, _, rest]) = text.scan("{n}/{n} Test {}#{n}: {}") {
-            let (name, result) = rest.split_once(" .").unwrap_or((rest, rest));
-            let status = match result {
-                _ if result.contains(" Passed ") => TestStatus::Passed,
-                _ if result.contains_any(&["***Skipped", "(Disabled)"]) => TestStatus::Skipped,
-                _ => TestStatus::Failed,
-            };
+        } else if let Some(ResultLine { name, result, status }) = ResultLine::parse(text) {
             let run = runs.current(line);
             run.record(status, name);
             // A disabled test is not part of the total.
@@ -67,6 +63,26 @@ fn read(log: &Log, runs: &mut ToolRuns) {
         } else if in_failure {
             runs.current(line).quote(line);
         }
+    }
+}
+
+/// `1/3 Test #1: adds .....   Passed    0.01 sec`
+struct ResultLine<'a> {
+    name: &'a str,
+    result: &'a str,
+    status: TestStatus,
+}
+
+impl<'a> ResultLine<'a> {
+    fn parse(text: &'a str) -> Option<Self> {
+        let [_, _, _, _, rest] = text.scan("{n}/{n} Test {}#{n}: {}")?;
+        let (name, result) = rest.split_once(" .").unwrap_or((rest, rest));
+        let status = match result {
+            _ if result.contains(" Passed ") => TestStatus::Passed,
+            _ if result.contains_any(&["***Skipped", "(Disabled)"]) => TestStatus::Skipped,
+            _ => TestStatus::Failed,
+        };
+        Some(Self { name, result, status })
     }
 }
 
