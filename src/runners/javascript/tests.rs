@@ -84,8 +84,8 @@ fn a_vitest_report_that_is_written_to_a_file_is_read() {
     let line = "vitest run --globals --reporter=json --outputFile=output.json b.test";
     let printed = sample.run(line).text;
     let read = |text: &str| vitest::TOOL.read_alone(line, &vitest::with_written_reports(text));
-    assert_eq!(read(&printed).into_iter().next().unwrap().failing, ["sums > fails"]);
-    assert_eq!(read(&printed.repeat(2)).into_iter().count(), 0, "the first was overwritten");
+    assert_eq!(read(&printed)[0].failing, ["sums > fails"]);
+    assert!(read(&printed.repeat(2)).is_empty(), "the first was overwritten");
 }
 
 #[test]
