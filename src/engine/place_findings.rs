@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 
-use crate::model::test_id::TestId;
 use super::contract::Baseline;
 use super::inspect::GuardedBase;
 use super::{trees, unsettled};
@@ -12,6 +11,7 @@ use crate::model::evidence::{Outcome, Reading};
 use crate::model::finding::{Detail, Finding};
 use crate::model::journal::Place;
 use crate::model::pass::Pass;
+use crate::model::test_id::TestId;
 use crate::store::runs::Run;
 use crate::sys::names;
 
@@ -88,7 +88,8 @@ fn not_red_here(run: &Run, definition: &Definition, pass: &Pass) -> Result<Vec<S
         let rewritten = rewritten(run, definition, pass.tree_after())?;
         let mut tests = old.reading.failing.clone();
         tests.retain(|test| {
-            !was_red_here(test, base, &now.reading) || rewritten.iter().any(|edit| edit.is_of(&TestId::of(test)))
+            !was_red_here(test, base, &now.reading)
+                || rewritten.iter().any(|edit| edit.is_of(&TestId::of(test)))
         });
         let names_no_test = old.reading.failing.is_empty();
         if (names_no_test && base.outcome == Outcome::Pass) || (old.hidden && !tests.is_empty()) {

@@ -7,6 +7,7 @@ use crate::model::edit::Edit;
 use crate::model::evidence::Reading;
 use crate::model::pass::CheckResult;
 use crate::model::setback;
+use crate::model::test_id::TestId;
 
 /// How many more tests one run of a check has skipped than another.
 fn extra_skips(one: &Reading, other: &Reading) -> u64 {
@@ -44,7 +45,7 @@ pub fn excuse(
 /// If the runner does not name what it skips, any old test may be among them.
 fn may_touch(edit: &Edit, names: &[String]) -> bool {
     if edit.is_test() && !names.is_empty() {
-        return names.iter().any(|name| edit.is_of(name));
+        return names.iter().any(|name| edit.is_of(&TestId::of(name)));
     }
     edit.before.is_some()
 }
