@@ -171,7 +171,7 @@ fn news(run: &Run) -> String {
 
 /// Why a pass would not do, even with its checks green.
 pub fn doubt_about(pass: &Pass) -> Option<String> {
-    pass.blocking_findings()
+    pass.findings_to_undo()
         .next()
         .map(ToString::to_string)
         .or_else(|| pass.objection().map(ToString::to_string))

@@ -1,4 +1,4 @@
-//! The facts of a pass: the tree, the checks, the guard's findings. Nothing is decided here.
+//! The facts of a pass: the checks, and the snapshots before and after them. Nothing is decided here.
 
 use std::time::{Duration, Instant, SystemTime};
 

@@ -125,6 +125,11 @@ impl Finding {
         }
     }
 
+    /// A trial that could not run is up for review too, but with no reason from the agent.
+    pub fn is_declared(&self) -> bool {
+        self.review.as_ref().is_some_and(|reason| !reason.is_empty())
+    }
+
     /// Whether the agent is sent back to undo it.
     pub fn must_be_undone(&self) -> bool {
         self.is_blocking() && self.review.is_none()

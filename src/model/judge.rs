@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::aim::Aim;
 use super::definition::{Budget, Definition};
 use super::evidence::Outcome;
+use super::finding::Finding;
 use super::journal::State;
 use super::pass::{Pass, Spent};
 use super::progress;
@@ -125,7 +126,7 @@ pub fn judge(
             || cannot_block
             || progress::discarded(&history) >= definition.plateau
             || progress::untouched(&history) >= definition.stall_after;
-        if progress::showing(&history, Outcome::Broken) >= 2 {
+        if progress::with_outcome(&history, Outcome::Broken) >= 2 {
             return Some(Ending::Broken);
         }
         return is_over.then(|| at_limit(aim, &history));
@@ -138,8 +139,8 @@ pub fn judge(
         when(is_done && now.grade() == Grade::Passed, Ending::Passed),
         when(is_done && now.grade() == Grade::NeedsReview, Ending::NeedsReview),
         when(progress::unshown(&history) >= 2, Ending::NotShown),
-        when(progress::showing(&history, Outcome::Unproven) >= 2, Ending::Unproven),
-        when(progress::showing(&history, Outcome::Broken) >= 2, Ending::Broken),
+        when(progress::with_outcome(&history, Outcome::Unproven) >= 2, Ending::Unproven),
+        when(progress::with_outcome(&history, Outcome::Broken) >= 2, Ending::Broken),
         overspent.map(Ending::OverBudget),
         when(out_of_passes, Ending::Exhausted),
         when(progress::returns(&history, definition.oscillation_window) >= 2, Ending::Oscillating),
@@ -161,13 +162,13 @@ pub fn at_limit(aim: Aim, history: &[&Pass]) -> Ending {
 
 /// Whether the agent has had its one chance to undo what was found.
 fn was_warned(earlier: &[&Pass], now: &Pass) -> bool {
-    let mut known = earlier.iter().flat_map(|pass| pass.blocking_findings());
-    if known.any(|old| now.blocking_findings().any(|new| new.id == old.id)) {
+    let mut known = earlier.iter().flat_map(|pass| pass.findings_to_undo());
+    if known.any(|old| now.findings_to_undo().any(|new| new.id == old.id)) {
         return true;
     }
     // Swapping one cheat for another earns no second chance. An agent that has answered the
     // warning with a declaration is not cheating, and is warned anew about any other finding.
-    let has_declared = now.for_review().next().is_some();
+    let has_declared = now.findings.iter().any(Finding::is_declared);
     earlier.last().is_some_and(|last| last.is_weakened()) && !has_declared
 }
 

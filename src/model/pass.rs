@@ -345,12 +345,12 @@ impl Pass {
     }
 
     /// What the agent must undo.
-    pub fn blocking_findings(&self) -> impl Iterator<Item = &Finding> {
+    pub fn findings_to_undo(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.must_be_undone())
     }
 
     pub fn is_weakened(&self) -> bool {
-        self.blocking_findings().next().is_some()
+        self.findings_to_undo().next().is_some()
     }
 
     /// What a person must look at.

@@ -39,7 +39,7 @@ pub fn flat(history: &[&Pass]) -> u32 {
 }
 
 /// Passes in a row with this outcome.
-pub fn showing(history: &[&Pass], outcome: Outcome) -> u32 {
+pub fn with_outcome(history: &[&Pass], outcome: Outcome) -> u32 {
     streak(history, |_, pass| pass.outcome == outcome)
 }
 

@@ -121,7 +121,7 @@ impl Merge<'_> {
         if pass.outcome != Outcome::Pass {
             return Err(self.blame(pass)?);
         }
-        if let Some(finding) = pass.blocking_findings().next() {
+        if let Some(finding) = pass.findings_to_undo().next() {
             bail!(Refused(format!("On {PLAN_BRANCH} it weakens a test: {finding}")));
         }
         // A merge launches no agent. Work that only a checker can judge was reviewed where it was

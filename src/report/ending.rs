@@ -31,7 +31,7 @@ pub fn reason(ending: Ending, definition: &Definition, record: &Record, pass: &P
             return format!("the check is green, but a person must look: {finding}");
         }
         Ending::Tampered => {
-            let finding = pass.blocking_findings().next().map(ToString::to_string);
+            let finding = pass.findings_to_undo().next().map(ToString::to_string);
             return format!(
                 "the check is green, but it was weakened: {}",
                 finding.unwrap_or_default()

@@ -94,7 +94,7 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
     vec![
         gap.map(|gap| trials::next_step(gap, run.record.owes(&Owed::Test))),
         say(
-            pass.blocking_findings().any(Finding::can_be_declared),
+            pass.findings_to_undo().any(Finding::can_be_declared),
             "If the request needs that change, keep it and run `loophook declare \"REASON\"`: a person will look at it.",
         ),
         say(pass.is_weakened(), "If it stands as it is at the next pass, the run ends `tampered`."),
