@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::diff::Diff;
 use super::file::{Change, NEW, OLD};
 use super::roles::{self, Role};
-use super::suite::pairing::Spot;
+use super::suite::pairing::TestCode;
 use super::words::{extension, file_name, folder, listed, matches, stem};
 use crate::syntax::source::{Effects, Item, Kind, Outline, language};
 
@@ -30,9 +30,9 @@ impl Diff<'_> {
         let edited: HashSet<_> = self.edits().iter().map(|edit| edit.path.as_str()).collect();
         let mut files = Vec::new();
         for change in &self.changes {
-            let spots = Spot::all(change, OLD).chain(Spot::all(change, NEW));
+            let items = TestCode::all(change, OLD).chain(TestCode::all(change, NEW));
             let mut tests: Vec<_> =
-                spots.filter(Spot::is_test).map(|spot| spot.item.name.clone()).collect();
+                items.filter(TestCode::is_test).map(|test| test.item.name.clone()).collect();
             tests.sort();
             tests.dedup();
             let is_changed = change.role == Role::Test || edited.contains(change.path.as_str());
@@ -73,8 +73,8 @@ impl Diff<'_> {
     /// Whether an old helper or test has changed that other files may call or inherit.
     fn changes_what_others_use(&self, change: &Change) -> bool {
         let kept: HashSet<_> =
-            Spot::all(change, NEW).map(|new| new.item.shape.fingerprint).collect();
-        let gone: Vec<_> = Spot::all(change, OLD)
+            TestCode::all(change, NEW).map(|new| new.item.shape.fingerprint).collect();
+        let gone: Vec<_> = TestCode::all(change, OLD)
             .filter(|old| {
                 old.item.kind != Kind::Import && !kept.contains(&old.item.shape.fingerprint)
             })
