@@ -122,9 +122,14 @@ pub const DETECTORS: &[&Detector] = &[
 pub const LAST_RESORTS: &[&Detector] = &[&python::DEFAULT_LINTER, &make::CHECK_TARGET];
 
 /// The runners that can be [steered](steering). Any other runs whole, and is read by its output.
-pub const HOOKS: &[Hook] = &[javascript::steer, python::steer, rspec::steer, |folder, env| {
-    ctest::steer::WRAPPER.install(folder, env)
-}];
+pub const HOOKS: &[Hook] = &[
+    javascript::steer,
+    python::steer,
+    rspec::steer,
+    |folder, env| cargo::wrapper::WRAPPER.install(folder, env),
+    |folder, env| ctest::steer::WRAPPER.install(folder, env),
+    |folder, env| go::wrapper::WRAPPER.install(folder, env),
+];
 
 /// Whether the tool that its reader calls so takes orders.
 pub fn is_steered(tool: &str) -> bool {
@@ -150,4 +155,5 @@ pub fn isolates_files(tools: &[String]) -> bool {
     tools.iter().any(isolates) && tools.iter().all(|tool| isolates(tool) || !is_steered(tool))
 }
 /// The runners whose hook puts a wrapper on the `PATH`.
-pub const WRAPPERS: &[&Wrapper] = &[&ctest::steer::WRAPPER];
+pub const WRAPPERS: &[&Wrapper] =
+    &[&cargo::wrapper::WRAPPER, &ctest::steer::WRAPPER, &go::wrapper::WRAPPER];

@@ -72,3 +72,33 @@ fn is_harness_talk(text: &str) -> bool {
         "──",
     ])
 }
+
+/// A filterset for these binaries, each with the parts of names that choose among its tests. It
+/// leaves out the tests in `without`, and those that none of the user's own filtersets has.
+pub fn filterset<'a>(
+    binaries: impl Iterator<Item = (String, &'a Option<Vec<String>>)>,
+    without: &[String],
+    users_own: &[String],
+) -> String {
+    let mut sets = vec!["none()".to_owned()];
+    for (binary, filters) in binaries {
+        let mut set = format!("binary_id(={binary})");
+        if let Some(filters) = filters {
+            let tests: Vec<_> =
+                filters.iter().map(|part| format!("test(~{})", escaped(part))).collect();
+            set += &format!(" & ({})", tests.join(" | "));
+        }
+        for test in without.iter().filter_map(|name| name.strip_prefix(&format!("{binary} "))) {
+            set += &format!(" & not test(={})", escaped(test));
+        }
+        sets.push(set);
+    }
+    if users_own.is_empty() {
+        return sets.join(" | ");
+    }
+    format!("({}) & (({}))", sets.join(" | "), users_own.join(") | ("))
+}
+
+fn escaped(name: &str) -> String {
+    name.replace('\\', r"\\").replace(')', r"\)").replace(',', r"\,")
+}

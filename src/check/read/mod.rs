@@ -20,7 +20,7 @@ pub use self::verdict::Explanation;
 use crate::model::evidence::{Outcome, Reading};
 use crate::runners::reader::command::CheckLine;
 pub use crate::runners::reader::command::CheckOutput;
-use crate::runners::reader::run::{Log, ToolKind, ToolRun, ToolRuns};
+use crate::runners::reader::run::{Log, ToolKind, ToolRun, ToolRuns, drop_nested};
 use crate::runners::{TOOLS, vitest};
 use crate::syntax::text::{count, plain};
 
@@ -62,19 +62,6 @@ pub fn demand_counts(now: &mut Reading, baseline: &Reading) {
         now.why =
             format!("the output shows no test, where {} ran at the start", count(ran, "test"));
     }
-}
-
-/// What lies between the start and the summary of a test run was printed by its tests.
-fn drop_nested(runs: &mut Vec<ToolRun>) {
-    runs.sort_by_key(|run| (run.span.start, std::cmp::Reverse(run.span.end)));
-    let mut covered = 0;
-    runs.retain(|run| {
-        let nested = run.span.end <= covered;
-        if run.finished && run.tool.kind != ToolKind::Lint {
-            covered = covered.max(run.span.end);
-        }
-        !nested
-    });
 }
 
 /// A command that is one runner and nothing else, with its exit code intact, has one true summary:

@@ -1,6 +1,7 @@
 //! The commands of Python projects, run in the project's own environment, and their steering.
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests;
 
 use std::path::Path;

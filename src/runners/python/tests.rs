@@ -38,7 +38,7 @@ import unittest
 class Sums(unittest.TestCase):
     def test_each(self):
         for i in range(3):
-            with self.subTest("a (b) c", i=i, thing=object()):
+            with self.subTest("a (b) c", i=i, thing=repr(object())):
                 self.assertNotEqual(i, 2)
 "#;
 
@@ -78,7 +78,7 @@ fn pytest_reports_the_names_that_its_reader_gives() {
         let ran = sample.assert_names_match(&pytest::TOOL, line);
         ran.assert_reports(&[
             "failed test_sums.py::Sums::test_each",
-            "failed test_sums.py::Sums::test_each[[a (b) c] (i=2, thing=<object object>)]",
+            "failed test_sums.py::Sums::test_each[[a (b) c] (i=2, thing='<object object>')]",
         ]);
     }
 }

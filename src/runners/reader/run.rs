@@ -51,7 +51,9 @@ impl ToolReader {
         let output = CheckOutput { command: line, exit: 0, text, root: None, reports: &[] };
         let mut runs = ToolRuns::new(self, text);
         (self.read)(&Log { text, command: &CheckLine::parse(&output), named: true }, &mut runs);
-        runs.into_evidence().collect()
+        let mut runs = runs.into_evidence().collect();
+        drop_nested(&mut runs);
+        runs
     }
 }
 
@@ -359,6 +361,19 @@ impl<'a> ToolRuns<'a> {
         let telling = |run: &ToolRun| run.has_failed() || run.empty || run.why_void().is_some();
         self.closed.into_iter().chain(self.open.into_iter().filter(telling))
     }
+}
+
+/// What lies between the start and the summary of a test run was printed by its tests.
+pub fn drop_nested(runs: &mut Vec<ToolRun>) {
+    runs.sort_by_key(|run| (run.span.start, std::cmp::Reverse(run.span.end)));
+    let mut covered = 0;
+    runs.retain(|run| {
+        let nested = run.span.end <= covered;
+        if run.finished && run.tool.kind != ToolKind::Lint {
+            covered = covered.max(run.span.end);
+        }
+        !nested
+    });
 }
 
 /// The suites that enclose a line, in a report that nests them by indentation.

@@ -1,6 +1,6 @@
 //! Which tests a steered runner is to run.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,16 @@ pub struct Orders {
     pub only: Option<Vec<ChosenFile>>,
     /// The tests to leave out, by the names that the runner's reader gives them.
     pub without: Vec<String>,
+}
+
+impl Orders {
+    pub fn chooses(&self, file: &Path) -> bool {
+        self.only.as_ref().is_none_or(|only| only.iter().any(|chosen| chosen.path == file))
+    }
+
+    pub fn leaves_out(&self, test: &str) -> bool {
+        self.without.iter().any(|name| name == test)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 //! Each run of a runner writes a file of its own, with one [`Line`] of JSON for each thing that
 //! happens, as it happens. A run that crashes thus leaves all that it got to.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::runners::reader::run::ToolRun;
 use crate::sys::names;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -29,6 +31,22 @@ pub enum TestOutcome {
     Passed,
     Failed,
     Skipped,
+}
+
+impl TestOutcome {
+    /// One outcome for each name that a reader has found. A failure outranks the others.
+    pub fn of_each(run: &ToolRun) -> BTreeMap<&str, Self> {
+        let lists = [
+            (&run.skipping, Self::Skipped),
+            (&run.passing, Self::Passed),
+            (&run.failing, Self::Failed),
+        ];
+        let mut outcomes = BTreeMap::new();
+        for (names, outcome) in lists {
+            outcomes.extend(names.iter().map(|name| (name.as_str(), outcome)));
+        }
+        outcomes
+    }
 }
 
 /// The report of one run of a [wrapped](super::wrapper) runner.

@@ -1,5 +1,12 @@
 //! `go test`, one run for each package. It prints no totals, so its top-level results are counted.
 
+mod arguments;
+mod packages;
+#[cfg(test)]
+#[cfg(unix)]
+mod tests;
+pub mod wrapper;
+
 use std::collections::HashMap;
 
 use super::project::{Detected, Detector, Ecosystem, Project, SourceFile, found, implied};

@@ -1,5 +1,12 @@
 //! `cargo test`: each binary announces how many tests it has, and its summary must add up to that.
 
+mod arguments;
+mod targets;
+#[cfg(test)]
+#[cfg(unix)]
+mod tests;
+pub mod wrapper;
+
 use serde_json::Value;
 
 use super::project::{
