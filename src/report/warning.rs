@@ -16,8 +16,8 @@ impl Display for Warning<'_> {
             }
             Self::BlindRatchet => write!(
                 f,
-                "the check is red and names no tests, so a new failure can hide behind the old one; \
-                 give the loop a `report`, or make it green first"
+                "the check is red and names no tests, so it passes only if a runner behind it can \
+                 be asked for them; give the loop a `report`, or make it green first"
             ),
             Self::NoEvidence(pass) => {
                 write!(f, "the baseline is {}: {}", pass.outcome, pass.showed())
