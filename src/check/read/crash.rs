@@ -12,6 +12,24 @@ const LAST_WORDS: &[&str] = &[
     "PHP Fatal error: {}",
     "Unhandled exception. {}",
     "{}Segmentation fault{}(core dumped){}",
+    "terminate called after throwing {}",
+    "libc++abi{}: terminating {}",
+    "dyld{}: Library not loaded: {}",
+    "dyld{}: Symbol not found: {}",
+    "{}: error while loading shared libraries: {}",
+];
+
+/// How shells and make name the signals of a crash, on Linux and on macOS. `Killed` is left out,
+/// since scripts kill the servers that they have started.
+const SIGNALS: &[&str] = &[
+    "Segmentation fault",
+    "Bus error",
+    "Abort trap",
+    "Aborted",
+    "Illegal instruction",
+    "Floating point exception",
+    "Trace/BPT trap",
+    "Trace/breakpoint trap",
 ];
 
 pub fn is_in(text: &str) -> bool {
@@ -24,7 +42,18 @@ pub fn ends(text: &str) -> bool {
 }
 
 fn is_fatal(line: &str) -> bool {
-    LAST_WORDS.iter().any(|words| line.fits(words))
+    LAST_WORDS.iter().any(|words| line.fits(words)) || reports_a_signal(line)
+}
+
+/// `Segmentation fault: 11`, alone, after `run.sh: line 3: 4711`, or after `make: *** [test]`.
+fn reports_a_signal(line: &str) -> bool {
+    SIGNALS.iter().filter_map(|signal| line.split_once(signal)).any(|(before, after)| {
+        let follows_process = before.trim_end().ends_with(|letter: char| letter.is_ascii_digit());
+        let is_from_shell = follows_process && before.fits("{}: line {n}: {}");
+        let stands_alone = before.is_empty() || before.fits("{}make{}: *** [{}] ");
+        is_from_shell
+            || stands_alone && (matches!(after, "" | " (core dumped)") || after.fits(": {n}"))
+    })
 }
 
 /// Python prints the same for an error that was handled, but then the program goes on.

@@ -54,6 +54,7 @@ const DEPENDENCIES: &[&str] = &[
     "Unchecked dependencies for environment",
     "error NU1101",
     "error while loading shared libraries",
+    ": Library not loaded: ",
     ": bad interpreter",
     ": cannot execute: required file not found",
     "Cannot connect to the Docker daemon",
