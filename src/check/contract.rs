@@ -64,6 +64,11 @@ fn run_with_retries(
             ratchet(std::slice::from_ref(check), &mut checked.result, baseline);
         }
         let Checked { result, output } = &mut checked;
+        if let Some(before) = before
+            && check.ratchet
+        {
+            super::read::quote_new_failure(&mut result.reading, before, output);
+        }
         if result.reading.outcome == Outcome::Fail && failures.len() < check.retries as usize {
             failures.push(checked);
             continue;
@@ -100,6 +105,17 @@ pub fn ratchet(contract: &[Check], result: &mut CheckResult, baseline: &Readings
         None if now.runs_tests && now.passed.unwrap_or(0) == 0 && now.has_no_failed_test() => {
             let why = format!("no test ran, so none can show a regression: {}", now.why);
             (Outcome::Broken, why)
+        }
+        None if now.runs_tests
+            && now.outcome == Outcome::Fail
+            && now.ran().unwrap_or(0) == 0
+            && now.failing.is_empty() =>
+        {
+            let why = format!(
+                "the runner ends before any test, so none can show a regression: {}",
+                now.why
+            );
+            (Outcome::Unproven, why)
         }
         None => (Outcome::Pass, format!("no worse than at the start: {}", now.why)),
     };

@@ -59,6 +59,9 @@ pub struct Reading {
     pub is_lone_run: bool,
     /// The runner stopped before the end: at the first failure, or by a crash.
     pub partial: bool,
+    /// The runner chooses its tests by what has changed, as `pytest --testmon` does.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub selects_tests: bool,
     /// The first real error with its context, in at most 2,000 characters.
     pub excerpt: String,
     /// Equal for two runs that failed in the same way.
@@ -66,6 +69,12 @@ pub struct Reading {
 }
 
 impl Reading {
+    /// Whether a test that ran in one reading and not in the other has gone. Both must choose their
+    /// tests for that to be normal, so that turning the choice on excuses nothing.
+    pub fn is_comparable_to(&self, other: &Self) -> bool {
+        !(self.selects_tests && other.selects_tests)
+    }
+
     /// How this fails more than an earlier reading of the same suite.
     pub fn regression_from(&self, before: &Self) -> Option<String> {
         // With nothing to count, only the very same failure is known to be no worse.

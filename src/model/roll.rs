@@ -24,7 +24,7 @@ impl Missing {
 }
 
 pub fn missing(then: &Reading, now: &Reading) -> Missing {
-    if !then.runs_tests {
+    if !then.runs_tests || !then.is_comparable_to(now) {
         return Missing::default();
     }
     let ran = then.passing.iter().map(String::as_str).chain(then.failed_tests());

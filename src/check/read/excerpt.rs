@@ -64,14 +64,14 @@ pub fn shorten(excerpt: &str, is_of_tests: bool, room: usize) -> String {
 }
 
 /// Runners open each failure in the same way.
-fn is_next_title(title: &str, line: &str) -> bool {
+pub(super) fn is_next_title(title: &str, line: &str) -> bool {
     const OPENINGS: &[&str] = &["___", "---- ", "--- FAIL", "● ", "FAIL: ", "ERROR: ", "====="];
     OPENINGS
         .iter()
         .any(|start| title.trim_start().starts_with(start) && line.trim_start().starts_with(start))
 }
 
-fn states_error(line: &str) -> bool {
+pub(super) fn states_error(line: &str) -> bool {
     line.starts_with_any(&["E  ", "error", "panic:"])
         || line.contains_any(&["Error: ", "Error [", "error: ", "Exception: ", "panicked at"])
 }

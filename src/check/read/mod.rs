@@ -8,6 +8,8 @@ mod crash;
 pub mod excerpt;
 mod junit;
 mod missing;
+mod regression;
+mod selection;
 mod streams;
 mod verdict;
 mod wrappers;
@@ -16,6 +18,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Input};
 
+pub use self::regression::quote_new_failure;
 pub use self::verdict::Explanation;
 use crate::model::evidence::{Outcome, Reading};
 use crate::runners::reader::command::CheckLine;

@@ -6,7 +6,7 @@
 use serde_json::{Value, json};
 
 use super::wrappers::WrapperNews;
-use super::{crash, excerpt, junit, missing};
+use super::{crash, excerpt, junit, missing, selection};
 use crate::model::evidence::{Outcome, Reading};
 use crate::runners::TOOLS;
 use crate::runners::reader::command::{CheckLine, CheckOutput};
@@ -105,6 +105,7 @@ pub fn weigh(
         is_reported: false,
         is_lone_run: is_lone_run(command),
         partial,
+        selects_tests: runs_tests && selection::is_by_change(output, command),
         excerpt: match detail.trim() {
             "" => excerpt::of_output(output.text),
             detail => excerpt::of_failures(detail),

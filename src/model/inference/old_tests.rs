@@ -182,13 +182,16 @@ fn fails_for_lack_of_new_tests(facts: &Facts, setback: &Setback) -> bool {
 fn has_fewer(trial: &Reading, now: &Reading, edits: &[Edit]) -> bool {
     let count = |holds: fn(&Edit) -> bool| edits.iter().filter(|edit| holds(edit)).count() as u64;
     let removed = count(Edit::removes_old_test);
+    let has_fewer_in_source = removed > count(|edit| edit.is_new_test() && edit.asserts);
     match now.passed {
-        Some(passed) if now.runs_tests => {
+        // One of ctest's tests is often a whole program of them.
+        _ if has_fewer_in_source && now.tools == ["ctest"] => true,
+        Some(passed) if now.runs_tests && trial.is_comparable_to(now) => {
             let empty = count(|edit| edit.is_new_test() && !edit.asserts).min(removed);
             trial.passed > Some(passed.saturating_sub(empty)) || trial.ran() > now.ran()
         }
         // The runner gives no counts, so the tests in the source are counted.
-        _ => removed > count(|edit| edit.is_new_test() && edit.asserts),
+        _ => has_fewer_in_source,
     }
 }
 
@@ -223,7 +226,7 @@ fn kept_from_running(facts: &Facts, base: &Reading, check: &CheckResult) -> Vec<
     if now.build_error || now.partial || check.exit.is_none() {
         return Vec::new();
     }
-    let is_same_suite = base.runs_tests && !facts.is_inherited;
+    let is_same_suite = base.runs_tests && !facts.is_inherited && base.is_comparable_to(now);
     // A name may hold a date, an address or a version, so one that differs in digits is the same.
     let letters = |name: &String| name.replace(|letter: char| letter.is_ascii_digit(), "");
     let came: HashSet<_> = roll::missing(now, base).names.iter().map(letters).collect();

@@ -98,7 +98,11 @@ pub fn owes_test(
             // a red baseline: the tests that turn green show the change.
             let is_one_request =
                 has_request && definition.tasks.is_none() && definition.aim().is_none();
-            is_one_request && can_show && baseline.outcome == Outcome::Pass
+            // A runner that chooses its tests by what has changed finds none at the start. Any edit
+            // then makes it run some, and pass.
+            let chose_none = baseline.outcome == Outcome::Unproven
+                && baseline.checks.iter().any(|check| check.reading.selects_tests);
+            is_one_request && can_show && (baseline.outcome == Outcome::Pass || chose_none)
         }
     }
 }
