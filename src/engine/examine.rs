@@ -155,8 +155,10 @@ pub fn examine(
     if !red.is_empty() {
         return Ok(Some(Examination { red, ..conclude(trials) }));
     }
-    // A fix to the code alone runs no trial, so there is nothing to save by remembering it.
+    // A fix to the code alone runs no trial, so there is nothing to save by remembering it. What
+    // kept a trial from running, such as a full disk, may be mended without an edit.
     if let Some(tree) = tree
+        && trials.fault.is_none()
         && (asks.showing || diff.old_tests().is_some())
     {
         let base = run.record.base_tree().map(str::to_owned);

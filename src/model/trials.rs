@@ -53,6 +53,8 @@ words! {
         Hold = "hold",
         Lost = "lost",
         Overruled = "overruled",
+        /// The check is red, or a trial could not run.
+        NotTried = "not-tried",
     }
 }
 
@@ -123,6 +125,7 @@ impl Trials {
         match (self.overruled.is_empty(), self.lost.is_empty()) {
             (false, _) => OldTests::Overruled,
             (true, false) => OldTests::Lost,
+            (true, true) if self.fault.is_some() => OldTests::NotTried,
             (true, true) => OldTests::Hold,
         }
     }

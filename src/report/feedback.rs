@@ -4,16 +4,22 @@ use super::finding::remedy;
 use super::{aim, items, log, output, signs, trials};
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
-use crate::model::finding::Finding;
+use crate::model::finding::{Detail, Finding};
 use crate::model::journal::{Driver, Reviewer};
 use crate::model::obligation::{Objection, Owed};
 use crate::model::pass::Pass;
 use crate::model::progress;
+use crate::model::trials::{Charge, Harm};
 use crate::store::runs::Run;
 use crate::syntax::text::{self, clip};
 
-/// For all but the check's output and the signs.
+/// For all but the findings, the check's output and the signs.
 const MAX_NEWS: usize = 1500;
+
+/// For what a finding says was done. Its remedy is never cut, since it ends with a path.
+const MAX_FINDING: usize = 300;
+
+const DECLARE: &str = "If the request needs that change, keep it and run `loophook declare \"REASON\"`: a person will look at it.";
 
 const WAY_OUT: &str =
     "If you are stuck or need a person, run `loophook block \"REASON\"` and stop.";
@@ -30,23 +36,15 @@ pub fn render(run: &Run, definition: &Definition) -> String {
     news.extend(
         log::movement(&pass.since(before), 6).iter().map(|line| clip(line, 300).into_owned()),
     );
-    for finding in pass.findings.iter().filter(|finding| finding.review.is_none()).take(5) {
-        let line = match (finding.is_blocking(), pass.is_discarded()) {
-            (true, true) => format!("Not allowed: {finding}."),
-            (true, false) => format!("Undo: {finding}. {}", remedy(finding)),
-            (false, _) => format!("Warning: {finding}. {}", remedy(finding)),
-        };
-        news.push(clip(&line, 420).into_owned());
-    }
+    let mut parts = vec![clip(&news.join("\n"), MAX_NEWS).into_owned()];
+    parts.extend(findings(pass));
     // The headline or the list's news has said any other objection.
     if let Some(objection) = pass.objection()
         && is_the_checkers(objection)
         && pass.attempt.is_none()
     {
-        news.push(sentence(&objection.to_string()));
+        parts.push(clip(&sentence(&objection.to_string()), MAX_NEWS).into_owned());
     }
-
-    let mut parts = vec![clip(&news.join("\n"), MAX_NEWS).into_owned()];
     let is_repeated = pass.outcome == Outcome::Fail && progress::repeated(&history) > 0;
     let is_old = pass.is_reused || is_repeated && before.number > 0;
     parts.extend(if is_old { output::logs(run, pass) } else { output::errors(run, pass) });
@@ -55,12 +53,50 @@ pub fn render(run: &Run, definition: &Definition) -> String {
     parts.join("\n")
 }
 
+fn findings(pass: &Pass) -> Vec<String> {
+    let is_deliberate = pins_new_behaviour(pass);
+    let mut lines = Vec::from_iter(is_deliberate.then(|| DECLARE.to_owned()));
+    for finding in pass.findings.iter().filter(|finding| finding.review.is_none()).take(5) {
+        let (what, remedy) = (finding.to_string(), remedy(finding));
+        let what = clip(&what, MAX_FINDING);
+        lines.push(match (finding.is_blocking(), pass.is_discarded()) {
+            (true, true) => format!("Not allowed: {what}."),
+            (true, false) if is_deliberate => format!("Otherwise undo: {what}. {remedy}"),
+            (true, false) => format!("Undo: {what}. {remedy}"),
+            (false, _) => format!("Warning: {what}. {remedy}"),
+        });
+    }
+    lines
+}
+
+/// Whether all that stands against the pass is old tests whose new forms fail on the old code. That
+/// is what a deliberate change of behaviour looks like.
+fn pins_new_behaviour(pass: &Pass) -> bool {
+    let Some(trials) = &pass.trials else { return false };
+    let charges = trials.charges();
+    let is_pinned = |charge: &Charge| {
+        let mut rewritten = charge.edits.iter().filter(|edit| edit.after.is_some());
+        rewritten
+            .any(|edit| trials.shown.iter().any(|test| *test == charge.name || edit.is_of(test)))
+    };
+    let is_rewrite = |finding: &Finding| match &finding.detail {
+        Detail::Tried { harm: Harm::Overruled, names, .. } => {
+            charges.iter().filter(|charge| names.contains(&charge.name)).all(is_pinned)
+        }
+        _ => false,
+    };
+    pass.is_weakened() && !pass.is_discarded() && pass.findings_to_undo().all(is_rewrite)
+}
+
 pub fn headline(pass: &Pass) -> String {
     let showed = pass.showed();
     match pass.outcome {
         Outcome::Fail => showed,
         Outcome::Unproven => format!("unproven, {showed}"),
         Outcome::Broken => format!("broken, {showed}"),
+        Outcome::Pass if pins_new_behaviour(pass) => {
+            "green, but old tests now expect new behaviour".into()
+        }
         Outcome::Pass if pass.is_weakened() => "green, but the check was weakened".into(),
         Outcome::Pass => match pass.objection() {
             Some(why) if pass.unshown().is_some() || pass.attempt.is_some() => {
@@ -94,8 +130,8 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
     vec![
         gap.map(|gap| trials::next_step(gap, run.record.owes(&Owed::Test))),
         say(
-            pass.findings_to_undo().any(Finding::can_be_declared),
-            "If the request needs that change, keep it and run `loophook declare \"REASON\"`: a person will look at it.",
+            pass.findings_to_undo().any(Finding::can_be_declared) && !pins_new_behaviour(pass),
+            DECLARE,
         ),
         say(pass.is_weakened(), "If it stands as it is at the next pass, the run ends `tampered`."),
         say(

@@ -30,7 +30,7 @@ impl<'a> Outline<'a> {
         let shown = list(|trials| &trials.shown);
         Self {
             verdict: pass.grade(),
-            old_tests: pass.trials.as_ref().map_or(OldTests::Hold, Trials::old_tests),
+            old_tests: pass.trials.as_ref().map_or(OldTests::NotTried, Trials::old_tests),
             new_tests: if shown.is_empty() { "not-shown" } else { "shown" },
             overruled: list(|trials| &trials.overruled),
             lost: list(|trials| &trials.lost),

@@ -416,7 +416,7 @@ fn audit_gives_the_same_verdict_on_any_diff() {
         (MUL, "--new-tests", "unproven hold not-shown"),
         (NEW_GREETING, "--new-tests", "needs-review overruled shown"),
         ("sed -i '/test_greet/,$d' test_calc.py", "--json", "needs-review lost not-shown"),
-        ("s hello hi calc.py", "--json", "fail hold not-shown"),
+        ("s hello hi calc.py", "--json", "fail not-tried not-shown"),
     ] {
         let sandbox = project();
         sandbox.edit(edit);
