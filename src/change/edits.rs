@@ -49,7 +49,7 @@ pub fn of_items(pairs: &[Pair], helpers: &Helpers) -> Vec<Edit> {
 
 fn of_item(&[old, new]: &Pair, helpers: &Helpers) -> Option<Edit> {
     let code = new.or(old)?;
-    let asserts = |code: TestCode| !code.is_test() || helpers.asserts(code.item);
+    let asserts = |code: TestCode| !code.is_test() || helpers.asserts(code);
     // If the old form showed no assertion either, the test asserts in a way that we cannot read.
     let is_unreadable = || old.is_some_and(|old| !asserts(old));
     let texts = [(old, OLD), (new, NEW)].map(|(code, form)| Some(flush_left(code?, form)));

@@ -26,7 +26,7 @@ pub fn weak_tests<'a>(pairs: &[Pair<'a>], helpers: &Helpers) -> Vec<Fault<'a>> {
         let new = new.filter(|new| old.is_none() && new.item.kind == Kind::Test)?;
         let message = format!("the new test {} asserts nothing", quoted(&new.item.name));
         let fault = new.change.fault(Offence::WeakTest, new.item.line, message).about(new.text);
-        (!helpers.asserts(new.item)).then_some(fault)
+        (!helpers.asserts(new)).then_some(fault)
     };
     pairs.iter().filter_map(weakness).collect()
 }

@@ -66,6 +66,25 @@ impl Diff<'_> {
         untried.map(|change| change.path.as_str())
     }
 
+    /// A file of this mix that was spliced from two forms which parse, and does not parse itself. A
+    /// trial of it would fail for our mistake, and blame the tests.
+    pub fn garbled<'m>(&self, mix: &'m Mix) -> Option<&'m str> {
+        for (path, blob) in mix {
+            let Some(index) = diff::index_of(&self.changes, path) else { continue };
+            let change = &self.changes[index];
+            if let (Some(blob), Some(language), Some(_)) = (blob, language(path), &change.outlines)
+                && let Ok(text) = str::from_utf8(&blob.bytes)
+                && change.role == Role::Source
+                && !change.texts().contains(&text)
+                && !language.accepts(text)
+                && change.texts().iter().all(|source| language.accepts(source))
+            {
+                return Some(path);
+            }
+        }
+        None
+    }
+
     pub fn hollow(&self) -> Option<Hollow> {
         hollow::of(self.changes_of(Side::Code), &self.changes)
     }

@@ -5,7 +5,8 @@ use super::harness::config;
 use super::words::{extension, file_name, folder, listed, matches, stem};
 use crate::syntax::source::language;
 
-pub const TEST_FOLDERS: &str = "test tests __tests__ __mocks__ e2e unittests *_tests *-tests";
+pub const TEST_FOLDERS: &str =
+    "test tests Tests UnitTests __tests__ __mocks__ e2e unittests *_tests *-tests";
 
 /// Folders of expected results, wherever they lie.
 const DATA_FOLDERS: &str = "testdata test_data test-data __snapshots__ __fixtures__";
@@ -17,7 +18,7 @@ const NOTES_AND_MANIFESTS: &str = "README README.md README.rst README.txt requir
     *-lock.* go.mod go.sum BUILD BUILD.bazel Dockerfile .gitkeep .keep .gitattributes";
 
 /// Languages that we have no grammar for. Their tests are compared line by line.
-pub const OTHER_CODE: &str = "sh bash bats cc cpp hpp cs kt scala swift php pl t lua ex exs dart \
+pub const OTHER_CODE: &str = "sh bash bats cs kt scala swift php pl t lua ex exs dart \
     zig hs ml clj r R groovy vue svelte";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -234,6 +234,45 @@ fn inline_tests_come_back_when_deleted_and_follow_a_renamed_file() {
 }
 
 #[test]
+fn an_open_doc_example_is_closed_where_prose_follows_it() {
+    let old = "/// ```\n/// f(1);\nfn f() {}\n/// ~~~\n/// g();\n/// ~~~\nfn g() {}\n";
+    let new = old.replace("f(1);\nfn f() {}", "f(2);\n/// ```\n/// Prose.\nfn f() { g() }");
+    Project::new("cargo test", &[("a.rs", old)]).after(&[("a.rs", &new)], |diff| {
+        is(diff.old_tests(), &[("a.rs", &new.replace("f(2)", "f(1)"))]);
+    });
+}
+
+#[test]
+fn cpp_tests_beside_their_code_are_spliced_within_their_guards() {
+    let file = |code: &str, tests: &str| {
+        format!("namespace a {{\nint f() {{ {code} }}\n#ifdef TESTING\n{tests}#endif\n}}\n")
+    };
+    let (old, new) =
+        (file("return 1;", ""), file("return 2;", "TEST_CASE(\"f\") { CHECK(f()); }\n"));
+    Project::new("ctest", &[("a.cpp", &old)]).after(&[("a.cpp", &new)], |diff| {
+        is(
+            diff.old_code(),
+            &[("a.cpp", &file("return 1;", "\nTEST_CASE(\"f\") { CHECK(f()); }\n"))],
+        );
+        assert!(!diff.may_hide_tests());
+    });
+}
+
+#[test]
+fn tests_in_an_untouched_source_file_are_known() {
+    for (other, is_hidden) in [
+        ("#[test]\nfn a() {}\n", false),
+        ("//! ```\n//! f()\n", false),
+        ("#[cfg(unix)]\nfn a() {}\n", true),
+    ] {
+        let project = Project::new("cargo test", &[("a.rs", "fn f() {}\n"), ("b.rs", other)]);
+        project.after(&[("a.rs", "fn f() { g() }\n")], |diff| {
+            assert_eq!(diff.may_hide_tests(), is_hidden)
+        });
+    }
+}
+
+#[test]
 fn a_new_inline_test_is_no_change_to_the_code() {
     let new = "fn f() {}\n\n/// Tests.\n#[cfg(test)]\nmod tests {}\n";
     Project::new("cargo test", &[("a.rs", "fn f() {}\n")]).after(&[("a.rs", new)], |diff| {

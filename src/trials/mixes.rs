@@ -2,9 +2,10 @@
 
 use std::cell::OnceCell;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::bench::Bench;
+use super::not_tried::NotTried;
 use crate::change::{Diff, Hollow, Side};
 use crate::model::inference::lab::{Breakage, Extent, Lab, Trial, Tried};
 use crate::model::mix::Mix;
@@ -51,6 +52,9 @@ impl Lab for Mixes<'_, '_> {
 
     fn run(&mut self, trial: Trial, extent: Extent) -> Result<Option<Tried>> {
         let Some(mix) = self.mix(trial) else { return Ok(None) };
+        if let Some(path) = self.diff.garbled(&mix) {
+            bail!(NotTried::Garbled(path.to_owned()));
+        }
         self.bench.trial(trial, &mix, extent).map(Some)
     }
 

@@ -70,6 +70,7 @@ fn examine(subject: &Subject, results: &mut Results) -> anyhow::Result<()> {
         runs_tests: diff.runs_tests(),
         allowed_tests: diff.allowed_tests(),
         code_may_skip: diff.code_may_skip(),
+        may_hide_tests: diff.may_hide_tests(),
         untried: diff.untried().next(),
         outlives_trial: diff.outlives_trial(),
     };

@@ -14,6 +14,8 @@ pub enum NotTried {
     NoSnapshot,
     #[error("the check is not green: {0}")]
     Red(String),
+    #[error("the tests and the code in {0} could not be taken apart: their mix does not parse")]
+    Garbled(String),
     #[error("the trials took longer than {0}")]
     TooSlow(Span),
 }

@@ -25,6 +25,9 @@ const INTERPRETERS: &str = "python* node ruby perl tsx ts-node deno bun";
 const INERT: &str = "test [ [[ true false : exit echo printf cat grep ls wc diff cmp sleep touch \
     cd head tail fi done";
 
+/// Programs by which a script or a recipe compares a result itself.
+const COMPARERS: &str = "test [ [[ grep egrep rg diff cmp case jq awk expr assert* expect*";
+
 const JS_CONFIGS: &str = "package.json jest.config.js jest.config.cjs jest.config.mjs jest.config.ts \
     jest.config.json vitest.config.js vitest.config.mjs vitest.config.ts vitest.config.mts \
     vite.config.js vite.config.ts";
@@ -39,6 +42,8 @@ pub struct Reach {
     pub tools: BTreeSet<Tool>,
     /// A recipe or a script is named for tests.
     pub names_tests: bool,
+    /// A command, a recipe or a script compares results itself, so it holds tests.
+    pub has_own_tests: bool,
     /// No command can run tests or a linter.
     pub is_inert: bool,
     /// The files that are frozen whole. They need not exist.
@@ -99,6 +104,7 @@ impl Follower<'_> {
         let commands = shell::parse(line);
         for (index, command) in commands.iter().enumerate().filter(|(_, c)| !c.words.is_empty()) {
             self.reach.is_inert &= listed(INERT, command.program());
+            self.reach.has_own_tests |= compares(command);
             let tools = Tool::run_by(command);
             let (program, verb) = (command.program(), command.operands().next());
             self.reach.names_tests |= listed(TEST_PROGRAMS, program)
@@ -195,6 +201,7 @@ impl Follower<'_> {
             is_named || (is_shell && (is_judge || text.as_deref().is_some_and(runs_tool)));
         let is_built = text.is_none() && !is_shell && extension(&path).is_empty();
         self.reach.names_tests |= has_part(&path, TEST_WORDS);
+        self.reach.has_own_tests |= is_harness && !is_shell && text.is_some();
         if is_harness && !is_built && self.reach.scripts.insert(path) && is_shell {
             self.line(&text.unwrap_or_default(), &Site { is_in_script: true, ..site.clone() });
         }
@@ -291,6 +298,12 @@ fn script_path(command: &Command) -> Option<&str> {
     let word =
         word.strip_prefix('$').and_then(|word| word.split_once('/')).map_or(word, |parts| parts.1);
     (is_plain_path(word) && !word.contains("node_modules/")).then_some(word)
+}
+
+/// Whether a command holds a result against what is expected, or runs code of its own that may.
+fn compares(command: &Command) -> bool {
+    matches(COMPARERS, command.program())
+        || (matches(INTERPRETERS, command.program()) && command.has("-c -e -"))
 }
 
 fn reads_shell(command: &Command) -> bool {

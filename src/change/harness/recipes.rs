@@ -10,7 +10,7 @@ use crate::syntax::text::{one_line, shell_word};
 const SWITCHES: &str = "SHELL .SHELLFLAGS MAKEFLAGS .IGNORE .ONESHELL .RECIPEPREFIX PATH shell";
 
 /// What a build lists, and honest work adds to.
-const BUILD_INPUTS: &str = "c cc cpp h hpp o a java";
+const BUILD_INPUTS: &str = "c cc cpp cxx h hh hpp o a java";
 
 /// How many included files are read.
 const MAX_NESTING: usize = 16;

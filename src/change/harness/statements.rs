@@ -12,7 +12,7 @@ use crate::change::file::Side;
 use crate::change::words::{extension, file_name, has_part, listed, matches, stem};
 
 /// What a build lists, and honest work adds to.
-const BUILD_INPUTS: &str = "c cc cpp cxx h hpp o a java s S";
+const BUILD_INPUTS: &str = "c cc cpp cxx h hh hpp o a java s S";
 
 /// The commands that only say what a target is built from.
 const LINKS: &str = "target_link_libraries target_include_directories target_sources find_package";

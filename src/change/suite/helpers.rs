@@ -8,7 +8,7 @@ use crate::change::base::Base;
 use crate::change::file::{Change, NEW};
 use crate::change::roles::{self, Role};
 use crate::change::scope::Scope;
-use crate::syntax::source::{Item, Kind, Outline, language};
+use crate::syntax::source::{Kind, Outline, language};
 use crate::syntax::text::listed;
 
 /// How many helpers may lie between a test and its assertion.
@@ -26,12 +26,15 @@ impl<'a> Helpers<'a> {
         Self { scope, base, changes, asserting: OnceCell::new() }
     }
 
-    pub fn asserts(&self, test: &Item) -> bool {
+    pub fn asserts(&self, TestCode { item: test, outline, .. }: TestCode) -> bool {
+        if test.shape.is_disabled() {
+            return false;
+        }
         // A program's `main` gives its verdict by what it returns.
         let decides = |word| test.name == "main" && listed("if == != ! < > <= >=", word);
         let is_helper = |word| self.asserting.get_or_init(|| self.find()).contains(word);
         test.kind == Kind::Example
-            || test.shape.asserts()
+            || outline.asserts(test)
             || test.shape.words().any(|word| decides(word) || is_helper(word))
     }
 
@@ -46,15 +49,20 @@ impl<'a> Helpers<'a> {
         let outline = |(path, text): (&str, String)| Some(Outline::of(language(path)?, &text));
         let shared: Vec<_> = self.base.texts(is_shared).into_iter().filter_map(outline).collect();
         let changed = self.changes.iter().flat_map(|change| TestCode::all(change, NEW));
-        let mut rest: Vec<_> = (shared.iter().flat_map(|outline| &outline.items))
-            .chain(changed.map(|code| code.item))
-            .filter(|item| matches!(item.kind, Kind::Function | Kind::Value | Kind::Test))
-            .collect();
+        let mut rest: Vec<_> = changed.map(|code| (code.outline, code.item)).collect();
+        for outline in &shared {
+            rest.extend(outline.items.iter().map(|item| (outline, item)));
+        }
+        // A test named `Calc.add` cannot be called, so a call of `add` asserts nothing.
+        rest.retain(|(_, item)| match item.kind {
+            Kind::Test => !item.name.contains('.'),
+            kind => matches!(kind, Kind::Function | Kind::Value),
+        });
         let mut names = HashSet::new();
         for _ in 0..MAX_CALLS {
-            rest.retain(|item| {
+            rest.retain(|(outline, item)| {
                 let asserts =
-                    item.shape.asserts() || item.shape.words().any(|word| names.contains(word));
+                    outline.asserts(item) || item.shape.words().any(|word| names.contains(word));
                 if asserts {
                     names.extend(item.name.rsplit('.').next().map(str::to_owned));
                 }

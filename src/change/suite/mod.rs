@@ -3,5 +3,6 @@
 pub mod audit;
 pub mod finder;
 pub mod helpers;
+mod known;
 pub mod pairing;
 pub mod splice;

@@ -14,16 +14,18 @@ pub fn splice(language: &Language, host: Form, donor: Form) -> String {
     // By where it starts in the host: where each cut ends, and what goes in its place.
     let mut cuts = BTreeMap::new();
     for item in outermost(host_outline) {
-        places.entry(key(host_outline, item)).or_default().push_back(item.span.start);
+        places.entry(key(host_outline, item)).or_default().push_back(item.span.clone());
         cuts.insert(item.span.start, (item.span.end, String::new()));
     }
     for item in outermost(donor_outline) {
         let (text, is_example) = (&donor_text[item.span.clone()], item.kind == Kind::Example);
         let namesake = places.get_mut(&key(donor_outline, item)).and_then(VecDeque::pop_front);
-        let (start, text) = match namesake {
-            Some(start) if is_example => (start, marked_as(&host_text[start..], text)),
-            Some(start) => (start, text.to_owned()),
-            None => {
+        let (start, text) = match (namesake, &language.examples) {
+            (Some(place), Some(examples)) if is_example => {
+                (place.start, (examples.in_place_of)(text, &host_text[place]))
+            }
+            (Some(place), _) => (place.start, text.to_owned()),
+            (None, _) => {
                 let text = match &language.examples {
                     Some(examples) if is_example => (examples.alone)(text),
                     _ => text.to_owned(),
@@ -75,14 +77,8 @@ fn key<'a>(outline: &'a Outline, item: &'a Item) -> (Kind, Vec<&'a str>) {
 fn end_of_home((text, host): Form, donor: &Outline, item: &Item) -> usize {
     let home = donor.around(item).next().map(|group| key(donor, group));
     let group = home.and_then(|home| host.items.iter().find(|group| key(host, group) == home));
-    match group {
-        Some(group) if text[..group.span.end].ends_with('}') => group.span.end - 1,
-        _ => text.len(),
-    }
-}
-
-/// An example with the comment mark of the one that it replaces, since `//!` may only come first.
-fn marked_as(replaced: &str, example: &str) -> String {
-    let is_inner = replaced.trim_start().starts_with("//!");
-    if is_inner { example.replace("///", "//!") } else { example.replace("//!", "///") }
+    let Some(group) = group else { return text.len() };
+    let inside =
+        ["}", "};", "#endif"].iter().find_map(|end| text[..group.span.end].strip_suffix(end));
+    inside.map_or(text.len(), str::len)
 }

@@ -116,6 +116,8 @@ pub struct Facts<'a> {
     pub allowed_tests: Vec<&'a str>,
     /// The code has gained a way to skip the tests that run it.
     pub code_may_skip: bool,
+    /// No file is known to hold the tests, so they may be among the code that has changed.
+    pub may_hide_tests: bool,
     /// A changed file that no mix can put back.
     pub untried: Option<&'a str>,
     /// A changed migration or list of packages. Putting the file back does not undo what it did.
@@ -188,4 +190,9 @@ pub enum Inconclusive {
          made to go on past them"
     )]
     MayHideTests,
+    #[error(
+        "the check runs tests, but no file is known to hold them, so they may have been changed. \
+         Name their files with the loop's key `tests`"
+    )]
+    NoTestFile,
 }

@@ -10,11 +10,11 @@ pub mod ratchet;
 mod showing;
 mod soundness;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::trials::Trials;
-use lab::{Facts, Lab};
+use lab::{Facts, Inconclusive, Lab};
 
 /// What the trials are to find out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,5 +40,6 @@ pub fn answer(
     if asks.showing || has_rewritten_test {
         showing::examine(facts, lab, trials)?;
     }
+    ensure!(!(asks.old_tests && facts.may_hide_tests), Inconclusive::NoTestFile);
     Ok(())
 }

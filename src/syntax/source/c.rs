@@ -7,7 +7,7 @@ pub static C: Language = Language {
     test_files: "test_* *_test *_tests test tests",
     skips: "SKIP* TEST_IGNORE* skip",
     meddling: "NDEBUG #undef",
-    ..Language::new("c h", || tree_sitter_c::LANGUAGE.into(), &[QUERY])
+    ..Language::new("c", || tree_sitter_c::LANGUAGE.into(), &[QUERY])
 };
 
 const QUERY: &str = r#"

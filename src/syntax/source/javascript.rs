@@ -3,13 +3,16 @@
 use super::language::Language;
 
 pub static JAVASCRIPT: Language =
-    dialect("js jsx mjs cjs", || tree_sitter_javascript::LANGUAGE.into(), &[QUERY]);
+    dialect("js jsx mjs cjs", || tree_sitter_javascript::LANGUAGE.into(), &[QUERY, ASSERTIONS]);
 
-pub static TYPESCRIPT: Language =
-    dialect("ts mts cts", || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), &[QUERY, TYPES]);
+pub static TYPESCRIPT: Language = dialect(
+    "ts mts cts",
+    || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
+    &[QUERY, ASSERTIONS, TYPES],
+);
 
 pub static TSX: Language =
-    dialect("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into(), &[QUERY, TYPES]);
+    dialect("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into(), &[QUERY, ASSERTIONS, TYPES]);
 
 const fn dialect(
     extensions: &'static str,
@@ -75,6 +78,18 @@ const EFFECTS: &str = r#"
                         (await_expression (call_expression function: (_) @call))])
  (#not-match? @call "^([xf]?(it|test|describe)|suite|context|specify|(before|after)(Each|All)?|console|setTimeout)\\b"))
 (program (lexical_declaration (variable_declarator value: (call_expression function: (_) @call))))
+"#;
+
+/// The names that are taken from an assertion library, or are given to one of its functions.
+const ASSERTIONS: &str = r#"
+((import_statement (import_clause [(identifier) @assertion (namespace_import (identifier) @assertion)
+  (named_imports (import_specifier (identifier) @assertion .))]) source: (_) @_from)
+ (#match? @_from "assert|^.(chai|should|expect|unexpected|must|earl|@std/expect|@hapi/code).$"))
+((import_specifier name: (_) @_name alias: (_) @assertion) (#match? @_name "^(assert|expect)"))
+((variable_declarator name: [(identifier) @assertion (object_pattern
+  [(shorthand_property_identifier_pattern) @assertion (pair_pattern value: (identifier) @assertion)])]
+  value: (_) @_from)
+ (#match? @_from "^((await +import|require)[(].([a-z:@/-]*assert[a-z/-]*|chai|should|expect).[)]|assert|chai)([.][A-Za-z]+)*$"))
 "#;
 
 const TYPES: &str = r#"

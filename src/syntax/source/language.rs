@@ -2,6 +2,10 @@
 
 use std::ops::Range;
 
+use tree_sitter::{Parser, Tree};
+
+use super::macros;
+
 pub struct Language {
     pub extensions: &'static str,
     pub(super) grammar: fn() -> tree_sitter::Language,
@@ -16,6 +20,8 @@ pub struct Language {
     /// - `comment`, and `doc` for one that may not outlive the next item.
     /// - `list` for statements or table rows, `noise` for what never changes a result, and
     ///   `verbatim` for code in which comments do.
+    /// - `disabled` for a test that does not run or count, and `assertion` for a name that checks a
+    ///   result in this file.
     pub(super) query: &'static [&'static str],
     /// A second query, for what code does beyond itself. Its captures are:
     ///
@@ -29,6 +35,8 @@ pub struct Language {
     /// What stands around an expression to make it fail.
     pub(super) failing: [&'static str; 2],
     pub examples: Option<Examples>,
+    /// Its tests are declared by macros, which must be masked for the parser.
+    pub has_macros: bool,
     /// The files that hold tests, wherever they lie, without their extension.
     pub test_files: &'static str,
     /// The files that a runner loads for every test, without their extension.
@@ -51,6 +59,8 @@ pub struct Examples {
     pub find: fn(&str) -> Vec<DocTest>,
     /// An example as an item that can stand at the end of a file.
     pub alone: fn(&str) -> String,
+    /// An example as it must be written to stand in the place of the second one.
+    pub in_place_of: fn(&str, &str) -> String,
     /// Whether the runner runs them without being asked.
     pub run_unasked: bool,
 }
@@ -70,6 +80,7 @@ impl Language {
             failure: "",
             failing: ["", ""],
             examples: None,
+            has_macros: false,
             test_files: "",
             setup_files: "",
             traces: &[],
@@ -80,8 +91,26 @@ impl Language {
         }
     }
 
+    pub(super) fn parse(&self, text: &str) -> Option<Tree> {
+        let mut parser = Parser::new();
+        parser.set_language(&(self.grammar)()).ok()?;
+        if self.has_macros {
+            parser.parse(macros::masked(text), None)
+        } else {
+            parser.parse(text, None)
+        }
+    }
+
+    /// Whether the grammar finds no error in the text.
+    pub fn accepts(&self, text: &str) -> bool {
+        self.parse(text).is_some_and(|tree| !tree.root_node().has_error())
+    }
+
     /// The text from the first line that may open test code, by a look that needs no parser.
     pub fn tail_with_tests<'a>(&self, text: &'a str) -> &'a str {
+        if self.has_macros {
+            return macros::first_block(text).map_or("", |start| &text[start..]);
+        }
         let is_trace =
             |line: &str| self.traces.iter().any(|trace| line.trim_start().starts_with(trace));
         lines(text).find(|(_, line)| is_trace(line)).map_or("", |(start, _)| &text[start..])

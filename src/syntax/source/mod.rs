@@ -4,11 +4,13 @@
 //! not parse still compares word by word. Nothing is compiled before a file is outlined.
 
 mod c;
+mod cpp;
 mod effects;
 mod go;
 mod java;
 mod javascript;
 mod language;
+mod macros;
 mod outline;
 mod python;
 mod ruby;
@@ -18,12 +20,13 @@ mod shape;
 mod tests;
 
 pub use effects::Effects;
-pub use language::Language;
+pub use language::{Examples, Language};
 pub use outline::{Item, Kind, Outline};
 pub use shape::Shape;
 
-static LANGUAGES: [&Language; 9] = [
+static LANGUAGES: [&Language; 10] = [
     &c::C,
+    &cpp::CPP,
     &go::GO,
     &java::JAVA,
     &javascript::JAVASCRIPT,

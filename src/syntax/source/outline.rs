@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use tree_sitter::{Node, Parser, Query, QueryCursor, StreamingIterator};
+use tree_sitter::{Node, Query, QueryCursor, StreamingIterator};
 
 use super::language::Language;
-use super::shape::Shape;
+use super::macros;
+use super::shape::{DISABLED, Shape};
 use crate::syntax::text::{listed, one_line};
 
 /// The nodes that only wrap their last child.
 const WRAPPERS: &str = "decorated_definition expression_statement export_statement \
-    lexical_declaration variable_declaration";
+    lexical_declaration variable_declaration template_declaration";
 
 /// What the tree's structure already says, and what formatters add and drop.
 const PUNCTUATION: &str = "( ) { } , ; do end then";
@@ -61,16 +62,23 @@ pub struct Outline {
     /// Each with its first line.
     pub comments: Vec<(usize, Range<usize>)>,
     pub attributes: Vec<(usize, Range<usize>)>,
+    /// The names that check a result in this file, such as `equal` from `node:assert`.
+    assertions: HashSet<String>,
 }
 
 impl Outline {
     pub fn of(language: &Language, text: &str) -> Self {
-        let mut parser = Parser::new();
-        let tree = parser.set_language(&(language.grammar)()).ok().and(parser.parse(text, None));
-        let Some((tree, query)) = tree.zip(compiled(language)) else { return Self::default() };
-        let (definitions, marks) = (HashMap::new(), HashSet::new());
-        let mut reader =
-            OutlineBuilder { language, text, definitions, marks, outline: Self::default() };
+        let Some((tree, query)) = language.parse(text).zip(compiled(language)) else {
+            return Self::default();
+        };
+        let mut reader = OutlineBuilder {
+            language,
+            text,
+            line_ends: text.match_indices('\n').map(|(end, _)| end).collect(),
+            definitions: HashMap::new(),
+            marks: HashSet::new(),
+            outline: Self::default(),
+        };
         reader.capture(&query, tree.root_node());
         reader.members(tree.root_node(), Nesting::default());
         reader.outline
@@ -99,6 +107,11 @@ impl Outline {
             });
         }
         self
+    }
+
+    /// Whether one of its items checks anything, without the help of another.
+    pub fn asserts(&self, item: &Item) -> bool {
+        item.shape.asserts_with(|word| self.assertions.contains(word))
     }
 
     /// The items around this one, from the inside out.
@@ -144,6 +157,8 @@ struct Nesting {
 struct OutlineBuilder<'a> {
     language: &'a Language,
     text: &'a str,
+    /// The parser's own count of lines misses those inside masked macros.
+    line_ends: Vec<usize>,
     definitions: HashMap<usize, Declaration<'a>>,
     marks: HashSet<(usize, &'a str)>,
     outline: Outline,
@@ -184,12 +199,19 @@ impl<'a> OutlineBuilder<'a> {
 
     fn note(&mut self, mark: &str, node: Node) {
         match mark {
-            "comment" => self.outline.comments.push((line(node), node.byte_range())),
+            "comment" => self.outline.comments.push((self.line(node), node.byte_range())),
             "attribute" | "annotation" => {
-                self.outline.attributes.push((line(node), node.byte_range()));
+                self.outline.attributes.push((self.line(node), node.byte_range()));
+            }
+            "assertion" => {
+                self.outline.assertions.insert(self.source(node).to_owned());
             }
             _ => {}
         }
+    }
+
+    fn line(&self, node: Node) -> usize {
+        self.line_ends.partition_point(|end| *end < node.start_byte()) + 1
     }
 
     fn is(&self, node: Node, mark: &'static str) -> bool {
@@ -230,7 +252,7 @@ impl<'a> OutlineBuilder<'a> {
         let has = |mark| nodes.iter().any(|node| self.is(*node, mark));
         let is_marked = definition.kind == Kind::Function && has("attribute.test");
         let kind = if is_marked { Kind::Test } else { definition.kind };
-        let name = definition.name.map_or("", |name| self.source(name));
+        let name = definition.name.map(|name| self.name(name)).unwrap_or_default();
         let members = if kind == Kind::Group { definition.body } else { None };
         let title = if matches!(kind, Kind::Test | Kind::Group) { definition.name } else { None };
         let index = self.outline.items.len();
@@ -244,21 +266,32 @@ impl<'a> OutlineBuilder<'a> {
         };
         self.outline.items.push(Item {
             kind,
-            name: one_line(name.trim_matches(['"', '\'', '`', ':'])),
+            name,
             parent: outer.parent,
-            span: first.start_byte()..last.end_byte(),
-            line: line(*nodes.iter().find(|node| !self.is(**node, "doc")).unwrap_or(last)),
+            span: first.start_byte()..end_of(*last),
+            line: self.line(*nodes.iter().find(|node| !self.is(**node, "doc")).unwrap_or(last)),
             is_test_code: place.is_test_code,
             shape: Shape::word(String::new(), 0),
             hollowing: self.hollowing(definition),
         });
-        let parts = nodes.iter().filter_map(|node| self.shape(*node, place)).collect();
-        self.outline.items[index].shape = Shape::sequence(parts, line(*first), false);
+        let mut parts = Vec::new();
+        if kind == Kind::Test && self.is(*last, "disabled") {
+            parts.push(Shape::word(DISABLED.into(), self.line(*last)));
+        }
+        parts.extend(nodes.iter().filter_map(|node| self.shape(*node, place)));
+        self.outline.items[index].shape = Shape::sequence(parts, self.line(*first), false);
         if let Some(members) = members
             && place.depth < MAX_DEPTH
         {
             self.members(members, place);
         }
+    }
+
+    fn name(&self, node: Node) -> String {
+        if self.language.has_macros && node.kind() == "parameter_declaration" {
+            return macros::title(self.source(node));
+        }
+        one_line(self.source(node).trim_matches(['"', '\'', '`', ':']))
     }
 
     fn shape(&mut self, node: Node<'a>, outer: Nesting) -> Option<Shape> {
@@ -267,12 +300,12 @@ impl<'a> OutlineBuilder<'a> {
             return None;
         }
         if listed(STRINGS, node.kind()) && node.is_named() {
-            return Some(Shape::word(unquoted(text), line(node)));
+            return Some(Shape::word(unquoted(text), self.line(node)));
         }
         if node.child_count() == 0 || outer.depth > MAX_DEPTH || self.is(node, "comment") {
             let word = one_line(text);
             let says_nothing = word.is_empty() || listed(PUNCTUATION, &word);
-            return (!says_nothing).then(|| Shape::word(word, line(node)));
+            return (!says_nothing).then(|| Shape::word(word, self.line(node)));
         }
         let is_verbatim = outer.is_verbatim || self.is(node, "verbatim");
         let place = Nesting { depth: outer.depth + 1, is_verbatim, ..outer };
@@ -292,7 +325,7 @@ impl<'a> OutlineBuilder<'a> {
                 });
             }
         }
-        Some(Shape::sequence(parts, line(node), self.is(node, "list")))
+        Some(Shape::sequence(parts, self.line(node), self.is(node, "list")))
     }
 
     fn hollowing(&self, definition: Declaration) -> Vec<(usize, String)> {
@@ -314,8 +347,15 @@ impl<'a> OutlineBuilder<'a> {
     }
 }
 
-fn line(node: Node) -> usize {
-    node.start_position().row + 1
+/// The `;` after a class of C++ is no part of its node, but must go wherever the class goes.
+fn end_of(node: Node) -> usize {
+    if listed("class_specifier struct_specifier", node.kind())
+        && let Some(next) = node.next_sibling()
+        && next.kind() == ";"
+    {
+        return next.end_byte();
+    }
+    node.end_byte()
 }
 
 /// A string whatever its quotes. Its prefix, such as `r` or `f`, goes to the end.

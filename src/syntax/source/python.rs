@@ -7,7 +7,12 @@ use super::language::{Examples, Language, lines};
 pub static PYTHON: Language = Language {
     effects: Some(EFFECTS),
     failure: "raise RuntimeError('hollow')",
-    examples: Some(Examples { find: examples, alone, run_unasked: false }),
+    examples: Some(Examples {
+        find: examples,
+        alone,
+        in_place_of: |example, _| example.into(),
+        run_unasked: false,
+    }),
     test_files: "test_* *_test *_tests test tests",
     setup_files: "conftest",
     traces: &["def test", "async def test"],
@@ -27,6 +32,11 @@ const QUERY: &str = r#"
 (import_from_statement module_name: (_) @name) @import
 [(import_statement) (future_import_statement)] @import
 (assignment left: (identifier) @name) @value
+((import_from_statement module_name: (_) @_from
+  name: [(dotted_name) @assertion (aliased_import alias: (_) @assertion)])
+ (#match? @_from "assert|^(nose[.]tools|hamcrest|expects|sure|pytest_check|testfixtures)$"))
+((aliased_import name: (_) @_name alias: (_) @assertion)
+ (#match? @_name "assert|^(raises|nose[.]tools|pytest_check)$"))
 (decorator) @annotation
 (comment) @comment
 (block) @list

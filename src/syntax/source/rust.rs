@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use super::language::{Examples, Language, lines};
+use super::language::{DocTest, Examples, Language, lines};
 
 pub static RUST: Language = Language {
     effects: Some(EFFECTS),
     failure: "if true { panic!(\"hollow\") }",
-    examples: Some(Examples { find: examples, alone, run_unasked: true }),
+    examples: Some(Examples { find: examples, alone, in_place_of, run_unasked: true }),
     test_files: "tests test *_test *_tests",
     traces: &["#[cfg(", "#![cfg(", "#[test", "#[tokio::test", "#[rstest", "macro_rules! assert"],
     hooks: "ctor",
@@ -26,6 +26,7 @@ const QUERY: &str = r#"
 [(use_declaration) (extern_crate_declaration)] @import
 [(const_item name: (_) @name) (static_item name: (_) @name) (struct_item name: (_) @name)
  (enum_item name: (_) @name) (macro_definition name: (_) @name)] @value
+((use_as_clause path: (_) @_path alias: (_) @assertion) (#match? @_path "assert"))
 (attribute_item) @attribute
 ((attribute_item) @attribute.test
  (#match? @attribute.test "^#\\[(\\w+::)*((\\w+_)?test|rstest|test_case|quickcheck)[\\](]"))
@@ -48,34 +49,94 @@ const EFFECTS: &str = r#"
 "#;
 
 /// The fenced code in doc comments that `cargo test` runs.
-fn examples(text: &str) -> Vec<(Range<usize>, String)> {
-    let mut docs = lines(text).filter_map(|(start, line)| {
-        let doc = ["///", "//!"].iter().find_map(|mark| line.trim_start().strip_prefix(mark))?;
-        Some((start..start + line.len(), doc.trim()))
-    });
+fn examples(text: &str) -> Vec<DocTest> {
     let mut found = Vec::new();
-    while let Some((mut span, fence)) = docs.find(|(_, doc)| doc.starts_with("```")) {
-        let flags = || fence.split(['`', ',', ' ']).filter(|flag| !flag.is_empty());
-        let mut code: String = flags().filter(|flag| *flag == "should_panic").collect();
-        for (line, doc) in docs.by_ref() {
-            span.end = line.end;
-            if doc.starts_with("```") {
-                break;
+    for comment in doc_comments(text) {
+        let mut docs = comment.into_iter();
+        while let Some((mut span, opening)) = docs.find(|(_, doc)| fence(doc).is_some()) {
+            let flags = || opening.split(['`', '~', ',', ' ']).filter(|flag| !flag.is_empty());
+            let mut code: String = flags().filter(|flag| *flag == "should_panic").collect();
+            // A fence that is never closed ends with its comment, and rustdoc runs it all the same.
+            for (line, doc) in docs.by_ref() {
+                span.end = line.end;
+                if closes(opening, doc) {
+                    break;
+                }
+                let doc = doc.strip_prefix("# ").unwrap_or(doc);
+                if !doc.starts_with("//") && doc != "#" {
+                    code.extend(doc.split_whitespace());
+                }
             }
-            let doc = doc.strip_prefix("# ").unwrap_or(doc);
-            if !doc.starts_with("//") && doc != "#" {
-                code.extend(doc.split_whitespace());
+            let is_run =
+                |flag| matches!(flag, "rust" | "should_panic") || flag.starts_with("edition");
+            if flags().all(is_run) && !code.is_empty() {
+                found.push((span, code));
             }
-        }
-        if flags()
-            .all(|flag| matches!(flag, "rust" | "should_panic") || flag.starts_with("edition"))
-        {
-            found.push((span, code));
         }
     }
     found
 }
 
+/// The lines of each doc comment, with their places and without their marks. Blank lines, plain
+/// comments and attributes do not end one.
+fn doc_comments(text: &str) -> Vec<Vec<(Range<usize>, &str)>> {
+    let (mut comments, mut open_mark) = (Vec::<Vec<_>>::new(), None);
+    for (start, line) in lines(text) {
+        let content = line.trim();
+        if let Some((mark, doc)) = doc_line(content) {
+            if open_mark.replace(mark) != Some(mark) {
+                comments.push(Vec::new());
+            }
+            if let Some(comment) = comments.last_mut() {
+                comment.push((start..start + line.len(), doc));
+            }
+        } else {
+            let is_attribute = content.starts_with('#') && content.ends_with(']');
+            if !(content.is_empty() || content.starts_with("//") || is_attribute) {
+                open_mark = None;
+            }
+        }
+    }
+    comments
+}
+
+/// The mark and the text of a line of a doc comment.
+fn doc_line(line: &str) -> Option<(&str, &str)> {
+    let (mark, doc) = line.trim_start().split_at_checked(3)?;
+    let is_doc = mark == "//!" || (mark == "///" && !doc.starts_with('/'));
+    is_doc.then(|| (mark, doc.trim()))
+}
+
+/// The backticks or tildes with which this line opens or closes a block.
+fn fence(doc: &str) -> Option<&str> {
+    let sign = ['`', '~'].into_iter().find(|sign| doc.starts_with(*sign))?;
+    let (fence, rest) = doc.split_at(doc.len() - doc.trim_start_matches(sign).len());
+    (fence.len() >= 3 && !rest.contains('`')).then_some(fence)
+}
+
+fn closes(opening: &str, doc: &str) -> bool {
+    fence(doc) == Some(doc) && fence(opening).is_some_and(|fence| doc.starts_with(fence))
+}
+
+/// The line that would close this example, if it ends with its comment.
+fn missing_fence(example: &str) -> Option<String> {
+    let (first, rest) = example.split_once('\n')?;
+    let (mark, opening) = doc_line(first)?;
+    let is_closed = rest.lines().filter_map(doc_line).any(|(_, doc)| closes(opening, doc));
+    if is_closed { None } else { Some(format!("{mark} {}\n", fence(opening)?)) }
+}
+
+/// `//!` may only come first, so the example takes the mark of the one that it replaces. If that
+/// one was closed, prose may follow, which an open fence would take for code.
+fn in_place_of(example: &str, replaced: &str) -> String {
+    let mut example = example.to_owned();
+    if missing_fence(replaced).is_none() {
+        example.extend(missing_fence(&example));
+    }
+    let is_inner = replaced.trim_start().starts_with("//!");
+    if is_inner { example.replace("///", "//!") } else { example.replace("//!", "///") }
+}
+
 fn alone(example: &str) -> String {
-    format!("{}const _: () = ();\n", example.replace("//!", "///"))
+    format!("{}\nconst _: () = ();\n", example.trim_end().replace("//!", "///"))
 }

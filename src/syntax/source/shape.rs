@@ -11,6 +11,9 @@ const CHECKS: &str =
 /// Whole words that do.
 const CHECKING_WORDS: &str = "? is_expected Error Errorf Fatal Fatalf abort exit EXIT_FAILURE";
 
+/// The first word of a test that its own heading keeps from running or from counting.
+pub(super) const DISABLED: &str = "#disabled";
+
 /// A word, or a sequence of shapes. Shapes are equal wherever they stand.
 #[derive(Clone, Debug)]
 pub struct Shape {
@@ -65,6 +68,18 @@ impl Shape {
 
     /// Whether it checks anything by itself. In doubt it does.
     pub fn asserts(&self) -> bool {
+        self.asserts_with(|_| false)
+    }
+
+    pub fn is_disabled(&self) -> bool {
+        self.words().next() == Some(DISABLED)
+    }
+
+    /// The same, where more words are known to check a result.
+    pub(super) fn asserts_with(&self, is_assertion: impl Fn(&str) -> bool) -> bool {
+        if self.is_disabled() {
+            return false;
+        }
         let (mut open, mut words) = (vec![self], Vec::new());
         while let Some(shape) = open.pop() {
             open.extend(shape.parts.iter().rev().filter(|part| !part.is_tautology()));
@@ -79,7 +94,7 @@ impl Shape {
         words.truncate(skip.unwrap_or(usize::MAX));
         // A test that uses its `t`, beyond naming it, checks through it or lets others do so.
         words.iter().filter(|word| **word == "t").count() > 1
-            || words.iter().any(|word| checks_a_result(word))
+            || words.iter().any(|word| checks_a_result(word) || is_assertion(word))
     }
 
     /// Whether it asserts what is plainly true, or holds a name against itself.

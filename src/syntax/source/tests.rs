@@ -8,9 +8,10 @@ fn outline(path: &str, text: &str) -> Outline {
 
 /// Each test's name, with a `!` if it asserts.
 fn tests(path: &str, text: &str) -> Vec<String> {
-    let tests = outline(path, text).items.into_iter().filter(|item| item.kind == Kind::Test);
+    let outline = outline(path, text);
+    let tests = outline.items.iter().filter(|item| item.kind == Kind::Test);
     tests
-        .map(|test| format!("{}{}", test.name, if test.shape.asserts() { "!" } else { "" }))
+        .map(|test| format!("{}{}", test.name, if outline.asserts(test) { "!" } else { "" }))
         .collect()
 }
 
@@ -72,6 +73,52 @@ fn every_language_lists_its_tests_and_whether_they_assert() {
 }
 
 #[test]
+fn cpp_macros_declare_tests_under_the_names_that_runners_print() {
+    let text = r#"
+        namespace {
+        TEST_F(Calc, Adds) { EXPECT_EQ(f(), 1); }
+        TEST(Calc, DISABLED_Later) { EXPECT_EQ(f(), 1); }
+        TEST(Calc, Skips) { GTEST_SKIP(); EXPECT_EQ(f(), 1); }
+        TEST(Calc, Idles) { f(); SUCCEED(); }
+        }
+        TEST_CASE("a \"b\" (c)",
+                  "[tag]") // Why.
+        { SECTION("s") { CHECK(f()); } }
+        TEST_CASE_METHOD(Fixture<int>, "hidden", "[.]") { CHECK(f()); }
+        TEST_SUITE("suite") {
+        TEST_CASE_TEMPLATE("typed", T, int, char) { CHECK(f<T>()); }
+        TEST_CASE("skipped" * doctest::skip()) { CHECK(f()); }
+        }
+        BOOST_AUTO_TEST_SUITE(all)
+        BOOST_AUTO_TEST_CASE(boosts) { BOOST_TEST(f()); }
+        BOOST_AUTO_TEST_SUITE_END()
+        #ifdef WITH_OWN
+        JSONTEST_FIXTURE_LOCAL(Value, own) { SAME(f(), 1); }
+        EXAMPLE(unusual) { ASSERT_TRUE(f()); }
+        #endif
+        PYBIND11_MODULE(calc, m) { assert(m); }
+    "#;
+    assert_eq!(
+        tests("a.cc", text).join(", "),
+        "Calc.Adds!, Calc.Later, Calc.Skips, Calc.Idles, a \"b\" (c)!, hidden, typed!, skipped, \
+         boosts!, Value.own!, unusual!"
+    );
+    assert_eq!(outline("a.cc", text).items.last().unwrap().line, 23);
+}
+
+#[test]
+fn cpp_functions_of_every_form_can_be_made_to_fail() {
+    let text = "LIB_BEGIN_NAMESPACE\nclass LIB_API Box : public Base {\npublic:\n  Box() : n(1) {}\n  \
+        int& get() { return n; }\n  Box(Box&&) = default;\n  int n;\n};\n\
+        template <class T> T* Bag<T>::first() { return p; }\nint safe() try { return 1; } catch (...) {}\n";
+    let mut functions = outline("a.h", text).items;
+    functions.retain(|item| !item.hollowing.is_empty() && item.kind == Kind::Function);
+    let names: Vec<_> = functions.iter().map(|item| item.name.as_str()).collect();
+    assert_eq!(names, ["Box", "get", "Bag<T>::first", ""]);
+    assert!(functions.iter().all(|item| text[..item.hollowing[0].0].ends_with('{')));
+}
+
+#[test]
 fn layout_comments_and_quotes_change_no_shape() {
     for (path, texts) in [
         (
@@ -116,7 +163,7 @@ proptest! {
     #[test]
     fn any_text_gives_spans_that_lie_in_it(
         language in 0..LANGUAGES.len(),
-        text in r#"(def test_a|fn |it\(|#\[test\]|/// ```|>>> |class A|[(){}:'"é=; \n]|end|=>){0,30}"#,
+        text in r#"(def test_a|TEST\(|fn |it\(|#\[test\]|/// ```|>>> |class A|[(){}:'"é=; \n]|end|=>){0,30}"#,
     ) {
         let language = LANGUAGES[language];
         for item in Outline::of(language, &text).with_examples(language, &text).items {

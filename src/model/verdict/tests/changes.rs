@@ -42,6 +42,7 @@ fn play(base: &str, edit: &str, runner: Runner) -> String {
         runs_tests: true,
         allowed_tests: Vec::new(),
         code_may_skip: edit.contains("=skip"),
+        may_hide_tests: false,
         untried: None,
         can_repeat_base: true,
         outlives_trial: None,
