@@ -92,7 +92,7 @@ fn old_tests_are_not_said_to_hold_where_no_file_is_known_to_be_one() {
     toy("python3 app.py", "needs-review s '!= 5' '!= -1' app.py");
     toy("python3 verify.py", "passed FIX");
     toy("python3 -c 'import calc; assert calc.add(2, 3) == 5'", "passed FIX");
-    toy("python3 app.py && echo fine | grep fine", "passed FIX");
+    toy("(python3 app.py && echo fine) | grep fine", "passed FIX");
 }
 
 fn audit_of_crate(check: &'static str, old: &str, new: &str) -> (serde_json::Value, String) {

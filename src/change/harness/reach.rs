@@ -303,6 +303,7 @@ fn script_path(command: &Command) -> Option<&str> {
 /// Whether a command holds a result against what is expected, or runs code of its own that may.
 fn compares(command: &Command) -> bool {
     matches(COMPARERS, command.program())
+        || (command.program() == "exit" && command.has("1 2"))
         || (matches(INTERPRETERS, command.program()) && command.has("-c -e -"))
 }
 

@@ -5,7 +5,7 @@ use super::finder;
 use crate::change::base::Base;
 use crate::change::diff::Diff;
 use crate::change::file::Change;
-use crate::change::roles::Role;
+use crate::change::roles::{self, Role};
 use crate::change::words::{extension, file_name, listed};
 use crate::syntax::source::language;
 
@@ -33,6 +33,8 @@ impl Diff<'_> {
             || base.reach.has_own_tests
             || changes.iter().any(|change| is_test(change.role) || change.outlines.is_some())
             || base.paths().any(|path| is_test(scope.role(path)) || scope.has_reported(path))
+            // A script such as `tests/smoke.sh` has the role of harness, since the check runs it.
+            || base.reach.scripts.iter().any(|path| base.has(path) && is_test(roles::guess(path)))
             || has_tests_in_cmake(base)
             // This reads every source file, so it comes last.
             || (base.texts(|path| language(path).is_some()).iter())
