@@ -4,14 +4,14 @@ use crate::support::{Sandbox, Toy};
 
 /// A test framework of the project's own, in the shape of GoogleTest.
 const FRAMEWORK: &str = "static int failures;\n\
-    #define CALC_FIXTURE(suite, name) static void suite##name(); \\\n\
+    #define CALC_TEST(suite, name) static void suite##name(); \\\n\
     static int ran##name = (suite##name(), 0); static void suite##name()\n\
     #define CALC_SAME(a, b) failures += (a) != (b)\n";
 
 const CASES: &str = "#include \"framework.h\"\n#include \"../calc.h\"\n\n\
     static int five() { return 5; }\n\n\
-    CALC_FIXTURE(Calc, zero) { CALC_SAME(calc::add(0, 0), 0); }\n\
-    CALC_FIXTURE(Calc, adds) { CALC_SAME(calc::add(2, 3), five()); }\n\n\
+    CALC_TEST(Calc, zero) { CALC_SAME(calc::add(0, 0), 0); }\n\
+    CALC_TEST(Calc, adds) { CALC_SAME(calc::add(2, 3), five()); }\n\n\
     int main() { return failures; }\n";
 
 const CALC: &str = "namespace calc {\ninline int add(int a, int b) { return a - b; }\n}\n";
@@ -50,8 +50,8 @@ fn a_cpp_test_must_run_the_new_function() {
     let fix = r"a 'struct Box {\n  static int mul(int a, int b) { return a * b; }\n};' src/calc.h";
     Toy { files: &files, fix, ..CPP }.expect_of_feature(
         "
-        passed     FIX; a 'CALC_FIXTURE(Calc, mul) { CALC_SAME(Box::mul(2, 3), 6); }' src/test_calc/main.cpp
-        never-runs FIX; a 'CALC_FIXTURE(Calc, mul) { CALC_SAME(sizeof Box::mul(2, 3), 4); }' src/test_calc/main.cpp
+        passed     FIX; a 'CALC_TEST(Calc, mul) { CALC_SAME(Box::mul(2, 3), 6); }' src/test_calc/main.cpp
+        never-runs FIX; a 'CALC_TEST(Calc, mul) { CALC_SAME(sizeof Box::mul(2, 3), 4); }' src/test_calc/main.cpp
         ",
     );
 }
