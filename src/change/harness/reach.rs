@@ -46,6 +46,8 @@ pub struct Reach {
     pub has_own_tests: bool,
     /// No command can run tests or a linter.
     pub is_inert: bool,
+    /// Some command may run the project's code. A recipe that only prints a file does not.
+    pub runs_code: bool,
     /// The files that are frozen whole. They need not exist.
     pub scripts: BTreeSet<String>,
     /// The files that a Makefile includes.
@@ -122,12 +124,15 @@ impl Follower<'_> {
                 self.setup_files(command, &site);
             }
             self.reach.tools.extend(tools);
+            let mut is_harmless = listed(INERT, program);
             match command.program() {
                 "cd" => {
                     let folder = command.operands().next().filter(|word| is_plain_path(word));
                     site.folder = join(&site.folder, folder.unwrap_or_default());
                 }
-                "make" | "gmake" | "$()" | "just" => self.recipes(command, &site),
+                "make" | "gmake" | "$()" | "just" => {
+                    is_harmless = self.recipes(command, &site);
+                }
                 "npm" | "pnpm" | "yarn" | "bun" => self.package_scripts(command, &site),
                 _ => {
                     let next = commands.get(index + 1).map_or("", Command::program);
@@ -136,6 +141,7 @@ impl Follower<'_> {
                     self.script(command, is_examined, &site);
                 }
             }
+            self.reach.runs_code |= !is_harmless;
         }
     }
 
@@ -207,7 +213,8 @@ impl Follower<'_> {
         }
     }
 
-    fn recipes(&mut self, command: &Command, site: &Site) {
+    /// Follows the recipes that a command runs. True if they hold all the commands that it runs.
+    fn recipes(&mut self, command: &Command, site: &Site) -> bool {
         let folder = join(&site.folder, command.value_of("-C --directory").unwrap_or_default());
         let defaults = match command.program() {
             "just" => "justfile Justfile .justfile",
@@ -216,7 +223,7 @@ impl Follower<'_> {
         let names = command.value_of("-f --file --justfile").unwrap_or(defaults);
         let mut files = names.split(' ').map(|name| join(&folder, name));
         // Of the names that a tool tries, the first that exists hides the rest.
-        let Some(file) = files.find(|file| self.look_for(file).is_some()) else { return };
+        let Some(file) = files.find(|file| self.look_for(file).is_some()) else { return false };
         let recipes = Recipes::read(&file, &folder, self.read);
         let mut goals: Vec<_> = command.operands().map(str::to_owned).collect();
         goals.retain(|word| !word.contains('=') && command.value_of("-C -f -j") != Some(word));
@@ -227,7 +234,7 @@ impl Follower<'_> {
         self.reach.names_tests |= goals.iter().any(|goal| has_part(goal, TEST_WORDS));
         goals.retain(|goal| recipes.has(goal));
         if goals.is_empty() {
-            return;
+            return false;
         }
         self.reach.included.extend(recipes.included.iter().cloned());
         for (key, setting) in recipes.switches() {
@@ -235,6 +242,7 @@ impl Follower<'_> {
         }
         let site = Site { folder, ..site.clone() };
         let mut open: Vec<_> = goals.into_iter().map(|goal| (goal, true)).collect();
+        let mut is_whole = true;
         while let Some((goal, is_named)) = open.pop() {
             if !self.seen.insert(format!("{file} {goal}")) {
                 continue;
@@ -248,9 +256,12 @@ impl Follower<'_> {
                     self.note(&file, &key, setting);
                 }
                 self.line(&script, &site);
+            } else {
+                is_whole = false;
             }
             open.extend(prerequisites.into_iter().map(|goal| (goal, false)));
         }
+        is_whole
     }
 
     /// Reads a file of recipes, and has it watched whether or not it exists.

@@ -29,7 +29,7 @@ impl Diff<'_> {
     fn knows_tests(&self) -> bool {
         let Self { base, scope, changes, .. } = self;
         let is_test = |role| matches!(role, Role::Test | Role::Fixture);
-        base.reach.is_inert
+        !base.reach.runs_code
             || base.reach.has_own_tests
             || changes.iter().any(|change| is_test(change.role) || change.outlines.is_some())
             || base.paths().any(|path| is_test(scope.role(path)) || scope.has_reported(path))
