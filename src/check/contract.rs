@@ -106,17 +106,6 @@ pub fn ratchet(contract: &[Check], result: &mut CheckResult, baseline: &Readings
             let why = format!("no test ran, so none can show a regression: {}", now.why);
             (Outcome::Broken, why)
         }
-        None if now.runs_tests
-            && now.outcome == Outcome::Fail
-            && now.ran().unwrap_or(0) == 0
-            && now.failing.is_empty() =>
-        {
-            let why = format!(
-                "the runner ends before any test, so none can show a regression: {}",
-                now.why
-            );
-            (Outcome::Unproven, why)
-        }
         None => (Outcome::Pass, format!("no worse than at the start: {}", now.why)),
     };
 }

@@ -9,6 +9,7 @@ use crate::model::journal::{Driver, Reviewer};
 use crate::model::obligation::{Objection, Owed};
 use crate::model::pass::Pass;
 use crate::model::progress;
+use crate::model::test_id::TestId;
 use crate::model::trials::{Charge, Harm};
 use crate::store::runs::Run;
 use crate::syntax::text::{self, clip};
@@ -76,8 +77,9 @@ fn pins_new_behaviour(pass: &Pass) -> bool {
     let charges = trials.charges();
     let is_pinned = |charge: &Charge| {
         let mut rewritten = charge.edits.iter().filter(|edit| edit.after.is_some());
-        rewritten
-            .any(|edit| trials.shown.iter().any(|test| *test == charge.name || edit.is_of(test)))
+        rewritten.any(|edit| {
+            trials.shown.iter().any(|test| *test == charge.name || edit.is_of(&TestId::of(test)))
+        })
     };
     let is_rewrite = |finding: &Finding| match &finding.detail {
         Detail::Tried { harm: Harm::Overruled, names, .. } => {

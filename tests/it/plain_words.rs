@@ -114,9 +114,9 @@ fn a_runner_that_dies_before_any_test_is_not_green_under_a_ratchet() {
     sandbox.write("Makefile", "test:\n\tpytest --no-such-option\n");
     let arm = ["arm", "--check", "make test", "--set", "ratchet=true", "--request", "Add mul"];
     let session = sandbox.session("s1");
-    session.run(&arm).ok().says("the baseline is unproven: the runner ends before any test");
+    session.run(&arm).ok().says("the baseline is broken: no test ran");
     sandbox.edit(PYTEST.fix);
-    session.stop().blocks("unproven");
+    session.stop().blocks("no test ran");
 }
 
 #[test]
