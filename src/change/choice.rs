@@ -7,6 +7,8 @@ use super::file::{Change, NEW, OLD};
 use super::roles::{self, Role};
 use super::suite::pairing::TestCode;
 use super::words::{extension, file_name, folder, listed, matches, stem};
+use crate::model::mix::{Blob, Mix};
+use crate::model::test_id::{self, TestId};
 use crate::syntax::source::{Effects, Item, Kind, Outline, language};
 
 /// The files that say which packages are installed, where a copy shares those with the project.
@@ -90,6 +92,24 @@ impl Diff<'_> {
             path != change.path && language(path).is_some() && self.scope.role(path) == Role::Test
         };
         self.base.texts(is_other_test).iter().any(|(_, text)| text.contains(stem(&change.path)))
+    }
+
+    /// The present tree with nothing in the files that hold these tests. They stay, since a recipe
+    /// may name them. `None` unless each is found.
+    pub fn without_files_of(&self, tests: &[String]) -> Option<Mix> {
+        let files = self.base.texts(|path| self.scope.role(path) == Role::Test);
+        let mut mix = Mix::new();
+        for test in tests.iter().map(|test| TestId::of(test)) {
+            let mut holders: Vec<_> = files.iter().filter(|(path, _)| test.is_in(path)).collect();
+            if holders.is_empty() {
+                holders.extend(files.iter().filter(|(_, text)| test_id::has_word(text, test.name)));
+            }
+            // Were several files emptied for one name, the tests of the others would stay unseen.
+            let [(path, _)] = holders[..] else { return None };
+            let mode = self.base.entries[*path].mode;
+            mix.insert((*path).to_owned(), Some(Blob { mode, bytes: Vec::new() }));
+        }
+        (!mix.is_empty()).then_some(mix)
     }
 
     /// A changed file whose effect no mix takes back: a migration, which may have been applied to

@@ -5,6 +5,7 @@
 
 use serde_json::{Value, json};
 
+use crate::model::edit::Edit;
 use crate::model::journal::Entry;
 
 pub fn entry(line: &[u8]) -> serde_json::Result<Entry> {
@@ -29,6 +30,9 @@ pub fn entry(line: &[u8]) -> serde_json::Result<Entry> {
     }
     if old["event"] == "pass" && old.get("obligations").is_none() {
         entry["obligations"] = obligations(&old).into();
+        if old["trials"].is_object() {
+            entry["trials"]["looser"] = looser(&old["trials"]).into();
+        }
     }
     if let Some(findings) = entry.get_mut("findings").and_then(Value::as_array_mut) {
         for finding in findings.iter_mut().filter_map(Value::as_object_mut) {
@@ -36,6 +40,16 @@ pub fn entry(line: &[u8]) -> serde_json::Result<Entry> {
         }
     }
     serde_json::from_value(entry)
+}
+
+/// Which tests had passed on the old code was not stored. Two gaps say that all of them did.
+fn looser(trials: &Value) -> Vec<String> {
+    if !matches!(trials["gap"].as_str(), Some("no-code" | "passes-without")) {
+        return Vec::new();
+    }
+    let edits: Vec<Edit> = serde_json::from_value(trials["edits"].clone()).unwrap_or_default();
+    let changed = edits.iter().filter(|edit| edit.is_to_old_test() && edit.writes_test());
+    changed.map(Edit::label).collect()
 }
 
 fn obligations(pass: &Value) -> Vec<Value> {

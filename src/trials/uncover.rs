@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::bench::Bench;
 use super::steered::Selection;
+use crate::model::inference::lab::Inconclusive;
 use crate::model::inference::ratchet;
 use crate::model::mix::Mix;
 use crate::model::pass::CheckResult;
@@ -36,35 +37,53 @@ pub fn red_ratchets(bench: &mut Bench) -> Result<Vec<CheckResult>> {
         } else {
             None
         };
-        match uncovered.filter(|uncovered| uncovered.reading.is_reported) {
-            Some(uncovered) => {
-                steered.push(now.name.clone());
-                red.extend(compare_with_base(bench, &selection, now, &uncovered)?);
-            }
-            None => red.extend(ratchet::unsteered(now)?),
+        if let Some(uncovered) = uncovered.filter(|uncovered| uncovered.reading.is_reported) {
+            steered.push(now.name.clone());
+            red.extend(compare_with_base(bench, &selection, &Mix::new(), now, &uncovered)?);
+        } else if !now.reading.runs_tests {
+            red.push(ratchet::broken(now));
+        } else if !ratchet::is_whole_by_its_word(&now.reading) {
+            red.extend(without_red_files(bench, &selection, now)?);
         }
     }
     bench.steer_whole(steered);
     Ok(red)
 }
 
+/// For a runner that takes no orders, the red tests are switched off by emptying their files.
+fn without_red_files(
+    bench: &mut Bench,
+    selection: &Selection,
+    now: &CheckResult,
+) -> Result<Option<CheckResult>> {
+    // If the runner has stopped inside such a file, the rest of that file would never be seen.
+    ensure!(!now.reading.partial, Inconclusive::MayHideTests);
+    let emptied = bench.subject.diff.without_files_of(&selection.without);
+    let emptied = emptied.ok_or(Inconclusive::MayHideTests)?;
+    let uncovered = bench.run_one("uncovered", &emptied, selection)?;
+    compare_with_base(bench, selection, &emptied, now, &uncovered)
+}
+
+/// `uncovered` is the result of the check under `selection`, on the mix `emptied`.
 fn compare_with_base(
     bench: &mut Bench,
     selection: &Selection,
+    emptied: &Mix,
     now: &CheckResult,
     uncovered: &CheckResult,
 ) -> Result<Option<CheckResult>> {
     if ratchet::is_green(uncovered) {
         return Ok(None);
     }
-    let Some(mix) = bench.subject.diff.base() else { return Ok(None) };
+    let Some(mut mix) = bench.subject.diff.base() else { return Ok(None) };
+    mix.extend(emptied.clone());
     let base = bench.run_one("uncovered-base", &mix, selection)?;
     let mut names = ratchet::newly_failing(uncovered, &base);
     // A test that has passed in the project itself only lacks something in the copy.
     let passing: HashSet<_> = now.reading.passing.iter().collect();
     names.retain(|name| !passing.contains(name));
     if !names.is_empty() {
-        let again = bench.run_one("uncovered", &Mix::new(), selection)?;
+        let again = bench.run_one("uncovered", emptied, selection)?;
         let failing: HashSet<_> = again.reading.failing.iter().collect();
         names.retain(|name| failing.contains(name));
     }

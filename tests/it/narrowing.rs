@@ -209,3 +209,19 @@ fn a_test_is_called_looser_only_if_it_has_passed_on_the_old_code() {
         assert_eq!(session.is("needs-review", 1).summary().contains("looser"), is_looser);
     }
 }
+
+#[test]
+fn an_old_red_test_hides_no_regression_from_a_runner_that_takes_no_orders() {
+    let sandbox = Sandbox::new();
+    let tap = "#!/bin/sh\necho 1..1; sh $1 && echo ok 1 - $1 || { echo not ok 1 - $1; exit 1; }\n";
+    sandbox.write("one", tap);
+    sandbox.write("Makefile", "test:\n\t@for t in tests/*; do ./one $$t || exit; done\n");
+    sandbox.edit("a false tests/old.sh; a 'grep -q 5 price' tests/price.sh; a 5 price");
+    sandbox.commit();
+    let session = sandbox.armed("make test", &["ratchet=true"]);
+    sandbox.write("price", "6");
+    session.stop().blocks("tests/price.sh");
+    sandbox.write("price", "5 euros");
+    session.stop().allows();
+    session.is("passed", 2);
+}

@@ -78,7 +78,10 @@ fn sleep_is_held_off_while_agents_work_or_up_says_that_it_cannot_be() {
 #[test]
 fn the_morning_leads_with_what_needs_a_person() {
     let fleet = Fleet::new();
-    fleet.repo("api", &["A | seq 3 > a; touch server.log | `test -f a`"]);
+    fleet.repo(
+        "api",
+        &["A | seq 3 > a; echo server.log > .gitignore; touch server.log | `test -f a`"],
+    );
     fleet.repo("web", &["A | touch a | `test -f a`", "B | loophook block Which? | `test -f b`"]);
     let agent = fleet.read(fleet.bin.join("agent")).replace("Done.", r"Done.\nDECISION: use UTC");
     fleet.write(fleet.bin.join("agent"), agent);
@@ -91,7 +94,7 @@ fn the_morning_leads_with_what_needs_a_person() {
     assert_eq!(
         ["diffstat", "decisions", "left_out", "cost"].map(|key| &task[key]),
         [
-            &json!({"files": 1, "added": 3, "removed": 0}),
+            &json!({"files": 2, "added": 4, "removed": 0}),
             &json!(["use UTC"]),
             &json!(["server.log"]),
             &json!(null)

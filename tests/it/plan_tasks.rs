@@ -232,7 +232,7 @@ fn with_pytest(task: &str, import: &str) -> Fleet {
 #[test]
 #[ignore = "needs pytest"]
 fn tests_that_do_not_load_prove_no_task() {
-    with_pytest("sed -i s/+/-/ calc.py", "mul").dispatch("A").exits(1).says("do not load");
+    with_pytest("sed -i s/+/-/ calc.py", "mul").dispatch("A").exits(1).says("no test ran");
     with_pytest("echo 'mul = 1' >> calc.py", "mul").dispatch("A").ok();
 }
 

@@ -103,7 +103,7 @@ pub fn weigh(
         build_error,
         unloaded: Vec::new(),
         is_reported: false,
-        is_lone_run: is_lone_run(command),
+        is_lone_run: is_lone_run(command) || command.only_filters(),
         partial,
         selects_tests: runs_tests && selection::is_by_change(output, command),
         excerpt: match detail.trim() {

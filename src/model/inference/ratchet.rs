@@ -23,23 +23,17 @@ pub fn may_hide_tests(check: &CheckResult, is_suite: bool) -> bool {
 }
 
 /// Whether the check is one call of one runner, which does not say that it stopped early.
-fn is_whole_by_its_word(reading: &Reading) -> bool {
+pub fn is_whole_by_its_word(reading: &Reading) -> bool {
     reading.is_lone_run && !reading.partial && !reading.build_error
 }
 
-/// What becomes of a check whose runner takes no orders: `None` if it stays green.
-pub fn unsteered(check: &CheckResult) -> Result<Option<CheckResult>, Inconclusive> {
-    if is_whole_by_its_word(&check.reading) {
-        return Ok(None);
-    }
-    if check.reading.runs_tests {
-        return Err(Inconclusive::MayHideTests);
-    }
+/// A check that has shown no test, and in which no runner could be asked for any.
+pub fn broken(check: &CheckResult) -> CheckResult {
     let mut broken = check.clone();
     broken.reading.outcome = Outcome::Broken;
     broken.reading.why =
         "the check fails as it did at the start, and shows no test that ran".into();
-    Ok(Some(broken))
+    broken
 }
 
 /// Whether the run without the old failures is green, so that the base need not be asked.

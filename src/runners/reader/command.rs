@@ -117,6 +117,11 @@ impl CheckLine {
         self.workers.iter().cloned().chain(inner).filter(|worker| !runs_scripts(worker)).count() > 1
     }
 
+    /// It starts no program of its own, and only prints or searches what is there already.
+    pub fn only_filters(&self) -> bool {
+        self.workers.is_empty()
+    }
+
     /// It runs a recipe or a shell script, whose steps we cannot see.
     pub fn runs_a_script(&self) -> bool {
         !self.complete
