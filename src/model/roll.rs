@@ -91,7 +91,8 @@ impl Reading {
 /// The names with no partner: by the full name first, then as if the test had moved.
 fn absent<'a>(mut names: Vec<&'a str>, mut present: Vec<&str>) -> Vec<&'a str> {
     // Generated cases may hold an address, a time or a path, so the last form leaves them out.
-    let forms: [fn(&str) -> (&str, &str); 3] = [
+    type Form = fn(&str) -> (&str, &str);
+    let forms: [Form; 3] = [
         |printed| (printed, ""),
         |printed| (TestId::of(printed).name, TestId::of(printed).case),
         |printed| (TestId::of(printed).name, ""),
