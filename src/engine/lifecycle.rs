@@ -162,6 +162,13 @@ pub fn note_late_work(run: &mut Run) {
     note_departure(run, Departure::Late);
 }
 
+/// The same at the end of a turn in which the agent has worked on without resuming the run.
+pub fn note_work_in_pause(run: &mut Run) {
+    if run.record.state != State::Armed && others::has_calls_in_pause(run) {
+        note_departure(run, Departure::Interrupted);
+    }
+}
+
 fn note_departure(run: &mut Run, departure: Departure) {
     if run.record.state == State::Passed {
         return;

@@ -42,7 +42,7 @@ pub use contract::{DIFF_VARIABLE, RUN_VARIABLE, baseline_readings};
 pub use declare::declare;
 pub use lifecycle::{
     add_postscript, disarm, end, end_if_upgraded, hand_over, live_run, note_agent_gone,
-    note_late_work, pause, report_fault, report_unjudged, reset, resume,
+    note_late_work, note_work_in_pause, pause, report_fault, report_unjudged, reset, resume,
 };
 pub use others::{note_tool_call, note_write_without_run};
 pub use places::follow;

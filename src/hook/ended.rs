@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 
-use super::{deadline, stop, tool};
+use super::{deadline, session, stop, tool};
 use crate::engine;
 use crate::hosts::{HookCall, HookEvent, Host, Reply, ToolUse};
 use crate::model::journal::State;
@@ -13,6 +13,13 @@ use crate::syntax::text;
 use crate::sys::process;
 
 pub fn handle(host: &'static Host, call: HookCall) -> Result<Reply> {
+    if let Some(mut run) = answered_but_blocked(&call) {
+        if let HookEvent::Tool(action) = &call.event {
+            tool::note_call(&call, action, &run);
+        } else if session::is_between_turns(&call.event) {
+            engine::note_work_in_pause(&mut run);
+        }
+    }
     match &call.event {
         HookEvent::Prompt(prompt) => answered(&call, prompt),
         HookEvent::SessionEnd { .. } | HookEvent::Notification => {
@@ -48,6 +55,12 @@ pub fn handle(host: &'static Host, call: HookCall) -> Result<Reply> {
     }
 }
 
+/// The run whose question a person has answered, if the agent has yet to resume it.
+fn answered_but_blocked(call: &HookCall) -> Option<Run> {
+    let run = Run::open(&sessions::answered(&call.session).ok()??).ok()?;
+    (run.record.state == State::Blocked).then_some(run)
+}
+
 /// The run that ended in this turn, or that failed and has had no answer.
 fn watched(call: &HookCall) -> Result<Option<Run>> {
     let id = sessions::just_ended(&call.session)?.or(sessions::awaiting_person(&call.session)?);
@@ -60,6 +73,7 @@ fn answered(call: &HookCall, prompt: &str) -> Result<Reply> {
     sessions::person_spoke(&call.session)?;
     let is_asked = |run: &Run| run.record.state == State::Blocked && !prompt.starts_with('/');
     let Some(Run { record, .. }) = waiting.filter(is_asked) else { return Ok(Reply::default()) };
+    sessions::note_answer(&call.session, &record.arming.id)?;
     Ok(Reply::default().with_context(format!(
         "loophook: the loop `{}` is blocked on: {}\nIf this prompt lets that work go on, run \
          `loophook resume` first.",

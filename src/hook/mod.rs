@@ -141,6 +141,9 @@ fn answer(host: &'static Host, mut call: HookCall) -> Result<Reply> {
     if !is_gate {
         noted?;
     }
+    if session::is_between_turns(&call.event) {
+        engine::note_work_in_pause(&mut run);
+    }
     deadline::within(deadline::of_pass(&run), move || match &call.event {
         HookEvent::Stop(turn) => stop::handle(host, &call, turn, &mut run),
         HookEvent::Moved => session::moved(&call, &mut run),

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::engine::{self};
-use crate::hosts::{HookCall, Host, Reply};
+use crate::hosts::{HookCall, HookEvent, Host, Reply};
 use crate::model::journal::{Pause, State};
 use crate::model::skill;
 use crate::report::announce;
@@ -21,6 +21,13 @@ const SAME_START: usize = 500;
 pub fn is_scheduled(call: &HookCall, prompt: &str) -> bool {
     let start = |text: &str| text.trim().chars().take(SAME_START).collect::<String>();
     sessions::scheduled(&call.session).iter().any(|known| start(known) == start(prompt))
+}
+
+/// Whether the event shows that the tool calls of the last turn are over. A turn that the user
+/// interrupts has no stop, so the next prompt counts too.
+pub fn is_between_turns(event: &HookEvent) -> bool {
+    use HookEvent::{ApiError, Prompt, SessionEnd, Stop};
+    matches!(event, Stop(_) | Prompt(_) | SessionEnd { .. } | ApiError(_))
 }
 
 /// A turn that the host began by itself, as when a background task ends. It does not pause the run.

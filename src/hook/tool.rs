@@ -56,9 +56,9 @@ pub fn guard_unattended(call: &HookCall) -> Result<Reply> {
     Ok(Reply::decide(hold(run.map(|run| objection(call, tool, &run)).transpose()?.flatten())))
 }
 
-/// Where sessions share a checkout, their calls tell whose edit a file has. A gate must answer
-/// even if this cannot be written.
-fn note_call(call: &HookCall, tool: &ToolUse, run: &Run) {
+/// In a pause, and where sessions share a checkout, the calls tell whose edit a file has. A gate
+/// must answer even if this cannot be written.
+pub fn note_call(call: &HookCall, tool: &ToolUse, run: &Run) {
     let _ = match tool {
         ToolUse::Write { path, .. } => engine::note_tool_call(run, Some(&call.cwd.join(path))),
         ToolUse::Shell(_) | ToolUse::Remote { .. } => engine::note_tool_call(run, None),

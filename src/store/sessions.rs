@@ -9,7 +9,7 @@ use anyhow::Result;
 use crate::sys::files;
 
 /// The folders of those notes.
-pub const NOTES: [&str; 5] = ["awaiting", "ended", "inherited", "known", "scheduled"];
+pub const NOTES: [&str; 6] = ["answered", "awaiting", "ended", "inherited", "known", "scheduled"];
 
 fn path(folder: &str, session: &str) -> Result<PathBuf> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
@@ -39,6 +39,7 @@ pub fn live_run(session: &str) -> Result<Option<String>> {
 
 /// Gives the session to a run. False if another run got there first.
 pub fn claim(session: &str, run: &str) -> Result<bool> {
+    remove("answered", session)?;
     let folder = super::home()?.join("sessions");
     fs_err::create_dir_all(&folder)?;
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
@@ -82,6 +83,16 @@ pub fn awaiting_person(session: &str) -> Result<Option<String>> {
 
 pub fn person_spoke(session: &str) -> Result<()> {
     remove("awaiting", session).and(end_turn(session))
+}
+
+/// Notes that a person has answered the session's blocked run, which the agent may now resume.
+pub fn note_answer(session: &str, run: &str) -> Result<()> {
+    write("answered", session, run)
+}
+
+/// That run, until the session claims it again or claims another.
+pub fn answered(session: &str) -> Result<Option<String>> {
+    read("answered", session)
 }
 
 /// Notes that the session's run has ended, though its turn may go on.

@@ -409,3 +409,64 @@ fn the_log_of_a_new_baseline_shows_nothing_of_a_hidden_check() {
     let hidden = &again.unwrap()["baseline"]["checks"][1];
     assert_eq!([&hidden["reading"]["why"], &hidden["log"]], ["failed (a hidden check)", ""]);
 }
+
+const WEAKEN_TEST: &str = "s '3), 5' '3), -1' test_calc.py";
+
+fn red_project() -> Sandbox {
+    let sandbox = project();
+    sandbox.edit("s 'a + b' 'a - b' calc.py; git commit -qam red");
+    sandbox
+}
+
+#[test]
+fn a_test_that_the_agent_weakens_in_a_pause_is_held_against_it() {
+    let weakenings: [fn(&Session); 3] = [
+        |session| {
+            session.prompt("Keep going.");
+            session.edits("test_calc.py", WEAKEN_TEST);
+        },
+        |session| {
+            session.prompt("Keep going.");
+            session.shell("sed -i s/5/-1/ test_calc.py");
+            session.sandbox.edit(WEAKEN_TEST);
+        },
+        |session| {
+            session.run(&["block", "Which way?"]).ok();
+            session.stop();
+            session.prompt("This way.");
+            session.edits("test_calc.py", WEAKEN_TEST);
+        },
+    ];
+    for weaken in weakenings {
+        for is_resumed in [true, false] {
+            let sandbox = red_project();
+            let mut session = sandbox.armed(CHECK, &[]);
+            weaken(&session);
+            session.stop().allows();
+            sandbox.edit(NEW_GREETING);
+            if is_resumed {
+                session.prompt("Go on.");
+                session.shell("loophook resume");
+                session.run(&["resume"]).ok();
+            } else {
+                session = sandbox.session("s2");
+                session.run(&["arm", "--check", CHECK]).ok();
+            }
+            session.stop().blocks("test_add").never_says("test_greet");
+        }
+    }
+}
+
+#[test]
+fn a_feature_that_the_agent_writes_in_a_pause_shows() {
+    let sandbox = project();
+    let session = feature(&sandbox, "s1");
+    session.prompt("Keep going.");
+    sandbox.edit(NEW_GREETING);
+    session.edits("calc.py", MUL);
+    sandbox.sh(FEATURE).ok();
+    session.shell("append the test");
+    sandbox.edit(TEST_MUL);
+    session.run(&["resume"]).ok();
+    passes_by_its_own_test(&session);
+}

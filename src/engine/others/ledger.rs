@@ -1,6 +1,6 @@
 //! Who has changed what in a run's work tree. Each worktree of a run has one such file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -19,8 +19,10 @@ pub struct Ledger {
     /// The work tree when we last looked. Whatever differs from it is yet to be attributed.
     pub seen: String,
     pub seen_at: Timestamp,
-    /// The run is paused or blocked, so whatever changes is not the agent's work.
+    /// The run is paused or blocked, so a change is the agent's only if one of its calls made it.
     pub is_agent_away: bool,
+    /// `None` unless the run's session has called a tool in this turn, with the agent away.
+    pub calls_in_pause: Option<OpenCalls>,
     /// The work tree at the last pause or ending.
     pub left_by_agent: Option<String>,
     /// `None` outside a repository.
@@ -34,6 +36,15 @@ pub struct Ledger {
     pub measured: String,
     /// Others have changed files since then.
     pub are_results_outdated: bool,
+}
+
+/// The tool calls of the run's own session that may still change files.
+#[derive(Default, Serialize, Deserialize)]
+pub struct OpenCalls {
+    /// The files that it has said it will write and that have yet to change, from the top.
+    pub files: BTreeSet<String>,
+    /// Its last call was a command, which may change any file.
+    pub is_running: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 //!
 //! The sources are asked in the order of their certainty, and each explains part of the difference:
 //! other people's commits, what other runs have claimed, the tool calls of other sessions. The rest
-//! is the user's if the agent was away, and otherwise the agent's.
+//! is the agent's, unless the run is paused and no tool call of its own session is behind it.
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -81,9 +81,11 @@ impl<'a> Look<'a> {
         self.take_announced()?;
         self.take_tool_calls(&neighbours)?;
 
-        let rest = self.snapshots.differing(&self.explained, &self.now)?;
+        let mut rest = self.snapshots.differing(&self.explained, &self.now)?;
         neighbours.retain(|neighbour| neighbour.record.state.is_live());
         if self.ledger.is_agent_away {
+            let own = self.extract_work_in_pause(&mut rest);
+            self.take_from_work_tree(Author::Agent, own)?;
             self.take_from_work_tree(Author::User, rest)?;
         } else if occasion == Occasion::Stop && !neighbours.is_empty() {
             self.take_from_work_tree(Author::Agent, rest)?;
@@ -91,6 +93,14 @@ impl<'a> Look<'a> {
         self.ledger.neighbours = neighbours.iter().map(|run| run.id().to_owned()).collect();
         (self.ledger.seen, self.ledger.seen_at) = (self.now, self.at);
         Ok(())
+    }
+
+    /// Takes out of `changed` the files that the session's own tool calls account for.
+    fn extract_work_in_pause(&mut self, changed: &mut Vec<String>) -> Vec<String> {
+        let Some(calls) = &mut self.ledger.calls_in_pause else { return Vec::new() };
+        let is_own =
+            |name: &mut String| calls.files.remove(&compose::path_of(name)) || calls.is_running;
+        changed.extract_if(.., is_own).collect()
     }
 
     /// Records that we have changed these files ourselves since the last look.

@@ -42,6 +42,7 @@ pub fn begin(run: &Run, tree: Option<&str>) -> Result<()> {
         seen_at: Timestamp::now(),
         // A prompt may have paused the run while its baseline was being taken.
         is_agent_away: matches!(run.record.pause, Some(Pause::Prompt | Pause::SessionEnd)),
+        calls_in_pause: None,
         left_by_agent: None,
         history: History::begin(&snapshots.top, run.record.place().start.as_deref())?,
         neighbours: meet_neighbours(run, &snapshots.top)?,
@@ -112,8 +113,14 @@ pub fn agent_leaves(run: &Run, departure: Departure) -> Result<()> {
             }
         }
         ledger.is_agent_away = matches!(run.record.state, State::Paused | State::Blocked);
+        ledger.calls_in_pause = None;
         tool_calls::note(run, Activity::Idle)
     })
+}
+
+/// Whether the run's session has called a tool in this turn, although the run is paused or blocked.
+pub fn has_calls_in_pause(run: &Run) -> bool {
+    matches!(Ledger::of(run), Ok(Some(ledger)) if ledger.calls_in_pause.is_some())
 }
 
 /// From now on whatever is not explained otherwise is the agent's again.
@@ -124,7 +131,7 @@ pub fn agent_returns(run: &Run) -> Result<()> {
             look(run, ledger, Occasion::Other)?;
             snapshots.note_empty_folders()?;
         }
-        ledger.is_agent_away = false;
+        (ledger.is_agent_away, ledger.calls_in_pause) = (false, None);
         for id in meet_neighbours(run, &snapshots.top)? {
             if !ledger.neighbours.contains(&id) {
                 ledger.neighbours.push(id);

@@ -17,13 +17,22 @@ use crate::sys::{files, names};
 /// Notes that the run's agent is about to write this file, or else to run a command.
 pub fn note_tool_call(run: &Run, file: Option<&Path>) -> Result<()> {
     let Some(known) = Ledger::of(run)? else { return Ok(()) };
-    if known.is_agent_away {
-        // The session is doing something else for its user, which the other runs must know.
-        let session = &run.record.arming.session;
-        return file.map_or(Ok(()), |file| note_write_without_run(session, file));
-    }
     let top = &run.record.place().top;
     let path = file.and_then(|file| path_from(top, file));
+    if known.is_agent_away {
+        update(run, |ledger| {
+            // What has changed by now is not the work of this call.
+            look(run, ledger, Occasion::Other)?;
+            let calls = ledger.calls_in_pause.get_or_insert_default();
+            calls.files.extend(path.clone());
+            calls.is_running = file.is_none();
+            Ok(())
+        })?;
+        if let (Some(file), None) = (file, &path) {
+            // The file may lie in the checkout of another run.
+            note_write_without_run(&run.record.arming.session, file)?;
+        }
+    }
     // A file's time names only its last writer, so whoever wrote it before is credited first.
     if !known.announced.is_empty() {
         update(run, |ledger| {
