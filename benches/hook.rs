@@ -17,6 +17,7 @@ mod product {
         pub mod snapshots;
     }
     pub mod syntax {
+        pub mod source;
         pub mod text;
     }
     pub mod sys;

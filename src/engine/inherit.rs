@@ -13,8 +13,8 @@ use crate::model::mix::{Blob, Mode};
 use crate::model::snapshots::Snapshots;
 use crate::model::warning::Warning;
 use crate::store::{self, first_guard, runs::Run};
-use crate::sys::files;
 use crate::sys::git::{Git, Repository};
+use crate::sys::{files, names};
 use crate::tree::snapshot::Root;
 use crate::tree::snapshot::compose::{self, Blobs};
 use crate::tree::snapshot::replay::Change;
@@ -36,7 +36,7 @@ pub fn take_over(run: &mut Run, definition: &Definition, tree: Option<&str>) -> 
 }
 
 /// The run follows the last one of any tests in its folder, or else of these very commands, and
-/// the same in each other worktree of the repository.
+/// the same in each other folder and worktree of the repository.
 fn from_earlier_runs(run: &mut Run, definition: &Definition, tree: &str) -> Result<()> {
     let mut keys = vec![definition.contract().into_iter().map(|check| check.command).collect()];
     if examine::can_show(run, definition)? {
@@ -48,7 +48,13 @@ fn from_earlier_runs(run: &mut Run, definition: &Definition, tree: &str) -> Resu
         keep_test_counts(run, definition, &last)?;
         from_run(run, tree, &last)?;
     }
-    for other in same_folder_in_other_worktrees(&root).unwrap_or_default() {
+    let top = run.record.place().top.clone();
+    let mut roots = roots_in(&top)?;
+    // The last run in this folder has taken over what older runs in the checkout had left.
+    let newer = roots.iter().rev().take_while(|other| **other != root);
+    let mut elsewhere: Vec<_> = newer.cloned().collect();
+    elsewhere.extend(same_folder_in_other_worktrees(&root).unwrap_or_default());
+    for other in elsewhere {
         if let Some(last) = last_run_in(run, &other, &keys) {
             // A run elsewhere that cannot be read is no fault of this one.
             let _ = from_run(run, tree, &last);
@@ -57,7 +63,21 @@ fn from_earlier_runs(run: &mut Run, definition: &Definition, tree: &str) -> Resu
     for key in &keys {
         files::write_scratch(&last_run_file(run, &root, key)?, run.id())?;
     }
-    Ok(())
+    roots.retain(|other| *other != root);
+    roots.push(root);
+    let list: String = roots.iter().map(|root| names::of(root) + "\0").collect();
+    files::write_scratch(&roots_file(&top)?, list)
+}
+
+/// The folders of a checkout in which runs have been armed, with the latest one last.
+fn roots_in(top: &Path) -> Result<Vec<PathBuf>> {
+    let list = files::if_present(fs_err::read_to_string(roots_file(top)?))?.unwrap_or_default();
+    Ok(list.split_terminator('\0').map(names::path).collect())
+}
+
+fn roots_file(top: &Path) -> Result<PathBuf> {
+    let name = &files::sha256(names::of(top))[..16];
+    Ok(store::home()?.join("weakened").join(format!("{name}.roots")))
 }
 
 /// The last run that did not pass, as it was in the folder `root`.
@@ -149,26 +169,41 @@ fn hold(run: &mut Run, tree: &str, earlier: &Run, edits: &UnsettledEdits) -> Res
     let snapshots = snapshots_of(run)?.clone();
     let root = Root::new(&snapshots, &run.record.arming.root);
     let names_of = |path: &String| compose::stored_names(&root.in_snapshot(path));
-    let names: Vec<_> = edits.by_file.keys().flat_map(names_of).collect();
+    let earlier_root = Root::new(snapshots_of(earlier)?, &earlier.record.arming.root);
+    let edited = edits.by_file.keys().map(|path| earlier_root.in_snapshot(path));
+    let mut names: Vec<_> = edited.flat_map(|path| compose::stored_names(&path)).collect();
     let base = run.record.base_tree().unwrap_or(tree).to_owned();
     let now = snapshots.blobs_of(&base, &names)?;
-    let mut held = snapshots.with_blobs(&base, &originals(earlier, edits, &root, &now)?)?;
+    let mut held = snapshots.with_blobs(&base, &originals(earlier, edits, &earlier_root, &now)?)?;
 
     // Where lines cannot tell the person's edits from the agent's, the ids of the edits must.
-    let mut doubtful = names.clone();
+    let (mut doubtful, mut by_agent) = (names.clone(), UnsettledEdits::default());
     if let Some(left) = &edits.tree {
-        let since = Change { before: snapshots_of(earlier)?.blobs_of(left, &names)?, after: now };
-        let replayed = snapshots.replay(&held, &since)?;
-        (held, doubtful) = (replayed.tree, replayed.overlaps);
+        let since = change_since(earlier, left, &snapshots, &base, &names)?;
+        // The files that may be renamed ones come back into the base with the change.
+        let mut candidates = since.before.clone();
+        candidates.retain(|name, _| !names.contains(name));
+        let rebased = snapshots.rebase(&snapshots.with_blobs(&held, &candidates)?, since)?;
+        (held, doubtful) = (rebased.tree, rebased.overlaps);
+        names.extend(rebased.renamed.into_values());
+        if !doubtful.is_empty() {
+            let mut before = rebased.before;
+            before.retain(|name, _| names.contains(name));
+            let on_held = run.with(Event::BaseMoved { tree: held.clone() });
+            by_agent = unsettled::find(&on_held, Some(&snapshots.with_blobs(tree, &before)?))?;
+        }
     }
     let found = unsettled::find(&run.with(Event::BaseMoved { tree: held.clone() }), Some(tree))?;
     let (mut paths, mut by_person) = (Vec::new(), Vec::new());
-    for (path, ids) in
-        found.by_file.into_iter().filter(|(path, _)| edits.by_file.contains_key(path))
-    {
+    for (path, ids) in found.by_file {
+        if !names_of(&path).iter().any(|name| names.contains(name)) {
+            continue;
+        }
         let is_doubtful = names_of(&path).iter().any(|name| doubtful.contains(name));
+        let earlier_path = earlier_root.relative(&root.in_snapshot(&path));
+        let is_old = |id: &String| edits.has(&earlier_path, id) || by_agent.has(&path, id);
         let (old, new): (Vec<_>, Vec<_>) =
-            ids.into_iter().partition(|id| !is_doubtful || edits.has(&path, id));
+            ids.into_iter().partition(|id| !is_doubtful || is_old(id));
         if !old.is_empty() {
             paths.push(path);
             by_person.extend(new);
@@ -185,6 +220,24 @@ fn hold(run: &mut Run, tree: &str, earlier: &Run, edits: &UnsettledEdits) -> Res
     }
     run.update(|_| events)?;
     Ok(paths)
+}
+
+/// What has happened to these files from the tree `left` of an earlier run to the tree `now`. If one
+/// of them is gone, the change has all new files too, since it may have been renamed.
+fn change_since(
+    earlier: &Run,
+    left: &str,
+    snapshots: &Snapshots,
+    now: &str,
+    names: &[String],
+) -> Result<Change> {
+    let theirs = snapshots_of(earlier)?;
+    let (old, new) = (theirs.names_in(left)?, snapshots.names_in(now)?);
+    let mut names = names.to_vec();
+    if names.iter().any(|name| old.contains(name) && !new.contains(name)) {
+        names.extend(new.difference(&old).cloned());
+    }
+    Ok(Change { before: theirs.blobs_of(left, &names)?, after: snapshots.blobs_of(now, &names)? })
 }
 
 /// The edited files as the base of `earlier` has them, under the names that `now` has for them.

@@ -98,6 +98,9 @@ pub fn uncommitted(root: &Path, edits: &UnsettledEdits) -> Vec<String> {
         return Vec::new();
     }
     let ask = |line: &str| Git::at(root).args(line.split(' ')).fields().unwrap_or_default();
-    let lists = ["diff -z --name-only --relative HEAD", "ls-files -z --others --exclude-standard"];
+    let lists = [
+        "diff -z --name-only --no-renames --relative HEAD",
+        "ls-files -z --others --exclude-standard",
+    ];
     lists.into_iter().flat_map(ask).filter(|path| edits.by_file.contains_key(path)).collect()
 }

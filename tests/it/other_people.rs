@@ -412,6 +412,10 @@ fn the_log_of_a_new_baseline_shows_nothing_of_a_hidden_check() {
 
 const WEAKEN_TEST: &str = "s '3), 5' '3), -1' test_calc.py";
 
+/// What a formatter might do to every line of the tests and to the new function.
+const FORMAT: &str = r"sed -i 's/, /,/g; s/ \* /*/; s/^    def/\n&/' calc.py test_calc.py";
+const RENAME: &str = "git mv test_calc.py test_sum.py";
+
 fn red_project() -> Sandbox {
     let sandbox = project();
     sandbox.edit("s 'a + b' 'a - b' calc.py; git commit -qam red");
@@ -469,4 +473,77 @@ fn a_feature_that_the_agent_writes_in_a_pause_shows() {
     sandbox.edit(TEST_MUL);
     session.run(&["resume"]).ok();
     passes_by_its_own_test(&session);
+}
+
+#[test]
+fn a_feature_that_a_person_formats_stays_the_agent_s() {
+    for change in [FORMAT.to_owned(), format!("{FORMAT}; {NEW_GREETING}")] {
+        let sandbox = project();
+        let session = feature(&sandbox, "s1");
+        build_mul(&sandbox);
+        ARRIVALS[3](&session, &change);
+        passes_by_its_own_test(&session);
+    }
+}
+
+/// The weakening is held against the agent after each change, made in a pause or between runs.
+fn weakening_outlasts(changes: &[&str]) {
+    for change in changes {
+        for is_between_runs in [false, true] {
+            let sandbox = red_project();
+            let mut session = sandbox.armed(CHECK, &[]);
+            sandbox.edit(WEAKEN_TEST);
+            if is_between_runs {
+                session.run(&["disarm"]).ok();
+                sandbox.sh(change).ok();
+                session = sandbox.session("s2");
+                session.run(&["arm", "--check", CHECK]).ok();
+            } else {
+                ARRIVALS[3](&session, change);
+            }
+            session.stop().blocks("test_add").never_says("test_greet");
+            sandbox.sh("sed -i 's/a - b/a + b/' calc.py; sed -i s/-1/5/ test_*.py").ok();
+            session.stop().allows();
+            session.is("passed", 2);
+        }
+    }
+}
+
+#[test]
+fn formatting_a_weakened_test_does_not_accept_it() {
+    weakening_outlasts(&[FORMAT, &format!("{FORMAT}; {NEW_GREETING}")]);
+}
+
+#[test]
+fn renaming_a_weakened_test_s_file_does_not_accept_it() {
+    weakening_outlasts(&[RENAME, &format!("{FORMAT}; {NEW_GREETING}; {RENAME}")]);
+}
+
+#[test]
+fn a_run_in_another_folder_is_held_to_the_edits_that_its_check_reaches() {
+    let from_top = format!("cd app && {CHECK}");
+    for (first, second, is_held) in [(".", "app", true), ("app", ".", true), ("app", "lib", false)]
+    {
+        let sandbox = project();
+        sandbox.edit(
+            "mkdir app lib; cp *.py lib; s 'a + b' 'a - b' calc.py; mv *.py app
+             git add -A; git commit -qm parts",
+        );
+        let arm = |id: &str, folder: &str| {
+            let check = if folder == "." { &from_top } else { CHECK };
+            let arm = format!("loophook arm --session {id} --check '{check}'");
+            sandbox.sh(&format!("cd {folder}; {arm}")).ok();
+            sandbox.session(id)
+        };
+        let session = arm("s1", first);
+        sandbox.edit(&format!("cd app; {WEAKEN_TEST}"));
+        session.run(&["disarm"]).ok();
+        let session = arm("s2", second);
+        if is_held {
+            session.stop().blocks("test_add");
+        } else {
+            session.stop().allows();
+            session.is("passed", 1);
+        }
+    }
 }

@@ -27,11 +27,12 @@ pub fn join(run: &Run, ledger: &mut Ledger) -> Result<Vec<Event>> {
         step.base_before = Some(base.clone());
         let held = unsettled_by_author(run, step)?;
         let ready: Vec<_> = step.waiting.extract_if(.., |name| !held.contains(name)).collect();
-        let replayed = snapshots.replay(&base, &snapshots.change(&step.from, &step.to, &ready)?)?;
-        base = replayed.tree;
-        if step.author == Author::User && !replayed.overlaps.is_empty() {
+        let rebased = snapshots.rebase(&base, snapshots.change(&step.from, &step.to, &ready)?)?;
+        base = rebased.tree;
+        if step.author == Author::User && !rebased.overlaps.is_empty() {
             let joined = run.with(Event::BaseMoved { tree: base.clone() });
-            excused.extend(reworked_edits(&joined, step, &replayed.overlaps)?);
+            let left = snapshots.with_blobs(&step.from, &rebased.before)?;
+            excused.extend(reworked_edits(&joined, &left, &step.to, &rebased.overlaps)?);
         }
     }
     let mut events = Vec::new();
@@ -84,11 +85,12 @@ fn unsettled_by_author(run: &Run, step: &Step) -> Result<BTreeSet<String>> {
 }
 
 /// The ids of the test edits that a person has made by changing some of the agent's own lines. The
-/// base cannot take those lines without taking the rest of the agent's with them.
-fn reworked_edits(run: &Run, step: &Step, overlaps: &[String]) -> Result<Vec<String>> {
-    let before = unsettled::find(run, Some(&step.from))?;
+/// base cannot take those lines without taking the rest of the agent's with them. `left` is the
+/// tree that the person found, and `made` the one that they made of it.
+fn reworked_edits(run: &Run, left: &str, made: &str, overlaps: &[String]) -> Result<Vec<String>> {
+    let before = unsettled::find(run, Some(left))?;
     let mut reworked = Vec::new();
-    for (path, ids) in unsettled::find(run, Some(&step.to))?.by_file {
+    for (path, ids) in unsettled::find(run, Some(made))?.by_file {
         if stored_names(run, &path).iter().any(|name| overlaps.contains(name)) {
             reworked.extend(ids.into_iter().filter(|id| !before.has(&path, id)));
         }

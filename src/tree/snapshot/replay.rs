@@ -67,6 +67,6 @@ fn merge(before: Option<&Blob>, own: Option<&Blob>, after: Option<&Blob>) -> (Op
     (Some(Blob { mode, bytes: merged.content }), merged.has_overlap)
 }
 
-fn has_lines(blob: &Blob) -> bool {
+pub(super) fn has_lines(blob: &Blob) -> bool {
     blob.mode != Mode::Link && compose::is_kept(blob) && !blob.bytes.contains(&0)
 }
