@@ -299,6 +299,7 @@ impl<'a> Bench<'a> {
             none => none.insert(ConfinedCopy::new(definition, setting)?.context(Cancelled)?),
         };
         copy.lay(mix)?;
+        copy.has_present_code = name == Trial::OldTests.as_str();
         let is_late = || Instant::now() > self.ends;
         let setting = Setting { cancelled: &|| is_late() || (setting.cancelled)(), ..**setting };
         let started = Instant::now();

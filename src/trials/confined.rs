@@ -34,6 +34,8 @@ pub struct ConfinedCopy {
     env: Vec<(String, OsString)>,
     /// The copy has been changed from the present tree, by a mix or by a command.
     is_altered: bool,
+    /// The mix that lies in the copy has changed nothing but tests and their harness.
+    pub has_present_code: bool,
     /// The tests that have run on other files since they last ran on the present tree.
     owed: Owed,
     /// What the confinement has set, for the runners' hooks to add to.
@@ -45,6 +47,8 @@ pub struct ConfinedCopy {
 #[derive(PartialEq)]
 enum Owed {
     Nothing,
+    /// Only the tests have been taken back, so any run of the present tree will do.
+    Any,
     Only(Selection),
     Everything,
 }
@@ -80,6 +84,7 @@ impl ConfinedCopy {
             workspace,
             env,
             is_altered: false,
+            has_present_code: false,
             owed: Owed::Nothing,
             variables,
             steering: None,
@@ -101,7 +106,9 @@ impl ConfinedCopy {
         baseline: Option<&Readings>,
     ) -> Result<Option<Vec<Checked>>> {
         if self.is_altered {
-            self.owed = Owed::Everything;
+            let is_first = matches!(self.owed, Owed::Nothing | Owed::Any);
+            self.owed =
+                if is_first && self.has_present_code { Owed::Any } else { Owed::Everything };
         }
         let checked = self.run_with(&self.env, contract, setting, baseline)?;
         if !self.is_altered && checked.is_some() {
@@ -120,7 +127,7 @@ impl ConfinedCopy {
     ) -> Result<Option<Vec<Checked>>> {
         let own = Owed::Only(selection.clone());
         if self.is_altered && self.owed != own {
-            let is_first = self.owed == Owed::Nothing;
+            let is_first = matches!(self.owed, Owed::Nothing | Owed::Any);
             self.owed = if is_first { Owed::Only(selection.clone()) } else { Owed::Everything };
         }
         let mut all = Vec::new();
@@ -141,7 +148,7 @@ impl ConfinedCopy {
             }
             all.push(checked);
         }
-        if !self.is_altered && self.owed == own {
+        if !self.is_altered && (self.owed == own || self.owed == Owed::Any) {
             self.owed = Owed::Nothing;
         }
         Ok(Some(all))
@@ -221,7 +228,7 @@ impl ConfinedCopy {
         match std::mem::replace(&mut self.owed, Owed::Nothing) {
             Owed::Nothing => return Ok(()),
             Owed::Only(selection) => self.env = self.give(&selection)?,
-            Owed::Everything => {}
+            Owed::Any | Owed::Everything => {}
         }
         self.lay(&Mix::new())?;
         let mut cancelled_at = None;
