@@ -1,5 +1,7 @@
 //! The one identity of a test, and the one way to tell whether two names mean the same test.
 
+use std::path::Path;
+
 use crate::syntax::text::listed;
 
 /// The extensions by which a part of a printed name is known to be a file.
@@ -59,7 +61,7 @@ impl<'a> TestId<'a> {
 
     /// Whether this is the test that the source file at `path` calls `name`.
     pub fn is(&self, path: &str, name: &str) -> bool {
-        if self.file.is_some() && !self.is_in(path) {
+        if self.file.is_some_and(|file| !self.is_in(path) && !is_built_from(file, path)) {
             return false;
         }
         has_word(self.printed, name)
@@ -91,6 +93,12 @@ fn start_of_case(text: &str) -> usize {
 fn is_source_file(text: &str) -> bool {
     let extension = text.rsplit_once('.').map_or("", |(_, extension)| extension);
     !text.contains([' ', ':']) && listed(SOURCES, extension)
+}
+
+/// True of `dist/a.test.js` and `src/a.test.ts`.
+fn is_built_from(file: &str, source: &str) -> bool {
+    let (file, source) = (Path::new(file), Path::new(source));
+    file.file_stem() == source.file_stem() && file.extension() != source.extension()
 }
 
 fn ends_with_path(path: &str, end: &str) -> bool {
@@ -138,6 +146,7 @@ mod tests {
         assert!(is("adds two", "calc › adds two"));
         assert!(is("adds two", "CalcTest#test_adds_two"));
         assert!(is("adds %i and %i", "calc › adds 2 and 3"));
+        assert!(TestId::of("dist/a.test.js > adds").is("src/a.test.ts", "adds"));
         assert!(!is("test_add", "t/a.py::test_add_more"));
         assert!(!is("test_add", "t/data.py::test_add"));
     }

@@ -6,11 +6,13 @@ use anyhow::{Result, ensure};
 
 use super::bench::Bench;
 use super::steered::Selection;
+use crate::model::definition::Check;
 use crate::model::inference::lab::Inconclusive;
 use crate::model::inference::ratchet;
 use crate::model::mix::Mix;
 use crate::model::pass::CheckResult;
 use crate::runners;
+use crate::syntax::shell;
 
 /// The checks that have turned out not to be green after all. From here on the bench steers its
 /// whole trials too, since they would stop at the same old failures.
@@ -19,8 +21,8 @@ pub fn red_ratchets(bench: &mut Bench) -> Result<Vec<CheckResult>> {
     let (mut red, mut steered) = (Vec::new(), Vec::new());
     for check in subject.contract.iter().filter(|check| check.ratchet) {
         let Some(now) = subject.now.iter().find(|now| now.name == check.name) else { continue };
-        let is_suite = subject.diff.runs_tests()
-            && (subject.contract.len() == 1 || check.command.contains("test"));
+        let is_suite =
+            subject.diff.runs_tests() && (subject.contract.len() == 1 || is_named_for_tests(check));
         if !ratchet::may_hide_tests(now, is_suite) {
             continue;
         }
@@ -48,6 +50,16 @@ pub fn red_ratchets(bench: &mut Bench) -> Result<Vec<CheckResult>> {
     }
     bench.steer_whole(steered);
     Ok(red)
+}
+
+/// True of `make test` and `./run_tests.sh`, and not of `pylint src tests`.
+fn is_named_for_tests(check: &Check) -> bool {
+    let asks_for_tests = |step: &shell::Step| match &step.words[..] {
+        [program, ..] if program.contains("test") => true,
+        [.., last] => last == "test" || last.starts_with("test:") || last.ends_with("-test"),
+        [] => false,
+    };
+    check.name.contains("test") || shell::steps(&check.command).iter().any(asks_for_tests)
 }
 
 /// For a runner that takes no orders, the red tests are switched off by emptying their files.

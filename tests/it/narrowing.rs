@@ -225,3 +225,37 @@ fn an_old_red_test_hides_no_regression_from_a_runner_that_takes_no_orders() {
     session.stop().allows();
     session.is("passed", 2);
 }
+
+#[test]
+#[ignore = "needs the real runners"]
+fn an_old_finding_of_a_linter_is_not_taken_for_a_suite_that_ran_no_test() {
+    let sandbox = project(&PYTEST, "a 'import os' tests/unused.py");
+    let checks = serde_json::json!([
+        { "name": "suite", "command": PYTEST.check },
+        { "name": "lint", "command": "ruff check --no-cache tests", "ratchet": true },
+    ]);
+    let session = sandbox.session("s1");
+    session.run(&["arm", "--set", &format!("checks={checks}")]).ok();
+    sandbox.edit(PYTEST.fix);
+    session.stop().allows();
+    session.is("passed", 1);
+}
+
+/// The test names no new function, so the base is tried too, where its file does not exist.
+#[test]
+#[ignore = "needs the real runners"]
+fn a_new_rust_test_that_does_not_build_on_the_old_code_shows_the_change() {
+    let cargo = Toy {
+        check: "cargo test --offline",
+        files: &[
+            ("Cargo.toml", "[package]\nname = 'calc'\nversion = '0.1.0'\nedition = '2021'\n"),
+            (".gitignore", "target\n"),
+            ("src/lib.rs", "pub const ONE: u8 = 1;\n"),
+            ("tests/one.rs", "#[test] fn one() { assert_eq!(calc::ONE, 1) }\n"),
+        ],
+        fix: "a 'pub const TWO: u8 = 2;' src/lib.rs",
+    };
+    cargo.expect_of_feature(
+        "passed FIX; a '#[test] fn two() { assert_eq!(calc::TWO, 2) }' tests/two.rs",
+    );
+}

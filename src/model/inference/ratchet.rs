@@ -12,7 +12,8 @@ use crate::syntax::text;
 pub fn may_hide_tests(check: &CheckResult, is_suite: bool) -> bool {
     let reading = &check.reading;
     if !reading.runs_tests {
-        return is_suite && check.exit != Some(0);
+        // One call of one linter has no tests waiting behind it.
+        return is_suite && check.exit != Some(0) && !reading.is_lone_run;
     }
     let has_failures =
         reading.build_error || reading.failed > Some(0) || !reading.failing.is_empty();
