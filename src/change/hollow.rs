@@ -9,6 +9,7 @@ use super::suite::pairing::TestCode;
 use super::words::stem;
 use crate::model::mix::{Blob, Mix};
 use crate::syntax::source::{Item, Kind, Outline, language};
+use crate::syntax::text::identifiers;
 
 pub struct Hollow {
     pub mix: Mix,
@@ -39,11 +40,11 @@ pub fn of<'a>(code: impl Iterator<Item = &'a Change>, all: &[Change]) -> Option<
             }
             for (depth, name) in key.names.iter().enumerate() {
                 if !old_names.contains(&key.names[depth..]) {
-                    new_names.extend(words(name).last());
+                    new_names.extend(identifiers(name).last());
                 }
             }
             if change.old.is_none() {
-                new_names.extend(words(stem(&change.path)));
+                new_names.extend(identifiers(stem(&change.path)));
             }
             insertions.extend(&item.hollowing);
         }
@@ -62,7 +63,7 @@ pub fn of<'a>(code: impl Iterator<Item = &'a Change>, all: &[Change]) -> Option<
     }
     let whole = all.iter().filter(|change| change.role == Role::Test).map(Change::new_text);
     let inline = all.iter().flat_map(|change| TestCode::all(change, NEW)).map(|code| code.text);
-    let is_named = whole.chain(inline).flat_map(words).any(|word| new_names.contains(word));
+    let is_named = whole.chain(inline).flat_map(identifiers).any(|word| new_names.contains(word));
     (!mix.is_empty()).then_some(Hollow { mix, is_named })
 }
 
@@ -70,10 +71,6 @@ pub fn of<'a>(code: impl Iterator<Item = &'a Change>, all: &[Change]) -> Option<
 fn can_be_rewritten(change: &Change) -> bool {
     let is_exact = !change.is_opaque() && change.new.iter().all(|new| new.undecoded().is_empty());
     change.role == Role::Source && is_exact && !change.is_outside
-}
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
 /// Two items with the same key are the same code, in whatever file they stand.

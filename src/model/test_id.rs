@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::syntax::text::listed;
+use crate::syntax::text::{is_in_identifier, listed};
 
 /// The extensions by which a part of a printed name is known to be a file.
 const SOURCES: &str = "py js jsx mjs cjs ts tsx mts cts rs go java rb";
@@ -84,7 +84,7 @@ fn start_of_case(text: &str) -> usize {
         before.is_empty() || (before.ends_with([' ', '.']) && !before.trim_end().contains(' '))
     });
     let subtest = go_test.and_then(|(at, _)| {
-        let length = text[at..].find(|letter: char| !letter.is_alphanumeric() && letter != '_')?;
+        let length = text[at..].find(|letter| !is_in_identifier(letter))?;
         (text[at + length..].starts_with('/') && !text.contains("::")).then_some(at + length)
     });
     subtest.or(text.find('[')).unwrap_or(text.len())
@@ -107,9 +107,10 @@ fn ends_with_path(path: &str, end: &str) -> bool {
 }
 
 pub fn has_word(text: &str, word: &str) -> bool {
-    let joins = |letter: char| letter.is_alphanumeric() || letter == '_';
-    text.match_indices(word)
-        .any(|(at, _)| !text[..at].ends_with(joins) && !text[at + word.len()..].starts_with(joins))
+    text.match_indices(word).any(|(at, _)| {
+        !text[..at].ends_with(is_in_identifier)
+            && !text[at + word.len()..].starts_with(is_in_identifier)
+    })
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use super::project::{Detected, Detector, Ecosystem, Project, SourceFile, found, implied};
 use crate::model::definition::Detect;
+use crate::syntax::text::identifiers;
 use crate::syntax::text::listed;
 
 pub const DETECTOR: Detector = Detector {
@@ -33,8 +34,7 @@ fn detect(project: &Project, kind: Detect) -> Option<Detected> {
 fn rake_task(rakefile: &str) -> Option<&str> {
     let tasks = rakefile.lines().filter_map(|line| {
         let code = line.split('#').next()?;
-        let mut words =
-            code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+        let mut words = identifiers(code);
         match words.find(|word| listed("task TestTask", word))? {
             "task" => words.next().filter(|name| *name == "test"),
             _ => {

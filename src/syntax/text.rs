@@ -104,6 +104,16 @@ pub fn fenced(text: &str) -> String {
     format!("{fence}\n{}\n{fence}", text.trim_end())
 }
 
+/// Whether a name in source code may hold this character.
+pub fn is_in_identifier(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
+}
+
+/// The names, keywords and numbers in some code, in order.
+pub fn identifiers(code: &str) -> impl Iterator<Item = &str> {
+    code.split(|letter| !is_in_identifier(letter)).filter(|word| !word.is_empty())
+}
+
 /// Whether `word` is in the space-separated list.
 pub fn listed(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|entry| entry == word)

@@ -7,7 +7,7 @@ use tree_sitter::{Node, Parser, Query, QueryCursor, StreamingIterator};
 
 use super::language::Language;
 use super::shape::checks_a_result;
-use crate::syntax::text::listed;
+use crate::syntax::text::{identifiers, listed};
 
 /// A name that is given one of these is only another name for something that exists already.
 const REFERENCES: &str = "identifier attribute subscript member_expression subscript_expression \
@@ -110,9 +110,7 @@ fn names<'a>(node: Node, text: &'a str) -> Vec<(usize, &'a str)> {
 }
 
 fn words<'a>(node: Node, text: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
-    let source = text.get(node.byte_range()).unwrap_or_default();
-    let is_letter = |letter: char| letter.is_alphanumeric() || letter == '_';
-    source.split(move |letter| !is_letter(letter)).filter(|word| !word.is_empty())
+    identifiers(text.get(node.byte_range()).unwrap_or_default())
 }
 
 #[cfg(test)]
