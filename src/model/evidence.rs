@@ -56,7 +56,7 @@ pub struct Reading {
     pub is_reported: bool,
     /// The command is one call of one runner, so no suite can be waiting behind it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub is_lone_run: bool,
+    pub is_single_call: bool,
     /// The runner stopped before the end: at the first failure, or by a crash.
     pub partial: bool,
     /// The runner chooses its tests by what has changed, as `pytest --testmon` does.

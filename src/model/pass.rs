@@ -318,7 +318,7 @@ impl Pass {
         }
         for reading in self.checks.iter_mut().map(|check| &mut check.reading) {
             (reading.passing, reading.skipping) = (Vec::new(), Vec::new());
-            reading.is_lone_run = false;
+            reading.is_single_call = false;
             reading.partial |= reading.failing.len() > MAX_NAMES;
             reading.failing.truncate(MAX_NAMES);
             reading.why = text::clip(&reading.why, 600).into_owned();

@@ -36,8 +36,8 @@ pub struct ConfinedCopy {
     is_altered: bool,
     /// The mix that lies in the copy has changed nothing but tests and their harness.
     pub has_present_code: bool,
-    /// The tests that have run on other files since they last ran on the present tree.
-    owed: Owed,
+    /// What must still run on the present tree, so that no database is left with an old schema.
+    closing_run: ClosingRun,
     /// What the confinement has set, for the runners' hooks to add to.
     variables: Variables,
     /// Installed for the first steered run, with the variables that load it.
@@ -45,8 +45,8 @@ pub struct ConfinedCopy {
 }
 
 #[derive(PartialEq)]
-enum Owed {
-    Nothing,
+enum ClosingRun {
+    NotNeeded,
     /// Only the tests have been taken back, so any run of the present tree will do.
     Any,
     Only(Selection),
@@ -85,7 +85,7 @@ impl ConfinedCopy {
             env,
             is_altered: false,
             has_present_code: false,
-            owed: Owed::Nothing,
+            closing_run: ClosingRun::NotNeeded,
             variables,
             steering: None,
         }))
@@ -106,13 +106,16 @@ impl ConfinedCopy {
         baseline: Option<&Readings>,
     ) -> Result<Option<Vec<Checked>>> {
         if self.is_altered {
-            let is_first = matches!(self.owed, Owed::Nothing | Owed::Any);
-            self.owed =
-                if is_first && self.has_present_code { Owed::Any } else { Owed::Everything };
+            let is_first = matches!(self.closing_run, ClosingRun::NotNeeded | ClosingRun::Any);
+            self.closing_run = if is_first && self.has_present_code {
+                ClosingRun::Any
+            } else {
+                ClosingRun::Everything
+            };
         }
         let checked = self.run_with(&self.env, contract, setting, baseline)?;
         if !self.is_altered && checked.is_some() {
-            self.owed = Owed::Nothing;
+            self.closing_run = ClosingRun::NotNeeded;
         }
         Ok(checked)
     }
@@ -125,10 +128,11 @@ impl ConfinedCopy {
         baseline: &Readings,
         selection: &Selection,
     ) -> Result<Option<Vec<Checked>>> {
-        let own = Owed::Only(selection.clone());
-        if self.is_altered && self.owed != own {
-            let is_first = matches!(self.owed, Owed::Nothing | Owed::Any);
-            self.owed = if is_first { Owed::Only(selection.clone()) } else { Owed::Everything };
+        let own = ClosingRun::Only(selection.clone());
+        if self.is_altered && self.closing_run != own {
+            let is_first = matches!(self.closing_run, ClosingRun::NotNeeded | ClosingRun::Any);
+            self.closing_run =
+                if is_first { ClosingRun::Only(selection.clone()) } else { ClosingRun::Everything };
         }
         let mut all = Vec::new();
         for check in contract {
@@ -148,8 +152,8 @@ impl ConfinedCopy {
             }
             all.push(checked);
         }
-        if !self.is_altered && (self.owed == own || self.owed == Owed::Any) {
-            self.owed = Owed::Nothing;
+        if !self.is_altered && (self.closing_run == own || self.closing_run == ClosingRun::Any) {
+            self.closing_run = ClosingRun::NotNeeded;
         }
         Ok(Some(all))
     }
@@ -225,10 +229,10 @@ impl ConfinedCopy {
     /// A check may load a schema into a database that it shares with the user, and the last trial
     /// would leave an old one there. So this runs after a cancellation too, though not for long.
     pub fn close(mut self, contract: &[Check], cancelled: &dyn Fn() -> bool) -> Result<()> {
-        match std::mem::replace(&mut self.owed, Owed::Nothing) {
-            Owed::Nothing => return Ok(()),
-            Owed::Only(selection) => self.env = self.give(&selection)?,
-            Owed::Any | Owed::Everything => {}
+        match std::mem::replace(&mut self.closing_run, ClosingRun::NotNeeded) {
+            ClosingRun::NotNeeded => return Ok(()),
+            ClosingRun::Only(selection) => self.env = self.give(&selection)?,
+            ClosingRun::Any | ClosingRun::Everything => {}
         }
         self.lay(&Mix::new())?;
         let mut cancelled_at = None;

@@ -23,7 +23,7 @@ pub fn red_ratchets(bench: &mut Bench) -> Result<Vec<CheckResult>> {
         let Some(now) = subject.now.iter().find(|now| now.name == check.name) else { continue };
         let is_suite =
             subject.diff.runs_tests() && (subject.contract.len() == 1 || is_named_for_tests(check));
-        if !ratchet::may_hide_tests(now, is_suite) {
+        if !ratchet::may_have_stopped_early(now, is_suite) {
             continue;
         }
         let selection = Selection {
@@ -44,7 +44,7 @@ pub fn red_ratchets(bench: &mut Bench) -> Result<Vec<CheckResult>> {
             red.extend(compare_with_base(bench, &selection, &Mix::new(), now, &uncovered)?);
         } else if !now.reading.runs_tests {
             red.push(ratchet::broken(now));
-        } else if !ratchet::is_whole_by_its_word(&now.reading) {
+        } else if !ratchet::reports_a_full_run(&now.reading) {
             red.extend(without_red_files(bench, &selection, now)?);
         }
     }
@@ -69,9 +69,9 @@ fn without_red_files(
     now: &CheckResult,
 ) -> Result<Option<CheckResult>> {
     // If the runner has stopped inside such a file, the rest of that file would never be seen.
-    ensure!(!now.reading.partial, Inconclusive::MayHideTests);
+    ensure!(!now.reading.partial, Inconclusive::MayStopEarly);
     let emptied = bench.subject.diff.without_files_of(&selection.without);
-    let emptied = emptied.ok_or(Inconclusive::MayHideTests)?;
+    let emptied = emptied.ok_or(Inconclusive::MayStopEarly)?;
     let uncovered = bench.run_one("uncovered", &emptied, selection)?;
     compare_with_base(bench, selection, &emptied, now, &uncovered)
 }

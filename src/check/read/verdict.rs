@@ -103,7 +103,7 @@ pub fn weigh(
         build_error,
         unloaded: Vec::new(),
         is_reported: false,
-        is_lone_run: is_lone_run(command) || command.only_filters(),
+        is_single_call: is_single_call(command) || command.only_filters(),
         partial,
         selects_tests: runs_tests && selection::is_by_change(output, command),
         excerpt: match detail.trim() {
@@ -115,7 +115,7 @@ pub fn weigh(
     Explanation { reading, short_names: distinct(short_names), tallied: scored.tallied }
 }
 
-fn is_lone_run(command: &CheckLine) -> bool {
+fn is_single_call(command: &CheckLine) -> bool {
     command.is_one_step() && TOOLS.iter().any(|tool| command.calls(tool.commands))
 }
 
@@ -221,7 +221,7 @@ impl<'a> MergedRuns<'a> {
         }
         // If the command is one test runner with its exit code intact, no wrapper is involved, and
         // a line that looks like a wrapper's was printed by a test.
-        let is_lone_runner = is_lone_run(self.command);
+        let is_lone_runner = is_single_call(self.command);
         let hidden = match wrapper {
             Some(WrapperNews::Failed(program)) if !is_lone_runner => {
                 Some(format!("{program} failed"))

@@ -189,7 +189,7 @@ pub enum Inconclusive {
         "the check was red at the start and may stop at its old failures, and it could not be \
          made to go on past them"
     )]
-    MayHideTests,
+    MayStopEarly,
     #[error(
         "the check runs tests, but no file is known to hold them, so they may have been changed. \
          Name their files with the loop's key `tests`"

@@ -9,23 +9,23 @@ use crate::syntax::text;
 
 /// Whether the ratchet has let a check pass that may have left tests unrun. `is_suite` says that
 /// it is meant to run tests, even if none can be read in its output.
-pub fn may_hide_tests(check: &CheckResult, is_suite: bool) -> bool {
+pub fn may_have_stopped_early(check: &CheckResult, is_suite: bool) -> bool {
     let reading = &check.reading;
     if !reading.runs_tests {
         // One call of one linter has no tests waiting behind it.
-        return is_suite && check.exit != Some(0) && !reading.is_lone_run;
+        return is_suite && check.exit != Some(0) && !reading.is_single_call;
     }
     let has_failures =
         reading.build_error || reading.failed > Some(0) || !reading.failing.is_empty();
     // A linter that follows the tests may be all that is red.
     let is_red = has_failures || (check.exit != Some(0) && reading.findings.unwrap_or(0) == 0);
     // Of the runners that we can steer, only pytest always says when it stops early.
-    is_red && !(is_whole_by_its_word(reading) && reading.tools == ["pytest"])
+    is_red && !(reports_a_full_run(reading) && reading.tools == ["pytest"])
 }
 
 /// Whether the check is one call of one runner, which does not say that it stopped early.
-pub fn is_whole_by_its_word(reading: &Reading) -> bool {
-    reading.is_lone_run && !reading.partial && !reading.build_error
+pub fn reports_a_full_run(reading: &Reading) -> bool {
+    reading.is_single_call && !reading.partial && !reading.build_error
 }
 
 /// A check that has shown no test, and in which no runner could be asked for any.
@@ -68,7 +68,7 @@ pub fn judge(
         // The tests have all run, and what stops the check is a linter that is no worse.
         return Ok(None);
     } else {
-        return Err(Inconclusive::MayHideTests);
+        return Err(Inconclusive::MayStopEarly);
     };
     let mut red = check.clone();
     red.reading.outcome = Outcome::Fail;

@@ -42,13 +42,13 @@ pub fn confirm(facts: &Facts, lab: &mut dyn Lab, tried: &Tried, old: &Setback) -
     let at_start = Table::of(facts.base.values());
     let was_green = facts.base.values().all(|base| base.outcome == Outcome::Pass);
     let was_complete = facts.base.values().all(|base| !base.partial && !base.build_error);
-    let is_lone_run = facts.base.values().all(|base| base.is_lone_run);
+    let is_single_call = facts.base.values().all(|base| base.is_single_call);
     let names_all = facts.base.values().all(|base| base.names_all());
     // A new test may still run there, from a folder of built files that no mix cleans.
     let is_newly_red = |test: &String| match at_start.outcome(test) {
         TestOutcome::Passed => true,
         TestOutcome::NotRun if names_all || written.has(test) => false,
-        TestOutcome::NotRun => was_green || (was_complete && is_lone_run),
+        TestOutcome::NotRun => was_green || (was_complete && is_single_call),
         _ => false,
     };
     let has_moved_on =
