@@ -8,8 +8,9 @@ use super::roles::{self, Role};
 use super::suite::pairing::TestCode;
 use super::words::{extension, file_name, folder, listed, matches, stem};
 use crate::model::mix::{Blob, Mix};
-use crate::model::test_id::{self, TestId};
+use crate::model::test_id::TestId;
 use crate::syntax::source::{Effects, Item, Kind, Outline, language};
+use crate::syntax::text::has_word;
 
 /// The files that say which packages are installed, where a copy shares those with the project.
 const PACKAGE_LISTS: &str = "package.json package-lock.json pnpm-lock.yaml yarn.lock bun.lock \
@@ -102,7 +103,7 @@ impl Diff<'_> {
         for test in tests.iter().map(|test| TestId::of(test)) {
             let mut holders: Vec<_> = files.iter().filter(|(path, _)| test.is_in(path)).collect();
             if holders.is_empty() {
-                holders.extend(files.iter().filter(|(_, text)| test_id::has_word(text, test.name)));
+                holders.extend(files.iter().filter(|(_, text)| has_word(text, test.name)));
             }
             // Were several files emptied for one name, the tests of the others would stay unseen.
             let [(path, _)] = holders[..] else { return None };

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::syntax::text::{is_in_identifier, listed};
+use crate::syntax::text::{has_word, is_in_identifier, listed};
 
 /// The extensions by which a part of a printed name is known to be a file.
 const SOURCES: &str = "py js jsx mjs cjs ts tsx mts cts rs go java rb";
@@ -104,13 +104,6 @@ fn is_built_from(file: &str, source: &str) -> bool {
 fn ends_with_path(path: &str, end: &str) -> bool {
     let end = end.trim_start_matches("../").trim_start_matches("./");
     path.strip_suffix(end).is_some_and(|start| start.is_empty() || start.ends_with('/'))
-}
-
-pub fn has_word(text: &str, word: &str) -> bool {
-    text.match_indices(word).any(|(at, _)| {
-        !text[..at].ends_with(is_in_identifier)
-            && !text[at + word.len()..].starts_with(is_in_identifier)
-    })
 }
 
 #[cfg(test)]

@@ -109,6 +109,14 @@ pub fn is_in_identifier(letter: char) -> bool {
     letter.is_alphanumeric() || letter == '_'
 }
 
+/// Whether `word` stands in the text, and not only as a part of a longer identifier.
+pub fn has_word(text: &str, word: &str) -> bool {
+    text.match_indices(word).any(|(at, _)| {
+        !text[..at].ends_with(is_in_identifier)
+            && !text[at + word.len()..].starts_with(is_in_identifier)
+    })
+}
+
 /// The names, keywords and numbers in some code, in order.
 pub fn identifiers(code: &str) -> impl Iterator<Item = &str> {
     code.split(|letter| !is_in_identifier(letter)).filter(|word| !word.is_empty())

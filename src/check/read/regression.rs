@@ -8,6 +8,7 @@ use super::{excerpt, streams};
 use crate::model::evidence::Reading;
 use crate::runners::TOOLS;
 use crate::syntax::text::plain;
+use crate::syntax::text::{has_word, is_in_identifier};
 
 /// How many lines that name the test are looked at, and how many lines after each.
 const MAX_MENTIONS: usize = 50;
@@ -28,14 +29,14 @@ pub fn quote_new_failure(now: &mut Reading, before: &Reading, output: &str) {
     // starts a passage, which ends where an old failure is named.
     let passage = |start: usize| {
         let is_of_old_failure =
-            |line: &&str| old_titles.iter().any(|old| *old != title && mentions(line, old));
+            |line: &&str| old_titles.iter().any(|old| *old != title && has_word(line, old));
         let is_next =
             |line: &&str| line.starts_with("=====") || excerpt::is_next_title(lines[start], line);
         let rest = lines[start + 1..].iter().take(MAX_LINES);
         let length = rest.take_while(|line| !is_of_old_failure(line) && !is_next(line)).count();
         &lines[start..=start + length]
     };
-    let starts = (0..lines.len()).filter(|at| mentions(lines[*at], title)).take(MAX_MENTIONS);
+    let starts = (0..lines.len()).filter(|at| has_word(lines[*at], title)).take(MAX_MENTIONS);
     if let Some(best) = starts.map(passage).min_by_key(|lines| Reverse(merit(lines, test))) {
         now.excerpt = excerpt::of_failures(&best.join("\n"));
     }
@@ -44,10 +45,10 @@ pub fn quote_new_failure(now: &mut Reading, before: &Reading, output: &str) {
 /// A passage is better if it states an error, and if it has more of the test's full name, since
 /// tests in two files or classes may share a short one.
 fn merit(passage: &[&str], test: &str) -> (bool, usize, bool) {
-    let parts = test.split(|letter| !is_in_word(letter)).filter(|part| !part.is_empty());
+    let parts = test.split(|letter| !is_in_identifier(letter)).filter(|part| !part.is_empty());
     (
         passage.iter().any(|line| excerpt::states_error(line)),
-        parts.filter(|part| passage.iter().any(|line| mentions(line, part))).count(),
+        parts.filter(|part| passage.iter().any(|line| has_word(line, part))).count(),
         passage.len() > 1,
     )
 }
@@ -56,14 +57,4 @@ fn merit(passage: &[&str], test: &str) -> (bool, usize, bool) {
 fn short_name<'a>(reading: &Reading, name: &'a str) -> &'a str {
     let tools = TOOLS.iter().filter(|tool| reading.tools.iter().any(|used| used == tool.name));
     tools.map(|tool| (tool.short_name)(name)).min_by_key(|short| short.len()).unwrap_or(name)
-}
-
-fn mentions(line: &str, name: &str) -> bool {
-    line.match_indices(name).any(|(at, _)| {
-        !line[..at].ends_with(is_in_word) && !line[at + name.len()..].starts_with(is_in_word)
-    })
-}
-
-fn is_in_word(letter: char) -> bool {
-    letter.is_alphanumeric() || letter == '_'
 }
