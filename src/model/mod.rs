@@ -17,6 +17,7 @@ pub mod obligation;
 pub mod pass;
 pub mod preset;
 pub mod progress;
+pub mod protection;
 pub mod roll;
 pub mod setback;
 pub mod skill;

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::edit::{Edit, Part};
+use super::protection::Protection;
 use super::test_id::TestId;
 use super::values::words;
 
@@ -29,6 +30,8 @@ pub struct Trials {
     pub went: Vec<String>,
     pub came: Vec<String>,
     pub edits: Vec<Edit>,
+    #[serde(flatten)]
+    pub protection: Protection,
     /// Why a trial could not run.
     pub fault: Option<String>,
 }
