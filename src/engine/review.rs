@@ -44,7 +44,8 @@ pub fn conclude(run: &mut Run, reviewer: Reviewer, reply: &str) -> Result<Review
         (Reviewer::Checker, Some(_)) => (false, reasons),
         (Reviewer::Checker, None) => (false, Unheeded::NoVerdict(&reasons).to_string()),
     };
-    let review = Review { reviewer, agreed, tree, text };
+    let review =
+        Review { reviewer, agreed, tree, text, requirements: Vec::new(), notes: Vec::new() };
     run.append(Event::Review(review.clone()))?;
     if reviewer == Reviewer::Monitor && !agreed {
         lifecycle::cut_short(run, CutShort::Halted(&review.text))?;

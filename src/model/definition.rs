@@ -104,6 +104,8 @@ pub struct Definition {
     pub new_tests: NewTests,
     /// Globs for the files that are tests, in place of the guess.
     pub tests: Vec<String>,
+    /// The most mutants of the changed lines to try. 0 tries none.
+    pub mutants: usize,
     pub max_iterations: u32,
     pub timeout: Span,
     pub mode: Mode,
@@ -212,6 +214,7 @@ impl Default for Definition {
             margin: Margin::default(),
             new_tests: NewTests::Auto,
             tests: Vec::new(),
+            mutants: 40,
             max_iterations: 10,
             timeout: Span(Duration::from_secs(9 * 60)),
             mode: Mode::Closed,

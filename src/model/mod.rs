@@ -18,6 +18,7 @@ pub mod pass;
 pub mod preset;
 pub mod progress;
 pub mod protection;
+pub mod requirement;
 pub mod roll;
 pub mod setback;
 pub mod skill;

@@ -20,6 +20,7 @@ use crate::model::finding::Finding;
 use crate::model::journal::{Record, State};
 use crate::model::pass::Pass;
 use crate::model::progress;
+use crate::model::requirement::Requirement;
 use crate::store::runs::Run;
 use crate::syntax::text;
 
@@ -66,6 +67,8 @@ pub struct Row<'a> {
     reason: &'a str,
     /// Of the last pass, if its checks were green.
     trials: Option<Outline<'a>>,
+    /// Of the checker's latest review.
+    requirements: &'a [Requirement],
     pub warning: Option<&'static str>,
     armed_at: Timestamp,
     pub updated_at: Timestamp,
@@ -200,6 +203,7 @@ impl<'a> View<'a> {
             request: arming.request(),
             reason: &record.reason,
             trials: self.pass.filter(|pass| pass.trials.is_some()).map(Outline::of),
+            requirements: record.checker_review().map_or(&[], |review| &review.requirements),
             warning,
             armed_at: record.armed_at,
             updated_at: record.updated_at(),

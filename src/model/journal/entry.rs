@@ -10,6 +10,7 @@ use crate::model::finding::Finding;
 use crate::model::item::Item;
 use crate::model::obligation::Obligation;
 use crate::model::pass::Pass;
+use crate::model::requirement::Requirement;
 use crate::model::snapshots::{Diffstat, Snapshots};
 use crate::model::tally::ItemStep;
 use crate::model::values::{Span, words};
@@ -278,4 +279,10 @@ pub struct Review {
     pub agreed: bool,
     pub tree: Option<String>,
     pub text: String,
+    /// The checker's table, in the order of its reply. It may approve without one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requirements: Vec<Requirement>,
+    /// What the checker wants the person to know. A note holds nothing up.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }

@@ -247,6 +247,11 @@ impl Record {
         })
     }
 
+    /// The checker's latest review, which has the table of requirements and the notes.
+    pub fn checker_review(&self) -> Option<&Review> {
+        self.reviews(Reviewer::Checker).next_back()
+    }
+
     /// The checker's last word, if it was on these very files and no item has used it up. Where no
     /// snapshots are taken, it must have come since the last pass instead.
     pub fn review_of(&self, tree: Option<&str>) -> Option<&Review> {

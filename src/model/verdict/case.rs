@@ -137,6 +137,13 @@ impl Case<'_> {
         terms.owes_test || runs_tests || self.first_check_was_red()
     }
 
+    /// Whether the trials must say which changed code runs, even if there is no test to show the
+    /// change. Declared work can pass only if all of its code runs.
+    #[allow(dead_code)]
+    pub fn needs_probes(&self) -> bool {
+        self.terms.has_checker && self.statements.excuse.is_some()
+    }
+
     pub(super) fn began_green(&self) -> bool {
         self.baseline.is_some_and(|baseline| baseline.outcome == Outcome::Pass)
     }

@@ -38,7 +38,14 @@ fn verdict_on(words: &str) -> String {
     let standing = Declaration { reason: "Tasks may".into(), covers: None };
     let other = Declaration { reason: "Another".into(), covers: Some(vec!["test_b.py".into()]) };
     let (reviewer, text) = (Reviewer::Checker, String::new());
-    let review = Review { reviewer, agreed: has("approved"), tree: None, text };
+    let review = Review {
+        reviewer,
+        agreed: has("approved"),
+        tree: None,
+        text,
+        requirements: Vec::new(),
+        notes: Vec::new(),
+    };
     let tally = Tally { open: has("item-open").into(), ..Tally::default() };
     let state = Fulfilment::Waived { reason: "Documents".into() };
     let waived = Obligation { owed: Owed::TestOfItem("a1".into()), state };
