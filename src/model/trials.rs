@@ -29,6 +29,9 @@ pub struct Trials {
     /// The tests that no longer run under their names, and those that run under new ones.
     pub went: Vec<String>,
     pub came: Vec<String>,
+    /// The new and changed tests that were seen to pass on the present tree, by the runner's names.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub passed_new: Vec<String>,
     pub edits: Vec<Edit>,
     #[serde(flatten)]
     pub protection: Protection,
