@@ -56,7 +56,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 /// The agent may run this command, so it shows nothing of a hidden check.
 fn redacted(mut entry: Entry) -> Entry {
     let passes = match &mut entry.event {
-        Event::Pass(pass) => vec![pass],
+        Event::Pass(pass) | Event::ApprovalFailed(pass) => vec![pass],
         Event::Remeasured { baseline, best } => [baseline].into_iter().chain(best).collect(),
         _ => Vec::new(),
     };
@@ -68,7 +68,8 @@ fn redacted(mut entry: Entry) -> Entry {
 }
 
 fn print_output(run: &Run, number: u32, json: bool) -> Result<()> {
-    let pass = run.record.passes().rfind(|pass| pass.number == number);
+    let pass =
+        run.record.passes().chain(run.record.failed_approval()).rfind(|pass| pass.number == number);
     let pass =
         pass.with_context(|| format!("run {} has no pass {number}; see `loophook log`", run.id()))?;
     let mut outputs = Vec::new();

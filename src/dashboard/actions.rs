@@ -20,6 +20,8 @@ pub enum Action {
     },
     Approve {
         run: String,
+        /// The files that the page showed. By default they are those of the run's verdict.
+        tree: Option<Tree>,
     },
     Reject {
         repo: String,
@@ -43,8 +45,25 @@ pub enum Action {
     },
 }
 
+/// A snapshot's id. It becomes an argument of git, so it must be nothing else.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub struct Tree(String);
+
+impl TryFrom<String> for Tree {
+    type Error = &'static str;
+
+    fn try_from(id: String) -> Result<Self, Self::Error> {
+        if id.len() < 40 || !id.chars().all(|digit| digit.is_ascii_hexdigit()) {
+            return Err("`tree` must be the id of one of the run's snapshots");
+        }
+        Ok(Self(id))
+    }
+}
+
 impl Action {
-    pub fn perform(self) -> Result<String> {
+    /// `cancelled` says that whoever asked has stopped waiting.
+    pub fn perform(self, cancelled: &dyn Fn() -> bool) -> Result<String> {
         match self {
             Self::Disarm { run: id } => {
                 let record = Run::open(&id)?.record;
@@ -52,7 +71,9 @@ impl Action {
                 engine::disarm(&record.arming.session, &id, "a person disarmed it")??;
                 Ok(format!("Disarmed {}.", record.arming.name))
             }
-            Self::Approve { run } => approve(&mut Run::open(&run)?),
+            Self::Approve { run, tree } => {
+                approve(&mut Run::open(&run)?, tree.as_ref().map(|tree| &*tree.0), cancelled)
+            }
             Self::Reject { repo, task, reason } => {
                 let rejected = plans::reject(&repo, &task, &reason)?;
                 Ok(format!("{rejected}{}", way_on()?))
@@ -86,14 +107,14 @@ impl Action {
     }
 }
 
-fn approve(run: &mut Run) -> Result<String> {
+fn approve(run: &mut Run, tree: Option<&str>, cancelled: &dyn Fn() -> bool) -> Result<String> {
     if let Some(task) = plans::approve_finished(run)? {
         return Ok(format!("Approved {task}."));
     }
     let state = run.record.state;
     ensure!(state == State::NeedsReview, "the run is {state}, and awaits no review");
     let _seat = lone_run::reopen(run)?;
-    engine::approve(run)?;
+    engine::Approval::of(run)?.only_for(tree)?.judge(cancelled)?;
     lone_run::deliver(run)?;
     let Some((task, _)) = plans::task_of(run)? else {
         return Ok(format!("Approved {}. It has passed.", run.record.arming.name));

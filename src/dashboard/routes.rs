@@ -12,6 +12,7 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
+use tokio::sync::oneshot;
 
 use super::actions::Action;
 use super::detail;
@@ -115,8 +116,10 @@ async fn file(Path((id, from, to, index)): Path<(String, String, String, usize)>
     look_up(move || texts::file(&open(&id)?, Trees { from: &from, to: &to }, index)).await
 }
 
+/// The dialog's Cancel closes the connection. The server then drops this future, and with it `_waiting`.
 async fn act(Json(action): Json<Action>) -> Response {
-    blocking(StatusCode::CONFLICT, || action.perform()).await
+    let (answered, _waiting) = oneshot::channel::<()>();
+    blocking(StatusCode::CONFLICT, move || action.perform(&|| answered.is_closed())).await
 }
 
 fn latest(snapshots: &Snapshots) -> Arc<Snapshot> {

@@ -69,6 +69,11 @@ fn decide(
     {
         case.is_unchanged = trees::since_base(run, tree).is_ok_and(|paths| paths.is_empty());
     }
+    // No checker can be asked about what the person has edited since its review.
+    if occasion == Occasion::Approval && case.review.is_none() {
+        case.review =
+            run.record.review_of(run.record.standing_pass().and_then(|last| last.tree.as_deref()));
+    }
     if let (Some(aim), Occasion::Turn) = (definition.aim(), occasion) {
         case.measurement = Some(measure(run, aim, &pass)?);
     }

@@ -1,6 +1,7 @@
 //! The engine. The Stop hook, `loophook check` and the runner all come here, and only the
 //! judge can say `passed`. It returns facts, and `report` words them.
 
+mod absent;
 mod advance;
 mod approve;
 mod arm;
@@ -36,7 +37,7 @@ mod usage;
 mod written;
 
 pub use advance::{Step, Turn, advance};
-pub use approve::approve;
+pub use approve::Approval;
 pub use arm::{Armed, Request, arm, find_command, obstacle, refuse_if_busy};
 pub use contract::{DIFF_VARIABLE, RUN_VARIABLE, baseline_readings};
 pub use declare::declare;
@@ -47,5 +48,7 @@ pub use lifecycle::{
 pub use others::{note_tool_call, note_write_without_run};
 pub use places::follow;
 pub use reopen::{reopen_blocked, reopen_if_changed, reopen_loop, reopen_passed};
+#[allow(unused_imports)]
+pub use trees::changed_since;
 pub use trees::edits;
 pub use written::artifacts;

@@ -80,7 +80,15 @@ pub fn unchanged(run: &mut Run, definition: &Definition) -> Result<Option<Pass>>
         return Ok(None);
     }
     let changed = Vec::new();
-    Ok(Some(Pass { tree, changed, left: None, is_reused: true, is_arrival: false, ..last }))
+    Ok(Some(Pass {
+        tree,
+        changed,
+        left: None,
+        is_reused: true,
+        is_arrival: false,
+        is_approval: false,
+        ..last
+    }))
 }
 
 /// The checks, between two snapshots.

@@ -37,8 +37,15 @@ pub enum Refusal {
     /// The run cannot follow its session into this worktree.
     CannotFollow(PathBuf),
     NothingToApprove(String),
-    /// The findings are approved, but this pass still does not pass.
-    NotApproved(Box<Pass>),
+    /// These files no longer hold the work that was to be approved.
+    WorkAbsent(Vec<String>),
+    /// These files differ from the tree that the person was shown.
+    FilesMoved(Vec<String>),
+    /// The pass of an approval does not pass. Unless that makes it void, the findings are approved.
+    NotApproved {
+        pass: Box<Pass>,
+        is_void: bool,
+    },
 }
 
 /// Why an item is not done.

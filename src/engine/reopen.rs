@@ -1,12 +1,11 @@
 //! The two endings that a run can come back from, with its history and its limits.
 
-use std::path::Path;
-
 use anyhow::{Result, ensure};
 
 use super::refusal::Refusal;
 use super::{lifecycle, skill, trees};
 use crate::model::journal::{Driver, Event, State};
+use crate::model::pass::Pass;
 use crate::store::runs::{self, Run};
 use crate::store::sessions;
 use crate::sys::files;
@@ -27,10 +26,11 @@ pub fn reopen_loop(session: &str, name: &str, request: &str) -> Result<()> {
     if !sessions::is_known(session)? || sessions::live_run(session)?.is_some() {
         return Ok(());
     }
-    let is_it =
-        |run: &Run| run.record.arming.name == name && skill::edited_since_arming(run).is_none();
-    let last = runs::of_session(session)?.next().filter(is_it);
-    last.map_or(Ok(()), |mut run| reopen_blocked(&mut run, request))
+    let Some(mut last) = runs::of_session(session)?.next() else { return Ok(()) };
+    if last.record.arming.name != name || skill::edited_since_arming(&last).is_some() {
+        return Ok(());
+    }
+    reopen_blocked(&mut last, request)
 }
 
 /// `passed` speaks for one tree. True if the files have changed since, and the run is armed again.
@@ -38,14 +38,9 @@ pub fn reopen_if_changed(run: &mut Run) -> Result<bool> {
     if run.record.state != State::Passed || !run.record.arming.root.exists() {
         return Ok(false);
     }
-    let (now, summary) = (trees::now(run)?, run.frozen()?.definition.summary);
-    let passed = run.record.last_pass().and_then(|pass| pass.tree_after());
-    let Some((passed, now)) = passed.zip(now) else { return Ok(false) };
-    let is_ours = |path: &String| {
-        let summary = summary.as_deref().map(|it| it.trim_start_matches("./"));
-        summary.is_some_and(|summary| Path::new(path).ends_with(summary))
-    };
-    if trees::edits(run, passed, &now)?.iter().all(is_ours) {
+    let Some(passed) = run.record.last_pass().and_then(Pass::tree_after) else { return Ok(false) };
+    let changed = trees::changed_since(run, passed);
+    if trees::or_warn(run, changed)?.is_none() {
         return Ok(false);
     }
     reopen(run, State::Passed, "")?;

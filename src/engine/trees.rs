@@ -1,6 +1,6 @@
 //! A run's snapshots, and which files the agent has edited between two of them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -30,6 +30,32 @@ pub fn edits(run: &Run, from: &str, to: &str) -> Result<Vec<String>> {
     let (mut paths, written) = (snapshots.changed(from, to)?, Written::of(run));
     paths.retain(|path| !written.is_artifact(path));
     Ok(paths)
+}
+
+/// The same, without the copy of the summary that loophook itself writes into the project.
+pub fn edits_by_people(run: &Run, from: &str, to: &str) -> Result<Vec<String>> {
+    let mut paths = edits(run, from, to)?;
+    if !paths.is_empty()
+        && let Some(summary) = run.frozen()?.definition.summary
+    {
+        paths.retain(|path| !Path::new(path).ends_with(summary.trim_start_matches("./")));
+    }
+    Ok(paths)
+}
+
+/// The files as they are now, where they differ from an earlier tree.
+pub struct Changed {
+    pub tree: String,
+    /// From the top.
+    pub paths: Vec<String>,
+}
+
+/// Takes a snapshot. `None` if nobody has edited a file since `tree`, or the run has no snapshots.
+pub fn changed_since(run: &Run, tree: &str) -> Result<Option<Changed>> {
+    let Some(snapshots) = &run.record.arming.snapshots else { return Ok(None) };
+    let now = snapshots.take()?;
+    let paths = edits_by_people(run, tree, &now)?;
+    Ok(if paths.is_empty() { None } else { Some(Changed { tree: now, paths }) })
 }
 
 /// Whether a check has the same files to read in both trees, the watched ones included.

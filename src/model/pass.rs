@@ -29,6 +29,9 @@ pub struct Pass {
     /// The baseline of a worktree that the run moved to. It has the number of the pass before it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_arrival: bool,
+    /// It was taken for a person's approval. It too has the number of the pass before it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_approval: bool,
     /// `None` where no snapshot could be taken.
     pub tree: Option<String>,
     /// The tree after the check, where that is known to be another.

@@ -1,6 +1,7 @@
 //! A journal's events as lines for a person.
 
 use super::finding::Worded;
+use super::refusal;
 use crate::model::journal::{Entry, Event, Review};
 use crate::model::obligation::{Fulfilment, Obligation, Owed};
 use crate::model::pass::Movement;
@@ -16,6 +17,8 @@ pub fn describe(event: &Event) -> Option<String> {
         Event::Pass(pass) => {
             let title = if pass.number == 0 || pass.is_arrival {
                 "baseline".into()
+            } else if pass.is_approval {
+                "approval".into()
             } else {
                 format!("pass {}", pass.number)
             };
@@ -54,6 +57,7 @@ pub fn describe(event: &Event) -> Option<String> {
         Event::Unjudged { changed, .. } => unjudged(changed),
         Event::NotMerged { reason } => format!("not merged: {reason}"),
         Event::Approved { .. } => "a person approved the findings".into(),
+        Event::ApprovalFailed(pass) => format!("an approval failed: {}", refusal::obstacle(pass)),
         Event::Warning { text } => format!("warning: {text}"),
         Event::Ended { state, reason } => format!("{state}: {reason}"),
         Event::Item { change, item } => format!("item {change}: {}", item.with_note()),
@@ -72,7 +76,7 @@ pub fn describe(event: &Event) -> Option<String> {
 pub fn json(entry: &Entry) -> Value {
     let mut value = json!(entry);
     match &entry.event {
-        Event::Pass(pass) => {
+        Event::Pass(pass) | Event::ApprovalFailed(pass) => {
             value["findings"] = json!(Worded::all(&pass.findings));
             value["objection"] = json!(pass.objection().map(ToString::to_string));
             if let Some(gap) = pass.unshown() {

@@ -51,14 +51,30 @@ impl Display for Refusal {
                 write!(f, "the run cannot follow the session into the worktree {}", top.display())
             }
             Self::NothingToApprove(id) => write!(f, "run {id} has nothing that awaits approval"),
-            Self::NotApproved(pass) => {
+            Self::WorkAbsent(paths) => write!(
+                f,
+                "nothing is approved, since the run's work is no longer in {}. If it is stashed \
+                 or on another branch, bring it back and approve again",
+                some_of(paths, 10)
+            ),
+            Self::FilesMoved(paths) => write!(
+                f,
+                "nothing is approved, since these files have changed after they were shown: {}. \
+                 Look at them, and approve again",
+                some_of(paths, 10)
+            ),
+            Self::NotApproved { pass, is_void: true } => {
+                write!(f, "nothing is approved, since {}", obstacle(pass))
+            }
+            Self::NotApproved { pass, is_void: false } => {
                 write!(f, "the findings are approved, but {}", obstacle(pass))
             }
         }
     }
 }
 
-fn obstacle(pass: &Pass) -> String {
+/// Why the pass of an approval did not make the run pass.
+pub fn obstacle(pass: &Pass) -> String {
     if let Some(finding) = pass.findings.iter().find(|finding| finding.is_blocking()) {
         return format!("there is a new finding: {finding}");
     }

@@ -92,6 +92,9 @@ impl<'a> View<'a> {
 
     /// Why the run ended or paused, or else what its last check showed.
     pub fn news(&self) -> Option<String> {
+        if let Some(pass) = self.record.failed_approval() {
+            return Some(format!("an approval failed: {}", super::refusal::obstacle(pass)));
+        }
         match self.record.reason.as_str() {
             "" => self.record.last_pass().map(Pass::showed),
             reason => Some(reason.to_owned()),

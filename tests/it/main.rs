@@ -5,6 +5,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod approval;
 mod arming;
 mod audit;
 mod cheats;

@@ -154,7 +154,9 @@ pub enum Event {
     Approved {
         findings: Vec<String>,
     },
-    /// The same for edits that a person made themselves, or accepted in an earlier run.
+    /// An approval did not make the run pass. Its pass is no part of the run's history.
+    ApprovalFailed(Box<Pass>),
+    /// Like `Approved`, for edits that a person made themselves, or accepted in an earlier run.
     Excused {
         findings: Vec<String>,
     },

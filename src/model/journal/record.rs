@@ -326,6 +326,27 @@ impl Record {
         if self.state.is_live() { None } else { latest }
     }
 
+    /// The files as the run's review shows them: those of its verdict, or of its being cut short.
+    pub fn final_tree(&self) -> Option<&str> {
+        match self.unjudged() {
+            Some((tree, _)) => Some(tree),
+            None => self.standing_pass()?.tree_after(),
+        }
+    }
+
+    /// The pass of the latest approval, if that did not make the run pass and no pass has followed.
+    pub fn failed_approval(&self) -> Option<&Pass> {
+        for event in self.events().rev() {
+            match event {
+                Event::ApprovalFailed(pass) => return Some(pass),
+                Event::Pass(pass) if pass.is_approval => return Some(pass),
+                Event::Pass(_) | Event::Ended { .. } => return None,
+                _ => {}
+            }
+        }
+        None
+    }
+
     pub fn why_not_merged(&self) -> Option<&str> {
         self.since_last_pass().find_map(|event| match event {
             Event::NotMerged { reason } => Some(reason.as_str()),

@@ -4,7 +4,7 @@ mod colleague;
 mod dashboard;
 mod edit;
 pub mod fleet;
-mod http;
+pub mod http;
 mod hub;
 mod model;
 mod processes;
