@@ -27,12 +27,21 @@ pub struct Setting<'a> {
     pub cancelled: &'a dyn Fn() -> bool,
     /// Trials have one. A check in the user's own tree runs with the user's rights.
     pub confinement: Option<&'a Confinement>,
+    /// The file by which a live run finds the copy that its last trials ran in.
+    pub kept_copy: Option<&'a Path>,
 }
 
 impl<'a> Setting<'a> {
     /// For checks that belong to no run.
     pub fn at(root: &'a Path) -> Self {
-        Self { root, env: &[], mark: None, cancelled: &|| false, confinement: None }
+        Self {
+            root,
+            env: &[],
+            mark: None,
+            cancelled: &|| false,
+            confinement: None,
+            kept_copy: None,
+        }
     }
 }
 

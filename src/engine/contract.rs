@@ -24,6 +24,9 @@ pub const BASELINE_FILE: &str = "baseline.json";
 /// in which their copies are made. Whoever cleans up may have another `TMPDIR`.
 const MARK_FILE: &str = "check.mark";
 
+/// Names the copy that the run's trials have left for its next stop.
+const COPY_NOTE: &str = "copy.path";
+
 /// What the baseline showed, in more detail than the journal has room for.
 #[derive(Serialize, Deserialize)]
 pub struct Baseline {
@@ -62,6 +65,12 @@ pub fn end_strays(run: &Run) -> Result<()> {
     Ok(())
 }
 
+/// Removes the copy that was kept for the run's next stop. A judge that is still at work in it
+/// removes it when it finds the run ended.
+pub fn remove_copy(run: &Run) -> Result<()> {
+    copy::remove_kept(&run.folder.join(COPY_NOTE))
+}
+
 /// Does something that runs checks, in such a way that they end when the run is disarmed, and can
 /// be found should we die.
 pub fn for_run<T>(
@@ -80,13 +89,20 @@ pub fn for_run<T>(
     env.extend(worktree::env(&arming.root));
     env.push((RUN_VARIABLE.into(), run.id().into()));
     env.push((DIFF_VARIABLE.into(), trees::patch_file(run).into()));
+    let (is_live, copy_note) = (run.record.state.is_live(), run.folder.join(COPY_NOTE));
     let result = action(&Setting {
         root: &arming.root,
         mark: Some(&mark),
         env: &env,
-        cancelled: &|| cancelled() || (run.record.state.is_live() && is_disarmed()),
+        cancelled: &|| cancelled() || (is_live && is_disarmed()),
         confinement: None,
-    })?;
+        kept_copy: is_live.then_some(&copy_note),
+    });
+    // A build that was cut short may have left half a file, and there may be no next stop.
+    if process::interrupted() || cancelled() || is_disarmed() {
+        remove_copy(run)?;
+    }
+    let result = result?;
     fs_err::remove_file(run.folder.join(MARK_FILE))?;
     Ok(result)
 }

@@ -89,7 +89,7 @@ pub(super) fn finish(run: &mut Run) -> Result<()> {
         announce(run)?;
         fs_err::write(announced, "")?;
     }
-    Ok(())
+    contract::remove_copy(run)
 }
 
 /// Adds to the journal and the summary of a run that has ended.
@@ -142,6 +142,9 @@ pub fn pause(run: &mut Run, cause: Pause, reason: &str) -> Result<bool> {
     if is_new && cause != Pause::Prompt {
         write_summary(run)?;
         announce(run)?;
+    }
+    if is_new && cause == Pause::SessionEnd {
+        contract::remove_copy(run)?;
     }
     Ok(is_new)
 }

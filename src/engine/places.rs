@@ -159,7 +159,8 @@ fn as_at_start(run: &Run, place: &Place) -> Result<(Place, Option<Workspace>)> {
     if edited.is_empty() || edited.iter().any(is_older_than_run) {
         return Ok((place.clone(), None));
     }
-    let copy = Workspace::copy(&place.root, &|| false)?.context("the copy was interrupted")?;
+    let copy =
+        Workspace::copy(&place.root, None, &|| false)?.context("the copy was interrupted")?;
     let (root, depth) = (copy.root(), place.root.strip_prefix(&place.top)?.iter().count());
     let top = root.ancestors().nth(depth).context("the copy has no top")?;
     for line in ["checkout-index --all --force", "clean -dfq -e node_modules -e .venv"] {

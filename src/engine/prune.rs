@@ -11,7 +11,7 @@ use crate::store::runs::{self, Run};
 use crate::store::{self, sessions};
 use crate::sys::owned;
 use crate::sys::versioned::Newer;
-use crate::tree::snapshot;
+use crate::tree::{copy, snapshot};
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 const KEEP_DAYS: u32 = 30;
@@ -45,6 +45,7 @@ fn prune() -> Result<()> {
         }
     }
     snapshot::prune(&home)?;
+    copy::remove_abandoned(&std::env::temp_dir());
     for name in sessions::NOTES.into_iter().chain(["weakened"]) {
         let folder = home.join(name);
         // In a state folder that has other uses, a folder of this name may be the user's.

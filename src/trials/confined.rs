@@ -54,9 +54,11 @@ enum ClosingRun {
 }
 
 impl ConfinedCopy {
-    /// Copies the project at `setting.root`. `None` if that was cancelled.
+    /// Copies the project at `setting.root`, or brings the run's kept copy up to date. `None` if that
+    /// was cancelled. A copy that is closed is kept for the next stop, and any other is removed.
     pub fn new(definition: &Definition, setting: &Setting) -> Result<Option<Self>> {
-        let Some(workspace) = Workspace::copy(setting.root, setting.cancelled)? else {
+        let Some(workspace) = Workspace::copy(setting.root, setting.kept_copy, setting.cancelled)?
+        else {
             return Ok(None);
         };
         let access = &definition.trial_access;
@@ -229,6 +231,7 @@ impl ConfinedCopy {
     /// A check may load a schema into a database that it shares with the user, and the last trial
     /// would leave an old one there. So this runs after a cancellation too, though not for long.
     pub fn close(mut self, contract: &[Check], cancelled: &dyn Fn() -> bool) -> Result<()> {
+        self.workspace.keep();
         match std::mem::replace(&mut self.closing_run, ClosingRun::NotNeeded) {
             ClosingRun::NotNeeded => return Ok(()),
             ClosingRun::Only(selection) => self.env = self.give(&selection)?,

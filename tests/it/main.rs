@@ -41,6 +41,7 @@ mod hosts;
 mod import;
 mod install;
 mod installers;
+mod kept_copy;
 mod layers;
 mod loop_md;
 mod narrowing;

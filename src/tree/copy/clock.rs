@@ -5,19 +5,25 @@
 //! write sometimes has to wait for the next second.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use crate::sys::files;
+use serde::{Deserialize, Serialize};
+
+use crate::sys::{files, names};
 use crate::tree::listing::{Kind, Stamp};
 
-#[derive(Default)]
+/// Between two times that are to differ.
+pub const TICK: Duration = Duration::from_micros(1);
+
+#[derive(Default, Serialize, Deserialize)]
 pub struct Clock {
     /// What each Python file has held, where a cache could still confuse that with new content.
-    replaced: HashMap<PathBuf, Vec<Replaced>>,
+    replaced: HashMap<String, Vec<Replaced>>,
     must_wait: bool,
 }
 
+#[derive(Serialize, Deserialize)]
 struct Replaced {
     second: u64,
     len: u64,
@@ -56,9 +62,9 @@ impl Clock {
             let bytes = if old.kind == Kind::File { std::fs::read(file).ok() } else { None };
             let digest = bytes.map(files::sha256);
             let version = Replaced { second: second(old.modified), len: old.len, digest };
-            self.replaced.entry(file.to_owned()).or_default().push(version);
+            self.replaced.entry(names::of(file)).or_default().push(version);
         }
-        let earlier = self.replaced.get(file).into_iter().flatten();
+        let earlier = self.replaced.get(&names::of(file)).into_iter().flatten();
         let alike: Vec<_> = earlier.filter(|old| old.second >= now && old.len == len).collect();
         if alike.is_empty() {
             return false;

@@ -2,7 +2,9 @@
 //!
 //! A project's files are of two kinds. *Sources* are what git tracks or would track, and every
 //! [`Workspace::lay`] makes them right again. The rest are *dependencies* and caches, which are
-//! copied once and then belong to the copy.
+//! copied once for each stop and then belong to the copy.
+//!
+//! A run keeps its copy from one stop to the next, so that a compiled project is built there once.
 
 mod clock;
 pub mod dependencies;
@@ -19,19 +21,30 @@ mod tests;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
 
 use super::listing::Tracking;
 use crate::model::mix::Mix;
 use crate::sys::{files, git};
 pub use clock::await_next_second;
-use dependencies::Dependencies;
+use dependencies::{Dependencies, Needs, Stock};
 use repository::Repository;
 use scratch::Scratch;
-pub use scratch::remove_abandoned;
+pub use scratch::{remove_abandoned, remove_kept};
 use sources::Sources;
 
-/// The copy is removed when this is dropped.
+const MEMORY_VERSION: u32 = 1;
+
+/// What one stop tells the next about the copy.
+#[derive(Serialize, Deserialize)]
+struct Memory {
+    version: u32,
+    sources: sources::Memory,
+    stock: Stock,
+}
+
+/// The copy is removed when this is dropped, unless it is to be [kept](Self::keep).
 pub struct Workspace {
     root: PathBuf,
     sources: Sources,
@@ -40,6 +53,15 @@ pub struct Workspace {
     inherited: Vec<(String, OsString)>,
     repositories: Vec<Repository>,
     scratch: Scratch,
+    /// Only a copy that belongs to a run has one.
+    keeping: Option<Keeping>,
+}
+
+struct Keeping {
+    /// The file by which the next stop finds the copy.
+    note: PathBuf,
+    stock: Stock,
+    is_wanted: bool,
 }
 
 impl Workspace {
@@ -52,30 +74,77 @@ impl Workspace {
     ///
     /// The first check in the copy builds the project's own code again, since what was built in
     /// the original may have that path compiled in. It does not build the dependencies again.
-    pub fn copy(root: &Path, cancelled: &dyn Fn() -> bool) -> Result<Option<Self>> {
-        let copy = || {
-            let top = git::top_of(root)?;
-            let scratch = Scratch::outside(&top)?;
-            let to = scratch.path().join("tree").join(scratch::plain_name(&top));
-            let tracking = Tracking::of(&top)?;
-            let dependencies =
-                Dependencies::bring(&tracking, root, &to, scratch.path(), &|_| true, cancelled)?;
-            let Some(dependencies) = dependencies else { return Ok(None) };
-            let mut sources = Sources::new(&top, &to, tracking);
-            if !sources.refresh(&Mix::new(), &to, &dependencies.moves, cancelled)? {
-                return Ok(None);
-            }
-            let mut repositories = Vec::new();
-            for (number, folder) in dependencies.repositories.iter().enumerate() {
-                let aside = scratch.path().join(format!("git-{number}"));
-                repositories.push(Repository::copy(top.join(folder), to.join(folder), aside)?);
-            }
-            let inherited = super::worktree::env(root);
-            let root = dependencies.moves.path(&files::canonical(root)?);
-            fs_err::create_dir_all(&root)?;
-            anyhow::Ok(Some(Self { root, sources, dependencies, inherited, repositories, scratch }))
-        };
+    ///
+    /// If an earlier copy was kept with this `note`, that one is brought up to date instead.
+    pub fn copy(
+        root: &Path,
+        note: Option<&Path>,
+        cancelled: &dyn Fn() -> bool,
+    ) -> Result<Option<Self>> {
+        // Whatever is wrong with a kept copy, a new one will do.
+        if let Some(note) = note
+            && let Ok(Some(kept)) = Self::reopen(root, note, cancelled)
+        {
+            return Ok(Some(kept));
+        }
+        let copy =
+            || Self::fill(Scratch::outside(&git::top_of(root)?)?, None, root, note, cancelled);
         copy().with_context(|| format!("cannot make a copy of {}", root.display()))
+    }
+
+    fn reopen(root: &Path, note: &Path, cancelled: &dyn Fn() -> bool) -> Result<Option<Self>> {
+        let Some((scratch, memory)) = Scratch::take_kept(note)? else { return Ok(None) };
+        let memory: Memory = serde_json::from_slice(&memory)?;
+        ensure!(memory.version == MEMORY_VERSION, "another release has kept the copy");
+        Self::fill(scratch, Some(memory), root, Some(note), cancelled)
+    }
+
+    /// `memory` is `None` if the scratch folder is new.
+    fn fill(
+        scratch: Scratch,
+        memory: Option<Memory>,
+        root: &Path,
+        note: Option<&Path>,
+        cancelled: &dyn Fn() -> bool,
+    ) -> Result<Option<Self>> {
+        let top = git::top_of(root)?;
+        let to = scratch.path().join("tree").join(scratch::plain_name(&top));
+        let tracking = Tracking::of(&top)?;
+        let Some(needs) = Needs::find(&tracking, root, &to, scratch.path(), cancelled)? else {
+            return Ok(None);
+        };
+        let moves = needs.moves()?;
+        let (placed, mut stock) = memory.map(|memory| (memory.sources, memory.stock)).unzip();
+        let is_complete = match &mut stock {
+            Some(stock) => stock.renew(&needs, &moves, cancelled)?,
+            None => needs.copy(&moves, cancelled)?,
+        };
+        let mut sources = Sources::new(&top, &to, tracking, placed.unwrap_or_default());
+        if !is_complete || !sources.refresh(&Mix::new(), &to, &moves, cancelled)? {
+            return Ok(None);
+        }
+        let mut repositories = Vec::new();
+        for (number, folder) in needs.repositories.iter().enumerate() {
+            let aside = scratch.path().join(format!("git-{number}"));
+            repositories.push(Repository::copy(top.join(folder), to.join(folder), aside)?);
+        }
+        let keeping = note.map(|note| Keeping {
+            note: note.to_owned(),
+            stock: stock.unwrap_or_else(|| Stock::take(&needs, &moves)),
+            is_wanted: false,
+        });
+        let inherited = super::worktree::env(root);
+        let root = moves.path(&files::canonical(root)?);
+        fs_err::create_dir_all(&root)?;
+        let dependencies = Dependencies::of(&needs, moves)?;
+        Ok(Some(Self { root, sources, dependencies, inherited, repositories, scratch, keeping }))
+    }
+
+    /// Has the copy left to the next stop when this is dropped, if it was made with a note.
+    pub fn keep(&mut self) {
+        if let Some(keeping) = &mut self.keeping {
+            keeping.is_wanted = true;
+        }
     }
 
     /// Makes the copy the present tree with `mix` laid over it. That undoes the last mix, and
@@ -124,5 +193,16 @@ impl Workspace {
     /// A shell line, with the paths that lead into the original leading into the copy.
     pub fn command(&self, command: &str) -> String {
         self.dependencies.command(command)
+    }
+}
+
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        let Some(Keeping { note, stock, is_wanted: true }) = self.keeping.take() else { return };
+        let memory = Memory { version: MEMORY_VERSION, sources: self.sources.take_memory(), stock };
+        if let Ok(memory) = serde_json::to_vec(&memory) {
+            // If this fails the copy is removed, and the next stop makes a new one.
+            let _ = self.scratch.keep(&note, &memory);
+        }
     }
 }

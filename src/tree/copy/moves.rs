@@ -58,6 +58,11 @@ impl Moves {
         if tidy(&self.path(&folder).join(&target)) == moved { target } else { moved }
     }
 
+    /// Whether an original's path occurs anywhere in these bytes.
+    pub fn is_named_in(&self, bytes: &[u8]) -> bool {
+        self.spellings.is_match(bytes)
+    }
+
     /// The text with every path into an original re-pointed, if it has any.
     pub fn text(&self, text: &[u8]) -> Option<Vec<u8>> {
         let is_name =

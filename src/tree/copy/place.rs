@@ -1,17 +1,19 @@
 //! Putting files into a copy. Each is a new file, so no link, hard or soft, is written through.
 
 use std::fs::File;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
 
 use super::moves::Moves;
 use crate::sys::files;
 use crate::sys::wait::wait_until;
-use crate::tree::listing::Kind;
+use crate::tree::listing::{Kind, Stamp};
 use crate::tree::parallel::{cores, joined};
 
 /// One file or link to copy, and the time that the copy is to have.
@@ -19,6 +21,36 @@ pub struct Job<'a> {
     pub path: &'a Path,
     pub kind: Kind,
     pub time: SystemTime,
+}
+
+/// Digests of a file's stamps in the original and in the copy, as of when the two were the same.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Placed {
+    original: u64,
+    /// `None` if the copy's file was built there.
+    copy: Option<u64>,
+}
+
+impl Placed {
+    pub fn new(original: Stamp, copy: Stamp) -> Self {
+        Self { original: digest(original), copy: Some(digest(copy)) }
+    }
+
+    pub fn built_from(original: Stamp) -> Self {
+        Self { original: digest(original), copy: None }
+    }
+
+    pub fn has_original(self, stamp: Stamp) -> bool {
+        self.original == digest(stamp)
+    }
+
+    pub fn has_copy(self, stamp: Stamp) -> bool {
+        self.copy == Some(digest(stamp))
+    }
+}
+
+fn digest(stamp: Stamp) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(stamp)
 }
 
 /// Copies side by side into folders that exist. False if cancelled.

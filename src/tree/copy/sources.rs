@@ -5,36 +5,55 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
 
-use super::clock::Clock;
+use super::clock::{Clock, TICK};
 use super::moves::Moves;
-use super::place::{self, Job};
+use super::place::{self, Job, Placed};
 use crate::model::mix::{Mix, Mode};
 use crate::sys::{files, names};
 use crate::tree::listing::{Kind, Listing, Stamp, Tracking, Walk};
 use crate::tree::parallel::joined;
 
-/// Between two times that are to differ.
-const TICK: Duration = Duration::from_micros(1);
-
-#[derive(Default)]
 pub struct Sources {
     from: PathBuf,
     to: PathBuf,
     tracking: Tracking,
-    /// Each file in the original and in the copy, as of when the two were the same.
-    placed: HashMap<PathBuf, (Stamp, Stamp)>,
+    placed: HashMap<PathBuf, Placed>,
     /// The paths of the last mix.
     laid: HashSet<PathBuf>,
     clock: Clock,
 }
 
+/// What [`Sources`] must remember from one stop to the next.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Memory {
+    placed: Vec<(String, Placed)>,
+    laid: Vec<String>,
+    clock: Clock,
+}
+
 impl Sources {
-    pub fn new(from: &Path, to: &Path, tracking: Tracking) -> Self {
-        Self { from: from.to_owned(), to: to.to_owned(), tracking, ..Self::default() }
+    pub fn new(from: &Path, to: &Path, tracking: Tracking, memory: Memory) -> Self {
+        Self {
+            from: from.to_owned(),
+            to: to.to_owned(),
+            tracking,
+            placed: memory.placed.iter().map(|(name, file)| (names::path(name), *file)).collect(),
+            laid: memory.laid.iter().map(|name| names::path(name)).collect(),
+            clock: memory.clock,
+        }
+    }
+
+    pub fn take_memory(&mut self) -> Memory {
+        Memory {
+            placed: self.placed.drain().map(|(path, file)| (names::of(&path), file)).collect(),
+            laid: self.laid.drain().map(|path| names::of(&path)).collect(),
+            clock: std::mem::take(&mut self.clock),
+        }
     }
 
     /// The paths of `mix` start at `root`, in the copy. False if cancelled.
@@ -45,6 +64,7 @@ impl Sources {
         moves: &Moves,
         cancelled: &dyn Fn() -> bool,
     ) -> Result<bool> {
+        ensure!(files::real(&self.to) == self.to, "a check has put a link in the copy's place");
         let (theirs, ours) = self.list_both()?;
         // What exists in the original, yet is no source there, is a dependency.
         let is_stray = |path: &Path| {
@@ -52,11 +72,12 @@ impl Sources {
         };
         for path in ours.keys().filter(|path| is_stray(path)) {
             files::remove(&self.to.join(path))?;
-            self.placed.remove(path);
         }
+        let deleted = self.placed.extract_if(|path, _| !theirs.contains_key(path));
+        let deleted: Vec<_> = deleted.map(|(path, _)| path).collect();
         let is_current = |path: &Path, original: Stamp| match ours.get(path) {
             Some(&copy) if original.kind == Kind::Folder => copy == original,
-            Some(&copy) => self.placed.get(path) == Some(&(original, copy)),
+            Some(&copy) => self.placed.get(path) == Some(&Placed::new(original, copy)),
             None => false,
         };
         let stale = theirs.iter().filter(|(path, stamp)| !is_current(path, **stamp));
@@ -99,14 +120,16 @@ impl Sources {
         for (path, stamp) in due {
             self.note(path, *stamp);
         }
+        self.touch_neighbours(&deleted, &theirs, clock + TICK)?;
         self.lay(mix, root, moves, &theirs, clock + TICK).map(|()| true)
     }
 
     pub fn changed_in_original(&self) -> Result<Vec<String>> {
         let mut now = self.list(&self.from)?;
         now.retain(|_, stamp| stamp.kind != Kind::Folder);
-        let differs = |path: &&PathBuf| {
-            now.get(*path) != self.placed.get(*path).map(|(original, _)| original)
+        let differs = |path: &&PathBuf| match (now.get(*path), self.placed.get(*path)) {
+            (Some(stamp), Some(placed)) => !placed.has_original(*stamp),
+            _ => true,
         };
         let changed: BTreeSet<_> = now.keys().chain(self.placed.keys()).filter(differs).collect();
         Ok(changed.into_iter().map(|path| names::of(path)).collect())
@@ -128,7 +151,7 @@ impl Sources {
 
     fn note(&mut self, path: &Path, original: Stamp) {
         let copy = Stamp::at(&self.to.join(path));
-        self.placed.extend(copy.map(|copy| (path.to_owned(), (original, copy))));
+        self.placed.extend(copy.map(|copy| (path.to_owned(), Placed::new(original, copy))));
     }
 
     fn lay(

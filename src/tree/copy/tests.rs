@@ -5,7 +5,19 @@ use crate::tree::testing::{COMMIT, Project, output};
 
 impl Project {
     fn copy(&self, inside: &str) -> Workspace {
-        Workspace::copy(&self.path(inside), &|| false).unwrap().unwrap()
+        Workspace::copy(&self.path(inside), None, &|| false).unwrap().unwrap()
+    }
+
+    /// A copy as a stop gets it, which is kept for the next.
+    fn kept_copy(&self) -> Workspace {
+        let note = files::tidy(&self.path("../note"));
+        let mut copy = Workspace::copy(&self.path(""), Some(&note), &|| false).unwrap().unwrap();
+        copy.keep();
+        copy
+    }
+
+    fn remove_kept_copy(&self) {
+        remove_kept(&self.path("../note")).unwrap();
     }
 
     fn run(&self, workspace: &Workspace, script: &str) -> String {
@@ -197,11 +209,70 @@ fn a_project_that_is_too_large_is_told_what_to_remove() {
 #[test]
 fn a_copy_can_be_cancelled_and_leaves_nothing() {
     let project = Project::new("echo a > a");
-    assert!(Workspace::copy(&project.path(""), &|| true).unwrap().is_none());
+    assert!(Workspace::copy(&project.path(""), None, &|| true).unwrap().is_none());
     let workspace = project.copy("");
     let root = workspace.root().to_owned();
     assert!(root.ends_with("my_project") && !root.to_string_lossy().contains(' '));
     project.run(&workspace, "mkdir -p cache/in; chmod -R a-w cache");
     drop(workspace);
     assert!(!root.ancestors().nth(2).unwrap().exists());
+}
+
+#[test]
+fn a_kept_copy_loses_what_old_code_did_and_gets_what_was_installed() {
+    let project = Project::new(&format!(
+        r#"mkdir -p src node_modules/{{old,same,gone,spoilt}} ../beside; echo mine > ../beside/f
+        for p in old same gone spoilt; do echo 1 > node_modules/$p/i.js; done
+        echo a > src/a; echo b > b; echo rows > db; echo 'db
+        *.o' | tr -d ' ' > .gitignore; echo o > src/a.o; {COMMIT}"#
+    ));
+    let mut first = project.kept_copy();
+    let root = first.root().to_owned();
+    first.lay(&mix(&[("b", Some("old")), ("extra", Some("x"))])).unwrap();
+    let spoil = r#"echo 9 > node_modules/spoilt/i.js; echo x > node_modules/same/more.js; rm db
+        git tag v1; mkdir ../../home ../left; rm -r src; ln -s "$HOME/beside" src"#;
+    project.run(&first, spoil);
+    drop(first);
+
+    project.sh("echo 2 > node_modules/old/i.js; mv node_modules/{gone,new}; echo c > c; rm b");
+    let second = project.kept_copy();
+    assert_eq!(second.root(), root);
+    let facts = format!("{SHOW}; git tag; git status --porcelain; ls node_modules");
+    assert_eq!(project.run(&second, &facts), project.sh(&facts));
+    project.run(&second, "test ! -e ../../home; test ! -e ../left");
+    assert_eq!(project.sh("ls ../beside"), "f\n");
+    drop(second);
+    project.remove_kept_copy();
+    assert!(!root.exists());
+}
+
+/// The compiler writes the folder into each object, so those of the original will not do.
+#[test]
+fn make_builds_in_a_kept_copy_exactly_what_has_changed() {
+    let project = Project::new(&format!(
+        r#"printf 'prog: $(patsubst %%.c,%%.o,$(wildcard *.c))\n\t@cc $^ -o $@\n' > Makefile
+        printf '%%.o: %%.c\n\t@echo $<; cc -MMD -DHERE="\\"$(CURDIR)\\"" -c $<\n-include *.d\n' >> Makefile
+        printf '*.o\n*.d\nprog\nvendor\n' > .gitignore; mkdir vendor; echo '#define V 1' > vendor/v.h
+        echo 'char *a = HERE; int one = 1;' > a.c
+        printf '#include "vendor/v.h"\nchar *b = HERE; int two = V;\n' > b.c
+        echo '#include <stdio.h>
+        extern int one, two; char *m = HERE; int main() {{ printf("%d %d", one, two); }}' > main.c
+        {COMMIT}; make"#
+    ));
+    let stop = |edit: &str, trial: &[_]| {
+        project.sh(&format!("sleep 0.02; {edit}; make"));
+        let mut copy = project.kept_copy();
+        let present = project.run(&copy, "make -s | sort; ./prog; ! grep -q 'my project' prog");
+        copy.lay(&mix(trial)).unwrap();
+        project.run(&copy, "make");
+        present
+    };
+    assert_eq!(stop("true", &[]), "a.c\nb.c\nmain.c\n1 1");
+    assert_eq!(stop("true", &[]), "1 1");
+    assert_eq!(stop("sed -i.old s/1/2/ a.c", &[("a.c", Some("int one = 9;"))]), "a.c\n2 1");
+    assert_eq!(stop("true", &[]), "a.c\n2 1");
+    let upgrade = "echo '#define V 3' > vendor/v.h; rm b.o; touch -t 200101010000 vendor/v.h";
+    assert_eq!(stop(upgrade, &[]), "b.c\n2 3");
+    assert_eq!(stop("echo 'char *c = HERE;' > c.c", &[]), "c.c\n2 3");
+    project.remove_kept_copy();
 }

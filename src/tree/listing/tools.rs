@@ -59,3 +59,10 @@ pub fn is_tied_to_its_path(folder: &Path) -> bool {
         _ => false,
     }
 }
+
+/// Whether a file that starts with these bytes is a program, a library or an object file.
+pub fn is_compiled(content: &[u8]) -> bool {
+    const STARTS: [&[u8]; 5] =
+        [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"!<arch>\n", b"MZ\x90\0"];
+    STARTS.iter().any(|start| content.starts_with(start))
+}

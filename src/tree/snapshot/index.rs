@@ -43,7 +43,7 @@ pub struct Header {
     pub max_file_bytes: Option<u64>,
     /// Tracked files that were over that size at the start.
     pub large: BTreeSet<String>,
-    /// See [`super::on_disk::is_compiled`].
+    /// See [`crate::tree::listing::is_compiled`].
     pub compiled: BTreeSet<String>,
     /// The modes of deleted files that not everyone could read, which git cannot record.
     pub private: BTreeMap<String, u32>,

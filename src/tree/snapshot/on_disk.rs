@@ -15,10 +15,6 @@ pub const MAX_TRACKED_FILE_BYTES: u64 = 256 << 20;
 /// What stands for a file that is not kept. Its size and time follow, so that an edit shows.
 const NOT_KEPT: &str = "loophook kept no copy of this file. Its size and time were: ";
 
-/// How programs, libraries and object files start.
-const COMPILED: [&[u8]; 5] =
-    [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"!<arch>\n", b"MZ\x90\0"];
-
 /// `None` if the file has gone. One that is unreadable or over `limit` bytes is not kept.
 pub fn read(path: &Path, stamp: &Stamp, limit: u64) -> Option<Blob> {
     let (mode, bytes) = match stamp.kind {
@@ -51,10 +47,6 @@ fn read_up_to(path: &Path, stamp: &Stamp, limit: u64) -> io::Result<Vec<u8>> {
 
 pub fn is_kept(content: &[u8]) -> bool {
     !content.starts_with(NOT_KEPT.as_bytes())
-}
-
-pub fn is_compiled(content: &[u8]) -> bool {
-    COMPILED.iter().any(|start| content.starts_with(start))
 }
 
 /// The size up to which files of these sizes all fit into `budget` bytes.

@@ -158,7 +158,7 @@ impl Taking<'_> {
             return;
         };
         self.commands.write(&name, &blob);
-        if on_disk::is_compiled(&blob.bytes) {
+        if listing::is_compiled(&blob.bytes) {
             header.compiled.insert(path);
         } else {
             header.compiled.remove(&path);

@@ -18,21 +18,17 @@ const MAX_TEXT_BYTES: u64 = 64 << 20;
 const BUILD_RECORDS: [&str; 3] = ["CMakeCache.txt", "meson-private", "config.status"];
 
 /// A folder, and where its copy goes.
-#[derive(Clone)]
 pub struct Transfer {
     pub from: PathBuf,
     pub to: PathBuf,
+    /// What is to be copied of it.
+    pub files: Listing,
 }
 
 impl Transfer {
     /// Copies those of the files that the destination lacks. False if cancelled.
-    pub fn run(
-        &self,
-        files: &Listing,
-        moves: &Moves,
-        cancelled: &dyn Fn() -> bool,
-    ) -> Result<bool> {
-        let Self { from, to } = self;
+    pub fn run(&self, moves: &Moves, cancelled: &dyn Fn() -> bool) -> Result<bool> {
+        let Self { from, to, files } = self;
         fs_err::create_dir_all(to)?;
         let is_empty = fs_err::read_dir(to)?.next().is_none();
         let now = SystemTime::now();
@@ -59,21 +55,26 @@ impl Transfer {
             let may_point_back = python::may_point_back(from, job.path)
                 || copy.parent().is_some_and(|folder| folder.ends_with("node_modules/.bin"))
                 || build_folders.iter().any(|folder| job.path.starts_with(folder));
-            if may_point_back && files[job.path].len <= MAX_TEXT_BYTES {
-                repoint(&copy, job.time, moves)?;
+            if may_point_back
+                && let Some(moved) =
+                    read_small(&copy).and_then(|content| repointed(&content, moves))
+            {
+                place::write(&copy, &moved, job.time)?;
             }
         }
         Ok(!cancelled())
     }
 }
 
-/// A binary file is left as it is, since a path of another length would break it.
-fn repoint(file: &Path, time: SystemTime, moves: &Moves) -> Result<()> {
-    let Ok(content) = std::fs::read(file) else { return Ok(()) };
-    if !content.contains(&0)
-        && let Some(moved) = moves.text(&content)
-    {
-        place::write(file, &moved, time)?;
+/// `None` if the content stays as it is. A path of another length would break a binary file.
+pub fn repointed(content: &[u8], moves: &Moves) -> Option<Vec<u8>> {
+    if content.contains(&0) { None } else { moves.text(content) }
+}
+
+/// `None` if the file is too large to be text, or cannot be read.
+pub fn read_small(file: &Path) -> Option<Vec<u8>> {
+    if file.metadata().ok()?.len() > MAX_TEXT_BYTES {
+        return None;
     }
-    Ok(())
+    std::fs::read(file).ok()
 }
