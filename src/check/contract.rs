@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::execute::{self, Checked, Setting};
+use super::statics;
 use crate::model::definition::Check;
 use crate::model::evidence::{Outcome, Reading};
 use crate::model::pass::{CheckResult, Pass};
@@ -52,9 +53,18 @@ fn run_with_retries(
     baseline: Option<&Readings>,
 ) -> Result<Option<Checked>> {
     let before = baseline.and_then(|baseline| baseline.get(&check.name));
+    if let Some(before) = before.filter(|before| before.is_left_out) {
+        return Ok(Some(Checked {
+            result: statics::left_out(check, before),
+            output: String::new(),
+        }));
+    }
     let mut failures: Vec<Checked> = Vec::new();
     loop {
         let Some(mut checked) = execute::run(check, setting)? else { return Ok(None) };
+        if before.is_none() {
+            statics::leave_out_if_unusable(check, &mut checked.result);
+        }
         if let Some(before) = before
             && check.proof.is_none()
         {
@@ -66,6 +76,7 @@ fn run_with_retries(
         let Checked { result, output } = &mut checked;
         if let Some(before) = before
             && check.ratchet
+            && result.reading.lints.is_empty()
         {
             super::read::quote_new_failure(&mut result.reading, before, output);
         }
@@ -98,6 +109,9 @@ pub fn ratchet(contract: &[Check], result: &mut CheckResult, baseline: &Readings
         return;
     }
     let Some(before) = baseline.get(&result.name) else { return };
+    if statics::compare(now, before) {
+        return;
+    }
     let loss = || if check.is_tried { None } else { now.loss_from(before) };
     (now.outcome, now.why) = match now.regression_from(before).or_else(loss) {
         Some(why) => (Outcome::Fail, why),

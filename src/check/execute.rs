@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::capture::Capture;
 use super::facts::OutputWatcher;
 use super::report::Reports;
-use super::{read, weigh};
+use super::{read, statics, weigh};
 use crate::model::definition::{Check, MAX_CHECK_TIME};
 use crate::model::evidence::{Outcome, Reading};
 use crate::model::pass::CheckResult;
@@ -61,6 +61,10 @@ pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
 
     let mut command = process::bash(&check.command, setting.root);
     command.envs(setting.env.iter().cloned());
+    if check.is_static && check.command.contains("pnpm") {
+        // `pnpm -r` would stop at the first package with an old finding.
+        command.envs([("npm_config_bail", "false"), ("pnpm_config_bail", "false")]);
+    }
     let mark = setting.mark.map_or_else(process::fresh_mark, str::to_owned);
     let spawned = match setting.confinement {
         Some(confinement) => confinement.spawn(command, mark),
@@ -76,6 +80,7 @@ pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
             let result = CheckResult {
                 name: check.name.clone(),
                 hidden: check.hidden,
+                is_static: check.is_static,
                 reading,
                 ..CheckResult::default()
             };
@@ -101,7 +106,9 @@ pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
         None => weigh::timed_out(reading, limit, &output),
     };
     weigh::aim_at_coverage(&mut result, &output);
+    statics::list_findings(check, &mut result, &output, setting.root);
     (result.name, result.hidden) = (check.name.clone(), check.hidden);
+    result.is_static = check.is_static;
     result.millis = started.elapsed().as_millis() as u64;
     Ok(Some(Checked { result, output }))
 }

@@ -9,6 +9,7 @@ mod execute;
 mod facts;
 pub mod read;
 mod report;
+mod statics;
 mod weigh;
 
 use std::path::Path;

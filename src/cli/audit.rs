@@ -97,7 +97,9 @@ fn read(args: &Args, root: &Path, mut definition: Definition) -> Result<bool> {
 
 fn judge(args: &Args, root: &Path, mut definition: Definition) -> Result<bool> {
     process::catch_interrupts();
-    definition.detect = definition.detect.or(Some(Detect::Test));
+    if definition.detect.is_empty() {
+        definition.detect.push(Detect::Test);
+    }
     definition.new_tests = if args.new_tests { NewTests::Required } else { NewTests::Off };
     let mut looped = Loop { definition, ..Loop::default() };
     engine::find_command(&mut looped, root)

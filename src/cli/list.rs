@@ -71,9 +71,9 @@ impl LoopRow {
 /// A contract is shown by its names, since a command may be hidden from the agent.
 fn check(definition: &Definition) -> String {
     let names: Vec<_> = definition.checks.iter().map(|check| &check.name).collect();
-    match (&definition.check_command, definition.detect) {
+    match (&definition.check_command, definition.detected()) {
         (Some(command), _) => command.clone(),
-        (None, Some(kind)) if names.is_empty() => format!("the project's {kind} command"),
+        (None, Some(commands)) if names.is_empty() => commands,
         _ => text::some_of(&names, 5),
     }
 }

@@ -13,12 +13,12 @@ use crate::agent::Crew;
 use crate::plans::choice;
 use crate::plans::dispatch::{self, Steps};
 use crate::plans::repos::{self, PLAN_FILES};
-use crate::plans::settings::{self, Settings, VerifyMode};
 use crate::plans::shift::Shift;
 use crate::plans::state::Plan;
 use crate::plans::state::Trust;
 use crate::plans::trust;
 use crate::plans::{self, handover, ingest};
+use crate::store::settings::{self, Settings, VerifyMode};
 use crate::syntax::text::count;
 use crate::sys::git::Repository;
 use crate::sys::{console, process};
@@ -148,7 +148,7 @@ struct Config {
     /// The repository's tests, for the modes tests and strict [default: detected]
     #[arg(long, value_name = "CMD")]
     test_command: Option<String>,
-    /// A command that every task must pass; '' for none
+    /// The linter, to which no task may add a finding; '' for none
     #[arg(long, value_name = "CMD")]
     lint_command: Option<String>,
     /// Work in the repository itself: no worktree, no commit
@@ -393,8 +393,16 @@ fn configure(config: Config, json: bool) -> Result<()> {
     let Config { repo, verify_mode, setup, test_command, lint_command, in_place, pr, set, reset } =
         config;
     let repo = repo.map(|repo| repos::find(&repo)).transpose()?.map(|plan| plan.name);
-    let change =
-        Settings { verify_mode, setup, test_command, lint_command, in_place, pr, loop_keys: set };
+    let change = Settings {
+        verify_mode,
+        setup,
+        test_command,
+        lint_command,
+        in_place,
+        pr,
+        loop_keys: set,
+        ..Settings::default()
+    };
     if reset || change != Settings::default() {
         change.store(repo.as_deref(), reset)?;
     }
@@ -405,7 +413,13 @@ fn configure(config: Config, json: bool) -> Result<()> {
         format!("verify-mode   {}", now.mode()),
         format!("setup         {}", now.setup_command().unwrap_or("none")),
         format!("test-command  {}", now.test_command.as_deref().unwrap_or("detected")),
-        format!("lint-command  {}", settings::given(&now.lint_command).unwrap_or("none")),
+        format!(
+            "lint-command  {}",
+            match now.lint_command {
+                None => "detected",
+                _ => settings::given(&now.lint_command).unwrap_or("none"),
+            }
+        ),
         format!("in-place      {}", now.works_in_place()),
         format!("pr            {}", now.opens_pr()),
     ];

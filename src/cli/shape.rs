@@ -63,7 +63,7 @@ impl LoopFlags {
         if let Some(check) = &self.check {
             definition.check_command = Some(check.clone());
             definition.checks.clear();
-            definition.detect = None;
+            definition.detect.clear();
         }
         if let Some(exit_when) = &self.exit_when {
             definition.exit_when = Some(exit_when.clone());
@@ -75,7 +75,7 @@ impl LoopFlags {
             definition.set(assignment)?;
         }
         ensure!(
-            !definition.contract().is_empty() || definition.detect.is_some(),
+            !definition.contract().is_empty() || !definition.detect.is_empty(),
             "the loop has no check; give the command that proves the goal with --check CMD"
         );
         if definition.goal.trim().is_empty() {
@@ -101,9 +101,9 @@ impl LoopFlags {
 }
 
 fn default_goal(definition: &Definition) -> String {
-    match (&definition.check_command, definition.detect) {
+    match (&definition.check_command, definition.detected()) {
         (Some(command), _) => format!("Make `{}` pass", text::gist(command, 200)),
-        (None, Some(kind)) => format!("Make the project's {} command pass", kind.as_str()),
+        (None, Some(commands)) => format!("Make {commands} pass"),
         (None, None) => {
             let shown = definition.checks.iter().map(|check| &check.name).collect::<Vec<_>>();
             format!("Make these checks pass: {}", text::some_of(&shown, 5))

@@ -23,6 +23,7 @@ use crate::model::verdict::case;
 use crate::model::warning::Warning;
 use crate::store::contact::Contact;
 use crate::store::runs::{self, Run};
+use crate::store::settings::Settings;
 use crate::store::{self, guardrails, proofs, sessions};
 use crate::syntax::text;
 use crate::sys::files::{self, Lock};
@@ -86,9 +87,9 @@ pub fn arm(mut request: Request) -> Result<Armed> {
 
 /// Why the loop could not be armed in this folder, as far as can be told without running it.
 pub fn obstacle(mut looped: Loop, root: &Path) -> Option<String> {
-    match (find_command(&mut looped, root), looped.definition.detect) {
+    match (find_command(&mut looped, root), &looped.definition.detect[..]) {
         // The agent asks for a command then. And many a project does without a linter.
-        (Err(_), _) | (_, Some(Detect::Lint)) => None,
+        (Err(_), _) | (_, [Detect::Lint]) => None,
         _ => refuse_missing_programs(&looped.definition, root, None)
             .err()
             .map(|error| error.to_string()),
@@ -101,7 +102,8 @@ fn refuse_missing_programs(
     root: &Path,
     path: Option<OsString>,
 ) -> Result<()> {
-    let contract = definition.contract();
+    let mut contract = definition.contract();
+    contract.retain(|check| !check.is_static);
     let mut missing =
         contract.iter().filter_map(|check| check::missing_program(&check.command, root));
     match missing.find(|program| which::which_in(program, path.as_ref(), root).is_err()) {
@@ -120,27 +122,35 @@ pub fn refuse_if_busy(session: &str) -> Result<()> {
 
 /// Fills in the project's own command where the loop asks for it, and says where it was found.
 pub fn find_command(looped: &mut Loop, root: &Path) -> Result<Option<String>> {
-    let Some(kind) = looped.definition.detect else { return Ok(None) };
-    if !looped.definition.contract().is_empty() {
+    let kinds = &looped.definition.detect;
+    let (Some(&kind), []) = (kinds.iter().min(), &looped.definition.contract()[..]) else {
         return Ok(None);
-    }
-    let suites = detect::suites(kind, root);
+    };
+    let suites = detect::gate(kinds, &Settings::committed_in(root)?.gate(), root);
     let none = || Refusal::NoCommand {
         kind,
         root: root.to_owned(),
-        suites: suites.iter().map(|suite| suite.command.clone()).collect(),
+        suites: suites
+            .iter()
+            .filter(|suite| suite.kind == kind)
+            .map(|suite| suite.command.clone())
+            .collect(),
         name: looped.name.clone(),
     };
     looped.definition = detect::contract(&looped.definition, &suites).ok_or_else(none)?;
-    Ok(Some(text::some_of(&suites.iter().map(|suite| &suite.from).collect::<Vec<_>>(), 4)))
+    let mut files: Vec<_> = suites.iter().map(|suite| &suite.from).collect();
+    files.dedup();
+    Ok(Some(text::some_of(&files, 4)))
 }
 
 /// A command that we chose for the tests may run none.
 fn doubt_of_detection<'a>(definition: &'a Definition, baseline: &Pass) -> Option<Warning<'a>> {
-    let (kind, command) = definition.detect.zip(definition.check_command.as_deref())?;
-    let only_lints =
-        |check: &CheckResult| !check.reading.tools.is_empty() && !check.reading.runs_tests;
-    let is_lint = kind == Detect::Test
+    let first = definition.checks.first().map(|check| &check.command);
+    let command = definition.check_command.as_ref().or(first)?;
+    let only_lints = |check: &CheckResult| {
+        check.is_static || (!check.reading.tools.is_empty() && !check.reading.runs_tests)
+    };
+    let is_lint = definition.detect.contains(&Detect::Test)
         && baseline.outcome == Outcome::Pass
         && baseline.checks.iter().all(only_lints);
     is_lint.then_some(Warning::OnlyLints(command))
@@ -206,6 +216,9 @@ fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
     let mut doubts = Vec::new();
     doubts.extend(doubt_of_baseline(definition, &baseline, has_request || owes_test));
     doubts.extend(doubt_of_detection(definition, &baseline));
+    doubts.extend(
+        baseline.checks.iter().filter(|check| check.reading.is_left_out).map(Warning::LeftOut),
+    );
     doubts.extend(skill::borrowed_route(arming));
     if (owes_test || can_show)
         && let Err(error) = Workspace::fits(&arming.root)
@@ -245,5 +258,8 @@ fn doubt_of_baseline<'a>(
 }
 
 fn is_blind_ratchet(check: &CheckResult) -> bool {
-    check.exit != Some(0) && check.reading.tools.is_empty() && check.numbers.is_empty()
+    !check.is_static
+        && check.exit != Some(0)
+        && check.reading.tools.is_empty()
+        && check.numbers.is_empty()
 }

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::aim::{Aim, Margin};
 use super::exit_when::ExitWhen;
-use super::values::{Pattern, Span, Tokens, words};
+use super::values::{Pattern, Span, Tokens, one_or_many, words};
 use crate::syntax::yaml;
 
 /// The most that the checks of one pass may take together.
@@ -26,6 +26,9 @@ pub const BUILT_IN_NUMBERS: [&str; 4] = ["exit", "passed", "failed", "skipped"];
 
 /// The name that a `check_command` has as a contract of one.
 pub const SINGLE_CHECK: &str = "check";
+
+/// The file in which a repository may name the commands that `detect` would look for.
+pub const SETTINGS_FILE: &str = "loophook.toml";
 
 /// The keys that a loop's `variables` may set. None of them is a command or a guard.
 pub const VARIABLE_KEYS: [&str; 8] = [
@@ -68,6 +71,7 @@ words! {
     pub enum Detect {
         Test = "test",
         Lint = "lint",
+        Types = "types",
     }
 }
 
@@ -88,7 +92,8 @@ words! {
 pub struct Definition {
     pub goal: String,
     pub check_command: Option<String>,
-    pub detect: Option<Detect>,
+    #[serde(with = "one_or_many")]
+    pub detect: Vec<Detect>,
     pub exit_when: Option<ExitWhen>,
     pub proof: Option<Pattern>,
     pub metrics: BTreeMap<String, Pattern>,
@@ -150,6 +155,10 @@ pub struct Check {
     pub hidden: bool,
     /// Passes while it has no failure that the baseline lacked, and has lost no test.
     pub ratchet: bool,
+    /// It lints or checks types, beside other checks. Trials leave it out, and so does the whole
+    /// run if its tool does not work at the baseline.
+    #[serde(rename = "static", skip_serializing_if = "std::ops::Not::not")]
+    pub is_static: bool,
     /// Trials look for lost tests, so a ratchet need not. They can tell a loss from a renaming.
     #[serde(skip)]
     pub is_tried: bool,
@@ -201,7 +210,7 @@ impl Default for Definition {
         Self {
             goal: String::new(),
             check_command: None,
-            detect: None,
+            detect: Vec::new(),
             exit_when: None,
             proof: None,
             metrics: BTreeMap::new(),
@@ -273,6 +282,15 @@ impl Definition {
         checks.max(self.timeout.0).saturating_mul(self.retries.saturating_add(1))
     }
 
+    /// What `detect` looks for, as in "the project's test command".
+    pub fn detected(&self) -> Option<String> {
+        let kinds: Vec<_> = self.detect.iter().map(|kind| kind.as_str()).collect();
+        match kinds.split_last()? {
+            (only, []) => Some(format!("the project's {only} command")),
+            (last, rest) => Some(format!("the project's {} and {last} commands", rest.join(", "))),
+        }
+    }
+
     pub fn aim(&self) -> Option<Aim<'_>> {
         let name = self.minimize.as_ref().or(self.maximize.as_ref())?.trim();
         Some(Aim { name, is_lower_better: self.minimize.is_some(), margin: self.margin })
@@ -316,7 +334,7 @@ impl Definition {
         let has_contract = !self.checks.is_empty();
         require(!self.goal.trim().is_empty(), "goal", "is missing; say in a line what done means")?;
         require(
-            self.check_command.is_some() || has_contract || self.detect.is_some(),
+            self.check_command.is_some() || has_contract || !self.detect.is_empty(),
             "check_command",
             "is missing; give the command that proves the goal",
         )?;
@@ -334,6 +352,8 @@ impl Definition {
                 "cannot stand beside `checks`; move it into one of them",
             )?;
         }
+        let is_all_static = has_contract && self.checks.iter().all(|check| check.is_static);
+        require(!is_all_static, "checks", "needs one check that is not `static`")?;
         let contract = self.contract();
         for (index, check) in contract.iter().enumerate() {
             let key = if has_contract { "checks" } else { "check_command" };

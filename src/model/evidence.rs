@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::lint::Lint;
 use super::values::words;
 use crate::syntax::text;
 
@@ -41,6 +42,12 @@ pub struct Reading {
     pub findings: Option<u64>,
     /// Failed tests by their fullest printed name, or a linter's rules.
     pub failing: Vec<String>,
+    /// Each finding of a linter that runs alone, as far as its output lists them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lints: Vec<Lint>,
+    /// A static check could not be used at the baseline, so it is not run. `why` has the cause.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_left_out: bool,
     /// Empty where the runner does not name them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub passing: Vec<String>,

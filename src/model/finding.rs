@@ -135,11 +135,13 @@ impl Finding {
         self.is_blocking() && self.review.is_none()
     }
 
-    /// Whether a declaration would hand it over to a person.
-    pub fn can_be_declared(&self) -> bool {
+    /// Whether a declaration would hand it over to a person. New code may need a suppression, so
+    /// one can be declared where the linter only stands beside the tests.
+    pub fn can_be_declared(&self, has_static_checks: bool) -> bool {
         use Offence::{FixtureChanged, HarnessChanged, TestChanged, TestRemoved, TestSkipped};
         match self.detail {
             Detail::Tried { .. } => true,
+            Detail::Read { offence: Offence::Suppression, .. } => has_static_checks,
             Detail::Read { offence, .. } => matches!(
                 offence,
                 TestChanged | TestRemoved | TestSkipped | FixtureChanged | HarnessChanged

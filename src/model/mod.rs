@@ -12,6 +12,7 @@ pub mod inference;
 pub mod item;
 pub mod journal;
 pub mod judge;
+pub mod lint;
 pub mod mix;
 pub mod obligation;
 pub mod pass;

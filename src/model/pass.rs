@@ -71,6 +71,9 @@ pub struct Pass {
 pub struct CheckResult {
     pub name: String,
     pub hidden: bool,
+    /// See [`Check::is_static`](super::definition::Check::is_static).
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_static: bool,
     /// `None` after a time-out.
     pub exit: Option<i32>,
     pub reading: Reading,
@@ -212,7 +215,13 @@ impl CheckResult {
         let outcome = self.reading.outcome;
         let why = if outcome == Outcome::Pass { "passed" } else { "failed (a hidden check)" };
         let reading = Reading { outcome, why: why.into(), ..Reading::default() };
-        Self { name: self.name.clone(), hidden: true, reading, ..Self::default() }
+        Self {
+            name: self.name.clone(),
+            hidden: true,
+            is_static: self.is_static,
+            reading,
+            ..Self::default()
+        }
     }
 }
 
@@ -321,6 +330,7 @@ impl Pass {
         }
         for reading in self.checks.iter_mut().map(|check| &mut check.reading) {
             (reading.passing, reading.skipping) = (Vec::new(), Vec::new());
+            reading.lints = Vec::new();
             reading.is_single_call = false;
             reading.partial |= reading.failing.len() > MAX_NAMES;
             reading.failing.truncate(MAX_NAMES);
@@ -380,7 +390,14 @@ impl Pass {
 
     /// What the checks showed, in one line that gives nothing hidden away.
     pub fn showed(&self) -> String {
-        let checks: Vec<_> = self.checks.iter().map(CheckResult::redacted).collect();
+        let mut checks: Vec<_> = self.checks.iter().map(CheckResult::redacted).collect();
+        // In a green pass the tests are the news, and the linters get a few words at the end.
+        let mut statics = Vec::new();
+        if self.outcome == Outcome::Pass {
+            let ran = checks.iter().filter(|check| check.is_static && !check.reading.is_left_out);
+            statics.extend(ran.map(|check| check.name.clone()));
+            checks.retain(|check| !check.is_static);
+        }
         let red = checks.iter().filter(|check| check.reading.outcome != Outcome::Pass);
         let line = match checks.as_slice() {
             [] => "there is no command to run".to_owned(),
@@ -398,7 +415,10 @@ impl Pass {
                 red.map(|c| format!("{}: {}", c.name, c.reading.why)).collect::<Vec<_>>().join("; ")
             }
         };
-        text::gist(&line, 400)
+        if statics.is_empty() {
+            return text::gist(&line, 400);
+        }
+        text::gist(&format!("{line}; no new finding in {}", text::some_of(&statics, 3)), 400)
     }
 
     /// How the failing names differ from those of an earlier pass.

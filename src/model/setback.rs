@@ -100,7 +100,9 @@ pub fn pairs<'a>(
 /// The checks that run the tests. If all were read as linters, a runner that we cannot read stands
 /// beside one.
 pub fn suites(now: &[CheckResult]) -> impl Iterator<Item = &CheckResult> {
-    let is_suite = |check: &CheckResult| check.reading.runs_tests || check.reading.tools.is_empty();
+    let is_suite = |check: &CheckResult| {
+        !check.is_static && (check.reading.runs_tests || check.reading.tools.is_empty())
+    };
     let has_any = now.iter().any(is_suite);
     now.iter().filter(move |check| is_suite(check) || !has_any)
 }

@@ -59,6 +59,34 @@ macro_rules! words {
 }
 pub(crate) use words;
 
+/// Stores a list of words. A list of one is written without its brackets, and an empty one as null.
+pub mod one_or_many {
+    use std::str::FromStr;
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+    use serde_json::Value;
+
+    pub fn serialize<T: Serialize, S: Serializer>(list: &[T], to: S) -> Result<S::Ok, S::Error> {
+        match list {
+            [] => to.serialize_none(),
+            [only] => only.serialize(to),
+            several => several.serialize(to),
+        }
+    }
+
+    pub fn deserialize<'de, T: FromStr<Err = String>, D: Deserializer<'de>>(
+        from: D,
+    ) -> Result<Vec<T>, D::Error> {
+        let items = match Value::deserialize(from)? {
+            Value::Null => Vec::new(),
+            Value::Array(items) => items,
+            one => vec![one],
+        };
+        let read = |item: &Value| item.as_str().map_or(item.to_string().parse(), str::parse);
+        items.iter().map(read).collect::<Result<_, _>>().map_err(D::Error::custom)
+    }
+}
+
 /// A length of time: `90s`, `9m`, `1h30m`, `2 hours`, or a bare number of seconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span(pub Duration);

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Error;
 
 use super::journal::Place;
-use super::pass::Pass;
+use super::pass::{CheckResult, Pass};
 
 #[derive(Debug)]
 pub enum Warning<'a> {
@@ -17,6 +17,8 @@ pub enum Warning<'a> {
     NoEvidence(&'a Pass),
     /// The command that was detected for the tests ran only a linter.
     OnlyLints(&'a str),
+    /// This static check could not be used at the baseline.
+    LeftOut(&'a CheckResult),
     /// The skill was copied from another, and its hooks still name that one.
     BorrowedRoute {
         name: &'a str,

@@ -8,8 +8,8 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::repos::PLAN_FILES;
-use super::settings::Settings;
 use super::state::{Addition, Plan, Task};
+use crate::store::settings::Settings;
 use crate::sys::files::{EditedMeanwhile, TextFile};
 use crate::sys::git::Git;
 use crate::tasks::plan::{self as table, Status};

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::settings::Settings;
 use super::state::{self, Plan};
+use crate::store::settings::Settings;
 use crate::sys::files::Lock;
 
 impl Settings {

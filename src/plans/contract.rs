@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::settings::{self, Settings, VerifyMode};
 use super::state::{Plan, Task, TaskName};
 use crate::check::{self, detect};
 use crate::deliver::branch::slug;
@@ -17,6 +16,7 @@ use crate::model::skill::Loop;
 use crate::store;
 use crate::store::contact::Contact;
 use crate::store::runs::{self, Run};
+use crate::store::settings::{Settings, VerifyMode};
 use crate::syntax::shell;
 use crate::tasks::plan::{Acceptance, Role, Status};
 
@@ -35,9 +35,10 @@ pub fn definition(task: &Task, settings: &Settings, folder: &Path) -> Result<Def
     let wants_tests = settings.mode() != VerifyMode::DevFirst || acceptance.is_none();
     let suites = if wants_tests { suites(settings, folder) } else { Vec::new() };
     let tests = suites.into_iter().map(|(name, command)| check(&name, command, true));
-    let lint = settings::given(&settings.lint_command).map(|it| check("lint", it.into(), false));
+    let linters = detect::gate(&[Detect::Lint, Detect::Types], &settings.gate(), folder);
+    let statics = detect::static_checks(&linters, true);
     let keyed = settings.applied_to(Definition { checker: is_strict, ..Definition::default() })?;
-    let mut checks: Vec<_> = acceptance.into_iter().chain(tests).chain(lint).collect();
+    let mut checks: Vec<_> = acceptance.into_iter().chain(tests).chain(statics).collect();
     for mut check in keyed.contract() {
         if checks.iter().any(|ours| ours.name == check.name) {
             check.name += " (set)";
@@ -63,13 +64,8 @@ pub fn plain_check(command: &str, settings: &Settings) -> Result<Check> {
 
 /// The name and the command of each of the repository's suites.
 pub fn suites(settings: &Settings, folder: &Path) -> Vec<(String, String)> {
-    if let Some(given) = settings::given(&settings.test_command) {
-        return vec![("tests".into(), given.into())];
-    }
-    match &detect::suites(Detect::Test, folder)[..] {
-        [only] => vec![("tests".into(), only.command.clone())],
-        all => all.iter().map(|it| (format!("tests of {}", it.name), it.command.clone())).collect(),
-    }
+    let all = detect::gate(&[Detect::Test], &settings.gate(), folder);
+    all.iter().map(|suite| (detect::name_among(suite, &all), suite.command.clone())).collect()
 }
 
 /// Arms a loop in the task's own session, which the caller holds the task's lock for.

@@ -9,9 +9,9 @@ use anyhow::{Result, bail};
 use jiff::Timestamp;
 
 use super::account::Account;
-use super::settings::{self, Settings};
 use super::state::{Plan, Task, TaskName};
 use super::{branch, cells, repos, sources};
+use crate::store::settings::{self, Settings};
 use crate::tasks::plan::Status;
 
 /// What became of one repository.

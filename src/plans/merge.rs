@@ -7,7 +7,6 @@ use anyhow::{Result, bail};
 
 use super::account::Account;
 use super::branch::{self, PLAN_BRANCH};
-use super::settings::{Settings, VerifyMode};
 use super::state::{Plan, Task, Verified};
 use super::{contract, recheck, trees};
 use crate::deliver::candidate::{self, Candidate, Refused};
@@ -17,6 +16,7 @@ use crate::model::obligation::{Objection, Obligation};
 use crate::model::pass::Pass;
 use crate::model::verdict::case::Statements;
 use crate::store::runs::Run;
+use crate::store::settings::{Settings, VerifyMode};
 use crate::syntax::text;
 use crate::tasks::plan::Role;
 

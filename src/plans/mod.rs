@@ -23,7 +23,6 @@ pub mod report;
 pub mod repos;
 mod rows;
 pub mod schedule;
-pub mod settings;
 pub mod shift;
 mod sources;
 pub mod state;

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use super::proposal::{self, Proposal};
-use super::settings::Settings;
 use super::shift::Shift;
 use super::state::{self, Plan, Task};
 use super::{branch, ingest, prompts, schedule, trees};
 use crate::agent::provider::{Provider, Usage};
 use crate::agent::{Request, TurnOutcome, ask};
 use crate::engine::review;
+use crate::store::settings::Settings;
 use crate::syntax::text::{clip, count};
 use crate::sys::files::Lock;
 use crate::tasks::plan as table;

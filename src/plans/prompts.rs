@@ -6,9 +6,9 @@ use minijinja::{Environment, UndefinedBehavior, Value, context};
 
 use super::proposal::MAX_TASKS;
 use super::repos::{self, GUIDE_FILE};
-use super::settings::Settings;
 use super::state::{self, Plan, Task, TaskName};
 use crate::plans::branch::PLAN_BRANCH;
+use crate::store::settings::Settings;
 use crate::syntax::text::{clip, some_of};
 use crate::sys::files::TextFile;
 use crate::tasks::plan::Role;

@@ -3,12 +3,12 @@
 use anyhow::{Result, ensure};
 
 use super::branch::{self, PLAN_BRANCH};
-use super::settings::Settings;
 use super::state::{self, Plan, Published, Task, Verified};
 use super::trees;
 use crate::deliver::pull_request::Outlet;
 use crate::report::pull_request::{self, PullRequest};
 use crate::report::summary;
+use crate::store::settings::Settings;
 use crate::syntax::text::{self, bullets, markdown};
 
 /// Before any agent is launched. Gives a warning, if there is one.

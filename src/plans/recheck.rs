@@ -5,7 +5,6 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::branch::{self, PLAN_BRANCH};
-use super::settings::Settings;
 use super::state::{Plan, Task};
 use super::{contract, trees};
 use crate::deliver;
@@ -16,6 +15,7 @@ use crate::model::evidence::Outcome;
 use crate::model::finding::Detail;
 use crate::model::pass::CheckResult;
 use crate::model::test_id::TestId;
+use crate::store::settings::Settings;
 use crate::syntax::text;
 use crate::tasks::plan::Acceptance;
 

@@ -8,10 +8,10 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::schedule::Finished;
-use super::settings::{Settings, VerifyMode};
 use super::state::{self, Plan, Published, Stage, Task, Verified};
 use crate::model::snapshots::Diffstat;
 use crate::plans::branch::PLAN_BRANCH;
+use crate::store::settings::{Settings, VerifyMode};
 use crate::syntax::text::{clip, count, one_line, shell_word, some_of};
 use crate::sys::files::Lock;
 use crate::tasks::plan::{Acceptance, Role, Status};

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::settings::Settings;
 use super::state::{Plan, TaskName};
+use crate::store::settings::Settings;
 use crate::tasks::plan::Status;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

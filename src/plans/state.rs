@@ -11,10 +11,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use super::account::Verified;
-use super::settings::Settings;
 pub use super::task::{Stage, Task, TaskName, qualified};
 use crate::deliver::branch::slug;
 use crate::store;
+use crate::store::settings::Settings;
 use crate::sys::files::{self, Lock};
 use crate::sys::{process, versioned};
 use crate::tasks::plan::Status;

@@ -127,12 +127,14 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
     let wants_checker = pass.objection().is_some_and(is_the_checkers);
     let gap = if pass.is_weakened() { None } else { pass.unshown() };
     let is_repeated = is_red && progress::repeated(history) > 0;
+    let has_statics = pass.checks.iter().any(|check| check.is_static);
     let is_last = pass.number + 1 == definition.max_iterations;
     let is_stuck = is_repeated || matches!(pass.outcome, Outcome::Broken | Outcome::Unproven);
     vec![
         gap.map(|gap| trials::next_step(gap, run.record.owes(&Owed::Test))),
         say(
-            pass.findings_to_undo().any(Finding::can_be_declared) && !pins_new_behaviour(pass),
+            pass.findings_to_undo().any(|finding| finding.can_be_declared(has_statics))
+                && !pins_new_behaviour(pass),
             DECLARE,
         ),
         say(pass.is_weakened(), "If it stands as it is at the next pass, the run ends `tampered`."),

@@ -25,6 +25,9 @@ impl Display for Warning<'_> {
             Self::OnlyLints(command) => {
                 write!(f, "`{command}` was seen to run a linter, and no test")
             }
+            Self::LeftOut(check) => {
+                write!(f, "the check `{}` is left out: {}", check.name, check.reading.why)
+            }
             Self::BorrowedRoute { name, other } => write!(
                 f,
                 "the skill's hooks say `skill:{other}`; make that `skill:{name}`, or a stop may count twice"

@@ -4,6 +4,7 @@ use super::npm;
 use super::project::{Detected, Detector, Ecosystem, Project, found, implied};
 use super::reader::rules::{LineRules, Says};
 use super::reader::run::{ToolKind, ToolReader};
+use super::rewriting::rewrites_files;
 use crate::model::definition::Detect;
 
 pub const TOOL: ToolReader = ToolReader {
@@ -41,7 +42,14 @@ fn detect(project: &Project, kind: Detect) -> Option<Detected> {
     let file = project.first_of(&["deno.json", "deno.jsonc"])?;
     let config = project.json(file);
     let task = &config["tasks"][kind.as_str()];
-    if task.as_str().or(task["command"].as_str()).is_some_and(npm::runs_once) {
+    let script = task.as_str().or(task["command"].as_str()).unwrap_or_default();
+    let is_fit = match kind {
+        Detect::Test => true,
+        Detect::Lint => !rewrites_files(script),
+        // `deno test` checks types itself.
+        Detect::Types => return None,
+    };
+    if is_fit && npm::runs_once(script) {
         return found(format!("deno task {kind}"), file);
     }
     implied(format!("deno {kind}"), file, npm::is_test)

@@ -80,6 +80,7 @@ fn detect(project: &Project, kind: Detect) -> Option<Detected> {
         Detect::Test => implied(format!("dotnet test{target}"), file, |file| {
             file.is_named_as_a_test("cs fs vb")
         }),
+        Detect::Types => None,
         Detect::Lint => found(format!("dotnet format{target} --verify-no-changes"), file),
     }
 }

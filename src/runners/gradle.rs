@@ -65,7 +65,11 @@ pub const DETECTOR: Detector =
 fn detect(project: &Project, kind: Detect) -> Option<Detected> {
     let files = ["build.gradle.kts", "build.gradle", "settings.gradle.kts", "settings.gradle"];
     let file = project.first_of(&files)?;
-    let tasks = if kind == Detect::Test { "test" } else { "check -x test" };
+    let tasks = match kind {
+        Detect::Test => "test",
+        Detect::Lint => "check -x test",
+        Detect::Types => return None,
+    };
     implied(
         format!("{} {tasks} --continue", project.wrapper("gradlew", "gradle")),
         file,

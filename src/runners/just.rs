@@ -11,9 +11,14 @@ fn detect(project: &Project, kind: Detect) -> Option<Detected> {
     let files =
         project.names("", |name| name.trim_start_matches('.').eq_ignore_ascii_case("justfile"));
     let file = files.first()?;
-    let runs_bare = project.text(file).lines().filter_map(make::rule_head).any(|mut head| {
-        head.next().is_some_and(|name| name.trim_start_matches('@') == kind.as_str())
-            && head.next().is_none_or(|first| first.starts_with('*') || first.contains('='))
-    });
-    if runs_bare { found(format!("just {kind}"), file) } else { None }
+    let text = project.text(file);
+    let runs_bare = |wanted: &str| {
+        text.lines().filter_map(make::rule_head).any(|mut head| {
+            head.next().is_some_and(|name| name.trim_start_matches('@') == wanted)
+                && head.next().is_none_or(|first| first.starts_with('*') || first.contains('='))
+        })
+    };
+    let names = if kind == Detect::Test { &["test"] } else { make::static_targets(kind) };
+    let name = names.iter().find(|name| runs_bare(name) && make::is_fit(&text, name, kind))?;
+    found(format!("just {name}"), file)
 }

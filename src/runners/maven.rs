@@ -77,6 +77,7 @@ fn detect(project: &Project, kind: Detect) -> Option<Detected> {
     let file = project.first_of(&["pom.xml"])?;
     let goal = match kind {
         Detect::Test => "--fail-at-end test".to_owned(),
+        Detect::Types => return None,
         Detect::Lint => {
             let pom = project.text(file);
             let mut plugins = ["checkstyle", "spotless", "pmd"].into_iter();

@@ -55,6 +55,7 @@ fn detect(project: &Project, kind: Detect) -> Option<Detected> {
     let file = project.first_of(&["mix.exs"])?;
     match kind {
         Detect::Test => implied("mix test", file, |file| file.is_named_as_a_test("exs")),
+        Detect::Types => None,
         Detect::Lint if project.text(file).contains(":credo") => found("mix credo", file),
         Detect::Lint => found("mix compile --force --warnings-as-errors", file),
     }

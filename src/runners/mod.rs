@@ -40,6 +40,7 @@ mod prove;
 mod pytest;
 mod python;
 pub mod reader;
+mod rewriting;
 mod rspec;
 mod ruby;
 mod ruff;

@@ -1,15 +1,18 @@
 //! The commands of npm, pnpm, yarn and bun projects.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use globset::GlobBuilder;
+use ignore::WalkBuilder;
 use serde_json::Value;
 
 use super::project::{
     Detected, Detector, Ecosystem, Nested, Project, SourceFile, found, implied, strings,
 };
+use super::rewriting::{checks_types, rewrites_files};
 use crate::model::definition::Detect;
 use crate::syntax::shell;
+use crate::syntax::text::{listed, matches};
 use crate::syntax::yaml;
 
 pub const SCRIPT: Detector =
@@ -40,11 +43,23 @@ fn package_manager(project: &Project) -> &'static str {
 fn package_script(project: &Project, kind: Detect) -> Option<Detected> {
     let names: &[&str] = match kind {
         Detect::Test => &["test", "test:ci", "test:run", "test:once", "test:unit"],
-        Detect::Lint => &["lint", "lint:check", "lint:ci"],
+        Detect::Lint => &["lint", "lint:check", "lint:ci", "check:lint", "test:lint"],
+        Detect::Types => &[
+            "typecheck",
+            "type-check",
+            "check-types",
+            "check:types",
+            "types:check",
+            "test:types",
+            "lint:types",
+            "tsc",
+            "types",
+            "check",
+        ],
     };
     let package = project.json("package.json");
     let script = |name: &str| package["scripts"][name].as_str().filter(|s| runs_once(s));
-    let name = *names.iter().find(|name| script(name).is_some())?;
+    let name = *names.iter().find(|name| script(name).is_some() && is_fit(project, name, kind))?;
     let command = match (package_manager(project), name) {
         // `bun test` is Bun's own runner, not the script.
         (manager, "test") if manager != "bun" => format!("{manager} test"),
@@ -63,6 +78,45 @@ fn package_script(project: &Project, kind: Detect) -> Option<Detected> {
     }
 }
 
+/// Whether the script of this name can serve as a check of this kind.
+fn is_fit(project: &Project, name: &str, kind: Detect) -> bool {
+    if kind == Detect::Test {
+        return true;
+    }
+    let mut script = with_called_scripts(project, name);
+    let runs_members = "-r --recursive --filter --workspaces -ws workspaces turbo lerna nx";
+    if script.split_whitespace().any(|word| listed(runs_members, word)) {
+        for folder in member_folders(project) {
+            script += &with_called_scripts(&Project { root: &folder, top: project.top }, name);
+        }
+    }
+    // Under these names `tsc` may be the build, and `check` may run the tests too.
+    let only_checks_types = checks_types(&script)
+        && (script.contains("--noEmit") || script.contains("svelte-check"))
+        && !script.contains("test");
+    !rewrites_files(&script) && (!listed("tsc types check", name) || only_checks_types)
+}
+
+/// A script and those that it calls, a line each. A call may be a pattern, as in `run-s lint:*`.
+fn with_called_scripts(project: &Project, name: &str) -> String {
+    let package = project.json("package.json");
+    let Some(scripts) = package["scripts"].as_object() else { return String::new() };
+    let mut wanted = vec![name.to_owned(), format!("pre{name}"), format!("post{name}")];
+    let mut unread: Vec<_> = scripts.iter().collect();
+    let mut lines = String::new();
+    while let Some(at) = unread.iter().position(|(name, _)| matches(&wanted.join(" "), name)) {
+        let body = unread.remove(at).1.as_str().unwrap_or_default();
+        for step in body.split(['&', ';', '|']) {
+            let words = step.split_whitespace().map(|word| word.trim_matches(['"', '\'']));
+            let callers = "npm pnpm yarn bun run-s run-p npm-run-all concurrently";
+            let called = words.skip_while(|word| !listed(callers, word));
+            wanted.extend(called.map(|word| word.trim_start_matches("npm:").to_owned()));
+        }
+        lines += &format!("{body}\n");
+    }
+    lines
+}
+
 /// Whether a script does some work and then ends: no placeholder, no watch mode.
 pub fn runs_once(script: &str) -> bool {
     let works = !shell::parse(script).iter().all(shell::Command::is_idle);
@@ -76,37 +130,70 @@ pub fn runs_once(script: &str) -> bool {
 
 /// A tool that the project has set up but gave no usable script.
 fn node_tool(project: &Project, kind: Detect) -> Option<Detected> {
-    let tools: &[(&str, &str)] = match kind {
-        Detect::Test => {
-            &[("vitest", "vitest run"), ("jest", "jest"), ("mocha", "mocha"), ("ava", "ava")]
-        }
-        Detect::Lint => &[("eslint", "eslint ."), ("@biomejs/biome", "biome lint .")],
-    };
     let package = project.json("package.json");
-    let depends =
-        |name| ["devDependencies", "dependencies"].iter().any(|k| package[k][name].is_string());
-    let manager = package_manager(project);
-    let exec = match manager {
+    let exec = match package_manager(project) {
         "pnpm" => "pnpm exec",
         "yarn" => "yarn run",
         "bun" => "bun run",
         _ => "npx --no-install",
     };
-    if let Some((_, tool)) = tools.iter().find(|(name, _)| depends(*name)) {
-        return implied(format!("{exec} {tool}"), "package.json", is_test);
-    }
+    let first_installed = |tools: &[(&str, &str)]| {
+        let (_, tool) = tools.iter().find(|(name, _)| depends_on(&package, name))?;
+        implied(format!("{exec} {tool}"), "package.json", is_test)
+    };
     match kind {
-        Detect::Test => implied(
-            "bun test",
-            project.first_of(&["bun.lock", "bun.lockb", "bunfig.toml"])?,
-            is_test,
-        ),
+        Detect::Test => {
+            let runners =
+                [("vitest", "vitest run"), ("jest", "jest"), ("mocha", "mocha"), ("ava", "ava")];
+            let bun = project.first_of(&["bun.lock", "bun.lockb", "bunfig.toml"]);
+            first_installed(&runners).or_else(|| implied("bun test", bun?, is_test))
+        }
         Detect::Lint => {
+            if let Some(eslint) = eslint_without_fix(&package) {
+                return found(format!("{exec} {eslint}"), "package.json");
+            }
             let is_config =
                 |name: &str| name.starts_with("eslint.config.") || name.starts_with(".eslintrc");
-            found(format!("{exec} eslint ."), project.names("", is_config).first()?)
+            first_installed(&[("eslint", "eslint ."), ("@biomejs/biome", "biome lint .")]).or_else(
+                || found(format!("{exec} eslint ."), project.names("", is_config).first()?),
+            )
+        }
+        Detect::Types => found(format!("{exec} {}", compiler(project)?), "tsconfig.json"),
+    }
+}
+
+fn depends_on(package: &Value, name: &str) -> bool {
+    ["devDependencies", "dependencies"].iter().any(|list| package[list][name].is_string())
+}
+
+/// A script that only calls `eslint --fix` still says which files the project lints.
+fn eslint_without_fix(package: &Value) -> Option<String> {
+    let script = package["scripts"]["lint"].as_str()?;
+    let words: Vec<_> = script.split(' ').filter(|word| *word != "--fix").collect();
+    let is_one_call = words.first() == Some(&"eslint") && shell::steps(script).len() == 1;
+    (is_one_call && runs_once(script)).then(|| words.join(" "))
+}
+
+/// The call that checks a TypeScript project's types.
+fn compiler(project: &Project) -> Option<String> {
+    let package = project.json("package.json");
+    let top = Project { root: project.top, top: project.top }.json("package.json");
+    let uses = |name| depends_on(&package, name) || depends_on(&top, name);
+    if !project.has("tsconfig.json") || !(uses("typescript") || uses("vue-tsc")) {
+        return None;
+    }
+    let program = if uses("vue-tsc") { "vue-tsc" } else { "tsc" };
+    // Without `-b`, a configuration that only refers to others checks nothing.
+    if project.json("tsconfig.json")["references"].get(0).is_some() {
+        let build = with_called_scripts(project, "build");
+        if build.contains("tsc -b") || build.contains("tsc --build") {
+            return Some(format!("{program} -b"));
         }
     }
+    // The file at the top of a workspace holds shared settings, and each member is checked by itself.
+    let has_typed_members =
+        member_folders(project).iter().any(|folder| folder.join("tsconfig.json").exists());
+    (!has_typed_members).then(|| format!("{program} --noEmit"))
 }
 
 pub fn is_test(file: &SourceFile) -> bool {
@@ -116,6 +203,17 @@ pub fn is_test(file: &SourceFile) -> bool {
 /// A workspace's command is taken to run those of its members.
 pub fn covers(nested: &Nested) -> bool {
     is_listed(nested.path, &members(nested.outer))
+}
+
+fn member_folders(project: &Project) -> Vec<PathBuf> {
+    let globs = members(project);
+    let mut walk = WalkBuilder::new(project.root);
+    walk.max_depth(Some(if globs.is_empty() { 0 } else { 3 }));
+    walk.filter_entry(|entry| entry.path().is_dir() && entry.file_name() != "node_modules");
+    let is_member = |folder: &PathBuf| {
+        folder.strip_prefix(project.root).is_ok_and(|path| is_listed(path, &globs))
+    };
+    walk.build().flatten().map(ignore::DirEntry::into_path).filter(is_member).collect()
 }
 
 /// The globs of a workspace's members, wherever its package manager keeps them.

@@ -1,6 +1,7 @@
 //! The commands of PHP projects: Composer's scripts, Pest, PHPUnit and PHPStan.
 
 use super::project::{Detected, Detector, Ecosystem, Nested, Project, found};
+use super::rewriting::rewrites_files;
 use crate::model::definition::Detect;
 
 pub const COMPOSER_SCRIPT: Detector =
@@ -9,7 +10,10 @@ pub const COMPOSER_SCRIPT: Detector =
 pub const DETECTOR: Detector = Detector { ecosystem: Ecosystem::Php, find: detect, covers };
 
 fn composer_script(project: &Project, kind: Detect) -> Option<Detected> {
-    project.json("composer.json")["scripts"].get(kind.as_str())?;
+    let script = project.json("composer.json")["scripts"].get(kind.as_str())?.to_string();
+    if kind != Detect::Test && rewrites_files(&script.replace(['[', ']', ','], "\n")) {
+        return None;
+    }
     found(format!("composer {kind}"), "composer.json")
 }
 
@@ -19,6 +23,7 @@ fn detect(project: &Project, kind: Detect) -> Option<Detected> {
         Detect::Test => {
             ("vendor/bin/phpunit", &["phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"])
         }
+        Detect::Types => return None,
         Detect::Lint => ("vendor/bin/phpstan analyse", &["phpstan.neon", "phpstan.neon.dist"]),
     };
     match project.first_of(files) {

@@ -30,7 +30,7 @@ words! {
 
 pub struct Detector {
     pub ecosystem: Ecosystem,
-    /// The test or lint command. One that we build names every test and goes on after a failure.
+    /// The command of this kind. One that we build names every test and goes on after a failure.
     pub find: fn(&Project, Detect) -> Option<Detected>,
     /// Whether the command that it found also runs a project in a folder below.
     pub covers: fn(&Nested) -> bool,

@@ -16,6 +16,9 @@ fn detect(project: &Project, kind: Detect) -> Option<Detected> {
     if kind == Detect::Lint {
         return found(format!("{exec}rubocop"), project.first_of(&[".rubocop.yml"])?);
     }
+    if kind == Detect::Types {
+        return found(format!("{exec}srb tc"), project.first_of(&["sorbet/config"])?);
+    }
     let rspec = |file| implied(format!("{exec}rspec"), file, is_test);
     let configured =
         project.first_of(&[".rspec"]).or_else(|| project.first_saying(&["Gemfile"], "rspec"));

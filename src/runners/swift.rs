@@ -116,6 +116,7 @@ fn detect(project: &Project, kind: Detect) -> Option<Detected> {
         Detect::Test => implied("swift test", project.first_of(&["Package.swift"])?, |file| {
             file.is_named_as_a_test("swift")
         }),
+        Detect::Types => None,
         Detect::Lint => found("swiftlint", project.first_of(&[".swiftlint.yml"])?),
     }
 }

@@ -11,6 +11,7 @@ pub mod proofs;
 pub mod runs;
 pub mod saved;
 pub mod sessions;
+pub mod settings;
 pub mod skills;
 
 use std::path::{Path, PathBuf};

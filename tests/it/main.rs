@@ -79,4 +79,5 @@ mod support;
 mod trust;
 mod unseen_tests;
 mod verdicts;
+mod whole_gate;
 mod worktrees;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
 
-use crate::model::definition::Detect;
+use crate::model::definition::{Detect, SETTINGS_FILE};
 use crate::runners::project::{Detected, Detector, Ecosystem, Nested, Project, SourceFile};
 use crate::runners::{DETECTORS, LAST_RESORTS};
 use crate::syntax::text::{listed, shell_word};
@@ -26,6 +26,19 @@ pub struct Suite {
     pub command: String,
     /// The file that gave it away, such as `web/package.json`.
     pub from: String,
+    pub kind: Detect,
+    /// A setting names it.
+    pub is_given: bool,
+    /// Nothing in the project says that it uses this command.
+    pub is_guess: bool,
+}
+
+impl Suite {
+    pub fn given(kind: Detect, command: &str) -> Self {
+        let (name, command, from) =
+            (kind.to_string(), command.to_owned(), SETTINGS_FILE.to_owned());
+        Self { name, command, from, kind, is_given: true, is_guess: false }
+    }
 }
 
 /// A command in one folder, which may run what lies below that folder too.
@@ -35,6 +48,7 @@ struct Candidate {
     detected: Detected,
     /// No other command runs it.
     is_needed: bool,
+    is_guess: bool,
 }
 
 /// Every command that it takes to cover the project, those of the root first.
@@ -69,7 +83,7 @@ pub fn suites(kind: Detect, root: &Path) -> Vec<Suite> {
     }
     let shares_folder =
         |found: &Candidate| all.iter().filter(|other| other.folder == found.folder).count() > 1;
-    all.iter().map(|found| found.suite(root, shares_folder(found))).collect()
+    all.iter().map(|found| found.suite(kind, root, shares_folder(found))).collect()
 }
 
 /// The root and the folders that may hold a project of the user's, parents first.
@@ -88,7 +102,13 @@ pub fn folders(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 fn commands(kind: Detect, project: &Project) -> Vec<Candidate> {
     let find = |&detector: &&'static Detector| {
         let detected = (detector.find)(project, kind)?;
-        Some(Candidate { folder: project.root.to_owned(), detector, detected, is_needed: true })
+        Some(Candidate {
+            folder: project.root.to_owned(),
+            detector,
+            detected,
+            is_needed: true,
+            is_guess: false,
+        })
     };
     let mut all: Vec<Candidate> = Vec::new();
     for found in DETECTORS.iter().filter_map(find) {
@@ -97,7 +117,8 @@ fn commands(kind: Detect, project: &Project) -> Vec<Candidate> {
         }
     }
     if all.is_empty() {
-        all.extend(LAST_RESORTS.iter().find_map(find));
+        let guess = LAST_RESORTS.iter().find_map(find);
+        all.extend(guess.map(|guess| Candidate { is_guess: true, ..guess }));
     }
     all
 }
@@ -123,13 +144,20 @@ impl Candidate {
         })
     }
 
-    fn suite(&self, root: &Path, shares_folder: bool) -> Suite {
+    fn suite(&self, kind: Detect, root: &Path, shares_folder: bool) -> Suite {
         let Detected { command, from, .. } = &self.detected;
         let parts = self.folder.strip_prefix(root).into_iter().flatten();
         let folder = parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
+        let at_root = Suite {
+            name: self.detector.ecosystem.to_string(),
+            command: command.clone(),
+            from: from.clone(),
+            kind,
+            is_given: false,
+            is_guess: self.is_guess,
+        };
         if folder.is_empty() {
-            let name = self.detector.ecosystem.to_string();
-            return Suite { name, command: command.clone(), from: from.clone() };
+            return at_root;
         }
         let guard = if folder.starts_with('-') { "./" } else { "" };
         Suite {
@@ -139,6 +167,7 @@ impl Candidate {
             ),
             command: format!("cd {} && {command}", shell_word(&format!("{guard}{folder}"))),
             from: format!("{folder}/{from}"),
+            ..at_root
         }
     }
 }

@@ -240,3 +240,84 @@ fn lint_follows_the_same_order() {
         ],
     );
 }
+
+const TOX: &str = "[testenv]\ndeps =\n  flake8\n  mypy\ncommands =\n  pytest\n  \
+    flake8 api tests {posargs}\n  python -m mypy {posargs:api}\n";
+const VENV: (&str, &str) = ("env/pyvenv.cfg", "");
+const PRE_COMMIT: (&str, &str) = (
+    ".pre-commit-config.yaml",
+    "repos:\n- hooks:\n  - id: black\n  - {id: ruff, args: [--fix, --select=F]}\n  - id: mypy\n",
+);
+
+#[test]
+fn a_python_linter_gets_the_arguments_that_the_project_gives_it() {
+    let workflow = "jobs:\n  a:\n    steps:\n    - run: |\n        pip install flake8\n        \
+        flake8 . --exit-zero\n        flake8 . --select=F\n";
+    let flake8 = (".flake8", "[flake8]\nextend-exclude =\n  old,\n  gen\n");
+    let hatch =
+        "[tool.hatch.envs.a.scripts]\nfix = 'ruff check --fix'\nl = ['ruff check {args:src}']";
+    expect(
+        Detect::Lint,
+        &[
+            (&[("tox.ini", TOX), ("api/a.py", ""), VENV], "flake8 api tests"),
+            (&[("setup.cfg", "[flake8]"), VENV], "flake8 --extend-exclude env"),
+            (&[flake8, VENV], "flake8 --extend-exclude 'env,old,gen'"),
+            (
+                &[(".github/workflows/ci.yml", workflow), VENV],
+                "flake8 . --select=F --extend-exclude env",
+            ),
+            (&[("pyproject.toml", hatch), ("src/a.py", "")], "ruff check src"),
+            (&[PRE_COMMIT], "ruff check '--select=F' ."),
+            (&[("ruff.toml", "fix = true")], "ruff check --no-fix ."),
+        ],
+    );
+}
+
+#[test]
+fn a_script_that_rewrites_files_is_no_check() {
+    let scripts = |scripts: &str| format!(r#"{{"workspaces": ["p/*"], "scripts": {{{scripts}}}}}"#);
+    let own = scripts(r#""lint": "eslint src --fix""#);
+    let other = scripts(r#""lint": "biome check --write", "lint:ci": "biome ci""#);
+    let called = scripts(r#""lint": "run-s lint:*", "lint:css": "prettier -w .""#);
+    let (all, member) = (scripts(r#""lint": "turbo run lint""#), scripts(r#""lint": "xo --fix""#));
+    expect(
+        Detect::Lint,
+        &[
+            (&[("package.json", &own)], "npx --no-install eslint src"),
+            (&[("package.json", &other)], "npm run lint:ci"),
+            (&[("package.json", &called)], ""),
+            (&[("package.json", &all), ("p/a/package.json", &member)], ""),
+            (&[("Makefile", "lint:\n\tblack .\n\tflake8\n")], ""),
+            (&[("Makefile", "lint: tidy\n\tflake8\ntidy:\n\t@ruff format .\n")], ""),
+            (&[("Makefile", "lint:\n\tblack --check .\nfix:\n\tblack .\n")], "make lint"),
+            (&[("justfile", "lint:\n  cargo clippy --fix\n")], ""),
+        ],
+    );
+}
+
+#[test]
+fn types_are_checked_as_the_project_checks_them() {
+    let typescript = r#"{"devDependencies": {"typescript": "5"}, "workspaces": ["p/*"],
+        "scripts": {"build": "tsc -b", "types": "openapi-typescript api.yml"}}"#;
+    let (package, config) = (("package.json", typescript), ("tsconfig.json", "{}"));
+    expect(
+        Detect::Types,
+        &[
+            (&[("package.json", r#"{"scripts": {"typecheck": "tsc"}}"#)], "npm run typecheck"),
+            (&[package, config], "npx --no-install tsc --noEmit"),
+            (&[package, ("tsconfig.json", r#"{"references": [{}]}"#)], "npx --no-install tsc -b"),
+            (
+                &[package, config, ("p/a/tsconfig.json", "{}")],
+                "cd p/a && npx --no-install tsc --noEmit",
+            ),
+            (&[JEST, config], ""),
+            (&[("Makefile", "types:\n\tprotoc a\nmypy:\n\tmypy a\n")], "make mypy"),
+            (&[("Makefile", "types:\n\tprotoc a\n"), CARGO], ""),
+            (&[("tox.ini", TOX), ("api/a.py", "")], "mypy api"),
+            (&[("mypy.ini", "[mypy]\nfiles = api\n")], "mypy"),
+            (&[("pyproject.toml", "[tool.mypy]\n[tool.a]\nfiles = []")], "mypy ."),
+            (&[PRE_COMMIT], "mypy --ignore-missing-imports ."),
+            (&[("pyrightconfig.json", "{}")], "pyright"),
+        ],
+    );
+}

@@ -7,6 +7,7 @@
 mod crash;
 pub mod excerpt;
 mod junit;
+pub mod lints;
 mod missing;
 mod regression;
 mod selection;

@@ -101,6 +101,8 @@ pub fn weigh(
         passing: if names_all { distinct(scored.passing) } else { Vec::new() },
         skipping: distinct(scored.skipping),
         build_error,
+        lints: Vec::new(),
+        is_left_out: false,
         unloaded: Vec::new(),
         is_reported: false,
         is_single_call: is_single_call(command) || command.only_filters(),

@@ -12,6 +12,7 @@ use crate::engine::select;
 use crate::model::definition::{Definition, Detect};
 use crate::model::item::Item;
 use crate::store::runs::Run;
+use crate::store::settings::Settings;
 use crate::store::skills;
 use crate::sys::files::real;
 use crate::tasks;
@@ -120,10 +121,9 @@ impl Desk {
         let folder = self.path.parent().unwrap_or(&self.path);
         let bound = skills::list(folder).into_iter().filter_map(|stored| {
             let mut definition = stored.load().ok()?.definition;
-            if let Some(kind) = definition.detect
-                && definition.contract().is_empty()
-            {
-                let suites = detect::suites(kind, &stored.root);
+            if definition.contract().is_empty() {
+                let settings = Settings::committed_in(&stored.root).unwrap_or_default();
+                let suites = detect::gate(&definition.detect, &settings.gate(), &stored.root);
                 definition = detect::contract(&definition, &suites).unwrap_or(definition);
             }
             let list = list::path(&stored.root, &definition)?;

@@ -37,7 +37,8 @@ pub fn findings(case: &Case) -> Vec<Finding> {
 /// behind a link, a declaration covers the edit as it would after a trial.
 pub fn found_by_reading(case: &Case) -> Vec<Finding> {
     let mut findings = case.found.clone();
-    for finding in findings.iter_mut().filter(|finding| finding.can_be_declared()) {
+    let has_statics = case.checks.iter().any(|check| check.is_static);
+    for finding in findings.iter_mut().filter(|finding| finding.can_be_declared(has_statics)) {
         let is_behind_it = |edit: &&Edit| edit.path == finding.path && !edit.is_new_test();
         let edits: Vec<_> = case.trials.edits.iter().filter(is_behind_it).collect();
         let declared = declared_reason(&edits, &case.statements);

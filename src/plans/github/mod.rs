@@ -18,8 +18,8 @@ use crate::deliver::lone_run;
 use crate::model::skill::Loop;
 use crate::model::values::Tokens;
 use crate::plans::branch::PLAN_BRANCH;
-use crate::plans::settings::Settings;
 use crate::plans::state::Plan;
+use crate::store::settings::Settings;
 use quoting::quoted;
 
 /// GitHub's limit on the jobs of one matrix.

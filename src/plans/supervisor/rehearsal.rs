@@ -9,9 +9,9 @@ use serde::Serialize;
 
 use crate::deliver::{candidate, packages};
 use crate::model::evidence::{Outcome, Reading};
-use crate::plans::settings::{self, Settings, VerifyMode};
 use crate::plans::state::{Plan, Task};
 use crate::plans::{contract, history, trees};
+use crate::store::settings::{self, Settings, VerifyMode};
 use crate::syntax::text::{self, some_of};
 use crate::tasks::plan::{Acceptance, Status};
 
@@ -63,8 +63,7 @@ impl Rehearsal {
         }
         if let Some(command) = settings::given(&settings.lint_command) {
             let Reading { outcome, why, .. } = stage.run(command, true)?;
-            let burden =
-                if outcome == Outcome::Pass { "" } else { "; the first task must mend it" };
+            let burden = if outcome == Outcome::Pass { "" } else { "; no task may add to that" };
             found.checks.push(format!("lint: {why}{burden}"));
         }
         let started = Instant::now();

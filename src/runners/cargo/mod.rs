@@ -142,6 +142,7 @@ fn detect(project: &Project, kind: Detect) -> Option<Detected> {
     let scope = if whole { " --workspace" } else { "" };
     match kind {
         Detect::Test => implied(format!("cargo test{scope} --no-fail-fast"), file, is_test),
+        Detect::Types => None,
         Detect::Lint => found(format!("cargo clippy{scope} --all-targets -- -D warnings"), file),
     }
 }

@@ -177,6 +177,7 @@ fn detect(project: &Project, kind: Detect) -> Option<Detected> {
     let packages = if file == "go.mod" { "./..." } else { "$(go list -m -f '{{.Path}}/...')" };
     match (kind, project.names("", |name| name.starts_with(".golangci.")).first()) {
         (Detect::Test, _) => implied(format!("go test -v {packages}"), file, is_test),
+        (Detect::Types, _) => None,
         (Detect::Lint, Some(config)) => found("golangci-lint run", config),
         (Detect::Lint, None) => found(format!("go vet {packages}"), file),
     }

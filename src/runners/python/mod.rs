@@ -1,5 +1,7 @@
 //! The commands of Python projects, run in the project's own environment, and their steering.
 
+mod environment;
+mod linters;
 #[cfg(test)]
 #[cfg(unix)]
 mod tests;
@@ -8,6 +10,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use self::environment::{SETTINGS, python_tool};
 use super::project::{Detected, Detector, Ecosystem, Nested, Project, SourceFile, found, implied};
 use super::steering::hook::Variables;
 use crate::model::definition::Detect;
@@ -39,26 +42,8 @@ pub fn steer(folder: &Path, env: &mut Variables) -> Result<()> {
     env.add_folder("PYTHONPATH", &scripts)
 }
 
-const SETTINGS: &[&str] = &[
-    "pyproject.toml",
-    "setup.cfg",
-    "tox.ini",
-    "setup.py",
-    "Pipfile",
-    "requirements-dev.txt",
-    "requirements.txt",
-];
-
 fn detect(project: &Project, kind: Detect) -> Option<Detected> {
-    if kind == Detect::Test {
-        return tests(project);
-    }
-    let configured = |command, files: &[&'static str], name| {
-        let file = project.first_of(files).or_else(|| project.first_saying(SETTINGS, name))?;
-        found(python_tool(project, command), file)
-    };
-    configured("ruff check .", &["ruff.toml", ".ruff.toml"], "ruff")
-        .or_else(|| configured("flake8", &[".flake8"], "flake8"))
+    if kind == Detect::Test { tests(project) } else { linters::detect(project, kind) }
 }
 
 fn default_linter(project: &Project, kind: Detect) -> Option<Detected> {
@@ -119,48 +104,4 @@ fn tests(project: &Project) -> Option<Detected> {
         _ => format!("{python} -m unittest discover -v -s {folder}"),
     };
     found(command, paths.first()?)
-}
-
-/// Runs a Python tool in the project's own environment, if it has one.
-fn python_tool(project: &Project, tool: &str) -> String {
-    const MANAGERS: [(&str, &str); 4] = [
-        ("uv.lock", "uv"),
-        ("poetry.lock", "poetry"),
-        ("pdm.lock", "pdm"),
-        ("Pipfile.lock", "pipenv"),
-    ];
-    const INTERPRETERS: &[&str] = &[
-        ".venv/bin/python",
-        "venv/bin/python",
-        ".venv/Scripts/python.exe",
-        "venv/Scripts/python.exe",
-    ];
-    let program = tool.split(' ').next().unwrap_or(tool);
-    let installed = if cfg!(windows) { "python" } else { "python3" };
-    // A package in a subfolder may share the environment of a folder above it.
-    let levels = project.root.ancestors().take_while(|folder| folder.starts_with(project.top));
-    let environment = (0..levels.count()).map(|level| "../".repeat(level)).find_map(|up| {
-        let mut pythons = INTERPRETERS.iter().map(|python| format!("{up}{python}"));
-        let python =
-            pythons.find(|path| project.has(path) && project.has(&path.replace("python", program)));
-        let manager = MANAGERS.iter().find(|(lock, _)| project.has(&format!("{up}{lock}")));
-        (python.is_some() || manager.is_some()).then_some((python, manager))
-    });
-    match environment.unwrap_or_default() {
-        (Some(python), _) if tool == "python" => python,
-        (Some(python), _) => format!("{python} -m {tool}"),
-        (None, Some((_, manager))) => format!("{manager} run {tool}"),
-        _ if tool == "python" => installed.to_owned(),
-        // `-m` puts the project on the import path, which one without packaging relies on.
-        _ if program == "pytest" && !has_own_interpreter(program, installed) => {
-            format!("{installed} -m {tool}")
-        }
-        _ => tool.to_owned(),
-    }
-}
-
-/// Whether the program was installed apart from the default Python, as pipx does it.
-fn has_own_interpreter(program: &str, python: &str) -> bool {
-    let folder = |name| Some(which::which(name).ok()?.parent()?.to_owned());
-    folder(program).is_some_and(|own| Some(own) != folder(python))
 }

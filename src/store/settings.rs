@@ -1,20 +1,29 @@
 //! How tasks are carried out. Flags for one repository win over those for all, and both over
-//! the repository's `loophook.toml`.
+//! the repository's `loophook.toml`. The commands in that file also hold for loops that `detect` theirs.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
-use crate::model::definition::Definition;
+use crate::model::definition::{Definition, Detect, SETTINGS_FILE};
 use crate::model::values::words;
 use crate::syntax::text;
 use crate::sys::files::TextFile;
 
-pub const FILE: &str = "loophook.toml";
+pub const FILE: &str = SETTINGS_FILE;
 
-const KEYS: [&str; 7] =
-    ["verify_mode", "setup", "test_command", "lint_command", "in_place", "pr", "set"];
+const KEYS: [&str; 8] = [
+    "verify_mode",
+    "setup",
+    "test_command",
+    "lint_command",
+    "types_command",
+    "in_place",
+    "pr",
+    "set",
+];
 
 words! {
     #[derive(Default)]
@@ -37,9 +46,12 @@ pub struct Settings {
     pub setup: Option<String>,
     /// The repository's tests, where detection gets them wrong.
     pub test_command: Option<String>,
-    /// Every task must pass it. Empty for none.
+    /// The linter, in place of the detected one. Empty for none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lint_command: Option<String>,
+    /// The same for the type checker.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub types_command: Option<String>,
     pub in_place: Option<bool>,
     /// Push the plan branch, and keep a pull request open for it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -85,7 +97,8 @@ impl Settings {
 
     /// All in these settings that runs a command, or may.
     pub fn commands(&self) -> impl Iterator<Item = String> {
-        let plain = [&self.setup, &self.test_command, &self.lint_command].map(given);
+        let plain =
+            [&self.setup, &self.test_command, &self.lint_command, &self.types_command].map(given);
         let keys = self.loop_keys.iter().map(|key| format!("set {key}"));
         plain.into_iter().flatten().map(str::to_owned).chain(keys)
     }
@@ -96,7 +109,7 @@ impl Settings {
         Ok(definition)
     }
 
-    pub(super) fn validate(&self) -> Result<()> {
+    pub fn validate(&self) -> Result<()> {
         let mut trial = self.applied_to(Definition { goal: "a task".into(), ..<_>::default() })?;
         if trial.contract().is_empty() {
             trial.check_command = Some("true".into());
@@ -113,10 +126,21 @@ impl Settings {
             setup: self.setup.or(base.setup),
             test_command: self.test_command.or(base.test_command),
             lint_command: self.lint_command.or(base.lint_command),
+            types_command: self.types_command.or(base.types_command),
             in_place: self.in_place.or(base.in_place),
             pr: self.pr.or(base.pr),
             loop_keys: [base.loop_keys, self.loop_keys].concat(),
         }
+    }
+
+    /// The commands that are set. One is empty if the project is to do without.
+    pub fn gate(&self) -> BTreeMap<Detect, &str> {
+        let commands = [
+            (Detect::Test, given(&self.test_command)),
+            (Detect::Lint, self.lint_command.as_deref()),
+            (Detect::Types, self.types_command.as_deref()),
+        ];
+        commands.into_iter().filter_map(|(kind, command)| Some((kind, command?.trim()))).collect()
     }
 
     pub fn mode(&self) -> VerifyMode {
