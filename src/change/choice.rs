@@ -1,6 +1,6 @@
 //! Which tests a trial may keep to, and when the change can reach others as well.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use super::diff::Diff;
 use super::file::{Change, NEW, OLD};
@@ -98,8 +98,19 @@ impl Diff<'_> {
     /// The present tree with nothing in the files that hold these tests. They stay, since a recipe
     /// may name them. `None` unless each is found.
     pub fn without_files_of(&self, tests: &[String]) -> Option<Mix> {
-        let files = self.base.texts(|path| self.scope.role(path) == Role::Test);
         let mut mix = Mix::new();
+        for TestFile { path, .. } in self.files_of(tests)? {
+            let mode = self.base.entries[&path].mode;
+            mix.insert(path, Some(Blob { mode, bytes: Vec::new() }));
+        }
+        Some(mix)
+    }
+
+    /// The base's files that hold these tests, which go by a runner's names. `None` unless each is
+    /// found.
+    pub fn files_of(&self, tests: &[String]) -> Option<Vec<TestFile>> {
+        let files = self.base.texts(|path| self.scope.role(path) == Role::Test);
+        let mut found = BTreeMap::<_, Vec<_>>::new();
         for test in tests.iter().map(|test| TestId::of(test)) {
             let mut holders: Vec<_> = files.iter().filter(|(path, _)| test.is_in(path)).collect();
             if holders.is_empty() {
@@ -107,10 +118,11 @@ impl Diff<'_> {
             }
             // Were several files emptied for one name, the tests of the others would stay unseen.
             let [(path, _)] = holders[..] else { return None };
-            let mode = self.base.entries[*path].mode;
-            mix.insert((*path).to_owned(), Some(Blob { mode, bytes: Vec::new() }));
+            found.entry((*path).to_owned()).or_default().push(test.name.to_owned());
         }
-        (!mix.is_empty()).then_some(mix)
+        let found: Vec<_> =
+            found.into_iter().map(|(path, tests)| TestFile { path, tests }).collect();
+        (!found.is_empty()).then_some(found)
     }
 
     /// A changed file whose effect no mix takes back: a migration, which may have been applied to

@@ -34,10 +34,25 @@ pub fn run_all(
         if check.is_final && !is_owed && all[..first.len()].iter().any(is_red) {
             continue;
         }
-        let Some(checked) = run_with_retries(check, setting, baseline)? else { return Ok(None) };
+        let before = baseline.and_then(|baseline| baseline.get(&check.name));
+        if let Some(before) = before.filter(|before| before.is_left_out) {
+            all.push(Checked { result: statics::left_out(check, before), output: String::new() });
+            continue;
+        }
+        let Some(mut checked) = run_with_retries(check, setting, baseline)? else {
+            return Ok(None);
+        };
+        if before.is_none() {
+            statics::leave_out_if_unusable(check, &mut checked.result);
+        }
         all.push(checked);
     }
     Ok(Some(all))
+}
+
+/// Runs every check, for a caller that will [`hold_to_baseline`] once it knows the baseline.
+pub fn run_unjudged(contract: &[Check], setting: &Setting) -> Result<Option<Vec<Checked>>> {
+    contract.iter().map(|check| run_with_retries(check, setting, None)).collect()
 }
 
 /// The same as a pass of its own, for checks that have no baseline and keep no log.
@@ -52,33 +67,12 @@ fn run_with_retries(
     setting: &Setting,
     baseline: Option<&Readings>,
 ) -> Result<Option<Checked>> {
-    let before = baseline.and_then(|baseline| baseline.get(&check.name));
-    if let Some(before) = before.filter(|before| before.is_left_out) {
-        return Ok(Some(Checked {
-            result: statics::left_out(check, before),
-            output: String::new(),
-        }));
-    }
     let mut failures: Vec<Checked> = Vec::new();
     loop {
         let Some(mut checked) = execute::run(check, setting)? else { return Ok(None) };
-        if before.is_none() {
-            statics::leave_out_if_unusable(check, &mut checked.result);
-        }
-        if let Some(before) = before
-            && check.proof.is_none()
-        {
-            super::read::demand_counts(&mut checked.result.reading, before);
-        }
-        if let Some(baseline) = baseline {
-            ratchet(std::slice::from_ref(check), &mut checked.result, baseline);
-        }
         let Checked { result, output } = &mut checked;
-        if let Some(before) = before
-            && check.ratchet
-            && result.reading.lints.is_empty()
-        {
-            super::read::quote_new_failure(&mut result.reading, before, output);
+        if let Some(baseline) = baseline {
+            hold_to_baseline(check, result, output, baseline);
         }
         if result.reading.outcome == Outcome::Fail && failures.len() < check.retries as usize {
             failures.push(checked);
@@ -96,6 +90,29 @@ fn run_with_retries(
         }
         result.retried = failures.len() as u32;
         return Ok(Some(checked));
+    }
+}
+
+/// Judges a fresh result by what the same check showed at the baseline.
+pub fn hold_to_baseline(
+    check: &Check,
+    result: &mut CheckResult,
+    output: &str,
+    baseline: &Readings,
+) {
+    let Some(before) = baseline.get(&check.name) else { return };
+    if before.is_left_out {
+        if result.reading.outcome != Outcome::Pass {
+            *result = statics::left_out(check, before);
+        }
+        return;
+    }
+    if check.proof.is_none() {
+        super::read::demand_counts(&mut result.reading, before);
+    }
+    ratchet(std::slice::from_ref(check), result, baseline);
+    if check.ratchet && result.reading.lints.is_empty() {
+        super::read::quote_new_failure(&mut result.reading, before, output);
     }
 }
 

@@ -16,8 +16,11 @@ use std::path::Path;
 
 use crate::syntax::shell;
 use crate::sys::process;
-pub use contract::{Readings, ratchet, readings, run_all, run_once};
+pub use contract::{
+    Readings, hold_to_baseline, ratchet, readings, run_all, run_once, run_unjudged,
+};
 pub use execute::{Checked, Setting};
+pub use statics::leave_out_if_unusable;
 
 /// The program that a command starts with, if that is certainly not installed.
 ///

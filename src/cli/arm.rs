@@ -1,8 +1,9 @@
 //! `loophook arm`.
 
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::patience;
@@ -11,15 +12,20 @@ use super::which::SessionFlag;
 use crate::engine::{self, Request, select};
 use crate::model::journal::Driver;
 use crate::report::brief::{self, Occasion};
-use crate::report::status;
+use crate::report::{always, status};
+use crate::setup::{doctor, install, templates};
 use crate::store::contact::Contact;
-use crate::store::sessions;
+use crate::store::{sessions, skills};
 use crate::sys::console;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The loop; see `loophook list`
     name: Option<String>,
+
+    /// From now on, check every turn that changes files in this repository, in any session
+    #[arg(long, conflicts_with_all = ["request", "session"])]
+    always: bool,
 
     /// What you are asking for. If the tests pass at the start, a new one must then show it
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -42,6 +48,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let cwd = std::env::current_dir()?;
+    if args.always {
+        return turn_always_on(&args, &cwd);
+    }
     let (looped, stored) = args.shape.resolve(args.name.as_deref(), &cwd)?;
     let session = args.session.id().context(
         "a run needs a session to own it. Type /me:loop:NAME in Claude Code, give --session ID, \
@@ -51,6 +60,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         return patience::detached("--foreground")?
             .map_or_else(|| still_arming(&args, &session), Ok);
     }
+    engine::always::turn::give_way(&session, "a loop was armed by its name")?;
     if stored.is_some() && args.shape.is_empty() && sessions::awaiting_person(&session)?.is_none() {
         engine::reopen_loop(&session, &looped.name, args.request.as_deref().unwrap_or_default())?;
     }
@@ -83,6 +93,30 @@ pub fn run(args: Args) -> Result<ExitCode> {
         console::json(&json!({ "run": super::status::row(&run), "brief": brief }))?;
     } else {
         console::say(brief);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// An edited `keep-green` skill wins over the one that we ship.
+fn turn_always_on(args: &Args, cwd: &Path) -> Result<ExitCode> {
+    ensure!(
+        args.name.as_deref().is_none_or(|name| name == always::NAME),
+        "--always runs the loop `{}` and no other; shape it with --check or --set",
+        always::NAME
+    );
+    let (mut looped, root) = match skills::find(cwd, always::NAME) {
+        Ok(stored) => (stored.load()?, stored.root),
+        Err(_) => (templates::ready_loop(always::NAME)?, skills::project_root(cwd)),
+    };
+    args.shape.apply(&mut looped.definition)?;
+    let looped = engine::always::turn_on(looped, &root)?;
+    if args.json {
+        console::json(&json!({ "always": true, "root": root, "loop": looped.definition }))?;
+    } else {
+        console::say(always::turned_on(&looped));
+    }
+    if install::present(cwd).is_empty() && !doctor::has_plugin(cwd) {
+        console::warn("no turn is checked until the hooks are installed; run `loophook install`");
     }
     Ok(ExitCode::SUCCESS)
 }

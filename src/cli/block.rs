@@ -23,7 +23,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let reason = args.reason.join(" ");
     ensure!(!reason.trim().is_empty(), "say what stands in the way: loophook block \"REASON\"");
-    let mut run = args.session.live_run()?;
+    let mut run = args.session.live_or_turn_run()?;
     engine::end(&mut run, State::Blocked, &reason)?;
     console::say(status::ending(&run));
     Ok(ExitCode::SUCCESS)

@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let mut run = args.session.live_run()?;
+    let mut run = args.session.live_or_turn_run()?;
     let is_nested = std::env::var(engine::RUN_VARIABLE).is_ok_and(|id| id == run.id());
     ensure!(!is_nested, "a check cannot call `loophook check` on its own run");
     ensure!(

@@ -22,7 +22,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let reason = args.reason.join(" ");
     ensure!(!reason.trim().is_empty(), "give the reason: loophook declare \"REASON\"");
-    let edits = engine::declare(&mut args.session.live_run()?, &reason)?;
+    let edits = engine::declare(&mut args.session.live_or_turn_run()?, &reason)?;
     console::say(trials::declared(&edits));
     Ok(ExitCode::SUCCESS)
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::which::SessionFlag;
 use crate::engine::{self, select};
 use crate::report::status;
+use crate::store::always::Checkout;
 use crate::store::runs::Run;
 use crate::store::sessions;
 use crate::sys::console;
@@ -19,9 +20,17 @@ pub struct Args {
     /// Every live run on this machine
     #[arg(long, conflicts_with = "session")]
     all: bool,
+
+    /// Stop checking every turn in this repository
+    #[arg(long, conflicts_with_all = ["session", "all"])]
+    always: bool,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
+    let checkout = engine::always::around(&std::env::current_dir()?)?;
+    if args.always {
+        return turn_always_off(checkout);
+    }
     // This reads the sessions' sentinels and not the journals, so that a run whose journal is
     // ruined can still be disarmed.
     let live = match args.session.id() {
@@ -51,5 +60,20 @@ pub fn run(args: Args) -> Result<ExitCode> {
             ),
         });
     }
+    if checkout.is_some() {
+        console::say("Always-on stays on here; `loophook disarm --always` turns it off.");
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn turn_always_off(checkout: Option<Checkout>) -> Result<ExitCode> {
+    let Some(checkout) = checkout else {
+        console::say("Always-on was not on for this repository.");
+        return Ok(ExitCode::SUCCESS);
+    };
+    for run in engine::always::turn_off(&checkout)? {
+        console::say(status::ending(&run));
+    }
+    console::say("Always-on is off for this repository.");
     Ok(ExitCode::SUCCESS)
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::hosts::{self, Host};
+use crate::report::always;
 use crate::setup::install;
 use crate::setup::plan::{FileStep, InstallPlan};
 use crate::setup::target::{Audience, Target};
@@ -74,6 +75,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let trust = target.host.trust.map(|step| format!(", {step},")).unwrap_or_default();
     let (host, first) = (target.host.title, target.host.invocation("test-until-green"));
     args.say(format!("Next, start {host}{trust} and type {first}"));
+    args.say(always::INVITATION);
     Ok(ExitCode::SUCCESS)
 }
 

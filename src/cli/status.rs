@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::which::SessionFlag;
 use crate::agent;
-use crate::engine::select;
+use crate::engine::{always, select};
 use crate::plans;
 use crate::plans::supervisor;
 use crate::report::view::{Row, View};
@@ -69,6 +69,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let problems: Vec<_> =
             troubled.map(|(repo, why)| json!({"repo": repo, "why": why})).collect();
         let mut report = json!({ "runs": runs, "tasks": tasks, "supervisor": supervisor });
+        if is_always_on(&cwd) {
+            report["always"] = true.into();
+        }
         if !problems.is_empty() {
             report["problems"] = problems.into();
         }
@@ -82,6 +85,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if !repos.is_empty() {
         console::say(plans::report::morning(&repos));
         supervisor.iter().for_each(|status| console::say(status.line()));
+    }
+    if is_always_on(&cwd) {
+        console::say("Always-on is on here: each turn that changes files is checked.");
     }
     if !shown.runs.is_empty() || repos.is_empty() {
         print_runs(&shown, args.all);
@@ -128,7 +134,7 @@ impl Shown {
             let has_room = ended.len() < RECENT;
             match (has_room || held.contains(id)).then(|| Run::open(id)) {
                 Some(Ok(run)) if run.record.state.is_live() => runs.push(run),
-                Some(Ok(run)) if has_room => ended.push(run),
+                Some(Ok(run)) if has_room && !is_older_turn(&run, &ended) => ended.push(run),
                 Some(Err(_)) => {}
                 _ => more += 1,
             }
@@ -136,6 +142,14 @@ impl Shown {
         runs.append(&mut ended);
         Ok(Self { runs, more })
     }
+}
+
+/// Always-on makes a run of every turn, and only a project's last one is news.
+fn is_older_turn(run: &Run, newer: &[Run]) -> bool {
+    let arming = &run.record.arming;
+    let is_turn_here =
+        |other: &Run| other.record.arming.is_turn && other.record.arming.project == arming.project;
+    arming.is_turn && newer.iter().any(is_turn_here)
 }
 
 fn print_runs(Shown { runs, more }: &Shown, with_folders: bool) {
@@ -173,11 +187,19 @@ fn print_runs(Shown { runs, more }: &Shown, with_folders: bool) {
     }
 }
 
-/// Nothing at all where there is no run, so that it can share a status line.
+/// Nothing at all where there is no run and always-on is off, so that it can share a status line.
 fn print_line(session: Option<String>, cwd: &Path) {
-    if let Ok(run) = select::latest(session.as_deref(), cwd) {
-        console::say(View::of(&run).line());
+    let line = select::latest(session.as_deref(), cwd).map(|run| View::of(&run).line());
+    match (line, is_always_on(cwd)) {
+        (Ok(line), true) => console::say(format_args!("{line} · always on")),
+        (Ok(line), false) => console::say(line),
+        (Err(_), true) => console::say("loophook always on"),
+        (Err(_), false) => {}
     }
+}
+
+fn is_always_on(cwd: &Path) -> bool {
+    matches!(always::around(cwd), Ok(Some(_)))
 }
 
 /// Claude Code describes the session to a status line command. Another caller may never write.

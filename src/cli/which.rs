@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 
+use crate::engine::always::turn::{self, Occasion};
 use crate::engine::{restore, select};
 use crate::store::runs::{self, Run};
 
@@ -15,6 +16,23 @@ pub struct SessionFlag {
 impl SessionFlag {
     pub fn id(&self) -> Option<String> {
         self.session.clone().or_else(select::ambient_session)
+    }
+
+    /// Under always-on the agent may need its turn's run before the stop that would start it.
+    pub fn live_or_turn_run(&self) -> Result<Run> {
+        let cwd = std::env::current_dir()?;
+        if select::live(self.id().as_deref(), &cwd)?.is_none() {
+            let session = match self.id() {
+                Some(session) => Some(session),
+                None => turn::only_open_in(&cwd)?,
+            };
+            if let Some(session) = session
+                && let Some(run) = turn::run_if_changed(&session, Occasion::Command)?
+            {
+                return Ok(run);
+            }
+        }
+        self.live_run()
     }
 
     pub fn live_run(&self) -> Result<Run> {

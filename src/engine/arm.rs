@@ -62,14 +62,29 @@ pub fn arm(mut request: Request) -> Result<Armed> {
     if !request.contact.seen && select::ambient_session().is_none() {
         items::vouch(root, &looped.definition)?;
     }
-    let path = exports::of(session, root).into_iter().find(|(name, _)| name == "PATH");
-    refuse_missing_programs(&looped.definition, root, path.map(|(_, path)| path))?;
-    prune::daily();
+    refuse_missing_programs(&looped.definition, root, exports::path_of(session, root))?;
+    let run = claim_session(&request, None, |run| take_baseline(run, &looped.definition))?;
+    Ok(Armed { run, looped: request.looped, found_in })
+}
 
+/// Where a turn's run starts from: its checkout's snapshots, and the tree at its prompt.
+pub(super) struct TurnStart<'a> {
+    pub snapshots: &'a Snapshots,
+    pub base: &'a str,
+}
+
+/// Creates the run and gives it the session. If it gets no baseline, it is ended again.
+pub(super) fn claim_session(
+    request: &Request,
+    turn: Option<TurnStart>,
+    take_baseline: impl FnOnce(&mut Run) -> Result<()>,
+) -> Result<Run> {
+    let session = &request.session;
+    prune::daily();
     let (id, folder) = runs::reserve()?;
     // Whoever finds the sentinel waits here for the baseline.
     let _checking = Lock::acquire(&folder.join("check.lock"))?;
-    let claimed = create(&request, id, folder.clone()).and_then(|run| {
+    let claimed = create(request, turn, id, folder.clone()).and_then(|run| {
         while !sessions::claim(session, run.id())? {
             refuse_if_busy(session)?;
         }
@@ -77,12 +92,12 @@ pub fn arm(mut request: Request) -> Result<Armed> {
     });
     let mut run = claimed.inspect_err(|_| drop(runs::remove(&folder)))?;
 
-    if let Err(error) = take_baseline(&mut run, &looped.definition) {
+    if let Err(error) = take_baseline(&mut run) {
         lifecycle::cut_short(&mut run, CutShort::ArmingFailed(&error))?;
         sessions::person_spoke(session)?;
         return Err(error);
     }
-    Ok(Armed { run, looped: request.looped, found_in })
+    Ok(run)
 }
 
 /// Why the loop could not be armed in this folder, as far as can be told without running it.
@@ -97,7 +112,7 @@ pub fn obstacle(mut looped: Loop, root: &Path) -> Option<String> {
 }
 
 /// `path` is the session's own `PATH`, if it has one.
-fn refuse_missing_programs(
+pub(super) fn refuse_missing_programs(
     definition: &Definition,
     root: &Path,
     path: Option<OsString>,
@@ -156,11 +171,14 @@ fn doubt_of_detection<'a>(definition: &'a Definition, baseline: &Pass) -> Option
     is_lint.then_some(Warning::OnlyLints(command))
 }
 
-fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
+fn create(request: &Request, turn: Option<TurnStart>, id: String, folder: PathBuf) -> Result<Run> {
     let Request { looped, root, .. } = request;
     let repository = Repository::find(root);
-    let snapshots =
-        Snapshots::create(root, repository.as_ref(), folder.join("snapshots"), &store::home()?);
+    let own = folder.join("snapshots");
+    let snapshots = match &turn {
+        Some(TurnStart { snapshots, base }) => Ok(snapshots.branch_off(own, base)?),
+        None => Snapshots::create(root, repository.as_ref(), own, &store::home()?),
+    };
     // We write the list at every pass, and that is no work of the agent's.
     let snapshots = snapshots.and_then(|snapshots| match items::path(root, &looped.definition) {
         Some(list) => snapshots.leave_out(&list).map(|()| snapshots),
@@ -185,6 +203,7 @@ fn create(request: &Request, id: String, folder: PathBuf) -> Result<Run> {
         request: text::clip(&request.request, 20_000).into_owned(),
         guardrails: guardrails::locate(root, repository.as_ref())?,
         snapshots: snapshots.as_ref().ok().cloned(),
+        is_turn: turn.is_some(),
     };
     let mut run = Run::create(folder, looped, arming)?;
     Contact::update(&run, |contact| contact.clone_from(&request.contact))?;

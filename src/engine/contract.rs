@@ -117,7 +117,14 @@ pub fn run_checks(
     let baseline = if has_baseline { Some(Baseline::of(run)?) } else { None };
     let (contract, baseline) =
         (definition.contract(), baseline.as_ref().map(|known| &known.readings));
-    let checked = for_run(run, cancelled, |setting| check::run_all(&contract, setting, baseline))?;
+    let checked = for_run(run, cancelled, |setting| {
+        // A turn's results are held to its base afterwards, by `prompt_base`.
+        if has_baseline && run.record.arming.is_turn {
+            check::run_unjudged(&contract, setting)
+        } else {
+            check::run_all(&contract, setting, baseline)
+        }
+    })?;
     let Some(checked) = checked else { return Ok(None) };
 
     let serial = run.record.passes().count();

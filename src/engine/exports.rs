@@ -14,6 +14,11 @@ const PATIENCE: Duration = Duration::from_secs(30);
 const SCRIPT: &str = r#"list() { for n in $(compgen -e); do printf '%s=%s\0' "$n" "${!n}"; done; }
 list; printf '\0'; for file; do . "$file"; done >/dev/null 2>&1; list"#;
 
+/// The session's own `PATH`, if its files export one.
+pub fn path_of(session: &str, root: &Path) -> Option<OsString> {
+    of(session, root).into_iter().find(|(name, _)| name == "PATH").map(|(_, path)| path)
+}
+
 /// What the session's files export. If they fail, the check shows what it lacks.
 pub fn of(session: &str, root: &Path) -> Vec<(String, OsString)> {
     let files: Vec<_> = hosts::ALL.iter().flat_map(|host| (host.exports)(session)).collect();

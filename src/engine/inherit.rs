@@ -29,6 +29,10 @@ pub fn take_over(run: &mut Run, definition: &Definition, tree: Option<&str>) -> 
     for there in run.in_other_places() {
         hold(run, tree, &there, &unsettled::of(&there)?)?;
     }
+    // The user was told how each turn ended, and has gone on from there.
+    if run.record.arming.is_turn {
+        return Ok(());
+    }
     if let Err(error) = from_earlier_runs(run, definition, tree) {
         run.warn(Warning::NotInherited(error))?;
     }

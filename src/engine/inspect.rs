@@ -88,7 +88,8 @@ fn base_tree(run: &Run) -> Option<String> {
     }
 }
 
-/// Whether the run holds its old tests, or can ask for a test to show its work or an item's.
+/// Whether the run holds its old tests, can ask for a test to show its work or an item's, or may
+/// have to try what is red on its base.
 fn is_guarded(record: &Record, definition: &Definition) -> bool {
     let has_request = record.arming.request().is_some() || definition.tasks.is_some();
     let may_ask = match definition.new_tests {
@@ -96,7 +97,7 @@ fn is_guarded(record: &Record, definition: &Definition) -> bool {
         NewTests::Auto => has_request,
         NewTests::Off => false,
     };
-    definition.hardened || may_ask
+    definition.hardened || may_ask || record.arming.is_turn
 }
 
 /// Makes the run's snapshots, from the next one on, hold all that its checks depend on.

@@ -3,6 +3,7 @@
 
 mod absent;
 mod advance;
+pub mod always;
 mod approve;
 mod arm;
 mod assess;
@@ -22,6 +23,7 @@ mod observe;
 mod others;
 mod place_findings;
 mod places;
+mod prompt_base;
 pub mod prove;
 mod prune;
 pub mod refusal;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::Result;
 
 use super::contract::{self, Baseline};
-use super::{improve, inspect, items, trees, written};
+use super::{improve, inspect, items, prompt_base, trees, written};
 use crate::check;
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
@@ -69,7 +69,8 @@ pub fn pass(
 /// in for one before.
 pub fn unchanged(run: &mut Run, definition: &Definition) -> Result<Option<Pass>> {
     let Some(last) = run.record.last_pass().cloned() else { return Ok(None) };
-    let is_slow_and_red = last.outcome == Outcome::Fail && last.check_time() > SLOW;
+    let is_slow_and_red =
+        last.outcome == Outcome::Fail && last.check_time() > SLOW && !last.is_of_prompt;
     let depends_on_files_alone =
         definition.tasks.is_none() && !definition.contract().iter().any(trials::is_remote);
     if !is_slow_and_red || !depends_on_files_alone || last.is_reused || last.attempt.is_some() {
@@ -109,9 +110,16 @@ fn attempt(
         let checks = contract::run_checks(run, definition, cancelled);
         (work.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), checks)
     });
-    let Some(checks) = checks? else { return Ok(None) };
+    let Some(mut checks) = checks? else { return Ok(None) };
+    let work = trees::or_warn(run, work)?;
+    let tree = work.as_ref().map(|work| work.tree.as_str());
+    if run.record.arming.is_turn
+        && !prompt_base::compare(run, definition, tree, &mut checks, cancelled)?
+    {
+        return Ok(None);
+    }
     let mut pass = Pass::of(checks);
-    let Some(work) = trees::or_warn(run, work)? else { return Ok(Some(pass)) };
+    let Some(work) = work else { return Ok(Some(pass)) };
     // A verdict needs the files that the check has left. A red check needs no second snapshot if it
     // writes nothing, and is too quick for anyone else to have changed a file meanwhile.
     let is_quick = pass.check_time().as_millis() <= (2 * snapshot_time.as_millis()).clamp(20, 250);
@@ -124,8 +132,14 @@ fn attempt(
 
 /// The files that someone else changed while the check ran.
 fn disturbed(run: &Run, pass: &Pass) -> Result<Vec<String>> {
-    let trees = pass.tree.as_ref().zip(pass.left.as_ref());
-    trees.map_or(Ok(Vec::new()), |(before, after)| written::learn_from_pass(run, before, after))
+    let Some((before, after)) = pass.tree.as_ref().zip(pass.left.as_ref()) else {
+        return Ok(Vec::new());
+    };
+    // A turn's baseline has run no check, so this is the first chance to see what one writes.
+    if run.record.last_pass().is_some_and(|last| last.is_of_prompt) {
+        return written::learn_from_first_check(run, before, after).map(|()| Vec::new());
+    }
+    written::learn_from_pass(run, before, after)
 }
 
 /// Only now, before the journal drops the names of passing tests, can a fix be told from a skip.

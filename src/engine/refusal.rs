@@ -25,6 +25,8 @@ pub enum Refusal {
         suites: Vec<String>,
         name: String,
     },
+    /// The same for always-on, in this folder.
+    NoCommandForTurns(PathBuf),
     NotInstalled(String),
     /// The check does not print the number that the loop is to improve.
     NoNumber(String),

@@ -85,6 +85,24 @@ pub fn learn_from_baseline(
             written.0.insert(path, Kind::Result);
         }
     }
+    add_changes(run, written, before, after)
+}
+
+/// Takes all that changed during the first check of a turn to be its doing.
+pub fn learn_from_first_check(run: &Run, before: &str, after: &str) -> Result<()> {
+    add_changes(run, Written::of(run), before, after)
+}
+
+/// Starts a turn's record with the last turn's. Code is left out, since someone may have saved a
+/// new file while that check ran, and edits to it must not be overlooked for ever.
+pub fn carry_over(previous: &Run, run: &Run) -> Result<()> {
+    let (mut written, top) = (Written::of(previous), &run.record.place().top);
+    written.0.retain(|path, _| !change::is_code(path) && top.join(names::path(path)).exists());
+    if written.0.is_empty() { Ok(()) } else { written.save(run) }
+}
+
+fn add_changes(run: &Run, mut written: Written, before: &str, after: &str) -> Result<()> {
+    let Some(snapshots) = &run.record.arming.snapshots else { return Ok(()) };
     let changed = snapshots.changed(before, after)?;
     if !changed.is_empty() {
         let tracked = listing::tracked_paths(&snapshots.top).unwrap_or_default();

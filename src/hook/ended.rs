@@ -7,6 +7,7 @@ use super::{deadline, session, stop, tool};
 use crate::engine;
 use crate::hosts::{HookCall, HookEvent, Host, Reply, ToolUse};
 use crate::model::journal::State;
+use crate::report::always;
 use crate::store::runs::Run;
 use crate::store::sessions;
 use crate::syntax::text;
@@ -42,6 +43,10 @@ pub fn handle(host: &'static Host, call: HookCall) -> Result<Reply> {
                 // What the agent did after the ending must not count as a person's work.
                 if sessions::just_ended(&call.session)?.is_some() {
                     engine::note_late_work(&mut run);
+                    // `loophook block` has told only the agent, and the user armed nothing.
+                    if run.record.arming.is_turn && call.opens("stop", &run)? {
+                        return Ok(Reply::notice(always::ending(&run)));
+                    }
                 }
                 return Ok(Reply::default());
             }
@@ -71,7 +76,10 @@ fn watched(call: &HookCall) -> Result<Option<Run>> {
 fn answered(call: &HookCall, prompt: &str) -> Result<Reply> {
     let waiting = sessions::awaiting_person(&call.session)?.and_then(|id| Run::open(&id).ok());
     sessions::person_spoke(&call.session)?;
-    let is_asked = |run: &Run| run.record.state == State::Blocked && !prompt.starts_with('/');
+    // A turn's run is not resumed, since this prompt has begun the next turn.
+    let is_asked = |run: &Run| {
+        run.record.state == State::Blocked && !run.record.arming.is_turn && !prompt.starts_with('/')
+    };
     let Some(Run { record, .. }) = waiting.filter(is_asked) else { return Ok(Reply::default()) };
     sessions::note_answer(&call.session, &record.arming.id)?;
     Ok(Reply::default().with_context(format!(

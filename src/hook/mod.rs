@@ -2,6 +2,7 @@
 //!
 //! Whatever goes wrong in here, a stop is allowed, a gate stays shut, and the user is told why.
 
+mod always;
 mod contact;
 mod deadline;
 mod ended;
@@ -117,6 +118,16 @@ fn answer(host: &'static Host, mut call: HookCall) -> Result<Reply> {
     {
         call.event = HookEvent::Notification;
     }
+    let Reply { decision, notice, .. } = always::follow(&call);
+    if !matches!(decision, Decision::Allow) {
+        return Ok(Reply::decide(decision));
+    }
+    let mut reply = dispatch(host, call)?;
+    reply.notice = notice.into_iter().chain(reply.notice).reduce(|one, other| one + "\n" + &other);
+    Ok(reply)
+}
+
+fn dispatch(host: &'static Host, call: HookCall) -> Result<Reply> {
     if matches!(call.event, HookEvent::Invoke(_)) {
         process::survive_file_limit();
         return deadline::within(deadline::LONGEST, move || invoke::handle(host, &call));

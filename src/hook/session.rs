@@ -121,6 +121,11 @@ pub fn end(host: &Host, call: &HookCall, is_cleared: bool, run: &mut Run) -> Res
         }
         return Ok(Reply::default());
     }
+    // Nobody comes back to finish a turn, so its run must not stay live.
+    if run.record.arming.is_turn {
+        engine::end(run, State::Disarmed, "the session ended")?;
+        return Ok(Reply::default());
+    }
     let reason = match run.record.pause {
         Some(Pause::ApiError) => format!("{}, and the session ended", run.record.reason),
         _ => "the session ended before the check passed".into(),

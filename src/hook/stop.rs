@@ -7,7 +7,7 @@ use crate::engine::{self, Step};
 use crate::hosts::{Decision, EndedTurn, HookCall, Host, Reply};
 use crate::model::definition::Trigger;
 use crate::model::journal::{Pause, State};
-use crate::report::{feedback, places, status};
+use crate::report::{always, feedback, places, status};
 use crate::store::contact::Contact;
 use crate::store::runs::Run;
 use crate::store::{sessions, skills};
@@ -76,9 +76,15 @@ fn pass(host: &Host, call: &HookCall, turn: &EndedTurn, run: &mut Run) -> Result
     )?;
     let (feedback, status, has_acted) = match step {
         Step::Continue { edited, warned } => {
-            (feedback::render(run, &run.frozen()?.definition), status::pass(run, warned), edited)
+            let definition = run.frozen()?.definition;
+            let mut feedback = feedback::render(run, &definition);
+            if run.record.arming.is_turn && run.record.iteration() == 1 {
+                feedback.insert_str(0, &always::introduction(&definition));
+            }
+            (feedback, status::pass(run, warned), edited)
         }
         Step::Review(by) => (feedback::ask_for_review(run, by), status::waiting(run, by), false),
+        Step::Ended if run.record.arming.is_turn => return Ok(Reply::notice(always::ending(run))),
         Step::Ended => return Ok(Reply::notice(status::ending(run))),
         Step::Idle => {
             run.refresh()?;

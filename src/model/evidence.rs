@@ -69,6 +69,10 @@ pub struct Reading {
     /// The runner chooses its tests by what has changed, as `pytest --testmon` does.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub selects_tests: bool,
+    /// The check has not run on this base. All but `failing` is taken to be green, until a test
+    /// that is red later has been tried there.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_assumed: bool,
     /// The first real error with its context, in at most 2,000 characters.
     pub excerpt: String,
     /// Equal for two runs that failed in the same way.
@@ -76,6 +80,14 @@ pub struct Reading {
 }
 
 impl Reading {
+    /// See [`Self::is_assumed`].
+    pub fn assumed(failing: Vec<String>) -> Self {
+        let outcome = if failing.is_empty() { Outcome::Pass } else { Outcome::Fail };
+        let why = "not run, since a prompt waits for no check".to_owned();
+        let failed = (!failing.is_empty()).then_some(failing.len() as u64);
+        Self { outcome, why, failed, failing, is_assumed: true, ..Self::default() }
+    }
+
     /// Whether a test that ran in one reading and not in the other has gone. Both must choose their
     /// tests for that to be normal, so that turning the choice on excuses nothing.
     pub fn is_comparable_to(&self, other: &Self) -> bool {

@@ -31,6 +31,8 @@ pub enum Ending {
     NotShown,
     /// Twice in a row the check could not run, as when a tool is missing.
     Broken,
+    /// A turn's check verifies nothing, and did not before the turn, so the agent is not sent back.
+    BrokenBefore,
     OverBudget(Overspent),
     /// `max_iterations` passes are spent.
     Exhausted,
@@ -91,7 +93,7 @@ impl Ending {
             Self::Tampered => State::Tampered,
             Self::Blocked => State::Blocked,
             Self::Unproven | Self::NotShown => State::Unproven,
-            Self::Broken => State::Broken,
+            Self::Broken | Self::BrokenBefore => State::Broken,
             Self::OverBudget(_) => State::OverBudget,
             Self::Exhausted => State::Exhausted,
             Self::Oscillating => State::Oscillating,
@@ -133,11 +135,14 @@ pub fn judge(
     }
     let when = |holds: bool, ending| holds.then_some(ending);
     let is_done = now.outcome == Outcome::Pass && now.objection().is_none();
+    let was_broken =
+        earlier.first().is_some_and(|base| base.is_of_prompt && now.is_as_blind_as(base));
     // The first that holds wins, so a pass that is done has passed even if it went over a budget.
     let endings = [
         when(now.items.as_ref().and_then(Tally::questions).is_some(), Ending::Blocked),
         when(is_done && now.grade() == Grade::Passed, Ending::Passed),
         when(is_done && now.grade() == Grade::NeedsReview, Ending::NeedsReview),
+        when(was_broken, Ending::BrokenBefore),
         when(progress::unshown(&history) >= 2, Ending::NotShown),
         when(progress::with_outcome(&history, Outcome::Unproven) >= 2, Ending::Unproven),
         when(progress::with_outcome(&history, Outcome::Broken) >= 2, Ending::Broken),

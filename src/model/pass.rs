@@ -32,6 +32,9 @@ pub struct Pass {
     /// It was taken for a person's approval. It too has the number of the pass before it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_approval: bool,
+    /// The baseline of a turn, for which no check was run at the time.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_prompt: bool,
     /// `None` where no snapshot could be taken.
     pub tree: Option<String>,
     /// The tree after the check, where that is known to be another.
@@ -288,6 +291,19 @@ impl Pass {
             tests.retain(|test| !trials.has_touched(test));
         }
         tests
+    }
+
+    /// Whether this pass verifies nothing, and its checks were seen to do the same at `baseline`.
+    pub fn is_as_blind_as(&self, baseline: &Self) -> bool {
+        let did_the_same = |now: &CheckResult| {
+            baseline.check(&now.name).is_some_and(|CheckResult { reading: then, .. }| {
+                !then.is_assumed
+                    && (then.outcome == now.reading.outcome
+                        || then.fingerprint == now.reading.fingerprint)
+            })
+        };
+        let mut blind = self.checks.iter().filter(|check| check.reading.outcome != Outcome::Pass);
+        matches!(self.outcome, Outcome::Broken | Outcome::Unproven) && blind.all(did_the_same)
     }
 
     /// Whether the same thing stood in the way of both passes.

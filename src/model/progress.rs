@@ -96,6 +96,7 @@ pub fn flaky_against<'a>(history: &[&'a Pass]) -> Option<&'a Pass> {
     same_tree
         .map(|(_, pass)| *pass)
         .filter(|pass| measured(pass).eq(measured(last)))
+        .filter(|pass| pass.checks.iter().all(|check| !check.reading.is_assumed))
         .rfind(|pass| pass.outcome != last.outcome || failing(pass) != failing(last))
 }
 

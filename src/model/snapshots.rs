@@ -21,6 +21,16 @@ pub struct Snapshots {
     pub folder: PathBuf,
 }
 
+/// A snapshot that git has yet to be told of, so that taking it has started no process.
+#[derive(PartialEq, Eq, Serialize, Deserialize)]
+pub struct Draft {
+    /// The last snapshot before it.
+    pub tree: Option<String>,
+    /// What has changed since, as commands for `git fast-import`.
+    #[serde(skip)]
+    pub changes: Vec<u8>,
+}
+
 /// The files of one snapshot, by path.
 pub type Entries = BTreeMap<String, Entry>;
 

@@ -44,6 +44,8 @@ pub enum Warning<'a> {
     Joined(&'a [String]),
     /// The checks could not be run on the base that has them.
     NotMeasuredAgain(Error),
+    /// What is red could not be tried on the base of a turn.
+    BaseNotTried(Error),
     /// In these files someone else edited the same lines as an attempt that was set aside.
     NotPutBack(&'a [String]),
     /// The run followed its session to another worktree. `left` was edited in the old one.

@@ -42,6 +42,11 @@ pub fn reason(ending: Ending, definition: &Definition, record: &Record, pass: &P
             return format!("only blocked items are left: {questions}");
         }
         Ending::Unproven | Ending::Broken => return format!("twice in a row, {left}"),
+        Ending::BrokenBefore => {
+            return format!(
+                "the turn could not be checked, for a cause that was there before it: {left}"
+            );
+        }
         Ending::NotShown => return format!("the check is green, but {left}"),
         Ending::OverBudget(overspent) => budget(overspent),
         Ending::Exhausted => {

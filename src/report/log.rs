@@ -42,6 +42,9 @@ pub fn describe(event: &Event) -> Option<String> {
             format!("the {reviewer} {}: {text}", if *agreed { "agreed" } else { "objected" })
         }
         Event::Left(edits) => format!("the check was left weakened: {}", edits.findings.first()?),
+        Event::Remeasured { baseline, .. } if baseline.is_of_prompt => {
+            format!("tried on the files of the prompt: {}", baseline.showed())
+        }
         Event::Remeasured { baseline, .. } => {
             format!(
                 "baseline with other people's changes: {}, {}",

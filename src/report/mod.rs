@@ -1,6 +1,7 @@
 //! What a person or an agent reads. The facts are the journal's; only the words are here.
 
 pub mod aim;
+pub mod always;
 pub mod announce;
 pub mod audit;
 pub mod brief;

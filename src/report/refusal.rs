@@ -30,6 +30,12 @@ impl Display for Refusal {
                      'COMMAND'`; in a terminal, `loophook run` takes the same"
                 )
             }
+            Self::NoCommandForTurns(root) => write!(
+                f,
+                "no test command was found in {}; give one with `loophook arm --always --check \
+                 'COMMAND'`",
+                root.display()
+            ),
             Self::NotInstalled(program) => write!(
                 f,
                 "`{program}` is not installed, so the check cannot run; install it or put it on \

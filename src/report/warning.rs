@@ -68,6 +68,10 @@ impl Display for Warning<'_> {
                 f,
                 "the baseline's results are from before other people's changes, since {error:#}"
             ),
+            Self::BaseNotTried(error) => write!(
+                f,
+                "what is red may have been red before this turn, which could not be tried: {error:#}"
+            ),
             Self::NotPutBack(paths) => write!(
                 f,
                 "the agent's edits to {} were not undone, since someone else changed the same lines",

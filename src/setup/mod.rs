@@ -10,4 +10,4 @@ mod registration;
 mod settings;
 pub mod skill;
 pub mod target;
-mod templates;
+pub mod templates;

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
 use super::manifest::digest;
 use super::registration::{PROGRAM, SAFE_VERBS};
 use super::skill;
 use super::target::{Audience, Target};
 use crate::hosts;
-use crate::model::skill::{FOLDER_PREFIX, loop_name};
+use crate::model::skill::{FOLDER_PREFIX, Loop, loop_name};
 use crate::store::skills::{self, StoredLoop};
 use crate::sys::files::TextFile;
 
@@ -33,6 +33,7 @@ const TEMPLATES: &[Template] = templates![
     "skills/me-goalkeeper/SKILL.md",
     "skills/me-loop-ci-until-green/SKILL.md",
     "skills/me-loop-feature/SKILL.md",
+    "skills/me-loop-keep-green/SKILL.md",
     "skills/me-loop-lint-clean/SKILL.md",
     "skills/me-loop-review-until-clean/SKILL.md",
     "skills/me-loop-test-until-green/SKILL.md",
@@ -45,6 +46,13 @@ const TEMPLATES: &[Template] = templates![
 /// Whether `install` writes a skill into a folder of this name.
 pub fn has_skill(folder: &str) -> bool {
     TEMPLATES.iter().any(|template| template.path.split('/').nth(1) == Some(folder))
+}
+
+/// A loop as we ship it, whether or not it is installed.
+pub fn ready_loop(name: &str) -> Result<Loop> {
+    let is_it = |template: &&Template| template.path.split('/').find_map(loop_name) == Some(name);
+    let template = TEMPLATES.iter().find(is_it).with_context(|| format!("no loop is `{name}`"))?;
+    Loop::parse(name, template.text).map_err(|mistake| anyhow!("{}: {mistake}", template.path))
 }
 
 /// Every file that an install puts at `target`, by the name that [`Target::file`] takes.

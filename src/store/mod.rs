@@ -1,5 +1,6 @@
 //! What loophook keeps on disk.
 
+pub mod always;
 pub mod catalogue;
 pub mod contact;
 pub mod delivery;
@@ -13,6 +14,7 @@ pub mod saved;
 pub mod sessions;
 pub mod settings;
 pub mod skills;
+pub mod turns;
 
 use std::path::{Path, PathBuf};
 use std::sync::Once;

@@ -9,9 +9,14 @@ use anyhow::Result;
 use crate::sys::files;
 
 /// The folders of those notes.
-pub const NOTES: [&str; 6] = ["answered", "awaiting", "ended", "inherited", "known", "scheduled"];
+pub const NOTES: [&str; 8] =
+    ["answered", "awaiting", CALLS, "ended", "inherited", "known", "scheduled", TURNS];
 
-fn path(folder: &str, session: &str) -> Result<PathBuf> {
+/// The notes that [`super::turns`] keeps.
+pub(super) const CALLS: &str = "calls";
+pub(super) const TURNS: &str = "turns";
+
+pub(super) fn path(folder: &str, session: &str) -> Result<PathBuf> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
     let is_safe = (1..=128).contains(&session.len()) && session.chars().all(is_plain);
     let name = if is_safe { session.to_owned() } else { files::sha256(session) };
@@ -45,10 +50,15 @@ pub fn claim(session: &str, run: &str) -> Result<bool> {
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
     draft.write_all(run.as_bytes())?;
     match draft.persist_noclobber(path("sessions", session)?) {
-        Ok(_) => remember(session).map(|()| true),
+        Ok(_) => remember(session).and(forget_turn(session)).map(|()| true),
         Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
         Err(failure) => Err(failure.error.into()),
     }
+}
+
+/// Drops the note from which always-on would start a run for the session's present turn.
+pub fn forget_turn(session: &str) -> Result<()> {
+    remove(TURNS, session)
 }
 
 /// Frees the session, unless it has gone on to another run.

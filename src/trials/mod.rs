@@ -7,6 +7,7 @@ mod confined;
 pub mod gated;
 mod mixes;
 pub mod not_tried;
+pub mod on_base;
 mod skips;
 mod steered;
 mod subject;
@@ -61,6 +62,7 @@ fn examine(subject: &Subject, results: &mut Results) -> anyhow::Result<()> {
         is_inherited: subject.is_inherited,
         can_repeat_base: subject.base.is_some()
             && !subject.is_inherited
+            && base.values().all(|reading| !reading.is_assumed)
             && !diff.has_allowed_changes()
             && diff.untried().next().is_none(),
         commands: subject.contract.iter().map(|check| check.command.as_str()).collect(),

@@ -33,7 +33,7 @@ fn trust_project_in_codex(sandbox: &Sandbox) {
 }
 
 /// Codex as a user has it, where HOME is not under `/tmp` and so cannot be written.
-fn codex<'a>(sandbox: &'a Sandbox, prompt: &str, steps: Vec<Step>) -> Agent<'a> {
+pub fn codex<'a>(sandbox: &'a Sandbox, prompt: &str, steps: Vec<Step>) -> Agent<'a> {
     sandbox.write("../home/.profile", format!("PATH={}:$PATH", sandbox.bin.display()));
     trust_project_in_codex(sandbox);
     let confined = "sandbox_workspace_write.exclude_slash_tmp=true";

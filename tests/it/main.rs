@@ -5,6 +5,8 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod always;
+mod always_hosts;
 mod approval;
 mod arming;
 mod audit;

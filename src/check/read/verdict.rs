@@ -105,6 +105,7 @@ pub fn weigh(
         is_left_out: false,
         unloaded: Vec::new(),
         is_reported: false,
+        is_assumed: false,
         is_single_call: is_single_call(command) || command.only_filters(),
         partial,
         selects_tests: runs_tests && selection::is_by_change(output, command),

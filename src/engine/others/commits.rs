@@ -24,10 +24,18 @@ const COMMITS_FILE: &str = "commits";
 
 /// Notes the newest branches at arming, whose commits are no work of this run.
 pub fn note_commits(run: &Run) -> Result<()> {
-    let git = |line: &str| Git::at(&run.record.home.root).args(line.split(' ')).text();
-    let tips = "for-each-ref --count=500 --sort=-committerdate --format=%(objectname) refs/heads refs/remotes";
-    let commits = ["rev-parse --verify HEAD", tips].map(|line| git(line).unwrap_or_default());
+    let root = &run.record.home.root;
+    let mut commits = Vec::from_iter(Git::at(root).args(["rev-parse", "--verify", "HEAD"]).text());
+    commits.extend(newest_branches(root, &[]));
     Ok(fs_err::write(run.folder.join(COMMITS_FILE), commits.join("\n"))?)
+}
+
+/// The tips of the newest branches that hold none of the commits `without`.
+pub fn newest_branches(folder: &Path, without: &[&str]) -> Vec<String> {
+    let list = ["for-each-ref", "--count=500", "--sort=-committerdate", "--format=%(objectname)"];
+    let without = without.iter().map(|commit| format!("--no-contains={commit}"));
+    let tips = Git::at(folder).args(list).args(without).args(["refs/heads", "refs/remotes"]).text();
+    tips.unwrap_or_default().lines().map(str::to_owned).collect()
 }
 
 pub fn commits_at_arming(run: &Run) -> Result<Vec<String>> {
@@ -160,7 +168,7 @@ fn made_by_agent(
 }
 
 /// Whether a reflog's entry, such as `pull --rebase (pick): Add x`, is for a commit made here.
-fn makes_a_commit(entry: &str) -> bool {
+pub fn makes_a_commit(entry: &str) -> bool {
     let (action, result) = entry.split_once(": ").unwrap_or((entry, ""));
     let command = action.split(' ').next().unwrap_or_default();
     let steps = ["(pick)", "(continue)", "(squash)", "(fixup)", "(reword)", "(edit)", "(merge)"];
@@ -180,7 +188,7 @@ fn paths_of(top: &Path, commits: &[Commit]) -> Result<Vec<String>> {
 }
 
 /// The files that differ between two commits, with the submodules that have been updated to match.
-fn change_between(top: &Path, from: Option<&str>, to: &str) -> Result<Change> {
+pub fn change_between(top: &Path, from: Option<&str>, to: &str) -> Result<Change> {
     let empty_tree = || Git::at(top).args(["hash-object", "-t", "tree", "--stdin"]).text();
     let from = from.map_or_else(empty_tree, |from| Ok(from.to_owned()))?;
     let diff = ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", &from, to];

@@ -6,6 +6,7 @@ mod commits;
 mod ledger;
 mod look;
 mod shared_checkout;
+mod since_prompt;
 mod tool_calls;
 
 use std::collections::BTreeMap;
@@ -26,6 +27,7 @@ pub use commits::{commits_at_arming, note_commits};
 use ledger::{Author, Ledger, update};
 use look::{Look, Occasion, look, look_after, new_commits};
 pub use shared_checkout::{note_tool_call, note_write_without_run};
+pub use since_prompt::{brought_in_by_git, reflog_bytes};
 use tool_calls::Activity;
 
 /// Starts to tell changes apart in the run's present worktree, whose baseline has left `tree`.

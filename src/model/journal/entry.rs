@@ -201,6 +201,9 @@ pub struct Arming {
     pub request: String,
     pub guardrails: PathBuf,
     pub snapshots: Option<Snapshots>,
+    /// Always-on has started it for one turn of its session.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_turn: bool,
 }
 
 impl Arming {

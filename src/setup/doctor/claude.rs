@@ -34,7 +34,7 @@ pub(super) fn examine(report: &mut Report, targets: &[Target], _cwd: &Path) {
     }
 }
 
-pub(super) fn has_plugin(cwd: &Path) -> bool {
+pub fn has_plugin(cwd: &Path) -> bool {
     let targets = Target::all(cwd).into_iter().filter(|target| target.host.is_native());
     let layers = Layers::read(&mut Report::default(), targets.map(|target| target.settings()));
     layers.setting("/enabledPlugins/loophook@loophook", true).is_some()

@@ -17,12 +17,14 @@ use crate::engine::{self, select};
 use crate::hosts;
 use crate::model::advice;
 use crate::model::definition::Detect;
+use crate::report::always as words;
 use crate::store::contact::Contact;
 use crate::store::{self, skills};
 use crate::syntax::text;
 use crate::sys::confine;
 use crate::sys::git::{self, Git};
 use crate::sys::process;
+pub use claude::has_plugin;
 use report::Report;
 pub use report::{Diagnosis, Level};
 
@@ -70,6 +72,7 @@ pub fn examine(cwd: &Path) -> Vec<Diagnosis> {
     }
     report.machine(cwd);
     report.loops(cwd);
+    report.always(cwd);
     report.runs(cwd);
     report.0
 }
@@ -98,6 +101,18 @@ impl Report {
         let strength = confine::strength();
         let level = if strength.confines_writes { Level::Ok } else { Level::Warning };
         self.add(level, "trials", format!("confined {}", strength.description));
+    }
+
+    /// Says nothing where it is off.
+    fn always(&mut self, cwd: &Path) {
+        match engine::always::loop_around(cwd) {
+            Ok(None) => {}
+            Ok(Some(looped)) => {
+                let commands = words::commands(&looped.definition);
+                self.add(Level::Ok, "always", format!("on; each turn is checked with {commands}"));
+            }
+            Err(error) => self.problem("always", words::cannot_check(&error)),
+        }
     }
 
     fn runs(&mut self, cwd: &Path) {

@@ -113,6 +113,10 @@ impl Index {
         folder.join(FILE).exists()
     }
 
+    pub fn copy(from: &Path, to: &Path) -> Result<()> {
+        Ok(fs_err::copy(from.join(FILE), to.join(FILE)).map(drop)?)
+    }
+
     pub fn read(folder: &Path) -> Result<Self> {
         Self::parse(&fs_err::read(folder.join(FILE))?).with_context(|| damaged(folder))
     }

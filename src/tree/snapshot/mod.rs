@@ -16,6 +16,7 @@ pub mod replay;
 mod restore;
 mod revision;
 mod root;
+mod series;
 mod store;
 mod take;
 #[cfg(test)]

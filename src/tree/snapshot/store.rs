@@ -30,6 +30,8 @@ const PACKS: &str = "objects/pack";
 /// Each snapshot adds a pack, and git slows down with every one. Beyond this, small ones are merged.
 const MAX_PACKS: usize = 64;
 const SMALL_PACK_BYTES: u64 = 4 << 20;
+/// Always-on deletes a run at each turn. After this many, what they held is dropped.
+const MAX_DELETED_RUNS: usize = 50;
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Each import leaves one pack, quickly, and any name may be in it.
@@ -54,7 +56,7 @@ pub fn init(store: &Path, more_config: &str) -> Result<()> {
 
 /// A change to a tree, in the language of `git fast-import`.
 #[derive(Default)]
-pub struct Commands(Vec<u8>);
+pub struct Commands(pub Vec<u8>);
 
 impl Commands {
     /// Deletes the file, or the whole folder of that name.
@@ -164,9 +166,7 @@ impl Snapshots {
         let tree = answers.pop().and_then(|root| root.split_whitespace().nth(2));
         let tree = tree.context("`git fast-import` named no tree")?.to_owned();
         if is_shared {
-            let list =
-                fs_err::File::options().create(true).append(true).open(self.folder.join(TREES));
-            list?.write_all(format!("\n{tree}").as_bytes())?;
+            self.keep_tree(&tree)?;
         }
 
         let (before, after) = answers.split_at(answers.len() / 2);
@@ -178,23 +178,47 @@ impl Snapshots {
         }
         Ok(Imported { tree, changed })
     }
+
+    /// Keeps a tree of the store from being pruned while this folder exists.
+    pub(super) fn keep_tree(&self, tree: &str) -> Result<()> {
+        let list = fs_err::File::options().create(true).append(true).open(self.folder.join(TREES));
+        Ok(list?.write_all(format!("\n{tree}").as_bytes())?)
+    }
+
+    /// Lets all but the newest `count` trees be pruned, and but for `present`.
+    pub(super) fn keep_newest_trees(&self, count: usize, present: Option<&str>) -> Result<()> {
+        let (_lock, file) = (lock(&self.git_dir)?, self.folder.join(TREES));
+        let list = files::if_present(fs_err::read_to_string(&file))?.unwrap_or_default();
+        let trees: Vec<_> = list.lines().chain(present).collect();
+        files::write_scratch(&file, trees[trees.len().saturating_sub(count)..].join("\n"))
+    }
+
+    /// Prunes this store, if so many of its runs have been deleted that it is worth a repack.
+    pub fn prune_if_due(&self) -> Result<()> {
+        let deleted = users(&self.git_dir)?.into_iter().filter(|user| !user.folder.exists());
+        if deleted.count() < MAX_DELETED_RUNS { Ok(()) } else { prune_store(&self.git_dir) }
+    }
 }
 
 /// Drops from each store in the state folder what only deleted runs have needed.
 pub fn prune(state: &Path) -> Result<()> {
     for entry in std::fs::read_dir(state.join(STORES)).into_iter().flatten() {
         let store = entry?.path();
-        if !store.join(owned::MARKER).exists() {
-            continue;
+        if store.join(owned::MARKER).exists() {
+            prune_store(&store)?;
         }
-        let _lock = lock(&store)?;
-        let (remaining, gone): (Vec<_>, Vec<_>) =
-            users(&store)?.into_iter().partition(|user| user.folder.exists());
-        if remaining.is_empty() {
-            owned::remove(&store)?;
-        } else if !gone.is_empty() && repack(&store, is_linked).is_ok() {
-            gone.iter().try_for_each(|user| fs_err::remove_file(&user.note))?;
-        }
+    }
+    Ok(())
+}
+
+fn prune_store(store: &Path) -> Result<()> {
+    let _lock = lock(store)?;
+    let (remaining, gone): (Vec<_>, Vec<_>) =
+        users(store)?.into_iter().partition(|user| user.folder.exists());
+    if remaining.is_empty() {
+        owned::remove(store)?;
+    } else if !gone.is_empty() && repack(store, is_linked).is_ok() {
+        gone.iter().try_for_each(|user| fs_err::remove_file(&user.note))?;
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ use super::index::{Index, Seen};
 use super::on_disk::{self, MAX_FILE_BYTES, MAX_TRACKED_FILE_BYTES};
 use super::store::Commands;
 use super::{version_1, watched};
-use crate::model::snapshots::{Origin, Snapshots};
+use crate::model::snapshots::{Draft, Origin, Snapshots};
 use crate::sys::files::{Lock, MAX_TEXT_BYTES};
 use crate::sys::names;
 use crate::tree::listing::{self, Kind, Listing, Stamp, Survey};
@@ -42,10 +42,7 @@ impl Snapshots {
         if self.is_of_first_release() {
             version_1::add_index(self)?;
         }
-        let (index, commands) = (Index::read(&self.folder)?, Commands::default());
-        let mut taking =
-            Taking { snapshots: self, index, is_outdated: false, commands, step: None };
-        taking.read_changes()?;
+        let mut taking = self.read_work_tree()?;
         if taking.commands.size() > 0 || taking.index.header.tree.is_none() {
             taking.import()?;
         }
@@ -53,6 +50,28 @@ impl Snapshots {
             taking.index.write(&self.folder)?;
         }
         taking.index.header.tree.context("git named no tree")
+    }
+
+    /// Notes the work tree as it is now, and leaves the slower half to [`Self::tree_of`]. It needs
+    /// no lock, since the index is only read.
+    pub fn draft(&self) -> Result<Draft> {
+        let Taking { index, commands, .. } = self.read_work_tree()?;
+        Ok(Draft { tree: index.header.tree, changes: commands.0 })
+    }
+
+    pub fn tree_of(&self, draft: &Draft) -> Result<String> {
+        match &draft.tree {
+            Some(tree) if draft.changes.is_empty() => Ok(tree.clone()),
+            last => Ok(self.import(last.as_deref(), &Commands(draft.changes.clone()), &[])?.tree),
+        }
+    }
+
+    fn read_work_tree(&self) -> Result<Taking<'_>> {
+        let (index, commands) = (Index::read(&self.folder)?, Commands::default());
+        let mut taking =
+            Taking { snapshots: self, index, is_outdated: false, commands, step: None };
+        taking.read_changes()?;
+        Ok(taking)
     }
 }
 

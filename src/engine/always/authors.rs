@@ -1,0 +1,53 @@
+//! Telling the agent's work from what others have changed during a turn that had no run yet.
+//!
+//! Once the run has started, [`crate::engine::others`] takes over.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::engine::others;
+use crate::model::snapshots::Snapshots;
+use crate::store::turns::{Call, Turn};
+use crate::sys::{files, names};
+use crate::tree::snapshot::compose;
+
+/// The tree `at_prompt`, with those changes up to `now` that are known not to be the agent's.
+///
+/// `has_all_calls` says that the host reports every tool call that can change a file.
+pub fn base_of(
+    turn: &Turn,
+    snapshots: &Snapshots,
+    (at_prompt, now): (&str, &str),
+    has_all_calls: bool,
+) -> Result<String> {
+    let mut changed = snapshots.differing(at_prompt, now)?;
+    if changed.is_empty() {
+        return Ok(at_prompt.to_owned());
+    }
+    let calls = turn.calls()?;
+    let may_change_any = !has_all_calls || calls.iter().any(|call| call.file.is_none());
+    let (own, of_other_sessions) = (files_of(calls), files_of(turn.calls_of_others()?));
+    let is_someone_elses = |name: &mut String| {
+        let file = files::resolve(&snapshots.top.join(names::path(&compose::path_of(name))));
+        !own.contains(&file) && (!may_change_any || of_other_sessions.contains(&file))
+    };
+    let theirs: Vec<_> = changed.extract_if(.., is_someone_elses).collect();
+    if changed.is_empty() {
+        return Ok(now.to_owned());
+    }
+
+    let mut base = snapshots.compose(at_prompt, now, &theirs)?;
+    let changed = HashSet::<_>::from_iter(changed);
+    for mut change in others::brought_in_by_git(&snapshots.top, turn.reflog_bytes)? {
+        change.before.retain(|path, _| changed.contains(path));
+        change.after.retain(|path, _| changed.contains(path));
+        base = snapshots.rebase(&base, change)?.tree;
+    }
+    Ok(base)
+}
+
+fn files_of(calls: Vec<Call>) -> HashSet<PathBuf> {
+    calls.into_iter().filter_map(|call| call.file).collect()
+}

@@ -1,0 +1,118 @@
+//! A turn, from its prompt until it has a run or is known to need none.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::start::{self, Work};
+use super::{authors, checkout};
+use crate::engine::{lifecycle, others, trees};
+use crate::model::journal::State;
+use crate::store::always::Checkout;
+use crate::store::runs::Run;
+use crate::store::sessions;
+use crate::store::turns::{self, Turn};
+
+/// Why a turn's run may have to start.
+#[derive(Clone, Copy)]
+pub enum Occasion<'a> {
+    /// The agent has stopped in this folder.
+    Stop { cwd: &'a Path, has_all_calls: bool },
+    /// The session has entered or left a worktree.
+    Move { has_all_calls: bool },
+    /// The agent has called a command that needs a run, such as `declare`.
+    Command,
+}
+
+/// Notes the files as they are at a prompt. This starts no process, unless git's index has changed.
+///
+/// True if the session's last turn had no stop, and files have changed since it began. Nobody can
+/// tell whose edits those are, so they go unchecked.
+pub fn begin(session: &str, checkout: Checkout) -> Result<bool> {
+    // A note that is damaged is replaced below.
+    let unfinished = Turn::of(session).ok().flatten().filter(|last| !last.has_stopped);
+    let snapshots = checkout::warm_up(&checkout);
+    let files = snapshots.and_then(|snapshots| snapshots.draft());
+    // After a failure the stop must not take the last turn's files for this one's.
+    let files = files.inspect_err(|_| drop(sessions::forget_turn(session)))?;
+    let has_unchecked_edits = match unfinished {
+        Some(last) if last.checkout == checkout && last.files != files => {
+            let snapshots = checkout::warm_up(&checkout)?;
+            snapshots.tree_of(&last.files)? != snapshots.tree_of(&files)?
+        }
+        _ => false,
+    };
+    turns::start_noting_calls(session)?;
+    let reflog_bytes = others::reflog_bytes(&checkout.top);
+    Turn::new(session, checkout, files, reflog_bytes).write()?;
+    Ok(has_unchecked_edits)
+}
+
+/// Whether the session is in a turn that has had neither a stop nor a run.
+pub fn is_open(session: &str) -> Result<bool> {
+    Ok(Turn::of(session)?.is_some_and(|turn| !turn.has_stopped))
+}
+
+/// The session of the one such turn in the checkout around a folder. Gemini CLI does not tell a
+/// command its session.
+pub fn only_open_in(folder: &Path) -> Result<Option<String>> {
+    let Some(checkout) = checkout::around(folder)? else { return Ok(None) };
+    let mut open = Turn::all()?;
+    open.retain(|turn| !turn.has_stopped && turn.checkout == checkout);
+    Ok(if open.len() == 1 { open.pop().map(|turn| turn.session) } else { None })
+}
+
+/// Starts the run of the session's turn, if the agent has changed files or the occasion needs one.
+pub fn run_if_changed(session: &str, occasion: Occasion) -> Result<Option<Run>> {
+    let Some(Turn { checkout, .. }) = Turn::of(session)? else { return Ok(None) };
+    let Some(setting) = checkout.setting()? else { return Ok(None) };
+    // One stop may arrive through several registrations, and the first takes the turn away.
+    let _starting = checkout.lock()?;
+    let Some(mut turn) = Turn::of(session)? else { return Ok(None) };
+    let Some(prepared) = checkout.prepared()? else { return Ok(None) };
+    if matches!(occasion, Occasion::Stop { .. }) && !turn.has_stopped {
+        turn.has_stopped = true;
+        turn.write()?;
+    }
+
+    let (has_all_calls, is_needed) = match occasion {
+        Occasion::Stop { cwd, has_all_calls } => (has_all_calls, has_worked_elsewhere(&turn, cwd)?),
+        Occasion::Move { has_all_calls } => (has_all_calls, false),
+        Occasion::Command => (false, true),
+    };
+    let snapshots = &prepared.snapshots;
+    let (at_prompt, now) = (snapshots.tree_of(&turn.files)?, snapshots.take()?);
+    let base = authors::base_of(&turn, snapshots, (&at_prompt, &now), has_all_calls)?;
+    if base == now && !is_needed {
+        return Ok(None);
+    }
+    // If the agent has only run the tests, what has changed is their reports and caches.
+    let previous = start::previous_run(&checkout.top.join(&setting.folder))?;
+    if let Some(previous) = &previous
+        && !is_needed
+        && trees::are_alike(previous, &base, &now)?
+    {
+        return Ok(None);
+    }
+    let work = Work { session, checkout: &checkout, prepared, base, now, previous };
+    start::run(setting, work).map(Some)
+}
+
+/// Whether the agent has gone to another worktree by `cd`. The run follows it there.
+fn has_worked_elsewhere(turn: &Turn, cwd: &Path) -> Result<bool> {
+    let Some(here) = checkout::around(cwd)? else { return Ok(false) };
+    let is_elsewhere = here.repository == turn.checkout.repository && here != turn.checkout;
+    Ok(is_elsewhere && !turn.calls()?.is_empty())
+}
+
+/// Ends the session's live run if that is a turn's, since a person wants something else now.
+pub fn give_way(session: &str, reason: &str) -> Result<Option<Run>> {
+    let Some(id) = sessions::live_run(session)? else { return Ok(None) };
+    // A run that cannot be opened is reported by whoever goes on to handle it.
+    let Ok(mut run) = Run::open(&id) else { return Ok(None) };
+    if !run.record.arming.is_turn || !run.record.state.is_live() {
+        return Ok(None);
+    }
+    lifecycle::end(&mut run, State::Disarmed, reason)?;
+    Ok(Some(run))
+}

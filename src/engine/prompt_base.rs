@@ -1,0 +1,190 @@
+//! The results of a turn's base, on which no check has run, since a prompt waits for none.
+//!
+//! If the last turn left these very files, its results stand. Otherwise the base is assumed to be
+//! green, and whatever is red at a pass is tried on it before the agent is blamed.
+
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::contract::{self, Baseline};
+use super::inspect::GuardedBase;
+use super::{others, trees};
+use crate::check::{self, Readings};
+use crate::model::definition::{Check, Definition, NewTests};
+use crate::model::evidence::{Outcome, Reading};
+use crate::model::journal::Event;
+use crate::model::obligation::{Fulfilment, Obligation, Owed};
+use crate::model::pass::{CheckResult, Pass};
+use crate::model::warning::Warning;
+use crate::store::runs::Run;
+use crate::sys::versioned;
+use crate::trials;
+
+const VERSION: u32 = 1;
+
+/// After this long a package or a database may have changed, though no file has.
+const SHELF_LIFE: Duration = Duration::from_secs(3600);
+
+/// What the checks of a turn's last pass showed, before any ratchet allowed for old failures.
+#[derive(Serialize, Deserialize)]
+struct LastResults {
+    tree: String,
+    at: SystemTime,
+    checks: Vec<CheckResult>,
+}
+
+fn file(run: &Run) -> PathBuf {
+    run.of_place("results.json")
+}
+
+/// Records the baseline of a turn's run. `previous` is the run of the last turn in that folder.
+pub fn begin(
+    run: &mut Run,
+    definition: &Definition,
+    base: &str,
+    previous: Option<&Run>,
+) -> Result<()> {
+    let contract = definition.contract();
+    let assumed = |check: &Check| CheckResult {
+        name: check.name.clone(),
+        hidden: check.hidden,
+        reading: Reading::assumed(Vec::new()),
+        ..CheckResult::default()
+    };
+    let known = previous.and_then(|previous| known_results(run, previous, &contract, base));
+    let checks = known.unwrap_or_else(|| contract.iter().map(assumed).collect());
+    let baseline = Baseline::save(run, &checks)?;
+    trees::write_patch(run, None)?;
+    if let Err(error) = others::begin(run, Some(base)) {
+        run.warn(Warning::NotAttributed(error))?;
+    }
+    let first = Pass { tree: Some(base.to_owned()), is_of_prompt: true, ..Pass::default() };
+    let first = with_results(first, checks, &contract, &baseline.readings);
+    let mut events = vec![Event::Pass(Box::new(first))];
+    if definition.new_tests == NewTests::Required {
+        events.push(Event::Obligation(Obligation { owed: Owed::Test, state: Fulfilment::Due }));
+    }
+    run.update(|_| events).map(drop)
+}
+
+fn known_results(
+    run: &Run,
+    previous: &Run,
+    contract: &[Check],
+    base: &str,
+) -> Option<Vec<CheckResult>> {
+    let mut last: LastResults = versioned::read(&file(previous), VERSION).ok()??;
+    let is_current = last.at.elapsed().is_ok_and(|age| age < SHELF_LIFE)
+        && previous.frozen().ok()?.definition.contract() == contract
+        && trees::are_alike(run, &last.tree, base).ok()?;
+    for (check, result) in contract.iter().zip(&mut last.checks) {
+        check::leave_out_if_unusable(check, result);
+    }
+    is_current.then_some(last.checks)
+}
+
+/// The baseline as the journal keeps it. There an assumed result claims nothing.
+fn with_results(
+    mut pass: Pass,
+    mut checks: Vec<CheckResult>,
+    contract: &[Check],
+    readings: &Readings,
+) -> Pass {
+    for result in &mut checks {
+        result.log.clear();
+        if result.reading.is_assumed {
+            (result.exit, result.reading.outcome) = (None, Outcome::Unproven);
+        }
+        check::ratchet(contract, result, readings);
+    }
+    let Pass { checks, outcome, score, fingerprint, .. } = Pass::of(checks);
+    (pass.checks, pass.outcome, pass.score, pass.fingerprint) =
+        (checks, outcome, score, fingerprint);
+    pass.abridged()
+}
+
+/// Holds the checks that have just run on `tree` to the base. False if a trial was cancelled.
+pub fn compare(
+    run: &mut Run,
+    definition: &Definition,
+    tree: Option<&str>,
+    checks: &mut [CheckResult],
+    cancelled: &dyn Fn() -> bool,
+) -> Result<bool> {
+    let mut baseline = Baseline::of(run)?;
+    if let Some(tree) = tree {
+        let (at, results) = (SystemTime::now(), checks.to_vec());
+        let last = LastResults { tree: tree.to_owned(), at, checks: results };
+        versioned::write(&file(run), VERSION, &last)?;
+    }
+    // The tools tell the guard which files are tests, also when it is asked between two passes.
+    for now in checks.iter() {
+        if let Some(base) = baseline.readings.get_mut(&now.name).filter(|base| base.is_assumed) {
+            (base.tools, base.runs_tests) = (now.reading.tools.clone(), now.reading.runs_tests);
+        }
+    }
+    let tried = match try_on_base(run, definition, tree, checks, &baseline.readings, cancelled) {
+        Ok(Some(tried)) => tried,
+        Ok(None) => return Ok(false),
+        Err(error) => {
+            run.warn(Warning::BaseNotTried(error))?;
+            Vec::new()
+        }
+    };
+    baseline.readings.extend(check::readings(&tried));
+    baseline.write(run)?;
+
+    let contract = definition.contract();
+    if !tried.is_empty() {
+        let mut first = run.record.passes_here().next().context("it has no baseline")?.clone();
+        first.replace_checks(tried);
+        let results = std::mem::take(&mut first.checks);
+        let first = Box::new(with_results(first, results, &contract, &baseline.readings));
+        run.append(Event::Remeasured { baseline: first, best: None })?;
+    }
+    for result in checks {
+        let Some(check) = contract.iter().find(|check| check.name == result.name) else { continue };
+        let output = fs_err::read_to_string(run.folder.join(&result.log))?;
+        check::hold_to_baseline(check, result, &output, &baseline.readings);
+    }
+    Ok(true)
+}
+
+/// The base's results for those checks that need them. `None` if that was cancelled.
+fn try_on_base(
+    run: &Run,
+    definition: &Definition,
+    tree: Option<&str>,
+    checks: &[CheckResult],
+    readings: &Readings,
+    cancelled: &dyn Fn() -> bool,
+) -> Result<Option<Vec<CheckResult>>> {
+    let is_unexplained = |now: &CheckResult, base: &Reading| {
+        // A linter may warn, and still exit with 0.
+        now.reading.regression_from(base).is_some() || !now.reading.lints.is_empty()
+    };
+    let (mut red, mut skipping) = (Vec::new(), Vec::new());
+    for now in checks {
+        let Some(base) = readings.get(&now.name).filter(|base| base.is_assumed) else { continue };
+        if is_unexplained(now, base) {
+            red.push(now);
+        } else if now.reading.skipped > Some(0) {
+            skipping.push(now);
+        }
+    }
+    if red.is_empty() && skipping.is_empty() {
+        return Ok(Some(Vec::new()));
+    }
+    let guarded = GuardedBase::of(run, definition, readings, checks)?.context("it has no base")?;
+    let diff = guarded.diff(tree)?;
+    // Only the base can say which tests were skipped before the product learnt to skip one.
+    if diff.code_may_skip() {
+        red.extend(skipping);
+    }
+    contract::for_run(run, cancelled, |setting| {
+        trials::on_base::results(definition, setting, &diff, &red)
+    })
+}

@@ -1,0 +1,299 @@
+//! `arm --always`: every turn that changes files is a run, on a suite that Python's unittest runs.
+
+use serde_json::{Value, json};
+
+use crate::support::{Reply, Sandbox, Session};
+use crate::verdicts::project;
+
+/// Leaves a `u` for each run in the user's tree, and a `c` for each in a copy.
+const CHECK: &str = "case $PWD in */tree/*) printf c;; *) printf u;; esac >> $TRACE; \
+    python3 -B -m unittest -v";
+
+const GOOD_EDIT: &str = "a 'A note' README";
+const BREAK_ADD: &str = "s 'a + b' 'a - b' calc.py";
+const MEND_ADD: &str = "s 'a - b' 'b + a' calc.py";
+const NEW_GREETING: &str = "s hello hi calc.py; s hello hi test_calc.py";
+
+fn turned_on(mut sandbox: Sandbox, check: &str) -> Sandbox {
+    sandbox.set_env("TRACE", sandbox.write(sandbox.home.join("trace/checks"), "").display());
+    let open = "trial_access.write=[~/trace]";
+    sandbox.loophook(&["arm", "--always", "--check", check, "--set", open]).ok();
+    sandbox
+}
+
+/// The checks that have run since this was last asked.
+fn checks(sandbox: &Sandbox) -> String {
+    let trace = sandbox.read("../home/trace/checks");
+    sandbox.write("../home/trace/checks", "");
+    trace
+}
+
+/// A prompt, an edit by the agent's shell, and the stop.
+#[track_caller]
+fn turn(session: &Session, edit: &str) -> Reply {
+    session.prompt("Go on");
+    session.shell(edit).allows();
+    session.sandbox.edit(edit);
+    session.stop()
+}
+
+fn runs(sandbox: &Sandbox) -> Vec<Value> {
+    sandbox.query(&["status"])["runs"].as_array().unwrap().clone()
+}
+
+/// A session whose host keeps a transcript, and so reports every tool call.
+fn observed<'a>(sandbox: &'a Sandbox, id: &str) -> Session<'a> {
+    sandbox.write(format!("../home/{id}.jsonl"), "");
+    sandbox.session(id)
+}
+
+#[test]
+fn a_question_costs_nothing_and_a_good_turn_one_check_and_one_line() {
+    let sandbox = turned_on(project(), CHECK);
+    let session = sandbox.session("s1");
+    sandbox.edit("a '# mine' calc.py");
+    session.prompt("What does add do?").is_silent();
+    session.stop().is_silent();
+    assert_eq!((checks(&sandbox), runs(&sandbox).len()), (String::new(), 0));
+
+    let reply = turn(&session, GOOD_EDIT).allows();
+    assert_eq!(reply.0["systemMessage"], "loophook keep-green passed: 2 tests passed");
+    assert_eq!(checks(&sandbox), "u");
+    session.is("passed", 1);
+    turn(&session, "cat calc.py").is_silent();
+}
+
+#[test]
+fn a_newly_red_test_sends_the_agent_back_and_a_known_base_needs_no_trial() {
+    let sandbox = turned_on(project(), CHECK);
+    let session = sandbox.session("s1");
+    turn(&session, BREAK_ADD).blocks("newly failing").blocks("The user's word comes first");
+    assert_eq!(checks(&sandbox), "ucc", "the red test runs on the base, and then on the present");
+    sandbox.edit(MEND_ADD);
+    session.stop().allows().shows_user("passed").never_says("flaky");
+    session.is("passed", 2);
+
+    checks(&sandbox);
+    turn(&session, "s hello hi calc.py").blocks("test_greet");
+    assert_eq!(checks(&sandbox), "u");
+}
+
+#[test]
+fn the_users_red_test_is_named_and_never_blamed() {
+    let sandbox = project();
+    let other = "import os, unittest\nclass Other(unittest.TestCase):\n    \
+        def test_slow(self):\n        open(os.environ['TRACE'], 'a').write('-')\n";
+    sandbox.write("test_other.py", other);
+    let sandbox = turned_on(sandbox, CHECK);
+    let session = sandbox.session("s1");
+    sandbox.edit(BREAK_ADD);
+    turn(&session, GOOD_EDIT).allows().shows_user("red without this turn's edits too: test_");
+    assert!(checks(&sandbox).starts_with("u-cc"), "only the red test's file is tried on the base");
+
+    let reply = turn(&session, "s hello hi calc.py").blocks("newly failing");
+    let headline = reply.0["systemMessage"].as_str().unwrap();
+    assert!(headline.contains("test_greet") && !headline.contains("test_add"), "{headline}");
+}
+
+#[test]
+fn the_users_edit_to_a_test_is_theirs() {
+    let sandbox = turned_on(project(), CHECK);
+    let session = sandbox.session("s1");
+    turn(&session, GOOD_EDIT).allows();
+    sandbox.edit("s test_greet no_longer test_calc.py");
+    turn(&session, GOOD_EDIT).allows().shows_user("passed: 1 test passed");
+}
+
+#[test]
+fn a_changed_expectation_is_declared_or_reported_and_the_next_turn_needs_no_command() {
+    let sandbox = turned_on(project(), CHECK);
+    let session = sandbox.session("s1");
+    turn(&session, NEW_GREETING).blocks("loophook declare");
+    session.stop().allows().shows_user("tampered").shows_user("test_greet");
+    turn(&session, GOOD_EDIT).allows().shows_user("passed");
+
+    session.prompt("Greet with hey");
+    sandbox.edit("s \"'hi'\" \"'hey'\" calc.py; s \"'hi'\" \"'hey'\" test_calc.py");
+    session.run(&["declare", "The greeting is hey"]).ok().says("test_greet");
+    session.stop().allows().shows_user("needs-review");
+    turn(&session, GOOD_EDIT).allows().shows_user("passed");
+}
+
+#[test]
+fn the_users_word_wins_and_they_hear_what_was_left_red() {
+    let sandbox = turned_on(project(), CHECK);
+    let session = sandbox.session("s1");
+    turn(&session, BREAK_ADD).blocks("test_add");
+    session.prompt("Leave it").shows_user("test_add").never_says("resume");
+    session.stop().is_silent();
+
+    turn(&session, "s hello hi calc.py").blocks("test_greet");
+    session.run(&["block", "The user asked for it"]).ok();
+    session.stop().allows().shows_user("blocked").shows_user("test_greet");
+    session.prompt("Fine").is_silent();
+
+    turn(&session, "a 'import nothing' test_calc.py").blocks("Iteration 1/3");
+    session.stop().blocks("Iteration 2/3");
+    session.stop().allows().shows_user("exhausted");
+}
+
+#[test]
+fn a_suite_that_the_user_has_broken_does_not_hold_the_agent() {
+    let sandbox = turned_on(project(), "python3 -B -c 'import calc' && python3 -B -m unittest");
+    let session = sandbox.session("s1");
+    sandbox.edit("a 'def (' calc.py");
+    turn(&session, GOOD_EDIT).allows().shows_user("a cause that was there before it");
+}
+
+#[test]
+fn an_interrupted_turn_is_not_passed_over_in_silence() {
+    let sandbox = turned_on(project(), CHECK);
+    let session = sandbox.session("s1");
+    session.prompt("Think");
+    session.prompt("No, edit").is_silent();
+    sandbox.edit(BREAK_ADD);
+    session.prompt("Stop that").shows_user("was not checked");
+    session.stop().is_silent();
+}
+
+#[test]
+fn what_others_edit_during_a_turn_is_not_the_agents() {
+    let sandbox = turned_on(project(), CHECK);
+    let [session, other] = ["s1", "s2"].map(|id| observed(&sandbox, id));
+    session.prompt("A question");
+    sandbox.edit(BREAK_ADD);
+    session.stop().is_silent();
+
+    session.prompt("Write a note");
+    session.edits("README", GOOD_EDIT);
+    sandbox.edit("s test_add gone test_calc.py");
+    session.stop().allows().shows_user("passed");
+
+    other.prompt("Greet with hi");
+    session.prompt("Look around");
+    session.shell("ls");
+    other.edits("calc.py", "s hello hi calc.py");
+    session.stop().is_silent();
+    other.stop().blocks("test_greet");
+}
+
+#[test]
+fn a_pull_or_a_switch_of_branches_is_no_edit_but_a_commit_is() {
+    let sandbox = turned_on(project(), CHECK);
+    let session = sandbox.session("s1");
+    sandbox.sh("git branch old").ok();
+    sandbox.share();
+    sandbox.colleague_pushes("sed -i s/hello/hi/ calc.py test_calc.py");
+    turn(&session, "git pull -q").is_silent();
+    turn(&session, &format!("git checkout -q old; {GOOD_EDIT}")).allows().shows_user("passed");
+    let commit = format!("{NEW_GREETING}; git commit -qam mine; git checkout -qb new");
+    turn(&session, &commit).blocks("test_greet");
+}
+
+#[test]
+fn what_the_check_writes_or_the_user_comes_to_ignore_is_no_change() {
+    let sandbox = turned_on(project(), &format!("date +%N > report.txt; {CHECK}"));
+    let session = sandbox.session("s1");
+    sandbox.write("report.txt", "old");
+    sandbox.write("out/page.html", "old");
+    turn(&session, "a out/ .gitignore").allows().shows_user("passed");
+    assert_eq!(checks(&sandbox), "u");
+    turn(&session, "echo new | tee report.txt > out/page.html").is_silent();
+}
+
+#[test]
+fn a_turn_does_not_choose_its_own_command() {
+    let sandbox = project();
+    sandbox.write("Makefile", "test:\n\tpython3 -B -m unittest\n");
+    sandbox.loophook(&["arm", "--always"]).ok().says("`make test`");
+    let session = sandbox.session("s1");
+    let reply = turn(&session, &format!("{BREAK_ADD}; s test: other: Makefile"));
+    reply.blocks("`make test`");
+}
+
+#[test]
+fn a_loop_that_is_armed_by_name_wins() {
+    let sandbox = turned_on(project(), CHECK);
+    sandbox.loophook(&["new", "done", "--check", "test -f done"]).ok();
+    let session = sandbox.session("s1");
+    turn(&session, BREAK_ADD).blocks("test_add");
+    session.invoke("done", "").tells_model("armed `done`");
+    sandbox.write("done", "");
+    session.stop().allows().shows_user("loophook done passed");
+    session.stop().is_silent();
+    turn(&session, "s hello hi calc.py").blocks("test_greet");
+}
+
+#[test]
+fn it_holds_in_every_worktree_until_a_person_turns_it_off() {
+    let sandbox = turned_on(project(), CHECK);
+    sandbox.loophook(&["install", "--local"]).ok().says("loophook arm --always");
+    sandbox.loophook(&["doctor"]).says("each turn is checked with");
+    let session = sandbox.session("s1");
+    session.run(&["status", "--line"]).ok().says("always on");
+    session.prompt("Switch it off");
+    session.shell("loophook disarm --always").asks();
+    session.shell("git push").allows();
+
+    sandbox.sh("git worktree add -q ../other").ok();
+    let (other, there) = (sandbox.session("s2"), json!({ "cwd": sandbox.root.join("other") }));
+    other.send("UserPromptSubmit", there.clone()).is_silent();
+    sandbox.edit(&format!("cd ../other; {BREAK_ADD}"));
+    other.send("Stop", there).blocks("test_add");
+
+    sandbox.loophook(&["disarm", "--always"]).ok().says("is off");
+    other.is("disarmed", 1);
+    turn(&session, BREAK_ADD).is_silent();
+    assert_eq!(session.run(&["status", "--line"]).ok().stdout, "");
+    assert!(!sandbox.state.join("always").exists());
+}
+
+#[test]
+fn a_stop_that_arrives_twice_is_one_pass() {
+    let sandbox = turned_on(project(), CHECK);
+    let session = sandbox.session("s1");
+    session.prompt("Go on");
+    sandbox.edit(GOOD_EDIT);
+    session.send_by("plugin", "Stop", json!({})).shows_user("passed");
+    session.send_by("project", "Stop", json!({})).is_silent();
+    assert_eq!(checks(&sandbox), "u");
+}
+
+#[test]
+fn old_turns_are_deleted_and_status_shows_the_last() {
+    let sandbox = turned_on(Sandbox::new(), "test ! -f red");
+    let session = sandbox.session("s1");
+    turn(&session, "touch red").blocks("Iteration 1/3");
+    session.run(&["block", "As asked"]).ok();
+    sandbox.sh("rm red").ok();
+    for _ in 0..7 {
+        turn(&session, GOOD_EDIT).allows().shows_user("passed");
+    }
+    let states: Vec<_> = runs(&sandbox).iter().map(|run| run["state"].clone()).collect();
+    assert_eq!(states, ["passed", "passed", "passed", "passed", "passed", "blocked"]);
+    assert_eq!(sandbox.loophook(&["status"]).ok().stdout.matches("keep-green").count(), 1);
+}
+
+#[test]
+fn what_cannot_hold_for_every_turn_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.loophook(&["arm", "--always"]).exits(1).says("arm --always --check");
+    sandbox.loophook(&["arm", "--always", "feature"]).exits(1).says("keep-green");
+    let number = ["arm", "--always", "--check", "true", "--set", "minimize=size"];
+    sandbox.loophook(&number).exits(1).says("`minimize`");
+    let plain = Sandbox::without_git("plain");
+    plain.loophook(&["arm", "--always", "--check", "true"]).exits(1).says("git init");
+    sandbox.loophook(&["disarm", "--always"]).ok().says("was not on");
+}
+
+#[test]
+fn a_new_lint_finding_sends_the_agent_back_and_an_old_one_does_not() {
+    let sandbox = project();
+    let lint = "! grep -Hn TODO *.py | sed 's/: *#/:1: W100/' | grep .";
+    sandbox.write("Makefile", format!("test:\n\tpython3 -B -m unittest\nlint:\n\t@{lint}\n"));
+    sandbox.loophook(&["arm", "--always"]).ok().says("`make test`, `make lint`");
+    let session = sandbox.session("s1");
+    sandbox.edit("a '# TODO mine' calc.py");
+    turn(&session, GOOD_EDIT).allows().shows_user("passed");
+    turn(&session, "a '# TODO theirs' calc.py").blocks("1 new finding").blocks("theirs");
+}
