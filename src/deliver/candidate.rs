@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use super::work;
-use crate::check::{self, Readings, Setting};
+use crate::check::{self, Checked, Readings, Setting};
 use crate::engine::audit::{self, Inquiry};
+use crate::engine::known::Known;
 use crate::engine::{self, refusal::Refusal};
 use crate::model::definition::{Check, Definition};
 use crate::model::evidence::Outcome;
@@ -38,6 +39,8 @@ pub struct Candidate<'a> {
     pub setup: Option<&'a str>,
     /// A worktree whose packages are used before those of the checkout.
     pub lender: Option<&'a Worktree>,
+    /// The results that are known for the base.
+    pub known: &'a Known,
 }
 
 impl Candidate<'_> {
@@ -66,7 +69,8 @@ impl Candidate<'_> {
     }
 
     /// For the very tree that `run` has judged, on the base that it had. That verdict stands if the
-    /// checks pass here too, where the files that the commit leaves out are missing.
+    /// checks pass here too, where the files that the commit leaves out are missing. If none are, the
+    /// checks have seen these files already, and the pass holds only those that had to run again.
     pub fn confirm(&self, run: &Run) -> Result<Pass> {
         let judged = run.record.standing_pass();
         let mut checks = self.definition.contract();
@@ -78,7 +82,17 @@ impl Candidate<'_> {
             !trials::is_remote(check) && !was_red
         });
         self.lay_commit()?;
+        if self.is_as_judged(run) {
+            checks.retain(may_ask_git);
+        }
         self.run(&checks, Some(&engine::baseline_readings(run)?), self.commit, Some(run))
+    }
+
+    /// Whether the commit, as it is laid, has all the files of the run's own worktree and no others.
+    fn is_as_judged(&self, run: &Run) -> bool {
+        let Some(snapshots) = &run.record.arming.snapshots else { return false };
+        let own = Worktree { path: snapshots.top.clone(), original: self.tree.original.clone() };
+        own.is_ready() && own.has_same_files_as(self.tree)
     }
 
     /// For work that `run` has judged on another base. What the run has shown stays shown, and what
@@ -115,8 +129,12 @@ impl Candidate<'_> {
     }
 
     fn baseline(&self, checks: &[Check]) -> Result<Pass> {
-        self.lay_base()?;
-        self.run(checks, None, self.base, None)
+        let checked = self.known.complete(checks, |unknown| {
+            self.lay_base()?;
+            let results = self.run(unknown, None, self.base, None)?.checks.into_iter();
+            Ok(Some(results.map(|result| Checked { result, output: String::new() }).collect()))
+        })?;
+        Ok(Pass::of(checked.into_iter().flatten().map(|checked| checked.result).collect()))
     }
 
     fn ask(&self, inquiry: Inquiry) -> Result<Pass> {
@@ -143,6 +161,12 @@ impl Candidate<'_> {
         env.extend(run.map(|run| (engine::RUN_VARIABLE.to_owned(), run.id().into())));
         run_checks(checks, self.root, baseline, env)
     }
+}
+
+/// Such a check may have passed over the new files, which git did not track until the commit.
+fn may_ask_git(check: &Check) -> bool {
+    let programs = ["git", "pre-commit", "prek", "lefthook"];
+    check.name == "lint" || programs.iter().any(|program| text::has_word(&check.command, program))
 }
 
 /// Runs checks outside any run, with these variables besides those of the worktree.

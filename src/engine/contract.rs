@@ -1,8 +1,11 @@
 //! Running a run's checks, and keeping their logs.
 
+use std::ffi::OsString;
+
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::known::{self, Known};
 use super::{exports, trees};
 use crate::check::{self, Checked, Readings, Setting};
 use crate::model::definition::Definition;
@@ -85,8 +88,7 @@ pub fn for_run<T>(
     let mark = process::fresh_mark();
     let note = format!("{mark}\n{}", names::of(&std::env::temp_dir()));
     fs_err::write(run.folder.join(MARK_FILE), note)?;
-    let mut env = exports::of(&arming.session, &arming.root);
-    env.extend(worktree::env(&arming.root));
+    let mut env = env_of(run);
     env.push((RUN_VARIABLE.into(), run.id().into()));
     env.push((DIFF_VARIABLE.into(), trees::patch_file(run).into()));
     let (is_live, copy_note) = (run.record.state.is_live(), run.folder.join(COPY_NOTE));
@@ -107,22 +109,34 @@ pub fn for_run<T>(
     Ok(result)
 }
 
-/// Runs the checks in the run's folder. `None` if they were cancelled, or the run was disarmed.
+/// What is set for a run's checks, besides our own variables.
+fn env_of(run: &Run) -> Vec<(String, OsString)> {
+    let arming = &run.record.arming;
+    [exports::of(&arming.session, &arming.root), worktree::env(&arming.root)].concat()
+}
+
+/// The results that are known for the run's files as they are now.
+pub fn known_results(run: &Run) -> Known {
+    Known::recall(&run.record.arming.root, &env_of(run))
+}
+
+/// Runs the checks in the run's folder, but at a baseline none whose result is known. `None` if
+/// they were cancelled, or the run was disarmed.
 pub fn run_checks(
     run: &Run,
     definition: &Definition,
     cancelled: &dyn Fn() -> bool,
 ) -> Result<Option<Vec<CheckResult>>> {
     let has_baseline = run.record.passes_here().next().is_some();
-    let baseline = if has_baseline { Some(Baseline::of(run)?) } else { None };
-    let (contract, baseline) =
-        (definition.contract(), baseline.as_ref().map(|known| &known.readings));
+    let baseline = if has_baseline { Some(Baseline::of(run)?.readings) } else { None };
+    let contract = definition.contract();
     let checked = for_run(run, cancelled, |setting| {
-        // A turn's results are held to its base afterwards, by `prompt_base`.
-        if has_baseline && run.record.arming.is_turn {
-            check::run_unjudged(&contract, setting)
-        } else {
-            check::run_all(&contract, setting, baseline)
+        match &baseline {
+            // A turn's results are held to its base afterwards, by `prompt_base`.
+            Some(_) if run.record.arming.is_turn => check::run_unjudged(&contract, setting),
+            Some(baseline) => known::run_and_remember(&contract, setting, Some(baseline)),
+            None => Known::recall(setting.root, setting.env)
+                .complete(&contract, |unknown| known::run_and_remember(unknown, setting, None)),
         }
     })?;
     let Some(checked) = checked else { return Ok(None) };

@@ -18,6 +18,7 @@ mod improve;
 mod inherit;
 mod inspect;
 pub mod items;
+pub mod known;
 mod lifecycle;
 mod observe;
 mod others;
@@ -41,7 +42,7 @@ mod written;
 pub use advance::{Step, Turn, advance};
 pub use approve::Approval;
 pub use arm::{Armed, Request, arm, find_command, obstacle, refuse_if_busy};
-pub use contract::{DIFF_VARIABLE, RUN_VARIABLE, baseline_readings};
+pub use contract::{DIFF_VARIABLE, RUN_VARIABLE, baseline_readings, known_results};
 pub use declare::declare;
 pub use lifecycle::{
     add_postscript, disarm, end, end_if_upgraded, hand_over, live_run, note_agent_gone,

@@ -59,6 +59,12 @@ impl<'a> TestId<'a> {
         }
     }
 
+    /// Whether two runs mean the same test, of which one may have printed less than the other.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let is_in_same_file = self.file.zip(other.file).is_none_or(|(_, file)| self.is_in(file));
+        self.name == other.name && is_in_same_file
+    }
+
     /// Whether this is the test that the source file at `path` calls `name`.
     pub fn is(&self, path: &str, name: &str) -> bool {
         if self.file.is_some_and(|file| !self.is_in(path) && !is_built_from(file, path)) {

@@ -33,7 +33,9 @@ pub fn definition(task: &Task, settings: &Settings, folder: &Path) -> Result<Def
     let acceptance = command.map(|command| check("acceptance", command, false));
     // A task with no command of its own has only the repository's tests, whatever the mode.
     let wants_tests = settings.mode() != VerifyMode::DevFirst || acceptance.is_none();
-    let suites = if wants_tests { suites(settings, folder) } else { Vec::new() };
+    let mut suites = if wants_tests { suites(settings, folder) } else { Vec::new() };
+    // An acceptance that is the whole suite must be green, so a ratchet on it would add nothing.
+    suites.retain(|(_, suite)| acceptance.as_ref().is_none_or(|own| own.command != *suite));
     let tests = suites.into_iter().map(|(name, command)| check(&name, command, true));
     let linters = detect::gate(&[Detect::Lint, Detect::Types], &settings.gate(), folder);
     let statics = detect::static_checks(&linters, true);

@@ -13,7 +13,7 @@ use super::proposal::{self, Proposal};
 use super::replay::Diverged;
 use super::shift::Shift;
 use super::state::{Plan, Stage, Task, TaskName};
-use super::{branch, contract, history, merge, prompts, recheck, trees};
+use super::{baseline, branch, contract, history, merge, prompts, recheck, trees};
 use crate::agent::provider::Usage;
 use crate::agent::{Options, Stop, drive};
 use crate::deliver::candidate::Refused;
@@ -173,11 +173,13 @@ impl Worker<'_> {
         }
         if let Some(tree) = tree {
             let lock = trees::lock(&plan.name)?;
-            tree.create(&history::catch_up(&Plan::load(&plan.name)?)?)?;
+            let tip = history::catch_up(&Plan::load(&plan.name)?)?;
+            tree.create(&tip)?;
             drop(lock);
             if let Some(why) = tree.furnish(settings.setup_command())? {
                 (self.shift.say)(&format!("{}: it has no dependencies: {why}", self.name));
             }
+            baseline::hand_to(tree, plan, settings, &tip);
         }
         if plan.setback.is_some() {
             self.note_setback(None)?;

@@ -8,9 +8,10 @@ use anyhow::{Result, bail};
 use super::account::Account;
 use super::branch::{self, PLAN_BRANCH};
 use super::state::{Plan, Task, Verified};
-use super::{contract, recheck, trees};
+use super::{baseline, contract, recheck, trees};
 use crate::deliver::candidate::{self, Candidate, Refused};
 use crate::deliver::packages;
+use crate::engine::{self, known::Known};
 use crate::model::evidence::Outcome;
 use crate::model::obligation::{Objection, Obligation};
 use crate::model::pass::Pass;
@@ -45,11 +46,13 @@ pub fn merge(repo: &str, task: &Task, settings: &Settings, work: &str) -> Result
         commit: merged,
         setup,
         lender: None,
+        known: &baseline::known_for(plan, settings, tip),
     };
     // Work from another machine has no account, and the run of an earlier attempt is not its run.
     let run = task.account.verdict.and_then(|_| task.last_run());
     let merge = Merge { plan, task, settings, candidate, run, work };
-    let account = merge.verdict()?;
+    let (account, pass) = merge.verdict()?;
+    let known = merge.known_after(&pass);
     merge.check_earlier_tasks()?;
 
     tree.git()?.args(["read-tree", "--reset", merged]).run()?;
@@ -57,6 +60,7 @@ pub fn merge(repo: &str, task: &Task, settings: &Settings, work: &str) -> Result
     let message = branch::message(task, account.verdict.unwrap_or(Verified::Reviewed));
     let commit = tree.commit_index(&[tip], &message)?;
     branch::move_plan_branch(&plan.root, tip, &commit)?;
+    baseline::note(plan, settings, &commit, known);
     Ok(Account { commit: Some(commit), digest: Some(task.digest()), ..account })
 }
 
@@ -73,10 +77,10 @@ struct Merge<'a> {
 }
 
 impl Merge<'_> {
-    /// What the merged work is worth. It leaves the merged files in the worktree.
-    fn verdict(&self) -> Result<Account> {
+    /// What the merged work is worth, and its checks here. It leaves the merged files in the worktree.
+    fn verdict(&self) -> Result<(Account, Pass)> {
         let Self { task, settings, candidate, .. } = self;
-        let account = match &self.run {
+        let (account, pass) = match &self.run {
             Some(run) => {
                 let pass = if self.was_judged_here(run) {
                     candidate.confirm(run)?
@@ -84,7 +88,7 @@ impl Merge<'_> {
                     candidate.judge_again(run)?
                 };
                 self.require_sound(&pass)?;
-                task.account.clone().with_findings_of(&pass, run)
+                (task.account.clone().with_findings_of(&pass, run), pass)
             }
             None => {
                 let declaration = contract::standing_declaration(settings);
@@ -94,7 +98,8 @@ impl Merge<'_> {
                 };
                 let (baseline, pass) = candidate.judge(task.role != Role::Reviewer, statements)?;
                 self.require_sound(&pass)?;
-                Account::of_merge(&baseline, &pass, &task.acceptance, candidate.diffstat()?)
+                let diffstat = candidate.diffstat()?;
+                (Account::of_merge(&baseline, &pass, &task.acceptance, diffstat), pass)
             }
         };
         if account.verdict == Some(Verified::NeedsReview) && settings.mode() == VerifyMode::Strict {
@@ -103,7 +108,21 @@ impl Merge<'_> {
                 "It needs a review, which strict mode does not merge: {concerns}"
             )));
         }
-        Ok(account)
+        Ok((account, pass))
+    }
+
+    /// The results that the next task can start with.
+    fn known_after(&self, pass: &Pass) -> Known {
+        let mut contract = self.candidate.definition.contract();
+        let mut known = baseline::measured_in(self.candidate.tree, &contract, &pass.checks);
+        // A check is missing from the pass if the run has seen it pass on the same files.
+        contract.retain(|check| pass.check(&check.name).is_none());
+        if let Some(run) = &self.run
+            && !contract.is_empty()
+        {
+            known.extend(engine::known_results(run).only(&contract));
+        }
+        known
     }
 
     /// Whether the run judged the work on the commit that the branch is still at, and by the same

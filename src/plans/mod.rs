@@ -2,6 +2,7 @@
 
 pub mod account;
 mod actions;
+mod baseline;
 pub mod branch;
 mod cells;
 pub mod choice;

@@ -14,6 +14,7 @@ use crate::model::definition::{Check, Definition};
 use crate::model::evidence::Outcome;
 use crate::model::finding::Detail;
 use crate::model::pass::CheckResult;
+use crate::model::table::{Table, TestOutcome};
 use crate::model::test_id::TestId;
 use crate::store::settings::Settings;
 use crate::syntax::text;
@@ -37,8 +38,11 @@ fn shown(task: &Task) -> &[String] {
     if task.merged_as() == task.digest() { &task.account.shown } else { &[] }
 }
 
-fn own_name(test: &str) -> &str {
-    TestId::of(test).name
+/// Those of a task's tests that are among these, by their own names.
+fn shown_among<'a, 'b>(task: &'a Task, tests: impl Iterator<Item = &'b str>) -> Vec<&'a str> {
+    let tests: Vec<_> = tests.map(TestId::of).collect();
+    let own = shown(task).iter().map(|test| TestId::of(test));
+    own.filter(|own| tests.iter().any(|test| test.is_same_as(own))).map(|own| own.name).collect()
 }
 
 /// A command on which finished tasks stand.
@@ -88,14 +92,15 @@ impl<'a> Duty<'a> {
         // No agent is there to run a flaky check again, so it gets one retry.
         let check = Check { retries: 1, ..contract::plain_check(&self.command, settings)? };
         let pass = candidate::run_checks(&[check], folder, None, Vec::new())?;
-        let failing: Vec<_> = pass.failing().into_iter().map(own_name).collect();
+        let table = Table::of(pass.checks.iter().map(|check| &check.reading));
         // Where the runner names nothing, any failure may be the task's.
-        let names_tests = !failing.is_empty() && pass.checks.iter().all(CheckResult::is_countable);
+        let names_tests =
+            table.has(TestOutcome::Failed) && pass.checks.iter().all(CheckResult::is_countable);
         let mut tasks = self.tasks.clone();
         if pass.outcome == Outcome::Pass {
             tasks.clear();
         } else if names_tests && !self.is_written {
-            tasks.retain(|task| shown(task).iter().any(|test| failing.contains(&own_name(test))));
+            tasks.retain(|task| !shown_among(task, table.with(TestOutcome::Failed)).is_empty());
         }
         Ok(Failure { tasks, showed: pass.showed() })
     }
@@ -132,14 +137,11 @@ fn gone<'a>(task: &'a Task, settings: &Settings, folder: &Path) -> Result<Vec<&'
         return Ok(Vec::new());
     }
     let pass = audit::inquire(folder, &definition, &commit, Inquiry::default())?;
-    let mut tests: Vec<_> = shown(task).iter().map(|test| own_name(test)).collect();
-    tests.retain(|test| {
-        pass.findings.iter().any(|finding| match &finding.detail {
-            Detail::Tried { names, .. } => names.iter().any(|name| own_name(name) == *test),
-            _ => false,
-        })
+    let lost = pass.findings.iter().flat_map(|finding| match &finding.detail {
+        Detail::Tried { names, .. } => names.as_slice(),
+        _ => &[],
     });
-    Ok(tests)
+    Ok(shown_among(task, lost.map(String::as_str)))
 }
 
 /// Hands a task over to a person.

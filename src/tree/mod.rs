@@ -1,5 +1,6 @@
 //! The one list of a project's files, and those files at other times and in other places.
 
+pub mod conditions;
 pub mod copy;
 pub mod listing;
 mod parallel;

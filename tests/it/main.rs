@@ -44,6 +44,7 @@ mod import;
 mod install;
 mod installers;
 mod kept_copy;
+mod known_results;
 mod layers;
 mod loop_md;
 mod narrowing;

@@ -9,7 +9,7 @@ use crate::deliver::branch::{self, resolve};
 use crate::deliver::candidate::{self, Candidate};
 use crate::deliver::pull_request::Outlet;
 use crate::deliver::work::{self, Work};
-use crate::engine;
+use crate::engine::{self, known::Known};
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Event, State};
 use crate::report::{pull_request, summary};
@@ -116,6 +116,7 @@ fn objection(run: &Run, tree: &Worktree, work: &Work) -> Result<Option<String>> 
         setup: None,
         // A lone run has no set-up, so its agent may have installed the packages itself.
         lender: Some(tree),
+        known: &Known::default(),
     };
     let pass = candidate.confirm(run);
     clean.remove()?;

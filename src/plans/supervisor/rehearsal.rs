@@ -2,15 +2,18 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::slice;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use serde::Serialize;
 
 use crate::deliver::{candidate, packages};
+use crate::model::definition::Check;
 use crate::model::evidence::{Outcome, Reading};
+use crate::model::pass::CheckResult;
 use crate::plans::state::{Plan, Task};
-use crate::plans::{contract, history, trees};
+use crate::plans::{baseline, contract, history, trees};
 use crate::store::settings::{self, Settings, VerifyMode};
 use crate::syntax::text::{self, some_of};
 use crate::tasks::plan::{Acceptance, Status};
@@ -53,7 +56,8 @@ impl Rehearsal {
         let mut found = Self { repo: repo.clone(), ..Self::default() };
         let uncopied = tree.furnish(settings.setup_command())?;
         found.checks.extend(uncopied.map(|why| format!("no dependencies are copied: {why}")));
-        let mut stage = Stage { plan, settings, say, folder: tree.path, seen: HashMap::new() };
+        let mut stage =
+            Stage { plan, settings, say, folder: tree.path.clone(), seen: HashMap::new() };
 
         let has_command = |task: &&Task| Acceptance::read(&task.acceptance).command.is_some();
         let needs_tests =
@@ -84,6 +88,8 @@ impl Rehearsal {
             };
             list.push(task.id.clone());
         }
+        let (checks, results): (Vec<_>, Vec<_>) = stage.seen.into_values().unzip();
+        baseline::note(plan, settings, &tip, baseline::measured_in(&tree, &checks, &results));
         Ok(Some(found))
     }
 
@@ -108,7 +114,7 @@ struct Stage<'a> {
     settings: &'a Settings,
     say: &'a dyn Fn(&str),
     folder: PathBuf,
-    seen: HashMap<String, Reading>,
+    seen: HashMap<String, (Check, CheckResult)>,
 }
 
 impl Stage<'_> {
@@ -117,12 +123,13 @@ impl Stage<'_> {
         let repo = &self.plan.name;
         if !self.seen.contains_key(command) {
             (self.say)(&format!("{repo}: trying `{}`", text::clip(&text::one_line(command), 100)));
-            let check = [contract::plain_check(command, self.settings)?];
-            let results = candidate::run_checks(&check, &self.folder, None, Vec::new())?.checks;
-            self.seen
-                .extend(results.into_iter().map(|result| (command.to_owned(), result.reading)));
+            let check =
+                Check { name: command.into(), ..contract::plain_check(command, self.settings)? };
+            let mut pass =
+                candidate::run_checks(slice::from_ref(&check), &self.folder, None, Vec::new())?;
+            self.seen.insert(command.to_owned(), (check, pass.checks.pop().unwrap_or_default()));
         }
-        let reading = self.seen.get(command).cloned().unwrap_or_default();
+        let reading = self.seen[command].1.reading.clone();
         if is_needed && reading.outcome == Outcome::Broken {
             bail!(
                 "`{command}` cannot run in a fresh worktree: {}. Install what it lacks in your \

@@ -1,5 +1,6 @@
 //! SHA-256 digests, in hexadecimal.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
@@ -11,6 +12,11 @@ pub fn sha256(content: impl AsRef<[u8]>) -> String {
 /// The digest of a path itself, to name what we keep about it.
 pub fn key(path: &Path) -> String {
     sha256(path.as_os_str().as_encoded_bytes())
+}
+
+/// Tells whether a value has changed. Another release may give another digest for the same value.
+pub fn quick_digest(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
 fn hex(bytes: &[u8]) -> String {

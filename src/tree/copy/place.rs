@@ -1,7 +1,6 @@
 //! Putting files into a copy. Each is a new file, so no link, hard or soft, is written through.
 
 use std::fs::File;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -11,7 +10,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::moves::Moves;
-use crate::sys::files;
+use crate::sys::files::{self, quick_digest};
 use crate::sys::wait::wait_until;
 use crate::tree::listing::{Kind, Stamp};
 use crate::tree::parallel::{cores, joined};
@@ -33,24 +32,20 @@ pub struct Placed {
 
 impl Placed {
     pub fn new(original: Stamp, copy: Stamp) -> Self {
-        Self { original: digest(original), copy: Some(digest(copy)) }
+        Self { original: quick_digest(original), copy: Some(quick_digest(copy)) }
     }
 
     pub fn built_from(original: Stamp) -> Self {
-        Self { original: digest(original), copy: None }
+        Self { original: quick_digest(original), copy: None }
     }
 
     pub fn has_original(self, stamp: Stamp) -> bool {
-        self.original == digest(stamp)
+        self.original == quick_digest(stamp)
     }
 
     pub fn has_copy(self, stamp: Stamp) -> bool {
-        self.copy == Some(digest(stamp))
+        self.copy == Some(quick_digest(stamp))
     }
-}
-
-fn digest(stamp: Stamp) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(stamp)
 }
 
 /// Copies side by side into folders that exist. False if cancelled.

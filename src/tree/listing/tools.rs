@@ -38,6 +38,20 @@ pub fn is_tool_folder(path: &Path, name: &str) -> bool {
         || path.ends_with(".claude/worktrees")
 }
 
+/// Whether a tool keeps in this folder only what it would otherwise work out again.
+pub fn is_cache(folder: &Path) -> bool {
+    const NAMES: [&str; 7] = [
+        "__pycache__",
+        ".pytest_cache",
+        ".mypy_cache",
+        ".ruff_cache",
+        "node_modules/.cache",
+        "node_modules/.vite",
+        "node_modules/.vite-temp",
+    ];
+    NAMES.iter().any(|name| folder.ends_with(name))
+}
+
 /// Whether a tool wrote this file among the sources, as CMake and `configure` do.
 pub fn is_tool_file(path: &Path, name: &str, is_beside: impl Fn(&str) -> bool) -> bool {
     match name {

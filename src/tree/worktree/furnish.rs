@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, bail};
 
@@ -67,6 +67,11 @@ impl Worktree {
         }
         record.store(&self.git_dir()?)?;
         Ok(brought.err().map(|error| format!("{error:#}")))
+    }
+
+    /// When the last dependency was in place, by the clock of the file system.
+    pub fn furnished_at(&self) -> Result<SystemTime> {
+        Ok(fs_err::metadata(Record::file(&self.git_dir()?))?.modified()?)
     }
 
     /// The Python environments in the checkout that are on the PATH.

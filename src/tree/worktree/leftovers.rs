@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::checkout::{Worktree, upward};
-use super::record::{self, Record};
+use super::record;
 use super::stage::Staged;
 use crate::sys::{files, names, owned};
 use crate::tree::listing::{self, Kind, Stamp};
@@ -45,8 +45,7 @@ impl Worktree {
     }
 
     fn written_since_furnishing(&self) -> Result<Vec<(String, Stamp)>> {
-        // The record is written when the last dependency is in place.
-        let furnished = fs_err::metadata(Record::file(&self.git_dir()?))?.modified()?;
+        let furnished = self.furnished_at()?;
         let is_worth_keeping = |entry: &walkdir::DirEntry| {
             let (path, name) = (entry.path(), entry.file_name().to_string_lossy());
             let is_cache = entry.file_type().is_dir()

@@ -8,6 +8,7 @@ mod checkout;
 mod command;
 mod furnish;
 mod leftovers;
+mod likeness;
 mod record;
 mod stage;
 mod submodules;

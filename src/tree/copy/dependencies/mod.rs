@@ -16,7 +16,7 @@ use anyhow::Result;
 
 use super::moves::{Moves, portable};
 use crate::sys::names;
-use crate::tree::listing::Tracking;
+use crate::tree::listing::{Listing, Tracking};
 pub(super) use needs::Needs;
 pub(super) use stock::Stock;
 
@@ -93,6 +93,11 @@ impl Dependencies {
         };
         cargo::with_own_target(&moved, &portable(&self.aside))
     }
+}
+
+/// The folders outside a project from which it takes code: its neighbours, and Node's packages.
+pub fn named_outside(top: &Path, sources: &Listing) -> impl Iterator<Item = PathBuf> {
+    neighbours::named_in(top, sources).into_iter().chain(node::folders_above(top))
 }
 
 /// The value with its paths re-pointed, if it has any into an original.
