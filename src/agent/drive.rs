@@ -204,7 +204,9 @@ impl DriveLoop<'_> {
     fn judge(&mut self, turn: Answer) -> Result<Option<Stop>> {
         let refused = (!turn.denials.is_empty())
             .then(|| format!("{} refused {}", self.maker.name, text::some_of(&turn.denials, 5)));
-        refused.iter().try_for_each(|refused| self.run.warn(refused))?;
+        if refused.is_some() {
+            self.run.append(Event::Refused { calls: turn.denials.clone() })?;
+        }
         let usage = self.ledger.borrow().usage;
         let cancelled = || self.watch.is_cancelled();
         let facts = Turn {

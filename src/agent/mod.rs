@@ -16,7 +16,7 @@ mod watch;
 pub use ask::{TurnOutcome, ask};
 pub use crew::{Crew, Options};
 pub use drive::{Stop, drive};
-pub use ledger::{Ledger, death};
+pub use ledger::Ledger;
 pub use limits::lift as lift_limits;
 pub use request::{Conversation, Request};
 pub use seat::Seat;

@@ -1,6 +1,9 @@
 //! The changes to tests and harness, listed for a person.
 
 use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use similar::{Algorithm, DiffOp, capture_diff_slices_deadline, group_diff_ops};
 
 use super::content::Content;
 use super::file::{Change, NEW, OLD};
@@ -15,11 +18,11 @@ use crate::syntax::shell::{self, Command};
 use crate::syntax::source::Kind;
 use crate::syntax::text::clip;
 
-const MAX_LINES: usize = 40;
-const MAX_LINE_LENGTH: usize = 200;
-
-/// The unchanged lines that are shown before the first change in a long text.
+/// A text of more lines than this is cut down to its changes, with `CONTEXT` lines around each.
+const SHORT: usize = 40;
 const CONTEXT: usize = 5;
+const MAX_LINES: usize = 400;
+const MAX_LINE_LENGTH: usize = 1000;
 
 pub fn of_items(pairs: &[Pair], helpers: &Helpers) -> Vec<Edit> {
     // A test that moves to another file takes copies of its helpers along, or finds them there.
@@ -144,17 +147,34 @@ fn can_fail(script: &str) -> bool {
     live.any(|command| !listed("true : echo printf set", command.program()))
 }
 
-/// Both texts, cut down alike to the lines around their first difference.
+/// Both texts, cut down alike to the lines around their differences.
 fn excerpts(texts: [Option<&str>; 2]) -> [Option<String>; 2] {
-    let [old, new] = texts.map(|text| text.unwrap_or_default().lines());
-    let is_long = old.clone().count().max(new.clone().count()) > MAX_LINES;
-    let same = old.zip(new).take_while(|(old, new)| old == new).count();
-    let start = if is_long { same.saturating_sub(CONTEXT) } else { 0 };
-    texts.map(|text| {
-        let mut rest = text?.lines().skip(start).map(|line| clip(line, MAX_LINE_LENGTH));
-        let mut lines = Vec::from_iter((start > 0).then(|| "…".into()));
-        lines.extend(rest.by_ref().take(MAX_LINES));
-        lines.extend(rest.next().map(|_| "…".into()));
-        Some(lines.join("\n"))
+    let lines = texts.map(|text| Vec::from_iter(text.unwrap_or_default().lines()));
+    let mut stretches = vec![[0..lines[OLD].len(), 0..lines[NEW].len()]];
+    if lines.iter().any(|form| form.len() > SHORT) && lines[OLD] != lines[NEW] {
+        // A regenerated fixture may differ everywhere, and an exact diff of that takes minutes.
+        let deadline = Some(Instant::now() + Duration::from_secs(2));
+        let diff = capture_diff_slices_deadline(Algorithm::Myers, &lines[OLD], &lines[NEW], deadline);
+        let stretch = |group: Vec<DiffOp>| {
+            let (first, last) = (group.first()?, group.last()?);
+            let old = first.old_range().start..last.old_range().end;
+            Some([old, first.new_range().start..last.new_range().end])
+        };
+        stretches = group_diff_ops(diff, CONTEXT).into_iter().filter_map(stretch).collect();
+    }
+    [OLD, NEW].map(|form| {
+        texts[form]?;
+        let (mut kept, mut next) = (Vec::new(), 0);
+        for index in stretches.iter().flat_map(|stretch| stretch[form].clone()).take(MAX_LINES) {
+            if index > next {
+                kept.push("…".into());
+            }
+            kept.push(clip(lines[form][index], MAX_LINE_LENGTH));
+            next = index + 1;
+        }
+        if next < lines[form].len() {
+            kept.push("…".into());
+        }
+        Some(kept.join("\n"))
     })
 }

@@ -7,17 +7,19 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
 use super::which::SessionFlag;
-use crate::agent;
 use crate::engine::{always, select};
+use crate::model::journal::State;
 use crate::plans;
 use crate::plans::supervisor;
+use crate::report::staleness::Disk;
 use crate::report::view::{Row, View};
+use crate::report::{announce, digest};
 use crate::store::catalogue::{Catalogue, RunLocation};
-use crate::store::contact::Contact;
 use crate::store::runs::{self, Run};
 use crate::store::sessions;
 use crate::syntax::text;
@@ -46,7 +48,7 @@ pub struct Args {
 
 /// A run, as every command's JSON shows it.
 pub fn row(run: &Run) -> Row<'_> {
-    View::of(run).row(agent::death(run).or_else(|| Contact::doubt(run)))
+    View::of(run).with_changes_on_disk().row()
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -63,7 +65,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let repos = plans::listing().inspect_err(warn).unwrap_or_default();
     let supervisor = supervisor::status().inspect_err(warn).unwrap_or_default();
     if args.json {
-        let runs: Vec<_> = args.every_run(&cwd)?.map(|run| json!(row(&run))).collect();
+        let runs = rows(args.every_run(&cwd)?);
         let tasks: Vec<_> = repos.iter().flat_map(|repo| &repo.tasks).collect();
         let troubled = repos.iter().filter_map(|repo| Some((&repo.name, repo.problem.as_ref()?)));
         let problems: Vec<_> =
@@ -81,10 +83,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
         console::json(&report)?;
         return Ok(ExitCode::SUCCESS);
     }
-    let shown = args.shown(&cwd)?;
+    let mut shown = args.shown(&cwd)?;
     if !repos.is_empty() {
-        console::say(plans::report::morning(&repos));
-        supervisor.iter().for_each(|status| console::say(status.line()));
+        console::say(plans::report::morning(&repos, supervisor.as_ref()));
+    }
+    let is_here = select::is_of_project(&cwd);
+    if !args.all && repos.iter().any(|repo| is_here(&repo.root, &repo.root)) {
+        let last_task = repos.iter().flat_map(|repo| &repo.tasks).filter_map(|task| task.updated);
+        if let Some(night) = supervisor.map(|status| status.record.started).or(last_task.max()) {
+            shown.drop_older_than(night);
+        }
     }
     if is_always_on(&cwd) {
         console::say("Always-on is on here: each turn that changes files is checked.");
@@ -93,6 +101,22 @@ pub fn run(args: Args) -> Result<ExitCode> {
         print_runs(&shown, args.all);
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn rows(runs: impl Iterator<Item = Run>) -> Vec<Value> {
+    let (mut rows, mut disk) = (Vec::new(), Disk::default());
+    for run in runs {
+        if rows.len() < RECENT {
+            mend_summary(&run);
+        }
+        rows.push(json!(View::of(&run).compared_with(&mut disk).row()));
+    }
+    rows
+}
+
+/// `status` must answer even where the state folder cannot be written.
+fn mend_summary(run: &Run) {
+    let _ = announce::mend_summary(run);
 }
 
 /// The live runs, then the latest that have ended.
@@ -142,6 +166,17 @@ impl Shown {
         runs.append(&mut ended);
         Ok(Self { runs, more })
     }
+
+    /// Beside a plan's report, a run from before its night is only worth a line if it still waits.
+    fn drop_older_than(&mut self, night: Timestamp) {
+        let before = self.runs.len();
+        self.runs.retain(|Run { record, .. }| {
+            record.state.is_live()
+                || record.state == State::NeedsReview
+                || record.updated_at() >= night
+        });
+        self.more += before - self.runs.len();
+    }
 }
 
 /// Always-on makes a run of every turn, and only a project's last one is news.
@@ -160,36 +195,52 @@ fn print_runs(Shown { runs, more }: &Shown, with_folders: bool) {
             "No runs yet. Type /me:loop:test-until-green in Claude Code, or see `loophook list`."
         });
     }
-    for run in runs {
-        let row = row(run);
-        let when = row.updated_at.to_zoned_datetime(TimeZone::system());
-        let position = format!("{}/{}", row.iteration, row.max_iterations);
-        console::say(format_args!(
-            "{:12} {} {position}  {}  run {}",
-            row.state,
-            row.name,
-            when.strftime("%F %R"),
-            row.id
-        ));
-        let details = [
-            View::of(run).news(),
-            row.warning.map(|warning| format!("warning: {warning}")),
-            with_folders.then(|| format!("in {}", row.root.display())),
-            row.state.is_live().then(|| format!("session {}", row.session)),
-            row.summary.map(|path| path.display().to_string()),
-        ];
-        for detail in details.iter().flatten() {
-            console::say(format_args!("{:12} {}", "", text::gist(detail, 300)));
-        }
+    let newest_ended = runs.iter().position(|run| !run.record.state.is_live());
+    let mut disk = Disk::default();
+    for (index, run) in runs.iter().enumerate() {
+        mend_summary(run);
+        let is_in_full = Some(index) == newest_ended || run.record.state == State::NeedsReview;
+        print_run(&View::of(run).compared_with(&mut disk), is_in_full, with_folders);
     }
     if *more > 0 {
         console::say(format_args!("and {more} more; --json lists them all"));
     }
 }
 
+fn print_run(view: &View, is_in_full: bool, with_folder: bool) {
+    let row = view.row();
+    let when = row.updated_at.to_zoned_datetime(TimeZone::system());
+    console::say(format_args!(
+        "{:12} {} {}/{}  {}  run {}",
+        row.state,
+        row.name,
+        row.iteration,
+        row.max_iterations,
+        when.strftime("%F %R"),
+        row.id
+    ));
+    let mut details = vec![text::gist(&view.news(), 300)];
+    if is_in_full {
+        details.extend(digest::lines(&view.review()));
+    } else if row.is_stale {
+        details.push("stale: files have changed since".into());
+    }
+    details.extend(row.warning.map(|warning| format!("warning: {warning}")));
+    if with_folder {
+        details.push(format!("in {}", row.root.display()));
+    }
+    if row.state.is_live() {
+        details.push(format!("session {}", row.session));
+    }
+    details.extend(row.summary.map(|path| path.display().to_string()));
+    for detail in details {
+        console::say(format_args!("{:12} {}", "", text::one_line(&detail)));
+    }
+}
+
 /// Nothing at all where there is no run and always-on is off, so that it can share a status line.
 fn print_line(session: Option<String>, cwd: &Path) {
-    let line = select::latest(session.as_deref(), cwd).map(|run| View::of(&run).line());
+    let line = select::latest(session.as_deref(), cwd).map(|run| View::of(&run).with_changes_on_disk().line());
     match (line, is_always_on(cwd)) {
         (Ok(line), true) => console::say(format_args!("{line} · always on")),
         (Ok(line), false) => console::say(line),

@@ -100,7 +100,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
         attended?;
         let repos = plans::listing()?;
-        console::say(plans::report::morning(&repos));
+        console::say(plans::report::morning(&repos, None));
         return Ok(exit::status(repos.iter().all(RepoView::is_done)));
     }
     prepared.detach()?;

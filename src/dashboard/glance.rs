@@ -6,7 +6,6 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::standing::{Standing, Turn};
-use crate::agent;
 use crate::model::definition::Budget;
 use crate::model::journal::{Driver, Event, Pause, Record, State};
 use crate::model::pass::Pass;
@@ -14,6 +13,7 @@ use crate::plans::report::TaskView;
 use crate::plans::state::Verified;
 use crate::report::view::View;
 use crate::store::contact::Contact;
+use crate::store::liveness;
 use crate::store::runs::Run;
 use crate::syntax::text;
 use crate::tasks::plan::Status;
@@ -67,7 +67,7 @@ impl Glance {
     pub fn of(run: &Run, budget: &Budget) -> Self {
         let (record, arming) = (&run.record, &run.record.arming);
         let is_live = record.state.is_live();
-        let death = agent::death(run);
+        let death = liveness::death(run);
         let (standing, news) = match (death, record.why_not_merged()) {
             (Some(death), _) => (Standing::Dead, death.to_owned()),
             (None, Some(why)) => (Standing::NotMerged, why.to_owned()),

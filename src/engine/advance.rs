@@ -15,6 +15,9 @@ use crate::store::guardrails;
 use crate::store::runs::{Altered, Run};
 use crate::syntax::text;
 
+/// How many characters of the agent's message the journal keeps.
+const MAX_MESSAGE: usize = 8000;
+
 /// What the trigger knows of the turn that has just ended.
 #[derive(Default)]
 pub struct Turn<'a> {
@@ -66,6 +69,9 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
     };
     if run.record.baseline().is_none() {
         return end(run, CutShort::NoBaseline);
+    }
+    if let Some(said) = &turn.said {
+        run.append(Event::Said { text: text::both_ends(said.trim(), MAX_MESSAGE) })?;
     }
     if run.record.is_monitor_due(&definition) && may_hold(run, &turn, Reviewer::Monitor) {
         return hold(run, Reviewer::Monitor, Vec::new());

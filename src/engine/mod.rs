@@ -51,7 +51,5 @@ pub use lifecycle::{
 pub use others::{note_tool_call, note_write_without_run};
 pub use places::follow;
 pub use reopen::{reopen_blocked, reopen_if_changed, reopen_loop, reopen_passed};
-#[allow(unused_imports)]
-pub use trees::changed_since;
 pub use trees::edits;
 pub use written::artifacts;

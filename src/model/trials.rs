@@ -113,8 +113,8 @@ impl Trials {
     pub fn abridge(&mut self, most: usize) {
         let charged: Vec<_> =
             self.charges().into_iter().flat_map(|charge| charge.edits).cloned().collect();
-        self.edits.retain(|edit| edit.before.is_some() || charged.contains(edit));
-        self.edits.sort_by_key(|edit| !charged.contains(edit));
+        self.edits.retain(|edit| edit.before.is_some() || edit.is_test() || charged.contains(edit));
+        self.edits.sort_by_key(|edit| (!charged.contains(edit), edit.is_new_test()));
         self.edits.truncate(most);
         let Self { overruled, lost, went, came, .. } = self;
         [overruled, lost, went, came].into_iter().for_each(|names| names.truncate(most));

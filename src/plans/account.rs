@@ -7,6 +7,7 @@ use crate::model::journal::State;
 use crate::model::pass::Pass;
 use crate::model::snapshots::Diffstat;
 use crate::model::values::words;
+use crate::report::remarks;
 use crate::store::runs::Run;
 use crate::syntax::text;
 use crate::tasks::plan::Acceptance;
@@ -21,6 +22,21 @@ words! {
         Reviewed = "reviewed",
         /// It is merged, and a person has a named thing to look at.
         NeedsReview = "needs-review",
+    }
+}
+
+impl Verified {
+    /// The word that a person reads, which is that of a run's ending. Scripts get the finer one.
+    pub fn ending(self) -> &'static str {
+        match self {
+            Self::Proven | Self::Reviewed => State::Passed.as_str(),
+            Self::NeedsReview => State::NeedsReview.as_str(),
+        }
+    }
+
+    /// What the passing rests on, unless that is a command.
+    pub fn ground(self) -> Option<&'static str> {
+        (self == Self::Reviewed).then_some("on a review, not by a command alone")
     }
 }
 
@@ -102,34 +118,6 @@ impl Account {
 
 /// What the agent of a run has declared, or has said that it decided.
 pub fn decisions(run: &Run) -> Vec<String> {
-    let launches = std::fs::read_dir(run.folder.join("agent")).into_iter().flatten().flatten();
-    let mut launches: Vec<_> = launches.map(|entry| entry.path()).collect();
-    launches.retain(|folder| folder.to_string_lossy().ends_with("-maker"));
-    launches.sort();
-    let replies =
-        launches.iter().flat_map(|folder| std::fs::read_to_string(folder.join("reply.md")));
-    let said = replies.flat_map(|reply| reply.lines().filter_map(decision).collect::<Vec<_>>());
-    let declared = run.record.declarations().filter(|said| said.covers.is_some());
-    said.chain(declared.map(|said| said.reason.clone())).take(MAX_LISTED).collect()
-}
-
-fn decision(line: &str) -> Option<String> {
-    let (label, rest) = line.split_once([':', '：'])?;
-    let label = label.trim_matches(|letter: char| !letter.is_alphabetic()).to_lowercase();
-    let rest = rest.trim_start_matches(['*', '_']).trim();
-    let is_one = matches!(label.as_str(), "decision" | "decided") && !rest.is_empty();
-    is_one.then(|| text::clip(rest, 400).into_owned())
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_decision_is_read_however_it_is_marked_up() {
-        for line in ["DECISION: use UTC", "- **Decision:** use UTC", "1. decided: use UTC "] {
-            assert_eq!(super::decision(line).as_deref(), Some("use UTC"), "{line}");
-        }
-        for line in ["Decision:", "My decision: none", "use UTC"] {
-            assert_eq!(super::decision(line), None, "{line}");
-        }
-    }
+    let declared = run.record.own_declarations().map(|declaration| declaration.reason.clone());
+    remarks::decisions(run).into_iter().chain(declared).take(MAX_LISTED).collect()
 }

@@ -6,10 +6,17 @@ use super::branch::{self, PLAN_BRANCH};
 use super::state::{self, Plan, Published, Task, Verified};
 use super::trees;
 use crate::deliver::pull_request::Outlet;
-use crate::report::pull_request::{self, PullRequest};
-use crate::report::summary;
 use crate::store::settings::Settings;
-use crate::syntax::text::{self, bullets, markdown};
+use crate::report::markdown::{self, Section};
+use crate::report::pull_request::{self, MARGIN, MAX_BODY, PullRequest};
+use crate::report::view::View;
+use crate::report::{files, sections};
+use crate::syntax::text::{self, bullets};
+
+/// In bytes: the most that the lists of tasks take, and the least that is worth giving to a task's
+/// own section. The tasks for which that leaves no room are only listed.
+const MAX_LISTS: usize = 20_000;
+const MIN_SECTION: usize = 1_500;
 
 /// Before any agent is launched. Gives a warning, if there is one.
 pub fn rehearse(plan: &Plan, settings: &Settings) -> Result<Option<String>> {
@@ -64,38 +71,65 @@ pub fn pull_request(plan: &Plan) -> Result<Option<PullRequest>> {
     };
     let has_passed = |task: &&Task| task.verified().is_some() && !task.awaits_review();
     let (passed, doubtful): (Vec<&Task>, Vec<&Task>) = done.iter().copied().partition(has_passed);
-    let line = |task: &&Task| markdown(&format!("{}: {} ({})", task.id, task.text, standing(task)));
+    let line = |task: &&Task| {
+        markdown::text(&format!("{}: {} ({})", task.id, text::clip(&task.text, 300), standing(task)))
+    };
     let lists = [("Needs a review", &doubtful), ("Not finished", &open), ("Passed", &passed)];
-    let lists = lists.map(|(title, tasks)| (title, bullets(tasks.iter().map(line))));
+    let lists = lists.map(|(title, tasks)| Section::new(title, bullets(tasks.iter().map(line))));
     let (tokens, dollars) = (done.iter().chain(&open))
         .fold((0, 0.0), |(tokens, dollars), task| (tokens + task.tokens, dollars + task.cost));
-    let body = format!("**Cost:** {}\n", pull_request::cost(tokens, dollars))
-        + &summary::titled(&lists)
-        + &doubtful.iter().chain(&passed).map(|task| section(task)).collect::<String>();
+    let cost = markdown::labelled("Cost", &pull_request::cost(tokens, dollars));
+    let mut body = markdown::document(&lists, 2, MAX_LISTS);
+    let room = MAX_BODY - MARGIN - body.len() - cost.len();
+    let detailed: Vec<_> = doubtful.iter().chain(&passed).take(room / MIN_SECTION).collect();
+    body.extend(detailed.iter().map(|task| section(task, room / detailed.len())));
+    body += cost.trim_end();
     let [title, body] = [title, body].map(|text| pull_request::without_paths(&text, &[&plan.root]));
     let is_draft = !doubtful.is_empty() || !open.is_empty() || plan.owes_recheck;
     Ok(Some(PullRequest::new(&title, &body, is_draft)))
 }
 
 /// Without a blocked task's question, which may quote any command's output.
-fn standing(task: &Task) -> &'static str {
-    task.verified().map_or(task.status.as_str(), Verified::as_str)
+fn standing(task: &Task) -> String {
+    let word = task.verified().map_or(task.status.as_str(), Verified::ending);
+    match task.verified().and_then(Verified::ground) {
+        Some(ground) => format!("{word} {ground}"),
+        None => word.to_owned(),
+    }
 }
 
-fn section(task: &Task) -> String {
-    let run = task.last_run();
-    let evidence = run.as_ref().map(pull_request::evidence).unwrap_or_default();
-    let shown = Some(&task.account.shown).filter(|tests| !tests.is_empty());
-    let facts = [
-        ("Acceptance", Some(task.acceptance.clone())),
-        ("Verdict", Some(standing(task).into())),
-        ("Shown by", shown.map(|tests| text::some_of(tests, 20))),
-        ("Change", task.account.diffstat.map(summary::diffstat)),
-        ("Cost", Some(pull_request::cost(task.tokens, task.cost))),
-    ];
-    let concerns =
-        task.account.concerns.iter().map(|concern| ("To look at", Some(concern.clone())));
-    let line = |(name, fact): (_, Option<String>)| Some(format!("{name}: {}", markdown(&fact?)));
-    let lines = bullets(facts.into_iter().chain(concerns).filter_map(line));
-    format!("\n## {}\n\n{lines}{evidence}", markdown(&format!("{}: {}", task.id, task.text)))
+/// The review of the task's run in at most `room` bytes, or what the plan remembers of it if the
+/// run is on another machine.
+fn section(task: &Task, room: usize) -> String {
+    let (account, run) = (&task.account, task.last_run());
+    let acceptance = Some(text::clip(&task.acceptance, 1000).into_owned());
+    let mut facts = vec![("Acceptance", acceptance)];
+    let mut sections = Vec::new();
+    if let Some(run) = &run {
+        // The merge, or a person, may have had the last word on the work.
+        let mut review = pull_request::public_review(&View::of(run), &account.left_out);
+        review.verdict = standing(task);
+        review.request = None;
+        review.needs = if task.awaits_review() { account.concerns.clone() } else { Vec::new() };
+        sections = sections::of_review(&review, run);
+    } else {
+        facts.push(("Verdict", Some(standing(task))));
+        facts.extend(account.concerns.iter().map(|concern| ("Needs you", Some(concern.clone()))));
+        facts.push(("The agent said", account.said.clone()));
+        facts.extend(task.decisions.iter().map(|decision| ("Decided", Some(decision.clone()))));
+        facts.push(("Shown by", Some(text::some_of(&account.shown, 20))));
+        facts.push(("Change", account.diffstat.map(files::size)));
+    }
+    facts.push(("Cost", Some(pull_request::cost(task.tokens, task.cost))));
+    let mut lines = Vec::new();
+    for (name, fact) in facts {
+        if let Some(fact) = fact.filter(|fact| !fact.is_empty()) {
+            lines.push(format!("{name}: {}", markdown::text(&fact)));
+        }
+    }
+    let title = markdown::text(&text::clip(&format!("{}: {}", task.id, task.text), 300));
+    sections.insert(0, Section::new("", format!("## {title}\n\n{}", bullets(lines))));
+    let section = markdown::document(&sections, 3, room);
+    let root = run.iter().map(|run| run.record.arming.root.as_path());
+    pull_request::without_paths(&section, &Vec::from_iter(root))
 }

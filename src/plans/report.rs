@@ -9,9 +9,13 @@ use serde::Serialize;
 
 use super::schedule::Finished;
 use super::state::{self, Plan, Published, Stage, Task, Verified};
+use super::supervisor;
 use crate::model::snapshots::Diffstat;
 use crate::plans::branch::PLAN_BRANCH;
 use crate::store::settings::{Settings, VerifyMode};
+use crate::report::view::View;
+use crate::report::{digest, files};
+use crate::store::runs::Run;
 use crate::syntax::text::{clip, count, one_line, shell_word, some_of};
 use crate::sys::files::Lock;
 use crate::tasks::plan::{Acceptance, Role, Status};
@@ -78,13 +82,24 @@ pub struct TaskView {
     pub updated: Option<Timestamp>,
 }
 
-/// The report of every repository. Those that need a person come first.
-pub fn morning(repos: &[RepoView]) -> String {
+/// The report of every repository. Those that need a person come first, and before them a
+/// supervisor that has stopped with work that could start.
+pub fn morning(repos: &[RepoView], supervisor: Option<&supervisor::Status>) -> String {
     let mut repos: Vec<_> = repos.iter().collect();
     repos.sort_by_key(|repo| {
         (repo.tasks.iter().map(TaskView::rank).min().unwrap_or(CALM), repo.problem.is_none())
     });
-    repos.iter().map(|repo| repo.report(false)).collect::<Vec<_>>().join("\n")
+    let mut lines: Vec<_> = repos.iter().map(|repo| repo.report(false)).collect();
+    let Some(supervisor) = supervisor else { return lines.join("\n") };
+    let tasks = || repos.iter().flat_map(|repo| &repo.tasks);
+    if !supervisor.alive && tasks().any(TaskView::is_ready) {
+        let left = tasks().filter(|task| task.status == Status::Pending).count();
+        let advice = format!("needs you: {} left, which `loophook up` takes up", count(left, "task"));
+        lines.splice(..0, [supervisor.line(), advice]);
+    } else {
+        lines.push(supervisor.line());
+    }
+    lines.join("\n")
 }
 
 /// The [`TaskView::rank`] of a task that needs nobody.
@@ -159,9 +174,14 @@ impl TaskView {
         self.status == Status::Pending && self.waits_for.is_empty()
     }
 
-    /// Its status, or for finished work how it was verified.
-    fn standing(&self) -> &'static str {
-        self.verified.map_or(self.status.as_str(), Verified::as_str)
+    /// Its status, or for finished work its ending, in the word that a run has for that.
+    pub fn standing(&self) -> &'static str {
+        self.verified.map_or(self.status.as_str(), Verified::ending)
+    }
+
+    /// What its passing rests on, unless that is a command.
+    pub fn ground(&self) -> Option<&'static str> {
+        self.verified.and_then(Verified::ground)
     }
 
     fn rank(&self) -> u8 {
@@ -184,20 +204,37 @@ impl TaskView {
         }
     }
 
+    /// What its run's review says, and what only the plan knows.
     fn facts(&self) -> Vec<String> {
-        let size = self
-            .diffstat
-            .map(|it| format!("{}, +{} -{}; ", count(it.files, "file"), it.added, it.removed));
-        let cost = self.cost.map(|cost| format!(", ${cost:.2}")).unwrap_or_default();
-        let spent = format!("{}{}{cost}", size.unwrap_or_default(), count(self.tokens, "token"));
-        let mut facts =
-            Vec::from_iter((self.tokens > 0 || self.diffstat.is_some()).then_some(spent));
-        for (label, names) in [("shown by", &self.shown), ("left out", &self.left_out)] {
-            facts.extend((!names.is_empty()).then(|| format!("{label}: {}", some_of(names, 5))));
+        let run = self.run.as_deref().filter(|_| self.status != Status::Running);
+        let run = run.and_then(|id| Run::open(id).ok());
+        let mut review = run.as_ref().map(|run| View::of(run).review());
+        let mut facts = Vec::new();
+        let mut decisions: Vec<_> = self.decisions.iter().collect();
+        if let Some(review) = &mut review {
+            // The files that were left out get a shorter line below.
+            if let Some(path) = self.left_out.first() {
+                review.remarks.warnings.retain(|warning| !warning.contains(path));
+            }
+            facts.extend(digest::remarks(review));
+            let remarks = &review.remarks;
+            decisions.retain(|decision| {
+                !remarks.decisions.contains(decision) && !remarks.declared.contains(&decision.as_str())
+            });
+        } else {
+            facts.extend(self.said.iter().map(|said| format!("the agent said: {said}")));
         }
-        facts.extend(self.decisions.iter().take(10).map(|decision| format!("decided: {decision}")));
-        if self.decisions.is_empty() {
-            facts.extend(self.said.iter().map(|said| format!("said: {said}")));
+        facts.extend(decisions.iter().take(10).map(|decision| format!("decided: {decision}")));
+        facts.extend(review.iter().filter_map(|review| review.unprotected.sentence.clone()));
+        for (label, names) in [("shown by", &self.shown), ("left out", &self.left_out)] {
+            if !names.is_empty() {
+                facts.push(format!("{label}: {}", some_of(names, 5)));
+            }
+        }
+        if self.tokens > 0 || self.diffstat.is_some() {
+            let size = self.diffstat.map(|size| files::size(size) + "; ").unwrap_or_default();
+            let cost = self.cost.map(|cost| format!(", ${cost:.2}")).unwrap_or_default();
+            facts.push(format!("{size}{}{cost}", count(self.tokens, "token")));
         }
         facts
     }
@@ -208,7 +245,10 @@ impl TaskView {
         match (&self.question, self.at_work) {
             (Some(_), _) => line,
             (_, Some(worker)) => format!("{line} ({worker})"),
-            _ if self.status == Status::Done => line,
+            _ if self.status == Status::Done => match self.ground() {
+                Some(ground) => format!("{line} ({ground})"),
+                None => line,
+            },
             _ if !self.waits_for.is_empty() => {
                 format!("{line} (after {})", self.waits_for.join(", "))
             }
@@ -240,7 +280,7 @@ impl RepoView {
     pub fn headline(&self) -> String {
         let mut facts = Vec::new();
         for standing in
-            ["needs-review", "proven", "reviewed", "done", "blocked", "running", "pending"]
+            ["needs-review", "passed", "done", "blocked", "running", "pending"]
         {
             let tasks = self.tasks.iter().filter(|task| task.standing() == standing).count();
             facts.extend((tasks > 0).then(|| format!("{tasks} {standing}")));

@@ -1,7 +1,7 @@
 //! Telling the world that a run has stopped: its summary, and the keys `summary` and
 //! `notify`.
 
-use std::io::{Seek, Write};
+use std::io::{BufRead, BufReader, Seek, Write};
 use std::path::Path;
 use std::time::Duration;
 
@@ -17,7 +17,7 @@ use crate::model::pass::Pass;
 use crate::model::warning::Warning;
 use crate::store::{runs::Run, saved};
 use crate::syntax::text;
-use crate::sys::files;
+use crate::sys::files::{self, Lock};
 use crate::sys::process::{self, Exit, Tree};
 
 const NOTIFY_TIME: Duration = Duration::from_secs(30);
@@ -51,6 +51,27 @@ impl Reporter for Announcer {
 
 fn write_summary(run: &Run) -> Result<()> {
     files::write_atomic(&run.summary(), summary::render(run))
+}
+
+/// Writes the summary of an ended run anew if it is missing or tells of an earlier ending, as when
+/// `approve` was killed right after it had recorded the new one.
+pub fn mend_summary(run: &Run) -> Result<()> {
+    let state = run.record.state;
+    let is_current = || {
+        let Ok(file) = std::fs::File::open(run.summary()) else { return false };
+        let heading = BufReader::new(file).lines().next().and_then(Result::ok);
+        heading.is_some_and(|heading| heading.ends_with(&format!(": {state}")))
+    };
+    if state.is_live() || is_current() {
+        return Ok(());
+    }
+    // Whoever holds this lock is about to write the summary.
+    let Some(_finishing) = Lock::try_acquire(&run.folder.join("finish.lock"))? else {
+        return Ok(());
+    };
+    let mut run = run.clone();
+    run.refresh()?;
+    if run.record.state.is_live() { Ok(()) } else { write_summary(&run) }
 }
 
 /// Copies the summary and runs `notify`. Their failure is noted, and changes no ending.

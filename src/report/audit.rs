@@ -2,11 +2,12 @@
 
 use super::change::Work;
 use super::finding::remedy;
-use super::summary;
+use super::markdown::{self, Section};
+use super::{sections, summary};
 use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
 use crate::model::pass::Pass;
-use crate::syntax::text::{bullets, count, fenced, markdown};
+use crate::syntax::text::{bullets, count, fenced};
 
 pub fn findings(findings: &[Finding], base: &str) -> String {
     let line = |finding: &Finding| {
@@ -22,15 +23,14 @@ pub fn findings(findings: &[Finding], base: &str) -> String {
 /// Markdown, as for a comment on a pull request.
 pub fn verdict(pass: &Pass, base: &str) -> String {
     let doubt = pass.objection().map(|doubt| format!(", but {doubt}")).unwrap_or_default();
-    let line = markdown(&format!("Since {base}: {}{doubt}.", pass.showed()));
-    let findings = pass.findings.iter().filter(|finding| finding.review.is_none());
+    let line = markdown::text(&format!("Since {base}: {}{doubt}.", pass.showed()));
     let red =
         pass.checks.iter().filter(|check| check.reading.outcome != Outcome::Pass && !check.hidden);
     let mut sections = vec![
-        ("Findings", bullets(findings.map(|finding| markdown(&finding.to_string())))),
-        ("Output", red.map(|check| fenced(&check.reading.excerpt) + "\n\n").collect()),
+        Section::new("Findings", bullets(pass.findings.iter().map(|finding| markdown::text(&finding.to_string())))),
+        Section::new("Output", red.map(|check| fenced(&check.reading.excerpt) + "\n\n").collect()),
     ];
-    sections.extend(Work::of(pass).sections());
-    let sections = summary::titled(&sections);
-    format!("# {}\n\n{line}\n{sections}", pass.grade()).trim_end().to_owned()
+    sections.extend(sections::of_work(&Work::of(pass)));
+    let sections = markdown::document(&sections, 2, summary::MAX_SIZE);
+    format!("# {}\n\n{line}\n\n{sections}", pass.grade()).trim_end().to_owned()
 }

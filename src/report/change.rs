@@ -1,113 +1,106 @@
-//! The work of a pass as a person reviews it: the tests that show it, and the old ones that changed.
+//! The tests of a pass as a person reviews them: the old ones that changed, and the new ones.
 
 use serde::Serialize;
 
 use super::objection;
+use super::word_diff::{self, Line};
 use crate::model::edit::{Edit, Part};
-use crate::model::finding::Finding;
 use crate::model::pass::Pass;
 use crate::model::test_id::TestId;
 use crate::model::trials::{Charge, Harm, Trials};
-use crate::syntax::text::{self, bullets, fenced, markdown};
-
-/// How many changed tests a summary shows in full, and how many names it lists.
-const MAX_EDITS: usize = 20;
-pub const MAX_NAMES: usize = 50;
+use crate::syntax::text::{has_word, identifiers};
 
 /// It is empty for a red pass, whose change was not examined.
 #[derive(Default, Serialize)]
 pub struct Work<'a> {
-    #[serde(skip)]
-    for_review: Vec<&'a Finding>,
+    pub old_tests: Vec<OldTest<'a>>,
+    /// The tests that no longer run under their names, and those that run under new ones.
+    pub went: &'a [String],
+    pub came: &'a [String],
+    pub new_tests: Vec<NewTest<'a>>,
     /// The tests that fail without the change.
     pub shown: &'a [String],
     /// How far those tests go, or why there are none.
-    caveat: Option<String>,
-    edits: Vec<Reviewed<'a>>,
-    /// The tests that no longer run under their names, and those that run under new ones.
-    #[serde(skip)]
-    went: &'a [String],
-    #[serde(skip)]
-    came: &'a [String],
+    pub caveat: Option<String>,
     /// What a ratchet lets stay red.
-    still_red: Vec<&'a str>,
+    pub still_red: Vec<&'a str>,
+    /// A trial could not run, so nothing is known of the old tests.
+    pub is_untried: bool,
 }
 
 /// An edit to an old test or to the harness, with what the trials say of it.
 #[derive(Serialize)]
-struct Reviewed<'a> {
+pub struct OldTest<'a> {
     #[serde(flatten)]
-    edit: &'a Edit,
-    judgement: &'static str,
+    pub edit: &'a Edit,
+    pub judgement: &'static str,
+    /// The trials hold it against the change. Otherwise its old form still passes.
+    pub is_charged: bool,
+    pub lines: Vec<Line>,
+}
+
+#[derive(Serialize)]
+pub struct NewTest<'a> {
+    /// `None` for a whole file, in a language whose tests cannot be told apart.
+    pub name: Option<&'a str>,
+    pub path: &'a str,
+    pub line: usize,
+    pub source: &'a str,
+    /// It fails without the change.
+    pub is_shown: bool,
 }
 
 impl<'a> Work<'a> {
     pub fn of(pass: &'a Pass) -> Self {
         let Some(trials) = &pass.trials else { return Self::default() };
         let charges = trials.charges();
-        let edits = trials.edits.iter().filter(|edit| !edit.is_new_test()).map(|edit| {
+        let shown: Vec<_> = trials.shown.iter().map(|test| TestId::of(test)).collect();
+        let (mut old_tests, mut new_tests) = (Vec::new(), Vec::new());
+        for edit in &trials.edits {
             let charge = charges.iter().find(|charge| charge.edits.contains(&edit));
-            Reviewed { edit, judgement: judgement(edit, charge, trials) }
-        });
+            let [before, after] =
+                [&edit.before, &edit.after].map(|form| form.as_deref().unwrap_or_default());
+            if edit.is_new_test() {
+                new_tests.push(NewTest {
+                    name: edit.name.as_deref(),
+                    path: &edit.path,
+                    line: edit.line,
+                    source: after,
+                    is_shown: shown.iter().any(|test| edit.is_of(test)),
+                });
+            } else if charge.is_some() || !only_serves_new_tests(edit) {
+                old_tests.push(OldTest {
+                    edit,
+                    judgement: judgement(edit, charge, trials),
+                    is_charged: charge.is_some(),
+                    lines: word_diff::lines(before, after),
+                });
+            }
+        }
         Self {
-            for_review: pass.for_review().collect(),
+            old_tests,
+            went: &trials.went,
+            // New tests are worth naming here only as what the missing ones may have become.
+            came: if trials.went.is_empty() { &[] } else { &trials.came },
+            new_tests,
             shown: &trials.shown,
             caveat: caveat(trials),
-            edits: edits.collect(),
-            went: &trials.went,
-            // New tests are worth naming only as what the missing ones may have become.
-            came: if trials.went.is_empty() { &[] } else { &trials.came },
             still_red: pass.failing(),
+            is_untried: trials.fault.is_some(),
         }
-    }
-
-    /// As Markdown, each with its title. Some may be empty.
-    pub fn sections(&self) -> Vec<(&'static str, String)> {
-        let for_review = self.for_review.iter().map(|finding| match finding.review.as_deref() {
-            None | Some("") => markdown(&format!("{finding}.")),
-            Some(reason) => markdown(&format!("{finding}. Declared: \"{reason}\"")),
-        });
-        let shown =
-            format!("{}\n{}", names(self.shown), self.caveat.as_deref().unwrap_or_default());
-        vec![
-            ("To look at", bullets(for_review)),
-            ("Tests that show the change", shown.trim_start().to_owned()),
-            ("Old tests that changed", self.changed_tests()),
-            ("Red before, and still red", names(&self.still_red)),
-        ]
-    }
-
-    fn changed_tests(&self) -> String {
-        let mut text = String::new();
-        for Reviewed { edit, judgement } in self.edits.iter().take(MAX_EDITS) {
-            text += &format!("### {}\n\n{judgement}\n\n", markdown(&edit.label()));
-            for (title, form) in [("Before", &edit.before), ("After", &edit.after)] {
-                if let Some(form) = form {
-                    text += &format!("{title}:\n\n{}\n\n", fenced(form));
-                }
-            }
-        }
-        let rest: Vec<_> =
-            self.edits.iter().skip(MAX_EDITS).map(|more| more.edit.label()).collect();
-        for (title, names) in
-            [("Also changed", &rest[..]), ("Went", self.went), ("Came", self.came)]
-        {
-            if !names.is_empty() {
-                text += &format!("{title}: {}\n\n", markdown(&text::some_of(names, MAX_NAMES)));
-            }
-        }
-        text
     }
 }
 
-/// A Markdown list of tests, which says so if it is cut short.
-pub fn names(tests: &[impl AsRef<str>]) -> String {
-    let mut lines: Vec<_> =
-        tests.iter().take(MAX_NAMES).map(|test| markdown(test.as_ref())).collect();
-    if tests.len() > MAX_NAMES {
-        lines.push(format!("and {} more", tests.len() - MAX_NAMES));
+/// True of a new helper, and of an import that has only gained names.
+fn only_serves_new_tests(edit: &Edit) -> bool {
+    match (edit.part, &edit.before, &edit.after) {
+        (Part::Support, None, _) => true,
+        // Of the support code that stays, only imports and the heads of groups assert nothing.
+        (Part::Support, Some(before), Some(after)) if !edit.asserts => {
+            identifiers(before).all(|name| has_word(after, name))
+        }
+        _ => false,
     }
-    bullets(lines)
 }
 
 fn judgement(edit: &Edit, charge: Option<&Charge>, trials: &Trials) -> &'static str {

@@ -1,9 +1,10 @@
 //! Where the work of a `run --worktree` is to be found.
 
+use super::markdown;
 use crate::model::journal::State;
 use crate::store::delivery::Delivery;
 use crate::store::runs::Run;
-use crate::syntax::text::{fenced, markdown};
+use crate::syntax::text::{fenced};
 
 fn of(run: &Run) -> Option<Delivery> {
     Delivery::of(run).ok()?
@@ -25,7 +26,7 @@ pub fn lines(run: &Run) -> String {
 pub fn section(run: &Run) -> String {
     let Some(delivery) = of(run) else { return String::new() };
     let (Delivery { branch, worktree, .. }, state) = (&delivery, run.record.state);
-    let folder = markdown(&worktree.display().to_string());
+    let folder = markdown::text(&worktree.display().to_string());
     let mut parts = vec![match delivery.committed {
         None => format!("The work is in {folder}, and goes to the branch {branch} at the end."),
         Some(_) if !delivery.has_work => "Nothing was changed, so nothing was committed.".into(),
@@ -39,7 +40,7 @@ pub fn section(run: &Run) -> String {
         ),
     }];
     parts
-        .extend(delivery.pull_request.iter().map(|url| format!("Pull request: {}", markdown(url))));
+        .extend(delivery.pull_request.iter().map(|url| format!("Pull request: <{url}>")));
     if !state.is_live() && delivery.is_owed(state) {
         let retry = fenced(&format!("loophook run --continue {}", run.id()));
         parts.push(format!(

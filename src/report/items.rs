@@ -1,10 +1,11 @@
 //! What the agent, the reviewers and the summary are told of the list.
 
+use super::markdown;
 use crate::model::definition::Definition;
 use crate::model::item::Item;
 use crate::model::journal::{Driver, Event, Record};
 use crate::model::tally::ItemStep;
-use crate::syntax::text::{self, clip, markdown};
+use crate::syntax::text::{self, clip};
 
 /// For the brief.
 pub fn how(record: &Record, definition: &Definition) -> Option<String> {
@@ -83,7 +84,7 @@ pub fn summary(record: &Record) -> Vec<String> {
     let Some(tally) = record.last_pass().and_then(|pass| pass.items.as_ref()) else {
         return Vec::new();
     };
-    let listed = |state: &str, item: &Item| format!("{state}: {}", markdown(&item.with_note()));
+    let listed = |state: &str, item: &Item| format!("{state}: {}", markdown::text(&item.with_note()));
     let blocked = tally.blocked.iter().map(|item| listed("Blocked", item));
     let is_open = |item: &&Item| tally.blocked.iter().all(|blocked| blocked.id != item.id);
     let open = record.owed().into_iter().filter(is_open).take(20).map(|item| listed("Open", item));

@@ -64,7 +64,9 @@ pub fn describe(event: &Event) -> Option<String> {
         Event::Warning { text } => format!("warning: {text}"),
         Event::Ended { state, reason } => format!("{state}: {reason}"),
         Event::Item { change, item } => format!("item {change}: {}", item.with_note()),
+        Event::Refused { calls } => format!("refused: {}", text::some_of(calls, 20)),
         Event::ReviewStarted { .. }
+        | Event::Said { .. }
         | Event::Excused { .. }
         | Event::BaseMoved { .. }
         | Event::Follows { .. }

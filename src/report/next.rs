@@ -7,23 +7,24 @@ use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Driver, Event, Pause, Record, State};
 use crate::model::progress;
+use crate::store::contact::Contact;
+use crate::store::liveness;
 use crate::store::runs::Run;
-use crate::syntax::text::{self, fenced, markdown, shell_word};
+use crate::syntax::text::{fenced, shell_word};
 
 /// The likely cause, and the commands that go on from here.
 pub fn section(run: &Run, definition: Option<&Definition>) -> String {
     let (record, id) = (&run.record, run.id());
-    let again = || {
-        format!("To go on from the files as they are:\n\n{}\n\n", fenced(&rerun(run, definition)))
-    };
+    let again = || again(run, definition);
     let approval = || {
         format!(
-            "A person must look at the findings below. Undo them, or if the changes are right, accept them:\n\n{}\n\n",
+            "A person must look at the findings above. Undo them, or if the changes are right, accept them:\n\n{}\n\n",
             fenced(&format!("loophook approve --run {id}"))
         )
     };
     let is_green = record.last_pass().is_some_and(|pass| pass.outcome == Outcome::Pass);
     let has_findings = record.open_findings().next().is_some();
+    let is_dead = liveness::death(run).is_some();
     let mut text = match record.state {
         _ if record.arming.is_of_a_task() => return of_a_task(record),
         State::Passed => return review(record),
@@ -31,23 +32,32 @@ pub fn section(run: &Run, definition: Option<&Definition>) -> String {
             let approve = fenced(&format!("loophook approve --run {id}"));
             return format!("The check is green. If what is named above is right, accept it:\n\n{approve}");
         }
+        State::Armed | State::Paused if is_dead && record.baseline().is_none() => {
+            return "Its arming was cut short. End it with `loophook disarm`, and arm the loop again.".into();
+        }
         State::Armed | State::Paused if record.arming.driver == Driver::Runner => {
+            if !is_dead && record.state == State::Armed {
+                return "It goes on by itself, and `loophook disarm` ends it.".into();
+            }
             let carry_on = fenced(&format!("loophook run --continue {id}"));
-            return format!("It goes on by itself, and `loophook disarm` ends it. If its runner has died, carry it on:\n\n{carry_on}");
+            return format!("Nothing is driving it. End it with `loophook disarm`, or carry it on:\n\n{carry_on}");
+        }
+        State::Armed | State::Paused if is_dead => {
+            return format!("Its session is gone, so nothing will judge it. {}", resumption(record));
+        }
+        State::Armed if Contact::is_disowned(run) => {
+            return "Nothing will judge it. End it with `loophook disarm`, and arm the loop again.".into();
         }
         State::Armed => return "The next stop is judged as usual. `loophook doctor` looks for faults; `loophook disarm` ends the run.".into(),
         State::Paused if record.pause == Some(Pause::ApiError) => {
             return "The run goes on when the session does, and has lost no pass. `loophook disarm` ends it.".into();
         }
-        State::Paused => {
-            let resume = format!("claude --resume {}", shell_word(&record.arming.session));
-            return format!("Resume the session and ask it to go on, or end the run with `loophook disarm`.\n\n{}", fenced(&resume));
-        }
+        State::Paused => return resumption(record),
         State::Tampered if has_findings && is_green => approval(),
         _ if has_findings && is_green => approval() + &again(),
         // `approve` needs a green check.
         _ if has_findings => format!(
-            "A person must look at the findings below. The next run is held to the tests as they \
+            "A person must look at the findings above. The next run is held to the tests as they \
              were, so undo the changes, or approve them once its check is green.\n\n{}",
             again()
         ),
@@ -67,6 +77,11 @@ pub fn section(run: &Run, definition: Option<&Definition>) -> String {
         );
     }
     text
+}
+
+fn resumption(record: &Record) -> String {
+    let resume = fenced(&format!("claude --resume {}", shell_word(&record.arming.session)));
+    format!("Resume the session and ask it to go on, or end the run with `loophook disarm`.\n\n{resume}")
 }
 
 /// A task's worktree is the supervisor's, and so is the decision to try again.
@@ -92,18 +107,10 @@ fn of_a_task(record: &Record) -> String {
 
 fn review(record: &Record) -> String {
     let is_untouched = record.last_pass().is_some_and(|pass| record.is_untouched_at(pass));
-    let earlier = record.follows().map(|(run, changed)| {
-        let changed = markdown(&text::some_of(changed, 10));
-        format!(
-            "Run {run} did not pass, and this one stands on its changes to {changed}. Review those"
-        )
-    });
-    match (is_untouched, earlier) {
-        (true, None) => "No file was changed, so there is nothing to review.".into(),
-        (true, Some(earlier)) => format!("This run changed no file. {earlier}."),
-        (false, None) => "Review the changes, and keep them if you agree.".into(),
-        (false, Some(earlier)) => format!("{earlier} with this run's, and keep them if you agree."),
+    if is_untouched && record.follows().is_none() {
+        return "No file was changed, so there is nothing to review.".into();
     }
+    "Review the changes, and keep them if you agree.".into()
 }
 
 fn cause(record: &Record) -> Option<&'static str> {
@@ -123,9 +130,7 @@ fn cause(record: &Record) -> Option<&'static str> {
         _ if last.attempt.is_some() => {
             "none of the agent's ideas was good enough. Give it a hint, or a smaller margin."
         }
-        _ if last.unshown().is_some() => {
-            "the agent did not do the work, or wrote no test for it. See what it said below."
-        }
+        _ if last.unshown().is_some() => "the agent did not do the work, or wrote no test for it.",
         State::Unproven => {
             "the check verifies nothing as it stands. Look at its filter, its skips and its proof."
         }
@@ -133,7 +138,7 @@ fn cause(record: &Record) -> Option<&'static str> {
             "two requirements conflict, so that fixing one breaks the other. Decide which is right."
         }
         _ if last.objection().is_some() => {
-            "the check is green, but what is still owed below was not delivered."
+            "the check is green, but what the verdict names was not delivered."
         }
         _ if last.checks.iter().any(|check| check.exit.is_none()) => {
             "the check hangs, or needs a longer timeout."
@@ -149,38 +154,51 @@ fn cause(record: &Record) -> Option<&'static str> {
     })
 }
 
-fn rerun(run: &Run, definition: Option<&Definition>) -> String {
-    let (arming, place) = (&run.record.arming, delivery::flag(run));
-    let crew = run.record.events().flat_map(|event| match event {
-        Event::Crew { flags } => &flags[..],
-        _ => &[],
-    });
-    let crew: String = crew.map(|flag| format!(" {}", shell_word(flag))).collect();
-    let request = arming.request().map(|request| format!(" --request {}", shell_word(request)));
-    let request = request.unwrap_or_default();
+/// How to start the loop anew. Each command has a block of its own and no comment, since all that
+/// is pasted behind a skill's name becomes its request.
+fn again(run: &Run, definition: Option<&Definition>) -> String {
+    const OPENING: &str = "To go on from the files as they are";
+    let arming = &run.record.arming;
+    let Some(command) = rerun(run, definition) else {
+        return format!("{OPENING}, give the command that started it again. Its flags cannot be shown here.\n\n");
+    };
+    let command = fenced(&command);
+    match (arming.driver, &arming.source) {
+        (Driver::Host, Some(_)) => {
+            let typed = fenced(&format!("/me:loop:{} {}", arming.name, arming.request.trim()));
+            format!("{OPENING}, type this in a session:\n\n{typed}\n\nOr run it unattended:\n\n{command}\n\n")
+        }
+        (Driver::Host, None) => {
+            format!("{OPENING}, run this. In a session, `arm` takes the place of `run`.\n\n{command}\n\n")
+        }
+        (Driver::Runner, _) => format!("{OPENING}:\n\n{command}\n\n"),
+    }
+}
+
+/// `None` if the flags are unknown, or would give a hidden check away.
+fn rerun(run: &Run, definition: Option<&Definition>) -> Option<String> {
+    let arming = &run.record.arming;
+    let mut words = vec![format!("loophook run{}", delivery::flag(run))];
     if arming.source.is_some() {
-        let command = format!("loophook run{place} {}{request}{crew}", shell_word(&arming.name));
-        return match arming.driver {
-            Driver::Host => {
-                let typed = [&arming.name, &*text::one_line(&arming.request)].join(" ");
-                format!("/me:loop:{}    # in a session, or unattended: {command}", typed.trim())
-            }
-            Driver::Runner => command,
-        };
+        words.push(shell_word(&arming.name));
+    } else {
+        let definition = definition?;
+        if definition.checks.iter().any(|check| check.hidden) {
+            return None;
+        }
+        for (key, value) in definition.written_keys().ok()?.as_object()? {
+            words.push(match (key.as_str(), value) {
+                ("check_command", Value::String(check)) => format!("--check {}", shell_word(check)),
+                ("goal", Value::String(goal)) => format!("--goal {}", shell_word(goal)),
+                _ => format!("--set {}", shell_word(&format!("{key}={value}"))),
+            });
+        }
     }
-    if definition.is_none_or(|definition| definition.checks.iter().any(|check| check.hidden)) {
-        return "# Give the command that started it again; its flags cannot be shown here.".into();
+    words.extend(arming.request().map(|request| format!("--request {}", shell_word(request))));
+    for event in run.record.events() {
+        if let Event::Crew { flags } = event {
+            words.extend(flags.iter().map(|flag| shell_word(flag)));
+        }
     }
-    let keys = definition.and_then(|definition| definition.written_keys().ok()).unwrap_or_default();
-    let flags =
-        keys.as_object().into_iter().flatten().map(|(key, value)| match (key.as_str(), value) {
-            ("check_command", Value::String(command)) => {
-                format!(" --check {}", shell_word(command))
-            }
-            ("goal", Value::String(goal)) => format!(" --goal {}", shell_word(goal)),
-            _ => format!(" --set {}", shell_word(&format!("{key}={value}"))),
-        });
-    // `arm` works only where there is a session to own the run.
-    let aside = if arming.driver == Driver::Host { "    # or `arm`, in a session" } else { "" };
-    format!("loophook run{place}{}{request}{crew}{aside}", flags.collect::<String>())
+    Some(words.join(" "))
 }

@@ -2,16 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use super::change::{MAX_NAMES, names};
-use super::view::View;
-use super::{items, summary};
-use crate::model::journal::{Record, State};
+use super::markdown::{self, Section};
+use super::view::{Review, View};
+use super::{items, sections, summary};
+use crate::model::journal::State;
 use crate::store::runs::Run;
 use crate::store::{self, skills};
-use crate::syntax::text::{self, bullets, markdown};
+use crate::syntax::text::{self, bullets};
 
-/// GitHub refuses a body of more than 65,536 characters.
-const MAX_BODY: usize = 60_000;
+/// In bytes. GitHub refuses a body of more than 65,536 characters.
+pub const MAX_BODY: usize = 60_000;
+/// What a body leaves free for the names that take the place of this machine's folders.
+pub const MARGIN: usize = 2_000;
 const MAX_TITLE: usize = 72;
 
 pub struct PullRequest {
@@ -23,7 +25,7 @@ pub struct PullRequest {
 impl PullRequest {
     pub fn new(title: &str, body: &str, is_draft: bool) -> Self {
         let title = text::gist(title, MAX_TITLE);
-        Self { title, body: text::clip(body, MAX_BODY).into_owned(), is_draft }
+        Self { title, body: markdown::cut(body, MAX_BODY), is_draft }
     }
 }
 
@@ -35,48 +37,32 @@ pub fn cost(tokens: u64, dollars: f64) -> String {
     }
 }
 
-/// The checks' output stays out, since it may hold anything that the project can print.
-pub fn of_run(run: &Run, cost: &str) -> PullRequest {
+/// The checks' output stays out, since it may hold anything that the project can print. So do the
+/// files that were `left_out` of the commit.
+pub fn of_run(run: &Run, cost: &str, left_out: &[String]) -> PullRequest {
     let (view, record) = (View::of(run), &run.record);
-    let (has_passed, passes) =
-        (record.state == State::Passed, text::count(record.iteration(), "pass"));
-    let opening = summary::labelled([
-        ("Request", Some(text::clip(view.title(), 2000).into_owned())),
-        ("Verdict", Some(format!("{} after {passes}: {}", record.state, reason(record)))),
-        ("Change", record.diffstat().map(summary::diffstat)),
-        ("Cost", Some(cost.to_owned())),
-    ]);
-    let findings = view.not_undone().take(MAX_NAMES).map(|finding| markdown(&finding.to_string()));
-    let mut sections = view.work().sections();
+    let mut sections = sections::of_review(&public_review(&view, left_out), run);
+    let goal = markdown::labelled("Goal", &text::clip(&record.arming.goal, 2000));
     sections.extend([
-        ("Red before, and green now", names(&view.mended())),
-        ("Failing", names(&view.failing())),
-        ("Findings", if has_passed { String::new() } else { bullets(findings) }),
-        ("Items", bullets(items::summary(record))),
-        ("Check", summary::checks(&view)),
-        ("Warnings", summary::warnings(&view)),
+        Section::new("Items", bullets(items::summary(record))),
+        Section::new("Check", summary::checks(&view)),
+        Section::new("Run", goal + &markdown::labelled("Cost", cost)),
     ]);
-    let body = opening + &summary::titled(&sections);
+    let body = markdown::document(&sections, 2, MAX_BODY - MARGIN);
     let places = [&*record.arming.root, &record.arming.project];
     let [title, body] = [view.title(), body.trim()].map(|text| without_paths(text, &places));
-    PullRequest::new(&title, &body, !has_passed)
+    PullRequest::new(&title, &body, record.state != State::Passed)
 }
 
-/// An agent CLI that could not run may have said anything, such as a part of its key.
-fn reason(record: &Record) -> &str {
-    match record.state {
-        State::Broken => "the check or the agent could not be run",
-        _ => record.why(),
+pub fn public_review<'a>(view: &View<'a>, left_out: &[String]) -> Review<'a> {
+    let mut review = view.review();
+    review.files.leave_out(view.run, left_out);
+    // An agent CLI that could not run may have said anything, such as a part of its key.
+    if review.state == State::Broken {
+        review.verdict = "broken: the check or the agent could not be run".into();
+        review.remarks.said.clear();
     }
-}
-
-/// The tests that show a run's change and those that it changed, under smaller headings.
-pub fn evidence(run: &Run) -> String {
-    let sections = View::of(run).work().sections();
-    let present = sections.iter().filter(|(_, body)| !body.is_empty());
-    let text: String =
-        present.map(|(title, body)| format!("\n**{title}**\n\n{}\n", body.trim_end())).collect();
-    without_paths(&text, &[&run.record.arming.root])
+    review
 }
 
 /// With the project's folders as `.`, and the user's and loophook's own as variables.
@@ -94,8 +80,9 @@ pub fn without_paths(text: &str, project: &[&Path]) -> String {
     let mut named: Vec<_> = named.collect();
     named.sort_by_key(|(path, _)| std::cmp::Reverse(path.len()));
     named.iter().fold(text.to_owned(), |text, (path, name)| {
-        let spellings =
-            [path.clone(), markdown(path)].map(|spelling| regex::escape(&spelling)).join("|");
+        // In Markdown a path may have gained backslashes, and backticks around some of its words.
+        let letters = path.chars().map(|letter| regex::escape(&letter.to_string()));
+        let spellings = letters.collect::<Vec<_>>().join(r"[\\`]*");
         // A home of `/root` is no part of `src/root.rs` or `/rooted`.
         let whole = regex::Regex::new(&format!(r"(^|[^\w.])(?:{spellings})(\b|$)"));
         let rename = |found: &regex::Captures| format!("{}{name}", &found[1]);

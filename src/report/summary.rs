@@ -2,80 +2,66 @@
 
 use std::time::Duration;
 
-use super::finding::remedy;
+use super::markdown::{self, Section, block};
 use super::view::View;
-use super::{aim, brief, delivery, items, log, next};
+use super::{aim, brief, delivery, items, log, next, sections};
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
-use crate::model::journal::{Record, Reviewer};
+use crate::model::journal::Record;
 use crate::model::pass::{Movement, Pass};
-use crate::model::snapshots::Diffstat;
 use crate::model::values::Span;
 use crate::store::proofs;
 use crate::store::runs::Run;
-use crate::syntax::text::{self, bullets, fenced, markdown};
+use crate::syntax::text::{self, bullets};
 
-/// Whether a file looks like what [`render`] gives.
+/// In bytes. A workflow appends the summary to its step summary, of which GitHub takes 1 MiB.
+pub const MAX_SIZE: usize = 500_000;
+
+/// Whether a file looks like a summary, of this release or an earlier one.
 pub fn is_one(file: &[u8]) -> bool {
     let mut opening = file.split(|&byte| byte == b'\n').take(5);
-    file.starts_with(b"# ") && opening.any(|line| line.starts_with(b"**Reason:** "))
+    file.starts_with(b"# ")
+        && opening.any(|line| line.starts_with(b"**Verdict:** ") || line.starts_with(b"**Reason:** "))
 }
 
+/// The summary of the run as it was judged.
 pub fn render(run: &Run) -> String {
-    let (view, record) = (&View::of(run), &run.record);
-    let heading = format!("# {}: {}\n", markdown(&record.arming.name), record.state);
-    let opening = labelled([
-        ("Request", record.arming.request().map(|request| text::clip(request, 2000).into_owned())),
-        ("Reason", Some(record.why().to_owned())),
-        ("Not merged", record.why_not_merged().map(str::to_owned)),
-        ("Change", record.diffstat().map(diffstat)),
-    ]);
-    let mut sections = view.work().sections();
+    of_view(&View::of(run))
+}
+
+pub fn of_view(view: &View) -> String {
+    let (run, record, review) = (view.run, view.record, view.review());
+    let stale = if review.is_stale { ", but stale" } else { "" };
+    let heading = format!("# {}: {}{stale}\n\n", markdown::text(&record.arming.name), record.state);
+    // The review has each message on one line, and a long one only in part.
+    let long_messages = review.remarks.said.iter().filter(|said| said.contains('\n') || said.len() > 1000);
+    let long_messages = long_messages.map(|said| block(said, "") + "\n\n");
+    let mut sections = sections::of_review(&review, run);
     sections.extend([
-        ("Next", next::section(run, view.definition())),
-        ("Branch", delivery::section(run)),
-        ("Items", bullets(items::summary(record))),
-        ("Run", facts(view)),
-        ("Check", checks(view)),
-        ("Last evidence", last_evidence(view)),
-        ("Warnings", warnings(view)),
-        ("Passes", passes(record)),
+        Section::new("Next", next::section(run, view.definition())),
+        Section::new("Branch", delivery::section(run)),
+        Section::new("Items", bullets(items::summary(record))),
+        Section::new("Last evidence", last_evidence(view)),
+        Section::new("The agent's words in full", long_messages.collect()),
+        Section::new("Check", checks(view)),
+        Section::new("Run", facts(view, !review.work.shown.is_empty())),
+        Section::new("Passes", passes(record)),
     ]);
-    heading + &opening + &titled(&sections)
+    heading + markdown::document(&sections, 2, MAX_SIZE).trim_end() + "\n"
 }
 
-/// A paragraph for each text that there is, behind its label in bold.
-pub fn labelled(lines: impl IntoIterator<Item = (&'static str, Option<String>)>) -> String {
-    let paragraph =
-        |(label, text): (_, Option<String>)| Some(format!("\n**{label}:** {}\n", markdown(&text?)));
-    lines.into_iter().filter_map(paragraph).collect()
-}
-
-/// The sections that have a body, under their titles.
-pub fn titled(sections: &[(&str, String)]) -> String {
-    let present = sections.iter().filter(|(_, body)| !body.is_empty());
-    present.map(|(title, body)| format!("\n## {title}\n\n{}\n", body.trim_end())).collect()
-}
-
-pub fn diffstat(Diffstat { files, added, removed }: Diffstat) -> String {
-    format!("{}, +{added} -{removed}", text::count(files, "file"))
-}
-
-pub fn warnings(view: &View) -> String {
-    bullets(view.warnings().iter().map(|warning| markdown(warning)))
-}
-
-fn facts(view: &View) -> String {
+fn facts(view: &View, is_shown: bool) -> String {
     let (record, arming) = (view.record, &view.record.arming);
     let spent = record.last_pass().map(|pass| pass.spent).unwrap_or_default();
     let time = Span(Duration::from_millis(record.active_millis(record.updated_at()))).rounded();
-    let checker = record.reviews(Reviewer::Checker).next_back();
+    // A test that shows the change has settled that the check can fail.
+    let definition_in_doubt = if is_shown { None } else { view.definition() };
     let facts = [
         ("Goal", Some(arming.goal.clone())),
         ("Passes", Some(format!("{}/{}", record.iteration(), arming.max_iterations))),
         ("Score", scores(view)),
-        ("Seen red", view.definition().and_then(|definition| seen_red(view, definition))),
-        ("Checker", checker.map(|review| text::clip(&review.text, 600).into_owned())),
+        ("Seen red", definition_in_doubt.and_then(|definition| seen_red(view, definition))),
+        ("Checker", record.checker_review().map(|review| text::clip(&review.text, 600).into_owned())),
         ("Time", Some(time.to_string())),
         ("Tokens", spent.tokens.map(|tokens| tokens.to_string())),
         ("Cost", spent.cost.map(|cost| format!("${cost:.2}"))),
@@ -84,7 +70,7 @@ fn facts(view: &View) -> String {
         ("Folder", Some(arming.root.display().to_string())),
         ("Id", Some(arming.id.clone())),
     ];
-    let line = |(name, value): (_, Option<String>)| Some(format!("{name}: {}", markdown(&value?)));
+    let line = |(name, value): (_, Option<String>)| Some(format!("{name}: {}", markdown::text(&value?)));
     bullets(facts.into_iter().filter_map(line))
 }
 
@@ -113,9 +99,9 @@ fn scores(view: &View) -> Option<String> {
     Some(line + ")")
 }
 
-/// Whether the check is known to be able to fail. A test that shows the change has settled that.
+/// Whether the check is known to be able to fail.
 fn seen_red(view: &View, definition: &Definition) -> Option<String> {
-    if definition.contract().is_empty() || !view.work().shown.is_empty() {
+    if definition.contract().is_empty() {
         return None;
     }
     let when = match view.record.passes().find(|pass| pass.outcome == Outcome::Fail) {
@@ -137,7 +123,7 @@ pub(super) fn checks(view: &View) -> String {
     for check in definition.contract() {
         if !definition.checks.is_empty() {
             let mark = if check.hidden { " (hidden)" } else { "" };
-            text += &format!("{}{mark}:\n\n", markdown(&check.name));
+            text += &format!("{}{mark}:\n\n", markdown::text(&check.name));
         }
         if check.hidden {
             continue;
@@ -149,33 +135,26 @@ pub(super) fn checks(view: &View) -> String {
             Some(tools) => format!("Its output was read as {}", tools.join(" and ")),
             None => "Its tool is unknown to loophook, so it was judged by exit_when alone".into(),
         };
-        let (command, condition) = (fenced(&check.command), markdown(&condition));
+        let (command, condition) = (block(&check.command, ""), markdown::text(&condition));
         text += &format!("{command}\n\nIt passes when {condition}. {reader}.\n\n");
     }
     text
 }
 
 fn last_evidence(view: &View) -> String {
-    let Some(pass) = view.record.last_pass() else { return String::new() };
-    let mut text = format!("{}: {}\n\n", pass.outcome, markdown(&pass.showed()));
-    let failing = pass.failing();
-    if !failing.is_empty() && pass.outcome != Outcome::Pass {
-        text += &format!("What resists: {}\n\n", markdown(&text::some_of(&failing, 20)));
-    }
+    let Some(pass) = view.record.failed_approval().or(view.record.last_pass()) else {
+        return String::new();
+    };
+    let mut text = format!("{}: {}\n\n", pass.outcome, markdown::text(&pass.showed()));
     if let (Some(objection), None) = (pass.objection(), &pass.attempt) {
-        text += &format!("Still owed: {}\n\n", markdown(&objection.to_string()));
-    }
-    let line = |finding| markdown(&format!("{finding}. {}", remedy(finding)));
-    let findings = bullets(view.not_undone().take(50).map(line));
-    if !findings.is_empty() {
-        text += &format!("{findings}\n");
+        text += &format!("Still owed: {}\n\n", markdown::text(&objection.to_string()));
     }
     for check in pass.checks.iter().filter(|check| !check.hidden && !check.log.is_empty()) {
         if check.reading.outcome != Outcome::Pass && !check.reading.excerpt.trim().is_empty() {
-            text += &format!("{}\n\n", fenced(&check.reading.excerpt));
+            text += &format!("{}\n\n", block(&check.reading.excerpt, ""));
         }
         let log = view.run.folder.join(&check.log);
-        text += &format!("Log: {}\n\n", markdown(&log.display().to_string()));
+        text += &format!("Log: {}\n\n", markdown::text(&log.display().to_string()));
     }
     text
 }
@@ -188,12 +167,13 @@ fn passes(record: &Record) -> String {
         let title = match before {
             None => "Baseline".into(),
             Some(_) if pass.is_arrival => "Baseline of the worktree".into(),
+            Some(_) if pass.is_approval => "Approval".into(),
             Some(before) => {
                 parts.extend(what_changed(pass, before));
                 format!("Pass {}", pass.number)
             }
         };
-        lines.push(format!("**{title}:** {}", markdown(&parts.join(". "))));
+        lines.push(format!("**{title}:** {}", markdown::text(&parts.join(". "))));
         before = Some(pass);
     }
     bullets(lines)

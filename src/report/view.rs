@@ -1,7 +1,8 @@
-//! One view of a run. The summary, a pull request, `status` and the dashboard all read their facts
-//! from here, so that no two of them can disagree.
+//! One view of a run, which answers "can I merge this?". The summary, a pull request, `status` and
+//! the dashboard all draw from its [`Review`], so that no two of them can disagree.
 //!
-//! Each fact is worked out when it is asked for, since `status --json` may list thousands of runs.
+//! A [`Row`] needs only the journal, since `status --json` may list thousands of runs. A review
+//! also reads the snapshots.
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -10,17 +11,21 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::change::Work;
+use super::files::Files;
 use super::finding::Worded;
+use super::remarks::Remarks;
+use super::requirements::Requirements;
+use super::staleness::{ChangedSince, Disk};
 use super::trials::Outline;
-use super::{log, warning};
-use crate::engine::skill;
+use super::unprotected::Unprotected;
+use super::verdict;
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
 use crate::model::journal::{Record, State};
 use crate::model::pass::Pass;
-use crate::model::progress;
 use crate::model::requirement::Requirement;
+use crate::store::liveness;
 use crate::store::runs::Run;
 use crate::syntax::text;
 
@@ -29,7 +34,29 @@ pub struct View<'a> {
     pub record: &'a Record,
     /// The last pass whose files were left in place. It is the one that a person reviews.
     pub pass: Option<&'a Pass>,
+    changed_since: Option<ChangedSince>,
     definition: OnceCell<Option<Definition>>,
+}
+
+/// What a person judges a run by, in the order in which it is shown. All of it is plain text.
+#[derive(Serialize)]
+pub struct Review<'a> {
+    pub state: State,
+    /// One sentence, which starts with the state.
+    pub verdict: String,
+    pub is_stale: bool,
+    pub changed_since: Option<ChangedSince>,
+    /// What a person must settle before the work can be merged.
+    pub needs: Vec<String>,
+    pub request: Option<&'a str>,
+    pub requirements: Requirements<'a>,
+    pub remarks: Remarks<'a>,
+    pub unprotected: Unprotected<'a>,
+    #[serde(flatten)]
+    pub work: Work<'a>,
+    /// The tests that went from red to green, other than those that show the change.
+    pub mended: Vec<&'a str>,
+    pub files: Files,
 }
 
 /// A finding, with what has become of it.
@@ -65,19 +92,32 @@ pub struct Row<'a> {
     goal: &'a str,
     request: Option<&'a str>,
     reason: &'a str,
+    pub is_stale: bool,
     /// Of the last pass, if its checks were green.
     trials: Option<Outline<'a>>,
     /// Of the checker's latest review.
     requirements: &'a [Requirement],
+    /// Why the run may not be as live as its state says.
     pub warning: Option<&'static str>,
     armed_at: Timestamp,
     pub updated_at: Timestamp,
 }
 
 impl<'a> View<'a> {
+    /// The run as it was judged. Whoever shows it later adds [`Self::with_changes_on_disk`].
     pub fn of(run: &'a Run) -> Self {
-        let record = &run.record;
-        Self { run, record, pass: record.standing_pass(), definition: OnceCell::new() }
+        let (record, pass) = (&run.record, run.record.standing_pass());
+        Self { run, record, pass, changed_since: None, definition: OnceCell::new() }
+    }
+
+    /// Finds out whether the verdict is stale. This walks the project.
+    pub fn with_changes_on_disk(self) -> Self {
+        self.compared_with(&mut Disk::default())
+    }
+
+    /// The same for one of many runs.
+    pub fn compared_with(self, disk: &mut Disk) -> Self {
+        Self { changed_since: disk.changed_since(self.run), ..self }
     }
 
     /// `None` if the frozen definition is gone or was altered.
@@ -90,45 +130,44 @@ impl<'a> View<'a> {
         self.record.arming.request().unwrap_or(&self.record.arming.goal)
     }
 
-    /// Why the run ended or paused, or else what its last check showed.
-    pub fn news(&self) -> Option<String> {
-        if let Some(pass) = self.record.failed_approval() {
-            return Some(format!("an approval failed: {}", super::refusal::obstacle(pass)));
+    /// Why the run ended or paused, or else how its last pass went.
+    pub fn news(&self) -> String {
+        verdict::news(self.run, self.pass)
+    }
+
+    pub fn review(&self) -> Review<'a> {
+        let (run, record, pass) = (self.run, self.record, self.pass);
+        let needs = verdict::needs(run, pass);
+        let mut remarks = Remarks::of(run);
+        // A declaration stands beside its finding for as long as that needs a person.
+        remarks.declared.retain(|reason| {
+            record.open_findings().all(|finding| finding.review.as_deref() != Some(reason))
+        });
+        let work = pass.map(Work::of).unwrap_or_default();
+        let mut mended = record.mended_tests();
+        mended.retain(|test| work.shown.iter().all(|known| known != test));
+        let has_checker = self.definition().is_some_and(|definition| definition.checker);
+        Review {
+            state: record.state,
+            verdict: verdict::sentence(run, pass, self.changed_since.is_some()),
+            is_stale: self.changed_since.is_some(),
+            changed_since: self.changed_since.clone(),
+            needs,
+            request: record.arming.request(),
+            requirements: Requirements::of(record, pass, has_checker),
+            remarks,
+            unprotected: self.unprotected().unwrap_or_default(),
+            work,
+            mended,
+            files: Files::of(run, pass),
         }
-        match self.record.reason.as_str() {
-            "" => self.record.last_pass().map(Pass::showed),
-            reason => Some(reason.to_owned()),
-        }
     }
 
-    /// The evidence for the work, and the old tests that it changed.
-    pub fn work(&self) -> Work<'a> {
-        self.pass.map(Work::of).unwrap_or_default()
-    }
-
-    /// The tests that went from red to green, other than those that [`Self::work`] names.
-    pub fn mended(&self) -> Vec<&'a str> {
-        let (mut tests, shown) = (self.record.mended_tests(), self.work().shown);
-        tests.retain(|test| shown.iter().all(|known| known != test));
-        tests
-    }
-
-    /// The tests that keep the check red.
-    pub fn failing(&self) -> Vec<&'a str> {
-        match self.pass {
-            Some(pass) if pass.outcome != Outcome::Pass => pass.failing(),
-            _ => Vec::new(),
-        }
-    }
-
-    /// What the agent has declared.
-    pub fn declared(&self) -> Vec<&'a str> {
-        self.record.own_declarations().map(|declaration| declaration.reason.as_str()).collect()
-    }
-
-    /// The findings that the agent was to undo, and has not.
-    pub fn not_undone(&self) -> impl Iterator<Item = &'a Finding> + use<'a> {
-        self.record.last_findings().filter(|finding| finding.review.is_none())
+    fn unprotected(&self) -> Option<Unprotected<'a>> {
+        let (pass, arming) = (self.pass?, &self.record.arming);
+        let files = arming.snapshots.as_ref().zip(pass.tree_after());
+        let files = files.map(|(snapshots, tree)| (snapshots, arming.root.as_path(), tree));
+        Some(Unprotected::of(&pass.trials.as_ref()?.protection, files))
     }
 
     /// The present findings, and then those of files that have since been found in order.
@@ -146,7 +185,9 @@ impl<'a> View<'a> {
                 if is_for_review { Weight::NeedsReview } else { Weight::Blocking },
             ));
         }
-        all.extend(self.warning_findings().map(|finding| flag(finding, Weight::Warning)));
+        let last = record.last_pass().into_iter().flat_map(|pass| &pass.findings);
+        let warnings = last.filter(|finding| !finding.is_blocking());
+        all.extend(warnings.map(|finding| flag(finding, Weight::Warning)));
         // Only a green pass is examined, so a red one does not show that anything was undone.
         let earlier =
             record.passes().rev().skip_while(|pass| pass.outcome != Outcome::Pass).skip(1);
@@ -158,40 +199,7 @@ impl<'a> View<'a> {
         all
     }
 
-    fn warning_findings(&self) -> impl Iterator<Item = &'a Finding> + use<'a> {
-        let findings = self.record.last_pass().into_iter().flat_map(|pass| &pass.findings);
-        findings.filter(|finding| !finding.is_blocking())
-    }
-
-    /// What a reader should know, though it has decided nothing.
-    pub fn warnings(&self) -> Vec<String> {
-        let record = self.record;
-        let mut all: Vec<_> = record.warnings().map(str::to_owned).collect();
-        all.extend(self.warning_findings().map(ToString::to_string));
-        all.extend(skill::edited_since_arming(self.run).map(|finding| finding.to_string()));
-        all.extend(record.unjudged().map(|(_, paths)| log::unjudged(paths)));
-        all.extend(self.flaky_passes().map(|[earlier, later]| {
-            format!(
-                "the check is flaky: passes {earlier} and {later} had the same files and different \
-                 results"
-            )
-        }));
-        all.extend(warning::retried(record));
-        let mut seen = std::collections::HashSet::new();
-        all.retain(|warning| seen.insert(warning.clone()));
-        all
-    }
-
-    /// The numbers of the last two passes that had the same files and different results.
-    fn flaky_passes(&self) -> Option<[u32; 2]> {
-        let history = self.record.history();
-        (2..=history.len()).rev().find_map(|end| {
-            Some([progress::flaky_against(&history[..end])?.number, history[end - 1].number])
-        })
-    }
-
-    /// `warning` says why the run may not be as live as its state says.
-    pub fn row(&self, warning: Option<&'static str>) -> Row<'a> {
+    pub fn row(&self) -> Row<'a> {
         let (record, arming) = (self.record, &self.record.arming);
         Row {
             id: &arming.id,
@@ -205,9 +213,10 @@ impl<'a> View<'a> {
             goal: &arming.goal,
             request: arming.request(),
             reason: &record.reason,
+            is_stale: self.changed_since.is_some(),
             trials: self.pass.filter(|pass| pass.trials.is_some()).map(Outline::of),
             requirements: record.checker_review().map_or(&[], |review| &review.requirements),
-            warning,
+            warning: liveness::doubt(self.run),
             armed_at: record.armed_at,
             updated_at: record.updated_at(),
         }
@@ -219,9 +228,11 @@ impl<'a> View<'a> {
         let (name, state) = (&arming.name, record.state);
         let mut line =
             format!("loophook {name} {}/{} {state}", record.iteration(), arming.max_iterations);
-        if let (State::Armed, Some(news)) = (state, self.news()) {
-            line += &format!(": {news}");
+        if state == State::Armed {
+            line += &format!(": {}", self.news());
+        } else if self.changed_since.is_some() {
+            line += ", but stale";
         }
-        text::clip(&line, 80).into_owned()
+        text::gist(&line, 80)
     }
 }

@@ -100,14 +100,19 @@ impl Contact {
             .then_some("its session is gone; resume that, or run `loophook disarm`")
     }
 
+    /// Whether the run's session no longer points to it, so that no stop will find it.
+    pub fn is_disowned(run: &Run) -> bool {
+        let owner = super::sessions::live_run(&run.record.arming.session).ok().flatten();
+        owner.as_deref() != Some(run.id())
+    }
+
     /// Why a run that is armed may never be judged.
     pub fn doubt(run: &Run) -> Option<&'static str> {
         if run.record.state != State::Armed {
             return None;
         }
         let contact = Self::of(run);
-        let owner = super::sessions::live_run(&run.record.arming.session).ok().flatten();
-        if owner.as_deref() != Some(run.id()) {
+        if Self::is_disowned(run) {
             return Some("its sentinel was removed, so nothing judges it; run `loophook disarm`");
         }
         if let Some(loss) = contact.loss() {

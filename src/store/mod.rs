@@ -8,6 +8,7 @@ pub mod first_guard;
 mod first_journal;
 pub mod guardrails;
 pub mod lists;
+pub mod liveness;
 pub mod proofs;
 pub mod runs;
 pub mod saved;

@@ -178,6 +178,11 @@ impl Run {
             return Ok(false);
         }
         let is_ending = events.iter().any(|event| matches!(event, Event::Ended { .. }));
+        if is_ending {
+            // If this process is killed before it writes the new summary, none is better than one
+            // that tells of another ending.
+            files::if_present(fs_err::remove_file(self.summary()))?;
+        }
         // If the last write was cut short just before its line end, a bare line end would make that
         // event valid after all. The mark keeps it unreadable.
         let mut lines = String::from(if self.torn { " (torn)\n" } else { "" });

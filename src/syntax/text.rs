@@ -10,6 +10,16 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     text.chars().take(limit.saturating_sub(1)).chain((limit > 0).then_some('…')).collect()
 }
 
+/// Like [`clip`], but what is cut is the middle.
+pub fn both_ends(text: &str, limit: usize) -> String {
+    let length = text.chars().count();
+    if length <= limit {
+        return text.to_owned();
+    }
+    let end = text.chars().skip(length - limit / 2);
+    clip(text, limit - limit / 2).chars().chain(end).collect()
+}
+
 /// Folds every run of white space and control characters into one space.
 pub fn one_line(text: &str) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control());
@@ -78,18 +88,6 @@ pub fn closest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
 pub fn shell_word(text: &str) -> String {
     let text = text.replace('\0', "");
     shlex::try_quote(&text).map(Cow::into_owned).unwrap_or_default()
-}
-
-/// One line of Markdown that renders as the text itself.
-pub fn markdown(text: &str) -> String {
-    let mut escaped = String::new();
-    for c in one_line(text).chars() {
-        if matches!(c, '\\' | '`' | '*' | '[' | '<' | '|') {
-            escaped.push('\\');
-        }
-        escaped.push(c);
-    }
-    escaped
 }
 
 /// A Markdown list of these lines, which are Markdown already.

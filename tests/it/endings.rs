@@ -26,7 +26,7 @@ fn exhausted_names_what_resists_and_the_way_on() {
     sandbox.assert_transcript("ending_exhausted");
     let summary = session.run(&["summary"]).stdout;
     let again = summary.lines().find(|line| line.starts_with("loophook run")).unwrap();
-    let again = again.split_once(" # ").unwrap().0.replacen("run", "arm", 1);
+    let again = again.replacen("run", "arm", 1);
     sandbox.sh(&format!("{again} --session s1")).ok().says("2 passes").says(TAP);
 }
 

@@ -176,7 +176,7 @@ fn a_plan_is_worked_wave_by_wave_and_verified_again() {
     // B conflicts with A, and is done again in the second wave. E never passes in a clean clone.
     assert_eq!(run.context["needs.merge-1.outputs.ready"], r#"["B","E"]"#);
     assert_eq!(fleet.merged("origin"), ["$(A)", "B", "C"]);
-    assert!(run.summary("merge-3").contains("3 proven, 1 blocked, 1 pending"));
+    assert!(run.summary("merge-3").contains("3 passed, 1 blocked, 1 pending"));
     assert!(
         run.summary("merge-3").contains("Which colour?")
             && run.summary("work-1").contains("blocked")

@@ -77,6 +77,7 @@ mod standing;
 mod status;
 mod stops;
 mod suites;
+mod summaries;
 mod supervisor;
 mod support;
 mod trust;

@@ -21,7 +21,7 @@ fn the_users_branch_index_files_and_remote_are_never_touched() {
                  cat a; ls; git ls-remote origin";
     let before = fleet.within("app", users);
 
-    fleet.dispatch("A").ok().says("app:A: proven");
+    fleet.dispatch("A").ok().says("app:A: passed");
     assert_eq!(fleet.within("app", users), before);
     assert_eq!(
         fleet.within("app", "git show loophook/plan:a; git diff --name-only main loophook/plan"),
@@ -61,7 +61,7 @@ fn what_the_set_up_makes_is_there_for_the_checks_but_not_committed() {
 fn work_in_place_makes_no_branch_and_no_commit() {
     let fleet = Fleet::of(&["A | touch a | `test -f a`"]);
     fleet.configure(&["--in-place"]);
-    fleet.work().ok().says("1 proven; 100 tokens; in place");
+    fleet.work().ok().says("1 passed; 100 tokens; in place");
     assert_eq!(
         fleet.within("app", "git log --all --format=%s; git status -s"),
         "start\n M docs/loop-plan.md\n?? a"
@@ -112,8 +112,8 @@ fn prose_goes_to_a_checker_and_is_only_reviewed() {
     assert_eq!(fleet.launches(), ["app:A", "checker-app", "app:A", "checker-app"]);
     fleet
         .loophook(&["status"])
-        .says("1 reviewed; 400 tokens; branch loophook/plan")
-        .never_says("proven");
+        .says("1 passed; 400 tokens; branch loophook/plan")
+        .says("on a review");
 }
 
 fn with_suite(task: &str, mode: &str) -> Fleet {
@@ -131,7 +131,7 @@ fn with_suite(task: &str, mode: &str) -> Fleet {
 
 #[test]
 fn the_tests_may_keep_their_failures_but_gain_none() {
-    with_suite("true", "tests").dispatch("A").ok().says("proven");
+    with_suite("true", "tests").dispatch("A").ok().says("app:A: passed");
     with_suite("rm lib", "dev-first").dispatch("A").ok();
     let fleet = with_suite("rm lib", "tests");
     fleet.dispatch("A").exits(1).says("tests/lib.sh");
@@ -204,7 +204,7 @@ fn an_acceptance_that_was_green_proves_only_what_a_test_shows() {
 fn strict_adds_the_guard_and_a_checker() {
     let fleet = with_suite("true", "strict");
     fleet.reply("checker-app", "VERDICT: APPROVE");
-    fleet.dispatch("A").ok().says("proven");
+    fleet.dispatch("A").ok().says("app:A: passed");
     assert_eq!(fleet.launches(), ["app:A", "checker-app"]);
 }
 

@@ -138,7 +138,7 @@ fn a_plans_night_ends_in_one_pull_request() {
     fleet.work().says("pull/1");
     let pr = fleet.only_pull_request();
     assert!(
-        pr.is_draft && pr.body.contains("(proven)") && pr.body.contains("Not finished"),
+        pr.is_draft && pr.body.contains("(passed)") && pr.body.contains("Not finished"),
         "{pr:?}"
     );
     fleet.write(fleet.home.join("colour"), "Blue");
@@ -163,5 +163,5 @@ fn a_plans_pull_request_or_its_failure_is_in_the_morning_report() {
     fleet.work().ok();
     fleet.loophook(&["status"]).says("pull/1").never_says("no pull request");
     assert!(fleet.status()["pull_requests"]["app"]["url"].is_string());
-    assert!(fleet.only_pull_request().body.contains("(proven)"));
+    assert!(fleet.only_pull_request().body.contains("(passed)"));
 }

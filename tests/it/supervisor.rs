@@ -67,7 +67,7 @@ fn three_repositories_with_a_dependency_a_blocked_task_and_a_new_phase() {
         .loophook(&["status"])
         .ok()
         .says("Which currency? The planner asks: Euros or dollars?");
-    report.says("cli: 2 proven; 500 tokens; branch loophook/plan").says("found nothing to add");
+    report.says("cli: 2 passed; 500 tokens; branch loophook/plan").says("found nothing to add");
 
     let before = fleet.launches().len();
     fleet.loophook(&["plan", "answer", "api:A1", "In euros."]).ok();

@@ -147,7 +147,8 @@ fn move_branch(run: &mut Run, delivery: &mut Delivery, tree: &Worktree, work: &W
         return Ok(());
     }
     let usage = Ledger::of(run)?.map(|ledger| ledger.usage).unwrap_or_default();
-    let text = pull_request::of_run(run, &pull_request::cost(usage.tokens, usage.cost));
+    let cost = pull_request::cost(usage.tokens, usage.cost);
+    let text = pull_request::of_run(run, &cost, &work.left_out);
     let digest = history::digest(&run.record.arming.goal, &run.record.arming.request);
     let parents: Vec<_> = delivery.parents.iter().map(String::as_str).collect();
     let message = history::message(&text, state, &digest, delivery.builds_on);

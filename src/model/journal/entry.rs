@@ -165,6 +165,14 @@ pub enum Event {
         change: ItemStep,
         item: Item,
     },
+    /// The message with which the agent ended a turn. A pass keeps only its start.
+    Said {
+        text: String,
+    },
+    /// The agent was not allowed these commands or other tool calls.
+    Refused {
+        calls: Vec<String>,
+    },
     /// Something that the reader of the summary should know.
     Warning {
         text: String,

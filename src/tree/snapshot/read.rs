@@ -45,6 +45,12 @@ impl Snapshots {
         self.diff_tree(&["-p"], from, to)?.text()
     }
 
+    /// The same for these paths alone.
+    pub fn patch_of(&self, from: &str, to: &str, paths: &[&str]) -> Result<String> {
+        let paths = paths.iter().map(|path| format!(":(literal){path}"));
+        self.diff_tree(&["-p"], from, to)?.args(paths).text()
+    }
+
     /// A patch that `git apply` takes: every byte as it is, and binary files too.
     pub fn exact_patch(&self, from: &str, to: &str) -> Result<Vec<u8>> {
         self.diff_tree(&["-p", "--binary"], from, to)?.bytes()
@@ -58,17 +64,25 @@ impl Snapshots {
         counts: impl Fn(&str) -> bool,
     ) -> Result<Diffstat> {
         let mut sum = Diffstat::default();
-        for row in self.diff_tree(&["-z", "--numstat"], from, to)?.fields()? {
-            if let [added, removed, path] = row.splitn(3, '\t').collect::<Vec<_>>()[..]
-                && counts(path)
-            {
-                // A binary file has dashes for its counts.
-                sum.files += 1;
-                sum.added += added.parse().unwrap_or(0);
-                sum.removed += removed.parse().unwrap_or(0);
-            }
+        for (_, lines) in self.line_counts(from, to)?.iter().filter(|(path, _)| counts(path)) {
+            let [added, removed] = lines.unwrap_or_default();
+            sum.files += 1;
+            sum.added += added;
+            sum.removed += removed;
         }
         Ok(sum)
+    }
+
+    /// Each path that differs, with the lines added and removed. A binary file has no counts.
+    pub fn line_counts(&self, from: &str, to: &str) -> Result<Vec<(String, Option<[u32; 2]>)>> {
+        let mut files = Vec::new();
+        for row in self.diff_tree(&["-z", "--numstat"], from, to)?.fields()? {
+            if let [added, removed, path] = row.splitn(3, '\t').collect::<Vec<_>>()[..] {
+                let lines = added.parse().ok().zip(removed.parse().ok());
+                files.push((path.to_owned(), lines.map(Into::into)));
+            }
+        }
+        Ok(files)
     }
 
     pub(super) fn diff_tree(&self, options: &[&str], from: &str, to: &str) -> Result<Git> {

@@ -1,0 +1,91 @@
+//! The verdict on a run in a sentence, and what it needs of a person.
+
+use super::finding::remedy;
+use super::{log, refusal, requirements};
+use crate::model::evidence::Outcome;
+use crate::model::journal::{Event, Record};
+use crate::model::obligation::Objection;
+use crate::model::pass::Pass;
+use crate::store::liveness;
+use crate::store::runs::Run;
+use crate::syntax::text::{count, some_of};
+
+/// How many findings, and how many failing tests, are named.
+const MAX_NAMED: usize = 20;
+
+pub fn sentence(run: &Run, pass: Option<&Pass>, is_stale: bool) -> String {
+    let record = &run.record;
+    let (state, passes) = (record.state, count(record.iteration(), "pass"));
+    let reservation = match (state.is_live(), is_stale) {
+        (true, _) => ", and not yet ready to merge",
+        (false, true) => ", but that is stale. At the time",
+        (false, false) => "",
+    };
+    format!("{state} after {passes}{reservation}: {}", news(run, pass))
+}
+
+/// Why the run ended or paused, or else how its last pass went.
+pub fn news(run: &Run, pass: Option<&Pass>) -> String {
+    let record = &run.record;
+    if let Some(approval) = record.failed_approval() {
+        return format!("an approval failed: {}", refusal::obstacle(approval));
+    }
+    if !record.reason.is_empty() {
+        return record.reason.clone();
+    }
+    let Some(pass) = pass else { return "the baseline is being taken".into() };
+    match doubt_about(record, pass) {
+        Some(doubt) => format!("{}, but {doubt}", pass.showed()),
+        None => pass.showed(),
+    }
+}
+
+/// Why a pass would not do, even with its checks green.
+fn doubt_about(record: &Record, pass: &Pass) -> Option<String> {
+    if let Some(finding) = pass.findings_to_undo().next() {
+        return Some(finding.to_string());
+    }
+    let review = record.review_of(pass.tree_after());
+    match (pass.objection()?, review) {
+        // The checker's reasons are among the needs.
+        (Objection::Rejected { .. }, _) => Some("the checker rejected it".into()),
+        (Objection::NotReviewed, Some(review)) if review.agreed => {
+            Some("the next stop has yet to confirm the checker's approval".into())
+        }
+        (Objection::NotReviewed, Some(_)) => Some("the checker rejected it".into()),
+        (objection, _) => Some(objection.to_string()),
+    }
+}
+
+/// What a person must settle before the work can be merged, gravest first.
+pub fn needs(run: &Run, pass: Option<&Pass>) -> Vec<String> {
+    let record = &run.record;
+    let mut needs = Vec::new();
+    needs.extend(liveness::doubt(run).map(|doubt| format!("The run is stuck: {doubt}")));
+    // This is how a stop that went through unjudged shows, since it ends nothing.
+    if let Some(Event::Warning { text }) = record.events().next_back()
+        && record.state.is_live()
+    {
+        needs.push(format!("The last thing that happened: {text}"));
+    }
+    needs.extend(record.why_not_merged().map(|why| format!("Not merged: {why}")));
+    let mut findings = record.open_findings();
+    for finding in findings.by_ref().take(MAX_NAMED) {
+        needs.push(match finding.review.as_deref() {
+            None => format!("{finding}. {}", remedy(finding)),
+            Some("") => format!("{finding}."),
+            Some(reason) => format!("{finding}. Declared: \"{reason}\""),
+        });
+    }
+    if let more @ 1.. = findings.count() {
+        needs.push(format!("And {} more, which `loophook log --json` lists", count(more, "finding")));
+    }
+    needs.extend(requirements::objections(record));
+    let red = record.failed_approval().or(pass).filter(|pass| pass.outcome != Outcome::Pass);
+    let failing = red.map(Pass::failing).unwrap_or_default();
+    if !failing.is_empty() {
+        needs.push(format!("Failing: {}", some_of(&failing, MAX_NAMED)));
+    }
+    needs.extend(record.unjudged().map(|(_, paths)| format!("Files were {}", log::unjudged(paths))));
+    needs
+}
