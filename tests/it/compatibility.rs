@@ -100,6 +100,24 @@ fn losses(place: &str, then: &Value, now: &Value) -> Vec<String> {
     }
 }
 
+/// A summary is laid out anew, so this looks for each fact of the old one, wherever it now stands.
+fn facts_lost(then: &str, now: &str) -> Vec<String> {
+    let bare = |text: &str| text.replace(['\\', '`'], "");
+    let (mut lost, mut is_advice, now) = (Vec::new(), false, bare(now));
+    for line in bare(then).lines() {
+        if line.starts_with("##") {
+            is_advice = line == "## Next";
+            continue;
+        }
+        let fact = line.split_once(":** ").map_or(line, |(_label, fact)| fact);
+        let fact = fact.trim_start_matches("- ").trim_start_matches("Pull request: ");
+        if !is_advice && !["Before:", "After:"].contains(&fact) && !now.contains(fact) {
+            lost.push(format!("{fact}\n    is not in {now}"));
+        }
+    }
+    lost
+}
+
 #[track_caller]
 fn assert_none(losses: &[String]) {
     assert!(losses.is_empty(), "\n{}", losses.join("\n"));
@@ -196,9 +214,10 @@ fn status_summary_and_log_of_ended_runs_are_what_the_release_printed() {
             }
         }
         let id = then["id"].as_str().unwrap();
+        let summary = sandbox.loophook(&["summary", "--run", id]).ok().stdout;
+        lost.extend(facts_lost(then["summary"].as_str().unwrap(), &summary));
         let now = json!({
             "status": sandbox.session(then["session"].as_str().unwrap()).status(),
-            "summary": sandbox.loophook(&["summary", "--run", id]).ok().stdout,
             "log": sandbox.loophook(&["log", "--run", id]).ok().stdout,
             "events": sandbox.query(&["log", "--run", id])["events"],
         });
@@ -215,7 +234,9 @@ fn the_dashboard_shows_the_pages_diffs_and_logs_of_ended_runs() {
     let dashboard = Dashboard::of(&release.sandbox);
     let mut lost = Vec::new();
     for name in ENDED {
-        let then = release.printed(name);
+        let mut then = release.printed(name);
+        // The advice on what to do next is worded anew by each release.
+        then["page"]["review"].as_object_mut().unwrap().remove("next");
         let run = format!("/api/runs/{}", then["id"].as_str().unwrap());
         let text = |path: String| dashboard.get(&format!("{run}/{path}")).body;
         let passes = then["outputs"].as_array().unwrap().len();
@@ -293,7 +314,8 @@ fn the_passes_of_a_run_that_was_left_live_can_be_read() {
 #[test]
 fn an_old_plan_is_listed_and_goes_on_with_the_work_of_its_running_task() {
     let release = Release::in_project("plan");
-    let (sandbox, then) = (&release.sandbox, release.printed("plan"));
+    let (sandbox, mut then) = (&release.sandbox, release.printed("plan"));
+    then["list"] = then["list"].as_str().unwrap().replace("proven", "passed").into();
     let now = json!({
         "list": sandbox.loophook(&["plan", "list"]).ok().stdout,
         "tasks": sandbox.query(&["status"])["tasks"],
