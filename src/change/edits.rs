@@ -154,7 +154,8 @@ fn excerpts(texts: [Option<&str>; 2]) -> [Option<String>; 2] {
     if lines.iter().any(|form| form.len() > SHORT) && lines[OLD] != lines[NEW] {
         // A regenerated fixture may differ everywhere, and an exact diff of that takes minutes.
         let deadline = Some(Instant::now() + Duration::from_secs(2));
-        let diff = capture_diff_slices_deadline(Algorithm::Myers, &lines[OLD], &lines[NEW], deadline);
+        let diff =
+            capture_diff_slices_deadline(Algorithm::Myers, &lines[OLD], &lines[NEW], deadline);
         let stretch = |group: Vec<DiffOp>| {
             let (first, last) = (group.first()?, group.last()?);
             let old = first.old_range().start..last.old_range().end;

@@ -240,7 +240,8 @@ fn print_run(view: &View, is_in_full: bool, with_folder: bool) {
 
 /// Nothing at all where there is no run and always-on is off, so that it can share a status line.
 fn print_line(session: Option<String>, cwd: &Path) {
-    let line = select::latest(session.as_deref(), cwd).map(|run| View::of(&run).with_changes_on_disk().line());
+    let line = select::latest(session.as_deref(), cwd)
+        .map(|run| View::of(&run).with_changes_on_disk().line());
     match (line, is_always_on(cwd)) {
         (Ok(line), true) => console::say(format_args!("{line} · always on")),
         (Ok(line), false) => console::say(line),

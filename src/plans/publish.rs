@@ -6,11 +6,11 @@ use super::branch::{self, PLAN_BRANCH};
 use super::state::{self, Plan, Published, Task, Verified};
 use super::trees;
 use crate::deliver::pull_request::Outlet;
-use crate::store::settings::Settings;
 use crate::report::markdown::{self, Section};
 use crate::report::pull_request::{self, MARGIN, MAX_BODY, PullRequest};
 use crate::report::view::View;
 use crate::report::{files, sections};
+use crate::store::settings::Settings;
 use crate::syntax::text::{self, bullets};
 
 /// In bytes: the most that the lists of tasks take, and the least that is worth giving to a task's
@@ -72,7 +72,12 @@ pub fn pull_request(plan: &Plan) -> Result<Option<PullRequest>> {
     let has_passed = |task: &&Task| task.verified().is_some() && !task.awaits_review();
     let (passed, doubtful): (Vec<&Task>, Vec<&Task>) = done.iter().copied().partition(has_passed);
     let line = |task: &&Task| {
-        markdown::text(&format!("{}: {} ({})", task.id, text::clip(&task.text, 300), standing(task)))
+        markdown::text(&format!(
+            "{}: {} ({})",
+            task.id,
+            text::clip(&task.text, 300),
+            standing(task)
+        ))
     };
     let lists = [("Needs a review", &doubtful), ("Not finished", &open), ("Passed", &passed)];
     let lists = lists.map(|(title, tasks)| Section::new(title, bullets(tasks.iter().map(line))));

@@ -12,10 +12,10 @@ use super::state::{self, Plan, Published, Stage, Task, Verified};
 use super::supervisor;
 use crate::model::snapshots::Diffstat;
 use crate::plans::branch::PLAN_BRANCH;
-use crate::store::settings::{Settings, VerifyMode};
 use crate::report::view::View;
 use crate::report::{digest, files};
 use crate::store::runs::Run;
+use crate::store::settings::{Settings, VerifyMode};
 use crate::syntax::text::{clip, count, one_line, shell_word, some_of};
 use crate::sys::files::Lock;
 use crate::tasks::plan::{Acceptance, Role, Status};
@@ -94,7 +94,8 @@ pub fn morning(repos: &[RepoView], supervisor: Option<&supervisor::Status>) -> S
     let tasks = || repos.iter().flat_map(|repo| &repo.tasks);
     if !supervisor.alive && tasks().any(TaskView::is_ready) {
         let left = tasks().filter(|task| task.status == Status::Pending).count();
-        let advice = format!("needs you: {} left, which `loophook up` takes up", count(left, "task"));
+        let advice =
+            format!("needs you: {} left, which `loophook up` takes up", count(left, "task"));
         lines.splice(..0, [supervisor.line(), advice]);
     } else {
         lines.push(supervisor.line());
@@ -219,7 +220,8 @@ impl TaskView {
             facts.extend(digest::remarks(review));
             let remarks = &review.remarks;
             decisions.retain(|decision| {
-                !remarks.decisions.contains(decision) && !remarks.declared.contains(&decision.as_str())
+                !remarks.decisions.contains(decision)
+                    && !remarks.declared.contains(&decision.as_str())
             });
         } else {
             facts.extend(self.said.iter().map(|said| format!("the agent said: {said}")));
@@ -279,9 +281,7 @@ impl RepoView {
     /// The counts, the tokens and the branch.
     pub fn headline(&self) -> String {
         let mut facts = Vec::new();
-        for standing in
-            ["needs-review", "passed", "done", "blocked", "running", "pending"]
-        {
+        for standing in ["needs-review", "passed", "done", "blocked", "running", "pending"] {
             let tasks = self.tasks.iter().filter(|task| task.standing() == standing).count();
             facts.extend((tasks > 0).then(|| format!("{tasks} {standing}")));
         }

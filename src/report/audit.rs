@@ -27,7 +27,10 @@ pub fn verdict(pass: &Pass, base: &str) -> String {
     let red =
         pass.checks.iter().filter(|check| check.reading.outcome != Outcome::Pass && !check.hidden);
     let mut sections = vec![
-        Section::new("Findings", bullets(pass.findings.iter().map(|finding| markdown::text(&finding.to_string())))),
+        Section::new(
+            "Findings",
+            bullets(pass.findings.iter().map(|finding| markdown::text(&finding.to_string()))),
+        ),
         Section::new("Output", red.map(|check| fenced(&check.reading.excerpt) + "\n\n").collect()),
     ];
     sections.extend(sections::of_work(&Work::of(pass)));

@@ -4,7 +4,7 @@ use super::markdown;
 use crate::model::journal::State;
 use crate::store::delivery::Delivery;
 use crate::store::runs::Run;
-use crate::syntax::text::{fenced};
+use crate::syntax::text::fenced;
 
 fn of(run: &Run) -> Option<Delivery> {
     Delivery::of(run).ok()?
@@ -39,8 +39,7 @@ pub fn section(run: &Run) -> String {
              `approve` and `restore` act, stays until the loop's next run: {folder}"
         ),
     }];
-    parts
-        .extend(delivery.pull_request.iter().map(|url| format!("Pull request: <{url}>")));
+    parts.extend(delivery.pull_request.iter().map(|url| format!("Pull request: <{url}>")));
     if !state.is_live() && delivery.is_owed(state) {
         let retry = fenced(&format!("loophook run --continue {}", run.id()));
         parts.push(format!(

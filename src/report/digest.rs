@@ -23,7 +23,9 @@ pub fn facts(review: &Review) -> Vec<String> {
 /// What follows the verdict in `status`.
 pub fn lines(review: &Review) -> Vec<String> {
     let mut lines = Vec::new();
-    lines.extend(review.changed_since.iter().map(|changed| format!("stale: {}", changed.sentence())));
+    lines.extend(
+        review.changed_since.iter().map(|changed| format!("stale: {}", changed.sentence())),
+    );
     lines.extend(first_few(review.needs.iter().map(|need| format!("needs you: {need}")).collect()));
     lines.extend(remarks(review));
     lines.extend(evidence(review));
@@ -53,7 +55,8 @@ fn evidence(review: &Review) -> Vec<String> {
     match (work.old_tests.len(), charged) {
         (0, _) => {}
         (_, 0) if !work.is_untried => {
-            facts.push(format!("{edits} to old tests or their harness, whose old forms still pass"));
+            facts
+                .push(format!("{edits} to old tests or their harness, whose old forms still pass"));
         }
         _ => facts.push(format!("{edits} to old tests or their harness")),
     }

@@ -84,7 +84,8 @@ pub fn summary(record: &Record) -> Vec<String> {
     let Some(tally) = record.last_pass().and_then(|pass| pass.items.as_ref()) else {
         return Vec::new();
     };
-    let listed = |state: &str, item: &Item| format!("{state}: {}", markdown::text(&item.with_note()));
+    let listed =
+        |state: &str, item: &Item| format!("{state}: {}", markdown::text(&item.with_note()));
     let blocked = tally.blocked.iter().map(|item| listed("Blocked", item));
     let is_open = |item: &&Item| tally.blocked.iter().all(|blocked| blocked.id != item.id);
     let open = record.owed().into_iter().filter(is_open).take(20).map(|item| listed("Open", item));

@@ -81,7 +81,9 @@ pub fn section(run: &Run, definition: Option<&Definition>) -> String {
 
 fn resumption(record: &Record) -> String {
     let resume = fenced(&format!("claude --resume {}", shell_word(&record.arming.session)));
-    format!("Resume the session and ask it to go on, or end the run with `loophook disarm`.\n\n{resume}")
+    format!(
+        "Resume the session and ask it to go on, or end the run with `loophook disarm`.\n\n{resume}"
+    )
 }
 
 /// A task's worktree is the supervisor's, and so is the decision to try again.
@@ -160,16 +162,22 @@ fn again(run: &Run, definition: Option<&Definition>) -> String {
     const OPENING: &str = "To go on from the files as they are";
     let arming = &run.record.arming;
     let Some(command) = rerun(run, definition) else {
-        return format!("{OPENING}, give the command that started it again. Its flags cannot be shown here.\n\n");
+        return format!(
+            "{OPENING}, give the command that started it again. Its flags cannot be shown here.\n\n"
+        );
     };
     let command = fenced(&command);
     match (arming.driver, &arming.source) {
         (Driver::Host, Some(_)) => {
             let typed = fenced(&format!("/me:loop:{} {}", arming.name, arming.request.trim()));
-            format!("{OPENING}, type this in a session:\n\n{typed}\n\nOr run it unattended:\n\n{command}\n\n")
+            format!(
+                "{OPENING}, type this in a session:\n\n{typed}\n\nOr run it unattended:\n\n{command}\n\n"
+            )
         }
         (Driver::Host, None) => {
-            format!("{OPENING}, run this. In a session, `arm` takes the place of `run`.\n\n{command}\n\n")
+            format!(
+                "{OPENING}, run this. In a session, `arm` takes the place of `run`.\n\n{command}\n\n"
+            )
         }
         (Driver::Runner, _) => format!("{OPENING}:\n\n{command}\n\n"),
     }

@@ -118,8 +118,10 @@ pub fn decisions(run: &Run) -> Vec<String> {
     let mut launches: Vec<_> = launches.map(|entry| entry.path()).collect();
     launches.retain(|folder| folder.to_string_lossy().ends_with("-maker"));
     launches.sort();
-    let replies: Vec<_> =
-        launches.iter().flat_map(|folder| std::fs::read_to_string(folder.join("reply.md"))).collect();
+    let replies: Vec<_> = launches
+        .iter()
+        .flat_map(|folder| std::fs::read_to_string(folder.join("reply.md")))
+        .collect();
     let judged = run.record.events().filter_map(|event| match event {
         Event::Said { text } => Some(text),
         _ => None,
@@ -162,7 +164,8 @@ fn essence(message: &str, limit: usize) -> String {
 
 fn is_caveat(sentence: &str) -> bool {
     let sentence = sentence.to_lowercase();
-    let mut words = sentence.split(|letter: char| !letter.is_alphabetic() && !"'’".contains(letter));
+    let mut words =
+        sentence.split(|letter: char| !letter.is_alphabetic() && !"'’".contains(letter));
     words.any(|word| text::matches(CAVEAT_WORDS, word))
 }
 

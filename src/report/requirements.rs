@@ -78,7 +78,9 @@ fn why_none(record: &Record, pass: Option<&Pass>, has_checker: bool) -> Option<S
         (true, true) => "the checker has not reviewed it yet",
         (true, false) => "the checker has not reviewed it",
         // A task has no checker only where a command is all of its acceptance.
-        (false, _) if record.arming.request().is_none() || record.arming.is_of_a_task() => return None,
+        (false, _) if record.arming.request().is_none() || record.arming.is_of_a_task() => {
+            return None;
+        }
         (false, _) => "no checker has compared the change with the request",
     };
     Some(format!("{why}, so no requirements were listed"))
@@ -92,7 +94,8 @@ fn tally(review: &Review) -> String {
     }
     let number_of = |state| review.requirements.iter().filter(|one| one.state == state).count();
     let met = all - number_of(RequirementState::Missing);
-    let mut tally = format!("the checker {verb} it, with {met} of {} met", count(all, "requirement"));
+    let mut tally =
+        format!("the checker {verb} it, with {met} of {} met", count(all, "requirement"));
     let read = number_of(RequirementState::Read);
     if read > 0 {
         tally += &format!(" ({read} by reading alone)");

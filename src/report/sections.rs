@@ -42,7 +42,10 @@ pub fn of_review(review: &Review, run: &Run) -> Vec<Section> {
     let mut sections = vec![
         Section::new("", opening(review)),
         Section::new("Requirements", early + &requirements),
-        Section::new("Warnings and decisions", bullets(remarks.iter().map(|line| text(&capital(line))))),
+        Section::new(
+            "Warnings and decisions",
+            bullets(remarks.iter().map(|line| text(&capital(line)))),
+        ),
         unprotected(&review.unprotected),
     ];
     sections.extend(of_work(&review.work));

@@ -28,7 +28,9 @@ impl ChangedSince {
             [] => "files".to_owned(),
             paths => some_of(paths, 5),
         };
-        format!("{paths} changed after this verdict, which says nothing of the files as they are now")
+        format!(
+            "{paths} changed after this verdict, which says nothing of the files as they are now"
+        )
     }
 }
 

@@ -21,7 +21,8 @@ pub const MAX_SIZE: usize = 500_000;
 pub fn is_one(file: &[u8]) -> bool {
     let mut opening = file.split(|&byte| byte == b'\n').take(5);
     file.starts_with(b"# ")
-        && opening.any(|line| line.starts_with(b"**Verdict:** ") || line.starts_with(b"**Reason:** "))
+        && opening
+            .any(|line| line.starts_with(b"**Verdict:** ") || line.starts_with(b"**Reason:** "))
 }
 
 /// The summary of the run as it was judged.
@@ -34,7 +35,8 @@ pub fn of_view(view: &View) -> String {
     let stale = if review.is_stale { ", but stale" } else { "" };
     let heading = format!("# {}: {}{stale}\n\n", markdown::text(&record.arming.name), record.state);
     // The review has each message on one line, and a long one only in part.
-    let long_messages = review.remarks.said.iter().filter(|said| said.contains('\n') || said.len() > 1000);
+    let long_messages =
+        review.remarks.said.iter().filter(|said| said.contains('\n') || said.len() > 1000);
     let long_messages = long_messages.map(|said| block(said, "") + "\n\n");
     let mut sections = sections::of_review(&review, run);
     sections.extend([
@@ -61,7 +63,10 @@ fn facts(view: &View, is_shown: bool) -> String {
         ("Passes", Some(format!("{}/{}", record.iteration(), arming.max_iterations))),
         ("Score", scores(view)),
         ("Seen red", definition_in_doubt.and_then(|definition| seen_red(view, definition))),
-        ("Checker", record.checker_review().map(|review| text::clip(&review.text, 600).into_owned())),
+        (
+            "Checker",
+            record.checker_review().map(|review| text::clip(&review.text, 600).into_owned()),
+        ),
         ("Time", Some(time.to_string())),
         ("Tokens", spent.tokens.map(|tokens| tokens.to_string())),
         ("Cost", spent.cost.map(|cost| format!("${cost:.2}"))),
@@ -70,7 +75,8 @@ fn facts(view: &View, is_shown: bool) -> String {
         ("Folder", Some(arming.root.display().to_string())),
         ("Id", Some(arming.id.clone())),
     ];
-    let line = |(name, value): (_, Option<String>)| Some(format!("{name}: {}", markdown::text(&value?)));
+    let line =
+        |(name, value): (_, Option<String>)| Some(format!("{name}: {}", markdown::text(&value?)));
     bullets(facts.into_iter().filter_map(line))
 }
 

@@ -62,7 +62,12 @@ impl<'a> Unprotected<'a> {
                 continue;
             }
             let what = format!("it runs, but no test notices a change to it ({})", survivor.mutant);
-            places.push(UnprotectedCode::new(Weakness::Survivor, &survivor.path, survivor.line, what));
+            places.push(UnprotectedCode::new(
+                Weakness::Survivor,
+                &survivor.path,
+                survivor.line,
+                what,
+            ));
         }
         for Spot { path, line, name, .. } in &protection.uncalled {
             let what = format!("the product never calls the new {name}, as may suit a library");

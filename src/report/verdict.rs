@@ -78,7 +78,10 @@ pub fn needs(run: &Run, pass: Option<&Pass>) -> Vec<String> {
         });
     }
     if let more @ 1.. = findings.count() {
-        needs.push(format!("And {} more, which `loophook log --json` lists", count(more, "finding")));
+        needs.push(format!(
+            "And {} more, which `loophook log --json` lists",
+            count(more, "finding")
+        ));
     }
     needs.extend(requirements::objections(record));
     let red = record.failed_approval().or(pass).filter(|pass| pass.outcome != Outcome::Pass);
@@ -86,6 +89,7 @@ pub fn needs(run: &Run, pass: Option<&Pass>) -> Vec<String> {
     if !failing.is_empty() {
         needs.push(format!("Failing: {}", some_of(&failing, MAX_NAMED)));
     }
-    needs.extend(record.unjudged().map(|(_, paths)| format!("Files were {}", log::unjudged(paths))));
+    needs
+        .extend(record.unjudged().map(|(_, paths)| format!("Files were {}", log::unjudged(paths))));
     needs
 }

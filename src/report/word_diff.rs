@@ -78,7 +78,11 @@ fn rewritten(before: &str, after: &str) -> (Line, Line) {
         added.push(&new[operation.new_range()], is_changed);
     }
     // Marks under every word of two unrelated lines would only hide the ones that matter.
-    if has_common_word { (removed, added) } else { (Line::whole('-', before), Line::whole('+', after)) }
+    if has_common_word {
+        (removed, added)
+    } else {
+        (Line::whole('-', before), Line::whole('+', after))
+    }
 }
 
 /// Each name or number, and each other character.

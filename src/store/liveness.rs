@@ -18,7 +18,8 @@ pub fn death(run: &Run) -> Option<&'static str> {
         Some("its arming was cut short; run `loophook disarm`, and arm the loop again")
     } else if record.arming.driver == Driver::Host {
         Contact::of(run).loss()
-    } else if !run.folder.join(RUNNER_FILE).exists() || Lock::is_held(&run.folder.join(RUNNER_LOCK)) {
+    } else if !run.folder.join(RUNNER_FILE).exists() || Lock::is_held(&run.folder.join(RUNNER_LOCK))
+    {
         None
     } else if record.arming.is_of_a_task() {
         Some("its worker died; `loophook up` carries on")

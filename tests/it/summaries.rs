@@ -116,7 +116,13 @@ fn unprotected_lines_are_quoted_and_at_most_seven_survivors_a_file() {
     let screen = first_screen(&session);
     assert_in_order(
         &screen,
-        &["No test runs greet", "migrations/2.sql", "`def greet(): ⏎ return 'hello'`", "2 more", "12 of 20 tried"],
+        &[
+            "No test runs greet",
+            "migrations/2.sql",
+            "`def greet(): ⏎ return 'hello'`",
+            "2 more",
+            "12 of 20 tried",
+        ],
     );
     assert_eq!(screen.matches("(statement skipped): `return a * b`").count(), 7, "{screen}");
     sandbox.loophook(&["status"]).says("no test runs greet").says("12 of 20 tried");
@@ -174,7 +180,8 @@ fn a_small_change_for_review_is_shown_whole_with_its_changed_words_marked() {
 #[test]
 fn a_long_test_shows_every_changed_line_and_few_others() {
     let sandbox = project();
-    let padding = |name: &str| (0..35).map(|n| format!("        {name}{n} = {n}\n")).collect::<String>();
+    let padding =
+        |name: &str| (0..35).map(|n| format!("        {name}{n} = {n}\n")).collect::<String>();
     let long = format!(
         "import unittest\nfrom calc import add\n\nclass Long(unittest.TestCase):\n    \
          def test_long(self):\n        start = 1\n{}{}        assert add(1, 1) == 2\n",
