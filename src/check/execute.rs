@@ -16,6 +16,7 @@ use crate::model::pass::CheckResult;
 use crate::model::values::Span;
 use crate::sys::confine::Confinement;
 use crate::sys::process::{self, Exit, Tree};
+use crate::sys::progress::{self, Recorder, Step};
 
 /// Where and for whom a check runs.
 pub struct Setting<'a> {
@@ -27,6 +28,8 @@ pub struct Setting<'a> {
     pub cancelled: &'a dyn Fn() -> bool,
     /// Trials have one. A check in the user's own tree runs with the user's rights.
     pub confinement: Option<&'a Confinement>,
+    /// Shows others what is running. Only a run has one.
+    pub recorder: Option<&'a Recorder>,
     /// The file by which a live run finds the copy that its last trials ran in.
     pub kept_copy: Option<&'a Path>,
 }
@@ -40,8 +43,22 @@ impl<'a> Setting<'a> {
             mark: None,
             cancelled: &|| false,
             confinement: None,
+            recorder: None,
             kept_copy: None,
         }
+    }
+
+    /// Shows a trial as running until the result is given to [`progress::finish`], or dropped.
+    pub fn start_trial(&self, name: &str) -> Option<Step> {
+        self.recorder?.start_trial(name)
+    }
+
+    /// A confined check is part of a trial, which is shown under its own name.
+    fn start_check(&self, check: &Check) -> Option<Step> {
+        if self.confinement.is_some() {
+            return None;
+        }
+        self.recorder?.start_check(&check.name, &check.command)
     }
 }
 
@@ -53,7 +70,7 @@ pub struct Checked {
 
 /// Runs one check to its end or its deadline. `None` if it was cancelled.
 pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
-    let started = Instant::now();
+    let (step, started) = (setting.start_check(check), Instant::now());
     let limit = check.timeout.unwrap_or(Span(MAX_CHECK_TIME));
     let reports = check.report.as_deref().map(|pattern| Reports::watch(setting.root, pattern));
     let mut watcher = OutputWatcher::new(check);
@@ -92,6 +109,7 @@ pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
         Exit::TimedOut => None,
         Exit::Cancelled => return Ok(None),
     };
+    progress::finish(step);
     let output = capture.finish(&mut watcher);
     let reports = reports.map(Reports::fresh);
     let reading = read::read(&read::CheckOutput {

@@ -87,14 +87,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn drive(run: &mut Run, options: &Options, carries_on: bool) -> Result<Usage> {
-    let screen = Screen::new();
-    let cancelled = || {
-        screen.tick();
-        false
-    };
-    let watch = Watch { cancelled: &cancelled, progress: &|progress| screen.show(progress) };
+    let screen = Screen::new(&run.record.arming.session);
+    let watch = Watch { cancelled: &|| false, progress: &|progress| screen.show(progress) };
     let driven = agent::drive(run, options, &watch);
-    screen.clear();
+    drop(screen);
 
     let usage = driven.as_ref().map_or_else(|_| Usage::default(), |driven| driven.usage);
     let ending = match driven.map(|driven| driven.stopped) {
@@ -142,6 +138,7 @@ fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options, Seat)> {
     let open = || Site::open(&root, &looped, &request, args.pr);
     let mut site = is_apart.then(open).transpose()?;
     warnings.extend(site.iter_mut().flat_map(|site| site.warnings.drain(..)));
+    let screen = Screen::new(&session);
     let armed = engine::arm(engine::Request {
         looped,
         root: site.as_ref().map_or(root, |site| site.root.clone()),
@@ -151,6 +148,7 @@ fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options, Seat)> {
         request,
         contact: Contact::default(),
     });
+    drop(screen);
     let mut armed = match armed {
         Ok(armed) => armed,
         Err(error) => return site.map_or(Ok(()), Site::abandon).and(Err(error)),

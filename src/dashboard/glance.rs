@@ -11,6 +11,7 @@ use crate::model::journal::{Driver, Event, Pause, Record, State};
 use crate::model::pass::Pass;
 use crate::plans::report::TaskView;
 use crate::plans::state::Verified;
+use crate::report::running;
 use crate::report::view::View;
 use crate::store::contact::Contact;
 use crate::store::liveness;
@@ -158,6 +159,9 @@ impl Meter {
 }
 
 fn news(run: &Run) -> String {
+    if let Some(step) = run.running() {
+        return running::line(&step);
+    }
     if !run.record.reason.is_empty() {
         return run.record.reason.clone();
     }

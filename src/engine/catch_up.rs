@@ -21,6 +21,7 @@ use crate::model::snapshots::{Origin, Snapshots};
 use crate::model::verdict::case;
 use crate::model::warning::Warning;
 use crate::store::runs::Run;
+use crate::sys;
 use crate::trials::{self, ConfinedCopy};
 
 #[derive(Debug, thiserror::Error)]
@@ -177,6 +178,7 @@ impl Bench<'_> {
     }
 
     fn run_on(&mut self, tree: &str, baseline: Option<&Readings>) -> Result<Vec<CheckResult>> {
+        let step = self.setting.start_trial("catch-up");
         let mix = self.mix_for(tree)?;
         let copy = match &mut self.copy {
             Some(copy) => copy,
@@ -187,6 +189,7 @@ impl Bench<'_> {
         copy.lay(&mix)?;
         let checked =
             copy.run_checks(&self.contract, self.setting, baseline)?.context(Cancelled)?;
+        sys::progress::finish(step);
         let mut results = Vec::new();
         for (check::Checked { result, output }, number) in checked.into_iter().zip(1..) {
             let log = format!("tree-{tree:.12}-{number}.log");

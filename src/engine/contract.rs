@@ -98,6 +98,7 @@ pub fn for_run<T>(
         env: &env,
         cancelled: &|| cancelled() || (is_live && is_disarmed()),
         confinement: None,
+        recorder: Some(&run.recorder()?),
         kept_copy: is_live.then_some(&copy_note),
     });
     // A build that was cut short may have left half a file, and there may be no next stop.

@@ -46,7 +46,7 @@ fn prune() -> Result<()> {
     }
     snapshot::prune(&home)?;
     copy::remove_abandoned(&std::env::temp_dir());
-    for name in sessions::NOTES.into_iter().chain(["weakened"]) {
+    for name in sessions::NOTES.into_iter().chain(["weakened", runs::TIMINGS]) {
         let folder = home.join(name);
         // In a state folder that has other uses, a folder of this name may be the user's.
         if owned::claim(&folder).is_err() && home.ends_with("loophook") {

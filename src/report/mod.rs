@@ -25,6 +25,7 @@ mod refusal;
 pub mod remarks;
 mod requirements;
 pub mod reviewer;
+pub mod running;
 pub mod sections;
 pub mod signs;
 pub mod staleness;

@@ -18,7 +18,7 @@ use super::requirements::Requirements;
 use super::staleness::{ChangedSince, Disk};
 use super::trials::Outline;
 use super::unprotected::Unprotected;
-use super::verdict;
+use super::{running, verdict};
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
@@ -28,6 +28,7 @@ use crate::model::requirement::Requirement;
 use crate::store::liveness;
 use crate::store::runs::Run;
 use crate::syntax::text;
+use crate::sys::progress::Running;
 
 pub struct View<'a> {
     pub run: &'a Run,
@@ -99,6 +100,8 @@ pub struct Row<'a> {
     requirements: &'a [Requirement],
     /// Why the run may not be as live as its state says.
     pub warning: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    running: Option<Running>,
     armed_at: Timestamp,
     pub updated_at: Timestamp,
 }
@@ -130,9 +133,12 @@ impl<'a> View<'a> {
         self.record.arming.request().unwrap_or(&self.record.arming.goal)
     }
 
-    /// Why the run ended or paused, or else how its last pass went.
+    /// What is running, or why the run ended or paused, or else how its last pass went.
     pub fn news(&self) -> String {
-        verdict::news(self.run, self.pass)
+        match self.run.running() {
+            Some(step) => running::line(&step),
+            None => verdict::news(self.run, self.pass),
+        }
     }
 
     pub fn review(&self) -> Review<'a> {
@@ -217,6 +223,7 @@ impl<'a> View<'a> {
             trials: self.pass.filter(|pass| pass.trials.is_some()).map(Outline::of),
             requirements: record.checker_review().map_or(&[], |review| &review.requirements),
             warning: liveness::doubt(self.run),
+            running: self.run.running(),
             armed_at: record.armed_at,
             updated_at: record.updated_at(),
         }
@@ -228,7 +235,10 @@ impl<'a> View<'a> {
         let (name, state) = (&arming.name, record.state);
         let mut line =
             format!("loophook {name} {}/{} {state}", record.iteration(), arming.max_iterations);
-        if state == State::Armed {
+        if let Some(step) = self.run.running() {
+            // It is longer than other news, and its end must not be cut off.
+            return text::gist(&format!("{line}: {}", running::line(&step)), 120);
+        } else if state == State::Armed {
             line += &format!(": {}", self.news());
         } else if self.changed_since.is_some() {
             line += ", but stale";

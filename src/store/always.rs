@@ -19,7 +19,7 @@ const CHECKOUT: &str = "checkout.json";
 
 /// What `arm --always` has frozen.
 #[derive(Serialize, Deserialize)]
-pub struct Setting {
+pub struct AlwaysOn {
     /// Where the checks run, from the top of a checkout.
     pub folder: PathBuf,
     #[serde(rename = "loop")]
@@ -53,11 +53,11 @@ impl Checkout {
         Ok(self.repository_folder()?.join(SETTING).exists())
     }
 
-    pub fn setting(&self) -> Result<Option<Setting>> {
+    pub fn setting(&self) -> Result<Option<AlwaysOn>> {
         versioned::read(&self.repository_folder()?.join(SETTING), VERSION)
     }
 
-    pub fn turn_on(&self, setting: &Setting) -> Result<()> {
+    pub fn turn_on(&self, setting: &AlwaysOn) -> Result<()> {
         super::home()?;
         owned::claim(&self.repository_folder()?)?;
         versioned::write(&self.repository_folder()?.join(SETTING), VERSION, setting)

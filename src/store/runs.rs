@@ -12,8 +12,11 @@ use crate::model::skill::Loop;
 use crate::sys::files::{self, Lock};
 use crate::sys::owned;
 use crate::sys::process;
+use crate::sys::progress::{Recorder, Running};
 
 pub const JOURNAL: &str = "journal.jsonl";
+/// In the state folder, with the last duration of each check and trial.
+pub const TIMINGS: &str = "timings";
 const DEFINITION: &str = "definition.json";
 
 #[derive(Clone, Debug)]
@@ -234,6 +237,21 @@ impl Run {
 
     pub fn is_checking(&self) -> bool {
         Lock::is_held(&self.folder.join("check.lock"))
+    }
+
+    /// The check or trial that is running now.
+    pub fn running(&self) -> Option<Running> {
+        Running::in_folder(&self.folder)
+    }
+
+    pub fn recorder(&self) -> Result<Recorder> {
+        let arming = &self.record.arming;
+        Ok(Recorder {
+            folder: self.folder.clone(),
+            timings: super::home()?.join(TIMINGS),
+            project: arming.project.clone(),
+            definition: arming.sha256.clone(),
+        })
     }
 
     pub fn id(&self) -> &str {

@@ -10,6 +10,7 @@ pub mod git_variables;
 pub mod names;
 pub mod owned;
 pub mod process;
+pub mod progress;
 pub mod user_files;
 pub mod version;
 pub mod versioned;

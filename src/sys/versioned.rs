@@ -34,3 +34,8 @@ pub fn read<T: DeserializeOwned>(path: &Path, version: u32) -> Result<Option<T>>
 pub fn write(path: &Path, version: u32, content: &impl Serialize) -> Result<()> {
     files::write_json(path, &Versioned { version, content })
 }
+
+/// Like [`write`], without waiting for the disk: for what may be lost in a crash.
+pub fn write_scratch(path: &Path, version: u32, content: &impl Serialize) -> Result<()> {
+    files::write_scratch(path, serde_json::to_vec(&Versioned { version, content })?)
+}

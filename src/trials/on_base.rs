@@ -13,6 +13,7 @@ use crate::model::mix::Mix;
 use crate::model::pass::CheckResult;
 use crate::model::test_id::TestId;
 use crate::runners;
+use crate::sys::progress;
 
 /// What each of the checks of `red` shows on the base. Where only the files of its red tests were
 /// run, the result is [`Reading::assumed`]. `None` if that was cancelled.
@@ -37,6 +38,7 @@ pub fn results(
     if due.is_empty() {
         return Ok(Some(Vec::new()));
     }
+    let step = setting.start_trial("base");
     let Some(copy) = ConfinedCopy::new(definition, setting)? else { return Ok(None) };
     let mut lab = BaseLab { copy, setting, diff, base };
     let mut results = Vec::new();
@@ -50,7 +52,11 @@ pub fn results(
     let suites: Vec<_> = due.into_iter().map(|(check, ..)| check).collect();
     // The results do not depend on that run, so a failure to start it changes nothing.
     let _ = lab.copy.close(&suites, setting.cancelled);
-    Ok(is_complete.then_some(results))
+    if !is_complete {
+        return Ok(None);
+    }
+    progress::finish(step);
+    Ok(Some(results))
 }
 
 /// The red tests that the base may have. `None` if the check is red for more than named tests.

@@ -60,6 +60,7 @@ mod plan_branch;
 mod plan_files;
 mod plan_history;
 mod plan_tasks;
+mod progress;
 mod prove;
 mod providers;
 mod pull_requests;

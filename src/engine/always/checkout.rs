@@ -11,7 +11,7 @@ use crate::model::journal::State;
 use crate::model::skill::Loop;
 use crate::model::snapshots::Snapshots;
 use crate::store;
-use crate::store::always::{self, Checkout, Prepared, Setting};
+use crate::store::always::{self, AlwaysOn, Checkout, Prepared};
 use crate::store::runs::{self, Run};
 use crate::sys::git::Repository;
 use crate::sys::{files, names};
@@ -56,7 +56,7 @@ pub fn turn_on(mut looped: Loop, root: &Path) -> Result<Loop> {
     for check in &mut looped.definition.checks {
         check.is_final = false;
     }
-    let setting = Setting { folder: root.strip_prefix(&checkout.top)?.to_owned(), looped };
+    let setting = AlwaysOn { folder: root.strip_prefix(&checkout.top)?.to_owned(), looped };
     let found = with_commands(setting.looped.clone(), &root)?;
 
     let was_on = checkout.is_on()?;
@@ -74,7 +74,7 @@ pub fn turn_on(mut looped: Loop, root: &Path) -> Result<Loop> {
 /// The loop that a turn in this folder would run now. `None` where always-on is off.
 pub fn loop_around(folder: &Path) -> Result<Option<Loop>> {
     let Some(checkout) = around(folder)? else { return Ok(None) };
-    let Some(Setting { folder, looped }) = checkout.setting()? else { return Ok(None) };
+    let Some(AlwaysOn { folder, looped }) = checkout.setting()? else { return Ok(None) };
     with_commands(looped, &checkout.top.join(folder)).map(Some)
 }
 
@@ -124,7 +124,7 @@ pub fn warm_up(checkout: &Checkout) -> Result<Snapshots> {
         return Ok(prepared.snapshots);
     }
     let _preparing = checkout.lock()?;
-    let Setting { folder, mut looped } = checkout.setting()?.context("always-on is off")?;
+    let AlwaysOn { folder, mut looped } = checkout.setting()?.context("always-on is off")?;
     let root = checkout.top.join(folder);
     // If there is no command here, the first turn that changes a file says so.
     let _ = find_command(&mut looped, &root);

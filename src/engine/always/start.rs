@@ -9,7 +9,7 @@ use crate::engine::arm::{self, Request, TurnStart};
 use crate::engine::{exports, prompt_base, written};
 use crate::model::journal::Driver;
 use crate::model::skill::Loop;
-use crate::store::always::{Checkout, Prepared, Setting};
+use crate::store::always::{AlwaysOn, Checkout, Prepared};
 use crate::store::contact::Contact;
 use crate::store::runs::{self, Run};
 use crate::tree::Workspace;
@@ -36,7 +36,7 @@ pub fn previous_run(root: &Path) -> Result<Option<Run>> {
 }
 
 /// The caller holds the checkout's lock.
-pub fn run(setting: Setting, work: Work) -> Result<Run> {
+pub fn run(setting: AlwaysOn, work: Work) -> Result<Run> {
     let root: PathBuf = work.checkout.top.join(&setting.folder).components().collect();
     let looped = with_commands_of_base(setting.looped, &root, &setting.folder, &work)?;
     let path = exports::path_of(work.session, &root);
