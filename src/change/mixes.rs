@@ -13,7 +13,7 @@ use crate::syntax::source::{Language, Outline, language};
 /// No language accepts this.
 const BROKEN: &str = ")]} This file was broken on purpose, to see that the check reads it.\n";
 
-const DOCUMENTS: &str = "*.md *.rst *.adoc README* CHANGELOG* LICENSE* .gitignore";
+pub const DOCUMENTS: &str = "*.md *.rst *.adoc README* CHANGELOG* LICENSE* .gitignore";
 
 impl Diff<'_> {
     /// The base's tests and harness on the present code.
@@ -112,7 +112,7 @@ impl Diff<'_> {
     }
 
     /// The changes whose content belongs to this side, in whole or in part.
-    fn changes_of(&self, side: Side) -> impl Iterator<Item = &Change> {
+    pub(super) fn changes_of(&self, side: Side) -> impl Iterator<Item = &Change> {
         let indices = 0..self.changes.len();
         let of_side =
             indices.filter(move |index| !matches!(self.undo(*index, &[side]), Undo::Nothing));

@@ -19,6 +19,8 @@ mod hints;
 mod hollow;
 mod installed;
 mod mixes;
+#[allow(dead_code)]
+mod probes;
 mod roles;
 mod scope;
 mod suite;
@@ -34,6 +36,11 @@ pub use content::decode;
 pub use diff::Diff;
 pub use file::Side;
 pub use hollow::Hollow;
+#[cfg(test)]
+#[allow(unused_imports)]
+pub use probes::tests::probes_of;
+#[allow(unused_imports)]
+pub use probes::{Mutant, Probes};
 pub use roles::{is_code, is_in_data, is_test_data};
 pub use scope::Scope;
 pub use watch::{Watch, every_runner};

@@ -8,10 +8,10 @@ use crate::model::edit::{Edit, Part};
 use crate::model::mix::{Blob, Mix, Mode};
 use crate::model::snapshots::{Entries, Entry, Origin};
 
-type Files<'a> = &'a [(&'a str, &'a str)];
+pub(super) type Files<'a> = &'a [(&'a str, &'a str)];
 
 /// The text of a file that is not there.
-const GONE: &str = "(gone)";
+pub(super) const GONE: &str = "(gone)";
 
 /// Each object is its own content.
 struct Objects;
@@ -26,7 +26,7 @@ impl Store for Objects {
     }
 }
 
-struct Project {
+pub(super) struct Project {
     files: RefCell<Entries>,
     check: &'static str,
     tests: Vec<String>,
@@ -35,7 +35,7 @@ struct Project {
 }
 
 impl Project {
-    fn new(check: &'static str, files: Files) -> Self {
+    pub(super) fn new(check: &'static str, files: Files) -> Self {
         let (tests, allow, written) = Default::default();
         let project = Self { files: RefCell::default(), check, tests, allow, written };
         project.write(files);
@@ -61,7 +61,7 @@ impl Project {
         }
     }
 
-    fn after(&self, edits: Files, look: impl FnOnce(&Diff)) {
+    pub(super) fn after(&self, edits: Files, look: impl FnOnce(&Diff)) {
         let watch = Watch {
             root: "/top/project".as_ref(),
             commands: vec![self.check.into()],

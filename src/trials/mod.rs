@@ -5,6 +5,8 @@ mod bench;
 mod compose;
 mod confined;
 pub mod gated;
+#[allow(dead_code)]
+pub mod hits;
 mod mixes;
 pub mod not_tried;
 pub mod on_base;

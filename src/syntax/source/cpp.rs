@@ -2,7 +2,9 @@
 //!
 //! A `.h` file is read as C++ too, since this grammar accepts nearly all of C.
 
+use super::c;
 use super::language::Language;
+use super::probing::Probing;
 
 pub static CPP: Language = Language {
     // An exception could be caught by the test, or be switched off. This also compiles as C.
@@ -14,6 +16,7 @@ pub static CPP: Language = Language {
     skips: "#disabled GTEST_SKIP SKIP* QSKIP TEST_IGNORE* skip",
     meddling: "NDEBUG #undef exit _Exit quick_exit GTEST_FLAG* DOCTEST_CONFIG_DISABLE \
         CATCH_CONFIG_DISABLE",
+    probing: PROBING,
     ..Language::new(
         "cc cpp cxx c++ h hh hpp hxx inl ipp tpp",
         || tree_sitter_cpp::LANGUAGE.into(),
@@ -70,4 +73,19 @@ const CODE: &str = r#"
 (compound_statement) @list
 (initializer_list . (initializer_list)) @list
 ((preproc_if condition: (number_literal) @_zero !alternative) @noise (#eq? @_zero "0"))
+"#;
+
+const PROBING: Probing = Probing { query: &[c::SHARED_PARTS, PARTS], ..c::PROBING };
+
+/// A lambda is `constexpr` without saying so, and would no longer be with a probe.
+const PARTS: &str = r#"
+(function_definition declarator: (reference_declarator (function_declarator declarator: (_) @name))
+ body: (compound_statement) @body) @function
+(if_statement condition: (_) @guard consequence: (throw_statement) @branch @single)
+[(for_range_loop body: (compound_statement) @body) (catch_clause body: (_) @body)] @branch
+(lambda_expression) @ignored
+(if_statement "constexpr") @conditional
+(if_statement condition: (condition_clause value: (expression) @condition) consequence: (_) @then)
+((function_definition) @called (#match? @called "^[^{]*(\\b(override|final|virtual|operator)\\b|~)"))
+(function_definition !type) @called
 "#;

@@ -1,10 +1,13 @@
 //! What there is to know of a language. Lists are space-separated, and `*` matches anything.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
-use tree_sitter::{Parser, Tree};
+use tree_sitter::{Parser, Query, Tree};
 
 use super::macros;
+use super::probing::Probing;
 
 pub struct Language {
     pub extensions: &'static str,
@@ -34,6 +37,7 @@ pub struct Language {
     pub(super) failure: &'static str,
     /// What stands around an expression to make it fail.
     pub(super) failing: [&'static str; 2],
+    pub probing: Probing,
     pub examples: Option<Examples>,
     /// Its tests are declared by macros, which must be masked for the parser.
     pub has_macros: bool,
@@ -79,6 +83,7 @@ impl Language {
             effects: None,
             failure: "",
             failing: ["", ""],
+            probing: Probing::DEFAULT,
             examples: None,
             has_macros: false,
             test_files: "",
@@ -99,6 +104,21 @@ impl Language {
         } else {
             parser.parse(text, None)
         }
+    }
+
+    /// Compiling a query costs far more than reading a file, so each is compiled once, on first use.
+    pub(super) fn compiled(&self, query: &'static [&'static str]) -> Option<Arc<Query>> {
+        type Key = (&'static str, &'static [&'static str]);
+        static QUERIES: Mutex<BTreeMap<Key, Arc<Query>>> = Mutex::new(BTreeMap::new());
+        let mut queries = QUERIES.lock().ok()?;
+        if let Some(known) = queries.get(&(self.extensions, query)) {
+            return Some(known.clone());
+        }
+        let compiled = Query::new(&(self.grammar)(), &query.concat());
+        debug_assert!(compiled.is_ok(), "{}: {:?}", self.extensions, compiled.as_ref().err());
+        let compiled = Arc::new(compiled.ok()?);
+        queries.insert((self.extensions, query), compiled.clone());
+        Some(compiled)
     }
 
     /// Whether the grammar finds no error in the text.

@@ -7,22 +7,27 @@ mod c;
 mod cpp;
 mod effects;
 mod go;
+mod instrument;
 mod java;
 mod javascript;
 mod language;
 mod macros;
 mod outline;
+mod probing;
 mod python;
 mod ruby;
 mod rust;
 mod shape;
+mod survey;
 #[cfg(test)]
 mod tests;
 
 pub use effects::Effects;
+pub use instrument::{Instruments, Mutation};
 pub use language::{Examples, Language};
 pub use outline::{Item, Kind, Outline};
 pub use shape::Shape;
+pub use survey::{Part, PartKind, Survey};
 
 static LANGUAGES: [&Language; 10] = [
     &c::C,

@@ -1,8 +1,7 @@
 //! A file cut into its tests, groups, functions, imports and other statements.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
 
 use tree_sitter::{Node, Query, QueryCursor, StreamingIterator};
 
@@ -68,18 +67,11 @@ pub struct Outline {
 
 impl Outline {
     pub fn of(language: &Language, text: &str) -> Self {
-        let Some((tree, query)) = language.parse(text).zip(compiled(language)) else {
+        let Some((tree, query)) = language.parse(text).zip(language.compiled(language.query))
+        else {
             return Self::default();
         };
-        let mut reader = OutlineBuilder {
-            language,
-            text,
-            line_ends: text.match_indices('\n').map(|(end, _)| end).collect(),
-            definitions: HashMap::new(),
-            marks: HashSet::new(),
-            outline: Self::default(),
-        };
-        reader.capture(&query, tree.root_node());
+        let mut reader = OutlineBuilder::new(language, text, &query, tree.root_node());
         reader.members(tree.root_node(), Nesting::default());
         reader.outline
     }
@@ -121,16 +113,26 @@ impl Outline {
     }
 }
 
-/// Compiling a query costs far more than reading a file, so each is compiled once, on first use.
-fn compiled(language: &Language) -> Option<Arc<Query>> {
-    static QUERIES: Mutex<BTreeMap<&str, Arc<Query>>> = Mutex::new(BTreeMap::new());
-    let mut queries = QUERIES.lock().ok()?;
-    if !queries.contains_key(language.extensions) {
-        let query = Query::new(&(language.grammar)(), &language.query.concat());
-        debug_assert!(query.is_ok(), "{}: {:?}", language.extensions, query.as_ref().err());
-        queries.insert(language.extensions, Arc::new(query.ok()?));
+/// Gives any node the fingerprint that it would have as a part of an item.
+pub(super) struct Fingerprints<'a>(OutlineBuilder<'a>);
+
+impl<'a> Fingerprints<'a> {
+    pub(super) fn new(
+        language: &'a Language,
+        text: &'a str,
+        query: &'a Query,
+        root: Node<'a>,
+    ) -> Self {
+        Self(OutlineBuilder::new(language, text, query, root))
     }
-    queries.get(language.extensions).cloned()
+
+    pub(super) fn of(&mut self, node: Node<'a>) -> u64 {
+        self.0.shape(node, Nesting::default()).map_or(0, |shape| shape.fingerprint)
+    }
+
+    pub(super) fn line_at(&self, offset: usize) -> usize {
+        self.0.line_at(offset)
+    }
 }
 
 /// What the query says of a node that is an item.
@@ -165,6 +167,19 @@ struct OutlineBuilder<'a> {
 }
 
 impl<'a> OutlineBuilder<'a> {
+    fn new(language: &'a Language, text: &'a str, query: &'a Query, root: Node<'a>) -> Self {
+        let mut builder = Self {
+            language,
+            text,
+            line_ends: text.match_indices('\n').map(|(end, _)| end).collect(),
+            definitions: HashMap::new(),
+            marks: HashSet::new(),
+            outline: Outline::default(),
+        };
+        builder.capture(query, root);
+        builder
+    }
+
     fn capture(&mut self, query: &'a Query, root: Node<'a>) {
         let mut cursor = QueryCursor::new();
         let mut matches = cursor.matches(query, root, self.text.as_bytes());
@@ -211,7 +226,11 @@ impl<'a> OutlineBuilder<'a> {
     }
 
     fn line(&self, node: Node) -> usize {
-        self.line_ends.partition_point(|end| *end < node.start_byte()) + 1
+        self.line_at(node.start_byte())
+    }
+
+    fn line_at(&self, offset: usize) -> usize {
+        self.line_ends.partition_point(|end| *end < offset) + 1
     }
 
     fn is(&self, node: Node, mark: &'static str) -> bool {

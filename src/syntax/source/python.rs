@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::language::{Examples, Language, lines};
+use super::probing::{Load, Probing};
 
 pub static PYTHON: Language = Language {
     effects: Some(EFFECTS),
@@ -22,6 +23,7 @@ pub static PYTHON: Language = Language {
     skips: "skip skipif skipIf skipUnless skipTest SkipTest xfail expectedFailure importorskip",
     meddling: "setattr patch _exit modules globals hookimpl hookwrapper pytest_runtest* \
         pytest_collection* pytest_pyfunc_call pytest_sessionfinish collect_ignore* del",
+    probing: PROBING,
     ..Language::new("py", || tree_sitter_python::LANGUAGE.into(), &[QUERY])
 };
 
@@ -92,3 +94,65 @@ fn examples(text: &str) -> Vec<(Range<usize>, String)> {
 fn alone(example: &str) -> String {
     format!("def _example_{}():\n    \"\"\"\n{example}\"\"\"\n", example.len())
 }
+
+const PROBING: Probing = Probing {
+    query: &[PARTS],
+    hit: "_loophook[%id%]",
+    statement: "%hit%; ",
+    expression: "(%hit% or (%code%))",
+    on: "%id% in _loophook.mutants",
+    skipped: "if not (%hit_and_on%): %code%",
+    forced_true: "(%on% or (%code%))",
+    forced_false: "(not %on% and (%code%))",
+    load: Load::First(
+        r#"__import__("builtins").exec(%runtime%, {"module": globals(), "folder": %folder%}) or _loophook[%id%]"#,
+    ),
+    bottom: "\n# flake8: noqa\n# mypy: ignore-errors\n",
+    runtime: include_str!("runtime/probes.py"),
+    ..Probing::DEFAULT
+};
+
+/// A body of only `pass`, `...` or a docstring has no place for a probe, and so is never unrun.
+/// Functions that a compiler such as Numba reads must stay as they are.
+const PARTS: &str = r#"
+(function_definition name: (_) @name body: (_) @body @prelude) @function
+[(if_statement condition: (_) @guard consequence: (_) @branch)
+ (elif_clause condition: (_) @guard consequence: (_) @branch)
+ (for_statement right: (_) @guard body: (_) @branch)
+ (while_statement condition: (_) @guard body: (_) @branch)]
+[(else_clause body: (_) @body) (except_clause (block) @body) (case_clause consequence: (_) @body)] @branch
+[(expression_statement . [(string) (concatenated_string) (ellipsis)] .) (pass_statement)
+ (future_import_statement) (type)] @prelude
+[(if_statement) (for_statement) (while_statement) (try_statement) (with_statement) (match_statement)
+ (function_definition) (class_definition) (decorated_definition) (case_clause)] @compound
+(block) @block
+[(if_statement condition: (_) @head) (while_statement condition: (_) @head)
+ (for_statement right: (_) @head) (decorator . (_) @head)
+ (default_parameter value: (call) @head) (typed_default_parameter value: (call) @head)]
+(match_statement . subject: [(identifier) (attribute) (call) (subscript) (tuple)] @head)
+(with_item value: [(identifier) @head (attribute) @head (call) @head (as_pattern . (_) @head)])
+(class_definition superclasses: (argument_list
+  [(identifier) @head (attribute) @head (call) @head (subscript) @head (keyword_argument value: (_) @head)]))
+[(expression_statement . [(call) (await) (augmented_assignment) (assignment left: [(attribute) (subscript)] right: (_))] .)
+ (raise_statement) (delete_statement) (break_statement) (continue_statement)] @statement
+(if_statement consequence: (block (return_statement) @statement))
+([(if_statement condition: (_) @condition consequence: (_) @then)
+  (elif_clause condition: (_) @condition consequence: (_) @then)] (#not-match? @condition ":="))
+((decorated_definition (decorator) @_mark) @ignored
+ (#match? @_mark "^@(\\w+\\.)*(n?jit|script|script_method|(gu)?vectorize|cfunc|kernel|overload)\\b"))
+((decorated_definition (decorator) @_mark) @conditional (#match? @_mark "abstract"))
+((class_definition superclasses: (_) @_bases) @conditional (#match? @_bases "\\bProtocol\\b"))
+((class_definition name: (_) @_class superclasses: (_)? @_bases body: (block
+  (function_definition body: (block (raise_statement) @_raise .)) @conditional))
+ (#match? @_raise "NotImplemented") (#match? @_class "Base|Abstract|Mixin|Interface"))
+((if_statement condition: (_) @_if) @conditional
+ (#match? @_if "TYPE_CHECKING|sys\\.(platform|version)|os\\.name|platform\\.|\\b(IS_)?(WIN|WINDOWS|PYPY|PY[0-9]+)\\b"))
+((except_clause . (_) @_error) @conditional (#match? @_error "ImportError|ModuleNotFoundError"))
+((decorated_definition (decorator) @_mark definition: (_) @called)
+ (#not-match? @_mark "^@(staticmethod|classmethod)"))
+((function_definition name: (_) @_name) @called (#match? @_name "^(__\\w+__|main|upgrade|downgrade|pytest_\\w+)$"))
+(class_definition superclasses: (_) body: (block (function_definition name: (_) @_name body: (_) @_body) @called)
+ (#match? @_body "super[(]"))
+(class_definition superclasses: (_) body: (block (function_definition name: (_) @_name) @called)
+ (#match? @_name "^(get|post|put|patch|delete|run|default|emit|format|filter|ready)$|^(visit|do|on|handle|clean|validate|get|has|to|perform|process)_"))
+"#;

@@ -1,6 +1,7 @@
 //! Ruby, with RSpec and Minitest.
 
 use super::language::Language;
+use super::probing::{Load, Probing, quoted};
 
 pub static RUBY: Language = Language {
     effects: Some(EFFECTS),
@@ -14,6 +15,7 @@ pub static RUBY: Language = Language {
     skips: "skip pending xit xdescribe xcontext",
     meddling: "focus fit fdescribe fcontext filter_run* allow* stub* define_method \
         define_singleton_method class_eval prepend exit at_exit",
+    probing: PROBING,
     ..Language::new("rb", || tree_sitter_ruby::LANGUAGE.into(), &[QUERY])
 };
 
@@ -52,4 +54,48 @@ const EFFECTS: &str = r#"
 ((call method: (_) @target) (#match? @target "^(define_\\w*method|\\w+_(eval|exec)|prepend|send|const_set|instance_variable_set)$"))
 [(assignment) (argument_list)] @failing
 ((call method: (_) @_call) @failing (#match? @_call "^(expect|let!?|subject)$"))
+"#;
+
+const PROBING: Probing = Probing {
+    query: &[PARTS],
+    hit: "$loophook[%id%]",
+    statement: "%hit%; ",
+    expression: "(%hit%; %code%)",
+    on: "$loophook_mutants.include?(%id%)",
+    skipped: "unless %on% then %code% end",
+    forced_true: "(%on% || (%code%))",
+    forced_false: "(!%on% && (%code%))",
+    load: Load::First("($loophook ||= TOPLEVEL_BINDING.eval(%runtime%).call(%folder%))[%id%]"),
+    runtime: include_str!("runtime/probes.rb"),
+    quote: |text| quoted(text).replace('#', r"\#"),
+    ..Probing::DEFAULT
+};
+
+const PARTS: &str = r#"
+[(method name: (_) @name body: (body_statement) @body)
+ (singleton_method name: (_) @name body: (body_statement) @body)
+ (method name: (_) @name "=" body: (_) @expression)
+ (singleton_method name: (_) @name "=" body: (_) @expression)
+ (do_block body: (_) @body) (block body: (_) @body)] @function
+[(if condition: (_) @guard consequence: (_) @branch) (unless condition: (_) @guard consequence: (_) @branch)
+ (elsif condition: (_) @guard consequence: (_) @branch)
+ (if_modifier body: (_) @branch @expression condition: (_) @guard)
+ (unless_modifier body: (_) @branch @expression condition: (_) @guard)]
+[(else) (when body: (_) @body) (in_clause body: (_) @body) (rescue body: (_) @body) (while body: (_) @body)] @branch
+(body_statement (else) @prelude)
+[(rescue) (ensure) (uninterpreted) (empty_statement)] @prelude
+((call method: (_) @_call block: (_)) @ignored (#eq? @_call "sig"))
+([(if condition: (_) @_if) (unless condition: (_) @_if) (if_modifier condition: (_) @_if)
+  (unless_modifier condition: (_) @_if)] @conditional (#match? @_if "RUBY_|win_platform|defined[?]|_VERSION|::VERSION"))
+((class name: (_) @_class body: (body_statement (method body: (body_statement . (call) @_raise .)) @conditional))
+ (#match? @_raise "NotImplemented") (#match? @_class "Base|Abstract"))
+(body_statement [(call) (operator_assignment) (assignment left: [(instance_variable) (call) (element_reference)])] @statement)
+(then [(call) (operator_assignment) (return) (assignment left: [(instance_variable) (call) (element_reference)])] @statement)
+[(if condition: (_) @condition consequence: (_) @then) (elsif condition: (_) @condition consequence: (_) @then)
+ (if_modifier body: (_) @then condition: (_) @condition)]
+[(unless condition: (_) @condition) (unless_modifier condition: (_) @condition)]
+((method name: (_) @_name) @called
+ (#match? @_name "^(initialize\\w*|to_\\w+|inspect|hash|eql[?]|each|call|method_missing|respond_to_missing[?]|perform|change|up|down|index|show|new|edit|create|update|destroy|\\W+)$"))
+((singleton_method name: (_) @_name) @called (#any-of? @_name "included" "extended" "inherited" "prepended"))
+((method body: (_) @_body) @called (#match? @_body "\\bsuper\\b"))
 "#;

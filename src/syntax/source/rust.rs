@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::language::{DocTest, Examples, Language, lines};
+use super::probing::{Load, Probing};
 
 pub static RUST: Language = Language {
     effects: Some(EFFECTS),
@@ -13,6 +14,7 @@ pub static RUST: Language = Language {
     hooks: "ctor",
     skips: "ignore should_panic",
     meddling: "exit cfg",
+    probing: PROBING,
     ..Language::new("rs", || tree_sitter_rust::LANGUAGE.into(), &[QUERY])
 };
 
@@ -140,3 +142,54 @@ fn in_place_of(example: &str, replaced: &str) -> String {
 fn alone(example: &str) -> String {
     format!("{}\nconst _: () = ();\n", example.trim_end().replace("//!", "///"))
 }
+
+const PROBING: Probing = Probing {
+    query: &[PARTS],
+    hit: "%up%loophook_%file%::hit(%slot%, %id%)",
+    expression: "{ %hit%; %code% }",
+    on: "%up%loophook_%file%::on(%id%)",
+    skipped: "if !%on% { %code% }",
+    load: Load::AnyFunction,
+    bottom: include_str!("runtime/probes.rs.in"),
+    up: "super::",
+    ..Probing::DEFAULT
+};
+
+/// A call at the end of a block may never return, and an assignment to a plain name may be its
+/// first, so neither is skipped. A build script or a procedural macro has run before a mutant is on.
+const PARTS: &str = r#"
+(function_item name: (_) @name body: (_) @body) @function
+(closure_expression body: (block) @body) @function
+[(if_expression condition: (_) @guard consequence: (_) @branch)
+ (while_expression condition: (_) @guard body: (_) @branch)
+ (for_expression value: (_) @guard body: (_) @branch)
+ (let_declaration value: (_) @guard alternative: (_) @branch)]
+(else_clause (block) @body) @branch
+(match_arm value: (block) @body) @branch
+((match_arm value: (_) @expression) @branch (#not-match? @expression "^([{]|[(][)]$)"))
+(inner_attribute_item) @prelude
+(mod_item body: (_) @module)
+[(const_item) (static_item) (const_block) (enum_item) (array_type) (type_arguments)
+ (array_expression length: (_)) (function_item (function_modifiers "const"))] @ignored
+((impl_item trait: (_) @_trait) @ignored (#match? @_trait "GlobalAlloc"))
+(attribute_item) @attribute
+((attribute_item) @ignored.next (#match? @ignored.next "naked|panic_handler|no_implicit_prelude"))
+((attribute_item) @conditional.next (#match? @conditional.next "^#\\[cfg[(]"))
+([(source_file (inner_attribute_item) @_mark) (declaration_list (inner_attribute_item) @_mark)
+  (match_arm (attribute_item) @_mark) (field_initializer (attribute_item) @_mark)] @conditional
+ (#match? @_mark "^#!?\\[cfg[(]"))
+((if_expression condition: (_) @_if) @conditional (#match? @_if "cfg!|_feature_detected!"))
+([(match_arm value: (macro_invocation macro: (_) @_macro))
+  (block . [(macro_invocation macro: (_) @_macro) (expression_statement (macro_invocation macro: (_) @_macro))] .)]
+ @conditional (#eq? @_macro "unreachable"))
+((source_file) @unmutated (#match? @unmutated "proc_macro|\"cargo:"))
+(expression_statement [(call_expression function: (field_expression)) (try_expression) (await_expression)
+ (compound_assignment_expr) (assignment_expression left: [(field_expression) (index_expression) (unary_expression)])] ";") @statement
+((block (expression_statement (call_expression function: [(identifier) (scoped_identifier)] @_call) ";") @statement . (_))
+ (#not-match? @_call "drop|forget|exit|abort"))
+((if_expression condition: (_) @condition consequence: (_) @then) (#not-match? @condition "\\blet\\b"))
+(impl_item trait: (_) body: (declaration_list (function_item) @called))
+(trait_item body: (declaration_list (function_item) @called))
+((attribute_item) @called.next (#not-match? @called.next "^#\\[(inline|must_use|allow|expect|cfg|doc|cold|track_caller)"))
+((function_item name: (_) @_name) @called (#eq? @_name "main"))
+"#;
