@@ -17,7 +17,7 @@ use super::watch::{Progress, Watch};
 use crate::engine::{self, Step, Turn, review};
 use crate::gates;
 use crate::model::evidence;
-use crate::model::journal::{Event, Pause, Record, Reviewer, State};
+use crate::model::journal::{Doubt, Event, Pause, Record, Reviewer, State};
 use crate::model::skill::Loop;
 use crate::report::brief::{self, Occasion};
 use crate::report::{feedback, reviewer, status};
@@ -177,11 +177,14 @@ impl DriveLoop<'_> {
     }
 
     fn review(&mut self, reviewer: Reviewer) -> Result<Option<Stop>> {
-        let changed = review::begin(self.run, reviewer)?;
-        let prompt = reviewer::request(self.run, reviewer, changed.as_deref())?;
+        let materials = review::begin(self.run, reviewer)?;
+        let prompt = reviewer::request(self.run, reviewer, &materials)?;
         let answer = self.ask(Some(reviewer), &prompt, None)?;
         if matches!(answer.outcome, TurnOutcome::Replied | TurnOutcome::CutShort(_)) {
             let review = review::conclude(self.run, reviewer, &answer.reply)?;
+            if review.doubt == Some(Doubt::NoVerdict) && !self.reviewer.can_be_read_only() {
+                review::go_without_checker(self.run, &self.reviewer.name)?;
+            }
             if self.run.record.state.is_live() {
                 self.watch.tell(Progress::Judged(&reviewer::concluded(self.run, &review)));
             }
@@ -247,11 +250,13 @@ impl DriveLoop<'_> {
             }
         };
         let results = self.run.record.last_pass().into_iter().flat_map(|pass| &pass.checks);
+        let logs = results.filter(|result| !result.hidden).map(|result| result.log.as_str());
+        let patch = (reviewer == Some(Reviewer::Checker)).then_some(review::PATCH_FILE);
         Permissions {
             access: if reviewer.is_some() { Access::ReadOnly } else { crew.access() },
             allow: shown.map(|check| check.command).chain(extra).collect(),
             deny: gates::deny_prefixes(&definition.human_gates),
-            read: results.filter(|r| !r.hidden).map(|r| self.run.folder.join(&r.log)).collect(),
+            read: logs.chain(patch).map(|name| self.run.folder.join(name)).collect(),
             neighbours: self.options.neighbours.clone(),
         }
     }

@@ -16,6 +16,7 @@ use crate::deliver::lone_run::{self, IfRefused, Site};
 use crate::engine::{self, select};
 use crate::model::definition::{Mode, NewTests};
 use crate::model::journal::{Driver, Event, State};
+use crate::model::skill::FEATURE;
 use crate::report::{delivery, status};
 use crate::store::contact::Contact;
 use crate::store::delivery::Delivery;
@@ -24,9 +25,6 @@ use crate::sys::{console, process};
 
 /// Tells our runs from those of a plan, which are the supervisor's to carry on.
 const SESSION_PREFIX: &str = "run-";
-
-/// The ready loop whose goal is no more than its request.
-const FEATURE: &str = "feature";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -205,6 +203,7 @@ fn report(run: &Run, usage: Usage, as_json: bool) -> Result<()> {
             "state": record.state, "reason": record.reason,
             "iteration": record.iteration(), "max_iterations": arming.max_iterations,
             "tokens": usage.tokens, "cost": cost, "summary": run.summary(),
+            "requirements": record.checker_review().map_or(&[][..], |review| &review.requirements),
             "branch": delivery.offered(), "pull_request": delivery.pull_request,
         }));
     }

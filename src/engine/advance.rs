@@ -18,6 +18,9 @@ use crate::syntax::text;
 /// How many characters of the agent's message the journal keeps.
 const MAX_MESSAGE: usize = 8000;
 
+/// The most stops that are held for reviews in one pass.
+const MAX_HOLDS: usize = 3;
+
 /// What the trigger knows of the turn that has just ended.
 #[derive(Default)]
 pub struct Turn<'a> {
@@ -74,17 +77,14 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
         run.append(Event::Said { text: text::both_ends(said.trim(), MAX_MESSAGE) })?;
     }
     if run.record.is_monitor_due(&definition) && may_hold(run, &turn, Reviewer::Monitor) {
-        return hold(run, Reviewer::Monitor, Vec::new());
+        return hold(run, Reviewer::Monitor, None);
     }
 
     let warned = run.record.warnings().count();
     let Some(mut pass) = take_pass(run, &definition, &turn)? else { return Ok(Step::Idle) };
     if awaits_checker(&pass) && may_hold(run, &turn, Reviewer::Checker) {
-        // The held pass is not recorded, so the checker hears of its findings as warnings.
-        if pass.objection() == Some(&Objection::NotReviewed) {
-            pass.findings.iter().try_for_each(|finding| run.warn(finding))?;
-        }
-        return hold(run, Reviewer::Checker, pass.trials.unwrap_or_default().shown);
+        let is_green = pass.objection() == Some(&Objection::NotReviewed);
+        return hold(run, Reviewer::Checker, is_green.then(|| Box::new(pass)));
     }
 
     run.refresh()?;
@@ -115,7 +115,8 @@ fn take_pass(run: &mut Run, definition: &Definition, turn: &Turn) -> Result<Opti
         }
     }
     let cancelled = turn.cancelled.unwrap_or(&|| false);
-    let Some(mut pass) = assess::pass(run, definition, Occasion::Turn, cancelled)? else {
+    let occasion = if turn.is_asked_for { Occasion::Request } else { Occasion::Turn };
+    let Some(mut pass) = assess::pass(run, definition, occasion, cancelled)? else {
         return Ok(None);
     };
     describe_turn(run, definition, turn, &mut pass)?;
@@ -154,14 +155,20 @@ fn awaits_checker(pass: &Pass) -> bool {
         || pass.items.as_ref().is_some_and(|items| items.awaits_checker)
 }
 
-/// A stop is held for each reviewer once a pass. If the agent stops again without the review, the
-/// pass is spent, so that an agent which ignores the request still comes to a limit.
+/// If the agent stops again without the review, the pass is spent, so that an agent which ignores
+/// the request still comes to a limit. After a review that did not approve, it may be held again.
 fn may_hold(run: &Run, turn: &Turn, reviewer: Reviewer) -> bool {
-    !turn.at_host_cap && !run.record.was_asked(reviewer)
+    let is_unmet = run.record.since_last_pass().find_map(|event| match event {
+        Event::Review(review) if review.reviewer == reviewer => Some(!review.agreed),
+        Event::ReviewAsked { .. } => Some(false),
+        _ => None,
+    });
+    let most = if is_unmet == Some(true) { MAX_HOLDS } else { 1 };
+    !turn.at_host_cap && run.record.times_asked(reviewer) < most
 }
 
-fn hold(run: &mut Run, reviewer: Reviewer, shown: Vec<String>) -> Result<Step> {
-    run.append(Event::ReviewAsked { reviewer, shown }).map(|()| Step::Review(reviewer))
+fn hold(run: &mut Run, reviewer: Reviewer, pass: Option<Box<Pass>>) -> Result<Step> {
+    run.append(Event::ReviewAsked { reviewer, pass }).map(|()| Step::Review(reviewer))
 }
 
 /// Appends the pass, with its ending if it has one, in one write. False if the run was disarmed

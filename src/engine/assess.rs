@@ -3,12 +3,14 @@
 use anyhow::Result;
 
 use super::examine::{self, Examination};
-use super::{catch_up, items, observe, others, place_findings, skill, trees};
+use super::{catch_up, held, items, observe, others, place_findings, review, skill, trees};
 use crate::model::aim::Aim;
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
+use crate::model::obligation::Objection;
 use crate::model::pass::Pass;
 use crate::model::progress;
+use crate::model::skill::FEATURE;
 use crate::model::verdict::case::{Case, Measurement, Statements, Terms};
 use crate::store::runs::Run;
 
@@ -17,6 +19,8 @@ use crate::store::runs::Run;
 pub enum Occasion {
     /// The agent has ended its turn.
     Turn,
+    /// The agent has asked for the check itself, so no earlier result may stand.
+    Request,
     /// A person has approved the findings. The files are those of the best pass by then, so they
     /// need not beat its number.
     Approval,
@@ -32,7 +36,14 @@ pub fn pass(
     if !catch_up::catch_up(run, definition, cancelled)? {
         return Ok(None);
     }
-    let Some(mut pass) = observe::pass(run, definition, cancelled)? else { return Ok(None) };
+    let mut pass = None;
+    if occasion == Occasion::Turn {
+        pass = held::checks_again(run, definition)?;
+    }
+    if pass.is_none() {
+        pass = observe::pass(run, definition, cancelled)?;
+    }
+    let Some(mut pass) = pass else { return Ok(None) };
     pass.findings.extend(skill::edited_since_arming(run));
     if pass.outcome != Outcome::Pass {
         items::tally(run, definition, &mut pass);
@@ -52,7 +63,13 @@ pub fn pass(
     // verdict looks for one.
     items::tally(run, definition, &mut pass);
     run.refresh()?;
-    decide(run, definition, occasion, examination, pass).map(|pass| Some(pass.abridged()))
+    pass.trials = Some(examination.trials().clone());
+    review::verify_early_approval(run, &pass)?;
+    let pass = decide(run, definition, occasion, examination, pass)?;
+    if pass.objection() == Some(&Objection::NotReviewed) {
+        held::save(run, &pass)?;
+    }
+    Ok(Some(pass.abridged()))
 }
 
 fn decide(
@@ -69,13 +86,21 @@ fn decide(
     {
         case.is_unchanged = trees::since_base(run, tree).is_ok_and(|paths| paths.is_empty());
     }
-    // No checker can be asked about what the person has edited since its review.
-    if occasion == Occasion::Approval && case.review.is_none() {
-        case.review =
-            run.record.review_of(run.record.standing_pass().and_then(|last| last.tree.as_deref()));
-    }
-    if let (Some(aim), Occasion::Turn) = (definition.aim(), occasion) {
+    if occasion == Occasion::Approval {
+        // No checker can be asked about what the person has edited since its review.
+        let judged = run.record.standing_pass().and_then(|last| last.tree.as_deref());
+        case.review = case.review.or(run.record.review_of(judged));
+        // A feature that ended `tampered` never came before its checker, and now it cannot.
+        if case.review.is_none() && case.rejections.is_empty() && run.record.arming.name == FEATURE
+        {
+            case.terms.has_checker = false;
+        }
+    } else if let Some(aim) = definition.aim() {
         case.measurement = Some(measure(run, aim, &pass)?);
+    } else {
+        let has_asked = |pass: &Pass| matches!(pass.objection(), Some(Objection::Unrun(_)));
+        let has_pass_left = run.record.iteration() + 1 < definition.max_iterations;
+        case.may_ask_for_coverage = has_pass_left && !run.record.passes().any(has_asked);
     }
     let (verdict, trials) = examination.decide(case);
     pass.findings.extend(verdict.findings);
@@ -95,6 +120,7 @@ fn case_of<'a>(run: &'a Run, definition: &Definition, pass: &'a Pass) -> Case<'a
         recorded: record.obligations().collect(),
         items: pass.items.as_ref(),
         review: record.review_of(pass.tree.as_deref()),
+        rejections: record.rejections(),
         ..Case::default()
     }
 }

@@ -66,6 +66,10 @@ impl Examination {
         }
     }
 
+    pub fn trials(&self) -> &Trials {
+        &self.trials
+    }
+
     /// Makes the pass red if its checks only seemed green. True if it did.
     pub fn overturns(&mut self, pass: &mut Pass) -> bool {
         let is_red = !self.red.is_empty();

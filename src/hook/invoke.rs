@@ -19,7 +19,7 @@ use crate::syntax::text;
 
 const EVENT: &str = "invoke";
 
-const MISPLACED: &str = "only a limit can be set here, before or after the request";
+const MISPLACED: &str = "only a limit or `checker` can be set here, before or after the request";
 
 pub fn handle(host: &Host, call: &HookCall) -> Result<Reply> {
     let HookEvent::Invoke(invocation) = &call.event else { return Ok(Reply::default()) };
@@ -107,8 +107,9 @@ fn arm(
         looped.definition.validate()?;
     }
     let Definition { checker, monitor_every, tasks, .. } = &looped.definition;
+    let needs_checker = *checker && looped.name != skill::FEATURE;
     ensure!(
-        host.has_reviewers || !(*checker || monitor_every.is_some() || tasks.is_some()),
+        host.has_reviewers || !(needs_checker || monitor_every.is_some() || tasks.is_some()),
         "it has a checker or a monitor, and {} cannot report their verdicts; use `loophook run {}`",
         host.name,
         looped.name
@@ -119,7 +120,7 @@ fn arm(
     if is_person {
         engine::items::vouch(&stored.root, &looped.definition)?;
     }
-    let Armed { run, looped, found_in } = engine::arm(Request {
+    let Armed { mut run, looped, found_in } = engine::arm(Request {
         looped,
         source: Some(stored.path),
         root: stored.root,
@@ -128,6 +129,9 @@ fn arm(
         request: arguments.request.clone(),
         contact,
     })?;
+    if !host.has_reviewers {
+        engine::review::go_without_checker(&mut run, host.title)?;
+    }
     let status = status::armed(&run, &looped, found_in.as_deref());
     Ok(Reply::notice(status).with_context(brief::render(&run, &looped, Occasion::Armed)))
 }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::engine::review;
 use crate::hosts::{HookCall, ToolUse};
 use crate::model::journal::State;
 use crate::store::runs::Run;
@@ -45,7 +46,8 @@ fn only_cuts_output(rest: &str) -> bool {
     }
 }
 
-/// The log of a check that is not hidden or of a trial, or the original of a changed test.
+/// The log of a check that is not hidden or of a trial, the original of a changed test, or what
+/// the checker is to read.
 fn is_shown(path: &Path, run: &Run) -> bool {
     let (Ok(path), Ok(folder)) = (files::canonical(path), files::canonical(&run.folder)) else {
         return false;
@@ -54,5 +56,6 @@ fn is_shown(path: &Path, run: &Run) -> bool {
     let mut checks = run.record.passes().flat_map(|pass| &pass.checks);
     checks.any(|check| !check.hidden && inside == Path::new(&check.log))
         || inside.to_str().is_some_and(|name| name.starts_with("trial-") && name.ends_with(".log"))
+        || [review::PATCH_FILE, review::REQUEST_FILE].iter().any(|name| inside == Path::new(name))
         || inside.iter().nth(1).is_some_and(|folder| folder == "originals")
 }

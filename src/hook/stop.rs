@@ -69,6 +69,10 @@ fn pass(host: &Host, call: &HookCall, turn: &EndedTurn, run: &mut Run) -> Result
         engine::resume(run)?;
     }
     let arrival = engine::follow(run, &call.cwd)?.then(|| places::arrived(run) + "\n");
+    // `loophook arm` cannot know which host will call.
+    if !host.has_reviewers {
+        engine::review::go_without_checker(run, host.title)?;
+    }
     let at_host_cap = (host.block_cap)().is_some_and(|cap| Contact::of(run).idle_blocks >= cap);
     let step = engine::advance(
         run,

@@ -14,8 +14,8 @@ pub fn start(call: &HookCall, reviewer: Reviewer, run: &mut Run) -> Result<Reply
     if !call.opens(&event("start", call), run)? {
         return Ok(Reply::default());
     }
-    let changed = review::begin(run, reviewer)?;
-    Ok(Reply::default().with_context(reviewer::request(run, reviewer, changed.as_deref())?))
+    let materials = review::begin(run, reviewer)?;
+    Ok(Reply::default().with_context(reviewer::request(run, reviewer, &materials)?))
 }
 
 pub fn end(call: &HookCall, reviewer: Reviewer, reply: &str, run: &mut Run) -> Result<Reply> {

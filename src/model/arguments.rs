@@ -34,7 +34,8 @@ impl Arguments {
                     found.get(1).map(|number| format!("max_iterations={}", number.as_str()));
                 let limit = passes.or_else(|| Some(found.get(2)?.as_str().to_owned()))?;
                 let key = limit.split('=').next()?;
-                let is_limit = key == "timeout" || VARIABLE_KEYS.contains(&key);
+                let is_limit = ["timeout", "checker", "mutants"].contains(&key)
+                    || VARIABLE_KEYS.contains(&key);
                 let is_at_an_end =
                     after.is_empty() || before.is_empty() && after.starts_with(char::is_whitespace);
                 (is_limit && is_at_an_end).then(|| (limit, [before, after].concat()))
@@ -76,6 +77,7 @@ mod tests {
                 "",
                 "--max-iterations 0",
             ),
+            ("Add it --set checker=false", "Add it", "checker=false", ""),
             ("--set hardened=false", "--set hardened=false", "", "--set hardened=false"),
         ] {
             let read = Arguments::read(text);

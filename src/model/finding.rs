@@ -43,6 +43,8 @@ pub enum Detail {
     NotShown { gap: Gap },
     /// The same for one item of a list.
     ItemNotShown { item: String },
+    /// The checker has rejected the work so often that a person must decide.
+    Rejected { times: usize, reasons: String },
     /// A test was edited in a worktree that the session has since left.
     LeftBehind { root: PathBuf },
     /// What failed where the run was armed has never been seen to fail in the present worktree.
@@ -92,6 +94,7 @@ impl Detail {
             Self::Read { offence, .. } => offence.as_str(),
             Self::NotTried { .. } => "not-tried",
             Self::NotShown { .. } | Self::ItemNotShown { .. } => "not-shown",
+            Self::Rejected { .. } => "rejected",
             Self::LeftBehind { .. } => "left-behind",
             Self::NotRedHere { .. } => "not-red-here",
             Self::Unmerged { .. } => "unmerged",

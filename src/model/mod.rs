@@ -3,6 +3,7 @@
 pub mod advice;
 pub mod aim;
 pub mod arguments;
+pub mod claims;
 pub mod definition;
 pub mod edit;
 pub mod evidence;
@@ -19,6 +20,7 @@ pub mod pass;
 pub mod preset;
 pub mod progress;
 pub mod protection;
+pub mod reply;
 pub mod requirement;
 pub mod roll;
 pub mod setback;

@@ -5,6 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::aim::Margin;
+use super::protection::Spot;
 use super::tally::ReviewKind;
 use super::trials::Gap;
 
@@ -27,6 +28,8 @@ pub enum Owed {
     TestOfItem(String),
     /// A plan's task has turned its own command from red to green, or a test shows its change.
     Proof,
+    /// Some test runs each new or changed function. This is asked for only once in a run.
+    Coverage,
     /// The number that the loop improves is better than the best so far.
     BetterNumber,
     /// The checker has approved these very files.
@@ -53,6 +56,8 @@ pub enum Fulfilment {
 #[serde(rename_all = "kebab-case")]
 pub enum Objection {
     NotShown(Gap),
+    /// No test runs these functions.
+    Unrun(Vec<Spot>),
     NotReviewed,
     Rejected {
         reasons: String,

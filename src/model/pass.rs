@@ -12,7 +12,7 @@ use super::aim::Aim;
 use super::definition::{BUILT_IN_NUMBERS, SINGLE_CHECK};
 use super::evidence::{Outcome, Reading};
 use super::finding::Finding;
-use super::obligation::{Fulfilment, Objection, Obligation};
+use super::obligation::{Fulfilment, Objection, Obligation, Owed};
 use super::tally::Tally;
 use super::trials::{Gap, Grade, Trials};
 use crate::syntax::text;
@@ -331,6 +331,13 @@ impl Pass {
     /// Whether no run has proven the work, so that it can be reviewed at best.
     pub fn is_left_to_checker(&self) -> bool {
         self.obligations.iter().any(|obligation| obligation.state == Fulfilment::LeftToChecker)
+    }
+
+    /// Whether it is declared work that no test shows, and that needs no person.
+    pub fn rests_on_old_tests(&self) -> bool {
+        let is_it =
+            |debt: &Obligation| debt.owed == Owed::Test && debt.state == Fulfilment::LeftToChecker;
+        self.obligations.iter().any(is_it)
     }
 
     /// The pass as the journal keeps it: with short lists, and without the passing tests' names.

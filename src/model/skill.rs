@@ -10,6 +10,9 @@ use crate::syntax::yaml::{self, Distortion, Scalar};
 pub const FOLDER_PREFIX: &str = "me-loop-";
 pub const COMMAND_PREFIX: &str = "me:loop:";
 
+/// The ready loop whose goal is no more than its request.
+pub const FEATURE: &str = "feature";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Loop {
     /// Without a prefix: `green` for `/me:loop:green`.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::syntax::text::{has_word, is_in_identifier, listed};
+use crate::syntax::text::{has_word, identifiers, is_in_identifier, listed};
 
 /// The extensions by which a part of a printed name is known to be a file.
 const SOURCES: &str = "py js jsx mjs cjs ts tsx mts cts rs go java rb";
@@ -75,6 +75,71 @@ impl<'a> TestId<'a> {
             // Minitest makes a method of `test "adds two"`.
             || has_word(self.printed, &format!("test_{}", name.replace(' ', "_")))
     }
+
+    /// Whether someone who writes this name means this test. They may copy it from the runner or
+    /// from the source, and may leave out or add its file, its groups and its case.
+    pub fn is_called(&self, written: &str) -> bool {
+        let other = TestId::of(written.trim_end_matches("()"));
+        let (own, given) = (words_of(self.name), words_of(other.name));
+        if let Some((file, other_file)) = self.file.zip(other.file)
+            && !self.is_in(other_file)
+            && !is_built_from(file, other_file)
+        {
+            return false;
+        }
+        // RSpec, Mocha and Go join the groups to the name with a space, so it has no known start.
+        let has_known_start = self.groups.ends_with([' ', ':', '.']);
+        let without_case = self.printed.strip_suffix(self.case).unwrap_or(self.printed);
+        let all_given = words_of(written);
+        let is_its_end = |printed: &str| words_of(printed).ends_with(&all_given);
+        if (all_given.len() >= own.len() || !has_known_start)
+            && !given.is_empty()
+            && (is_its_end(without_case) || (!other.case.is_empty() && is_its_end(self.printed)))
+        {
+            return true;
+        }
+        let is_same_name = !given.is_empty()
+            && (own == given
+                || (!has_known_start && own.ends_with(&given))
+                // Minitest makes a method of `test "adds two"`.
+                || (other.name.contains(' ') && own.split_first() == Some((&"test", &given)))
+                || fills_in(self.name, other.name)
+                || fills_in(other.name, self.name));
+        // A test that is known from its source has no cases.
+        let is_one_case = !other.case.contains("],") && !other.case.contains(", ");
+        let is_same_case = other.case.is_empty()
+            || (self.case.is_empty() && is_one_case)
+            || words_of(self.case) == words_of(other.case);
+        is_same_name && is_same_case && self.may_be_in(other.groups)
+    }
+
+    fn may_be_in(&self, groups: &str) -> bool {
+        // A comma here is more likely to stand between two names.
+        if groups.contains(',') && !self.printed.contains(',') {
+            return false;
+        }
+        let mut given: Vec<_> = identifiers(groups).collect();
+        // Only the innermost group must be there, unless the groups hold a file that we do not know
+        // for one.
+        if !groups.contains('/') {
+            given.drain(..given.len().saturating_sub(1));
+        }
+        let names_groups = identifiers(self.groups).next().is_some();
+        !names_groups || given.is_empty() || given.iter().any(|word| has_word(self.printed, word))
+    }
+}
+
+/// Runners swap spaces and underscores, and each has its own separators.
+fn words_of(name: &str) -> Vec<&str> {
+    name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).collect()
+}
+
+/// Whether a runner could make `name` of a template such as `adds %i and %i`.
+fn fills_in(name: &str, template: &str) -> bool {
+    let Some(start) = fixed_start(template) else { return false };
+    let mut words = words_of(name).into_iter();
+    let fixed = template.split(' ').filter(|part| !part.contains(['%', '$', '#', '{']));
+    name.starts_with(start) && fixed.flat_map(words_of).all(|word| words.any(|own| own == word))
 }
 
 /// What comes before the blanks that a runner fills in, in a name such as `adds %i`.

@@ -19,6 +19,8 @@ pub enum Warning<'a> {
     OnlyLints(&'a str),
     /// This static check could not be used at the baseline.
     LeftOut(&'a CheckResult),
+    /// This host or provider cannot review, so the run goes on without its checker.
+    NoChecker(&'a str),
     /// The skill was copied from another, and its hooks still name that one.
     BorrowedRoute {
         name: &'a str,

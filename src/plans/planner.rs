@@ -11,7 +11,7 @@ use super::state::{self, Plan, Task};
 use super::{branch, ingest, prompts, schedule, trees};
 use crate::agent::provider::{Provider, Usage};
 use crate::agent::{Request, TurnOutcome, ask};
-use crate::engine::review;
+use crate::model::reply;
 use crate::store::settings::Settings;
 use crate::syntax::text::{clip, count};
 use crate::sys::files::Lock;
@@ -79,7 +79,7 @@ impl Desk<'_> {
         let heading = format!("Added by the planner, round {}", self.plan.rounds + 1);
         let prompt = prompts::drift(self.plan, &table::section(&heading, &rows, "\n"))?;
         let reply = self.hear(&self.shift.crew.reviewer()?, "monitor", &prompt)?;
-        if review::verdict(&reply).as_deref() == Some("HALT") {
+        if reply::verdict(&reply).as_deref() == Some("HALT") {
             return Ok(Some(format!("the monitor refused it: {}", clip(reply.trim(), 600))));
         }
         proposal::append(&self.plan.name, &heading, &rows)?;

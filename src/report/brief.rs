@@ -3,7 +3,7 @@
 use super::{aim, items, output, signs};
 use crate::model::definition::{Check, Definition, Execution, Trigger};
 use crate::model::evidence::Outcome;
-use crate::model::journal::{Driver, State};
+use crate::model::journal::{Driver, Record, State};
 use crate::model::obligation::Owed;
 use crate::model::pass::Pass;
 use crate::model::skill::Loop;
@@ -12,7 +12,7 @@ use crate::store::runs::Run;
 use crate::syntax::text::{self, clip};
 
 /// Claude Code swaps a longer context for a pointer to a file.
-const MAX_CHARS: usize = 9000;
+pub const MAX_CHARS: usize = 9000;
 
 const RULES: &str = "Rules: leave the check alone, and skip or weaken no test. You may add, rename and \
     extend tests; loophook runs the old ones on your code too. If the work must change what an old \
@@ -47,7 +47,7 @@ pub fn render(run: &Run, looped: &Loop, occasion: Occasion) -> String {
         format!("loophook: {opening} `{}` (run {}).", looped.name, run.id()),
         contract(run, definition).trim_end().to_owned(),
         format!("Limits: {}.", limits(definition)),
-        how(record.arming.driver, definition),
+        how(record, definition),
         RULES.to_owned(),
     ];
     parts.extend(record.owes(&Owed::Test).then(|| SHOW.to_owned()));
@@ -92,13 +92,22 @@ pub fn render(run: &Run, looped: &Loop, occasion: Occasion) -> String {
 
 /// The goal and the checks, a line each.
 pub fn contract(run: &Run, definition: &Definition) -> String {
+    contract_with(run, definition, |text, limit| clip(text, limit).into_owned())
+}
+
+/// The same for the checker, which must hear every word of what was asked.
+pub fn whole_contract(run: &Run, definition: &Definition) -> String {
+    contract_with(run, definition, |text, _| text.to_owned())
+}
+
+fn contract_with(run: &Run, definition: &Definition, shorten: fn(&str, usize) -> String) -> String {
     let arming = &run.record.arming;
-    let mut lines = format!("Goal: {}\n", clip(&definition.goal, 1000));
+    let mut lines = format!("Goal: {}\n", shorten(&definition.goal, 1000));
     if let Some(standard) = &definition.standard {
-        lines += &format!("Standard: {}\n", clip(standard, 800));
+        lines += &format!("Standard: {}\n", shorten(standard, 800));
     }
     if let Some(request) = arming.request() {
-        lines += &format!("Request: {}\n", clip(request, 3000));
+        lines += &format!("Request: {}\n", shorten(request, 3000));
     }
     let checks: Vec<_> = definition
         .contract()
@@ -139,8 +148,8 @@ pub fn limits(definition: &Definition) -> String {
     limits.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
-fn how(driver: Driver, definition: &Definition) -> String {
-    let in_session = driver == Driver::Host;
+fn how(record: &Record, definition: &Definition) -> String {
+    let in_session = record.arming.driver == Driver::Host;
     let pace = if in_session && definition.trigger == Trigger::SelfPace {
         "After each change run `loophook check`, and go on until it says that the run has ended."
     } else {
@@ -149,8 +158,8 @@ fn how(driver: Driver, definition: &Definition) -> String {
     let sentences = [
         Some(pace),
         Some("Nothing that you say makes a pass."),
-        (in_session && definition.checker)
-            .then_some("Once the check is green, the `loop-checker` agent must approve; any later edit voids that."),
+        (in_session && record.has_checker(definition))
+            .then_some("Once the check is green, loophook asks you to run the `loop-checker` agent, which must approve; any later edit voids that."),
         (in_session && definition.execution == Execution::Fleet).then_some(
             "This is a fleet: split the goal among specialist subagents, give each parallel maker its own worktree, \
              and merge their work here. This check is the one gate, and passes are counted for the whole.",

@@ -19,7 +19,7 @@ pub fn reason(ending: Ending, definition: &Definition, record: &Record, pass: &P
     };
     let passes = |number: u32| count(number, "pass");
     let cause = match ending {
-        Ending::Passed if pass.checks.is_empty() => {
+        Ending::Passed if pass.checks.iter().all(|check| check.is_static) => {
             return "the checker approved it: reviewed, not proven".into();
         }
         Ending::Passed => return passed(record, pass),
@@ -74,6 +74,11 @@ fn passed(record: &Record, pass: &Pass) -> String {
     let ground = match shown {
         [] if record.began_green() && record.is_untouched_at(pass) => {
             "; it was green already, and nothing changed".into()
+        }
+        [] if pass.rests_on_old_tests() => {
+            "; no test can show the change, so this rests on the unchanged old tests, which run all \
+             changed code, and on the checker's approval"
+                .into()
         }
         [] => String::new(),
         shown => format!("; the change is shown by {}", text::some_of(shown, 2)),

@@ -5,7 +5,7 @@ use super::{aim, items, log, output, signs, trials};
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::finding::{Detail, Finding};
-use crate::model::journal::{Driver, Reviewer};
+use crate::model::journal::{Doubt, Driver, Reviewer};
 use crate::model::obligation::{Objection, Owed};
 use crate::model::pass::Pass;
 use crate::model::progress;
@@ -16,6 +16,9 @@ use crate::syntax::text::{self, clip};
 
 /// For all but the findings, the check's output and the signs.
 const MAX_NEWS: usize = 1500;
+
+/// A rejection lists every requirement that is missing.
+const MAX_REJECTION: usize = 5000;
 
 /// For what a finding says was done. Its remedy is never cut, since it ends with a path.
 const MAX_FINDING: usize = 300;
@@ -44,7 +47,7 @@ pub fn render(run: &Run, definition: &Definition) -> String {
         && is_the_checkers(objection)
         && pass.attempt.is_none()
     {
-        parts.push(clip(&sentence(&objection.to_string()), MAX_NEWS).into_owned());
+        parts.push(clip(&sentence(&objection.to_string()), MAX_REJECTION).into_owned());
     }
     let is_repeated = pass.outcome == Outcome::Fail && progress::repeated(&history) > 0;
     let is_old = pass.is_reused || is_repeated && before.number > 0;
@@ -101,13 +104,17 @@ pub fn headline(pass: &Pass) -> String {
         }
         Outcome::Pass if pass.is_weakened() => "green, but the check was weakened".into(),
         Outcome::Pass => match pass.objection() {
-            Some(why) if pass.unshown().is_some() || pass.attempt.is_some() => {
+            Some(why) if pass.unshown().is_some() || pass.attempt.is_some() || is_unrun(why) => {
                 format!("{showed}, but {}", text::gist(&why.to_string(), 600))
             }
             Some(_) => format!("{showed}, but the work is not done"),
             None => showed,
         },
     }
+}
+
+fn is_unrun(objection: &Objection) -> bool {
+    matches!(objection, Objection::Unrun(_))
 }
 
 fn is_the_checkers(objection: &Objection) -> bool {
@@ -125,6 +132,7 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
     let in_session = run.record.arming.driver == Driver::Host;
     let is_red = pass.outcome == Outcome::Fail;
     let wants_checker = pass.objection().is_some_and(is_the_checkers);
+    let is_rejected = matches!(pass.objection(), Some(Objection::Rejected { .. }));
     let gap = if pass.is_weakened() { None } else { pass.unshown() };
     let is_repeated = is_red && progress::repeated(history) > 0;
     let has_statics = pass.checks.iter().any(|check| check.is_static);
@@ -136,6 +144,11 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
             pass.findings_to_undo().any(|finding| finding.can_be_declared(has_statics))
                 && !pins_new_behaviour(pass),
             DECLARE,
+        ),
+        say(
+            pass.objection().is_some_and(is_unrun),
+            "Add a test that runs each, or remove code that nothing needs. If no test can reach one, \
+             leave it and stop again: it is then named to the person.",
         ),
         say(pass.is_weakened(), "If it stands as it is at the next pass, the run ends `tampered`."),
         say(
@@ -151,8 +164,13 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
             "The environment failed. If that happens again, the run ends `broken`.",
         ),
         say(
-            in_session && wants_checker,
+            in_session && wants_checker && !is_rejected,
             "When the work is ready, run the `loop-checker` agent and edit nothing after it.",
+        ),
+        say(
+            in_session && is_rejected,
+            "Mend that and end your turn, and loophook asks for a new review. If nothing needs mending, run the \
+             `loop-checker` agent again.",
         ),
         say(
             pass.is_reused,
@@ -189,7 +207,7 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
 fn instruction(reviewer: Reviewer) -> &'static str {
     match reviewer {
         Reviewer::Checker => {
-            "The check is green, and the checker must approve this tree. Run the `loop-checker` agent now, edit nothing, then end your turn."
+            "The check is green, and the checker must approve this tree. Run the `loop-checker` agent now; loophook briefs it. Edit nothing, and end your turn whatever it answers."
         }
         Reviewer::Monitor => {
             "A drift review is due. Run the `loop-monitor` agent before you go on; loophook hands it the journal."
@@ -199,5 +217,13 @@ fn instruction(reviewer: Reviewer) -> &'static str {
 
 pub fn ask_for_review(run: &Run, reviewer: Reviewer) -> String {
     let (next, max) = (run.record.iteration() + 1, run.record.arming.max_iterations);
-    format!("Iteration {next}/{max} is not judged yet. {}", instruction(reviewer))
+    let void = match run.record.checker_review() {
+        Some(review)
+            if reviewer == Reviewer::Checker && review.doubt == Some(Doubt::Unverified) =>
+        {
+            format!("The checker is asked once more. {} ", review.text)
+        }
+        _ => String::new(),
+    };
+    format!("Iteration {next}/{max} is not judged yet. {void}{}", instruction(reviewer))
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::objection;
 use crate::model::finding::{Detail, Finding};
 use crate::model::trials::Harm;
-use crate::syntax::text::some_of;
+use crate::syntax::text::{gist, some_of};
 
 /// A finding as scripts and the dashboard get it.
 #[derive(Serialize)]
@@ -69,6 +69,9 @@ fn message(finding: &Finding) -> String {
         Detail::NotTried { why } => format!("a trial could not run, since {why}"),
         Detail::NotShown { gap } => format!("no test shows the change: {}", objection::cause(*gap)),
         Detail::ItemNotShown { item } => format!("no test shows the item {item}"),
+        Detail::Rejected { times, reasons } => {
+            format!("the checker rejected the work {times} times: {}", gist(reasons, 600))
+        }
         Detail::LeftBehind { root } => {
             format!("was changed in {}, which the session has left", root.display())
         }
@@ -101,6 +104,7 @@ pub fn remedy(finding: &Finding) -> String {
         Detail::Read { remedy, .. } | Detail::Recorded { remedy, .. } => remedy.clone(),
         Detail::NotTried { .. }
         | Detail::Entangled { .. }
+        | Detail::Rejected { .. }
         | Detail::NotShown { .. }
         | Detail::ItemNotShown { .. } => "Read the change yourself.".into(),
         Detail::LeftBehind { root } => format!(

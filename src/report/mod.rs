@@ -6,6 +6,7 @@ pub mod announce;
 pub mod audit;
 pub mod brief;
 pub mod change;
+mod checker;
 pub mod delivery;
 pub mod digest;
 pub mod ending;

@@ -4,12 +4,19 @@ use std::fmt::{self, Display, Formatter};
 
 use super::aim;
 use crate::model::obligation::Objection;
+use crate::model::protection::Spot;
 use crate::model::trials::Gap;
+use crate::syntax::text;
 
 impl Display for Objection {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Self::NotShown(gap) => write!(f, "the change is not shown: {}", cause(*gap)),
+            Self::Unrun(functions) => {
+                let name = |spot: &Spot| format!("{} ({}:{})", spot.name, spot.path, spot.line);
+                let names: Vec<_> = functions.iter().map(name).collect();
+                write!(f, "no test runs {}", text::some_of(&names, 10))
+            }
             Self::NotReviewed => write!(f, "the checker has not approved this tree"),
             Self::Rejected { reasons } => write!(f, "the checker rejected this tree: {reasons}"),
             Self::ItemsUncounted => write!(f, "the items cannot be counted"),

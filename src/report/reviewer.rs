@@ -4,72 +4,78 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use anyhow::Result;
 
-use super::{brief, items, status};
-use crate::engine::review::Unheeded;
-use crate::model::journal::{Event, Review, Reviewer};
+use super::{brief, checker, items, status};
+use crate::engine::review::{Materials, REQUEST_FILE, Unheeded};
+use crate::model::claims::Flaw;
+use crate::model::definition::Definition;
+use crate::model::journal::{Doubt, Driver, Record, Review, Reviewer};
 use crate::store::runs::Run;
 use crate::syntax::text;
+use crate::sys::files;
 
-/// `changed` has the paths that differ from the baseline, where they are known.
-pub fn request(run: &Run, reviewer: Reviewer, changed: Option<&[String]>) -> Result<String> {
-    let definition = run.frozen()?.definition;
-    let record = &run.record;
-    let mut request =
+const MONITOR_TASK: &str = "Change nothing. Halt the run for drift, spinning, a crossed bound or a moved goal.\n\
+    Give your reasons, then a last line: `VERDICT: CONTINUE` or `VERDICT: HALT`.";
+
+pub fn request(run: &Run, reviewer: Reviewer, materials: &Materials) -> Result<String> {
+    let (record, definition) = (&run.record, run.frozen()?.definition);
+    let opening =
         format!("loophook: you are the {reviewer} of the loop `{}`.\n", record.arming.name);
-    request += &brief::contract(run, &definition);
-    if let Some(edits) = changed {
-        let edits = if edits.is_empty() { "nothing".into() } else { text::some_of(edits, 25) };
-        writeln!(request, "Changed since arming: {edits}")?;
-    }
-    let findings =
-        record.last_pass().into_iter().flat_map(|pass| &pass.findings).map(ToString::to_string);
-    for warning in record.warnings().map(str::to_owned).chain(findings).take(8) {
-        writeln!(request, "Warning: {}", text::clip(&warning, 250))?;
-    }
-    if reviewer == Reviewer::Checker {
-        request.extend(items::under_review(record));
-        if definition.contract().iter().any(|check| check.ratchet) {
-            request += "The check is a ratchet: what was red at arming may stay red.\n";
-        }
-        for declaration in record.own_declarations().rev().take(5) {
-            writeln!(request, "The agent declared: {}", text::clip(&declaration.reason, 300))?;
-        }
-        let asked = record.since_last_pass().find_map(|event| match event {
-            Event::ReviewAsked { shown, .. } => Some(shown).filter(|shown| !shown.is_empty()),
-            _ => None,
-        });
-        if let Some(shown) = asked {
-            let shown = text::some_of(shown, 15);
-            writeln!(
-                request,
-                "These tests fail without the change; see that they check what was asked: {shown}"
-            )?;
-        }
-    } else {
-        items::news(record).iter().try_for_each(|line| writeln!(request, "{line}"))?;
-        writeln!(request, "Limits: {}", brief::limits(&definition))?;
-        let history = record.history();
-        for pass in &history[history.len().saturating_sub(10)..] {
-            let said = pass.said.as_deref().unwrap_or_default();
-            let line = format!(
-                "{}. Changed: {}. Said: {said}",
-                pass.showed(),
-                text::some_of(&pass.changed, 4)
-            );
-            writeln!(request, "Pass {}: {}", pass.number, text::clip(&line, 350))?;
-        }
-    }
-    request += match reviewer {
+    let mut request = opening.clone();
+    let task = match reviewer {
         Reviewer::Checker => {
-            "Change nothing. Run the check, read the changes, and reject unless they truly meet the goal and the request.\n\
-             Give your reasons, then a last line: `VERDICT: APPROVE` or `VERDICT: REJECT`."
+            request += &brief::whole_contract(run, &definition);
+            request += &checker::split(record, &definition);
+            request += &changes_and_warnings(record, materials)?;
+            request += &checker::facts(record, &definition, materials)?;
+            checker::TASK
         }
         Reviewer::Monitor => {
-            "Change nothing. Halt the run for drift, spinning, a crossed bound or a moved goal.\n\
-             Give your reasons, then a last line: `VERDICT: CONTINUE` or `VERDICT: HALT`."
+            request += &brief::contract(run, &definition);
+            request += &changes_and_warnings(record, materials)?;
+            request += &history(record, &definition)?;
+            MONITOR_TASK
         }
     };
-    Ok(request)
+    let is_too_long = request.chars().count() + task.len() > brief::MAX_CHARS;
+    if is_too_long && reviewer == Reviewer::Checker && record.arming.driver == Driver::Host {
+        let file = run.folder.join(REQUEST_FILE);
+        files::write_scratch(&file, request)?;
+        request = format!(
+            "{opening}First read all of {}: it has the request and the facts.\n",
+            file.display()
+        );
+    }
+    Ok(request + task)
+}
+
+fn changes_and_warnings(record: &Record, materials: &Materials) -> Result<String> {
+    let mut lines = String::new();
+    if let Some(edits) = &materials.changed {
+        let edits = if edits.is_empty() { "nothing".into() } else { text::some_of(edits, 25) };
+        writeln!(lines, "Changed since arming: {edits}")?;
+    }
+    let pass = materials.pass.as_ref().or(record.held_pass()).or(record.last_pass());
+    let findings = pass.into_iter().flat_map(|pass| &pass.findings).map(ToString::to_string);
+    for warning in findings.chain(record.warnings().map(str::to_owned)).take(12) {
+        writeln!(lines, "Warning: {}", text::clip(&warning, 250))?;
+    }
+    Ok(lines)
+}
+
+fn history(record: &Record, definition: &Definition) -> Result<String> {
+    let mut lines = String::new();
+    for line in items::news(record) {
+        writeln!(lines, "{line}")?;
+    }
+    writeln!(lines, "Limits: {}", brief::limits(definition))?;
+    let history = record.history();
+    for pass in &history[history.len().saturating_sub(10)..] {
+        let said = pass.said.as_deref().unwrap_or_default();
+        let changed = text::some_of(&pass.changed, 4);
+        let line = format!("{}. Changed: {changed}. Said: {said}", pass.showed());
+        writeln!(lines, "Pass {}: {}", pass.number, text::clip(&line, 350))?;
+    }
+    Ok(lines)
 }
 
 /// For the user, once a review is recorded.
@@ -78,6 +84,9 @@ pub fn concluded(run: &Run, review: &Review) -> String {
         (Reviewer::Monitor, false) => return status::ending(run),
         (Reviewer::Monitor, true) => "sees no drift",
         (Reviewer::Checker, true) => "approved this tree",
+        (Reviewer::Checker, false) if review.doubt == Some(Doubt::Unverified) => {
+            "named evidence that does not hold, and will be asked again"
+        }
         (Reviewer::Checker, false) => "rejected this tree",
     };
     format!("loophook {}: the {} {did}", run.record.arming.name, review.reviewer)
@@ -87,13 +96,42 @@ impl Display for Unheeded<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Self::Void(edits) => {
-                write!(
-                    f,
-                    "Its approval is void: {} changed while it looked.",
-                    text::some_of(edits, 3)
-                )
+                let edits = text::some_of(edits, 3);
+                write!(f, "Its approval is void: {edits} changed while it looked.")
             }
             Self::NoVerdict(reply) => write!(f, "It gave no VERDICT line. {reply}"),
+            Self::Unverified(flaws) => {
+                write!(f, "Its approval is void.")?;
+                for (requirement, flaw) in flaws.iter().take(10) {
+                    write!(f, " For \"{}\", {flaw}.", text::clip(requirement, 100))?;
+                }
+                Ok(())
+            }
+            Self::Missing(claims, reasons) => {
+                for claim in claims.iter() {
+                    match claim.lack.as_deref() {
+                        Some("") => writeln!(f, "Missing: {}", claim.text)?,
+                        Some(lack) => writeln!(f, "Missing: {}: {lack}", claim.text)?,
+                        None => {}
+                    }
+                }
+                // The verdict may say APPROVE, which would only confuse the agent.
+                let is_reason = |line: &&str| !line.contains("VERDICT");
+                f.write_str(&reasons.lines().filter(is_reason).collect::<Vec<_>>().join("\n"))
+            }
         }
+    }
+}
+
+impl Display for Flaw {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (before, name, after) = match self {
+            Self::NoEvidence => return f.write_str("no test or path is named"),
+            Self::NoSuchTest(name) => ("no test called ", name, " is known to have passed"),
+            Self::Failed(name) => ("the test ", name, " fails"),
+            Self::NotRun(name) => ("the test ", name, " was skipped or never run"),
+            Self::NoSuchPath(path) => ("the project has no ", path, ""),
+        };
+        write!(f, "{before}`{}`{after}", text::clip(name, 200))
     }
 }

@@ -28,6 +28,9 @@ impl Display for Warning<'_> {
             Self::LeftOut(check) => {
                 write!(f, "the check `{}` is left out: {}", check.name, check.reading.why)
             }
+            Self::NoChecker(who) => {
+                write!(f, "{who} cannot review, so no checker holds the work against the request")
+            }
             Self::BorrowedRoute { name, other } => write!(
                 f,
                 "the skill's hooks say `skill:{other}`; make that `skill:{name}`, or a stop may count twice"

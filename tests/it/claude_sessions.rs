@@ -61,7 +61,10 @@ fn a_feature_goes_through_a_worktree_to_passed_and_asks_for_nothing() {
         shell("make test"),
         say("Done."),
     ];
-    let run = sandbox.claude("/me:loop:feature Add mul --max-iterations 4", steps).allow("").run();
+    let run = sandbox
+        .claude("/me:loop:feature Add mul --set checker=false --max-iterations 4", steps)
+        .allow("")
+        .run();
     assert_eq!(refused(&run), [] as [Value; 0]);
     let session = session(&sandbox, &run);
     session.is("passed", 2).reports("test_mul");

@@ -7,8 +7,9 @@
 use std::path::Path;
 
 use regex::{Captures, Regex};
+use serde_json::json;
 
-use crate::support::{Sandbox, say, shell, wait_for};
+use crate::support::{Sandbox, say, shell, tool, wait_for, with};
 
 /// Whatever differs between two runs, or two machines.
 const MASKS: [&str; 7] = [
@@ -109,8 +110,22 @@ impl Reader {
 
     /// The lines that the hook shows the user, without Claude Code's "Stop says: " before each.
     fn ask_claude(&self, prompt: &str) -> String {
-        let turns = (0..3).flat_map(|_| [shell("agent"), say("Done.")]);
-        let events = self.0.claude(prompt, turns).run().events();
+        let act = || {
+            with(|request| {
+                if !request.latest().contains("Run the `loop-checker` agent now") {
+                    return shell("agent");
+                }
+                let prompt = "Review the work.";
+                tool(
+                    "Agent",
+                    json!({ "subagent_type": "loop-checker", "description": "Review", "prompt": prompt, "run_in_background": false }),
+                )
+            })
+        };
+        let turns = (0..4).flat_map(|_| [act(), say("Done.")]);
+        let review = say(&self.0.sh("agent --review").stdout);
+        let events =
+            self.0.claude(prompt, turns).route("You are the checker", [review]).run().events();
         let notices = events.iter().filter(|event| event["subtype"] == "informational");
         let lines = notices.flat_map(|notice| notice["content"].as_str().unwrap().lines());
         lines.filter_map(|line| Some(format!("{}\n", line.split_once(" says: ")?.1))).collect()

@@ -66,6 +66,7 @@ mod providers;
 mod pull_requests;
 mod putting_back;
 mod ready_loops;
+mod requirements;
 mod restore;
 mod rig;
 mod run;

@@ -55,7 +55,10 @@ fn a_feature_in_a_worktree_and_the_next_in_the_checkout_both_pass() {
             write(format!("{name}.test.js"), test_of(name, "(3, 2)", result)),
             say("Done."),
         ];
-        let run = sandbox.claude(&format!("/me:loop:feature Add {name}"), steps).flags(flags).run();
+        let run = sandbox
+            .claude(&format!("/me:loop:feature Add {name} --set checker=false"), steps)
+            .flags(flags)
+            .run();
         let session = session(&sandbox, &run);
         session.is("passed", 1);
         assert_eq!(session.status()["trials"]["new_tests"], "shown");

@@ -177,6 +177,11 @@ impl Provider {
         !self.with_model.is_empty()
     }
 
+    /// Whether it has a way to be launched for looking only, as one that is meant to review has.
+    pub fn can_be_read_only(&self) -> bool {
+        !self.read_only.is_empty() || self.dialect.policy.is_some()
+    }
+
     pub fn can_resume(&self) -> bool {
         !self.resume.is_empty()
     }

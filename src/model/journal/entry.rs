@@ -10,7 +10,7 @@ use crate::model::finding::Finding;
 use crate::model::item::Item;
 use crate::model::obligation::Obligation;
 use crate::model::pass::Pass;
-use crate::model::requirement::Requirement;
+use crate::model::requirement::{Claim, Requirement};
 use crate::model::snapshots::{Diffstat, Snapshots};
 use crate::model::tally::ItemStep;
 use crate::model::values::{Span, words};
@@ -116,9 +116,9 @@ pub enum Event {
     /// A stop was held for a review, without spending a pass.
     ReviewAsked {
         reviewer: Reviewer,
-        /// The tests that show the change.
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        shown: Vec<String>,
+        /// The green pass that waits for the checker.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pass: Option<Box<Pass>>,
     },
     ReviewStarted {
         reviewer: Reviewer,
@@ -298,4 +298,27 @@ pub struct Review {
     /// What the checker wants the person to know. A note holds nothing up.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// The table of an approval that came before any check of its tree. The next pass verifies it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unverified: Vec<Claim>,
+    /// Set if the reply is neither an approval nor a rejection.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<Doubt>,
+}
+
+words! {
+    pub enum Doubt {
+        FilesChanged = "files-changed",
+        NoVerdict = "no-verdict",
+        /// It approved on evidence that does not hold, and is asked once more.
+        Unverified = "unverified",
+    }
+}
+
+impl Review {
+    /// With no table.
+    pub fn new(reviewer: Reviewer, agreed: bool, tree: Option<String>, text: String) -> Self {
+        let (requirements, notes, unverified) = (Vec::new(), Vec::new(), Vec::new());
+        Self { reviewer, agreed, tree, text, requirements, notes, unverified, doubt: None }
+    }
 }

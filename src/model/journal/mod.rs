@@ -5,7 +5,7 @@ mod items;
 mod record;
 
 pub use entry::{
-    Arming, Declaration, Driver, Entry, Event, Pause, Place, Review, Reviewer, Source, State,
-    TASK_SESSION, UnsettledEdits, VERSION,
+    Arming, Declaration, Doubt, Driver, Entry, Event, Pause, Place, Review, Reviewer, Source,
+    State, TASK_SESSION, UnsettledEdits, VERSION,
 };
 pub use record::Record;

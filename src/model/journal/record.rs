@@ -10,7 +10,7 @@ use super::entry::{
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
-use crate::model::obligation::{Obligation, Owed};
+use crate::model::obligation::{Fulfilment, Obligation, Owed};
 use crate::model::pass::Pass;
 use crate::model::progress;
 use crate::model::snapshots::Diffstat;
@@ -252,6 +252,31 @@ impl Record {
         self.reviews(Reviewer::Checker).next_back()
     }
 
+    /// The checker's rejections since the run was last reset or reopened.
+    pub fn rejections(&self) -> Vec<&Review> {
+        let mut rejections = Vec::new();
+        for event in self.events() {
+            match event {
+                Event::Review(review @ Review { reviewer: Reviewer::Checker, .. })
+                    if !review.agreed && review.doubt.is_none() =>
+                {
+                    rejections.push(review);
+                }
+                Event::Reset | Event::Reopened { .. } => rejections.clear(),
+                _ => {}
+            }
+        }
+        rejections
+    }
+
+    /// Whether the loop has a checker, and the run has not had to go on without it.
+    pub fn has_checker(&self, definition: &Definition) -> bool {
+        let is_waived = |debt: &Obligation| {
+            debt.owed == Owed::Review && matches!(debt.state, Fulfilment::Waived { .. })
+        };
+        definition.checker && !self.obligations().any(is_waived)
+    }
+
     /// The checker's last word, if it was on these very files and no item has used it up. Where no
     /// snapshots are taken, it must have come since the last pass instead.
     pub fn review_of(&self, tree: Option<&str>) -> Option<&Review> {
@@ -362,10 +387,18 @@ impl Record {
         })
     }
 
-    pub fn was_asked(&self, reviewer: Reviewer) -> bool {
-        self.since_last_pass().any(
-            |event| matches!(event, Event::ReviewAsked { reviewer: by, .. } if *by == reviewer),
-        )
+    /// How many stops have been held for this reviewer since the last pass.
+    pub fn times_asked(&self, reviewer: Reviewer) -> usize {
+        let asks = |event: &&Event| matches!(event, Event::ReviewAsked { reviewer: by, .. } if *by == reviewer);
+        self.since_last_pass().filter(asks).count()
+    }
+
+    /// The green pass that waits for the checker, and so is not yet among the passes.
+    pub fn held_pass(&self) -> Option<&Pass> {
+        self.since_last_pass().find_map(|event| match event {
+            Event::ReviewAsked { pass, .. } => pass.as_deref(),
+            _ => None,
+        })
     }
 
     pub fn is_monitor_due(&self, definition: &Definition) -> bool {

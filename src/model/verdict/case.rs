@@ -35,6 +35,10 @@ pub struct Case<'a> {
     pub measurement: Option<Measurement<'a>>,
     /// The checker's word on these very files, if it has spoken.
     pub review: Option<&'a Review>,
+    /// Its rejections so far, of whatever files.
+    pub rejections: Vec<&'a Review>,
+    /// The agent has not yet been sent back for a function that no test runs, and has a pass left.
+    pub may_ask_for_coverage: bool,
 }
 
 /// What the work is held to.
@@ -77,7 +81,7 @@ impl Terms {
             has_request: record.arming.request().is_some(),
             owes_test: record.owes(&Owed::Test),
             owes_proof: record.arming.is_of_a_task(),
-            has_checker: definition.checker,
+            has_checker: record.has_checker(definition),
         }
     }
 }

@@ -16,12 +16,16 @@ mod charges;
 mod tests;
 
 use super::definition::NewTests;
+use super::edit::Edit;
 use super::finding::{Detail, Finding};
-use super::journal::Review;
+use super::journal::{Doubt, Review};
 use super::obligation::{Fulfilment, Objection, Obligation, Owed};
 use super::tally::Tally;
-use super::trials::Gap;
+use super::trials::{Gap, Trials};
 use case::{Case, Measurement};
+
+/// A reviewer always finds something, so after this many rejections a person decides.
+const MAX_REJECTIONS: usize = 3;
 
 #[derive(Debug, Default)]
 pub struct Verdict {
@@ -44,23 +48,42 @@ pub fn decide(case: &Case) -> Verdict {
     verdict.add_change_or_test(case, is_left_to_checker);
     verdict.obligations.extend(proof);
     verdict.findings.retain(|finding| !case.statements.accepts(&finding.id));
-    verdict.findings.sort_by_key(|finding| (!finding.is_blocking(), finding.review.is_some()));
 
     if !verdict.has_objection() {
         verdict.obligations.extend(case.measurement.as_ref().map(of_number));
     }
-    // A review costs a model's turn, so it is asked for only when nothing else is in the way.
-    let is_weakened = verdict.findings.iter().any(Finding::must_be_undone);
-    let needs_review = case.terms.has_checker || is_left_to_checker;
-    if needs_review && !is_weakened && !verdict.has_objection() {
-        verdict.obligations.push(of_review(case.review));
+    if verdict.is_clear() {
+        verdict.obligations.extend(of_coverage(case));
     }
+    // A review costs a model's turn, so it is asked for only when nothing else is in the way.
+    if verdict.is_clear() && (case.terms.has_checker || is_left_to_checker) {
+        verdict.add_review(case);
+    }
+    verdict.findings.sort_by_key(|finding| (!finding.is_blocking(), finding.review.is_some()));
     verdict
 }
 
 impl Verdict {
     fn has_objection(&self) -> bool {
         self.obligations.iter().any(|obligation| obligation.objection().is_some())
+    }
+
+    /// Whether nothing so far sends the agent back.
+    fn is_clear(&self) -> bool {
+        !self.has_objection() && !self.findings.iter().any(Finding::must_be_undone)
+    }
+
+    fn add_review(&mut self, case: &Case) {
+        let Some(last) = final_rejection(case) else {
+            return self.obligations.push(of_review(case.review));
+        };
+        let detail = Detail::Rejected { times: case.rejections.len(), reasons: last.text.clone() };
+        let finding = Finding::new(detail, &last.text).for_review("");
+        if !case.statements.accepts(&finding.id) {
+            self.findings.push(finding);
+        }
+        let state = Fulfilment::Waived { reason: last.text.clone() };
+        self.obligations.push(Obligation { owed: Owed::Review, state });
     }
 
     /// A request needs a change, and most need a test that shows it.
@@ -93,6 +116,7 @@ impl Verdict {
     /// The agent is sent back for a gap, unless it has declared why no test can show its work.
     fn add_unshown(&mut self, case: &Case, owed: Owed, gap: Gap) {
         let state = match case.statements.excuse {
+            Some(_) if can_rest_on_old_tests(case, gap) => Fulfilment::LeftToChecker,
             Some(reason) => {
                 self.findings.push(Finding::new(Detail::NotShown { gap }, "").for_review(reason));
                 Fulfilment::Waived { reason: reason.to_owned() }
@@ -101,6 +125,40 @@ impl Verdict {
         };
         self.obligations.push(Obligation { owed, state });
     }
+}
+
+/// Whether declared work that no test shows, such as a refactoring, needs no person: the old tests
+/// are as they were, they run all of the change, and a checker will read it.
+fn can_rest_on_old_tests(case: &Case, gap: Gap) -> bool {
+    let Trials { protection, edits, overruled, lost, fault, .. } = &case.trials;
+    let has_changed_old_test =
+        edits.iter().any(Edit::is_to_old_test) || !overruled.is_empty() || !lost.is_empty();
+    let is_all_run =
+        protection.is_probed && protection.unrun.is_empty() && protection.unmeasured.is_empty();
+    let has_work = !matches!(gap, Gap::NoChange | Gap::OnlyIgnored);
+    case.terms.has_checker && has_work && is_all_run && !has_changed_old_test && fault.is_none()
+}
+
+/// A branch that no test takes is only named, since error handling often cannot be reached.
+fn of_coverage(case: &Case) -> Option<Obligation> {
+    let mut functions = case.trials.protection.unrun.clone();
+    functions.retain(|spot| !spot.is_branch);
+    let is_owed = case.may_ask_for_coverage && case.needs_a_shown_test() && !functions.is_empty();
+    is_owed.then(|| Obligation::unless(Owed::Coverage, Some(Objection::Unrun(functions))))
+}
+
+/// The last rejection, if there have been so many that the checker is not asked again.
+fn final_rejection<'a>(case: &Case<'a>) -> Option<&'a Review> {
+    // Each item of a list, and each attempt at a number, is a piece of work of its own.
+    if case.rejections.len() < MAX_REJECTIONS || case.items.is_some() || case.measurement.is_some()
+    {
+        return None;
+    }
+    // An approval of files that have been rejected may only be the luck of asking often.
+    let is_mended = case.review.is_some_and(|review| {
+        review.agreed && case.rejections.iter().all(|rejection| rejection.tree != review.tree)
+    });
+    if is_mended { None } else { case.rejections.last().copied() }
 }
 
 /// What a list still owes. A green baseline owes it too.
@@ -156,6 +214,7 @@ fn of_number(&Measurement { aim, number, best, has_files_of_best }: &Measurement
 fn of_review(review: Option<&Review>) -> Obligation {
     let objection = match review {
         Some(review) if review.agreed => None,
+        Some(review) if review.doubt == Some(Doubt::Unverified) => Some(Objection::NotReviewed),
         Some(review) => Some(Objection::Rejected { reasons: review.text.clone() }),
         None => Some(Objection::NotReviewed),
     };

@@ -4,9 +4,10 @@ use crate::model::aim::{Aim, Margin};
 use crate::model::definition::NewTests;
 use crate::model::edit::{Edit, Part};
 use crate::model::evidence::{Outcome, Reading};
-use crate::model::journal::{Declaration, Review, Reviewer};
+use crate::model::journal::{Declaration, Doubt, Review, Reviewer};
 use crate::model::obligation::{Fulfilment, Objection, Obligation, Owed};
 use crate::model::pass::{CheckResult, Pass};
+use crate::model::protection::Spot;
 use crate::model::tally::Tally;
 use crate::model::trials::{Gap, Trials};
 use crate::model::verdict::case::{Case, Measurement};
@@ -37,15 +38,13 @@ fn verdict_on(words: &str) -> String {
     let (fingerprint, shown) = (edit.fingerprint(), "test_new".to_owned());
     let standing = Declaration { reason: "Tasks may".into(), covers: None };
     let other = Declaration { reason: "Another".into(), covers: Some(vec!["test_b.py".into()]) };
-    let (reviewer, text) = (Reviewer::Checker, String::new());
-    let review = Review {
-        reviewer,
-        agreed: has("approved"),
-        tree: None,
-        text,
-        requirements: Vec::new(),
-        notes: Vec::new(),
+    let review_of = |tree: &str, agreed| {
+        Review::new(Reviewer::Checker, agreed, Some(tree.to_owned()), String::new())
     };
+    let mut review = review_of("now", has("approved"));
+    review.doubt = has("void").then_some(Doubt::Unverified);
+    let rejection = review_of(if has("same-tree") { "now" } else { "before" }, false);
+    let spot = |is_branch| Spot { is_branch, ..Spot::default() };
     let tally = Tally { open: has("item-open").into(), ..Tally::default() };
     let state = Fulfilment::Waived { reason: "Documents".into() };
     let waived = Obligation { owed: Owed::TestOfItem("a1".into()), state };
@@ -73,10 +72,18 @@ fn verdict_on(words: &str) -> String {
             "standing" => case.statements.declarations.push(&standing),
             "other-declared" => case.statements.declarations.push(&other),
             "accepted" => case.statements.accepted.push(&fingerprint),
-            "approved" | "rejected" => case.review = Some(&review),
+            "probed" => case.trials.protection.is_probed = true,
+            "unrun" => case.trials.protection.unrun.push(spot(false)),
+            "unrun-branch" => case.trials.protection.unrun.push(spot(true)),
+            "unmeasured" => case.trials.protection.unmeasured.push("a.sql".into()),
+            "first-time" => case.may_ask_for_coverage = true,
+            "edited" => case.trials.edits.push(edit.clone()),
+            "twice" => case.rejections = vec![&rejection; 2],
+            "thrice" => case.rejections = vec![&rejection; 3],
+            "approved" | "rejected" | "void" => case.review = Some(&review),
             "item-open" | "items-done" => case.items = Some(&tally),
             "item-waived" => case.recorded.push(&waived),
-            "was-red" | "script" | "same-files" => {}
+            "was-red" | "script" | "same-files" | "same-tree" => {}
             number => {
                 let margin: Margin = "1".parse().unwrap();
                 case.measurement = Some(Measurement {
@@ -95,7 +102,9 @@ fn verdict_on(words: &str) -> String {
     });
     let owed = verdict.obligations.iter().filter_map(|obligation| match &obligation.state {
         Fulfilment::Open(Objection::NotShown(gap)) => Some(gap.to_string()),
-        Fulfilment::Open(objection) => Some(format!("{objection:?}").split(' ').next()?.into()),
+        Fulfilment::Open(objection) => {
+            Some(format!("{objection:?}").split([' ', '(']).next()?.into())
+        }
         Fulfilment::LeftToChecker => Some("no-proof".into()),
         _ => None,
     });
@@ -142,6 +151,46 @@ fn the_checker_is_asked_last_and_lifts_nothing_else() {
          checker approved overruled         => undo:test-overruled
          checker item-open                  => ItemsLeft
          checker items-done                 => NotReviewed",
+    );
+}
+
+#[test]
+fn a_void_approval_is_asked_for_again_and_three_rejections_go_to_a_person() {
+    expect(
+        "checker void                      => NotReviewed
+         checker rejected twice            => Rejected
+         checker rejected thrice           => look:rejected
+         checker thrice                    => look:rejected
+         checker approved thrice           =>
+         checker approved thrice same-tree => look:rejected
+         checker rejected thrice ms=9      => Rejected",
+    );
+}
+
+#[test]
+fn only_a_whole_function_that_no_test_runs_sends_the_agent_back() {
+    expect(
+        "feature shown first-time unrun checker           => Unrun
+         feature shown unrun                              =>
+         feature shown first-time unrun-branch unmeasured =>
+         feature first-time unrun                         => passes-without
+         request first-time unrun                         =>",
+    );
+}
+
+#[test]
+fn declared_work_passes_if_the_old_tests_run_all_of_it_and_the_checker_approves() {
+    expect(
+        "feature excused probed checker approved              => no-proof
+         feature excused probed checker                       => no-proof NotReviewed
+         feature excused probed checker rejected              => no-proof Rejected
+         feature probed checker approved                      => passes-without
+         feature excused probed                               => look:not-shown
+         feature excused checker approved                     => look:not-shown
+         feature excused probed checker approved unrun-branch => look:not-shown
+         feature excused probed checker approved unmeasured   => look:not-shown
+         feature excused probed checker approved edited       => look:not-shown
+         feature excused probed checker approved unchanged    => look:not-shown",
     );
 }
 

@@ -1,0 +1,147 @@
+//! Gathers what is known of the tests that the checker's table may name.
+
+use anyhow::Result;
+
+use super::{examine, inspect};
+use crate::model::claims::KnownTests;
+use crate::model::edit::Edit;
+use crate::model::pass::{CheckResult, Pass};
+use crate::model::requirement::Claim;
+use crate::model::test_id::TestId;
+use crate::store::runs::Run;
+use crate::syntax::source::{self, Item, Kind, Outline};
+use crate::syntax::text::{has_word, identifiers, matches};
+use crate::sys::files::TextFile;
+use crate::sys::names;
+
+/// `pass` is green and not abridged.
+pub fn gather(run: &Run, pass: &Pass, claims: &[Claim]) -> Result<KnownTests> {
+    let trials = pass.trials.clone().unwrap_or_default();
+    let mut known = KnownTests {
+        passed: [&trials.passed_new[..], &trials.shown].concat(),
+        failed: Vec::new(),
+        not_run: trials.protection.unrun_tests,
+        passed_new: trials.passed_new,
+        shown: trials.shown,
+    };
+    // The names in a hidden check must not be learnt by guessing.
+    let is_suite = |check: &&CheckResult| {
+        let is_linter = !check.reading.runs_tests && !check.reading.tools.is_empty();
+        !check.hidden && !check.is_static && !is_linter
+    };
+    let suites: Vec<_> = pass.checks.iter().filter(is_suite).collect();
+    for CheckResult { reading, .. } in &suites {
+        known.passed.extend_from_slice(&reading.passing);
+        known.failed.extend_from_slice(&reading.failing);
+        known.not_run.extend_from_slice(&reading.skipping);
+    }
+
+    // Many runners print a dot for a test that passes. If such a one has named all its failures,
+    // any other test in the source has passed, unless it was skipped.
+    let is_silent = |check: &&CheckResult| !check.reading.names_all();
+    let names_its_failures = |check: &CheckResult| {
+        check.exit == Some(0) || !(check.reading.failing.is_empty() || check.reading.partial)
+    };
+    let silent: Vec<_> = suites.into_iter().filter(is_silent).collect();
+    let names_tests = claims.iter().any(|claim| !claim.tests.is_empty());
+    if !names_tests
+        || silent.is_empty()
+        || !silent.iter().all(|check| names_its_failures(check))
+        || !examine::can_show(run, &run.frozen()?.definition)?
+    {
+        return Ok(known);
+    }
+    let has_unnamed_skips = silent.iter().any(|CheckResult { reading, .. }| {
+        reading.skipped.is_none_or(|count| count > reading.skipping.len() as u64)
+    });
+    for test in in_source(run, pass, claims)? {
+        let is_among = |tests: &[String]| {
+            tests.iter().any(|other| TestId::of(other).is(&test.path, &test.name))
+        };
+        if is_among(&known.passed) || is_among(&known.failed) || is_among(&known.not_run) {
+            continue;
+        }
+        // The trials ask the runner for the name of each new test that passes.
+        let is_written = |edit: &Edit| {
+            edit.writes_test() && edit.path == test.path && edit.name.as_ref() == Some(&test.name)
+        };
+        let is_unseen = !known.passed_new.is_empty() && trials.edits.iter().any(is_written);
+        let is_skipped = has_unnamed_skips && (test.may_skip || is_unseen);
+        if is_skipped { &mut known.not_run } else { &mut known.passed }.push(test.full_name);
+    }
+    Ok(known)
+}
+
+struct SourceTest {
+    path: String,
+    name: String,
+    /// As a runner might print it.
+    full_name: String,
+    may_skip: bool,
+}
+
+/// The tests in those files of the project that mention a name from the table.
+fn in_source(run: &Run, pass: &Pass, claims: &[Claim]) -> Result<Vec<SourceTest>> {
+    let arming = &run.record.arming;
+    let Some((snapshots, tree)) = arming.snapshots.as_ref().zip(pass.tree_after()) else {
+        return Ok(Vec::new());
+    };
+    let written = claims.iter().flat_map(|claim| claim.tests.split(','));
+    let written: Vec<_> = written.map(|name| name.trim_matches(['`', '"', '*', ' '])).collect();
+    let words: Vec<_> = written.iter().flat_map(|name| identifiers(name)).collect();
+    let mut tests = Vec::new();
+    for path in inspect::entries_of(snapshots, &arming.root, tree)?.into_keys() {
+        let (file, language) = (arming.root.join(names::path(&path)), source::language(&path));
+        let is_named_for_tests = matches("*test* *spec* *.bats *.t", &path.to_lowercase());
+        if !(is_named_for_tests || language.is_some()) || !file.is_file() {
+            continue;
+        }
+        let text = TextFile::read(&file).map(|file| file.text).unwrap_or_default();
+        match language {
+            Some(language) if words.iter().any(|word| text.contains(word)) => {
+                if is_named_for_tests || !language.tail_with_tests(&text).is_empty() {
+                    tests.extend(outlined(&path, language, &text));
+                }
+            }
+            Some(_) => {}
+            // Without a grammar, a test is a file or a name that stands in one.
+            None => {
+                for &written in &written {
+                    let name = TestId::of(written).name;
+                    let full_name = match written == path {
+                        true => path.clone(),
+                        false if name.len() > 3 && has_word(&text, name) => {
+                            format!("{path}::{name}")
+                        }
+                        false => continue,
+                    };
+                    let (path, name) = (path.clone(), name.to_owned());
+                    tests.push(SourceTest { path, name, full_name, may_skip: false });
+                }
+            }
+        }
+    }
+    Ok(tests)
+}
+
+fn outlined(path: &str, language: &source::Language, text: &str) -> Vec<SourceTest> {
+    let outline = Outline::of(language, text);
+    let skips = |item: &Item| item.shape.words().any(|word| matches(language.skips, word));
+    let is_whole_file_skipped = outline.items.iter().any(|item| {
+        item.parent.is_none() && matches!(item.kind, Kind::Value | Kind::Other) && skips(item)
+    });
+    let mut tests = Vec::new();
+    for item in outline.items.iter().filter(|item| item.kind == Kind::Test) {
+        let mut parts: Vec<_> = outline.around(item).map(|group| group.name.as_str()).collect();
+        parts.push(path);
+        parts.reverse();
+        parts.push(&item.name);
+        tests.push(SourceTest {
+            path: path.to_owned(),
+            name: item.name.clone(),
+            full_name: parts.join("::"),
+            may_skip: is_whole_file_skipped || skips(item) || outline.around(item).any(skips),
+        });
+    }
+    tests
+}
