@@ -97,6 +97,7 @@ fn policy(own: &Path) -> Policy {
         opened: Vec::new(),
         protected: vec![std::env::current_dir().unwrap()],
         network: false,
+        closed_ports: Vec::new(),
         env: Default::default(),
         mark: process::fresh_mark(),
     }

@@ -2,7 +2,6 @@
 
 use super::diff::{self, Diff};
 use super::file::{Change, Side, Undo};
-use super::hollow::{self, Hollow};
 use super::roles::{self, Role};
 use super::suite::splice;
 use super::words::{extension, file_name, listed, matches};
@@ -83,10 +82,6 @@ impl Diff<'_> {
             }
         }
         None
-    }
-
-    pub fn hollow(&self) -> Option<Hollow> {
-        hollow::of(self.changes_of(Side::Code), &self.changes)
     }
 
     /// The source files of a side, made to fail as they load. All are broken, since the check need

@@ -16,10 +16,8 @@ mod findings;
 mod fixtures;
 mod harness;
 mod hints;
-mod hollow;
 mod installed;
 mod mixes;
-#[allow(dead_code)]
 mod probes;
 mod roles;
 mod scope;
@@ -35,12 +33,10 @@ pub use choice::TestFile;
 pub use content::decode;
 pub use diff::Diff;
 pub use file::Side;
-pub use hollow::Hollow;
+pub use probes::Probes;
 #[cfg(test)]
 #[allow(unused_imports)]
 pub use probes::tests::probes_of;
-#[allow(unused_imports)]
-pub use probes::{Mutant, Probes};
 pub use roles::{is_code, is_in_data, is_test_data};
 pub use scope::Scope;
 pub use watch::{Watch, every_runner};

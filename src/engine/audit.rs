@@ -111,7 +111,11 @@ pub fn inquire(
         diff: &diff,
         is_inherited: false,
         aim: None,
-        asks: Questions { old_tests: is_guarded, showing: tries_all || case.needs_a_shown_test() },
+        asks: Questions {
+            old_tests: is_guarded,
+            showing: tries_all || case.needs_a_shown_test(),
+            probes: tries_all,
+        },
         pace: pass.check_time(),
         time: trial_time(definition.check_time()),
         logs: None,

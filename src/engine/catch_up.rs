@@ -22,7 +22,7 @@ use crate::model::verdict::case;
 use crate::model::warning::Warning;
 use crate::store::runs::Run;
 use crate::sys;
-use crate::trials::{self, ConfinedCopy};
+use crate::trials::{self, ConfinedCopy, Contents};
 
 #[derive(Debug, thiserror::Error)]
 #[error("the checks were interrupted")]
@@ -186,9 +186,8 @@ impl Bench<'_> {
                 none.insert(ConfinedCopy::new(self.definition, self.setting)?.context(Cancelled)?)
             }
         };
-        copy.lay(&mix)?;
-        let checked =
-            copy.run_checks(&self.contract, self.setting, baseline)?.context(Cancelled)?;
+        copy.lay(&mix, Contents::of(&mix))?;
+        let checked = copy.run(&self.contract, self.setting, baseline, None)?.context(Cancelled)?;
         sys::progress::finish(step);
         let mut results = Vec::new();
         for (check::Checked { result, output }, number) in checked.into_iter().zip(1..) {

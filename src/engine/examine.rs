@@ -22,7 +22,7 @@ use crate::sys::versioned;
 use crate::trials::not_tried::NotTried;
 use crate::trials::{self, Results, Subject};
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// The last trials, so that an unchanged tree is not tried twice.
 #[derive(Serialize, Deserialize)]
@@ -117,8 +117,11 @@ pub fn examine(
         (true, false) => diff.audit(),
     };
     case.touches_harness = diff.touches_harness();
-    let asks =
-        Questions { old_tests: definition.hardened && can_try, showing: case.needs_a_shown_test() };
+    let asks = Questions {
+        old_tests: definition.hardened && can_try,
+        showing: case.needs_a_shown_test(),
+        probes: can_try && case.needs_probes(),
+    };
     let is_mended_in_ignored_files =
         can_try && ignored::have_mended(run, &diff, &baseline, checks, tree)?;
     let conclude = |trials| Examination {
@@ -163,7 +166,7 @@ pub fn examine(
     // kept a trial from running, such as a full disk, may be mended without an edit.
     if let Some(tree) = tree
         && trials.fault.is_none()
-        && (asks.showing || diff.old_tests().is_some())
+        && (asks.showing || asks.probes || diff.old_tests().is_some())
     {
         let base = run.record.base_tree().map(str::to_owned);
         let remembered = Remembered { base, tree: tree.to_owned(), asks, trials: trials.clone() };

@@ -16,7 +16,7 @@ use crate::store::proofs;
 use crate::syntax::text;
 use crate::sys::process::{self, Exit};
 use crate::tree::{Workspace, copy};
-use crate::trials::ConfinedCopy;
+use crate::trials::{ConfinedCopy, Contents};
 
 const INTERRUPTED: &str = "interrupted; your files were not touched";
 
@@ -33,7 +33,7 @@ pub fn prove(
     let setting = Setting { cancelled: &process::interrupted, ..Setting::at(root) };
     let fresh_copy = || ConfinedCopy::new(definition, &setting)?.context(INTERRUPTED);
     let mut stage = |name: &str, copy: &mut ConfinedCopy| {
-        let checked = copy.run_checks(&contract, &setting, None)?.context(INTERRUPTED)?;
+        let checked = copy.run(&contract, &setting, None, None)?.context(INTERRUPTED)?;
         let pass = Pass::of(checked.into_iter().map(|check| check.result).collect());
         report(name, &pass);
         anyhow::Ok(pass)
@@ -71,7 +71,7 @@ pub fn prove(
 }
 
 fn apply_break(line: &str, copy: &mut ConfinedCopy, definition: &Definition) -> Result<()> {
-    copy.lay(&Mix::new())?;
+    copy.lay(&Mix::new(), Contents::Present)?;
     copy::await_next_second();
     let mut said = Vec::new();
     let keep = process::keep_first(1000, &mut said);

@@ -21,7 +21,7 @@ pub struct Trials {
     pub shown: Vec<String>,
     /// Why there is no such test, if one was looked for.
     pub gap: Option<Gap>,
-    /// They were only seen not to load on the old code, and no hollow trial could be made.
+    /// They were only seen not to load on the old code, and no probe could say more.
     pub is_shallow: bool,
     /// The labels of the changed old tests whose new form was seen to pass on the old code.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -3,6 +3,7 @@
 use super::change::Work;
 use super::finding::remedy;
 use super::markdown::{self, Section};
+use super::unprotected::Unprotected;
 use super::{sections, summary};
 use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
@@ -33,6 +34,9 @@ pub fn verdict(pass: &Pass, base: &str) -> String {
         ),
         Section::new("Output", red.map(|check| fenced(&check.reading.excerpt) + "\n\n").collect()),
     ];
+    if let Some(trials) = &pass.trials {
+        sections.push(sections::unprotected(&Unprotected::of(&trials.protection, None)));
+    }
     sections.extend(sections::of_work(&Work::of(pass)));
     let sections = markdown::document(&sections, 2, summary::MAX_SIZE);
     format!("# {}\n\n{line}\n\n{sections}", pass.grade()).trim_end().to_owned()

@@ -129,9 +129,8 @@ fn caveat(trials: &Trials) -> Option<String> {
         return trials.gap.map(|gap| format!("None: {}.", objection::cause(gap)));
     }
     let limit = if trials.is_shallow {
-        "They fail on the old code, perhaps only because they do not load. No hollow trial could be \
-         made, for a language that loophook cannot parse or a change outside functions, so they may \
-         not run the change."
+        "They fail on the old code, perhaps only because they do not load. No probe could be \
+         placed in the change, so they may not run it."
     } else {
         "They fail without the change. Whether it is the one asked for is yours to judge."
     };

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::finding::Worded;
 use crate::model::edit::Edit;
 use crate::model::pass::Pass;
+use crate::model::protection::{Spot, Survivor};
 use crate::model::trials::{Gap, Grade, OldTests, Trials};
 use crate::syntax::text::{self, some_of};
 
@@ -19,7 +20,26 @@ pub struct Outline<'a> {
     overruled: &'a [String],
     lost: &'a [String],
     shown: &'a [String],
+    unrun: Vec<NamedLine<'a>>,
+    survivors: &'a [Survivor],
+    uncalled: Vec<NamedLine<'a>>,
+    unmeasured: &'a [String],
+    unrun_tests: &'a [String],
+    mutants_tried: usize,
     findings: Vec<Worded<'a>>,
+}
+
+#[derive(Serialize)]
+struct NamedLine<'a> {
+    path: &'a str,
+    line: usize,
+    name: &'a str,
+}
+
+impl<'a> NamedLine<'a> {
+    fn of(spot: &'a Spot) -> Self {
+        Self { path: &spot.path, line: spot.line, name: &spot.name }
+    }
 }
 
 impl<'a> Outline<'a> {
@@ -28,6 +48,7 @@ impl<'a> Outline<'a> {
             pass.trials.as_ref().map_or(&[][..], |trials| of(trials))
         };
         let shown = list(|trials| &trials.shown);
+        let protection = pass.trials.as_ref().map(|trials| &trials.protection);
         Self {
             verdict: pass.grade(),
             old_tests: pass.trials.as_ref().map_or(OldTests::NotTried, Trials::old_tests),
@@ -35,6 +56,16 @@ impl<'a> Outline<'a> {
             overruled: list(|trials| &trials.overruled),
             lost: list(|trials| &trials.lost),
             shown,
+            unrun: protection.iter().flat_map(|known| &known.unrun).map(NamedLine::of).collect(),
+            survivors: protection.map_or(&[], |known| &known.survivors),
+            uncalled: protection
+                .iter()
+                .flat_map(|known| &known.uncalled)
+                .map(NamedLine::of)
+                .collect(),
+            unmeasured: list(|trials| &trials.protection.unmeasured),
+            unrun_tests: list(|trials| &trials.protection.unrun_tests),
+            mutants_tried: protection.map_or(0, |known| known.mutants_tried),
             findings: Worded::all(&pass.findings),
         }
     }

@@ -11,6 +11,7 @@ pub mod names;
 pub mod owned;
 pub mod process;
 pub mod progress;
+pub mod servers;
 pub mod user_files;
 pub mod version;
 pub mod versioned;

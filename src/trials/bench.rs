@@ -1,200 +1,303 @@
 //! Running one trial, and making sure of what it shows.
+//!
+//! Every trial is compared with a run of the present tree. That run carries the probes and comes
+//! last, so one run says which changed code the tests reach, proves that the copy works, and leaves
+//! the present schema in any database.
 
-use std::borrow::Cow;
-use std::time::{Duration, Instant};
+use std::cell::OnceCell;
+use std::path::Path;
+use std::rc::Rc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::confined::ConfinedCopy;
+use super::closing::Contents;
+use super::course::Course;
 use super::not_tried::NotTried;
+use super::runs::{Files, Instruments, Ran, Runs};
 use super::skips;
 use super::steered::{self, Selection};
 use super::subject::Subject;
-use crate::change::{Side, TestFile};
-use crate::check::{self, Readings, Setting};
-use crate::model::definition::Check;
+use crate::change::{Probes, Side, TestFile};
 use crate::model::inference::lab::{Extent, Trial, Tried};
 use crate::model::inference::narrowing;
 use crate::model::mix::Mix;
 use crate::model::pass::{CheckResult, Pass};
 use crate::model::setback::{self, Cause, Setback};
-use crate::model::values::Span;
 use crate::runners;
-use crate::syntax::shell;
-
-/// A trial may take this many times as long as the check, and this much more.
-const SLOWDOWN: u32 = 3;
-const GRACE: Duration = Duration::from_secs(8);
-
-#[derive(Debug, thiserror::Error)]
-#[error("the trial was interrupted")]
-pub struct Cancelled;
-
-/// One way to run the checks, and what the present tree gives when they are run that way.
-#[derive(Clone)]
-struct Course {
-    extent: Extent,
-    /// `None` runs the checks as the user does.
-    selection: Option<Selection>,
-    present: Vec<CheckResult>,
-}
-
-struct Seen {
-    selection: Option<Selection>,
-    mix: Mix,
-    checks: Vec<CheckResult>,
-}
 
 pub struct Bench<'a> {
     pub subject: &'a Subject<'a>,
-    pub base: Cow<'a, Readings>,
+    pub runs: Runs<'a>,
     /// The files that a narrow trial keeps to. It is emptied if that turns out not to work.
     pub chosen: Vec<TestFile>,
     /// The checks that are steered in whole trials too.
-    steered: Vec<String>,
-    /// Made for the first trial, since most passes need none.
-    copy: Option<ConfinedCopy>,
-    /// The results of the present tree in the copy, once it has been seen to pass there.
-    control: Option<Vec<CheckResult>>,
-    /// A run has spoilt a copy for the next, so each run gets a new one.
-    needs_new_copies: bool,
-    is_second_try: bool,
-    /// The steered courses in which a trial has had a setback, and that have had no control since.
-    uncontrolled: Vec<Course>,
-    pace: Duration,
-    ends: Instant,
-    /// One for each time that a mix was run.
-    seen: Vec<Seen>,
+    pub steered: Vec<String>,
+    /// Making them parses every changed source file, so that waits until they are needed.
+    probes: OnceCell<Probes>,
+    /// `None` if no probes are wanted, or none would build.
+    pub instruments: Option<Instruments>,
+    /// The tests have done as usual with these instruments.
+    have_probes_built: bool,
+    /// The trials that have had a setback. Those count only if the present tree passes after them.
+    doubted: Vec<(Trial, Extent)>,
+}
+
+/// A course, and what the present tree gives on it.
+struct Reference {
+    extent: Extent,
+    course: Course,
+    present: Vec<CheckResult>,
 }
 
 impl<'a> Bench<'a> {
     pub fn new(subject: &'a Subject) -> Result<Self> {
         let mut bench = Self {
             subject,
-            base: subject.base.map(Cow::Borrowed).unwrap_or_default(),
+            runs: Runs::new(subject),
             chosen: subject.diff.test_files(),
             steered: Vec::new(),
-            copy: None,
-            control: None,
-            needs_new_copies: false,
-            is_second_try: false,
-            pace: subject.pace,
-            ends: Instant::now() + subject.time,
-            uncontrolled: Vec::new(),
-            seen: Vec::new(),
+            probes: OnceCell::new(),
+            instruments: None,
+            have_probes_built: false,
+            doubted: Vec::new(),
         };
+        bench.start_probing();
         if subject.base.is_none() {
-            let checks = match subject.diff.base() {
-                Some(mix) => bench.run("base", &mix, None, Duration::MAX)?,
-                None => subject.now.to_vec(),
-            };
-            bench.base = Cow::Owned(check::readings(&checks));
+            bench.runs.measure_base(&subject.gate())?;
         }
         Ok(bench)
     }
 
-    pub fn steer_whole(&mut self, checks: Vec<String>) {
-        self.steered = checks;
-    }
-
-    /// Whether the trials so far ran in a copy that an earlier run had spoilt, and must be made
-    /// again. To find out, the present tree runs last in each steered course that had a setback.
-    pub fn must_start_over(&mut self) -> Result<bool> {
-        let is_first_try = !std::mem::replace(&mut self.is_second_try, true);
-        for Course { selection, present, .. } in std::mem::take(&mut self.uncontrolled) {
-            let checks = self.run("present", &Mix::new(), selection.as_ref(), Duration::MAX)?;
-            if Setback::of_tests(&checks, &present).is_some() {
-                let showed = Pass::of(checks).showed();
-                ensure!(is_first_try, NotTried::RedInCopy { showed, advice: self.advice() });
-                self.needs_new_copies = true;
-            }
+    fn start_probing(&mut self) {
+        let asks = self.subject.asks;
+        if (asks.showing || asks.probes) && !self.probes().mix.is_empty() {
+            let has_mutants = !self.probes().mutants.is_empty();
+            self.instruments = Some(Instruments { has_mutants, ..Instruments::default() });
         }
-        self.seen.clear();
-        Ok(is_first_try && self.needs_new_copies)
     }
 
-    /// A setback counts only if the present tree passes in the same copy, and it comes again.
+    /// Their ids are those of the probes in any copy.
+    pub fn probes(&self) -> &Probes {
+        let Subject { diff, definition, .. } = self.subject;
+        self.probes.get_or_init(|| diff.probes(Path::new("/"), definition.mutants > 0))
+    }
+
+    /// Runs a narrow trial ahead of the present tree, which would otherwise run both before and
+    /// after it. False if there is no use in doing so with another.
+    pub fn run_ahead(&mut self, trial: Trial, mix: &Mix) -> Result<bool> {
+        let Some(course) = self.narrow_course() else { return Ok(false) };
+        if self.has_no_chosen_test(trial, mix) {
+            return Ok(true);
+        }
+        let files = files_of(trial, mix);
+        let ran = self.runs.recall(trial.as_str(), &files, &course, 0)?;
+        if !ran.has_obeyed() || ran.has_timed_out() {
+            return Ok(false);
+        }
+        let setback = Setback::of_tests(&ran.checks, self.subject.now);
+        if setback.is_some_and(|setback| !self.is_certain(trial, &setback)) {
+            self.runs.recall(trial.as_str(), &files, &course, 1)?;
+        }
+        Ok(true)
+    }
+
+    /// A setback counts only if it comes again, and [`Self::must_start_over`] finds no fault.
     pub fn trial(&mut self, trial: Trial, mix: &Mix, extent: Extent) -> Result<Tried> {
-        let course = if trial == Trial::OldHarness { self.usual() } else { self.course(extent)? };
-        let Course { extent, selection, present: now } = course.clone();
-        let is_deleted = |file: &TestFile| mix.get(&file.path).is_some_and(Option::is_none);
-        if trial == Trial::OldTests
-            && extent == Extent::Chosen
-            && self.chosen.iter().all(is_deleted)
-        {
+        let Reference { extent, course, present: now } = self.reference(trial, extent)?;
+        if extent == Extent::Chosen && self.has_no_chosen_test(trial, mix) {
             let checks = now.iter().map(steered::with_no_test).collect();
             return Ok(Tried { extent, checks, now, setback: None });
         }
-        let (name, ask) = (trial.as_str(), trial.question());
-        let mut checks = self.recall(name, mix, selection.as_ref(), 0)?;
+        let (files, ask) = (files_of(trial, mix), trial.question());
+        let mut checks = self.results(trial.as_str(), &files, &course, 0)?;
         let Some(first) = ask(&checks, &now) else {
             return Ok(Tried { extent, checks, now, setback: None });
         };
-        let needs_control = selection.is_none();
-        if !needs_control && self.uncontrolled.iter().all(|known| known.selection != selection) {
-            self.uncontrolled.push(course);
-        }
+        self.doubted.push((trial, extent));
         // A time-out may be no more than a cold build, which the present tree has time to finish.
-        if needs_control && checks.iter().any(|check| check.exit.is_none()) {
-            self.control()?;
+        if checks.iter().any(|check| check.exit.is_none()) {
+            self.present(extent)?;
         }
-        // Tests that have failed on the old code, and again on hollow code, have failed twice.
-        let is_certain =
-            first.cause == Cause::Unloaded || (trial == Trial::Hollow && first.names_tests());
-        let setback = if is_certain {
+        let setback = if self.is_certain(trial, &first) {
             Some(first)
         } else {
-            checks = self.recall(name, mix, selection.as_ref(), 1)?;
+            checks = self.results(trial.as_str(), &files, &course, 1)?;
             ask(&checks, &now).and_then(|again| first.confirmed_by(again))
         };
-        // The control comes last, so that it can also serve as the closing run of the present tree.
-        if needs_control {
-            self.control()?;
-        }
         Ok(Tried { extent, checks, now, setback })
     }
 
-    /// Whether the checks notice that the copy's files of this side are broken. If they do not,
-    /// they are looking at other files, and a trial that passed means nothing.
-    pub fn reads(&mut self, side: Side, extent: Extent) -> Result<bool> {
+    /// Whether the setback cannot be that of a flaky test, so that no second run is needed.
+    fn is_certain(&self, trial: Trial, setback: &Setback) -> bool {
+        let lacks_a_name = || setback.names_tests() && self.probes().is_named;
+        setback.cause == Cause::Unloaded || (trial == Trial::OldCode && lacks_a_name())
+    }
+
+    fn has_no_chosen_test(&self, trial: Trial, mix: &Mix) -> bool {
+        let is_deleted = |file: &TestFile| mix.get(&file.path).is_some_and(Option::is_none);
+        trial == Trial::OldTests && self.chosen.iter().all(is_deleted)
+    }
+
+    /// Has the whole suite run on the present tree, even if no trial has a setback.
+    pub fn demand_control(&mut self) {
+        self.doubted.push((Trial::Base, Extent::Whole));
+    }
+
+    /// Whether the trials so far ran in a copy that one of them had spoilt, and must be made again.
+    /// Old code may have changed the copy's home or its installed packages.
+    pub fn must_start_over(&mut self) -> Result<bool> {
+        for (trial, extent) in std::mem::take(&mut self.doubted) {
+            if self.red_control(trial, extent)?.is_none() {
+                continue;
+            }
+            let is_first_try = !self.runs.needs_new_copies;
+            if is_first_try {
+                self.runs.start_over();
+                self.chosen = self.subject.diff.test_files();
+            }
+            if let Some(red) = self.red_control(trial, extent)? {
+                let showed = Pass::of(red.checks.clone()).showed();
+                bail!(NotTried::RedInCopy { showed, advice: self.runs.advice() });
+            }
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    /// The run of the present tree that follows the trial, if it does worse than it should.
+    fn red_control(&mut self, trial: Trial, extent: Extent) -> Result<Option<Rc<Ran>>> {
+        let Reference { extent, course, present } = self.reference(trial, extent)?;
+        let first = if trial == Trial::OldHarness {
+            self.runs.recall("present", &Files::present(), &course, 0)?
+        } else {
+            self.present(extent)?
+        };
+        let last = self.runs.repeat_last("present", &first)?;
+        Ok(trial.question()(&last.checks, &present).map(|_| last))
+    }
+
+    /// Whether the checks read the copy's files of this side. If they do not, they are looking at
+    /// other files, and a trial that passed means nothing.
+    pub fn reads_side(&mut self, side: Side, extent: Extent) -> Result<bool> {
+        // A steered runner finds the chosen tests by their paths in the copy.
+        if side == Side::Tests && extent == Extent::Chosen {
+            return Ok(true);
+        }
+        if self.instruments.is_some() && !self.present(extent)?.hits.is_empty() {
+            return Ok(true);
+        }
+        // No probe can answer for a shell script, or for a change to the tests alone.
         let Some(mix) = self.subject.diff.broken(side) else { return Ok(true) };
-        let course = self.course(extent)?;
-        let checks = self.recall("broken", &mix, course.selection.as_ref(), 0)?;
-        if setback::pairs(&checks, &course.present).any(|(trial, now)| trial.differs_from(now)) {
+        let Reference { extent, course, present } = self.reference(Trial::Base, extent)?;
+        let checks = self.results("broken", &Files::Mix(mix, Contents::Other), &course, 0)?;
+        if setback::pairs(&checks, &present).any(|(trial, now)| trial.differs_from(now)) {
             return Ok(true);
         }
         // The chosen tests may load no code at all, which says nothing about the copy.
-        Ok(course.extent == Extent::Chosen && self.reads(side, Extent::Whole)?)
+        Ok(extent == Extent::Chosen && self.reads_side(side, Extent::Whole)?)
     }
 
-    /// Runs only the check that the selection names, with no deadline but its own.
-    pub fn run_one(&mut self, name: &str, mix: &Mix, selection: &Selection) -> Result<CheckResult> {
-        let mut contract = self.contract_within(Duration::MAX);
-        contract.retain(|check| selection.checks.contains(&check.name));
-        self.run_contract(name, mix, Some(selection), &contract)?.pop().context(NotTried::Remote)
+    fn reference(&mut self, trial: Trial, extent: Extent) -> Result<Reference> {
+        let as_usual = |course| Reference {
+            extent: Extent::Whole,
+            course,
+            present: self.subject.now.to_vec(),
+        };
+        // A harness may hold a linter or a threshold, so its trial runs more than the tests.
+        if trial == Trial::OldHarness {
+            return Ok(as_usual(self.subject.gate()));
+        }
+        let whole = as_usual(self.whole_course());
+        if extent == Extent::Chosen
+            && let Some(ran) = self.narrow_present()?
+        {
+            return Ok(Reference {
+                extent,
+                course: ran.course.clone(),
+                present: ran.checks.clone(),
+            });
+        }
+        if whole.course.selection.is_none() {
+            return Ok(whole);
+        }
+        Ok(Reference { present: self.present(Extent::Whole)?.checks.clone(), ..whole })
     }
 
-    fn usual(&self) -> Course {
-        Course { extent: Extent::Whole, selection: None, present: self.subject.now.to_vec() }
-    }
-
-    fn course(&mut self, extent: Extent) -> Result<Course> {
-        if extent == Extent::Chosen {
-            if let Some(course) = self.narrow_course()? {
-                return Ok(course);
+    /// The present tree in the copy, with probes if they build.
+    pub fn present(&mut self, extent: Extent) -> Result<Rc<Ran>> {
+        if extent == Extent::Chosen
+            && let Some(ran) = self.narrow_present()?
+        {
+            return Ok(ran);
+        }
+        let now = self.subject.now;
+        self.run_present(&self.whole_course(), &|ran| {
+            let setback = Setback::of_tests(&ran.checks, now);
+            match &ran.course.selection {
+                None => setback.is_none(),
+                // It goes on past the old failures of a ratchet, and may find more of them there.
+                Some(_) => ran.has_obeyed() && setback.is_none_or(|worse| worse.names_tests()),
             }
-            self.chosen.clear();
-        }
-        if self.steered.is_empty() {
-            return Ok(self.usual());
-        }
-        let selection = Selection { checks: self.steered.clone(), ..Selection::default() };
-        let present = self.recall("present", &Mix::new(), Some(&selection), 0)?;
-        Ok(Course { extent: Extent::Whole, selection: Some(selection), present })
+        })
     }
 
     /// `None` if no runner takes orders, or the chosen tests do not pass by themselves.
-    fn narrow_course(&mut self) -> Result<Option<Course>> {
+    pub fn narrow_present(&mut self) -> Result<Option<Rc<Ran>>> {
+        let Some(course) = self.narrow_course() else { return Ok(None) };
+        let Subject { now, diff, .. } = self.subject;
+        let is_sound =
+            |ran: &Ran| ran.has_obeyed() && narrowing::can_stand_in(&ran.checks, now, diff.edits());
+        let ran = self.run_present(&course, &is_sound)?;
+        if is_sound(&ran) {
+            return Ok(Some(ran));
+        }
+        self.chosen.clear();
+        Ok(None)
+    }
+
+    /// If the tests do as they should only without the probes, fewer and fewer of those are tried.
+    fn run_present(&mut self, course: &Course, is_sound: &dyn Fn(&Ran) -> bool) -> Result<Rc<Ran>> {
+        while let Some(instruments) = self.instruments.clone() {
+            let probed =
+                self.runs.recall("probes", &Files::Probed(instruments.clone()), course, 0)?;
+            if is_sound(&probed) {
+                self.have_probes_built = true;
+                return Ok(probed);
+            }
+            let plain = self.runs.recall("present", &Files::present(), course, 0)?;
+            if self.have_probes_built || !is_sound(&plain) {
+                return Ok(plain);
+            }
+            self.instruments = self.fewer(instruments, &probed.output);
+        }
+        self.runs.recall("present", &Files::present(), course, 0)
+    }
+
+    /// The instruments to try after these have failed with this output: first no mutants, and then
+    /// no probes in the files that the output names.
+    fn fewer(&self, mut instruments: Instruments, output: &str) -> Option<Instruments> {
+        if instruments.has_mutants {
+            return Some(Instruments { has_mutants: false, ..instruments });
+        }
+        let left = self.probes().loads.iter().filter(|path| !instruments.left_out.contains(path));
+        let is_named = |path: &&String| output.contains(path.rsplit('/').next().unwrap_or(path));
+        let (blamed, others): (Vec<_>, Vec<_>) = left.partition(is_named);
+        if blamed.is_empty() || others.is_empty() {
+            return None;
+        }
+        instruments.left_out.extend(blamed.into_iter().cloned());
+        Some(instruments)
+    }
+
+    fn whole_course(&self) -> Course {
+        let selection = Selection { checks: self.steered.clone(), ..Selection::default() };
+        Course {
+            checks: self.subject.suites(),
+            selection: (!self.steered.is_empty()).then_some(selection),
+        }
+    }
+
+    fn narrow_course(&self) -> Option<Course> {
         let obeys = |check: &&CheckResult| {
             self.steered.contains(&check.name)
                 || check.reading.tools.iter().any(|tool| runners::is_steered(tool))
@@ -202,158 +305,37 @@ impl<'a> Bench<'a> {
         let checks: Vec<_> =
             self.subject.now.iter().filter(obeys).map(|check| check.name.clone()).collect();
         if checks.is_empty() || self.chosen.is_empty() {
-            return Ok(None);
+            return None;
         }
         let selection = Selection { checks, only: Some(self.chosen.clone()), without: Vec::new() };
-        let present = self.recall("present", &Mix::new(), Some(&selection), 0)?;
-        let mut steered = present.iter().filter(|check| selection.checks.contains(&check.name));
-        let is_sound = steered.all(|check| check.reading.is_reported)
-            && narrowing::can_stand_in(&present, self.subject.now, self.subject.diff.edits());
-        Ok(is_sound.then_some(Course {
-            extent: Extent::Chosen,
-            selection: Some(selection),
-            present,
-        }))
+        Some(Course { checks: self.subject.suites(), selection: Some(selection) })
     }
 
-    /// Makes sure that the present tree passes in the copy, and gives its results there. Old code
-    /// may have spoilt the copy's home or its installed packages, so a second try gets a new copy.
-    fn control(&mut self) -> Result<&[CheckResult]> {
-        if self.control.is_none() {
-            let mut checks = self.run("present", &Mix::new(), None, Duration::MAX)?;
-            if Setback::of_checks(&checks, self.subject.now).is_some() {
-                self.needs_new_copies = true;
-                checks = self.run("present", &Mix::new(), None, Duration::MAX)?;
-            }
-            if Setback::of_checks(&checks, self.subject.now).is_some() {
-                let showed = Pass::of(checks).showed();
-                bail!(NotTried::RedInCopy { showed, advice: self.advice() });
-            }
-            self.control = Some(checks);
-        }
-        Ok(self.control.as_deref().unwrap_or_default())
-    }
-
-    fn advice(&self) -> String {
-        self.copy.as_ref().map(ConfinedCopy::advice).unwrap_or_default()
-    }
-
-    /// The results of a mix, which is run only if it has not been run that often.
-    fn recall(
+    /// Those of a trial, with the tests excused that skip themselves only because this is a copy.
+    fn results(
         &mut self,
         name: &str,
-        mix: &Mix,
-        selection: Option<&Selection>,
-        earlier_runs: u32,
+        files: &Files,
+        course: &Course,
+        earlier_runs: usize,
     ) -> Result<Vec<CheckResult>> {
-        let is_same = |seen: &&Seen| seen.mix == *mix && seen.selection.as_ref() == selection;
-        if let Some(seen) = self.seen.iter().filter(is_same).nth(earlier_runs as usize) {
-            return Ok(seen.checks.clone());
-        }
-        // The present tree may have to be built from nothing, and is known not to hang.
-        let deadline =
-            if mix.is_empty() { Duration::MAX } else { self.usual_deadline() * (1 + earlier_runs) };
-        let mut checks = self.run(name, mix, selection, deadline)?;
+        let mut checks = self.runs.recall(name, files, course, earlier_runs)?.checks.clone();
         let Subject { now, diff, .. } = self.subject;
-        if selection.is_none()
-            && skips::skips_more(&checks, now)
-            && !skips::excuse(&mut checks, self.control()?, now, diff.edits())
-        {
-            bail!(NotTried::SkippedInCopy { advice: self.advice() });
+        if course.selection.is_none() && skips::skips_more(&checks, now) {
+            let in_copy = self.present(Extent::Whole)?;
+            ensure!(
+                skips::excuse(&mut checks, &in_copy.checks, now, diff.edits()),
+                NotTried::SkippedInCopy { advice: self.runs.advice() }
+            );
         }
-        let (selection, mix) = (selection.cloned(), mix.clone());
-        self.seen.push(Seen { selection, mix, checks: checks.clone() });
         Ok(checks)
     }
-
-    fn run(
-        &mut self,
-        name: &str,
-        mix: &Mix,
-        selection: Option<&Selection>,
-        deadline: Duration,
-    ) -> Result<Vec<CheckResult>> {
-        let mut contract = self.contract_within(deadline);
-        // A steered trial asks only about tests, so the linters can stay out.
-        if selection.is_some() {
-            let suites: Vec<_> = setback::suites(self.subject.now).map(|now| &now.name).collect();
-            contract.retain(|check| suites.contains(&&check.name));
-        }
-        self.run_contract(name, mix, selection, &contract)
-    }
-
-    fn run_contract(
-        &mut self,
-        name: &str,
-        mix: &Mix,
-        selection: Option<&Selection>,
-        contract: &[Check],
-    ) -> Result<Vec<CheckResult>> {
-        let Subject { definition, setting, .. } = self.subject;
-        ensure!(!contract.is_empty(), NotTried::Remote);
-        if self.needs_new_copies {
-            self.copy = None;
-        }
-        let copy = match &mut self.copy {
-            Some(copy) => copy,
-            none => none.insert(ConfinedCopy::new(definition, setting)?.context(Cancelled)?),
-        };
-        copy.lay(mix)?;
-        copy.has_present_code = name == Trial::OldTests.as_str();
-        let is_late = || Instant::now() > self.ends;
-        let setting = Setting { cancelled: &|| is_late() || (setting.cancelled)(), ..**setting };
-        let started = Instant::now();
-        let checked = match selection {
-            Some(selection) => copy.run_steered(contract, &setting, &self.base, selection)?,
-            None => copy.run_checks(contract, &setting, Some(&self.base))?,
-        };
-        let Some(checked) = checked else {
-            ensure!(is_late(), Cancelled);
-            bail!(NotTried::TooSlow(Span(self.subject.time)));
-        };
-        if checked.iter().all(|check| check.result.exit.is_some()) {
-            self.pace = self.pace.max(started.elapsed());
-        }
-        if let Some(folder) = self.subject.logs {
-            let shown = checked.iter().filter(|check| !check.result.hidden);
-            let log: String = shown.map(|check| check.output.as_str()).collect();
-            fs_err::write(folder.join(format!("trial-{name}.log")), log)?;
-        }
-        Ok(checked.into_iter().map(|check| check.result).collect())
-    }
-
-    /// The checks that can run on other files. All of them run, and none past the deadline.
-    fn contract_within(&self, deadline: Duration) -> Vec<Check> {
-        let local = self.subject.contract.iter().filter(|check| !is_remote(check));
-        let limited = local.map(|check| Check {
-            timeout: Some(Span(check.timeout.map_or(deadline, |own| own.0.min(deadline)))),
-            is_final: false,
-            ..check.clone()
-        });
-        limited.collect()
-    }
-
-    fn usual_deadline(&self) -> Duration {
-        self.pace * SLOWDOWN + GRACE
-    }
 }
 
-/// However the trials end, the last thing that runs is the present tree.
-impl Drop for Bench<'_> {
-    fn drop(&mut self) {
-        if let Some(copy) = self.copy.take() {
-            let is_over = || Instant::now() > self.ends || (self.subject.setting.cancelled)();
-            // The verdict does not depend on this run, so a failure to start it changes nothing.
-            let _ = copy.close(&self.contract_within(self.usual_deadline()), &is_over);
-        }
-    }
-}
-
-/// `loophook ci` and `loophook review` ask a server about a commit, whatever the files are.
-pub fn is_remote(check: &Check) -> bool {
-    let asks = |step: &shell::Step| {
-        matches!(&step.words[..], [program, verb, ..]
-            if program == "loophook" && matches!(verb.as_str(), "ci" | "review"))
+fn files_of(trial: Trial, mix: &Mix) -> Files {
+    let contents = match trial {
+        Trial::OldTests | Trial::OldHarness => Contents::PresentCode,
+        Trial::OldCode | Trial::Base => Contents::Other,
     };
-    shell::steps(&check.command).iter().any(asks)
+    Files::Mix(mix.clone(), contents)
 }

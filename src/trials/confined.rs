@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::closing::{ClosingRun, Contents};
 use super::steered::{self, Selection};
-use super::{compose, gated};
+use super::{compose, gated, hits, servers};
 use crate::check::{self, Checked, Readings, Setting};
 use crate::model::definition::{Check, Definition};
 use crate::model::mix::Mix;
@@ -20,6 +21,7 @@ use crate::runners::steering::orders::{ChosenFile, Orders};
 use crate::store;
 use crate::sys::confine::{Confinement, Policy};
 use crate::sys::process::{self, Tree};
+use crate::sys::servers::Server;
 use crate::sys::{files, names};
 use crate::tree::Workspace;
 
@@ -32,25 +34,16 @@ pub struct ConfinedCopy {
     workspace: Workspace,
     /// The variables that depend on the confinement. It sets all others itself.
     env: Vec<(String, OsString)>,
-    /// The copy has been changed from the present tree, by a mix or by a command.
-    is_altered: bool,
-    /// The mix that lies in the copy has changed nothing but tests and their harness.
-    pub has_present_code: bool,
-    /// What must still run on the present tree, so that no database is left with an old schema.
-    closing_run: ClosingRun,
+    /// Their ports are closed to the copy, since they would answer for other code than its own.
+    servers: Vec<Server>,
+    /// The variables for the probes that lie in the copy.
+    probes_env: Vec<(String, OsString)>,
+    contents: Contents,
+    closing_run: Option<ClosingRun>,
     /// What the confinement has set, for the runners' hooks to add to.
     variables: Variables,
     /// Installed for the first steered run, with the variables that load it.
     steering: Option<(Steering, Vec<(String, OsString)>)>,
-}
-
-#[derive(PartialEq)]
-enum ClosingRun {
-    NotNeeded,
-    /// Only the tests have been taken back, so any run of the present tree will do.
-    Any,
-    Only(Selection),
-    Everything,
 }
 
 impl ConfinedCopy {
@@ -72,11 +65,13 @@ impl ConfinedCopy {
         let mut protected = workspace.originals();
         protected.push(files::resolve(&store::home()?));
         let variables = Variables(env.clone());
+        let servers = if access.network { Vec::new() } else { servers::of_project(setting.root) };
         let confinement = Confinement::prepare(&Policy {
             own: workspace.scratch().to_owned(),
             opened: access.write.iter().map(|path| opened_path(path, setting.root)).collect(),
             protected,
             network: access.network,
+            closed_ports: servers.iter().map(|server| server.port).collect(),
             env,
             mark: workspace.mark(),
         })?;
@@ -85,57 +80,60 @@ impl ConfinedCopy {
             confinement,
             workspace,
             env,
-            is_altered: false,
-            has_present_code: false,
-            closing_run: ClosingRun::NotNeeded,
+            servers,
+            probes_env: Vec::new(),
+            contents: Contents::Present,
+            closing_run: None,
             variables,
             steering: None,
         }))
     }
 
     /// Makes the copy the present tree with `mix` laid over it.
-    pub fn lay(&mut self, mix: &Mix) -> Result<()> {
-        self.is_altered = !mix.is_empty();
+    pub fn lay(&mut self, mix: &Mix, contents: Contents) -> Result<()> {
+        self.contents = contents;
         self.workspace.lay(mix)
+    }
+
+    /// Where probes record that they were reached.
+    pub fn folder_for_hits(&self) -> PathBuf {
+        self.workspace.scratch().join("hits")
+    }
+
+    /// Forgets what the probes have recorded, and switches these mutants on for the next run.
+    pub fn reset_probes(&mut self, mutants: &[usize]) -> Result<()> {
+        hits::clear(&self.folder_for_hits())?;
+        self.probes_env = hits::switch(&self.folder_for_hits(), mutants)?;
+        Ok(())
     }
 
     /// Runs the checks on what is in the copy, and ends whatever they leave running. `None` if
     /// they were cancelled. Of `setting`, which is the original's, the mark and `cancelled` apply.
-    pub fn run_checks(
+    pub fn run(
         &mut self,
         contract: &[Check],
         setting: &Setting,
         baseline: Option<&Readings>,
+        selection: Option<&Selection>,
     ) -> Result<Option<Vec<Checked>>> {
-        if self.is_altered {
-            let is_first = matches!(self.closing_run, ClosingRun::NotNeeded | ClosingRun::Any);
-            self.closing_run = if is_first && self.has_present_code {
-                ClosingRun::Any
-            } else {
-                ClosingRun::Everything
-            };
+        let checked = match selection {
+            Some(selection) => self.run_steered(contract, setting, baseline, selection),
+            None => self.run_with(&self.env, contract, setting, baseline),
+        };
+        // Old code can do harm as soon as it starts, but only a finished run makes up for that.
+        if self.contents != Contents::Present || matches!(checked, Ok(Some(_))) {
+            self.closing_run = ClosingRun::after(self.closing_run.take(), self.contents, selection);
         }
-        let checked = self.run_with(&self.env, contract, setting, baseline)?;
-        if !self.is_altered && checked.is_some() {
-            self.closing_run = ClosingRun::NotNeeded;
-        }
-        Ok(checked)
+        checked
     }
 
-    /// The same, with orders for the runners of the selected checks.
-    pub fn run_steered(
+    fn run_steered(
         &mut self,
         contract: &[Check],
         setting: &Setting,
-        baseline: &Readings,
+        baseline: Option<&Readings>,
         selection: &Selection,
     ) -> Result<Option<Vec<Checked>>> {
-        let own = ClosingRun::Only(selection.clone());
-        if self.is_altered && self.closing_run != own {
-            let is_first = matches!(self.closing_run, ClosingRun::NotNeeded | ClosingRun::Any);
-            self.closing_run =
-                if is_first { ClosingRun::Only(selection.clone()) } else { ClosingRun::Everything };
-        }
         let mut all = Vec::new();
         for check in contract {
             let is_steered = selection.checks.contains(&check.name);
@@ -143,7 +141,7 @@ impl ConfinedCopy {
                 let env = self.give(selection)?;
                 self.run_with(&env, &[steered::bare(check)], setting, None)?
             } else {
-                self.run_with(&self.env, std::slice::from_ref(check), setting, Some(baseline))?
+                self.run_with(&self.env, std::slice::from_ref(check), setting, baseline)?
             };
             let Some(mut checked) = checked.and_then(|mut one| one.pop()) else { return Ok(None) };
             if is_steered
@@ -153,9 +151,6 @@ impl ConfinedCopy {
                 steered::apply(report, &mut checked.result);
             }
             all.push(checked);
-        }
-        if !self.is_altered && (self.closing_run == own || self.closing_run == ClosingRun::Any) {
-            self.closing_run = ClosingRun::NotNeeded;
         }
         Ok(Some(all))
     }
@@ -197,6 +192,7 @@ impl ConfinedCopy {
         };
         let contract: Vec<_> = contract.iter().map(in_copy).collect();
         let (root, confinement) = (self.workspace.root(), Some(&self.confinement));
+        let env = &[env, &self.probes_env].concat();
         let checked =
             check::run_all(&contract, &Setting { root, env, confinement, ..*setting }, baseline);
         self.confinement.end_processes();
@@ -205,7 +201,7 @@ impl ConfinedCopy {
 
     /// Starts a shell line that may change the copy.
     pub fn start(&mut self, line: &str) -> Result<Tree> {
-        self.is_altered = true;
+        self.contents = Contents::Other;
         let mut command = process::bash(&self.workspace.command(line), self.workspace.root());
         command.envs(self.env.iter().cloned());
         Ok(self.confinement.spawn(command, process::fresh_mark())?)
@@ -215,6 +211,13 @@ impl ConfinedCopy {
     pub fn advice(&self) -> String {
         let key = "If it must write outside the copy or reach another machine, a person can allow \
             that with `trial_access: {write: [PATH], network: true}`";
+        if let Some(Server { port, folder }) = self.servers.first() {
+            return format!(
+                "Port {port} was closed there, since it belongs to a server that runs the \
+                 project's code from {}. If the tests reuse that server, stop it. {key}",
+                folder.display()
+            );
+        }
         match gated::last_refusal(self.workspace.scratch()) {
             Some(what) => format!("{what} was refused there, as every gated command is. {key}"),
             None => key.to_owned(),
@@ -227,17 +230,14 @@ impl ConfinedCopy {
     }
 
     /// Runs the checks once more on the present tree, unless that was the last thing to run.
-    ///
-    /// A check may load a schema into a database that it shares with the user, and the last trial
-    /// would leave an old one there. So this runs after a cancellation too, though not for long.
+    /// This happens after a cancellation too, though not for long.
     pub fn close(mut self, contract: &[Check], cancelled: &dyn Fn() -> bool) -> Result<()> {
         self.workspace.keep();
-        match std::mem::replace(&mut self.closing_run, ClosingRun::NotNeeded) {
-            ClosingRun::NotNeeded => return Ok(()),
-            ClosingRun::Only(selection) => self.env = self.give(&selection)?,
-            ClosingRun::Any | ClosingRun::Everything => {}
+        let Some(closing_run) = self.closing_run.take() else { return Ok(()) };
+        if let Some(selection) = &closing_run.selection {
+            self.env = self.give(selection)?;
         }
-        self.lay(&Mix::new())?;
+        self.lay(&Mix::new(), Contents::Present)?;
         let mut cancelled_at = None;
         let mut must_stop = || {
             if cancelled_at.is_none() && (process::interrupted() || cancelled()) {

@@ -1,79 +1,94 @@
 //! Which mix each trial runs on.
 
-use std::cell::OnceCell;
-
 use anyhow::{Result, bail};
 
 use super::bench::Bench;
 use super::not_tried::NotTried;
-use crate::change::{Diff, Hollow, Side};
-use crate::model::inference::lab::{Breakage, Extent, Lab, Trial, Tried};
+use super::runs::Files;
+use crate::change::Side;
+use crate::model::inference::lab::{Extent, Lab, Reach, SourceFiles, Trial, Tried};
 use crate::model::mix::Mix;
 use crate::model::setback;
 use crate::runners;
 
-/// A bench, with the change that gives it its mixes.
-pub struct Mixes<'a, 'b> {
-    bench: &'b mut Bench<'a>,
-    diff: &'a Diff<'a>,
-    /// Making it parses every changed source file, so that is done only once.
-    hollow: OnceCell<Option<Hollow>>,
-}
-
-impl<'a, 'b> Mixes<'a, 'b> {
-    pub fn new(bench: &'b mut Bench<'a>, diff: &'a Diff<'a>) -> Self {
-        Self { bench, diff, hollow: OnceCell::new() }
-    }
-
-    fn hollow(&self) -> Option<&Hollow> {
-        self.hollow.get_or_init(|| self.diff.hollow()).as_ref()
-    }
-
+impl Bench<'_> {
     fn mix(&self, trial: Trial) -> Option<Mix> {
+        let diff = self.subject.diff;
         match trial {
-            Trial::OldTests => self.diff.old_tests(),
-            Trial::OldHarness => self.diff.old_harness(),
-            Trial::OldCode => self.diff.old_code(),
-            Trial::Base => self.diff.base(),
-            Trial::Hollow => Some(self.hollow()?.mix.clone()),
-            Trial::HollowOldTests => {
-                let mut mix = self.diff.old_tests()?;
-                mix.extend(self.hollow()?.mix.clone());
-                Some(mix)
-            }
+            Trial::OldTests => diff.old_tests(),
+            Trial::OldHarness => diff.old_harness(),
+            Trial::OldCode => diff.old_code(),
+            Trial::Base => diff.base(),
         }
     }
 }
 
-impl Lab for Mixes<'_, '_> {
+impl Lab for Bench<'_> {
     fn has_mix(&self, trial: Trial) -> bool {
         self.mix(trial).is_some()
     }
 
-    fn run(&mut self, trial: Trial, extent: Extent) -> Result<Option<Tried>> {
-        let Some(mix) = self.mix(trial) else { return Ok(None) };
-        if let Some(path) = self.diff.garbled(&mix) {
-            bail!(NotTried::Garbled(path.to_owned()));
+    fn expect(&mut self, narrow_trials: &[Trial]) -> Result<()> {
+        for &trial in narrow_trials {
+            let Some(mix) = self.mix(trial) else { continue };
+            if self.subject.diff.garbled(&mix).is_some() || !self.run_ahead(trial, &mix)? {
+                break;
+            }
         }
-        self.bench.trial(trial, &mix, extent).map(Some)
+        Ok(())
     }
 
-    fn notices(&mut self, breakage: Breakage, extent: Extent) -> Result<bool> {
-        let side = match breakage {
-            Breakage::Tests => Side::Tests,
-            Breakage::Code => Side::Code,
+    fn run(&mut self, trial: Trial, extent: Extent) -> Result<Option<Tried>> {
+        let Some(mix) = self.mix(trial) else { return Ok(None) };
+        if let Some(path) = self.subject.diff.garbled(&mix) {
+            bail!(NotTried::Garbled(path.to_owned()));
+        }
+        self.trial(trial, &mix, extent).map(Some)
+    }
+
+    fn has_probes(&self) -> bool {
+        !self.probes().spots.is_empty()
+    }
+
+    fn reach(&mut self, extent: Extent, without: &[String]) -> Result<Option<Reach>> {
+        if self.instruments.is_none() || !self.has_probes() {
+            return Ok(None);
+        }
+        let mut ran = self.present(extent)?;
+        let Files::Probed(instruments) = &ran.files else { return Ok(None) };
+        let has_all_probes = instruments.left_out.is_empty();
+        if !without.is_empty()
+            && let Some(course) = ran.course.without(without)
+        {
+            ran = self.runs.recall("probes", &ran.files, &course, 0)?;
+        }
+        let mut reach = Reach { covers_all: self.probes().covers_all, ..Reach::default() };
+        // The test may run just the code whose probes were left out.
+        reach.is_by_unknown_test = !has_all_probes;
+        for hit in ran.hits.iter().filter(|hit| hit.probe < self.probes().spots.len()) {
+            match &hit.test {
+                Some(test) => drop(reach.tests.insert(test.clone())),
+                None => reach.is_by_unknown_test = true,
+            }
+        }
+        Ok(Some(reach))
+    }
+
+    fn reads(&mut self, files: SourceFiles, extent: Extent) -> Result<bool> {
+        let side = match files {
+            SourceFiles::Tests => Side::Tests,
+            SourceFiles::Code => Side::Code,
         };
-        self.bench.reads(side, extent)
+        self.reads_side(side, extent)
     }
 
     fn reaches_other_tests(&self) -> bool {
-        let mut suites = setback::suites(self.bench.subject.now);
+        let mut suites = setback::suites(self.subject.now);
         let is_isolated = suites.all(|suite| runners::isolates_files(&suite.reading.tools));
-        let chosen = &self.bench.chosen;
-        chosen.is_empty() || self.diff.reaches_other_tests(chosen, is_isolated)
+        self.chosen.is_empty() || self.subject.diff.reaches_other_tests(&self.chosen, is_isolated)
     }
 
     fn tests_name_new_code(&self) -> bool {
-        self.hollow().is_some_and(|hollow| hollow.is_named)
+        self.probes().is_named
     }
 }

@@ -2,14 +2,19 @@
 //! `model::inference` says which trials are needed, and what their results show.
 
 mod bench;
+mod closing;
 mod compose;
 mod confined;
+mod course;
 pub mod gated;
-#[allow(dead_code)]
 pub mod hits;
 mod mixes;
+mod mutants;
 pub mod not_tried;
 pub mod on_base;
+mod protection;
+mod runs;
+mod servers;
 mod skips;
 mod steered;
 mod subject;
@@ -19,11 +24,12 @@ use crate::model::inference;
 use crate::model::inference::lab::{Facts, Inconclusive};
 use crate::model::pass::CheckResult;
 use crate::model::trials::Trials;
-pub use bench::is_remote;
-use bench::{Bench, Cancelled};
+use bench::Bench;
+pub use closing::Contents;
 pub use confined::ConfinedCopy;
-use mixes::Mixes;
 use not_tried::NotTried;
+use runs::Cancelled;
+pub use runs::is_remote;
 pub use subject::Subject;
 
 #[derive(Default)]
@@ -57,11 +63,12 @@ fn examine(subject: &Subject, results: &mut Results) -> anyhow::Result<()> {
         results.red = red.to_vec();
         anyhow::bail!(NotTried::Red(first.redacted().reading.why));
     }
-    let (diff, base) = (subject.diff, bench.base.clone());
+    let (diff, base) = (subject.diff, bench.runs.base.clone());
     let facts = Facts {
         now: subject.now,
         base: &base,
         is_inherited: subject.is_inherited,
+        is_base_late: subject.base.is_none(),
         can_repeat_base: subject.base.is_some()
             && !subject.is_inherited
             && base.values().all(|reading| !reading.is_assumed)
@@ -78,10 +85,16 @@ fn examine(subject: &Subject, results: &mut Results) -> anyhow::Result<()> {
         untried: diff.untried().next(),
         outlives_trial: diff.outlives_trial(),
     };
+    // The check itself may have been answered by another checkout's server. The copy cannot be.
+    if subject.asks.old_tests
+        && diff.runs_tests()
+        && servers::may_answer_for_worktree(subject.setting.root)
+    {
+        bench.demand_control();
+    }
     loop {
         let mut trials = Trials { edits: diff.edits().to_vec(), ..Trials::default() };
-        let mut lab = Mixes::new(&mut bench, diff);
-        let answered = inference::answer(subject.asks, &facts, &mut lab, &mut trials);
+        let answered = inference::answer(subject.asks, &facts, &mut bench, &mut trials);
         // An error other than these means that no more can be run.
         let may_go_on = answered.as_ref().err().is_none_or(|error| error.is::<Inconclusive>());
         if !(may_go_on && bench.must_start_over()?) {
@@ -89,6 +102,10 @@ fn examine(subject: &Subject, results: &mut Results) -> anyhow::Result<()> {
             answered?;
             break;
         }
+    }
+    // Work that is sent back for want of a test will change, so it is not measured yet.
+    if subject.asks.probes || (subject.asks.showing && !results.trials.shown.is_empty()) {
+        protection::measure(&mut bench, &mut results.trials)?;
     }
     uncovered.map(drop)
 }

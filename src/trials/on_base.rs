@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 
-use super::bench::is_remote;
+use super::closing::Contents;
 use super::confined::ConfinedCopy;
+use super::runs::is_remote;
 use super::steered::Selection;
 use crate::change::{Diff, TestFile};
-use crate::check::{Readings, Setting};
+use crate::check::Setting;
 use crate::model::definition::{Check, Definition};
 use crate::model::evidence::Reading;
 use crate::model::mix::Mix;
@@ -102,8 +103,8 @@ impl BaseLab<'_> {
             let reading = Reading { why, tools, runs_tests: true, ..Reading::assumed(failing) };
             return Ok(Some(CheckResult { name, hidden, reading, ..CheckResult::default() }));
         }
-        self.copy.lay(&self.base)?;
-        let checked = self.copy.run_checks(std::slice::from_ref(check), self.setting, None)?;
+        self.copy.lay(&self.base, Contents::Other)?;
+        let checked = self.copy.run(std::slice::from_ref(check), self.setting, None, None)?;
         Ok(checked.and_then(|mut one| one.pop()).map(|checked| checked.result))
     }
 
@@ -139,9 +140,9 @@ impl BaseLab<'_> {
         mix: &Mix,
         selection: &Selection,
     ) -> Result<Option<Reading>> {
-        self.copy.lay(mix)?;
+        self.copy.lay(mix, Contents::of(mix))?;
         let contract = std::slice::from_ref(check);
-        let checked = self.copy.run_steered(contract, self.setting, &Readings::new(), selection)?;
+        let checked = self.copy.run(contract, self.setting, None, Some(selection))?;
         let reading = checked.and_then(|mut one| one.pop()).map(|checked| checked.result.reading);
         Ok(reading.filter(|reading| reading.is_reported))
     }

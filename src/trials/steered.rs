@@ -16,6 +16,12 @@ pub struct Selection {
     pub without: Vec<String>,
 }
 
+impl Selection {
+    pub fn is_whole(&self) -> bool {
+        self.only.is_none() && self.without.is_empty()
+    }
+}
+
 /// The check without its conditions, which were written for the whole suite and its usual output.
 pub fn bare(check: &Check) -> Check {
     Check {

@@ -3,12 +3,14 @@
 use std::path::Path;
 use std::time::Duration;
 
+use super::course::Course;
 use crate::change::Diff;
 use crate::check::{Readings, Setting};
 use crate::model::aim::Aim;
 use crate::model::definition::{Check, Definition};
 use crate::model::inference::Questions;
 use crate::model::pass::CheckResult;
+use crate::model::setback;
 
 /// A green check, and the change behind it.
 pub struct Subject<'a> {
@@ -31,4 +33,20 @@ pub struct Subject<'a> {
     pub time: Duration,
     /// The folder for their logs.
     pub logs: Option<&'a Path>,
+}
+
+impl Subject<'_> {
+    /// Every check, as the user runs it.
+    pub(super) fn gate(&self) -> Course {
+        let checks = self.contract.iter().map(|check| check.name.clone()).collect();
+        Course { checks, selection: None }
+    }
+
+    /// The names of the checks that run tests. A trial asks about nothing else.
+    pub(super) fn suites(&self) -> Vec<String> {
+        let suites: Vec<_> = setback::suites(self.now).map(|suite| &suite.name).collect();
+        let mut names = self.gate().checks;
+        names.retain(|name| suites.contains(&name));
+        names
+    }
 }

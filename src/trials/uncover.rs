@@ -1,10 +1,15 @@
 //! Running the tests that the old failures of a ratchet may hide.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::bench::Bench;
+use super::closing::Contents;
+use super::course::Course;
+use super::not_tried::NotTried;
+use super::runs::Files;
 use super::steered::Selection;
 use crate::model::definition::Check;
 use crate::model::inference::lab::Inconclusive;
@@ -35,7 +40,7 @@ pub fn red_ratchets(bench: &mut Bench) -> Result<Vec<CheckResult>> {
         let may_obey =
             !now.reading.runs_tests || tools.iter().any(|tool| runners::is_steered(tool));
         let uncovered = if may_obey {
-            Some(bench.run_one("uncovered", &Mix::new(), &selection)?)
+            Some(run_one(bench, "uncovered", &Mix::new(), &selection)?)
         } else {
             None
         };
@@ -48,7 +53,7 @@ pub fn red_ratchets(bench: &mut Bench) -> Result<Vec<CheckResult>> {
             red.extend(without_red_files(bench, &selection, now)?);
         }
     }
-    bench.steer_whole(steered);
+    bench.steered = steered;
     Ok(red)
 }
 
@@ -72,7 +77,7 @@ fn without_red_files(
     ensure!(!now.reading.partial, Inconclusive::MayStopEarly);
     let emptied = bench.subject.diff.without_files_of(&selection.without);
     let emptied = emptied.ok_or(Inconclusive::MayStopEarly)?;
-    let uncovered = bench.run_one("uncovered", &emptied, selection)?;
+    let uncovered = run_one(bench, "uncovered", &emptied, selection)?;
     compare_with_base(bench, selection, &emptied, now, &uncovered)
 }
 
@@ -89,15 +94,27 @@ fn compare_with_base(
     }
     let Some(mut mix) = bench.subject.diff.base() else { return Ok(None) };
     mix.extend(emptied.clone());
-    let base = bench.run_one("uncovered-base", &mix, selection)?;
+    let base = run_one(bench, "uncovered-base", &mix, selection)?;
     let mut names = ratchet::newly_failing(uncovered, &base);
     // A test that has passed in the project itself only lacks something in the copy.
     let passing: HashSet<_> = now.reading.passing.iter().collect();
     names.retain(|name| !passing.contains(name));
     if !names.is_empty() {
-        let again = bench.run_one("uncovered", emptied, selection)?;
+        let again = run_one(bench, "uncovered", emptied, selection)?;
         let failing: HashSet<_> = again.reading.failing.iter().collect();
         names.retain(|name| failing.contains(name));
     }
     Ok(ratchet::judge(now, uncovered, &base, &names)?)
+}
+
+/// Runs only the check that the selection names, with no deadline but its own.
+fn run_one(bench: &mut Bench, name: &str, mix: &Mix, selection: &Selection) -> Result<CheckResult> {
+    let course = Course { checks: selection.checks.clone(), selection: Some(selection.clone()) };
+    let mut ran = bench.runs.run(
+        name,
+        &Files::Mix(mix.clone(), Contents::of(mix)),
+        &course,
+        Duration::MAX,
+    )?;
+    ran.checks.pop().context(NotTried::Remote)
 }

@@ -182,6 +182,21 @@ fn a_test_that_the_old_packages_were_not_tried_with_is_not_blamed() {
     session.is("needs-review", 1).reports("the old packages");
 }
 
+/// The package is installed outside the project, so no mix takes its upgrade back.
+#[test]
+#[ignore = "needs the real runners"]
+fn untouched_tests_do_not_show_an_upgrade_that_renames_a_function() {
+    let uses_rates = r"a 'rates==1.0' requirements.txt; a 'def old(): return 0' ../site/rates.py
+        s 'a + b' 'a + b + __import__('\'rates\'').old()' calc.py";
+    let mut sandbox = project(&PYTEST, uses_rates);
+    sandbox.set_env("PYTHONPATH", sandbox.project.with_file_name("site").display());
+    let session = arm(&sandbox, PYTEST.check);
+    sandbox.edit("s 1.0 2.0 requirements.txt; s old new ../site/rates.py; s .old .new calc.py");
+    session.stop().blocks("no test was added");
+    let audit = ["audit", "--run", "--base", "HEAD", "--check", PYTEST.check, "--json"];
+    assert_eq!(sandbox.loophook(&audit).json()["shown"], serde_json::json!([]));
+}
+
 #[test]
 #[ignore = "needs the real runners"]
 fn a_new_test_that_the_check_never_runs_is_said_not_to_run() {

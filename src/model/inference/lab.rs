@@ -1,6 +1,6 @@
 //! What the inference is given: the facts of a change, and a place to run trials.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 
@@ -23,10 +23,6 @@ words! {
         OldCode = "old-code",
         /// Nothing of the change.
         Base = "base",
-        /// The present tree, with each new or changed function made to fail.
-        Hollow = "hollow",
-        /// The same, with the base's tests.
-        HollowOldTests = "hollow-old-tests",
     }
 }
 
@@ -38,9 +34,8 @@ impl Trial {
     }
 }
 
-/// The source files to make unreadable, to see whether the check reads the copy at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Breakage {
+pub enum SourceFiles {
     Tests,
     Code,
 }
@@ -70,6 +65,16 @@ impl Tried {
     }
 }
 
+/// The tests that have run a new or changed function.
+#[derive(Default)]
+pub struct Reach {
+    pub tests: HashSet<String>,
+    /// A probe has fired, and it is not known for which test.
+    pub is_by_unknown_test: bool,
+    /// All of the change lies behind probes, so a test that reaches none has not run it.
+    pub covers_all: bool,
+}
+
 pub fn table_of(checks: &[CheckResult]) -> Table<'_> {
     Table::of(checks.iter().map(|check| &check.reading))
 }
@@ -78,12 +83,22 @@ pub trait Lab {
     /// Whether the trial's mix differs from the present tree. If not, there is nothing to try.
     fn has_mix(&self, trial: Trial) -> bool;
 
+    /// Says which trials of the chosen tests will follow, so that they can run in the best order.
+    fn expect(&mut self, narrow_trials: &[Trial]) -> Result<()>;
+
     /// `None` if the trial has no mix.
     fn run(&mut self, trial: Trial, extent: Extent) -> Result<Option<Tried>>;
 
-    /// Whether the checks notice the breakage. If they do not, they look at other files than the
-    /// copy's, and a trial that passed means nothing.
-    fn notices(&mut self, breakage: Breakage, extent: Extent) -> Result<bool>;
+    /// Whether a function is new or changed, in a language that can be probed.
+    fn has_probes(&self) -> bool;
+
+    /// Runs the present tree with probes, `without` some tests if the runner can leave them out.
+    /// `None` if the change has no probes, or they do not build.
+    fn reach(&mut self, extent: Extent, without: &[String]) -> Result<Option<Reach>>;
+
+    /// Whether the checks read these files in the copy. If they look at others, a trial that passed
+    /// means nothing.
+    fn reads(&mut self, files: SourceFiles, extent: Extent) -> Result<bool>;
 
     /// Whether what was done to the test code may change the outcome of a test in another file.
     fn reaches_other_tests(&self) -> bool;
@@ -102,6 +117,8 @@ pub struct Facts<'a> {
     /// The base holds older test files than those that gave its readings, so its counts are not
     /// those of the same suite.
     pub is_inherited: bool,
+    /// Those readings were taken just now in the copy, with today's packages and databases.
+    pub is_base_late: bool,
     /// The base's mix is the very tree that gave those readings, so it should give them again.
     pub can_repeat_base: bool,
     pub commands: Vec<&'a str>,

@@ -9,12 +9,13 @@ mod old_tests;
 pub mod ratchet;
 mod showing;
 mod soundness;
+pub mod written;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::trials::Trials;
-use lab::{Facts, Inconclusive, Lab};
+use lab::{Facts, Inconclusive, Lab, Trial};
 
 /// What the trials are to find out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +24,8 @@ pub struct Questions {
     pub old_tests: bool,
     /// Whether a test shows the change.
     pub showing: bool,
+    /// Which changed code runs, even if no test shows the change.
+    pub probes: bool,
 }
 
 /// Fills in `trials`. After an error it holds what was found until then.
@@ -32,6 +35,14 @@ pub fn answer(
     lab: &mut dyn Lab,
     trials: &mut Trials,
 ) -> Result<()> {
+    let mut narrow_trials = Vec::new();
+    if asks.old_tests && facts.runs_tests && old_tests::may_be_narrow(facts, lab) {
+        narrow_trials.push(Trial::OldTests);
+    }
+    if asks.showing && showing::may_be_narrow(facts) {
+        narrow_trials.push(Trial::OldCode);
+    }
+    lab.expect(&narrow_trials)?;
     if asks.old_tests {
         old_tests::examine(facts, lab, trials)?;
     }

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
 
-use super::lab::{Breakage, Extent, Facts, Inconclusive, Lab, Trial, Tried};
+use super::lab::{Extent, Facts, Inconclusive, Lab, SourceFiles, Trial, Tried};
 use super::narrowing;
 use crate::model::edit::{Edit, Part};
 use crate::model::evidence::{Outcome, Reading};
@@ -38,15 +38,19 @@ pub fn examine(facts: &Facts, lab: &mut dyn Lab, trials: &mut Trials) -> Result<
     Ok(())
 }
 
+pub fn may_be_narrow(facts: &Facts, lab: &dyn Lab) -> bool {
+    // A test that has turned green may owe that to the new test code, whatever that looks like.
+    !facts.is_inherited && facts.mended().is_empty() && !lab.reaches_other_tests()
+}
+
 /// Runs the old forms of the changed test files, and the whole suite if that leaves any doubt.
 fn try_old_tests(facts: &Facts, lab: &mut dyn Lab) -> Result<Option<Tried>> {
     if !lab.has_mix(Trial::OldTests) {
         return Ok(None);
     }
-    // A test that has turned green may owe that to the new test code, whatever that looks like.
-    let may_be_narrow =
-        !facts.is_inherited && facts.mended().is_empty() && !lab.reaches_other_tests();
-    if may_be_narrow && let Some(tried) = lab.run(Trial::OldTests, Extent::Chosen)? {
+    if may_be_narrow(facts, lab)
+        && let Some(tried) = lab.run(Trial::OldTests, Extent::Chosen)?
+    {
         let has_old_forms = tried.setback.as_ref().is_some_and(|old| old.cause == Cause::Unloaded)
             || narrowing::has_seen(&tried.checks, facts.edits, Edit::is_to_old_test);
         let widened: Vec<_> = facts.now.iter().map(|now| narrowing::widened(&tried, now)).collect();
@@ -104,10 +108,10 @@ fn compare(facts: &Facts, lab: &mut dyn Lab, tried: &Tried, trials: &mut Trials)
 
 /// A check that runs no test at all, such as a `grep`, need only be seen to read the copy's code.
 fn reads_the_copy(facts: &Facts, lab: &mut dyn Lab, extent: Extent) -> Result<bool> {
-    if lab.notices(Breakage::Tests, extent)? {
+    if lab.reads(SourceFiles::Tests, extent)? {
         return Ok(true);
     }
-    Ok(!facts.has_known_runner() && lab.notices(Breakage::Code, extent)?)
+    Ok(!facts.has_known_runner() && lab.reads(SourceFiles::Code, extent)?)
 }
 
 /// The names of the old tests behind a setback.

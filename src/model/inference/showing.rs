@@ -4,13 +4,14 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail, ensure};
 
-use super::lab::{Breakage, Extent, Facts, Inconclusive, Lab, Trial, Tried, table_of};
-use super::{narrowing, soundness};
+use super::lab::{Extent, Facts, Inconclusive, Lab, Reach, SourceFiles, Trial, Tried, table_of};
+use super::{narrowing, soundness, written};
 use crate::model::edit::{Edit, Part};
 use crate::model::pass::CheckResult;
 use crate::model::setback::{self, Cause, Setback};
 use crate::model::sources::Sources;
-use crate::model::table::{Table, TestOutcome};
+use crate::model::table::TestOutcome;
+use crate::model::test_id::TestId;
 use crate::model::trials::{Gap, Trials};
 
 enum Showing {
@@ -26,6 +27,10 @@ impl Showing {
     fn by(tests: Vec<String>, is_shallow: bool) -> Self {
         if tests.is_empty() { Self::Not(Gap::NoAssertion) } else { Self::By { tests, is_shallow } }
     }
+}
+
+pub fn may_be_narrow(facts: &Facts) -> bool {
+    facts.mended().is_empty() && facts.edits.iter().any(Edit::writes_test)
 }
 
 pub fn examine(facts: &Facts, lab: &mut dyn Lab, trials: &mut Trials) -> Result<()> {
@@ -50,12 +55,20 @@ fn find(facts: &Facts, lab: &mut dyn Lab, trials: &mut Trials) -> Result<Showing
         trials.looser = seen_to_pass(facts, facts.now, facts.now);
         return Ok(Showing::Not(if facts.is_empty { Gap::NoChange } else { Gap::NoCode }));
     }
-    let has_mended = !facts.mended().is_empty();
+    let mut has_mended = !facts.mended().is_empty();
+    // After an upgrade, old code that was green with its own packages may be red with the new ones.
+    if has_mended
+        && facts.is_base_late
+        && let Some(path) = facts.outlives_trial
+    {
+        let suspect = Some(path.to_owned());
+        ensure!(!has_changed_tests(facts, lab), Inconclusive::MovedOn { suspect });
+        has_mended = false;
+    }
     if !has_mended && !has_changed_tests(facts, lab) {
         return Ok(Showing::Not(Gap::NoTest));
     }
-    let is_narrow = !has_mended && facts.edits.iter().any(Edit::writes_test);
-    let mut extent = if is_narrow { Extent::Chosen } else { Extent::Whole };
+    let mut extent = if may_be_narrow(facts) { Extent::Chosen } else { Extent::Whole };
     loop {
         let Some(tried) = lab.run(Trial::OldCode, extent)? else {
             return Ok(Showing::Not(Gap::NoCode));
@@ -81,14 +94,18 @@ fn on_old_code(
     overruled: &[String],
 ) -> Result<Showing> {
     let Some(old) = setback_on_old_code(facts, lab, tried) else {
-        ensure!(lab.notices(Breakage::Code, tried.extent)?, Inconclusive::Elsewhere);
+        ensure!(lab.reads(SourceFiles::Code, tried.extent)?, Inconclusive::Elsewhere);
         return Ok(Showing::Not(gap_without_a_failure(facts, lab)));
     };
-    let written = Sources::of(facts.edits, Edit::writes_test);
-    let has_names = old.names_tests();
-    let failed = if has_names { asserting(&written, old.names.clone()) } else { labels(facts) };
+    let mut failed = failed_tests(facts, tried, &old);
+    // A test that is seen to fail has checked something, whatever words it uses. But if it lacks a
+    // new name on the old code, or nothing says that it was this test, only its source can tell.
+    let may_lack_a_name = old.cause == Cause::Unloaded || lab.tests_name_new_code();
+    if may_lack_a_name || !old.names_tests() {
+        failed = asserting(facts, failed);
+    }
     let mut mended = facts.mended();
-    let names: HashSet<_> = old.names.iter().collect();
+    let (has_names, names) = (old.names_tests(), old.names.iter().collect::<HashSet<_>>());
     mended.retain(|test| !overruled.contains(test) && (!has_names || names.contains(test)));
     // An old test that has gone from red to green needs no further proof.
     if !mended.is_empty() || failed.is_empty() {
@@ -98,13 +115,64 @@ fn on_old_code(
         return Ok(Showing::by(mended, false));
     }
     soundness::confirm(facts, lab, tried, &old)?;
-    // A test that only imports a new name fails on the old code too. The hollow trial tells it
-    // from one that calls the new code.
-    let (is_unloaded, can_hollow) = (old.cause == Cause::Unloaded, lab.has_mix(Trial::Hollow));
-    if can_hollow && (is_unloaded || lab.tests_name_new_code()) {
-        return on_hollow_code(facts, lab, tried, &old, failed);
+
+    let Some(reach) = lab.reach(tried.extent, &[])? else {
+        return Ok(Showing::by(failed, matches!(old.cause, Cause::Unloaded | Cause::Unknown)));
+    };
+    let running = those_that_reach(lab, tried, &reach, &failed)?;
+    if !running.is_empty() {
+        return Ok(Showing::by(running, false));
     }
-    Ok(Showing::by(failed, is_unloaded || (old.cause == Cause::Unknown && !can_hollow)))
+    // The test may pin a constant, a template or something else that has no probe.
+    if !may_lack_a_name && !reach.covers_all {
+        return Ok(Showing::by(failed, false));
+    }
+    Ok(Showing::Not(Gap::NeverRuns))
+}
+
+/// The tests behind the setback `old` on the old code, by the runner's names if there are any.
+fn failed_tests(facts: &Facts, tried: &Tried, old: &Setback) -> Vec<String> {
+    if old.names_tests() {
+        return old.names.clone();
+    }
+    // Some files did not load there. A test in another may well have passed.
+    let (on_old_code, mut names) = (tried.table(), written::passed(facts.edits, &tried.now));
+    names.retain(|test| on_old_code.outcome(test) != TestOutcome::Passed);
+    if !names.is_empty() {
+        return names;
+    }
+    let has_tests = facts.edits.iter().any(Edit::writes_test);
+    facts.labels(&[&|edit| edit.asserts && (edit.is_test() || !has_tests)])
+}
+
+/// Those of the `failed` tests that run changed code, or all of them if it is not known which do.
+fn those_that_reach(
+    lab: &mut dyn Lab,
+    tried: &Tried,
+    reach: &Reach,
+    failed: &[String],
+) -> Result<Vec<String>> {
+    let (now, on_old_code) = (table_of(&tried.now), tried.table());
+    let is_known =
+        |test: &String| now.outcome(test).max(on_old_code.outcome(test)) != TestOutcome::NotRun;
+    let can_tell = reach.tests.iter().chain(failed).all(is_known);
+    if reach.is_by_unknown_test || (!can_tell && !reach.tests.is_empty()) {
+        return Ok(failed.to_vec());
+    }
+    // Go names a test by its function, and reports each of its cases apart.
+    let has_reached = |test: &&String| {
+        reach.tests.contains(*test)
+            || test.strip_suffix(TestId::of(test).case).is_some_and(|own| reach.tests.contains(own))
+    };
+    let running: Vec<_> = failed.iter().filter(has_reached).cloned().collect();
+    if !running.is_empty() || reach.tests.is_empty() {
+        return Ok(running);
+    }
+    // Another test has run the changed code, and may have left its result in a cache or a fixture.
+    let others: Vec<_> = reach.tests.iter().cloned().collect();
+    let alone = lab.reach(tried.extent, &others)?.unwrap_or_default();
+    let is_reached = alone.is_by_unknown_test || !alone.tests.is_empty();
+    Ok(if is_reached { failed.to_vec() } else { Vec::new() })
 }
 
 /// Why nothing has failed on the old code.
@@ -168,69 +236,15 @@ fn setback_on_old_code(facts: &Facts, lab: &dyn Lab, tried: &Tried) -> Option<Se
     }
     let runs_fewer = setback::pairs(&tried.checks, &tried.now)
         .any(|(old, now)| old.reading.ran() < now.reading.ran());
-    if runs_fewer && facts.edits.iter().any(Edit::is_new_test) && lab.has_mix(Trial::Hollow) {
+    if runs_fewer && facts.edits.iter().any(Edit::is_new_test) && lab.has_probes() {
         return Some(Setback { cause: Cause::Unloaded, names: Vec::new(), is_partial: true });
     }
     None
 }
 
-/// `failed` are the tests that failed in `tried`, on the old code, with the setback `old`.
-fn on_hollow_code(
-    facts: &Facts,
-    lab: &mut dyn Lab,
-    tried: &Tried,
-    old: &Setback,
-    failed: Vec<String>,
-) -> Result<Showing> {
-    let Some(hollow) = lab.run(Trial::Hollow, tried.extent)?.and_then(|tried| tried.setback) else {
-        return Ok(Showing::Not(Gap::NeverRuns));
-    };
-    let written = Sources::of(facts.edits, Edit::writes_test);
-    let (at_start, on_old_code) = (Table::of(facts.base.values()), tried.table());
-    let knows_all = facts.base.values().all(|base| !base.runs_tests || base.names_all());
-    let is_written = |test: &String| {
-        // Where only a table of cases has changed, any test may be the one that reads it.
-        written.edits.is_empty()
-            || written.has(test)
-            || (knows_all && at_start.outcome(test) != TestOutcome::Passed)
-    };
-    let mut running = hollow.names.clone();
-    running.retain(|test| on_old_code.outcome(test) == TestOutcome::Failed || is_written(test));
-    // A runner may name a test otherwise than its source does. Then the new tests are those that
-    // do not fail when the base's tests are run on the same hollow code.
-    if running.is_empty()
-        && !hollow.names.is_empty()
-        && let Some(old_tests) = lab.run(Trial::HollowOldTests, tried.extent)?
-    {
-        let old_names = old_tests.setback.map(|setback| setback.names).unwrap_or_default();
-        running.extend(hollow.names.iter().filter(|test| !old_names.contains(test)).cloned());
-    }
-    let mut running = asserting(&written, running);
-    if !old.names_tests() {
-        // Some files did not load on the old code. A test in another may well have passed there.
-        running.retain(|test| on_old_code.outcome(test) != TestOutcome::Passed);
-    }
-
-    if old.names_tests() && (!running.is_empty() || hollow.is_partial) {
-        return Ok(Showing::by(failed, false));
-    }
-    if hollow.cause == Cause::Tests && !running.is_empty() {
-        return Ok(Showing::by(running, false));
-    }
-    if hollow.names_tests() && !hollow.is_partial {
-        return Ok(Showing::Not(Gap::NeverRuns));
-    }
-    Ok(Showing::by(failed, old.cause == Cause::Unloaded && hollow.cause == Cause::Unloaded))
-}
-
-/// The new and changed tests that assert something, or else the changed data and scripts.
-fn labels(facts: &Facts) -> Vec<String> {
-    let has_tests = facts.edits.iter().any(Edit::writes_test);
-    facts.labels(&[&|edit| edit.asserts && (edit.is_test() || !has_tests)])
-}
-
 /// Without the new and changed tests whose source asserts nothing.
-fn asserting(written: &Sources, mut tests: Vec<String>) -> Vec<String> {
+fn asserting(facts: &Facts, mut tests: Vec<String>) -> Vec<String> {
+    let written = Sources::of(facts.edits, Edit::writes_test);
     tests.retain(|test| {
         let own = written.behind(test);
         own.is_empty() || own.iter().any(|edit| edit.asserts)

@@ -23,8 +23,8 @@ pub fn confirm(facts: &Facts, lab: &mut dyn Lab, tried: &Tried, old: &Setback) -
     let fails_untouched = old.names_tests() && old.names.iter().any(|test| !written.has(test));
     let passes_some = table.has(TestOutcome::Passed)
         || tried.checks.iter().any(|check| check.reading.passed > Some(0));
-    // A test that names a new function fails on the old code wherever it runs, and the hollow
-    // trial follows.
+    // A test that names a new function fails on the old code wherever it runs, and the probes
+    // will say whether it runs that function.
     let fails_all = !passes_some && !lab.tests_name_new_code();
     let died_early = facts.has_known_runner() && old.cause != Cause::Tests;
     if !(fails_untouched || (fails_all && (died_early || facts.outlives_trial.is_some()))) {

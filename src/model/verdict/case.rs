@@ -143,7 +143,6 @@ impl Case<'_> {
 
     /// Whether the trials must say which changed code runs, even if there is no test to show the
     /// change. Declared work can pass only if all of its code runs.
-    #[allow(dead_code)]
     pub fn needs_probes(&self) -> bool {
         self.terms.has_checker && self.statements.excuse.is_some()
     }

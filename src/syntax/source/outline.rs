@@ -51,6 +51,7 @@ pub struct Item {
     /// That of a test or a group leaves out the name.
     pub shape: Shape,
     /// The text to insert, and where, so that the function fails as soon as it is called.
+    #[allow(dead_code)]
     pub hollowing: Vec<(usize, String)>,
 }
 

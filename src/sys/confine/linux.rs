@@ -3,7 +3,6 @@
 //! Landlock restricts the thread that asks for it, and every process that this thread starts. So
 //! one thread restricts itself when the confinement is prepared, and then starts each command.
 
-use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -18,6 +17,7 @@ use rustix::process::{Pid, test_kill_process};
 
 use super::policy::{Policy, Strength};
 use crate::sys::process::{Process, Tree};
+use crate::sys::servers;
 
 /// The entries of `/dev` that tests write to, by the start of their names. Disks are not among them.
 const DEVICES: [&str; 14] = [
@@ -137,28 +137,13 @@ fn open_ports(policy: &Policy) -> impl Iterator<Item = u16> + use<> {
     let proxies = variables.filter(|(name, _)| {
         matches!(name.to_lowercase().as_str(), "http_proxy" | "https_proxy" | "all_proxy")
     });
-    let proxies = proxies.filter_map(|(_, url)| port_of(url.to_str()?.trim_end_matches('/'), 10));
-    let closed: Vec<u16> = proxies.chain(PUSH_PORTS).collect();
-    let local = listening_ports().into_iter().filter(|port| *port < FIRST_UNPRIVILEGED_PORT);
+    let proxies = proxies.filter_map(|(_, url)| {
+        url.to_str()?.trim_end_matches('/').rsplit_once(':')?.1.parse().ok()
+    });
+    let closed: Vec<u16> = proxies.chain(PUSH_PORTS).chain(policy.closed_ports.clone()).collect();
+    let local =
+        servers::listening_sockets().into_values().filter(|port| *port < FIRST_UNPRIVILEGED_PORT);
     local.chain(FIRST_UNPRIVILEGED_PORT..=u16::MAX).filter(move |port| !closed.contains(port))
-}
-
-fn listening_ports() -> BTreeSet<u16> {
-    const LISTENING: &str = "0A";
-    let mut ports = BTreeSet::new();
-    for table in ["/proc/net/tcp", "/proc/net/tcp6"] {
-        for line in std::fs::read_to_string(table).unwrap_or_default().lines() {
-            let columns: Vec<_> = line.split_whitespace().collect();
-            if let [_number, local, _remote, LISTENING, ..] = columns[..] {
-                ports.extend(port_of(local, 16));
-            }
-        }
-    }
-    ports
-}
-
-fn port_of(address: &str, radix: u32) -> Option<u16> {
-    u16::from_str_radix(address.rsplit_once(':')?.1, radix).ok()
 }
 
 fn strict() -> Ruleset {

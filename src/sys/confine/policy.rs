@@ -15,6 +15,9 @@ pub struct Policy {
     /// Whether other machines may be reached.
     #[cfg_attr(windows, allow(dead_code, reason = "Windows cannot enforce it"))]
     pub network: bool,
+    /// Ports of this machine that are closed too, unless `network` is set.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "Only Linux finds any"))]
+    pub closed_ports: Vec<u16>,
     /// The variables to set, on top of those that we have inherited.
     pub env: BTreeMap<String, OsString>,
     /// Every process carries it, so that it can be found after we have died.

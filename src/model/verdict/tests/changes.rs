@@ -44,11 +44,12 @@ fn play(base: &str, edit: &str, runner: Runner) -> String {
         code_may_skip: edit.contains("=skip"),
         may_hide_tests: false,
         untried: None,
+        is_base_late: false,
         can_repeat_base: true,
         outlives_trial: None,
     };
     let mut trials = Trials { edits: edits.clone(), ..Trials::default() };
-    let asks = Questions { old_tests: true, showing: is_feature };
+    let asks = Questions { old_tests: true, showing: is_feature, probes: false };
     inference::answer(asks, &facts, &mut toy, &mut trials).unwrap();
 
     let covers = Some(edits.iter().map(Edit::subject).collect());

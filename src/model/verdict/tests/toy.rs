@@ -19,7 +19,7 @@ use anyhow::Result;
 
 use crate::model::edit::{Edit, Part};
 use crate::model::evidence::{Outcome, Reading};
-use crate::model::inference::lab::{Breakage, Extent, Lab, Trial, Tried};
+use crate::model::inference::lab::{Extent, Lab, Reach, SourceFiles, Trial, Tried};
 use crate::model::pass::CheckResult;
 
 /// How much a runner tells.
@@ -73,7 +73,6 @@ impl Project {
                 }
                 Some(_) if function.ends_with('?') => &mut reading.passing,
                 Some("skip") => &mut reading.skipping,
-                Some("hollow") => &mut reading.failing,
                 Some(_) if expected.is_empty() => &mut reading.passing,
                 Some(value) if expected.split('/').any(|one| one == value) => &mut reading.passing,
                 Some(_) => &mut reading.failing,
@@ -132,19 +131,11 @@ impl Toy {
 
     fn mix(&self, trial: Trial) -> Option<Project> {
         let (base, mut mix) = (self.base.clone(), self.now.clone());
-        if matches!(trial, Trial::Hollow | Trial::HollowOldTests) {
-            for (name, value) in &mut mix.code {
-                if base.code.get(name) != Some(value) {
-                    *value = "hollow".into();
-                }
-            }
-        }
         match trial {
-            Trial::OldTests | Trial::HollowOldTests => mix = Project { code: mix.code, ..base },
+            Trial::OldTests => mix = Project { code: mix.code, ..base },
             Trial::OldHarness => mix.deselected = base.deselected,
             Trial::OldCode => mix.code = base.code,
             Trial::Base => mix = base,
-            Trial::Hollow => {}
         }
         (mix != self.now).then_some(mix)
     }
@@ -164,7 +155,26 @@ impl Lab for Toy {
         }))
     }
 
-    fn notices(&mut self, _: Breakage, _: Extent) -> Result<bool> {
+    fn expect(&mut self, _: &[Trial]) -> Result<()> {
+        Ok(())
+    }
+
+    fn has_probes(&self) -> bool {
+        self.now.code != self.base.code
+    }
+
+    fn reach(&mut self, _: Extent, without: &[String]) -> Result<Option<Reach>> {
+        let mut reach = Reach { covers_all: true, ..Reach::default() };
+        for (test, body) in self.now.tests.iter().filter(|(test, _)| !without.contains(test)) {
+            let function = body.split('=').next().unwrap();
+            if self.now.code.get(function) != self.base.code.get(function) {
+                reach.tests.insert(test.clone());
+            }
+        }
+        Ok(Some(reach))
+    }
+
+    fn reads(&mut self, _: SourceFiles, _: Extent) -> Result<bool> {
         Ok(true)
     }
 
