@@ -4,6 +4,7 @@
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
+use super::diffs::Tree;
 use super::dismissed;
 use crate::deliver::lone_run;
 use crate::engine;
@@ -43,22 +44,6 @@ pub enum Action {
         repo: String,
         confirm: String,
     },
-}
-
-/// A snapshot's id. It becomes an argument of git, so it must be nothing else.
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-pub struct Tree(String);
-
-impl TryFrom<String> for Tree {
-    type Error = &'static str;
-
-    fn try_from(id: String) -> Result<Self, Self::Error> {
-        if id.len() < 40 || !id.chars().all(|digit| digit.is_ascii_hexdigit()) {
-            return Err("`tree` must be the id of one of the run's snapshots");
-        }
-        Ok(Self(id))
-    }
 }
 
 impl Action {

@@ -2,22 +2,26 @@
 
 use std::path::PathBuf;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::standing::{Standing, Turn};
 use crate::model::definition::Budget;
 use crate::model::journal::{Driver, Event, Pause, Record, State};
-use crate::model::pass::Pass;
 use crate::plans::report::TaskView;
 use crate::plans::state::Verified;
-use crate::report::running;
+use crate::report::remarks::Remarks;
 use crate::report::view::View;
-use crate::store::contact::Contact;
 use crate::store::liveness;
 use crate::store::runs::Run;
 use crate::syntax::text;
 use crate::tasks::plan::Status;
+
+/// How long an ended run asks for attention: from Friday evening to Monday morning.
+pub const ATTENTION: SignedDuration = SignedDuration::from_hours(72);
+
+/// In characters, for each of the remarks that the overview shows.
+const MAX_REMARK: usize = 400;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Glance {
@@ -30,6 +34,8 @@ pub struct Glance {
     pub standing: Standing,
     /// Why it ended, paused or is in doubt; else what its last check showed.
     pub news: String,
+    /// Its files are known to have changed since its verdict.
+    pub is_stale: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<Turn>,
     pub iteration: u32,
@@ -48,6 +54,11 @@ pub struct Glance {
     pub session: String,
     #[serde(skip)]
     pub project: PathBuf,
+    #[serde(skip)]
+    pub root: PathBuf,
+    /// What was warned of, decided or refused, if it has passed lately with nobody watching.
+    #[serde(skip)]
+    pub remarks: Vec<String>,
     /// It is an attempt at a plan's task, so the task speaks for it.
     #[serde(skip)]
     pub serves_a_task: bool,
@@ -68,21 +79,28 @@ impl Glance {
     pub fn of(run: &Run, budget: &Budget) -> Self {
         let (record, arming) = (&run.record, &run.record.arming);
         let is_live = record.state.is_live();
-        let death = liveness::death(run);
-        let (standing, news) = match (death, record.why_not_merged()) {
-            (Some(death), _) => (Standing::Dead, death.to_owned()),
-            (None, Some(why)) => (Standing::NotMerged, why.to_owned()),
-            (None, None) => (Standing::Run(record.state), news(run)),
+        let view = View::of(run);
+        let standing = if liveness::death(run).is_some() {
+            Standing::Dead
+        } else if record.why_not_merged().is_some() {
+            Standing::NotMerged
+        } else {
+            Standing::Run(record.state)
         };
+        let doubt = liveness::doubt(run).or(record.why_not_merged());
+        let has_passed_unwatched = record.state == State::Passed
+            && arming.driver == Driver::Runner
+            && Timestamp::now().duration_since(record.updated_at()) < ATTENTION;
         let mut meters = Meter::all(record, budget, record.updated_at());
         meters.retain(|meter| is_live && meter.limit.is_some());
         Self {
             id: arming.id.clone(),
             name: arming.name.clone(),
             goal: brief(&arming.goal),
-            title: brief(View::of(run).title()),
+            title: brief(view.title()),
             standing,
-            news,
+            news: doubt.map_or_else(|| view.news(), str::to_owned),
+            is_stale: false,
             role: (standing == Standing::Run(State::Armed)).then(|| turn(run)),
             iteration: record.iteration(),
             tokens: record.last_pass().and_then(|pass| pass.spent.tokens),
@@ -93,6 +111,12 @@ impl Glance {
             driver: arming.driver,
             session: arming.session.clone(),
             project: arming.project.clone(),
+            root: arming.root.clone(),
+            remarks: if has_passed_unwatched {
+                Remarks::of(run).lines(MAX_REMARK)
+            } else {
+                Vec::new()
+            },
             serves_a_task: run.record.arming.is_of_a_task(),
             unanswered: false,
         }
@@ -105,6 +129,8 @@ impl Glance {
         };
         let (standing, news) = match (task.status, state, task.verified) {
             _ if task.run.as_ref() != Some(&self.id) => return,
+            // Strict mode holds such work back until a person has approved it.
+            (Status::Blocked, State::NeedsReview, _) => return,
             (Status::Blocked, ..) => (Standing::NotMerged, task.question.as_deref()),
             (Status::Pending | Status::Running, ..) => {
                 (Standing::NotMerged, Some("its check is green, and it waits for its merge"))
@@ -112,9 +138,10 @@ impl Glance {
             (Status::Done, State::Passed, Some(Verified::NeedsReview)) => {
                 (Standing::Run(State::NeedsReview), task.concerns.last().map(String::as_str))
             }
-            (Status::Done, State::NeedsReview, Some(Verified::Reviewed)) => {
-                (Standing::Approved, Some("the check is green, and a person has approved the work"))
-            }
+            (Status::Done, State::NeedsReview, Some(Verified::Reviewed)) => (
+                Standing::Run(State::Passed),
+                Some("the check is green, and a person has approved the work"),
+            ),
             (Status::Done, ..) => return,
         };
         self.standing = standing;
@@ -156,29 +183,6 @@ impl Meter {
         ];
         all.into_iter().map(|(kind, used, limit)| Self { kind, used, limit }).collect()
     }
-}
-
-fn news(run: &Run) -> String {
-    if let Some(step) = run.running() {
-        return running::line(&step);
-    }
-    if !run.record.reason.is_empty() {
-        return run.record.reason.clone();
-    }
-    let Some(pass) = run.record.last_pass() else { return "taking the baseline".into() };
-    match (Contact::doubt(run), doubt_about(pass)) {
-        (Some(doubt), _) => doubt.into(),
-        (None, Some(doubt)) => format!("{}, but {doubt}", pass.showed()),
-        (None, None) => pass.showed(),
-    }
-}
-
-/// Why a pass would not do, even with its checks green.
-pub fn doubt_about(pass: &Pass) -> Option<String> {
-    pass.findings_to_undo()
-        .next()
-        .map(ToString::to_string)
-        .or_else(|| pass.objection().map(ToString::to_string))
 }
 
 fn turn(run: &Run) -> Turn {

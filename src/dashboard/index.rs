@@ -1,6 +1,6 @@
-//! Every run on this machine, kept up to date for one `stat` each.
+//! Every run on this machine, kept up to date for two `stat`s each.
 //!
-//! The journal of an ended run is read again only when its size or time has changed. A live run
+//! An ended run is read again only when its journal or its summary has changed. A live run
 //! is looked at every time, because its session can vanish without a word in the journal.
 
 use std::collections::BTreeMap;
@@ -9,22 +9,21 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::Result;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
-use super::glance::{self, Glance};
+use super::glance::{self, ATTENTION, Glance};
 use crate::model::definition::Budget;
-use crate::model::journal::Driver;
+use crate::model::journal::{Driver, State};
 use crate::store::runs::{self, Run};
 use crate::store::sessions;
-
-/// How long a failed run asks for attention: from Friday evening to Monday morning.
-const ATTENTION: SignedDuration = SignedDuration::from_hours(72);
 
 #[derive(Default)]
 pub struct Index(BTreeMap<String, Entry>);
 
 struct Entry {
     journal: Stamp,
+    /// Delivering the work to its branch changes the summary, and not the journal.
+    summary: Option<Stamp>,
     /// Or why the journal cannot be read.
     glance: Result<Arc<Glance>, String>,
     live: Option<Live>,
@@ -54,9 +53,12 @@ impl Index {
         for id in ids {
             // A run that is being armed has no journal yet.
             let Some(journal) = Stamp::of(&folder.join(&id).join(runs::JOURNAL)) else { continue };
-            let kept = known.remove(&id).filter(|entry| entry.journal == journal);
+            let summary = Stamp::of(&folder.join(&id).join(runs::SUMMARY));
+            let kept = known
+                .remove(&id)
+                .filter(|entry| entry.journal == journal && entry.summary == summary);
             changed |= kept.is_none();
-            let mut entry = kept.unwrap_or_else(|| Entry::read(&id, journal));
+            let mut entry = kept.unwrap_or_else(|| Entry::read(&id, journal, summary));
             changed |= entry.look_around(now);
             self.0.insert(id, entry);
         }
@@ -74,15 +76,22 @@ impl Index {
 }
 
 impl Entry {
-    fn read(id: &str, journal: Stamp) -> Self {
+    fn read(id: &str, journal: Stamp, summary: Option<Stamp>) -> Self {
         let run = match Run::open(id) {
             Ok(run) => run,
-            Err(error) => return Self { journal, glance: Err(format!("{error:#}")), live: None },
+            Err(error) => {
+                return Self { journal, summary, glance: Err(format!("{error:#}")), live: None };
+            }
         };
         let is_live = run.record.state.is_live();
         let budget = if is_live { glance::budget(&run) } else { Budget::default() };
         let glance = Ok(Arc::new(Glance::of(&run, &budget)));
-        Self { journal, glance, live: is_live.then_some(Live { run, budget, signs: None }) }
+        Self {
+            journal,
+            summary,
+            glance,
+            live: is_live.then_some(Live { run, budget, signs: None }),
+        }
     }
 
     /// Takes in what is not in the journal. True if any of it has changed.
@@ -104,10 +113,11 @@ impl Entry {
     }
 }
 
+/// A prompt in its session answers a failure, but only an approval answers a call for review.
 fn is_unanswered(run: &Glance, now: Timestamp) -> bool {
     let is_awaited =
         || sessions::awaiting_person(&run.session).is_ok_and(|id| id.as_ref() == Some(&run.id));
     run.state.has_failed()
         && now.duration_since(run.updated) < ATTENTION
-        && (run.driver == Driver::Runner || is_awaited())
+        && (run.driver == Driver::Runner || run.state == State::NeedsReview || is_awaited())
 }

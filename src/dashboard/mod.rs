@@ -5,17 +5,19 @@
 
 mod actions;
 mod detail;
+mod diffs;
 mod dismissed;
 mod gate;
 mod glance;
 mod index;
 pub mod instance;
+mod logs;
 mod markdown;
 mod overview;
-mod review;
 mod routes;
+mod stale;
 mod standing;
-mod texts;
+mod timeline;
 mod watcher;
 
 use anyhow::Result;

@@ -15,11 +15,11 @@ use axum::{Json, Router, middleware};
 use tokio::sync::oneshot;
 
 use super::actions::Action;
-use super::detail;
+use super::diffs::{self, Tree};
 use super::gate::{self, Gate};
 use super::overview::Repo;
-use super::texts::{self, Trees};
 use super::watcher::{Snapshot, Snapshots};
+use super::{detail, logs};
 use crate::store::runs::{self, Run};
 
 const HTML: &str = "text/html; charset=utf-8";
@@ -32,19 +32,26 @@ const PAGE: &[(&str, &str, &str)] = &[
     ("/base.css", CSS, include_str!("page/base.css")),
     ("/overview.css", CSS, include_str!("page/overview.css")),
     ("/run.css", CSS, include_str!("page/run.css")),
+    ("/review.css", CSS, include_str!("page/review.css")),
     ("/actions.js", SCRIPT, include_str!("page/actions.js")),
     ("/app.js", SCRIPT, include_str!("page/app.js")),
     ("/chart.js", SCRIPT, include_str!("page/chart.js")),
+    ("/code.js", SCRIPT, include_str!("page/code.js")),
+    ("/diff.js", SCRIPT, include_str!("page/diff.js")),
     ("/dom.js", SCRIPT, include_str!("page/dom.js")),
+    ("/folds.js", SCRIPT, include_str!("page/folds.js")),
     ("/format.js", SCRIPT, include_str!("page/format.js")),
     ("/icons.js", SCRIPT, include_str!("page/icons.js")),
+    ("/marks.js", SCRIPT, include_str!("page/marks.js")),
     ("/overview.js", SCRIPT, include_str!("page/overview.js")),
     ("/parts.js", SCRIPT, include_str!("page/parts.js")),
     ("/repo.js", SCRIPT, include_str!("page/repo.js")),
     ("/review.js", SCRIPT, include_str!("page/review.js")),
     ("/run.js", SCRIPT, include_str!("page/run.js")),
     ("/texts.js", SCRIPT, include_str!("page/texts.js")),
+    ("/timeline.js", SCRIPT, include_str!("page/timeline.js")),
     ("/token.js", SCRIPT, include_str!("page/token.js")),
+    ("/updates.js", SCRIPT, include_str!("page/updates.js")),
 ];
 
 /// How soon a page that has lost the server tries again.
@@ -59,6 +66,7 @@ pub fn router(snapshots: Snapshots, gate: Gate) -> Router {
         .route("/api/repos/{key}", get(repo))
         .route("/api/runs/{id}", get(run))
         .route("/api/runs/{id}/log/{pass}/{check}", get(log))
+        .route("/api/runs/{id}/approval-log/{entry}/{check}", get(approval_log))
         .route("/api/runs/{id}/diff/{from}/{to}", get(diff))
         .route("/api/runs/{id}/files/{from}/{to}", get(files))
         .route("/api/runs/{id}/files/{from}/{to}/{index}", get(file))
@@ -101,19 +109,35 @@ async fn run(State(snapshots): State<Snapshots>, Path(id): Path<String>) -> Resp
 }
 
 async fn log(Path((id, pass, check)): Path<(String, usize, usize)>) -> Response {
-    look_up(move || texts::log(&open(&id)?, pass, check)).await
+    look_up(move || {
+        let run = open(&id)?;
+        logs::read(&run, logs::pass_at(&run, pass)?, check)
+    })
+    .await
+}
+
+async fn approval_log(Path((id, entry, check)): Path<(String, usize, usize)>) -> Response {
+    look_up(move || {
+        let run = open(&id)?;
+        logs::read(&run, logs::approval_at(&run, entry)?, check)
+    })
+    .await
 }
 
 async fn diff(Path((id, from, to)): Path<(String, usize, usize)>) -> Response {
-    look_up(move || texts::diff(&open(&id)?, from, to)).await
+    look_up(move || diffs::between_passes(&open(&id)?, from, to)).await
 }
 
 async fn files(Path((id, from, to)): Path<(String, String, String)>) -> Response {
-    look_up(move || texts::files(&open(&id)?, Trees { from: &from, to: &to }).map(Json)).await
+    look_up(move || {
+        diffs::files(&open(&id)?, &Tree::try_from(from)?, &Tree::try_from(to)?).map(Json)
+    })
+    .await
 }
 
 async fn file(Path((id, from, to, index)): Path<(String, String, String, usize)>) -> Response {
-    look_up(move || texts::file(&open(&id)?, Trees { from: &from, to: &to }, index)).await
+    look_up(move || diffs::file(&open(&id)?, &Tree::try_from(from)?, &Tree::try_from(to)?, index))
+        .await
 }
 
 /// The dialog's Cancel closes the connection. The server then drops this future, and with it `_waiting`.

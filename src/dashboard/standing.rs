@@ -17,8 +17,6 @@ pub enum Standing {
     Failed,
     /// A task's run that is green, and whose work is not on the plan's branch.
     NotMerged,
-    /// A task's run that needed a review, and has had it.
-    Approved,
     #[serde(untagged)]
     Run(State),
 }

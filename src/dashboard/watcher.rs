@@ -12,6 +12,7 @@ use tokio::sync::watch;
 use super::dismissed::Dismissed;
 use super::index::Index;
 use super::overview::{self, Facts};
+use super::stale::Stale;
 use crate::plans;
 use crate::plans::supervisor;
 
@@ -32,6 +33,7 @@ pub struct Snapshot {
 #[derive(Default)]
 struct Watcher {
     index: Index,
+    stale: Stale,
     /// All that the last snapshot had besides runs, as JSON.
     rest: Vec<u8>,
     published: Timestamp,
@@ -40,13 +42,13 @@ struct Watcher {
 /// Returns once there is a first snapshot.
 pub fn start() -> Snapshots {
     let mut watcher = Watcher::default();
-    let (first, _) = watcher.look();
+    let (first, _) = watcher.look(false);
     let snapshots = watch::Sender::new(watcher.snapshot(first));
     let publisher = snapshots.clone();
     std::thread::spawn(move || {
         loop {
             std::thread::sleep(if publisher.is_closed() { IDLE_PACE } else { WATCHED_PACE });
-            if let (facts, true) = watcher.look() {
+            if let (facts, true) = watcher.look(!publisher.is_closed()) {
                 publisher.send_replace(watcher.snapshot(facts));
             }
         }
@@ -56,7 +58,7 @@ pub fn start() -> Snapshots {
 
 impl Watcher {
     /// The facts, and whether they are news. What cannot be read becomes a problem among them.
-    fn look(&mut self) -> (Facts, bool) {
+    fn look(&mut self, is_page_open: bool) -> (Facts, bool) {
         let now = Timestamp::now();
         let mut problems = Vec::new();
         let mut note = |error: anyhow::Error| problems.push(format!("{error:#}"));
@@ -66,12 +68,16 @@ impl Watcher {
         let dismissed = Dismissed::read().map_err(&mut note).unwrap_or_default();
         problems.extend(self.index.problems());
 
+        let mut runs = self.index.glances();
+        let have_files_changed = is_page_open && self.stale.refresh(&runs, now);
+        self.stale.mark(&mut runs);
+
         let rest =
             serde_json::to_vec(&(&plans, &supervisor, &dismissed, &problems)).unwrap_or_default();
         let is_old = now.duration_since(self.published).abs() > MAX_AGE;
-        let is_news = have_runs_changed || rest != self.rest || is_old;
+        let is_news = have_runs_changed || have_files_changed || rest != self.rest || is_old;
         self.rest = rest;
-        (Facts { now, runs: self.index.glances(), plans, supervisor, dismissed, problems }, is_news)
+        (Facts { now, runs, plans, supervisor, dismissed, problems }, is_news)
     }
 
     fn snapshot(&mut self, mut facts: Facts) -> Arc<Snapshot> {

@@ -37,4 +37,4 @@ pub mod unprotected;
 mod verdict;
 pub mod view;
 pub mod warning;
-mod word_diff;
+pub mod word_diff;

@@ -66,7 +66,8 @@ fn replaced(old: &[&str], new: &[&str]) -> Vec<Line> {
     removed
 }
 
-fn rewritten(before: &str, after: &str) -> (Line, Line) {
+/// One line before and after, with the words marked that differ.
+pub fn rewritten(before: &str, after: &str) -> (Line, Line) {
     let (old, new) = (tokens(before), tokens(after));
     let [mut removed, mut added] = ['-', '+'].map(|sign| Line { sign, words: Vec::new() });
     let mut has_common_word = false;

@@ -17,6 +17,7 @@ use crate::sys::progress::{Recorder, Running};
 pub const JOURNAL: &str = "journal.jsonl";
 /// In the state folder, with the last duration of each check and trial.
 pub const TIMINGS: &str = "timings";
+pub const SUMMARY: &str = "EXIT_SUMMARY.md";
 const DEFINITION: &str = "definition.json";
 
 #[derive(Clone, Debug)]
@@ -295,6 +296,6 @@ impl Run {
     }
 
     pub fn summary(&self) -> PathBuf {
-        self.folder.join("EXIT_SUMMARY.md")
+        self.folder.join(SUMMARY)
     }
 }

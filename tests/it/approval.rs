@@ -14,7 +14,7 @@ class Shop(unittest.TestCase):
 ";
 
 /// While `~/slow` exists, the check waits, and leaves `~/waiting` to say so.
-const CHECK: &str =
+pub const CHECK: &str =
     "while test -e ~/slow; do echo $$ > ~/waiting; sleep 0.1; done; python3 -B -m unittest -v";
 
 pub fn shop() -> Sandbox {
@@ -52,7 +52,7 @@ fn the_page_cannot_approve_files_that_it_did_not_show_and_the_command_names_them
     let before = journal(&session);
     let address = format!("/api/runs/{}", session.status()["id"].as_str().unwrap());
     let mut of_shown_tree = approval(&session);
-    of_shown_tree["tree"] = dashboard.get(&address).json()["review"]["judged"]["to"].take();
+    of_shown_tree["tree"] = dashboard.get(&address).json()["review"]["files"]["trees"]["to"].take();
     sandbox.edit("s 80 8000 shop.py; a 'x = 1' extra.py");
 
     for action in [&of_shown_tree, &approval(&session)] {

@@ -228,6 +228,24 @@ fn status_summary_and_log_of_ended_runs_are_what_the_release_printed() {
     assert_none(&lost);
 }
 
+/// Moves the facts of the release's page to where today's has them. Advice is worded anew by each
+/// release, and a declaration or a warning may now stand among the needs.
+fn in_todays_places(page: &mut Value) {
+    let old = page["review"].take();
+    page["review"] = json!({
+        "request": old["request"], "shown": old["shown"], "still_red": old["still_red"],
+        "old_tests": old["edits"], "mended": old["fixed"], "files": { "trees": old["judged"] },
+    });
+    page["unjudged"] = old["unjudged"].clone();
+    page["is_guarded"] = old["is_guarded"].clone();
+    // A pass's logs are now listed by their addresses, and the test asks for each of them.
+    for moment in page["timeline"].as_array_mut().unwrap() {
+        if let Some(pass) = moment["pass"].as_object_mut() {
+            pass.retain(|key, _| key != "checks" && key != "has_tree");
+        }
+    }
+}
+
 #[test]
 fn the_dashboard_shows_the_pages_diffs_and_logs_of_ended_runs() {
     let release = Release::in_project("passed");
@@ -235,8 +253,7 @@ fn the_dashboard_shows_the_pages_diffs_and_logs_of_ended_runs() {
     let mut lost = Vec::new();
     for name in ENDED {
         let mut then = release.printed(name);
-        // The advice on what to do next is worded anew by each release.
-        then["page"]["review"].as_object_mut().unwrap().remove("next");
+        in_todays_places(&mut then["page"]);
         let run = format!("/api/runs/{}", then["id"].as_str().unwrap());
         let text = |path: String| dashboard.get(&format!("{run}/{path}")).body;
         let passes = then["outputs"].as_array().unwrap().len();

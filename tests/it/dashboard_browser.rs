@@ -61,7 +61,7 @@ fn the_page_recovers_after_a_restart_and_disarms_by_keyboard() {
         browser.press(Browser::TAB).eval("document.activeElement.textContent") == "Disarm"
     });
     browser.press(Browser::ENTER).sees("Disarm adhoc?").press(Browser::TAB).press(Browser::ENTER);
-    browser.sees("Disarmed adhoc.").sees("A person disarmed it");
+    browser.sees("Disarmed adhoc.").sees("a person disarmed it");
     session.is("disarmed", 0);
 }
 
@@ -118,7 +118,7 @@ fn a_task_is_answered_the_supervisor_stopped_and_the_plan_removed() {
     browser.sees("Supervisor stopped");
     assert_eq!(fleet.status()["supervisor"]["alive"], false);
 
-    assert_markup_is_text(browser.click("app").sees("Proven"));
+    assert_markup_is_text(browser.click("app").sees("TASKS\nPassed"));
     browser.has_no_errors();
     browser.click("Remove plan").click("Continue").sees("cannot be undone");
     browser.press(Browser::ESCAPE);

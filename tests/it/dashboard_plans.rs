@@ -91,7 +91,7 @@ fn a_refused_merge_is_not_shown_as_passed_and_the_tokens_are_those_of_status() {
         assert!(run["news"].as_str().unwrap().contains("undoes A"), "{run}");
         let id = run["id"].as_str().unwrap();
         assert_eq!(dashboard.get(&format!("/api/runs/{id}")).json()["task"]["id"], "B");
-        let summary = fleet.loophook(&["summary", "--run", id]).says("**Not merged:**");
+        let summary = fleet.loophook(&["summary", "--run", id]).says("Not merged:");
         summary.says("\nloophook plan list\n").never_says("loophook run");
     }
     fleet.loophook(&["plan", "list"]).ok().says("loophook plan answer app:B");
@@ -128,7 +128,7 @@ fn removing_a_plan_warns_of_the_tasks_that_it_strands() {
 }
 
 /// A night whose one task deletes an old test, and says why.
-fn night_for_review(mode: &str) -> Fleet {
+pub fn night_for_review(mode: &str) -> Fleet {
     let fleet = Fleet::new();
     fleet.write("app/test_old.py", "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): self.assertTrue(1)\n    def test_b(self): self.assertTrue(2)\n");
     let work = "touch a; sed -i.old /test_b/d test_old.py; rm *.old; loophook declare Obsolete";
@@ -148,7 +148,7 @@ fn a_task_that_needs_review_is_approved_whether_or_not_it_was_merged() {
         let run = dashboard.shows("/totals/needs", 1)["needs"][0]["run"].clone();
         let page = || dashboard.get(&format!("/api/runs/{}", run.as_str().unwrap())).json();
         assert_eq!(page()["can_approve"], true);
-        assert_eq!(page()["review"]["edits"][0]["name"], "test_b");
+        assert_eq!(page()["review"]["old_tests"][0]["name"], "test_b");
         dashboard.act(&json!({ "action": "approve", "run": run })).is(200);
         fleet.work().ok();
         dashboard.shows("/repos/0/counts/done", 1);
@@ -167,9 +167,9 @@ fn a_finished_task_is_rejected_with_a_reason() {
     let fleet = night_for_review("tests");
     let dashboard = Dashboard::of(&fleet);
     let browser = Browser::at(&fleet, &dashboard.url);
-    browser.sees("1 thing needs you").click("Review").sees("Task A").sees("It is not there.");
+    browser.sees("1 thing needs you").click("Review").sees("Task A").sees("def test_b");
     browser.click("Reject").sees("What is wrong").press("Keep test_b").click("Reject");
-    browser.sees("app:A is pending again").sees("A person rejected it: Keep test_b");
+    browser.sees("app:A is pending again").sees("a person rejected it: Keep test_b");
     assert_eq!(fleet.standings(), ["app:A pending"]);
     assert!(fleet.merged("app").is_empty());
     browser.sees("Not merged").has_no_errors();

@@ -3,12 +3,15 @@
 use serde_json::{Value, json};
 
 use crate::support::fleet::Fleet;
-use crate::support::{Browser, Dashboard, Sandbox, Session, TAP, say, shell};
+use crate::support::{Browser, Dashboard, Sandbox, Session, TAP};
 use crate::verdicts::project;
 
 const CHECK: &str = "python3 -B -m unittest -v";
 const NEW_GREETING: &str = "sed -i.old s/hello/hi/ calc.py test_calc.py; rm *.old";
 const GREET_AND_ADD_BADLY: &str = "s hello hi calc.py; s hello hi test_calc.py; s + - calc.py";
+
+/// Where a run's JSON has the trees from its base to its last pass.
+const JUDGED: &str = "/review/files/trees";
 
 struct Page {
     dashboard: Dashboard,
@@ -26,7 +29,7 @@ impl Page {
     }
 
     fn files_address(&self, span: &str) -> String {
-        let span = &self.run()["review"][span];
+        let span = self.run().pointer(span).unwrap().clone();
         let [from, to] = ["from", "to"].map(|end| span[end].as_str().unwrap());
         format!("{}/files/{from}/{to}", self.address)
     }
@@ -49,8 +52,9 @@ fn a_declared_change_is_laid_out_and_approved() {
     session.stop().allows();
 
     let run = page.run();
-    let (review, edit) = (&run["review"], &run["review"]["edits"][0]);
-    assert_eq!([&run["title"], &review["declared"][0]], ["Say hi", "The greeting is new"]);
+    let (review, edit) = (&run["review"], &run["review"]["old_tests"][0]);
+    assert_eq!(run["title"], "Say hi");
+    assert!(review["needs"][0].as_str().unwrap().contains("The greeting is new"));
     assert_eq!(review["shown"], session.status()["trials"]["shown"]);
     assert_eq!(edit["name"], "test_greet");
     assert!(
@@ -58,7 +62,7 @@ fn a_declared_change_is_laid_out_and_approved() {
     );
     session.reports(edit["judgement"].as_str().unwrap());
     assert_eq!(run["findings"][0]["standing"], "needs-review");
-    assert_eq!(page.files("judged")[1]["path"], "test_calc.py");
+    assert_eq!(page.files(JUDGED)[1]["path"], "test_calc.py");
 
     page.dashboard.act(&approve).is(200);
     session.is("passed", 1);
@@ -74,7 +78,7 @@ fn a_test_weakened_under_a_red_check_is_found_unless_the_guard_was_off() {
         sandbox.edit(GREET_AND_ADD_BADLY);
         session.stop().allows();
         let run = Page::of(session.is("exhausted", 1)).run();
-        assert_eq!(run["review"]["is_guarded"], is_guarded);
+        assert_eq!(run["is_guarded"], is_guarded);
         assert_eq!(run["findings"][0]["standing"] == "blocking", is_guarded);
         assert_eq!(session.summary().contains("must look at the findings"), is_guarded);
         assert!(!session.summary().contains("loophook approve"), "it needs a green check");
@@ -90,8 +94,8 @@ fn edits_that_no_pass_saw_are_shown_apart() {
         session.run(ending);
         sandbox.write("a person's", "");
         let page = Page::of(session.reports("not judged: late"));
-        assert_eq!(page.files("judged"), json!([]));
-        let files = page.files("unjudged");
+        assert_eq!(page.files(JUDGED), json!([]));
+        let files = page.files("/unjudged");
         assert_eq!(
             json!([files[0]["path"], files[0]["added"], files[1]]),
             json!(["late", 2, null])
@@ -106,13 +110,43 @@ fn a_huge_file_is_folded_and_hides_no_other() {
     sandbox.sh("seq 200000 > generated; echo '++ real' > 'z é'").ok();
     session.stop();
     let page = Page::of(&session);
-    let files = page.files("judged");
+    let files = page.files(JUDGED);
     assert_eq!(json!([files[0]["added"], files[0]["patch"]]), json!([200_000, null]));
     assert_eq!(json!([files[1]["path"], files[1]["added"]]), json!(["z é", 1]));
     assert!(files[1]["patch"].as_str().unwrap().ends_with("\n+++ real"));
-    let huge = page.dashboard.get(&format!("{}/0", page.files_address("judged"))).is(200).body;
+    let huge = page.dashboard.get(&format!("{}/0", page.files_address(JUDGED))).is(200).body;
     assert!(huge.contains("\n+1\n") && huge.ends_with("[The rest is left out.]"));
     page.dashboard.get(&format!("{}/files/HEAD/--help", page.address)).is(404);
+}
+
+#[test]
+fn files_with_odd_names_or_a_new_type_keep_their_own_patches() {
+    let sandbox = Sandbox::new();
+    sandbox.write("link", "text\n");
+    let session = sandbox.armed("test -f z", &[]);
+    sandbox.sh("ln -sf z link; echo one > 'say \"hi\"'; echo two > z").ok();
+    session.stop();
+    let files = Page::of(&session).files(JUDGED);
+    let last_lines = files.as_array().unwrap().iter().map(|file| {
+        let added = file["patch"].as_str().unwrap().lines().rfind(|line| line.starts_with('+'));
+        json!([file["path"], added])
+    });
+    let expected = json!([["link", "+z"], ["say \"hi\"", "+one"], ["z", "+two"]]);
+    assert_eq!(Value::from_iter(last_lines), expected);
+}
+
+#[test]
+fn the_diff_of_a_run_that_follows_a_failed_one_has_the_work_of_both() {
+    let sandbox = project();
+    let first = sandbox.armed(CHECK, &[]);
+    sandbox.write("first.py", "x = 1\n");
+    first.run(&["block", "Which?"]);
+    let second = sandbox.session("s2");
+    second.run(&["arm", "--check", CHECK]).ok();
+    sandbox.write("second.py", "y = 2\n");
+    second.stop().allows();
+    let files = Page::of(&second).files(JUDGED);
+    assert_eq!([&files[0]["path"], &files[1]["path"]], ["first.py", "second.py"]);
 }
 
 #[test]
@@ -170,48 +204,6 @@ fn the_next_command_of_a_run_works_as_printed() {
     assert!(command.ends_with("--provider fake"), "{command}");
     sandbox.write(sandbox.home.join("mended"), "");
     sandbox.sh(command).ok();
-}
-
-#[test]
-#[ignore = "needs Chromium and Claude Code"]
-fn work_of_the_real_claude_code_is_reviewed_and_approved_by_keyboard() {
-    let mut sandbox = project();
-    sandbox.use_tools();
-    sandbox.loophook(&["install", "--project"]).ok();
-    sandbox.loophook(&["new", "greet", "--check", CHECK]).ok();
-    sandbox.commit();
-    let steps = [
-        say("It says hi already."),
-        shell(NEW_GREETING),
-        shell("loophook declare 'The greeting is <b>new</b>'"),
-        say("Done."),
-    ];
-    let session = sandbox.session(&sandbox.claude("/me:loop:greet Say hi", steps).run().session());
-    session.is("needs-review", 2);
-
-    let dashboard = Dashboard::of(&sandbox);
-    let browser = Browser::at(&sandbox, &dashboard.url);
-    browser.sees("1 thing needs you").click("Review").sees("Say hi").sees("Needs review");
-    browser.sees("The greeting is <b>new</b>").sees("so it pins new behaviour").sees("Tokens");
-    browser.sees("2 files, +2 −2").sees("+    return 'hi'");
-    let changed =
-        "[...document.querySelectorAll('.forms del, .forms ins')].map(l => l.textContent.trim())";
-    let lines = ["hello", "hi"].map(|word| format!("self.assertEqual(calc.greet(), '{word}')"));
-    assert_eq!(browser.eval(changed), json!(lines));
-
-    let focus = || browser.eval("document.activeElement.textContent");
-    browser.click("Approve").sees("Approve this work?").press(Browser::ESCAPE);
-    assert_eq!(browser.eval("document.querySelector('dialog').open"), false);
-    assert_eq!(focus(), "Approve");
-    browser
-        .press(Browser::ENTER)
-        .sees("Approve this work?")
-        .press(Browser::TAB)
-        .press(Browser::ENTER);
-    browser.sees("It has passed.").sees("a person has approved");
-    session.is("passed", 2);
-    assert_eq!(browser.eval("document.activeElement.closest('.heading') !== null"), true);
-    browser.has_no_errors();
 }
 
 #[test]

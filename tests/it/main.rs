@@ -23,6 +23,7 @@ mod confinement_tools;
 mod copies;
 mod dashboard;
 mod dashboard_browser;
+mod dashboard_needs;
 mod dashboard_plans;
 mod dashboard_review;
 mod define;

@@ -13,6 +13,7 @@ use crate::dashboard::standing::{Standing, Turn};
 use crate::model::journal::State;
 use crate::plans::report::{RepoView, TaskView};
 use crate::plans::repos;
+use crate::store::settings::VerifyMode;
 use crate::tasks::plan::Status;
 
 const RECENT: usize = 3;
@@ -23,6 +24,8 @@ pub struct Card<'a> {
     #[serde(flatten)]
     place: Link<'a>,
     pub counts: Counts,
+    /// How many of those that are done have passed.
+    passed: usize,
     tokens: u64,
     workers: Vec<Worker<'a>>,
     recent: Vec<Ending<'a>>,
@@ -53,6 +56,7 @@ struct Worker<'a> {
 struct Ending<'a> {
     run: &'a str,
     standing: Standing,
+    is_stale: bool,
     title: &'a str,
     at: Timestamp,
 }
@@ -63,11 +67,45 @@ pub struct Page<'a> {
     card: Card<'a>,
     root: Option<&'a Path>,
     needs: Vec<Need<'a>>,
-    plan: Option<&'a RepoView>,
+    plan: Option<Plan<'a>>,
     runs: Vec<&'a Glance>,
     older_runs: usize,
     /// The tasks of other repositories that need this one's plan.
     dependants: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Plan<'a> {
+    branch: Option<&'a str>,
+    verify_mode: VerifyMode,
+    closed: Option<&'a str>,
+    tasks: Vec<Task<'a>>,
+}
+
+/// A task as scripts get it, and the words in which a person reads how it stands.
+#[derive(Serialize)]
+pub struct Task<'a> {
+    #[serde(flatten)]
+    view: &'a TaskView,
+    standing: &'static str,
+    ground: Option<&'static str>,
+}
+
+impl<'a> Plan<'a> {
+    fn of(plan: &'a RepoView) -> Self {
+        Self {
+            branch: plan.branch,
+            verify_mode: plan.verify_mode,
+            closed: plan.closed.as_deref(),
+            tasks: plan.tasks.iter().map(Task::of).collect(),
+        }
+    }
+}
+
+impl<'a> Task<'a> {
+    pub fn of(view: &'a TaskView) -> Self {
+        Self { view, standing: view.standing(), ground: view.ground() }
+    }
 }
 
 impl<'a> Repo<'a> {
@@ -77,6 +115,7 @@ impl<'a> Repo<'a> {
             *match task.status {
                 Status::Pending => &mut counts.pending,
                 Status::Running => &mut counts.running,
+                Status::Done if task.needs_person => &mut counts.blocked,
                 Status::Done => &mut counts.done,
                 Status::Blocked => &mut counts.blocked,
             } += 1;
@@ -116,14 +155,17 @@ impl<'a> Repo<'a> {
         let recent = ended.into_iter().take(RECENT).map(|run| Ending {
             run: &run.id,
             standing: run.standing,
+            is_stale: run.is_stale,
             title: &run.title,
             at: run.updated,
         });
         let planned = self.plan.map_or(0, |plan| plan.tokens);
         let spent = self.loose_runs().filter_map(|run| run.tokens);
+        let passed_runs = self.loose_runs().filter(|run| run.state == State::Passed);
         Card {
             place: self.place.clone(),
             counts: self.counts(),
+            passed: self.passed_tasks().count() + passed_runs.count(),
             tokens: spent.fold(planned, u64::saturating_add),
             workers: self.workers(),
             recent: recent.collect(),
@@ -137,7 +179,7 @@ impl<'a> Repo<'a> {
             card: self.card(),
             root: self.plan.map(|plan| &*plan.root).or(first_project),
             needs: self.needs(),
-            plan: self.plan,
+            plan: self.plan.map(Plan::of),
             runs: self.runs.iter().copied().take(MAX_RUNS_ON_PAGE).collect(),
             dependants: dependants.unwrap_or_default(),
             older_runs: self.runs.len().saturating_sub(MAX_RUNS_ON_PAGE),

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::repo::{Link, Repo};
-use crate::dashboard::glance::{Glance, brief};
+use crate::dashboard::glance::{ATTENTION, Glance, brief};
 use crate::dashboard::standing::Standing;
 use crate::model::journal::State;
 use crate::plans::report::TaskView;
@@ -43,11 +43,36 @@ impl<'a> Repo<'a> {
         self.tasks().filter_map(|task| self.need_of(task)).chain(runs).chain(problem).collect()
     }
 
-    /// A failed run stops asking once its session, or its loop and request, has been armed again.
+    /// Work that has passed with nobody watching, of which the agent or the checker had something
+    /// to say.
+    pub fn reports(&self) -> Vec<Need<'a>> {
+        let of_tasks = self
+            .passed_tasks()
+            .filter_map(|task| Some((&task.id, self.run(task.run.as_deref()?)?)));
+        let mut reports = Vec::new();
+        for (label, run) in of_tasks.chain(self.loose_runs().map(|run| (&run.name, run))) {
+            let is_due = self.facts.now.duration_since(run.updated) < ATTENTION
+                && !self.facts.dismissed.has_run(&run.id, run.updated);
+            if is_due && !run.remarks.is_empty() {
+                reports.push(Need {
+                    run: Some(&run.id),
+                    can_dismiss: true,
+                    at: Some(run.updated),
+                    ..self.need(run.standing, label, &run.title, &run.remarks.join("\n"))
+                });
+            }
+        }
+        reports
+    }
+
+    /// A failed run stops asking once its loop and request have been armed again. Any later run of
+    /// its session does the same, unless it awaits a review.
     pub(super) fn needy_runs(&self) -> impl Iterator<Item = &'a Glance> {
         let (mut sessions, mut loops) = (HashSet::new(), HashSet::new());
         self.loose_runs().filter(move |run| {
-            let is_latest = sessions.insert(&run.session) & loops.insert((&run.name, &run.title));
+            let is_last_of_session = sessions.insert(&run.session);
+            let is_latest = loops.insert((&run.name, &run.title))
+                && (is_last_of_session || run.state == State::NeedsReview);
             let asks = run.unanswered && !self.facts.dismissed.has_run(&run.id, run.updated);
             run.is_stranded() || (asks && is_latest)
         })
@@ -60,7 +85,13 @@ impl<'a> Repo<'a> {
             at: task.updated,
             ..self.need(Standing::Run(state), &task.id, &task.text, question)
         };
+        let is_for_review =
+            run.is_some_and(|run| run.standing == Standing::Run(State::NeedsReview));
         match task.status {
+            // An answer would run the agent again, where strict mode only waits for an approval.
+            Status::Blocked if is_for_review => {
+                Some(need(State::NeedsReview, run.map_or("", |run| &run.news)))
+            }
             Status::Blocked => {
                 let question = task.question.as_deref().unwrap_or("The plan marks it as blocked.");
                 Some(Need { task: Some(&task.id), ..need(State::Blocked, question) })

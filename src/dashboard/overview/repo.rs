@@ -64,8 +64,17 @@ impl<'a> Repo<'a> {
         found.ok().map(|at| self.runs[at])
     }
 
+    /// False once its plan has been removed, if the plan's runs are all that is left of it.
+    pub(super) fn has_work(&self) -> bool {
+        self.plan.is_some() || self.loose_runs().next().is_some()
+    }
+
     pub(super) fn tasks(&self) -> impl Iterator<Item = &'a TaskView> + use<'a> {
         self.plan.into_iter().flat_map(|plan| &plan.tasks)
+    }
+
+    pub(super) fn passed_tasks(&self) -> impl Iterator<Item = &'a TaskView> + use<'a> {
+        self.tasks().filter(|task| task.standing() == State::Passed.as_str())
     }
 
     pub(super) fn loose_runs(&self) -> impl Iterator<Item = &'a Glance> {
@@ -91,9 +100,9 @@ impl<'a> Repo<'a> {
         tasks.chain(latest.zip(planning)).chain(runs)
     }
 
-    /// When each piece of work that we verified was finished.
+    /// When each task, and each other run, has passed.
     pub fn finishes(&self) -> impl Iterator<Item = Timestamp> {
-        let tasks = self.tasks().filter(|task| task.verified.is_some());
+        let tasks = self.passed_tasks();
         let runs = self.loose_runs().filter(|run| run.state == State::Passed);
         tasks.filter_map(|task| task.updated).chain(runs.map(|run| run.updated))
     }

@@ -1,17 +1,25 @@
 // The changes that a person can make. They ask first, in a dialog that live updates leave alone.
 
-/** @import { Run, Task } from "./api.js" */
+/** @import { Changed, Run, Task } from "./api.js" */
 
 import { byId, h, markFocus } from "./dom.js";
-import { capital } from "./format.js";
+import { sentence } from "./format.js";
 import { button, prose } from "./parts.js";
 import { request } from "./token.js";
+import { refetch } from "./updates.js";
 
 const dialog = /** @type {HTMLDialogElement} */ (byId("dialog"));
 let toastTimer = 0;
 let restoreFocus = () => {};
 
-dialog.onclose = () => dialog.open || restoreFocus();
+/** Calls off what the open dialog has sent, if that can be called off. */
+let cancelRequest = () => {};
+
+dialog.onclose = () => {
+  if (dialog.open) return;
+  cancelRequest();
+  restoreFocus();
+};
 // A browser's own handling of Esc can be used up by the dialog before this one.
 addEventListener("keydown", (event) => event.key === "Escape" && dialog.close());
 
@@ -25,23 +33,34 @@ export function disarm(run, name) {
   });
 }
 
-/** @param {Run} run */
-export function approve({ id, task, findings }) {
+/**
+ * @param {Run} run
+ * @param {Changed | null} changed What has changed since the verdict, if the page shows it.
+ */
+export function approve({ id, task, review, findings }, changed) {
+  const tree = changed?.tree ?? review.files.trees?.to ?? null;
   const open = findings.filter(({ standing }) => standing === "needs-review");
   const effect = task
-    ? "The task counts as reviewed, and its work is merged if it has not been."
-    : "The check runs once more on the files as they are. If it is green, the run has passed.";
+    ? "The task has passed on your word, and its work is merged if it has not been."
+    : "The check runs once more on the files that this page shows. If it is green, the run has passed.";
+  const later =
+    changed && `This covers what has changed since the verdict: ${changed.paths.join(", ")}.`;
   ask({
     title: "Approve this work?",
-    body: [...open.map(({ message }) => quote(capital(message))), h("p", null, effect)],
+    body: [
+      ...open.map(({ message }) => quote(sentence(message))),
+      h("p.slot", null, later),
+      h("p", null, effect),
+    ],
     verb: "Approve",
     look: "primary",
-    submit: () => send({ action: "approve", run: id }),
+    canCancel: true,
+    submit: (signal) => send({ action: "approve", run: id, tree }, signal),
   });
 }
 
 /** @param {Task} task */
-export function reject({ repo, id, text }) {
+export function reject({ repo, id, text, run }) {
   const field = textField();
   const effect =
     "Its commit is taken off the plan's branch, and the task is done again with your reason. " +
@@ -54,7 +73,9 @@ export function reject({ repo, id, text }) {
       h("label", null, "What is wrong with it", field),
     ],
     verb: "Reject",
-    submit: () => send({ action: "reject", repo, task: id, reason: field.value }),
+    canCancel: true,
+    submit: (signal) =>
+      send({ action: "reject", repo, task: id, run, reason: field.value }, signal),
   });
 }
 
@@ -63,7 +84,11 @@ export function answer(repo, task, title, question) {
   const field = textField();
   ask({
     title: `Answer ${task} in ${repo}`,
-    body: [h("p.muted", null, title), quote(question), h("label", null, "Your answer", field)],
+    body: [
+      h("p.muted", null, title),
+      quote(question),
+      h("label", null, "Your answer, with which the task goes on", field),
+    ],
     verb: "Send the answer",
     look: "primary",
     submit: () => send({ action: "answer", repo, task, answer: field.value }),
@@ -88,7 +113,7 @@ function textField() {
  */
 export function dismiss(run) {
   const action = run ? "dismiss" : "dismiss-supervisor";
-  send({ action, run }).catch((error) => toast(capital(error.message)));
+  send({ action, run }).then(toast, (error) => toast(sentence(error.message)));
 }
 
 export function stopSupervisor() {
@@ -111,7 +136,10 @@ export function removePlan(repo, dependants) {
     title: `Remove the plan of ${repo}?`,
     body: [h("p", null, effect), h("p.failure", null, dependants.length > 0 && stranded)],
     verb: "Continue",
-    submit: async () => confirmRemoval(repo),
+    async submit() {
+      confirmRemoval(repo);
+      return "";
+    },
   });
 }
 
@@ -124,40 +152,70 @@ function confirmRemoval(repo) {
     body: [h("label", null, h("span", null, "Type ", h("code", null, repo), " to confirm"), field)],
     verb: "Remove the plan",
     async submit() {
-      await send({ action: "remove-plan", repo, confirm: field.value });
+      const line = await send({ action: "remove-plan", repo, confirm: field.value });
       location.hash = "#/";
+      return line;
     },
   });
 }
 
 /**
- * A failure is shown in the dialog, so what was typed is not lost.
- * @param {{ title: string, body: HTMLElement[], verb: string, look?: string, submit: () => Promise<void> }} question
+ * @typedef {object} Question
+ * @property {string} title
+ * @property {HTMLElement[]} body
+ * @property {string} verb
+ * @property {string} [look]
+ * @property {boolean} [canCancel] The server stops, and changes nothing, if the request is dropped.
+ * @property {(signal: AbortSignal) => Promise<string>} submit It gives a line to show.
  */
-function ask({ title, body, verb, look = "danger", submit }) {
+
+/**
+ * A failure is shown in the dialog, so what was typed is not lost. A reply that comes when the
+ * dialog has been closed becomes a toast, and leaves any later dialog alone.
+ * @param {Question} question
+ */
+function ask({ title, body, verb, look = "danger", canCancel = false, submit }) {
   const failure = h("p.failure", { role: "alert" });
   const confirm = h(`button.${look}`, { type: "submit" }, verb);
   const cancel = button("Cancel", () => dialog.close());
   const heading = h("h2", { id: "dialog-title" }, title);
   const form = h("form", null, heading, body, failure, h("footer", null, cancel, confirm));
+  const controller = new AbortController();
+  const isOpen = () => dialog.open && form.isConnected;
   form.onsubmit = async (event) => {
     event.preventDefault();
     if (confirm.ariaBusy) return;
     confirm.ariaBusy = "true";
-    await submit().catch((error) => failure.replaceChildren(...prose(capital(error.message))));
+    failure.replaceChildren();
+    if (!canCancel) cancel.textContent = "Close";
+    try {
+      toast(await submit(controller.signal));
+      if (isOpen()) dialog.close();
+    } catch (error) {
+      if (controller.signal.aborted) return;
+      const message = sentence(/** @type {Error} */ (error).message);
+      if (isOpen()) failure.replaceChildren(...prose(message));
+      else toast(message);
+      failure.scrollIntoView({ block: "nearest" });
+    }
     confirm.ariaBusy = null;
+    cancel.textContent = "Cancel";
   };
   if (!dialog.open) restoreFocus = markFocus();
+  cancelRequest();
+  cancelRequest = () => canCancel && controller.abort();
   dialog.close();
   dialog.replaceChildren(form);
   dialog.showModal();
 }
 
-/** @param {Record<string, string | null>} action */
-async function send(action) {
-  const response = await request("/api/actions", action).catch(() => {
+/** @type {(action: Record<string, string | null>, signal?: AbortSignal) => Promise<string>} */
+async function send(action, signal) {
+  const response = await request("/api/actions", action, signal).catch(() => {
     throw new Error("The dashboard is not running. Start it with `loophook dashboard`.");
   });
+  // A refusal may mean that the page is out of date.
+  refetch();
   if (response.status === 401) {
     throw new Error(
       "This browser lacks the token. Run `loophook dashboard`, open the address that it " +
@@ -166,8 +224,7 @@ async function send(action) {
   }
   const line = await response.text();
   if (!response.ok) throw new Error(line);
-  dialog.close();
-  toast(line);
+  return line;
 }
 
 /** @param {string} line */

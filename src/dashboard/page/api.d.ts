@@ -1,7 +1,7 @@
 // The JSON that the server sends. Only the type check reads this file.
 
 export type Time = string;
-export type Place = { key: string; name: string };
+export type Link = { key: string; name: string };
 export type Counts = { pending: number; running: number; done: number; blocked: number };
 
 export interface Meter {
@@ -11,9 +11,10 @@ export interface Meter {
 }
 
 export interface Overview {
-  totals: { needs: number; running: number; pending: number; done: number; tokens: number };
+  totals: Record<"needs" | "reports" | "running" | "pending" | "done" | "stale" | "tokens", number>;
   supervisor: Supervisor | null;
   needs: Need[];
+  reports: Need[];
   repos: Card[];
   problems: string[];
 }
@@ -29,7 +30,7 @@ export interface Supervisor {
 }
 
 export interface Need {
-  repo: Place;
+  repo: Link;
   standing: string;
   label: string;
   title: string;
@@ -41,11 +42,12 @@ export interface Need {
   at: Time | null;
 }
 
-export interface Card extends Place {
+export interface Card extends Link {
   counts: Counts;
+  passed: number;
   tokens: number;
   workers: Worker[];
-  recent: { run: string; standing: string; title: string; at: Time }[];
+  recent: { run: string; standing: string; is_stale: boolean; title: string; at: Time }[];
 }
 
 export interface Worker {
@@ -79,10 +81,10 @@ export interface Task {
   waits_for: string[];
   question: string | null;
   cost: number | null;
-  decisions: string[];
   left_out: string[];
   run: string | null;
-  verified: "proven" | "reviewed" | "needs-review" | null;
+  standing: string;
+  ground: string | null;
   tokens: number;
 }
 
@@ -93,6 +95,7 @@ export interface Glance {
   title: string;
   standing: string;
   news: string;
+  is_stale: boolean;
   role?: string;
   iteration: number;
   tokens: number | null;
@@ -101,11 +104,16 @@ export interface Glance {
 }
 
 export interface Run extends Glance {
-  repo: Place | null;
+  repo: Link | null;
   task: Task | null;
   can_approve: boolean;
   root: string;
   review: Review;
+  running: string | null;
+  staleness: string | null;
+  unjudged: Span | null;
+  next: Markdown[];
+  is_guarded: boolean;
   progress: Series[];
   is_live: boolean;
   armed: Time;
@@ -116,26 +124,60 @@ export interface Run extends Glance {
 }
 
 export interface Review {
+  verdict: string;
+  is_stale: boolean;
+  changed_since: Changed | null;
+  needs: string[];
   request: string | null;
+  requirements: { standing: string | null; list: Requirement[] };
+  remarks: Record<"notes" | "said" | "decisions" | "declared" | "refused" | "warnings", string[]>;
+  unprotected: Unprotected;
+  old_tests: OldTest[];
+  went: string[];
+  came: string[];
+  new_tests: (NamedTest & { is_shown: boolean })[];
   shown: string[];
   caveat: string | null;
-  fixed: string[];
   still_red: string[];
-  edits: Edit[];
-  declared: string[];
-  judged: Span | null;
-  unjudged: Span | null;
-  is_guarded: boolean;
-  warnings: Markdown[];
-  next: Markdown[];
+  mended: string[];
+  files: { trees: Span | null; sentence: string | null; list: ChangedFile[] };
 }
 
-export interface Edit {
-  path: string;
+export type Changed = { tree: string; paths: string[] };
+export type Word = { text: string; is_changed: boolean };
+export type Line = { sign: " " | "-" | "+" | "…"; words: Word[] };
+export type OldTest = { path: string; name: string | null; judgement: string; lines: Line[] };
+export type ChangedFile = { path: string; added: number; removed: number; is_earlier: boolean };
+
+export interface Requirement {
+  text: string;
+  state: "shown" | "tested" | "read" | "missing";
+  evidence: string[];
+  tests: NamedTest[];
+}
+
+export interface NamedTest {
   name: string | null;
-  before: string | null;
-  after: string | null;
-  judgement: string;
+  path: string | null;
+  line: number | null;
+  source: string | null;
+}
+
+export interface Unprotected {
+  sentence: string | null;
+  places: Place[];
+  more_survivors: number;
+  unmeasured: string[];
+  unrun_tests: string[];
+}
+
+export interface Place {
+  kind: "unrun" | "survivor" | "uncalled";
+  path: string;
+  line: number;
+  last_line: number;
+  what: string;
+  lines: string[];
 }
 
 export interface FileDiff {
@@ -144,6 +186,7 @@ export interface FileDiff {
   removed: number;
   bytes: number;
   patch: string | null;
+  words: Record<number, Word[]>;
 }
 
 export interface Series {
@@ -154,12 +197,14 @@ export interface Series {
 }
 
 export type Span = { from: string; to: string };
-export type Moment = { at: Time; text: string; pass: Pass | null };
+export type Moment = { at: Time; text: string; pass: Pass | null; logs: Log[] };
+export type Log = { name: string; url: string | null };
 export type Names = { first: string[]; count: number };
 export type Markdown = string | { tag: string; children: Markdown[] };
 
 export interface Pass {
   index: number;
+  name: string;
   number: number;
   outcome: "pass" | "fail" | "unproven" | "broken";
   score: { checks: number; points: number } | null;
@@ -169,11 +214,9 @@ export interface Pass {
   broken: Names;
   failing: Names;
   changed: Names;
-  has_tree: boolean;
   edits: Span | null;
   said: string | null;
   doubt: string | null;
-  checks: { name: string; is_withheld: boolean }[];
 }
 
 export interface Finding {

@@ -1,14 +1,17 @@
 // Routing, and keeping the page live: every server-sent event fetches the view again.
 
 import { byId, h, markFocus, patch } from "./dom.js";
-import { capital } from "./format.js";
+import { forgetFolds } from "./folds.js";
+import { sentence } from "./format.js";
 import { icon } from "./icons.js";
+import { revealMark } from "./marks.js";
 import { overviewPage } from "./overview.js";
 import { crumbs, prose, status } from "./parts.js";
 import { repoPage } from "./repo.js";
-import { runPage } from "./run.js";
-import { forgetTexts, retryTexts, texts } from "./texts.js";
+import { forgetRun, runPage } from "./run.js";
+import { forgetTexts, retryTexts } from "./texts.js";
 import { request, takeToken, token } from "./token.js";
+import { updates } from "./updates.js";
 
 const view = byId("view");
 
@@ -34,6 +37,7 @@ function draw() {
   const restoreFocus = markFocus();
   patch(view, h("main", null, content));
   restoreFocus();
+  revealMark();
   document.title = `${view.querySelector("h1")?.textContent} · loophook`;
 }
 
@@ -43,7 +47,7 @@ function missing(reason) {
     "div",
     null,
     h("h1", null, shown.status === 401 ? "Locked" : "Not found"),
-    h("p.muted", null, prose(capital(reason))),
+    h("p.muted", null, prose(sentence(reason))),
   );
   return h("div.page", null, h("header.heading", null, crumbs(), text));
 }
@@ -74,7 +78,11 @@ async function load(url) {
     return;
   }
   const hasMoved = previous !== "" && previous !== url;
-  if (hasMoved) forgetTexts();
+  if (hasMoved) {
+    forgetTexts();
+    forgetFolds();
+    forgetRun();
+  }
   draw();
   if (hasMoved) {
     scrollTo(0, 0);
@@ -130,7 +138,8 @@ byId("theme").onclick = switchTheme;
 addEventListener("hashchange", navigate);
 document.addEventListener("visibilitychange", listen);
 addEventListener("resize", draw);
-texts.addEventListener("change", draw);
+updates.addEventListener("redraw", draw);
+updates.addEventListener("refetch", refresh);
 applyTheme();
 navigate();
 listen();

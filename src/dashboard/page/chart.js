@@ -11,9 +11,6 @@ import { status, tone } from "./parts.js";
 const [TOP, BOTTOM] = [16, 88];
 const SHORT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
 
-/** @param {Pass} pass */
-export const passName = (pass) => (pass.index === 0 ? "Baseline" : `Pass ${pass.number}`);
-
 /**
  * Green checks that the guard or the checker objected to are no success.
  * @param {Pass} pass
@@ -42,7 +39,7 @@ export function chart({ unit, check, is_count, values }, passes) {
     const label = svg("text.axis", { x: -8, y, dy: 4 }, SHORT.format(value));
     return svg("g", null, svg("line", { x1: 0, x2: "100%", y1: y, y2: y }), label);
   });
-  const spoken = points.map(({ pass, value }) => `${passName(pass)}: ${value ?? "not counted"}`);
+  const spoken = points.map(({ pass, value }) => `${pass.name}: ${value ?? "not counted"}`);
   const plot = svg(
     "svg.plot",
     { role: "img", "aria-label": spoken.join(", ") },
@@ -75,8 +72,14 @@ function mark({ pass, value, x, y }, isLabelled) {
   return svg(
     "g",
     null,
-    svg("title", null, `${passName(pass)}: ${pass.outcome}, ${label}`),
+    svg("title", null, `${pass.name}: ${pass.outcome}, ${label}`),
     svg(`svg.mark.${shade}`, { x: `${x}%`, y: `${y}%` }, drawn),
-    isLabelled && svg("text", { x: `${x}%`, y: "100%", dy: 12 }, pass.index ? pass.number : "base"),
+    isLabelled && svg("text", { x: `${x}%`, y: "100%", dy: 12 }, shortName(pass)),
   );
+}
+
+/** @param {Pass} pass */
+function shortName({ name, number }) {
+  if (name === "Baseline") return "base";
+  return name === "Approval" ? "approval" : number;
 }

@@ -43,13 +43,35 @@ function fill(element, classes, attributes, children) {
   return element;
 }
 
+/** @type {WeakMap<Node, () => Node>} */
+const builders = new WeakMap();
+
+/**
+ * A part that never changes while its key stays, such as a long diff. It is built only when it
+ * first comes onto the page, and later updates pass over it.
+ * @type {(key: string, build: () => Node) => HTMLElement}
+ */
+export function once(key, build) {
+  const element = h("div.once", { "data-key": key });
+  builders.set(element, build);
+  return element;
+}
+
+/** @type {(old: Element, fresh: Element) => void} */
+export function patch(old, fresh) {
+  patchChildren(old, fresh);
+  for (const element of old.querySelectorAll(".once:empty")) {
+    element.append(builders.get(element)?.() ?? "");
+  }
+}
+
 /**
  * Gives `old` the children of `fresh`. Nodes that stay keep their focus, selection and scroll. One
  * with a `data-key` is never made into another, so a button cannot change its meaning under a key.
  * @param {Node} old
  * @param {Node} fresh
  */
-export function patch(old, fresh) {
+function patchChildren(old, fresh) {
   const want = [...fresh.childNodes];
   const keys = new Set(want.map(key));
   for (const node of [...old.childNodes]) if (key(node) && !keys.has(key(node))) node.remove();
@@ -93,7 +115,7 @@ function patchElement(old, fresh) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
   if (old instanceof HTMLElement && fresh instanceof HTMLElement) old.onclick = fresh.onclick;
-  patch(old, fresh);
+  if (!builders.has(fresh)) patchChildren(old, fresh);
 }
 
 /** @param {string} id */

@@ -19,6 +19,13 @@ export const count = (number, one, many = `${one}s`) => `${number} ${number === 
 /** @param {string} text */
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+/** How loophook's own messages begin. Any other first word may name a file, a branch or a test. */
+const OPENING =
+  /^(a|all|an|armed|it|its|no|not|nothing|old|one|only|the|there|these|this|waiting) |^[a-z-]+ after \d+ pass|^tests (run|noticed) /;
+
+/** @param {string} message */
+export const sentence = (message) => (OPENING.test(message) ? capital(message) : message);
+
 /** @param {number} millis */
 export function span(millis) {
   const seconds = Math.round(millis / 1000);

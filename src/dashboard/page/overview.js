@@ -1,10 +1,11 @@
 // The first page: what needs a person, then a card for each repository.
 
-/** @import { Card, Counts, Meter, Need, Overview, Supervisor, Worker } from "./api.js" */
+/** @import { Card, Meter, Need, Overview, Supervisor, Worker } from "./api.js" */
 
 import { answer, disarm, dismiss, stopSupervisor } from "./actions.js";
 import { h, svg } from "./dom.js";
-import { capital, clock, compact, count } from "./format.js";
+import { shortened } from "./folds.js";
+import { clock, compact, count, sentence } from "./format.js";
 import {
   avatar,
   badge,
@@ -20,18 +21,23 @@ import {
   usage,
 } from "./parts.js";
 
-/** @type {(keyof Counts)[]} */
-const STATUSES = ["done", "running", "blocked", "pending"];
-
 /** @param {Overview} overview */
-export function overviewPage({ totals, supervisor, needs, repos, problems }) {
+export function overviewPage({ totals, supervisor, needs, reports, repos, problems }) {
   const faults = problems.map((text) => h("p.notice", null, status("warning"), prose(text)));
-  if (repos.length === 0) return h("div.page", null, faults, welcome());
-
   const isDown = supervisor?.needs_you === true;
+  if (repos.length === 0 && !isDown) {
+    return h(
+      "div.page",
+      null,
+      faults,
+      supervisor?.is_alive && supervisorLine(supervisor),
+      welcome(),
+    );
+  }
+
   const unlisted = totals.needs - needs.length - Number(isDown);
   const rows = [
-    isDown && downSupervisor(supervisor),
+    isDown && downSupervisor(supervisor, totals.pending),
     ...needs.map(need),
     unlisted > 0 && h("li.muted", null, `And ${unlisted} more, on their repositories' pages.`),
   ];
@@ -48,14 +54,24 @@ export function overviewPage({ totals, supervisor, needs, repos, problems }) {
     ),
     h("div.slot", null, faults),
     h("div.slot", null, supervisor && !isDown && supervisorLine(supervisor)),
-    section("Repositories", h("div.cards", null, cards)),
+    h(
+      "div.slot",
+      null,
+      reports.length > 0 &&
+        section("Finished without you", h("ul.panel.rows", null, reports.map(need))),
+    ),
+    h("div.slot", null, cards.length > 0 && section("Repositories", h("div.cards", null, cards))),
   );
 }
 
 /** @param {Overview["totals"]} totals */
-function headline({ needs, running }) {
+function headline({ needs, reports, running, pending, stale }) {
   if (needs > 0) return `${count(needs, "thing needs", "things need")} you`;
-  return running > 0 ? "At work, and nothing needs you" : "All quiet";
+  if (reports > 0) return `${count(reports, "finished change")} to read`;
+  if (running > 0) return "At work, and nothing needs you";
+  if (pending > 0) return `${pending} pending, and nothing is running`;
+  if (stale > 0) return `${count(stale, "verdict is", "verdicts are")} stale`;
+  return "All quiet";
 }
 
 /** @param {Overview["totals"]} totals */
@@ -63,7 +79,7 @@ function figures({ running, pending, done, tokens }) {
   const all = {
     Running: running,
     Pending: pending,
-    "Done in 24 h": done,
+    "Passed in 24 h": done,
     "Tokens in 24 h": tokens,
   };
   const items = Object.entries(all).map(([name, value]) =>
@@ -75,6 +91,7 @@ function figures({ running, pending, done, tokens }) {
 /** @param {Need} it */
 export function need(it) {
   const { run, task } = it;
+  const key = `${it.repo.key} ${it.label} ${run}`;
   const where = h(
     "p.meta",
     null,
@@ -84,13 +101,13 @@ export function need(it) {
   );
   return h(
     "li.need",
-    { "data-key": `${it.repo.key} ${it.label} ${run}` },
+    { "data-key": key },
     badge(it.standing),
     h(
       "div",
       null,
       h("div.subject", null, h("h3", null, runLink(run, it.title)), where),
-      h("p.question", null, prose(task === null ? capital(it.question) : it.question)),
+      shortened(key, it.question, (text) => h("p.question", null, prose(sentence(text)))),
     ),
     h(
       "div.actions",
@@ -103,11 +120,13 @@ export function need(it) {
   );
 }
 
-/** @param {Supervisor} supervisor */
-function downSupervisor({ standing, ended }) {
-  const title = ended ? "The supervisor could not go on" : "The supervisor has died";
+/** @type {(supervisor: Supervisor, pending: number) => HTMLElement} */
+function downSupervisor({ standing, ended }, pending) {
+  let title = "The supervisor has died";
+  if (standing === "failed") title = "The supervisor could not go on";
+  if (standing === "stopped") title = `The supervisor stopped with ${count(pending, "task")} left`;
   const advice = "No new task will start. `loophook up` carries on where it left off.";
-  const lines = ended ? `${capital(ended.trim())}\n${advice}` : advice;
+  const lines = ended ? `${sentence(ended.trim())}\n${advice}` : advice;
   return h(
     "li.need",
     { "data-key": "supervisor" },
@@ -124,10 +143,10 @@ function downSupervisor({ standing, ended }) {
 /** @param {Supervisor} supervisor */
 function supervisorLine({ standing, is_alive, ended, used, budget, deadline }) {
   return h(
-    "div.panel.supervisor",
+    "div.panel.strip",
     null,
     status(standing, `Supervisor ${standing}`),
-    h("span.muted", null, is_alive ? `until ${clock(deadline)}` : prose(capital(ended ?? ""))),
+    h("span.muted", null, is_alive ? `until ${clock(deadline)}` : prose(sentence(ended ?? ""))),
     usage({ kind: "tokens", used, limit: budget }),
     is_alive && button("Stop", stopSupervisor),
   );
@@ -135,31 +154,41 @@ function supervisorLine({ standing, is_alive, ended, used, budget, deadline }) {
 
 /** @param {Card} repo */
 function card(repo) {
-  const recent = repo.recent.map(({ run, standing, title, at }) =>
-    h("li", null, status(standing), runLink(run, title), time(at)),
+  const recent = repo.recent.map(({ run, standing, is_stale, title, at }) =>
+    h(
+      "li",
+      null,
+      h("span.standings", null, status(standing), is_stale && status("stale")),
+      runLink(run, title),
+      time(at),
+    ),
   );
   const tokens = repo.tokens > 0 && h("span.muted", null, `${compact(repo.tokens)} tokens`);
   return h(
     "article.panel.card",
     { "data-key": repo.key },
     h("header", null, h("h3", null, repoLink(repo)), tokens),
-    tally(repo.counts),
+    tally(repo),
     h("ul.workers", null, repo.workers.map(worker)),
     h("ul.recent", { "aria-label": "Recent activity" }, recent),
   );
 }
 
-/** @param {Counts} counts */
-export function tally(counts) {
-  const total = STATUSES.reduce((sum, name) => sum + counts[name], 0);
+/** @param {Card} repo */
+export function tally({ counts: { done, running, blocked, pending }, passed }) {
+  // A task may also be done because a person has ticked it off, or has merged it unreviewed.
+  const unverified = done > passed ? { done: done - passed } : {};
+  const counts = Object.entries({ passed, ...unverified, running, blocked, pending });
+  const total = done + running + blocked + pending;
+  const segments = [];
   let before = 0;
-  const segments = STATUSES.filter((name) => counts[name] > 0).map((name) => {
-    const [x, width] = [before, counts[name]].map((part) => `${(part / total) * 100}%`);
-    before += counts[name];
-    return svg(`rect.${tone(name)}`, { x: x ?? 0, y: -4, width: width ?? 0, height: 16 });
-  });
-  const legend = STATUSES.map((name) =>
-    h(counts[name] ? "li" : "li.none", null, status(name, String(counts[name])), " ", name),
+  for (const [name, number] of counts.filter(([, number]) => number > 0)) {
+    const [x, width] = [`${(before / total) * 100}%`, `${(number / total) * 100}%`];
+    segments.push(svg(`rect.${tone(name)}`, { x, y: -4, width, height: 16 }));
+    before += number;
+  }
+  const legend = counts.map(([name, number]) =>
+    h(number ? "li" : "li.none", null, status(name, String(number)), " ", name),
   );
   const bar = svg("svg.stack", { "aria-hidden": true }, segments);
   return h("div.tally", null, bar, h("ul", null, legend));

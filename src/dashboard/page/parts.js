@@ -1,6 +1,6 @@
 // The small pieces that the views share. A status always has a shape and a word, besides a colour.
 
-/** @import { Markdown, Meter, Place } from "./api.js" */
+/** @import { Link, Markdown, Meter } from "./api.js" */
 /** @import { Child } from "./dom.js" */
 
 import { h } from "./dom.js";
@@ -9,12 +9,12 @@ import { icon } from "./icons.js";
 
 /** Any other word is a way of failing. */
 const TONES = {
-  good: ["passed", "pass", "done", "proven", "reviewed", "approved", "fixed"],
+  good: ["passed", "pass", "done", "approved", "fixed", "shown", "tested"],
   busy: ["armed", "running"],
-  ask: ["needs-review", "blocked", "not-merged", "warning", "unproven"],
+  ask: ["needs-review", "blocked", "not-merged", "warning", "unproven", "stale", "read"],
   wait: ["pending", "idle"],
   pause: ["paused"],
-  off: ["disarmed", "stopped", "undone"],
+  off: ["disarmed", "stopped", "undone", "remark"],
   dead: ["dead"],
 };
 
@@ -57,7 +57,7 @@ export function button(text, onclick, look = "plain") {
   return h(`button.${look}`, { type: "button", "data-key": text, onclick }, text);
 }
 
-/** @param {Place} repo */
+/** @param {Link} repo */
 export function repoLink(repo) {
   return h("a", { href: `#/repo/${repo.key}` }, repo.name);
 }
@@ -76,6 +76,17 @@ export function crumbs(...steps) {
 /** @type {(title: string, ...content: Child[]) => HTMLElement} */
 export function section(title, ...content) {
   return h("section", null, h("h2.label", null, title), ...content);
+}
+
+/**
+ * The rows of a `dl`, without those that have no content.
+ * @param {[string, Child][]} rows
+ */
+export function labelled(rows) {
+  const present = rows.filter(([, content]) => [content].flat(2).some(Boolean));
+  return present.map(([label, content]) =>
+    h("div", null, h("dt", null, label), h("dd", null, content)),
+  );
 }
 
 /**

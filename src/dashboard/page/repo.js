@@ -36,7 +36,7 @@ export function repoPage(repo) {
       h("div", null, h("h1", null, repo.name), h("p.meta", null, meta)),
       plan && button("Remove plan", () => removePlan(repo.name, repo.dependants)),
     ),
-    tally(repo.counts),
+    tally(repo),
     sections.map((content) => h("div.slot", null, content)),
   );
 }
@@ -59,6 +59,7 @@ function taskRow(task) {
     "p.meta",
     null,
     h("b", null, task.id),
+    task.ground && h("span", null, task.ground),
     task.acceptance && h("span", null, prose(task.acceptance)),
     task.status === "pending" &&
       task.waits_for.length > 0 &&
@@ -67,7 +68,7 @@ function taskRow(task) {
   return h(
     "li.row",
     null,
-    status(task.interrupted ? "dead" : (task.verified ?? task.status)),
+    status(task.interrupted ? "dead" : task.standing),
     h("div", null, h("p.title", null, runLink(task.run, task.text)), meta),
     h("span.aside", null, avatar(task.role), task.role),
   );
@@ -79,7 +80,7 @@ function runRow(run) {
   return h(
     "li.row",
     null,
-    status(run.standing),
+    h("span.standings", null, status(run.standing), run.is_stale && status("stale")),
     h(
       "div",
       null,

@@ -1,12 +1,12 @@
-// One run, or a task by its run: how it stands, what it has used, and what each pass did.
+// One run, or a task by its run: its verdict, what a person can do about it, and its tabs.
 
-/** @import { Meter, Moment, Names, Pass, Run, Task } from "./api.js" */
+/** @import { Run, Task } from "./api.js" */
 
 import { answer, approve, disarm, reject } from "./actions.js";
-import { chart, passName, verdict } from "./chart.js";
+import { diff } from "./diff.js";
 import { h } from "./dom.js";
-import { capital, clock, compact, span } from "./format.js";
-import { icon } from "./icons.js";
+import { capital, clock, compact, sentence } from "./format.js";
+import { stepper } from "./marks.js";
 import {
   amount,
   avatar,
@@ -14,71 +14,113 @@ import {
   button,
   crumbs,
   doing,
-  gauge,
+  labelled,
   markdown,
   prose,
   repoLink,
   runLink,
   section,
   status,
-  time,
   tone,
 } from "./parts.js";
-import { changes, guard, review, warnings } from "./review.js";
-import { diff, diffUrl, foldButton, isUnfolded, log } from "./texts.js";
+import { changes, review } from "./review.js";
+import { timeline } from "./timeline.js";
+import { redraw } from "./updates.js";
 
 /** @type {Record<string, (run: Run) => HTMLElement>} */
 const TABS = { review, timeline, diff: changes, summary };
 
-/** The tab that a run opened on, which stays when it ends under a reader's eyes. */
-let opened = { run: "", tab: "" };
+/**
+ * What the reader has before them. The first tab stays when the run ends under their eyes. Files
+ * that change meanwhile are shown only when they ask, so that they approve nothing unread.
+ * @type {{ tab: string, changedTree: string | undefined } | null}
+ */
+let opened = null;
+
+export function forgetRun() {
+  opened = null;
+}
 
 /** @type {(run: Run, tab?: string) => HTMLElement} */
 export function runPage(run, asked) {
-  if (opened.run !== run.id) opened = { run: run.id, tab: run.is_live ? "timeline" : "review" };
+  const changedTree = run.review.changed_since?.tree;
+  opened ??= { tab: run.is_live ? "timeline" : "review", changedTree };
   const tab = asked ?? opened.tab;
-  const tabs = Object.keys(TABS).map((name) => {
-    const current = name === tab ? "page" : null;
-    return h("a", { href: `#/run/${run.id}/${name}`, "aria-current": current }, capital(name));
-  });
-  const story = h(
-    "section",
-    null,
-    h("nav.tabs", { "aria-label": "Views of the run" }, tabs),
-    h("div", { "data-key": tab }, TABS[tab]?.(run)),
-  );
-  const tiles = run.meters.filter((meter) => meter.used !== null || meter.limit).map(tile);
-  const aside = h("aside", null, guard(run), warnings(run.review), signs(run));
   return h(
-    "div.page",
+    "div.page.run",
     null,
     heading(run),
+    verdict(run),
+    h("div.slot", null, changedSince(run)),
     h("div.slot", null, run.task && taskLine(run.task, run.id)),
-    h("dl.panel.tiles", null, tiles),
-    h("div.columns", null, story, aside),
+    toolbar(run, tab),
+    h("div", { "data-key": tab }, TABS[tab]?.(run)),
   );
 }
 
 /** @param {Run} run */
 function heading(run) {
-  const turn = run.role && h("span.turn", null, avatar(run.role), doing(run.role));
+  // The review shows a request of several lines whole.
+  const title = run.review.request?.includes("\n") ? run.review.request.split("\n")[0] : run.title;
   const facts = [`Armed ${clock(run.armed)}`, `run ${run.id}`].map((fact) => h("span", null, fact));
-  const task = run.task?.run === run.id ? run.task : null;
-  const question = task?.question;
   return h(
     "header.heading",
     null,
     crumbs(run.repo && repoLink(run.repo), run.loop),
-    h("div", null, h("h1", null, run.title), h("p.meta", null, facts)),
-    h(
-      "div.actions",
-      null,
-      run.is_live && button("Disarm", () => disarm(run.id, run.loop)),
-      question && button("Answer", () => answer(task.repo, task.id, task.text, question)),
-      task?.status === "done" && button("Reject", () => reject(task)),
-      run.can_approve && button("Approve", () => approve(run), "primary"),
-    ),
-    h("div.standing", null, badge(run.standing), turn, h("p", null, prose(capital(run.news)))),
+    h("div", null, h("h1", null, title), h("p.meta", null, facts)),
+  );
+}
+
+/** @param {Run} run */
+function verdict(run) {
+  const { verdict, is_stale, needs } = run.review;
+  const turn = run.role && h("span.turn", null, avatar(run.role), doing(run.role));
+  const question = run.task?.run === run.id && !run.can_approve && run.task.question;
+  const items = needs.map((need) => h("li", null, prose(sentence(need))));
+  const facts = labelled([
+    ["Now", run.running && h("p", null, prose(run.running))],
+    ["Stale", run.staleness && h("p", null, run.staleness)],
+    ["Question", question && question !== verdict && h("p.verbatim", null, prose(question))],
+    // While a run is armed, the agent is sent back for these.
+    [
+      run.standing === "armed" ? "Open" : "Needs you",
+      needs.length > 0 && h("ul.bullets", null, items),
+    ],
+  ]);
+  return h(
+    `section.panel.verdict.${tone(is_stale ? "stale" : run.standing)}`,
+    { "aria-label": "Verdict" },
+    h("p.badges", null, badge(run.standing), is_stale && badge("stale"), turn),
+    h("p.lead", null, prose(sentence(verdict))),
+    h("dl.slot.labelled", null, facts),
+  );
+}
+
+/**
+ * The files that have changed since the verdict, if the page shows their diff.
+ * @param {Run} run
+ */
+function shownChange({ review: { changed_since } }) {
+  return changed_since?.tree === opened?.changedTree ? changed_since : null;
+}
+
+/** @param {Run} run */
+function changedSince(run) {
+  const { changed_since, files } = run.review;
+  if (!changed_since || !files.trees) return null;
+  if (shownChange(run)) {
+    const span = { from: files.trees.to, to: changed_since.tree };
+    return section("Changed since the verdict", diff(run.id, span));
+  }
+  const showChange = () => {
+    if (opened) opened.changedTree = changed_since.tree;
+    redraw();
+  };
+  return h(
+    "div.panel.strip",
+    null,
+    status("warning", "Files have changed while this page was open"),
+    button("Show what changed", showChange),
   );
 }
 
@@ -86,127 +128,52 @@ function heading(run) {
 function taskLine(task, run) {
   const cost = task.cost ? ` and ${amount("cost", task.cost)}` : "";
   const facts = [
+    task.ground,
     task.acceptance && prose(task.acceptance),
     `${compact(task.tokens)} tokens${cost} in all attempts`,
     task.run !== run && runLink(task.run, "See the latest attempt"),
   ];
   const meta = facts.filter(Boolean).map((fact) => h("span", null, fact));
   return h(
-    "div.panel.supervisor",
+    "div.panel.strip",
     null,
     h("b", null, `Task ${task.id}`),
-    status(task.verified ?? task.status),
+    status(task.standing),
     h("p.meta", null, meta),
   );
 }
 
-/** @param {Meter} meter */
-function tile(meter) {
-  const { kind, used, limit } = meter;
-  const of = limit !== null && h("small", null, ` of ${amount(kind, limit)}`);
-  const value = h("dd", null, used === null ? "–" : amount(kind, used), of, gauge(meter));
-  return h("div", null, h("dt", null, kind === "files" ? "Files changed" : capital(kind)), value);
-}
-
-/** @param {Run} run */
-function timeline(run) {
-  const passes = run.timeline.flatMap((moment) => moment.pass ?? []);
-  const charts = run.progress.map((series) => chart(series, passes));
-  const items = run.timeline.map((moment) => {
-    const { pass } = moment;
-    return pass ? passItem(run, moment, pass, passes[pass.index - 1]) : eventItem(moment);
+/**
+ * It stays in view, so that a person can act from wherever they have read to.
+ * @type {(run: Run, tab: string) => HTMLElement}
+ */
+function toolbar(run, tab) {
+  const tabs = Object.keys(TABS).map((name) => {
+    const current = name === tab ? "page" : null;
+    return h("a", { href: `#/run/${run.id}/${name}`, "aria-current": current }, capital(name));
   });
-  // Shown newest first by the style sheet. In this order, a new pass moves no open log.
-  return h(
-    "div.review",
-    null,
-    h("div.review.slot", null, charts),
-    h("ol.panel.timeline", null, items),
-  );
-}
-
-/** @param {Moment} moment */
-function eventItem({ at, text }) {
-  const line = h("header", null, h("p.muted", null, prose(capital(text))), time(at));
-  return h("li", null, h("span.pin.off", null, icon("dot")), h("div", null, line));
-}
-
-/** @type {(run: Run, moment: Moment, pass: Pass, before: Pass | undefined) => HTMLElement} */
-function passItem(run, moment, pass, before) {
-  const tokens = (pass.spent.tokens ?? 0) - (before?.spent.tokens ?? 0);
-  const cost = [
-    tokens > 0 && `${compact(tokens)} tokens`,
-    before && span(pass.spent.millis - before.spent.millis),
-  ];
-  const meta = cost.filter(Boolean).map((fact) => h("span", null, fact));
-  const header = h(
-    "header",
-    null,
-    h("p", null, h("b", null, passName(pass)), " ", moment.text),
-    h("p.meta", null, meta, time(moment.at)),
-  );
-  const shade = tone(verdict(pass));
-  const lists = [
-    names("Fixed", pass.fixed, "good"),
-    names("Gone", pass.gone, "bad"),
-    names("Broke", pass.broken, "bad"),
-    names("Failing", pass.failing, "off"),
-    before && names("Edited", pass.changed, "path"),
+  const task = run.task?.run === run.id ? run.task : null;
+  const question = task?.question;
+  const actions = [
+    run.is_live && button("Disarm", () => disarm(run.id, run.loop)),
+    question && button("Answer", () => answer(task.repo, task.id, task.text, question)),
+    task?.status === "done" && button("Reject", () => reject(task)),
+    run.can_approve && button("Approve", () => approve(run, shownChange(run)), "primary"),
   ];
   return h(
-    "li",
+    "div.toolbar",
     null,
-    h(`span.pin.${shade}`, { role: "img", "aria-label": verdict(pass) }, icon(shade)),
+    h("nav.tabs", { "aria-label": "Views of the run" }, tabs),
     h(
-      "div",
+      "div.controls",
       null,
-      header,
-      pass.doubt && h("p.doubt", null, status("warning", "Not accepted"), " ", prose(pass.doubt)),
-      pass.said && h("blockquote", null, pass.said),
-      h("dl.names", null, lists),
-      attachments(run, pass),
+      h("div.slot", null, (tab === "review" || tab === "diff") && stepper(run)),
+      h("div.actions.slot", null, actions),
     ),
   );
-}
-
-/** @type {(title: string, names: Names, look: string) => HTMLElement[]} */
-function names(title, { first, count }, look) {
-  if (count === 0) return [];
-  const chips = first.map((name) => h(`code.chip.${look}`, null, name));
-  const more = count > first.length && h("span.muted", null, `and ${count - first.length} more`);
-  return [h("dt", null, title), h("dd", null, chips, more)];
-}
-
-/** @type {(run: Run, pass: Pass) => HTMLElement} */
-function attachments(run, pass) {
-  const { edits } = pass;
-  const all = pass.checks.map((check, index) => ({
-    name: pass.checks.length > 1 ? `Log of ${check.name}` : "Log",
-    url: check.is_withheld ? null : `/api/runs/${run.id}/log/${pass.index}/${index}`,
-    draw: log,
-  }));
-  if (edits)
-    all.push({ name: "Edits", url: diffUrl(run.id, edits), draw: () => diff(run.id, edits) });
-  const buttons = all.map(({ name, url }) =>
-    url ? foldButton(name, url) : h("span.muted", null, `${name}: hidden until the run ends`),
-  );
-  const open = all.map(({ url, draw }) => url !== null && isUnfolded(url) && draw(url));
-  return h("div.attachments", null, h("div.folds", null, buttons), open);
 }
 
 /** @param {Run} run */
 function summary(run) {
   return h("article.panel.summary", null, run.summary.map(markdown));
-}
-
-/** @param {Run} run */
-function signs(run) {
-  const items = run.signs.toReversed().map(({ text }) => {
-    const [, date, failed, avoid] = /^(\S+) Failed: (.+?) \| Avoid: (.+)$/.exec(text) ?? [];
-    if (!date) return h("li", null, text);
-    const lesson = h("p", null, h("b", null, "Avoid: "), avoid);
-    return h("li", null, lesson, h("p.muted", null, `Failed on ${date}: ${failed}`));
-  });
-  const none = items.length === 0 && h("li.muted", null, "No lesson has been written down.");
-  return section("Signs", h("ul.panel.notes", null, items, none));
 }

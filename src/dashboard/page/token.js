@@ -12,8 +12,9 @@ export function token() {
   return localStorage.getItem("token") ?? "";
 }
 
-/** @type {(url: string, body?: object) => Promise<Response>} */
-export function request(url, body) {
+/** @type {(url: string, body?: object, signal?: AbortSignal) => Promise<Response>} */
+export function request(url, body, signal) {
   const headers = { authorization: `Bearer ${token()}`, "content-type": "application/json" };
-  return fetch(url, body ? { headers, method: "POST", body: JSON.stringify(body) } : { headers });
+  if (!body) return fetch(url, { headers });
+  return fetch(url, { headers, method: "POST", body: JSON.stringify(body), signal });
 }

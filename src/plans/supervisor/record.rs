@@ -74,6 +74,12 @@ pub(super) fn take_lock() -> Result<Lock> {
 }
 
 impl Record {
+    /// Whether its budget or its deadline has stopped it, and not a person, a fault or a lack of work.
+    pub fn has_reached_a_limit(&self) -> bool {
+        !self.failed
+            && self.ended.as_deref().is_some_and(|why| ![FINISHED, STOPPED_BY_DOWN].contains(&why))
+    }
+
     pub(super) fn store(&self) -> Result<()> {
         state::write(&path("json")?, self)
     }

@@ -13,21 +13,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::model::{Model, Step};
-use super::{Output, Sandbox};
-
-/// The folder that `.ci/tools` links every executable into.
-pub fn tools() -> PathBuf {
-    let root = std::env::var_os("LOOPHOOK_TOOLS").unwrap_or_else(|| "/tmp/loophook-tools".into());
-    Path::new(&root).join("bin")
-}
-
-/// One of those executables. A test never falls back on one that the machine happens to have.
-#[track_caller]
-pub fn installed(name: &str) -> PathBuf {
-    let program = tools().join(name);
-    assert!(program.exists(), "{} is missing: run .ci/tools", program.display());
-    program
-}
+use super::{Output, Sandbox, installed, tools};
 
 impl Sandbox {
     /// Puts the installed tools on the PATH, after the sandbox's own `bin`.

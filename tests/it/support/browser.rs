@@ -99,6 +99,9 @@ impl Browser {
         let click = || {
             let found = self.try_call("/element", json!({ "using": "xpath", "value": path }))?;
             let id = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
+            // WebDriver would not scroll to an element that lies under a fixed bar.
+            let script = "arguments[0].scrollIntoView({ block: 'center' })";
+            self.try_call("/execute/sync", json!({ "script": script, "args": [found] }))?;
             self.try_call(&format!("/element/{id}/click"), json!({}))
         };
         wait_for(text, || click().is_ok());
