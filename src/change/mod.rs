@@ -35,7 +35,7 @@ pub use diff::Diff;
 pub use file::Side;
 pub use probes::Probes;
 #[cfg(test)]
-#[allow(unused_imports)]
+#[cfg(unix)]
 pub use probes::tests::probes_of;
 pub use roles::{is_code, is_in_data, is_test_data};
 pub use scope::Scope;

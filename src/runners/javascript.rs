@@ -13,11 +13,11 @@ const SCRIPTS: &[(&str, &str)] = &[
     (PRELOAD, include_str!("javascript.cjs")),
     ("steering/orders.cjs", include_str!("steering/orders.cjs")),
     ("jest.cjs", include_str!("jest.cjs")),
-    ("jest_without.cjs", include_str!("jest_without.cjs")),
+    ("jest_file.cjs", include_str!("jest_file.cjs")),
     ("mocha.cjs", include_str!("mocha.cjs")),
     ("node.cjs", include_str!("node.cjs")),
     ("vitest.cjs", include_str!("vitest.cjs")),
-    ("vitest_without.mjs", include_str!("vitest_without.mjs")),
+    ("vitest_file.mjs", include_str!("vitest_file.mjs")),
 ];
 
 pub fn steer(folder: &Path, env: &mut Variables) -> Result<()> {

@@ -105,13 +105,11 @@ function steerRun(run) {
  * @param {Orders} orders
  */
 function steerProject(project, orders) {
-  // Any change to a project's settings empties its cache of transformed files.
-  if (orders.without.size === 0) return project;
   const ours = `^${__dirname.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}`;
   return Object.freeze({
     ...project,
     loophook: { folder: orders.folder, testRunner: project.testRunner },
-    testRunner: require.resolve("./jest_without.cjs"),
+    testRunner: require.resolve("./jest_file.cjs"),
     transformIgnorePatterns: [...project.transformIgnorePatterns, ours],
   });
 }

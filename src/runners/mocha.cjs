@@ -3,7 +3,7 @@
 
 const fs = require("node:fs");
 const path = require("node:path");
-const { Orders, Report } = require("./steering/orders.cjs");
+const { Orders, Report, tellProbes } = require("./steering/orders.cjs");
 
 /** @typedef {InstanceType<typeof Orders>} Orders */
 /**
@@ -91,6 +91,8 @@ class SteeredRun {
   /** @param {any} runner */
   watch(runner) {
     runner.on("start", () => this.prune(runner.suite));
+    runner.on("test", (/** @type {Test} */ test) => tellProbes(nameOf(test)));
+    runner.on("test end", () => tellProbes(""));
     runner.on("pass", (/** @type {Test} */ test) => this.hold(test, "passed"));
     runner.on("pending", (/** @type {Test} */ test) => this.hold(test, "skipped"));
     runner.on("fail", (/** @type {Test} */ failed) => {

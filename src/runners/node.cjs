@@ -4,13 +4,14 @@
 const { createHook } = require("node:async_hooks");
 const path = require("node:path");
 const { fileURLToPath } = require("node:url");
-const { Orders, Report, finishWithSuccess } = require("./steering/orders.cjs");
+const { Orders, Report, finishWithSuccess, tellProbes } = require("./steering/orders.cjs");
 
 /** @typedef {InstanceType<typeof Report>} Report */
 /**
  * A file, a suite or a test, as Node keeps it.
  * @typedef {{name: string, parent: Test | null, subtests: Test[], fn: () => void, skipped: boolean,
- *   hooks: {before: unknown[], after: unknown[]}, reporter: NodeJS.EventEmitter}} Test
+ *   hooks: {before: unknown[], after: unknown[]}, reporter: NodeJS.EventEmitter,
+ *   run: (...args: unknown[]) => Promise<unknown>}} Test
  * @typedef {{name: string, nesting: number, file?: string, skip?: unknown, todo?: unknown,
  *   details?: {error?: {failureType?: string}}}} Result
  */
@@ -57,13 +58,39 @@ function nameOf(test) {
 /** In the process of one file. */
 function patchFile() {
   const orders = Orders.take();
-  if (!orders || orders.without.size === 0) return;
+  if (!orders) return;
   /** @type {(test: Test) => boolean} */
   const isLeftOut = (test) =>
     orders.leavesOut(nameOf(test)) || (test.subtests.length > 0 && test.subtests.every(isLeftOut));
   beforeEachTest((test) => {
     if (isLeftOut(test)) skip(test);
+    else if (test.subtests.length === 0) announce(test);
   });
+}
+
+/** @type {Set<Test>} */
+const running = new Set();
+
+/**
+ * Tells the probes of a test while it runs, unless others run beside it.
+ * @param {Test} test
+ */
+function announce(test) {
+  const tell = () => {
+    const innermost = [...running].filter((open) => !open.subtests.some((sub) => running.has(sub)));
+    tellProbes(innermost.length === 1 && innermost[0] ? nameOf(innermost[0]) : "");
+  };
+  const { run } = test;
+  test.run = async (...args) => {
+    running.add(test);
+    tell();
+    try {
+      return await run.apply(test, args);
+    } finally {
+      running.delete(test);
+      tell();
+    }
+  };
 }
 
 /** In the process that starts the others. They need the orders too, so these stay in sight. */

@@ -41,7 +41,7 @@ module Loophook
 
   # Listens to RSpec, and writes the lines that report.rs reads.
   class Report
-    EVENTS = %i[example_finished example_group_started example_group_finished].freeze
+    EVENTS = %i[example_started example_finished example_group_started example_group_finished].freeze
     OUTCOMES = { passed: 'passed', failed: 'failed', pending: 'skipped' }.freeze
 
     def initialize(folder, orders)
@@ -58,7 +58,12 @@ module Loophook
       @groups.push(notification.group)
     end
 
+    def example_started(notification)
+      Loophook.tell_probes(Loophook.name_of(notification.example))
+    end
+
     def example_finished(notification)
+      Loophook.tell_probes('')
       example = notification.example
       # An example with no description has run in spite of the orders: only its matcher names it.
       @held[example] = OUTCOMES[example.execution_result.status] unless @orders.leaves_out?(example)
@@ -188,6 +193,12 @@ module Loophook
     wrapper = Module.new
     wrapper.define_method(name) { |*arguments| yield(proc { super(*arguments) }, *arguments) }
     owner.prepend(wrapper)
+  end
+
+  # Names the running test, or none, to the probes of this process and of those that it starts.
+  def self.tell_probes(test)
+    $loophook_test = ENV['LOOPHOOK_TEST'] = test.delete("\0")
+    $loophook.clear if defined?($loophook)
   end
 
   def self.name_of(example)

@@ -80,7 +80,7 @@ function steerRun(vitest, orders, namesFiles) {
     const isSharded = Boolean(vitest.config.shard);
     const chosen = files.filter((file) => isSharded || orders.chooses(file.moduleId ?? file[1]));
     if (chosen.length === 0) return { testModules: [], unhandledErrors: [] };
-    for (const project of vitest.projects) leaveOutTests(project, orders, namesFiles);
+    for (const project of vitest.projects) addSetupFile(project, orders, namesFiles);
     return runFiles.call(vitest, chosen, ...rest);
   };
 }
@@ -90,14 +90,15 @@ function steerRun(vitest, orders, namesFiles) {
  * @param {Orders} orders
  * @param {boolean} namesFiles
  */
-function leaveOutTests(project, orders, namesFiles) {
+function addSetupFile(project, orders, namesFiles) {
   const { config } = project;
-  if (orders.without.size === 0 || config.browser?.enabled) return;
+  if (!project.provide || config.browser?.enabled) return;
   const prefix = namesFiles ? label(config.name, "") : "";
   const ours = [...orders.without].filter((name) => name.startsWith(prefix));
   const without = ours.map((name) => name.slice(prefix.length));
-  project.provide("loophook", { root: config.root, without, namesFiles });
-  const script = fs.realpathSync(path.join(__dirname, "vitest_without.mjs"));
+  const shared = require.resolve("./steering/orders.cjs");
+  project.provide("loophook", { root: config.root, label: prefix, without, namesFiles, shared });
+  const script = fs.realpathSync(path.join(__dirname, "vitest_file.mjs"));
   config.setupFiles = [script.replaceAll(path.sep, "/"), ...config.setupFiles];
 }
 

@@ -1,12 +1,9 @@
 //! The real `cargo test` and nextest under orders.
 
-use std::path::Path;
-use std::process::Command;
-
 use super::TOOL;
 use crate::runners::nextest;
 use crate::runners::steering::orders::Orders;
-use crate::runners::steering::testing::{Sample, tools, without};
+use crate::runners::steering::testing::{Sample, rust_toolchain, tools, without};
 
 const LIBRARY: &str = "pub mod fee;\n#[test] fn red() { panic!() }\n#[test] fn red_no_more() {}\n\
                        #[test] #[ignore] fn later() {}\n";
@@ -17,8 +14,6 @@ const FEE: &str = "/// ```\n/// shop::fee::fee();\n/// ```\npub fn fee() {}\n\
 const CART: &str = r#"#[test] fn adds() { assert!(std::env::var("LOOPHOOK_STEERING").is_err()) }"#;
 
 fn workspace() -> Sample {
-    let sysroot = Command::new("rustc").args(["--print", "sysroot"]).output().unwrap().stdout;
-    let toolchain = Path::new(String::from_utf8(sysroot).unwrap().trim()).join("bin");
     let shop = "[package]\nname = 'shop'\nedition = '2021'\n[features]\nslow = []\n\
                 [[test]]\nname = 'slow'\nrequired-features = ['slow']\n";
     let sample = Sample::new(&[
@@ -32,7 +27,7 @@ fn workspace() -> Sample {
         ("till/Cargo.toml", "[package]\nname = 'till'\nedition = '2021'\n[lib]\ndoctest = false\n"),
         ("till/src/lib.rs", "#[test] fn opens() {}"),
     ]);
-    sample.with_path(&tools("nextest/bin")).with_path(&toolchain)
+    sample.with_path(&tools("nextest/bin")).with_path(&rust_toolchain())
 }
 
 /// All cases share one sample, since building it is most of their time.

@@ -3,9 +3,23 @@
 from __future__ import annotations
 
 import os
+import sys
 from json import dumps, load
 
 FOLDER_VARIABLE = "LOOPHOOK_STEERING"
+
+# A test may replace `os.environ`.
+ENVIRONMENT = os.environ
+
+
+def tell_probes(test: str) -> None:
+    """Names the running test, or none, to the probes of this process and of those that it starts."""
+    name = test.partition("\n")[0].replace("\0", "").encode(errors="replace").decode()
+    ENVIRONMENT["LOOPHOOK_TEST"] = name
+    probes = getattr(sys, "_loophook", None)
+    if probes is not None:
+        probes.test = name
+        probes.clear()
 
 
 class Orders:

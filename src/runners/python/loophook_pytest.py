@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from typing import Any, Generator
 
-from loophook_orders import Orders, Report
+from loophook_orders import Orders, Report, tell_probes
 from pluggy import HookimplMarker
 
 hookimpl = HookimplMarker("pytest")
@@ -100,6 +100,12 @@ class Chooser:
         if dropped:
             items[:] = kept
             self.config.hook.pytest_deselected(items=dropped)
+
+    @hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
+        tell_probes(self.config.cwd_relative_nodeid(item.nodeid))
+        yield
+        tell_probes("")
 
 
 class Reporter:

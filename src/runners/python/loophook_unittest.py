@@ -8,7 +8,7 @@ import sys
 from typing import Any, Callable, Iterator
 from unittest import loader, runner, suite
 
-from loophook_orders import FOLDER_VARIABLE, Orders, Report
+from loophook_orders import FOLDER_VARIABLE, Orders, Report, tell_probes
 
 # What each method of a `TestResult` says of a test.
 OUTCOMES = {
@@ -144,6 +144,7 @@ class Run:
             for method, outcome in OUTCOMES.items():
                 listen(result, method, self.recorder(outcome))
             listen(result, "addSubTest", self.record_subtest)
+            listen(result, "startTest", lambda test: tell_probes(name_of(test)))
             listen(result, "stopTest", self.finish)
             answer = run(result, *arguments, **options)
             self.has_ended = not result.shouldStop
@@ -178,6 +179,7 @@ class Run:
                 self.report.test(test, file, outcome)
 
     def finish(self, test: Any) -> None:
+        tell_probes("")
         outcomes, self.outcomes = self.outcomes, set()
         if type(test).__module__ == loader.__name__:
             if "failed" in outcomes:

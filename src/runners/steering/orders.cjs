@@ -112,4 +112,21 @@ function finishWithSuccess(report) {
   });
 }
 
-module.exports = { Orders, Report, finishWithSuccess };
+/**
+ * Names the running test, or none, to the probes of this process and of those that it starts.
+ * @param {string} test
+ * @param {NodeJS.ProcessEnv} [sandboxed] The variables as the test sees them, if it has a copy.
+ */
+function tellProbes(test, sandboxed = {}) {
+  const name = firstLine(test).replaceAll("\0", "");
+  const key = Symbol.for("loophook");
+  Reflect.set(
+    process,
+    key,
+    Object.assign(Reflect.get(process, key) ?? {}, { test: name, seen: [] }),
+  );
+  process.env.LOOPHOOK_TEST = name;
+  sandboxed.LOOPHOOK_TEST = name;
+}
+
+module.exports = { Orders, Report, finishWithSuccess, tellProbes };

@@ -21,6 +21,12 @@ pub fn tools(path: &str) -> PathBuf {
     Path::new(&folder).join(path)
 }
 
+/// The folder of `cargo` and `rustc` themselves, since rustup finds nothing in an empty home.
+pub fn rust_toolchain() -> PathBuf {
+    let sysroot = Command::new("rustc").args(["--print", "sysroot"]).output().unwrap().stdout;
+    Path::new(String::from_utf8(sysroot).unwrap().trim()).join("bin")
+}
+
 pub struct Sample {
     pub root: PathBuf,
     /// All that a command gets. It starts with a `HOME`, a `TMPDIR` and the system's `PATH`.

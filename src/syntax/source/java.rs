@@ -58,7 +58,8 @@ const PARTS: &str = r#"
 [(explicit_constructor_invocation) (switch_label)] @prelude
 ((constructor_declaration (modifiers) @_modifiers parameters: (_) @_none) @conditional
  (#match? @_modifiers "private") (#eq? @_none "()"))
-((block (expression_statement [(method_invocation) (update_expression)]) @statement)
+([(block (expression_statement [(method_invocation) (update_expression)]) @statement)
+  (constructor_body (expression_statement [(method_invocation) (update_expression)]) @statement)]
  (#not-match? @statement "[^=!<>]=[^=]"))
 (block (expression_statement (assignment_expression operator: ["+=" "-=" "*=" "/=" "|=" "&="])) @statement)
 (method_declaration body: (block (expression_statement (assignment_expression left: [(field_access) (array_access)])) @statement))

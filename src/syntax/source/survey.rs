@@ -118,6 +118,8 @@ struct Surroundings {
     depth: usize,
     is_conditional: bool,
     is_unmutated: bool,
+    /// The grammar has misread something in the node around it.
+    is_beside_error: bool,
 }
 
 struct Surveyor<'a> {
@@ -190,6 +192,7 @@ impl<'a> Surveyor<'a> {
             }
             let mutable = self.statement(node, around).or_else(|| self.condition(node, around));
             self.survey.parts.extend(mutable);
+            around.is_beside_error = node.has_error();
             waiting.extend(children(node).into_iter().rev().map(|child| (child, around)));
         }
     }
@@ -217,12 +220,13 @@ impl<'a> Surveyor<'a> {
 
     fn function(&mut self, node: Node<'a>, around: Surroundings) -> Option<Part> {
         let captures = self.matches.get(&(node.id(), "function"))?.clone();
-        // In code that the grammar has misread, a probe could go to the wrong place.
-        if node.has_error() {
+        let (body, site) = self.body(node, &captures);
+        // A macro in the body may confuse the grammar, but the opening brace is still the right place.
+        let is_misread = |child: &Node| child.has_error() && *child != body;
+        if node.has_error() && (children(node).iter().any(is_misread) || !self.source(body).starts_with('{')) {
             return None;
         }
         let mut part = self.part(PartKind::Branch, node, around);
-        let (body, site) = self.body(node, &captures);
         (part.body_start, part.site) = (body.start_byte(), site);
         if let Some(name) = captures.get("name") {
             part.kind = PartKind::Function;
@@ -243,7 +247,9 @@ impl<'a> Surveyor<'a> {
     }
 
     fn branch(&mut self, node: Node<'a>, around: Surroundings) -> Option<Part> {
-        around.parent?;
+        if around.parent.is_none() || around.is_beside_error {
+            return None;
+        }
         let captures = self.matches.get(&(node.id(), "branch"))?.clone();
         let mut part = self.part(PartKind::Branch, node, around);
         let (body, site) = self.body(node, &captures);
@@ -262,10 +268,10 @@ impl<'a> Surveyor<'a> {
     /// The body of a function or a branch, and where its probe goes.
     fn body(&self, node: Node<'a>, captures: &Captures<'a>) -> (Node<'a>, Option<Site>) {
         if let Some(&value) = captures.get("expression") {
-            return (value, Some(Site::Expression(value.byte_range())));
+            return (value, Some(Site::Expression(span(value))));
         }
         if let Some(&single) = captures.get("single") {
-            return (single, Some(Site::Statement(single.byte_range())));
+            return (single, Some(Site::Statement(span(single))));
         }
         let body = captures.get("body").copied().unwrap_or(node);
         let mut site = self.first_site(body);
@@ -292,7 +298,7 @@ impl<'a> Surveyor<'a> {
         let mut statements: HashSet<_> = waiting.iter().copied().collect();
         while let Some(node) = waiting.pop() {
             if self.is(node, "head") {
-                return Some(Site::Expression(node.byte_range()));
+                return Some(Site::Expression(span(node)));
             }
             if statements.contains(&node) && !self.is(node, "compound") {
                 return Some(Site::Before(node.start_byte()..block.end_byte()));
@@ -311,12 +317,12 @@ impl<'a> Surveyor<'a> {
             return None;
         }
         let before = self.text[..node.start_byte()].rsplit('\n').next().unwrap_or_default();
-        let after = self.text[node.end_byte()..].lines().next().unwrap_or_default().trim();
-        let ends_line = after.is_empty() || after.starts_with('#') || after.starts_with("//");
+        let after = self.text[span(node).end..].lines().next().unwrap_or_default().trim();
+        let ends_line = after.is_empty() || ["#", "//", "/*"].iter().any(|mark| after.starts_with(mark));
         if !before.trim().is_empty() || !ends_line {
             return None;
         }
-        let site = Some(Site::Statement(node.byte_range()));
+        let site = Some(Site::Statement(span(node)));
         Some(Part { site, ..self.part(PartKind::Statement, node, around) })
     }
 
@@ -328,8 +334,8 @@ impl<'a> Surveyor<'a> {
             return None;
         }
         let site = match skipped {
-            Some(branch) => Site::Statement(branch.byte_range()),
-            None => Site::Expression(node.byte_range()),
+            Some(branch) => Site::Statement(span(branch)),
+            None => Site::Expression(span(node)),
         };
         let part = self.part(PartKind::Condition, node, around);
         Some(Part { site: Some(site), then: then.map(|then| then.byte_range()), ..part })
@@ -345,13 +351,26 @@ impl<'a> Surveyor<'a> {
 
 /// A mutant in code that is not built would survive every test.
 fn may_mutate(around: Surroundings) -> bool {
-    around.parent.is_some() && !around.is_unmutated && !around.is_conditional
+    around.parent.is_some() && !around.is_unmutated && !around.is_conditional && !around.is_beside_error
 }
 
 fn is_logging(statement: &str) -> bool {
     let callee = statement.split(['(', '=', '"', '\'']).next().unwrap_or_default();
     !statement[callee.len()..].starts_with('=')
         && identifiers(callee).any(|word| matches(LOGGING, &word.to_lowercase()))
+}
+
+/// A statement without a semicolon takes in the comment after it, which would hide what we add.
+fn span(node: Node) -> Range<usize> {
+    let mut last = node;
+    while let Some(child) = last.children(&mut last.walk()).filter(|child| !child.is_extra()).last() {
+        // The end of a raw string, for one, is no node.
+        if child.end_byte() < last.end_byte() && child.next_sibling().is_none() {
+            break;
+        }
+        last = child;
+    }
+    node.start_byte()..last.end_byte()
 }
 
 fn children(node: Node) -> Vec<Node> {

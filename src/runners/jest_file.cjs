@@ -1,11 +1,11 @@
-// Runs one file of Jest's, without the tests that the orders leave out. A pattern of names would
-// not do, since it would also leave out their namesakes in other files.
+// Runs one file of Jest's, tells the probes which test is running, and skips the tests that the
+// orders leave out. A pattern of names would also leave out their namesakes in other files.
 
 const { label } = require("./jest.cjs");
-const { Orders } = require("./steering/orders.cjs");
+const { Orders, tellProbes } = require("./steering/orders.cjs");
 
 /** @typedef {InstanceType<typeof Orders>} Orders */
-/** @typedef {{name: string, mode?: string, children?: Block[]}} Block */
+/** @typedef {{name: string, mode?: string, children?: Block[], parent?: Block, concurrent?: boolean}} Block */
 
 /**
  * @param {Block} block
@@ -18,9 +18,18 @@ function skipTests(block, name, orders) {
 }
 
 /**
+ * @param {Block} block
+ * @param {string} file
+ * @returns {string}
+ */
+function nameOf(block, file) {
+  return block.parent ? `${nameOf(block.parent, file)} › ${block.name}` : file;
+}
+
+/**
  * @param {unknown} run
  * @param {any} project
- * @param {{handleTestEvent?: (event: {name: string}, state: any) => unknown}} environment
+ * @param {{global: any, handleTestEvent?: (event: {name: string, test: Block}, state: any) => unknown}} environment
  * @param {unknown} runtime
  * @param {string} file
  * @param {unknown[]} rest
@@ -32,6 +41,10 @@ module.exports = (run, project, environment, runtime, file, ...rest) => {
   environment.handleTestEvent = (event, state) => {
     if (event.name === "run_start") {
       skipTests(state.rootDescribeBlock, label(project, file), orders);
+    } else if (event.name === "test_start" && !event.test.concurrent) {
+      tellProbes(nameOf(event.test, label(project, file)), environment.global?.process?.env);
+    } else if (["test_done", "test_skip", "test_todo"].includes(event.name)) {
+      tellProbes("", environment.global?.process?.env);
     }
     return handleTestEvent?.call(environment, event, state);
   };

@@ -1,6 +1,10 @@
 //! The folder through which the probes of a copy report, and its mutants are switched on.
 //! `syntax::source::probing` describes the other side.
 
+#[cfg(test)]
+#[cfg(unix)]
+mod tests;
+
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
