@@ -194,7 +194,15 @@ fn inline_tests_get_no_probes_and_call_nothing() {
 }
 
 const HARD_CASES: [&str; 9] = [
-    "hard.py", "hard.cjs", "hard.tsx", "hard.rs", "hard.go", "Hard.java", "hard.c", "hard.cc", "hard.rb",
+    "hard.py",
+    "hard.cjs",
+    "hard.tsx",
+    "hard.rs",
+    "hard.go",
+    "Hard.java",
+    "hard.c",
+    "hard.cc",
+    "hard.rb",
 ];
 
 proptest! {

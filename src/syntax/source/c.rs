@@ -4,7 +4,6 @@ use super::language::Language;
 use super::probing::Probing;
 
 pub static C: Language = Language {
-    failure: "*(volatile char *)0 = 0",
     test_files: "test_* *_test *_tests test tests",
     skips: "SKIP* TEST_IGNORE* skip",
     meddling: "NDEBUG #undef",

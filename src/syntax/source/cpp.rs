@@ -7,8 +7,6 @@ use super::language::Language;
 use super::probing::Probing;
 
 pub static CPP: Language = Language {
-    // An exception could be caught by the test, or be switched off. This also compiles as C.
-    failure: "if (1) __builtin_trap()",
     has_macros: true,
     test_files: "test_* *_test *_tests test tests *_unittest *_unittests *-test *-tests *.test \
         *.tests *Test *Tests tst_*",

@@ -5,7 +5,6 @@ use super::probing::Probing;
 
 pub static GO: Language = Language {
     effects: Some(EFFECTS),
-    failure: "if true { panic(\"hollow\") }",
     test_files: "*_test",
     hooks: "TestMain init",
     skips: "Skip Skipf SkipNow",

@@ -4,7 +4,6 @@ use super::language::Language;
 use super::probing::{Load, Probing};
 
 pub static JAVA: Language = Language {
-    failure: "if (true) throw new Error(\"hollow\")",
     test_files: "*Test *Tests *IT",
     traces: &["@Test", "@ParameterizedTest"],
     evidence: "Test ParameterizedTest",
@@ -27,7 +26,6 @@ const QUERY: &str = r#"
  (record_declaration name: (_) @name body: (_) @body)] @group
 [(import_declaration) (package_declaration)] @import
 (field_declaration declarator: (variable_declarator name: (_) @name)) @value
-(explicit_constructor_invocation) @prelude
 (annotation) @annotation
 [(line_comment) (block_comment)] @comment
 (block) @list

@@ -23,8 +23,6 @@ const fn dialect(
 ) -> Language {
     Language {
         effects: Some(EFFECTS),
-        failure: "if (Date.now()) throw new Error('hollow')",
-        failing: ["((() => { throw new Error('hollow') })(), ", ")"],
         test_files: "*.test *.spec *_test *-test test-* test tests",
         setup_files: "setupTests jest.setup jest-setup vitest.setup test-setup",
         traces: &["test(", "it(", "test.each", "it.each", "describe("],
@@ -52,14 +50,10 @@ const QUERY: &str = r#"
 [(function_declaration name: (_) @name body: (_) @body)
  (generator_function_declaration name: (_) @name body: (_) @body)
  (method_definition name: (_) @name body: (_) @body)] @function
-(variable_declarator name: (_) @name value: [(function_expression body: (_) @body)
- (arrow_function body: [(statement_block) @body (expression) @expression])]) @function
-(assignment_expression left: (_) @name right: [(function_expression body: (_) @body)
- (arrow_function body: [(statement_block) @body (expression) @expression])]) @function
-(pair key: (_) @name value: [(function_expression body: (_) @body)
- (arrow_function body: [(statement_block) @body (expression) @expression])]) @function
+(variable_declarator name: (_) @name value: [(function_expression) (arrow_function)]) @function
+(assignment_expression left: (_) @name right: [(function_expression) (arrow_function)]) @function
+(pair key: (_) @name value: [(function_expression) (arrow_function)]) @function
 (variable_declarator name: (identifier) @name) @value
-(statement_block . (expression_statement (call_expression function: (super))) @prelude)
 (comment) @comment
 (statement_block) @list
 ((call_expression function: (member_expression property: (_) @_each)

@@ -16,8 +16,7 @@ pub struct Language {
     ///
     /// - `test`, `group`, `import`, `function` and `value`, each with a `name`. The first of them
     ///   that fits a node wins.
-    /// - `body` for the block of a group or a function, `expression` for a body that is no block,
-    ///   and `prelude` for a statement that must stay first.
+    /// - `body` for the block of a group.
     /// - `attribute` for what belongs to the next item, `attribute.test` if it makes that a test,
     ///   `attribute.inline` if it makes it test code, and `annotation` for one that stands apart.
     /// - `comment`, and `doc` for one that may not outlive the next item.
@@ -33,10 +32,6 @@ pub struct Language {
     /// - `call` for what is called where the result is dropped or the file is loading, and
     ///   `failing` for a construct whose calls are expected to fail.
     pub(super) effects: Option<&'static str>,
-    /// A statement that fails, yet leaves the code after it reachable for the compiler.
-    pub(super) failure: &'static str,
-    /// What stands around an expression to make it fail.
-    pub(super) failing: [&'static str; 2],
     pub probing: Probing,
     pub examples: Option<Examples>,
     /// Its tests are declared by macros, which must be masked for the parser.
@@ -81,8 +76,6 @@ impl Language {
             grammar,
             query,
             effects: None,
-            failure: "",
-            failing: ["", ""],
             probing: Probing::DEFAULT,
             examples: None,
             has_macros: false,

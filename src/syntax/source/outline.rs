@@ -50,9 +50,6 @@ pub struct Item {
     pub is_test_code: bool,
     /// That of a test or a group leaves out the name.
     pub shape: Shape,
-    /// The text to insert, and where, so that the function fails as soon as it is called.
-    #[allow(dead_code)]
-    pub hollowing: Vec<(usize, String)>,
 }
 
 #[derive(Default)]
@@ -96,7 +93,6 @@ impl Outline {
                 line,
                 is_test_code: true,
                 shape: Shape::word(code, line),
-                hollowing: Vec::new(),
             });
         }
         self
@@ -142,7 +138,6 @@ struct Declaration<'a> {
     kind: Kind,
     name: Option<Node<'a>>,
     body: Option<Node<'a>>,
-    expression: Option<Node<'a>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -203,8 +198,8 @@ impl<'a> OutlineBuilder<'a> {
                         continue;
                     }
                 };
-                let (name, body, expression) = (part("name"), part("body"), part("expression"));
-                let new = Declaration { kind, name, body, expression };
+                let (name, body) = (part("name"), part("body"));
+                let new = Declaration { kind, name, body };
                 let known = self.definitions.entry(node.id()).or_insert(new);
                 if (kind, name.is_none()) < (known.kind, known.name.is_none()) {
                     *known = new;
@@ -267,7 +262,7 @@ impl<'a> OutlineBuilder<'a> {
         };
         let mut layers = std::iter::successors(Some(*last), inner);
         let found = layers.find_map(|node| self.definitions.get(&node.id()).copied());
-        let other = Declaration { kind: Kind::Other, name: None, body: None, expression: None };
+        let other = Declaration { kind: Kind::Other, name: None, body: None };
         let definition = found.unwrap_or(other);
         let has = |mark| nodes.iter().any(|node| self.is(*node, mark));
         let is_marked = definition.kind == Kind::Function && has("attribute.test");
@@ -292,7 +287,6 @@ impl<'a> OutlineBuilder<'a> {
             line: self.line(*nodes.iter().find(|node| !self.is(**node, "doc")).unwrap_or(last)),
             is_test_code: place.is_test_code,
             shape: Shape::word(String::new(), 0),
-            hollowing: self.hollowing(definition),
         });
         let mut parts = Vec::new();
         if kind == Kind::Test && self.is(*last, "disabled") {
@@ -346,24 +340,6 @@ impl<'a> OutlineBuilder<'a> {
             }
         }
         Some(Shape::sequence(parts, self.line(node), self.is(node, "list")))
-    }
-
-    fn hollowing(&self, definition: Declaration) -> Vec<(usize, String)> {
-        let Language { failure, failing: [open, close], .. } = *self.language;
-        let Some(body) = definition.body else {
-            let around =
-                |value: Node| [(value.start_byte(), open.into()), (value.end_byte(), close.into())];
-            return definition.expression.into_iter().flat_map(around).collect();
-        };
-        let mut cursor = body.walk();
-        let prelude = body.named_children(&mut cursor).filter(|child| self.is(*child, "prelude"));
-        if let Some(opening) = prelude.last().or(body.child(0).filter(|first| first.kind() == "{"))
-        {
-            return vec![(opening.end_byte(), format!(" {failure};"))];
-        }
-        let before = self.text[..body.start_byte()].rsplit('\n').next().unwrap_or_default();
-        let joint = if before.trim().is_empty() { format!("\n{before}") } else { "; ".into() };
-        vec![(body.start_byte(), format!("{failure}{joint}"))]
     }
 }
 

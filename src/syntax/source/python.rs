@@ -7,7 +7,6 @@ use super::probing::{Load, Probing};
 
 pub static PYTHON: Language = Language {
     effects: Some(EFFECTS),
-    failure: "raise RuntimeError('hollow')",
     examples: Some(Examples {
         find: examples,
         alone,

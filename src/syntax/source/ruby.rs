@@ -5,8 +5,6 @@ use super::probing::{Load, Probing, quoted};
 
 pub static RUBY: Language = Language {
     effects: Some(EFFECTS),
-    failure: "raise 'hollow'",
-    failing: ["(raise 'hollow'; ", ")"],
     test_files: "*_spec *_test test_*",
     setup_files: "spec_helper rails_helper test_helper",
     traces: &["it ", "it(", "def test_"],
@@ -29,10 +27,7 @@ const QUERY: &str = r#"
  (singleton_class value: (_) @name body: (_) @body)] @group
 ((call method: (_) @_call arguments: (argument_list . (string) @name)) @import
  (#match? @_call "^require(_relative)?$"))
-[(method name: (_) @name body: (body_statement) @body)
- (singleton_method name: (_) @name body: (body_statement) @body)
- (method name: (_) @name "=" body: (_) @expression)
- (singleton_method name: (_) @name "=" body: (_) @expression)] @function
+[(method name: (_) @name body: (_)) (singleton_method name: (_) @name body: (_))] @function
 ((call method: (_) @_call arguments: (argument_list . (simple_symbol) @name)) @value
  (#match? @_call "^(let|subject)!?$"))
 ((call method: (_) @name !arguments block: (_)) @value (#eq? @name "subject"))

@@ -7,7 +7,6 @@ use super::probing::{Load, Probing};
 
 pub static RUST: Language = Language {
     effects: Some(EFFECTS),
-    failure: "if true { panic!(\"hollow\") }",
     examples: Some(Examples { find: examples, alone, in_place_of, run_unasked: true }),
     test_files: "tests test *_test *_tests",
     traces: &["#[cfg(", "#![cfg(", "#[test", "#[tokio::test", "#[rstest", "macro_rules! assert"],
@@ -34,7 +33,7 @@ const QUERY: &str = r#"
  (#match? @attribute.test "^#\\[(\\w+::)*((\\w+_)?test|rstest|test_case|quickcheck)[\\](]"))
 ((attribute_item) @attribute.inline (#match? @attribute.inline "^#\\[cfg\\((all\\(([^()]*, *)?)?test[,)]"))
 ((macro_definition name: (_) @_name) @attribute.inline (#match? @_name "^assert(_eq|_ne)?$"))
-(inner_attribute_item) @annotation @prelude
+(inner_attribute_item) @annotation
 [(line_comment) (block_comment)] @comment
 [(line_comment outer: (_)) (block_comment outer: (_))] @doc
 (block) @list

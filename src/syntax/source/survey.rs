@@ -223,7 +223,9 @@ impl<'a> Surveyor<'a> {
         let (body, site) = self.body(node, &captures);
         // A macro in the body may confuse the grammar, but the opening brace is still the right place.
         let is_misread = |child: &Node| child.has_error() && *child != body;
-        if node.has_error() && (children(node).iter().any(is_misread) || !self.source(body).starts_with('{')) {
+        if node.has_error()
+            && (children(node).iter().any(is_misread) || !self.source(body).starts_with('{'))
+        {
             return None;
         }
         let mut part = self.part(PartKind::Branch, node, around);
@@ -318,7 +320,8 @@ impl<'a> Surveyor<'a> {
         }
         let before = self.text[..node.start_byte()].rsplit('\n').next().unwrap_or_default();
         let after = self.text[span(node).end..].lines().next().unwrap_or_default().trim();
-        let ends_line = after.is_empty() || ["#", "//", "/*"].iter().any(|mark| after.starts_with(mark));
+        let ends_line =
+            after.is_empty() || ["#", "//", "/*"].iter().any(|mark| after.starts_with(mark));
         if !before.trim().is_empty() || !ends_line {
             return None;
         }
@@ -351,7 +354,10 @@ impl<'a> Surveyor<'a> {
 
 /// A mutant in code that is not built would survive every test.
 fn may_mutate(around: Surroundings) -> bool {
-    around.parent.is_some() && !around.is_unmutated && !around.is_conditional && !around.is_beside_error
+    around.parent.is_some()
+        && !around.is_unmutated
+        && !around.is_conditional
+        && !around.is_beside_error
 }
 
 fn is_logging(statement: &str) -> bool {
@@ -363,7 +369,8 @@ fn is_logging(statement: &str) -> bool {
 /// A statement without a semicolon takes in the comment after it, which would hide what we add.
 fn span(node: Node) -> Range<usize> {
     let mut last = node;
-    while let Some(child) = last.children(&mut last.walk()).filter(|child| !child.is_extra()).last() {
+    while let Some(child) = last.children(&mut last.walk()).filter(|child| !child.is_extra()).last()
+    {
         // The end of a raw string, for one, is no node.
         if child.end_byte() < last.end_byte() && child.next_sibling().is_none() {
             break;

@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 
-use super::{Kind, LANGUAGES, Outline, language};
+use super::{Kind, LANGUAGES, Outline, Survey, language};
 
 fn outline(path: &str, text: &str) -> Outline {
     Outline::of(language(path).unwrap(), text)
@@ -107,15 +107,14 @@ fn cpp_macros_declare_tests_under_the_names_that_runners_print() {
 }
 
 #[test]
-fn cpp_functions_of_every_form_can_be_made_to_fail() {
+fn cpp_functions_of_every_form_are_found() {
     let text = "LIB_BEGIN_NAMESPACE\nclass LIB_API Box : public Base {\npublic:\n  Box() : n(1) {}\n  \
         int& get() { return n; }\n  Box(Box&&) = default;\n  int n;\n};\n\
         template <class T> T* Bag<T>::first() { return p; }\nint safe() try { return 1; } catch (...) {}\n";
     let mut functions = outline("a.h", text).items;
-    functions.retain(|item| !item.hollowing.is_empty() && item.kind == Kind::Function);
+    functions.retain(|item| item.kind == Kind::Function);
     let names: Vec<_> = functions.iter().map(|item| item.name.as_str()).collect();
     assert_eq!(names, ["Box", "get", "Bag<T>::first", ""]);
-    assert!(functions.iter().all(|item| text[..item.hollowing[0].0].ends_with('{')));
 }
 
 #[test]
@@ -155,6 +154,7 @@ fn what_changes_the_meaning_changes_the_shape() {
 fn deep_nesting_does_not_exhaust_the_stack() {
     let text = format!("x = {}1{}", "[".repeat(20_000), "]".repeat(20_000));
     assert!(!is_same("a.py", [&text, &text.replace('1', "2")]));
+    assert_eq!(Survey::of(language("a.py").unwrap(), &format!("def f(): {text}")).parts.len(), 1);
 }
 
 proptest! {
@@ -168,7 +168,9 @@ proptest! {
         let language = LANGUAGES[language];
         for item in Outline::of(language, &text).with_examples(language, &text).items {
             prop_assert!(text.get(item.span).is_some());
-            prop_assert!(item.hollowing.iter().all(|(offset, _)| text.is_char_boundary(*offset)));
+        }
+        for part in Survey::of(language, &text).parts {
+            prop_assert!(text.get(part.span).is_some());
         }
     }
 }

@@ -63,7 +63,8 @@ fn assert_measures(path: &str, build: &str, run: &str) {
 fn assert_names_tests(files: &[(&str, &str)], line: &str) {
     let Probed { sample, folder, .. } = probe(sample(files), files[0].0, files[0].1);
     let ran = sample.steer(line, &Orders::default());
-    let passed = ran.lines().into_iter().filter_map(|line| Some(line.strip_prefix("passed ")?.to_owned()));
+    let passed =
+        ran.lines().into_iter().filter_map(|line| Some(line.strip_prefix("passed ")?.to_owned()));
     let mut expected: Vec<_> = passed.map(Some).collect();
     expected.retain(|test| !format!("{test:?}").to_lowercase().contains("idle"));
     assert_eq!(expected.len(), 2, "{}", ran.text);
@@ -76,7 +77,8 @@ fn assert_names_tests(files: &[(&str, &str)], line: &str) {
 #[test]
 fn a_damaged_line_is_passed_over() {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join(super::HITS_FILE), b"2\ta\tb\n\xff\n1\t\n2\ta\tb\n7").unwrap();
+    std::fs::write(folder.path().join(super::HITS_FILE), b"2\ta\tb\n\xff\n1\t\n2\ta\tb\n7")
+        .unwrap();
     let expected = [Hit { probe: 1, test: None }, Hit { probe: 2, test: Some("a\tb".into()) }];
     assert_eq!(read(folder.path()).unwrap(), expected);
     clear(folder.path()).unwrap();
@@ -120,7 +122,10 @@ class Shop(unittest.TestCase):
     assert_names_tests(&files, "python -m pytest");
     assert_names_tests(&files, "python -m unittest");
     let spec = "require 'shop'\ndescribe('one') { it('loops') { 99.times { one } }; it('is idle') {}; it('é') { one } }";
-    assert_names_tests(&[("lib/shop.rb", "def one\n  1\nend\n"), ("spec/shop_spec.rb", spec)], "rspec");
+    assert_names_tests(
+        &[("lib/shop.rb", "def one\n  1\nend\n"), ("spec/shop_spec.rb", spec)],
+        "rspec",
+    );
 }
 
 #[test]

@@ -5,6 +5,7 @@
   const probes = Reflect.get(process, key) || { test: process.env.LOOPHOOK_TEST || "", seen: [] };
   Reflect.set(process, key, probes);
   if (probes.fire) return probes;
+  /** @type {(name: string) => any} */
   const load = process.getBuiltinModule || (process.mainModule || { require }).require;
   const { openSync, writevSync, readvSync, closeSync } = load.call(process.mainModule, "fs");
   const { Buffer } = load.call(process.mainModule, "buffer");

@@ -7,14 +7,14 @@ lambda do |folder|
   wrap = IO.method(:for_fd)
   probes = Hash.new do |seen, probe|
     seen[probe] = nil
-    file = wrap.call(open.call("#{folder}/hits", "a"), "a")
+    file = wrap.call(open.call("#{folder}/hits", 'a'), 'a')
     file.syswrite("#{probe}\t#{$loophook_test}\n")
     file.close
     nil
   rescue StandardError
     seen.delete(probe)
   end
-  $loophook_test = ENV.to_hash["LOOPHOOK_TEST"] unless defined?($loophook_test)
+  $loophook_test = ENV.to_hash['LOOPHOOK_TEST'] unless defined?($loophook_test)
   $loophook_mutants = []
   begin
     file = wrap.call(open.call("#{folder}/mutants"))
