@@ -22,7 +22,7 @@ pub fn run(which: AnyRun) -> Result<ExitCode> {
         for finding in run.record.last_findings() {
             console::say(format_args!("accepting {finding}"));
         }
-        console::say(format_args!("{task} is reviewed."));
+        console::say(format_args!("{task} has passed on your review."));
         return Ok(ExitCode::SUCCESS);
     }
     let approval = Approval::of(&mut run)?;

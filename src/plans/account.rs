@@ -38,6 +38,13 @@ impl Verified {
     pub fn ground(self) -> Option<&'static str> {
         (self == Self::Reviewed).then_some("on a review, not by a command alone")
     }
+
+    pub fn ending_with_ground(self) -> String {
+        match self.ground() {
+            Some(ground) => format!("{} {ground}", self.ending()),
+            None => self.ending().to_owned(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -75,7 +82,7 @@ impl Account {
         if record.state == State::NeedsReview {
             account.verdict = Some(Verified::NeedsReview);
         }
-        Self { diffstat: record.diffstat(), said: last.said, ..account }
+        Self { diffstat: record.diffstat(), said: remarks::last_words(record), ..account }
     }
 
     /// Of work that had its verdict only at its merge.

@@ -96,11 +96,7 @@ pub fn pull_request(plan: &Plan) -> Result<Option<PullRequest>> {
 
 /// Without a blocked task's question, which may quote any command's output.
 fn standing(task: &Task) -> String {
-    let word = task.verified().map_or(task.status.as_str(), Verified::ending);
-    match task.verified().and_then(Verified::ground) {
-        Some(ground) => format!("{word} {ground}"),
-        None => word.to_owned(),
-    }
+    task.verified().map_or(task.status.to_string(), Verified::ending_with_ground)
 }
 
 /// The review of the task's run in at most `room` bytes, or what the plan remembers of it if the

@@ -209,7 +209,7 @@ impl TaskView {
     fn facts(&self) -> Vec<String> {
         let run = self.run.as_deref().filter(|_| self.status != Status::Running);
         let run = run.and_then(|id| Run::open(id).ok());
-        let mut review = run.as_ref().map(|run| View::of(run).review());
+        let mut review = run.as_ref().map(|run| View::of(run).review_from_journal());
         let mut facts = Vec::new();
         let mut decisions: Vec<_> = self.decisions.iter().collect();
         if let Some(review) = &mut review {

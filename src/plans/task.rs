@@ -121,7 +121,7 @@ impl Task {
     /// How it was verified, or else its status, with the question of a blocked task.
     pub fn standing(&self) -> String {
         match (self.verified(), &self.question) {
-            (Some(verified), _) => verified.ending().to_owned(),
+            (Some(verified), _) => verified.ending_with_ground(),
             (None, Some(question)) if self.status == Status::Blocked => {
                 format!("blocked: {question}")
             }

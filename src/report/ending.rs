@@ -20,7 +20,7 @@ pub fn reason(ending: Ending, definition: &Definition, record: &Record, pass: &P
     let passes = |number: u32| count(number, "pass");
     let cause = match ending {
         Ending::Passed if pass.checks.iter().all(|check| check.is_static) => {
-            return "the checker approved it: reviewed, not proven".into();
+            return "the checker approved it, and no test was run".into();
         }
         Ending::Passed => return passed(record, pass),
         Ending::Improved(_) => {

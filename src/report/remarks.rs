@@ -14,6 +14,7 @@ use crate::syntax::text::{self, clip, one_line};
 
 /// How many of the agent's messages are shown.
 const MAX_MESSAGES: usize = 3;
+const MAX_LAST_WORDS: usize = 600;
 
 /// Words by which a sentence is likely to be a caveat. They only choose what is kept of a message
 /// that has to be cut.
@@ -81,6 +82,12 @@ fn distinct<T: Clone + Eq + std::hash::Hash>(all: impl IntoIterator<Item = T>) -
     all.into_iter().filter(|one| seen.insert(one.clone())).collect()
 }
 
+/// The agent's last messages in a line, for a plan to remember when the run is gone.
+pub fn last_words(record: &Record) -> Option<String> {
+    let messages = last_messages(record);
+    (!messages.is_empty()).then(|| essence(&messages.join("\n"), MAX_LAST_WORDS))
+}
+
 /// An agent reports on its work at the first green stop. If it is then sent for a review or a
 /// declaration, its very last message may say no more than "Approved".
 fn last_messages(record: &Record) -> Vec<&str> {
@@ -139,7 +146,7 @@ fn decision(line: &str) -> Option<String> {
 
 /// A message on one line. If it is over `limit` characters, its caveats are kept first, and then
 /// its other sentences from the end, where an agent sums up.
-fn essence(message: &str, limit: usize) -> String {
+pub(super) fn essence(message: &str, limit: usize) -> String {
     let whole = one_line(message);
     if whole.chars().count() <= limit {
         return whole;

@@ -171,6 +171,10 @@ fn passes(record: &Record) -> String {
     for pass in record.passes() {
         let mut parts = vec![format!("{} ({})", pass.outcome, pass.showed())];
         let title = match before {
+            None if pass.checks.iter().any(|check| check.reading.is_assumed) => {
+                parts = vec!["not run".into()];
+                "Baseline".into()
+            }
             None => "Baseline".into(),
             Some(_) if pass.is_arrival => "Baseline of the worktree".into(),
             Some(_) if pass.is_approval => "Approval".into(),

@@ -6,6 +6,7 @@ use crate::model::evidence::Outcome;
 use crate::model::journal::{Event, Record};
 use crate::model::obligation::Objection;
 use crate::model::pass::Pass;
+use crate::model::warning::Warning;
 use crate::store::liveness;
 use crate::store::runs::Run;
 use crate::syntax::text::{count, some_of};
@@ -61,13 +62,8 @@ fn doubt_about(record: &Record, pass: &Pass) -> Option<String> {
 pub fn needs(run: &Run, pass: Option<&Pass>) -> Vec<String> {
     let record = &run.record;
     let mut needs = Vec::new();
-    needs.extend(liveness::doubt(run).map(|doubt| format!("The run is stuck: {doubt}")));
-    // This is how a stop that went through unjudged shows, since it ends nothing.
-    if let Some(Event::Warning { text }) = record.events().next_back()
-        && record.state.is_live()
-    {
-        needs.push(format!("The last thing that happened: {text}"));
-    }
+    needs.extend(liveness::doubt(run).map(|doubt| format!("The run may be stuck: {doubt}")));
+    needs.extend(unjudged_stop(record).map(str::to_owned));
     needs.extend(record.why_not_merged().map(|why| format!("Not merged: {why}")));
     let mut findings = record.open_findings();
     for finding in findings.by_ref().take(MAX_NAMED) {
@@ -92,4 +88,15 @@ pub fn needs(run: &Run, pass: Option<&Pass>) -> Vec<String> {
     needs
         .extend(record.unjudged().map(|(_, paths)| format!("Files were {}", log::unjudged(paths))));
     needs
+}
+
+/// A stop that was let through without a verdict ends nothing, so only its warning tells of it.
+fn unjudged_stop(record: &Record) -> Option<&str> {
+    let opening = Warning::Unjudged("").to_string();
+    record.since_last_pass().find_map(|event| match event {
+        Event::Warning { text } if record.state.is_live() && text.starts_with(&opening) => {
+            Some(text.as_str())
+        }
+        _ => None,
+    })
 }

@@ -25,6 +25,7 @@ use crate::model::finding::Finding;
 use crate::model::journal::{Record, State};
 use crate::model::pass::Pass;
 use crate::model::requirement::Requirement;
+use crate::model::snapshots::Snapshots;
 use crate::store::liveness;
 use crate::store::runs::Run;
 use crate::syntax::text;
@@ -142,6 +143,18 @@ impl<'a> View<'a> {
     }
 
     pub fn review(&self) -> Review<'a> {
+        let arming = &self.record.arming;
+        let judged = arming.snapshots.as_ref().zip(self.pass.and_then(Pass::tree_after));
+        let judged = judged.map(|(snapshots, tree)| (snapshots, arming.root.as_path(), tree));
+        Review {
+            unprotected: self.unprotected(judged),
+            files: Files::of(self.run, self.pass),
+            ..self.review_from_journal()
+        }
+    }
+
+    /// The review without the files and the quoted lines, for which git has to be asked.
+    pub fn review_from_journal(&self) -> Review<'a> {
         let (run, record, pass) = (self.run, self.record, self.pass);
         let needs = verdict::needs(run, pass);
         let mut remarks = Remarks::of(run);
@@ -162,18 +175,16 @@ impl<'a> View<'a> {
             request: record.arming.request(),
             requirements: Requirements::of(record, pass, has_checker),
             remarks,
-            unprotected: self.unprotected().unwrap_or_default(),
+            unprotected: self.unprotected(None),
             work,
             mended,
-            files: Files::of(run, pass),
+            files: Files::default(),
         }
     }
 
-    fn unprotected(&self) -> Option<Unprotected<'a>> {
-        let (pass, arming) = (self.pass?, &self.record.arming);
-        let files = arming.snapshots.as_ref().zip(pass.tree_after());
-        let files = files.map(|(snapshots, tree)| (snapshots, arming.root.as_path(), tree));
-        Some(Unprotected::of(&pass.trials.as_ref()?.protection, files))
+    fn unprotected(&self, files: Option<(&Snapshots, &Path, &str)>) -> Unprotected<'a> {
+        let trials = self.pass.and_then(|pass| pass.trials.as_ref());
+        trials.map(|trials| Unprotected::of(&trials.protection, files)).unwrap_or_default()
     }
 
     /// The present findings, and then those of files that have since been found in order.
