@@ -36,7 +36,7 @@ pub fn edits(run: &Run, from: &str, to: &str) -> Result<Vec<String>> {
 pub fn edits_by_people(run: &Run, from: &str, to: &str) -> Result<Vec<String>> {
     let mut paths = edits(run, from, to)?;
     if !paths.is_empty()
-        && let Some(summary) = run.frozen()?.definition.summary
+        && let Some(summary) = run.frozen().ok().and_then(|looped| looped.definition.summary)
     {
         paths.retain(|path| !Path::new(path).ends_with(summary.trim_start_matches("./")));
     }
