@@ -2,11 +2,15 @@
 
 use serde::Serialize;
 
+use super::remarks;
 use crate::model::journal::{Record, Review, State};
 use crate::model::pass::Pass;
 use crate::model::requirement::{Requirement, RequirementState};
 use crate::model::test_id::TestId;
 use crate::syntax::text::count;
+
+/// In characters.
+const MAX_REASONS: usize = 1000;
 
 #[derive(Serialize)]
 pub struct Requirements<'a> {
@@ -36,6 +40,10 @@ impl<'a> Requirements<'a> {
         let Some(review) = record.checker_review() else {
             return Self { standing: why_none(record, pass, has_checker), list: Vec::new() };
         };
+        if review.requirements.is_empty() && pass.is_some_and(|pass| pass.items.is_some()) {
+            // The review was of one item of a list, and says nothing of the whole run.
+            return Self { standing: None, list: Vec::new() };
+        }
         let mut standing = tally(review);
         let is_of_these_files = pass.is_some_and(|pass| {
             review.tree == pass.tree || review.tree.as_deref() == pass.tree_after()
@@ -87,6 +95,12 @@ fn why_none(record: &Record, pass: Option<&Pass>, has_checker: bool) -> Option<S
 }
 
 fn tally(review: &Review) -> String {
+    if review.doubt.is_some() {
+        return "the checker's last reply was neither an approval that holds nor a rejection".into();
+    }
+    if !review.unverified.is_empty() {
+        return "the checker approved it, on evidence that no pass has verified yet".into();
+    }
     let verb = if review.agreed { "approved" } else { "rejected" };
     let all = review.requirements.len();
     if all == 0 {
@@ -105,9 +119,11 @@ fn tally(review: &Review) -> String {
 
 /// What the checker's latest review holds against the work, one entry for each thing.
 pub fn objections(record: &Record) -> Vec<String> {
-    let Some(review) = record.checker_review().filter(|review| !review.agreed) else {
+    let Some(review) = record.checker_review() else { return Vec::new() };
+    // A run passes in spite of a rejection only if a person has overruled it.
+    if review.agreed || record.state == State::Passed {
         return Vec::new();
-    };
+    }
     let mut objections = Vec::new();
     for Requirement { text, state, evidence } in &review.requirements {
         if *state == RequirementState::Missing {
@@ -115,13 +131,8 @@ pub fn objections(record: &Record) -> Vec<String> {
         }
     }
     // A defect that belongs to no requirement is only in the prose of the reply.
-    let is_prose = |line: &&str| {
-        let line = line.trim_start_matches(|letter: char| !letter.is_alphanumeric());
-        !["MET:", "MISSING:", "NOTE:", "VERDICT:"].iter().any(|label| line.starts_with(label))
-    };
-    let prose = review.text.lines().filter(is_prose).collect::<Vec<_>>().join("\n");
-    if objections.is_empty() && !prose.trim().is_empty() {
-        objections.push(format!("The checker's reasons: {}", prose.trim()));
+    if objections.is_empty() && !review.text.is_empty() {
+        objections.push(format!("From the review: {}", remarks::essence(&review.text, MAX_REASONS)));
     }
     objections
 }

@@ -58,11 +58,11 @@ impl Disk {
         if record.state == State::Armed || !record.arming.root.exists() || is_delivered(run) {
             return None;
         }
-        let judged = record.final_tree()?;
-        // A paused run that has only its baseline has no verdict.
-        if record.state.is_live() && record.iteration() == 0 {
-            return None;
-        }
+        let judged = match record.state {
+            // A baseline is no verdict.
+            State::Paused => record.pass_under_review().filter(|pass| pass.number > 0)?.tree_after()?,
+            _ => record.final_tree()?,
+        };
         let work_tree = self.work_trees.entry(snapshots.top.clone()).or_default();
         if work_tree.current.iter().any(|tree| tree == judged) {
             return None;

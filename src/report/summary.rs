@@ -65,7 +65,7 @@ fn facts(view: &View, is_shown: bool) -> String {
         ("Seen red", definition_in_doubt.and_then(|definition| seen_red(view, definition))),
         (
             "Checker",
-            record.checker_review().map(|review| text::clip(&review.text, 600).into_owned()),
+            record.checker_review().map(|review| text::clip(&review.text, 600).into_owned()).filter(|text| !text.is_empty()),
         ),
         ("Time", Some(time.to_string())),
         ("Tokens", spent.tokens.map(|tokens| tokens.to_string())),
@@ -148,11 +148,12 @@ pub(super) fn checks(view: &View) -> String {
 }
 
 fn last_evidence(view: &View) -> String {
-    let Some(pass) = view.record.failed_approval().or(view.record.last_pass()) else {
+    let record = view.record;
+    let Some(pass) = record.failed_approval().or(record.held_pass()).or(record.last_pass()) else {
         return String::new();
     };
     let mut text = format!("{}: {}\n\n", pass.outcome, markdown::text(&pass.showed()));
-    if let (Some(objection), None) = (pass.objection(), &pass.attempt) {
+    if let (Some(objection), None, None) = (pass.objection(), &pass.attempt, record.held_pass()) {
         text += &format!("Still owed: {}\n\n", markdown::text(&objection.to_string()));
     }
     for check in pass.checks.iter().filter(|check| !check.hidden && !check.log.is_empty()) {

@@ -16,7 +16,10 @@ const MAX_NAMED: usize = 20;
 
 pub fn sentence(run: &Run, pass: Option<&Pass>, is_stale: bool) -> String {
     let record = &run.record;
-    let (state, passes) = (record.state, count(record.iteration(), "pass"));
+    // A pass that waits for the checker has not been counted yet.
+    let held = if record.state.is_live() { record.held_pass() } else { None };
+    let passes = held.map_or(record.iteration(), |held| held.number);
+    let (state, passes) = (record.state, count(passes, "pass"));
     let reservation = match (state.is_live(), is_stale) {
         (true, _) => ", and not yet ready to merge",
         (false, true) => ", but that is stale. At the time",
@@ -53,7 +56,9 @@ fn doubt_about(record: &Record, pass: &Pass) -> Option<String> {
         (Objection::NotReviewed, Some(review)) if review.agreed => {
             Some("the next stop has yet to confirm the checker's approval".into())
         }
-        (Objection::NotReviewed, Some(_)) => Some("the checker rejected it".into()),
+        (Objection::NotReviewed, Some(review)) if review.doubt.is_none() => {
+            Some("the checker rejected it".into())
+        }
         (objection, _) => Some(objection.to_string()),
     }
 }
@@ -65,15 +70,18 @@ pub fn needs(run: &Run, pass: Option<&Pass>) -> Vec<String> {
     needs.extend(liveness::doubt(run).map(|doubt| format!("The run may be stuck: {doubt}")));
     needs.extend(unjudged_stop(record).map(str::to_owned));
     needs.extend(record.why_not_merged().map(|why| format!("Not merged: {why}")));
-    let mut findings = record.open_findings();
-    for finding in findings.by_ref().take(MAX_NAMED) {
+    let mut findings: Vec<_> = record.open_findings().collect();
+    if let Some(held) = record.held_pass().filter(|_| record.state.is_live()) {
+        findings = held.findings.iter().filter(|finding| finding.is_blocking()).collect();
+    }
+    for finding in findings.iter().take(MAX_NAMED) {
         needs.push(match finding.review.as_deref() {
             None => format!("{finding}. {}", remedy(finding)),
             Some("") => format!("{finding}."),
             Some(reason) => format!("{finding}. Declared: \"{reason}\""),
         });
     }
-    if let more @ 1.. = findings.count() {
+    if let more @ 1.. = findings.len().saturating_sub(MAX_NAMED) {
         needs.push(format!(
             "And {} more, which `loophook log --json` lists",
             count(more, "finding")

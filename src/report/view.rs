@@ -34,7 +34,6 @@ use crate::sys::progress::Running;
 pub struct View<'a> {
     pub run: &'a Run,
     pub record: &'a Record,
-    /// The last pass whose files were left in place. It is the one that a person reviews.
     pub pass: Option<&'a Pass>,
     changed_since: Option<ChangedSince>,
     definition: OnceCell<Option<Definition>>,
@@ -110,7 +109,7 @@ pub struct Row<'a> {
 impl<'a> View<'a> {
     /// The run as it was judged. Whoever shows it later adds [`Self::with_changes_on_disk`].
     pub fn of(run: &'a Run) -> Self {
-        let (record, pass) = (&run.record, run.record.standing_pass());
+        let (record, pass) = (&run.record, run.record.pass_under_review());
         Self { run, record, pass, changed_since: None, definition: OnceCell::new() }
     }
 
@@ -165,7 +164,7 @@ impl<'a> View<'a> {
         let work = pass.map(Work::of).unwrap_or_default();
         let mut mended = record.mended_tests();
         mended.retain(|test| work.shown.iter().all(|known| known != test));
-        let has_checker = self.definition().is_some_and(|definition| definition.checker);
+        let has_checker = self.definition().is_some_and(|definition| record.has_checker(definition));
         Review {
             state: record.state,
             verdict: verdict::sentence(run, pass, self.changed_since.is_some()),

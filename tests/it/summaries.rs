@@ -80,6 +80,52 @@ fn connect(sandbox: &Sandbox) {
 }
 
 #[test]
+fn requirements_caveats_tests_and_files_come_before_the_bookkeeping() {
+    let sandbox = project();
+    let session = asked(&sandbox, "Add mul", &["--set", "checker=true"]);
+    sandbox.edit(MUL);
+    let filler = "I have added a function and a test for it.\n".repeat(40);
+    stop_saying(&session, &format!("{filler}{CAVEAT}\n{filler}DECISION: floats are rounded"));
+    review(&session, "MET: mul multiplies | test: test_mul\nNOTE: no docstring\nVERDICT: APPROVE");
+    stop_saying(&session, "Approved.");
+    session.is("passed", 1);
+
+    let facts = ["1 of 1 requirement met", "no docstring", CAVEAT, "floats are rounded"];
+    assert_in_order(&first_screen(&session), &facts);
+    assert_in_order(&sandbox.loophook(&["status"]).ok().stdout, &facts);
+    assert_in_order(
+        &session.summary(),
+        &[
+            "**Verdict:** passed",
+            "**Met:** mul multiplies. Shown by",
+            CAVEAT,
+            "self.assertEqual(calc.mul(2, 3), 6)",
+            "- calc.py: +2 -0\n- test_calc.py: +2 -0",
+            "Score:",
+            "Tree:",
+            "## Passes",
+        ],
+    );
+    session.run(&["summary"]).never_says("Needs you").never_says("## The whole change");
+}
+
+#[test]
+fn a_live_run_has_a_summary_from_the_moment_of_its_rejection() {
+    let sandbox = project();
+    let session = asked(&sandbox, "Add mul and div", &["--set", "checker=true"]);
+    sandbox.edit(MUL);
+    session.stop();
+    review(&session, "MET: mul | test: test_mul\nMISSING: div | there is none\nVERDICT: REJECT");
+    for _before_and_after_the_next_stop in 0..2 {
+        assert_in_order(
+            &first_screen(&session),
+            &["not yet ready to merge", "rejected it", "2 files, +4 -0", "**Missing:** div"],
+        );
+        session.stop();
+    }
+}
+
+#[test]
 fn a_summary_says_when_nobody_listed_the_requirements() {
     let sandbox = project();
     let session = asked(&sandbox, "Add mul", &["--set", "checker=true"]);

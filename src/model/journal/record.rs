@@ -401,6 +401,12 @@ impl Record {
         })
     }
 
+    /// The pass that a person is shown: one that waits for the checker, or else the standing one.
+    pub fn pass_under_review(&self) -> Option<&Pass> {
+        let held = if self.state.is_live() { self.held_pass() } else { None };
+        held.or(self.standing_pass())
+    }
+
     pub fn is_monitor_due(&self, definition: &Definition) -> bool {
         let is_done = |event: &Event| matches!(event, Event::Review(review) if review.reviewer == Reviewer::Monitor);
         let iteration = self.iteration();
