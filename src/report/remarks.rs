@@ -180,7 +180,8 @@ fn is_caveat(sentence: &str) -> bool {
 fn warnings(run: &Run) -> Vec<String> {
     let record = &run.record;
     let mut all: Vec<_> = record.warnings().map(str::to_owned).collect();
-    let findings = record.last_pass().into_iter().flat_map(|pass| &pass.findings);
+    let last = record.held_pass().or(record.last_pass());
+    let findings = last.into_iter().flat_map(|pass| &pass.findings);
     all.extend(findings.filter(|finding| !finding.is_blocking()).map(ToString::to_string));
     all.extend(skill::edited_since_arming(run).map(|finding| finding.to_string()));
     if let Some([earlier, later]) = flaky_passes(record) {

@@ -96,7 +96,8 @@ fn why_none(record: &Record, pass: Option<&Pass>, has_checker: bool) -> Option<S
 
 fn tally(review: &Review) -> String {
     if review.doubt.is_some() {
-        return "the checker's last reply was neither an approval that holds nor a rejection".into();
+        return "the checker's last reply was neither an approval that holds nor a rejection"
+            .into();
     }
     if !review.unverified.is_empty() {
         return "the checker approved it, on evidence that no pass has verified yet".into();
@@ -132,7 +133,8 @@ pub fn objections(record: &Record) -> Vec<String> {
     }
     // A defect that belongs to no requirement is only in the prose of the reply.
     if objections.is_empty() && !review.text.is_empty() {
-        objections.push(format!("From the review: {}", remarks::essence(&review.text, MAX_REASONS)));
+        objections
+            .push(format!("From the review: {}", remarks::essence(&review.text, MAX_REASONS)));
     }
     objections
 }

@@ -60,7 +60,9 @@ impl Disk {
         }
         let judged = match record.state {
             // A baseline is no verdict.
-            State::Paused => record.pass_under_review().filter(|pass| pass.number > 0)?.tree_after()?,
+            State::Paused => {
+                record.pass_under_review().filter(|pass| pass.number > 0)?.tree_after()?
+            }
             _ => record.final_tree()?,
         };
         let work_tree = self.work_trees.entry(snapshots.top.clone()).or_default();

@@ -65,7 +65,10 @@ fn facts(view: &View, is_shown: bool) -> String {
         ("Seen red", definition_in_doubt.and_then(|definition| seen_red(view, definition))),
         (
             "Checker",
-            record.checker_review().map(|review| text::clip(&review.text, 600).into_owned()).filter(|text| !text.is_empty()),
+            record
+                .checker_review()
+                .map(|review| text::clip(&review.text, 600).into_owned())
+                .filter(|text| !text.is_empty()),
         ),
         ("Time", Some(time.to_string())),
         ("Tokens", spent.tokens.map(|tokens| tokens.to_string())),

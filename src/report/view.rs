@@ -164,7 +164,8 @@ impl<'a> View<'a> {
         let work = pass.map(Work::of).unwrap_or_default();
         let mut mended = record.mended_tests();
         mended.retain(|test| work.shown.iter().all(|known| known != test));
-        let has_checker = self.definition().is_some_and(|definition| record.has_checker(definition));
+        let has_checker =
+            self.definition().is_some_and(|definition| record.has_checker(definition));
         Review {
             state: record.state,
             verdict: verdict::sentence(run, pass, self.changed_since.is_some()),
