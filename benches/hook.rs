@@ -90,6 +90,11 @@ fn main() {
             ratio(theirs)
         );
     }
+    if "prompt".contains(&wanted) {
+        println!("\n| A prompt under always-on | `git status` | Ratio |\n|---|---|---|");
+        prompts(200, 200);
+        prompts(50_000, 15);
+    }
     if "memory".contains(&wanted) {
         for (kind, source) in [("text", "yes 'a line of output'"), ("binary", "cat /dev/urandom")] {
             println!("\nPeak memory with 1 GB of {kind} output: {} MB", peak_kb(source) / 1024);
@@ -97,6 +102,35 @@ fn main() {
     }
     if "copy".contains(&wanted) {
         copies();
+    }
+}
+
+/// How long a prompt waits, after a turn that left the files as they are and after a user's edit.
+fn prompts(files: usize, rounds: usize) {
+    let sandbox = prepare(&Case { files, check: None, ..USUAL });
+    sandbox.loophook(&["arm", "--always", "--check", "true"]).ok();
+    let stop = sandbox.read("../stop.json");
+    let prompt = stop.replace(r#""Stop""#, r#""UserPromptSubmit","prompt":"Why?""#);
+    // `time` gives this file to every command.
+    sandbox.write("../stop.json", prompt);
+    let mut status = sandbox.command(sandbox.sh("type -P git").stdout.trim());
+    status.args(["status", "--porcelain"]);
+    let mut hook = sandbox.command(binary());
+    hook.args(["hook", "--route", "project"]);
+    for (name, edits) in [("nothing edited", false), ("one file edited", true)] {
+        let mut times = [Vec::new(), Vec::new()];
+        for round in 0..rounds {
+            if edits {
+                sandbox.write("src/0/0.txt", round.to_string());
+            }
+            times[0].push(time(&mut status, &sandbox));
+            times[1].push(time(&mut hook, &sandbox));
+            let said = sandbox.loophook_with_input(&["hook", "--route", "project"], &stop).ok();
+            assert_eq!(said.stdout, "", "a question must need no run");
+        }
+        let [theirs, ours] = times.map(median);
+        let ratio = ours.div_duration_f64(theirs);
+        println!("| {files} files, {name} | {theirs:.2?} | {ratio:.1} |");
     }
 }
 

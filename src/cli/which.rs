@@ -20,17 +20,8 @@ impl SessionFlag {
 
     /// Under always-on the agent may need its turn's run before the stop that would start it.
     pub fn live_or_turn_run(&self) -> Result<Run> {
-        let cwd = std::env::current_dir()?;
-        if select::live(self.id().as_deref(), &cwd)?.is_none() {
-            let session = match self.id() {
-                Some(session) => Some(session),
-                None => turn::only_open_in(&cwd)?,
-            };
-            if let Some(session) = session
-                && let Some(run) = turn::run_if_changed(&session, Occasion::Command)?
-            {
-                return Ok(run);
-            }
+        if let Some(session) = self.id() {
+            turn::run_if_changed(&session, Occasion::Command)?;
         }
         self.live_run()
     }

@@ -9,6 +9,7 @@ use crate::hosts::{Decision, EndedTurn, HookCall, HookEvent, Invocation, Reply, 
 use crate::report::always as words;
 use crate::store::always::Checkout;
 use crate::store::{self, sessions, turns};
+use crate::syntax::shell::{self, Command};
 
 /// What to tell the user, or a tool call to hold. A fault here leaves the turn unchecked.
 pub fn follow(call: &HookCall) -> Reply {
@@ -93,8 +94,12 @@ fn tool_call(call: &HookCall, tool: &ToolUse) -> Result<Reply> {
         ToolUse::Write { path, .. } => turns::note_call(&call.session, Some(&call.cwd.join(path)))?,
         _ => turns::note_call(&call.session, None)?,
     }
-    // A turn has no run until its stop, so no other gate keeps the agent from turning this off.
     let ToolUse::Shell(line) = tool else { return Ok(Reply::default()) };
+    // In a sandbox, or with no session id as in Gemini CLI, the command could not start the run.
+    if line.contains("loophook") && shell::parse(line).iter().any(needs_a_run) {
+        turn::run_if_changed(&call.session, Occasion::Command)?;
+    }
+    // A turn has no run until its stop, so no other gate keeps the agent from turning this off.
     if !line.contains("--always") || checkout_of(call)?.is_none() {
         return Ok(Reply::default());
     }
@@ -103,4 +108,9 @@ fn tool_call(call: &HookCall, tool: &ToolUse) -> Result<Reply> {
         Some(why) => Reply::decide(Decision::Ask(format!("loophook: {why}"))),
         None => Reply::default(),
     })
+}
+
+fn needs_a_run(command: &Command) -> bool {
+    command.program() == "loophook"
+        && matches!(command.operands().next(), Some("declare" | "block" | "check"))
 }

@@ -39,11 +39,14 @@ pub fn commands(definition: &Definition) -> String {
 }
 
 pub fn not_checked(fault: &anyhow::Error) -> String {
-    format!("loophook: this turn is not checked. Always-on is {}", cannot_check(fault))
+    format!("loophook: this turn is not checked: {}", fault_and_remedy(fault))
 }
 
-pub fn cannot_check(fault: &anyhow::Error) -> String {
-    format!("on, but {fault:#}. To turn it off: loophook disarm --always")
+pub fn fault_and_remedy(fault: &anyhow::Error) -> String {
+    format!(
+        "{fault:#}. `loophook arm --always` sets always-on up afresh, and `loophook disarm \
+         --always` turns it off"
+    )
 }
 
 /// Comes before the first feedback, since the agent of a turn has had no brief.

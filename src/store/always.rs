@@ -78,6 +78,11 @@ impl Checkout {
         versioned::write(&self.folder()?.join(CHECKOUT), VERSION, prepared)
     }
 
+    /// Makes the next use of the checkout take a first snapshot again.
+    pub fn start_over(&self) -> Result<()> {
+        owned::remove(&self.folder()?.join(CHECKOUT))
+    }
+
     /// Held while the checkout is prepared, or a turn's run is started in it.
     pub fn lock(&self) -> Result<Lock> {
         Lock::acquire(&self.folder()?.join("lock"))

@@ -3,7 +3,7 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -20,6 +20,9 @@ const VERSION: u32 = 1;
 /// A longer log of calls is emptied at the next prompt. A shorter one is kept, since a long turn
 /// of another session may still need it.
 const MAX_CALLS_BYTES: u64 = 64 << 10;
+
+/// The coarsest file systems keep times to two seconds.
+const CLOCK_LAG: Duration = Duration::from_secs(2);
 
 /// The file is this as a line of JSON, and then the bytes of [`Draft::changes`].
 #[derive(Serialize, Deserialize)]
@@ -50,21 +53,12 @@ impl Turn {
     }
 
     pub fn of(session: &str) -> Result<Option<Self>> {
-        Self::read(&sessions::path(TURNS, session)?)
-    }
-
-    /// The turns of all sessions that can be read.
-    pub fn all() -> Result<Vec<Self>> {
-        let turns = files_in(TURNS)?.into_iter().filter_map(|file| Self::read(&file).ok()?);
-        Ok(turns.collect())
-    }
-
-    fn read(file: &Path) -> Result<Option<Self>> {
-        let Some(bytes) = files::if_present(fs_err::read(file))? else { return Ok(None) };
+        let file = sessions::path(TURNS, session)?;
+        let Some(bytes) = files::if_present(fs_err::read(&file))? else { return Ok(None) };
         let mut parts = bytes.splitn(2, |&byte| byte == b'\n');
         let mut turn: Self = serde_json::from_slice(parts.next().unwrap_or_default())
             .with_context(|| format!("{} is damaged; the next prompt mends it", file.display()))?;
-        ensure!(turn.version <= VERSION, Newer(file.to_owned()));
+        ensure!(turn.version <= VERSION, Newer(file));
         turn.files.changes = parts.next().unwrap_or_default().to_vec();
         Ok(Some(turn))
     }
@@ -84,8 +78,13 @@ impl Turn {
     /// The calls that other sessions have made during this turn.
     pub fn calls_of_others(&self) -> Result<Vec<Call>> {
         let (own, mut calls) = (sessions::path(CALLS, &self.session)?, Vec::new());
-        for log in files_in(CALLS)?.iter().filter(|log| **log != own) {
-            calls.extend(calls_since(log, self.began)?);
+        let logs = files::if_present(fs_err::read_dir(own.with_file_name("")))?;
+        for log in logs.into_iter().flatten().flatten().filter(|log| log.path() != own) {
+            // Logs are kept for a month, and nearly all are of sessions that have ended.
+            let written = log.metadata().and_then(|log| log.modified());
+            if written.is_ok_and(|written| written + CLOCK_LAG >= self.began) {
+                calls.extend(calls_since(&log.path(), self.began)?);
+            }
         }
         Ok(calls)
     }
@@ -114,9 +113,4 @@ fn calls_since(log: &Path, since: SystemTime) -> Result<Vec<Call>> {
     let text = files::if_present(fs_err::read_to_string(log))?.unwrap_or_default();
     let calls = text.lines().filter_map(|line| serde_json::from_str::<Call>(line).ok());
     Ok(calls.filter(|call| call.at >= since).collect())
-}
-
-fn files_in(folder: &str) -> Result<Vec<PathBuf>> {
-    let entries = files::if_present(fs_err::read_dir(super::location()?.join(folder)))?;
-    Ok(entries.into_iter().flatten().flatten().map(|entry| entry.path()).collect())
 }

@@ -297,3 +297,25 @@ fn a_new_lint_finding_sends_the_agent_back_and_an_old_one_does_not() {
     turn(&session, GOOD_EDIT).allows().shows_user("passed");
     turn(&session, "a '# TODO theirs' calc.py").blocks("1 new finding").blocks("theirs");
 }
+
+#[test]
+fn a_way_out_that_knows_no_session_finds_the_turns_run() {
+    let sandbox = turned_on(project(), CHECK);
+    let session = sandbox.session("s1");
+    turn(&session, "grep -c 'loophook block' calc.py || true").is_silent();
+    session.prompt("Break it");
+    sandbox.edit(BREAK_ADD);
+    session.shell("cd . && loophook block 'As asked'");
+    sandbox.loophook(&["block", "As asked"]).ok();
+    session.stop().allows().shows_user("As asked").shows_user("its last check: none was run");
+}
+
+#[test]
+fn damage_to_the_state_is_reported_and_arming_again_mends_it() {
+    let sandbox = turned_on(project(), CHECK);
+    let session = sandbox.session("s1");
+    sandbox.sh("rm -r \"$LOOPHOOK_HOME\"/snapshots/*/").ok();
+    turn(&session, BREAK_ADD).allows().shows_user("not checked").shows_user("arm --always");
+    let sandbox = turned_on(sandbox, CHECK);
+    turn(&sandbox.session("s1"), "s hello hi calc.py").blocks("test_greet");
+}

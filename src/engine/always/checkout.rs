@@ -62,6 +62,8 @@ pub fn turn_on(mut looped: Loop, root: &Path) -> Result<Loop> {
     let was_on = checkout.is_on()?;
     checkout.turn_on(&setting)?;
     let _preparing = checkout.lock()?;
+    // Turning it on again is the remedy for any damage to the snapshots.
+    checkout.start_over()?;
     if let Err(error) = prepare(&checkout, &root, &found.definition) {
         if !was_on {
             checkout.turn_off()?;
@@ -138,10 +140,9 @@ pub(super) fn prepare(
     root: &Path,
     definition: &Definition,
 ) -> Result<Snapshots> {
-    // A record that cannot be read or renewed is replaced, so that `arm --always` mends any damage.
-    let snapshots = match checkout.prepared() {
-        Ok(Some(Prepared { snapshots, .. })) if snapshots.renew().is_ok() => snapshots,
-        _ => {
+    let snapshots = match checkout.prepared()? {
+        Some(Prepared { snapshots, .. }) => snapshots.renew().map(|()| snapshots)?,
+        None => {
             let repository = Repository::find(&checkout.top);
             let folder = checkout.folder()?.join("snapshots");
             Snapshots::create(&checkout.top, repository.as_ref(), folder, &store::home()?)?

@@ -53,15 +53,6 @@ pub fn is_open(session: &str) -> Result<bool> {
     Ok(Turn::of(session)?.is_some_and(|turn| !turn.has_stopped))
 }
 
-/// The session of the one such turn in the checkout around a folder. Gemini CLI does not tell a
-/// command its session.
-pub fn only_open_in(folder: &Path) -> Result<Option<String>> {
-    let Some(checkout) = checkout::around(folder)? else { return Ok(None) };
-    let mut open = Turn::all()?;
-    open.retain(|turn| !turn.has_stopped && turn.checkout == checkout);
-    Ok(if open.len() == 1 { open.pop().map(|turn| turn.session) } else { None })
-}
-
 /// Starts the run of the session's turn, if the agent has changed files or the occasion needs one.
 pub fn run_if_changed(session: &str, occasion: Occasion) -> Result<Option<Run>> {
     let Some(Turn { checkout, .. }) = Turn::of(session)? else { return Ok(None) };

@@ -111,7 +111,7 @@ impl Report {
                 let commands = words::commands(&looped.definition);
                 self.add(Level::Ok, "always", format!("on; each turn is checked with {commands}"));
             }
-            Err(error) => self.problem("always", words::cannot_check(&error)),
+            Err(error) => self.problem("always", format!("on, but {}", words::fault_and_remedy(&error))),
         }
     }
 
