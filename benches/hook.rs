@@ -138,7 +138,7 @@ fn prompts(files: usize, rounds: usize) {
 fn copies() {
     let sandbox = prepare(&Case { files: 50_000, check: None, ..USUAL });
     sandbox.sh("git gc -q").ok();
-    let copy = || tree::Workspace::copy(&sandbox.project, &|| false).unwrap().unwrap();
+    let copy = || tree::Workspace::copy(&sandbox.project, None, &|| false).unwrap().unwrap();
     // Nothing is removed meanwhile, since a file system is slow to reuse what was just freed.
     let mut copies = Vec::new();
     let rounds = (0..5).map(|round| {

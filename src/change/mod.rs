@@ -18,6 +18,7 @@ mod harness;
 mod hints;
 mod installed;
 mod mixes;
+mod nearby;
 mod probes;
 mod roles;
 mod scope;

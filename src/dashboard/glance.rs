@@ -62,6 +62,8 @@ pub struct Glance {
     /// It is an attempt at a plan's task, so the task speaks for it.
     #[serde(skip)]
     pub serves_a_task: bool,
+    #[serde(skip)]
+    pub is_turn: bool,
     /// It failed lately, and as far as we can tell no person has taken that up.
     #[serde(skip)]
     pub unanswered: bool,
@@ -118,6 +120,7 @@ impl Glance {
                 Vec::new()
             },
             serves_a_task: run.record.arming.is_of_a_task(),
+            is_turn: arming.is_turn,
             unanswered: false,
         }
     }

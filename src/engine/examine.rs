@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::always::unrun;
 use super::contract::{self, Baseline};
 use super::inspect::GuardedBase;
 use super::{ignored, trees};
@@ -151,7 +152,10 @@ pub fn examine(
             time: trial_time(definition.check_time()),
             logs: Some(&run.folder),
         };
-        let results = trials::run(&subject);
+        let mut results = trials::run(&subject);
+        if let Some(results) = &mut results {
+            unrun::add(run, &subject, results);
+        }
         // Jest and Vitest also ran the tests of the worktrees inside the project. Those may have
         // gone since, so the baseline's counts convict nobody: a trial measures the base again.
         let is_in_doubt = results.as_ref().is_some_and(|first| !first.trials.overruled.is_empty())

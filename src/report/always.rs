@@ -7,7 +7,9 @@ use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
 use crate::model::journal::State;
 use crate::model::pass::Pass;
+use crate::model::protection::{Protection, Spot};
 use crate::model::skill::Loop;
+use crate::model::trials::Trials;
 use crate::store::runs::Run;
 use crate::syntax::text;
 
@@ -89,12 +91,11 @@ fn good_turn(pass: &Pass) -> String {
         let red = text::some_of(&red, 3);
         parts.push(format!("nothing newly red · red without this turn's edits too: {red}"));
     }
-    let unrun = pass.trials.iter().flat_map(|trials| &trials.protection.unrun);
-    let functions = unrun.filter(|spot| !spot.is_branch);
-    let functions: Vec<_> =
-        functions.map(|spot| format!("{} ({}:{})", spot.name, spot.path, spot.line)).collect();
-    if !functions.is_empty() {
-        parts.push(format!("no test runs {}", text::some_of(&functions, 5)));
+    if let Some(Trials { protection, .. }) = &pass.trials {
+        let Protection { unrun, uncalled, .. } = protection;
+        let unnamed = uncalled.iter().filter(|function| !unrun.contains(function));
+        parts.extend(functions("no test runs", unrun.iter()));
+        parts.extend(functions("no test or code names", unnamed));
     }
     for check in pass.checks.iter().filter(|check| check.reading.is_left_out) {
         parts.push(format!("{} left out: {}", check.name, text::gist(&check.reading.why, 80)));
@@ -102,4 +103,11 @@ fn good_turn(pass: &Pass) -> String {
     parts.extend(pass.findings.first().map(|finding| format!("warning: {finding}")));
     let parts: Vec<_> = parts.iter().map(|part| text::gist(part, 400)).collect();
     parts.join(" · ")
+}
+
+fn functions<'a>(lead: &str, spots: impl Iterator<Item = &'a Spot>) -> Option<String> {
+    let functions = spots.filter(|spot| !spot.is_branch);
+    let named: Vec<_> =
+        functions.map(|spot| format!("{} ({}:{})", spot.name, spot.path, spot.line)).collect();
+    (!named.is_empty()).then(|| format!("{lead} {}", text::some_of(&named, 5)))
 }

@@ -10,6 +10,7 @@ pub mod gated;
 pub mod hits;
 mod mixes;
 mod mutants;
+pub mod nearby;
 pub mod not_tried;
 pub mod on_base;
 mod protection;

@@ -41,20 +41,20 @@ fn unless_cancelled(result: Result<()>) -> Result<()> {
 
 /// The runs of the present tree that say what the tests reach.
 #[derive(Default)]
-struct Seen {
-    narrow: Option<Rc<Ran>>,
+pub struct Seen {
+    pub narrow: Option<Rc<Ran>>,
     /// It is made only if the chosen tests leave some probe unfired.
-    whole: Option<Rc<Ran>>,
+    pub whole: Option<Rc<Ran>>,
     /// Every test has had its turn in the whole run, so what has not fired is run by no test.
-    is_complete: bool,
+    pub is_complete: bool,
 }
 
 impl Seen {
-    fn probed(&self) -> impl Iterator<Item = &Rc<Ran>> {
+    pub fn probed(&self) -> impl Iterator<Item = &Rc<Ran>> {
         self.narrow.iter().chain(&self.whole).filter(|ran| matches!(ran.files, Files::Probed(_)))
     }
 
-    fn fired(&self) -> BTreeSet<usize> {
+    pub fn fired(&self) -> BTreeSet<usize> {
         self.probed().flat_map(|ran| &ran.hits).map(|hit| hit.probe).collect()
     }
 
@@ -67,7 +67,7 @@ impl Seen {
     }
 }
 
-fn run_probes(bench: &mut Bench, seen: &mut Seen) -> Result<()> {
+pub fn run_probes(bench: &mut Bench, seen: &mut Seen) -> Result<()> {
     seen.narrow = bench.narrow_present()?;
     let Some(instruments) = bench.instruments.clone() else { return Ok(()) };
     let whole = match seen.probed().next() {
@@ -99,7 +99,7 @@ fn leaves_doubt(probes: &Probes, seen: &Seen) -> bool {
         || probes.unmeasured(&fired).iter().any(|path| probes.mix.contains_key(path))
 }
 
-fn of_runs(probes: &Probes, seen: &Seen) -> Protection {
+pub fn of_runs(probes: &Probes, seen: &Seen) -> Protection {
     let (probes, fired) = (seen.built(probes), seen.fired());
     let (mut unrun, mut unmeasured) = (probes.unrun(&fired), probes.unmeasured(&fired));
     if !seen.is_complete {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Reply, Sandbox, Session};
+use crate::support::{Dashboard, Reply, Sandbox, Session};
 use crate::verdicts::project;
 
 /// Leaves a `u` for each run in the user's tree, and a `c` for each in a copy.
@@ -260,7 +260,7 @@ fn a_stop_that_arrives_twice_is_one_pass() {
 }
 
 #[test]
-fn old_turns_are_deleted_and_status_shows_the_last() {
+fn old_turns_are_deleted_and_only_the_last_is_shown() {
     let sandbox = turned_on(Sandbox::new(), "test ! -f red");
     let session = sandbox.session("s1");
     turn(&session, "touch red").blocks("Iteration 1/3");
@@ -272,6 +272,8 @@ fn old_turns_are_deleted_and_status_shows_the_last() {
     let states: Vec<_> = runs(&sandbox).iter().map(|run| run["state"].clone()).collect();
     assert_eq!(states, ["passed", "passed", "passed", "passed", "passed", "blocked"]);
     assert_eq!(sandbox.loophook(&["status"]).ok().stdout.matches("keep-green").count(), 1);
+    let overview = Dashboard::of(&sandbox).get("/api/overview").body;
+    assert_eq!(overview.matches("Nothing is newly red").count(), 1, "{overview}");
 }
 
 #[test]
@@ -318,4 +320,28 @@ fn damage_to_the_state_is_reported_and_arming_again_mends_it() {
     turn(&session, BREAK_ADD).allows().shows_user("not checked").shows_user("arm --always");
     let sandbox = turned_on(sandbox, CHECK);
     turn(&sandbox.session("s1"), "s hello hi calc.py").blocks("test_greet");
+}
+
+#[test]
+fn the_line_names_changed_functions_that_no_test_runs() {
+    let sandbox = project();
+    sandbox.edit(r"a 'def tax():\n    return 1\ndef fee():\n    return 2' calc.py");
+    sandbox.write("shop.py", "import calc\ndef total():\n    return calc.fee()\n");
+    let far = "import os, unittest, shop\nclass Shop(unittest.TestCase):\n    \
+        def test_total(self):\n        open(os.environ['TRACE'], 'a').write('-')\n        \
+        self.assertTrue(shop.total())\n";
+    sandbox.write("test_shop.py", far);
+    let sandbox = turned_on(sandbox, CHECK);
+    let session = sandbox.session("s1");
+
+    turn(&session, "s 'a + b' 'b + a' calc.py").allows().never_says("no test");
+    assert_eq!(checks(&sandbox), "u-c", "the tests that name the function have run it");
+
+    let reply = turn(&session, r"a 'def mul(a, b):\n    return a * b' calc.py").allows();
+    reply.shows_user("no test or code names mul (calc.py:9)");
+    assert_eq!(checks(&sandbox), "u-");
+
+    let edits = "s 'return 1' 'return 3' calc.py; s 'return 2' 'return 4' calc.py";
+    turn(&session, edits).allows().shows_user("no test runs tax (calc.py:5)").never_says("fee");
+    assert_eq!(checks(&sandbox), "u-cc-", "only the whole suite can tell");
 }

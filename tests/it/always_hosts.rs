@@ -42,10 +42,11 @@ fn five_turns_in_claude_code_need_no_command_and_no_permission() {
     let calc = |old, new| edit(&sandbox, "calc.py", old, new);
     let done = || vec![say("Done.")];
 
-    let good = turn("Swap the terms", &[calc("a + b", "b + a"), done()]);
+    let double = calc("def greet", "def double(n):\n    return 2 * n\ndef greet");
+    let good = turn("Swap the terms, and add double", &[calc("a + b", "b + a"), double, done()]);
     assert_eq!(runs(&sandbox), ["passed 1"]);
     assert!(!good.model.heard().contains("loophook checks"), "{}", good.model.heard());
-    good.output.says("loophook keep-green passed");
+    good.output.says("loophook keep-green passed").says("no test runs double");
 
     let mended = turn("Tidy", &[calc("b + a", "b - a"), done(), calc("b - a", "a + b"), done()]);
     assert!(mended.model.heard().contains("newly failing: test_calc.py::test_add"));

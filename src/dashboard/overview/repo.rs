@@ -77,8 +77,13 @@ impl<'a> Repo<'a> {
         self.tasks().filter(|task| task.standing() == State::Passed.as_str())
     }
 
+    /// The runs that serve no task. Of always-on's turns that have ended, only the last is news.
     pub(super) fn loose_runs(&self) -> impl Iterator<Item = &'a Glance> {
-        self.runs.iter().copied().filter(|run| !run.serves_a_task)
+        let last_turn = self.runs.iter().find(|run| run.is_turn).map(|run| &run.id);
+        self.runs.iter().copied().filter(move |run| {
+            let is_older_turn = run.is_turn && !run.state.is_live() && Some(&run.id) != last_turn;
+            !run.serves_a_task && !is_older_turn
+        })
     }
 
     /// The task at which one of its runs is an attempt.

@@ -8,5 +8,6 @@ mod authors;
 mod checkout;
 mod start;
 pub mod turn;
+pub(super) mod unrun;
 
 pub use checkout::{around, loop_around, turn_off, turn_on, warm_up};

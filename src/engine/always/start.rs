@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::checkout;
+use super::{checkout, unrun};
 use crate::engine::arm::{self, Request, TurnStart};
 use crate::engine::{exports, prompt_base, written};
 use crate::model::journal::Driver;
@@ -56,6 +56,7 @@ pub fn run(setting: AlwaysOn, work: Work) -> Result<Run> {
     let run = arm::claim_session(&request, Some(start), |run| {
         if let Some(previous) = &work.previous {
             written::carry_over(previous, run)?;
+            unrun::carry_over(previous, run);
         }
         prompt_base::begin(run, definition, &work.base, work.previous.as_ref())
     })?;
