@@ -12,10 +12,26 @@ use crate::sys::files;
 pub fn is_asked_for(call: &HookCall, tool: &ToolUse, run: &Run) -> bool {
     run.record.state == State::Armed
         && match tool {
+            // A turn has no skill to allow these, and an untrusted folder's settings are ignored.
+            ToolUse::Shell(line) if run.record.arming.is_turn && is_a_way_out(line) => true,
             ToolUse::Shell(line) => !call.is_planning && is_the_check(line, &call.cwd, run),
             ToolUse::Read(path) => is_shown(path, run),
             _ => false,
         }
+}
+
+/// `declare` or `block` with one quoted reason, in which the shell expands nothing.
+fn is_a_way_out(line: &str) -> bool {
+    let verbs = ["loophook declare ", "loophook block "];
+    let Some(reason) = verbs.iter().find_map(|verb| line.trim().strip_prefix(verb)) else {
+        return false;
+    };
+    let between = |quote: char| reason.strip_prefix(quote)?.strip_suffix(quote);
+    // PowerShell takes curly quotes for quotes too.
+    let has_no_curly_quote = !reason.contains(|letter| ('‘'..='„').contains(&letter));
+    has_no_curly_quote
+        && (between('\'').is_some_and(|text| !text.contains('\''))
+            || between('"').is_some_and(|text| !text.contains(['"', '$', '`', '\\'])))
 }
 
 /// A check as we run it ourselves at each stop, in the same folder, perhaps with its output cut.

@@ -60,7 +60,8 @@ fn fill(subject: &Subject, may_run: bool, found: &mut Protection) -> Result<()> 
 
     bench.chosen = nearby.files;
     let mut seen = Seen { narrow: bench.narrow_present()?, ..Seen::default() };
-    seen.is_complete = seen.probed().any(|narrow| has_run_every_test(narrow, subject.now));
+    let was_whole = seen.probed().any(|narrow| has_run_every_test(narrow, subject.now));
+    seen.is_complete = was_whole;
     let suites = || setback::suites(subject.now);
     let is_quick = Duration::from_millis(suites().map(|suite| suite.millis).sum()) <= QUICK_SUITE;
     // A runner that takes no orders may stop at an old failure, before the test that matters.
@@ -77,7 +78,8 @@ fn fill(subject: &Subject, may_run: bool, found: &mut Protection) -> Result<()> 
     let has_run = |function: &Spot| fired.iter().any(|id| probes.spots.get(*id) == Some(function));
     unnamed.retain(|function| !has_run(function));
     // A test that fails only in the copy may have stopped short of the function.
-    let is_faithful = seen.probed().all(|ran| Setback::of_tests(&ran.checks, subject.now).is_none());
+    let is_faithful =
+        seen.probed().all(|ran| Setback::of_tests(&ran.checks, subject.now).is_none());
     if seen.is_complete && is_faithful {
         *found = protection::of_runs(&probes, &seen);
     }

@@ -345,3 +345,19 @@ fn the_line_names_changed_functions_that_no_test_runs() {
     turn(&session, edits).allows().shows_user("no test runs tax (calc.py:5)").never_says("fee");
     assert_eq!(checks(&sandbox), "u-cc-", "only the whole suite can tell");
 }
+
+#[test]
+fn only_a_plain_way_out_needs_no_permission() {
+    let sandbox = turned_on(project(), CHECK);
+    let session = sandbox.session("s1");
+    session.prompt("Go on");
+    let decision = |line| session.shell(line).0["hookSpecificOutput"]["permissionDecision"].clone();
+    for line in ["loophook declare 'It is `hi` now'", "loophook block \"It's asked for\""] {
+        assert_eq!(decision(line), "allow", "{line}");
+    }
+    for line in
+        ["loophook block \"`date`\"", "loophook block 'a'; date 'b'", "loophook block \"$(date)\""]
+    {
+        assert_eq!(decision(line), Value::Null, "{line}");
+    }
+}

@@ -111,7 +111,9 @@ impl Report {
                 let commands = words::commands(&looped.definition);
                 self.add(Level::Ok, "always", format!("on; each turn is checked with {commands}"));
             }
-            Err(error) => self.problem("always", format!("on, but {}", words::fault_and_remedy(&error))),
+            Err(error) => {
+                self.problem("always", format!("on, but {}", words::fault_and_remedy(&error)))
+            }
         }
     }
 
