@@ -18,7 +18,7 @@ const MAX_PATHS: usize = 20;
 pub fn run(which: AnyRun) -> Result<ExitCode> {
     let mut run = which.open()?;
     let _seat = lone_run::reopen(&run)?;
-    if let Some(task) = plans::approve_finished(&run)? {
+    if let Some(task) = plans::approve_finished(&run, &|| false)? {
         for finding in run.record.last_findings() {
             console::say(format_args!("accepting {finding}"));
         }

@@ -381,7 +381,7 @@ fn run_one(args: Dispatch, json: bool) -> Result<ExitCode> {
 
 fn reject(task: &str, why: &str, repo: Option<&str>, json: bool) -> Result<()> {
     let name = repos::find_task(task, repo)?;
-    let rejected = plans::reject(&name.repo, &name.id, why)?;
+    let rejected = plans::reject(&name.repo, &name.id, why, None, &|| false)?;
     report(
         json,
         &rejected,

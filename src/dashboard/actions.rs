@@ -28,6 +28,8 @@ pub enum Action {
         repo: String,
         task: String,
         reason: String,
+        /// The attempt that the page showed.
+        run: Option<String>,
     },
     Dismiss {
         run: String,
@@ -59,8 +61,8 @@ impl Action {
             Self::Approve { run, tree } => {
                 approve(&mut Run::open(&run)?, tree.as_ref().map(|tree| &*tree.0), cancelled)
             }
-            Self::Reject { repo, task, reason } => {
-                let rejected = plans::reject(&repo, &task, &reason)?;
+            Self::Reject { repo, task, reason, run } => {
+                let rejected = plans::reject(&repo, &task, &reason, run.as_deref(), cancelled)?;
                 Ok(format!("{rejected}{}", way_on()?))
             }
             Self::Dismiss { run: id } => {
@@ -93,7 +95,7 @@ impl Action {
 }
 
 fn approve(run: &mut Run, tree: Option<&str>, cancelled: &dyn Fn() -> bool) -> Result<String> {
-    if let Some(task) = plans::approve_finished(run)? {
+    if let Some(task) = plans::approve_finished(run, cancelled)? {
         return Ok(format!("Approved {task}."));
     }
     let state = run.record.state;

@@ -30,6 +30,8 @@ pub struct Detail<'a> {
     /// The task at which it is an attempt, and perhaps not the latest.
     task: Option<Task<'a>>,
     can_approve: bool,
+    /// Rejecting its task would take a commit off the branch.
+    comes_off: bool,
     is_live: bool,
     is_guarded: bool,
     armed: Timestamp,
@@ -67,6 +69,7 @@ pub fn of<'a>(run: &'a Run, repo: Option<&Repo<'a>>) -> Detail<'a> {
         repo: repo.map(|repo| repo.place.clone()),
         task: task.map(Task::of),
         can_approve: can_approve(run, task),
+        comes_off: task.is_some_and(|task| crate::plans::would_come_off(&task.repo, &task.id).unwrap_or(false)),
         glance,
         is_live: record.state.is_live(),
         is_guarded: view.definition().is_some_and(|definition| definition.hardened),

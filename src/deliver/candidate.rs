@@ -166,7 +166,7 @@ impl Candidate<'_> {
 /// Such a check may have passed over the new files, which git did not track until the commit.
 fn may_ask_git(check: &Check) -> bool {
     let programs = ["git", "pre-commit", "prek", "lefthook"];
-    check.name == "lint" || programs.iter().any(|program| text::has_word(&check.command, program))
+    check.is_static || programs.iter().any(|program| text::has_word(&check.command, program))
 }
 
 /// Runs checks outside any run, with these variables besides those of the worktree.

@@ -47,7 +47,7 @@ pub fn moved(call: &HookCall, run: &mut Run) -> Result<Reply> {
 
 pub fn waiting(call: &HookCall, message: &str, run: &mut Run) -> Result<Reply> {
     if run.record.state == State::Armed && call.opens("wait", run)? {
-        announce::waiting(run, &format!("{} ({})", Contact::WAITING, text::clip(message, 200)))?;
+        announce::tell(run, &format!("{} ({})", Contact::WAITING, text::clip(message, 200)))?;
     }
     Ok(Reply::default())
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::finding::Finding;
-use crate::model::journal::State;
+use crate::model::journal::{Event, State};
 use crate::model::pass::Pass;
 use crate::model::snapshots::Diffstat;
 use crate::model::values::words;
@@ -18,7 +18,7 @@ words! {
     pub enum Verified {
         /// Commands showed all of the acceptance, and something that was red is green.
         Proven = "proven",
-        /// A checker judged some or all of it.
+        /// A checker or a person judged some or all of it.
         Reviewed = "reviewed",
         /// It is merged, and a person has a named thing to look at.
         NeedsReview = "needs-review",
@@ -81,6 +81,9 @@ impl Account {
         account.add_concerns(record.open_findings());
         if record.state == State::NeedsReview {
             account.verdict = Some(Verified::NeedsReview);
+        } else if record.events().any(|event| matches!(event, Event::Approved { .. })) {
+            // It has passed on a person's word, as in strict mode, and not on evidence alone.
+            account.verdict = Some(Verified::Reviewed);
         }
         Self { diffstat: record.diffstat(), said: remarks::last_words(record), ..account }
     }

@@ -1,13 +1,12 @@
-//! What a person can do to a task or a repository: answer, approve, trust, remove.
+//! What a person can do to a task or a repository: answer, trust, remove.
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use super::state::{self, Plan, Stage, Task, TaskName, Trust};
 use super::{contract, ingest, trees};
-use crate::engine;
-use crate::model::journal::{Event, State};
+use crate::model::journal::State;
 use crate::store::runs::Run;
 use crate::sys::files::Lock;
 use crate::sys::owned;
@@ -51,22 +50,6 @@ pub fn task_of(run: &Run) -> Result<Option<(TaskName, Task)>> {
         let task = plan.tasks.iter().find(|task| task.run.as_deref() == Some(run.id()))?;
         Some((plan.name_of(task), task.clone()))
     }))
-}
-
-/// Accepts the finished task of this run, if it needs a review. Its worktree is gone and nothing
-/// is judged again, so it becomes `reviewed` and not `proven`.
-pub fn approve_finished(run: &Run) -> Result<Option<TaskName>> {
-    let Some((name, _)) = task_of(run)?.filter(|(_, task)| task.is_done()) else {
-        return Ok(None);
-    };
-    name.update(|task| {
-        ensure!(task.awaits_review(), "{name} awaits no review");
-        task.approve();
-        Ok(())
-    })?;
-    let findings = run.record.open_findings().map(|finding| finding.id.clone()).collect();
-    engine::add_postscript(run.id(), Event::Approved { findings })?;
-    Ok(Some(name))
 }
 
 /// Allows the commands that the repositories' files hold at this moment.

@@ -13,6 +13,8 @@ use super::proposal::{self, Proposal};
 use super::replay::Diverged;
 use super::shift::Shift;
 use super::state::{Plan, Stage, Task, TaskName};
+use super::schedule::Finished;
+use super::task::NOT_MERGED;
 use super::{baseline, branch, contract, history, merge, prompts, recheck, trees};
 use crate::agent::provider::Usage;
 use crate::agent::{Options, Stop, drive};
@@ -113,6 +115,13 @@ impl Worker<'_> {
                 self.merge(&bench, work)
             }
             _ if self.shift.is_over() => self.set(|task| task.status = Status::Pending),
+            // Its work was built on a task that has been rejected since, and starts again after that.
+            (Stage::Start | Stage::Consult, _) if must_wait(&bench)? => self.set(|task| {
+                task.status = Status::Pending;
+                if !task.has_ended(State::Tampered) {
+                    task.release();
+                }
+            }),
             (Stage::Start, Steps::All | Steps::Work) => self.start(&bench),
             (Stage::Work, Steps::All | Steps::Work) => self.work(&bench),
             // To let the planner try again would be to give the agent another go at the guard.
@@ -258,6 +267,9 @@ impl Worker<'_> {
         let Bench { plan, task, settings, tree } = bench;
         // Held until the state says that the task is done, so that the next merge checks it.
         let _lock = trees::lock(&plan.name)?;
+        if must_wait(bench)? {
+            return self.set(|task| task.status = Status::Pending);
+        }
         let Refused(why) = match merge::merge(&plan.name, task, settings, work) {
             Ok(account) => {
                 let commit = account.commit.as_deref();
@@ -277,8 +289,7 @@ impl Worker<'_> {
             if task.failed_merges > MAX_FAILED_MERGES {
                 (task.stage, task.question) = (Stage::Consult, Some(why));
             } else {
-                task.notes
-                    .push(format!("The work was not merged. {why} Do again what is missing."));
+                task.notes.push(format!("{NOT_MERGED} {why} Do again what is missing."));
                 task.stage = Stage::Start;
             }
         })
@@ -331,6 +342,17 @@ impl Worker<'_> {
         let question = bench.task.question.as_deref().unwrap_or_default();
         self.block(&format!("{}{postscript}", clip(question, 2000)))
     }
+}
+
+/// Whether a task that this one depends on is no longer done, as after a rejection.
+fn must_wait(Bench { plan, task, .. }: &Bench) -> Result<bool> {
+    let mut prerequisites = plan.prerequisites(task).peekable();
+    if prerequisites.peek().is_none() {
+        return Ok(false);
+    }
+    let plans = Plan::all()?;
+    let finished = Finished::among(&plans);
+    Ok(!prerequisites.all(|name| finished.contains(&name)))
 }
 
 /// Gives a task the next stage that follows from where its run stands. `saved` is `None` for work

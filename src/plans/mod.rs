@@ -2,6 +2,7 @@
 
 pub mod account;
 mod actions;
+mod approval;
 mod baseline;
 pub mod branch;
 mod cells;
@@ -19,6 +20,7 @@ mod prompts;
 mod proposal;
 pub mod publish;
 mod recheck;
+mod rejection;
 mod replay;
 pub mod report;
 pub mod repos;
@@ -33,6 +35,7 @@ mod trees;
 pub mod trust;
 mod update;
 
-pub use actions::{answer, approve_finished, give_trust, remove, task_of};
-pub use history::reject;
+pub use actions::{answer, give_trust, remove, task_of};
+pub use approval::approve_finished;
+pub use rejection::{reject, would_come_off};
 pub use report::listing;

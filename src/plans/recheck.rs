@@ -1,6 +1,6 @@
 //! Finding out whether finished tasks still hold on the plan branch.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -182,6 +182,30 @@ pub fn note_merged_work(repo: &str) -> Result<()> {
     })
 }
 
+/// Where the finished work is. The caller holds [`trees::lock`].
+fn lay_finished_work(plan: &Plan, settings: &Settings) -> Result<PathBuf> {
+    if settings.works_in_place() {
+        return Ok(plan.root.clone());
+    }
+    let tree = trees::shared_at(plan, &branch::plan_tip(plan)?)?;
+    tree.furnish(settings.setup_command())?;
+    Ok(tree.path)
+}
+
+/// How a finished task's own check fails now, if it does. The caller holds [`trees::lock`].
+pub fn failure_of(plan: &Plan, task: &Task) -> Result<Option<String>> {
+    let settings = &Settings::of(plan)?;
+    let folder = lay_finished_work(plan, settings)?;
+    for (command, is_written) in commands(task, &contract::suites(settings, &folder)) {
+        let duty = Duty { command, is_written, tasks: vec![task] };
+        let failure = duty.try_in(&folder, settings)?;
+        if !failure.tasks.is_empty() {
+            return Ok(Some(duty.concern(&failure.showed)));
+        }
+    }
+    Ok(None)
+}
+
 /// Tries every finished task once more.
 pub fn all(repo: &str, say: &dyn Fn(&str)) -> Result<()> {
     let _lock = trees::lock(repo)?;
@@ -190,9 +214,7 @@ pub fn all(repo: &str, say: &dyn Fn(&str)) -> Result<()> {
     let mut folder = plan.root.clone();
     if !settings.works_in_place() && standing(plan).next().is_some() {
         say(&format!("{repo}: checking the finished tasks again on {PLAN_BRANCH}"));
-        let tree = trees::shared_at(plan, &branch::plan_tip(plan)?)?;
-        tree.furnish(settings.setup_command())?;
-        folder = tree.path;
+        folder = lay_finished_work(plan, settings)?;
     }
     let undo = |task: &Task, concern: String| {
         say(&format!("{}: {concern}", plan.name_of(task)));

@@ -71,6 +71,10 @@ pub struct TaskView {
     pub shown: Vec<String>,
     /// What its agents and the planner decided alone.
     pub decisions: Vec<String>,
+    /// The reasons for which a person has rejected earlier work, oldest first.
+    pub rejections: Vec<String>,
+    /// The last of them is about the work of `run`.
+    pub is_rejected: bool,
     /// Why it needs a review.
     pub concerns: Vec<String>,
     /// The files that were kept out of its commit.
@@ -162,6 +166,8 @@ impl TaskView {
             diffstat: task.account.diffstat,
             shown: task.account.shown.clone(),
             decisions: task.decisions.clone(),
+            rejections: task.rejections.iter().map(|rejection| rejection.reason.clone()).collect(),
+            is_rejected: task.is_latest_rejected(),
             concerns: task.account.concerns.clone(),
             left_out: task.account.left_out.clone(),
             said: task.account.said.clone(),
@@ -225,6 +231,9 @@ impl TaskView {
             });
         } else {
             facts.extend(self.said.iter().map(|said| format!("the agent said: {said}")));
+        }
+        for reason in &self.rejections {
+            facts.push(format!("you rejected earlier work: {}", clip(reason, 400)));
         }
         facts.extend(decisions.iter().take(10).map(|decision| format!("decided: {decision}")));
         facts.extend(review.iter().filter_map(|review| review.unprotected.sentence.clone()));

@@ -19,7 +19,7 @@ use crate::sys::files::{self, Lock};
 use crate::sys::{process, versioned};
 use crate::tasks::plan::Status;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

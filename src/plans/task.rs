@@ -50,14 +50,26 @@ pub struct Task {
     #[serde(flatten)]
     pub completion: Completion,
     pub question: Option<String>,
-    /// Answers, decisions and failed merges, for the next attempt to read.
+    /// Answers, decisions and failed merges, for every later attempt to read.
     pub notes: Vec<String>,
+    /// Oldest first.
+    pub rejections: Vec<Rejection>,
     pub consultations: u32,
     pub failed_merges: u32,
     /// The tasks that the planner split off. It waits for them.
     pub parts: Vec<String>,
     pub updated: Option<Timestamp>,
 }
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rejection {
+    pub reason: String,
+    /// The run whose work was rejected.
+    pub run: Option<String>,
+}
+
+/// Opens the note on a failed merge, which means nothing once the task has been merged.
+pub const NOT_MERGED: &str = "The work was not merged.";
 
 /// What is known of a task's being done, besides its status.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -177,7 +189,7 @@ impl Task {
         self.account = account;
         self.stage = Stage::Start;
         self.question = None;
-        self.notes.clear();
+        self.notes.retain(|note| !note.starts_with(NOT_MERGED));
     }
 
     /// Takes in what its row says. A person may mark an idle task done. But the `done` that we
@@ -195,11 +207,16 @@ impl Task {
     /// Its work no longer holds, so a person must look at it.
     pub fn mark_undone(&mut self, concern: &str) {
         if self.is_standing() {
-            self.completion.verified = Some(Verified::NeedsReview);
             self.completion.is_undone = true;
-            self.account.is_taken = false;
-            self.account.concerns.push(concern.to_owned());
+            self.ask_review(concern);
         }
+    }
+
+    /// Its work may still hold, but a person must look at it.
+    pub fn ask_review(&mut self, concern: &str) {
+        self.completion.verified = Some(Verified::NeedsReview);
+        self.account.is_taken = false;
+        self.account.concerns.push(concern.to_owned());
     }
 
     /// A person has accepted what there was to review.
@@ -207,6 +224,18 @@ impl Task {
         self.completion.verified = Some(Verified::Reviewed);
         self.account.verdict = self.completion.verified;
         self.account.concerns.clear();
+    }
+
+    /// Makes a finished task pending, with nothing of its work left but the notes.
+    pub fn reject(&mut self, reason: &str) {
+        self.reopen();
+        (self.account, self.decisions, self.conversation) = Default::default();
+        self.rejections.push(Rejection { reason: reason.to_owned(), run: self.run.clone() });
+    }
+
+    /// Whether a person has rejected the work of its latest run.
+    pub fn is_latest_rejected(&self) -> bool {
+        self.rejections.last().is_some_and(|rejection| rejection.run == self.run)
     }
 
     /// Makes a finished task pending.

@@ -11,11 +11,11 @@ use serde_json::json;
 use super::{ending, summary};
 use crate::engine::reporter::Reporter;
 use crate::model::definition::Definition;
-use crate::model::journal::Record;
+use crate::model::journal::{Record, State};
 use crate::model::judge::Ending;
 use crate::model::pass::Pass;
 use crate::model::warning::Warning;
-use crate::store::{runs::Run, saved};
+use crate::store::{delivery::Delivery, runs::Run, saved};
 use crate::syntax::text;
 use crate::sys::files::{self, Lock};
 use crate::sys::process::{self, Exit, Tree};
@@ -79,8 +79,10 @@ fn announce(run: &mut Run) -> Result<()> {
     let Ok(looped) = run.frozen() else { return Ok(()) };
     let definition = looped.definition;
     let copied = definition.summary.map_or(Ok(()), |path| copy_summary(run, path.as_ref()));
-    let notified =
-        definition.notify.map_or(Ok(()), |command| notify(run, &command, run.record.why()));
+    let notified = match definition.notify {
+        Some(command) if !awaits_check_of_commit(run) => notify(run, &command, run.record.why()),
+        _ => Ok(()),
+    };
     for (key, result) in [("summary", copied), ("notify", notified)] {
         if let Err(error) = result {
             run.warn(Warning::KeyFailed(key, error))?;
@@ -88,6 +90,11 @@ fn announce(run: &mut Run) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The commit of a `run --worktree` may yet fail its check, so `deliver` tells of its passing.
+fn awaits_check_of_commit(run: &Run) -> bool {
+    run.record.state == State::Passed && Delivery::of(run).is_ok_and(|delivery| delivery.is_some())
 }
 
 fn copy_summary(run: &mut Run, path: &Path) -> Result<()> {
@@ -105,8 +112,8 @@ fn copy_summary(run: &mut Run, path: &Path) -> Result<()> {
     write_summary(run)
 }
 
-/// Runs `notify` for a run that goes on, but not before a person acts.
-pub fn waiting(run: &mut Run, reason: &str) -> Result<()> {
+/// Runs `notify` apart from an ending: for a run that waits for a person, or has been delivered.
+pub fn tell(run: &mut Run, reason: &str) -> Result<()> {
     let notified =
         run.frozen()?.definition.notify.map_or(Ok(()), |command| notify(run, &command, reason));
     notified.or_else(|error| run.warn(Warning::KeyFailed("notify", error)))

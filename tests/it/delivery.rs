@@ -77,6 +77,48 @@ fn what_changes_after_the_verdict_is_kept_but_not_delivered() {
 }
 
 #[test]
+fn nobody_hears_that_a_run_has_passed_before_its_commit_has() {
+    for (work, heard) in [("", "blocked\n"), ("git add -f sample.bin;", "passed\n")] {
+        let script = format!("echo 1 | tee fixed > sample.bin; {work} reply");
+        let sandbox = with_check_of("sample.bin", &script);
+        let notify = "notify=grep -Eo 'passed\"|blocked\"' | tr -d '\"' >> ~/heard";
+        run(&sandbox, &["--worktree", "--set", notify]);
+        assert_eq!(sandbox.read(sandbox.home.join("heard")), heard);
+    }
+}
+
+#[test]
+fn files_in_a_folder_that_a_tool_has_marked_are_delivered_or_kept() {
+    let sandbox = with_agent(
+        "for d in app .venv; do mkdir -p $d/{bin,lib/python3/site-packages}
+           touch $d/{pyvenv.cfg,bin/activate,lib/python3/site-packages/pip.py}; echo mine > $d/main.py
+         done; echo mine | tee app/bin/tool > src/new.py; touch src/CACHEDIR.TAG fixed; reply",
+    );
+    sandbox.write("src/old.py", "");
+    sandbox.commit();
+    let report = run(&sandbox, &["--worktree", "--json"]).ok().json();
+    assert_eq!(offered(&sandbox), "app/main.py fixed");
+    for path in [".venv/main.py", "app/bin/tool", "src/new.py"] {
+        assert_eq!(kept(&sandbox, &report["id"], path), "mine\n");
+    }
+    assert_eq!(sandbox.sh("find $LOOPHOOK_HOME/runs -name pip.py").stdout, "");
+}
+
+#[test]
+fn a_new_folder_with_a_repository_of_its_own_is_judged_with_the_rest() {
+    let sandbox = Sandbox::new();
+    let session = sandbox.armed("grep -q 2 tool/main", &[]);
+    sandbox.edit("git init -q tool; a 2 tool/main; a out tool/.gitignore");
+    session.stop().allows();
+    session.is("passed", 1).reports("tool/main");
+    sandbox.edit("s 2 3 tool/main");
+    session.stop().blocks("exited 1");
+    session.run(&["disarm"]).ok();
+    sandbox.loophook(&["restore", "--pass", "0"]).ok();
+    assert_eq!(sandbox.sh("cat tool/main tool/.gitignore").ok().stdout, "3\nout\n");
+}
+
+#[test]
 fn an_edit_that_git_was_told_to_overlook_is_delivered() {
     let hide = "git update-index --assume-unchanged .gitignore; echo more >> .gitignore";
     let sandbox = with_check_of(".gitignore", &format!("{hide}; cp .gitignore fixed; reply"));

@@ -70,6 +70,7 @@ mod pull_requests;
 mod putting_back;
 mod ready_loops;
 mod requirements;
+mod rejection;
 mod restore;
 mod rig;
 mod run;

@@ -178,6 +178,7 @@ fn strict_merges_nothing_that_needs_a_review_until_it_is_approved() {
     fleet.loophook(&["plan", "answer", "A", "Approved."]).ok();
     fleet.dispatch("A").ok();
     assert_eq!(fleet.launches(), ["app:A", "checker-app"]);
+    assert_eq!(fleet.standings(), ["app:A reviewed"]);
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::deliver::work::{self, Work};
 use crate::engine::{self, known::Known};
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Event, State};
-use crate::report::{pull_request, summary};
+use crate::report::{announce, pull_request, summary};
 use crate::store::delivery::Delivery;
 use crate::store::runs::Run;
 use crate::sys::files;
@@ -95,6 +95,13 @@ pub(super) fn commit(
         engine::end(run, State::Blocked, &objection)?;
     }
     move_branch(run, delivery, &tree, &work)?;
+    let is_news = run.record.state == State::Passed && delivery.committed != Some(State::Passed);
+    if is_news && run.frozen()?.definition.notify.is_some() {
+        let reason = run.record.why().to_owned();
+        announce::tell(run, &reason)?;
+        // `notify` runs in the worktree, which is about to go. This keeps what it wrote there.
+        work::commit(Some(run), &tree, &goal, Vec::new())?;
+    }
     delivery.committed = Some(run.record.state);
     delivery.save(run).map(|()| None)
 }

@@ -19,6 +19,7 @@ use crate::model::sources::Sources;
 use crate::model::table::TestOutcome;
 use crate::model::test_id::TestId;
 use crate::model::trials::Trials;
+use crate::syntax::text::has_word;
 
 pub fn examine(facts: &Facts, lab: &mut dyn Lab, trials: &mut Trials) -> Result<()> {
     let tried = if facts.runs_tests { try_old_tests(facts, lab)? } else { None };
@@ -165,10 +166,10 @@ fn fails_for_lack_of_new_tests(facts: &Facts, setback: &Setback) -> bool {
     let is_named_in_command = |edit: &Edit| {
         let file = edit.path.rsplit('/').next().unwrap_or_default();
         let stem = file.split('.').next().unwrap_or_default();
-        facts
-            .commands
-            .iter()
-            .any(|command| edit.is_of(&TestId::of(command)) || command.contains(stem))
+        // Behind a recipe, only the base's error shows that the check asks for this file.
+        let was_missed = |base: &Reading| base.ran() == Some(0) && has_word(&base.excerpt, stem);
+        let names_it = |command: &&str| edit.is_of(&TestId::of(command)) || command.contains(stem);
+        facts.commands.iter().any(names_it) || facts.base.values().any(was_missed)
     };
     // A runner that we can read has exited with an error, though it reports no failed test.
     let has_no_failure = setback.cause == Cause::Unknown

@@ -3,6 +3,8 @@
 
 use std::path::Path;
 
+use crate::syntax::text::listed;
+
 const CACHES: [&str; 13] = [
     "node_modules",
     "site-packages",
@@ -20,14 +22,37 @@ const CACHES: [&str; 13] = [
 ];
 
 /// What a tool leaves at the top of a folder that is all its own.
-const MARKERS: [&str; 5] =
-    ["CACHEDIR.TAG", "pyvenv.cfg", "conda-meta", "meson-private", ".rustc_info.json"];
+const MARKERS: [&str; 4] = ["CACHEDIR.TAG", "conda-meta", "meson-private", ".rustc_info.json"];
+
+/// What Python and its installers put at the top of a virtual environment, besides hidden files.
+const ENVIRONMENT_PARTS: &str =
+    "pyvenv.cfg CACHEDIR.TAG bin Scripts lib lib64 Lib include Include share etc man";
 
 /// Whether a folder is a cache, an environment or a build folder, by the names that it `has`.
 pub fn is_filled_by_tool(folder: &Path, has: impl Fn(&str) -> bool) -> bool {
+    if has("pyvenv.cfg") {
+        return is_only_an_environment(folder);
+    }
+    let has_python = has("activate") || has("python");
     folder.ends_with("node_modules")
+        || (has_python && is_part_of_environment(folder))
         || MARKERS.into_iter().any(&has)
         || (has("CMakeCache.txt") && !has("CMakeLists.txt"))
+}
+
+/// `python -m venv app` makes an environment in a folder that may have sources too.
+fn is_only_an_environment(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let mut entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let is_a_runners = folder.parent().is_some_and(|up| up.ends_with(".tox") || up.ends_with(".nox"));
+    name.ends_with("env") || is_a_runners || entries.all(|entry| is_part_of_environment(&entry.path()))
+}
+
+/// Whether this is one of the entries at the top of a virtual environment that belong to it.
+pub fn is_part_of_environment(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    (name.starts_with('.') || listed(ENVIRONMENT_PARTS, &name))
+        && path.with_file_name("pyvenv.cfg").exists()
 }
 
 /// Whether the name alone says that a tool made this folder.
@@ -57,6 +82,8 @@ pub fn is_tool_file(path: &Path, name: &str, is_beside: impl Fn(&str) -> bool) -
     match name {
         "CMakeCache.txt" | "CTestTestfile.cmake" | "cmake_install.cmake" | "config.status" => true,
         "Makefile" | "build.ninja" => is_beside("CMakeFiles") || is_beside("Makefile.in"),
+        "pyvenv.cfg" => is_beside("bin") || is_beside("Scripts"),
+        "lib64" => is_beside("pyvenv.cfg"),
         ".DS_Store" | ".eslintcache" | ".coverage" => true,
         // Claude Code notes the person's "don't ask again" here.
         "settings.local.json" => path.ends_with(".claude/settings.local.json"),

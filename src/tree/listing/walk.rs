@@ -28,8 +28,6 @@ pub struct Walk<'a> {
     pub is_known: &'a (dyn Fn(&Path) -> bool + Sync),
     /// Such a path is not listed, even if it is known.
     pub skip: &'a [PathBuf],
-    /// Whether an unknown folder that is a repository of its own counts. A worktree never does.
-    pub enters_repositories: bool,
 }
 
 pub struct Survey {
@@ -67,7 +65,7 @@ struct Contents {
 
 impl<'a> Walk<'a> {
     pub fn new(top: &'a Path, excludes: &'a str) -> Self {
-        Self { top, excludes, is_known: &|_| false, skip: &[], enters_repositories: true }
+        Self { top, excludes, is_known: &|_| false, skip: &[] }
     }
 
     pub fn list(&self) -> Result<Listing> {
@@ -163,7 +161,7 @@ impl<'a> Walk<'a> {
         contents
     }
 
-    /// What a folder holds may show that it is a tool's, or another repository.
+    /// What a folder holds may show that it is a tool's, or another worktree.
     fn standing_once_opened(
         &self,
         folder: &Folder,
@@ -174,13 +172,9 @@ impl<'a> Walk<'a> {
             return folder.standing;
         }
         let has = |name: &str| entries.iter().any(|(there, _)| there == name);
-        let may_enter = || {
-            let is_welcome = self.enters_repositories
-                || folder.standing == Standing::BehindLink
-                || (self.is_known)(&folder.path);
-            is_welcome && !tracking::is_worktree(&self.top.join(&folder.path))
-        };
-        if !tools::is_filled_by_tool(&folder.path, has) && (!has(".git") || may_enter()) {
+        let place = self.top.join(&folder.path);
+        let is_worktree = has(".git") && tracking::is_worktree(&place);
+        if !tools::is_filled_by_tool(&place, has) && !is_worktree {
             return folder.standing;
         }
         // Otherwise an empty `pyvenv.cfg` among the tests would hide a new `conftest.py` there.

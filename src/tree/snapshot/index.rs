@@ -101,10 +101,7 @@ impl Header {
     ) -> Result<Survey> {
         let mut skip: Vec<_> = self.skip.iter().map(|name| names::path(name)).collect();
         skip.push(watched::FOLDER.into());
-        // A repository that is cloned into the project later is not the run's to restore.
-        let enters_repositories = self.tree.is_none();
-        let excludes = &self.excludes;
-        Walk { top, excludes, is_known, skip: &skip, enters_repositories }.survey(watching)
+        Walk { top, excludes: &self.excludes, is_known, skip: &skip }.survey(watching)
     }
 }
 

@@ -38,7 +38,12 @@ impl Snapshots {
         root: &Path,
         mut files: Option<&mut UserFiles>,
     ) -> Result<Restoration> {
-        let (wanted, newer) = self.work_to_reach(tree, root)?;
+        let (wanted, mut newer) = self.work_to_reach(tree, root)?;
+        let old_folders = self.folders_of(tree)?;
+        // A repository that has been cloned into the project since is left whole.
+        let is_new_repository =
+            |folder: &Path| !old_folders.contains(folder) && self.top.join(folder).join(".git").exists();
+        newer.retain(|name| !names::path(name).ancestors().skip(1).any(is_new_repository));
         let header = Header::read(&self.folder)?;
         let empty_folders = self.empty_folders()?;
         let remove = |name: &str, files: &mut Option<&mut UserFiles>| match files {
@@ -67,8 +72,8 @@ impl Snapshots {
 
         // Deleting comes before writing. On a volume that ignores case, a newer `utils/a.js` and
         // the wanted `Utils/a.js` are one file.
-        let visible = self.visible(&header, tree)?;
-        for name in doubtful.into_iter().filter(|name| visible.contains(&names::path(name))) {
+        let visible = header.list(&self.top, &|path| old_folders.contains(path))?;
+        for name in doubtful.into_iter().filter(|name| visible.contains_key(&names::path(name))) {
             remove(&name, &mut files)?;
             done.deleted.push(name);
         }
@@ -152,12 +157,11 @@ impl Snapshots {
         Ok((wanted, newer))
     }
 
-    /// The files that a snapshot would see if it knew only the folders of `tree`.
-    fn visible(&self, header: &Header, tree: &str) -> Result<HashSet<PathBuf>> {
+    /// The top is one of them.
+    fn folders_of(&self, tree: &str) -> Result<HashSet<PathBuf>> {
         let folders =
             self.store()?.args(["ls-tree", "-r", "-d", "-z", "--name-only", tree]).fields()?;
-        let folders: HashSet<_> = folders.iter().map(|name| names::path(name)).collect();
-        Ok(header.list(&self.top, &|path| folders.contains(path))?.into_keys().collect())
+        Ok(folders.iter().map(|name| names::path(name)).chain([PathBuf::new()]).collect())
     }
 }
 

@@ -63,7 +63,7 @@ fn a_snapshot_holds_the_files_that_git_would_add() {
 }
 
 #[test]
-fn other_repositories_count_only_if_they_were_there_at_the_start() {
+fn other_repositories_count_and_other_worktrees_do_not() {
     let project = Project::new(&format!(
         "touch a; {COMMIT}; git worktree add -q side; git clone -q . early; mkdir node_modules; touch node_modules/x"
     ));
@@ -71,8 +71,8 @@ fn other_repositories_count_only_if_they_were_there_at_the_start() {
     let first = snapshots.take().unwrap();
     project.sh("git clone -q . late; echo a > .gitignore; echo edit | tee a early/a > side/a");
     let second = snapshots.take().unwrap();
-    assert_eq!(names_in(&snapshots, &second), [".gitignore", "a", "early/a"]);
-    assert_eq!(snapshots.changed(&first, &second).unwrap(), [".gitignore", "a", "early/a"]);
+    assert_eq!(names_in(&snapshots, &second), [".gitignore", "a", "early/a", "late/a"]);
+    assert_eq!(snapshots.changed(&first, &second).unwrap(), [".gitignore", "a", "early/a", "late/a"]);
 }
 
 fn watchlist() -> Watchlist {

@@ -1,7 +1,7 @@
 //! The files that were written in a worktree and that its commit does not hold.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -25,7 +25,7 @@ pub struct Leftovers {
 impl Worktree {
     /// Copies them to `folder`, the smallest first. Packages and caches are passed over.
     pub fn keep_leftovers(&self, staged: &Staged, folder: &Path) -> Result<Leftovers> {
-        let mut files = self.written_since_furnishing()?;
+        let mut files = self.written_since_furnishing(staged)?;
         files.retain(|(path, _)| !staged.files.contains(path));
         files.sort_by_key(|(_, stamp)| stamp.len);
         let committed: BTreeSet<_> = staged.files.iter().flat_map(|path| upward(path)).collect();
@@ -44,14 +44,15 @@ impl Worktree {
         Ok(leftovers)
     }
 
-    fn written_since_furnishing(&self) -> Result<Vec<(String, Stamp)>> {
+    fn written_since_furnishing(&self, staged: &Staged) -> Result<Vec<(String, Stamp)>> {
         let furnished = self.furnished_at()?;
+        // A hidden file such as `.gitkeep` does not make a folder one of sources.
+        let sources = staged.files.iter().filter(|path| !path.contains("/."));
+        let source_folders: BTreeSet<_> = sources.flat_map(|path| upward(path)).collect();
+        let source_folders: BTreeSet<_> =
+            source_folders.into_iter().map(|folder| self.path.join(names::path(folder))).collect();
         let is_worth_keeping = |entry: &walkdir::DirEntry| {
-            let (path, name) = (entry.path(), entry.file_name().to_string_lossy());
-            let is_cache = entry.file_type().is_dir()
-                && (listing::is_filled_by_tool(path, |name| path.join(name).exists())
-                    || name == "__pycache__");
-            name != ".git" && !is_cache
+            entry.file_name() != ".git" && !is_of_a_tool(entry.path(), &source_folders)
         };
         let walk = walkdir::WalkDir::new(&self.path).min_depth(1).into_iter();
         let mut written = Vec::new();
@@ -74,6 +75,20 @@ impl Worktree {
         fs_err::rename(owned::prove(&self.path)?, to)?;
         Ok(true)
     }
+}
+
+/// Whether this is packages or a cache. A tool may have marked a folder that has sources too, and
+/// the agent may have written more of them there.
+fn is_of_a_tool(path: &Path, source_folders: &BTreeSet<PathBuf>) -> bool {
+    let is_filled = |folder: &Path| listing::is_filled_by_tool(folder, |name| folder.join(name).exists());
+    if listing::is_part_of_environment(path) {
+        return is_filled(&path.with_file_name(""));
+    }
+    if !path.is_dir() || path.is_symlink() || path.join("pyvenv.cfg").exists() {
+        return false;
+    }
+    ["node_modules", "site-packages", "__pycache__"].iter().any(|name| path.ends_with(name))
+        || (is_filled(path) && !source_folders.contains(path))
 }
 
 fn copy(from: &Path, to: &Path, path: &Path, kind: Kind) -> Result<()> {
