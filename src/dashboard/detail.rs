@@ -11,6 +11,7 @@ use super::overview::{Link, Repo, Task};
 use super::timeline::{self, Moment};
 use crate::model::journal::State;
 use crate::model::pass::Pass;
+use crate::plans;
 use crate::plans::report::TaskView;
 use crate::plans::state::Verified;
 use crate::report::files::Trees;
@@ -69,7 +70,8 @@ pub fn of<'a>(run: &'a Run, repo: Option<&Repo<'a>>) -> Detail<'a> {
         repo: repo.map(|repo| repo.place.clone()),
         task: task.map(Task::of),
         can_approve: can_approve(run, task),
-        comes_off: task.is_some_and(|task| crate::plans::would_come_off(&task.repo, &task.id).unwrap_or(false)),
+        comes_off: task
+            .is_some_and(|task| plans::would_come_off(&task.repo, &task.id).unwrap_or(false)),
         glance,
         is_live: record.state.is_live(),
         is_guarded: view.definition().is_some_and(|definition| definition.hardened),

@@ -22,7 +22,10 @@ pub fn approve_finished(run: &Run, cancelled: &dyn Fn() -> bool) -> Result<Optio
     let plan = Plan::load(&name.repo)?;
     let awaiting = plan.task(&name.id).filter(|task| task.awaits_review());
     let Some(task) = awaiting else { bail!("{name} awaits no review") };
-    ensure!(task.run.as_deref() == Some(run.id()), "{name} has been done again since; look at that");
+    ensure!(
+        task.run.as_deref() == Some(run.id()),
+        "{name} has been done again since; look at that"
+    );
     if (plan.owes_recheck || !task.is_standing())
         && let Some(concern) = recheck::failure_of(&plan, task)?
     {

@@ -41,7 +41,11 @@ impl fmt::Display for Rejected {
             write!(f, "\nAlso taken off, to be checked and merged again after it: {ids}.")?;
         }
         if !self.to_review.is_empty() {
-            write!(f, "\nBuilt on it, and now in need of a review: {}.", self.to_review.join(", "))?;
+            write!(
+                f,
+                "\nBuilt on it, and now in need of a review: {}.",
+                self.to_review.join(", ")
+            )?;
         }
         Ok(())
     }

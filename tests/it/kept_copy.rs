@@ -98,8 +98,9 @@ fn a_copy_in_which_a_stop_was_killed_is_not_used_again() {
     assert!(copies(&sandbox).len() == 1 && copies(&sandbox) != kept);
 }
 
-/// The compiler's wrapper notes what it compiles outside the user's tree.
-fn compiled_at_second_stop(toy: &Toy, first: &str, second: &str) -> Vec<String> {
+/// What is compiled in the copy at the stop that passes. The agent writes a weak test, which may be
+/// tried at a stop of its own, and then makes it strong.
+fn compiled(toy: &Toy, weak: &str, is_weak_tried: bool, strong: &str) -> String {
     let mut sandbox = toy.sandbox();
     sandbox.set_env("PATH", format!("{}:{}/bin", sandbox.env["PATH"], sandbox.env["BUILDERS"]));
     let notes =
@@ -109,44 +110,50 @@ fn compiled_at_second_stop(toy: &Toy, first: &str, second: &str) -> Vec<String> 
         sandbox.set_env(variable, wrapper.display());
     }
     let session = arm(&sandbox, toy.check);
-    sandbox.edit(&format!("{}; {first}", toy.fix));
-    session.stop().blocks("pass on the old code too");
-    sandbox.edit(&format!("{second}; rm ~/compiled"));
+    sandbox.edit(&format!("{}; {weak}", toy.fix));
+    if is_weak_tried {
+        session.stop().blocks("pass on the old code too");
+    }
+    sandbox.edit(&format!("{strong}; rm -f ~/compiled"));
     session.stop().allows();
-    session.is("passed", 2);
-    sandbox.read(sandbox.home.join("compiled")).lines().map(str::to_owned).collect()
+    assert_eq!(session.status()["state"], "passed");
+    sandbox.read(sandbox.home.join("compiled"))
 }
 
 #[test]
 #[ignore = "builds with cargo"]
-fn cargo_builds_an_unchanged_crate_in_the_copy_once() {
+fn cargo_builds_an_unchanged_crate_in_the_copy_only_if_it_has_the_path() {
     let toy = Toy {
         check: "cargo test --offline",
         files: &[
             (
                 "Cargo.toml",
                 "[package]\nname = 'calc'\nedition = '2021'\n[lib]\ndoctest = false\n\
-                [dependencies]\nsteady = { path = 'steady' }\n",
+                [dependencies]\nsteady = { path = 'steady' }\ntied = { path = 'tied' }\n",
             ),
             (".gitignore", "target\nCargo.lock\n"),
             ("steady/Cargo.toml", "[package]\nname = 'steady'\nedition = '2021'\n"),
             ("steady/src/lib.rs", "pub const ONE: u8 = 1;\n"),
+            ("tied/Cargo.toml", "[package]\nname = 'tied'\nedition = '2021'\n"),
+            ("tied/src/lib.rs", "pub const HERE: &str = env!(\"CARGO_MANIFEST_DIR\");\n"),
             ("src/lib.rs", "pub const PRICE: u8 = 5 * steady::ONE;\n"),
             ("tests/price.rs", "#[test] fn positive() { assert!(calc::PRICE > 0) }\n"),
         ],
         fix: "s 5 6 src/lib.rs",
     };
     let weak = "a '#[test] fn new() { assert!(calc::PRICE < 9) }' tests/price.rs";
-    let compiled = compiled_at_second_stop(&toy, weak, "s '< 9' '== 6' tests/price.rs");
-    assert!(compiled.iter().any(|line| line.contains("tests/price.rs")), "{compiled:#?}");
-    assert!(!compiled.iter().any(|line| line.contains("steady/src")), "{compiled:#?}");
+    let strong = "s '< 9' '== 6' tests/price.rs";
+    let [first, second] = [false, true].map(|is_second| compiled(&toy, weak, is_second, strong));
+    assert!(first.contains("tied/src") && !first.contains("steady/src"), "{first}");
+    assert!(second.contains("tests/price.rs") && !second.contains("tied/src"), "{second}");
 }
 
 #[test]
 #[ignore = "needs cmake and ninja"]
 fn cmake_builds_an_unchanged_file_in_the_copy_once() {
     let lists = "cmake_minimum_required(VERSION 3.20)\nproject(t C)\nenable_testing()\n\
-        add_compile_options(-g)\nadd_library(calc price.c steady.c)\n\
+        add_compile_options(-g)\nadd_library(calc price.c steady.c)\nadd_library(tied tied.c)\n\
+        target_compile_definitions(tied PRIVATE HERE=${CMAKE_SOURCE_DIR})\n\
         add_executable(t tests/t.c)\ntarget_link_libraries(t calc)\nadd_test(NAME t COMMAND t)\n";
     let test =
         "#include <assert.h>\nextern int price;\nint main(void) {\n  assert(price > 0);\n}\n";
@@ -159,12 +166,45 @@ fn cmake_builds_an_unchanged_file_in_the_copy_once() {
             (".gitignore", "build\n"),
             ("price.c", "int price = 5;\n"),
             ("steady.c", "int steady;\n"),
+            ("tied.c", "int tied;\n"),
             ("tests/t.c", test),
         ];
         let toy = Toy { check, files, fix: "s 5 6 price.c" };
         let weak = r"s '0);' '0);\n  assert(price < 9);' tests/t.c";
-        let compiled = compiled_at_second_stop(&toy, weak, "s '< 9' '== 6' tests/t.c");
-        assert!(compiled.iter().any(|line| line.contains("price.c")), "{compiled:#?}");
-        assert!(!compiled.iter().any(|line| line.contains("steady.c")), "{compiled:#?}");
+        let strong = "s '< 9' '== 6' tests/t.c";
+        if !check.contains("Ninja") {
+            let first = compiled(&toy, weak, false, strong);
+            assert!(first.contains("tied.c") && !first.contains("steady.c"), "{first}");
+        }
+        let second = compiled(&toy, weak, true, strong);
+        assert!(second.contains("price.c") && !second.contains("steady.c"), "{second}");
     }
+}
+
+/// The program finds its data by `__FILE__`, of which no build tool knows.
+#[test]
+#[ignore = "needs cmake"]
+fn a_program_that_was_built_in_the_original_reads_no_data_there() {
+    let lists = "cmake_minimum_required(VERSION 3.20)\nproject(t C)\nenable_testing()\n\
+        add_library(calc SHARED price.c)\nadd_executable(t tests/t.c)\n\
+        target_link_libraries(t calc)\nadd_test(NAME t COMMAND t)\n";
+    let price = "#include <stdio.h>\nint price(void) { return fgetc(fopen(__FILE__ \".txt\", \"r\")) - '0'; }\n";
+    let toy = Toy {
+        check: "$BUILDERS/bin/cmake -B build && make -C build all test",
+        files: &[
+            ("CMakeLists.txt", lists),
+            (".gitignore", "build\n"),
+            ("price.c", price),
+            ("price.c.txt", "5\n"),
+            (
+                "tests/t.c",
+                "#include <assert.h>\nint price(void);\nint main(void) {\n  assert(price() > 0);\n}\n",
+            ),
+        ],
+        fix: r"s '0);' '0);\n  assert(price() == 6);' tests/t.c",
+    };
+    toy.expect_of_feature(
+        r#"passed FIX; s 5 6 price.c.txt
+        passed FIX; s "- '0'" "- '0' + 1" price.c"#,
+    );
 }

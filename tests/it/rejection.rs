@@ -86,7 +86,8 @@ fn a_page_that_shows_an_older_attempt_rejects_nothing() {
     fleet.dispatch("A").ok();
     let dashboard = Dashboard::of(&fleet);
     let run = run_of(&fleet, "app:A");
-    let reject = json!({"action": "reject", "repo": "app", "task": "A", "reason": "No", "run": run});
+    let reject =
+        json!({"action": "reject", "repo": "app", "task": "A", "reason": "No", "run": run});
     dashboard.act(&reject).is(200);
     fleet.dispatch("A").ok();
     dashboard.act(&reject);
@@ -99,7 +100,10 @@ fn a_task_that_later_work_has_broken_is_approved_only_once_it_is_mended() {
     fleet.work().ok();
     let on_branch = |edit: &str| {
         let commit = format!("{edit}; git add -A; git commit -qm later");
-        fleet.within("app", &format!("git checkout -q loophook/plan; {commit}; git checkout -q main"));
+        fleet.within(
+            "app",
+            &format!("git checkout -q loophook/plan; {commit}; git checkout -q main"),
+        );
     };
     on_branch("rm a");
     fleet.within("app", "touch c; git add c; git commit -qm mine");

@@ -11,6 +11,7 @@ pub mod dependencies;
 mod inventory;
 mod moves;
 mod place;
+mod prebuilt;
 mod repository;
 mod scratch;
 mod sources;
@@ -20,6 +21,7 @@ mod tests;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -29,6 +31,7 @@ use crate::model::mix::Mix;
 use crate::sys::{files, git};
 pub use clock::await_next_second;
 use dependencies::{Dependencies, Needs, Stock};
+use prebuilt::Prebuilt;
 use repository::Repository;
 use scratch::Scratch;
 pub use scratch::{remove_abandoned, remove_kept};
@@ -72,8 +75,8 @@ impl Workspace {
 
     /// Copies the project, with the whole repository that it is a part of. `None` if cancelled.
     ///
-    /// The first check in the copy builds the project's own code again, since what was built in
-    /// the original may have that path compiled in. It does not build the dependencies again.
+    /// The first check in the copy builds the project's own code again, except as [`prebuilt`]
+    /// allows for a copy with a `note`. It does not build the dependencies again.
     ///
     /// If an earlier copy was kept with this `note`, that one is brought up to date instead.
     pub fn copy(
@@ -120,6 +123,13 @@ impl Workspace {
             None => needs.copy(&moves, cancelled)?,
         };
         let mut sources = Sources::new(&top, &to, tracking, placed.unwrap_or_default());
+        if stock.is_none() && note.is_some_and(|note| !sign_of_failure(note).exists()) {
+            let prebuilt = Prebuilt::find(&needs, &moves);
+            sources.prebuilt = prebuilt.sources;
+            for path in prebuilt.tied {
+                files::if_present(place::set_time(&to.join(path), SystemTime::now()))?;
+            }
+        }
         if !is_complete || !sources.refresh(&Mix::new(), &to, &moves, cancelled)? {
             return Ok(None);
         }
@@ -198,11 +208,21 @@ impl Workspace {
 
 impl Drop for Workspace {
     fn drop(&mut self) {
-        let Some(Keeping { note, stock, is_wanted: true }) = self.keeping.take() else { return };
+        let Some(Keeping { note, stock, is_wanted }) = self.keeping.take() else { return };
+        if !is_wanted {
+            let _ = std::fs::write(sign_of_failure(&note), "");
+            return;
+        }
         let memory = Memory { version: MEMORY_VERSION, sources: self.sources.take_memory(), stock };
         if let Ok(memory) = serde_json::to_vec(&memory) {
             // If this fails the copy is removed, and the next stop makes a new one.
             let _ = self.scratch.keep(&note, &memory);
         }
     }
+}
+
+/// This file says that a run has had to give up a copy. What was built in the original may be the
+/// cause, so the run's later copies use none of that.
+fn sign_of_failure(note: &Path) -> PathBuf {
+    note.with_extension("failed")
 }

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::clock::{Clock, TICK};
 use super::moves::Moves;
 use super::place::{self, Job, Placed};
+use super::prebuilt;
 use crate::model::mix::{Mix, Mode};
 use crate::sys::{files, names};
 use crate::tree::listing::{Kind, Listing, Stamp, Tracking, Walk};
@@ -25,6 +26,8 @@ pub struct Sources {
     placed: HashMap<PathBuf, Placed>,
     /// The paths of the last mix.
     laid: HashSet<PathBuf>,
+    /// The files that came with the original's times. See [`super::prebuilt`].
+    pub prebuilt: HashSet<PathBuf>,
     clock: Clock,
 }
 
@@ -33,6 +36,7 @@ pub struct Sources {
 pub struct Memory {
     placed: Vec<(String, Placed)>,
     laid: Vec<String>,
+    prebuilt: Vec<String>,
     clock: Clock,
 }
 
@@ -44,6 +48,7 @@ impl Sources {
             tracking,
             placed: memory.placed.iter().map(|(name, file)| (names::path(name), *file)).collect(),
             laid: memory.laid.iter().map(|name| names::path(name)).collect(),
+            prebuilt: memory.prebuilt.iter().map(|name| names::path(name)).collect(),
             clock: memory.clock,
         }
     }
@@ -52,6 +57,7 @@ impl Sources {
         Memory {
             placed: self.placed.drain().map(|(path, file)| (names::of(&path), file)).collect(),
             laid: self.laid.drain().map(|path| names::of(&path)).collect(),
+            prebuilt: self.prebuilt.drain().map(|path| names::of(&path)).collect(),
             clock: std::mem::take(&mut self.clock),
         }
     }
@@ -66,6 +72,7 @@ impl Sources {
     ) -> Result<bool> {
         ensure!(files::real(&self.to) == self.to, "a check has put a link in the copy's place");
         let (theirs, ours) = self.list_both()?;
+        let is_new_copy = self.placed.is_empty();
         // What exists in the original, yet is no source there, is a dependency.
         let is_stray = |path: &Path| {
             !theirs.contains_key(path) && self.from.join(path).symlink_metadata().is_err()
@@ -75,6 +82,12 @@ impl Sources {
         }
         let deleted = self.placed.extract_if(|path, _| !theirs.contains_key(path));
         let deleted: Vec<_> = deleted.map(|(path, _)| path).collect();
+        if !mix.keys().all(|name| prebuilt::is_only_for_building(name.as_ref())) {
+            // They now count as out of date, and are copied again with new times.
+            for path in self.prebuilt.drain() {
+                self.placed.remove(&path);
+            }
+        }
         let is_current = |path: &Path, original: Stamp| match ours.get(path) {
             Some(&copy) if original.kind == Kind::Folder => copy == original,
             Some(&copy) => self.placed.get(path) == Some(&Placed::new(original, copy)),
@@ -111,7 +124,9 @@ impl Sources {
                     continue;
                 }
                 files::remove(&self.to.join(path))?;
-                jobs.push(Job { path, kind: stamp.kind, time: clock });
+                let keeps_time = is_new_copy && self.prebuilt.contains(path);
+                let time = if keeps_time { stamp.modified.min(clock) } else { clock };
+                jobs.push(Job { path, kind: stamp.kind, time });
             }
         }
         if !place::all((&self.from, &self.to), &mut jobs, moves, cancelled)? {
@@ -221,7 +236,9 @@ impl Sources {
             return Ok(());
         }
         for (path, stamp) in theirs.iter().filter(|(_, stamp)| stamp.kind == Kind::File) {
-            if kinds.contains(&(path.parent(), path.extension())) && !self.laid.contains(path) {
+            // Cargo and CMake name their files one by one, and do notice.
+            let needs_touch = !self.laid.contains(path) && !self.prebuilt.contains(path);
+            if needs_touch && kinds.contains(&(path.parent(), path.extension())) {
                 files::if_present(place::set_time(&self.to.join(path), time))?;
                 self.note(path, *stamp);
             }

@@ -13,7 +13,9 @@ mod watching;
 
 pub use ignored::is_any_ignored_changed;
 pub use stamp::{Kind, Stamp};
-pub use tools::{is_cache, is_compiled, is_filled_by_tool, is_part_of_environment, is_tied_to_its_path};
+pub use tools::{
+    is_cache, is_compiled, is_filled_by_tool, is_part_of_environment, is_tied_to_its_path,
+};
 pub use tracking::{Tracking, git_folder, holds_worktrees, is_worktree, tracked_paths};
 pub use walk::{Listing, Survey, Walk};
 pub use watching::Watching;

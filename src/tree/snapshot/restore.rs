@@ -41,8 +41,9 @@ impl Snapshots {
         let (wanted, mut newer) = self.work_to_reach(tree, root)?;
         let old_folders = self.folders_of(tree)?;
         // A repository that has been cloned into the project since is left whole.
-        let is_new_repository =
-            |folder: &Path| !old_folders.contains(folder) && self.top.join(folder).join(".git").exists();
+        let is_new_repository = |folder: &Path| {
+            !old_folders.contains(folder) && self.top.join(folder).join(".git").exists()
+        };
         newer.retain(|name| !names::path(name).ancestors().skip(1).any(is_new_repository));
         let header = Header::read(&self.folder)?;
         let empty_folders = self.empty_folders()?;

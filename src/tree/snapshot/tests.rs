@@ -69,10 +69,13 @@ fn other_repositories_count_and_other_worktrees_do_not() {
     ));
     let snapshots = project.snapshots();
     let first = snapshots.take().unwrap();
-    project.sh("git clone -q . late; echo a > .gitignore; echo edit | tee a early/a > side/a");
+    project.sh("git clone -q . late; touch late/b; echo a > .gitignore; echo edit | tee a early/a > side/a");
     let second = snapshots.take().unwrap();
-    assert_eq!(names_in(&snapshots, &second), [".gitignore", "a", "early/a", "late/a"]);
-    assert_eq!(snapshots.changed(&first, &second).unwrap(), [".gitignore", "a", "early/a", "late/a"]);
+    assert_eq!(names_in(&snapshots, &second), [".gitignore", "a", "early/a", "late/b"]);
+    assert_eq!(
+        snapshots.changed(&first, &second).unwrap(),
+        [".gitignore", "a", "early/a", "late/b"]
+    );
 }
 
 fn watchlist() -> Watchlist {

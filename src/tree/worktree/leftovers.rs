@@ -80,7 +80,8 @@ impl Worktree {
 /// Whether this is packages or a cache. A tool may have marked a folder that has sources too, and
 /// the agent may have written more of them there.
 fn is_of_a_tool(path: &Path, source_folders: &BTreeSet<PathBuf>) -> bool {
-    let is_filled = |folder: &Path| listing::is_filled_by_tool(folder, |name| folder.join(name).exists());
+    let is_filled =
+        |folder: &Path| listing::is_filled_by_tool(folder, |name| folder.join(name).exists());
     if listing::is_part_of_environment(path) {
         return is_filled(&path.with_file_name(""));
     }
