@@ -91,6 +91,7 @@ pub fn drive(run: &mut Run, options: &Options, watch: &Watch) -> Result<Driven> 
         run.update(|record| Vec::from_iter(record.state.is_live().then_some(paused)))?;
     if is_paused {
         engine::note_agent_gone(run);
+        engine::remove_copy(run)?;
     }
     Ok(Driven { usage, conversation, stopped: if is_paused { stopped } else { None } })
 }

@@ -44,7 +44,7 @@ mod written;
 pub use advance::{Step, Turn, advance};
 pub use approve::Approval;
 pub use arm::{Armed, Request, arm, find_command, obstacle, refuse_if_busy};
-pub use contract::{DIFF_VARIABLE, RUN_VARIABLE, baseline_readings, known_results};
+pub use contract::{DIFF_VARIABLE, RUN_VARIABLE, baseline_readings, known_results, remove_copy};
 pub use declare::declare;
 pub use lifecycle::{
     add_postscript, disarm, end, end_if_upgraded, hand_over, live_run, note_agent_gone,

@@ -44,8 +44,8 @@ pub fn is_filled_by_tool(folder: &Path, has: impl Fn(&str) -> bool) -> bool {
 fn is_only_an_environment(folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     let mut entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let is_a_runners =
-        folder.parent().is_some_and(|up| up.ends_with(".tox") || up.ends_with(".nox"));
+    let above = folder.parent().and_then(Path::file_name).unwrap_or_default();
+    let is_a_runners = above == ".tox" || above == ".nox";
     name.ends_with("env")
         || is_a_runners
         || entries.all(|entry| is_part_of_environment(&entry.path()))
