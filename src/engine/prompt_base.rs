@@ -36,6 +36,12 @@ struct LastResults {
     checks: Vec<CheckResult>,
 }
 
+impl LastResults {
+    fn of(run: &Run) -> Option<Self> {
+        versioned::read(&file(run), VERSION).ok()?
+    }
+}
+
 fn file(run: &Run) -> PathBuf {
     run.of_place("results.json")
 }
@@ -76,9 +82,13 @@ fn known_results(
     contract: &[Check],
     base: &str,
 ) -> Option<Vec<CheckResult>> {
-    let mut last: LastResults = versioned::read(&file(previous), VERSION).ok()??;
+    let mut last = LastResults::of(previous)?;
+    if previous.frozen().ok()?.definition.contract() != contract {
+        return None;
+    }
+    // Even results of other files tell `compare` which checks used to show tests.
+    versioned::write(&file(run), VERSION, &last).ok()?;
     let is_current = last.at.elapsed().is_ok_and(|age| age < SHELF_LIFE)
-        && previous.frozen().ok()?.definition.contract() == contract
         && trees::are_alike(run, &last.tree, base).ok()?;
     for (check, result) in contract.iter().zip(&mut last.checks) {
         check::leave_out_if_unusable(check, result);
@@ -115,6 +125,7 @@ pub fn compare(
     cancelled: &dyn Fn() -> bool,
 ) -> Result<bool> {
     let mut baseline = Baseline::of(run)?;
+    let earlier = LastResults::of(run).map(|last| last.checks).unwrap_or_default();
     if let Some(tree) = tree {
         let (at, results) = (SystemTime::now(), checks.to_vec());
         let last = LastResults { tree: tree.to_owned(), at, checks: results };
@@ -126,7 +137,8 @@ pub fn compare(
             (base.tools, base.runs_tests) = (now.reading.tools.clone(), now.reading.runs_tests);
         }
     }
-    let tried = match try_on_base(run, definition, tree, checks, &baseline.readings, cancelled) {
+    let facts = Facts { tree, checks, earlier: &earlier, readings: &baseline.readings };
+    let tried = match try_on_base(run, definition, &facts, cancelled) {
         Ok(Some(tried)) => tried,
         Ok(None) => return Ok(false),
         Err(error) => {
@@ -153,15 +165,26 @@ pub fn compare(
     Ok(true)
 }
 
+struct Facts<'a> {
+    tree: Option<&'a str>,
+    checks: &'a [CheckResult],
+    /// What the checks showed the last time that they ran, on whatever files.
+    earlier: &'a [CheckResult],
+    readings: &'a Readings,
+}
+
 /// The base's results for those checks that need them. `None` if that was cancelled.
 fn try_on_base(
     run: &Run,
     definition: &Definition,
-    tree: Option<&str>,
-    checks: &[CheckResult],
-    readings: &Readings,
+    &Facts { tree, checks, earlier, readings }: &Facts,
     cancelled: &dyn Fn() -> bool,
 ) -> Result<Option<Vec<CheckResult>>> {
+    // Code that exits with 0 as it loads leaves a green check in which no test has run.
+    let has_gone_silent = |now: &CheckResult| {
+        let showed_tests = |then: &CheckResult| then.name == now.name && then.reading.runs_tests;
+        !now.reading.runs_tests && earlier.iter().any(showed_tests)
+    };
     let is_unexplained = |now: &CheckResult, base: &Reading| {
         // A linter may warn, and still exit with 0.
         now.reading.regression_from(base).is_some() || !now.reading.lints.is_empty()
@@ -169,7 +192,7 @@ fn try_on_base(
     let (mut red, mut skipping) = (Vec::new(), Vec::new());
     for now in checks {
         let Some(base) = readings.get(&now.name).filter(|base| base.is_assumed) else { continue };
-        if is_unexplained(now, base) {
+        if is_unexplained(now, base) || has_gone_silent(now) {
             red.push(now);
         } else if now.reading.skipped > Some(0) {
             skipping.push(now);

@@ -67,7 +67,10 @@ pub fn ending(run: &Run) -> String {
     let record = &run.record;
     let judged = record.last_pass().filter(|pass| !pass.is_of_prompt);
     if let (State::Passed, Some(pass)) = (record.state, judged) {
-        return format!("loophook {} passed: {}", record.arming.name, good_turn(pass));
+        let mut parts = good_turn(pass);
+        parts.extend(record.warnings().take(2).map(|warning| format!("warning: {warning}")));
+        let parts: Vec<_> = parts.iter().map(|part| text::gist(part, 400)).collect();
+        return format!("loophook {} passed: {}", record.arming.name, parts.join(" · "));
     }
     let mut lines = status::ending(run);
     if matches!(record.state, State::Blocked | State::Disarmed) {
@@ -81,7 +84,7 @@ pub fn ending(run: &Run) -> String {
     lines
 }
 
-fn good_turn(pass: &Pass) -> String {
+fn good_turn(pass: &Pass) -> Vec<String> {
     let suites = pass.checks.iter().filter(|check| !check.is_static && !check.hidden);
     let red: Vec<_> = suites.flat_map(|check| &check.reading.failing).collect();
     let mut parts = Vec::new();
@@ -101,8 +104,7 @@ fn good_turn(pass: &Pass) -> String {
         parts.push(format!("{} left out: {}", check.name, text::gist(&check.reading.why, 80)));
     }
     parts.extend(pass.findings.first().map(|finding| format!("warning: {finding}")));
-    let parts: Vec<_> = parts.iter().map(|part| text::gist(part, 400)).collect();
-    parts.join(" · ")
+    parts
 }
 
 fn functions<'a>(lead: &str, spots: impl Iterator<Item = &'a Spot>) -> Option<String> {

@@ -361,3 +361,32 @@ fn only_a_plain_way_out_needs_no_permission() {
         assert_eq!(decision(line), Value::Null, "{line}");
     }
 }
+
+#[test]
+fn code_that_ends_the_suite_in_silence_is_noticed_on_a_base_that_no_check_has_seen() {
+    let sandbox = project();
+    sandbox.write("check", "#!/bin/sh\npython3 -B -m unittest\n");
+    let sandbox = turned_on(sandbox, "./check");
+    let session = sandbox.session("s1");
+    turn(&session, GOOD_EDIT).allows().shows_user("2 tests passed");
+    sandbox.edit(GOOD_EDIT);
+    turn(&session, "a 'import os; os._exit(0)' calc.py").blocks("shows no test");
+}
+
+#[test]
+fn a_turn_follows_its_session_into_a_worktree_and_says_what_it_left_behind() {
+    let sandbox = turned_on(project(), CHECK);
+    sandbox.sh("git worktree add -q ../other").ok();
+    let (session, other) = (sandbox.session("s1"), sandbox.root.join("other"));
+    let enter =
+        || session.send("PostToolUse", json!({ "cwd": other, "tool_name": "EnterWorktree" }));
+    session.prompt("Work apart");
+    enter().is_silent();
+    sandbox.edit(&format!("cd ../other; {GOOD_EDIT}"));
+    session.send("Stop", json!({ "cwd": other })).shows_user("passed").never_says("warning");
+
+    session.prompt("Begin here");
+    sandbox.edit(BREAK_ADD);
+    enter().shows_user("followed");
+    session.send("Stop", json!({ "cwd": other })).allows().shows_user("the edits to calc.py");
+}
