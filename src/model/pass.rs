@@ -407,7 +407,12 @@ impl Pass {
     }
 
     pub fn failing(&self) -> Vec<&str> {
-        let shown = self.checks.iter().filter(|check| !check.hidden);
+        self.failing_in(|_| true)
+    }
+
+    /// The same for some of the checks.
+    pub fn failing_in(&self, is_wanted: impl Fn(&CheckResult) -> bool) -> Vec<&str> {
+        let shown = self.checks.iter().filter(|check| !check.hidden && is_wanted(check));
         distinct(shown.flat_map(|check| &check.reading.failing).map(String::as_str))
     }
 

@@ -213,8 +213,10 @@ impl TaskView {
 
     /// What its run's review says, and what only the plan knows.
     fn facts(&self) -> Vec<String> {
-        let run = self.run.as_deref().filter(|_| self.status != Status::Running);
-        let run = run.and_then(|id| Run::open(id).ok());
+        let run = match &self.run {
+            Some(id) if self.status != Status::Running => Run::open(id).ok(),
+            _ => None,
+        };
         let mut review = run.as_ref().map(|run| View::of(run).review_from_journal());
         let mut facts = Vec::new();
         let mut decisions: Vec<_> = self.decisions.iter().collect();

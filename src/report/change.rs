@@ -22,7 +22,7 @@ pub struct Work<'a> {
     pub shown: &'a [String],
     /// How far those tests go, or why there are none.
     pub caveat: Option<String>,
-    /// What a ratchet lets stay red.
+    /// The tests that a ratchet lets stay red. A linter's old findings are no news.
     pub still_red: Vec<&'a str>,
     /// A trial could not run, so nothing is known of the old tests.
     pub is_untried: bool,
@@ -85,7 +85,7 @@ impl<'a> Work<'a> {
             new_tests,
             shown: &trials.shown,
             caveat: caveat(trials),
-            still_red: pass.failing(),
+            still_red: pass.failing_in(|check| !check.is_static),
             is_untried: trials.fault.is_some(),
         }
     }

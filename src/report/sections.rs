@@ -33,6 +33,8 @@ pub fn of_review(review: &Review, run: &Run) -> Vec<Section> {
     if lines == 1 {
         early = labelled("Request", &request);
     } else if lines + listed > MAX_LINES_OF_REQUIREMENTS {
+        let first_line = gist(request.lines().next().unwrap_or_default(), 300);
+        early = labelled("Request", &format!("{first_line} (all {lines} lines follow the files)"));
         late = block(&request, "");
     } else if lines > 1 {
         early = format!("**Request:**\n{}\n\n", block(&request, ""));

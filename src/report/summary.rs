@@ -137,6 +137,11 @@ pub(super) fn checks(view: &View) -> String {
         if check.hidden {
             continue;
         }
+        let command = block(&check.command, "");
+        if check.is_static && check.exit_when.is_none() {
+            text += &format!("{command}\n\nIt passes when it has no new finding.\n\n");
+            continue;
+        }
         let condition = check.exit_when.as_ref().map_or("exit == 0".into(), ToString::to_string);
         let results = view.record.passes().filter_map(|pass| pass.check(&check.name));
         let tools = results.map(|result| &result.reading.tools).rfind(|tools| !tools.is_empty());
@@ -144,7 +149,7 @@ pub(super) fn checks(view: &View) -> String {
             Some(tools) => format!("Its output was read as {}", tools.join(" and ")),
             None => "Its tool is unknown to loophook, so it was judged by exit_when alone".into(),
         };
-        let (command, condition) = (block(&check.command, ""), markdown::text(&condition));
+        let condition = markdown::text(&condition);
         text += &format!("{command}\n\nIt passes when {condition}. {reader}.\n\n");
     }
     text

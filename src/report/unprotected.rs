@@ -70,7 +70,7 @@ impl<'a> Unprotected<'a> {
             ));
         }
         for Spot { path, line, name, .. } in &protection.uncalled {
-            let what = format!("the product never calls the new {name}, as may suit a library");
+            let what = format!("no code in the product calls the new {name}(), as is usual in a library");
             places.push(UnprotectedCode::new(Weakness::Uncalled, path, *line, what));
         }
         if let Some((snapshots, root, tree)) = files {
@@ -135,8 +135,7 @@ fn sentence(protection: &Protection) -> Option<String> {
         protection.unrun.iter().partition(|spot| spot.is_branch);
     let mut parts = Vec::new();
     if !functions.is_empty() {
-        let names: Vec<_> = functions.iter().map(|spot| &spot.name).collect();
-        parts.push(format!("no test runs {}", some_of(&names, 5)));
+        parts.push(format!("no test runs {}", names(functions)));
     } else if protection.is_probed {
         parts.push("tests run every changed function that was measured".to_owned());
     }
@@ -148,8 +147,7 @@ fn sentence(protection: &Protection) -> Option<String> {
         parts.push(format!("the check never runs {}", some_of(&protection.unrun_tests, 3)));
     }
     if !protection.uncalled.is_empty() {
-        let names: Vec<_> = protection.uncalled.iter().map(|spot| &spot.name).collect();
-        parts.push(format!("the product never calls {}", some_of(&names, 5)));
+        parts.push(format!("no code in the product calls {}", names(&protection.uncalled)));
     }
     if let Some(tried) = tried(protection) {
         parts.push(match protection.survivors.len() {
@@ -161,4 +159,9 @@ fn sentence(protection: &Protection) -> Option<String> {
         parts.push(format!("not measured: {}", some_of(&protection.unmeasured, 5)));
     }
     (!parts.is_empty()).then(|| parts.join("; "))
+}
+
+fn names<'a>(functions: impl IntoIterator<Item = &'a Spot>) -> String {
+    let names: Vec<_> = functions.into_iter().map(|spot| format!("{}()", spot.name)).collect();
+    some_of(&names, 5)
 }

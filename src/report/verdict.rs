@@ -17,8 +17,7 @@ const MAX_NAMED: usize = 20;
 pub fn sentence(run: &Run, pass: Option<&Pass>, is_stale: bool) -> String {
     let record = &run.record;
     // A pass that waits for the checker has not been counted yet.
-    let held = if record.state.is_live() { record.held_pass() } else { None };
-    let passes = held.map_or(record.iteration(), |held| held.number);
+    let passes = record.held_pass().map_or(record.iteration(), |held| held.number);
     let (state, passes) = (record.state, count(passes, "pass"));
     let reservation = match (state.is_live(), is_stale) {
         (true, _) => ", and not yet ready to merge",
@@ -70,10 +69,10 @@ pub fn needs(run: &Run, pass: Option<&Pass>) -> Vec<String> {
     needs.extend(liveness::doubt(run).map(|doubt| format!("The run may be stuck: {doubt}")));
     needs.extend(unjudged_stop(record).map(str::to_owned));
     needs.extend(record.why_not_merged().map(|why| format!("Not merged: {why}")));
-    let mut findings: Vec<_> = record.open_findings().collect();
-    if let Some(held) = record.held_pass().filter(|_| record.state.is_live()) {
-        findings = held.findings.iter().filter(|finding| finding.is_blocking()).collect();
-    }
+    let findings: Vec<_> = match record.held_pass() {
+        Some(held) => held.findings.iter().filter(|finding| finding.is_blocking()).collect(),
+        None => record.open_findings().collect(),
+    };
     for finding in findings.iter().take(MAX_NAMED) {
         needs.push(match finding.review.as_deref() {
             None => format!("{finding}. {}", remedy(finding)),
@@ -88,8 +87,10 @@ pub fn needs(run: &Run, pass: Option<&Pass>) -> Vec<String> {
         ));
     }
     needs.extend(requirements::objections(record));
-    let red = record.failed_approval().or(pass).filter(|pass| pass.outcome != Outcome::Pass);
-    let failing = red.map(Pass::failing).unwrap_or_default();
+    // A check that a ratchet lets pass has failures too, but they hold nothing up.
+    let latest = record.failed_approval().or(pass);
+    let failing = latest.map(|pass| pass.failing_in(|check| check.reading.outcome != Outcome::Pass));
+    let failing = failing.unwrap_or_default();
     if !failing.is_empty() {
         needs.push(format!("Failing: {}", some_of(&failing, MAX_NAMED)));
     }

@@ -344,7 +344,8 @@ fn an_acceptance_that_the_agent_wrote_must_fail_without_the_work() {
             fleet.repo("app", &[format!("A | echo 1 > lib; {work} | `{acceptance}`")]);
             fleet.ingest().ok();
             fleet.reply("checker-app", "VERDICT: APPROVE");
-            fleet.dispatch("A").ok().says(&format!("app:A: {standing}"));
+            fleet.dispatch("A").ok();
+            assert_eq!(fleet.standings(), [format!("app:A {standing}")]);
         }
     }
 }

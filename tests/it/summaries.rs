@@ -143,6 +143,23 @@ fn a_summary_says_when_nobody_listed_the_requirements() {
 }
 
 #[test]
+fn a_branch_that_the_probes_saw_unrun_is_quoted_from_a_subfolders_run() {
+    let sandbox = project();
+    sandbox.sh("mkdir app && mv *.py app").ok();
+    sandbox.commit();
+    sandbox.edit(&format!(
+        r"cd app; loophook arm --session s1 --check '{CHECK}' --request 'Add mul' --set mutants=0
+        {MUL}
+        s 'return a * b' 'if a < 0:\n        raise ValueError(a)\n    return a * b' calc.py
+        loophook check --session s1"
+    ));
+    let session = sandbox.session("s1");
+    session.is("passed", 1);
+    let quoted = "app/calc.py:7: no test runs this branch of mul: `raise ValueError(a)`";
+    assert_in_order(&first_screen(&session), &["1 branch not run", quoted]);
+}
+
+#[test]
 fn unprotected_lines_are_quoted_and_at_most_seven_survivors_a_file() {
     let sandbox = project();
     let session = asked(&sandbox, "Add mul", &[]);

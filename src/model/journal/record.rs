@@ -395,6 +395,9 @@ impl Record {
 
     /// The green pass that waits for the checker, and so is not yet among the passes.
     pub fn held_pass(&self) -> Option<&Pass> {
+        if !self.state.is_live() {
+            return None;
+        }
         self.since_last_pass().find_map(|event| match event {
             Event::ReviewAsked { pass, .. } => pass.as_deref(),
             _ => None,
@@ -403,8 +406,7 @@ impl Record {
 
     /// The pass that a person is shown: one that waits for the checker, or else the standing one.
     pub fn pass_under_review(&self) -> Option<&Pass> {
-        let held = if self.state.is_live() { self.held_pass() } else { None };
-        held.or(self.standing_pass())
+        self.held_pass().or(self.standing_pass())
     }
 
     pub fn is_monitor_due(&self, definition: &Definition) -> bool {
