@@ -65,7 +65,7 @@ pub fn of<'a>(run: &'a Run, repo: Option<&Repo<'a>>) -> Detail<'a> {
     glance.goal.clone_from(&record.arming.goal);
     glance.is_stale = review.is_stale;
     let judged = view.pass.and_then(Pass::tree_after);
-    let next = [next::section(run, view.definition()), delivery::section(run)];
+    let next = [next::section(run, view.definition(), review.is_stale), delivery::section(run)];
     Detail {
         repo: repo.map(|repo| repo.place.clone()),
         task: task.map(Task::of),

@@ -13,7 +13,7 @@ use crate::store::runs::Run;
 use crate::syntax::text::{fenced, shell_word};
 
 /// The likely cause, and the commands that go on from here.
-pub fn section(run: &Run, definition: Option<&Definition>) -> String {
+pub fn section(run: &Run, definition: Option<&Definition>, is_stale: bool) -> String {
     let (record, id) = (&run.record, run.id());
     let again = || again(run, definition);
     let approval = || {
@@ -27,9 +27,16 @@ pub fn section(run: &Run, definition: Option<&Definition>) -> String {
     let is_dead = liveness::death(run).is_some();
     let mut text = match record.state {
         _ if record.arming.is_of_a_task() => return of_a_task(record),
+        State::Passed if is_stale => {
+            let audit = fenced("loophook audit --run");
+            return format!("Nothing has checked the later edits. To judge all that is not committed:\n\n{audit}");
+        }
         State::Passed => return review(record),
         State::NeedsReview => {
             let approve = fenced(&format!("loophook approve --run {id}"));
+            if is_stale || record.failed_approval().is_some() {
+                return format!("An approval runs the check again, on the files as they are by then. Once they are right:\n\n{approve}");
+            }
             return format!("The check is green. If what is named above is right, accept it:\n\n{approve}");
         }
         State::Armed | State::Paused if is_dead && record.baseline().is_none() => {

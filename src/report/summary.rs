@@ -40,7 +40,7 @@ pub fn of_view(view: &View) -> String {
     let long_messages = long_messages.map(|said| block(said, "") + "\n\n");
     let mut sections = sections::of_review(&review, run);
     sections.extend([
-        Section::new("Next", next::section(run, view.definition())),
+        Section::new("Next", next::section(run, view.definition(), review.is_stale)),
         Section::new("Branch", delivery::section(run)),
         Section::new("Items", bullets(items::summary(record))),
         Section::new("Last evidence", last_evidence(view)),

@@ -82,8 +82,8 @@ pub fn needs(run: &Run, pass: Option<&Pass>) -> Vec<String> {
     }
     if let more @ 1.. = findings.len().saturating_sub(MAX_NAMED) {
         needs.push(format!(
-            "And {} more, which `loophook log --json` lists",
-            count(more, "finding")
+            "And {}, which `loophook log --json` lists",
+            count(more, "more finding")
         ));
     }
     needs.extend(requirements::objections(record));

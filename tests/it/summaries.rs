@@ -209,6 +209,7 @@ fn a_verdict_is_stale_for_as_long_as_the_files_differ() {
     sandbox.loophook(&["status"]).says("stale: calc.py changed after this verdict");
     sandbox.loophook(&["status", "--line"]).says("passed, but stale");
     session.run(&["summary"]).says("# adhoc: passed, but stale").says("**Stale:** calc.py");
+    sandbox.loophook(&["summary"]).says("loophook audit --run").never_says("keep them");
 
     sandbox.sh("git checkout -q calc.py").ok();
     assert_eq!(session.status()["is_stale"], false);
@@ -238,6 +239,18 @@ fn a_small_change_for_review_is_shown_whole_with_its_changed_words_marked() {
             "-    return 'hello'\n+    return 'hi'",
         ],
     );
+}
+
+#[test]
+fn a_failed_approval_leads_the_summary() {
+    let sandbox = project();
+    let session = asked(&sandbox, "Say hi", &[]);
+    sandbox.edit(NEW_GREETING);
+    declare_and_stop(&session);
+    sandbox.edit("s 'a + b' 'a - b' calc.py");
+    sandbox.loophook(&["approve"]).exits(1);
+    assert_in_order(&first_screen(&session), &["an approval failed", "Failing:", "test_add"]);
+    session.run(&["summary"]).never_says("check is green");
 }
 
 #[test]
