@@ -89,7 +89,8 @@ pub fn needs(run: &Run, pass: Option<&Pass>) -> Vec<String> {
     needs.extend(requirements::objections(record));
     // A check that a ratchet lets pass has failures too, but they hold nothing up.
     let latest = record.failed_approval().or(pass);
-    let failing = latest.map(|pass| pass.failing_in(|check| check.reading.outcome != Outcome::Pass));
+    let failing =
+        latest.map(|pass| pass.failing_in(|check| check.reading.outcome != Outcome::Pass));
     let failing = failing.unwrap_or_default();
     if !failing.is_empty() {
         needs.push(format!("Failing: {}", some_of(&failing, MAX_NAMED)));
