@@ -62,7 +62,8 @@ fn a_finished_dependant_in_another_repository_needs_a_review() {
     fleet.work().ok();
     fleet.loophook(&["plan", "reject", "A", "No"]).ok().says("need of a review: shop:B");
     assert_eq!(fleet.standings(), ["app:A pending", "shop:B needs-review"]);
-    fleet.loophook(&["approve", "--run", &run_of(&fleet, "shop:B")]).ok().says("is reviewed");
+    fleet.loophook(&["approve", "--run", &run_of(&fleet, "shop:B")]).ok();
+    assert_eq!(fleet.standings(), ["app:A pending", "shop:B reviewed"]);
 }
 
 #[test]
