@@ -255,7 +255,9 @@ impl DriveLoop<'_> {
         let patch = (reviewer == Some(Reviewer::Checker)).then_some(review::PATCH_FILE);
         Permissions {
             access: if reviewer.is_some() { Access::ReadOnly } else { crew.access() },
-            allow: shown.map(|check| check.command).chain(extra).collect(),
+            allow: extra,
+            checks: shown.map(|check| check.command).collect(),
+            folder: self.run.record.arming.root.clone(),
             deny: gates::deny_prefixes(&definition.human_gates),
             read: logs.chain(patch).map(|name| self.run.folder.join(name)).collect(),
             neighbours: self.options.neighbours.clone(),

@@ -145,6 +145,16 @@ pub fn main() -> ExitCode {
     })
 }
 
+/// The hook runs `block` and `declare` outside the sandbox, but not as a part of a longer line.
+fn explain_sandbox(error: anyhow::Error) -> anyhow::Error {
+    use std::io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
+    if causes.any(|cause| matches!(cause.kind(), PermissionDenied | ReadOnlyFilesystem)) {
+        return error.context("nothing was recorded; in a sandbox, run this command alone on its line");
+    }
+    error
+}
+
 fn parse() -> CliCommand {
     let matches = help::grouped(Cli::command()).try_get_matches();
     let matches = matches.unwrap_or_else(|error| help::with_synonym(error).exit());
@@ -160,8 +170,8 @@ fn dispatch(command: CliCommand) -> anyhow::Result<ExitCode> {
         CliCommand::Resume(args) => resume::run(args),
         CliCommand::Reset(args) => reset::run(args),
         CliCommand::Check(args) => check::run(args),
-        CliCommand::Block(args) => block::run(args),
-        CliCommand::Declare(args) => declare::run(args),
+        CliCommand::Block(args) => block::run(args).map_err(explain_sandbox),
+        CliCommand::Declare(args) => declare::run(args).map_err(explain_sandbox),
         CliCommand::Sign(args) => sign::run(args),
         CliCommand::Log(args) => log::run(args),
         CliCommand::Approve(args) => approve::run(args),

@@ -12,6 +12,7 @@ mod session;
 mod stop;
 mod subagent;
 mod tool;
+mod verbs;
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, Read};
@@ -101,6 +102,9 @@ fn read_payload() -> Result<Value> {
 }
 
 fn answer(host: &'static Host, mut call: HookCall) -> Result<Reply> {
+    if let Some(reply) = verbs::answer(host, &call)? {
+        return Ok(reply);
+    }
     // The runner judges its own sessions, and needs only their tool calls guarded.
     if contact::launched_session().is_some() {
         process::survive_file_limit();

@@ -1,65 +1,91 @@
-//! What a live run asks of the agent needs no permission: its check, and reading what it showed.
+//! What a live run asks of the agent needs no permission: running its check or some of the check's
+//! tests, and reading what they showed.
 
 use std::path::Path;
 
 use crate::engine::review;
 use crate::hosts::{HookCall, ToolUse};
+use crate::model::definition::Check;
 use crate::model::journal::State;
+use crate::runners::selection::{self, Folders, RunnerCall};
 use crate::store::runs::Run;
+use crate::syntax::shell::literal;
 use crate::syntax::text::shell_word;
 use crate::sys::files;
 
 pub fn is_asked_for(call: &HookCall, tool: &ToolUse, run: &Run) -> bool {
-    run.record.state == State::Armed
-        && match tool {
-            // A turn has no skill to allow these, and an untrusted folder's settings are ignored.
-            ToolUse::Shell(line) if run.record.arming.is_turn && is_a_way_out(line) => true,
-            ToolUse::Shell(line) => !call.is_planning && is_the_check(line, &call.cwd, run),
-            ToolUse::Read(path) => is_shown(path, run),
-            _ => false,
-        }
-}
-
-/// `declare` or `block` with one quoted reason, in which the shell expands nothing.
-fn is_a_way_out(line: &str) -> bool {
-    let verbs = ["loophook declare ", "loophook block "];
-    let Some(reason) = verbs.iter().find_map(|verb| line.trim().strip_prefix(verb)) else {
+    if run.record.state != State::Armed {
         return false;
-    };
-    let between = |quote: char| reason.strip_prefix(quote)?.strip_suffix(quote);
-    // PowerShell takes curly quotes for quotes too.
-    let has_no_curly_quote = !reason.contains(|letter| ('‘'..='„').contains(&letter));
-    has_no_curly_quote
-        && (between('\'').is_some_and(|text| !text.contains('\''))
-            || between('"').is_some_and(|text| !text.contains(['"', '$', '`', '\\'])))
+    }
+    match tool {
+        ToolUse::Shell(line) if !call.is_planning => {
+            let mut checks =
+                run.frozen().map(|looped| looped.definition.contract()).unwrap_or_default();
+            checks.retain(|check| !check.hidden);
+            is_a_check(line, &call.cwd, &checks, run) || tries_tests(line, &call.cwd, &checks, run)
+        }
+        ToolUse::Read(path) => is_shown(path, run),
+        _ => false,
+    }
 }
 
 /// A check as we run it ourselves at each stop, in the same folder, perhaps with its output cut.
-fn is_the_check(line: &str, cwd: &Path, run: &Run) -> bool {
+fn is_a_check(line: &str, cwd: &Path, checks: &[Check], run: &Run) -> bool {
     let root = &run.record.arming.root;
     let going_there = format!("cd {} && ", shell_word(&root.to_string_lossy()));
-    let is_there = || {
-        files::canonical(cwd)
-            .is_ok_and(|cwd| files::canonical(root).is_ok_and(|real_root| real_root == cwd))
+    let line = match line.trim().strip_prefix(&going_there) {
+        Some(rest) => rest,
+        None if files::real(cwd) == files::real(root) => line.trim(),
+        None => return false,
     };
-    let line = line.trim();
-    let Some(line) = line.strip_prefix(&going_there).or_else(|| is_there().then_some(line)) else {
-        return false;
+    let only_cuts_output = |rest: &str| match literal::pipelines(rest).as_deref() {
+        Some([pipeline]) => pipeline[0].is_empty() && pipeline[1..].iter().all(|words| cuts(words)),
+        _ => false,
     };
-    let contract = run.frozen().map(|looped| looped.definition.contract()).unwrap_or_default();
-    let mut shown = contract.iter().filter(|check| !check.hidden);
-    shown.any(|check| line.strip_prefix(check.command.trim()).is_some_and(only_cuts_output))
+    let mut rests = checks.iter().filter_map(|check| line.strip_prefix(check.command.trim()));
+    rests.any(|rest| rest.is_empty() || (rest.starts_with(' ') && only_cuts_output(rest)))
 }
 
-fn only_cuts_output(rest: &str) -> bool {
+/// Whether a command is `head` or `tail`, and reads only from its pipe.
+fn cuts(words: &[String]) -> bool {
     let is_count = |word: &str| word.strip_prefix('-').unwrap_or(word).parse::<u32>().is_ok();
-    let rest = rest.strip_prefix(" 2>&1").unwrap_or(rest);
-    match rest.split(' ').collect::<Vec<_>>()[..] {
-        [""] => true,
-        ["", "|", "tail" | "head", "-n", count] => is_count(count),
-        ["", "|", "tail" | "head", count] => count.starts_with('-') && is_count(count),
+    match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["tail" | "head"] => true,
+        ["tail" | "head", "-n", count] => is_count(count),
+        ["tail" | "head", count] => count.starts_with('-') && is_count(count),
         _ => false,
     }
+}
+
+/// Whether a line only moves about in the project and runs some tests with a check's runner.
+fn tries_tests(line: &str, cwd: &Path, checks: &[Check], run: &Run) -> bool {
+    let Some(pipelines) = literal::pipelines(line) else { return false };
+    let root = &files::real(&run.record.arming.root);
+    let calls: Vec<_> = checks.iter().flat_map(|check| RunnerCall::all_in(&check.command, root)).collect();
+    // The output also names a runner that the check starts through make or a script.
+    let results = run.record.passes().flat_map(|pass| &pass.checks).filter(|check| !check.hidden);
+    let mut tools: Vec<_> =
+        results.flat_map(|check| &check.reading.tools).map(String::as_str).collect();
+    tools.extend(calls.iter().map(|call| call.tool()));
+
+    let (mut cwd, mut runs_tests) = (files::real(cwd), false);
+    for pipeline in &pipelines {
+        if let [words] = &pipeline[..]
+            && let Some(folder) = selection::entered(words, &cwd)
+        {
+            cwd = folder;
+            continue;
+        }
+        let (words, folders) = (&pipeline[0], Folders { root, cwd: &cwd });
+        let is_as_in_check =
+            calls.iter().any(|call| call.admits(words, folders));
+        let is_usual = folders.holds(".") && selection::is_usual_call(&tools, words, folders);
+        if !(is_as_in_check || is_usual) || !pipeline[1..].iter().all(|words| cuts(words)) {
+            return false;
+        }
+        runs_tests = true;
+    }
+    runs_tests
 }
 
 /// The log of a check that is not hidden or of a trial, the original of a changed test, or what

@@ -24,6 +24,10 @@ pub fn guard(call: &HookCall, tool: &ToolUse, run: &Run) -> Result<Reply> {
     if may_edit && run.record.baseline().is_none() && run.is_checking() {
         return Ok(Reply::decide(Decision::Block(status::STILL_ARMING.into())));
     }
+    decide(call, tool, run)
+}
+
+fn decide(call: &HookCall, tool: &ToolUse, run: &Run) -> Result<Reply> {
     note_call(call, tool, run);
     Ok(Reply::decide(match objection(call, tool, run)? {
         None if permit::is_asked_for(call, tool, run) => Decision::Permit,
@@ -49,11 +53,10 @@ pub fn guard_ended(call: &HookCall, tool: &ToolUse, run: &Run) -> Result<Reply> 
 /// Under the runner, only tool calls are ours to answer.
 pub fn guard_unattended(call: &HookCall) -> Result<Reply> {
     let HookEvent::Tool(tool) = &call.event else { return Ok(Reply::default()) };
-    let run = engine::live_run(&call.session)?;
-    if let Some(run) = &run {
-        note_call(call, tool, run);
+    match engine::live_run(&call.session)? {
+        Some(run) => decide(call, tool, &run),
+        None => Ok(Reply::default()),
     }
-    Ok(Reply::decide(hold(run.map(|run| objection(call, tool, &run)).transpose()?.flatten())))
 }
 
 /// In a pause, and where sessions share a checkout, the calls tell whose edit a file has. A gate

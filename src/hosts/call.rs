@@ -16,6 +16,8 @@ pub struct HookCall {
     pub route: String,
     /// The subagent that the call is about, or comes from.
     pub agent: Option<String>,
+    /// The host's id for the tool call, which is the same through every registration.
+    pub tool_call: Option<String>,
     /// The agent may only read and plan.
     pub is_planning: bool,
     pub event: HookEvent,
@@ -119,6 +121,8 @@ pub enum Decision {
     Allow,
     /// Spares a tool call the host's own prompt, where the host lets us.
     Permit,
+    /// The hook has carried out a shell command itself, and the host must not run it.
+    Answered,
     /// Holds a stop, or refuses a prompt, a tool call or a change of settings.
     Block(String),
     /// Leaves a tool call to a person.

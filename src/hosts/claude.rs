@@ -56,6 +56,10 @@ pub const PROTOCOL: Host = Host {
     trust: None,
 };
 
+/// What runs in place of a command that the hook has answered. Refusing the command would look like
+/// a failure to the agent, and count as a denied permission.
+const IN_PLACE_OF_COMMAND: &str = "echo The hook of loophook has answered this command.";
+
 const DEFAULT_BLOCK_CAP: u32 = 8;
 
 fn block_cap() -> Option<u32> {
@@ -141,6 +145,7 @@ pub fn call(payload: &Value, event: HookEvent) -> Result<HookCall> {
         project: std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from),
         transcript: payload["transcript_path"].as_str().map(PathBuf::from),
         agent: payload["agent_id"].as_str().map(str::to_owned),
+        tool_call: payload["tool_use_id"].as_str().map(str::to_owned),
         is_planning: payload["permission_mode"] == "plan",
         event,
         route: String::new(),
@@ -264,6 +269,10 @@ pub fn write(event: &HookEvent, reply: Reply) -> Option<Value> {
     match (reply.decision, event) {
         (Decision::Allow, _) => {}
         (Decision::Permit, _) => permit("allow", "loophook: the live loop asks for this".into()),
+        (Decision::Answered, _) => {
+            permit("allow", "loophook: the hook has run this command".into());
+            specific.insert("updatedInput".into(), json!({ "command": IN_PLACE_OF_COMMAND }));
+        }
         (Decision::Ask(reason), _) => permit("ask", reason),
         (Decision::Block(reason), HookEvent::Tool(_)) => permit("deny", reason),
         (Decision::Block(reason), _) => {

@@ -59,7 +59,7 @@ fn write(event: &HookEvent, reply: Reply) -> Option<Value> {
     Some(match (decision, event) {
         (Decision::Allow, HookEvent::Prompt(_)) => json!({ "continue": true }),
         // Not `allow`, which would skip the approvals that the user has set.
-        (Decision::Allow | Decision::Permit, _) => json!({}),
+        (Decision::Allow | Decision::Permit | Decision::Answered, _) => json!({}),
         (Decision::Block(feedback), HookEvent::Stop(_)) => {
             json!({ "followup_message": relay::marked(&feedback) })
         }

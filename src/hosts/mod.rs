@@ -6,7 +6,7 @@ mod codex;
 mod cursor;
 mod gemini;
 mod host;
-mod relay;
+pub mod relay;
 
 pub use call::{Decision, EndedTurn, HookCall, HookEvent, Invocation, Reply, ToolUse};
 pub use host::Host;

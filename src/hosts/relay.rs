@@ -17,7 +17,7 @@ pub fn shell(command: &str) -> HookEvent {
 }
 
 /// `loophook arm NAME`, alone but for a request. Nothing in it is expanded.
-fn arming(line: &str) -> Option<Invocation> {
+pub fn arming(line: &str) -> Option<Invocation> {
     let line = line.trim();
     if !line.starts_with("loophook") || shell::steps(line).len() != 1 {
         return None;

@@ -1,5 +1,6 @@
 //! AVA, which leaves the passed tests out of its summary when one has failed.
 
+use super::selection::{Operands, Selection};
 use super::reader::rules::{LineRules, Says};
 use super::reader::run::{Log, TestStatus, ToolKind, ToolReader};
 use super::reader::scan::Scan;
@@ -22,6 +23,14 @@ pub const TOOL: ToolReader = ToolReader {
     ],
     read: |log, runs| RULES.read(log, runs),
     short_name: |name| name.after_last(" › "),
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["ava"],
+    flags: "-m=* --match=* -v --verbose -s --serial --fail-fast",
+    letters: "",
+    operands: Operands::Paths,
 };
 
 const RULES: LineRules = LineRules {

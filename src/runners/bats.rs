@@ -1,5 +1,6 @@
 //! The pretty formatter of bats. Into a pipe it writes TAP unless told otherwise.
 
+use super::selection::{Operands, Selection};
 use super::reader::rules::{LineRules, Says};
 use super::reader::run::{ToolKind, ToolReader};
 
@@ -10,6 +11,14 @@ pub const TOOL: ToolReader = ToolReader {
     marks: &[" ✗ "],
     read: |log, runs| RULES.read(log, runs),
     short_name: |name| name,
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["bats"],
+    flags: "-f=* --filter=* -t --tap",
+    letters: "",
+    operands: Operands::Paths,
 };
 
 const RULES: LineRules = LineRules {

@@ -1,6 +1,7 @@
 //! `bun test`, which prints an error before the name of its test.
 
 use super::node;
+use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 
@@ -11,6 +12,14 @@ pub const TOOL: ToolReader = ToolReader {
     marks: &["bun test v", "(fail) ", " pass\n", " fail\n", " skip\n", " across "],
     read,
     short_name: |name| name.after_last(" > "),
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["bun test"],
+    flags: "-t=* --test-name-pattern=* --timeout=* --bail",
+    letters: "",
+    operands: Operands::Paths,
 };
 
 fn read(log: &Log, runs: &mut ToolRuns) {

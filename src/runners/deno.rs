@@ -2,6 +2,7 @@
 
 use super::npm;
 use super::project::{Detected, Detector, Ecosystem, Project, found, implied};
+use super::selection::{Operands, Selection};
 use super::reader::rules::{LineRules, Says};
 use super::reader::run::{ToolKind, ToolReader};
 use super::rewriting::rewrites_files;
@@ -14,6 +15,14 @@ pub const TOOL: ToolReader = ToolReader {
     marks: &[" from ./", " passed | ", " passed (", "No test modules found"],
     read: |log, runs| RULES.read(log, runs),
     short_name: |name| name,
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["deno test"],
+    flags: "--filter=* --fail-fast -q --quiet",
+    letters: "",
+    operands: Operands::Packages,
 };
 
 const RULES: LineRules = LineRules {

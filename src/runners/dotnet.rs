@@ -1,6 +1,7 @@
 //! `dotnet test`, one run for each test project.
 
 use super::project::{Detected, Detector, Ecosystem, Project, found, implied};
+use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 use crate::model::definition::Detect;
@@ -20,6 +21,14 @@ pub const TOOL: ToolReader = ToolReader {
     ],
     read,
     short_name: |name| name.before("(").after_last("."),
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["dotnet test"],
+    flags: "--filter=* --no-build --no-restore --nologo",
+    letters: "",
+    operands: Operands::Refused,
 };
 
 fn read(log: &Log, runs: &mut ToolRuns) {

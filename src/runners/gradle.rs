@@ -2,6 +2,7 @@
 
 use super::jvm;
 use super::project::{Detected, Detector, Ecosystem, Project, implied};
+use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 use crate::model::definition::Detect;
@@ -13,6 +14,14 @@ pub const TOOL: ToolReader = ToolReader {
     marks: &["> Task :", " completed, ", "BUILD FAILED in "],
     read,
     short_name: |name| name.after_last(" > "),
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["gradle", "gradlew"],
+    flags: "test :*:test --tests=* -q -i --info --offline --console=plain",
+    letters: "",
+    operands: Operands::Refused,
 };
 
 fn read(log: &Log, runs: &mut ToolRuns) {

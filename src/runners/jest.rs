@@ -1,5 +1,6 @@
 //! Jest. It indents whatever tests log, so only lines at the margin are its own.
 
+use super::selection::{Operands, Selection};
 use super::reader::run::{
     Counts, Log, SuiteStack, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns,
 };
@@ -12,6 +13,16 @@ pub const TOOL: ToolReader = ToolReader {
     marks: &["Test Suites: ", "Tests: ", "  ● ", "No tests found"],
     read,
     short_name: |name| name.after_last(" › "),
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["jest", "react-scripts test"],
+    flags: "--no-color --no-coverage --silent --passWithNoTests -t=* --testNamePattern=* \
+            --testPathPattern=* --testPathPatterns=* --runTestsByPath --findRelatedTests \
+            --verbose --bail -i --runInBand --ci --coverage=false --watchAll=false --listTests",
+    letters: "",
+    operands: Operands::Paths,
 };
 
 fn read(log: &Log, runs: &mut ToolRuns) {

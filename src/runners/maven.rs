@@ -3,6 +3,7 @@
 
 use super::jvm;
 use super::project::{Detected, Detector, Ecosystem, Project, implied};
+use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 use crate::model::definition::Detect;
@@ -22,6 +23,14 @@ pub const TOOL: ToolReader = ToolReader {
     ],
     read,
     short_name: |name| name.after_last("."),
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["mvn", "mvnw"],
+    flags: "test -Dtest=* -q -B -o -Dsurefire.failIfNoSpecifiedTests=false",
+    letters: "",
+    operands: Operands::Refused,
 };
 
 fn read(log: &Log, runs: &mut ToolRuns) {

@@ -1,5 +1,6 @@
 //! Minitest, also under Rails, which prints each failure as it happens and without a number.
 
+use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 
@@ -10,6 +11,14 @@ pub const TOOL: ToolReader = ToolReader {
     marks: &["# Running:", " assertions, ", "Failure:\n", "Error:\n"],
     read,
     short_name: |name| name.after_last("#"),
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["rails test"],
+    flags: "-n=* --name=* -v --verbose -f --fail-fast -b",
+    letters: "",
+    operands: Operands::Paths,
 };
 
 fn read(log: &Log, runs: &mut ToolRuns) {

@@ -1,6 +1,7 @@
 //! ExUnit, one run for each application of an umbrella.
 
 use super::project::{Detected, Detector, Ecosystem, Project, found, implied};
+use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 use crate::model::definition::Detect;
@@ -12,6 +13,14 @@ pub const TOOL: ToolReader = ToolReader {
     marks: &[" failure", "Finished in ", "There are no tests to run", "== Compilation error"],
     read,
     short_name: |name| name.after_last(" > "),
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["mix test"],
+    flags: "--failed --trace --seed=* --max-failures=*",
+    letters: "",
+    operands: Operands::Paths,
 };
 
 fn read(log: &Log, runs: &mut ToolRuns) {

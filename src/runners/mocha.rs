@@ -1,5 +1,6 @@
 //! Mocha's spec, dot and JSON reporters. The failures follow the summary.
 
+use super::selection::{Operands, Selection};
 use super::reader::run::{
     Counts, Log, SuiteStack, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns,
 };
@@ -12,6 +13,15 @@ pub const TOOL: ToolReader = ToolReader {
     marks: &[" passing (", " failing\n", " pending\n", "    ✔ ", "Error: No test files found"],
     read,
     short_name: |name| name.after_last(" > "),
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["mocha", "_mocha"],
+    flags: "-g=* --grep=* -f=* --fgrep=* -i --invert -b --bail -t=* --timeout=* --exit \
+            --recursive --no-color -R=spec -R=dot --reporter=spec --reporter=dot",
+    letters: "",
+    operands: Operands::Paths,
 };
 
 fn read(log: &Log, runs: &mut ToolRuns) {

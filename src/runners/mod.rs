@@ -3,7 +3,8 @@
 //! A `TOOL` reads a tool's output, and is listed in [`TOOLS`]. Where each line speaks for itself,
 //! it is a table of [`LineRules`](reader::rules::LineRules). A `DETECTOR` finds the tool's command from a
 //! project's files, and is listed in [`DETECTORS`]. Where one choice is made among several tools
-//! of a language, the detector is in that language's file.
+//! of a language, the detector is in that language's file. A `SELECTION` names the arguments with
+//! which an agent may run some of the tests unasked, and is listed in [`SELECTIONS`].
 
 mod ava;
 mod bats;
@@ -45,6 +46,7 @@ mod rspec;
 mod ruby;
 mod ruff;
 mod rustc;
+pub mod selection;
 pub mod shim;
 pub mod steering;
 mod swift;
@@ -56,6 +58,7 @@ pub mod vitest;
 
 use project::Detector;
 use reader::run::ToolReader;
+use selection::Selection;
 use steering::hook::Hook;
 use steering::wrapper::Wrapper;
 
@@ -95,6 +98,32 @@ pub const TOOLS: &[&ToolReader] = &[
     &tsc::TOOL,
     &unittest::TOOL,
     &vitest::TOOL,
+];
+
+pub const SELECTIONS: &[&Selection] = &[
+    &ava::SELECTION,
+    &bats::SELECTION,
+    &bun::SELECTION,
+    &cargo::SELECTION,
+    &ctest::SELECTION,
+    &deno::SELECTION,
+    &dotnet::SELECTION,
+    &go::SELECTION,
+    &gradle::SELECTION,
+    &jest::SELECTION,
+    &maven::SELECTION,
+    &minitest::SELECTION,
+    &mix::SELECTION,
+    &mocha::SELECTION,
+    &nextest::SELECTION,
+    &node::SELECTION,
+    &phpunit::SELECTION,
+    &playwright::SELECTION,
+    &pytest::SELECTION,
+    &rspec::SELECTION,
+    &swift::SELECTION,
+    &unittest::SELECTION,
+    &vitest::SELECTION,
 ];
 
 /// Within an ecosystem, the first that finds a command wins. So what a project declares (a target,

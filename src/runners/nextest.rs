@@ -1,5 +1,6 @@
 //! `cargo nextest`. Its summary clears a test that failed and then passed on a retry.
 
+use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
 
@@ -10,6 +11,15 @@ pub const TOOL: ToolReader = ToolReader {
     marks: &[" across ", "Summary [", " run: ", "FAIL [", "error: test run failed"],
     read,
     short_name: |name| name.after_last(" ").after_last("::"),
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["cargo nextest run"],
+    flags: "-p=* --package=* --workspace --lib --bin=* --test=* -E=* -F=* --features=* \
+            --all-features --offline --locked --no-fail-fast --nocapture --no-capture -- --exact",
+    letters: "",
+    operands: Operands::Paths,
 };
 
 fn read(log: &Log, runs: &mut ToolRuns) {

@@ -1,5 +1,6 @@
 //! The spec and dot reporters of node's test runner. Its TAP reporter is read as TAP.
 
+use super::selection::{Operands, Selection};
 use super::reader::run::{
     Counts, Log, SuiteStack, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns,
 };
@@ -12,6 +13,15 @@ pub const TOOL: ToolReader = ToolReader {
     marks: &["ℹ ", "✖ "],
     read,
     short_name: |name| name.after_last(" > "),
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["node --test", "tsx --test"],
+    flags: "--test-name-pattern=* --test-skip-pattern=* --test-only --test-timeout=* \
+            --test-concurrency=* --test-reporter=spec --test-reporter=tap --test-reporter=dot",
+    letters: "",
+    operands: Operands::Paths,
 };
 
 fn read(log: &Log, runs: &mut ToolRuns) {

@@ -1,5 +1,6 @@
 //! PHPUnit's default printer.
 
+use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 
@@ -10,6 +11,14 @@ pub const TOOL: ToolReader = ToolReader {
     marks: &["by Sebastian Bergmann", ", Assertions: ", "\nOK (", "No tests executed!"],
     read,
     short_name: |name| name.after_last("::"),
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["phpunit"],
+    flags: "--filter=* --testsuite=* --testdox --stop-on-failure --no-coverage",
+    letters: "",
+    operands: Operands::Paths,
 };
 
 fn read(log: &Log, runs: &mut ToolRuns) {

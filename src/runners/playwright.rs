@@ -1,5 +1,6 @@
 //! Playwright's list, line and dot reporters. A test that passed on a retry has passed.
 
+use super::selection::{Operands, Selection};
 use super::reader::rules::{LineRules, Says};
 use super::reader::run::{ToolKind, ToolReader};
 use super::reader::scan::Scan;
@@ -18,6 +19,15 @@ pub const TOOL: ToolReader = ToolReader {
     ],
     read: |log, runs| RULES.read(log, runs),
     short_name: |name| name.after_last(" › "),
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["playwright test"],
+    flags: "-g=* --grep=* --project=* --workers=* -x --reporter=line --reporter=list \
+            --reporter=dot",
+    letters: "",
+    operands: Operands::Paths,
 };
 
 const RULES: LineRules = LineRules {

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
+use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 use super::steering::hook::Variables;
@@ -17,6 +18,16 @@ pub const TOOL: ToolReader = ToolReader {
     marks: &["\"summary_line\":", " example, ", " examples, ", "\nrspec ./"],
     read,
     short_name: |name| name,
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["rspec"],
+    flags: "-e=* --example=* -E=* --example-matches=* --seed=* --fail-fast --only-failures \
+            --no-color -b --backtrace -fd -fp -f=d -f=documentation --format=documentation \
+            --format=progress",
+    letters: "",
+    operands: Operands::Paths,
 };
 
 fn read(log: &Log, runs: &mut ToolRuns) {

@@ -2,6 +2,7 @@
 //! may have no tests. They count failed assertions, so failed tests are counted by their names.
 
 use super::project::{Detected, Detector, Ecosystem, Project, found, implied};
+use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
 use crate::model::definition::Detect;
@@ -21,6 +22,14 @@ pub const TOOL: ToolReader = ToolReader {
     ],
     read,
     short_name: |name| name.before("(").after_last(" ").after_last("."),
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["swift test"],
+    flags: "--filter=* --skip=* --parallel",
+    letters: "",
+    operands: Operands::Refused,
 };
 
 const RESULTS: [(&str, TestStatus); 9] = [

@@ -4,6 +4,7 @@
 
 use std::collections::HashSet;
 
+use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 
@@ -14,6 +15,14 @@ pub const TOOL: ToolReader = ToolReader {
     marks: &[RULE, "\nRan ", "\nOK", "FAILED (", "\nFAIL: ", "\nERROR: ", ") ... "],
     read,
     short_name: |name| name.after_last("."),
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["python -m unittest", "python3 -m unittest", "python* -m unittest", "coverage run -m unittest", "python manage.py test", "python* manage.py test"],
+    flags: "-k=* --verbose --quiet --failfast --buffer --locals --keepdb --noinput",
+    letters: "bfqv",
+    operands: Operands::Modules,
 };
 
 /// The line above the summary.

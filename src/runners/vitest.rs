@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
 
@@ -26,6 +27,15 @@ pub const TOOL: ToolReader = ToolReader {
     ],
     read,
     short_name: |name| name.after_last(" > "),
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["vitest"],
+    flags: "--no-color --no-coverage --silent --passWithNoTests -t=* --testNamePattern=* --run \
+            --bail=* --project=* --reporter=verbose --reporter=dot --reporter=default",
+    letters: "",
+    operands: Operands::Paths,
 };
 
 fn read(log: &Log, runs: &mut ToolRuns) {

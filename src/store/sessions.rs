@@ -9,8 +9,8 @@ use anyhow::Result;
 use crate::sys::files;
 
 /// The folders of those notes.
-pub const NOTES: [&str; 8] =
-    ["answered", "awaiting", CALLS, "ended", "inherited", "known", "scheduled", TURNS];
+pub const NOTES: [&str; 9] =
+    ["answered", "awaiting", CALLS, "ended", "inherited", "known", "scheduled", "taken", TURNS];
 
 /// The notes that [`super::turns`] keeps.
 pub(super) const CALLS: &str = "calls";
@@ -139,6 +139,17 @@ pub fn schedule(session: &str, prompts: &[String]) -> Result<()> {
 pub fn scheduled(session: &str) -> Vec<String> {
     let prompts = path("scheduled", session).and_then(|path| files::read_json(&path));
     prompts.ok().flatten().unwrap_or_default()
+}
+
+/// One tool call may reach us through several registrations at once. True for only one of them.
+pub fn take_tool_call(session: &str, id: &str) -> Result<bool> {
+    let note = path("taken", &files::sha256(format!("{session} {id}")))?;
+    fs_err::create_dir_all(super::home()?.join("taken"))?;
+    match fs_err::File::create_new(note) {
+        Ok(_) => Ok(true),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+        Err(error) => Err(error.into()),
+    }
 }
 
 /// Notes that the session has had a run, or has been told that it has not.

@@ -40,7 +40,7 @@ fn an_idle_agent_is_sent_back_and_then_its_feature_passes() {
 }
 
 /// The checker reads the patch that loophook has named.
-fn read_patch() -> Step {
+pub fn read_patch() -> Step {
     with(|request| {
         let heard = request.heard();
         let patch = heard.split_whitespace().find(|word| word.ends_with("review.patch"));

@@ -77,7 +77,7 @@ fn gates_hold_only_while_a_run_is_armed() {
     let session = sandbox.armed("false", &[]);
     session.shell("git push").asks();
     session.shell("loophook disarm").asks();
-    session.shell("loophook block 'may I git push?'").is_silent();
+    session.shell("loophook sign add 'may I git push?'").is_silent();
     let write = json!({ "file_path": session.folder().join("journal.jsonl"), "content": "" });
     session.send("PreToolUse", json!({ "tool_name": "Write", "tool_input": write })).asks();
     session.prompt("push what you have");

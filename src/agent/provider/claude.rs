@@ -9,6 +9,9 @@ use super::permissions::{Access, PermissionRules};
 use super::report::{Failure, LaunchReport, Usage, describe_call, sum, text_of};
 use crate::sys::version::Version;
 
+/// The route of the hook that we give to an agent that may edit.
+pub const MAKER_ROUTE: &str = "maker";
+
 pub const DIALECT: Dialect = Dialect {
     name: "claude",
     read,
@@ -95,20 +98,26 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 /// Settings that are added to the user's own. They carry our hook, so that the human gates
 /// and the guard hold in a project where nothing is installed.
 fn policy(rules: &PermissionRules) -> Result<String> {
+    let escape = |line: &String| line.replace('\\', r"\\").replace('(', r"\(").replace(')', r"\)");
     let bash = |commands: &[String]| -> Vec<String> {
-        let escape = |c: &String| c.replace('\\', r"\\").replace('(', r"\(").replace(')', r"\)");
         commands.iter().map(|command| format!("Bash({}:*)", escape(command))).collect()
     };
     let mut allow = bash(&rules.allow);
+    allow.extend(rules.test_calls.iter().map(|command| format!("Bash({})", escape(command))));
     allow.extend(
         rules.read.iter().map(|path| format!("Read({})", rule_path(&path.to_string_lossy()))),
     );
     let mut deny = bash(rules.deny);
+    let mut arguments = vec!["hook"];
     if rules.access == Access::ReadOnly {
         deny.extend(["Edit", "Write", "NotebookEdit"].map(String::from));
+    } else {
+        // With `CLAUDE_CODE_SUBPROCESS_ENV_SCRUB` set, Claude Code ignores `--permission-mode`.
+        allow.push("Edit(./**)".into());
+        arguments.extend(["--route", MAKER_ROUTE]);
     }
     let ourselves = std::env::current_exe().context("cannot find loophook's own path")?;
-    let hook = json!({"type": "command", "command": ourselves.to_string_lossy(), "args": ["hook"]});
+    let hook = json!({"type": "command", "command": ourselves.to_string_lossy(), "args": arguments});
     let unsandboxed: Vec<_> = rules.verbs.iter().map(|verb| format!("{verb} *")).collect();
     Ok(serde_json::to_string_pretty(&json!({
         "permissions": {"allow": allow, "deny": deny},

@@ -28,6 +28,7 @@ use crate::store;
 use crate::syntax::text;
 use crate::sys::files::TextFile;
 
+pub use claude::MAKER_ROUTE;
 pub use dialect::Dialect;
 pub use permissions::{Access, Permissions};
 use reader::OutputReader;
@@ -208,7 +209,7 @@ impl Provider {
 
     /// The permissions in the CLI's own words, if it has any, and a name for their file.
     pub fn policy(&self, permissions: &Permissions) -> Result<Option<(&'static str, String)>> {
-        let rules = permissions.rules(&self.allow);
+        let rules = permissions.rules(&self.allow, self.dialect.name == claude::DIALECT.name);
         self.dialect.policy.map(|(name, write)| Ok((name, write(&rules)?))).transpose()
     }
 

@@ -4,6 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::agent::relay;
+use crate::runners::selection::RunnerCall;
 use crate::syntax::{shell, text};
 
 /// Commands that only look.
@@ -27,6 +28,10 @@ pub struct Permissions {
     pub access: Access,
     /// Shell lines that the agent may run, with any further arguments.
     pub allow: Vec<String>,
+    /// The checks that it is shown. Like `allow`, but see [`PermissionRules::test_calls`].
+    pub checks: Vec<String>,
+    /// Where the checks run.
+    pub folder: PathBuf,
     /// The starts of commands that it may not run, whatever else is allowed.
     pub deny: Vec<String>,
     /// Files outside the project that it may read, where the CLI can allow single files.
@@ -39,6 +44,9 @@ pub struct Permissions {
 pub struct PermissionRules<'a> {
     pub access: Access,
     pub allow: Vec<String>,
+    /// The steps of checks that call a known test runner, if the CLI has our hook. They are allowed
+    /// only as they are written, since the hook allows them with harmless arguments.
+    pub test_calls: Vec<String>,
     pub deny: &'a [String],
     /// Paths, or patterns of them.
     pub read: Vec<PathBuf>,
@@ -48,7 +56,7 @@ pub struct PermissionRules<'a> {
 
 impl Permissions {
     /// `when_editing` are more shell lines, which only an agent that may edit is allowed.
-    pub(super) fn rules(&self, when_editing: &[String]) -> PermissionRules<'_> {
+    pub(super) fn rules(&self, when_editing: &[String], has_hook: bool) -> PermissionRules<'_> {
         let mut allow = Vec::from(LOOKING.map(String::from));
         let mut lines: Vec<_> = self.allow.iter().collect();
         let mut verbs = Vec::new();
@@ -58,7 +66,19 @@ impl Permissions {
             allow.extend(ARRANGING.map(String::from));
             lines.extend(when_editing);
         }
-        for step in lines.into_iter().flat_map(|line| shell::steps(line)) {
+        let mut steps: Vec<_> = lines.into_iter().flat_map(|line| shell::steps(line)).collect();
+        let mut test_calls = Vec::new();
+        for check in &self.checks {
+            let calls = RunnerCall::all_in(check, &self.folder);
+            for step in shell::steps(check) {
+                if has_hook && calls.iter().any(|call| call.text == step.text) {
+                    test_calls.push(step.text.to_owned());
+                } else {
+                    steps.push(step);
+                }
+            }
+        }
+        for step in steps {
             allow.push(step.text.to_owned());
             allow.extend(subcommand(step.text));
         }
@@ -69,7 +89,7 @@ impl Permissions {
         allow.dedup();
         let beside = self.neighbours.iter().map(|folder| folder.join("**"));
         let read = self.read.iter().cloned().chain(beside).collect();
-        PermissionRules { access: self.access, allow, deny: &self.deny, read, verbs }
+        PermissionRules { access: self.access, allow, test_calls, deny: &self.deny, read, verbs }
     }
 }
 
@@ -101,7 +121,7 @@ mod tests {
 
     fn allowed(check: &str) -> Vec<String> {
         let permissions = Permissions { allow: vec![check.into()], ..Permissions::default() };
-        let mut allow = permissions.rules(&[]).allow;
+        let mut allow = permissions.rules(&[], false).allow;
         allow.retain(|command| !LOOKING.contains(&command.as_str()));
         allow
     }

@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::project::{
     Detected, Detector, Ecosystem, Nested, Project, SourceFile, found, implied, strings,
 };
+use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 use crate::model::definition::Detect;
@@ -23,6 +24,17 @@ pub const TOOL: ToolReader = ToolReader {
     marks: &["\nrunning ", "test result: ", "... FAILED", ", to rerun pass", " failed:\n"],
     read,
     short_name: |name| name.after_last(" - ").after_last("::"),
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["cargo test", "cargo t", "cargo +* test"],
+    flags: "-p=* --package=* --workspace --all --lib --bin=* --bins --test=* --tests --doc \
+            --all-targets -F=* --features=* --all-features --no-default-features -q --quiet \
+            --release --offline --locked --no-run --no-fail-fast -- --exact --nocapture \
+            --no-capture --show-output --skip=* --test-threads=* --list",
+    letters: "",
+    operands: Operands::Paths,
 };
 
 fn read(log: &Log, runs: &mut ToolRuns) {

@@ -3,6 +3,7 @@
 pub mod steer;
 
 use super::project::{Detected, Detector, Ecosystem, Project, found};
+use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 use crate::model::definition::Detect;
@@ -23,6 +24,15 @@ pub const TOOL: ToolReader = ToolReader {
     ],
     read,
     short_name: |name| name,
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["ctest"],
+    flags: "-R=* --tests-regex=* -E=* -L=* -V -VV --verbose -N --output-on-failure \
+            --rerun-failed",
+    letters: "",
+    operands: Operands::Refused,
 };
 
 fn read(log: &Log, runs: &mut ToolRuns) {

@@ -10,6 +10,7 @@ pub mod wrapper;
 use std::collections::HashMap;
 
 use super::project::{Detected, Detector, Ecosystem, Project, SourceFile, found, implied};
+use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
 use crate::model::definition::Detect;
@@ -21,6 +22,14 @@ pub const TOOL: ToolReader = ToolReader {
     marks: &["ok  \t", "FAIL", "\nPASS\n", "[no test files]", "\npanic: "],
     read,
     short_name: |name| name.after_last(" ").after_last("/"),
+};
+
+pub const SELECTION: Selection = Selection {
+    tool: &TOOL,
+    calls: &["go test"],
+    flags: "-run=* -skip=* -count=* -timeout=* -v -short -race -cover -failfast -json",
+    letters: "",
+    operands: Operands::Packages,
 };
 
 #[derive(Default)]

@@ -4,34 +4,81 @@ use std::path::{Path, PathBuf};
 
 use super::layers::Layers;
 use super::report::{Level, Report};
-use crate::setup::registration::command_pattern;
+use crate::setup::registration::{command_pattern, permission};
 use crate::setup::target::Target;
 
+/// The verbs without which a loop cannot go on. The hook runs `block` only if it is alone on its line.
+const SHELL_VERBS: [&str; 3] = ["block", "resume", "check"];
+
 pub(super) fn examine(report: &mut Report, targets: &[Target], _cwd: &Path) {
-    let managed = managed_settings();
-    let paths = [managed.clone()].into_iter().chain(targets.iter().map(Target::settings));
+    let managed_files = managed_settings();
+    let paths = managed_files.iter().cloned().chain(targets.iter().map(Target::settings));
     let layers = Layers::read(report, paths);
     if let Some(path) = layers.setting("/disableAllHooks", true) {
         let cause = "`disableAllHooks` switches every hook off; remove it";
         report.problem("settings", format!("{}: {cause}", path.display()));
     }
-    if layers.setting("/allowManagedHooksOnly", true) == Some(&managed) {
-        let cause = "`allowManagedHooksOnly` switches our hooks off; ask your administrator";
-        report.problem("settings", format!("{}: {cause}", managed.display()));
+    let managed = Layers::read(report, managed_files.into_iter());
+    examine_managed(report, &managed);
+    if layers.setting("/sandbox/enabled", true).is_some() {
+        examine_sandbox(report, &layers, &managed);
     }
-    if layers.setting("/sandbox/enabled", true).is_none() {
-        return;
+}
+
+/// These keys count only in an administrator's files.
+fn examine_managed(report: &mut Report, managed: &Layers) {
+    let mut add = |level, path: &Path, cause: &str| {
+        let message = format!("{}: {cause}; ask your administrator", path.display());
+        report.add(level, "settings", message);
+    };
+    if let Some(path) = managed.setting("/allowManagedHooksOnly", true) {
+        add(Level::Problem, path, "`allowManagedHooksOnly` switches our hooks off");
     }
-    let free = layers.merged("/sandbox/excludedCommands");
-    let mut confined = vec!["block", "resume", "check"];
+    // It is `true`, or a list of the kinds that only plugins may bring.
+    let only_plugins = "/strictPluginOnlyCustomization";
+    for kind in ["hooks", "skills", "agents"] {
+        let listing = managed.listing(only_plugins, kind);
+        if let Some(path) = managed.setting(only_plugins, true).or(listing) {
+            let cause = format!("`strictPluginOnlyCustomization` switches the installed {kind} off");
+            add(Level::Problem, path, &cause);
+        }
+    }
+    if let Some(path) = managed.setting("/allowManagedPermissionRulesOnly", true) {
+        let allowed = managed.merged("/permissions/allow");
+        let mut asking = SHELL_VERBS.to_vec();
+        asking.retain(|verb| !allowed.contains(&permission(verb).as_str()));
+        if !asking.is_empty() {
+            let cause = format!(
+                "`allowManagedPermissionRulesOnly` makes `{}` wait for permission, and leaves \
+                 `loophook run` few commands",
+                asking.join("`, `")
+            );
+            add(Level::Problem, path, &cause);
+        }
+    }
+}
+
+fn examine_sandbox(report: &mut Report, layers: &Layers, managed: &Layers) {
+    // Claude Code then ignores the commands that a project's settings free.
+    let strict = managed.setting("/sandbox/allowUnsandboxedCommands", false);
+    let deciding = if strict.is_some() { managed } else { layers };
+    let free = deciding.merged("/sandbox/excludedCommands");
+    let mut confined = SHELL_VERBS.to_vec();
     confined.retain(|verb| !free.contains(&command_pattern(verb).as_str()));
     if confined.is_empty() {
         report.add(Level::Ok, "sandbox", "on; `block`, `resume` and `check` run outside it");
-    } else {
-        let verbs = confined.join("`, `");
-        let cause = format!("on, so `{verbs}` cannot write loophook's state");
-        report.problem("sandbox", format!("{cause}; run `loophook install`"));
+        return;
     }
+    let remedy = match strict {
+        Some(path) => format!(
+            "{} has `allowUnsandboxedCommands: false`, so ask your administrator to add them to \
+             `excludedCommands`",
+            path.display()
+        ),
+        None => "run `loophook install`".to_owned(),
+    };
+    let verbs = confined.join("`, `");
+    report.problem("sandbox", format!("on, so `{verbs}` cannot write loophook's state; {remedy}"));
 }
 
 pub fn has_plugin(cwd: &Path) -> bool {
@@ -40,11 +87,25 @@ pub fn has_plugin(cwd: &Path) -> bool {
     layers.setting("/enabledPlugins/loophook@loophook", true).is_some()
 }
 
-fn managed_settings() -> PathBuf {
-    let folder = match std::env::consts::OS {
+/// The administrator's files, the one that wins first. Drop-ins win in the reverse order of their
+/// names, and all of them over the main file.
+fn managed_settings() -> Vec<PathBuf> {
+    let folder = Path::new(match std::env::consts::OS {
         "macos" => "/Library/Application Support/ClaudeCode",
         "windows" => r"C:\Program Files\ClaudeCode",
         _ => "/etc/claude-code",
-    };
-    Path::new(folder).join("managed-settings.json")
+    });
+    let entries = std::fs::read_dir(folder.join("managed-settings.d")).into_iter().flatten();
+    let mut paths: Vec<_> = entries
+        .flatten()
+        .filter(|entry| {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            name.ends_with(".json") && !name.starts_with('.')
+        })
+        .map(|entry| entry.path())
+        .collect();
+    paths.sort();
+    paths.reverse();
+    paths.push(folder.join("managed-settings.json"));
+    paths
 }

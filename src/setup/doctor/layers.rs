@@ -28,6 +28,15 @@ impl Layers {
         first.filter(|(_, value)| **value == to).map(|(path, _)| path.as_path())
     }
 
+    /// The first file whose list has this string.
+    pub fn listing(&self, pointer: &str, entry: &str) -> Option<&Path> {
+        let has_entry = |file: &SettingsFile| {
+            let list = file.get(pointer).and_then(Value::as_array);
+            list.is_some_and(|list| list.contains(&entry.into()))
+        };
+        self.0.iter().find(|(_, file)| has_entry(file)).map(|(path, _)| path.as_path())
+    }
+
     /// The strings of a list, which every file adds to.
     pub fn merged(&self, pointer: &str) -> Vec<&str> {
         let lists = self.0.iter().filter_map(|(_, file)| file.get(pointer)?.as_array());

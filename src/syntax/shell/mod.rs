@@ -3,6 +3,7 @@
 //! This is no shell. It tells commands from quoted text, comments and here-documents, and looks
 //! through wrappers such as `sudo` and `bash -c`. It expands nothing and accepts any input.
 
+pub mod literal;
 mod split;
 mod wrappers;
 
