@@ -26,7 +26,7 @@ const SYNONYMS: [(&str, &str); 4] = [
     ("add create", "new"),
 ];
 
-const START: &str = "To start, run `loophook install --project`, then type /me:loop:test-until-green in Claude Code.\n\
+const START: &str = "To start, run `loophook install --project`, then type /me:loop:feature and a request in Claude Code.\n\
     Exit status: 0 success, 1 not passed or refused, 2 wrong usage.";
 
 /// clap has no groups of subcommands, so the list is written into its template.

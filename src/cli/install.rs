@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::hosts::{self, Host};
+use crate::model::skill::FEATURE;
 use crate::report::always;
 use crate::setup::install;
 use crate::setup::plan::{FileStep, InstallPlan};
@@ -73,8 +74,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         (_, Audience::Local) => format!("Installed in {folder}."),
     });
     let trust = target.host.trust.map(|step| format!(", {step},")).unwrap_or_default();
-    let (host, first) = (target.host.title, target.host.invocation("test-until-green"));
-    args.say(format!("Next, start {host}{trust} and type {first}"));
+    let (host, first) = (target.host.title, target.host.invocation(FEATURE));
+    args.say(format!("Next, start {host}{trust} and type {first}, followed by what you want built."));
     args.say(always::INVITATION);
     Ok(ExitCode::SUCCESS)
 }

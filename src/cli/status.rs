@@ -192,7 +192,7 @@ fn print_runs(Shown { runs, more }: &Shown, with_folders: bool) {
         console::say(if runs::ids().is_ok_and(|ids| !ids.is_empty()) && !with_folders {
             "No runs here; `loophook status --all` shows those of other projects."
         } else {
-            "No runs yet. Type /me:loop:test-until-green in Claude Code, or see `loophook list`."
+            "No runs yet. Type /me:loop:feature and a request in Claude Code, or see `loophook list`."
         });
     }
     let newest_ended = runs.iter().position(|run| !run.record.state.is_live());

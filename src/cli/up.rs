@@ -69,13 +69,17 @@ pub struct Args {
     #[arg(long, hide = true, value_name = "MARK")]
     serve: Option<String>,
 
+    /// The `up --foreground` with which the supervisor ends
+    #[arg(long, hide = true, value_name = "PID", requires = "serve")]
+    attended_by: Option<u32>,
+
     #[command(flatten)]
     crew: CrewFlags,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     if let Some(mark) = &args.serve {
-        return supervisor::serve(mark).map(|()| ExitCode::SUCCESS);
+        return supervisor::serve(mark, args.attended_by).map(|()| ExitCode::SUCCESS);
     }
     refuse_launched_agent()?;
     let prepared = supervisor::prepare(|last| args.limits(last), &|line| console::note(line))?;

@@ -27,6 +27,14 @@ impl HookCall {
             }
             HookEvent::Tool(_) => (contact.expects_prompt, contact.idle_blocks) = (false, 0),
             HookEvent::Stop(_) => contact.expects_prompt = false,
+            HookEvent::Teammate { is_working: true } => {
+                contact.working_teammates.extend(self.agent.clone());
+            }
+            HookEvent::Teammate { is_working: false } | HookEvent::ApiError(_) => {
+                contact.working_teammates.retain(|id| Some(id) != self.agent.as_ref());
+            }
+            // A teammate that the user has interrupted never reports its end.
+            HookEvent::Prompt(_) => contact.working_teammates.clear(),
             _ => {}
         }
         if self.transcript.is_some() {

@@ -43,6 +43,10 @@ pub enum HookEvent {
     ApiError(String),
     ReviewStart(Reviewer),
     ReviewEnd(Reviewer, String),
+    /// A teammate has taken up work, or has gone idle.
+    Teammate {
+        is_working: bool,
+    },
     SettingsChanged(PathBuf),
     SessionEnd {
         is_cleared: bool,
@@ -102,6 +106,8 @@ pub struct EndedTurn {
     pub said: Option<String>,
     pub running_subagents: usize,
     pub running_workflows: usize,
+    /// Whether at work or idle, which the host does not tell apart here.
+    pub teammates: usize,
     /// The prompts that the host will send by itself.
     pub scheduled: Vec<String>,
 }

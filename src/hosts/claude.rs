@@ -183,6 +183,7 @@ fn event(payload: &Value) -> Result<HookEvent> {
                 said: said.as_str().map(str::to_owned),
                 running_subagents: running("subagent"),
                 running_workflows: running("workflow"),
+                teammates: running("teammate"),
                 scheduled: list("session_crons").map(|cron| string(&cron["prompt"])).collect(),
             }))
         }
@@ -210,6 +211,8 @@ fn event(payload: &Value) -> Result<HookEvent> {
         }
         "SessionEnd" => Some(HookEvent::SessionEnd { is_cleared: payload["reason"] == "clear" }),
         "StopFailure" => Some(HookEvent::ApiError(string(&payload["error"]))),
+        "SubagentStart" if is_teammate(payload) => Some(HookEvent::Teammate { is_working: true }),
+        "SubagentStop" if is_teammate(payload) => Some(HookEvent::Teammate { is_working: false }),
         "SubagentStart" => reviewer().map(HookEvent::ReviewStart),
         "SubagentStop" => reviewer().map(|reviewer| HookEvent::ReviewEnd(reviewer, string(said))),
         "ConfigChange" if payload["source"] == "skills" => None,
@@ -221,6 +224,11 @@ fn event(payload: &Value) -> Result<HookEvent> {
         other => bail!("the event `{}` is unknown to this version", text::clip(other, 60)),
     };
     Ok(event.unwrap_or_default())
+}
+
+/// A teammate's type is the name that it was given, and its id holds that name: `amate-ca228aee`.
+fn is_teammate(payload: &Value) -> bool {
+    string(&payload["agent_id"]).starts_with(&format!("a{}-", string(&payload["agent_type"])))
 }
 
 fn prompt(text: String) -> HookEvent {

@@ -156,7 +156,9 @@ pub fn matching(plans: &[Plan], written: &str) -> Vec<TaskName> {
 pub fn is_plan(path: &str) -> bool {
     let path = path.to_lowercase();
     let (folder, name) = path.rsplit_once('/').unwrap_or(("", &path));
+    let topic = name.strip_suffix("tasks.md").and_then(|start| start.strip_suffix(['-', '_', '.']));
     let is_named = PLAN_NAMES.contains(&name)
+        || topic.is_some_and(|topic| !is_shelved(topic))
         || path == "plan.md"
         || (folder.rsplit('/').next() == Some("plans") && name != "readme.md");
     PLAN_FILES.contains(&&*path) || (is_named && !is_shelved(&path))

@@ -1,7 +1,7 @@
 //! What we know of the process that drives a run. No verdict depends on it, so a missing or damaged
 //! file reads as empty.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -32,6 +32,8 @@ pub struct Contact {
     pub is_waiting: bool,
     /// Stops that we have blocked since the agent last acted.
     pub idle_blocks: u32,
+    /// The ids of the teammates that have started work and not gone idle since.
+    pub working_teammates: BTreeSet<String>,
     /// For each kind of event, the routes that have delivered its latest occurrence.
     routes: BTreeMap<String, Vec<String>>,
 }

@@ -7,13 +7,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::criteria::Criteria;
 use super::listed::{self, Listed, ListedTasks, Patch, Switch};
 use super::notation::{self, ParsedItem};
-use super::vocabulary::{self, Column, Status};
+use super::vocabulary::Status;
 use crate::model::item::{self, Item};
 use crate::syntax::markdown::{self, Line, LineKind, Unclosed};
 use crate::syntax::mistake::Mistake;
-use crate::syntax::text;
 
 /// The heading under which we add tasks.
 const ADDED: &str = "Added by loophook";
@@ -149,7 +149,6 @@ fn task(source: &str, lines: &[Line]) -> (Listed, bool) {
         },
     };
 
-    let words = |line| Checkbox::on(line).map_or(line.text.as_str(), |checkbox| checkbox.text);
     let goes_on = |above: &Line, line: &Line| {
         above.is_prose() && notation::wraps(line) && Checkbox::on(line).is_none()
     };
@@ -164,6 +163,7 @@ fn task(source: &str, lines: &[Line]) -> (Listed, bool) {
     }
     item.note = item.note.or_else(|| listed::in_a_line(&details));
 
+    let criteria = Criteria::under(&lines[1..], words);
     let (id, title) = split_id(&item.text);
     let last = own[own.len() - 1].range.clone();
     let end = last.start + source[last].trim_end().len();
@@ -171,7 +171,7 @@ fn task(source: &str, lines: &[Line]) -> (Listed, bool) {
         line: lines[0].number,
         id: id.map(|(id, _)| id),
         title,
-        acceptance: acceptance(item.check.as_deref(), &details),
+        acceptance: acceptance(item.check.as_deref(), criteria.asked),
         depends_on: details
             .iter()
             .chain([&item.text])
@@ -188,7 +188,7 @@ fn task(source: &str, lines: &[Line]) -> (Listed, bool) {
         note: Patch::new(end..end, " — "),
         bytes: lines[0].range.start..lines[lines.len() - 1].range.end,
     };
-    (task, has_unclear_check)
+    (task, has_unclear_check || criteria.is_unclear)
 }
 
 fn section(level: usize, after: &[Line]) -> &[Line] {
@@ -231,18 +231,14 @@ fn split_id(text: &str) -> (Option<(String, bool)>, String) {
     (Some((id.to_owned(), is_of_a_task)), title.to_owned())
 }
 
-/// The check, and what details such as `Done when: …` ask for. A step that quotes a command asks
-/// for nothing: it may be one that is expected to fail.
-fn acceptance(check: Option<&str>, details: &[String]) -> String {
-    let fields = details.iter().filter_map(|detail| markdown::field(detail));
-    let asked = fields.filter(|(key, value)| {
-        matches!(vocabulary::column(key), Some((Column::Acceptance, _)))
-            && !notation::CHECK_NAMES.contains(&key.as_str())
-            && !value.is_empty()
-    });
+fn acceptance(check: Option<&str>, criteria: Vec<String>) -> String {
     let check = check.map(|command| format!("{} passes", markdown::code_span(command)));
-    let parts = check.into_iter().chain(asked.map(|(_, value)| text::one_line(value)));
-    parts.collect::<Vec<_>>().join("; ")
+    check.into_iter().chain(criteria).collect::<Vec<_>>().join("; ")
+}
+
+/// A line without its box.
+fn words(line: &Line) -> &str {
+    Checkbox::on(line).map_or(line.text.as_str(), |checkbox| checkbox.text)
 }
 
 fn dependencies(text: &str) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 mod acceptance;
 mod checklist;
+mod criteria;
 mod listed;
 pub mod loop_md;
 mod notation;

@@ -45,11 +45,12 @@ pub fn read(source: &str) -> Result<ListedTasks, Mistake> {
                 continue;
             };
             let story = Story(object);
+            let priority = story.priority(&mut warn);
             let task = Listed { line, bytes: with_comma(list, at), ..story.task(source, warn) };
-            ranked.push((story.priority(), task));
+            ranked.push((priority, task));
         }
     }
-    ranked.sort_by_key(|(priority, _)| *priority);
+    ranked.sort_by(|(one, _), (other, _)| one.total_cmp(other));
     Ok(ListedTasks { tasks: ranked.into_iter().map(|(_, task)| task).collect(), warnings })
 }
 
@@ -127,14 +128,16 @@ impl<'a> Story<'a> {
         members.flat_map(|member| texts_in(&member.value)).collect()
     }
 
-    /// Lower comes first: `1`, `"P1"`, `"high"`.
-    fn priority(self) -> u32 {
+    /// Lower comes first: `1`, `1.5`, `"P1"`, `"high"`. A story without one comes last.
+    fn priority(self, mut warn: impl FnMut(String)) -> f64 {
         let written = self.texts("priority").concat().to_lowercase();
-        let named = ["critical", "high", "medium", "low"].into_iter().zip(0..);
-        let number = written.trim_start_matches('p').parse().ok();
-        number
-            .or(named.into_iter().find(|(name, _)| *name == written).map(|(_, rank)| rank))
-            .unwrap_or(u32::MAX)
+        let mut named = ["critical", "high", "medium", "low"].into_iter().zip([0.0, 1.0, 2.0, 3.0]);
+        let rank = named.find(|(name, _)| *name == written).map(|(_, rank)| rank);
+        let rank = rank.or(written.trim_start_matches('p').parse().ok());
+        if rank.is_none() && !written.is_empty() {
+            warn(format!("`{written}` is no priority, so this story comes last; write a number"));
+        }
+        rank.unwrap_or(f64::INFINITY)
     }
 
     fn task(self, source: &str, mut warn: impl FnMut(String)) -> Listed {

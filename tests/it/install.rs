@@ -49,7 +49,7 @@ fn each_reach_installs_once_and_leaves_no_trace() {
         sandbox.loophook(&["install", &flag, "--dry-run"]).ok().says("loop-maker.md");
         assert_eq!(everything(&sandbox), before);
 
-        sandbox.loophook(&["install", &flag]).ok().says("/me:loop:test-until-green");
+        sandbox.loophook(&["install", &flag]).ok().says("/me:loop:feature");
         let line = format!("loophook hook --route {reach}");
         assert_eq!(stop_commands(&json_in(&sandbox, settings)), [line]);
         let installed = everything(&sandbox);

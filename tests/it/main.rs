@@ -91,5 +91,6 @@ mod trust;
 mod unasked;
 mod unseen_tests;
 mod verdicts;
+mod walking_away;
 mod whole_gate;
 mod worktrees;

@@ -26,8 +26,11 @@ use crate::sys::{console, process};
 const TICK: Duration = Duration::from_millis(250);
 
 /// Runs the supervisor that `up` has prepared under this mark, until it has a reason to end.
-pub fn serve(mark: &str) -> Result<()> {
+pub fn serve(mark: &str, attended_by: Option<u32>) -> Result<()> {
     process::catch_interrupts();
+    if let Some(pid) = attended_by {
+        std::thread::Builder::new().spawn(move || end_with(pid))?;
+    }
     let _lock = take_lock()?;
     let mut record: Record = state::read(&path("json")?)?.context("start it with `loophook up`")?;
     ensure!(record.mark == mark, "a later `loophook up` has taken over");
@@ -62,6 +65,15 @@ pub fn serve(mark: &str) -> Result<()> {
     // Ended by a signal, as at a shutdown, it is carried on like one that crashed.
     (record.used, record.ended) = (used.into_inner(), Some(reason).filter(|why| why != SIGNALLED));
     record.store()
+}
+
+/// An `up --foreground` that is killed cannot pass that on, so the supervisor has to look.
+fn end_with(pid: u32) {
+    let attendant = process::Process::with_id(pid);
+    while attendant.is_some_and(process::Process::is_alive) {
+        std::thread::sleep(TICK);
+    }
+    process::interrupt();
 }
 
 const SIGNALLED: &str = "it was interrupted";

@@ -115,7 +115,9 @@ impl Prepared {
 
     /// Hands each line of its log to `say` until it ends. Ctrl-C ends it.
     pub fn attend(self, mut say: impl FnMut(&str)) -> Result<()> {
-        let tree = Tree::spawn_with(self.command()?, None, self.record.mark.clone())?;
+        let mut command = self.command()?;
+        command.arg(format!("--attended-by={}", std::process::id()));
+        let tree = Tree::spawn_with(command, None, self.record.mark.clone())?;
         let (mut starting, mut unsaid) = (Some(self), Vec::new());
         let listen = |chunk: &[u8]| {
             starting = None;
