@@ -11,7 +11,7 @@ use super::crew::CrewFlags;
 use crate::deliver::branch::slug;
 use crate::deliver::lone_run;
 use crate::model::values::Tokens;
-use crate::plans::github::{SOURCE_VARIABLE, Workflow};
+use crate::plans::github::{Exported, SOURCE_VARIABLE, Workflow};
 use crate::plans::state::Plan;
 use crate::plans::state::Trust;
 use crate::plans::{ingest, publish, repos};
@@ -140,7 +140,7 @@ fn workflow(args: Github, root: PathBuf) -> Result<ExitCode> {
         gh_token: args.gh_token,
         root: root.clone(),
     };
-    let (name, text) = match &args.name {
+    let (name, Exported { text, notes }) = match &args.name {
         Some(name) => {
             let stored = skills::find(&root, name)?;
             ensure!(
@@ -187,9 +187,11 @@ fn workflow(args: Github, root: PathBuf) -> Result<ExitCode> {
         console::say(
             "Under Settings, Actions, General, allow GitHub Actions to create pull requests.",
         );
+        notes.iter().for_each(console::say);
         if workflow.install.is_none() {
             console::say(format_args!(
-                "Set the repository variable {SOURCE_VARIABLE} to a git URL of loophook that has the tag v{}.",
+                "Set the repository variable {SOURCE_VARIABLE} to a git URL of loophook. Its tag v{} is \
+                 built, or else its default branch.",
                 env!("CARGO_PKG_VERSION")
             ));
         }

@@ -75,7 +75,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     });
     let trust = target.host.trust.map(|step| format!(", {step},")).unwrap_or_default();
     let (host, first) = (target.host.title, target.host.invocation(FEATURE));
-    args.say(format!("Next, start {host}{trust} and type {first}, followed by what you want built."));
+    args.say(format!(
+        "Next, start {host}{trust} and type {first}, followed by what you want built."
+    ));
     args.say(always::INVITATION);
     Ok(ExitCode::SUCCESS)
 }

@@ -150,7 +150,8 @@ fn explain_sandbox(error: anyhow::Error) -> anyhow::Error {
     use std::io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
     let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
     if causes.any(|cause| matches!(cause.kind(), PermissionDenied | ReadOnlyFilesystem)) {
-        return error.context("nothing was recorded; in a sandbox, run this command alone on its line");
+        return error
+            .context("nothing was recorded; in a sandbox, run this command alone on its line");
     }
     error
 }

@@ -98,11 +98,24 @@ impl<'a> Outlet<'a> {
             create.extend(text.is_draft.then_some("--draft"));
             return Ok(self.gh(&create)?.lines().last().unwrap_or_default().to_owned());
         };
-        self.gh(&[&["edit", &open.url], &words[..]].concat())?;
+        self.rewrite(&open.url, &text.title, &path)?;
         if open.is_draft && !text.is_draft {
             self.gh(&["ready", &open.url])?;
         }
         Ok(open.url)
+    }
+
+    /// `gh pr edit` would do, but before about 2.82 it asks for classic projects, which GitHub refuses.
+    fn rewrite(&self, url: &str, title: &str, body_file: &str) -> Result<()> {
+        let [_, "", host, owner, name, "pull", number] = url.split('/').collect::<Vec<_>>()[..]
+        else {
+            bail!("gh gave `{url}`, which is not the address of a pull request");
+        };
+        let endpoint = format!("repos/{owner}/{name}/pulls/{number}");
+        let (title, body) = (format!("title={title}"), format!("body=@{body_file}"));
+        let patch =
+            ["api", &endpoint, "--hostname", host, "-X", "PATCH", "-f", &title, "-F", &body];
+        gh::run(self.root, patch).map(drop)
     }
 
     /// A fork's branch of the same name is not ours.

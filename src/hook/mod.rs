@@ -174,6 +174,9 @@ fn dispatch(host: &'static Host, call: HookCall) -> Result<Reply> {
         HookEvent::ApiError(error) => session::api_error(error, &mut run),
         HookEvent::ReviewStart(reviewer) => subagent::start(&call, *reviewer, &mut run),
         HookEvent::ReviewEnd(reviewer, reply) => subagent::end(&call, *reviewer, reply, &mut run),
-        HookEvent::Teammate { .. } | HookEvent::Invoke(_) | HookEvent::Probe | HookEvent::Ignored => Ok(Reply::default()),
+        HookEvent::Teammate { .. }
+        | HookEvent::Invoke(_)
+        | HookEvent::Probe
+        | HookEvent::Ignored => Ok(Reply::default()),
     })
 }

@@ -61,7 +61,8 @@ fn cuts(words: &[String]) -> bool {
 fn tries_tests(line: &str, cwd: &Path, checks: &[Check], run: &Run) -> bool {
     let Some(pipelines) = literal::pipelines(line) else { return false };
     let root = &files::real(&run.record.arming.root);
-    let calls: Vec<_> = checks.iter().flat_map(|check| RunnerCall::all_in(&check.command, root)).collect();
+    let calls: Vec<_> =
+        checks.iter().flat_map(|check| RunnerCall::all_in(&check.command, root)).collect();
     // The output also names a runner that the check starts through make or a script.
     let results = run.record.passes().flat_map(|pass| &pass.checks).filter(|check| !check.hidden);
     let mut tools: Vec<_> =
@@ -77,8 +78,7 @@ fn tries_tests(line: &str, cwd: &Path, checks: &[Check], run: &Run) -> bool {
             continue;
         }
         let (words, folders) = (&pipeline[0], Folders { root, cwd: &cwd });
-        let is_as_in_check =
-            calls.iter().any(|call| call.admits(words, folders));
+        let is_as_in_check = calls.iter().any(|call| call.admits(words, folders));
         let is_usual = folders.holds(".") && selection::is_usual_call(&tools, words, folders);
         if !(is_as_in_check || is_usual) || !pipeline[1..].iter().all(|words| cuts(words)) {
             return false;

@@ -46,7 +46,11 @@ fn consider(host: &Host, call: &HookCall, turn: &EndedTurn, run: &mut Run) -> Re
         return notice(run, "paused, not checked · to go on: loophook resume");
     }
     let teammates = turn.teammates.min(Contact::of(run).working_teammates.len());
-    let running = [(turn.running_subagents, "subagent"), (turn.running_workflows, "workflow"), (teammates, "teammate")];
+    let running = [
+        (turn.running_subagents, "subagent"),
+        (turn.running_workflows, "workflow"),
+        (teammates, "teammate"),
+    ];
     if let Some((number, kind)) = running.into_iter().find(|(number, _)| *number > 0) {
         return notice(
             run,

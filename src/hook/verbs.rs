@@ -52,8 +52,12 @@ pub fn answer(host: &Host, call: &HookCall) -> Result<Option<Reply>> {
         .with_context(|| format!("cannot run `loophook {}`", arguments[0]))?;
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     let outcome = if output.status.success() { "Its output" } else { "It failed" };
-    let context = format!("The hook has run `loophook {}` for you. {outcome}:\n{said}", arguments[0]);
-    Ok(Some(Reply { notice: said.lines().next().map(str::to_owned), ..reply.with_context(context) }))
+    let context =
+        format!("The hook has run `loophook {}` for you. {outcome}:\n{said}", arguments[0]);
+    Ok(Some(Reply {
+        notice: said.lines().next().map(str::to_owned),
+        ..reply.with_context(context)
+    }))
 }
 
 /// A session that began in a subfolder has only the skill's own hooks, which came too late to see

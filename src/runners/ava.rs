@@ -1,9 +1,9 @@
 //! AVA, which leaves the passed tests out of its summary when one has failed.
 
-use super::selection::{Operands, Selection};
 use super::reader::rules::{LineRules, Says};
 use super::reader::run::{Log, TestStatus, ToolKind, ToolReader};
 use super::reader::scan::Scan;
+use super::selection::{Operands, Selection};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "ava",

@@ -1,8 +1,8 @@
 //! The pretty formatter of bats. Into a pipe it writes TAP unless told otherwise.
 
-use super::selection::{Operands, Selection};
 use super::reader::rules::{LineRules, Says};
 use super::reader::run::{ToolKind, ToolReader};
+use super::selection::{Operands, Selection};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "bats",

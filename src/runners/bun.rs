@@ -1,9 +1,9 @@
 //! `bun test`, which prints an error before the name of its test.
 
 use super::node;
-use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
+use super::selection::{Operands, Selection};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "bun test",

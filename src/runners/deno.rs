@@ -2,10 +2,10 @@
 
 use super::npm;
 use super::project::{Detected, Detector, Ecosystem, Project, found, implied};
-use super::selection::{Operands, Selection};
 use super::reader::rules::{LineRules, Says};
 use super::reader::run::{ToolKind, ToolReader};
 use super::rewriting::rewrites_files;
+use super::selection::{Operands, Selection};
 use crate::model::definition::Detect;
 
 pub const TOOL: ToolReader = ToolReader {

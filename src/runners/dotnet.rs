@@ -1,9 +1,9 @@
 //! `dotnet test`, one run for each test project.
 
 use super::project::{Detected, Detector, Ecosystem, Project, found, implied};
-use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
+use super::selection::{Operands, Selection};
 use crate::model::definition::Detect;
 use crate::syntax::text::shell_word;
 

@@ -2,9 +2,9 @@
 
 use super::jvm;
 use super::project::{Detected, Detector, Ecosystem, Project, implied};
-use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
+use super::selection::{Operands, Selection};
 use crate::model::definition::Detect;
 
 pub const TOOL: ToolReader = ToolReader {

@@ -1,10 +1,10 @@
 //! Jest. It indents whatever tests log, so only lines at the margin are its own.
 
-use super::selection::{Operands, Selection};
 use super::reader::run::{
     Counts, Log, SuiteStack, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns,
 };
 use super::reader::scan::Scan;
+use super::selection::{Operands, Selection};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "jest",

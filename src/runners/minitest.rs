@@ -1,8 +1,8 @@
 //! Minitest, also under Rails, which prints each failure as it happens and without a number.
 
-use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
+use super::selection::{Operands, Selection};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "minitest",

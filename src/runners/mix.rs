@@ -1,9 +1,9 @@
 //! ExUnit, one run for each application of an umbrella.
 
 use super::project::{Detected, Detector, Ecosystem, Project, found, implied};
-use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
+use super::selection::{Operands, Selection};
 use crate::model::definition::Detect;
 
 pub const TOOL: ToolReader = ToolReader {

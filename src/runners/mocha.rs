@@ -1,10 +1,10 @@
 //! Mocha's spec, dot and JSON reporters. The failures follow the summary.
 
-use super::selection::{Operands, Selection};
 use super::reader::run::{
     Counts, Log, SuiteStack, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns,
 };
 use super::reader::scan::Scan;
+use super::selection::{Operands, Selection};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "mocha",

@@ -1,8 +1,8 @@
 //! `cargo nextest`. Its summary clears a test that failed and then passed on a retry.
 
-use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
+use super::selection::{Operands, Selection};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "nextest",

@@ -1,10 +1,10 @@
 //! The spec and dot reporters of node's test runner. Its TAP reporter is read as TAP.
 
-use super::selection::{Operands, Selection};
 use super::reader::run::{
     Counts, Log, SuiteStack, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns,
 };
 use super::reader::scan::Scan;
+use super::selection::{Operands, Selection};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "node --test",

@@ -1,8 +1,8 @@
 //! PHPUnit's default printer.
 
-use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
+use super::selection::{Operands, Selection};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "phpunit",

@@ -1,9 +1,9 @@
 //! Playwright's list, line and dot reporters. A test that passed on a retry has passed.
 
-use super::selection::{Operands, Selection};
 use super::reader::rules::{LineRules, Says};
 use super::reader::run::{ToolKind, ToolReader};
 use super::reader::scan::Scan;
+use super::selection::{Operands, Selection};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "playwright",

@@ -5,9 +5,9 @@
 
 use std::collections::HashSet;
 
-use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
+use super::selection::{Operands, Selection};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "pytest",
@@ -34,7 +34,14 @@ pub const TOOL: ToolReader = ToolReader {
 
 pub const SELECTION: Selection = Selection {
     tool: &TOOL,
-    calls: &["pytest", "py.test", "python -m pytest", "python3 -m pytest", "python* -m pytest", "coverage run -m pytest"],
+    calls: &[
+        "pytest",
+        "py.test",
+        "python -m pytest",
+        "python3 -m pytest",
+        "python* -m pytest",
+        "coverage run -m pytest",
+    ],
     flags: "-k=* -m=* -r=* -ra -rA -rf -rs -n=* --tb=* --maxfail=* --durations=* --deselect=* \
             --color=* --capture=* --verbose --quiet --exitfirst --showlocals --no-header \
             --no-summary --no-cov --disable-warnings --lf --last-failed --ff --failed-first --co \

@@ -95,7 +95,14 @@ impl RunnerCall {
         };
         let wrappers = step.words.len() - command.words.len();
         let (start, arguments) = step.words.split_at(wrappers + own_words);
-        Some(Self { text: step.text.to_owned(), folder: folder.to_owned(), selection, start: start.into(), arguments: arguments.into(), is_behind_npm })
+        Some(Self {
+            text: step.text.to_owned(),
+            folder: folder.to_owned(),
+            selection,
+            start: start.into(),
+            arguments: arguments.into(),
+            is_behind_npm,
+        })
     }
 
     pub fn tool(&self) -> &'static str {
@@ -108,7 +115,8 @@ impl RunnerCall {
         if folders.cwd != self.folder {
             return false;
         }
-        let are_harmless = |words: &[String]| self.selection.admits(words, &self.arguments, folders);
+        let are_harmless =
+            |words: &[String]| self.selection.admits(words, &self.arguments, folders);
         if !self.is_behind_npm {
             return are_harmless(arguments);
         }

@@ -2,9 +2,9 @@
 //! may have no tests. They count failed assertions, so failed tests are counted by their names.
 
 use super::project::{Detected, Detector, Ecosystem, Project, found, implied};
-use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
+use super::selection::{Operands, Selection};
 use crate::model::definition::Detect;
 
 pub const TOOL: ToolReader = ToolReader {

@@ -4,9 +4,9 @@
 
 use std::collections::HashSet;
 
-use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
+use super::selection::{Operands, Selection};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "unittest",
@@ -19,7 +19,14 @@ pub const TOOL: ToolReader = ToolReader {
 
 pub const SELECTION: Selection = Selection {
     tool: &TOOL,
-    calls: &["python -m unittest", "python3 -m unittest", "python* -m unittest", "coverage run -m unittest", "python manage.py test", "python* manage.py test"],
+    calls: &[
+        "python -m unittest",
+        "python3 -m unittest",
+        "python* -m unittest",
+        "coverage run -m unittest",
+        "python manage.py test",
+        "python* manage.py test",
+    ],
     flags: "-k=* --verbose --quiet --failfast --buffer --locals --keepdb --noinput",
     letters: "bfqv",
     operands: Operands::Modules,

@@ -6,9 +6,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
+use super::selection::{Operands, Selection};
 
 const JSON_START: &str = "{\"numTotalTestSuites\":";
 

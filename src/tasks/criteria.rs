@@ -75,7 +75,8 @@ impl Criteria {
 
 /// Whether a line continues the one above it, and starts no criterion of its own.
 fn goes_on(line: &Line) -> bool {
-    notation::wraps(line) && !markdown::field(&line.text).is_some_and(|(label, _)| is_criterion(&label))
+    notation::wraps(line)
+        && !markdown::field(&line.text).is_some_and(|(label, _)| is_criterion(&label))
 }
 
 fn is_checking(label: &str) -> bool {

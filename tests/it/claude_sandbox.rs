@@ -22,7 +22,10 @@ fn sandboxed() -> Sandbox {
     }});
     sandbox.write("../home/.claude/settings.json", settings.to_string());
     let outside = sandbox.home.join("outside");
-    let probe = format!("import os\ndef test_confined():\n    print('wrote:', os.system('touch {}') == 0)\n", outside.display());
+    let probe = format!(
+        "import os\ndef test_confined():\n    print('wrote:', os.system('touch {}') == 0)\n",
+        outside.display()
+    );
     sandbox.write("probes/confined.py", probe);
     sandbox.loophook(&["install", "--project"]).ok();
     sandbox.commit();

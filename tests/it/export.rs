@@ -50,7 +50,11 @@ impl<'a> Actions<'a> {
             fleet,
             workflow,
             folder: fleet.root.join(id),
-            context: BTreeMap::new(),
+            context: [(
+                "vars.LOOPHOOK_SOURCE".into(),
+                fleet.home.join("source").display().to_string(),
+            )]
+            .into(),
             machines: 0,
         };
         for (name, job) in run.workflow["jobs"].as_object().unwrap().clone() {
@@ -109,30 +113,40 @@ impl<'a> Actions<'a> {
             if !is_green && step["if"].is_null() {
                 continue;
             }
-            let script =
-                match step["uses"].as_str().and_then(|action| action.split(['/', '@']).nth(1)) {
-                    Some("checkout") if job["permissions"]["contents"] == "write" => {
-                        "git clone -q \"$ORIGIN\" ."
-                    }
-                    Some("checkout") => {
-                        "git clone -q \"$ORIGIN\" . && git remote set-url --push origin read-only"
-                    }
-                    Some("upload-artifact") => {
-                        r#"[ ! -d "$path" ] || cp -r "$path" "$RUN/artifact-$name""#
-                    }
-                    Some(_) if step["with"]["merge-multiple"] == true => {
-                        r#"set -- "$RUN"/artifact-$pattern; [ ! -d "$1" ] || cp -r "$1" "$path""#
-                    }
-                    Some(_) => r#"mkdir "$path"; cp -r "$RUN"/artifact-$pattern "$path""#,
-                    None => step["run"].as_str().unwrap(),
-                };
+            let script = match step["uses"]
+                .as_str()
+                .and_then(|action| action.split(['/', '@']).nth(1))
+            {
+                Some("checkout") if job["permissions"]["contents"] == "write" => {
+                    "git clone -q \"$ORIGIN\" ."
+                }
+                Some("checkout") if step["with"]["submodules"] == "recursive" => {
+                    "git -c protocol.file.allow=always clone -q --recurse-submodules \"$ORIGIN\" ."
+                }
+                Some("cache" | "setup-node") => "true",
+                Some("checkout") => {
+                    "git clone -q \"$ORIGIN\" . && git remote set-url --push origin read-only"
+                }
+                Some("upload-artifact") => {
+                    r#"[ ! -d "$path" ] || cp -r "$path" "$RUN/artifact-$name""#
+                }
+                Some(_) if step["with"]["merge-multiple"] == true => {
+                    r#"set -- "$RUN"/artifact-$pattern; [ ! -d "$1" ] || cp -r "$1" "$path""#
+                }
+                Some(_) => r#"mkdir "$path"; cp -r "$RUN"/artifact-$pattern "$path""#,
+                None => step["run"].as_str().unwrap(),
+            };
             assert!(!script.contains("${{"), "an expression in a script: {script}");
             let maps = [&self.workflow["env"], &step["env"], &step["with"]]
                 .into_iter()
                 .filter_map(Value::as_object);
             let variables = maps.flatten().filter(|(_, value)| value.is_string());
             let mut command = self.fleet.command("bash");
-            command.args(["-e", "-o", "pipefail", "-c", script]).current_dir(machine.join("clone"));
+            let folder = step.get("working-directory").map(|folder| self.expand(folder));
+            command.current_dir(machine.join("clone").join(folder.unwrap_or_default()));
+            command
+                .args(["-e", "-o", "pipefail", "-c", script])
+                .env("GITHUB_REPOSITORY", "octo/app");
             command.envs(variables.map(|(name, value)| (name, self.expand(value))));
             command.envs(
                 ["GITHUB_OUTPUT", "GITHUB_PATH", "LOOPHOOK_HOME"]
@@ -149,10 +163,14 @@ impl<'a> Actions<'a> {
             is_green &= output.code == Some(0);
             let may_fail = name.starts_with("work") || script.contains("loophook run ");
             assert!(output.code == Some(0) || may_fail, "{name}: {output:#?}");
-        }
-        if let Ok(output) = std::fs::read_to_string(machine.join("GITHUB_OUTPUT")) {
-            let (key, value) = output.trim().split_once('=').unwrap();
-            self.context.insert(format!("needs.{name}.outputs.{key}"), value.into());
+            let outputs =
+                std::fs::read_to_string(machine.join("GITHUB_OUTPUT")).unwrap_or_default();
+            if let Some(id) = step["id"].as_str() {
+                for (key, value) in outputs.lines().filter_map(|line| line.split_once('=')) {
+                    self.context.insert(format!("steps.{id}.outputs.{key}"), value.into());
+                    self.context.insert(format!("needs.{name}.outputs.{key}"), value.into());
+                }
+            }
         }
         is_green
     }
@@ -213,6 +231,73 @@ fn a_loop_keeps_one_pull_request_which_is_a_draft_until_it_passes() {
 }
 
 #[test]
+#[ignore = "needs npm"]
+fn a_project_with_packages_and_a_submodule_is_worked_on_to_the_end() {
+    let mut fleet = Fleet::of(&["A | touch a | `test -f a && node check.js`"]);
+    fleet.use_tools();
+    fleet.set_env("npm_config_offline", true);
+    fleet.set_env("npm_config_audit", false);
+    fleet.write("pad/package.json", r#"{"name": "pad", "version": "1.0.0"}"#);
+    fleet.write("pad/index.js", "");
+    fleet.within("pad", "git init -q && git add -A && git commit -qm start");
+    fleet.write("app/check.js", "require('pad'); require('./lib');\n");
+    fleet.write("app/package.json", "{}");
+    fleet.within(
+        "app",
+        "echo node_modules > .gitignore && npm pack ../pad && npm install ./pad-1.0.0.tgz &&
+         git -c protocol.file.allow=always submodule -q add \"$PWD/../pad\" lib",
+    );
+    export(&fleet, &[&["--waves", "1"], &STAND_IN[..]].concat())
+        .ok()
+        .says("`npm ci`")
+        .says("submodules");
+    Actions::run(&fleet, "loophook-plan.yml", "plan");
+    assert_eq!(fleet.merged("origin"), ["A"]);
+
+    fleet.write(fleet.bin.join("agent"), "#!/bin/sh\ntouch b; echo '{\"reply\": \"ok\"}'\n");
+    fleet.within("app", "loophook new green --check 'test -f b && node check.js'");
+    export(&fleet, &[&["green"], &STAND_IN[..]].concat()).ok();
+    Actions::run(&fleet, "loophook-loop-green.yml", "loop");
+    let requests = fleet.pull_requests();
+    assert!(requests.len() == 2 && requests.iter().all(|pr| !pr.is_draft), "{requests:?}");
+}
+
+#[test]
+fn a_loop_that_runs_out_of_time_still_reports_and_hands_back_its_work() {
+    let fleet = Fleet::of(&["A | a | b"]);
+    fleet.write(fleet.bin.join("agent"), "#!/bin/sh\ntouch half ~/working; sleep 600\n");
+    // The time is up as soon as the agent has begun.
+    let timeout = "#!/bin/sh\nshift 3; \"$@\" &\nuntil [ -f ~/working ]; do sleep 0.1; done\nkill $!; wait; exit 124\n";
+    fleet.write(fleet.bin.join("timeout"), timeout);
+    fleet.within("app", "loophook new green --check 'test -f fixed'");
+    export(&fleet, &[&["green"], &STAND_IN[..]].concat()).ok();
+    let run = Actions::run(&fleet, "loophook-loop-green.yml", "night");
+    assert!(run.summary("loop").contains("interrupted"), "{}", run.summary("loop"));
+    assert!(fleet.only_pull_request().is_draft);
+    assert_eq!(fleet.within("origin", "git diff --name-only main...loophook/run/green"), "half");
+}
+
+#[test]
+fn loophook_is_built_from_its_tag_or_else_from_its_default_branch() {
+    let fleet = Fleet::of(&["A | a | b"]);
+    fleet.write(fleet.bin.join("rustup"), "#!/bin/sh\n");
+    fleet.write(fleet.bin.join("cargo"), "#!/bin/sh\necho \"$@\" > ~/built\n");
+    fleet.sh("git init -q ~/source && git -C ~/source commit -q --allow-empty -m one").ok();
+    let first = fleet.within(".", "git -C ~/source rev-parse HEAD");
+    fleet.within("app", "loophook new green --check true");
+    export(&fleet, &[&["green"], &STAND_IN[..4], &STAND_IN[6..]].concat()).ok();
+    Actions::run(&fleet, "loophook-loop-green.yml", "untagged");
+    assert!(fleet.read(fleet.home.join("built")).contains(&format!("--rev {first}")));
+
+    let tag = concat!("git tag -m release v", env!("CARGO_PKG_VERSION"));
+    fleet
+        .sh(&format!("rm ~/built; cd ~/source && {tag} && git commit -q --allow-empty -m two"))
+        .ok();
+    Actions::run(&fleet, "loophook-loop-green.yml", "tagged");
+    assert!(fleet.read(fleet.home.join("built")).contains(&format!("--rev {first}")));
+}
+
+#[test]
 fn a_plans_set_up_runs_in_each_worktree() {
     let fleet = Fleet::of(&["A | cp tool a | `test -f a && test -f tool`"]);
     export(&fleet, &[&["--setup", "touch tool", "--waves", "1"], &STAND_IN[..]].concat()).ok();
@@ -227,6 +312,9 @@ fn everything_is_pinned_and_capped_and_fits_the_project() {
     let fleet = Fleet::of(&["A | a | b"]);
     let workflow = |args: &[&str]| export(&fleet, &[args, &["--output", "-"]].concat()).ok();
     workflow(&[]).never_says("setup-").never_says("actions: read").says("budget.tokens=2000000");
+    workflow(&[]).never_says("lfs:").never_says("submodules:");
+    fleet.within("app", "echo '*.png filter=lfs' > .gitattributes; touch a.png; git add a.png");
+    workflow(&[]).says("lfs: true");
     workflow(&["--budget", "5k"]).says("budget.tokens=5000\"").never_says("2000000");
     fleet.within("app", "loophook new ci --check 'loophook ci' --set budget.tokens=1M");
     fleet.within(
@@ -241,7 +329,9 @@ fn everything_is_pinned_and_capped_and_fits_the_project() {
         .says("python-version: \"3.x\"")
         .says("java-version: \"21\"")
         .says(concat!("cargo +", env!("CARGO_PKG_RUST_VERSION"), " install"))
-        .says(concat!("--tag v", env!("CARGO_PKG_VERSION")))
+        .says("go mod download")
+        .says("pip install pytest --editable")
+        .says("budget.time=5h")
         .stdout;
     let pinned = regex::Regex::new(r"@[0-9a-f]{40} # v\d").unwrap();
     assert!(text.lines().filter(|line| line.contains(" uses:")).all(|line| pinned.is_match(line)));

@@ -133,7 +133,6 @@ fn the_runner_of_a_hidden_check_is_not_allowed() {
     expect(&session, "no pytest tests/test_a.py");
 }
 
-
 fn log(session: &Session) -> String {
     session.run(&["log", "--json"]).ok().stdout
 }
@@ -143,9 +142,18 @@ fn the_hook_records_a_reason_as_text_and_nothing_in_it_runs() {
     let sandbox = Sandbox::new();
     let session = sandbox.armed("false", &[]);
     for (line, reason) in [
-        (r#"loophook declare "`git push` and $(touch a)" 2>&1 | tail -3"#, "`git push` and $(touch a)"),
-        (r#"cd . && loophook declare "it's one \` and `it's $5"; echo ok"#, "it's one ` and `it's $5"),
-        ("loophook declare \"$(cat <<'EOF'\nIt's `touch a`; (so)\nEOF\n)\"", "It's `touch a`; (so)"),
+        (
+            r#"loophook declare "`git push` and $(touch a)" 2>&1 | tail -3"#,
+            "`git push` and $(touch a)",
+        ),
+        (
+            r#"cd . && loophook declare "it's one \` and `it's $5"; echo ok"#,
+            "it's one ` and `it's $5",
+        ),
+        (
+            "loophook declare \"$(cat <<'EOF'\nIt's `touch a`; (so)\nEOF\n)\"",
+            "It's `touch a`; (so)",
+        ),
     ] {
         let reply = session.shell(line).tells_model("has run `loophook declare` for you. Its");
         assert_eq!(decision(&reply), "allow");
@@ -167,7 +175,8 @@ fn a_block_that_arrives_twice_is_run_once() {
     let sandbox = Sandbox::new();
     let session = sandbox.armed("false", &[]);
     let line = "loophook block \"May I `git push`?\"";
-    let call = json!({ "tool_name": "Bash", "tool_use_id": "1", "tool_input": { "command": line } });
+    let call =
+        json!({ "tool_name": "Bash", "tool_use_id": "1", "tool_input": { "command": line } });
     session.send_by("project", "PreToolUse", call.clone()).shows_user("blocked");
     let again = session.send_by("skill:green", "PreToolUse", call).never_says("failed");
     assert_eq!(decision(&again), "allow");
@@ -211,10 +220,14 @@ fn doctor_names_the_managed_settings_that_stop_a_loop() {
     sandbox.loophook(&["install", "--project"]).ok();
     let doctor = |settings: serde_json::Value| {
         sandbox.write("../etc/claude-code/managed-settings.d/50-team.json", settings.to_string());
-        sandbox.sh("unshare --map-root-user --mount sh -c 'mount --bind ../etc /etc && loophook doctor'")
+        sandbox.sh(
+            "unshare --map-root-user --mount sh -c 'mount --bind ../etc /etc && loophook doctor'",
+        )
     };
-    sandbox.write("../etc/claude-code/managed-settings.json", r#"{"allowManagedHooksOnly": false}"#);
-    doctor(json!({ "strictPluginOnlyCustomization": ["mcp"], "sandbox": { "enabled": true } })).ok();
+    sandbox
+        .write("../etc/claude-code/managed-settings.json", r#"{"allowManagedHooksOnly": false}"#);
+    doctor(json!({ "strictPluginOnlyCustomization": ["mcp"], "sandbox": { "enabled": true } }))
+        .ok();
     for (key, value) in [
         ("allowManagedHooksOnly", json!(true)),
         ("strictPluginOnlyCustomization", json!(true)),

@@ -56,19 +56,25 @@ fn a_command_under_a_box_is_its_acceptance_or_draws_a_warning() {
     let (fleet, said) = ingested("docs/seats-tasks.md", plan);
     assert!(said.contains("seats-tasks.md:14: this task's check is not run"), "{said}");
     assert_eq!(said.matches("is not run").count(), 1, "{said}");
-    let acceptances: Vec<_> = fleet.tasks().into_values().map(|task| task["acceptance"].clone()).collect();
-    let expected = ["`make hold` passes", "`make free`", "`make list` passes", "`make price` passes", "", ""];
+    let acceptances: Vec<_> =
+        fleet.tasks().into_values().map(|task| task["acceptance"].clone()).collect();
+    let expected =
+        ["`make hold` passes", "`make free`", "`make list` passes", "`make price` passes", "", ""];
     assert_eq!(acceptances, expected);
 }
 
 #[test]
 fn priorities_with_a_point_keep_their_order_and_an_unclear_one_is_named() {
     let stories = [("A", json!("soon")), ("B", json!(3)), ("C", json!(2.0)), ("D", json!(1.5))];
-    let stories = stories.map(|(id, rank)| json!({ "id": id, "title": id, "priority": rank, "passes": false }));
+    let stories = stories
+        .map(|(id, rank)| json!({ "id": id, "title": id, "priority": rank, "passes": false }));
     let (fleet, said) = ingested("prd.json", &json!({ "userStories": stories }).to_string());
     assert!(said.contains("`soon` is no priority"), "{said}");
     let tasks = fleet.status()["tasks"].as_array().unwrap().clone();
-    assert_eq!(tasks.iter().map(|task| task["id"].clone()).collect::<Vec<_>>(), ["D", "C", "B", "A"]);
+    assert_eq!(
+        tasks.iter().map(|task| task["id"].clone()).collect::<Vec<_>>(),
+        ["D", "C", "B", "A"]
+    );
 }
 
 #[test]
@@ -92,6 +98,7 @@ fn the_skill_that_runs_a_plan_starts_a_night_with_a_budget_and_no_replanning() {
     let skill = include_str!("../../skill-templates/skills/me-run-plan/SKILL.md");
     let start = skill.split('`').find(|code| code.starts_with("loophook up")).unwrap();
     let fleet = Fleet::of(&["A | touch a | `test -f a`"]);
-    let night = fleet.sh(&format!("{start} --provider fake --foreground --exit-when-idle --no-dashboard"));
+    let night =
+        fleet.sh(&format!("{start} --provider fake --foreground --exit-when-idle --no-dashboard"));
     night.ok().says("Budget:     5000000 tokens").says("Replanning: off");
 }

@@ -117,7 +117,8 @@ fn policy(rules: &PermissionRules) -> Result<String> {
         arguments.extend(["--route", MAKER_ROUTE]);
     }
     let ourselves = std::env::current_exe().context("cannot find loophook's own path")?;
-    let hook = json!({"type": "command", "command": ourselves.to_string_lossy(), "args": arguments});
+    let hook =
+        json!({"type": "command", "command": ourselves.to_string_lossy(), "args": arguments});
     let unsandboxed: Vec<_> = rules.verbs.iter().map(|verb| format!("{verb} *")).collect();
     Ok(serde_json::to_string_pretty(&json!({
         "permissions": {"allow": allow, "deny": deny},

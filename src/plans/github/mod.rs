@@ -3,6 +3,7 @@
 //! Whatever a user or a task says travels by environment, and never stands in a `run:` script.
 
 mod languages;
+mod packages;
 mod quoting;
 
 use std::collections::HashMap;
@@ -30,6 +31,15 @@ pub const SOURCE_VARIABLE: &str = "LOOPHOOK_SOURCE";
 
 /// The most that a loop or a task may spend, if nothing else limits it.
 const DEFAULT_BUDGET: Tokens = Tokens(2_000_000);
+
+/// The same for time. It leaves an hour of GitHub's six for the set-up and for handing back the work.
+const DEFAULT_TIME: &str = "5h";
+
+/// A workflow file, and what its user should know about it.
+pub struct Exported {
+    pub text: String,
+    pub notes: Vec<String>,
+}
 
 /// What the workflows of a loop and of a plan have in common.
 pub struct Workflow {
@@ -78,28 +88,36 @@ fn asks_github(commands: &str) -> Result<bool> {
 }
 
 impl Workflow {
-    pub fn for_loop(&self, looped: &Loop) -> Result<String> {
+    pub fn for_loop(&self, looped: &Loop) -> Result<Exported> {
         let (Loop { name, definition, .. }, mut variables) = (looped, Variables::default());
         variables.set("name", name);
         variables.set("branch", &lone_run::branch(name));
         let prepares =
             self.prepare.as_ref().map(|command| variables.set("prepare", command)).is_some();
-        let settings = variables.flags("set", &self.cap(definition.budget.tokens.is_some()));
+        let caps = self.caps(definition.budget.tokens.is_some(), definition.budget.time.is_some());
+        let settings = variables.flags("set", &caps);
         let has_token = self.gh_token || asks_github(&serde_json::to_string(definition)?)?;
         let facts = context! { prepares, has_token, settings => settings.join(" ") };
-        self.render(include_str!("loop.yml.j2"), &format!("loophook {name}"), variables, facts)
+        self.render(
+            include_str!("loop.yml.j2"),
+            &format!("loophook {name}"),
+            variables,
+            facts,
+            prepares,
+        )
     }
 
     /// Without `waves`, one for each link of the longest chain and one for failed merges.
-    pub fn for_plan(&self, plan: &Plan, waves: Option<usize>, parallel: usize) -> Result<String> {
+    pub fn for_plan(&self, plan: &Plan, waves: Option<usize>, parallel: usize) -> Result<Exported> {
         let stored = Settings::of(plan)?;
         let has_cap =
-            stored.loop_keys.iter().any(|key| key.contains("budget") && key.contains("tokens"));
-        let loop_keys = Vec::from_iter(self.cap(has_cap));
+            |unit| stored.loop_keys.iter().any(|key| key.contains("budget") && key.contains(unit));
+        let loop_keys = self.caps(has_cap("tokens"), has_cap("time"));
         let given = Settings { setup: self.prepare.clone(), loop_keys, ..Settings::default() };
         let settings = given.over(stored);
         let commands = serde_json::to_string(&(&settings, plan.commands()))?;
         let has_token = self.gh_token || asks_github(&commands)?;
+        let has_setup = settings.setup.is_some();
         let mut variables = Variables::default();
         variables.set("branch", PLAN_BRANCH);
         let settings = [
@@ -112,12 +130,17 @@ impl Workflow {
         let waves = waves.unwrap_or(longest_chain(plan)? + 1);
         let facts =
             context! { waves, parallel, has_token, settings => settings.concat().join(" ") };
-        self.render(include_str!("plan.yml.j2"), "loophook plan", variables, facts)
+        self.render(include_str!("plan.yml.j2"), "loophook plan", variables, facts, has_setup)
     }
 
-    fn cap(&self, has_its_own: bool) -> Option<String> {
-        let tokens = self.budget.or((!has_its_own).then_some(DEFAULT_BUDGET))?;
-        Some(format!("budget.tokens={tokens}"))
+    /// The loop keys for the budgets that the loop or the plan does not set itself.
+    fn caps(&self, limits_tokens: bool, limits_time: bool) -> Vec<String> {
+        let tokens = self.budget.or((!limits_tokens).then_some(DEFAULT_BUDGET));
+        let mut keys = Vec::from_iter(tokens.map(|tokens| format!("budget.tokens={tokens}")));
+        if !limits_time {
+            keys.push(format!("budget.time={DEFAULT_TIME}"));
+        }
+        keys
     }
 
     fn agents(&self) -> impl Iterator<Item = Option<(&'static str, &'static str)>> {
@@ -138,10 +161,11 @@ impl Workflow {
         title: &str,
         mut variables: Variables,
         facts: Value,
-    ) -> Result<String> {
+        has_setup: bool,
+    ) -> Result<Exported> {
         let (Self { crew, .. }, secrets) = (self, self.secrets());
-        let packages: Option<Vec<_>> = self.agents().map(|agent| Some(agent?.0)).collect();
-        let usual = packages.map(|packages| format!("npm install --global {}", packages.join(" ")));
+        let agents: Option<Vec<_>> = self.agents().map(|agent| Some(agent?.0)).collect();
+        let usual = agents.map(|agents| format!("npm install --global {}", agents.join(" ")));
         let install_agent = match self.install_agent.clone().or(usual) {
             Some(command) if !secrets.is_empty() => command,
             _ => bail!("this provider needs --install-agent CMD and --secret NAME"),
@@ -185,14 +209,38 @@ impl Workflow {
         environment.set_syntax(syntax);
         environment.set_undefined_behavior(UndefinedBehavior::Strict);
         environment.add_template("common", include_str!("common.yml.j2"))?;
+        let installs = if has_setup { Vec::new() } else { packages::installs(&self.root) };
+        let has_submodules = packages::has_submodules(&self.root);
+        let has_large_files = packages::has_large_files(&self.root);
         let facts = context! {
+            has_submodules, has_large_files, packages => packages::steps(&installs),
             title => quoted(title), schedule => self.schedule.as_deref().map(quoted),
             on_push => self.on_push, languages => languages::steps(&self.root),
             has_own_install => self.install.is_some(),
             version => env!("CARGO_PKG_VERSION"), rust => env!("CARGO_PKG_RUST_VERSION"),
             variables => variables.0, crew => crew.concat().join(" "), secrets, ..facts
         };
-        Ok(spaced(&environment.render_str(template, facts)?))
+        let mut notes = Vec::new();
+        for packages::Install { folder, command } in &installs {
+            notes.push(format!("In {folder} it installs packages with `{command}`."));
+        }
+        if !has_setup {
+            notes.push(
+                "If the checks need anything else, give the whole set-up with --setup CMD.".into(),
+            );
+        }
+        if has_submodules {
+            notes.push(
+                "It fetches the submodules, which must be public. Work in them is not pushed."
+                    .into(),
+            );
+        }
+        if has_large_files {
+            notes.push(
+                "It fetches the files in Git LFS. New content for them is not pushed.".into(),
+            );
+        }
+        Ok(Exported { text: spaced(&environment.render_str(template, facts)?), notes })
     }
 }
 

@@ -12,9 +12,9 @@ use serde_json::Value;
 use super::project::{
     Detected, Detector, Ecosystem, Nested, Project, SourceFile, found, implied, strings,
 };
-use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
+use super::selection::{Operands, Selection};
 use crate::model::definition::Detect;
 
 pub const TOOL: ToolReader = ToolReader {

@@ -3,9 +3,9 @@
 pub mod steer;
 
 use super::project::{Detected, Detector, Ecosystem, Project, found};
-use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
+use super::selection::{Operands, Selection};
 use crate::model::definition::Detect;
 use crate::syntax::text::shell_word;
 

@@ -10,9 +10,9 @@ pub mod wrapper;
 use std::collections::HashMap;
 
 use super::project::{Detected, Detector, Ecosystem, Project, SourceFile, found, implied};
-use super::selection::{Operands, Selection};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
+use super::selection::{Operands, Selection};
 use crate::model::definition::Detect;
 
 pub const TOOL: ToolReader = ToolReader {

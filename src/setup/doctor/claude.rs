@@ -39,7 +39,8 @@ fn examine_managed(report: &mut Report, managed: &Layers) {
     for kind in ["hooks", "skills", "agents"] {
         let listing = managed.listing(only_plugins, kind);
         if let Some(path) = managed.setting(only_plugins, true).or(listing) {
-            let cause = format!("`strictPluginOnlyCustomization` switches the installed {kind} off");
+            let cause =
+                format!("`strictPluginOnlyCustomization` switches the installed {kind} off");
             add(Level::Problem, path, &cause);
         }
     }
