@@ -307,7 +307,7 @@ fn a_way_out_that_knows_no_session_finds_the_turns_run() {
     turn(&session, "grep -c 'loophook block' calc.py || true").is_silent();
     session.prompt("Break it");
     sandbox.edit(BREAK_ADD);
-    session.shell("cd . && loophook block 'As asked'");
+    session.shell("make; loophook block 'As asked'");
     sandbox.loophook(&["block", "As asked"]).ok();
     session.stop().allows().shows_user("As asked").shows_user("its last check: none was run");
 }
@@ -347,19 +347,14 @@ fn the_line_names_changed_functions_that_no_test_runs() {
 }
 
 #[test]
-fn only_a_plain_way_out_needs_no_permission() {
+fn a_way_out_needs_no_permission() {
     let sandbox = turned_on(project(), CHECK);
     let session = sandbox.session("s1");
     session.prompt("Go on");
-    let decision = |line| session.shell(line).0["hookSpecificOutput"]["permissionDecision"].clone();
-    for line in ["loophook declare 'It is `hi` now'", "loophook block \"It's asked for\""] {
-        assert_eq!(decision(line), "allow", "{line}");
-    }
-    for line in
-        ["loophook block \"`date`\"", "loophook block 'a'; date 'b'", "loophook block \"$(date)\""]
-    {
-        assert_eq!(decision(line), Value::Null, "{line}");
-    }
+    session.shell("loophook block 'a'; date 'b'").is_silent();
+    let reply =
+        session.shell("loophook block \"It's `asked` for\"").tells_model("It's `asked` for");
+    assert_eq!(reply.0["hookSpecificOutput"]["permissionDecision"], "allow");
 }
 
 #[test]

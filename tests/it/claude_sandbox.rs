@@ -72,11 +72,14 @@ fn a_session_in_a_subfolder_is_armed_and_its_question_is_kept() {
     let sandbox = sandboxed();
     let steps = [
         shell("loophook arm feature --request 'Add mul'"),
+        shell("ls && loophook block 'Lost'"),
         shell("loophook block \"Is `mul` for floats too?\""),
         say("I have asked."),
     ];
     let run = sandbox.claude("/me:loop:feature Add mul", steps).allow("").folder("probes").run();
     assert_eq!(run.events().last().unwrap()["permission_denials"], json!([]));
+    let heard = run.model.heard();
+    assert!(heard.contains("run this command alone on its line"), "{heard}");
     sandbox.session(&run.session()).is("blocked", 0).reports("for floats too?").reports("Add mul");
 }
 
