@@ -81,6 +81,19 @@ fn a_feature_that_only_adds_tests_runs_the_whole_suite_twice() {
 
 #[test]
 #[ignore = "needs the real runners"]
+fn a_new_row_in_a_table_of_cases_needs_no_whole_trial() {
+    let table = r"a 'import calc, pytest\nROWS = [(1, 1, 2)]\n@pytest.mark.parametrize('\'a,b,c\'', ROWS)
+def test_rows(a, b, c):\n    assert calc.add(a, b) == c' test_rows.py";
+    let sandbox = project(&PYTEST, table);
+    let session = arm(&sandbox, PYTEST.check);
+    sandbox.edit("s 'a + b' 'abs(a) + b' calc.py; s '2)]' '2), (-1, 1, 2)]' test_rows.py");
+    session.stop().allows();
+    session.is("passed", 1).reports("test_rows[-1-1-2]");
+    assert_eq!(sandbox.read(sandbox.home.join("runs")).len(), 2);
+}
+
+#[test]
+#[ignore = "needs the real runners"]
 fn new_test_code_cannot_mend_an_old_test_in_another_file() {
     let regression = format!("s \"'offset': 0\" \"'offset': 1\" calc.py; {NEW_TEST} test_calc.py");
     for mending in [

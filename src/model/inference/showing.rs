@@ -30,7 +30,7 @@ impl Showing {
 }
 
 pub fn may_be_narrow(facts: &Facts) -> bool {
-    facts.mended().is_empty() && facts.edits.iter().any(Edit::writes_test)
+    facts.mended().is_empty() && facts.edits.iter().any(|edit| edit.after.is_some())
 }
 
 pub fn examine(facts: &Facts, lab: &mut dyn Lab, trials: &mut Trials) -> Result<()> {
@@ -74,7 +74,7 @@ fn find(facts: &Facts, lab: &mut dyn Lab, trials: &mut Trials) -> Result<Showing
             return Ok(Showing::Not(Gap::NoCode));
         };
         trials.looser = seen_to_pass(facts, &tried.checks, &tried.now);
-        let showing = on_old_code(facts, lab, &tried, &trials.overruled)?;
+        let showing = on_old_code(facts, lab, &tried, trials)?;
         // One test that shows the change is enough. That none does is known only if all have run.
         if matches!(showing, Showing::By { .. })
             || tried.extent == Extent::Whole
@@ -91,7 +91,7 @@ fn on_old_code(
     facts: &Facts,
     lab: &mut dyn Lab,
     tried: &Tried,
-    overruled: &[String],
+    trials: &Trials,
 ) -> Result<Showing> {
     let Some(old) = setback_on_old_code(facts, lab, tried) else {
         ensure!(lab.reads(SourceFiles::Code, tried.extent)?, Inconclusive::Elsewhere);
@@ -106,7 +106,7 @@ fn on_old_code(
     }
     let mut mended = facts.mended();
     let (has_names, names) = (old.names_tests(), old.names.iter().collect::<HashSet<_>>());
-    mended.retain(|test| !overruled.contains(test) && (!has_names || names.contains(test)));
+    mended.retain(|test| !trials.overruled.contains(test) && (!has_names || names.contains(test)));
     // An old test that has gone from red to green needs no further proof.
     if !mended.is_empty() || failed.is_empty() {
         if has_names {
@@ -114,7 +114,7 @@ fn on_old_code(
         }
         return Ok(Showing::by(mended, false));
     }
-    soundness::confirm(facts, lab, tried, &old)?;
+    soundness::confirm(facts, lab, tried, &old, &trials.came)?;
 
     let Some(reach) = lab.reach(tried.extent, &[])? else {
         return Ok(Showing::by(failed, matches!(old.cause, Cause::Unloaded | Cause::Unknown)));

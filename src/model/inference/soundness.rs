@@ -3,6 +3,8 @@
 //! A copy holds the project's files and nothing else. If the work has migrated a database or
 //! upgraded an installed package, the old code may fail there whatever its tests ask.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail};
 
 use super::lab::{Extent, Facts, Inconclusive, Lab, Trial, Tried};
@@ -11,16 +13,28 @@ use crate::model::evidence::Outcome;
 use crate::model::setback::{Cause, Setback};
 use crate::model::sources::Sources;
 use crate::model::table::{Table, TestOutcome};
+use crate::model::test_id::TestId;
 
 /// Fails if the base itself, which was green at the start, is red in the copy. That costs a run,
 /// so it is tried only if the trial on the old code, with the setback `old`, gives a reason.
-pub fn confirm(facts: &Facts, lab: &mut dyn Lab, tried: &Tried, old: &Setback) -> Result<()> {
+/// `came` are the tests that the old test files do not have, such as the new rows of a table.
+pub fn confirm(
+    facts: &Facts,
+    lab: &mut dyn Lab,
+    tried: &Tried,
+    old: &Setback,
+    came: &[String],
+) -> Result<()> {
     if !facts.can_repeat_base {
         return Ok(());
     }
     let table = tried.table();
     let written = Sources::of(facts.edits, Edit::writes_test);
-    let fails_untouched = old.names_tests() && old.names.iter().any(|test| !written.has(test));
+    // A test fails when one of its cases does.
+    let parents = came.iter().filter_map(|test| test.strip_suffix(TestId::of(test).case));
+    let came: HashSet<_> = came.iter().map(String::as_str).chain(parents).collect();
+    let is_untouched = |test: &String| !written.has(test) && !came.contains(test.as_str());
+    let fails_untouched = old.names_tests() && old.names.iter().any(is_untouched);
     let passes_some = table.has(TestOutcome::Passed)
         || tried.checks.iter().any(|check| check.reading.passed > Some(0));
     // A test that names a new function fails on the old code wherever it runs, and the probes
