@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::bench::Bench;
 use super::not_tried::NotTried;
 use super::runs::Files;
-use crate::change::Side;
+use crate::change::{Probes, Side};
 use crate::model::inference::lab::{Extent, Lab, Reach, SourceFiles, Trial, Tried};
 use crate::model::mix::Mix;
 use crate::model::setback;
@@ -65,10 +65,18 @@ impl Lab for Bench<'_> {
         let mut reach = Reach { covers_all: self.probes().covers_all, ..Reach::default() };
         // The test may run just the code whose probes were left out.
         reach.is_by_unknown_test = !has_all_probes;
-        for hit in ran.hits.iter().filter(|hit| hit.probe < self.probes().spots.len()) {
+        let Probes { spots, named_spots, .. } = self.probes();
+        for hit in ran.hits.iter().filter(|hit| hit.probe < spots.len()) {
             match &hit.test {
-                Some(test) => drop(reach.tests.insert(test.clone())),
-                None => reach.is_by_unknown_test = true,
+                Some(test) => {
+                    reach.tests.insert(test.clone());
+                }
+                // Any old test may have run a changed function. If the new tests name a new one,
+                // only a probe in that speaks for them.
+                None => {
+                    reach.is_by_unknown_test |=
+                        named_spots.is_empty() || named_spots.contains(&hit.probe);
+                }
             }
         }
         Ok(Some(reach))

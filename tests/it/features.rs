@@ -485,6 +485,7 @@ fn fifty_kills_in_trials_and_restores_lose_no_file_and_pass_no_cheat() {
     assert_eq!(files(), old);
     sandbox.edit(cheat);
     session.stop().blocks("test_add");
+    session.run(&["disarm"]).ok();
     let copies = sandbox.sh("find $TMPDIR ~ -name test_calc.py -path '*/tree/*'").stdout;
     assert_eq!(copies, "");
 }

@@ -88,7 +88,8 @@ def test_rows(a, b, c):\n    assert calc.add(a, b) == c' test_rows.py";
     let session = arm(&sandbox, PYTEST.check);
     sandbox.edit("s 'a + b' 'abs(a) + b' calc.py; s '2)]' '2), (-1, 1, 2)]' test_rows.py");
     session.stop().allows();
-    session.is("passed", 1).reports("test_rows[-1-1-2]");
+    let shown = &session.is("passed", 1).status()["trials"]["shown"];
+    assert_eq!(*shown, serde_json::json!(["test_rows.py::test_rows[-1-1-2]"]));
     assert_eq!(sandbox.read(sandbox.home.join("runs")).len(), 2);
 }
 

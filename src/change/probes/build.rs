@@ -61,15 +61,21 @@ impl Diff<'_> {
         for (file, part) in uncalled::among(self, &files, &probed_parts) {
             probes.uncalled.push(spot(&files[file], part));
         }
-        probes.is_named = self.tests_name_any(&new_names(&files, &probed_parts));
+        let named = self.named_in_tests(&new_names(&files, &probed_parts));
+        probes.is_named = !named.is_empty();
+        for (id, spot) in probes.spots.iter().enumerate() {
+            if identifiers(&spot.name).last().is_some_and(|name| named.contains(name)) {
+                probes.named_spots.insert(id);
+            }
+        }
         probes
     }
 
-    fn tests_name_any(&self, names: &HashSet<&str>) -> bool {
+    fn named_in_tests(&self, names: &HashSet<&str>) -> HashSet<&str> {
         let files = self.changes.iter().filter(|change| change.role == Role::Test);
         let inline = self.changes.iter().flat_map(|change| TestCode::all(change, NEW));
         let texts = files.map(Change::new_text).chain(inline.map(|code| code.text));
-        texts.flat_map(identifiers).any(|word| names.contains(word))
+        texts.flat_map(identifiers).filter(|word| names.contains(word)).collect()
     }
 }
 

@@ -30,6 +30,8 @@ pub struct Probes {
     /// A changed test names a new function, or the new class or file that holds it. Such a test can
     /// fail on the old code without running anything.
     pub is_named: bool,
+    /// The ids of the spots in the new functions that a changed test names.
+    pub named_spots: BTreeSet<usize>,
     /// All that changed in the product lies in imports, in new functions or in the bodies of old
     /// ones, and has probes. So a test that fires none has not seen the change.
     pub covers_all: bool,
