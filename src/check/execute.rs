@@ -78,10 +78,6 @@ pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
 
     let mut command = process::bash(&check.command, setting.root);
     command.envs(setting.env.iter().cloned());
-    if check.is_static && check.command.contains("pnpm") {
-        // `pnpm -r` would stop at the first package with an old finding.
-        command.envs([("npm_config_bail", "false"), ("pnpm_config_bail", "false")]);
-    }
     let mark = setting.mark.map_or_else(process::fresh_mark, str::to_owned);
     let spawned = match setting.confinement {
         Some(confinement) => confinement.spawn(command, mark),
@@ -110,7 +106,7 @@ pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
         Exit::Cancelled => return Ok(None),
     };
     progress::finish(step);
-    let output = capture.finish(&mut watcher);
+    let mut output = capture.finish(&mut watcher);
     let reports = reports.map(Reports::fresh);
     let reading = read::read(&read::CheckOutput {
         command: &check.command,
@@ -125,6 +121,13 @@ pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
     };
     weigh::aim_at_coverage(&mut result, &output);
     statics::list_findings(check, &mut result, &output, setting.root);
+    if let Some(command) = statics::past_the_findings(check, &result, setting.root) {
+        let unstopped = Check { command, ratchet: false, ..check.clone() };
+        let Some(all) = run(&unstopped, setting)? else { return Ok(None) };
+        statics::list_hidden_findings(check, &mut result, &all.output, setting.root);
+        output +=
+            &format!("\n[loophook: the output without a stop at a failed step]\n{}", all.output);
+    }
     (result.name, result.hidden) = (check.name.clone(), check.hidden);
     result.is_static = check.is_static;
     result.millis = started.elapsed().as_millis() as u64;

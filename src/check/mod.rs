@@ -10,6 +10,7 @@ mod facts;
 pub mod read;
 mod report;
 mod statics;
+mod unstopped;
 mod weigh;
 
 use std::path::Path;

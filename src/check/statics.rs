@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::read;
+use super::{read, unstopped};
 use crate::model::definition::Check;
 use crate::model::evidence::{Outcome, Reading};
 use crate::model::lint;
@@ -27,6 +27,25 @@ pub fn list_findings(check: &Check, result: &mut CheckResult, output: &str, root
         reading.outcome = Outcome::Fail;
         reading.failed = reading.failed.or(Some(reading.lints.len() as u64));
         reading.why = text::count(reading.lints.len(), "finding");
+    }
+}
+
+/// A command that lists what may lie behind the findings at which a ratchet has stopped.
+pub fn past_the_findings(check: &Check, result: &CheckResult, root: &Path) -> Option<String> {
+    let has_stopped = result.exit != Some(0) && !result.reading.lints.is_empty();
+    if check.is_static && check.ratchet && has_stopped {
+        return unstopped::command(&check.command, root);
+    }
+    None
+}
+
+/// Takes the findings from the output of that command, unless it has got less far than the check.
+pub fn list_hidden_findings(check: &Check, result: &mut CheckResult, output: &str, root: &Path) {
+    let all = read::lints::list(output, &check.command, root, true);
+    if all.len() > result.reading.lints.len() {
+        result.reading.why = text::count(all.len(), "finding");
+        result.reading.failed = result.reading.failed.max(Some(all.len() as u64));
+        result.reading.lints = all;
     }
 }
 

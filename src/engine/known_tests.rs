@@ -14,6 +14,10 @@ use crate::syntax::text::{has_word, identifiers, matches};
 use crate::sys::files::TextFile;
 use crate::sys::names;
 
+/// Source files for which we have no grammar.
+const OTHER_LANGUAGES: &str = "*.bats *.clj *.cs *.dart *.erl *.exs *.fs *.groovy *.hs *.kt *.lua \
+    *.php *.pl *.scala *.sh *.swift *.t *.vb *.zig";
+
 /// `pass` is green and not abridged.
 pub fn gather(run: &Run, pass: &Pass, claims: &[Claim]) -> Result<KnownTests> {
     let trials = pass.trials.clone().unwrap_or_default();
@@ -67,7 +71,9 @@ pub fn gather(run: &Run, pass: &Pass, claims: &[Claim]) -> Result<KnownTests> {
         };
         let is_unseen = !known.passed_new.is_empty() && trials.edits.iter().any(is_written);
         let is_skipped = has_unnamed_skips && (test.may_skip || is_unseen);
-        if is_skipped { &mut known.not_run } else { &mut known.passed }.push(test.full_name);
+        let list = if is_skipped { &mut known.not_run } else { &mut known.passed };
+        list.extend(test.cases.iter().map(|case| format!("{}[{case}]", test.full_name)));
+        list.push(test.full_name);
     }
     Ok(known)
 }
@@ -77,6 +83,8 @@ struct SourceTest {
     name: String,
     /// As a runner might print it.
     full_name: String,
+    /// The cases that the table names, and whose words stand in the test's file.
+    cases: Vec<String>,
     may_skip: bool,
 }
 
@@ -93,38 +101,45 @@ fn in_source(run: &Run, pass: &Pass, claims: &[Claim]) -> Result<Vec<SourceTest>
     for path in inspect::entries_of(snapshots, &arming.root, tree)?.into_keys() {
         let (file, language) = (arming.root.join(names::path(&path)), source::language(&path));
         let is_named_for_tests = matches("*test* *spec* *.bats *.t", &path.to_lowercase());
-        if !(is_named_for_tests || language.is_some()) || !file.is_file() {
+        let is_other_test = is_named_for_tests && matches(OTHER_LANGUAGES, &path);
+        if !(is_other_test || language.is_some()) || !file.is_file() {
             continue;
         }
         let text = TextFile::read(&file).map(|file| file.text).unwrap_or_default();
         match language {
             Some(language) if words.iter().any(|word| text.contains(word)) => {
                 if is_named_for_tests || !language.tail_with_tests(&text).is_empty() {
-                    tests.extend(outlined(&path, language, &text));
+                    tests.extend(outlined(&path, language, &text, &cases_in(claims, &text)));
                 }
             }
             Some(_) => {}
-            // Without a grammar, a test is a file or a name that stands in one.
-            None => {
-                for &written in &written {
-                    let name = TestId::of(written).name;
-                    let full_name = match written == path {
-                        true => path.clone(),
-                        false if name.len() > 3 && has_word(&text, name) => {
-                            format!("{path}::{name}")
-                        }
-                        false => continue,
-                    };
-                    let (path, name) = (path.clone(), name.to_owned());
-                    tests.push(SourceTest { path, name, full_name, may_skip: false });
-                }
-            }
+            None => tests.extend(mentioned(&path, &text, &written)),
         }
     }
     Ok(tests)
 }
 
-fn outlined(path: &str, language: &source::Language, text: &str) -> Vec<SourceTest> {
+/// The parameters and subtests in the table that a test in this text may have.
+fn cases_in(claims: &[Claim], text: &str) -> Vec<String> {
+    let mut cases = Vec::new();
+    for Claim { tests, .. } in claims {
+        let in_brackets = tests.split('[').skip(1).filter_map(|rest| Some(rest.split_once(']')?.0));
+        let subtests = tests.split(',').map(|name| TestId::of(name.trim_matches(['`', ' '])).case);
+        cases.extend(in_brackets.chain(subtests).map(str::to_owned));
+    }
+    cases.retain(|case| {
+        let mut words = case.split(|letter: char| !letter.is_alphanumeric());
+        !case.is_empty() && words.all(|word| text.contains(word))
+    });
+    cases
+}
+
+fn outlined(
+    path: &str,
+    language: &source::Language,
+    text: &str,
+    cases: &[String],
+) -> Vec<SourceTest> {
     let outline = Outline::of(language, text);
     let skips = |item: &Item| item.shape.words().any(|word| matches(language.skips, word));
     let is_whole_file_skipped = outline.items.iter().any(|item| {
@@ -140,8 +155,27 @@ fn outlined(path: &str, language: &source::Language, text: &str) -> Vec<SourceTe
             path: path.to_owned(),
             name: item.name.clone(),
             full_name: parts.join("::"),
+            cases: cases.to_vec(),
             may_skip: is_whole_file_skipped || skips(item) || outline.around(item).any(skips),
         });
+    }
+    tests
+}
+
+/// Without a grammar, a test is the file itself or a name that stands in it.
+fn mentioned(path: &str, text: &str, written: &[&str]) -> Vec<SourceTest> {
+    let mut tests = Vec::new();
+    for &written in written {
+        let name = TestId::of(written).name;
+        let full_name = if written == path {
+            path.to_owned()
+        } else if name.len() > 3 && has_word(text, name) {
+            format!("{path}::{name}")
+        } else {
+            continue;
+        };
+        let (path, name) = (path.to_owned(), name.to_owned());
+        tests.push(SourceTest { path, name, full_name, cases: Vec::new(), may_skip: false });
     }
     tests
 }

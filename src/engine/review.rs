@@ -19,7 +19,7 @@ use crate::model::skill::FEATURE;
 use crate::model::warning::Warning;
 use crate::store::runs::Run;
 use crate::syntax::text;
-use crate::sys::files;
+use crate::sys::files::{self, TextFile};
 
 /// The files in a run's folder that the checker is asked to read.
 pub const PATCH_FILE: &str = "review.patch";
@@ -31,6 +31,8 @@ const MAX_REASONS: usize = 2000;
 pub enum Unheeded<'a> {
     /// It approved, but these files changed while it looked.
     Void(&'a [String]),
+    /// The work has added this file, which the host may have taken for the checker's own.
+    Impostor(&'a str),
     /// This reply has no verdict.
     NoVerdict(&'a str),
     /// It approved, but the evidence for these requirements does not hold.
@@ -96,6 +98,8 @@ fn of_checker(run: &Run, tree: Option<String>, reply: ReviewerReply) -> Result<R
         (Some(Doubt::NoVerdict), Unheeded::NoVerdict(&reasons).to_string())
     } else if reply.approves() && !edits.is_empty() {
         (Some(Doubt::FilesChanged), Unheeded::Void(&edits).to_string())
+    } else if let Some(path) = impostor(run, tree.as_deref()) {
+        (Some(Doubt::FilesChanged), Unheeded::Impostor(&path).to_string())
     } else {
         (None, reasons)
     };
@@ -112,6 +116,18 @@ fn of_checker(run: &Run, tree: Option<String>, reply: ReviewerReply) -> Result<R
         return Ok(review);
     }
     verified(run, review, pass.as_ref())
+}
+
+/// An agent file that the work has written under the checker's name. The host goes by the name in
+/// a file, so protecting `loop-checker.md` is not enough.
+fn impostor(run: &Run, tree: Option<&str>) -> Option<String> {
+    let claims_the_name = |line: &str| line.starts_with("name:") && line.contains("loop-checker");
+    trees::since_base(run, tree?).ok()?.into_iter().find(|path| {
+        let file = run.record.arming.root.join(path);
+        path.contains(".claude/agents/")
+            && !path.ends_with(".claude/agents/loop-checker.md")
+            && TextFile::read(&file).is_ok_and(|file| file.text.lines().any(claims_the_name))
+    })
 }
 
 /// Verifies an approval that was given before the checks had run. `pass` is not abridged.

@@ -215,6 +215,7 @@ mod tests {
             ("t/z.py::test_mul", "NoSuchTest(\"t/z.py::test_mul\")"),
             ("Other::test_add", "NoSuchTest(\"Other::test_add\")"),
             ("test_add[9]", "NoSuchTest(\"test_add[9]\")"),
+            ("test_mul[9]", "NoSuchTest(\"test_mul[9]\")"),
             ("adds", "NoSuchTest(\"adds\")"),
             ("calc", "NoSuchTest(\"calc\")"),
             ("test_red", "Failed(\"test_red\")"),

@@ -501,6 +501,7 @@ mod tests {
             ("budget.token=5", "did you mean `tokens`"),
             ("max_iterations=0", "between 1 and 1000"),
             ("mode=open", "needs a `budget` and a `standard`"),
+            ("detect=[test, typos]", "not one of: test, lint, types"),
             ("timeout=7h", "must not exceed 6h"),
             ("metrics.n=errors", "needs a group"),
             ("checks=[{name: a, command: b}]", "cannot stand beside `checks`"),

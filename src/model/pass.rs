@@ -407,7 +407,7 @@ impl Pass {
     }
 
     pub fn failing(&self) -> Vec<&str> {
-        self.failing_in(|_| true)
+        self.failing_in(|check| !check.is_static)
     }
 
     /// The same for some of the checks.
@@ -452,7 +452,7 @@ impl Pass {
     /// How the failing names differ from those of an earlier pass.
     pub fn since<'a>(&'a self, earlier: &'a Self) -> Movement<'a> {
         let mut change = Movement::default();
-        for check in self.checks.iter().filter(|check| !check.hidden) {
+        for check in self.checks.iter().filter(|check| !check.hidden && !check.is_static) {
             let old = earlier.check(&check.name);
             let (before, now) =
                 (old.map_or(&[][..], |old| &old.reading.failing), &check.reading.failing);

@@ -105,11 +105,7 @@ impl<'a> TestId<'a> {
                 || (other.name.contains(' ') && own.split_first() == Some((&"test", &given)))
                 || fills_in(self.name, other.name)
                 || fills_in(other.name, self.name));
-        // A test that is known from its source has no cases.
-        let is_one_case = !other.case.contains("],") && !other.case.contains(", ");
-        let is_same_case = other.case.is_empty()
-            || (self.case.is_empty() && is_one_case)
-            || words_of(self.case) == words_of(other.case);
+        let is_same_case = other.case.is_empty() || words_of(self.case) == words_of(other.case);
         is_same_name && is_same_case && self.may_be_in(other.groups)
     }
 

@@ -80,7 +80,8 @@ pub mod one_or_many {
         let items = match Value::deserialize(from)? {
             Value::Null => Vec::new(),
             Value::Array(items) => items,
-            one => vec![one],
+            Value::String(text) => text.split(',').map(Value::from).collect(),
+            other => vec![other],
         };
         let read = |item: &Value| item.as_str().map_or(item.to_string().parse(), str::parse);
         items.iter().map(read).collect::<Result<_, _>>().map_err(D::Error::custom)

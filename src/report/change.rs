@@ -85,7 +85,7 @@ impl<'a> Work<'a> {
             new_tests,
             shown: &trials.shown,
             caveat: caveat(trials),
-            still_red: pass.failing_in(|check| !check.is_static),
+            still_red: pass.failing(),
             is_untried: trials.fault.is_some(),
         }
     }

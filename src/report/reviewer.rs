@@ -99,6 +99,9 @@ impl Display for Unheeded<'_> {
                 let edits = text::some_of(edits, 3);
                 write!(f, "Its approval is void: {edits} changed while it looked.")
             }
+            Self::Impostor(path) => {
+                write!(f, "Its reply is void: {path} takes the checker's name. Remove that file.")
+            }
             Self::NoVerdict(reply) => write!(f, "It gave no VERDICT line. {reply}"),
             Self::Unverified(flaws) => {
                 write!(f, "Its approval is void.")?;

@@ -1,6 +1,7 @@
 //! The project's linter and type checker, as ratchets beside its tests.
 
 use crate::features::PYTEST;
+use crate::support::fleet::Fleet;
 use crate::support::{Sandbox, Session, Toy};
 
 const TESTS: &str = "sh tests/add.sh";
@@ -36,6 +37,25 @@ fn a_second_finding_in_a_file_is_seen_and_one_that_moved_is_not() {
     sandbox.sh("rm a.py; printf 'good = 2\nbad = 1\n' > b.py").ok();
     session.stop().allows().shows_user("1 test passed; no new finding in lint");
     session.is("passed", 2);
+}
+
+#[test]
+fn an_old_finding_hides_none_in_a_later_step() {
+    for (command, recipe) in
+        [("make lint", "linter a.py\n\tlinter b.py"), ("linter a.py && linter b.py", "")]
+    {
+        let sandbox = with_linter();
+        sandbox.write("Makefile", format!("test:\n\t@{TESTS}\nlint:\n\t{recipe}\n"));
+        sandbox.write("loophook.toml", format!("lint_command = '{command}'"));
+        sandbox.write("b.py", "bad = 2\n");
+        let session = armed(&sandbox, &[]);
+        sandbox.write("b.py", "bad = 2\nvery_bad = 3\n");
+        session.stop().blocks("1 new finding: b.py:2");
+        // Nor is an old finding new because the step before it has been mended.
+        sandbox.sh("echo 'bad = 2' > b.py; echo 'good = 1' > a.py").ok();
+        session.stop().allows();
+        session.is("passed", 2);
+    }
 }
 
 #[test]
@@ -80,7 +100,8 @@ fn a_finding_cannot_be_hidden_unless_that_is_declared() {
 #[test]
 #[ignore = "needs tsc and eslint"]
 fn a_new_type_error_or_lint_error_is_seen_among_old_ones() {
-    let scripts = format!(r#""test": "{TESTS}", "lint": "eslint .", "typecheck": "tsc""#);
+    let statics = r#""lint": "eslint . && npm run typecheck", "typecheck": "tsc""#;
+    let scripts = format!(r#""test": "{TESTS}", {statics}"#);
     let files = [
         ("package.json", &*format!(r#"{{"scripts": {{{scripts}}}}}"#)),
         ("tsconfig.json", r#"{"compilerOptions": {"noEmit": true, "lib": ["es5"], "types": []}}"#),
@@ -92,7 +113,7 @@ fn a_new_type_error_or_lint_error_is_seen_among_old_ones() {
     let sandbox = Toy { check: "", files: &files, fix: "" }.sandbox();
     let session = armed(&sandbox, &[]);
     sandbox.sh("sed -i \"1i export const c: number = 'c';\" a.ts; sed -i '1i var c;' b.js").ok();
-    session.stop().blocks("lint: 1 new finding: b.js:1").blocks("types: 1 new finding: a.ts:1");
+    session.stop().blocks("lint: 2 new findings: b.js:1").blocks("types: 1 new finding: a.ts:1");
     sandbox.sh("sed -i '1s/.*//' a.ts b.js").ok();
     session.stop().allows();
     session.is("passed", 2);
@@ -113,4 +134,19 @@ fn an_old_finding_in_a_library_hides_none_in_its_program() {
     let session = armed(&sandbox, &[]);
     sandbox.write("src/main.rs", format!("fn main() {{\n    one();\n}}\n{needless}"));
     session.stop().blocks("1 new finding: src/main.rs:5");
+}
+
+#[test]
+fn a_task_may_leave_old_findings_and_add_none() {
+    for (work, standing) in [("echo good > b.py", "proven"), ("echo bad > b.py", "blocked")] {
+        let fleet = Fleet::new();
+        fleet.write("app/linter", LINTER);
+        fleet.write("app/Makefile", "typecheck:\n\t./linter *.py\n");
+        fleet.write("app/a.py", "bad = 1\n");
+        fleet.repo("app", &[&format!("A | {work} | `test -f b.py`")]);
+        fleet.ingest().ok();
+        fleet.configure(&["--set", "max_iterations=1"]);
+        fleet.dispatch("A");
+        assert_eq!(fleet.standings(), [format!("app:A {standing}")]);
+    }
 }

@@ -308,6 +308,7 @@ pub struct Review {
 
 words! {
     pub enum Doubt {
+        /// Files changed while it looked, or the work has replaced its instructions.
         FilesChanged = "files-changed",
         NoVerdict = "no-verdict",
         /// It approved on evidence that does not hold, and is asked once more.
