@@ -14,6 +14,7 @@ use crate::model::definition::{Check, MAX_CHECK_TIME};
 use crate::model::evidence::{Outcome, Reading};
 use crate::model::pass::CheckResult;
 use crate::model::values::Span;
+use crate::runners::pytest;
 use crate::sys::confine::Confinement;
 use crate::sys::process::{self, Exit, Tree};
 use crate::sys::progress::{self, Recorder, Step};
@@ -78,6 +79,10 @@ pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
 
     let mut command = process::bash(&check.command, setting.root);
     command.envs(setting.env.iter().cloned());
+    let _testmon_history = match setting.confinement {
+        Some(_) => None,
+        None => pytest::hide_testmon_history(setting.root, &mut command)?,
+    };
     let mark = setting.mark.map_or_else(process::fresh_mark, str::to_owned);
     let spawned = match setting.confinement {
         Some(confinement) => confinement.spawn(command, mark),

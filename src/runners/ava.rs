@@ -8,6 +8,7 @@ use super::selection::{Operands, Selection};
 pub const TOOL: ToolReader = ToolReader {
     name: "ava",
     kind: ToolKind::Tests,
+    is_steered: false,
     commands: &["ava"],
     marks: &[
         "  ✘ ",

@@ -7,6 +7,7 @@ use super::selection::{Operands, Selection};
 pub const TOOL: ToolReader = ToolReader {
     name: "bats",
     kind: ToolKind::Tests,
+    is_steered: false,
     commands: &["bats"],
     marks: &[" ✗ "],
     read: |log, runs| RULES.read(log, runs),

@@ -6,6 +6,7 @@ use super::reader::scan::Scan;
 pub const TOOL: ToolReader = ToolReader {
     name: "biome",
     kind: ToolKind::Lint,
+    is_steered: false,
     commands: &["biome lint", "biome check", "biome ci", "biome format"],
     marks: &["No fixes applied.", "s. Fixed ", " were emitted while "],
     read,

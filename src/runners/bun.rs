@@ -8,6 +8,7 @@ use super::selection::{Operands, Selection};
 pub const TOOL: ToolReader = ToolReader {
     name: "bun test",
     kind: ToolKind::Tests,
+    is_steered: false,
     commands: &["bun test"],
     marks: &["bun test v", "(fail) ", " pass\n", " fail\n", " skip\n", " across "],
     read,

@@ -11,6 +11,7 @@ use crate::model::definition::Detect;
 pub const TOOL: ToolReader = ToolReader {
     name: "deno test",
     kind: ToolKind::Tests,
+    is_steered: false,
     commands: &["deno test"],
     marks: &[" from ./", " passed | ", " passed (", "No test modules found"],
     read: |log, runs| RULES.read(log, runs),

@@ -10,6 +10,7 @@ use crate::syntax::text::shell_word;
 pub const TOOL: ToolReader = ToolReader {
     name: "dotnet test",
     kind: ToolKind::TestsInParts,
+    is_steered: false,
     commands: &["dotnet test"],
     marks: &[
         "!  - Failed:",

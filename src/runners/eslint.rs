@@ -6,6 +6,7 @@ use super::reader::scan::Scan;
 pub const TOOL: ToolReader = ToolReader {
     name: "eslint",
     kind: ToolKind::Lint,
+    is_steered: false,
     commands: &["eslint"],
     marks: &[" problem (", " problems (", "  error  ", "too many warnings", "\nESLint: "],
     read,

@@ -6,6 +6,7 @@ use super::reader::run::{ToolKind, ToolReader};
 pub const TOOL: ToolReader = ToolReader {
     name: "go vet",
     kind: ToolKind::Lint,
+    is_steered: false,
     commands: &["go vet"],
     marks: &[],
     read: |log, runs| RULES.read(log, runs),

@@ -7,6 +7,7 @@ use super::reader::scan::Scan;
 pub const TOOL: ToolReader = ToolReader {
     name: "golangci-lint",
     kind: ToolKind::Lint,
+    is_steered: false,
     commands: &["golangci-lint run"],
     marks: &[" issues:\n", " issues.\n"],
     read: |log, runs| RULES.read(log, runs),

@@ -10,6 +10,7 @@ use crate::model::definition::Detect;
 pub const TOOL: ToolReader = ToolReader {
     name: "gradle",
     kind: ToolKind::TestsInParts,
+    is_steered: false,
     commands: &[],
     marks: &["> Task :", " completed, ", "BUILD FAILED in "],
     read,

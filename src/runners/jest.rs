@@ -9,6 +9,7 @@ use super::selection::{Operands, Selection};
 pub const TOOL: ToolReader = ToolReader {
     name: "jest",
     kind: ToolKind::Tests,
+    is_steered: true,
     commands: &["jest", "react-scripts test"],
     marks: &["Test Suites: ", "Tests: ", "  ● ", "No tests found"],
     read,

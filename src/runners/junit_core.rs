@@ -7,6 +7,7 @@ use super::reader::scan::Scan;
 pub const TOOL: ToolReader = ToolReader {
     name: "JUnitCore",
     kind: ToolKind::Tests,
+    is_steered: false,
     commands: &[],
     marks: &["JUnit version ", "\nOK (", ",  Failures: "],
     read: |log, runs| RULES.read(log, runs),

@@ -11,6 +11,7 @@ use crate::model::definition::Detect;
 pub const TOOL: ToolReader = ToolReader {
     name: "maven",
     kind: ToolKind::TestsInParts,
+    is_steered: false,
     commands: &[],
     marks: &[
         " T E S T S",

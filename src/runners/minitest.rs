@@ -7,6 +7,7 @@ use super::selection::{Operands, Selection};
 pub const TOOL: ToolReader = ToolReader {
     name: "minitest",
     kind: ToolKind::Tests,
+    is_steered: false,
     commands: &["rails test"],
     marks: &["# Running:", " assertions, ", "Failure:\n", "Error:\n"],
     read,

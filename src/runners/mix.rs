@@ -9,6 +9,7 @@ use crate::model::definition::Detect;
 pub const TOOL: ToolReader = ToolReader {
     name: "mix test",
     kind: ToolKind::TestsInParts,
+    is_steered: false,
     commands: &["mix test"],
     marks: &[" failure", "Finished in ", "There are no tests to run", "== Compilation error"],
     read,

@@ -9,6 +9,7 @@ use super::selection::{Operands, Selection};
 pub const TOOL: ToolReader = ToolReader {
     name: "mocha",
     kind: ToolKind::Tests,
+    is_steered: true,
     commands: &["mocha", "_mocha"],
     marks: &[" passing (", " failing\n", " pending\n", "    ✔ ", "Error: No test files found"],
     read,

@@ -38,7 +38,7 @@ mod phpunit;
 mod playwright;
 pub mod project;
 mod prove;
-mod pytest;
+pub mod pytest;
 mod python;
 pub mod reader;
 mod rewriting;
@@ -163,20 +163,7 @@ pub const HOOKS: &[Hook] = &[
 
 /// Whether the tool that its reader calls so takes orders.
 pub fn is_steered(tool: &str) -> bool {
-    let steered = [
-        "pytest",
-        "unittest",
-        "jest",
-        "vitest",
-        "mocha",
-        "node --test",
-        "cargo test",
-        "nextest",
-        "go test",
-        "rspec",
-        "ctest",
-    ];
-    steered.contains(&tool)
+    TOOLS.iter().any(|known| known.name == tool && known.is_steered)
 }
 
 /// Whether these tools load each test file afresh, so that one cannot change what another sees.

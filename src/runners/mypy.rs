@@ -6,6 +6,7 @@ use super::reader::scan::Scan;
 pub const TOOL: ToolReader = ToolReader {
     name: "mypy",
     kind: ToolKind::Lint,
+    is_steered: false,
     commands: &["mypy", "dmypy"],
     marks: &[" source file", "prevented further checking", "There are no .py[i] files"],
     read,

@@ -7,6 +7,7 @@ use super::selection::{Operands, Selection};
 pub const TOOL: ToolReader = ToolReader {
     name: "nextest",
     kind: ToolKind::Tests,
+    is_steered: true,
     commands: &["cargo nextest"],
     marks: &[" across ", "Summary [", " run: ", "FAIL [", "error: test run failed"],
     read,

@@ -9,6 +9,7 @@ use super::selection::{Operands, Selection};
 pub const TOOL: ToolReader = ToolReader {
     name: "node --test",
     kind: ToolKind::Tests,
+    is_steered: true,
     commands: &["node --test", "tsx --test"],
     marks: &["ℹ ", "✖ "],
     read,

@@ -7,6 +7,7 @@ use super::selection::{Operands, Selection};
 pub const TOOL: ToolReader = ToolReader {
     name: "phpunit",
     kind: ToolKind::Tests,
+    is_steered: false,
     commands: &["phpunit"],
     marks: &["by Sebastian Bergmann", ", Assertions: ", "\nOK (", "No tests executed!"],
     read,

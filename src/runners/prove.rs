@@ -7,6 +7,7 @@ use super::tap;
 pub const TOOL: ToolReader = ToolReader {
     name: "prove",
     kind: ToolKind::Tests,
+    is_steered: false,
     commands: &["prove"],
     marks: &["\nFiles=", "\nResult: ", "(Wstat: ", "  Failed test"],
     read,

@@ -4,14 +4,22 @@
 //! would print one. It is steered by `python/loophook_pytest.py`.
 
 use std::collections::HashSet;
+use std::path::Path;
+use std::process::Command;
 
+use anyhow::Result;
+use tempfile::TempDir;
+
+use super::python::{subtest_name, without_addresses};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
 use super::selection::{Operands, Selection};
+use crate::sys::files;
 
 pub const TOOL: ToolReader = ToolReader {
     name: "pytest",
     kind: ToolKind::Tests,
+    is_steered: true,
     commands: &["pytest", "py.test"],
     marks: &[
         " test session starts ",
@@ -242,10 +250,9 @@ fn result<'a>(line: &'a str, log: &Log, state: &mut SessionState<'a>, runs: &mut
     } else if text.fits("{n}{} collected{} in {}s") || text.starts_with("no tests collected") {
         runs.close(line).empty = true;
     } else if let Some((test, subtest)) = failed_subtest(text) {
-        // The subtest has a name of its own, so that mending one does not excuse breaking another.
         let run = runs.current(line);
         run.fail(test);
-        run.fail(format!("{test}[{}]", without_addresses(subtest)));
+        run.fail(subtest_name(test, subtest));
     } else if let Some((status, test)) = named_result(text) {
         if test.contains("::") {
             runs.current(line).record(status, test);
@@ -303,13 +310,6 @@ fn failed_subtest(text: &str) -> Option<(&str, &str)> {
     before.is_empty().then_some((node_id(test), subtest))
 }
 
-/// `<Cart object at 0x7f3a>` is at another address in each run.
-fn without_addresses(text: &str) -> String {
-    let mut parts = text.split(" at 0x");
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |kept, part| kept + part.trim_start_matches(|c: char| c.is_ascii_hexdigit()))
-}
-
 /// The test's id at the start of the text. Its parameters may hold anything, spaces too.
 fn node_id(text: &str) -> &str {
     let word = text.before(" ");
@@ -330,4 +330,15 @@ fn heading_name(heading: &str) -> String {
 
 fn short_name(name: &str) -> &str {
     &name[name.before("[").rfind("::").map_or(0, |at| at + 2)..]
+}
+
+/// testmon skips the tests that have run since their code last changed, so a check that follows the
+/// agent's own run would see none. This gives it an empty history, which lasts as long as the folder.
+pub fn hide_testmon_history(root: &Path, command: &mut Command) -> Result<Option<TempDir>> {
+    if !root.join(".testmondata").exists() {
+        return Ok(None);
+    }
+    let folder = files::private_tempdir("loophook-testmon-")?;
+    command.env("TESTMON_DATAFILE", folder.path().join("data"));
+    Ok(Some(folder))
 }

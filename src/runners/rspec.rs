@@ -14,6 +14,7 @@ use crate::syntax::text::shell_word;
 pub const TOOL: ToolReader = ToolReader {
     name: "rspec",
     kind: ToolKind::Tests,
+    is_steered: true,
     commands: &["rspec"],
     marks: &["\"summary_line\":", " example, ", " examples, ", "\nrspec ./"],
     read,

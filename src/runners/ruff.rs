@@ -6,6 +6,7 @@ use super::reader::scan::Scan;
 pub const TOOL: ToolReader = ToolReader {
     name: "ruff",
     kind: ToolKind::Lint,
+    is_steered: false,
     commands: &["ruff"],
     marks: &[
         " error.\n",

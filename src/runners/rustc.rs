@@ -6,6 +6,7 @@ use super::reader::scan::Scan;
 pub const TOOL: ToolReader = ToolReader {
     name: "clippy",
     kind: ToolKind::Lint,
+    is_steered: false,
     commands: &["cargo clippy"],
     marks: &["error: could not compile", "error[E", "error: aborting due to"],
     read,

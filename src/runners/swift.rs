@@ -10,6 +10,7 @@ use crate::model::definition::Detect;
 pub const TOOL: ToolReader = ToolReader {
     name: "swift test",
     kind: ToolKind::TestsInParts,
+    is_steered: false,
     commands: &["swift test"],
     marks: &[
         " tests' ",

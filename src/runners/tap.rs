@@ -8,6 +8,7 @@ use super::reader::scan::Scan;
 pub const TOOL: ToolReader = ToolReader {
     name: "tap",
     kind: ToolKind::TestsInParts,
+    is_steered: false,
     commands: &[],
     marks: &[
         "\n1..",

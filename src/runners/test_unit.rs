@@ -7,6 +7,7 @@ use super::reader::scan::Scan;
 pub const TOOL: ToolReader = ToolReader {
     name: "test-unit",
     kind: ToolKind::Tests,
+    is_steered: false,
     commands: &[],
     marks: &["Loaded suite ", " omissions, ", "\nFailure: "],
     read: |log, runs| RULES.read(log, runs),

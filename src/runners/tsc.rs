@@ -6,6 +6,7 @@ use super::reader::scan::Scan;
 pub const TOOL: ToolReader = ToolReader {
     name: "tsc",
     kind: ToolKind::Lint,
+    is_steered: false,
     commands: &["tsc", "vue-tsc"],
     marks: &["error TS", " error in ", " errors in ", "Errors  Files"],
     read,

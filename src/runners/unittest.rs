@@ -1,9 +1,10 @@
-//! Python's unittest, and Django's runner. A test with several failing subtests is one name.
+//! Python's unittest, and Django's runner.
 //!
 //! Both are steered by `python/loophook_unittest.py`.
 
 use std::collections::HashSet;
 
+use super::python::subtest_name;
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
 use super::selection::{Operands, Selection};
@@ -11,10 +12,11 @@ use super::selection::{Operands, Selection};
 pub const TOOL: ToolReader = ToolReader {
     name: "unittest",
     kind: ToolKind::Tests,
+    is_steered: true,
     commands: &["unittest", "manage.py test"],
     marks: &[RULE, "\nRan ", "\nOK", "FAILED (", "\nFAIL: ", "\nERROR: ", ") ... "],
     read,
-    short_name: |name| name.after_last("."),
+    short_name: |name| &name[name.before("[").rfind('.').map_or(0, |dot| dot + 1)..],
 };
 
 pub const SELECTION: Selection = Selection {
@@ -66,7 +68,12 @@ fn read(log: &Log, runs: &mut ToolRuns) {
                 _ if name.after_last(".").starts_with_any(&["setUp", "tearDown"]) => {
                     run.fail_fixture(name)
                 }
-                _ => run.fail(name),
+                _ => {
+                    run.fail(&name);
+                    if let Some((_, subtest)) = test.split_once(") ") {
+                        run.fail(subtest_name(&name, subtest));
+                    }
+                }
             }
             run.quote(line);
             in_failure = true;
@@ -113,7 +120,10 @@ fn finish(line: &str, ran: u64, runs: &mut ToolRuns) {
     let run = runs.finish(line, Counts::out_of(ran, failed, skipped));
     // Subtests and class fixtures count as failures, but not as tests that ran.
     if run.failing.len() as u64 >= failed {
-        let tests = run.failing.iter().filter(|name| name.after_last(".").starts_with("test"));
+        let tests = run
+            .failing
+            .iter()
+            .filter(|name| !name.ends_with(']') && name.after_last(".").starts_with("test"));
         let failed_tests = tests.collect::<HashSet<_>>().len() as u64;
         run.counts.passed = Some(ran.saturating_sub(failed_tests + skipped));
     }

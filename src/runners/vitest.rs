@@ -15,6 +15,7 @@ const JSON_START: &str = "{\"numTotalTestSuites\":";
 pub const TOOL: ToolReader = ToolReader {
     name: "vitest",
     kind: ToolKind::Tests,
+    is_steered: true,
     commands: &["vitest"],
     marks: &[
         " RUN ",

@@ -69,6 +69,7 @@ mod prove;
 mod providers;
 mod pull_requests;
 mod putting_back;
+mod python_runners;
 mod ready_loops;
 mod rejection;
 mod requirements;

@@ -138,13 +138,14 @@ fn what_cannot_be_probed_is_unmeasured_unless_there_is_nothing_to_run() {
         ("docs/logo.svg", "<svg/>"),
         ("test_shop.py", "def test_a():\n    assert 1\n"),
         ("types.ts", "import { A } from './a';\nexport interface B { a: A }\n"),
+        ("box.h", "#include <a.h>\nAPI(1) struct BOX(2) {\n"),
         ("broken.py", "def (:\n"),
         ("page.html", "<p>"),
         ("deploy.sh", "exit"),
     ];
     let probes = probes(&old, &edits);
-    assert_eq!(probes.loads, ["limit.py"]);
-    assert_eq!(probes.unmeasured(&[0].into()), ["broken.py", "deploy.sh", "page.html"]);
+    assert_eq!(probes.loads, ["box.h", "limit.py"]);
+    assert_eq!(probes.unmeasured(&[0, 1].into()), ["broken.py", "deploy.sh", "page.html"]);
     assert!(probes.unmeasured(&[].into()).contains(&"limit.py".into()));
 }
 

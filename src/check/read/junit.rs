@@ -13,6 +13,7 @@ const DEEPEST: usize = 100;
 pub const TOOL: ToolReader = ToolReader {
     name: "junit",
     kind: ToolKind::Tests,
+    is_steered: false,
     commands: &[],
     marks: &[],
     read: |_, _| {},

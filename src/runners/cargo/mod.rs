@@ -20,6 +20,7 @@ use crate::model::definition::Detect;
 pub const TOOL: ToolReader = ToolReader {
     name: "cargo test",
     kind: ToolKind::TestsInParts,
+    is_steered: true,
     commands: &["cargo test", "cargo t"],
     marks: &["\nrunning ", "test result: ", "... FAILED", ", to rerun pass", " failed:\n"],
     read,

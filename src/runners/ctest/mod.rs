@@ -12,6 +12,7 @@ use crate::syntax::text::shell_word;
 pub const TOOL: ToolReader = ToolReader {
     name: "ctest",
     kind: ToolKind::Tests,
+    is_steered: true,
     commands: &["ctest"],
     marks: &[
         "Test project ",

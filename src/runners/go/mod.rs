@@ -18,6 +18,7 @@ use crate::model::definition::Detect;
 pub const TOOL: ToolReader = ToolReader {
     name: "go test",
     kind: ToolKind::TestsInParts,
+    is_steered: true,
     commands: &["go test"],
     marks: &["ok  \t", "FAIL", "\nPASS\n", "[no test files]", "\npanic: "],
     read,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from json import dumps, load
 
@@ -20,6 +21,11 @@ def tell_probes(test: str) -> None:
     if probes is not None:
         probes.test = name
         probes.clear()
+
+
+def subtest_suffix(description: str) -> str:
+    """What `subtest_name` in mod.rs adds to a test's name for one of its subtests."""
+    return "[" + re.sub(r" at 0x[0-9a-fA-F]+", "", description.partition("\n")[0]) + "]"
 
 
 class Orders:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import defaultdict
 from typing import Any, Generator
 
-from loophook_orders import Orders, Report, tell_probes
+from loophook_orders import Orders, Report, subtest_suffix, tell_probes
 from pluggy import HookimplMarker
 
 hookimpl = HookimplMarker("pytest")
@@ -146,7 +145,8 @@ class Reporter:
             return
         self.finished += 1
         failures = [step for step in steps if step.failed]
-        for case in sorted({subtest_case(step) for step in failures} - {""}):
+        subtests = [step for step in failures if hasattr(step, "_sub_test_description")]
+        for case in sorted({subtest_suffix(step._sub_test_description()) for step in subtests}):
             self.write(nodeid, "failed", case)
         if failures:
             self.write(nodeid, "failed")
@@ -171,10 +171,3 @@ class Reporter:
         self.report.close(has_ended=self.has_run_all and is_ordinary)
         if self.has_run_all and is_ordinary:
             outcome.force_result(0)
-
-
-def subtest_case(step: Any) -> str:
-    """What the reader in pytest.rs adds to a test's name for one of its subtests."""
-    if not hasattr(step, "_sub_test_description"):
-        return ""
-    return "[" + re.sub(r" at 0x[0-9a-fA-F]+", "", step._sub_test_description()) + "]"

@@ -8,7 +8,7 @@ import sys
 from typing import Any, Callable, Iterator
 from unittest import loader, runner, suite
 
-from loophook_orders import FOLDER_VARIABLE, Orders, Report, tell_probes
+from loophook_orders import FOLDER_VARIABLE, Orders, Report, subtest_suffix, tell_probes
 
 # What each method of a `TestResult` says of a test.
 OUTCOMES = {
@@ -164,6 +164,8 @@ class Run:
     def record_subtest(self, test: Any, subtest: Any, error: Any) -> None:
         if error is not None:
             self.outcomes.add("failed")
+            case = subtest_suffix(subtest._subDescription())
+            self.report.test(name_of(test) + case, self.files.get(name_of(test)), "failed")
 
     def record_fixture(self, name: str, outcome: str) -> None:
         """The set-up or teardown of a class or a module has failed, or has skipped its tests."""

@@ -12,6 +12,8 @@ use anyhow::Result;
 
 use self::environment::{SETTINGS, python_tool};
 use super::project::{Detected, Detector, Ecosystem, Nested, Project, SourceFile, found, implied};
+use super::shim;
+use super::steering::FOLDER_VARIABLE;
 use super::steering::hook::Variables;
 use crate::model::definition::Detect;
 
@@ -29,16 +31,39 @@ const SCRIPTS: &[(&str, &str)] = &[
     ("loophook_unittest.py", include_str!("loophook_unittest.py")),
 ];
 
-/// Steers pytest, unittest and Django.
+/// The programs that start a Python runner, or put another Python first on the `PATH`.
+const LAUNCHERS: [&str; 9] =
+    ["python", "python3", "pytest", "coverage", "tox", "uv", "poetry", "pdm", "pipenv"];
+
+/// Steers pytest, unittest and Django, through a `sitecustomize` on the `PYTHONPATH`.
 ///
-/// `PYTEST_PLUGINS` is not used, because pytest dies for want of the plugin where a recipe sets its
-/// own `PYTHONPATH`. Such a recipe loses `sitecustomize` too, and merely runs unsteered.
+/// Many recipes set that variable themselves, so a shim before each launcher adds our folder again.
+/// A recipe that also calls its Python by a path runs unsteered. `PYTEST_PLUGINS` is not used,
+/// because pytest would then die for want of the plugin.
 pub fn steer(folder: &Path, env: &mut Variables) -> Result<()> {
     let scripts = folder.join("python");
     fs_err::create_dir_all(&scripts)?;
     for (name, text) in SCRIPTS {
         fs_err::write(scripts.join(name), text)?;
     }
+    let shims = folder.join("wrappers").join("python");
+    let (ours, shim_folder) = (shim::quoted(&scripts), shim::quoted(&shims));
+    // The shims leave the `PATH`, since pyenv would take one for the system's Python, and loop.
+    let first = format!(
+        r#"[ -z "${FOLDER_VARIABLE}" ] || case ":$PYTHONPATH:" in
+    *:{ours}:*) ;;
+    *) export PYTHONPATH={ours}"${{PYTHONPATH:+:$PYTHONPATH}}" ;;
+esac
+case "$PATH" in
+    *{shim_folder}:*) PATH=${{PATH%%{shim_folder}:*}}${{PATH#*{shim_folder}:}} ;;
+esac"#
+    );
+    for program in LAUNCHERS {
+        if let Ok(real) = which::which_in(program, Some(env.get("PATH")), folder) {
+            shim::write(&shims, program, &real, &first)?;
+        }
+    }
+    env.add_folder("PATH", &shims)?;
     env.add_folder("PYTHONPATH", &scripts)
 }
 
@@ -104,4 +129,16 @@ fn tests(project: &Project) -> Option<Detected> {
         _ => format!("{python} -m unittest discover -v -s {folder}"),
     };
     found(command, paths.first()?)
+}
+
+/// A failed subtest has a name of its own, so that mending one does not excuse breaking another.
+pub fn subtest_name(test: &str, subtest: &str) -> String {
+    format!("{test}[{}]", without_addresses(subtest))
+}
+
+/// `<Cart object at 0x7f3a>` is at another address in each run.
+pub fn without_addresses(text: &str) -> String {
+    let mut parts = text.split(" at 0x");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |kept, part| kept + part.trim_start_matches(|c: char| c.is_ascii_hexdigit()))
 }

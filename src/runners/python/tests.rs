@@ -158,7 +158,7 @@ fn pytest_is_reached_behind_other_programs() {
         &[
             ("test_a.py", PASSES),
             ("test_b.py", FAILS),
-            ("Makefile", "test:\n\tpytest\n"),
+            ("Makefile", "test:\n\tPYTHONPATH=src pytest\n"),
             ("justfile", "test:\n    pytest\n"),
             ("tox.ini", tox),
         ],
@@ -167,7 +167,14 @@ fn pytest_is_reached_behind_other_programs() {
     for line in ["make", "just", "uv run --offline pytest", "VIRTUALENV_NO_SEED=1 tox"] {
         sample.steer(line, &orders).assert_reports(&["passed test_a.py::test_passes"]);
     }
-    sample.steer("PYTHONPATH=. pytest", &orders).assert_ends(1, &["no report"]);
+    sample.write("src/shop.py", "");
+    sample.write("test_a.py", &format!("import shop\n{PASSES}"));
+    for program in ["pytest", "python -m pytest", "uv run --offline pytest"] {
+        let ran = sample.steer(&format!("PYTHONPATH=src {program}"), &orders);
+        ran.assert_reports(&["passed test_a.py::test_passes"]);
+    }
+    let by_path = format!("PYTHONPATH=src {}/pytest", tools(PYTEST_9).display());
+    sample.steer(&by_path, &orders).assert_ends(1, &["no report"]);
 }
 
 #[test]

@@ -18,6 +18,8 @@ const MOST_DETAIL: usize = 32_000;
 pub struct ToolReader {
     pub name: &'static str,
     pub kind: ToolKind,
+    /// One of the [`HOOKS`](crate::runners::HOOKS) makes it take orders.
+    pub is_steered: bool,
     /// How it is called: a program, perhaps with a subcommand or a flag. A test runner that is
     /// called must show a result.
     pub commands: &'static [&'static str],

@@ -51,6 +51,7 @@ pub(super) const SHARED_PARTS: &str = r#"
 (case_statement value: (_) @prelude)
 ((function_definition) @ignored
  (#match? @ignored "^[^{]*((?i:constexpr|consteval)|__device__|__global__|__attribute__ *[(][(] *_*(const|pure|naked))"))
+[(preproc_include) (preproc_ifdef)] @standalone
 [(preproc_if) (preproc_else) (preproc_elif)] @conditional
 ((preproc_ifdef) @conditional (#not-match? @conditional "^#\\s*ifndef\\s+\\w+\\s*#\\s*define\\b"))
 ((compound_statement (expression_statement [(call_expression) (update_expression) (assignment_expression)]) @statement)

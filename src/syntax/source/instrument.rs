@@ -35,7 +35,7 @@ impl Instruments {
     /// Whether the file would get any probe.
     pub fn can_measure(&self, language: &Language, survey: &Survey) -> bool {
         let has_load = language.probing.load != Load::AnyFunction || functions(survey).count() > 0;
-        !self.probes.is_empty() || has_load && !survey.has_errors
+        !self.probes.is_empty() || has_load && survey.is_understood
     }
 
     /// The texts to insert, each with its offset, in order. `folder` is where the probes record.

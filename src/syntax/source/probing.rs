@@ -28,6 +28,7 @@ pub struct Probing {
     ///   and `conditional` for code that this platform may neither build nor run. With `.next`,
     ///   the capture is an `attribute` that says so of the next node.
     /// - `called` for a function that is called without being named.
+    /// - `standalone` for a sign that the file is whole, even if the grammar finds errors in it.
     /// - `module` for what [`Self::up`] leads out of, and `imports` for what [`Self::imports`]
     ///   follows.
     pub query: &'static [&'static str],

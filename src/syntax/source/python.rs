@@ -104,7 +104,7 @@ const PROBING: Probing = Probing {
     forced_true: "(%on% or (%code%))",
     forced_false: "(not %on% and (%code%))",
     load: Load::First(
-        r#"__import__("builtins").exec(%runtime%, {"module": globals(), "folder": %folder%}) or _loophook[%id%]"#,
+        r#"exec(%runtime%, {"__name__": "loophook", "module": globals(), "folder": %folder%}) or _loophook[%id%]"#,
     ),
     bottom: "\n# flake8: noqa\n# mypy: ignore-errors\n",
     runtime: include_str!("runtime/probes.py"),

@@ -75,7 +75,8 @@ pub(super) enum Site {
 pub struct Survey {
     /// In the order of the text, so each comes after its parent.
     pub parts: Vec<Part>,
-    pub has_errors: bool,
+    /// It parses, or is a whole file all the same. A fragment that another includes is neither.
+    pub(super) is_understood: bool,
     /// The file says that some platforms do not build it.
     pub is_conditional: bool,
     /// The first code that runs as the file loads.
@@ -98,7 +99,7 @@ impl Survey {
             fingerprints: Fingerprints::new(language, text, &outline_query, root),
             marks: HashSet::new(),
             matches: HashMap::new(),
-            survey: Self { has_errors: root.has_error(), ..Self::default() },
+            survey: Self { is_understood: !root.has_error(), ..Self::default() },
         };
         surveyor.capture(&query, root);
         surveyor.walk(root);
@@ -154,6 +155,7 @@ impl<'a> Surveyor<'a> {
                     }
                 }
             }
+            self.survey.is_understood |= captures.contains_key("standalone");
             if let Some(node) = captures.get("imports") {
                 self.survey.imports_at = Some(node.end_byte());
             }
