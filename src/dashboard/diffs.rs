@@ -9,6 +9,7 @@ use super::logs::{self, MAX_TEXT};
 use crate::engine;
 use crate::model::snapshots::Snapshots;
 use crate::report::files::Files;
+use crate::report::view::View;
 use crate::report::word_diff::{self, Words};
 use crate::store::runs::Run;
 
@@ -105,7 +106,7 @@ fn edited(run: &Run, Tree(from): &Tree, Tree(to): &Tree) -> Result<Vec<FileDiff>
 fn worth_showing(run: &Run, from: &str, to: &str) -> Result<HashSet<String>> {
     // Only the review of a run that follows another starts from a tree other than its base.
     if run.record.follows().is_some() {
-        let reviewed = Files::of(run, run.record.standing_pass());
+        let reviewed = Files::of(run, View::of(run).pass);
         if reviewed.trees.is_some_and(|trees| trees.from == from && trees.to == to) {
             return Ok(reviewed.list.into_iter().map(|file| file.path).collect());
         }

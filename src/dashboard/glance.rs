@@ -130,8 +130,15 @@ impl Glance {
         let Standing::Run(state @ (State::Passed | State::NeedsReview)) = self.standing else {
             return;
         };
+        if task.run.as_ref() != Some(&self.id) {
+            return;
+        }
+        if let (true, Some(reason)) = (task.is_rejected, task.rejections.last()) {
+            self.standing = Standing::Rejected;
+            self.news = format!("a person rejected it: {reason}");
+            return;
+        }
         let (standing, news) = match (task.status, state, task.verified) {
-            _ if task.run.as_ref() != Some(&self.id) => return,
             // Strict mode holds such work back until a person has approved it.
             (Status::Blocked, State::NeedsReview, _) => return,
             (Status::Blocked, ..) => (Standing::NotMerged, task.question.as_deref()),

@@ -17,6 +17,8 @@ pub enum Standing {
     Failed,
     /// A task's run that is green, and whose work is not on the plan's branch.
     NotMerged,
+    /// A person has rejected a task's work, and that work stays in their checkout.
+    Rejected,
     #[serde(untagged)]
     Run(State),
 }

@@ -168,9 +168,31 @@ fn a_finished_task_is_rejected_with_a_reason() {
     let dashboard = Dashboard::of(&fleet);
     let browser = Browser::at(&fleet, &dashboard.url);
     browser.sees("1 thing needs you").click("Review").sees("Task A").sees("def test_b");
-    browser.click("Reject").sees("What is wrong").press("Keep test_b").click("Reject");
+    browser
+        .click("Reject")
+        .sees("taken off the plan's branch")
+        .press("Keep test_b")
+        .click("Reject");
     browser.sees("app:A is pending again").sees("a person rejected it: Keep test_b");
     assert_eq!(fleet.standings(), ["app:A pending"]);
     assert!(fleet.merged("app").is_empty());
     browser.sees("Not merged").has_no_errors();
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn merged_work_is_said_to_stay_and_its_next_attempt_shows_the_reason() {
+    let fleet = Fleet::of(&["A | echo more >> a | `test -f a`"]);
+    fleet.work().ok();
+    fleet.within("app", "git merge -q loophook/plan");
+    let dashboard = Dashboard::of(&fleet);
+    let browser = Browser::at(&fleet, &dashboard.url);
+    browser.set_width(360);
+    browser.click("Review").click("Reject").sees("The work stays in your checkout");
+    browser.press("Once more").click("Reject").sees("A person rejected it: Once more");
+    assert_eq!(browser.eval("document.querySelector('.verdict .badge').textContent"), "Rejected");
+
+    fleet.reply("checker-app", "VERDICT: APPROVE");
+    fleet.work();
+    browser.click("See the latest attempt").sees("You rejected earlier work\n\nOnce more");
 }

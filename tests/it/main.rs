@@ -25,6 +25,7 @@ mod copies;
 mod dashboard;
 mod dashboard_browser;
 mod dashboard_needs;
+mod dashboard_page;
 mod dashboard_plans;
 mod dashboard_review;
 mod define;

@@ -18,6 +18,7 @@ let cancelRequest = () => {};
 dialog.onclose = () => {
   if (dialog.open) return;
   cancelRequest();
+  dialog.replaceChildren();
   restoreFocus();
 };
 // A browser's own handling of Esc can be used up by the dialog before this one.
@@ -41,7 +42,7 @@ export function approve({ id, task, review, findings }, changed) {
   const tree = changed?.tree ?? review.files.trees?.to ?? null;
   const open = findings.filter(({ standing }) => standing === "needs-review");
   const effect = task
-    ? "The task has passed on your word, and its work is merged if it has not been."
+    ? "Its check runs again if later work may have broken it. If that is green, the task has passed, and its work is merged if it has not been."
     : "The check runs once more on the files that this page shows. If it is green, the run has passed.";
   const later =
     changed && `This covers what has changed since the verdict: ${changed.paths.join(", ")}.`;
@@ -59,12 +60,16 @@ export function approve({ id, task, review, findings }, changed) {
   });
 }
 
-/** @param {Task} task */
-export function reject({ repo, id, text, run }) {
+/**
+ * @param {Task} task
+ * @param {boolean} comesOff Its commit is on the plan's branch, and the user has not merged that.
+ */
+export function reject({ repo, id, text, run }, comesOff) {
   const field = textField();
-  const effect =
-    "Its commit is taken off the plan's branch, and the task is done again with your reason. " +
-    "Work that was built on it is checked again.";
+  const fate = comesOff
+    ? "Its commit is taken off the plan's branch."
+    : "The work stays in your checkout, for the agent to change.";
+  const effect = `${fate} The task is done again with your reason, and work that was built on it is checked again.`;
   ask({
     title: `Reject ${id} in ${repo}?`,
     body: [

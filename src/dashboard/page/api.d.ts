@@ -82,6 +82,8 @@ export interface Task {
   question: string | null;
   cost: number | null;
   left_out: string[];
+  rejections: string[];
+  is_rejected: boolean;
   run: string | null;
   standing: string;
   ground: string | null;
@@ -107,6 +109,7 @@ export interface Run extends Glance {
   repo: Link | null;
   task: Task | null;
   can_approve: boolean;
+  comes_off: boolean;
   root: string;
   review: Review;
   running: string | null;

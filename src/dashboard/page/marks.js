@@ -19,7 +19,11 @@ import { status } from "./parts.js";
  */
 
 /** The mark that was last stepped to. It is awaited while its file is being fetched. */
-let current = { run: "", id: "", isAwaited: false };
+let current = { id: "", isAwaited: false };
+
+export function forgetMark() {
+  current = { id: "", isAwaited: false };
+}
 
 /** @param {Place} place */
 export const markId = ({ kind, path, line }) => `${kind}:${encodeURIComponent(path)}:${line}`;
@@ -47,7 +51,7 @@ export function marksOf({ review: { unprotected, files } }) {
 export function goTo(run, { id, path }) {
   const { trees } = run.review.files;
   if (!trees) return;
-  current = { run: run.id, id, isAwaited: true };
+  current = { id, isAwaited: true };
   setUnfolded(fileKey(diffUrl(run.id, trees), path), true);
 }
 
@@ -64,7 +68,7 @@ export function revealMark() {
 export function stepper(run) {
   const marks = marksOf(run);
   if (marks.length === 0) return null;
-  const at = current.run === run.id ? marks.findIndex(({ id }) => id === current.id) : -1;
+  const at = marks.findIndex(({ id }) => id === current.id);
   /** @type {(name: string, key: string, mark: Mark | undefined) => HTMLElement} */
   const step = (name, key, mark) => {
     const attributes = {

@@ -187,8 +187,10 @@ export function tally({ counts: { done, running, blocked, pending }, passed }) {
     segments.push(svg(`rect.${tone(name)}`, { x, y: -4, width, height: 16 }));
     before += number;
   }
+  // What needs a review counts as blocked too, but that word is an ending of its own.
+  const label = (/** @type {string} */ name) => (name === "blocked" ? "for you" : name);
   const legend = counts.map(([name, number]) =>
-    h(number ? "li" : "li.none", null, status(name, String(number)), " ", name),
+    h(number ? "li" : "li.none", null, status(name, String(number)), " ", label(name)),
   );
   const bar = svg("svg.stack", { "aria-hidden": true }, segments);
   return h("div.tally", null, bar, h("ul", null, legend));

@@ -175,13 +175,15 @@ function testCard({ name, path, line, source: text }, tag) {
 }
 
 /** @type {(run: Run) => Part} */
-function remarks({ is_guarded, review }) {
+function remarks({ id, task, is_guarded, review }) {
+  const rejections = task?.run === id && !task.is_rejected ? task.rejections : [];
   const { notes, said, decisions, declared, refused, warnings } = review.remarks;
   const unguarded = is_guarded
     ? []
     : ["The guard was off, so nothing kept the tests as they were."];
   /** @type {[string, HTMLElement[]][]} */
   const kinds = [
+    ["You rejected earlier work", rejections.map(verbatim)],
     ["The checker notes", notes.map(verbatim)],
     ["The agent said", said.map(verbatim)],
     ["The agent decided", decisions.map(verbatim)],

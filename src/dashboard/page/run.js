@@ -6,7 +6,7 @@ import { answer, approve, disarm, reject } from "./actions.js";
 import { diff } from "./diff.js";
 import { h } from "./dom.js";
 import { capital, clock, compact, sentence } from "./format.js";
-import { stepper } from "./marks.js";
+import { forgetMark, stepper } from "./marks.js";
 import {
   amount,
   avatar,
@@ -39,6 +39,7 @@ let opened = null;
 
 export function forgetRun() {
   opened = null;
+  forgetMark();
 }
 
 /** @type {(run: Run, tab?: string) => HTMLElement} */
@@ -157,7 +158,7 @@ function toolbar(run, tab) {
   const actions = [
     run.is_live && button("Disarm", () => disarm(run.id, run.loop)),
     question && button("Answer", () => answer(task.repo, task.id, task.text, question)),
-    task?.status === "done" && button("Reject", () => reject(task)),
+    task?.status === "done" && button("Reject", () => reject(task, run.comes_off)),
     run.can_approve && button("Approve", () => approve(run, shownChange(run)), "primary"),
   ];
   return h(

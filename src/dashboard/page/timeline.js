@@ -45,7 +45,7 @@ function tile(meter) {
 
 /** @param {Moment} moment */
 function eventItem({ at, text, logs }) {
-  const line = h("header", null, h("p.muted", null, prose(sentence(text))), time(at));
+  const line = h("header", null, h("p.muted", null, prose(text)), time(at));
   return h(
     "li",
     null,
