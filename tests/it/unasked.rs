@@ -239,4 +239,6 @@ fn doctor_names_the_managed_settings_that_stop_a_loop() {
     doctor(json!({ "sandbox": { "enabled": true, "allowUnsandboxedCommands": false } }))
         .exits(1)
         .says("50-team.json has `allowUnsandboxedCommands: false`");
+    sandbox.loophook(&["install", "--global"]).ok();
+    doctor(json!({ "sandbox": { "enabled": true, "allowUnsandboxedCommands": false } })).ok();
 }

@@ -225,7 +225,7 @@ function telling(meters) {
 
 function welcome() {
   const ways = [
-    ["In Claude Code", "After `loophook install`, type:", "/me:loop:test-until-green"],
+    ["In Claude Code", "After `loophook install`, type:", "/me:loop:feature WHAT TO BUILD"],
     ["Unattended", "loophook launches the agent.", "loophook run --check 'make test'"],
     ["Overnight", "Have plans written and carried out.", "/me:run-plan"],
     [

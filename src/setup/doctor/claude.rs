@@ -10,38 +10,52 @@ use crate::setup::target::Target;
 /// The verbs without which a loop cannot go on. The hook runs `block` only if it is alone on its line.
 const SHELL_VERBS: [&str; 3] = ["block", "resume", "check"];
 
-pub(super) fn examine(report: &mut Report, targets: &[Target], _cwd: &Path) {
-    let managed_files = managed_settings();
-    let paths = managed_files.iter().cloned().chain(targets.iter().map(Target::settings));
-    let layers = Layers::read(report, paths);
+pub(super) fn examine(report: &mut Report, targets: &[Target], cwd: &Path) {
+    let with_managed = |report: &mut Report, targets: &[Target]| {
+        let own = targets.iter().map(Target::settings);
+        Layers::read(report, managed_settings().into_iter().chain(own))
+    };
+    let (layers, managed) = (with_managed(report, targets), with_managed(report, &[]));
     if let Some(path) = layers.setting("/disableAllHooks", true) {
         let cause = "`disableAllHooks` switches every hook off; remove it";
         report.problem("settings", format!("{}: {cause}", path.display()));
     }
-    let managed = Layers::read(report, managed_files.into_iter());
-    examine_managed(report, &managed);
-    if layers.setting("/sandbox/enabled", true).is_some() {
-        examine_sandbox(report, &layers, &managed);
+    examine_managed(report, &managed, cwd);
+    if layers.setting("/sandbox/enabled", true).is_none() {
+        return;
     }
+    let Some(path) = managed.setting("/sandbox/allowUnsandboxedCommands", false) else {
+        return examine_sandbox(report, &layers, "run `loophook install`");
+    };
+    let remedy = format!(
+        "{} has `allowUnsandboxedCommands: false`, under which a project's settings free no \
+         command, so run `loophook install --global`",
+        path.display()
+    );
+    let with_global =
+        with_managed(report, targets.last().map(std::slice::from_ref).unwrap_or_default());
+    examine_sandbox(report, &with_global, &remedy);
 }
 
 /// These keys count only in an administrator's files.
-fn examine_managed(report: &mut Report, managed: &Layers) {
-    let mut add = |level, path: &Path, cause: &str| {
+fn examine_managed(report: &mut Report, managed: &Layers, cwd: &Path) {
+    let mut problem = |path: &Path, cause: &str| {
         let message = format!("{}: {cause}; ask your administrator", path.display());
-        report.add(level, "settings", message);
+        report.problem("settings", message);
     };
     if let Some(path) = managed.setting("/allowManagedHooksOnly", true) {
-        add(Level::Problem, path, "`allowManagedHooksOnly` switches our hooks off");
+        problem(path, "`allowManagedHooksOnly` switches our hooks off");
     }
     // It is `true`, or a list of the kinds that only plugins may bring.
     let only_plugins = "/strictPluginOnlyCustomization";
     for kind in ["hooks", "skills", "agents"] {
         let listing = managed.listing(only_plugins, kind);
-        if let Some(path) = managed.setting(only_plugins, true).or(listing) {
+        if let Some(path) = managed.setting(only_plugins, true).or(listing)
+            && !has_plugin(cwd)
+        {
             let cause =
                 format!("`strictPluginOnlyCustomization` switches the installed {kind} off");
-            add(Level::Problem, path, &cause);
+            problem(path, &cause);
         }
     }
     if let Some(path) = managed.setting("/allowManagedPermissionRulesOnly", true) {
@@ -54,32 +68,21 @@ fn examine_managed(report: &mut Report, managed: &Layers) {
                  `loophook run` few commands",
                 asking.join("`, `")
             );
-            add(Level::Problem, path, &cause);
+            problem(path, &cause);
         }
     }
 }
 
-fn examine_sandbox(report: &mut Report, layers: &Layers, managed: &Layers) {
-    // Claude Code then ignores the commands that a project's settings free.
-    let strict = managed.setting("/sandbox/allowUnsandboxedCommands", false);
-    let deciding = if strict.is_some() { managed } else { layers };
-    let free = deciding.merged("/sandbox/excludedCommands");
+fn examine_sandbox(report: &mut Report, layers: &Layers, remedy: &str) {
+    let free = layers.merged("/sandbox/excludedCommands");
     let mut confined = SHELL_VERBS.to_vec();
     confined.retain(|verb| !free.contains(&command_pattern(verb).as_str()));
     if confined.is_empty() {
         report.add(Level::Ok, "sandbox", "on; `block`, `resume` and `check` run outside it");
-        return;
+    } else {
+        let cause = format!("on, so `{}` cannot write loophook's state", confined.join("`, `"));
+        report.problem("sandbox", format!("{cause}; {remedy}"));
     }
-    let remedy = match strict {
-        Some(path) => format!(
-            "{} has `allowUnsandboxedCommands: false`, so ask your administrator to add them to \
-             `excludedCommands`",
-            path.display()
-        ),
-        None => "run `loophook install`".to_owned(),
-    };
-    let verbs = confined.join("`, `");
-    report.problem("sandbox", format!("on, so `{verbs}` cannot write loophook's state; {remedy}"));
 }
 
 pub fn has_plugin(cwd: &Path) -> bool {
