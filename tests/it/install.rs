@@ -295,7 +295,7 @@ fn other_hosts_share_their_skills_until_the_last_one_goes() {
         sandbox.write(format!("{base}/.cursor/hooks.json"), foreign);
         let before = everything(&sandbox);
         for host in ["codex", "gemini", "cursor"] {
-            sandbox.loophook(&["install", reach, "--host", host]).ok().says("me-loop-test-until");
+            sandbox.loophook(&["install", reach, "--host", host]).ok().says("me-loop-feature");
             sandbox.loophook(&["install", reach, "--host", host]).ok().says("up to date");
         }
         sandbox.loophook(&["list"]).ok().says("the project's test command");
