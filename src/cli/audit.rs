@@ -109,7 +109,7 @@ fn judge(args: &Args, root: &Path, mut definition: Definition) -> Result<bool> {
     if args.json {
         console::json(&Outline::of(&pass))?;
     } else {
-        console::say(report::audit::verdict(&pass, &args.base));
+        console::say(report::audit::verdict(&pass, root, &args.base));
     }
     Ok(pass.grade() == Grade::Passed)
 }

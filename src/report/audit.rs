@@ -1,5 +1,7 @@
 //! What `audit` prints.
 
+use std::path::Path;
+
 use super::change::Work;
 use super::finding::remedy;
 use super::markdown::{self, Section};
@@ -9,6 +11,7 @@ use crate::model::evidence::Outcome;
 use crate::model::finding::Finding;
 use crate::model::pass::Pass;
 use crate::syntax::text::{bullets, count, fenced};
+use crate::sys::names;
 
 pub fn findings(findings: &[Finding], base: &str) -> String {
     let line = |finding: &Finding| {
@@ -22,7 +25,7 @@ pub fn findings(findings: &[Finding], base: &str) -> String {
 }
 
 /// Markdown, as for a comment on a pull request.
-pub fn verdict(pass: &Pass, base: &str) -> String {
+pub fn verdict(pass: &Pass, root: &Path, base: &str) -> String {
     let doubt = pass.objection().map(|doubt| format!(", but {doubt}")).unwrap_or_default();
     let line = markdown::text(&format!("Since {base}: {}{doubt}.", pass.showed()));
     let red =
@@ -35,7 +38,12 @@ pub fn verdict(pass: &Pass, base: &str) -> String {
         Section::new("Output", red.map(|check| fenced(&check.reading.excerpt) + "\n\n").collect()),
     ];
     if let Some(trials) = &pass.trials {
-        sections.push(sections::unprotected(&Unprotected::of(&trials.protection, None)));
+        let mut unprotected = Unprotected::of(&trials.protection, None);
+        // An audit keeps no snapshot, and the files that it has judged are those on disk.
+        for place in &mut unprotected.places {
+            place.quote(&std::fs::read(root.join(names::path(&place.path))).unwrap_or_default());
+        }
+        sections.push(sections::unprotected(&unprotected));
     }
     sections.extend(sections::of_work(&Work::of(pass)));
     let sections = markdown::document(&sections, 2, summary::MAX_SIZE);

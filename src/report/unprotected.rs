@@ -93,6 +93,14 @@ impl UnprotectedCode {
         Self { kind, path: path.to_owned(), line, last_line: line, what, lines: Vec::new() }
     }
 
+    /// Takes its lines from the content of its file.
+    pub fn quote(&mut self, content: &[u8]) {
+        let source = String::from_utf8_lossy(content);
+        let wanted = source.lines().take(self.last_line).skip(self.line.saturating_sub(1));
+        self.lines =
+            wanted.take(MAX_LINES).map(|line| clip(line, MAX_LINE_LENGTH).into()).collect();
+    }
+
     fn unrun(spot: &Spot) -> Self {
         let what = match (spot.is_branch, spot.name.as_str()) {
             (true, "") => "no test runs this branch".to_owned(),
@@ -114,12 +122,8 @@ fn quote(places: &mut [UnprotectedCode], snapshots: &Snapshots, root: &Path, tre
     paths.dedup();
     // The places are worth naming even if their snapshot has been deleted.
     for (path, content) in snapshots.read(tree, &paths).unwrap_or_default() {
-        let source = String::from_utf8_lossy(content.as_deref().unwrap_or_default());
-        let lines: Vec<_> = source.lines().collect();
         for place in places.iter_mut().filter(|place| place.path == path) {
-            let wanted = lines.iter().take(place.last_line).skip(place.line.saturating_sub(1));
-            place.lines =
-                wanted.take(MAX_LINES).map(|line| clip(line, MAX_LINE_LENGTH).into()).collect();
+            place.quote(content.as_deref().unwrap_or_default());
         }
     }
 }

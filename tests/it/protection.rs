@@ -143,6 +143,8 @@ fn a_file_whose_probes_break_the_check_is_unmeasured_and_no_alarm() {
     assert_eq!(facts["new_tests"], "shown", "{facts:#}");
     assert_eq!(facts["unmeasured"], json!(["shop.py"]));
     assert_eq!(facts["unrun"], json!([{ "path": "extra.py", "line": 1, "name": "unused" }]));
+    let in_words = sandbox.loophook(&["audit", "--run", "--base", "HEAD", "--check", &check]);
+    in_words.says("extra.py:1: no test runs the function unused: `def unused():");
 }
 
 #[test]
