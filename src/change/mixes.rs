@@ -10,7 +10,8 @@ use crate::model::snapshots::Origin;
 use crate::syntax::source::{Language, Outline, language};
 
 /// No language accepts this.
-const BROKEN: &str = ")]} This file was broken on purpose, to see that the check reads it.\n";
+pub(super) const BROKEN: &str =
+    ")]} This file was broken on purpose, to see that the check reads it.\n";
 
 pub const DOCUMENTS: &str = "*.md *.rst *.adoc README* CHANGELOG* LICENSE* .gitignore";
 

@@ -72,7 +72,12 @@ impl<'a> Bench<'a> {
         let asks = self.subject.asks;
         if (asks.showing || asks.probes) && !self.probes().mix.is_empty() {
             let has_mutants = !self.probes().mutants.is_empty();
-            self.instruments = Some(Instruments { has_mutants, ..Instruments::default() });
+            let mut instruments = Instruments { has_mutants, ..Instruments::default() };
+            let mut tools = self.subject.now.iter().flat_map(|check| &check.reading.tools);
+            if tools.any(|tool| tool == "playwright") {
+                instruments.left_out = self.probes().broken_scripts().into_keys().collect();
+            }
+            self.instruments = Some(instruments);
         }
     }
 
@@ -195,6 +200,18 @@ impl<'a> Bench<'a> {
         }
         // The chosen tests may load no code at all, which says nothing about the copy.
         Ok(extent == Extent::Chosen && self.reads_side(side, Extent::Whole)?)
+    }
+
+    /// Whether the tests load changed scripts, though no probe has fired in this run. Then they
+    /// run them where probes cannot record, as in a browser.
+    pub fn is_out_of_sight(&mut self, probed: &Ran) -> Result<bool> {
+        let scripts = self.probes().broken_scripts();
+        if !probed.hits.is_empty() || scripts.is_empty() {
+            return Ok(false);
+        }
+        let files = Files::Mix(scripts, Contents::PresentCode);
+        let broken = self.runs.recall("broken", &files, &probed.course, 0)?;
+        Ok(Setback::of_tests(&broken.checks, &probed.checks).is_some())
     }
 
     fn reference(&mut self, trial: Trial, extent: Extent) -> Result<Reference> {

@@ -57,6 +57,10 @@ impl Lab for Bench<'_> {
         let mut ran = self.present(extent)?;
         let Files::Probed(instruments) = &ran.files else { return Ok(None) };
         let has_all_probes = instruments.left_out.is_empty();
+        if self.is_out_of_sight(&ran)? {
+            self.instruments = None;
+            return Ok(None);
+        }
         if !without.is_empty()
             && let Some(course) = ran.course.without(without)
         {

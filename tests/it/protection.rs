@@ -162,3 +162,35 @@ fn a_feature_whose_tests_run_all_of_it_takes_three_narrow_runs() {
     let runs = ["whole", "all"].map(|name| sandbox.read(sandbox.home.join(name)).len());
     assert_eq!(runs, [2, 5]);
 }
+
+/// Like a browser, an empty context of Node's has no way to write a file.
+#[test]
+#[ignore = "needs the real runners"]
+fn a_script_that_runs_where_probes_cannot_record_is_unmeasured_and_no_alarm() {
+    let page = Toy {
+        check: "node --test",
+        files: &[
+            ("page.js", "function title() { return 'Shop' }\n"),
+            (
+                "page.test.js",
+                "const test = require('node:test'), assert = require('node:assert');\n\
+                const source = require('fs').readFileSync('page.js', 'utf8');\n\
+                const inPage = (code) => require('vm').runInNewContext(`${source};${code}`);\n\
+                test('has a title', () => assert.equal(inPage('title()'), 'Shop'));\n",
+            ),
+        ],
+        fix: "a 'function cart() { return 0 }' page.js",
+    };
+    for (test, new_tests, unmeasured) in [
+        ("assert.equal(inPage('cart()'), 0)", "shown", json!(["page.js"])),
+        ("assert.match(source, /cart/)", "not-shown", json!([])),
+    ] {
+        let sandbox = page.sandbox();
+        // The second test must be alone in its file, since the old one loads the script.
+        let head = sandbox.read("page.test.js").lines().take(3).collect::<Vec<_>>().join("\n");
+        sandbox.write("cart.test.js", format!("{head}\ntest('has a cart', () => {test});\n"));
+        sandbox.edit(page.fix);
+        let facts = audit(&sandbox, page.check);
+        assert_eq!((&facts["new_tests"], &facts["unmeasured"]), (&json!(new_tests), &unmeasured));
+    }
+}

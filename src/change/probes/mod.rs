@@ -11,6 +11,8 @@ mod uncalled;
 
 use std::collections::BTreeSet;
 
+use super::mixes::BROKEN;
+use super::words::{extension, listed};
 use crate::model::mix::Mix;
 use crate::model::protection::Spot;
 
@@ -72,6 +74,17 @@ impl Probes {
             }
         }
         rest
+    }
+
+    /// The probed files that a browser could run, where no probe can record anything. Each has a
+    /// syntax error at its end, which a test that only searches its text does not notice.
+    pub fn broken_scripts(&self) -> Mix {
+        let mut scripts = self.mix.clone();
+        scripts.retain(|path, _| listed("js jsx mjs cjs ts tsx mts cts", extension(path)));
+        for script in scripts.values_mut().flatten() {
+            script.bytes.extend(format!("\n{BROKEN}").bytes());
+        }
+        scripts
     }
 
     /// The spots that should have run and did not, without those inside another such spot.
