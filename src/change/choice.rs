@@ -10,7 +10,7 @@ use super::words::{extension, file_name, folder, listed, matches, stem};
 use crate::model::mix::{Blob, Mix};
 use crate::model::test_id::TestId;
 use crate::syntax::source::{Effects, Item, Kind, Outline, language};
-use crate::syntax::text::has_word;
+use crate::syntax::text::{has_word, identifiers};
 
 /// The files that say which packages are installed, where a copy shares those with the project.
 const PACKAGE_LISTS: &str = "package.json package-lock.json pnpm-lock.yaml yarn.lock bun.lock \
@@ -70,7 +70,16 @@ impl Diff<'_> {
             let settings = self.base.texts(|path| file_name(path).starts_with("vite"));
             settings.iter().any(|(_, text)| text.contains("isolate"))
         };
-        (!is_isolated || may_share()) && self.changes.iter().any(leaves_a_trace)
+        if is_isolated && !may_share() {
+            return false;
+        }
+        let called = self.words_of_written_tests();
+        self.changes.iter().any(|change| leaves_a_trace(change, &called))
+    }
+
+    fn words_of_written_tests(&self) -> HashSet<&str> {
+        let written = self.edits().iter().filter_map(|edit| edit.after.as_deref());
+        written.flat_map(identifiers).collect()
     }
 
     /// Whether an old helper or test has changed that other files may call or inherit.
@@ -156,7 +165,8 @@ fn is_snapshot_of(change: &Change, files: &[TestFile]) -> bool {
 }
 
 /// Whether new or changed code in this file may leave something behind for the tests that follow.
-fn leaves_a_trace(change: &Change) -> bool {
+/// An old function counts too if it is among the `called` ones, as a setter of a default may be.
+fn leaves_a_trace(change: &Change, called: &HashSet<&str>) -> bool {
     let is_code = matches!(change.role, Role::Test | Role::Source) && !change.is_generated;
     if !is_code || change.new.is_none() {
         return false;
@@ -184,6 +194,10 @@ fn leaves_a_trace(change: &Change) -> bool {
     };
     // Ruby's classes count as assignments, since a test file can reopen one. The product makes its own.
     let is_own_class = |item: &Item| !item.is_test_code && extension(&change.path) == "rb";
-    let mut written = new.items.iter().filter(|item| !known.contains(&item.shape.fingerprint));
+    let is_called = |item: &Item| {
+        item.kind == Kind::Function && !item.is_test_code && called.contains(item.name.as_str())
+    };
+    let mut written =
+        new.items.iter().filter(|item| !known.contains(&item.shape.fingerprint) || is_called(item));
     written.any(|item| !is_own_class(item) && acts_outside(item))
 }

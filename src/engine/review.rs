@@ -86,7 +86,8 @@ pub fn conclude(run: &mut Run, reviewer: Reviewer, reply: &str) -> Result<Review
     Ok(review)
 }
 
-fn of_checker(run: &Run, tree: Option<String>, reply: ReviewerReply) -> Result<Review> {
+fn of_checker(run: &Run, tree: Option<String>, mut reply: ReviewerReply) -> Result<Review> {
+    reply.claims.extend(still_missing(run, tree.as_deref(), &reply));
     let edits = match (started_on(run, Reviewer::Checker), &tree) {
         (Some(start), Some(end)) => trees::edits(run, start, end)?,
         _ => Vec::new(),
@@ -116,6 +117,25 @@ fn of_checker(run: &Run, tree: Option<String>, reply: ReviewerReply) -> Result<R
         return Ok(review);
     }
     verified(run, review, pass.as_ref())
+}
+
+/// What the last review of these very files found missing, if this reply has a shorter table.
+/// Otherwise an agent could ask again until some checker overlooks that requirement.
+fn still_missing(run: &Run, tree: Option<&str>, reply: &ReviewerReply) -> Vec<Claim> {
+    let Some(earlier) = run.record.review_of(tree) else { return Vec::new() };
+    if earlier.doubt.is_some()
+        || !reply.approves()
+        || reply.claims.len() >= earlier.requirements.len()
+    {
+        return Vec::new();
+    }
+    let missing = earlier.requirements.iter().filter(|row| row.state == RequirementState::Missing);
+    let claim = |row: &Requirement| Claim {
+        text: row.text.clone(),
+        lack: Some(row.evidence.join(", ")),
+        ..Claim::default()
+    };
+    missing.map(claim).collect()
 }
 
 /// An agent file that the work has written under the checker's name. The host goes by the name in

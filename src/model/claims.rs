@@ -174,7 +174,7 @@ mod tests {
         let known = KnownTests {
             passed: names(
                 "t/a.py::Calc::test_add[1,2];t/a.py::test_mul;t/a.py::test_same;t/a.py::test_half[1];\
-                 calc › adds 1, 2 | 3;m/calc TestDiv/by_zero;Calc#sub takes one away",
+                 calc › adds 1, 2 | 3;m/calc TestDiv/by_zero;Calc#sub takes one away;a.ts > port > //[::1]:80/",
             ),
             failed: names("t/b.py::test_same;t/a.py::test_red;t/a.py::test_half[2]"),
             not_run: names("t/a.py::test_skipped;e2e/c.py::test_mul"),
@@ -200,6 +200,7 @@ mod tests {
             ("\"adds 1, 2 | 3\", test_same", "tested: adds 1, 2 | 3;test_same"),
             ("a.test.js > calc > adds %i, %i | 3", "tested: a.test.js > calc > adds %i, %i | 3"),
             ("TestDiv, TestDiv/by zero", "tested: TestDiv;TestDiv/by zero"),
+            ("a.ts > port > //[::1]:80/", "tested: a.ts > port > //[::1]:80/"),
             ("takes one away", "tested: takes one away"),
         ] {
             assert_eq!(verified(tests, ""), expected);

@@ -84,6 +84,13 @@ fn labelled(line: &str) -> Option<(Label, &str)> {
         Some(rest) => line.split_at(line.len() - rest.trim_start_matches(is_markup).len()),
         None => line.split_at(start),
     };
+    // A checker may qualify the label, or make it a cell of a Markdown table.
+    if let Some(rest) = line.strip_prefix("MISSING")
+        && rest.trim_start_matches(is_markup).starts_with(['(', '|'])
+    {
+        let (_, rest) = rest.split_once([')', '|'])?;
+        return Some((Label::Missing, rest.trim_matches(['|', ':', '*', ' '])));
+    }
     let (word, rest) = line.split_once([':', '：'])?;
     let word = word.trim_end_matches(is_markup);
     // In prose a sentence may start with "Missing:", but it has no bar.
@@ -162,7 +169,10 @@ fn split_at_bar(line: &str) -> (&str, &str) {
 fn tidy(text: &str) -> String {
     let text = text.trim();
     let inner = text.strip_prefix("**").and_then(|rest| rest.strip_suffix("**"));
-    gist(inner.filter(|inner| !inner.contains("**")).unwrap_or(text), MAX_TEXT)
+    let text = inner.filter(|inner| !inner.contains("**")).unwrap_or(text);
+    // The checker is given the requirements as a numbered list, and often copies the numbers.
+    let unnumbered = text.split_once(". ").filter(|(number, _)| number.parse::<u8>().is_ok());
+    gist(unnumbered.map_or(text, |(_, rest)| rest), MAX_TEXT)
 }
 
 #[cfg(test)]
@@ -199,6 +209,15 @@ mod tests {
             MET: <requirement> | test: <name>\nNOTE: (none)\n**VERDICT: APPROVE**";
         let read = ReviewerReply::read(reply);
         assert!(read.approves() && read.claims.is_empty() && read.notes.is_empty(), "{read:?}");
+    }
+
+    #[test]
+    fn a_missing_line_counts_when_it_is_qualified_or_in_a_table() {
+        for line in ["MISSING (partly): 2. log it | no log", "| **MISSING** | log it | no log |"] {
+            let read = ReviewerReply::read(&format!("{line}\nVERDICT: APPROVE"));
+            let (text, lack) = ("log it".to_owned(), Some("no log".to_owned()));
+            assert_eq!(read.claims, [Claim { text, lack, ..Claim::default() }], "{line}");
+        }
     }
 
     #[test]

@@ -57,7 +57,7 @@ impl Reading {
     pub fn names_all(&self) -> bool {
         let names_any =
             !self.passing.is_empty() || self.passed == Some(0) && !self.failing.is_empty();
-        names_any && self.passed.unwrap_or(0) <= self.passing.len() as u64
+        (names_any || self.is_reported) && self.passed.unwrap_or(0) <= self.passing.len() as u64
     }
 
     /// What failed to build or to load is named by its file, and is no test.

@@ -79,6 +79,9 @@ impl<'a> TestId<'a> {
     /// Whether someone who writes this name means this test. They may copy it from the runner or
     /// from the source, and may leave out or add its file, its groups and its case.
     pub fn is_called(&self, written: &str) -> bool {
+        if self.printed == written {
+            return true;
+        }
         let other = TestId::of(written.trim_end_matches("()"));
         let (own, given) = (words_of(self.name), words_of(other.name));
         if let Some((file, other_file)) = self.file.zip(other.file)

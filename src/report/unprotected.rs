@@ -70,8 +70,9 @@ impl<'a> Unprotected<'a> {
             ));
         }
         for Spot { path, line, name, .. } in &protection.uncalled {
-            let what =
-                format!("no code in the product calls the new {name}(), as is usual in a library");
+            let what = format!(
+                "no code in the product calls the new {name}(), which is fine only if it is for others to call"
+            );
             places.push(UnprotectedCode::new(Weakness::Uncalled, path, *line, what));
         }
         if let Some((snapshots, root, tree)) = files {

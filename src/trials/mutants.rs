@@ -138,13 +138,14 @@ impl Mutator<'_, '_> {
     /// suspect is tried by itself against just those.
     fn confirm(&mut self, suspects: &[usize], whole: &Course) -> Result<Vec<(usize, Fate)>> {
         let subject = self.bench.subject;
-        let together = self.run(suspects, whole, subject.pace * SLOWDOWN + LEAST_TIME)?;
+        let patience = subject.pace * SLOWDOWN + GRACE * 3;
+        let together = self.run(suspects, whole, patience)?;
         if Setback::of_tests(&together.checks, subject.now).is_none() {
             return Ok(suspects.iter().map(|id| (*id, Fate::Survived)).collect());
         }
         let rest = whole.without(&passed(&together.checks)).unwrap_or_else(|| whole.clone());
         // Some of them may fail in the copy with no mutant at all.
-        let present = self.run(&[], &rest, subject.pace * SLOWDOWN + LEAST_TIME)?;
+        let present = self.run(&[], &rest, patience)?;
         let mut fates = Vec::new();
         for &id in suspects {
             fates.push((id, self.try_one(id, &rest, &present)?));

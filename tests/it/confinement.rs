@@ -399,7 +399,7 @@ for port in 443, 25, 9418, {port}:
         let mut sandbox = project();
         sandbox.set_env("HTTPS_PROXY", format!("http://127.0.0.1:{port}/"));
         let session = feature(&sandbox, &recipe, keys);
-        let log = sandbox.read(session.folder().join("trial-present.log"));
+        let log = sandbox.read(session.folder().join("trial-probes.log"));
         assert!(log.starts_with(&state.repeat(4)), "{log}");
     }
 }

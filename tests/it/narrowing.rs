@@ -115,6 +115,17 @@ fn new_test_code_cannot_mend_an_old_test_in_another_file() {
 
 #[test]
 #[ignore = "needs the real runners"]
+fn a_new_test_cannot_mend_an_old_one_by_calling_an_old_setter() {
+    let sandbox =
+        project(&PYTEST, r#"a 'def use(n):\n    RULES["offset"] = n\n    return n' calc.py"#);
+    let session = arm(&sandbox, PYTEST.check);
+    sandbox.edit(&format!("{}; s \"'offset': 0\" \"'offset': 1\" calc.py", PYTEST.fix));
+    sandbox.edit(&format!("{NEW_TEST} test_calc.py; a '    assert calc.use(0) == 0' test_calc.py"));
+    session.stop().blocks("test_other.py::test_add");
+}
+
+#[test]
+#[ignore = "needs the real runners"]
 fn a_new_test_cannot_make_up_for_an_old_one_that_the_code_hides() {
     let skips = r"s 'def add(a, b):' 'def add(a, b):\n    __import__('\'pytest\'').skip()' calc.py";
     assert_eq!(outcome(&PYTEST, &format!("{skips}; {NEW_TEST} test_calc.py")).0, "tampered");

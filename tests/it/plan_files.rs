@@ -208,8 +208,8 @@ fn a_repositorys_setting_wins_over_the_global_one() {
 #[test]
 fn state_from_a_newer_version_is_left_alone() {
     let fleet = Fleet::of(&["1 | a | b"]);
-    let path =
-        fleet.write(fleet.state.join("plans/repos/app/plan.json"), r#"{"version": 2, "tasks": 7}"#);
+    let path = fleet
+        .write(fleet.state.join("plans/repos/app/plan.json"), r#"{"version": 99, "tasks": 7}"#);
     fleet.loophook(&["plan", "ingest"]).exits(1).says("a newer loophook");
     fleet.loophook(&["status"]).ok().says("a newer loophook");
     assert!(fleet.read(path).contains('7'));

@@ -194,3 +194,19 @@ fn a_script_that_runs_where_probes_cannot_record_is_unmeasured_and_no_alarm() {
         assert_eq!((&facts["new_tests"], &facts["unmeasured"]), (&json!(new_tests), &unmeasured));
     }
 }
+
+#[test]
+#[ignore = "needs the real runners"]
+fn a_test_that_gets_its_name_as_it_runs_is_not_said_never_to_run() {
+    let calc = Toy {
+        check: "jest -i",
+        files: &[("package.json", "{}"), ("a.test.js", "test('a', () => expect(1).toBe(1));\n")],
+        fix: "a 'exports.double = n => 2 * n;' calc.js",
+    };
+    let sandbox = calc.sandbox();
+    let test = "test.each([1, 2])('%s', n => expect(require('./calc').double(n)).toBe(n + n));";
+    sandbox.write("calc.test.js", test);
+    sandbox.edit(calc.fix);
+    let facts = audit(&sandbox, calc.check);
+    assert_eq!((&facts["new_tests"], &facts["unrun_tests"]), (&json!("shown"), &json!([])));
+}

@@ -166,6 +166,15 @@ fn a_missing_requirement_outweighs_the_verdict_and_the_third_goes_to_a_person() 
 }
 
 #[test]
+fn a_missing_requirement_does_not_vanish_when_the_checker_is_asked_again() {
+    let sandbox = project("-v");
+    let session = held(&sandbox, REQUEST);
+    review(&session, "MET: multiply | test: test_mul\nMISSING: say so | no word\nVERDICT: REJECT");
+    review(&session, "MET: multiply | test: test_mul\nVERDICT: APPROVE");
+    session.stop().blocks("Missing: say so");
+}
+
+#[test]
 fn a_function_that_no_test_runs_sends_the_agent_back_once_and_is_then_named() {
     let sandbox = project("-v");
     let session = sandbox.session("s1");

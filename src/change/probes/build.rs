@@ -40,6 +40,9 @@ impl Diff<'_> {
                 probes.leave_unprobed(file.change);
                 continue;
             }
+            if file.empties_a_function() {
+                probes.leave_unprobed(file.change);
+            }
             if with_mutants {
                 probes.add_mutants(file, changed, &mut instruments);
             }

@@ -1,5 +1,5 @@
-//! Which parts of the present code are new or changed. Code that has only moved, within its file or
-//! to another, is neither.
+//! Which parts of the present code are new or changed. Code that has only moved within its file, or
+//! whose file was renamed, is neither. In another file it may lack an import, so there it is new.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -16,15 +16,16 @@ type Place = (usize, usize);
 enum Distance {
     SameBranch,
     SameFunction,
-    Anywhere,
+    SameFile,
 }
 
 #[derive(PartialEq, Eq, Hash)]
 struct Key<'a> {
     kind: PartKind,
     fingerprint: u64,
-    /// The file and the function's name.
-    function: Option<(usize, &'a str)>,
+    /// `None` for a file that is new or deleted, since the two may be one that was renamed.
+    file: Option<usize>,
+    function: Option<&'a str>,
     parent: Option<u64>,
 }
 
@@ -37,7 +38,7 @@ pub fn parts(files: &[SourceFile]) -> Vec<BTreeSet<usize>> {
         }
         places
     });
-    for distance in [Distance::SameBranch, Distance::SameFunction, Distance::Anywhere] {
+    for distance in [Distance::SameBranch, Distance::SameFunction, Distance::SameFile] {
         let mut unpaired = HashMap::<_, Vec<_>>::new();
         for &place in old.iter().rev() {
             unpaired.entry(key(files, OLD, place, distance)).or_default().push(place);
@@ -66,10 +67,13 @@ fn key<'a>(
 ) -> Key<'a> {
     let parts = &files[file].surveys[form].parts;
     let part = &parts[part];
+    let change = files[file].change;
+    let stays = change.old.is_some() && change.new.is_some();
+    let file = stays.then_some(file);
     let mut key =
-        Key { kind: part.kind, fingerprint: part.fingerprint, function: None, parent: None };
+        Key { kind: part.kind, fingerprint: part.fingerprint, file, function: None, parent: None };
     if distance <= Distance::SameFunction {
-        key.function = Some((file, &part.name));
+        key.function = Some(&part.name);
     }
     if distance == Distance::SameBranch {
         key.parent = part.parent.map(|parent| parts[parent].fingerprint);

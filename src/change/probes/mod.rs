@@ -34,7 +34,7 @@ pub struct Probes {
     pub is_named: bool,
     /// The ids of the spots in the new functions that a changed test names.
     pub named_spots: BTreeSet<usize>,
-    /// All that changed in the product lies in imports, in new functions or in the bodies of old
+    /// All that changed in the product lies in new functions or in the bodies of old
     /// ones, and has probes. So a test that fires none has not seen the change.
     pub covers_all: bool,
     /// For each spot, when it is expected to run.

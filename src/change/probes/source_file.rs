@@ -67,13 +67,31 @@ impl<'a> SourceFile<'a> {
         let is_same = old.map(identity).eq(new.map(identity));
         let only_declares =
             |form| self.items(form).all(|item| is_type(item) || item.kind == Kind::Import);
-        is_same || only_declares(OLD) && only_declares(NEW) || self.change.path.ends_with(".d.ts")
+        // Python runs its imports, so a wrong one is found only when the file is loaded.
+        let is_checked_unrun = !self.change.path.ends_with(".py");
+        is_same
+            || is_checked_unrun && only_declares(OLD) && only_declares(NEW)
+            || self.change.path.ends_with(".d.ts")
     }
 
-    /// Whether all that changed, apart from imports, lies in new functions or in the bodies of old
+    /// Whether an old function has lost its body, and with it the place for a probe.
+    pub fn empties_a_function(&self) -> bool {
+        let functions = |form| self.parts(form).filter(|(_, part)| part.kind == PartKind::Function);
+        let empty = |form, name: &str| {
+            functions(form).filter(|(_, part)| part.name == name && !part.has_site()).count()
+        };
+        functions(NEW).any(|(_, new)| {
+            !new.has_site()
+                && empty(NEW, &new.name) > empty(OLD, &new.name)
+                && functions(OLD).any(|(_, old)| old.name == new.name && old.has_site())
+        })
+    }
+
+    /// Whether all that changed lies in new functions or in the bodies of old
     /// ones. `probed` are the indices of the new parts that have a probe.
     pub fn changes_only_within(&self, probed: &[usize]) -> bool {
-        let counts = |item: &&Item| item.kind != Kind::Import && !is_type(item);
+        // An import counts, since a test may pin that a module passes a name on.
+        let counts = |item: &&Item| !is_type(item);
         let mut old: Vec<_> = self.items(OLD).filter(counts).collect();
         let mut changed = Vec::new();
         for item in self.items(NEW).filter(counts) {

@@ -87,13 +87,25 @@ fn a_condition_is_forced_the_way_that_no_skipped_statement_tries() {
 }
 
 #[test]
-fn moved_code_is_not_changed_but_a_copy_is() {
+fn code_is_changed_by_a_move_to_another_file_but_not_by_a_renaming() {
     let (kept, moved) = SHOP.split_at(SHOP.find("def empty").unwrap());
     let formatted = moved.replace("(cart)", "(\n    cart: Cart,  # Any cart.\n)");
     let old = [("shop.py", SHOP)];
-    assert_eq!(probes(&old, &[("shop.py", kept), ("cart.py", &formatted)]).spots, []);
+    assert_eq!(probes(&old, &[("shop.py", &format!("{formatted}{kept}"))]).spots, []);
+    let split = probes(&old, &[("shop.py", kept), ("cart.py", moved)]);
+    assert_eq!(places(&split.spots), ["cart.py:1 empty"]);
     assert_eq!(probes(&old, &[("shop.py", GONE), ("store.py", SHOP)]).spots, []);
     assert_eq!(places(&probes(&old, &[("cart.py", moved)]).spots), ["cart.py:1 empty"]);
+}
+
+#[test]
+fn an_emptied_function_or_an_import_that_never_loads_is_unmeasured() {
+    let old = [("shop.py", SHOP), ("api.py", "from shop import total\n")];
+    let emptied = probes(&old, &[("shop.py", &SHOP.replace("cart.clear()", "pass"))]);
+    assert_eq!(emptied.unmeasured(&[0].into()), ["shop.py"]);
+    let misspelt = probes(&old, &[("api.py", "from shop import totl\n")]);
+    assert_eq!(misspelt.unmeasured(&[].into()), ["api.py"]);
+    assert_eq!((misspelt.unmeasured(&[0].into()).len(), misspelt.covers_all), (0, false));
 }
 
 #[test]
@@ -153,7 +165,7 @@ fn what_cannot_be_probed_is_unmeasured_unless_there_is_nothing_to_run() {
 fn probes_cover_all_of_a_change_only_inside_functions() {
     for (old, new, covers_all) in [
         ("return 0", "return 1", true),
-        ("LIMIT = 9", "import os\nLIMIT = 9\nclass A:\n    def new(self):\n        a()", true),
+        ("LIMIT = 9", "LIMIT = 9\nclass A:\n    def new(self):\n        a()", true),
         ("LIMIT = 9", "LIMIT = 8", false),
         ("empty(cart)", "empty(cart=None)", false),
         ("def empty", "@cached\ndef empty", false),

@@ -6,6 +6,7 @@ use crate::model::pass::CheckResult;
 use crate::model::setback;
 use crate::model::sources::Sources;
 use crate::model::table::TestOutcome;
+use crate::model::test_id::TestId;
 use crate::model::trials::Trials;
 
 /// The new and changed tests that these checks were seen to pass, by the runner's names.
@@ -24,14 +25,21 @@ pub fn never_run(trials: &Trials, present: &[CheckResult]) -> Vec<String> {
         let reading = &suite.reading;
         // One of CTest's tests is often a whole program of them.
         let names_programs = reading.tools.iter().any(|tool| tool == "ctest");
-        !reading.partial && !names_programs && (reading.is_reported || reading.names_all())
+        !reading.partial && !names_programs && reading.names_all()
     });
     // A test may get its name as it runs. If one has appeared that no source accounts for, it may
     // be any of those that seem to be missing.
-    let is_absence_known = names_every_test && trials.came.iter().all(|test| written.has(test));
+    let strangers: Vec<_> = trials.came.iter().filter(|test| !written.has(test)).collect();
+    let is_absent = |edit: &Edit| {
+        let may_be_it = |test: &&String| {
+            let test = TestId::of(test);
+            test.file.is_none() || test.is_in(&edit.path)
+        };
+        names_every_test && !strangers.iter().any(may_be_it)
+    };
     let mut labels = Vec::new();
     for (edit, outcome) in written.edits.iter().zip(written.outcomes(&table_of(present))) {
-        let is_absent = outcome == TestOutcome::NotRun && is_absence_known;
+        let is_absent = outcome == TestOutcome::NotRun && is_absent(edit);
         if edit.is_new_test()
             && edit.name.is_some()
             && (is_absent || outcome == TestOutcome::Skipped)
