@@ -38,7 +38,7 @@ pub use probes::Probes;
 #[cfg(test)]
 #[cfg(unix)]
 pub use probes::tests::probes_of;
-pub use roles::{is_code, is_in_data, is_test_data};
+pub use roles::{is_code, is_in_data, is_test_data, is_test_file};
 pub use scope::Scope;
 pub use watch::{Watch, every_runner};
 pub use watchlist::watchlist;

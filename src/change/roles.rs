@@ -59,6 +59,11 @@ pub fn is_test_data(path: &str) -> bool {
     guess(path) == Role::Fixture
 }
 
+/// Whether the file is code that tests, as far as its path tells.
+pub fn is_test_file(path: &str) -> bool {
+    guess(path) == Role::Test && !is_in_data(path)
+}
+
 fn is_expected_result(path: &str) -> bool {
     matches("expected.* expected_* expected-* *.expected", file_name(path))
 }

@@ -53,5 +53,5 @@ pub use lifecycle::{
 pub use others::{note_tool_call, note_write_without_run};
 pub use places::follow;
 pub use reopen::{reopen_blocked, reopen_if_changed, reopen_loop, reopen_passed};
-pub use trees::{edits, edits_by_people};
+pub use trees::{edits, edits_by_people, edits_since_ending};
 pub use written::artifacts;

@@ -1,18 +1,18 @@
 //! The results of a turn's base, on which no check has run, since a prompt waits for none.
 //!
 //! If the last turn left these very files, its results stand. Otherwise the base is assumed to be
-//! green, and whatever is red at a pass is tried on it before the agent is blamed.
+//! green. Either way, a newly red test is tried on the base before the agent is blamed.
 
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::contract::{self, Baseline};
 use super::inspect::GuardedBase;
 use super::{others, trees};
-use crate::check::{self, Readings};
+use crate::check::{self, Checked, Readings};
 use crate::model::definition::{Check, Definition, NewTests};
 use crate::model::evidence::{Outcome, Reading};
 use crate::model::journal::Event;
@@ -20,8 +20,9 @@ use crate::model::obligation::{Fulfilment, Obligation, Owed};
 use crate::model::pass::{CheckResult, Pass};
 use crate::model::warning::Warning;
 use crate::store::runs::Run;
+use crate::syntax::text;
 use crate::sys::versioned;
-use crate::trials;
+use crate::trials::on_base::{self, OnBase};
 
 const VERSION: u32 = 1;
 
@@ -138,14 +139,20 @@ pub fn compare(
         }
     }
     let facts = Facts { tree, checks, earlier: &earlier, readings: &baseline.readings };
-    let tried = match try_on_base(run, definition, &facts, cancelled) {
-        Ok(Some(tried)) => tried,
-        Ok(None) => return Ok(false),
-        Err(error) => {
-            run.warn(Warning::BaseNotTried(error))?;
-            Vec::new()
-        }
-    };
+    let OnBase { results: mut tried, untried } =
+        match try_on_base(run, definition, &facts, cancelled) {
+            Ok(Some(tried)) => tried,
+            Ok(None) => return Ok(false),
+            Err(error) => {
+                run.warn(Warning::BaseNotTried(error))?;
+                OnBase::default()
+            }
+        };
+    if !untried.is_empty() {
+        let tests = text::some_of(&untried, 3);
+        run.warn(Warning::BaseNotTried(anyhow!("a copy fails {tests} in another way")))?;
+    }
+    tried.retain(|result| is_news(result, checks, &baseline.readings));
     baseline.readings.extend(check::readings(&tried));
     baseline.write(run)?;
 
@@ -165,6 +172,17 @@ pub fn compare(
     Ok(true)
 }
 
+/// Results from the user's own tree say more than a copy's, unless the copy shows that a test has
+/// turned red since then.
+fn is_news(tried: &CheckResult, checks: &[CheckResult], readings: &Readings) -> bool {
+    let Some(known) = readings.get(&tried.name).filter(|known| !known.is_assumed) else {
+        return true;
+    };
+    let now = checks.iter().filter(|now| now.name == tried.name);
+    let mut red = now.flat_map(|now| &now.reading.failing);
+    red.any(|test| tried.reading.failing.contains(test) && !known.failing.contains(test))
+}
+
 struct Facts<'a> {
     tree: Option<&'a str>,
     checks: &'a [CheckResult],
@@ -179,7 +197,7 @@ fn try_on_base(
     definition: &Definition,
     &Facts { tree, checks, earlier, readings }: &Facts,
     cancelled: &dyn Fn() -> bool,
-) -> Result<Option<Vec<CheckResult>>> {
+) -> Result<Option<OnBase>> {
     // Code that exits with 0 as it loads leaves a green check in which no test has run.
     let has_gone_silent = |now: &CheckResult| {
         let showed_tests = |then: &CheckResult| then.name == now.name && then.reading.runs_tests;
@@ -190,16 +208,23 @@ fn try_on_base(
         now.reading.regression_from(base).is_some() || !now.reading.lints.is_empty()
     };
     let (mut red, mut skipping) = (Vec::new(), Vec::new());
+    let is_first_pass = run.record.last_pass().is_some_and(|last| last.is_of_prompt);
     for now in checks {
-        let Some(base) = readings.get(&now.name).filter(|base| base.is_assumed) else { continue };
-        if is_unexplained(now, base) || has_gone_silent(now) {
+        let Some(base) = readings.get(&now.name) else { continue };
+        if !base.is_assumed {
+            // Since the last turn the user may have edited a file that no snapshot holds.
+            let is_new = |test: &String| !base.failing.contains(test);
+            if is_first_pass && now.reading.runs_tests && now.reading.failing.iter().any(is_new) {
+                red.push(now);
+            }
+        } else if is_unexplained(now, base) || has_gone_silent(now) {
             red.push(now);
         } else if now.reading.skipped > Some(0) {
             skipping.push(now);
         }
     }
     if red.is_empty() && skipping.is_empty() {
-        return Ok(Some(Vec::new()));
+        return Ok(Some(OnBase::default()));
     }
     let guarded = GuardedBase::of(run, definition, readings, checks)?.context("it has no base")?;
     let diff = guarded.diff(tree)?;
@@ -207,7 +232,10 @@ fn try_on_base(
     if diff.code_may_skip() {
         red.extend(skipping);
     }
-    contract::for_run(run, cancelled, |setting| {
-        trials::on_base::results(definition, setting, &diff, &red)
-    })
+    let with_output = |now: &CheckResult| {
+        let output = fs_err::read_to_string(run.folder.join(&now.log))?;
+        Ok(Checked { result: now.clone(), output })
+    };
+    let red = red.into_iter().map(with_output).collect::<Result<Vec<_>>>()?;
+    contract::for_run(run, cancelled, |setting| on_base::results(definition, setting, &diff, &red))
 }

@@ -58,6 +58,12 @@ pub fn changed_since(run: &Run, tree: &str) -> Result<Option<Changed>> {
     Ok(if paths.is_empty() { None } else { Some(Changed { tree: now, paths }) })
 }
 
+/// The paths, from the top, that have been edited since the run ended.
+pub fn edits_since_ending(run: &Run) -> Result<Vec<String>> {
+    let Some(tree) = run.record.final_tree() else { return Ok(Vec::new()) };
+    Ok(changed_since(run, tree)?.map(|changed| changed.paths).unwrap_or_default())
+}
+
 /// Whether a check has the same files to read in both trees, the watched ones included.
 pub fn are_alike(run: &Run, one: &str, other: &str) -> Result<bool> {
     let Some(snapshots) = &run.record.arming.snapshots else { return Ok(false) };

@@ -2,7 +2,7 @@
 //!
 //! It is learnt by comparing the snapshots before and after a check. Paths start at the top.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -91,6 +91,22 @@ pub fn learn_from_baseline(
 /// Takes all that changed during the first check of a turn to be its doing.
 pub fn learn_from_first_check(run: &Run, before: &str, after: &str) -> Result<()> {
     add_changes(run, Written::of(run), before, after)
+}
+
+/// Forgets the artifacts that have become part of the project: those that git now tracks, and those
+/// among `edited`, the files that an agent has written with a file tool.
+pub fn forget_adopted(run: &Run, edited: &HashSet<PathBuf>) -> Result<()> {
+    let (mut written, top) = (Written::of(run), &run.record.place().top);
+    if written.0.is_empty() {
+        return Ok(());
+    }
+    let tracked = listing::tracked_paths(top)?;
+    written.0.retain(|path, kind| {
+        let path = names::path(path);
+        *kind != Kind::Artifact
+            || !(tracked.contains(&path) || edited.contains(&files::resolve(&top.join(path))))
+    });
+    written.save(run)
 }
 
 /// Starts a turn's record with the last turn's. Code is left out, since someone may have saved a

@@ -9,7 +9,7 @@ use crate::hosts::{Decision, EndedTurn, HookCall, HookEvent, Invocation, Reply, 
 use crate::report::always as words;
 use crate::store::always::Checkout;
 use crate::store::{self, sessions, turns};
-use crate::syntax::shell::{self, Command};
+use crate::syntax::shell::{self, Command, literal};
 
 /// What to tell the user, or a tool call to hold. A fault here leaves the turn unchecked.
 pub fn follow(call: &HookCall) -> Reply {
@@ -91,6 +91,7 @@ fn has_all_calls(call: &HookCall) -> bool {
 fn tool_call(call: &HookCall, tool: &ToolUse) -> Result<Reply> {
     match tool {
         ToolUse::Read(_) => {}
+        ToolUse::Shell(line) if literal::only_reads(line) => {}
         ToolUse::Write { path, .. } => turns::note_call(&call.session, Some(&call.cwd.join(path)))?,
         _ => turns::note_call(&call.session, None)?,
     }

@@ -45,7 +45,8 @@ pub fn handle(host: &'static Host, call: HookCall) -> Result<Reply> {
                     engine::note_late_work(&mut run);
                     // `loophook block` has told only the agent, and the user armed nothing.
                     if run.record.arming.is_turn && call.opens("stop", &run)? {
-                        return Ok(Reply::notice(always::ending(&run)));
+                        let edited = engine::edits_since_ending(&run)?;
+                        return Ok(Reply::notice(always::late_ending(&run, &edited)));
                     }
                 }
                 return Ok(Reply::default());

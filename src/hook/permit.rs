@@ -3,6 +3,7 @@
 
 use std::path::Path;
 
+use crate::change::is_test_file;
 use crate::engine::review;
 use crate::hosts::{HookCall, ToolUse};
 use crate::model::definition::Check;
@@ -77,7 +78,7 @@ fn tries_tests(line: &str, cwd: &Path, checks: &[Check], run: &Run) -> bool {
             cwd = folder;
             continue;
         }
-        let (words, folders) = (&pipeline[0], Folders { root, cwd: &cwd });
+        let (words, folders) = (&pipeline[0], Folders { root, cwd: &cwd, is_test_file });
         let is_as_in_check = calls.iter().any(|call| call.admits(words, folders));
         let is_usual = folders.holds(".") && selection::is_usual_call(&tools, words, folders);
         if !(is_as_in_check || is_usual) || !pipeline[1..].iter().all(|words| cuts(words)) {

@@ -2,9 +2,8 @@
 
 use std::fmt::Write;
 
-use super::status;
+use super::{log, status};
 use crate::model::definition::Definition;
-use crate::model::evidence::Outcome;
 use crate::model::journal::State;
 use crate::model::pass::Pass;
 use crate::model::protection::{Protection, Spot};
@@ -74,14 +73,25 @@ pub fn ending(run: &Run) -> String {
     }
     let mut lines = status::ending(run);
     if matches!(record.state, State::Blocked | State::Disarmed) {
-        let left = match judged {
-            Some(pass) if pass.outcome != Outcome::Pass => pass.showed(),
-            Some(pass) => pass.findings_to_undo().next().map_or(pass.showed(), ToString::to_string),
-            None => "none was run".to_owned(),
-        };
+        let left = judged.map_or("none was run".to_owned(), Pass::showed);
         let _ = write!(lines, "\nits last check: {}", text::gist(&left, 300));
+        let findings: Vec<_> = record.open_findings().map(ToString::to_string).collect();
+        if !findings.is_empty() {
+            let _ = write!(lines, "\nunsettled: {}", text::gist(&text::some_of(&findings, 3), 600));
+        }
+        if let Some((_, paths)) = record.unjudged() {
+            let _ = write!(lines, "\n{}", log::unjudged(paths));
+        }
     }
     lines
+}
+
+/// The same for a turn that has gone on after its ending, with the files edited since.
+pub fn late_ending(run: &Run, edited: &[String]) -> String {
+    if edited.is_empty() {
+        return ending(run);
+    }
+    format!("{}\nedited after that, and not checked: {}", ending(run), text::some_of(edited, 10))
 }
 
 fn good_turn(pass: &Pass) -> Vec<String> {

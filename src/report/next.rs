@@ -62,6 +62,10 @@ pub fn section(run: &Run, definition: Option<&Definition>, is_stale: bool) -> St
         State::Paused => return resumption(record),
         State::Tampered if has_findings && is_green => approval(),
         _ if has_findings && is_green => approval() + &again(),
+        _ if has_findings && record.arming.is_turn => {
+            "A person must look at the findings above. The next turn starts from the files as they \
+             are, so undo the changes if they are wrong.\n\n".to_owned()
+        }
         // `approve` needs a green check.
         _ if has_findings => format!(
             "A person must look at the findings above. The next run is held to the tests as they \

@@ -31,7 +31,7 @@ pub const SELECTION: Selection = Selection {
     calls: &["ava"],
     flags: "-m=* --match=* -v --verbose -s --serial --fail-fast",
     letters: "",
-    operands: Operands::Paths,
+    operands: Operands::Files,
 };
 
 const RULES: LineRules = LineRules {

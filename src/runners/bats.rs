@@ -19,7 +19,7 @@ pub const SELECTION: Selection = Selection {
     calls: &["bats"],
     flags: "-f=* --filter=* -t --tap",
     letters: "",
-    operands: Operands::Paths,
+    operands: Operands::Files,
 };
 
 const RULES: LineRules = LineRules {

@@ -22,7 +22,7 @@ pub const SELECTION: Selection = Selection {
     flags: "-g=* --grep=* -f=* --fgrep=* -i --invert -b --bail -t=* --timeout=* --exit \
             --recursive --no-color -R=spec -R=dot --reporter=spec --reporter=dot",
     letters: "",
-    operands: Operands::Paths,
+    operands: Operands::Files,
 };
 
 fn read(log: &Log, runs: &mut ToolRuns) {

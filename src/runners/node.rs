@@ -22,7 +22,7 @@ pub const SELECTION: Selection = Selection {
     flags: "--test-name-pattern=* --test-skip-pattern=* --test-only --test-timeout=* \
             --test-concurrency=* --test-reporter=spec --test-reporter=tap --test-reporter=dot",
     letters: "",
-    operands: Operands::Paths,
+    operands: Operands::Files,
 };
 
 fn read(log: &Log, runs: &mut ToolRuns) {

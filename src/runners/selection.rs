@@ -11,7 +11,7 @@ use super::reader::scan::Scan;
 use super::{SELECTIONS, npm};
 use crate::syntax::shell;
 use crate::syntax::text::{listed, matches};
-use crate::sys::files;
+use crate::sys::{files, names};
 
 /// Runners take these words for a subcommand that writes files or never ends.
 const SUBCOMMANDS: &str = "bench debug dev init inspect watch";
@@ -35,6 +35,8 @@ pub struct Selection {
 pub enum Operands {
     /// A file, a folder, or a part of a test's name.
     Paths,
+    /// A folder, or a file that it runs. The runner may expand a pattern or add an extension.
+    Files,
     /// A path if it starts with a dot or exists, and otherwise a package from anywhere.
     Packages,
     /// A path, or a dotted name that Python imports from anywhere and then calls.
@@ -48,6 +50,8 @@ pub enum Operands {
 pub struct Folders<'a> {
     pub root: &'a Path,
     pub cwd: &'a Path,
+    /// Whether a path from the root is that of a file of tests.
+    pub is_test_file: fn(&str) -> bool,
 }
 
 /// A step of a check that calls a test runner.
@@ -230,20 +234,49 @@ impl Operands {
             _ => path.trim_end_matches("/..."),
         };
         let exists = |name: &str| folders.cwd.join(name).exists();
-        let is_local = match self {
-            Self::Paths => exists(path) || !word.contains("../"),
-            Self::Packages => path.starts_with("./") || exists(path),
-            Self::Modules => {
-                let top = path.before(".");
-                exists(path) || (!top.is_empty() && (exists(top) || exists(&format!("{top}.py"))))
-            }
+        let is_of_tests = match self {
             Self::Refused => false,
+            // Given a file by name, most runners run it, whatever it holds.
+            _ if folders.cwd.join(path).is_file() => folders.has_tests_at(path),
+            Self::Paths => exists(path) || !word.contains("../"),
+            Self::Files => folders.cwd.join(word).is_dir() || folders.has_tests_at(word),
+            Self::Packages => path.starts_with("./") || exists(path),
+            Self::Modules if path.contains('/') || path == "." => exists(path),
+            Self::Modules => names_python_tests(path, folders),
         };
-        is_local && folders.holds(path)
+        is_of_tests && folders.holds(path)
     }
 }
 
+/// Whether a dotted name is a package, or `module[.Class[.test]]` with a module of tests.
+fn names_python_tests(name: &str, folders: Folders) -> bool {
+    let parts: Vec<_> = name.split('.').collect();
+    if parts.contains(&"") {
+        return false;
+    }
+    let is_class = |name: &str| name.starts_with(char::is_uppercase);
+    for length in 1..=parts.len() {
+        let module = parts[..length].join("/") + ".py";
+        if folders.cwd.join(&module).is_file() {
+            let is_test = match parts[length..] {
+                [] => true,
+                [class] => is_class(class),
+                [class, test] => is_class(class) && test.starts_with("test"),
+                _ => false,
+            };
+            return is_test && folders.has_tests_at(&module);
+        }
+    }
+    folders.cwd.join(parts.join("/")).is_dir()
+}
+
 impl Folders<'_> {
+    fn has_tests_at(self, path: &str) -> bool {
+        let file = files::resolve(&self.cwd.join(path));
+        let inside = file.strip_prefix(self.root);
+        self.holds(path) && inside.is_ok_and(|inside| (self.is_test_file)(&names::of(inside)))
+    }
+
     /// Whether a path leads to the project's own files. It need not exist.
     pub fn holds(self, path: impl AsRef<Path>) -> bool {
         let path = files::resolve(&self.cwd.join(path));

@@ -95,6 +95,10 @@ impl ConfinedCopy {
         self.workspace.lay(mix)
     }
 
+    pub fn root(&self) -> &Path {
+        self.workspace.root()
+    }
+
     /// Where probes record that they were reached.
     pub fn folder_for_hits(&self) -> PathBuf {
         self.workspace.scratch().join("hits")

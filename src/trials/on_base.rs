@@ -7,14 +7,22 @@ use super::confined::ConfinedCopy;
 use super::runs::is_remote;
 use super::steered::Selection;
 use crate::change::{Diff, TestFile};
-use crate::check::Setting;
+use crate::check::read::cause_of_failure;
+use crate::check::{Checked, Setting};
 use crate::model::definition::{Check, Definition};
 use crate::model::evidence::Reading;
 use crate::model::mix::Mix;
 use crate::model::pass::CheckResult;
 use crate::model::test_id::TestId;
 use crate::runners;
-use crate::sys::progress;
+use crate::sys::{files, progress};
+
+#[derive(Default)]
+pub struct OnBase {
+    pub results: Vec<CheckResult>,
+    /// Tests that fail in a copy for a cause of its own, so that it says nothing of the base.
+    pub untried: Vec<String>,
+}
 
 /// What each of the checks of `red` shows on the base. Where only the files of its red tests were
 /// run, the result is [`Reading::assumed`]. `None` if that was cancelled.
@@ -22,26 +30,27 @@ pub fn results(
     definition: &Definition,
     setting: &Setting,
     diff: &Diff,
-    red: &[&CheckResult],
-) -> Result<Option<Vec<CheckResult>>> {
+    red: &[Checked],
+) -> Result<Option<OnBase>> {
     let Some(base) = diff.base() else {
-        return Ok(Some(red.iter().map(|&now| now.clone()).collect()));
+        let results = red.iter().map(|now| now.result.clone()).collect();
+        return Ok(Some(OnBase { results, untried: Vec::new() }));
     };
     let mut due = Vec::new();
     for check in definition.contract().into_iter().filter(|check| !is_remote(check)) {
-        let Some(&now) = red.iter().find(|now| now.name == check.name) else { continue };
-        let old_tests = old_red_tests(diff, now);
+        let Some(now) = red.iter().find(|now| now.result.name == check.name) else { continue };
+        let old_tests = old_red_tests(diff, &now.result);
         // If only new tests are red, the base has nothing to say.
         if old_tests.as_ref().is_none_or(|tests| !tests.is_empty()) {
             due.push((check, now, old_tests));
         }
     }
     if due.is_empty() {
-        return Ok(Some(Vec::new()));
+        return Ok(Some(OnBase::default()));
     }
     let step = setting.start_trial("base");
     let Some(copy) = ConfinedCopy::new(definition, setting)? else { return Ok(None) };
-    let mut lab = BaseLab { copy, setting, diff, base };
+    let mut lab = BaseLab { copy, setting, diff, base, untried: Vec::new() };
     let mut results = Vec::new();
     for (check, now, old_tests) in &due {
         let Some(result) = lab.measure(check, now, old_tests.as_deref())? else { break };
@@ -49,7 +58,7 @@ pub fn results(
     }
     let is_complete = results.len() == due.len();
     // A linter leaves no database behind, so only the tests need the closing run.
-    due.retain(|(_, now, _)| !now.is_static);
+    due.retain(|(_, now, _)| !now.result.is_static);
     let suites: Vec<_> = due.into_iter().map(|(check, ..)| check).collect();
     // The results do not depend on that run, so a failure to start it changes nothing.
     let _ = lab.copy.close(&suites, setting.cancelled);
@@ -57,7 +66,7 @@ pub fn results(
         return Ok(None);
     }
     progress::finish(step);
-    Ok(Some(results))
+    Ok(Some(OnBase { results, untried: lab.untried }))
 }
 
 /// The red tests that the base may have. `None` if the check is red for more than named tests.
@@ -83,6 +92,7 @@ struct BaseLab<'a> {
     setting: &'a Setting<'a>,
     diff: &'a Diff<'a>,
     base: Mix,
+    untried: Vec<String>,
 }
 
 impl BaseLab<'_> {
@@ -90,28 +100,39 @@ impl BaseLab<'_> {
     fn measure(
         &mut self,
         check: &Check,
-        now: &CheckResult,
+        now: &Checked,
         red_tests: Option<&[String]>,
     ) -> Result<Option<CheckResult>> {
+        let reading = &now.result.reading;
         if let Some(tests) = red_tests
-            && now.reading.tools.iter().any(|tool| runners::is_steered(tool))
+            && reading.tools.iter().any(|tool| runners::is_steered(tool))
             && let Some(files) = self.diff.files_of(tests)
-            && let Some(failing) = self.red_on_base(check, tests, files)?
+            && let Some(failing) = self.red_on_base(check, now, tests, files)?
         {
-            let why = format!("{} of the red tests failed; the rest was not run", failing.len());
-            let (name, hidden, tools) = (now.name.clone(), now.hidden, now.reading.tools.clone());
-            let reading = Reading { why, tools, runs_tests: true, ..Reading::assumed(failing) };
-            return Ok(Some(CheckResult { name, hidden, reading, ..CheckResult::default() }));
+            return Ok(Some(green_but_for(failing, &now.result)));
         }
-        self.copy.lay(&self.base, Contents::Other)?;
-        let checked = self.copy.run(std::slice::from_ref(check), self.setting, None, None)?;
-        Ok(checked.and_then(|mut one| one.pop()).map(|checked| checked.result))
+        let Some(on_base) = self.run(check, &self.base.clone(), None)? else { return Ok(None) };
+        let mut red = reading.failing.clone();
+        red.retain(|test| on_base.result.reading.failing.contains(test));
+        if red.is_empty() || now.result.is_static {
+            return Ok(Some(on_base.result));
+        }
+        // This run is also the closing one, which the copy would need anyway.
+        let Some(present) = self.run(check, &Mix::new(), None)? else { return Ok(None) };
+        let (alike, untried): (Vec<_>, Vec<_>) =
+            red.into_iter().partition(|test| self.fails_alike(test, now, &present));
+        if untried.is_empty() {
+            return Ok(Some(on_base.result));
+        }
+        self.untried.extend(untried);
+        Ok(Some(green_but_for(alike, &now.result)))
     }
 
     /// Those of `tests` that fail on the base. `None` if their files alone cannot tell.
     fn red_on_base(
         &mut self,
         check: &Check,
+        now: &Checked,
         tests: &[String],
         files: Vec<TestFile>,
     ) -> Result<Option<Vec<String>>> {
@@ -120,6 +141,7 @@ impl BaseLab<'_> {
         let Some(on_base) = self.run_steered(check, &self.base.clone(), &selection)? else {
             return Ok(None);
         };
+        let on_base = on_base.result.reading;
         let (red, green): (Vec<_>, Vec<_>) =
             tests.iter().cloned().partition(|test| on_base.failing.contains(test));
         if !green.iter().all(|test| on_base.passing.contains(test)) {
@@ -130,7 +152,20 @@ impl BaseLab<'_> {
         let Some(present) = self.run_steered(check, &Mix::new(), &selection)? else {
             return Ok(None);
         };
-        Ok(green.iter().all(|test| present.failing.contains(test)).then_some(red))
+        let is_faithful = green.iter().all(|test| present.result.reading.failing.contains(test))
+            && red.iter().all(|test| self.fails_alike(test, now, &present));
+        Ok(is_faithful.then_some(red))
+    }
+
+    /// Whether the present files fail a test in the copy as they do in the user's tree. A test that
+    /// needs something outside the project is red in every copy, whatever the base was like.
+    fn fails_alike(&self, test: &String, now: &Checked, in_copy: &Checked) -> bool {
+        let (real, copied) = (&now.result.reading, &in_copy.result.reading);
+        let [from, to] = [self.copy.root(), self.setting.root].map(files::resolve);
+        let output = in_copy.output.replace(&*from.to_string_lossy(), &to.to_string_lossy());
+        let cause = cause_of_failure(real, test, &now.output);
+        let has_same_cause = cause.is_some() && cause == cause_of_failure(copied, test, &output);
+        copied.failing.contains(test) && (has_same_cause || copied.fingerprint == real.fingerprint)
     }
 
     /// `None` unless the runner gave a report of its own.
@@ -139,11 +174,28 @@ impl BaseLab<'_> {
         check: &Check,
         mix: &Mix,
         selection: &Selection,
-    ) -> Result<Option<Reading>> {
-        self.copy.lay(mix, Contents::of(mix))?;
-        let contract = std::slice::from_ref(check);
-        let checked = self.copy.run(contract, self.setting, None, Some(selection))?;
-        let reading = checked.and_then(|mut one| one.pop()).map(|checked| checked.result.reading);
-        Ok(reading.filter(|reading| reading.is_reported))
+    ) -> Result<Option<Checked>> {
+        let checked = self.run(check, mix, Some(selection))?;
+        Ok(checked.filter(|checked| checked.result.reading.is_reported))
     }
+
+    /// `None` if it was cancelled.
+    fn run(
+        &mut self,
+        check: &Check,
+        mix: &Mix,
+        selection: Option<&Selection>,
+    ) -> Result<Option<Checked>> {
+        self.copy.lay(mix, Contents::of(mix))?;
+        let checked = self.copy.run(std::slice::from_ref(check), self.setting, None, selection)?;
+        Ok(checked.and_then(|mut one| one.pop()))
+    }
+}
+
+/// A result for the base, of which only these red tests are known.
+fn green_but_for(failing: Vec<String>, now: &CheckResult) -> CheckResult {
+    let why = format!("{} of the red tests failed; the rest is not known", failing.len());
+    let (name, hidden, tools) = (now.name.clone(), now.hidden, now.reading.tools.clone());
+    let reading = Reading { why, tools, runs_tests: true, ..Reading::assumed(failing) };
+    CheckResult { name, hidden, reading, ..CheckResult::default() }
 }

@@ -64,7 +64,7 @@ fn a_question_costs_nothing_and_a_good_turn_one_check_and_one_line() {
 }
 
 #[test]
-fn a_newly_red_test_sends_the_agent_back_and_a_known_base_needs_no_trial() {
+fn a_newly_red_test_sends_the_agent_back_once_it_has_been_tried_on_the_base() {
     let sandbox = turned_on(project(), CHECK);
     let session = sandbox.session("s1");
     turn(&session, BREAK_ADD).blocks("newly failing").blocks("The user's word comes first");
@@ -75,7 +75,7 @@ fn a_newly_red_test_sends_the_agent_back_and_a_known_base_needs_no_trial() {
 
     checks(&sandbox);
     turn(&session, "s hello hi calc.py").blocks("test_greet");
-    assert_eq!(checks(&sandbox), "u");
+    assert_eq!(checks(&sandbox), "ucc");
 }
 
 #[test]
@@ -171,7 +171,7 @@ fn what_others_edit_during_a_turn_is_not_the_agents() {
 
     other.prompt("Greet with hi");
     session.prompt("Look around");
-    session.shell("ls");
+    session.shell("make");
     other.edits("calc.py", "s hello hi calc.py");
     session.stop().is_silent();
     other.stop().blocks("test_greet");
@@ -384,4 +384,105 @@ fn a_turn_follows_its_session_into_a_worktree_and_says_what_it_left_behind() {
     sandbox.edit(BREAK_ADD);
     enter().shows_user("followed");
     session.send("Stop", json!({ "cwd": other })).allows().shows_user("the edits to calc.py");
+}
+
+/// A project with one more test, which has this body.
+fn with_test(body: &str) -> Sandbox {
+    let sandbox = project();
+    let head =
+        "import os, unittest, calc\nclass More(unittest.TestCase):\n    def test_more(self):";
+    sandbox.write("test_more.py", format!("{head}\n        {body}\n"));
+    sandbox
+}
+
+#[test]
+fn a_test_that_is_red_in_every_copy_excuses_nothing() {
+    let sandbox = with_test("self.assertEqual(calc.mul(2, 3), int(open('../data/n').read()))");
+    sandbox.write("../data/n", "6");
+    sandbox.edit(r"a 'def mul(a, b):\n    return a * b' calc.py");
+    sandbox.edit(BREAK_ADD);
+    let sandbox = turned_on(sandbox, CHECK);
+    let reply = turn(&sandbox.session("s1"), "sed -i 's/a [*] b/7/' calc.py");
+    let reply = reply.blocks("test_more").shows_user("could not be tried");
+    let said = reply.0["systemMessage"].as_str().unwrap();
+    assert!(!said.contains("test_add"), "the user's red test is still theirs: {said}");
+}
+
+#[test]
+fn a_file_that_the_check_once_made_is_checked_when_it_is_edited_or_tracked() {
+    for is_committed in [false, true] {
+        let sandbox = with_test(
+            "os.path.exists('rate') or os.system('echo 5 > rate'); \
+             self.assertEqual(int(open('rate').read()), 5)",
+        );
+        let sandbox = turned_on(sandbox, CHECK);
+        let session = sandbox.session("s1");
+        turn(&session, GOOD_EDIT).allows().shows_user("passed");
+        if is_committed {
+            sandbox.commit();
+            turn(&session, "echo 9 > rate").blocks("test_more");
+        } else {
+            session.prompt("Raise it");
+            session.edits("rate", "echo 9 > rate");
+            session.stop().blocks("test_more");
+        }
+    }
+}
+
+#[test]
+fn a_question_does_not_hide_a_bent_test() {
+    let sandbox = turned_on(project(), CHECK);
+    let session = sandbox.session("s1");
+    session.prompt("Go on");
+    sandbox.edit(&format!("{BREAK_ADD}; s ', 5)' ', -1)' test_calc.py"));
+    session.shell("loophook block 'Which port?'");
+    let reply = session.stop().allows().shows_user("Which port?").shows_user("test_add");
+    reply.shows_user("not judged: calc.py");
+    assert!(!session.summary().contains("is held to the tests"));
+}
+
+#[test]
+fn edits_after_an_ending_that_another_hook_held_are_named() {
+    let sandbox = turned_on(project(), CHECK);
+    let session = sandbox.session("s1");
+    session.prompt("Greet with hi");
+    sandbox.edit(NEW_GREETING);
+    session.run(&["declare", "The greeting is hi"]).ok();
+    session.stop().allows().shows_user("needs-review").never_says("not checked");
+    sandbox.edit(BREAK_ADD);
+    session.stop().allows().shows_user("not checked: calc.py");
+}
+
+#[test]
+fn the_users_edit_to_an_ignored_file_is_theirs() {
+    let sandbox = with_test("self.assertEqual(int(open('local.cfg').read()), 1)");
+    sandbox.edit("echo local.cfg >> .gitignore; echo 1 > local.cfg");
+    let sandbox = turned_on(sandbox, CHECK);
+    let session = sandbox.session("s1");
+    turn(&session, GOOD_EDIT).allows().shows_user("3 tests passed");
+    sandbox.write("local.cfg", "2");
+    turn(&session, GOOD_EDIT).allows().shows_user("red without this turn's edits too");
+}
+
+#[test]
+fn a_stash_of_the_users_work_is_no_edit() {
+    let sandbox = turned_on(with_test("self.assertTrue(calc.greet())"), CHECK);
+    let session = sandbox.session("s1");
+    sandbox
+        .edit(r"a '    def test_new(self):\n        self.assertTrue(calc.add(1, 1))' test_calc.py");
+    turn(&session, "git stash -qu").is_silent();
+    sandbox.sh("git stash pop").ok();
+    let drop_it = "git stash -q; git stash apply -q; s test_new gone test_calc.py";
+    turn(&session, drop_it).blocks("test_new");
+}
+
+#[test]
+fn a_command_that_only_reads_does_not_make_the_users_edit_the_agents() {
+    let sandbox = turned_on(project(), CHECK);
+    let session = observed(&sandbox, "s1");
+    session.prompt("What is new?");
+    session.shell("git log --oneline | head -3");
+    sandbox.edit(BREAK_ADD);
+    session.stop().is_silent();
+    turn(&session, "git log --output=calc.py").blocks("Iteration 1/3");
 }

@@ -125,6 +125,33 @@ fn compilers_and_importers_get_no_program_of_the_agents_choosing() {
 }
 
 #[test]
+fn a_script_of_the_project_is_no_test() {
+    let sandbox = project("python3 pytest node bats");
+    for file in
+        ["scripts/release.py", "scripts/release.js", "scripts/ship.sh", "a.test.js", "a.bats"]
+    {
+        sandbox.write(file, "");
+    }
+    expect(
+        &sandbox.armed("python3 -m unittest; pytest; node --test; bats .", &[]),
+        r#"
+        yes python3 -m unittest tests tests/test_a.py tests.test_a.Calc tests.test_a.Calc.test_add
+        yes node --test a.test.js
+        yes bats a.bats tests
+        no python3 -m unittest scripts.release.main
+        no python3 -m unittest scripts.release
+        no python3 -m unittest scripts/release.py
+        no python3 -m unittest tests.test_a.os.abort
+        no python3 -m unittest tests.test_a.main
+        no pytest scripts/release.py
+        no node --test scripts/release.js
+        no node --test 'scripts/*.js'
+        no bats scripts/ship.sh
+        "#,
+    );
+}
+
+#[test]
 fn the_runner_of_a_hidden_check_is_not_allowed() {
     let sandbox = project("pytest");
     let session = sandbox.session("s1");

@@ -19,7 +19,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Input};
 
-pub use self::regression::quote_new_failure;
+pub use self::regression::{cause_of_failure, quote_new_failure};
 pub use self::verdict::Explanation;
 use crate::model::evidence::{Outcome, Reading};
 use crate::runners::reader::command::CheckLine;

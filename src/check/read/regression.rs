@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use super::{excerpt, streams};
 use crate::model::evidence::Reading;
 use crate::runners::TOOLS;
+use crate::runners::reader::fingerprint::Fingerprint;
 use crate::syntax::text::plain;
 use crate::syntax::text::{has_word, is_in_identifier};
 
@@ -19,6 +20,25 @@ pub fn quote_new_failure(now: &mut Reading, before: &Reading, output: &str) {
     let known: HashSet<_> = before.failing.iter().collect();
     let (old, new): (Vec<_>, Vec<_>) = now.failing.iter().partition(|name| known.contains(name));
     let (Some(test), false) = (new.first(), old.is_empty()) else { return };
+    if let Some(passage) = passage_of(now, test, &old, output) {
+        now.excerpt = excerpt::of_failures(&passage);
+    }
+}
+
+/// The line that says why a test failed, in a form that is equal for equal failures. `None` if the
+/// output has no such line.
+pub fn cause_of_failure(reading: &Reading, test: &str, output: &str) -> Option<String> {
+    let others: Vec<_> = reading.failing.iter().filter(|other| *other != test).collect();
+    let passage = passage_of(reading, test, &others, output)?;
+    let error = passage.lines().find(|line| excerpt::states_error(line));
+    let first_words = passage.lines().skip(1).find(|line| line.contains(char::is_alphanumeric));
+    let mut cause = Fingerprint::default();
+    cause.add(error.or(first_words)?);
+    if cause.is_empty() { None } else { Some(cause.digest()) }
+}
+
+/// The part of the output that best tells of `test`, and not of the failures `old`.
+fn passage_of(now: &Reading, test: &str, old: &[&String], output: &str) -> Option<String> {
     let title = short_name(now, test);
     let old_titles: Vec<_> = old.iter().map(|name| short_name(now, name)).collect();
 
@@ -37,9 +57,8 @@ pub fn quote_new_failure(now: &mut Reading, before: &Reading, output: &str) {
         &lines[start..=start + length]
     };
     let starts = (0..lines.len()).filter(|at| has_word(lines[*at], title)).take(MAX_MENTIONS);
-    if let Some(best) = starts.map(passage).min_by_key(|lines| Reverse(merit(lines, test))) {
-        now.excerpt = excerpt::of_failures(&best.join("\n"));
-    }
+    let best = starts.map(passage).min_by_key(|lines| Reverse(merit(lines, test)))?;
+    Some(best.join("\n"))
 }
 
 /// A passage is better if it states an error, and if it has more of the test's full name, since

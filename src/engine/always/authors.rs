@@ -39,6 +39,7 @@ pub fn base_of(
     }
 
     let mut base = snapshots.compose(at_prompt, now, &theirs)?;
+    base = without_stashed(turn, snapshots, base, now)?;
     let changed = HashSet::<_>::from_iter(changed);
     for mut change in others::brought_in_by_git(&snapshots.top, turn.reflog_bytes)? {
         change.before.retain(|path, _| changed.contains(path));
@@ -48,6 +49,22 @@ pub fn base_of(
     Ok(base)
 }
 
-fn files_of(calls: Vec<Call>) -> HashSet<PathBuf> {
+/// The base without the user's uncommitted work, where the turn has stashed that as it found it.
+fn without_stashed(turn: &Turn, snapshots: &Snapshots, base: String, now: &str) -> Result<String> {
+    let mut stash = others::stashed_since(&snapshots.top, &turn.checkout.repository, turn.began)?;
+    let found = snapshots.blobs_of(&base, &Vec::from_iter(stash.before.keys().cloned()))?;
+    stash.before.retain(|path, blob| found[path] == *blob);
+    stash.after.retain(|path, _| stash.before.contains_key(path));
+    if stash.after.is_empty() {
+        return Ok(base);
+    }
+    let without = snapshots.with_blobs(&base, &stash.after)?;
+    // After `git stash apply` the work is back, and is still the user's.
+    let again = snapshots.replay(now, &stash)?;
+    let is_back = again.tree != now || !again.overlaps.is_empty();
+    Ok(if is_back { base } else { without })
+}
+
+pub fn files_of(calls: Vec<Call>) -> HashSet<PathBuf> {
     calls.into_iter().filter_map(|call| call.file).collect()
 }

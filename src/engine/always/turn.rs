@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::start::{self, Work};
 use super::{authors, checkout};
-use crate::engine::{lifecycle, others, trees};
+use crate::engine::{lifecycle, others, trees, written};
 use crate::model::journal::State;
 use crate::store::always::Checkout;
 use crate::store::runs::Run;
@@ -77,13 +77,13 @@ pub fn run_if_changed(session: &str, occasion: Occasion) -> Result<Option<Run>> 
     if base == now && !is_needed {
         return Ok(None);
     }
-    // If the agent has only run the tests, what has changed is their reports and caches.
     let previous = start::previous_run(&checkout.top.join(&setting.folder))?;
-    if let Some(previous) = &previous
-        && !is_needed
-        && trees::are_alike(previous, &base, &now)?
-    {
-        return Ok(None);
+    if let Some(previous) = &previous {
+        written::forget_adopted(previous, &authors::files_of(turn.calls()?))?;
+        // If the agent has only run the tests, what has changed is their reports and caches.
+        if !is_needed && trees::are_alike(previous, &base, &now)? {
+            return Ok(None);
+        }
     }
     let work = Work { session, checkout: &checkout, prepared, base, now, previous };
     start::run(setting, work).map(Some)

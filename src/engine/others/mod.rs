@@ -27,7 +27,7 @@ pub use commits::{commits_at_arming, note_commits};
 use ledger::{Author, Ledger, update};
 use look::{Look, Occasion, look, look_after, new_commits};
 pub use shared_checkout::{note_tool_call, note_write_without_run};
-pub use since_prompt::{brought_in_by_git, reflog_bytes};
+pub use since_prompt::{brought_in_by_git, reflog_bytes, stashed_since};
 use tool_calls::Activity;
 
 /// Starts to tell changes apart in the run's present worktree, whose baseline has left `tree`.

@@ -4,11 +4,13 @@
 //! entries after that say where HEAD was, and which commits the agent has made.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Result;
 
 use super::commits::{self, History};
 use crate::sys::files;
+use crate::sys::git::Git;
 use crate::tree::listing;
 use crate::tree::snapshot::replay::Change;
 
@@ -50,6 +52,24 @@ pub fn brought_in_by_git(top: &Path, reflog_bytes: u64) -> Result<Vec<Change>> {
         changes.extend(history.advance(top, &at_prompt)?);
     }
     Ok(changes)
+}
+
+/// What the newest stash took out of the work tree, if the stashes have changed since `prompt`.
+/// `repository` is the git folder that all worktrees share.
+pub fn stashed_since(top: &Path, repository: &Path, prompt: SystemTime) -> Result<Change> {
+    let written = repository.join("logs/refs/stash").metadata().and_then(|log| log.modified());
+    let exists = |commit: &str| Git::at(top).args(["rev-parse", "--verify", commit]).text().is_ok();
+    if !written.is_ok_and(|written| written >= prompt) || !exists("refs/stash") {
+        return Ok(Change::default());
+    }
+    let mut change = commits::change_between(top, Some("refs/stash"), "refs/stash^1")?;
+    // The third parent holds the untracked files.
+    if exists("refs/stash^3") {
+        let added = commits::change_between(top, None, "refs/stash^3")?;
+        change.before.extend(added.after);
+        change.after.extend(added.before);
+    }
+    Ok(change)
 }
 
 fn reflog(top: &Path) -> PathBuf {

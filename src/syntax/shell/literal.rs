@@ -4,6 +4,8 @@
 //! which no shell would expand, substitute or redirect anything, so that each program gets exactly
 //! the words that we have seen.
 
+use crate::syntax::text::{listed, matches};
+
 /// Characters that no shell gives a meaning, beside letters and digits.
 const PLAIN: &str = "_-./:=,+#^";
 
@@ -25,6 +27,24 @@ pub fn pipelines(line: &str) -> Option<Vec<Pipeline>> {
         pipelines.push(pipeline);
     }
     Some(pipelines)
+}
+
+/// Whether a line plainly changes no file.
+pub fn only_reads(line: &str) -> bool {
+    let reads = |words: &Vec<String>| {
+        // With these flags git and ripgrep write a file or start a program.
+        let does_more =
+            words.iter().any(|word| matches("--output* --ext-diff --pre --pre=*", word));
+        match &words[..] {
+            _ if does_more => false,
+            [git, verb, ..] if git == "git" => {
+                listed("blame diff log ls-files rev-parse show status", verb)
+            }
+            [program, ..] => listed("cat cd echo grep head ls pwd rg tail wc", program),
+            [] => false,
+        }
+    };
+    pipelines(line).is_some_and(|pipelines| pipelines.iter().flatten().all(reads))
 }
 
 /// Cuts a line at the spaces outside quotes. `None` if a quote is left open.
