@@ -14,9 +14,9 @@ type Place = (usize, usize);
 /// paired first.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Distance {
-    SameBranch,
-    SameFunction,
-    SameFile,
+    Branch,
+    Function,
+    File,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -38,7 +38,7 @@ pub fn parts(files: &[SourceFile]) -> Vec<BTreeSet<usize>> {
         }
         places
     });
-    for distance in [Distance::SameBranch, Distance::SameFunction, Distance::SameFile] {
+    for distance in [Distance::Branch, Distance::Function, Distance::File] {
         let mut unpaired = HashMap::<_, Vec<_>>::new();
         for &place in old.iter().rev() {
             unpaired.entry(key(files, OLD, place, distance)).or_default().push(place);
@@ -72,10 +72,10 @@ fn key<'a>(
     let file = stays.then_some(file);
     let mut key =
         Key { kind: part.kind, fingerprint: part.fingerprint, file, function: None, parent: None };
-    if distance <= Distance::SameFunction {
+    if distance <= Distance::Function {
         key.function = Some(&part.name);
     }
-    if distance == Distance::SameBranch {
+    if distance == Distance::Branch {
         key.parent = part.parent.map(|parent| parts[parent].fingerprint);
     }
     key
