@@ -1,7 +1,8 @@
 //! What the last stop of a feature costs on real commits, as a multiple of one check, in CPU.
+//! Mutants are off, since they have a time limit of their own.
 //!
 //! `cargo bench --bench trials -- CHECKOUT CHECK COMMIT...` works in a copy of a checkout whose
-//! packages are installed. With `LOOPHOOK_UNDER_TEST` it measures another build, such as a release.
+//! packages are installed. With `LOOPHOOK_UNDER_TEST` it measures another build.
 
 #![allow(clippy::print_stdout, clippy::unwrap_used)]
 
@@ -41,7 +42,7 @@ fn measure(sandbox: &mut Sandbox, check: &str, commit: &str) -> f64 {
     sandbox.set_env("LOOPHOOK_HOME", sandbox.home.join(format!("state-{commit}")).display());
     sandbox.set_env("CLAUDE_CODE_SESSION_ID", "bench");
     run(sandbox, "git", &["checkout", "-qf", "--detach", &format!("{commit}~")]);
-    let keys = ["--set", "ratchet=true", "--set", "new_tests=required"];
+    let keys = ["--set", "ratchet=true", "--set", "new_tests=required", "--set", "mutants=0"];
     run(sandbox, binary(), &[&["arm", "--check", check, "--request", commit], &keys[..]].concat());
     run(sandbox, "git", &["read-tree", "-u", "--reset", commit]);
 

@@ -29,7 +29,8 @@ pub fn never_run(trials: &Trials, present: &[CheckResult]) -> Vec<String> {
     });
     // A test may get its name as it runs. If one has appeared that no source accounts for, it may
     // be any of those that seem to be missing.
-    let strangers: Vec<_> = trials.came.iter().filter(|test| !written.has(test)).collect();
+    let appeared = trials.came.iter().chain(&trials.shown);
+    let strangers: Vec<_> = appeared.filter(|test| !written.has(test)).collect();
     let is_absent = |edit: &Edit| {
         let may_be_it = |test: &&String| {
             let test = TestId::of(test);
