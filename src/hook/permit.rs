@@ -8,7 +8,8 @@ use crate::engine::review;
 use crate::hosts::{HookCall, ToolUse};
 use crate::model::definition::Check;
 use crate::model::journal::State;
-use crate::runners::selection::{self, Folders, RunnerCall};
+use crate::runners::calls::{self, RunnerCall};
+use crate::runners::selection::Folders;
 use crate::store::runs::Run;
 use crate::syntax::shell::literal;
 use crate::syntax::text::shell_word;
@@ -73,14 +74,14 @@ fn tries_tests(line: &str, cwd: &Path, checks: &[Check], run: &Run) -> bool {
     let (mut cwd, mut runs_tests) = (files::real(cwd), false);
     for pipeline in &pipelines {
         if let [words] = &pipeline[..]
-            && let Some(folder) = selection::entered(words, &cwd)
+            && let Some(folder) = calls::entered(words, &cwd)
         {
             cwd = folder;
             continue;
         }
         let (words, folders) = (&pipeline[0], Folders { root, cwd: &cwd, is_test_file });
         let is_as_in_check = calls.iter().any(|call| call.admits(words, folders));
-        let is_usual = folders.holds(".") && selection::is_usual_call(&tools, words, folders);
+        let is_usual = folders.holds(".") && calls::is_usual_call(&tools, words, folders);
         if !(is_as_in_check || is_usual) || !pipeline[1..].iter().all(|words| cuts(words)) {
             return false;
         }

@@ -10,6 +10,7 @@ mod ava;
 mod bats;
 mod biome;
 mod bun;
+pub mod calls;
 mod cargo;
 mod ctest;
 mod deno;

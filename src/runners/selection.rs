@@ -4,12 +4,10 @@
 //! is harmless, so a flag that loads a plugin or a configuration, starts a program or writes a file
 //! is refused by being absent, and so is one that a later version adds.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::reader::run::ToolReader;
 use super::reader::scan::Scan;
-use super::{SELECTIONS, npm};
-use crate::syntax::shell;
 use crate::syntax::text::{listed, matches};
 use crate::sys::{files, names};
 
@@ -54,128 +52,9 @@ pub struct Folders<'a> {
     pub is_test_file: fn(&str) -> bool,
 }
 
-/// A step of a check that calls a test runner.
-pub struct RunnerCall {
-    /// The step as it is written.
-    pub text: String,
-    folder: PathBuf,
-    selection: &'static Selection,
-    /// Its words up to the runner's arguments, as in `CI=1 uv run pytest`.
-    start: Vec<String>,
-    arguments: Vec<String>,
-    /// npm keeps for itself the flags that come before a `--`.
-    is_behind_npm: bool,
-}
-
-impl RunnerCall {
-    /// The calls in a check that starts in `root`.
-    pub fn all_in(check: &str, root: &Path) -> Vec<Self> {
-        let (mut calls, mut folder) = (Vec::new(), root.to_owned());
-        let mut in_subshell = None;
-        for step in shell::steps(check) {
-            // A check of several suites goes to each in a subshell of its own.
-            match entered(&step.words, &folder) {
-                Some(next) if step.is_grouped => in_subshell = Some(next),
-                Some(next) => folder = next,
-                None if step.is_grouped => {
-                    calls.extend(Self::in_step(&step, in_subshell.as_ref().unwrap_or(&folder)));
-                }
-                None => calls.extend(Self::in_step(&step, &folder)),
-            }
-        }
-        calls
-    }
-
-    fn in_step(step: &shell::Step, folder: &Path) -> Option<Self> {
-        let command = innermost(step)?;
-        let (selection, own_words, is_behind_npm) = match runner_of(&command.words) {
-            Some((selection, length)) => (selection, length, false),
-            None => {
-                let (script, length) = npm::script_called(&command, folder)?;
-                // The arguments of a script are added to the end of its text.
-                let last = innermost(&shell::steps(&script).pop()?)?;
-                (runner_of(&last.words)?.0, length, command.program() == "npm")
-            }
-        };
-        let wrappers = step.words.len() - command.words.len();
-        let (start, arguments) = step.words.split_at(wrappers + own_words);
-        Some(Self {
-            text: step.text.to_owned(),
-            folder: folder.to_owned(),
-            selection,
-            start: start.into(),
-            arguments: arguments.into(),
-            is_behind_npm,
-        })
-    }
-
-    pub fn tool(&self) -> &'static str {
-        self.selection.tool.name
-    }
-
-    /// Whether these words are this call in its folder, with arguments that only choose tests.
-    pub fn admits(&self, words: &[String], folders: Folders) -> bool {
-        let Some(arguments) = words.strip_prefix(&self.start[..]) else { return false };
-        if folders.cwd != self.folder {
-            return false;
-        }
-        let are_harmless =
-            |words: &[String]| self.selection.admits(words, &self.arguments, folders);
-        if !self.is_behind_npm {
-            return are_harmless(arguments);
-        }
-        let mut halves = arguments.splitn(2, |word| word == "--");
-        let (for_npm, for_runner) =
-            (halves.next().unwrap_or_default(), halves.next().unwrap_or_default());
-        let is_npms_own = |word: &String| word.starts_with('-') && !listed("-s --silent", word);
-        let operands: Vec<_> =
-            for_npm.iter().filter(|word| !word.starts_with('-')).cloned().collect();
-        !for_npm.iter().any(is_npms_own) && are_harmless(&operands) && are_harmless(for_runner)
-    }
-}
-
-/// Whether these words start one of `tools` in a usual way, and only choose among its tests.
-pub fn is_usual_call(tools: &[&str], words: &[String], folders: Folders) -> bool {
-    let words = npm::installed_program(words, folders.cwd).unwrap_or(words);
-    let mut selections = SELECTIONS.iter().filter(|known| tools.contains(&known.tool.name));
-    selections.any(|selection| {
-        selection.calls.iter().any(|call| {
-            let length = call.split(' ').count();
-            words.iter().take(length).eq(call.split(' '))
-                && selection.admits(&words[length..], &[], folders)
-        })
-    })
-}
-
-/// The folder that a `cd` leads to. The shell takes `..` away before it follows any link.
-pub fn entered(words: &[String], cwd: &Path) -> Option<PathBuf> {
-    match words {
-        [program, folder] if program == "cd" && !folder.starts_with('-') => {
-            files::canonical(files::tidy(&cwd.join(folder))).ok()
-        }
-        _ => None,
-    }
-}
-
-/// The command behind a step's assignments and wrappers, if further words would reach it.
-fn innermost(step: &shell::Step) -> Option<shell::Command> {
-    shell::parse(step.text).pop().filter(|command| step.words.ends_with(&command.words))
-}
-
-/// The runner that these words start, and how many of them it takes to name it.
-fn runner_of(words: &[String]) -> Option<(&'static Selection, usize)> {
-    let is_start = |call: &&&str| {
-        let mut names = words.iter().map(|word| word.after_last("/"));
-        call.split(' ').all(|part| names.next().is_some_and(|name| matches(part, name)))
-    };
-    SELECTIONS.iter().find_map(|&selection| {
-        Some((selection, selection.calls.iter().find(is_start)?.split(' ').count()))
-    })
-}
-
 impl Selection {
     /// `own` are the arguments that the check gives, whose flags may be repeated.
-    fn admits(&self, mut words: &[String], own: &[String], folders: Folders) -> bool {
+    pub(super) fn admits(&self, mut words: &[String], own: &[String], folders: Folders) -> bool {
         while !words.is_empty() {
             match self.harmless_start(words, folders).or_else(|| repeated_flag(words, own)) {
                 Some(length) => words = &words[length..],

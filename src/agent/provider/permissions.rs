@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::agent::relay;
-use crate::runners::selection::RunnerCall;
+use crate::runners::calls::RunnerCall;
 use crate::syntax::{shell, text};
 
 /// Commands that only look.
