@@ -324,7 +324,7 @@ fn audit_leaves_ignored_code_in_the_old_tree() {
 #[test]
 #[cfg(target_os = "linux")]
 #[ignore = "needs strace"]
-fn the_last_stop_of_a_feature_walks_the_project_twice() {
+fn the_last_stop_of_a_feature_walks_the_project_four_times() {
     let declare = "s 'a + b' 'a + b + 1' calc.py; s '3), 5' '3), 6' test_calc.py
         CLAUDE_CODE_SESSION_ID=s1 loophook declare Asked";
     for (work, state) in [(FEATURE, "passed"), (declare, "needs-review")] {
@@ -346,6 +346,8 @@ fn the_last_stop_of_a_feature_walks_the_project_twice() {
         let outside_trials = lines[..first].iter().chain(&lines[last..]);
         let walks =
             outside_trials.filter(|line| line.contains(&folder) && line.contains("O_DIRECTORY"));
-        assert_eq!(walks.count(), 2, "{state}");
+        // Two are the snapshots around the check. Two note what its green result depends on, so
+        // that the next run need not take a baseline.
+        assert_eq!(walks.count(), 4, "{state}");
     }
 }

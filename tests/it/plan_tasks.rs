@@ -261,7 +261,8 @@ fn a_test_file_that_was_missing_proves_nothing_by_being_there() {
         fleet.ingest().ok();
         fleet.configure(&["--reset"]);
         fleet.reply("checker-app", "VERDICT: APPROVE");
-        fleet.dispatch("B").ok().says(&format!("app:B: {standing}"));
+        let said = fleet.dispatch("B").ok().says("app:B: passed").stdout;
+        assert_eq!(said.contains("on a review"), standing == "reviewed", "{said}");
     }
 }
 
