@@ -26,7 +26,7 @@ fn sandboxed() -> Sandbox {
         "import os\ndef test_confined():\n    print('wrote:', os.system('touch {}') == 0)\n",
         outside.display()
     );
-    sandbox.write("probes/confined.py", probe);
+    sandbox.write("probes/tests.py", probe);
     sandbox.loophook(&["install", "--project"]).ok();
     sandbox.commit();
     sandbox
@@ -41,7 +41,7 @@ fn a_feature_goes_from_request_to_passed_with_no_prompt() {
         "run_in_background": false,
     });
     let maker = [
-        shell("pytest -s probes/confined.py"),
+        shell("pytest -s probes/tests.py"),
         write(&sandbox, "test_more.py", TEST_MUL),
         shell("pytest test_more.py -q 2>&1 | tail -20"),
         write(&sandbox, "more.py", MUL),
