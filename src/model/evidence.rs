@@ -94,6 +94,12 @@ impl Reading {
         !(self.selects_tests && other.selects_tests)
     }
 
+    /// One of CTest's tests is often a whole program of them, so its names and counts say nothing
+    /// of a single test in the source.
+    pub fn counts_programs(&self) -> bool {
+        self.tools == ["ctest"]
+    }
+
     /// How this fails more than an earlier reading of the same suite.
     pub fn regression_from(&self, before: &Self) -> Option<String> {
         // With nothing to count, only the very same failure is known to be no worse.

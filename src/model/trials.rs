@@ -37,6 +37,9 @@ pub struct Trials {
     pub protection: Protection,
     /// Why a trial could not run.
     pub fault: Option<String>,
+    /// The fault concerns only whether a test shows the change. The old tests have been tried.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_fault_of_showing: bool,
 }
 
 words! {
@@ -131,7 +134,7 @@ impl Trials {
         match (self.overruled.is_empty(), self.lost.is_empty()) {
             (false, _) => OldTests::Overruled,
             (true, false) => OldTests::Lost,
-            (true, true) if self.fault.is_some() => OldTests::NotTried,
+            (true, true) if self.fault.is_some() && !self.is_fault_of_showing => OldTests::NotTried,
             (true, true) => OldTests::Hold,
         }
     }

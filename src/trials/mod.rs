@@ -99,6 +99,11 @@ fn examine(subject: &Subject, results: &mut Results) -> anyhow::Result<()> {
         // An error other than these means that no more can be run.
         let may_go_on = answered.as_ref().err().is_none_or(|error| error.is::<Inconclusive>());
         if !(may_go_on && bench.must_start_over()?) {
+            let doubt = answered.as_ref().err().and_then(|error| error.downcast_ref());
+            trials.is_fault_of_showing = matches!(doubt, Some(Inconclusive::NotUndone(_)))
+                && subject.asks.old_tests
+                && !facts.may_hide_tests
+                && uncovered.is_ok();
             results.trials = trials;
             answered?;
             break;

@@ -205,6 +205,7 @@ fn a_test_that_the_old_packages_were_not_tried_with_is_not_blamed() {
     sandbox.edit(&format!("s 1.0 1.1 requirements.txt; {test}"));
     session.stop().allows();
     session.is("needs-review", 1).reports("the old packages");
+    assert_eq!(session.status()["trials"]["old_tests"], "hold");
 }
 
 /// The package is installed outside the project, so no mix takes its upgrade back.

@@ -189,8 +189,7 @@ fn has_fewer(trial: &Reading, now: &Reading, edits: &[Edit]) -> bool {
     let removed = count(Edit::removes_old_test);
     let has_fewer_in_source = removed > count(|edit| edit.is_new_test() && edit.asserts);
     match now.passed {
-        // One of ctest's tests is often a whole program of them.
-        _ if has_fewer_in_source && now.tools == ["ctest"] => true,
+        _ if has_fewer_in_source && now.counts_programs() => true,
         Some(passed) if now.runs_tests && trial.is_comparable_to(now) => {
             let empty = count(|edit| edit.is_new_test() && !edit.asserts).min(removed);
             trial.passed > Some(passed.saturating_sub(empty)) || trial.ran() > now.ran()

@@ -187,7 +187,8 @@ fn gap_without_a_failure(facts: &Facts, lab: &dyn Lab) -> Gap {
         facts.edits.iter().any(Edit::is_new_test) && !facts.edits.iter().any(Edit::is_to_old_test);
     let runs_no_more = |now: &CheckResult| {
         let before = facts.base.get(&now.name).and_then(|base| base.ran());
-        now.reading.ran().is_some() && now.reading.ran() <= before
+        let ran = now.reading.ran();
+        !now.reading.counts_programs() && ran.is_some() && ran <= before
     };
     if only_adds_tests && !facts.is_inherited && setback::suites(facts.now).all(runs_no_more) {
         return Gap::NotRun;

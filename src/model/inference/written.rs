@@ -23,9 +23,7 @@ pub fn never_run(trials: &Trials, present: &[CheckResult]) -> Vec<String> {
     let written = Sources::of(&trials.edits, Edit::writes_test);
     let names_every_test = setback::suites(present).all(|suite| {
         let reading = &suite.reading;
-        // One of CTest's tests is often a whole program of them.
-        let names_programs = reading.tools.iter().any(|tool| tool == "ctest");
-        !reading.partial && !names_programs && reading.names_all()
+        !reading.partial && !reading.counts_programs() && reading.names_all()
     });
     // A test may get its name as it runs. If one has appeared that no source accounts for, it may
     // be any of those that seem to be missing.
