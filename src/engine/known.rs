@@ -22,7 +22,7 @@ use crate::tree::conditions::Conditions;
 const VERSION: u32 = 1;
 
 /// Databases and servers change unseen, so no result is believed for longer than this.
-const SHELF_LIFE: Duration = Duration::from_hours(1);
+pub(super) const SHELF_LIFE: Duration = Duration::from_hours(1);
 
 /// To look at more files than this, and this many more for each millisecond that the checks take,
 /// would cost more than it can save.

@@ -4,13 +4,14 @@
 //! green. Either way, a newly red test is tried on the base before the agent is blamed.
 
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::contract::{self, Baseline};
 use super::inspect::GuardedBase;
+use super::known::SHELF_LIFE;
 use super::{others, trees};
 use crate::check::{self, Checked, Readings};
 use crate::model::definition::{Check, Definition, NewTests};
@@ -25,9 +26,6 @@ use crate::sys::versioned;
 use crate::trials::on_base::{self, OnBase};
 
 const VERSION: u32 = 1;
-
-/// After this long a package or a database may have changed, though no file has.
-const SHELF_LIFE: Duration = Duration::from_secs(3600);
 
 /// What the checks of a turn's last pass showed, before any ratchet allowed for old failures.
 #[derive(Serialize, Deserialize)]

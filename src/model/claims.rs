@@ -152,8 +152,7 @@ impl KnownTests {
 
     fn is_shown(&self, name: &str) -> bool {
         // A trial may know a test only by its source, without the case that the checker names.
-        let case = TestId::of(name).case;
-        let without_case = name.strip_suffix(case).unwrap_or(name);
+        let without_case = TestId::of(name).without_case();
         let mut whole_tests = self.shown.iter().map(|test| TestId::of(test));
         has(&self.shown, name)
             || whole_tests.any(|test| test.case.is_empty() && test.is_called(without_case))

@@ -46,6 +46,11 @@ impl<'a> TestId<'a> {
         Self { printed, file, groups, name, case }
     }
 
+    /// The printed name of the test of which this is one case.
+    pub fn without_case(&self) -> &'a str {
+        self.printed.strip_suffix(self.case).unwrap_or(self.printed)
+    }
+
     /// Whether the name is only that of a file, which did not load.
     pub fn is_file(&self) -> bool {
         self.file == Some(self.printed)
@@ -92,12 +97,12 @@ impl<'a> TestId<'a> {
         }
         // RSpec, Mocha and Go join the groups to the name with a space, so it has no known start.
         let has_known_start = self.groups.ends_with([' ', ':', '.']);
-        let without_case = self.printed.strip_suffix(self.case).unwrap_or(self.printed);
         let all_given = words_of(written);
         let is_its_end = |printed: &str| words_of(printed).ends_with(&all_given);
         if (all_given.len() >= own.len() || !has_known_start)
             && !given.is_empty()
-            && (is_its_end(without_case) || (!other.case.is_empty() && is_its_end(self.printed)))
+            && (is_its_end(self.without_case())
+                || (!other.case.is_empty() && is_its_end(self.printed)))
         {
             return true;
         }

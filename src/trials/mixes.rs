@@ -1,4 +1,4 @@
-//! Which mix each trial runs on.
+//! The bench as the inference sees it: the mix of each trial, and the tests that reach a probe.
 
 use anyhow::{Result, bail};
 
@@ -28,7 +28,7 @@ impl Lab for Bench<'_> {
         self.mix(trial).is_some()
     }
 
-    fn expect(&mut self, narrow_trials: &[Trial]) -> Result<()> {
+    fn prepare_for(&mut self, narrow_trials: &[Trial]) -> Result<()> {
         for &trial in narrow_trials {
             let Some(mix) = self.mix(trial) else { continue };
             if self.subject.diff.garbled(&mix).is_some() || !self.run_ahead(trial, &mix)? {

@@ -16,11 +16,8 @@ use crate::model::protection::{Protection, Survivor};
 use crate::model::setback::Setback;
 use crate::model::table::TestOutcome;
 
-/// The mutants may take as long as one check, or this if it is more.
-const LEAST_TIME: Duration = Duration::from_secs(20);
-
 /// A mutant can make a loop endless. This is added to the time that its tests may take.
-const GRACE: Duration = Duration::from_secs(1);
+const TIME_BEFORE_A_HANG: Duration = Duration::from_secs(1);
 
 #[derive(PartialEq)]
 enum Fate {
@@ -46,7 +43,7 @@ pub fn try_some(bench: &mut Bench, probed: &[Rc<Ran>], protection: &mut Protecti
     if candidates.is_empty() || !instruments.has_mutants || bench.runs.needs_new_copies {
         return Ok(());
     }
-    let (most, time) = (bench.subject.definition.mutants, bench.subject.pace.max(LEAST_TIME));
+    let (most, time) = (bench.subject.definition.mutants, bench.subject.time_for_advice());
     let mut mutator = Mutator { bench, instruments, ends: Instant::now() + time };
 
     let (mut fates, mut suspects) = (Vec::new(), Vec::new());
@@ -123,7 +120,7 @@ impl Mutator<'_, '_> {
         if left.is_zero() {
             return Ok(Fate::NotTried);
         }
-        let patience = present.time() * SLOWDOWN + GRACE;
+        let patience = present.time() * SLOWDOWN + TIME_BEFORE_A_HANG;
         let ran = self.run(&[id], course, patience.min(left))?;
         Ok(if ran.has_timed_out() && left < patience {
             Fate::NotTried
@@ -138,7 +135,7 @@ impl Mutator<'_, '_> {
     /// suspect is tried by itself against just those.
     fn confirm(&mut self, suspects: &[usize], whole: &Course) -> Result<Vec<(usize, Fate)>> {
         let subject = self.bench.subject;
-        let patience = subject.pace * SLOWDOWN + GRACE * 3;
+        let patience = subject.pace * SLOWDOWN + TIME_BEFORE_A_HANG * 3;
         let together = self.run(suspects, whole, patience)?;
         if Setback::of_tests(&together.checks, subject.now).is_none() {
             return Ok(suspects.iter().map(|id| (*id, Fate::Survived)).collect());

@@ -21,9 +21,6 @@ use crate::model::setback::{self, Setback};
 /// A suite that takes no longer than this may run a second time.
 const QUICK_SUITE: Duration = Duration::from_secs(5);
 
-/// The copy and its runs get as long as the check took, or this long if that is more.
-const LEAST_TIME: Duration = Duration::from_secs(20);
-
 pub struct Measured {
     /// Its `uncalled` are only those that no test names either.
     pub protection: Protection,
@@ -32,7 +29,7 @@ pub struct Measured {
 
 /// Without `may_run`, only the source is read. These facts only advise, so no failure is an error.
 pub fn measure(subject: &Subject, may_run: bool) -> Measured {
-    let time = subject.pace.max(LEAST_TIME);
+    let time = subject.time_for_advice();
     let ends = Instant::now() + time;
     let cancelled = || Instant::now() > ends || (subject.setting.cancelled)();
     let setting = Setting { cancelled: &cancelled, ..*subject.setting };

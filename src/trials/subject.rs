@@ -12,6 +12,8 @@ use crate::model::inference::Questions;
 use crate::model::pass::CheckResult;
 use crate::model::setback;
 
+const LEAST_TIME_FOR_ADVICE: Duration = Duration::from_secs(20);
+
 /// A green check, and the change behind it.
 pub struct Subject<'a> {
     /// For what it lets a trial touch.
@@ -36,6 +38,12 @@ pub struct Subject<'a> {
 }
 
 impl Subject<'_> {
+    /// How long runs may take that only advise, such as those of mutants: as long as one check,
+    /// or some seconds if the check is quicker than that.
+    pub(super) fn time_for_advice(&self) -> Duration {
+        self.pace.max(LEAST_TIME_FOR_ADVICE)
+    }
+
     /// Every check, as the user runs it.
     pub(super) fn gate(&self) -> Course {
         let checks = self.contract.iter().map(|check| check.name.clone()).collect();

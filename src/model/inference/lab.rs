@@ -84,7 +84,7 @@ pub trait Lab {
     fn has_mix(&self, trial: Trial) -> bool;
 
     /// Says which trials of the chosen tests will follow, so that they can run in the best order.
-    fn expect(&mut self, narrow_trials: &[Trial]) -> Result<()>;
+    fn prepare_for(&mut self, narrow_trials: &[Trial]) -> Result<()>;
 
     /// `None` if the trial has no mix.
     fn run(&mut self, trial: Trial, extent: Extent) -> Result<Option<Tried>>;

@@ -42,7 +42,7 @@ pub fn answer(
     if asks.showing && showing::may_be_narrow(facts) {
         narrow_trials.push(Trial::OldCode);
     }
-    lab.expect(&narrow_trials)?;
+    lab.prepare_for(&narrow_trials)?;
     if asks.old_tests {
         old_tests::examine(facts, lab, trials)?;
     }

@@ -161,8 +161,7 @@ fn those_that_reach(
     }
     // Go names a test by its function, and reports each of its cases apart.
     let has_reached = |test: &&String| {
-        reach.tests.contains(*test)
-            || test.strip_suffix(TestId::of(test).case).is_some_and(|own| reach.tests.contains(own))
+        reach.tests.contains(*test) || reach.tests.contains(TestId::of(test).without_case())
     };
     let running: Vec<_> = failed.iter().filter(has_reached).cloned().collect();
     if !running.is_empty() || reach.tests.is_empty() {

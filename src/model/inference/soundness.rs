@@ -31,7 +31,7 @@ pub fn confirm(
     let table = tried.table();
     let written = Sources::of(facts.edits, Edit::writes_test);
     // A test fails when one of its cases does.
-    let parents = came.iter().filter_map(|test| test.strip_suffix(TestId::of(test).case));
+    let parents = came.iter().map(|test| TestId::of(test).without_case());
     let came: HashSet<_> = came.iter().map(String::as_str).chain(parents).collect();
     let is_untouched = |test: &String| !written.has(test) && !came.contains(test.as_str());
     let fails_untouched = old.names_tests() && old.names.iter().any(is_untouched);

@@ -155,7 +155,7 @@ impl Lab for Toy {
         }))
     }
 
-    fn expect(&mut self, _: &[Trial]) -> Result<()> {
+    fn prepare_for(&mut self, _: &[Trial]) -> Result<()> {
         Ok(())
     }
 
