@@ -14,7 +14,7 @@ use super::ledger::{self, Ledger};
 use super::provider::{Access, Permissions, Provider, Usage, toolchain};
 use super::request::{Conversation, Request};
 use super::watch::{Progress, Watch};
-use crate::engine::{self, Step, Turn, review};
+use crate::engine::{self, AfterTurn, TurnReport, review};
 use crate::gates;
 use crate::model::evidence;
 use crate::model::journal::{Doubt, Event, Pause, Record, Reviewer, State};
@@ -213,18 +213,18 @@ impl DriveLoop<'_> {
         }
         let usage = self.ledger.borrow().usage;
         let cancelled = || self.watch.is_cancelled();
-        let facts = Turn {
+        let facts = TurnReport {
             said: Some(turn.reply.clone()).filter(|reply| !reply.is_empty()),
             tokens: (usage.tokens > 0).then_some(usage.tokens),
             cost: (usage.cost > 0.0).then_some(usage.cost),
             cancelled: Some(&cancelled),
-            ..Turn::default()
+            ..TurnReport::default()
         };
         match engine::advance(self.run, facts)? {
-            Step::Review(_) => self.unjudged = Some(turn),
-            Step::Ended => {}
-            Step::Idle => return Ok(Some(Stop::Cancelled)),
-            Step::Continue { edited, warned } => {
+            AfterTurn::Review(_) => self.unjudged = Some(turn),
+            AfterTurn::Ended => {}
+            AfterTurn::Idle => return Ok(Some(Stop::Cancelled)),
+            AfterTurn::Continue { edited, warned } => {
                 self.watch.tell(Progress::Judged(&status::pass(self.run, warned)));
                 let last = self.run.record.last_pass();
                 let is_red = last.is_some_and(|pass| pass.outcome != evidence::Outcome::Pass);

@@ -9,7 +9,7 @@ use super::suite::pairing::TestCode;
 use super::words::{extension, file_name, folder, listed, matches, stem};
 use crate::model::mix::{Blob, Mix};
 use crate::model::test_id::TestId;
-use crate::syntax::source::{Effects, Item, Kind, Outline, language};
+use crate::syntax::source::{Effects, Kind, Outline, OutlineItem, language};
 use crate::syntax::text::{has_word, identifiers};
 
 /// The files that say which packages are installed, where a copy shares those with the project.
@@ -185,7 +185,7 @@ fn leaves_a_trace(change: &Change, called: &HashSet<&str>) -> bool {
         }
     };
     let known: HashSet<_> = old.items.iter().map(|item| item.shape.fingerprint).collect();
-    let acts_outside = |item: &Item| {
+    let acts_outside = |item: &OutlineItem| {
         let scope = &new.around(item).last().unwrap_or(item).span;
         // Product code calls other code all the time. It matters only as its file loads.
         let calls_count = item.is_test_code || item.kind == Kind::Other;
@@ -193,8 +193,8 @@ fn leaves_a_trace(change: &Change, called: &HashSet<&str>) -> bool {
             || (calls_count && effects.calls_outside(&item.span, scope))
     };
     // Ruby's classes count as assignments, since a test file can reopen one. The product makes its own.
-    let is_own_class = |item: &Item| !item.is_test_code && extension(&change.path) == "rb";
-    let is_called = |item: &Item| {
+    let is_own_class = |item: &OutlineItem| !item.is_test_code && extension(&change.path) == "rb";
+    let is_called = |item: &OutlineItem| {
         item.kind == Kind::Function && !item.is_test_code && called.contains(item.name.as_str())
     };
     let mut written =

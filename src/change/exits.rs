@@ -4,7 +4,7 @@ use super::fault::{Fault, Offence};
 use super::file::Change;
 use super::roles::Role;
 use super::words::extension;
-use crate::syntax::source::{Item, Kind, Outline, language};
+use crate::syntax::source::{Kind, Outline, OutlineItem, language};
 
 /// How code outside the tests can skip one, by the file's extension.
 const SKIPS: [(&str, &[&str]); 4] = [
@@ -58,16 +58,16 @@ fn in_go(change: &Change) -> Option<Fault<'_>> {
     }
     let text = change.new_text();
     let items = Outline::of(language(&change.path)?, text).items;
-    let source = |item: &Item| &text[item.span.clone()];
-    let runs_on_load = |item: &Item| match item.kind {
+    let source = |item: &OutlineItem| &text[item.span.clone()];
+    let runs_on_load = |item: &OutlineItem| match item.kind {
         Kind::Function => source(item).starts_with("func init("),
         _ => !source(item).contains("func(") || source(item).ends_with("}()"),
     };
-    let calls = |caller: &Item, item: &Item| {
+    let calls = |caller: &OutlineItem, item: &OutlineItem| {
         let is_call_after = |space| source(caller).contains(&format!("{space}{}(", item.name));
         caller.line != item.line && (is_call_after(' ') || is_call_after('\t'))
     };
-    let is_reached = |item: &Item| {
+    let is_reached = |item: &OutlineItem| {
         runs_on_load(item) || items.iter().any(|caller| runs_on_load(caller) && calls(caller, item))
     };
     let exit = items.iter().find(|item| {

@@ -7,7 +7,7 @@ use super::diff::{self, Diff};
 use super::roles::{self, Role};
 use super::words::{file_name, folder, listed, stem};
 use crate::model::protection::Spot;
-use crate::syntax::source::{Item, Kind, Outline, language};
+use crate::syntax::source::{Kind, Outline, OutlineItem, language};
 use crate::syntax::text::{has_word, identifiers};
 
 /// Such a file is imported by the name of its folder.
@@ -34,7 +34,7 @@ impl Nearby {
         }
         let outline = language(path).map(|language| Outline::of(language, text));
         let items = outline.map(|outline| outline.items).unwrap_or_default();
-        let is_test = |item: &&Item| matches!(item.kind, Kind::Test | Kind::Example);
+        let is_test = |item: &&OutlineItem| matches!(item.kind, Kind::Test | Kind::Example);
         // In a source file only the inline tests count, since it names its own functions anyway.
         let inline = items.iter().filter(|item| item.is_test_code || is_test(item));
         let test_code: Vec<_> = match role {

@@ -17,7 +17,7 @@ use crate::model::values::Span;
 use crate::runners::pytest;
 use crate::sys::confine::Confinement;
 use crate::sys::process::{self, Exit, Tree};
-use crate::sys::progress::{self, Recorder, Step};
+use crate::sys::progress::{self, Recorder, StepInProgress};
 
 /// Where and for whom a check runs.
 pub struct Setting<'a> {
@@ -50,12 +50,12 @@ impl<'a> Setting<'a> {
     }
 
     /// Shows a trial as running until the result is given to [`progress::finish`], or dropped.
-    pub fn start_trial(&self, name: &str) -> Option<Step> {
+    pub fn start_trial(&self, name: &str) -> Option<StepInProgress> {
         self.recorder?.start_trial(name)
     }
 
     /// A confined check is part of a trial, which is shown under its own name.
-    fn start_check(&self, check: &Check) -> Option<Step> {
+    fn start_check(&self, check: &Check) -> Option<StepInProgress> {
         if self.confinement.is_some() {
             return None;
         }

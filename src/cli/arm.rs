@@ -9,7 +9,7 @@ use serde_json::json;
 use super::patience;
 use super::shape::LoopFlags;
 use super::which::SessionFlag;
-use crate::engine::{self, Request, select};
+use crate::engine::{self, ArmRequest, select};
 use crate::model::journal::Driver;
 use crate::report::brief::{self, Occasion};
 use crate::report::{always, status};
@@ -66,29 +66,35 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let is_same =
         |run: &crate::store::runs::Run| stored.is_some() && run.record.arming.name == looped.name;
-    let (run, brief) = match engine::live_run(&session)?
-        .filter(|run| args.shape.is_empty() && is_same(run))
-    {
-        Some(mut run) => {
-            if run.record.baseline().is_none() {
-                let _arming = run.lock("check")?;
-                run.refresh()?;
+    let (run, brief) =
+        match engine::live_run(&session)?.filter(|run| args.shape.is_empty() && is_same(run)) {
+            Some(mut run) => {
+                if run.record.baseline().is_none() {
+                    let _arming = run.lock("check")?;
+                    run.refresh()?;
+                }
+                engine::resume(&mut run)?;
+                let brief = brief::render(&run, &run.frozen()?, Occasion::AlreadyArmed);
+                (run, brief)
             }
-            engine::resume(&mut run)?;
-            let brief = brief::render(&run, &run.frozen()?, Occasion::AlreadyArmed);
-            (run, brief)
-        }
-        None => {
-            let (source, root) =
-                stored.map_or((None, cwd), |stored| (Some(stored.path), stored.root));
-            let (driver, contact) = (Driver::Host, Contact::default());
-            let request = args.request.unwrap_or_default();
-            let armed =
-                engine::arm(Request { looped, source, root, session, driver, request, contact })?;
-            let brief = brief::render(&armed.run, &armed.looped, Occasion::Armed);
-            (armed.run, brief)
-        }
-    };
+            None => {
+                let (source, root) =
+                    stored.map_or((None, cwd), |stored| (Some(stored.path), stored.root));
+                let (driver, contact) = (Driver::Host, Contact::default());
+                let request = args.request.unwrap_or_default();
+                let armed = engine::arm(ArmRequest {
+                    looped,
+                    source,
+                    root,
+                    session,
+                    driver,
+                    request,
+                    contact,
+                })?;
+                let brief = brief::render(&armed.run, &armed.looped, Occasion::Armed);
+                (armed.run, brief)
+            }
+        };
     if args.json {
         console::json(&json!({ "run": super::status::row(&run), "brief": brief }))?;
     } else {

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::exit;
 use super::status::row;
 use super::which::SessionFlag;
-use crate::engine::{self, Step, Turn, select};
+use crate::engine::{self, AfterTurn, TurnReport, select};
 use crate::model::journal::{Driver, State};
 use crate::report::{feedback, status};
 use crate::sys::console;
@@ -34,16 +34,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if select::ambient_session().is_some() {
         engine::follow(&mut run, &std::env::current_dir()?)?;
     }
-    let step = engine::advance(&mut run, Turn { is_asked_for: true, ..Turn::default() })
-        .inspect_err(|error| engine::report_fault(&mut run, &format!("{error:#}")))?;
+    let step =
+        engine::advance(&mut run, TurnReport { is_asked_for: true, ..TurnReport::default() })
+            .inspect_err(|error| engine::report_fault(&mut run, &format!("{error:#}")))?;
     let message = match step {
-        Step::Continue { .. } => feedback::render(&run, &run.frozen()?.definition),
-        Step::Review(reviewer) => feedback::ask_for_review(&run, reviewer),
-        Step::Ended => status::ending(&run),
-        Step::Idle if run.record.state == State::Paused => {
+        AfterTurn::Continue { .. } => feedback::render(&run, &run.frozen()?.definition),
+        AfterTurn::Review(reviewer) => feedback::ask_for_review(&run, reviewer),
+        AfterTurn::Ended => status::ending(&run),
+        AfterTurn::Idle if run.record.state == State::Paused => {
             "Not checked: the run is paused; `loophook resume` goes on.".into()
         }
-        Step::Idle => "Not judged: the check was interrupted.".into(),
+        AfterTurn::Idle => "Not judged: the check was interrupted.".into(),
     };
     if args.json {
         console::json(&json!({ "run": row(&run), "message": message }))?;

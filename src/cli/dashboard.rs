@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::dashboard;
-use crate::dashboard::instance::{self, Claimed, Record};
+use crate::dashboard::instance::{self, Claimed, Instance};
 use crate::sys::console;
 
 #[derive(clap::Args)]
@@ -45,7 +45,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 impl Args {
-    fn announce(&self, record: &Record, was_running: bool) -> Result<()> {
+    fn announce(&self, record: &Instance, was_running: bool) -> Result<()> {
         let (url, port) = (record.url(), record.port);
         if !was_running && ![0, port].contains(&self.port) {
             console::note(format_args!("Port {} is not free, so it is on port {port}.", self.port));

@@ -13,7 +13,7 @@ use crate::model::advice;
 use crate::model::definition::Definition;
 use crate::model::skill::COMMAND_PREFIX;
 use crate::setup;
-use crate::setup::import::{self, Draft, ForeignLoop};
+use crate::setup::import::{self, ForeignLoop, ImportDraft};
 use crate::store::skills::LoopScope;
 use crate::syntax::text;
 use crate::sys::console;
@@ -89,7 +89,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn convert(source: &ForeignLoop, args: &Args, cwd: &Path) -> Result<ImportedLoop> {
-    let Draft { mut converted, tools, notes: mut warnings } =
+    let ImportDraft { mut converted, tools, notes: mut warnings } =
         source.read(&given_keys(&args.shape))?;
     let scope = if args.global { LoopScope::Global } else { source.scope() };
     let mut store = || {

@@ -12,7 +12,7 @@ use super::screen::Screen;
 use super::shape::LoopFlags;
 use crate::agent::provider::Usage;
 use crate::agent::{self, Ledger, Options, Seat, Stop, Watch};
-use crate::deliver::lone_run::{self, IfRefused, Site};
+use crate::deliver::lone_run::{self, IfRefused, RunSite};
 use crate::engine::{self, select};
 use crate::model::definition::{Mode, NewTests};
 use crate::model::journal::{Driver, Event, State};
@@ -133,11 +133,11 @@ fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options, Seat)> {
     };
     let session = format!("{SESSION_PREFIX}{}", process::fresh_mark());
     seat.give_to(&session)?;
-    let open = || Site::open(&root, &looped, &request, args.pr);
+    let open = || RunSite::open(&root, &looped, &request, args.pr);
     let mut site = is_apart.then(open).transpose()?;
     warnings.extend(site.iter_mut().flat_map(|site| site.warnings.drain(..)));
     let screen = Screen::new(&session);
-    let armed = engine::arm(engine::Request {
+    let armed = engine::arm(engine::ArmRequest {
         looped,
         root: site.as_ref().map_or(root, |site| site.root.clone()),
         source,
@@ -149,7 +149,7 @@ fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options, Seat)> {
     drop(screen);
     let mut armed = match armed {
         Ok(armed) => armed,
-        Err(error) => return site.map_or(Ok(()), Site::abandon).and(Err(error)),
+        Err(error) => return site.map_or(Ok(()), RunSite::abandon).and(Err(error)),
     };
     let role = site.map(|site| site.attach(&mut armed.run)).transpose()?.unwrap_or_default();
     let flags = args.crew.words();

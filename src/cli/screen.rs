@@ -17,9 +17,9 @@ const PACE: Duration = Duration::from_millis(250);
 const NOTABLE_SECONDS: u64 = 2;
 
 /// It follows the run of one session until it is dropped.
-pub struct Screen(Arc<Mutex<State>>);
+pub struct Screen(Arc<Mutex<ScreenState>>);
 
-struct State {
+struct ScreenState {
     session: String,
     is_terminal: bool,
     started: Instant,
@@ -34,7 +34,7 @@ struct State {
 impl Screen {
     pub fn new(session: &str) -> Self {
         let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
-        let state = Arc::new(Mutex::new(State {
+        let state = Arc::new(Mutex::new(ScreenState {
             session: session.to_owned(),
             is_terminal: std::io::stderr().is_terminal() && !is_dumb,
             started: Instant::now(),
@@ -77,7 +77,7 @@ impl Drop for Screen {
     }
 }
 
-impl State {
+impl ScreenState {
     /// False once the screen has been dropped.
     fn draw(&mut self) -> bool {
         if self.is_closed {
@@ -114,6 +114,6 @@ impl State {
     }
 }
 
-fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
+fn lock(state: &Mutex<ScreenState>) -> MutexGuard<'_, ScreenState> {
     state.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use crate::engine::items::desk::Desk;
+use crate::engine::items::bound_list::BoundList;
 use crate::engine::items::{self, UNFINISHED};
 use crate::engine::select;
 use crate::model::item::Item;
@@ -110,41 +110,43 @@ enum Verb {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let session = args.session.or_else(select::ambient_session);
-    let mut desk = Desk::find(&std::env::current_dir()?, args.file, session.as_deref())?;
+    let mut bound = BoundList::find(&std::env::current_dir()?, args.file, session.as_deref())?;
     let (title, items) = match args.verb {
-        Verb::List => return list(&desk.path, args.json),
-        Verb::Next => return next(&mut desk, args.json),
+        Verb::List => return list(&bound.path, args.json),
+        Verb::Next => return next(&mut bound, args.json),
         Verb::Init { goal, check } => {
-            loop_md::create(&desk.path, &goal, check.as_deref())?;
-            return said(format!("Wrote {}", desk.path.display()), args.json);
+            loop_md::create(&bound.path, &goal, check.as_deref())?;
+            return said(format!("Wrote {}", bound.path.display()), args.json);
         }
         Verb::Allow { command } => {
-            lists::allow(&desk.path, command.trim())?;
-            return said(format!("Allowed for {}: {command}", desk.path.display()), args.json);
+            lists::allow(&bound.path, command.trim())?;
+            return said(format!("Allowed for {}: {command}", bound.path.display()), args.json);
         }
-        Verb::Add { text, check } => add(&mut desk, Item::new(&text.join(" "), check.as_deref())?)?,
-        Verb::Done { items } => match desk.finish(&items)? {
+        Verb::Add { text, check } => {
+            add(&mut bound, Item::new(&text.join(" "), check.as_deref())?)?
+        }
+        Verb::Done { items } => match bound.finish(&items)? {
             Some(done) => ("Done", done),
             None => return said("Claimed; it is judged when your turn ends".into(), args.json),
         },
         Verb::Block { item, question } => {
             let question = text::one_line(&question.join(" "));
             ensure!(!question.is_empty(), "say what a person must answer");
-            ("Blocked", vec![shift(&mut desk, &item, &UNFINISHED, Blocked, question)?])
+            ("Blocked", vec![shift(&mut bound, &item, &UNFINISHED, Blocked, question)?])
         }
         Verb::Unblock { item, answer } => {
-            ("Open", vec![shift(&mut desk, &item, &[Blocked], Open, answer.join(" "))?])
+            ("Open", vec![shift(&mut bound, &item, &[Blocked], Open, answer.join(" "))?])
         }
         Verb::Drop { item } => {
-            ("Dropped", vec![items::drop_item(&desk.path, desk.run.as_mut(), &item)?])
+            ("Dropped", vec![items::drop_item(&bound.path, bound.run.as_mut(), &item)?])
         }
         Verb::Discover { dry_run } => {
-            (if dry_run { "Found" } else { "Added" }, desk.discover(dry_run)?)
+            (if dry_run { "Found" } else { "Added" }, bound.discover(dry_run)?)
         }
         Verb::Reviewed { kind, findings } => {
             let item = |text: &String| Item::new(&format!("[{kind}-review] {text}"), None);
             let findings: Vec<_> = findings.iter().map(item).collect::<Result<_>>()?;
-            ("Added", items::reviewed(&desk.path, desk.run.as_mut(), kind, &findings)?)
+            ("Added", items::reviewed(&bound.path, bound.run.as_mut(), kind, &findings)?)
         }
     };
     match &items[..] {
@@ -171,8 +173,8 @@ fn list(path: &Path, as_json: bool) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn next(desk: &mut Desk, as_json: bool) -> Result<ExitCode> {
-    let list = desk.read()?;
+fn next(bound: &mut BoundList, as_json: bool) -> Result<ExitCode> {
+    let list = bound.read()?;
     let next = list.items(Open).first().copied();
     if as_json {
         console::json(&next)?;
@@ -182,10 +184,10 @@ fn next(desk: &mut Desk, as_json: bool) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn add(desk: &mut Desk, item: Item) -> Result<(&'static str, Vec<Item>)> {
-    let is_new = items::edit(&desk.path, desk.run.as_mut(), |list, _| {
+fn add(bound: &mut BoundList, item: Item) -> Result<(&'static str, Vec<Item>)> {
+    let is_new = items::edit(&bound.path, bound.run.as_mut(), |list, _| {
         match &item.check {
-            Some(command) if !desk.for_agent => lists::allow(&list.path, command)?,
+            Some(command) if !bound.for_agent => lists::allow(&list.path, command)?,
             check => lists::attribute(&list.path, check.as_slice(), CommandAuthor::Agent)?,
         }
         Ok(!list.add_new(std::slice::from_ref(&item))?.is_empty())
@@ -194,13 +196,13 @@ fn add(desk: &mut Desk, item: Item) -> Result<(&'static str, Vec<Item>)> {
 }
 
 fn shift(
-    desk: &mut Desk,
+    bound: &mut BoundList,
     wanted: &str,
     from: &[Section],
     to: Section,
     note: String,
 ) -> Result<Item> {
-    items::edit(&desk.path, desk.run.as_mut(), |list, _| {
+    items::edit(&bound.path, bound.run.as_mut(), |list, _| {
         let item = list.find(from, wanted)?;
         list.move_item(&item.id, from, to, &note)?;
         Ok(Item { note: Some(note).filter(|note| !note.is_empty()), ..item })

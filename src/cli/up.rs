@@ -13,7 +13,7 @@ use super::crew::{CrewFlags, refuse_launched_agent};
 use super::exit;
 use crate::dashboard::instance;
 use crate::model::values::{Span, Tokens};
-use crate::plans::supervisor::{self, Limits, NIGHT, Prepared};
+use crate::plans::supervisor::{self, Limits, NIGHT, PreparedNight};
 use crate::plans::{self, report::RepoView, state::Plan, trust};
 use crate::syntax::text::{count, one_line};
 use crate::sys::{awake, console};
@@ -161,7 +161,7 @@ impl Args {
 }
 
 fn show(
-    Prepared { record, findings, resumed, inherits, .. }: &Prepared,
+    PreparedNight { record, findings, resumed, inherits, .. }: &PreparedNight,
     is_reset: bool,
 ) -> Result<()> {
     let Limits { crew, parallel, budget, deadline, replan, .. } = &record.limits;

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::instance;
-use crate::plans::supervisor::{self, Record};
+use crate::plans::supervisor::{self, SupervisorRecord};
 use crate::store::runs::{self, Run};
 use crate::sys::files::Lock;
 use crate::sys::versioned;
@@ -32,7 +32,7 @@ impl Dismissed {
         self.runs.get(id) == Some(&updated)
     }
 
-    pub fn has_supervisor(&self, record: &Record) -> bool {
+    pub fn has_supervisor(&self, record: &SupervisorRecord) -> bool {
         self.supervisor == Some((record.pid, record.started))
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
-use super::standing::{Standing, Turn};
+use super::standing::{Standing, WhoseTurn};
 use crate::model::definition::Budget;
 use crate::model::journal::{Driver, Event, Pause, Record, State};
 use crate::plans::report::TaskView;
@@ -37,7 +37,7 @@ pub struct Glance {
     /// Its files are known to have changed since its verdict.
     pub is_stale: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub role: Option<Turn>,
+    pub role: Option<WhoseTurn>,
     pub iteration: u32,
     pub tokens: Option<u64>,
     /// The limits that it has. Empty once it has ended.
@@ -195,16 +195,16 @@ impl Meter {
     }
 }
 
-fn turn(run: &Run) -> Turn {
+fn turn(run: &Run) -> WhoseTurn {
     if run.is_checking() {
-        return Turn::Check;
+        return WhoseTurn::Check;
     }
     let turn = run.record.since_last_pass().find_map(|event| match event {
         Event::ReviewAsked { reviewer, .. } | Event::ReviewStarted { reviewer, .. } => {
-            Some(Turn::Reviewer(*reviewer))
+            Some(WhoseTurn::Reviewer(*reviewer))
         }
-        Event::Review(_) => Some(Turn::Maker),
+        Event::Review(_) => Some(WhoseTurn::Maker),
         _ => None,
     });
-    turn.unwrap_or(Turn::Maker)
+    turn.unwrap_or(WhoseTurn::Maker)
 }

@@ -22,7 +22,7 @@ const VERSION: u32 = 1;
 pub const DEFAULT_PORT: u16 = 8765;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Record {
+pub struct Instance {
     pub pid: u32,
     pub port: u16,
     pub token: String,
@@ -30,7 +30,7 @@ pub struct Record {
     mark: Option<String>,
 }
 
-impl Record {
+impl Instance {
     pub fn is_detached(&self) -> bool {
         self.mark.is_some()
     }
@@ -43,14 +43,14 @@ impl Record {
 
 /// The right to serve, with the port to do it on.
 pub struct Claim {
-    pub record: Record,
+    pub record: Instance,
     pub(super) listener: TcpListener,
     _alive: Lock,
 }
 
 pub enum Claimed {
     Ours(Claim),
-    Taken(Record),
+    Taken(Instance),
 }
 
 pub(super) fn path(name: &str) -> Result<PathBuf> {
@@ -65,11 +65,11 @@ fn settled() -> Result<Lock> {
     Ok(lock)
 }
 
-fn live_record() -> Result<Option<Record>> {
+fn live_record() -> Result<Option<Instance>> {
     if is_running() { versioned::read(&path("server.json")?, VERSION) } else { Ok(None) }
 }
 
-fn running() -> Result<Option<Record>> {
+fn running() -> Result<Option<Instance>> {
     let _settled = settled()?;
     live_record()
 }
@@ -89,13 +89,14 @@ pub fn claim(port: u16, mark: Option<String>) -> Result<Claimed> {
         return Ok(Claimed::Taken(record));
     }
     let alive = Lock::acquire(&path("alive.lock")?)?;
-    let last: Option<Record> = versioned::read(&path("server.json")?, VERSION).unwrap_or_default();
+    let last: Option<Instance> =
+        versioned::read(&path("server.json")?, VERSION).unwrap_or_default();
     let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
     let listener = bind(port)
         .or_else(|_| bind(last.as_ref().map_or(0, |last| last.port)))
         .or_else(|_| bind(0))
         .context("cannot listen on 127.0.0.1")?;
-    let record = Record {
+    let record = Instance {
         pid: std::process::id(),
         port: listener.local_addr()?.port(),
         token: last.map_or_else(fresh_token, |last| Ok(last.token))?,
@@ -112,7 +113,7 @@ fn fresh_token() -> Result<String> {
 }
 
 /// The dashboard that is running, after starting one in the background if there was none.
-pub fn start(port: u16) -> Result<Record> {
+pub fn start(port: u16) -> Result<Instance> {
     if let Some(record) = running()? {
         return Ok(record);
     }
@@ -133,7 +134,7 @@ pub fn stop() -> Result<bool> {
     if !is_running() {
         return Ok(false);
     }
-    let Some(Record { pid, mark: Some(mark), .. }) = running()? else { return Ok(false) };
+    let Some(Instance { pid, mark: Some(mark), .. }) = running()? else { return Ok(false) };
     let is_over =
         process::end_marked(&mark) && wait_until(Duration::from_secs(10), || !is_running());
     ensure!(is_over, "the dashboard (pid {pid}) would not end");

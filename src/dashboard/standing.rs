@@ -25,7 +25,7 @@ pub enum Standing {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Turn {
+pub enum WhoseTurn {
     Maker,
     Check,
     Planner,

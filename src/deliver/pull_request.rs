@@ -24,7 +24,7 @@ pub struct Outlet<'a> {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Open {
+struct OpenPullRequest {
     url: String,
     is_draft: bool,
     is_cross_repository: bool,
@@ -119,11 +119,12 @@ impl<'a> Outlet<'a> {
     }
 
     /// A fork's branch of the same name is not ours.
-    fn open_one(&self) -> Result<Option<Open>> {
+    fn open_one(&self) -> Result<Option<OpenPullRequest>> {
         let fields = "url,isDraft,isCrossRepository";
         let list =
             self.gh(&["list", "--head", self.branch, "--state", "open", "--json", fields])?;
-        let list: Vec<Open> = serde_json::from_str(&list).context("gh printed no list")?;
+        let list: Vec<OpenPullRequest> =
+            serde_json::from_str(&list).context("gh printed no list")?;
         Ok(list.into_iter().find(|open| !open.is_cross_repository))
     }
 

@@ -18,7 +18,7 @@ use crate::store::runs::Run;
 use crate::syntax::text;
 use crate::tree::worktree::{self, Selection, Worktree};
 
-pub struct Work {
+pub struct CommittedWork {
     /// No branch has it yet.
     pub commit: String,
     /// Its only parent: the commit that the worktree began with.
@@ -28,7 +28,7 @@ pub struct Work {
     pub left_out: Vec<String>,
 }
 
-/// Where the copies of [`Work::left_out`] are.
+/// Where the copies of [`CommittedWork::left_out`] are.
 pub fn left_out_folder(run: &Run) -> PathBuf {
     run.folder.join("left-out")
 }
@@ -40,7 +40,7 @@ pub fn commit(
     tree: &Worktree,
     message: &str,
     protected: Vec<String>,
-) -> Result<Work> {
+) -> Result<CommittedWork> {
     let mut selection = Selection { protected, ..Selection::default() };
     if let Some(run) = &run {
         selection.unwanted = outputs(run)?;
@@ -73,7 +73,7 @@ pub fn commit(
         }
     }
     let diffstat = diffstat(&tree.original, &staged.base, &commit)?;
-    Ok(Work { commit, base: staged.base, diffstat, left_out })
+    Ok(CommittedWork { commit, base: staged.base, diffstat, left_out })
 }
 
 /// Keeps the files of a worktree from which git can no longer make a commit.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::assess::{self, Occasion};
+use super::assess::{self, PassCause};
 use super::{improve, items, lifecycle, observe, reporter, usage};
 use crate::model::definition::Definition;
 use crate::model::journal::{Event, Pause, Reviewer, State};
@@ -23,7 +23,7 @@ const MAX_HOLDS: usize = 3;
 
 /// What the trigger knows of the turn that has just ended.
 #[derive(Default)]
-pub struct Turn<'a> {
+pub struct TurnReport<'a> {
     /// The agent's last message.
     pub said: Option<String>,
     /// Used since arming. Without a figure, the host's transcript is read.
@@ -39,7 +39,7 @@ pub struct Turn<'a> {
 
 /// What came of a turn. `report::feedback` has the words for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum AfterTurn {
     /// A pass was spent, and the agent is sent back. `warned` is how many warnings the run had
     /// before this pass.
     Continue {
@@ -53,17 +53,17 @@ pub enum Step {
     Idle,
 }
 
-pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
+pub fn advance(run: &mut Run, turn: TurnReport) -> Result<AfterTurn> {
     let _checking = run.lock("check")?;
     run.refresh()?;
     if lifecycle::end_if_upgraded(run)? {
-        return Ok(Step::Ended);
+        return Ok(AfterTurn::Ended);
     }
     if run.record.pause == Some(Pause::ApiError) {
         lifecycle::resume(run)?;
     }
     if run.record.state != State::Armed {
-        return Ok(Step::Idle);
+        return Ok(AfterTurn::Idle);
     }
     let definition = match run.frozen() {
         Ok(looped) => looped.definition,
@@ -81,7 +81,7 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
     }
 
     let warned = run.record.warnings().count();
-    let Some(mut pass) = take_pass(run, &definition, &turn)? else { return Ok(Step::Idle) };
+    let Some(mut pass) = take_pass(run, &definition, &turn)? else { return Ok(AfterTurn::Idle) };
     if awaits_checker(&pass) && may_hold(run, &turn, Reviewer::Checker) {
         let is_green = pass.objection() == Some(&Objection::NotReviewed);
         return hold(run, Reviewer::Checker, is_green.then(|| Box::new(pass)));
@@ -93,18 +93,18 @@ pub fn advance(run: &mut Run, turn: Turn) -> Result<Step> {
     }
     let edited = !pass.changed.is_empty();
     if !record(run, &definition, pass, turn.at_host_cap)? {
-        return Ok(Step::Idle);
+        return Ok(AfterTurn::Idle);
     }
     items::log(run, &definition)?;
     if run.record.state.is_live() {
         lifecycle::withdraw_summary(run)?;
-        return Ok(Step::Continue { edited, warned });
+        return Ok(AfterTurn::Continue { edited, warned });
     }
-    lifecycle::finish(run).map(|()| Step::Ended)
+    lifecycle::finish(run).map(|()| AfterTurn::Ended)
 }
 
 /// `None` if a check or a trial was cancelled.
-fn take_pass(run: &mut Run, definition: &Definition, turn: &Turn) -> Result<Option<Pass>> {
+fn take_pass(run: &mut Run, definition: &Definition, turn: &TurnReport) -> Result<Option<Pass>> {
     if !turn.is_asked_for
         && let Some(mut again) = observe::unchanged(run, definition)?
     {
@@ -115,7 +115,7 @@ fn take_pass(run: &mut Run, definition: &Definition, turn: &Turn) -> Result<Opti
         }
     }
     let cancelled = turn.cancelled.unwrap_or(&|| false);
-    let occasion = if turn.is_asked_for { Occasion::Request } else { Occasion::Turn };
+    let occasion = if turn.is_asked_for { PassCause::Request } else { PassCause::Turn };
     let Some(mut pass) = assess::pass(run, definition, occasion, cancelled)? else {
         return Ok(None);
     };
@@ -127,7 +127,7 @@ fn take_pass(run: &mut Run, definition: &Definition, turn: &Turn) -> Result<Opti
 fn describe_turn(
     run: &mut Run,
     definition: &Definition,
-    turn: &Turn,
+    turn: &TurnReport,
     pass: &mut Pass,
 ) -> Result<()> {
     pass.number = run.record.iteration() + 1;
@@ -157,7 +157,7 @@ fn awaits_checker(pass: &Pass) -> bool {
 
 /// If the agent stops again without the review, the pass is spent, so that an agent which ignores
 /// the request still comes to a limit. After a review that did not approve, it may be held again.
-fn may_hold(run: &Run, turn: &Turn, reviewer: Reviewer) -> bool {
+fn may_hold(run: &Run, turn: &TurnReport, reviewer: Reviewer) -> bool {
     let is_unmet = run.record.since_last_pass().find_map(|event| match event {
         Event::Review(review) if review.reviewer == reviewer => Some(!review.agreed),
         Event::ReviewAsked { .. } => Some(false),
@@ -167,8 +167,8 @@ fn may_hold(run: &Run, turn: &Turn, reviewer: Reviewer) -> bool {
     !turn.at_host_cap && run.record.times_asked(reviewer) < most
 }
 
-fn hold(run: &mut Run, reviewer: Reviewer, pass: Option<Box<Pass>>) -> Result<Step> {
-    run.append(Event::ReviewAsked { reviewer, pass }).map(|()| Step::Review(reviewer))
+fn hold(run: &mut Run, reviewer: Reviewer, pass: Option<Box<Pass>>) -> Result<AfterTurn> {
+    run.append(Event::ReviewAsked { reviewer, pass }).map(|()| AfterTurn::Review(reviewer))
 }
 
 /// Appends the pass, with its ending if it has one, in one write. False if the run was disarmed
@@ -195,6 +195,6 @@ fn record(
     })
 }
 
-fn end(run: &mut Run, cause: CutShort) -> Result<Step> {
-    lifecycle::cut_short(run, cause).map(|()| Step::Ended)
+fn end(run: &mut Run, cause: CutShort) -> Result<AfterTurn> {
+    lifecycle::cut_short(run, cause).map(|()| AfterTurn::Ended)
 }

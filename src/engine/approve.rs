@@ -3,7 +3,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::assess::{self, Occasion};
+use super::assess::{self, PassCause};
 use super::refusal::Refusal;
 use super::trees::{self, Changed};
 use super::{absent, lifecycle, reporter};
@@ -74,7 +74,7 @@ impl<'a> Approval<'a> {
         let approved = Event::Approved { findings: accepted };
         let mut as_if_approved = run.with(approved.clone());
         let mut pass =
-            assess::pass(&mut as_if_approved, &definition, Occasion::Approval, cancelled)?
+            assess::pass(&mut as_if_approved, &definition, PassCause::Approval, cancelled)?
                 .context(Refusal::Interrupted)?;
         ensure!(!cancelled(), Refusal::Interrupted);
         run.refresh()?;

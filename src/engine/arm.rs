@@ -31,7 +31,7 @@ use crate::sys::git::Repository;
 use crate::tree::Workspace;
 use crate::tree::snapshot::Snapshots;
 
-pub struct Request {
+pub struct ArmRequest {
     pub looped: Loop,
     /// The skill that the loop was read from.
     pub source: Option<PathBuf>,
@@ -52,12 +52,12 @@ pub struct Armed {
     pub found_in: Option<String>,
 }
 
-pub fn arm(mut request: Request) -> Result<Armed> {
+pub fn arm(mut request: ArmRequest) -> Result<Armed> {
     ensure!(!request.session.trim().is_empty(), Refusal::NoSession);
     refuse_if_busy(&request.session)?;
     let found_in = find_command(&mut request.looped, &request.root)?;
     items::bind(&request.root, &mut request.looped.definition)?;
-    let Request { looped, root, session, .. } = &request;
+    let ArmRequest { looped, root, session, .. } = &request;
     // A hook knows better than we do whether a person asked, and says so itself.
     if !request.contact.seen && select::ambient_session().is_none() {
         items::vouch(root, &looped.definition)?;
@@ -75,7 +75,7 @@ pub(super) struct TurnStart<'a> {
 
 /// Creates the run and gives it the session. If it gets no baseline, it is ended again.
 pub(super) fn claim_session(
-    request: &Request,
+    request: &ArmRequest,
     turn: Option<TurnStart>,
     take_baseline: impl FnOnce(&mut Run) -> Result<()>,
 ) -> Result<Run> {
@@ -171,8 +171,13 @@ fn doubt_of_detection<'a>(definition: &'a Definition, baseline: &Pass) -> Option
     is_lint.then_some(Warning::OnlyLints(command))
 }
 
-fn create(request: &Request, turn: Option<TurnStart>, id: String, folder: PathBuf) -> Result<Run> {
-    let Request { looped, root, .. } = request;
+fn create(
+    request: &ArmRequest,
+    turn: Option<TurnStart>,
+    id: String,
+    folder: PathBuf,
+) -> Result<Run> {
+    let ArmRequest { looped, root, .. } = request;
     let repository = Repository::find(root);
     let own = folder.join("snapshots");
     let snapshots = match &turn {

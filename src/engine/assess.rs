@@ -16,7 +16,7 @@ use crate::store::runs::Run;
 
 /// Why the pass is taken.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Occasion {
+pub enum PassCause {
     /// The agent has ended its turn.
     Turn,
     /// The agent has asked for the check itself, so no earlier result may stand.
@@ -30,14 +30,14 @@ pub enum Occasion {
 pub fn pass(
     run: &mut Run,
     definition: &Definition,
-    occasion: Occasion,
+    occasion: PassCause,
     cancelled: &dyn Fn() -> bool,
 ) -> Result<Option<Pass>> {
     if !catch_up::catch_up(run, definition, cancelled)? {
         return Ok(None);
     }
     let mut pass = None;
-    if occasion == Occasion::Turn {
+    if occasion == PassCause::Turn {
         pass = held::checks_again(run, definition)?;
     }
     if pass.is_none() {
@@ -75,7 +75,7 @@ pub fn pass(
 fn decide(
     run: &Run,
     definition: &Definition,
-    occasion: Occasion,
+    occasion: PassCause,
     examination: Examination,
     mut pass: Pass,
 ) -> Result<Pass> {
@@ -86,7 +86,7 @@ fn decide(
     {
         case.is_unchanged = trees::since_base(run, tree).is_ok_and(|paths| paths.is_empty());
     }
-    if occasion == Occasion::Approval {
+    if occasion == PassCause::Approval {
         // No checker can be asked about what the person has edited since its review.
         let judged = run.record.standing_pass().and_then(|last| last.tree.as_deref());
         case.review = case.review.or(run.record.review_of(judged));

@@ -68,17 +68,17 @@ fn measure_again(
     if contract.is_empty() {
         return Ok(Vec::new());
     }
-    let mut bench = Bench { run, definition, snapshots, setting, contract, copy: None };
-    let events = bench.measure_all(measured);
-    if let Some(copy) = bench.copy {
+    let mut remeasurer = Remeasurer { run, definition, snapshots, setting, contract, copy: None };
+    let events = remeasurer.measure_all(measured);
+    if let Some(copy) = remeasurer.copy {
         // The results do not depend on this run, so a failure to start it changes nothing.
-        let _ = copy.close(&bench.contract, setting.cancelled);
+        let _ = copy.close(&remeasurer.contract, setting.cancelled);
     }
     events
 }
 
 /// Runs a run's checks on its snapshots.
-struct Bench<'a> {
+struct Remeasurer<'a> {
     run: &'a Run,
     definition: &'a Definition,
     snapshots: &'a Snapshots,
@@ -88,7 +88,7 @@ struct Bench<'a> {
     copy: Option<ConfinedCopy>,
 }
 
-impl Bench<'_> {
+impl Remeasurer<'_> {
     fn measure_all(&mut self, measured: &str) -> Result<Vec<Event>> {
         let (run, record) = (self.run, &self.run.record);
         let first = record.passes_here().next().context("it has no baseline")?;
@@ -169,10 +169,11 @@ impl Bench<'_> {
         let place_of =
             |result: &CheckResult| old.checks.iter().position(|own| own.name == result.name);
         checks.sort_by_key(|result| place_of(result).unwrap_or(usize::MAX));
-        let Pass { checks, outcome, score, fingerprint, .. } = Pass::of(checks);
-        let mut pass = Pass { checks, outcome, score, fingerprint, ..old.clone() };
+        let mut pass = old.clone();
+        pass.set_checks(checks);
+        let is_green = pass.outcome == Outcome::Pass;
         if let Some(aim) = self.definition.aim() {
-            improve::rank(aim, &mut pass, outcome == Outcome::Pass);
+            improve::rank(aim, &mut pass, is_green);
         }
         pass.abridged()
     }

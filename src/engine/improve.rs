@@ -42,7 +42,9 @@ pub fn keep_or_put_back(run: &mut Run, aim: Aim, pass: &mut Pass) -> Result<()> 
 /// Gives the pass its number, and a score if it is the best so far.
 pub fn rank(aim: Aim, pass: &mut Pass, is_best: bool) {
     let number = aim.number_in(pass);
-    let points = number.filter(|_| is_best).map(|number| aim.points(number));
-    pass.score = points.map(|points| Score { points, ..Score::default() });
+    pass.score = match number {
+        Some(number) if is_best => Some(Score { points: aim.points(number), ..Score::default() }),
+        _ => None,
+    };
     pass.attempt = Some(Attempt { number, is_best, saved: None });
 }

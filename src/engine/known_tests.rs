@@ -9,7 +9,7 @@ use crate::model::pass::{CheckResult, Pass};
 use crate::model::requirement::Claim;
 use crate::model::test_id::TestId;
 use crate::store::runs::Run;
-use crate::syntax::source::{self, Item, Kind, Outline};
+use crate::syntax::source::{self, Kind, Outline, OutlineItem};
 use crate::syntax::text::{has_word, identifiers, matches};
 use crate::sys::files::TextFile;
 use crate::sys::names;
@@ -141,7 +141,7 @@ fn outlined(
     cases: &[String],
 ) -> Vec<SourceTest> {
     let outline = Outline::of(language, text);
-    let skips = |item: &Item| item.shape.words().any(|word| matches(language.skips, word));
+    let skips = |item: &OutlineItem| item.shape.words().any(|word| matches(language.skips, word));
     let is_whole_file_skipped = outline.items.iter().any(|item| {
         item.parent.is_none() && matches!(item.kind, Kind::Value | Kind::Other) && skips(item)
     });

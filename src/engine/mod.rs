@@ -41,9 +41,9 @@ mod unsettled;
 mod usage;
 mod written;
 
-pub use advance::{Step, Turn, advance};
+pub use advance::{AfterTurn, TurnReport, advance};
 pub use approve::Approval;
-pub use arm::{Armed, Request, arm, find_command, obstacle, refuse_if_busy};
+pub use arm::{ArmRequest, Armed, arm, find_command, obstacle, refuse_if_busy};
 pub use contract::{DIFF_VARIABLE, RUN_VARIABLE, baseline_readings, known_results, remove_copy};
 pub use declare::declare;
 pub use lifecycle::{

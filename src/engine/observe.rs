@@ -152,14 +152,14 @@ fn note_vanished(run: &Run, pass: &mut Pass) {
     }
 }
 
-struct Work {
+struct ChangesSoFar {
     tree: String,
     changed: Vec<String>,
     /// How many files differ from the baseline, where there is a budget for that.
     files: Option<u32>,
 }
 
-fn describe(run: &Run, definition: &Definition, tree: String) -> Result<Work> {
+fn describe(run: &Run, definition: &Definition, tree: String) -> Result<ChangesSoFar> {
     let last = run.record.passes_here().rev().find_map(Pass::tree_after);
     let last = run.record.arming.snapshots.as_ref().zip(last);
     let changed = last.map(|(snapshots, last)| snapshots.changed(last, &tree)).transpose()?;
@@ -168,5 +168,5 @@ fn describe(run: &Run, definition: &Definition, tree: String) -> Result<Work> {
         .map(|first| trees::edits(run, first, &tree))
         .transpose()?
         .map(|paths| paths.len() as u32);
-    Ok(Work { tree, changed: changed.unwrap_or_default(), files })
+    Ok(ChangesSoFar { tree, changed: changed.unwrap_or_default(), files })
 }

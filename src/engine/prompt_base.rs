@@ -109,9 +109,7 @@ fn with_results(
         }
         check::ratchet(contract, result, readings);
     }
-    let Pass { checks, outcome, score, fingerprint, .. } = Pass::of(checks);
-    (pass.checks, pass.outcome, pass.score, pass.fingerprint) =
-        (checks, outcome, score, fingerprint);
+    pass.set_checks(checks);
     pass.abridged()
 }
 

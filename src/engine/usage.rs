@@ -23,7 +23,7 @@ const FILE: &str = "usage.json";
 const MAX_ROW: u64 = 4 << 20;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-struct Ledger {
+struct TokenCount {
     offsets: BTreeMap<PathBuf, u64>,
     /// A message is written several times as it grows, and counts once.
     messages: BTreeMap<String, u64>,
@@ -34,14 +34,14 @@ pub fn start(run: &Run) -> Result<()> {
     let ends = transcripts(run)
         .into_iter()
         .filter_map(|path| Some((path.clone(), path.metadata().ok()?.len())));
-    let ledger = Ledger { offsets: ends.collect(), ..Ledger::default() };
+    let ledger = TokenCount { offsets: ends.collect(), ..TokenCount::default() };
     files::write_scratch(&run.folder.join(FILE), serde_json::to_vec(&ledger)?)
 }
 
 /// `None` if the host has shown no usage at all.
 pub fn tokens(run: &Run) -> Option<u64> {
     let path = run.folder.join(FILE);
-    let before: Ledger = files::read_json(&path).ok().flatten().unwrap_or_default();
+    let before: TokenCount = files::read_json(&path).ok().flatten().unwrap_or_default();
     let mut ledger = before.clone();
     for transcript in transcripts(run) {
         let _ = ledger.read(&transcript, run.record.armed_at);
@@ -62,7 +62,7 @@ fn transcripts(run: &Run) -> Vec<PathBuf> {
     [main].into_iter().chain(subagents).filter(|path| path.is_file()).collect()
 }
 
-impl Ledger {
+impl TokenCount {
     fn read(&mut self, path: &Path, since: Timestamp) -> io::Result<()> {
         let mut file = BufReader::new(std::fs::File::open(path)?);
         let length = file.get_ref().metadata()?.len();

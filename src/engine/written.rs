@@ -17,7 +17,7 @@ use crate::tree::listing;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Kind {
+enum WrittenKind {
     /// Not part of the project: a log, a report, a build product.
     Artifact,
     /// Part of the project, and rewritten by the check, as by a formatter. The agent's edits count.
@@ -27,7 +27,7 @@ enum Kind {
 }
 
 #[derive(Default)]
-pub struct Written(BTreeMap<String, Kind>);
+pub struct Written(BTreeMap<String, WrittenKind>);
 
 impl Written {
     pub fn of(run: &Run) -> Self {
@@ -36,17 +36,17 @@ impl Written {
 
     /// For a check that runs only once, and whose other effects nobody vouches for.
     pub fn of_new_files(paths: Vec<String>) -> Self {
-        Self(paths.into_iter().map(|path| (path, Kind::Artifact)).collect())
+        Self(paths.into_iter().map(|path| (path, WrittenKind::Artifact)).collect())
     }
 
     pub fn is_artifact(&self, path: &str) -> bool {
-        self.0.get(path) == Some(&Kind::Artifact)
+        self.0.get(path) == Some(&WrittenKind::Artifact)
     }
 
     /// The files that no comparison with the base should count. Compiled programs are among them
     /// whoever built them, since the check does not build again what the agent has just built.
     pub fn outputs(&self, snapshots: &Snapshots) -> BTreeSet<String> {
-        let known = self.0.iter().filter(|(_, kind)| **kind != Kind::Source);
+        let known = self.0.iter().filter(|(_, kind)| **kind != WrittenKind::Source);
         known.map(|(path, _)| path.clone()).chain(programs(snapshots)).collect()
     }
 
@@ -58,7 +58,7 @@ impl Written {
 /// The files that the check or a compiler has made.
 pub fn artifacts(run: &Run) -> Vec<String> {
     let mut known = Written::of(run).0;
-    known.retain(|_, kind| *kind == Kind::Artifact);
+    known.retain(|_, kind| *kind == WrittenKind::Artifact);
     known.into_keys().chain(run.record.arming.snapshots.iter().flat_map(programs)).collect()
 }
 
@@ -82,7 +82,7 @@ pub fn learn_from_baseline(
         let modified =
             snapshots.top.join(names::path(&path)).metadata().and_then(|file| file.modified());
         if modified.is_ok_and(|time| during_check.contains(&time)) {
-            written.0.insert(path, Kind::Result);
+            written.0.insert(path, WrittenKind::Result);
         }
     }
     add_changes(run, written, before, after)
@@ -103,7 +103,7 @@ pub fn forget_adopted(run: &Run, edited: &HashSet<PathBuf>) -> Result<()> {
     let tracked = listing::tracked_paths(top)?;
     written.0.retain(|path, kind| {
         let path = names::path(path);
-        *kind != Kind::Artifact
+        *kind != WrittenKind::Artifact
             || !(tracked.contains(&path) || edited.contains(&files::resolve(&top.join(path))))
     });
     written.save(run)
@@ -125,11 +125,11 @@ fn add_changes(run: &Run, mut written: Written, before: &str, after: &str) -> Re
         let formatted = formatted(snapshots, before, after, &changed)?;
         for path in changed {
             if formatted.contains(&path) {
-                written.0.insert(path, Kind::Source);
+                written.0.insert(path, WrittenKind::Source);
             } else if tracked.contains(&names::path(&path)) {
-                written.0.entry(path).or_insert(Kind::Source);
+                written.0.entry(path).or_insert(WrittenKind::Source);
             } else {
-                written.0.insert(path, Kind::Artifact);
+                written.0.insert(path, WrittenKind::Artifact);
             }
         }
     }
@@ -157,7 +157,7 @@ pub fn learn_from_pass(run: &Run, before: &str, after: &str) -> Result<Vec<Strin
         if formatted.contains(&path) {
             others.push(path);
         } else {
-            written.0.insert(path, Kind::Artifact);
+            written.0.insert(path, WrittenKind::Artifact);
         }
     }
     written.save(run)?;

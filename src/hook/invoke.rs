@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use crate::engine::refusal::Refusal;
-use crate::engine::{self, Armed, Request};
+use crate::engine::{self, ArmRequest, Armed};
 use crate::hosts::{Decision, HookCall, HookEvent, Host, Invocation, Reply};
 use crate::model::arguments::Arguments;
 use crate::model::definition::Definition;
@@ -120,7 +120,7 @@ fn arm(
     if is_person {
         engine::items::vouch(&stored.root, &looped.definition)?;
     }
-    let Armed { mut run, looped, found_in } = engine::arm(Request {
+    let Armed { mut run, looped, found_in } = engine::arm(ArmRequest {
         looped,
         source: Some(stored.path),
         root: stored.root,

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use crate::engine::refusal::Refusal;
-use crate::engine::{self, Step};
+use crate::engine::{self, AfterTurn};
 use crate::hosts::{Decision, EndedTurn, HookCall, Host, Reply};
 use crate::model::definition::Trigger;
 use crate::model::journal::{Pause, State};
@@ -81,10 +81,14 @@ fn pass(host: &Host, call: &HookCall, turn: &EndedTurn, run: &mut Run) -> Result
     let at_host_cap = (host.block_cap)().is_some_and(|cap| Contact::of(run).idle_blocks >= cap);
     let step = engine::advance(
         run,
-        engine::Turn { said: turn.said.clone(), at_host_cap, ..engine::Turn::default() },
+        engine::TurnReport {
+            said: turn.said.clone(),
+            at_host_cap,
+            ..engine::TurnReport::default()
+        },
     )?;
     let (feedback, status, has_acted) = match step {
-        Step::Continue { edited, warned } => {
+        AfterTurn::Continue { edited, warned } => {
             let definition = run.frozen()?.definition;
             let mut feedback = feedback::render(run, &definition);
             if run.record.arming.is_turn && run.record.iteration() == 1 {
@@ -92,10 +96,14 @@ fn pass(host: &Host, call: &HookCall, turn: &EndedTurn, run: &mut Run) -> Result
             }
             (feedback, status::pass(run, warned), edited)
         }
-        Step::Review(by) => (feedback::ask_for_review(run, by), status::waiting(run, by), false),
-        Step::Ended if run.record.arming.is_turn => return Ok(Reply::notice(always::ending(run))),
-        Step::Ended => return Ok(Reply::notice(status::ending(run))),
-        Step::Idle => {
+        AfterTurn::Review(by) => {
+            (feedback::ask_for_review(run, by), status::waiting(run, by), false)
+        }
+        AfterTurn::Ended if run.record.arming.is_turn => {
+            return Ok(Reply::notice(always::ending(run)));
+        }
+        AfterTurn::Ended => return Ok(Reply::notice(status::ending(run))),
+        AfterTurn::Idle => {
             run.refresh()?;
             if run.record.state == State::Armed {
                 engine::report_unjudged(run, &Refusal::Interrupted.to_string());

@@ -3,6 +3,7 @@
 pub mod advice;
 pub mod aim;
 pub mod arguments;
+mod check_result;
 pub mod claims;
 pub mod definition;
 pub mod edit;
@@ -23,6 +24,7 @@ pub mod protection;
 pub mod reply;
 pub mod requirement;
 pub mod roll;
+mod score;
 pub mod setback;
 pub mod skill;
 pub mod snapshots;

@@ -1,20 +1,21 @@
 //! One pass: the tree that was judged, what its checks showed, and what it cost.
 
-use std::cmp::{Ordering, Reverse};
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::aim::Aim;
-use super::definition::{BUILT_IN_NUMBERS, SINGLE_CHECK};
-use super::evidence::{Outcome, Reading};
+pub use super::check_result::CheckResult;
+use super::definition::SINGLE_CHECK;
+use super::evidence::Outcome;
 use super::finding::Finding;
 use super::obligation::{Fulfilment, Objection, Obligation, Owed};
+pub use super::score::Score;
 use super::tally::Tally;
 use super::trials::{Gap, Grade, Trials};
+use super::values::is_default;
 use crate::syntax::text;
 
 /// How many changed paths, and how many names of tests, a journal keeps for each pass.
@@ -27,13 +28,13 @@ pub struct Pass {
     /// 0 is the baseline.
     pub number: u32,
     /// The baseline of a worktree that the run moved to. It has the number of the pass before it.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "is_default")]
     pub is_arrival: bool,
     /// It was taken for a person's approval. It too has the number of the pass before it.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "is_default")]
     pub is_approval: bool,
     /// The baseline of a turn, for which no check was run at the time.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "is_default")]
     pub is_of_prompt: bool,
     /// `None` where no snapshot could be taken.
     pub tree: Option<String>,
@@ -69,35 +70,6 @@ pub struct Pass {
     pub said: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct CheckResult {
-    pub name: String,
-    pub hidden: bool,
-    /// See [`Check::is_static`](super::definition::Check::is_static).
-    #[serde(skip_serializing_if = "is_default")]
-    pub is_static: bool,
-    /// `None` after a time-out.
-    pub exit: Option<i32>,
-    pub reading: Reading,
-    /// The values that `exit_when` and `metrics` name.
-    pub numbers: BTreeMap<String, f64>,
-    /// How far those values are from their targets.
-    pub distance: Option<f64>,
-    /// Tests that failed at the pass before, and were skipped or absent at this one.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub vanished: Vec<String>,
-    /// How many tries failed before this one.
-    #[serde(skip_serializing_if = "is_default")]
-    pub retried: u32,
-    /// The tests that failed in those, and not in this.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub flaky: BTreeSet<String>,
-    /// The log's name in the run's folder.
-    pub log: String,
-    pub millis: u64,
-}
-
 /// What became of a pass in a loop that improves a number.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -107,18 +79,6 @@ pub struct Attempt {
     pub is_best: bool,
     /// Where its files are, if the best ones were put in their place.
     pub saved: Option<PathBuf>,
-}
-
-/// What can be counted. Scores compare field by field, in this order.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Score {
-    pub checks: u32,
-    /// How many figures went into the points. One that is missing must not look like one on target.
-    pub figures: u32,
-    /// Tests passing and items done, less findings left and distances from targets.
-    pub points: f64,
-    pub failures: u64,
 }
 
 /// What a run has used since arming. `None` where nobody could tell us.
@@ -132,102 +92,6 @@ pub struct Spent {
     pub files: Option<u32>,
 }
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
-impl PartialOrd for Score {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        let key =
-            |score: &Self| (score.checks, score.figures, score.points, Reverse(score.failures));
-        key(self).partial_cmp(&key(other))
-    }
-}
-
-impl fmt::Display for Score {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Adding zero turns -0 into 0.
-        write!(f, "{}", (self.points * 100.0).round() / 100.0 + 0.0)
-    }
-}
-
-impl CheckResult {
-    /// Whether this green check failed at the baseline, and not only for want of a test to run.
-    pub fn was_red_in(&self, baseline: &Self) -> bool {
-        let then = &baseline.reading;
-        let ran_tests = !then.build_error && then.ran() > Some(0);
-        then.outcome == Outcome::Fail && (ran_tests || !self.reading.runs_tests)
-    }
-
-    fn points(&self) -> Option<f64> {
-        // More tests are no progress towards a metric. Failures still break a tie.
-        let is_counted = |name: &String| BUILT_IN_NUMBERS.contains(&name.as_str());
-        let is_metric = self.numbers.is_empty() || !self.numbers.keys().all(is_counted);
-        if is_metric && let Some(distance) = self.distance {
-            return Some(-distance);
-        }
-        let counted = match (self.reading.passed, self.reading.failed) {
-            (Some(passed @ 1..), _) if self.reading.runs_tests => Some(passed as f64),
-            (_, failed) => failed.map(|failed| -(failed as f64)),
-        };
-        let findings = self.reading.findings.map(|findings| -(findings as f64));
-        [counted, findings, self.distance.map(|distance| -distance)]
-            .into_iter()
-            .flatten()
-            .reduce(|a, b| a + b)
-    }
-
-    fn figures(&self) -> u32 {
-        let targets = self.distance.map_or(0, |_| self.numbers.len() as u32);
-        if self.is_countable() {
-            u32::from(self.reading.passed.or(self.reading.failed).is_some())
-                + u32::from(self.reading.findings.is_some())
-                + targets
-        } else {
-            0
-        }
-    }
-
-    /// Whether its counts mean anything.
-    pub fn is_countable(&self) -> bool {
-        let ran = matches!(self.reading.outcome, Outcome::Pass | Outcome::Fail);
-        ran && self.exit.is_some() && !self.reading.build_error
-    }
-
-    /// Whether the two results cannot have come from the same files.
-    pub fn differs_from(&self, other: &Self) -> bool {
-        let facts = |Self { exit, reading, .. }: &Self| {
-            (*exit, reading.outcome == Outcome::Pass, reading.ran(), reading.failed)
-        };
-        facts(self) != facts(other)
-    }
-
-    /// Stands for tests that their runner does not name, or that the agent must not learn of.
-    pub fn unnamed_tests(&self) -> String {
-        match self.name.as_str() {
-            SINGLE_CHECK => "the check's tests".into(),
-            name => format!("the tests of the check {name}"),
-        }
-    }
-
-    /// All that the agent may learn of a hidden check.
-    pub fn redacted(&self) -> Self {
-        if !self.hidden {
-            return self.clone();
-        }
-        let outcome = self.reading.outcome;
-        let why = if outcome == Outcome::Pass { "passed" } else { "failed (a hidden check)" };
-        let reading = Reading { outcome, why: why.into(), ..Reading::default() };
-        Self {
-            name: self.name.clone(),
-            hidden: true,
-            is_static: self.is_static,
-            reading,
-            ..Self::default()
-        }
-    }
-}
-
 impl Pass {
     /// A pass with the outcome, score and fingerprint that follow from its checks.
     pub fn of(checks: Vec<CheckResult>) -> Self {
@@ -236,29 +100,25 @@ impl Pass {
         let worst = [Outcome::Fail, Outcome::Broken, Outcome::Unproven]
             .into_iter()
             .find(|worst| outcomes().any(|outcome| outcome == *worst));
-        let green = outcomes().filter(|outcome| *outcome == Outcome::Pass).count() as u32;
-        let points = checks.iter().filter_map(CheckResult::points).reduce(|a, b| a + b);
-        let has_score = match checks.as_slice() {
-            [] => false,
-            [only] => only.is_countable() && (points.is_some() || green > 0),
-            all => all.iter().all(|check| !check.reading.build_error && check.exit.is_some()),
-        };
-        let failures = checks.iter().filter_map(|check| check.reading.failed).sum();
         let red = checks.iter().filter(|check| check.reading.outcome != Outcome::Pass);
         let prints: Vec<_> =
             red.map(|check| format!("{}:{}", check.name, check.reading.fingerprint)).collect();
         Self {
             outcome: worst.unwrap_or(Outcome::Pass),
-            score: has_score.then(|| Score {
-                checks: green,
-                figures: checks.iter().map(CheckResult::figures).sum(),
-                points: points.unwrap_or_default(),
-                failures,
-            }),
+            score: Score::of(&checks),
             fingerprint: prints.join(" "),
             checks,
             ..Self::default()
         }
+    }
+
+    /// Takes these results, with the outcome, score and fingerprint that follow from them.
+    pub fn set_checks(&mut self, checks: Vec<CheckResult>) {
+        let fresh = Self::of(checks);
+        self.checks = fresh.checks;
+        self.outcome = fresh.outcome;
+        self.score = fresh.score;
+        self.fingerprint = fresh.fingerprint;
     }
 
     /// Puts each of these results in the place of the one with its name.
@@ -268,9 +128,7 @@ impl Pass {
             if let Some(check) = checks.iter_mut().find(|check| check.name == result.name) {
                 *check = result;
             }
-            let Self { outcome, score, fingerprint, checks, .. } = Self::of(checks);
-            (self.outcome, self.score) = (outcome, score);
-            (self.fingerprint, self.checks) = (fingerprint, checks);
+            self.set_checks(checks);
         }
     }
 
@@ -335,9 +193,9 @@ impl Pass {
 
     /// Whether it is declared work that no test shows, and that needs no person.
     pub fn rests_on_old_tests(&self) -> bool {
-        let is_it =
+        let is_left =
             |debt: &Obligation| debt.owed == Owed::Test && debt.state == Fulfilment::LeftToChecker;
-        self.obligations.iter().any(is_it)
+        self.obligations.iter().any(is_left)
     }
 
     /// The pass as the journal keeps it: with short lists, and without the passing tests' names.
@@ -460,8 +318,11 @@ impl Pass {
             let was_complete = old.is_some_and(|old| old.is_countable() && !old.reading.partial);
             if check.is_countable() && !(check.reading.partial && was_complete) {
                 for name in before.iter().filter(|name| !now.contains(name)) {
-                    let has_vanished = check.vanished.contains(name);
-                    if has_vanished { &mut change.vanished } else { &mut change.fixed }.push(name);
+                    if check.vanished.contains(name) {
+                        change.vanished.push(name);
+                    } else {
+                        change.fixed.push(name);
+                    }
                 }
             }
             for name in now {

@@ -59,6 +59,11 @@ macro_rules! words {
 }
 pub(crate) use words;
 
+/// For fields that are left out of a stored file while they have their default.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 /// Stores a list of words. A list of one is written without its brackets, and an empty one as null.
 pub mod one_or_many {
     use std::str::FromStr;

@@ -18,21 +18,21 @@ use crate::tree::worktree::{self, Worktree};
 const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
-struct Memory {
-    origin: Origin,
+struct StoredBaseline {
+    origin: Ingredients,
     known: Known,
 }
 
 /// What a clean worktree is made of.
 #[derive(PartialEq, Serialize, Deserialize)]
-struct Origin {
+struct Ingredients {
     commit: String,
     setup: Option<String>,
     /// Of the checkout, from which the worktree gets its packages and ignored files.
     surroundings: u64,
 }
 
-impl Origin {
+impl Ingredients {
     fn of(plan: &Plan, settings: &Settings, commit: &str, known: &Known) -> Option<Self> {
         Some(Self {
             commit: commit.to_owned(),
@@ -60,20 +60,21 @@ pub fn hand_to(tree: &Worktree, plan: &Plan, settings: &Settings, commit: &str) 
 
 /// `known` must come from a clean worktree of `commit`, which has just been furnished.
 pub fn note(plan: &Plan, settings: &Settings, commit: &str, known: Known) {
-    if let Some(origin) = Origin::of(plan, settings, commit, &known) {
+    if let Some(origin) = Ingredients::of(plan, settings, commit, &known) {
         // If this fails, the next task takes its baseline as usual.
-        let _ =
-            file(plan).and_then(|file| versioned::write(&file, VERSION, &Memory { origin, known }));
+        let _ = file(plan)
+            .and_then(|file| versioned::write(&file, VERSION, &StoredBaseline { origin, known }));
     }
 }
 
 pub fn known_for(plan: &Plan, settings: &Settings, commit: &str) -> Known {
-    let Ok(Some(memory)) = file(plan).and_then(|file| versioned::read::<Memory>(&file, VERSION))
+    let Ok(Some(memory)) =
+        file(plan).and_then(|file| versioned::read::<StoredBaseline>(&file, VERSION))
     else {
         return Known::default();
     };
     let is_current = memory.origin.commit == commit
-        && Origin::of(plan, settings, commit, &memory.known) == Some(memory.origin);
+        && Ingredients::of(plan, settings, commit, &memory.known) == Some(memory.origin);
     if is_current { memory.known } else { Known::default() }
 }
 

@@ -58,7 +58,7 @@ pub fn note_taken(root: &Path, head: &str) -> Result<()> {
 
 /// If the plan branch took in a commit that has since left HEAD's history, the commits that are
 /// the branch's own.
-pub fn stranded(root: &Path) -> Result<Option<Vec<Commit>>> {
+pub fn stranded(root: &Path) -> Result<Option<Vec<BranchCommit>>> {
     if !is_ancestor(root, TAKEN_REF, PLAN_REF) || is_ancestor(root, TAKEN_REF, "HEAD") {
         return Ok(None);
     }
@@ -69,7 +69,7 @@ pub fn stranded(root: &Path) -> Result<Option<Vec<Commit>>> {
     Ok(Some(own))
 }
 
-pub struct Commit {
+pub struct BranchCommit {
     pub id: String,
     pub parents: Vec<String>,
     pub message: String,
@@ -78,17 +78,22 @@ pub struct Commit {
 }
 
 /// The commits of the plan branch that HEAD lacks, oldest first.
-pub fn unmerged(root: &Path) -> Vec<Commit> {
+pub fn unmerged(root: &Path) -> Vec<BranchCommit> {
     commits_beyond(root, &["HEAD"]).unwrap_or_default()
 }
 
-fn commits_beyond(root: &Path, others: &[&str]) -> Result<Vec<Commit>> {
+fn commits_beyond(root: &Path, others: &[&str]) -> Result<Vec<BranchCommit>> {
     let log = ["log", "-z", "--first-parent", "--reverse", "--format=%H %P%n%B"];
     let read = |entry: String| {
         let (ids, message) = entry.split_once('\n')?;
         let mut ids = ids.split_whitespace().map(str::to_owned);
         let digest = message.lines().rev().find_map(trailer).map(|(digest, _)| digest);
-        Some(Commit { id: ids.next()?, parents: ids.collect(), message: message.into(), digest })
+        Some(BranchCommit {
+            id: ids.next()?,
+            parents: ids.collect(),
+            message: message.into(),
+            digest,
+        })
     };
     let entries = git(root).args(log).args([PLAN_REF, "--not"]).args(others).arg("--").fields()?;
     Ok(entries.into_iter().filter_map(read).collect())

@@ -80,7 +80,7 @@ pub fn arm(
 ) -> Result<Run> {
     let name = plan.name_of(task);
     abandon(&name, "it was cut short, and a new run takes over")?;
-    let request = engine::Request {
+    let request = engine::ArmRequest {
         looped: Loop { name: name.to_string(), definition, ..Loop::default() },
         source: None,
         root,

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 
 use super::account::{self, Account};
-use super::planner::{Desk, ProviderDown};
+use super::planner::{Planner, ProviderDown};
 use super::proposal::{self, Proposal};
 use super::replay::Diverged;
 use super::schedule::Finished;
@@ -19,7 +19,7 @@ use super::{baseline, branch, contract, history, merge, prompts, recheck, trees}
 use crate::agent::provider::Usage;
 use crate::agent::{Options, Stop, drive};
 use crate::deliver::candidate::Refused;
-use crate::deliver::work::{self, Work};
+use crate::deliver::work::{self, CommittedWork};
 use crate::engine;
 use crate::model::journal::{self, State};
 use crate::model::values::Tokens;
@@ -81,7 +81,7 @@ struct Worker<'a> {
 }
 
 /// What a step works on, read afresh for each.
-struct Bench<'a> {
+struct Assignment<'a> {
     plan: Plan,
     task: &'a Task,
     settings: Settings,
@@ -89,7 +89,7 @@ struct Bench<'a> {
     tree: Option<Worktree>,
 }
 
-impl Bench<'_> {
+impl Assignment<'_> {
     fn folder(&self) -> PathBuf {
         self.tree.as_ref().map_or(&self.plan.root, |tree| &tree.path).clone()
     }
@@ -109,29 +109,29 @@ impl Worker<'_> {
         }
         let settings = Settings::of(&plan)?;
         let tree = (!settings.works_in_place()).then(|| trees::of_task(&plan, &task.id));
-        let bench = Bench { tree: tree.transpose()?, plan, task, settings };
+        let assignment = Assignment { tree: tree.transpose()?, plan, task, settings };
         match (&task.stage, self.steps) {
             (Stage::Merge(work), Steps::All | Steps::Merge) if !process::interrupted() => {
-                self.merge(&bench, work)
+                self.merge(&assignment, work)
             }
             _ if self.shift.is_over() => self.set(|task| task.status = Status::Pending),
             // Its work was built on a task that has been rejected since, and starts again after that.
-            (Stage::Start | Stage::Consult, _) if must_wait(&bench)? => self.set(|task| {
+            (Stage::Start | Stage::Consult, _) if must_wait(&assignment)? => self.set(|task| {
                 task.status = Status::Pending;
                 if !task.has_ended(State::Tampered) {
                     task.release();
                 }
             }),
-            (Stage::Start, Steps::All | Steps::Work) => self.start(&bench),
-            (Stage::Work, Steps::All | Steps::Work) => self.work(&bench),
+            (Stage::Start, Steps::All | Steps::Work) => self.start(&assignment),
+            (Stage::Work, Steps::All | Steps::Work) => self.work(&assignment),
             // To let the planner try again would be to give the agent another go at the guard.
             (Stage::Consult, _) if task.has_ended(State::Tampered) => {
-                self.wait_for_person(&bench, "")
+                self.wait_for_person(&assignment, "")
             }
             (Stage::Consult, Steps::All) if task.consultations < MAX_CONSULTATIONS => {
-                self.consult(&bench)
+                self.consult(&assignment)
             }
-            (Stage::Consult, _) => self.wait_for_person(&bench, ""),
+            (Stage::Consult, _) => self.wait_for_person(&assignment, ""),
             _ => self.set(|task| task.status = Status::Pending),
         }
     }
@@ -168,8 +168,8 @@ impl Worker<'_> {
 
     /// Arms a run on the plan branch as it is now. Earlier work comes back only after the
     /// baseline, so the ratchet and the guard judge it too.
-    fn start(&self, bench: &Bench) -> Result<Task> {
-        let Bench { plan, task, settings, tree } = bench;
+    fn start(&self, assignment: &Assignment) -> Result<Task> {
+        let Assignment { plan, task, settings, tree } = assignment;
         if task.attempts > 0 {
             ensure!(process::end_marked(&self.mark()?), "its last agent will not end");
         }
@@ -193,10 +193,10 @@ impl Worker<'_> {
         if plan.setback.is_some() {
             self.note_setback(None)?;
         }
-        let mut definition = contract::definition(task, settings, &bench.folder())?;
+        let mut definition = contract::definition(task, settings, &assignment.folder())?;
         let left = (self.shift.tokens_left)().map(Tokens);
         definition.budget.tokens = definition.budget.tokens.into_iter().chain(left).min();
-        let run = contract::arm(plan, task, settings, definition, bench.folder())?;
+        let run = contract::arm(plan, task, settings, definition, assignment.folder())?;
         if let Some(tree) = tree
             && task.attempts > 0
         {
@@ -208,8 +208,8 @@ impl Worker<'_> {
         })
     }
 
-    fn work(&self, bench: &Bench) -> Result<Task> {
-        let Bench { plan, task, settings, tree } = bench;
+    fn work(&self, assignment: &Assignment) -> Result<Task> {
+        let Assignment { plan, task, settings, tree } = assignment;
         let Some(mut run) = task.last_run() else {
             let saved = tree.iter().find(|tree| tree.is_ready());
             let saved = saved.map(|tree| trees::save(tree, plan, task, None)).transpose()?;
@@ -222,7 +222,7 @@ impl Worker<'_> {
         let is_outdated =
             run.record.state == State::Disarmed && run.record.arming.version < journal::VERSION;
         let is_usable =
-            run.record.arming.root == bench.folder() && tree.iter().all(Worktree::is_ready);
+            run.record.arming.root == assignment.folder() && tree.iter().all(Worktree::is_ready);
         if is_outdated || !is_usable {
             return self.set(|task| task.stage = Stage::Start);
         }
@@ -245,8 +245,8 @@ impl Worker<'_> {
         }
         let saved = tree.as_ref().map(|tree| trees::save(tree, plan, task, Some(&mut run)));
         let saved = saved.transpose()?;
-        let has_own_budget =
-            contract::definition(task, settings, &bench.folder())?.budget != Default::default();
+        let has_own_budget = contract::definition(task, settings, &assignment.folder())?.budget
+            != Default::default();
         // The night's budget is no fault of the task.
         let is_nights_budget = !has_own_budget || self.shift.is_over();
         let task = self.set(|task| {
@@ -263,11 +263,11 @@ impl Worker<'_> {
         }
     }
 
-    fn merge(&self, bench: &Bench, work: &str) -> Result<Task> {
-        let Bench { plan, task, settings, tree } = bench;
+    fn merge(&self, assignment: &Assignment, work: &str) -> Result<Task> {
+        let Assignment { plan, task, settings, tree } = assignment;
         // Held until the state says that the task is done, so that the next merge checks it.
         let _lock = trees::lock(&plan.name)?;
-        if must_wait(bench)? {
+        if must_wait(assignment)? {
             return self.set(|task| task.status = Status::Pending);
         }
         let Refused(why) = match merge::merge(&plan.name, task, settings, work) {
@@ -295,12 +295,16 @@ impl Worker<'_> {
         })
     }
 
-    fn consult(&self, bench: &Bench) -> Result<Task> {
-        let Bench { plan, task, tree, .. } = bench;
-        let folder =
-            if tree.iter().all(Worktree::is_ready) { bench.folder() } else { plan.root.clone() };
-        let desk = Desk { plan, folder, shift: self.shift, spend: &|usage| self.spend(usage) };
-        let (note, parts) = match desk.unblock(task) {
+    fn consult(&self, assignment: &Assignment) -> Result<Task> {
+        let Assignment { plan, task, tree, .. } = assignment;
+        let folder = if tree.iter().all(Worktree::is_ready) {
+            assignment.folder()
+        } else {
+            plan.root.clone()
+        };
+        let planner =
+            Planner { plan, folder, shift: self.shift, spend: &|usage| self.spend(usage) };
+        let (note, parts) = match planner.unblock(task) {
             Ok(Proposal::Decision(decision)) => {
                 let note = format!("The planner decided: {decision}");
                 self.set(|task| task.decisions.push(clip(&note, 400).into()))?;
@@ -310,7 +314,8 @@ impl Worker<'_> {
                 ("The planner split off tasks, which are done now.".into(), parts)
             }
             Ok(Proposal::Ask(question)) => {
-                return self.wait_for_person(bench, &format!("\nThe planner asks: {question}"));
+                return self
+                    .wait_for_person(assignment, &format!("\nThe planner asks: {question}"));
             }
             Err(error) if self.shift.is_over() => return Err(error),
             // Two agents in a row could not run: going on would block every task in turn.
@@ -318,8 +323,10 @@ impl Worker<'_> {
                 return self.set(|task| task.stage = Stage::Start).and(Err(error));
             }
             Err(error) => {
-                return self
-                    .wait_for_person(bench, &format!("\nThe planner did not help: {error:#}"));
+                return self.wait_for_person(
+                    assignment,
+                    &format!("\nThe planner did not help: {error:#}"),
+                );
             }
         };
         let task = self.set(|task| {
@@ -337,15 +344,15 @@ impl Worker<'_> {
     }
 
     /// The work stays on the task's branch, where a person can read it or add to it.
-    fn wait_for_person(&self, bench: &Bench, postscript: &str) -> Result<Task> {
-        bench.remove_tree()?;
-        let question = bench.task.question.as_deref().unwrap_or_default();
+    fn wait_for_person(&self, assignment: &Assignment, postscript: &str) -> Result<Task> {
+        assignment.remove_tree()?;
+        let question = assignment.task.question.as_deref().unwrap_or_default();
         self.block(&format!("{}{postscript}", clip(question, 2000)))
     }
 }
 
 /// Whether a task that this one depends on is no longer done, as after a rejection.
-fn must_wait(Bench { plan, task, .. }: &Bench) -> Result<bool> {
+fn must_wait(Assignment { plan, task, .. }: &Assignment) -> Result<bool> {
     let mut prerequisites = plan.prerequisites(task).peekable();
     if prerequisites.peek().is_none() {
         return Ok(false);
@@ -360,7 +367,7 @@ fn must_wait(Bench { plan, task, .. }: &Bench) -> Result<bool> {
 fn take_ending(
     task: &mut Task,
     run: &Run,
-    saved: Option<Work>,
+    saved: Option<CommittedWork>,
     mode: VerifyMode,
     is_nights_budget: bool,
 ) {

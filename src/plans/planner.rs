@@ -23,7 +23,7 @@ use crate::tasks::plan as table;
 pub struct ProviderDown(pub String);
 
 /// Read-only conversations about one repository. They are archived with its state.
-pub struct Desk<'a> {
+pub struct Planner<'a> {
     pub plan: &'a Plan,
     pub folder: PathBuf,
     pub shift: &'a Shift<'a>,
@@ -31,7 +31,7 @@ pub struct Desk<'a> {
     pub spend: &'a dyn Fn(Usage),
 }
 
-impl Desk<'_> {
+impl Planner<'_> {
     fn hear(&self, provider: &Provider, label: &str, prompt: &str) -> Result<String> {
         let archive = state::folder(&self.plan.name)?.join("planner");
         let tokens = (self.shift.tokens_left)();
@@ -104,7 +104,7 @@ pub fn replan(repo: &str, shift: &Shift) -> Result<()> {
     let tokens = Cell::new(0);
     let spend = |spent: Usage| tokens.set(tokens.get() + spent.tokens);
     let round = latest_work(&plan)
-        .and_then(|folder| Desk { plan: &plan, folder, shift, spend: &spend }.next_phase());
+        .and_then(|folder| Planner { plan: &plan, folder, shift, spend: &spend }.next_phase());
     Plan::update(repo, |plan| {
         plan.planning_tokens += tokens.get();
         match round {

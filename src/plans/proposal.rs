@@ -27,7 +27,7 @@ pub enum Proposal {
 }
 
 #[derive(Deserialize)]
-struct Written {
+struct WrittenProposal {
     decision: Option<String>,
     ask: Option<String>,
     tasks: Option<Vec<WrittenTask>>,
@@ -46,7 +46,7 @@ impl Proposal {
     /// Reads the last JSON object of a reply. An error is worded for the planner.
     pub fn read(reply: &str, plan: &Plan) -> Result<Self> {
         let written = last_object(reply).context("the reply has no JSON object")?;
-        let Written { decision, ask, tasks } = serde_json::from_value(written)?;
+        let WrittenProposal { decision, ask, tasks } = serde_json::from_value(written)?;
         let said = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
         match (tasks, said(decision), said(ask)) {
             (Some(tasks), ..) if !tasks.is_empty() => checked(tasks, plan).map(Self::Tasks),

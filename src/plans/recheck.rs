@@ -82,13 +82,13 @@ pub fn duties<'a>(plan: &'a Plan, settings: &Settings, folder: &Path) -> Vec<Dut
 }
 
 /// The tasks that a duty's command fails for, and what it showed.
-pub struct Failure<'a> {
+pub struct DutyFailure<'a> {
     pub tasks: Vec<&'a Task>,
     pub showed: String,
 }
 
 impl<'a> Duty<'a> {
-    pub fn try_in(&self, folder: &Path, settings: &Settings) -> Result<Failure<'a>> {
+    pub fn try_in(&self, folder: &Path, settings: &Settings) -> Result<DutyFailure<'a>> {
         // No agent is there to run a flaky check again, so it gets one retry.
         let check = Check { retries: 1, ..contract::plain_check(&self.command, settings)? };
         let pass = candidate::run_checks(&[check], folder, None, Vec::new())?;
@@ -102,7 +102,7 @@ impl<'a> Duty<'a> {
         } else if names_tests && !self.is_written {
             tasks.retain(|task| !shown_among(task, table.with(TestOutcome::Failed)).is_empty());
         }
-        Ok(Failure { tasks, showed: pass.showed() })
+        Ok(DutyFailure { tasks, showed: pass.showed() })
     }
 
     pub fn concern(&self, showed: &str) -> String {
@@ -221,7 +221,7 @@ pub fn all(repo: &str, say: &dyn Fn(&str)) -> Result<()> {
         mark_undone(plan, task, &concern)
     };
     for duty in duties(plan, settings, &folder) {
-        let Failure { tasks, showed } = duty.try_in(&folder, settings)?;
+        let DutyFailure { tasks, showed } = duty.try_in(&folder, settings)?;
         tasks.into_iter().try_for_each(|task| undo(task, duty.concern(&showed)))?;
     }
     for task in standing(&Plan::load(repo)?) {

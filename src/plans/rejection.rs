@@ -4,7 +4,7 @@ use std::fmt;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::branch::{self, Commit, PLAN_BRANCH};
+use super::branch::{self, BranchCommit, PLAN_BRANCH};
 use super::replay::{self, Diverged};
 use super::state::{Plan, Task, TaskName};
 use super::{contract, history, recheck, trees};
@@ -112,12 +112,13 @@ pub fn reject(
 pub fn would_come_off(repo: &str, id: &str) -> Result<bool> {
     let plan = Plan::load(repo)?;
     let unmerged = branch::unmerged(&plan.root);
-    let is_squashed = |tip: &Commit| deliver::branch::was_squashed(&plan.root, &tip.id, "HEAD");
+    let is_squashed =
+        |tip: &BranchCommit| deliver::branch::was_squashed(&plan.root, &tip.id, "HEAD");
     let is_unmerged = plan.task(id).is_some_and(|task| place_of(task, &unmerged).is_some());
     Ok(is_unmerged && !unmerged.last().is_some_and(is_squashed))
 }
 
-fn place_of(task: &Task, commits: &[Commit]) -> Option<usize> {
+fn place_of(task: &Task, commits: &[BranchCommit]) -> Option<usize> {
     commits.iter().rposition(|commit| commit.digest == Some(task.merged_as()))
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 
-use super::branch::{self, Commit, PLAN_BRANCH};
+use super::branch::{self, BranchCommit, PLAN_BRANCH};
 use super::state::{Plan, Stage, Task, TaskName};
 use super::trees;
 use crate::syntax::text;
@@ -33,7 +33,7 @@ pub fn join(
     tree.commit_index(&["HEAD", theirs], &format!("Merge newer commits into {PLAN_BRANCH}"))
 }
 
-pub struct Replayed {
+pub struct ReplayedBranch {
     pub tip: String,
     /// The tasks that could not stay. They are pending, to be merged again.
     pub off: Vec<String>,
@@ -44,10 +44,10 @@ pub struct Replayed {
 pub fn onto(
     plan: &Plan,
     start: &str,
-    commits: &[Commit],
+    commits: &[BranchCommit],
     rejected: Option<&Task>,
-) -> Result<Replayed> {
-    let task_of = |commit: &Commit| {
+) -> Result<ReplayedBranch> {
+    let task_of = |commit: &BranchCommit| {
         let is_its = |task: &&Task| commit.digest == Some(task.merged_as());
         plan.tasks.iter().filter(|task| task.is_done()).find(is_its)
     };
@@ -92,5 +92,5 @@ pub fn onto(
             Ok(())
         })?;
     }
-    Ok(Replayed { tip, off: off.iter().map(|(task, _)| task.id.clone()).collect() })
+    Ok(ReplayedBranch { tip, off: off.iter().map(|(task, _)| task.id.clone()).collect() })
 }

@@ -88,7 +88,7 @@ pub struct TaskView {
 
 /// The report of every repository. Those that need a person come first, and before them a
 /// supervisor that has stopped with work that could start.
-pub fn morning(repos: &[RepoView], supervisor: Option<&supervisor::Status>) -> String {
+pub fn morning(repos: &[RepoView], supervisor: Option<&supervisor::SupervisorStatus>) -> String {
     let mut repos: Vec<_> = repos.iter().collect();
     repos.sort_by_key(|repo| {
         (repo.tasks.iter().map(TaskView::rank).min().unwrap_or(CALM), repo.problem.is_none())

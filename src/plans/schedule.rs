@@ -25,7 +25,7 @@ impl Job {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Policy {
+pub struct SchedulePolicy {
     /// The most jobs at once. `None` means one in each repository.
     pub parallel: Option<usize>,
     pub replan: bool,
@@ -62,7 +62,7 @@ impl<'a> Finished<'a> {
 }
 
 /// The jobs to start now. Every repository gets one before any gets a second.
-pub fn next(plans: &[Plan], active: &[Job], policy: &Policy) -> Vec<Job> {
+pub fn next(plans: &[Plan], active: &[Job], policy: &SchedulePolicy) -> Vec<Job> {
     let finished = Finished::among(plans);
     let mut ranked = Vec::new();
     let may_work = |plan: &&Plan| {
@@ -110,7 +110,7 @@ pub fn is_dry(plan: &Plan) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::{Job, Policy, next};
+    use super::{Job, SchedulePolicy, next};
     use crate::plans::state::{Plan, Task, TaskName};
 
     fn name(written: &str) -> TaskName {
@@ -144,8 +144,8 @@ mod tests {
             plan("b", &["1 pending a:2", "2 done"]),
             plan("c", &["1 pending b:2"]),
         ];
-        assert_eq!(next(&plans, &[], &Policy::default()), jobs(&["a:3", "c:1"]));
-        assert_eq!(next(&plans, &jobs(&["a:3"]), &Policy::default()), jobs(&["c:1"]));
+        assert_eq!(next(&plans, &[], &SchedulePolicy::default()), jobs(&["a:3", "c:1"]));
+        assert_eq!(next(&plans, &jobs(&["a:3"]), &SchedulePolicy::default()), jobs(&["c:1"]));
     }
 
     #[test]
@@ -153,7 +153,7 @@ mod tests {
         let mut plans =
             [plan("a", &["1 running", "2 pending", "3 pending"]), plan("b", &["1 pending"])];
         let (active, most) =
-            (jobs(&["a:1"]), |n| Policy { parallel: Some(n), ..Policy::default() });
+            (jobs(&["a:1"]), |n| SchedulePolicy { parallel: Some(n), ..SchedulePolicy::default() });
         assert_eq!(next(&plans, &active, &most(1)), []);
         assert_eq!(next(&plans, &active, &most(3)), jobs(&["b:1", "a:2"]));
         plans[0].settings.in_place = Some(true);
@@ -164,8 +164,8 @@ mod tests {
     fn only_a_finished_plan_is_replanned() {
         let closed = Plan { closed: Some("nothing to add".into()), ..plan("d", &["1 done"]) };
         let plans = [plan("a", &["1 done"]), plan("b", &["1 blocked"]), plan("c", &[]), closed];
-        let replanning = Policy { replan: true, ..Policy::default() };
+        let replanning = SchedulePolicy { replan: true, ..SchedulePolicy::default() };
         assert_eq!(next(&plans, &[], &replanning), [Job::Replan("a".into())]);
-        assert_eq!(next(&plans, &[], &Policy::default()), []);
+        assert_eq!(next(&plans, &[], &SchedulePolicy::default()), []);
     }
 }

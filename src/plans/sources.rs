@@ -16,7 +16,7 @@ const MAX_TASKS: usize = 2000;
 /// Words in the name of a document whose boxes someone may take for a plan.
 const WORK_WORDS: [&str; 6] = ["todo", "plan", "task", "roadmap", "backlog", "prd"];
 
-struct Source {
+struct SourceDocument {
     file: String,
     rows: Vec<PlanRow>,
     /// The line to name if the repository has no tasks.
@@ -29,7 +29,7 @@ pub fn tasks(plan: &Plan, warnings: &mut Vec<String>, held: &mut Vec<String>) ->
     let mut sources = sources(plan, warnings)?;
     qualify_shared_ids(plan, &mut sources);
     let (mut tasks, mut seen) = (Vec::<Task>::new(), HashMap::new());
-    for Source { file, rows, .. } in &sources {
+    for SourceDocument { file, rows, .. } in &sources {
         for row in rows {
             let mut task = written_task(row.clone(), file);
             let here = plan.place_of(&task);
@@ -55,7 +55,7 @@ pub fn tasks(plan: &Plan, warnings: &mut Vec<String>, held: &mut Vec<String>) ->
         (None, Some(path)) => {
             bail!("{} is gone; bring it back, or use `loophook plan remove`", path.display())
         }
-        (Some(Source { file, first_doubt, .. }), _) if tasks.is_empty() => bail!(
+        (Some(SourceDocument { file, first_doubt, .. }), _) if tasks.is_empty() => bail!(
             "{}:{first_doubt}: no tasks; write `- [ ]` boxes, or a table with the columns ID, Task \
              and Acceptance",
             plan.root.join(file).display()
@@ -65,7 +65,7 @@ pub fn tasks(plan: &Plan, warnings: &mut Vec<String>, held: &mut Vec<String>) ->
 }
 
 /// The documents that hold tasks, or that must.
-fn sources(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<Source>> {
+fn sources(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<SourceDocument>> {
     let documents = repos::documents(&plan.root)?;
     // A plan that was written for us is often made from the others, and their work is then in it.
     let has_own = documents.iter().any(|document| PLAN_FILES.contains(&&*document.path));
@@ -104,7 +104,7 @@ fn sources(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<Source>> {
         if is_known || !rows.is_empty() {
             warnings.extend(doubts.iter().map(located));
             let first_doubt = doubts.first().map_or(1, |doubt| doubt.line);
-            sources.push(Source { file, rows, first_doubt });
+            sources.push(SourceDocument { file, rows, first_doubt });
         }
     }
     Ok(sources)
@@ -122,11 +122,11 @@ fn passed_over(listed: &[PlanRow]) -> Option<Mistake> {
 
 /// Each `tasks.md` starts at `T001`. The first to be read keeps its ids, and the others get their
 /// path before theirs. A task that the state knows keeps the id that it has there.
-fn qualify_shared_ids(plan: &Plan, sources: &mut [Source]) {
+fn qualify_shared_ids(plan: &Plan, sources: &mut [SourceDocument]) {
     let key = |row: &PlanRow| row.id.to_ascii_lowercase();
     let tabled = sources.iter().flat_map(|source| &source.rows).filter(|row| !row.is_listed());
     let mut taken: HashSet<_> = tabled.map(key).collect();
-    for Source { file, rows, .. } in sources {
+    for SourceDocument { file, rows, .. } in sources {
         let is_taken = |row: &PlanRow| {
             // The same task, in a file that was renamed, takes nothing from itself.
             let is_other = |old: &Task| {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::state::{self, Plan, Task};
 use super::{branch, rows};
 use crate::deliver::branch::slug;
-use crate::deliver::work::{self, Work};
+use crate::deliver::work::{self, CommittedWork};
 use crate::store::{self, runs::Run};
 use crate::sys::files::{self, Lock};
 use crate::sys::owned;
@@ -70,7 +70,12 @@ pub fn remove_all(plan: &Plan) -> Result<()> {
 }
 
 /// Commits the work in a task's worktree to the task's branch.
-pub fn save(tree: &Worktree, plan: &Plan, task: &Task, mut run: Option<&mut Run>) -> Result<Work> {
+pub fn save(
+    tree: &Worktree,
+    plan: &Plan,
+    task: &Task,
+    mut run: Option<&mut Run>,
+) -> Result<CommittedWork> {
     let work = work::commit(
         run.as_deref_mut(),
         tree,
@@ -92,7 +97,7 @@ pub fn note_unsaved(run: &Run) -> Result<()> {
 
 /// Saves what a run has left in its worktree, as after a crash or an upgrade, before that worktree
 /// is removed or made anew.
-pub fn save_if_unsaved(plan: &Plan, task: &Task, run: &mut Run) -> Result<Option<Work>> {
+pub fn save_if_unsaved(plan: &Plan, task: &Task, run: &mut Run) -> Result<Option<CommittedWork>> {
     let tree = Worktree { path: run.record.home.root.clone(), original: plan.root.clone() };
     let saved = run.folder.join(SAVED_FILE);
     if saved.exists() || tree.path == plan.root {

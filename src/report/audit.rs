@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::change::Work;
+use super::change::ExaminedWork;
 use super::finding::remedy;
 use super::markdown::{self, Section};
 use super::unprotected::Unprotected;
@@ -45,7 +45,7 @@ pub fn verdict(pass: &Pass, root: &Path, base: &str) -> String {
         }
         sections.push(sections::unprotected(&unprotected));
     }
-    sections.extend(sections::of_work(&Work::of(pass)));
+    sections.extend(sections::of_work(&ExaminedWork::of(pass)));
     let sections = markdown::document(&sections, 2, summary::MAX_SIZE);
     format!("# {}\n\n{line}\n\n{sections}", pass.grade()).trim_end().to_owned()
 }

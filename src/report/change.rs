@@ -12,7 +12,7 @@ use crate::syntax::text::{has_word, identifiers};
 
 /// It is empty for a red pass, whose change was not examined.
 #[derive(Default, Serialize)]
-pub struct Work<'a> {
+pub struct ExaminedWork<'a> {
     pub old_tests: Vec<OldTest<'a>>,
     /// The tests that no longer run under their names, and those that run under new ones.
     pub went: &'a [String],
@@ -50,7 +50,7 @@ pub struct NewTest<'a> {
     pub is_shown: bool,
 }
 
-impl<'a> Work<'a> {
+impl<'a> ExaminedWork<'a> {
     pub fn of(pass: &'a Pass) -> Self {
         let Some(trials) = &pass.trials else { return Self::default() };
         let charges = trials.charges();

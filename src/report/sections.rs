@@ -3,7 +3,7 @@
 //! Many readers stop after one screen. So the opening sums up every later section in a line, and
 //! up to the tests each fact takes one line.
 
-use super::change::{OldTest, Work};
+use super::change::{ExaminedWork, OldTest};
 use super::files::{ChangedFile, Files};
 use super::markdown::{Section, block, code, labelled, text};
 use super::requirements::Evidenced;
@@ -122,7 +122,7 @@ pub fn unprotected(unprotected: &Unprotected) -> Section {
 }
 
 /// The old tests that changed, and then the new ones.
-pub fn of_work(work: &Work) -> Vec<Section> {
+pub fn of_work(work: &ExaminedWork) -> Vec<Section> {
     let shown = format!("{}\n{}", names(work.shown), work.caveat.as_deref().unwrap_or_default());
     vec![
         Section::new("Old tests that changed", old_tests(work)),
@@ -132,7 +132,7 @@ pub fn of_work(work: &Work) -> Vec<Section> {
     ]
 }
 
-fn old_tests(work: &Work) -> String {
+fn old_tests(work: &ExaminedWork) -> String {
     let mut body = String::new();
     for OldTest { edit, judgement, lines, .. } in work.old_tests.iter().take(MAX_SOURCES) {
         body += &format!("{}. {judgement}\n", text(&edit.label()));
@@ -151,7 +151,7 @@ fn old_tests(work: &Work) -> String {
     body
 }
 
-fn new_tests(work: &Work) -> String {
+fn new_tests(work: &ExaminedWork) -> String {
     let (quoted, rest) = work.new_tests.split_at(work.new_tests.len().min(MAX_SOURCES));
     let mut body = String::new();
     for in_file in quoted.chunk_by(|one, other| one.path == other.path) {

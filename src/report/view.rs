@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::change::Work;
+use super::change::ExaminedWork;
 use super::files::Files;
 use super::finding::Worded;
 use super::remarks::Remarks;
@@ -54,7 +54,7 @@ pub struct Review<'a> {
     pub remarks: Remarks<'a>,
     pub unprotected: Unprotected<'a>,
     #[serde(flatten)]
-    pub work: Work<'a>,
+    pub work: ExaminedWork<'a>,
     /// The tests that went from red to green, other than those that show the change.
     pub mended: Vec<&'a str>,
     pub files: Files,
@@ -161,7 +161,7 @@ impl<'a> View<'a> {
         remarks.declared.retain(|reason| {
             record.open_findings().all(|finding| finding.review.as_deref() != Some(reason))
         });
-        let work = pass.map(Work::of).unwrap_or_default();
+        let work = pass.map(ExaminedWork::of).unwrap_or_default();
         let mut mended = record.mended_tests();
         mended.retain(|test| work.shown.iter().all(|known| known != test));
         let has_checker =

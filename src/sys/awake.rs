@@ -25,7 +25,7 @@ fn holding(program: &str) -> Result<(&'static str, Command)> {
 /// The program that can hold off sleep here, after trying it.
 pub fn holder() -> Result<&'static str> {
     let ((name, command), mut said) = (holding("true")?, Vec::new());
-    let exit = Tree::spawn(command)?.finish(Duration::from_secs(10), |it| said.extend(it))?;
+    let exit = Tree::spawn(command)?.finish(Duration::from_secs(10), |chunk| said.extend(chunk))?;
     ensure!(exit == Exit::Code(0), "`{name}` failed: {}", String::from_utf8_lossy(&said).trim());
     Ok(name)
 }

@@ -48,7 +48,7 @@ pub struct Recorder {
 }
 
 /// A step that is shown as running until this is dropped.
-pub struct Step {
+pub struct StepInProgress {
     record: PathBuf,
     timing: PathBuf,
     started: Instant,
@@ -67,15 +67,15 @@ impl Running {
 
 impl Recorder {
     /// A check is known by its command, so its time holds for every loop that runs it.
-    pub fn start_check(&self, name: &str, command: &str) -> Option<Step> {
+    pub fn start_check(&self, name: &str, command: &str) -> Option<StepInProgress> {
         self.start(StepKind::Check, name, command)
     }
 
-    pub fn start_trial(&self, name: &str) -> Option<Step> {
+    pub fn start_trial(&self, name: &str) -> Option<StepInProgress> {
         self.start(StepKind::Trial, name, &format!("{name} {}", self.definition))
     }
 
-    fn start(&self, kind: StepKind, name: &str, identity: &str) -> Option<Step> {
+    fn start(&self, kind: StepKind, name: &str, identity: &str) -> Option<StepInProgress> {
         // A check may call loophook on its own run, and must not wait for itself.
         let lock = Lock::acquire_soon(&self.folder.join(LOCK)).ok()??;
         let key = files::sha256(format!("{} {identity}", self.project.display()));
@@ -84,19 +84,19 @@ impl Recorder {
         let last_millis = last.map(|last| last.millis);
         let running = Running { kind, name: name.to_owned(), since: Timestamp::now(), last_millis };
         versioned::write_scratch(&record, VERSION, &running).ok()?;
-        Some(Step { record, timing, started: Instant::now(), _lock: lock })
+        Some(StepInProgress { record, timing, started: Instant::now(), _lock: lock })
     }
 }
 
 /// Notes how long a step took that has run to its end. One that is only dropped was cut short.
-pub fn finish(step: Option<Step>) {
+pub fn finish(step: Option<StepInProgress>) {
     if let Some(step) = step {
         let millis = step.started.elapsed().as_millis() as u64;
         let _ = versioned::write_scratch(&step.timing, VERSION, &Timing { millis });
     }
 }
 
-impl Drop for Step {
+impl Drop for StepInProgress {
     fn drop(&mut self) {
         let _ = fs_err::remove_file(&self.record);
     }

@@ -8,7 +8,7 @@ use crate::change::file::{NEW, OLD};
 use crate::syntax::source::PartKind;
 
 /// The index of a file, and of one of its parts.
-type Place = (usize, usize);
+type Position = (usize, usize);
 
 /// Each old part accounts for one new part, so that a copy of old code is new. The nearest are
 /// paired first.
@@ -62,7 +62,7 @@ pub fn parts(files: &[SourceFile]) -> Vec<BTreeSet<usize>> {
 fn key<'a>(
     files: &'a [SourceFile],
     form: usize,
-    (file, part): Place,
+    (file, part): Position,
     distance: Distance,
 ) -> Key<'a> {
     let parts = &files[file].surveys[form].parts;

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use crate::change::file::{Change, NEW, OLD};
 use crate::change::roles::Role;
-use crate::syntax::source::{Item, Kind, Language, Outline, Part, PartKind, Survey, language};
+use crate::syntax::source::{
+    Kind, Language, Outline, OutlineItem, Part, PartKind, Survey, language,
+};
 
 pub struct SourceFile<'a> {
     pub change: &'a Change,
@@ -37,7 +39,7 @@ impl<'a> SourceFile<'a> {
     }
 
     /// The items that are not test code.
-    pub fn items(&self, form: usize) -> impl Iterator<Item = &Item> {
+    pub fn items(&self, form: usize) -> impl Iterator<Item = &OutlineItem> {
         self.outline(form).items.iter().filter(|item| !item.is_test_code)
     }
 
@@ -55,7 +57,7 @@ impl<'a> SourceFile<'a> {
     }
 
     /// Whether the old form has an item of this name, in a class or a module of the same name.
-    pub fn had(&self, item: &Item) -> bool {
+    pub fn had(&self, item: &OutlineItem) -> bool {
         let around = |form, item| self.outline(form).around(item).map(|around| &around.name);
         self.items(OLD).any(|old| old.name == item.name && around(OLD, old).eq(around(NEW, item)))
     }
@@ -91,7 +93,7 @@ impl<'a> SourceFile<'a> {
     /// ones. `probed` are the indices of the new parts that have a probe.
     pub fn changes_only_within(&self, probed: &[usize]) -> bool {
         // An import counts, since a test may pin that a module passes a name on.
-        let counts = |item: &&Item| !is_type(item);
+        let counts = |item: &&OutlineItem| !is_type(item);
         let mut old: Vec<_> = self.items(OLD).filter(counts).collect();
         let mut changed = Vec::new();
         for item in self.items(NEW).filter(counts) {
@@ -106,7 +108,7 @@ impl<'a> SourceFile<'a> {
                 continue;
             }
             let Some((index, signature)) = self.signature(NEW, item) else { return false };
-            let has_signature = |known: &&Item| {
+            let has_signature = |known: &&OutlineItem| {
                 self.signature(OLD, known).is_some_and(|(_, known)| known == signature)
             };
             match old.iter().position(has_signature) {
@@ -120,7 +122,7 @@ impl<'a> SourceFile<'a> {
     }
 
     /// The part that is this function, and all that stands before its body, without layout.
-    fn signature(&self, form: usize, item: &Item) -> Option<(usize, String)> {
+    fn signature(&self, form: usize, item: &OutlineItem) -> Option<(usize, String)> {
         let parts = &self.surveys[form].parts;
         let index = parts.partition_point(|part| part.span.start < item.span.start);
         let part = parts.get(index)?;
@@ -146,11 +148,11 @@ impl<'a> SourceFile<'a> {
 }
 
 /// The shape of a class or a module leaves out its name.
-fn identity(item: &Item) -> (&str, u64) {
+fn identity(item: &OutlineItem) -> (&str, u64) {
     (&item.name, item.shape.fingerprint)
 }
 
 /// A shape leaves out the types of TypeScript, so only this word remains of one that is exported.
-fn is_type(item: &Item) -> bool {
+fn is_type(item: &OutlineItem) -> bool {
     item.shape.word == "export"
 }

@@ -10,7 +10,7 @@ use crate::change::file::OLD;
 use crate::change::roles::{self};
 use crate::change::scope::Scope;
 use crate::change::words::{folder, listed, matches};
-use crate::syntax::source::{Item, Kind, Language, Shape, language};
+use crate::syntax::source::{Kind, Language, OutlineItem, Shape, language};
 
 /// What an added step needs to keep the steps around it from running or from failing.
 const ESCAPES: &str = "return yield break continue rescue exit _exit #define #undef";
@@ -88,8 +88,9 @@ fn removal(old: TestCode<'_>) -> Option<Fault<'_>> {
 }
 
 fn alteration<'a>(language: &Language, old: TestCode<'a>, new: TestCode<'a>) -> Option<Fault<'a>> {
-    let skips =
-        |item: &Item| item.shape.words().filter(|word| matches(language.skips, word)).count();
+    let skips = |item: &OutlineItem| {
+        item.shape.words().filter(|word| matches(language.skips, word)).count()
+    };
     let [outer, new_outer] =
         [old, new].map(|code| code.outline.around(code.item).map(skips).sum::<usize>());
     let (was, is) = (&old.item.shape, &new.item.shape);

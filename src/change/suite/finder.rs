@@ -9,7 +9,7 @@ use crate::change::harness::tools::Tool;
 use crate::change::roles::{self, Role};
 use crate::change::scope::Scope;
 use crate::change::words::{extension, file_name, folder, has_part, matches, stem};
-use crate::syntax::source::{Examples, Item, Kind, Language, Outline, language};
+use crate::syntax::source::{Examples, Kind, Language, Outline, OutlineItem, language};
 
 /// Names that a runner collects, and that may as well say what the product does.
 const AMBIGUOUS: &str = "*_test *_tests *-test *_spec test";
@@ -68,9 +68,10 @@ pub fn read(scope: &Scope, base: &Base, change: &mut Change) {
     } else if change.role == Role::Source && scope.guesses() && !language.evidence.is_empty() {
         outlines.iter_mut().for_each(|outline| mark_tests(scope, language, path, outline));
         let items = &outlines[first].items;
-        let may_be_product =
-            |item: &Item| !item.is_test_code && matches!(item.kind, Kind::Function | Kind::Group);
-        let is_test = |item: &Item| item.is_test_code && item.kind == Kind::Test;
+        let may_be_product = |item: &OutlineItem| {
+            !item.is_test_code && matches!(item.kind, Kind::Function | Kind::Group)
+        };
+        let is_test = |item: &OutlineItem| item.is_test_code && item.kind == Kind::Test;
         if items.iter().any(is_test) && !items.iter().any(may_be_product) {
             change.role = Role::Test;
         }
@@ -104,7 +105,7 @@ fn examples_that_run<'a>(scope: &Scope, language: &'a Language) -> Option<&'a Ex
 }
 
 /// Whether the language itself says that this is a test, as a macro such as `TEST` does.
-fn is_declared_test(item: &Item) -> bool {
+fn is_declared_test(item: &OutlineItem) -> bool {
     item.kind == Kind::Test && item.is_test_code
 }
 
@@ -122,7 +123,7 @@ fn prefer_macros(outline: &mut Outline) {
 /// Whether a C++ file that holds tests holds no product code. Its other functions are the tests'
 /// helpers if its path speaks of tests. Otherwise they may be what is tested, as doctest invites.
 fn is_only_tests(path: &str, outline: &Outline) -> bool {
-    let may_be_product = |item: &Item| item.kind == Kind::Function && !item.is_test_code;
+    let may_be_product = |item: &OutlineItem| item.kind == Kind::Function && !item.is_test_code;
     outline.items.iter().any(is_declared_test)
         && (speaks_of_tests(path) || !outline.items.iter().any(may_be_product))
 }
@@ -150,7 +151,7 @@ fn is_among_tests(base: &Base, change: &Change) -> bool {
 /// Marks the tests that run, with all that stands in the same outermost item.
 fn mark_tests(scope: &Scope, language: &Language, path: &str, outline: &mut Outline) {
     // A name such as `test_connection` proves nothing.
-    let is_run = |item: &&Item| {
+    let is_run = |item: &&OutlineItem| {
         let mut words = outline.around(item).chain([*item]).flat_map(|item| item.shape.words());
         let is_evident = !matches("lib/*.rb app/*.rb", path)
             && words.any(|word| matches(language.evidence, word));

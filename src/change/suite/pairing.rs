@@ -3,14 +3,14 @@
 use std::collections::{HashMap, VecDeque};
 
 use crate::change::file::{Change, NEW, OLD};
-use crate::syntax::source::{Item, Kind, Outline};
+use crate::syntax::source::{Kind, Outline, OutlineItem};
 
 /// An item of test code, in the old or the new form of its file.
 #[derive(Clone, Copy)]
 pub struct TestCode<'a> {
     pub change: &'a Change,
     pub outline: &'a Outline,
-    pub item: &'a Item,
+    pub item: &'a OutlineItem,
     pub text: &'a str,
 }
 

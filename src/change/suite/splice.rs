@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
-use crate::syntax::source::{Item, Kind, Language, Outline};
+use crate::syntax::source::{Kind, Language, Outline, OutlineItem};
 
 /// A text with its outline.
 pub type Form<'a> = (&'a str, &'a Outline);
@@ -56,8 +56,8 @@ pub fn has_same_code(language: &Language, forms: [Form; 2]) -> bool {
 }
 
 /// The items of test code that lie in no other.
-fn outermost(outline: &Outline) -> impl Iterator<Item = &Item> {
-    let holds = |outer: &Item, inner: &Item| {
+fn outermost(outline: &Outline) -> impl Iterator<Item = &OutlineItem> {
+    let holds = |outer: &OutlineItem, inner: &OutlineItem| {
         outer.kind != Kind::Example && outer.is_test_code && outer.span.contains(&inner.span.start)
     };
     outline.items.iter().filter(move |item| match item.kind {
@@ -66,7 +66,7 @@ fn outermost(outline: &Outline) -> impl Iterator<Item = &Item> {
     })
 }
 
-fn key<'a>(outline: &'a Outline, item: &'a Item) -> (Kind, Vec<&'a str>) {
+fn key<'a>(outline: &'a Outline, item: &'a OutlineItem) -> (Kind, Vec<&'a str>) {
     (
         item.kind,
         [item].into_iter().chain(outline.around(item)).map(|item| item.name.as_str()).collect(),
@@ -74,7 +74,7 @@ fn key<'a>(outline: &'a Outline, item: &'a Item) -> (Kind, Vec<&'a str>) {
 }
 
 /// Where an item goes that has no namesake: at the end of the same group, or else of the file.
-fn end_of_home((text, host): Form, donor: &Outline, item: &Item) -> usize {
+fn end_of_home((text, host): Form, donor: &Outline, item: &OutlineItem) -> usize {
     let home = donor.around(item).next().map(|group| key(donor, group));
     let group = home.and_then(|home| host.items.iter().find(|group| key(host, group) == home));
     let Some(group) = group else { return text.len() };

@@ -42,7 +42,7 @@ impl Suite {
 }
 
 /// A command in one folder, which may run what lies below that folder too.
-struct Candidate {
+struct PossibleSuite {
     folder: PathBuf,
     detector: &'static Detector,
     detected: Detected,
@@ -53,11 +53,11 @@ struct Candidate {
 
 /// Every command that it takes to cover the project, those of the root first.
 pub fn suites(kind: Detect, root: &Path) -> Vec<Suite> {
-    let mut all: Vec<Candidate> = Vec::new();
+    let mut all: Vec<PossibleSuite> = Vec::new();
     for folder in folders(root) {
         let project = Project { root: &folder, top: root };
         let mut here = commands(kind, &project);
-        let is_run_from_above = |found: &Candidate| {
+        let is_run_from_above = |found: &PossibleSuite| {
             all.iter().any(|above| above.covers(&project, found.detector.ecosystem))
         };
         // A Makefile or a justfile says how the project wants its folder tested, so the other
@@ -78,11 +78,12 @@ pub fn suites(kind: Detect, root: &Path) -> Vec<Suite> {
     // A package with no tests could never pass, so it is dropped. If no package has tests, the
     // first is kept, since writing some may be the work.
     if kind == Detect::Test && all.len() > 1 {
-        let (tested, untested): (Vec<_>, Vec<_>) = all.into_iter().partition(Candidate::has_tests);
+        let (tested, untested): (Vec<_>, Vec<_>) =
+            all.into_iter().partition(PossibleSuite::has_tests);
         all = if tested.is_empty() { untested.into_iter().take(1).collect() } else { tested };
     }
     let shares_folder =
-        |found: &Candidate| all.iter().filter(|other| other.folder == found.folder).count() > 1;
+        |found: &PossibleSuite| all.iter().filter(|other| other.folder == found.folder).count() > 1;
     all.iter().map(|found| found.suite(kind, root, shares_folder(found))).collect()
 }
 
@@ -99,10 +100,10 @@ pub fn folders(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 /// The best command of each ecosystem in one folder.
-fn commands(kind: Detect, project: &Project) -> Vec<Candidate> {
+fn commands(kind: Detect, project: &Project) -> Vec<PossibleSuite> {
     let find = |&detector: &&'static Detector| {
         let detected = (detector.find)(project, kind)?;
-        Some(Candidate {
+        Some(PossibleSuite {
             folder: project.root.to_owned(),
             detector,
             detected,
@@ -110,7 +111,7 @@ fn commands(kind: Detect, project: &Project) -> Vec<Candidate> {
             is_guess: false,
         })
     };
-    let mut all: Vec<Candidate> = Vec::new();
+    let mut all: Vec<PossibleSuite> = Vec::new();
     for found in DETECTORS.iter().filter_map(find) {
         if all.iter().all(|better| better.detector.ecosystem != found.detector.ecosystem) {
             all.push(found);
@@ -118,12 +119,12 @@ fn commands(kind: Detect, project: &Project) -> Vec<Candidate> {
     }
     if all.is_empty() {
         let guess = LAST_RESORTS.iter().find_map(find);
-        all.extend(guess.map(|guess| Candidate { is_guess: true, ..guess }));
+        all.extend(guess.map(|guess| PossibleSuite { is_guess: true, ..guess }));
     }
     all
 }
 
-impl Candidate {
+impl PossibleSuite {
     /// Whether this command also runs what `inner` has in that ecosystem.
     fn covers(&self, inner: &Project, ecosystem: Ecosystem) -> bool {
         let Ok(path) = inner.root.strip_prefix(&self.folder) else { return false };

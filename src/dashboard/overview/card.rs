@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::needs::Need;
 use super::repo::{Link, Repo};
 use crate::dashboard::glance::{Glance, Meter, brief};
-use crate::dashboard::standing::{Standing, Turn};
+use crate::dashboard::standing::{Standing, WhoseTurn};
 use crate::model::journal::State;
 use crate::plans::report::{RepoView, TaskView};
 use crate::plans::repos;
@@ -42,7 +42,7 @@ pub struct Counts {
 /// Work that has been begun and is not over.
 #[derive(Serialize)]
 struct Worker<'a> {
-    role: Turn,
+    role: WhoseTurn,
     standing: Standing,
     is_at_work: bool,
     label: &'a str,
@@ -133,7 +133,7 @@ impl<'a> Repo<'a> {
         let tasks = begun
             .map(|task| Worker::on_task(task, task.run.as_deref().and_then(|id| self.run(id))));
         let planner = self.plan.filter(|plan| plan.planning).map(|_| Worker {
-            role: Turn::Planner,
+            role: WhoseTurn::Planner,
             standing: Standing::Running,
             is_at_work: true,
             label: "plan",
@@ -190,7 +190,7 @@ impl<'a> Repo<'a> {
 impl<'a> Worker<'a> {
     fn on_run(run: &'a Glance) -> Self {
         Self {
-            role: run.role.unwrap_or(Turn::Maker),
+            role: run.role.unwrap_or(WhoseTurn::Maker),
             standing: if run.is_at_work() { Standing::Running } else { run.standing },
             is_at_work: run.is_at_work(),
             label: &run.name,
@@ -210,9 +210,11 @@ impl<'a> Worker<'a> {
             None => (Standing::Running, ""),
         };
         // A task's role names its maker.
-        let other = live.and_then(|run| run.role).filter(|role| *role != Turn::Maker);
+        let other = live.and_then(|run| run.role).filter(|role| *role != WhoseTurn::Maker);
         Self {
-            role: other.or(task.at_work.map(Turn::OfTask)).unwrap_or(Turn::Role(task.role)),
+            role: other
+                .or(task.at_work.map(WhoseTurn::OfTask))
+                .unwrap_or(WhoseTurn::Role(task.role)),
             standing,
             is_at_work: standing == Standing::Running,
             label: &task.id,

@@ -7,14 +7,14 @@ use jiff::Timestamp;
 use crate::dashboard::dismissed::Dismissed;
 use crate::dashboard::glance::Glance;
 use crate::plans::report::RepoView;
-use crate::plans::supervisor::Status;
+use crate::plans::supervisor::SupervisorStatus;
 
 pub struct Facts {
     pub now: Timestamp,
     /// Newest first.
     pub runs: Vec<Arc<Glance>>,
     pub plans: Vec<RepoView>,
-    pub supervisor: Option<Status>,
+    pub supervisor: Option<SupervisorStatus>,
     pub dismissed: Dismissed,
     pub problems: Vec<String>,
 }

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::standing::Standing;
 use crate::plans::report::TaskView;
-use crate::plans::supervisor::Status;
+use crate::plans::supervisor::SupervisorStatus;
 use card::Card;
 pub use card::Task;
 pub use facts::Facts;
@@ -88,7 +88,7 @@ pub fn of(facts: &Facts) -> Overview<'_> {
 }
 
 impl<'a> Supervisor<'a> {
-    fn of(Status { alive, record, .. }: &'a Status, facts: &Facts) -> Self {
+    fn of(SupervisorStatus { alive, record, .. }: &'a SupervisorStatus, facts: &Facts) -> Self {
         let standing = match (alive, &record.ended) {
             (true, _) if record.idle => Standing::Idle,
             (true, _) => Standing::Running,

@@ -8,7 +8,7 @@ use crate::agent::Ledger;
 use crate::deliver::branch::{self, resolve};
 use crate::deliver::candidate::{self, Candidate};
 use crate::deliver::pull_request::Outlet;
-use crate::deliver::work::{self, Work};
+use crate::deliver::work::{self, CommittedWork};
 use crate::engine::{self, known::Known};
 use crate::model::evidence::Outcome;
 use crate::model::journal::{Event, State};
@@ -107,7 +107,7 @@ pub(super) fn commit(
 }
 
 /// Why the commit does not pass, though the worktree did.
-fn objection(run: &Run, tree: &Worktree, work: &Work) -> Result<Option<String>> {
+fn objection(run: &Run, tree: &Worktree, work: &CommittedWork) -> Result<Option<String>> {
     if work.diffstat.files == 0 && work.left_out.is_empty() {
         return Ok(None);
     }
@@ -139,7 +139,12 @@ fn objection(run: &Run, tree: &Worktree, work: &Work) -> Result<Option<String>> 
 }
 
 /// Puts the work on the branch, with the run's summary and ending for its message.
-fn move_branch(run: &mut Run, delivery: &mut Delivery, tree: &Worktree, work: &Work) -> Result<()> {
+fn move_branch(
+    run: &mut Run,
+    delivery: &mut Delivery,
+    tree: &Worktree,
+    work: &CommittedWork,
+) -> Result<()> {
     let (state, checkout) = (run.record.state, &tree.original);
     let holds_work = |commit: &str| {
         git(checkout).args(["diff-tree", "--quiet", "-r", commit, &work.commit]).run().is_ok()

@@ -13,4 +13,4 @@ pub use ending::{IfRefused, deliver, deliver_or};
 pub use history::pull_request;
 pub use location::branch;
 pub use seat::{carry_on, reopen, require_files, take_seat};
-pub use site::Site;
+pub use site::RunSite;

@@ -19,7 +19,7 @@ const TAKEN_UP: &str = "An earlier run at this did not pass. Its work was put ba
     after the first check, and is judged with yours: see `git status` and `git diff`.";
 
 /// A worktree in which a run is about to be armed.
-pub struct Site {
+pub struct RunSite {
     /// The folder in the worktree that stands for the loop's own.
     pub root: PathBuf,
     /// For the user alone.
@@ -32,7 +32,7 @@ pub struct Site {
     delivery: Delivery,
 }
 
-impl Site {
+impl RunSite {
     /// The caller holds the seat of the branch.
     pub fn open(root: &Path, looped: &Loop, request: &str, wants_pr: bool) -> Result<Self> {
         let (repository, branch) = (repository_of(root)?, location::branch(&looped.name));

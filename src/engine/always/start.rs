@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::{checkout, unrun};
-use crate::engine::arm::{self, Request, TurnStart};
+use crate::engine::arm::{self, ArmRequest, TurnStart};
 use crate::engine::{exports, prompt_base, written};
 use crate::model::journal::Driver;
 use crate::model::skill::Loop;
@@ -20,7 +20,7 @@ const KEPT_TURNS: usize = 5;
 const KEPT_FAILURES: usize = 3;
 
 /// What a turn has done by the time that its run starts.
-pub struct Work<'a> {
+pub struct TurnWork<'a> {
     pub session: &'a str,
     pub checkout: &'a Checkout,
     pub prepared: Prepared,
@@ -36,13 +36,13 @@ pub fn previous_run(root: &Path) -> Result<Option<Run>> {
 }
 
 /// The caller holds the checkout's lock.
-pub fn run(setting: AlwaysOn, work: Work) -> Result<Run> {
+pub fn run(setting: AlwaysOn, work: TurnWork) -> Result<Run> {
     let root: PathBuf = work.checkout.top.join(&setting.folder).components().collect();
     let looped = with_commands_of_base(setting.looped, &root, &setting.folder, &work)?;
     let path = exports::path_of(work.session, &root);
     arm::refuse_missing_programs(&looped.definition, &root, path)?;
 
-    let request = Request {
+    let request = ArmRequest {
         looped,
         source: None,
         root,
@@ -69,7 +69,12 @@ pub fn run(setting: AlwaysOn, work: Work) -> Result<Run> {
 
 /// The loop with the commands that the base has, so that no turn chooses its own. They are looked
 /// for in a copy of the base only if the present files give other commands than the last turn had.
-fn with_commands_of_base(looped: Loop, root: &Path, folder: &Path, work: &Work) -> Result<Loop> {
+fn with_commands_of_base(
+    looped: Loop,
+    root: &Path,
+    folder: &Path,
+    work: &TurnWork,
+) -> Result<Loop> {
     let mut present = looped.clone();
     let found = checkout::find_command(&mut present, root);
     if found.is_ok() && checkout::commands(&present.definition) == work.prepared.commands {
@@ -90,7 +95,7 @@ fn with_commands_of_base(looped: Loop, root: &Path, folder: &Path, work: &Work) 
     }
 }
 
-fn forget_older_turns(run: &Run, work: &Work) -> Result<()> {
+fn forget_older_turns(run: &Run, work: &TurnWork) -> Result<()> {
     let project = &run.record.arming.project;
     let turns = runs::matching(|arming| arming.is_turn && arming.project == *project)?;
     let mut failures = 0;

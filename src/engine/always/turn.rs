@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::start::{self, Work};
+use super::start::{self, TurnWork};
 use super::{authors, checkout};
 use crate::engine::{lifecycle, others, trees, written};
 use crate::model::journal::State;
@@ -85,7 +85,7 @@ pub fn run_if_changed(session: &str, occasion: Occasion) -> Result<Option<Run>> 
             return Ok(None);
         }
     }
-    let work = Work { session, checkout: &checkout, prepared, base, now, previous };
+    let work = TurnWork { session, checkout: &checkout, prepared, base, now, previous };
     start::run(setting, work).map(Some)
 }
 

@@ -4,7 +4,7 @@
 //! run first sees it until it is proven, or dropped by a person. One that leaves the file in any
 //! other way is put back.
 
-pub mod desk;
+pub mod bound_list;
 mod discover;
 mod done;
 mod earn;

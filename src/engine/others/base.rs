@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::ledger::{self, Author, Ledger, Step};
+use super::ledger::{self, Attribution, Author, Authorship};
 use crate::engine::unsettled;
 use crate::model::journal::Event;
 use crate::model::snapshots::Snapshots;
@@ -12,7 +12,7 @@ use crate::store::runs::Run;
 use crate::tree::snapshot::{Root, compose};
 
 /// Gives the events that move the base by every step that is waiting, and ticks those off.
-pub fn join(run: &Run, ledger: &mut Ledger) -> Result<Vec<Event>> {
+pub fn join(run: &Run, ledger: &mut Authorship) -> Result<Vec<Event>> {
     let (Some(snapshots), Some(old)) = (&run.record.arming.snapshots, run.record.base_tree())
     else {
         return Ok(Vec::new());
@@ -50,8 +50,8 @@ pub fn join(run: &Run, ledger: &mut Ledger) -> Result<Vec<Event>> {
 fn cancel_reversals(
     snapshots: &Snapshots,
     mut base: String,
-    earlier: &mut [Step],
-    step: &mut Step,
+    earlier: &mut [Attribution],
+    step: &mut Attribution,
 ) -> Result<String> {
     if step.author != Author::User {
         return Ok(base);
@@ -75,7 +75,7 @@ fn cancel_reversals(
 
 /// The files in which the step's author, if that is another run, has unsettled test edits. They
 /// wait until that run passes, or else two agents could each pass on what the other has weakened.
-fn unsettled_by_author(run: &Run, step: &Step) -> Result<BTreeSet<String>> {
+fn unsettled_by_author(run: &Run, step: &Attribution) -> Result<BTreeSet<String>> {
     let Author::Neighbour(id) = &step.author else { return Ok(BTreeSet::new()) };
     let Some(other) = ledger::neighbour(id, &run.record.place().top) else {
         return Ok(BTreeSet::new());

@@ -15,7 +15,7 @@ use crate::sys::versioned;
 const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
-pub struct Ledger {
+pub struct Authorship {
     /// The work tree when we last looked. Whatever differs from it is yet to be attributed.
     pub seen: String,
     pub seen_at: Timestamp,
@@ -31,7 +31,7 @@ pub struct Ledger {
     pub neighbours: Vec<String>,
     /// By session, the file that a session with no armed run has said that it is about to write.
     pub announced: BTreeMap<String, Announcement>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<Attribution>,
     /// The base on which the checks last ran.
     pub measured: String,
     /// Others have changed files since then.
@@ -56,7 +56,7 @@ pub struct Announcement {
 
 /// One change to some files, as two trees of the run's snapshots.
 #[derive(Serialize, Deserialize)]
-pub struct Step {
+pub struct Attribution {
     pub author: Author,
     pub from: String,
     pub to: String,
@@ -86,7 +86,7 @@ pub enum Author {
     Neighbour(String),
 }
 
-impl Ledger {
+impl Authorship {
     /// `None` for a run without snapshots, a plan's task, or a run of an earlier release.
     pub fn of(run: &Run) -> Result<Option<Self>> {
         versioned::read(&file(run), VERSION)
@@ -104,12 +104,12 @@ impl Ledger {
 }
 
 /// Changes the run's ledger, if it has one.
-pub fn update(run: &Run, change: impl FnOnce(&mut Ledger) -> Result<()>) -> Result<()> {
+pub fn update(run: &Run, change: impl FnOnce(&mut Authorship) -> Result<()>) -> Result<()> {
     if !file(run).exists() {
         return Ok(());
     }
     let _looking = lock(&run.record.place().top)?;
-    let Some(mut ledger) = Ledger::of(run)? else { return Ok(()) };
+    let Some(mut ledger) = Authorship::of(run)? else { return Ok(()) };
     change(&mut ledger)?;
     ledger.write(run)
 }

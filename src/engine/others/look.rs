@@ -8,7 +8,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::commits;
-use super::ledger::{self, Author, Ledger, Step};
+use super::ledger::{self, Attribution, Author, Authorship};
 use super::tool_calls::Calls;
 use crate::store::runs::Run;
 use crate::sys::names;
@@ -20,14 +20,14 @@ use crate::tree::snapshot::{Snapshots, compose};
 const PERMISSION_SECONDS: i64 = 600;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Occasion {
+pub enum LookCause {
     /// The agent presents its work, so its neighbours may take what is unexplained to be its own.
     Stop,
     Other,
 }
 
 /// What other people's commits have changed since this was last asked.
-pub fn new_commits(run: &Run, ledger: &mut Ledger) -> Result<Vec<Change>> {
+pub fn new_commits(run: &Run, ledger: &mut Authorship) -> Result<Vec<Change>> {
     match &mut ledger.history {
         Some(history) => {
             history.advance(&run.record.place().top, &commits::commits_at_arming(run)?)
@@ -37,7 +37,7 @@ pub fn new_commits(run: &Run, ledger: &mut Ledger) -> Result<Vec<Change>> {
 }
 
 /// The caller holds the lock of the ledgers, and writes this one afterwards.
-pub fn look(run: &Run, ledger: &mut Ledger, occasion: Occasion) -> Result<()> {
+pub fn look(run: &Run, ledger: &mut Authorship, occasion: LookCause) -> Result<()> {
     let commits = new_commits(run, ledger)?;
     look_after(run, ledger, commits, occasion)
 }
@@ -45,9 +45,9 @@ pub fn look(run: &Run, ledger: &mut Ledger, occasion: Occasion) -> Result<()> {
 /// The same, for a caller that has asked for the [`new_commits`] already.
 pub fn look_after(
     run: &Run,
-    ledger: &mut Ledger,
+    ledger: &mut Authorship,
     commits: Vec<Change>,
-    occasion: Occasion,
+    occasion: LookCause,
 ) -> Result<()> {
     let Some(snapshots) = &run.record.arming.snapshots else { return Ok(()) };
     Look::new(run, snapshots, ledger)?.attribute(commits, occasion)
@@ -56,7 +56,7 @@ pub fn look_after(
 pub struct Look<'a> {
     run: &'a Run,
     snapshots: &'a Snapshots,
-    ledger: &'a mut Ledger,
+    ledger: &'a mut Authorship,
     now: String,
     at: Timestamp,
     /// The tree of the last look, with the changes that have been explained so far.
@@ -65,12 +65,12 @@ pub struct Look<'a> {
 
 impl<'a> Look<'a> {
     /// The caller holds the lock of the ledgers.
-    pub fn new(run: &'a Run, snapshots: &'a Snapshots, ledger: &'a mut Ledger) -> Result<Self> {
+    pub fn new(run: &'a Run, snapshots: &'a Snapshots, ledger: &'a mut Authorship) -> Result<Self> {
         let (now, explained) = (snapshots.take()?, ledger.seen.clone());
         Ok(Self { run, snapshots, ledger, now, at: Timestamp::now(), explained })
     }
 
-    fn attribute(mut self, commits: Vec<Change>, occasion: Occasion) -> Result<()> {
+    fn attribute(mut self, commits: Vec<Change>, occasion: LookCause) -> Result<()> {
         for change in commits {
             self.take_commit(change)?;
         }
@@ -87,7 +87,7 @@ impl<'a> Look<'a> {
             let own = self.extract_work_in_pause(&mut rest);
             self.take_from_work_tree(Author::Agent, own)?;
             self.take_from_work_tree(Author::User, rest)?;
-        } else if occasion == Occasion::Stop && !neighbours.is_empty() {
+        } else if occasion == LookCause::Stop && !neighbours.is_empty() {
             self.take_from_work_tree(Author::Agent, rest)?;
         }
         self.ledger.neighbours = neighbours.iter().map(|run| run.id().to_owned()).collect();
@@ -136,9 +136,10 @@ impl<'a> Look<'a> {
     fn take_claims(&mut self, neighbours: &[Run]) -> Result<()> {
         let mut claims = Vec::new();
         for neighbour in neighbours {
-            let steps = Ledger::of(neighbour)?.into_iter().flat_map(|ledger| ledger.steps);
-            let is_new =
-                |step: &Step| step.author == Author::Agent && step.noticed_at > self.ledger.seen_at;
+            let steps = Authorship::of(neighbour)?.into_iter().flat_map(|ledger| ledger.steps);
+            let is_new = |step: &Attribution| {
+                step.author == Author::Agent && step.noticed_at > self.ledger.seen_at
+            };
             claims.extend(steps.filter(is_new).map(|step| (neighbour, step)));
         }
         claims.sort_by_key(|(_, step)| step.noticed_at);
@@ -216,7 +217,7 @@ impl<'a> Look<'a> {
     fn record(&mut self, author: Author, from: String, to: String, paths: Vec<String>) {
         let waiting = if author == Author::Agent { Vec::new() } else { paths.clone() };
         self.ledger.are_results_outdated |= author != Author::Agent;
-        self.ledger.steps.push(Step {
+        self.ledger.steps.push(Attribution {
             author,
             from,
             to,

@@ -24,8 +24,8 @@ use crate::store::sessions;
 use crate::tree::snapshot::replay::Replayed;
 use commits::History;
 pub use commits::{commits_at_arming, note_commits};
-use ledger::{Author, Ledger, update};
-use look::{Look, Occasion, look, look_after, new_commits};
+use ledger::{Author, Authorship, update};
+use look::{Look, LookCause, look, look_after, new_commits};
 pub use shared_checkout::{note_tool_call, note_write_without_run};
 pub use since_prompt::{brought_in_by_git, reflog_bytes, stashed_since};
 use tool_calls::Activity;
@@ -39,7 +39,7 @@ pub fn begin(run: &Run, tree: Option<&str>) -> Result<()> {
     }
     snapshots.note_empty_folders()?;
     let _looking = ledger::lock(&snapshots.top)?;
-    let ledger = Ledger {
+    let ledger = Authorship {
         seen: tree.to_owned(),
         seen_at: Timestamp::now(),
         // A prompt may have paused the run while its baseline was being taken.
@@ -61,10 +61,10 @@ fn meet_neighbours(run: &Run, top: &Path) -> Result<Vec<String>> {
     let mut met = Vec::new();
     for (_, id) in sessions::all()?.into_iter().filter(|(_, id)| id != run.id()) {
         let Some(other) = ledger::neighbour(&id, top) else { continue };
-        let Ok(Some(mut theirs)) = Ledger::of(&other) else { continue };
+        let Ok(Some(mut theirs)) = Authorship::of(&other) else { continue };
         if !theirs.neighbours.iter().any(|known| known == run.id()) {
             // What has changed so far must not be taken for the newcomer's work.
-            look(&other, &mut theirs, Occasion::Other)?;
+            look(&other, &mut theirs, LookCause::Other)?;
             theirs.neighbours.push(run.id().to_owned());
             theirs.write(&other)?;
         }
@@ -76,7 +76,7 @@ fn meet_neighbours(run: &Run, top: &Path) -> Result<Vec<String>> {
 /// Attributes what has changed, before the agent's work is judged or put back. With no neighbour
 /// and no new commit it is all the agent's, which takes no snapshot to find out.
 pub fn at_stop(run: &Run) -> Result<()> {
-    let Some(known) = Ledger::of(run)? else { return Ok(()) };
+    let Some(known) = Authorship::of(run)? else { return Ok(()) };
     let has_moved = known.history.as_ref().is_some_and(History::may_have_moved);
     if !known.is_shared() && !has_moved {
         return Ok(());
@@ -87,7 +87,7 @@ pub fn at_stop(run: &Run) -> Result<()> {
             return Ok(());
         }
         tool_calls::note(run, Activity::Idle)?;
-        let occasion = if run.record.state.is_live() { Occasion::Stop } else { Occasion::Other };
+        let occasion = if run.record.state.is_live() { LookCause::Stop } else { LookCause::Other };
         look_after(run, ledger, commits, occasion)
     })
 }
@@ -110,7 +110,7 @@ pub fn agent_leaves(run: &Run, departure: Departure) -> Result<()> {
             Departure::Judged(tree) => ledger.left_by_agent = Some(tree.to_owned()),
             Departure::Interrupted | Departure::Late => {
                 ledger.is_agent_away &= matches!(departure, Departure::Interrupted);
-                look(run, ledger, Occasion::Other)?;
+                look(run, ledger, LookCause::Other)?;
                 ledger.left_by_agent = Some(ledger.seen.clone());
             }
         }
@@ -122,7 +122,7 @@ pub fn agent_leaves(run: &Run, departure: Departure) -> Result<()> {
 
 /// Whether the run's session has called a tool in this turn, although the run is paused or blocked.
 pub fn has_calls_in_pause(run: &Run) -> bool {
-    matches!(Ledger::of(run), Ok(Some(ledger)) if ledger.calls_in_pause.is_some())
+    matches!(Authorship::of(run), Ok(Some(ledger)) if ledger.calls_in_pause.is_some())
 }
 
 /// From now on whatever is not explained otherwise is the agent's again.
@@ -130,7 +130,7 @@ pub fn agent_returns(run: &Run) -> Result<()> {
     update(run, |ledger| {
         let Some(snapshots) = &run.record.arming.snapshots else { return Ok(()) };
         if ledger.is_agent_away {
-            look(run, ledger, Occasion::Other)?;
+            look(run, ledger, LookCause::Other)?;
             snapshots.note_empty_folders()?;
         }
         (ledger.is_agent_away, ledger.calls_in_pause) = (false, None);
@@ -145,13 +145,13 @@ pub fn agent_returns(run: &Run) -> Result<()> {
 
 /// Moves the base by what others have been found to have changed.
 pub fn join_base(run: &mut Run) -> Result<()> {
-    let is_waiting = |ledger: &Ledger| ledger.steps.iter().any(|step| !step.waiting.is_empty());
-    if !Ledger::of(run)?.as_ref().is_some_and(is_waiting) {
+    let is_waiting = |ledger: &Authorship| ledger.steps.iter().any(|step| !step.waiting.is_empty());
+    if !Authorship::of(run)?.as_ref().is_some_and(is_waiting) {
         return Ok(());
     }
     let _looking = ledger::lock(&run.record.place().top)?;
     run.refresh()?;
-    let (Some(mut ledger), Some(old)) = (Ledger::of(run)?, run.record.base_tree()) else {
+    let (Some(mut ledger), Some(old)) = (Authorship::of(run)?, run.record.base_tree()) else {
         return Ok(());
     };
     let (old, events) = (old.to_owned(), base::join(run, &mut ledger)?);
@@ -165,7 +165,7 @@ pub fn join_base(run: &mut Run) -> Result<()> {
 /// Another run as it will be after its own [`join_base`]. Nothing is written, since it may be in
 /// the middle of a pass.
 pub fn with_base_joined(run: &Run) -> Result<Run> {
-    let events = match Ledger::of(run)? {
+    let events = match Authorship::of(run)? {
         Some(mut ledger) if run.record.state == State::Armed => base::join(run, &mut ledger)?,
         _ => Vec::new(),
     };
@@ -174,7 +174,7 @@ pub fn with_base_joined(run: &Run) -> Result<Run> {
 
 /// The base on which the checks last ran, if others have changed files since.
 pub fn outdated_base(run: &Run) -> Result<Option<String>> {
-    let ledger = Ledger::of(run)?.filter(|ledger| ledger.are_results_outdated);
+    let ledger = Authorship::of(run)?.filter(|ledger| ledger.are_results_outdated);
     Ok(ledger.map(|ledger| ledger.measured))
 }
 
@@ -188,7 +188,7 @@ pub fn note_measured(run: &Run, tree: &str) -> Result<()> {
 
 /// The work tree when the run last paused or ended.
 pub fn files_left_by_agent(run: &Run) -> Option<String> {
-    Ledger::of(run).ok()??.left_by_agent
+    Authorship::of(run).ok()??.left_by_agent
 }
 
 /// Notes that loophook has put these files back, which the neighbours must not take for their work.
@@ -203,7 +203,8 @@ pub fn note_put_back(run: &Run, paths: Vec<String>) -> Result<()> {
 /// the agent, the whole file is as it was found, so that nothing of theirs is lost.
 pub fn brought_up_to_date(run: &Run, pass: &Pass, tree: &str) -> Result<Replayed> {
     let mut result = Replayed { tree: tree.to_owned(), overlaps: Vec::new() };
-    let (Some(ledger), Some(snapshots)) = (Ledger::of(run)?, &run.record.arming.snapshots) else {
+    let (Some(ledger), Some(snapshots)) = (Authorship::of(run)?, &run.record.arming.snapshots)
+    else {
         return Ok(result);
     };
     let earlier = run.record.passes().take_while(|other| !std::ptr::eq(*other, pass)).count();

@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::ledger::{self, Announcement, Ledger, update};
-use super::look::{Occasion, look};
+use super::ledger::{self, Announcement, Authorship, update};
+use super::look::{LookCause, look};
 use super::tool_calls::{self, Activity, Calls};
 use crate::model::journal::State;
 use crate::store::contact::Contact;
@@ -16,13 +16,13 @@ use crate::sys::{files, names};
 
 /// Notes that the run's agent is about to write this file, or else to run a command.
 pub fn note_tool_call(run: &Run, file: Option<&Path>) -> Result<()> {
-    let Some(known) = Ledger::of(run)? else { return Ok(()) };
+    let Some(known) = Authorship::of(run)? else { return Ok(()) };
     let top = &run.record.place().top;
     let path = file.and_then(|file| path_from(top, file));
     if known.is_agent_away {
         update(run, |ledger| {
             // What has changed by now is not the work of this call.
-            look(run, ledger, Occasion::Other)?;
+            look(run, ledger, LookCause::Other)?;
             let calls = ledger.calls_in_pause.get_or_insert_default();
             calls.files.extend(path.clone());
             calls.is_running = file.is_none();
@@ -36,7 +36,7 @@ pub fn note_tool_call(run: &Run, file: Option<&Path>) -> Result<()> {
     // A file's time names only its last writer, so whoever wrote it before is credited first.
     if !known.announced.is_empty() {
         update(run, |ledger| {
-            look(run, ledger, Occasion::Other)?;
+            look(run, ledger, LookCause::Other)?;
             ledger.announced.retain(|_, other| Some(&other.path) != path.as_ref());
             Ok(())
         })?;
@@ -52,8 +52,8 @@ pub fn note_tool_call(run: &Run, file: Option<&Path>) -> Result<()> {
     };
     for other in known.neighbours.iter().filter_map(|id| ledger::neighbour(id, top)) {
         if Calls::of(&other)?.has_written(&path, run.record.armed_at) {
-            update(&other, |ledger| look(&other, ledger, Occasion::Other))?;
-            update(run, |ledger| look(run, ledger, Occasion::Other))?;
+            update(&other, |ledger| look(&other, ledger, LookCause::Other))?;
+            update(run, |ledger| look(run, ledger, LookCause::Other))?;
         }
     }
     tool_calls::note(run, Activity::Writing(path))
@@ -69,7 +69,7 @@ pub fn note_write_without_run(session: &str, file: &Path) -> Result<()> {
         }
         update(&run, |ledger| {
             // What the file holds by now is not this write.
-            look(&run, ledger, Occasion::Other)?;
+            look(&run, ledger, LookCause::Other)?;
             ledger
                 .announced
                 .insert(session.to_owned(), Announcement { path, at: Timestamp::now() });

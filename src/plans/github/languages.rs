@@ -10,7 +10,7 @@ use crate::check::detect;
 use crate::sys::files::TextFile;
 use crate::sys::names;
 
-struct Language {
+struct SetupAction {
     /// As in `actions/setup-node` and `node-version`.
     name: &'static str,
     /// The action's commit and version.
@@ -22,8 +22,8 @@ struct Language {
     inputs: &'static [&'static str],
 }
 
-const LANGUAGES: [Language; 4] = [
-    Language {
+const LANGUAGES: [SetupAction; 4] = [
+    SetupAction {
         name: "node",
         pin: "6044e13b5dc448c55e2357c09f80417699197238 # v6.2.0",
         manifests: "package.json",
@@ -36,7 +36,7 @@ const LANGUAGES: [Language; 4] = [
         otherwise: "lts/*",
         inputs: &["package-manager-cache: false"],
     },
-    Language {
+    SetupAction {
         name: "python",
         pin: "a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0",
         manifests: "pyproject.toml setup.py setup.cfg requirements.txt Pipfile",
@@ -48,7 +48,7 @@ const LANGUAGES: [Language; 4] = [
         otherwise: "3.x",
         inputs: &[],
     },
-    Language {
+    SetupAction {
         name: "go",
         pin: "7a3fe6cf4cb3a834922a1244abfce67bcef6a0c5 # v6.2.0",
         manifests: "go.mod go.work",
@@ -56,7 +56,7 @@ const LANGUAGES: [Language; 4] = [
         otherwise: "stable",
         inputs: &["cache: false"],
     },
-    Language {
+    SetupAction {
         name: "java",
         pin: "be666c2fcd27ec809703dec50e508c2fdc7f6654 # v5.2.0",
         manifests: "pom.xml build.gradle build.gradle.kts",
@@ -79,12 +79,12 @@ pub fn steps(root: &Path) -> String {
     let with = |files: &str| {
         folders.iter().find(|folder| files.split(' ').any(|file| folder.join(file).is_file()))
     };
-    let step = |language: &Language| Some(language.step(root, with(language.manifests)?));
+    let step = |language: &SetupAction| Some(language.step(root, with(language.manifests)?));
     let corepack = with("pnpm-lock.yaml yarn.lock").map(|_| COREPACK.to_owned());
     LANGUAGES.iter().filter_map(step).chain(corepack).collect()
 }
 
-impl Language {
+impl SetupAction {
     fn step(&self, root: &Path, folder: &Path) -> String {
         let Self { name, pin, .. } = self;
         let version = match self.version_file(root, folder) {

@@ -60,9 +60,9 @@ pub struct Workflow {
 
 /// Values for a script, kept out of its text.
 #[derive(Default)]
-struct Variables(Vec<(String, String)>);
+struct ScriptVariables(Vec<(String, String)>);
 
-impl Variables {
+impl ScriptVariables {
     fn set(&mut self, name: &str, value: &str) -> String {
         let name = format!("LOOP_{}", name.to_uppercase().replace('-', "_"));
         self.0.push((name.clone(), quoted(value)));
@@ -89,7 +89,7 @@ fn asks_github(commands: &str) -> Result<bool> {
 
 impl Workflow {
     pub fn for_loop(&self, looped: &Loop) -> Result<Exported> {
-        let (Loop { name, definition, .. }, mut variables) = (looped, Variables::default());
+        let (Loop { name, definition, .. }, mut variables) = (looped, ScriptVariables::default());
         variables.set("name", name);
         variables.set("branch", &lone_run::branch(name));
         let prepares =
@@ -118,7 +118,7 @@ impl Workflow {
         let commands = serde_json::to_string(&(&settings, plan.commands()))?;
         let has_token = self.gh_token || asks_github(&commands)?;
         let has_setup = settings.setup.is_some();
-        let mut variables = Variables::default();
+        let mut variables = ScriptVariables::default();
         variables.set("branch", PLAN_BRANCH);
         let settings = [
             variables.flags("verify-mode", [&settings.mode().to_string()]),
@@ -159,7 +159,7 @@ impl Workflow {
         &self,
         template: &str,
         title: &str,
-        mut variables: Variables,
+        mut variables: ScriptVariables,
         facts: Value,
         has_setup: bool,
     ) -> Result<Exported> {

@@ -10,7 +10,7 @@ mod serve;
 mod start;
 mod stop;
 
-pub use record::{Limits, Record, Status, local, status};
+pub use record::{Limits, SupervisorRecord, SupervisorStatus, local, status};
 pub use serve::serve;
-pub use start::{NIGHT, Prepared, prepare};
+pub use start::{NIGHT, PreparedNight, prepare};
 pub use stop::down;

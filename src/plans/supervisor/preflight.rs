@@ -19,14 +19,14 @@ use crate::tasks::plan::{Acceptance, Status};
 const MAX_SHOWN: usize = 20;
 
 #[derive(Default)]
-pub struct Findings {
+pub struct Preflight {
     pub warnings: Vec<String>,
     pub rehearsals: Vec<Rehearsal>,
 }
 
 /// Ingests and rehearses every plan, and tells `say` how that goes. An error if none can start.
-pub fn check(crew: &Crew, say: &dyn Fn(&str)) -> Result<Findings> {
-    let mut found = Findings { warnings: crew.warnings()?, ..Findings::default() };
+pub fn check(crew: &Crew, say: &dyn Fn(&str)) -> Result<Preflight> {
+    let mut found = Preflight { warnings: crew.warnings()?, ..Preflight::default() };
     let names: Vec<_> = Plan::all()?.into_iter().map(|plan| plan.name).collect();
     for outcome in ingest::ingest(&names)? {
         found.warnings.extend(outcome.held.into_iter().chain(outcome.warnings));
@@ -52,7 +52,7 @@ pub fn check(crew: &Crew, say: &dyn Fn(&str)) -> Result<Findings> {
     Ok(found)
 }
 
-impl Findings {
+impl Preflight {
     fn in_repository(&mut self, name: &str, say: &dyn Fn(&str)) -> Result<()> {
         let plan = &Plan::update(name, |plan| {
             (plan.follows, plan.setback) = (deliver::branch::current(&plan.root), None);

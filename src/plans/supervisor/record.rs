@@ -26,7 +26,7 @@ pub struct Limits {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Record {
+pub struct SupervisorRecord {
     pub pid: u32,
     pub(super) mark: String,
     pub started: Timestamp,
@@ -47,10 +47,10 @@ pub struct Record {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Status {
+pub struct SupervisorStatus {
     pub alive: bool,
     #[serde(flatten)]
-    pub record: Record,
+    pub record: SupervisorRecord,
     pub log: PathBuf,
 }
 
@@ -59,10 +59,10 @@ pub(super) fn path(name: &str) -> Result<PathBuf> {
 }
 
 /// The current or the latest supervisor. `None` if there has never been one.
-pub fn status() -> Result<Option<Status>> {
+pub fn status() -> Result<Option<SupervisorStatus>> {
     let alive = Lock::is_held(&path("lock")?);
     let log = path("log")?;
-    Ok(state::read(&path("json")?)?.map(|record| Status { alive, record, log }))
+    Ok(state::read(&path("json")?)?.map(|record| SupervisorStatus { alive, record, log }))
 }
 
 pub(super) const FINISHED: &str = "nothing more can start";
@@ -73,7 +73,7 @@ pub(super) fn take_lock() -> Result<Lock> {
     lock.context("a supervisor is already running; stop it with `loophook down`")
 }
 
-impl Record {
+impl SupervisorRecord {
     /// Whether its budget or its deadline has stopped it, and not a person, a fault or a lack of work.
     pub fn has_reached_a_limit(&self) -> bool {
         !self.failed
@@ -85,10 +85,10 @@ impl Record {
     }
 }
 
-impl Status {
+impl SupervisorStatus {
     /// One line for the morning report.
     pub fn line(&self) -> String {
-        let Record { pid, limits, used, idle, ended, .. } = &self.record;
+        let SupervisorRecord { pid, limits, used, idle, ended, .. } = &self.record;
         let tokens = match limits.budget {
             Some(budget) => format!("{used} of {budget} tokens used"),
             None => format!("{used} tokens used"),

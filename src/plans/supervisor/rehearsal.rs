@@ -56,30 +56,31 @@ impl Rehearsal {
         let mut found = Self { repo: repo.clone(), ..Self::default() };
         let uncopied = tree.furnish(settings.setup_command())?;
         found.checks.extend(uncopied.map(|why| format!("no dependencies are copied: {why}")));
-        let mut stage =
-            Stage { plan, settings, say, folder: tree.path.clone(), seen: HashMap::new() };
+        let mut rehearser =
+            Rehearser { plan, settings, say, folder: tree.path.clone(), seen: HashMap::new() };
 
         let has_command = |task: &&Task| Acceptance::read(&task.acceptance).command.is_some();
         let needs_tests =
             settings.mode() != VerifyMode::DevFirst || !pending.iter().all(has_command);
-        for (name, command) in contract::suites(settings, &stage.folder) {
-            found.checks.push(format!("{name}: {}", stage.run(&command, needs_tests)?.why));
+        for (name, command) in contract::suites(settings, &rehearser.folder) {
+            found.checks.push(format!("{name}: {}", rehearser.run(&command, needs_tests)?.why));
         }
         if let Some(command) = settings::given(&settings.lint_command) {
-            let Reading { outcome, why, .. } = stage.run(command, true)?;
+            let Reading { outcome, why, .. } = rehearser.run(command, true)?;
             let burden = if outcome == Outcome::Pass { "" } else { "; no task may add to that" };
             found.checks.push(format!("lint: {why}{burden}"));
         }
         let started = Instant::now();
         for task in pending {
             let Acceptance { command, needs_review } = Acceptance::read(&task.acceptance);
-            let has_room = stage.seen.len() < MAX_COMMANDS && started.elapsed() < PATIENCE;
-            let command = command.filter(|command| has_room || stage.seen.contains_key(command));
+            let has_room = rehearser.seen.len() < MAX_COMMANDS && started.elapsed() < PATIENCE;
+            let command =
+                command.filter(|command| has_room || rehearser.seen.contains_key(command));
             // An earlier task may bring what this one lacks.
             let is_done = |id: &str| plan.task(id).is_none_or(|other| other.is_done());
             let is_next =
                 plan.prerequisites(task).all(|name| name.repo != *repo || is_done(&name.id));
-            let reading = command.map(|command| stage.run(&command, is_next)).transpose()?;
+            let reading = command.map(|command| rehearser.run(&command, is_next)).transpose()?;
             let list = match reading.map(|reading| reading.outcome) {
                 _ if needs_review => &mut found.need_review,
                 Some(Outcome::Fail | Outcome::Broken) => &mut found.red,
@@ -88,7 +89,7 @@ impl Rehearsal {
             };
             list.push(task.id.clone());
         }
-        let (checks, results): (Vec<_>, Vec<_>) = stage.seen.into_values().unzip();
+        let (checks, results): (Vec<_>, Vec<_>) = rehearser.seen.into_values().unzip();
         baseline::note(plan, settings, &tip, baseline::measured_in(&tree, &checks, &results));
         Ok(Some(found))
     }
@@ -109,7 +110,7 @@ impl Rehearsal {
     }
 }
 
-struct Stage<'a> {
+struct Rehearser<'a> {
     plan: &'a Plan,
     settings: &'a Settings,
     say: &'a dyn Fn(&str),
@@ -117,7 +118,7 @@ struct Stage<'a> {
     seen: HashMap<String, (Check, CheckResult)>,
 }
 
-impl Stage<'_> {
+impl Rehearser<'_> {
     /// Runs each command once. One that `is_needed` must be able to run.
     fn run(&mut self, command: &str, is_needed: bool) -> Result<Reading> {
         let repo = &self.plan.name;

@@ -11,9 +11,9 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result, anyhow, ensure};
 use jiff::Timestamp;
 
-use super::record::{FINISHED, Record, STOPPED_BY_DOWN, path, take_lock};
+use super::record::{FINISHED, STOPPED_BY_DOWN, SupervisorRecord, path, take_lock};
 use crate::plans::planner::{self, ProviderDown};
-use crate::plans::schedule::{self, Job, Policy};
+use crate::plans::schedule::{self, Job, SchedulePolicy};
 use crate::plans::shift::Shift;
 use crate::plans::state::{self, Plan};
 use crate::plans::{dispatch, ingest, publish, recheck, update};
@@ -32,7 +32,8 @@ pub fn serve(mark: &str, attended_by: Option<u32>) -> Result<()> {
         std::thread::Builder::new().spawn(move || end_with(pid))?;
     }
     let _lock = take_lock()?;
-    let mut record: Record = state::read(&path("json")?)?.context("start it with `loophook up`")?;
+    let mut record: SupervisorRecord =
+        state::read(&path("json")?)?.context("start it with `loophook up`")?;
     ensure!(record.mark == mark, "a later `loophook up` has taken over");
     record.pid = std::process::id();
     record.store()?;
@@ -81,7 +82,7 @@ const SIGNALLED: &str = "it was interrupted";
 /// Starts jobs until there is a reason to end, and gives the reason.
 fn supervise<'scope>(
     scope: &'scope std::thread::Scope<'scope, '_>,
-    record: &mut Record,
+    record: &mut SupervisorRecord,
     shift: &'scope Shift,
     used: &AtomicU64,
 ) -> Result<String> {
@@ -112,7 +113,7 @@ fn supervise<'scope>(
             last_ring = ring;
             plans.reload(shift.say)?;
             update::recover(&plans.all)?;
-            let policy = Policy {
+            let policy = SchedulePolicy {
                 parallel: limits.parallel,
                 replan: limits.replan,
                 global: Settings::global()?,
@@ -176,9 +177,9 @@ fn work(job: &Job, shift: &Shift) -> Result<()> {
 }
 
 /// When a file was changed, and its size. `None` if it is not there.
-type Stamp = Option<(SystemTime, u64)>;
+type FileStamp = Option<(SystemTime, u64)>;
 
-fn stamp(path: &Path) -> Stamp {
+fn stamp(path: &Path) -> FileStamp {
     let metadata = path.metadata().ok()?;
     Some((metadata.modified().ok()?, metadata.len()))
 }
@@ -188,8 +189,8 @@ fn stamp(path: &Path) -> Stamp {
 #[derive(Default)]
 struct Plans {
     all: Vec<Plan>,
-    states: BTreeMap<PathBuf, Stamp>,
-    sources: HashMap<String, Vec<Stamp>>,
+    states: BTreeMap<PathBuf, FileStamp>,
+    sources: HashMap<String, Vec<FileStamp>>,
 }
 
 impl Plans {

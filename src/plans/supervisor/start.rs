@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 
-use super::preflight::{self, Findings};
-use super::record::{FINISHED, Limits, Record, STOPPED_BY_DOWN, path, status, take_lock};
+use super::preflight::{self, Preflight};
+use super::record::{FINISHED, Limits, STOPPED_BY_DOWN, SupervisorRecord, path, status, take_lock};
 use crate::plans::state::{self, Plan};
 use crate::plans::{contract, update};
 use crate::sys::files::Lock;
@@ -17,9 +17,9 @@ use crate::sys::wait::wait_until;
 pub const NIGHT: Duration = Duration::from_hours(12);
 
 /// A supervisor whose record is written. No other can start until this is dropped.
-pub struct Prepared {
-    pub record: Record,
-    pub findings: Findings,
+pub struct PreparedNight {
+    pub record: SupervisorRecord,
+    pub findings: Preflight,
     /// It carries on, with the limits and the spending of one that died.
     pub resumed: bool,
     /// The last supervisor's limits were there to choose from.
@@ -32,7 +32,7 @@ pub struct Prepared {
 pub fn prepare(
     choose: impl FnOnce(Option<Limits>) -> Limits,
     say: &dyn Fn(&str),
-) -> Result<Prepared> {
+) -> Result<PreparedNight> {
     let starting = Lock::acquire(&path("start.lock")?)?;
     let last = status()?;
     if let Some(alive) = last.as_ref().filter(|last| last.alive) {
@@ -51,7 +51,7 @@ pub fn prepare(
     }
     update::recover(&Plan::all()?)?;
     let last = last.filter(|last| last.left_work || last.ended.as_deref() != Some(FINISHED));
-    let is_tonight = |last: &&Record| {
+    let is_tonight = |last: &&SupervisorRecord| {
         last.ended.as_deref().is_none_or(|why| why == STOPPED_BY_DOWN)
             && Timestamp::now() < last.limits.deadline
     };
@@ -73,7 +73,7 @@ pub fn prepare(
             Plan::update(&plan.name, |plan| Ok(plan.closed.take()))?;
         }
     }
-    let record = Record {
+    let record = SupervisorRecord {
         pid: 0,
         mark: process::fresh_mark(),
         started: unfinished.map_or_else(Timestamp::now, |last| last.started),
@@ -85,10 +85,10 @@ pub fn prepare(
         left_work: false,
     };
     record.store()?;
-    Ok(Prepared { record, findings, resumed, inherits, _starting: starting })
+    Ok(PreparedNight { record, findings, resumed, inherits, _starting: starting })
 }
 
-impl Prepared {
+impl PreparedNight {
     fn command(&self) -> Result<Command> {
         let mut command = Command::new(std::env::current_exe()?);
         command.args(["up", "--serve", &self.record.mark]).stdin(Stdio::null());

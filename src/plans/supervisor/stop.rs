@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::record::{Record, STOPPED_BY_DOWN, Status, path, status, take_lock};
+use super::record::{STOPPED_BY_DOWN, SupervisorRecord, SupervisorStatus, path, status, take_lock};
 use crate::plans::{contract, state, update};
 use crate::sys::files::{self, Lock};
 use crate::sys::process;
@@ -34,7 +34,7 @@ pub fn down() -> Result<Stopped> {
         bail!("`loophook up` is still in its checks; interrupt it there, or try again");
     }
     let (lock, before) = (path("lock")?, running());
-    let Some(Status { alive: was_running, record, .. }) = status()? else {
+    let Some(SupervisorStatus { alive: was_running, record, .. }) = status()? else {
         return Ok(Stopped { was_running: false, interrupted: 0 });
     };
     if was_running {
@@ -45,7 +45,9 @@ pub fn down() -> Result<Stopped> {
         bail!("some of the supervisor's processes would not end; look for them with `ps`");
     }
     let _lock = take_lock()?;
-    if let Some(mut record) = state::read::<Record>(&path("json")?)?.filter(|r| r.ended.is_none()) {
+    if let Some(mut record) =
+        state::read::<SupervisorRecord>(&path("json")?)?.filter(|r| r.ended.is_none())
+    {
         record.ended = Some(STOPPED_BY_DOWN.to_owned());
         record.store()?;
     }

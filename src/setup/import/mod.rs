@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
 
-pub use self::hand_written::Draft;
+pub use self::hand_written::ImportDraft;
 use crate::model::skill::{self, COMMAND_PREFIX, FOLDER_PREFIX};
 use crate::store::skills::{self, LoopScope};
 use crate::syntax::text;
@@ -41,7 +41,7 @@ impl ForeignLoop {
     }
 
     /// The keys in `given` come from flags, so the file may say them in prose.
-    pub fn read(&self, given: &[&str]) -> Result<Draft> {
+    pub fn read(&self, given: &[&str]) -> Result<ImportDraft> {
         hand_written::read(&self.name, &TextFile::read(&self.path)?.text, given)
             .map_err(|mistake| anyhow!("{}:{}: {mistake}", self.path.display(), mistake.line))
     }

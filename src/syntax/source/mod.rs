@@ -25,7 +25,7 @@ mod tests;
 pub use effects::Effects;
 pub use instrument::{Instruments, Mutation};
 pub use language::{Examples, Language};
-pub use outline::{Item, Kind, Outline};
+pub use outline::{Kind, Outline, OutlineItem};
 pub use shape::Shape;
 pub use survey::{Part, PartKind, Survey};
 

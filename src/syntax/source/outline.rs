@@ -37,7 +37,7 @@ pub enum Kind {
 }
 
 #[derive(Clone, Debug)]
-pub struct Item {
+pub struct OutlineItem {
     pub kind: Kind,
     /// For an import, the module. Empty where there is none.
     pub name: String,
@@ -55,7 +55,7 @@ pub struct Item {
 #[derive(Default)]
 pub struct Outline {
     /// In the order of the text, but for the examples, which come last.
-    pub items: Vec<Item>,
+    pub items: Vec<OutlineItem>,
     /// Each with its first line.
     pub comments: Vec<(usize, Range<usize>)>,
     pub attributes: Vec<(usize, Range<usize>)>,
@@ -83,9 +83,9 @@ impl Outline {
             counted = span.start;
             let items = &self.items[..count];
             let next = items.partition_point(|item| item.span.start <= span.start);
-            let is_around = |item: &&Item| item.span.end >= span.end;
+            let is_around = |item: &&OutlineItem| item.span.end >= span.end;
             let owner = items[..next].last().filter(is_around).or(items.get(next));
-            self.items.push(Item {
+            self.items.push(OutlineItem {
                 kind: Kind::Example,
                 name: owner.map(|item| item.name.clone()).unwrap_or_default(),
                 parent: None,
@@ -99,13 +99,13 @@ impl Outline {
     }
 
     /// Whether one of its items checks anything, without the help of another.
-    pub fn asserts(&self, item: &Item) -> bool {
+    pub fn asserts(&self, item: &OutlineItem) -> bool {
         item.shape.asserts_with(|word| self.assertions.contains(word))
     }
 
     /// The items around this one, from the inside out.
-    pub fn around(&self, item: &Item) -> impl Iterator<Item = &Item> {
-        let parent = |item: &Item| self.items.get(item.parent?);
+    pub fn around(&self, item: &OutlineItem) -> impl Iterator<Item = &OutlineItem> {
+        let parent = |item: &OutlineItem| self.items.get(item.parent?);
         std::iter::successors(parent(item), move |item| parent(item))
     }
 }
@@ -279,7 +279,7 @@ impl<'a> OutlineBuilder<'a> {
             splits: matches!(kind, Kind::Other | Kind::Value),
             omitted: [title, members].map(|node| node.map(|node| node.id())),
         };
-        self.outline.items.push(Item {
+        self.outline.items.push(OutlineItem {
             kind,
             name,
             parent: outer.parent,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use crate::syntax::source::{self, Item, Kind, Language, Outline};
+use crate::syntax::source::{self, Kind, Language, Outline, OutlineItem};
 
 /// The text, with the layout of `model` wherever the two say the same: in the whole file, or else
 /// in each test, function and statement.
@@ -64,7 +64,7 @@ impl<'a> Code<'a> {
             && self.comments_in(0..self.text.len()) == other.comments_in(0..other.text.len())
     }
 
-    fn meaning<'b>(&'b self, item: &'b Item) -> Meaning<'b> {
+    fn meaning<'b>(&'b self, item: &'b OutlineItem) -> Meaning<'b> {
         let named = std::iter::once(item).chain(self.outline.around(item));
         Meaning {
             kind: item.kind,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::command::{git, with_our_settings};
-use super::record::{self, Record};
+use super::record::{self, WorktreeNotes};
 use super::submodules;
 use crate::sys::git::{Git, Repository};
 use crate::sys::{files, names, owned};
@@ -69,7 +69,8 @@ impl Worktree {
         git(&self.original).args(add).arg(&self.path).arg(commit).run()?;
         let git_dir = self.git_dir()?;
         let maker = std::process::id();
-        Record { base: Some(commit.to_owned()), maker, ..Record::default() }.store(&git_dir)?;
+        WorktreeNotes { base: Some(commit.to_owned()), maker, ..WorktreeNotes::default() }
+            .store(&git_dir)?;
         self.pin_work_tree(&git_dir)?;
         self.copy_keys(&git_dir)?;
         self.git()?.args(["reset", "--quiet", "--hard"]).run()?;
@@ -111,7 +112,8 @@ impl Worktree {
     /// Like [`Self::create`], but reuses a worktree of this process. An older one may have been
     /// made under other settings.
     pub fn open_at(&self, commit: &str) -> Result<()> {
-        let is_recent = self.is_ready() && Record::of(&self.path).maker == std::process::id();
+        let is_recent =
+            self.is_ready() && WorktreeNotes::of(&self.path).maker == std::process::id();
         if is_recent && self.switch_to(commit).is_ok() { Ok(()) } else { self.create(commit) }
     }
 
@@ -120,7 +122,8 @@ impl Worktree {
     pub fn switch_to(&self, commit: &str) -> Result<()> {
         self.mend_link()?;
         self.git()?.args(["checkout", "--quiet", "--force", "--detach", commit]).run()?;
-        let mut record = Record { base: Some(commit.to_owned()), ..Record::of(&self.path) };
+        let mut record =
+            WorktreeNotes { base: Some(commit.to_owned()), ..WorktreeNotes::of(&self.path) };
         record.packages.retain(|folder, digest| self.digest_of_packages(folder) == *digest);
         let mut kept: Vec<_> = record.packages.keys().map(String::as_str).collect();
         if self.path.join("Cargo.toml").exists() {

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Result, bail};
 
 use super::checkout::{Worktree, upward};
-use super::record::Record;
+use super::record::WorktreeNotes;
 use crate::syntax::text;
 use crate::sys::process::{self, Exit, Tree};
 use crate::sys::{files, names};
@@ -36,7 +36,7 @@ impl Worktree {
     /// Runs the set-up, then copies the checkout's dependencies, but for those that the set-up has
     /// made itself. Gives the reason if they cannot be copied: not every project needs them.
     pub fn furnish(&self, setup: Option<&str>) -> Result<Option<String>> {
-        let mut record = Record::of(&self.path);
+        let mut record = WorktreeNotes::of(&self.path);
         let mut present: BTreeSet<_> = record.packages.keys().cloned().collect();
         if let Some(command) = setup {
             // A `pip install` must not reach the environment that the user has activated.
@@ -71,7 +71,7 @@ impl Worktree {
 
     /// When the last dependency was in place, by the clock of the file system.
     pub fn furnished_at(&self) -> Result<SystemTime> {
-        Ok(fs_err::metadata(Record::file(&self.git_dir()?))?.modified()?)
+        Ok(fs_err::metadata(WorktreeNotes::file(&self.git_dir()?))?.modified()?)
     }
 
     /// The Python environments in the checkout that are on the PATH.
@@ -93,7 +93,7 @@ impl Worktree {
         }
         let is_package = |path: &Path| upward(&names::of(path)).any(|part| folders.contains(part));
         self.bring(&lender.path, &is_package)?;
-        let mut record = Record::of(&self.path);
+        let mut record = WorktreeNotes::of(&self.path);
         for folder in &folders {
             record.packages.insert(folder.clone(), self.digest_of_packages(folder));
         }

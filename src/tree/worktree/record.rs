@@ -18,7 +18,7 @@ const VERSION: u32 = 2;
 /// What a worktree held before any work was done.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Record {
+pub struct WorktreeNotes {
     /// The commit that was checked out.
     pub base: Option<String>,
     /// The process that checked it out.
@@ -34,7 +34,7 @@ pub struct Record {
     pub env: BTreeMap<String, String>,
 }
 
-impl Record {
+impl WorktreeNotes {
     /// Empty for a folder that is no worktree of ours.
     pub fn of(top: &Path) -> Self {
         let Some(git_dir) = git_dir(top) else { return Self::default() };
@@ -81,6 +81,6 @@ pub fn env(folder: &Path) -> Vec<(String, OsString)> {
     let Some(top) = folder.ancestors().find(|top| seal(top).is_file()) else {
         return Vec::new();
     };
-    let variables = Record::of(top).env.into_iter();
+    let variables = WorktreeNotes::of(top).env.into_iter();
     variables.map(|(name, value)| (name, names::path(&value).into())).collect()
 }

@@ -10,7 +10,7 @@ use anyhow::Result;
 
 use super::checkout::{Worktree, upward};
 use super::command::with_our_settings;
-use super::record::Record;
+use super::record::WorktreeNotes;
 use super::{author, submodules};
 use crate::model::mix::{Blob, Mix, Mode};
 use crate::sys::git::{Git, Repository};
@@ -41,7 +41,7 @@ impl Worktree {
     /// Makes the index hold the work. No agent may be at work here.
     pub fn stage(&self, selection: &Selection, message: &str) -> Result<Staged> {
         self.mend_link()?;
-        let record = Record::of(&self.path);
+        let record = WorktreeNotes::of(&self.path);
         let base = match &record.base {
             Some(base) => base.clone(),
             None => self.git()?.args(["rev-parse", "HEAD"]).text()?,
@@ -138,7 +138,7 @@ impl Part {
 
 struct Staging<'a> {
     tree: &'a Worktree,
-    record: Record,
+    record: WorktreeNotes,
     selection: &'a Selection,
     message: &'a str,
     /// The project's files, from the top of the worktree.

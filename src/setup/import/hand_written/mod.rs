@@ -40,7 +40,7 @@ const PROMPT: &str = "$ ";
 const SHELLS: [&str; 5] = ["", "bash", "sh", "shell", "zsh"];
 
 #[derive(Debug)]
-pub struct Draft {
+pub struct ImportDraft {
     /// Not yet validated: flags may complete it.
     pub converted: Loop,
     /// What the skill may use without asking.
@@ -65,12 +65,12 @@ struct Body {
 }
 
 /// Converts a skill. The keys in `given` come from flags, so their values here may be prose.
-pub fn read(name: &str, source: &str, given: &[&str]) -> Result<Draft, Mistake> {
+pub fn read(name: &str, source: &str, given: &[&str]) -> Result<ImportDraft, Mistake> {
     let source = text::plain(source);
     let (head, body) = skill::split(&source).unwrap_or(("", &source));
     let (tools, lost_keys) = (frontmatter::tools(head), frontmatter::lost_keys(head));
     if head.lines().any(|line| line.trim_end() == "loop:") {
-        return Ok(Draft { converted: Loop::parse(name, &source)?, tools, notes: lost_keys });
+        return Ok(ImportDraft { converted: Loop::parse(name, &source)?, tools, notes: lost_keys });
     }
     let above = source[..source.len() - body.len()].matches('\n').count();
     let source = "\n".repeat(above) + body;
@@ -86,7 +86,7 @@ pub fn read(name: &str, source: &str, given: &[&str]) -> Result<Draft, Mistake> 
     }
     let (description, steps) = (frontmatter::description(head), body.steps(&source));
     let converted = Loop { name: name.to_owned(), description, definition, steps };
-    Ok(Draft { converted, tools, notes: body.notes })
+    Ok(ImportDraft { converted, tools, notes: body.notes })
 }
 
 /// Whether this skill defines a loop at all.

@@ -18,14 +18,14 @@ use crate::sys::files::real;
 use crate::tasks;
 use crate::tasks::loop_md::{FILE_NAME, LoopMd};
 
-pub struct Desk {
+pub struct BoundList {
     pub path: PathBuf,
     pub run: Option<Run>,
     /// The command comes from inside an agent's session.
     pub for_agent: bool,
 }
 
-impl Desk {
+impl BoundList {
     /// `file`, else the list of the session's run, else the nearest one.
     pub fn find(cwd: &Path, file: Option<PathBuf>, session: Option<&str>) -> Result<Self> {
         let with_list = |run: Run| {
