@@ -9,9 +9,36 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use crate::deliver::branch;
+use crate::report::markdown;
 use crate::report::pull_request::PullRequest;
+use crate::syntax::text::bullets;
 use crate::sys::gh;
 use crate::sys::git::Git;
+use crate::tree::worktree::{self, Submodule};
+
+/// The pull request for one of our branches. We push to no other repository, so work in a submodule
+/// makes it a draft that says what to push first. Merged as it is, it would break every clone.
+pub fn of_branch(
+    root: &Path,
+    branch: &str,
+    title: &str,
+    body: &str,
+    is_draft: bool,
+) -> Result<PullRequest> {
+    let unpublished = worktree::unpublished_submodules(root, &format!("refs/heads/{branch}"))?;
+    if unpublished.is_empty() {
+        return Ok(PullRequest::new(title, body, is_draft));
+    }
+    let line = |Submodule { path, commit }: &Submodule| {
+        format!("{}: `{commit:.12}`, on `loophook/work/{commit:.12}`", markdown::code(path))
+    };
+    let body = format!(
+        "**This cannot be checked out yet.** It needs commits in submodules that have not been \
+         pushed. Push each from your copy of the submodule, then mark this as ready.\n\n{}\n{body}",
+        bullets(unpublished.iter().map(line))
+    );
+    Ok(PullRequest::new(title, &body, true))
+}
 
 /// A local branch, and its namesake on the remote.
 pub struct Outlet<'a> {

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::branch::{self, PLAN_BRANCH};
 use super::state::{self, Plan, Published, Task, Verified};
 use super::trees;
-use crate::deliver::pull_request::Outlet;
+use crate::deliver::pull_request::{Outlet, of_branch};
 use crate::report::markdown::{self, Section};
 use crate::report::pull_request::{self, MARGIN, MAX_BODY, PullRequest};
 use crate::report::view::View;
@@ -91,7 +91,7 @@ pub fn pull_request(plan: &Plan) -> Result<Option<PullRequest>> {
     body += cost.trim_end();
     let [title, body] = [title, body].map(|text| pull_request::without_paths(&text, &[&plan.root]));
     let is_draft = !doubtful.is_empty() || !open.is_empty() || plan.owes_recheck;
-    Ok(Some(PullRequest::new(&title, &body, is_draft)))
+    of_branch(&plan.root, PLAN_BRANCH, &title, &body, is_draft).map(Some)
 }
 
 /// Without a blocked task's question, which may quote any command's output.

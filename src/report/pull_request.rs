@@ -1,6 +1,9 @@
 //! A summary for a pull request: what a reviewer needs, and nothing of this machine.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 
 use super::markdown::{self, Section};
 use super::view::{Review, View};
@@ -24,8 +27,33 @@ pub struct PullRequest {
 
 impl PullRequest {
     pub fn new(title: &str, body: &str, is_draft: bool) -> Self {
-        let title = text::gist(title, MAX_TITLE);
-        Self { title, body: markdown::cut(body, MAX_BODY), is_draft }
+        Self { title: inert_title(title), body: markdown::cut(body, MAX_BODY), is_draft }
+    }
+}
+
+/// One line of at most [`MAX_TITLE`] characters that mentions nobody and refers to no issue. A title
+/// shows backslashes as they are, so only a code span can keep such a word as text.
+fn inert_title(title: &str) -> String {
+    static SPECIAL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u:\B@[\w/-]+|#\d+|\b[gG][hH]-\d+)|`[^`]+`|`").expect("the pattern is valid")
+    });
+    let escape = |found: &Captures| match &found[0] {
+        // A backtick without a partner would pair with one of ours.
+        "`" => "'".to_owned(),
+        span if span.starts_with('`') => span.to_owned(),
+        word => format!("`{word}`"),
+    };
+    let line = text::one_line(&text::plain(title));
+    if line.is_empty() {
+        return "Work by loophook".to_owned();
+    }
+    let mut limit = MAX_TITLE;
+    loop {
+        let title = SPECIAL.replace_all(&text::clip(&line, limit), escape).into_owned();
+        if title.chars().count() <= MAX_TITLE {
+            return title;
+        }
+        limit -= 1;
     }
 }
 
@@ -84,8 +112,8 @@ pub fn without_paths(text: &str, project: &[&Path]) -> String {
         let letters = path.chars().map(|letter| regex::escape(&letter.to_string()));
         let spellings = letters.collect::<Vec<_>>().join(r"[\\`]*");
         // A home of `/root` is no part of `src/root.rs` or `/rooted`.
-        let whole = regex::Regex::new(&format!(r"(^|[^\w.])(?:{spellings})(\b|$)"));
-        let rename = |found: &regex::Captures| format!("{}{name}", &found[1]);
+        let whole = Regex::new(&format!(r"(^|[^\w.])(?:{spellings})(\b|$)"));
+        let rename = |found: &Captures| format!("{}{name}", &found[1]);
         whole.map_or_else(
             |_| text.replace(path, name),
             |whole| whole.replace_all(&text, rename).into(),

@@ -1,6 +1,7 @@
 //! A worktree has what the project needs to run: submodules, a sparse checkout, unlocked files and
 //! the packages above it.
 
+use crate::pull_requests::{REMOTE, connected};
 use crate::run::{run, with_agent};
 use crate::run_worktree::{BRANCH, git, offered};
 use crate::support::Sandbox;
@@ -69,6 +70,43 @@ fn tasks_build_on_work_in_submodules_whatever_submodule_recurse_says() {
     assert_eq!(fleet.within("app", "git status -s; cat lib/core/unit"), "cent");
     let take = "git merge -q loophook/plan && git submodule -q update --recursive";
     assert_eq!(fleet.within("app", &format!("{take} && cat lib/core/unit")), "euro");
+}
+
+#[test]
+fn a_pull_request_is_a_draft_until_the_work_in_its_submodules_is_pushed() {
+    let fleet =
+        fleet_with(SUBMODULES, &["A | echo euro > lib/core/unit | `grep euro lib/core/unit`"]);
+    fleet.use_stand_in_gh();
+    fleet.configure(&["--pr"]);
+    fleet.within("app", &format!("git {REMOTE}"));
+    fleet.work().ok();
+    let pr = fleet.only_pull_request();
+    assert!(pr.is_draft && pr.body.starts_with("**This cannot be checked out yet."), "{pr:?}");
+    for line in pr.body.lines().skip(2).take(2) {
+        let [_, path, _, _, _, branch, _] = line.split('`').collect::<Vec<_>>()[..] else {
+            panic!("{line}")
+        };
+        fleet.within("app", &format!("git -C {path} push -q origin {branch}"));
+    }
+
+    fleet.work().ok();
+    let pr = fleet.only_pull_request();
+    assert!(!pr.is_draft && !pr.body.contains("cannot be checked out"), "{pr:?}");
+    let clone = "git clone -q --recurse-submodules -b loophook/plan ~/origin ~/clone";
+    assert_eq!(fleet.within("app", &format!("{clone} && cat ~/clone/lib/core/unit")), "euro");
+}
+
+#[test]
+fn only_a_submodule_commit_of_the_agents_own_holds_up_a_pull_request() {
+    let upgrade = "git -C lib fetch -q && git -C lib checkout -q FETCH_HEAD";
+    for (work, is_draft) in [(upgrade, false), ("echo 21 > lib/rate", true)] {
+        let sandbox = with_check("grep 21 lib/rate", work);
+        let upstream = "echo 21 > ~/lib/rate; git -C ~/lib commit -qam newer";
+        sandbox.sh(&format!("{SUBMODULES}; {upstream}")).ok();
+        let sandbox = connected(sandbox);
+        run(&sandbox, &["--pr"]).ok();
+        assert_eq!(sandbox.only_pull_request().is_draft, is_draft, "{work}");
+    }
 }
 
 #[test]

@@ -5,10 +5,10 @@ use crate::run_worktree::{BRANCH, OVERRULES, git, offered, with_tests};
 use crate::support::fleet::Fleet;
 use crate::support::{Sandbox, installed};
 
-const REMOTE: &str =
+pub const REMOTE: &str =
     "init -q --bare -b main ~/origin && git remote add origin ~/origin && git push -q origin main";
 
-fn connected(sandbox: Sandbox) -> Sandbox {
+pub fn connected(sandbox: Sandbox) -> Sandbox {
     sandbox.use_stand_in_gh();
     git(&sandbox, REMOTE);
     sandbox
@@ -164,4 +164,21 @@ fn a_plans_pull_request_or_its_failure_is_in_the_morning_report() {
     fleet.loophook(&["status"]).says("pull/1").never_says("no pull request");
     assert!(fleet.status()["pull_requests"]["app"]["url"].is_string());
     assert!(fleet.only_pull_request().body.contains("(passed)"));
+}
+
+#[test]
+fn a_title_is_one_short_line_that_mentions_nobody() {
+    let sandbox = connected(with_agent("touch fixed night-$n; reply"));
+    let long = format!("{} @octo/team", "é".repeat(61));
+    for (goal, title) in [
+        (
+            "\x1b[1mAsk\n@octo, fixes #12 in `a #1` for a@b.c",
+            "Ask `@octo`, fixes `#12` in `a #1` for a@b.c",
+        ),
+        ("A ` then GH-3", "A ' then `GH-3`"),
+        (&long, &format!("{} `@octo/t`…", "é".repeat(61))),
+    ] {
+        run(&sandbox, &["--pr", "--goal", goal]).ok();
+        assert_eq!(sandbox.only_pull_request().title, title);
+    }
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use crate::deliver::pull_request;
 use crate::model::journal::State;
 use crate::report::pull_request::PullRequest;
 use crate::sys::files;
@@ -72,5 +73,5 @@ pub fn pull_request(root: &Path, branch: &str) -> Result<Option<PullRequest>> {
             above = night;
         }
     }
-    Ok(Some(PullRequest::new(&newest.title, &body, !newest.has_passed)))
+    pull_request::of_branch(root, branch, &newest.title, &body, !newest.has_passed).map(Some)
 }

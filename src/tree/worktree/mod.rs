@@ -20,3 +20,4 @@ pub use furnish::SetUpFailed;
 pub use leftovers::MAX_KEPT_BYTES;
 pub use record::env;
 pub use stage::Selection;
+pub use submodules::{Submodule, unpublished_submodules};

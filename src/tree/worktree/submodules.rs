@@ -11,6 +11,11 @@ use super::command::{git, with_our_settings};
 use crate::sys::git::{Git, Repository};
 use crate::sys::{names, owned};
 
+/// Holds the commits that an agent has fetched from a submodule's remote, and the user has not.
+const UPSTREAM_REFS: &str = "refs/loophook/upstream";
+
+const DIFF: [&str; 5] = ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"];
+
 pub struct Submodule {
     /// From the top of the repository that holds it.
     pub path: String,
@@ -133,14 +138,52 @@ pub fn keep(top: &Path, original: &Path, path: &str, commit: &str) -> Result<Opt
         }
     };
     let branch = format!("loophook/work/{commit:.12}");
+    let is_published = !git(&ours).args(["branch", "--remotes", "--contains"]).text()?.is_empty();
+    let name = if is_published {
+        format!("{UPSTREAM_REFS}/{commit}")
+    } else {
+        format!("refs/heads/{branch}")
+    };
     let has = |object: &str| in_git_dir(&theirs).args(["cat-file", "-e", object]).run().is_ok();
     if !has(commit) {
         let fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow"];
         let fetch = in_git_dir(&theirs).args(fetch).arg("--no-recurse-submodules");
-        fetch.arg(&ours).arg(format!("+HEAD:refs/heads/{branch}")).run()?;
+        fetch.arg(&ours).arg(format!("+HEAD:{name}")).run()?;
     }
-    let is_published = !git(&ours).args(["branch", "--remotes", "--contains"]).text()?.is_empty();
     Ok((has(&branch) && !is_published).then_some(branch))
+}
+
+/// The submodules, nested ones included, that `branch` has moved since it left HEAD, to a commit
+/// that their remotes are not known to have.
+pub fn unpublished_submodules(checkout: &Path, branch: &str) -> Result<Vec<Submodule>> {
+    let diff = git(checkout).args(DIFF).args(["--merge-base", "HEAD", branch, "--"]);
+    unpublished_in(checkout, diff)
+}
+
+fn unpublished_in(folder: &Path, diff: Git) -> Result<Vec<Submodule>> {
+    let mut found = Vec::new();
+    for [row, path] in diff.fields()?.as_chunks().0 {
+        let [_, "160000", old, new, _] = row.split(' ').collect::<Vec<_>>()[..] else { continue };
+        let moved = Submodule { path: path.clone(), commit: new.to_owned() };
+        // The checkout's `.gitmodules` lacks a submodule that the work has added.
+        let of_new = || Some(Repository::find(folder)?.git_dir.join("modules").join(path));
+        let Some(git_dir) = users_git_dir(folder, folder, path).or_else(of_new) else {
+            found.push(moved);
+            continue;
+        };
+        let holders =
+            ["for-each-ref", "--count=1", "--contains", new, "refs/remotes", UPSTREAM_REFS];
+        if in_git_dir(&git_dir).args(holders).text().is_ok_and(|refs| !refs.is_empty()) {
+            continue;
+        }
+        // This fails if we lack one of the two commits. The outer submodule is named all the same.
+        let inner = in_git_dir(&git_dir).args(DIFF).args([old, new]);
+        for nested in unpublished_in(&folder.join(names::path(path)), inner).unwrap_or_default() {
+            found.push(Submodule { path: format!("{path}/{}", nested.path), ..nested });
+        }
+        found.push(moved);
+    }
+    Ok(found)
 }
 
 fn copy_origin(from: Git, to: Git) -> Result<()> {
