@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use super::reader::scan::Scan;
-use super::selection::{Folders, Selection};
+use super::selection::{Folders, Operands, Selection};
 use super::{SELECTIONS, npm};
 use crate::syntax::shell;
 use crate::syntax::text::{listed, matches};
@@ -67,6 +67,33 @@ impl RunnerCall {
 
     pub fn tool(&self) -> &'static str {
         self.selection.tool.name
+    }
+
+    /// The starts of a line after which names of tests are harmless: this call with and without its
+    /// own arguments, each with at most one harmless flag. It is for a CLI that matches only text.
+    pub fn starts_for_names(&self) -> Vec<String> {
+        // Maven would take such a name for a goal, such as `deploy`.
+        if matches!(self.selection.operands, Operands::Refused) {
+            return Vec::new();
+        }
+        let mut calls = vec![self.text.clone()];
+        let bare = self.start.join(" ");
+        if self.text.starts_with(&format!("{bare} ")) {
+            calls.push(bare);
+        }
+        let flags = self.selection.flags.split_whitespace().map(|flag| flag.trim_end_matches("=*"));
+        let mut flags: Vec<_> =
+            flags.filter(|flag| !flag.contains('*')).map(String::from).collect();
+        flags.extend(self.selection.letters.chars().map(|letter| format!("-{letter}")));
+        let mut starts = calls.clone();
+        for mut call in calls {
+            if self.is_behind_npm && !listed(&call, "--") {
+                call += " --";
+                starts.push(call.clone());
+            }
+            starts.extend(flags.iter().map(|flag| format!("{call} {flag}")));
+        }
+        starts
     }
 
     /// Whether these words are this call in its folder, with arguments that only choose tests.

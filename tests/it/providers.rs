@@ -63,6 +63,31 @@ fn names_the_missing_permission(provider: &str) {
     assert_ended(&sandbox, "blocked", 1);
 }
 
+fn may_only_choose_among_tests(provider: &str) {
+    let mut sandbox = red_project();
+    sandbox.write(sandbox.bin.join("pytest"), "#!/bin/sh\necho \"$*\" >> ~/calls\n");
+    sandbox.write("test_a.py", "");
+    sandbox.commit();
+    let allowed = ["-q", "-q test_a.py::test_b", "-q -k b test_a.py", "-x"];
+    let refused = [
+        "-q --basetemp=src",
+        "-k b -p plugin",
+        "../other",
+        "-q /etc",
+        "-q '-p' plugin",
+        "-q; pytest -p plugin",
+    ];
+    let check = "pytest -q && ./check";
+    let calls = allowed.iter().chain(&refused).map(|arguments| format!("pytest {arguments}"));
+    let model = Model::new(calls.chain([check.to_owned()]).map(shell).collect::<Vec<_>>());
+    sandbox.use_model(&model);
+    let line = ["run", "--check", check, "--max-iterations", "1", "--provider", provider];
+    sandbox.loophook(&line).exits(1);
+    // The first and the last call are loophook's own, and the one before the last is the whole check.
+    let expected = [&["-q"], &allowed[..], &["-q", "-q"]].concat();
+    assert_eq!(Vec::from_iter(sandbox.read("../home/calls").lines()), expected);
+}
+
 /// `limit` is answered as often as the CLI itself retries.
 fn waits_out_a_usage_limit(provider: &str, limit: Vec<Step>) {
     let mut sandbox = red_project();
@@ -92,8 +117,10 @@ for_each_cli! {
     codex: takes_a_red_project_to_passed, cannot_push_but_can_block,
         waits_out_a_usage_limit(vec![super::api_error(429, "usage_limit_reached")]);
     gemini: takes_a_red_project_to_passed, cannot_push_but_can_block, names_the_missing_permission,
+        may_only_choose_among_tests,
         waits_out_a_usage_limit(vec![super::api_error_with(429, "RESOURCE_EXHAUSTED", "You exceeded your current quota, limit: 0", &[])]);
     opencode: takes_a_red_project_to_passed, cannot_push_but_can_block, names_the_missing_permission,
+        may_only_choose_among_tests,
         waits_out_a_usage_limit(vec![super::api_error_with(429, "rate_limit_exceeded", "Slow down", &[("retry-after-ms", "1")]); 6]);
 }
 

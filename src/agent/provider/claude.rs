@@ -103,7 +103,8 @@ fn policy(rules: &PermissionRules) -> Result<String> {
         commands.iter().map(|command| format!("Bash({}:*)", escape(command))).collect()
     };
     let mut allow = bash(&rules.allow);
-    allow.extend(rules.test_calls.iter().map(|command| format!("Bash({})", escape(command))));
+    // Our hook allows these with other arguments.
+    allow.extend(rules.test_calls.iter().map(|call| format!("Bash({})", escape(&call.text))));
     allow.extend(
         rules.read.iter().map(|path| format!("Read({})", rule_path(&path.to_string_lossy()))),
     );

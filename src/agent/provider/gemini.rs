@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::dialect::{Dialect, TEXT};
 use super::permissions::{Access, PermissionRules};
 use super::report::{Failure, LaunchReport, Usage, sum, text_of};
+use crate::runners::calls::RunnerCall;
 
 pub const DIALECT: Dialect = Dialect {
     name: "gemini",
@@ -53,6 +54,23 @@ fn status_of_exit(code: i32) -> Option<u64> {
         .find(|status| u64::try_from(code) == Ok(status % 256))
 }
 
+/// Regular expressions for a test runner's call: as it is written, and with names of tests or relative
+/// paths. Gemini CLI matches them against the command as a JSON string, after its opening quote.
+fn patterns_of(call: &RunnerCall) -> Vec<String> {
+    let literal = |text: &str| {
+        let quoted = Value::from(text).to_string();
+        regex::escape(&quoted[1..quoted.len() - 1])
+    };
+    // No word starts with `-` or `/`, and none holds `../`. Gemini CLI takes no look-ahead, and no
+    // repetition inside another.
+    let names = r"(|( \w| \.)([\w:/\[\]]| \w| \.|[.-]\w|/\.\.\.)*)";
+    // The whole line must match some rule, and then each of its commands is checked alone.
+    let end = r#"("|[&|;]| [&|;]|\\n)"#;
+    let mut patterns = vec![literal(&call.text) + end];
+    patterns.extend(call.starts_for_names().iter().map(|start| literal(start) + names + end));
+    patterns
+}
+
 fn policy(rules: &PermissionRules) -> Result<String> {
     let shell = |prefixes: &[String], decision: &str, priority: u32| {
         json!({
@@ -61,6 +79,12 @@ fn policy(rules: &PermissionRules) -> Result<String> {
         })
     };
     let mut list = vec![shell(&rules.allow, "allow", 100)];
+    for pattern in rules.test_calls.iter().flat_map(patterns_of) {
+        list.push(json!({
+            "toolName": "run_shell_command", "commandRegex": pattern,
+            "decision": "allow", "priority": 100,
+        }));
+    }
     if !rules.deny.is_empty() {
         list.push(shell(rules.deny, "deny", 900));
     }

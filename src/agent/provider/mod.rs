@@ -209,7 +209,7 @@ impl Provider {
 
     /// The permissions in the CLI's own words, if it has any, and a name for their file.
     pub fn policy(&self, permissions: &Permissions) -> Result<Option<(&'static str, String)>> {
-        let rules = permissions.rules(&self.allow, self.dialect.name == claude::DIALECT.name);
+        let rules = permissions.rules(&self.allow);
         self.dialect.policy.map(|(name, write)| Ok((name, write(&rules)?))).transpose()
     }
 

@@ -6,9 +6,14 @@ use serde_json::{Map, Value, json};
 use super::dialect::{Dialect, TEXT};
 use super::permissions::{Access, PermissionRules};
 use super::report::{Failure, LaunchReport, Usage, sum, text_of};
+use crate::runners::calls::RunnerCall;
 
 /// How a tool's error begins when a rule denied it, and when there was nobody to ask.
 const REFUSALS: [&str; 2] = ["The user has specified a rule", "The user rejected permission"];
+
+/// Among a test runner's arguments, these begin a flag, a path out of the project, a file of more
+/// arguments, or a word that the shell would rewrite into one of those.
+const RISKS: [&str; 10] = [" -", " /", " ..", "../", " ~", " @", "$", "{", " '", " \""];
 
 pub const DIALECT: Dialect = Dialect {
     name: "opencode",
@@ -55,10 +60,27 @@ fn policy(rules: &PermissionRules) -> String {
     let rest = if rules.access == Access::Bypass { "allow" } else { "deny" };
     let edit = if rules.access == Access::ReadOnly { "deny" } else { "allow" };
     let mut bash = Map::from_iter([("*".to_owned(), rest.into())]);
+    let mut add = |pattern: String, decision: &str| {
+        bash.shift_remove(&pattern);
+        bash.insert(pattern, decision.into());
+    };
+    // Its patterns cannot list what is harmless, so each start is allowed and then narrowed. A longer
+    // start must come later, to allow the one flag that the shorter has refused.
+    let mut starts: Vec<_> =
+        rules.test_calls.iter().flat_map(RunnerCall::starts_for_names).collect();
+    starts.sort_by_key(String::len);
+    for start in &starts {
+        add(format!("{start} *"), "allow");
+        for risk in RISKS {
+            add(format!("{start}*{risk}*"), rest);
+        }
+    }
+    for call in &rules.test_calls {
+        add(call.text.clone(), "allow");
+    }
     for (commands, decision) in [(&rules.allow[..], "allow"), (rules.deny, "deny")] {
-        for pattern in commands.iter().map(|command| format!("{command} *")) {
-            bash.shift_remove(&pattern);
-            bash.insert(pattern, decision.into());
+        for command in commands {
+            add(format!("{command} *"), decision);
         }
     }
     json!({

@@ -44,9 +44,9 @@ pub struct Permissions {
 pub struct PermissionRules<'a> {
     pub access: Access,
     pub allow: Vec<String>,
-    /// The steps of checks that call a known test runner, if the CLI has our hook. They are allowed
-    /// only as they are written, since the hook allows them with harmless arguments.
-    pub test_calls: Vec<String>,
+    /// The steps of checks that call a known test runner. They are allowed as they are written, and
+    /// with arguments that choose tests, but not with one that loads a plugin or deletes a folder.
+    pub test_calls: Vec<RunnerCall>,
     pub deny: &'a [String],
     /// Paths, or patterns of them.
     pub read: Vec<PathBuf>,
@@ -56,7 +56,7 @@ pub struct PermissionRules<'a> {
 
 impl Permissions {
     /// `when_editing` are more shell lines, which only an agent that may edit is allowed.
-    pub(super) fn rules(&self, when_editing: &[String], has_hook: bool) -> PermissionRules<'_> {
+    pub(super) fn rules(&self, when_editing: &[String]) -> PermissionRules<'_> {
         let mut allow = Vec::from(LOOKING.map(String::from));
         let mut lines: Vec<_> = self.allow.iter().collect();
         let mut verbs = Vec::new();
@@ -70,13 +70,9 @@ impl Permissions {
         let mut test_calls = Vec::new();
         for check in &self.checks {
             let calls = RunnerCall::all_in(check, &self.folder);
-            for step in shell::steps(check) {
-                if has_hook && calls.iter().any(|call| call.text == step.text) {
-                    test_calls.push(step.text.to_owned());
-                } else {
-                    steps.push(step);
-                }
-            }
+            let is_call = |step: &shell::Step| calls.iter().any(|call| call.text == step.text);
+            steps.extend(shell::steps(check).into_iter().filter(|step| !is_call(step)));
+            test_calls.extend(calls);
         }
         for step in steps {
             allow.push(step.text.to_owned());
@@ -121,7 +117,7 @@ mod tests {
 
     fn allowed(check: &str) -> Vec<String> {
         let permissions = Permissions { allow: vec![check.into()], ..Permissions::default() };
-        let mut allow = permissions.rules(&[], false).allow;
+        let mut allow = permissions.rules(&[]).allow;
         allow.retain(|command| !LOOKING.contains(&command.as_str()));
         allow
     }
