@@ -76,7 +76,7 @@ fn plan(target: &Target, is_wanted: bool) -> Result<InstallPlan> {
 
     let wanted = if is_wanted { registration } else { json!({}) };
     settings.reconcile(route, &wanted, &mut manifest.settings)?;
-    plan.put(target.settings(), settings.content(&manifest.settings))?;
+    plan.put_shared(target.settings(), settings.content(&manifest.settings))?;
 
     let manifest = is_wanted.then_some(manifest);
     let recorded = Manifest::read(&target.manifest())?;

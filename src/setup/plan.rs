@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::model::values::words;
+use crate::store::saved;
 use crate::sys::files;
 
 words! {
@@ -25,6 +26,9 @@ pub struct FileAction {
     pub path: PathBuf,
     #[serde(skip)]
     content: Vec<u8>,
+    /// Set for a file that holds the user's settings beside ours: what it held when we read it.
+    #[serde(skip)]
+    shared: Option<Vec<u8>>,
 }
 
 #[derive(Debug)]
@@ -39,20 +43,37 @@ impl InstallPlan {
         Self { changes: Vec::new(), root: root.to_owned() }
     }
 
-    /// Plans for a file to hold `content`, or to be gone.
+    /// Plans for a file of ours to hold `content`, or to be gone.
     pub(super) fn put(&mut self, path: PathBuf, content: Option<Vec<u8>>) -> Result<()> {
-        let action = match (files::if_present(fs_err::read(&path))?, &content) {
-            (old, new) if old == *new => return Ok(()),
+        self.add(path, content, false)
+    }
+
+    /// The same for a file that we share with the user. Before it is changed, a copy is kept.
+    pub(super) fn put_shared(&mut self, path: PathBuf, content: Option<Vec<u8>>) -> Result<()> {
+        self.add(path, content, true)
+    }
+
+    fn add(&mut self, path: PathBuf, content: Option<Vec<u8>>, is_shared: bool) -> Result<()> {
+        let old = files::if_present(fs_err::read(&path))?;
+        let action = match (&old, &content) {
+            (old, new) if old == new => return Ok(()),
             (None, _) => FileStep::Create,
             (_, None) => FileStep::Remove,
             _ => FileStep::Update,
         };
-        self.changes.push(FileAction { action, path, content: content.unwrap_or_default() });
+        let shared = if is_shared { old } else { None };
+        self.changes.push(FileAction {
+            action,
+            path,
+            content: content.unwrap_or_default(),
+            shared,
+        });
         Ok(())
     }
 
     pub(super) fn keep(&mut self, path: PathBuf) {
-        self.changes.push(FileAction { action: FileStep::Keep, path, content: Vec::new() });
+        let action = FileStep::Keep;
+        self.changes.push(FileAction { action, path, content: Vec::new(), shared: None });
     }
 
     pub fn writes(&self) -> impl Iterator<Item = &FileAction> {
@@ -60,10 +81,14 @@ impl InstallPlan {
     }
 
     pub fn apply(&self) -> Result<()> {
-        for FileAction { action, path, content } in self.writes() {
+        for FileAction { action, path, content, shared } in self.writes() {
             if *action == FileStep::Remove {
                 fs_err::remove_file(path)?;
                 self.remove_empty_folders(path);
+            } else if let Some(old) = shared {
+                saved::keep_copy(path)?;
+                // A running agent CLI saves its settings whenever the user grants a permission.
+                files::apply_edit(path, old, content)?;
             } else {
                 files::write_atomic(path, content)
                     .inspect_err(|_| self.remove_empty_folders(path))?;

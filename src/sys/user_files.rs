@@ -121,7 +121,8 @@ impl UserFiles {
         Ok(files::remove(&self.root.join(path))?)
     }
 
-    fn save(&mut self, path: &Path) -> Result<()> {
+    /// Keeps a copy of what is at `path`, for a caller that changes it in its own way.
+    pub fn save(&mut self, path: &Path) -> Result<()> {
         let saved = match self.saved.take() {
             Some(folder) => folder,
             None => {

@@ -22,9 +22,10 @@ const FOREIGN: &str = r#"{
 }
 "#;
 
-/// Every file of the project and of HOME with its digest, and every folder.
+/// Every file of the project and of HOME with its digest, and every folder, but for our backups.
 fn everything(sandbox: &Sandbox) -> String {
-    sandbox.sh("find . ~ -type f -exec cksum {} + -o -print | sort").ok().stdout
+    let find = "find . ~ -path ~/state/saved -prune -o -type f -exec cksum {} + -o -print | sort";
+    sandbox.sh(find).ok().stdout
 }
 
 fn json_in(sandbox: &Sandbox, path: impl AsRef<std::path::Path>) -> Value {
@@ -82,6 +83,18 @@ fn settings_come_back_byte_for_byte_however_they_were_saved() {
         sandbox.loophook(&["uninstall"]).ok();
         assert_eq!(sandbox.read(SETTINGS), saved);
     }
+}
+
+#[test]
+fn the_settings_are_copied_before_they_are_edited_even_behind_a_link() {
+    let sandbox = Sandbox::new();
+    let real = sandbox.write(sandbox.home.join("dotfiles/claude.json"), FOREIGN);
+    sandbox.sh(&format!("mkdir .claude && ln -s ~/dotfiles/claude.json {SETTINGS}")).ok();
+    let said = sandbox.loophook(&["install", "--project"]).ok().says("is saved in").stderr;
+    let folder = said.trim().split_once("is saved in ").unwrap().1;
+    assert_eq!(sandbox.read(format!("{folder}/claude.json")), FOREIGN);
+    assert!(sandbox.read(real).contains("loophook hook"));
+    sandbox.loophook(&["install", "--project"]).ok().never_says("is saved in");
 }
 
 #[test]

@@ -21,7 +21,7 @@ pub use digest::{key, quick_digest, sha256};
 pub use lock::Lock;
 pub use merge::{OnOverlap, merge_lines};
 pub use paths::{canonical, if_present, real, resolve, resolve_folders, tidy};
-pub use shared::EditedMeanwhile;
+pub use shared::{EditedMeanwhile, apply_edit};
 pub use text::{Encoding, MAX_TEXT_BYTES, TextFile};
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
