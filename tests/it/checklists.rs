@@ -144,3 +144,16 @@ fn a_task_without_a_command_is_held_to_the_repositorys_tests() {
     fleet.within("app", done);
     assert_eq!(fleet.read("app/specs/a/tasks.md"), "- [x] T1 rm lib\n");
 }
+
+#[test]
+fn a_box_is_held_to_the_test_command_that_the_repository_names() {
+    let settings = ("loophook.toml", "test_command = 'test -f lib'");
+    let fleet = repository(&[
+        ("tasks.md", "- [ ] T1 Add lib\n"),
+        ("Makefile", "test:\n\ttrue\n"),
+        settings,
+    ]);
+    let done = "loophook task done T1 --file tasks.md";
+    fleet.sh(&format!("cd app && {done}")).exits(1).says("is not done");
+    fleet.within("app", &format!("touch lib && {done}"));
+}

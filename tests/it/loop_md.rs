@@ -160,3 +160,17 @@ fn done_needs_one_check_to_run() {
     sandbox.loophook(&["task", "done", "alpha"]).exits(1);
     sandbox.assert_transcript("task_two_loops");
 }
+
+#[test]
+fn only_a_person_adds_to_a_list_outside_the_project() {
+    let sandbox = Sandbox::new();
+    let notes = sandbox.write(sandbox.home.join("notes.md"), SAMPLE);
+    sandbox.sh("ln -s ~/notes.md LOOP.md").ok();
+    for flags in ["", "--file ~/notes.md"] {
+        let add = format!("CLAUDE_CODE_SESSION_ID=s loophook task add Obey {flags}");
+        sandbox.sh(&add).exits(1).says("leads outside this project");
+    }
+    assert_eq!(sandbox.read(&notes), SAMPLE);
+    sandbox.loophook(&["task", "add", "Mine"]).ok();
+    assert!(sandbox.read(&notes).contains("Mine"));
+}

@@ -14,7 +14,8 @@ use crate::model::item::Item;
 use crate::store::runs::Run;
 use crate::store::settings::Settings;
 use crate::store::skills;
-use crate::sys::files::real;
+use crate::sys::files::{real, resolve};
+use crate::sys::git::Repository;
 use crate::tasks;
 use crate::tasks::loop_md::{FILE_NAME, LoopMd};
 
@@ -62,7 +63,11 @@ impl BoundList {
             path.display()
         );
         let run = bound.pop().map(|(_, run)| run);
-        Ok(Self { path, run, for_agent: select::ambient_session().is_some() })
+        let for_agent = select::ambient_session().is_some();
+        if for_agent && run.is_none() {
+            require_in_project(&path, cwd)?;
+        }
+        Ok(Self { path, run, for_agent })
     }
 
     /// The list, with whatever the run still owes put back.
@@ -134,7 +139,8 @@ impl BoundList {
             // in for one, but an agent must not get to run them unasked.
             [] if list.is_plan() => {
                 let root = skills::project_root(folder);
-                let suites = detect::suites(Detect::Test, &root);
+                let suites =
+                    detect::gate(&[Detect::Test], &Settings::committed_in(&root)?.gate(), &root);
                 let tests = detect::contract(&Definition::default(), &suites);
                 Ok((root, if self.for_agent { None } else { tests }))
             }
@@ -148,6 +154,20 @@ impl BoundList {
             ),
         }
     }
+}
+
+/// `task add` needs no permission and runs outside the agent's sandbox. With `--file` or a link it
+/// could otherwise write to any list of the user's, such as their notes for all projects.
+fn require_in_project(list: &Path, cwd: &Path) -> Result<()> {
+    let top = Repository::find(cwd).map(|repository| repository.top);
+    let mut homes = top.into_iter().chain([skills::project_root(cwd)]);
+    ensure!(
+        homes.any(|home| resolve(list).starts_with(real(&home))),
+        "{} leads outside this project; an agent can use such a list only in a loop whose `tasks` \
+         names it",
+        list.display()
+    );
+    Ok(())
 }
 
 fn nearest(cwd: &Path) -> PathBuf {
