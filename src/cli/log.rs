@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use jiff::tz::TimeZone;
 use serde_json::json;
 
@@ -45,8 +45,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
             };
             for Entry { at, event } in [armed].into_iter().chain(entries) {
                 let at = at.to_zoned_datetime(TimeZone::system());
-                let line = log::describe(&event).map(|line| text::one_line(&line));
-                line.inspect(|line| console::say(format_args!("{} {line}", at.strftime("%F %T"))));
+                if let Some(line) = log::describe(&event) {
+                    console::say(format_args!(
+                        "{} {}",
+                        at.strftime("%F %T"),
+                        text::one_line(&line)
+                    ));
+                }
             }
         }
     }
@@ -56,13 +61,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
 /// The agent may run this command, so it shows nothing of a hidden check.
 fn redacted(mut entry: Entry) -> Entry {
     let passes = match &mut entry.event {
-        Event::Pass(pass) | Event::ApprovalFailed(pass) => vec![pass],
+        Event::Pass(pass)
+        | Event::ApprovalFailed(pass)
+        | Event::ReviewAsked { pass: Some(pass), .. } => vec![pass],
         Event::Remeasured { baseline, best } => [baseline].into_iter().chain(best).collect(),
         _ => Vec::new(),
     };
     for pass in passes.into_iter().filter(|pass| pass.checks.iter().any(|check| check.hidden)) {
         pass.checks = pass.checks.iter().map(CheckResult::redacted).collect();
-        (pass.score, pass.fingerprint) = (None, String::new());
+        pass.score = None;
+        pass.fingerprint.clear();
     }
     entry
 }
@@ -74,6 +82,7 @@ fn print_output(run: &Run, number: u32, json: bool) -> Result<()> {
         pass.with_context(|| format!("run {} has no pass {number}; see `loophook log`", run.id()))?;
     let mut outputs = Vec::new();
     for check in pass.checks.iter().filter(|check| !check.hidden) {
+        ensure!(!check.log.is_empty(), "no check was run for pass {number}, so it has no output");
         let output = fs_err::read_to_string(run.folder.join(&check.log))?;
         match (json, pass.checks.len()) {
             (true, _) => outputs.push(json!({ "name": check.name, "output": output })),

@@ -58,6 +58,7 @@ fn a_question_costs_nothing_and_a_good_turn_one_check_and_one_line() {
 
     let reply = turn(&session, GOOD_EDIT).allows();
     assert_eq!(reply.0["systemMessage"], "loophook keep-green passed: 2 tests passed");
+    sandbox.loophook(&["log", "--pass", "0"]).exits(1).says("no check was run for pass 0");
     assert_eq!(checks(&sandbox), "u");
     session.is("passed", 1);
     turn(&session, "cat calc.py").is_silent();

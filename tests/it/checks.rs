@@ -272,3 +272,18 @@ fn fewer_findings_beside_green_tests_are_progress() {
     let points: Vec<_> = events.filter_map(|event| event["score"]["points"].as_f64()).collect();
     assert_eq!(points, [1.0, -7.0, -6.0, -5.0, -4.0, -3.0, -2.0, -1.0]);
 }
+
+#[test]
+fn a_pass_that_waits_for_the_checker_gives_nothing_hidden_away() {
+    let sandbox = Sandbox::new();
+    let command = "printf 'not ok 1 - SEC%s\\n1..1\\n' RET; false";
+    let checks = json!([
+        { "name": "unit", "command": "test -f a" },
+        { "name": "held-out", "command": command, "hidden": true, "ratchet": true },
+    ]);
+    let session = sandbox.session("a");
+    session.run(&["arm", "--set", &format!("checks={checks}"), "--set", "checker=true"]).ok();
+    sandbox.write("a", "");
+    session.stop();
+    session.run(&["log", "--json"]).ok().says("review-asked").never_says("SECRET");
+}
