@@ -29,9 +29,6 @@ debian() {
 once python python_tools pytest==8.3.5 pytest-cov==6.1.1 ruff==0.11.13 black==25.1.0
 once node npm install --silent --no-audit --no-fund --no-package-lock --prefix "$here/node" \
     jest@29.7.0 eslint@9.28.0 prettier@3.5.3
-# Vite 7 needs a newer Node than 20.0.
-once vitest npm install --silent --no-audit --no-fund --no-package-lock --prefix "$here/vitest" \
-    vitest@3.2.4 vite@6.4.1
 debian cmake golang-go rake ruby ruby-rspec default-jdk-headless junit4 strace
 
 for tool in python/bin/{pytest,ruff,black} node/node_modules/.bin/{jest,eslint,prettier}; do

@@ -31,7 +31,7 @@ fn vitest_project() -> Sandbox {
     sandbox.write(".gitignore", "node_modules\n");
     sandbox.write("add.js", code_of("add", '+'));
     sandbox.write("add.test.js", test_of("add", "(2, 3)", 5));
-    let packages = tools().with_file_name("runners/vitest/node_modules");
+    let packages = tools().with_file_name("javascript/node_modules");
     sandbox.sh(&format!("cp -a '{}' .", packages.display())).ok();
     sandbox.commit();
     sandbox
