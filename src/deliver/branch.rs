@@ -34,6 +34,14 @@ pub fn current(root: &Path) -> Option<String> {
     git(root).args(["symbolic-ref", "--quiet", "HEAD"]).text().ok()
 }
 
+/// The user's changed and new files, which no worktree has. Tools' hidden ones are passed over.
+pub fn uncommitted(checkout: &Path) -> Vec<String> {
+    let status = ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "-uall"];
+    let entries = git(checkout).args(status).fields().unwrap_or_default();
+    let paths = entries.iter().filter_map(|entry| entry.get(3..));
+    paths.filter(|path| !path.starts_with('.')).map(str::to_owned).collect()
+}
+
 pub fn is_ancestor(root: &Path, older: &str, newer: &str) -> bool {
     git(root).args(["merge-base", "--is-ancestor", older, newer]).run().is_ok()
 }

@@ -117,8 +117,10 @@ fn as_judged(run: &Run) -> Result<Mix> {
     let is_delivered = record.state == State::Passed
         || (record.state == State::NeedsReview && record.arming.is_of_a_task());
     let judged = record.standing_pass().and_then(Pass::tree_after);
-    let (true, Some(snapshots), Some(judged)) = (is_delivered, &record.arming.snapshots, judged)
-    else {
+    if !is_delivered {
+        return Ok(Mix::new());
+    }
+    let (Some(snapshots), Some(judged)) = (&record.arming.snapshots, judged) else {
         return Ok(Mix::new());
     };
     let mut changed = engine::edits(run, judged, &snapshots.take()?)?;

@@ -103,7 +103,7 @@ pub(super) fn claim_session(
 /// Why the loop could not be armed in this folder, as far as can be told without running it.
 pub fn obstacle(mut looped: Loop, root: &Path) -> Option<String> {
     match (find_command(&mut looped, root), &looped.definition.detect[..]) {
-        // The agent asks for a command then. And many a project does without a linter.
+        // Without a command the agent asks the user for one, and a missing linter is no obstacle.
         (Err(_), _) | (_, [Detect::Lint]) => None,
         _ => refuse_missing_programs(&looped.definition, root, None)
             .err()

@@ -29,7 +29,7 @@ pub fn declare(run: &mut Run, reason: &str) -> Result<Vec<Edit>> {
     let reason = text::clip(reason.trim(), 2000).into_owned();
     let declared = Event::Declared(Declaration { reason, covers: Some(covers) });
     let is_live =
-        run.update(|record| Vec::from_iter(record.state.is_live().then_some(declared)))?;
+        run.update(|record| if record.state.is_live() { vec![declared] } else { Vec::new() })?;
     ensure!(is_live, Refusal::Over(run.id().to_owned()));
     Ok(edits)
 }

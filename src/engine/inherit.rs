@@ -25,9 +25,12 @@ const MAX_PATHS: usize = 50;
 /// Takes over the unsettled edits that have come into the run's present worktree, whose baseline
 /// has left `tree`: those of its own earlier worktrees, and those of earlier runs.
 pub fn take_over(run: &mut Run, definition: &Definition, tree: Option<&str>) -> Result<()> {
-    let (Some(tree), true) = (tree, definition.hardened) else { return Ok(()) };
+    let Some(tree) = tree else { return Ok(()) };
+    if !definition.hardened {
+        return Ok(());
+    }
     for there in run.in_other_places() {
-        hold(run, tree, &there, &unsettled::of(&there)?)?;
+        take_out_of_base(run, tree, &there, &unsettled::of(&there)?)?;
     }
     // The user was told how each turn ended, and has gone on from there.
     if run.record.arming.is_turn {
@@ -154,7 +157,7 @@ fn from_run(run: &mut Run, tree: &str, last: &Run) -> Result<()> {
             edits.by_file.remove(path);
         }
     }
-    let paths = hold(run, tree, last, &edits)?;
+    let paths = take_out_of_base(run, tree, last, &edits)?;
     if paths.is_empty() {
         return Ok(());
     }
@@ -166,7 +169,12 @@ fn from_run(run: &mut Run, tree: &str, last: &Run) -> Result<()> {
 
 /// Takes the edits of `earlier` back out of the run's base, and gives the files in which `tree`
 /// still has them. What a person has changed in those files since stays in the base.
-fn hold(run: &mut Run, tree: &str, earlier: &Run, edits: &UnsettledEdits) -> Result<Vec<String>> {
+fn take_out_of_base(
+    run: &mut Run,
+    tree: &str,
+    earlier: &Run,
+    edits: &UnsettledEdits,
+) -> Result<Vec<String>> {
     if edits.by_file.is_empty() {
         return Ok(Vec::new());
     }

@@ -31,7 +31,7 @@ pub fn live_run(session: &str) -> Result<Option<Run>> {
 /// Ends a live run. A run that is over keeps its ending.
 pub fn end(run: &mut Run, state: State, reason: &str) -> Result<()> {
     let ending = Event::Ended { state, reason: text::clip(reason.trim(), 4000).into_owned() };
-    run.update(|record| record.state.is_live().then_some(ending).into_iter().collect())?;
+    run.update(|record| if record.state.is_live() { vec![ending] } else { Vec::new() })?;
     finish(run)
 }
 
@@ -71,8 +71,12 @@ pub(super) fn finish(run: &mut Run) -> Result<()> {
     if is_news {
         // No fault in the guard may keep a run from ending.
         note_agent_gone(run);
-        let _ = trees::unjudged(run).map(|edits| run.append(edits));
-        let _ = trees::diffstat(run).map(|stat| run.append(Event::Changed(stat)));
+        if let Some(edits) = trees::unjudged(run) {
+            let _ = run.append(edits);
+        }
+        if let Some(stat) = trees::diffstat(run) {
+            let _ = run.append(Event::Changed(stat));
+        }
     }
     write_summary(run)?;
     if is_news && state.has_failed() && arming.driver == Driver::Host {
@@ -128,12 +132,10 @@ pub fn pause(run: &mut Run, cause: Pause, reason: &str) -> Result<bool> {
             (Some(Pause::ApiError | Pause::SessionEnd), Pause::Prompt) => cause,
             _ => return Vec::new(),
         };
-        Vec::from_iter(
-            record
-                .state
-                .is_live()
-                .then(|| Event::Paused { cause: stays, reason: reason.to_owned() }),
-        )
+        if !record.state.is_live() {
+            return Vec::new();
+        }
+        vec![Event::Paused { cause: stays, reason: reason.to_owned() }]
     })?;
     // After an API error the agent goes on without a word to us, so its work stays its own.
     if is_new && cause != Pause::ApiError {
@@ -194,16 +196,19 @@ pub fn resume(run: &mut Run) -> Result<bool> {
     {
         run.warn(Warning::NotAttributed(error))?;
     }
-    let is_resumed = run.update(|record| {
-        (record.state == State::Paused).then_some(Event::Resumed).into_iter().collect()
-    })?;
+    let is_resumed =
+        run.update(
+            |record| {
+                if record.state == State::Paused { vec![Event::Resumed] } else { Vec::new() }
+            },
+        )?;
     if is_resumed {
         withdraw_summary(run)?;
     }
     Ok(is_resumed)
 }
 
-/// A run that goes on has outlived what its summary said.
+/// Removes the summary of a pause or an ending once the run goes on, since it is no longer true.
 pub(super) fn withdraw_summary(run: &Run) -> Result<()> {
     Ok(files::if_present(fs_err::remove_file(run.summary())).map(drop)?)
 }
@@ -211,7 +216,7 @@ pub(super) fn withdraw_summary(run: &Run) -> Result<()> {
 /// Clears the counter and the history. The baseline and the budget stand.
 pub fn reset(run: &mut Run) -> Result<()> {
     let is_reset =
-        run.update(|record| record.state.is_live().then_some(Event::Reset).into_iter().collect())?;
+        run.update(|record| if record.state.is_live() { vec![Event::Reset] } else { Vec::new() })?;
     ensure!(
         is_reset,
         "run {} has ended {}; arm the loop again instead",

@@ -33,7 +33,8 @@ pub fn reopen_loop(session: &str, name: &str, request: &str) -> Result<()> {
     reopen_blocked(&mut last, request)
 }
 
-/// `passed` speaks for one tree. True if the files have changed since, and the run is armed again.
+/// Arms a run that has passed again if its files have changed since, because nothing has judged
+/// those changes. True if it did.
 pub fn reopen_if_changed(run: &mut Run) -> Result<bool> {
     if run.record.state != State::Passed || !run.record.arming.root.exists() {
         return Ok(false);

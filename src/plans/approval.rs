@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 
 use super::actions::task_of;
-use super::state::{Plan, TaskName};
+use super::state::{Plan, Task, TaskName};
 use super::{recheck, trees};
 use crate::engine::{self, refusal::Refusal};
 use crate::model::journal::Event;
@@ -36,10 +36,7 @@ pub fn approve_finished(run: &Run, cancelled: &dyn Fn() -> bool) -> Result<Optio
         );
     }
     ensure!(!cancelled(), Refusal::Interrupted);
-    name.update(|task| {
-        task.approve();
-        Ok(())
-    })?;
+    name.change(Task::approve)?;
     let findings = run.record.open_findings().map(|finding| finding.id.clone()).collect();
     engine::add_postscript(run.id(), Event::Approved { findings })?;
     Ok(Some(name))

@@ -32,7 +32,9 @@ fn task_ref(id: &str) -> String {
 pub fn plan_tip(plan: &Plan) -> Result<String> {
     let root = &plan.root;
     let tip = match resolve(root, PLAN_REF) {
-        Some(tip) if !is_ancestor(root, &tip, "HEAD") || has_strayed(plan) => return Ok(tip),
+        Some(tip) if !is_ancestor(root, &tip, "HEAD") || is_user_on_another_branch(plan) => {
+            return Ok(tip);
+        }
         tip => tip.unwrap_or_default(),
     };
     let head = head(root)?;
@@ -43,8 +45,9 @@ pub fn plan_tip(plan: &Plan) -> Result<String> {
     Ok(head)
 }
 
-/// A look at another branch during the night must not bring that branch in.
-pub fn has_strayed(plan: &Plan) -> bool {
+/// Whether the user has checked out another branch than the one that they had at `up`. Its commits
+/// must not be taken into the plan branch.
+pub fn is_user_on_another_branch(plan: &Plan) -> bool {
     let current = current(&plan.root);
     current.as_deref() == Some(PLAN_REF) || plan.follows.is_some() && plan.follows != current
 }

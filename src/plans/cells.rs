@@ -39,7 +39,7 @@ impl Plan {
     }
 
     /// Whether our changes to this file go to the plan branch, and not to the checkout.
-    pub fn travels(&self, file: &str) -> bool {
+    pub fn is_written_on_branch(&self, file: &str) -> bool {
         self.tracked.iter().any(|tracked| tracked == file)
             && !Settings::of(self).is_ok_and(|settings| settings.works_in_place())
     }
@@ -73,7 +73,10 @@ impl Plan {
             let is_writable = Git::at(&self.root).args(differs).arg(name).run().is_ok()
                 && tree.git()?.args(["checkout-index", "--force", "--", name]).run().is_ok()
                 && !path.is_symlink();
-            let Some(Ok(file)) = is_writable.then(|| TextFile::read(&path)) else { continue };
+            if !is_writable {
+                continue;
+            }
+            let Ok(file) = TextFile::read(&path) else { continue };
             let file = self.completed(name, file);
             let text = self.marked(name, &file.text, &|task| is_done(task).then_some(Status::Done));
             TextFile { text, ..file }.write(&path)?;
@@ -92,7 +95,7 @@ impl Plan {
 
 /// Makes the checkout's cells of some tasks say what the state says. The caller holds the lock.
 pub fn write(plan: &Plan, chosen: impl Fn(&Task) -> bool) -> Result<()> {
-    for name in plan.own_files().iter().filter(|name| !plan.travels(name)) {
+    for name in plan.own_files().iter().filter(|name| !plan.is_written_on_branch(name)) {
         let path = plan.root.join(name);
         for tries_left in (0..3).rev() {
             let Some(file) = TextFile::read_if_present(&path)? else { break };

@@ -31,14 +31,14 @@ impl Settings {
             let _lock = Lock::acquire(&state::home()?.join("settings.lock"))?;
             state::write(&global_file()?, &merged(Self::global()?))?;
             for plan in Plan::all()?.iter().filter(|plan| plan.left_out.is_some()) {
-                Plan::update(&plan.name, |plan| Ok(plan.left_out.take()))?;
+                Plan::change(&plan.name, |plan| plan.left_out = None)?;
             }
             return Ok(());
         };
-        Plan::update(repo, |plan| {
-            // The change may be the remedy, and a live supervisor then tries again.
-            (plan.settings, plan.left_out) = (merged(plan.settings.clone()), None);
-            Ok(())
+        Plan::change(repo, |plan| {
+            plan.settings = merged(plan.settings.clone());
+            // The new settings may mend what kept it out of this night, so a live supervisor tries again.
+            plan.left_out = None;
         })
     }
 }

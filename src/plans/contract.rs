@@ -24,23 +24,17 @@ use crate::tasks::plan::{Acceptance, Role, Status};
 pub fn definition(task: &Task, settings: &Settings, folder: &Path) -> Result<Definition> {
     let Acceptance { command, needs_review } = Acceptance::read(&task.acceptance);
     let is_strict = settings.mode() == VerifyMode::Strict;
-    let check = |name: &str, command, ratchet| Check {
-        name: name.into(),
-        command,
-        ratchet,
-        ..Check::default()
-    };
-    let acceptance = command.map(|command| check("acceptance", command, false));
+    let acceptance =
+        command.map(|command| Check { name: "acceptance".into(), command, ..Check::default() });
     // A task with no command of its own has only the repository's tests, whatever the mode.
     let wants_tests = settings.mode() != VerifyMode::DevFirst || acceptance.is_none();
     let mut suites = if wants_tests { suites(settings, folder) } else { Vec::new() };
     // An acceptance that is the whole suite must be green, so a ratchet on it would add nothing.
-    suites.retain(|(_, suite)| acceptance.as_ref().is_none_or(|own| own.command != *suite));
-    let tests = suites.into_iter().map(|(name, command)| check(&name, command, true));
+    suites.retain(|suite| acceptance.as_ref().is_none_or(|own| own.command != suite.command));
     let linters = detect::gate(&[Detect::Lint, Detect::Types], &settings.gate(), folder);
     let statics = detect::static_checks(&linters, true);
     let keyed = settings.applied_to(Definition { checker: is_strict, ..Definition::default() })?;
-    let mut checks: Vec<_> = acceptance.into_iter().chain(tests).chain(statics).collect();
+    let mut checks: Vec<_> = acceptance.into_iter().chain(suites).chain(statics).collect();
     for mut check in keyed.contract() {
         if checks.iter().any(|ours| ours.name == check.name) {
             check.name += " (set)";
@@ -64,10 +58,16 @@ pub fn plain_check(command: &str, settings: &Settings) -> Result<Check> {
     Ok(Check { name: SINGLE_CHECK.into(), command: command.into(), timeout, ..Check::default() })
 }
 
-/// The name and the command of each of the repository's suites.
-pub fn suites(settings: &Settings, folder: &Path) -> Vec<(String, String)> {
+/// The repository's test suites, each as a ratchet.
+pub fn suites(settings: &Settings, folder: &Path) -> Vec<Check> {
     let all = detect::gate(&[Detect::Test], &settings.gate(), folder);
-    all.iter().map(|suite| (detect::name_among(suite, &all), suite.command.clone())).collect()
+    let check = |suite: &detect::Suite| Check {
+        name: detect::name_among(suite, &all),
+        command: suite.command.clone(),
+        ratchet: true,
+        ..Check::default()
+    };
+    all.iter().map(check).collect()
 }
 
 /// Arms a loop in the task's own session, which the caller holds the task's lock for.
@@ -86,7 +86,7 @@ pub fn arm(
         root,
         session: session(&name),
         driver: Driver::Runner,
-        // A request needs a change, and a review may rightly find nothing.
+        // A run with a request must change some file, but a reviewer may rightly find nothing to mend.
         request: if task.role == Role::Reviewer { String::new() } else { task.text.clone() },
         contact: Contact::default(),
     };
@@ -151,7 +151,7 @@ pub fn fault(command: &str, root: &Path) -> Option<String> {
     check::missing_program(command, root).map(|program| format!("`{program}` is not installed"))
 }
 
-/// Why an acceptance command is unwise. A person may keep it; the planner may not.
+/// Why an acceptance command is unwise. A person is only warned, but the planner's task is refused.
 pub fn doubt(command: &str, root: &Path) -> Option<String> {
     let definition = Definition { check_command: Some(command.into()), ..Definition::default() };
     let gates =

@@ -1,6 +1,7 @@
 //! Handing a task's outcome from one machine to another: a result file and a git bundle.
 //!
-//! A result is a claim, not proof. The receiver runs its own plan's commands on the work.
+//! The sender's agent could have written the result, so the receiver runs its own plan's commands
+//! on the work.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -48,7 +49,8 @@ pub fn hand_back(plan: &Plan, task: &Task, folder: &Path) -> Result<bool> {
         question: if task.status == Status::Blocked { task.question.clone() } else { None },
         tokens: task.tokens,
     };
-    state::write(&result, &handover).map(|()| has_passed)
+    state::write(&result, &handover)?;
+    Ok(has_passed)
 }
 
 /// Takes in the latest result of each task, from a folder and those just below it, and merges
@@ -69,10 +71,7 @@ pub fn collect(repo: &str, folder: &Path, shift: &Shift) -> Result<()> {
         let Some((result, path)) = latest.remove(&task.digest()) else { continue };
         let name = plan.name_of(task);
         if task.is_done() {
-            name.update(|task| {
-                task.tokens = task.tokens.max(result.tokens);
-                Ok(())
-            })?;
+            name.change(|task| task.tokens = task.tokens.max(result.tokens))?;
         } else if let Err(error) = receive(&plan, &name, &result, &path, shift) {
             (shift.say)(&format!("{name}: not merged: {error:#}"));
         }
@@ -98,7 +97,7 @@ fn receive(
     let unbundle = |_| branch::unbundle(&plan.root, &name.id, &path.with_extension("bundle"));
     let work =
         result.branch.as_ref().map(unbundle).transpose().context("its bundle cannot be read")?;
-    name.update(|task| {
+    name.change(|task| {
         task.tokens = task.tokens.max(result.tokens);
         match (work, &result.question) {
             (Some(work), _) => {
@@ -112,7 +111,6 @@ fn receive(
             (None, Some(question)) => task.block(question),
             (None, None) => {}
         }
-        Ok(())
     })?;
     dispatch::carry_out(name, shift, Steps::Merge).map(drop)
 }

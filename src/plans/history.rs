@@ -10,7 +10,7 @@ use crate::deliver;
 /// behind. The caller holds [`trees::lock`].
 pub fn catch_up(plan: &Plan) -> Result<String> {
     let (root, tip) = (&plan.root, branch::plan_tip(plan)?);
-    if branch::has_strayed(plan) {
+    if branch::is_user_on_another_branch(plan) {
         return Ok(tip);
     }
     let (head, stranded) = (deliver::branch::head(root)?, branch::stranded(root)?);
@@ -24,11 +24,13 @@ pub fn catch_up(plan: &Plan) -> Result<String> {
         None => {
             let tree = trees::shared_at(plan, &tip)?;
             let joined = replay::join(&tree, plan, &head, &|task| task.verified().is_some())?;
-            recheck::owe(&plan.name).map(|()| joined)?
+            recheck::owe(&plan.name)?;
+            joined
         }
     };
     if next != tip {
         branch::move_plan_branch(root, &tip, &next)?;
     }
-    branch::note_taken(root, &head).map(|()| next)
+    branch::note_taken(root, &head)?;
+    Ok(next)
 }

@@ -49,7 +49,8 @@ pub fn ingest(names: &[String]) -> Result<Vec<Ingested>> {
         }
         let mut outcome = Ingested { repo: repo.clone(), ..Ingested::default() };
         Plan::update(&repo, |plan| {
-            // The cell of a task that we have never touched is its author's.
+            // A status cell is rewritten only once we have worked on its task. Until then the user's
+            // own wording of it stays.
             let read = refresh(plan, &mut plans, at, &mut outcome)
                 .and_then(|()| cells::write(plan, |task| task.updated.is_some()));
             plan.problem = read.err().map(|error| format!("{error:#}"));
@@ -72,7 +73,7 @@ fn refresh(plan: &mut Plan, plans: &mut [Plan], at: usize, outcome: &mut Ingeste
     outcome.added = added.len();
     if !added.is_empty() {
         plan.closed = None;
-        // The branch remembers finished work where the state is new: on another machine.
+        // On another machine the state is new, but the commits of the branch name the finished tasks.
         let merged = branch::merged_tasks(&plan.root);
         for task in &mut added {
             if let Some(&verified) = merged.get(&task.digest()) {
@@ -97,7 +98,7 @@ fn refresh(plan: &mut Plan, plans: &mut [Plan], at: usize, outcome: &mut Ingeste
         || plan.committed != committed
         || digests(&plan.tasks) != digests(&tasks)
     {
-        // The edit may be the remedy.
+        // The edit may mend what kept it out of this night, so a live supervisor tries again.
         plan.left_out = None;
     }
     (plan.tasks, plan.committed) = (tasks, committed);
@@ -122,7 +123,7 @@ fn merged(plan: &Plan, written: Vec<Task>, warnings: &mut Vec<String>) -> Vec<Ta
         }
         let is_reworded = (&old.text, &old.acceptance) != (&new.text, &new.acceptance);
         if is_reworded && old.verified().is_some() {
-            // Only a merge on this machine has noted it.
+            // Its commit names it by its old wording. Only a merge on this machine has stored that digest.
             old.account.digest = Some(old.merged_as());
         }
         let says_done = new.is_done();
@@ -141,7 +142,8 @@ fn merged(plan: &Plan, written: Vec<Task>, warnings: &mut Vec<String>) -> Vec<Ta
         task
     };
     let mut tasks: Vec<Task> = written.into_iter().map(&mut with_progress).collect();
-    // Work that we did, or are doing, outlives its row.
+    // A task that is running or verified stays even if its row is gone, since its commit is on the
+    // branch and later merges are still checked against it.
     let ids: HashSet<_> = tasks.iter().map(|task| task.id.to_ascii_lowercase()).collect();
     let kept =
         plan.tasks.iter().filter(|old| old.status == Status::Running || old.verified().is_some());

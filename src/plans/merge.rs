@@ -190,7 +190,7 @@ impl Merge<'_> {
         earlier.retain(|duty| {
             let mut own =
                 candidate.definition.checks.iter().filter(|own| own.command == duty.command);
-            !own.any(|own| !own.ratchet || !duty.is_written)
+            !own.any(|own| !own.ratchet || !duty.is_acceptance)
         });
         let leaves_doubt = earlier.len() > recheck::AT_EACH_MERGE
             || recheck::may_lose_shown_tests(plan, candidate);

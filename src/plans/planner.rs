@@ -32,7 +32,7 @@ pub struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    fn hear(&self, provider: &Provider, label: &str, prompt: &str) -> Result<String> {
+    fn converse(&self, provider: &Provider, label: &str, prompt: &str) -> Result<String> {
         let archive = state::folder(&self.plan.name)?.join("planner");
         let tokens = (self.shift.tokens_left)();
         let request =
@@ -54,12 +54,12 @@ impl Planner<'_> {
             proposal if fits(&proposal) => Ok(proposal),
             _ => bail!("the JSON object is not one of those that were asked for"),
         };
-        let reply = self.hear(&provider, "planner", prompt)?;
+        let reply = self.converse(&provider, "planner", prompt)?;
         read(&reply).or_else(|error| {
             let reply = clip(&reply, 8000);
             let again =
                 format!("{prompt}\n\n## Your last reply\n\n{reply}\n\nIt was refused: {error:#}.");
-            read(&self.hear(&provider, "planner", &again)?)
+            read(&self.converse(&provider, "planner", &again)?)
         })
     }
 
@@ -78,7 +78,7 @@ impl Planner<'_> {
         };
         let heading = format!("Added by the planner, round {}", self.plan.rounds + 1);
         let prompt = prompts::drift(self.plan, &table::section(&heading, &rows, "\n"))?;
-        let reply = self.hear(&self.shift.crew.reviewer()?, "monitor", &prompt)?;
+        let reply = self.converse(&self.shift.crew.reviewer()?, "monitor", &prompt)?;
         if reply::verdict(&reply).as_deref() == Some("HALT") {
             return Ok(Some(format!("the monitor refused it: {}", clip(reply.trim(), 600))));
         }
@@ -92,20 +92,20 @@ impl Planner<'_> {
     }
 }
 
-/// One round of replanning, if the repository is still dry.
+/// One round of replanning, if all of the repository's tasks are still done.
 pub fn replan(repo: &str, shift: &Shift) -> Result<()> {
     let _planning = Lock::acquire(&state::planner_lock(repo)?)?;
-    // A person's new tasks come before the planner's.
+    // If a person has just added tasks, the plan is no longer finished and needs no new phase.
     ingest::ingest(&[repo.to_owned()])?;
     let plan = Plan::load(repo)?;
-    if !schedule::is_dry(&plan) || !plan.is_trusted() {
+    if !schedule::needs_next_phase(&plan) || !plan.is_trusted() {
         return Ok(());
     }
     let tokens = Cell::new(0);
     let spend = |spent: Usage| tokens.set(tokens.get() + spent.tokens);
     let round = latest_work(&plan)
         .and_then(|folder| Planner { plan: &plan, folder, shift, spend: &spend }.next_phase());
-    Plan::update(repo, |plan| {
+    Plan::change(repo, |plan| {
         plan.planning_tokens += tokens.get();
         match round {
             Ok(None) => plan.rounds += 1,
@@ -113,8 +113,9 @@ pub fn replan(repo: &str, shift: &Shift) -> Result<()> {
             Err(_) if shift.is_over() => {}
             Err(error) => plan.closed = Some(format!("the planner failed: {error:#}")),
         }
-        plan.closed.iter().for_each(|why| (shift.say)(&format!("{repo}: no next phase: {why}")));
-        Ok(())
+        if let Some(why) = &plan.closed {
+            (shift.say)(&format!("{repo}: no next phase: {why}"));
+        }
     })
 }
 

@@ -95,7 +95,9 @@ fn checked(tasks: Vec<WrittenTask>, plan: &Plan) -> Result<Vec<PlanRow>> {
         if let Some(command) = Acceptance::read(&row.acceptance).command {
             let fault = contract::fault(&command, &plan.root)
                 .or_else(|| contract::doubt(&command, &plan.root));
-            fault.map_or(Ok(()), |fault| bail!("the acceptance of `{id}`: {fault}"))?;
+            if let Some(fault) = fault {
+                bail!("the acceptance of `{id}`: {fault}");
+            }
         }
         rows.push(row);
     }
@@ -122,19 +124,22 @@ pub fn append(repo: &str, heading: &str, rows: &[PlanRow]) -> Result<()> {
             "{}: cannot add tasks; it has just been edited, or ends inside a code block",
             path.display()
         );
-        // The user's own agent wrote these, and `up` said that it would.
+        // These commands need no `plan trust`, since the user's own agent wrote them and `up` has
+        // said that replanning is on.
         plan.trust
             .extend(rows.iter().filter_map(|row| table::Acceptance::read(&row.acceptance).command));
         match rows.first() {
-            Some(first) if plan.travels(&name) => {
+            Some(first) if plan.is_written_on_branch(&name) => {
                 plan.additions.push(Addition { file: name, first_id: first.id.clone(), text })
             }
             _ => file.write(&path)?,
         }
         Ok(())
     })?;
-    let error = ingest::ingest(&[repo.to_owned()])?.pop().and_then(|outcome| outcome.error);
-    error.map_or(Ok(()), |error| bail!(error))
+    match ingest::ingest(&[repo.to_owned()])?.pop().and_then(|outcome| outcome.error) {
+        Some(error) => bail!(error),
+        None => Ok(()),
+    }
 }
 
 #[cfg(test)]

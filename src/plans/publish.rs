@@ -38,10 +38,13 @@ pub fn all(say: &dyn Fn(&str)) {
             Ok(url) => Published::Url(url),
             Err(error) => Published::Error(format!("{error:#}")),
         });
-        outcome.iter().for_each(|outcome| say(&format!("{}: {outcome}", plan.name)));
-        if outcome != plan.pull_request {
-            let store = |plan: &mut Plan| Ok(std::mem::replace(&mut plan.pull_request, outcome));
-            let _ = Plan::update(&plan.name, store).map_err(|error| say(&format!("{error:#}")));
+        if let Some(outcome) = &outcome {
+            say(&format!("{}: {outcome}", plan.name));
+        }
+        if outcome != plan.pull_request
+            && let Err(error) = Plan::change(&plan.name, |plan| plan.pull_request = outcome)
+        {
+            say(&format!("{error:#}"));
         }
     }
 }

@@ -25,7 +25,7 @@ pub const AT_EACH_MERGE: usize = 8;
 
 /// Has [`all`] run once nothing more can start.
 pub fn owe(repo: &str) -> Result<()> {
-    Plan::update(repo, |plan| Ok(std::mem::replace(&mut plan.owes_recheck, true))).map(drop)
+    Plan::change(repo, |plan| plan.owes_recheck = true)
 }
 
 /// The tasks that we have verified, and have not found undone.
@@ -33,7 +33,7 @@ fn standing(plan: &Plan) -> impl Iterator<Item = &Task> {
     plan.tasks.iter().filter(|task| task.is_standing())
 }
 
-/// The tests that a task is held to. Rewording it is how a person lets them go.
+/// The tests that a task is held to. If a person has reworded the task, they no longer count.
 fn shown(task: &Task) -> &[String] {
     if task.merged_as() == task.digest() { &task.account.shown } else { &[] }
 }
@@ -45,20 +45,21 @@ fn shown_among<'a, 'b>(task: &'a Task, tests: impl Iterator<Item = &'b str>) -> 
     own.filter(|own| tests.iter().any(|test| test.is_same_as(own))).map(|own| own.name).collect()
 }
 
-/// A command on which finished tasks stand.
+/// A command that must keep passing for some finished tasks to stay done.
 pub struct Duty<'a> {
     pub command: String,
     /// It is their acceptance. Otherwise it is a suite, in which only their own tests count.
-    pub is_written: bool,
+    pub is_acceptance: bool,
     tasks: Vec<&'a Task>,
 }
 
 /// A task's acceptance command, or else the suites that have its tests.
-fn commands(task: &Task, suites: &[(String, String)]) -> Vec<(String, bool)> {
+fn duties_of<'a>(task: &'a Task, suites: &[Check]) -> Vec<Duty<'a>> {
+    let duty = |command, is_acceptance| Duty { command, is_acceptance, tasks: vec![task] };
     match Acceptance::read(&task.acceptance).command {
-        Some(command) => vec![(command, true)],
+        Some(command) => vec![duty(command, true)],
         None if shown(task).is_empty() => Vec::new(),
-        None => suites.iter().map(|(_, command)| (command.clone(), false)).collect(),
+        None => suites.iter().map(|suite| duty(suite.command.clone(), false)).collect(),
     }
 }
 
@@ -68,13 +69,13 @@ pub fn duties<'a>(plan: &'a Plan, settings: &Settings, folder: &Path) -> Vec<Dut
     tasks.sort_by_key(|task| std::cmp::Reverse(task.updated));
     let mut duties: Vec<Duty> = Vec::new();
     for task in tasks {
-        for (command, is_written) in commands(task, &suites) {
-            match duties
-                .iter_mut()
-                .find(|duty| duty.command == command && duty.is_written == is_written)
-            {
+        for new in duties_of(task, &suites) {
+            let is_same = |duty: &&mut Duty| {
+                duty.command == new.command && duty.is_acceptance == new.is_acceptance
+            };
+            match duties.iter_mut().find(is_same) {
                 Some(duty) => duty.tasks.push(task),
-                None => duties.push(Duty { command, is_written, tasks: vec![task] }),
+                None => duties.push(new),
             }
         }
     }
@@ -99,7 +100,7 @@ impl<'a> Duty<'a> {
         let mut tasks = self.tasks.clone();
         if pass.outcome == Outcome::Pass {
             tasks.clear();
-        } else if names_tests && !self.is_written {
+        } else if names_tests && !self.is_acceptance {
             tasks.retain(|task| !shown_among(task, table.with(TestOutcome::Failed)).is_empty());
         }
         Ok(DutyFailure { tasks, showed: pass.showed() })
@@ -121,14 +122,17 @@ pub fn may_lose_shown_tests(plan: &Plan, candidate: &Candidate) -> bool {
 }
 
 /// The tests of a task that the verdict on all that came after it finds lost or overruled.
-fn gone<'a>(task: &'a Task, settings: &Settings, folder: &Path) -> Result<Vec<&'a str>> {
-    // Git forgets a commit some weeks after its branch.
+fn lost_tests<'a>(task: &'a Task, settings: &Settings, folder: &Path) -> Result<Vec<&'a str>> {
+    // The commit may be gone, since git prunes it some weeks after its branch is deleted.
     let commit = task.account.commit.as_ref().and_then(|id| deliver::branch::resolve(folder, id));
-    let (Some(commit), false) = (commit, shown(task).is_empty()) else { return Ok(Vec::new()) };
+    let Some(commit) = commit else { return Ok(Vec::new()) };
+    if shown(task).is_empty() {
+        return Ok(Vec::new());
+    }
     // The plan's keys say what a trial may touch. Its other checks have no bearing on these tests.
     let keyed = settings.applied_to(Definition::default())?;
     let mut definition = Definition { check_command: None, checks: Vec::new(), ..keyed };
-    for (command, _) in commands(task, &contract::suites(settings, folder)) {
+    for Duty { command, .. } in duties_of(task, &contract::suites(settings, folder)) {
         let check = contract::plain_check(&command, settings)?;
         definition.checks.push(Check { name: command, ..check });
     }
@@ -146,10 +150,10 @@ fn gone<'a>(task: &'a Task, settings: &Settings, folder: &Path) -> Result<Vec<&'
 
 /// Hands a task over to a person.
 pub fn mark_undone(plan: &Plan, task: &Task, concern: &str) -> Result<()> {
-    Plan::update(&plan.name, |plan| {
-        let own = plan.tasks.iter_mut().filter(|other| other.id == task.id);
-        own.for_each(|task| task.mark_undone(concern));
-        Ok(())
+    Plan::change(&plan.name, |plan| {
+        if let Some(task) = plan.tasks.iter_mut().find(|other| other.id == task.id) {
+            task.mark_undone(concern);
+        }
     })
 }
 
@@ -173,12 +177,11 @@ pub fn note_merged_work(repo: &str) -> Result<()> {
             mark_undone(plan, task, &concern)?;
         }
     }
-    Plan::update(repo, |plan| {
+    Plan::change(repo, |plan| {
         for task in plan.tasks.iter_mut().filter(|task| task.verified().is_some()) {
             let is_lost = !task.is_standing() && has_vanished(task);
             task.account.is_taken = !unmerged.contains(&task.merged_as()) && !is_lost;
         }
-        Ok(())
     })
 }
 
@@ -196,8 +199,7 @@ fn lay_finished_work(plan: &Plan, settings: &Settings) -> Result<PathBuf> {
 pub fn failure_of(plan: &Plan, task: &Task) -> Result<Option<String>> {
     let settings = &Settings::of(plan)?;
     let folder = lay_finished_work(plan, settings)?;
-    for (command, is_written) in commands(task, &contract::suites(settings, &folder)) {
-        let duty = Duty { command, is_written, tasks: vec![task] };
+    for duty in duties_of(task, &contract::suites(settings, &folder)) {
         let failure = duty.try_in(&folder, settings)?;
         if !failure.tasks.is_empty() {
             return Ok(Some(duty.concern(&failure.showed)));
@@ -225,9 +227,10 @@ pub fn all(repo: &str, say: &dyn Fn(&str)) -> Result<()> {
         tasks.into_iter().try_for_each(|task| undo(task, duty.concern(&showed)))?;
     }
     for task in standing(&Plan::load(repo)?) {
-        if let tests @ [_, ..] = &gone(task, settings, &folder)?[..] {
-            undo(task, format!("its tests are gone or overruled: {}", text::some_of(tests, 5)))?;
+        let lost = lost_tests(task, settings, &folder)?;
+        if !lost.is_empty() {
+            undo(task, format!("its tests are gone or overruled: {}", text::some_of(&lost, 5)))?;
         }
     }
-    Plan::update(repo, |plan| Ok(std::mem::take(&mut plan.owes_recheck))).map(drop)
+    Plan::change(repo, |plan| plan.owes_recheck = false)
 }

@@ -67,7 +67,7 @@ pub fn reject(
         "the reason has more than {MAX_REASON_CHARACTERS} characters; shorten it, or name a file"
     );
     let _lock = trees::lock(repo)?;
-    // A rejection may be the way out of a conflict.
+    // If the user's commits conflict with the branch, the rejection goes on, since it may end that.
     match history::catch_up(&Plan::load(repo)?) {
         Err(error) if !error.is::<Diverged>() => return Err(error),
         _ => {}
@@ -84,7 +84,7 @@ pub fn reject(
     ensure!(!cancelled(), Refusal::Interrupted);
 
     let unmerged = branch::unmerged(&plan.root);
-    let at = place_of(task, &unmerged);
+    let at = position_of(task, &unmerged);
     let without = |at: usize| {
         let parent = unmerged[at].parents.first().context("its commit has no parent")?;
         replay::onto(&plan, parent, &unmerged[at + 1..], Some(task))
@@ -92,10 +92,9 @@ pub fn reject(
     let rebuilt = at.map(without).transpose()?;
     let commit = at.map(|at| unmerged[at].id.clone());
     branch::delete_task_branch(&plan.root, &task.id);
-    name.update(|task| {
+    name.change(|task| {
         task.reject(why);
         task.notes.push(note(why, commit.as_deref()));
-        Ok(())
     })?;
     if let Some((rebuilt, last)) = rebuilt.as_ref().zip(unmerged.last()) {
         branch::move_plan_branch(&plan.root, &last.id, &rebuilt.tip)?;
@@ -114,11 +113,11 @@ pub fn would_come_off(repo: &str, id: &str) -> Result<bool> {
     let unmerged = branch::unmerged(&plan.root);
     let is_squashed =
         |tip: &BranchCommit| deliver::branch::was_squashed(&plan.root, &tip.id, "HEAD");
-    let is_unmerged = plan.task(id).is_some_and(|task| place_of(task, &unmerged).is_some());
+    let is_unmerged = plan.task(id).is_some_and(|task| position_of(task, &unmerged).is_some());
     Ok(is_unmerged && !unmerged.last().is_some_and(is_squashed))
 }
 
-fn place_of(task: &Task, commits: &[BranchCommit]) -> Option<usize> {
+fn position_of(task: &Task, commits: &[BranchCommit]) -> Option<usize> {
     commits.iter().rposition(|commit| commit.digest == Some(task.merged_as()))
 }
 
@@ -144,10 +143,7 @@ fn ask_review_elsewhere(rejected: &TaskName, taken_off: &[String]) -> Result<Vec
         for task in &plan.tasks {
             if task.verified().is_some() && task.depends_on.iter().any(has_gone) {
                 let name = plan.name_of(task);
-                name.update(|task| {
-                    task.ask_review(&concern);
-                    Ok(())
-                })?;
+                name.change(|task| task.ask_review(&concern))?;
                 recheck::owe(&plan.name)?;
                 names.push(name.to_string());
             }

@@ -48,8 +48,8 @@ pub fn onto(
     rejected: Option<&Task>,
 ) -> Result<ReplayedBranch> {
     let task_of = |commit: &BranchCommit| {
-        let is_its = |task: &&Task| commit.digest == Some(task.merged_as());
-        plan.tasks.iter().filter(|task| task.is_done()).find(is_its)
+        let is_finished_by_it = |task: &&Task| commit.digest == Some(task.merged_as());
+        plan.tasks.iter().filter(|task| task.is_done()).find(is_finished_by_it)
     };
     // The finished tasks that the new branch lacks, so far or for good.
     let mut absent: HashSet<_> =
@@ -85,11 +85,10 @@ pub fn onto(
     }
     for (task, commit) in &off {
         branch::set_task_branch(&plan.root, &task.id, &commit.id)?;
-        plan.name_of(task).update(|task| {
+        plan.name_of(task).change(|task| {
             task.reopen();
             (task.stage, task.base) =
                 (Stage::Merge(commit.id.clone()), commit.parents.first().cloned());
-            Ok(())
         })?;
     }
     Ok(ReplayedBranch { tip, off: off.iter().map(|(task, _)| task.id.clone()).collect() })

@@ -72,8 +72,9 @@ pub fn next(plans: &[Plan], active: &[Job], policy: &SchedulePolicy) -> Vec<Job>
             && !policy.resting.contains(&plan.name)
     };
     for plan in plans.iter().filter(may_work) {
-        let is_running =
-            |name: &TaskName| plan.task(&name.id).is_some_and(|t| t.status == Status::Running);
+        let is_running = |name: &TaskName| {
+            plan.task(&name.id).is_some_and(|task| task.status == Status::Running)
+        };
         // A task that someone runs by hand takes up its repository too.
         let running = plan.running().count();
         let starting = active.iter().filter(|job| job.repo() == plan.name);
@@ -82,8 +83,8 @@ pub fn next(plans: &[Plan], active: &[Job], policy: &SchedulePolicy) -> Vec<Job>
         let in_place = policy.global.for_plan(plan).works_in_place();
         let most = if in_place { 1 } else { policy.parallel.unwrap_or(1) };
         let room = most.saturating_sub(busy);
-        let replan =
-            (policy.replan && busy == 0 && is_dry(plan)).then(|| Job::Replan(plan.name.clone()));
+        let replan = (policy.replan && busy == 0 && needs_next_phase(plan))
+            .then(|| Job::Replan(plan.name.clone()));
         let jobs = finished.ready_in(plan).map(Job::Task).chain(replan);
         // Among equals, the repository that has had the fewest turns goes first.
         let turns: u32 = plan.tasks.iter().map(|task| task.attempts).sum();
@@ -101,7 +102,7 @@ pub fn next(plans: &[Plan], active: &[Job], policy: &SchedulePolicy) -> Vec<Job>
 }
 
 /// All of the plan is done. A next phase is never built on a blocked task or a broken file.
-pub fn is_dry(plan: &Plan) -> bool {
+pub fn needs_next_phase(plan: &Plan) -> bool {
     !plan.tasks.is_empty()
         && plan.tasks.iter().all(|task| task.is_done())
         && plan.closed.is_none()

@@ -91,7 +91,7 @@ fn sources(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<SourceDocument
             }
         };
         if repos::is_plan(&file) && (is_known || !has_own) {
-            // Of a document that is all prose, one word is enough.
+            // A document that is all prose would get a warning for each paragraph, so only one is kept.
             let most = if rows.is_empty() { 1 } else { usize::MAX };
             warnings.extend(list_warnings.iter().take(most).map(located));
         } else {
@@ -128,7 +128,7 @@ fn qualify_shared_ids(plan: &Plan, sources: &mut [SourceDocument]) {
     let mut taken: HashSet<_> = tabled.map(key).collect();
     for SourceDocument { file, rows, .. } in sources {
         let is_taken = |row: &PlanRow| {
-            // The same task, in a file that was renamed, takes nothing from itself.
+            // If the file was only renamed, the task in the state is this one, and its id is not taken.
             let is_other = |old: &Task| {
                 old.file != *file && (old.text != row.task || plan.root.join(&old.file).exists())
             };

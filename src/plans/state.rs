@@ -123,8 +123,12 @@ impl Plan {
     /// The state file of every registered repository, in order.
     pub fn files() -> Result<Vec<PathBuf>> {
         let folders = files::if_present(fs_err::read_dir(home()?.join("repos")))?;
-        let mut paths: Vec<_> =
-            folders.into_iter().flatten().flatten().map(|f| f.path().join("plan.json")).collect();
+        let mut paths: Vec<_> = folders
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|folder| folder.path().join("plan.json"))
+            .collect();
         paths.sort();
         Ok(paths)
     }

@@ -229,7 +229,9 @@ impl Task {
     /// Makes a finished task pending, with nothing of its work left but the notes.
     pub fn reject(&mut self, reason: &str) {
         self.reopen();
-        (self.account, self.decisions, self.conversation) = Default::default();
+        self.account = Account::default();
+        self.decisions.clear();
+        self.conversation = None;
         self.rejections.push(Rejection { reason: reason.to_owned(), run: self.run.clone() });
     }
 

@@ -71,19 +71,20 @@ impl Plan {
 
     /// Why its tasks wait, with the commands that nobody has allowed.
     pub fn distrust(&self) -> Option<String> {
-        (!self.tasks.is_empty() && !self.is_trusted()).then(|| {
-            let mut new = self.commands();
-            new.retain(|command| !self.trust.covers(command));
-            let why = match self.trust {
-                Trust::Withheld => "shows no sign of being your own work",
-                _ => "has new commands",
-            };
-            let (name, word) = (&self.name, text::shell_word(&self.name));
-            format!(
-                "{name} {why}, and runs nothing until `loophook plan trust {word}`{}",
-                listed(&new)
-            )
-        })
+        if self.tasks.is_empty() || self.is_trusted() {
+            return None;
+        }
+        let mut new = self.commands();
+        new.retain(|command| !self.trust.covers(command));
+        let why = match self.trust {
+            Trust::Withheld => "shows no sign of being your own work",
+            _ => "has new commands",
+        };
+        let (name, word) = (&self.name, text::shell_word(&self.name));
+        Some(format!(
+            "{name} {why}, and runs nothing until `loophook plan trust {word}`{}",
+            listed(&new)
+        ))
     }
 }
 

@@ -30,9 +30,25 @@ impl Plan {
         }
         Ok(result)
     }
+
+    /// The same for a change that cannot fail.
+    pub fn change(repo: &str, change: impl FnOnce(&mut Self)) -> Result<()> {
+        Self::update(repo, |plan| {
+            change(plan);
+            Ok(())
+        })
+    }
 }
 
 impl TaskName {
+    /// Like [`Self::update`], for a change that cannot fail.
+    pub fn change(&self, change: impl FnOnce(&mut Task)) -> Result<Task> {
+        self.update(|task| {
+            change(task);
+            Ok(())
+        })
+    }
+
     /// Changes the task, and returns it as it then is.
     pub fn update(&self, change: impl FnOnce(&mut Task) -> Result<()>) -> Result<Task> {
         Plan::update(&self.repo, |plan| {
@@ -52,11 +68,10 @@ pub fn recover(plans: &[Plan]) -> Result<()> {
         // The dashboard holds a free lock for an instant, to see that it is free.
         let claim = if Lock::is_held(&lock) { None } else { Lock::acquire_soon(&lock)? };
         let Some(_claim) = claim else { continue };
-        name.update(|task| {
+        name.change(|task| {
             if task.status == Status::Running {
                 task.status = Status::Pending;
             }
-            Ok(())
         })?;
     }
     Ok(())

@@ -16,7 +16,7 @@ const TRAILER: &str = "Loophook-Run: ";
 
 const BUILDS_ON: &str = "onward";
 
-pub struct Night {
+pub struct PastRun {
     pub commit: String,
     pub has_passed: bool,
     /// See [`digest`].
@@ -38,14 +38,14 @@ pub fn message(text: &PullRequest, state: State, digest: &str, builds_on: bool) 
 }
 
 /// The runs on a branch that HEAD lacks, newest first. People's commits are passed over.
-pub fn nights(root: &Path, branch: &str) -> Result<Vec<Night>> {
+pub fn past_runs(root: &Path, branch: &str) -> Result<Vec<PastRun>> {
     let log = ["log", "-z", "--first-parent", "--no-show-signature", "--format=%H%n%B"];
     let range = ["--ignore-missing", &format!("refs/heads/{branch}"), "--not", "HEAD", "--"];
     let commits = Git::at(root).args(log).args(range).fields()?;
-    Ok(commits.iter().filter_map(|commit| Night::read(commit)).collect())
+    Ok(commits.iter().filter_map(|commit| PastRun::read(commit)).collect())
 }
 
-impl Night {
+impl PastRun {
     fn read(entry: &str) -> Option<Self> {
         let (commit, message) = entry.split_once('\n')?;
         let (message, trailer) = message.rsplit_once(&format!("\n{TRAILER}"))?;
@@ -64,13 +64,13 @@ impl Night {
 
 /// The newest run, and below it the earlier ones whose work it stands on.
 pub fn pull_request(root: &Path, branch: &str) -> Result<Option<PullRequest>> {
-    let nights = nights(root, branch)?;
-    let Some((newest, earlier)) = nights.split_first() else { return Ok(None) };
+    let past_runs = past_runs(root, branch)?;
+    let Some((newest, earlier)) = past_runs.split_first() else { return Ok(None) };
     let (mut body, mut above) = (newest.summary.clone(), newest);
-    for night in earlier.iter().filter(|night| night.has_passed) {
+    for run in earlier.iter().filter(|run| run.has_passed) {
         if above.builds_on {
-            body += &format!("\n\n# An earlier run on this branch\n\n{}", night.summary);
-            above = night;
+            body += &format!("\n\n# An earlier run on this branch\n\n{}", run.summary);
+            above = run;
         }
     }
     pull_request::of_branch(root, branch, &newest.title, &body, !newest.has_passed).map(Some)

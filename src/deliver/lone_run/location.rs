@@ -23,7 +23,8 @@ pub fn repository_of(root: &Path) -> Result<Repository> {
 
 pub const TREE: &str = "work";
 
-/// Holds a folder for each run, so that no run is taken for the sequel of another's files.
+/// Holds a folder for each run. With one path for all, a run would inherit the unsettled test edits
+/// of the last, although its worktree is new.
 pub fn folder(repository: &Repository, branch: &str) -> Result<PathBuf> {
     let key = files::sha256(repository.common_dir.join(branch).as_os_str().as_encoded_bytes());
     let folder = store::worktrees()?.join("_runs").join(&key[..12]);

@@ -69,7 +69,7 @@ pub fn carry_on(run: &Run) -> Result<Seat> {
 pub fn reopen(run: &Run) -> Result<Option<Seat>> {
     require_files(run)?;
     let is_ours = Delivery::of(run)?.is_some() && !run.record.state.is_live();
-    is_ours.then(|| seat_of(run)).transpose()
+    if is_ours { seat_of(run).map(Some) } else { Ok(None) }
 }
 
 pub fn require_files(run: &Run) -> Result<()> {

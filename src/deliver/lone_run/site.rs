@@ -13,7 +13,7 @@ use crate::store::delivery::Delivery;
 use crate::store::runs::Run;
 use crate::syntax::text;
 use crate::sys::{files, process};
-use crate::tree::worktree::{Worktree, git};
+use crate::tree::worktree::Worktree;
 
 const TAKEN_UP: &str = "An earlier run at this did not pass. Its work was put back in the files \
     after the first check, and is judged with yours: see `git status` and `git diff`.";
@@ -39,14 +39,17 @@ impl RunSite {
         let checkout = files::canonical(&repository.top)?;
         let head = branch::head(&checkout)?;
         branch::require_room(&checkout, &branch)?;
-        let rehearsed = wants_pr.then(|| Outlet::of(&checkout, &branch)?.rehearse());
-        let warnings =
-            [rehearsed.transpose()?.flatten(), unseen(&checkout), astray(looped, &checkout)];
+        let mut warnings = Vec::new();
+        if wants_pr {
+            warnings.extend(Outlet::of(&checkout, &branch)?.rehearse()?);
+        }
+        warnings.extend(warn_of_uncommitted(&checkout));
+        warnings.extend(warn_of_absolute_paths(looped, &checkout));
         let own = folder(&repository, &branch)?.join(&files::sha256(process::fresh_mark())[..8]);
         let inside = files::canonical(root)?.strip_prefix(&checkout)?.to_owned();
         let mut site = Self {
             root: own.join(TREE).join(inside).components().collect(),
-            warnings: warnings.into_iter().flatten().collect(),
+            warnings,
             left_out: Vec::new(),
             unfinished: None,
             tree: Worktree { path: own.join(TREE), original: checkout.clone() },
@@ -77,9 +80,9 @@ impl RunSite {
         {
             return Ok(());
         }
-        let nights = history::nights(&checkout, &branch)?;
-        let open: Vec<_> = nights.iter().take_while(|night| !night.has_passed).collect();
-        let sound = open.last().map_or(tip.clone(), |night| format!("{}^", night.commit));
+        let past_runs = history::past_runs(&checkout, &branch)?;
+        let open: Vec<_> = past_runs.iter().take_while(|run| !run.has_passed).collect();
+        let sound = open.last().map_or(tip.clone(), |run| format!("{}^", run.commit));
         let merged = merge(&self.tree, head, &sound)?;
         let base = merged.as_deref().unwrap_or(head);
         let mut leave_out = |why: &str| {
@@ -87,7 +90,7 @@ impl RunSite {
                 format!("earlier work on {branch} {why}, so it stays only in the branch's history");
             self.left_out.push(warning);
         };
-        let is_same_request = open.first().is_some_and(|night| night.digest == digest);
+        let is_same_request = open.first().is_some_and(|run| run.digest == digest);
         if is_same_request {
             self.unfinished = merge(&self.tree, base, &tip)?;
         } else if !open.is_empty() {
@@ -135,20 +138,19 @@ fn merge(tree: &Worktree, ours: &str, theirs: &str) -> Result<Option<String>> {
     tree.git()?.args(["rev-parse", "HEAD"]).text().map(Some)
 }
 
-/// The user's changed and new files, but for tools' hidden ones.
-fn unseen(checkout: &Path) -> Option<String> {
-    let status = ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames"];
-    let entries = git(checkout).args(status).fields().ok()?;
-    let paths = entries.iter().filter_map(|entry| entry.get(3..));
-    let paths: Vec<_> = paths.filter(|path| !path.starts_with('.')).collect();
-    let some = text::some_of(&paths, 3);
-    (!paths.is_empty()).then(|| format!("the run will not see your uncommitted {some}"))
+fn warn_of_uncommitted(checkout: &Path) -> Option<String> {
+    let paths = branch::uncommitted(checkout);
+    if paths.is_empty() {
+        return None;
+    }
+    Some(format!("the run will not see your uncommitted {}", text::some_of(&paths, 3)))
 }
 
-/// A warning, if a check would leave the worktree for the checkout.
-fn astray(looped: &Loop, checkout: &Path) -> Option<String> {
+/// A check that names the checkout by its path would test the user's files, and not the work.
+fn warn_of_absolute_paths(looped: &Loop, checkout: &Path) -> Option<String> {
     let path = checkout.to_string_lossy();
-    let names_checkout =
-        looped.definition.contract().iter().any(|check| check.command.contains(&*path));
-    names_checkout.then(|| format!("a check names {path}, and may test that; use relative paths"))
+    if !looped.definition.contract().iter().any(|check| check.command.contains(&*path)) {
+        return None;
+    }
+    Some(format!("a check names {path}, and may test that; use relative paths"))
 }

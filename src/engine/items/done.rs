@@ -210,10 +210,10 @@ impl Prover<'_> {
         let showed = Pass::of(checks.to_vec()).showed();
         let suites = || checks.iter().filter(|check| !check.hidden && check.reading.runs_tests);
         let readings = || suites().map(|check| &check.reading);
-        let is_it = |name: &String| Item::for_test(name).is_ok_and(|test| test.id == item.id);
+        let is_its_test = |name: &String| Item::for_test(name).is_ok_and(|test| test.id == item.id);
         let have_run = suites().count() > 0 && suites().all(CheckResult::is_countable);
         ensure!(have_run, NotDone::NotRun(showed));
-        ensure!(!readings().flat_map(|now| &now.failing).any(is_it), NotDone::StillFails);
+        ensure!(!readings().flat_map(|now| &now.failing).any(is_its_test), NotDone::StillFails);
 
         // Where the runner names no passing test, the counts must show that none went missing.
         let is_whole = |check: &CheckResult| {
@@ -221,12 +221,13 @@ impl Prover<'_> {
             let now = &check.reading;
             now.failing.len() as u64 >= now.failed.unwrap_or(0)
                 && !now.partial
-                && !now.skipping.iter().any(is_it)
+                && !now.skipping.iter().any(is_its_test)
                 && before.is_none_or(|before| roll::missing(&before.reading, now).is_empty())
         };
-        let is_seen = match readings().any(|now| !now.passing.is_empty()) {
-            true => readings().flat_map(|now| &now.passing).any(is_it),
-            false => suites().all(is_whole),
+        let is_seen = if readings().any(|now| !now.passing.is_empty()) {
+            readings().flat_map(|now| &now.passing).any(is_its_test)
+        } else {
+            suites().all(is_whole)
         };
         ensure!(is_seen, NotDone::NotSeen(showed));
 

@@ -14,7 +14,7 @@ use crate::model::warning::Warning;
 use crate::store::runs::Run;
 use crate::tasks::loop_md::{LogMoment, LoopMd};
 
-/// Writes the pass that was just recorded into the Sync log. A failure costs no verdict.
+/// Writes the pass that was just recorded into the Sync log. If that fails, the run is only warned.
 pub fn log(run: &mut Run, definition: &Definition) -> Result<()> {
     let Some(path) = list::path(&run.record.home.root, definition) else { return Ok(()) };
     let Some(pass) = run.record.last_pass() else { return Ok(()) };

@@ -92,8 +92,10 @@ impl Workflow {
         let (Loop { name, definition, .. }, mut variables) = (looped, ScriptVariables::default());
         variables.set("name", name);
         variables.set("branch", &lone_run::branch(name));
-        let prepares =
-            self.prepare.as_ref().map(|command| variables.set("prepare", command)).is_some();
+        if let Some(command) = &self.prepare {
+            variables.set("prepare", command);
+        }
+        let prepares = self.prepare.is_some();
         let caps = self.caps(definition.budget.tokens.is_some(), definition.budget.time.is_some());
         let settings = variables.flags("set", &caps);
         let has_token = self.gh_token || asks_github(&serde_json::to_string(definition)?)?;
@@ -183,12 +185,11 @@ impl Workflow {
                 "a schedule has five fields, as in '0 3 * * *'"
             );
         }
-        match &self.install {
-            Some(command) => drop(variables.set("install", command)),
-            None => {
-                let source = format!("${{{{ vars.{SOURCE_VARIABLE} }}}}");
-                variables.0.push(("LOOP_SOURCE".into(), source));
-            }
+        if let Some(command) = &self.install {
+            variables.set("install", command);
+        } else {
+            let source = format!("${{{{ vars.{SOURCE_VARIABLE} }}}}");
+            variables.0.push(("LOOP_SOURCE".into(), source));
         }
         variables.set("install-agent", &install_agent);
         let switches = [("--fresh", crew.fresh), ("--bypass-permissions", crew.bypass)];

@@ -41,7 +41,7 @@ pub fn check(crew: &Crew, say: &dyn Fn(&str)) -> Result<Preflight> {
             ensure!(!process::interrupted(), "nothing was started: the rehearsal was interrupted");
             can_start |= fault.is_none();
             absent.extend(fault.iter().map(|why| format!("{} is left out: {why}", plan.name)));
-            Plan::update(&plan.name, |plan| Ok(std::mem::replace(&mut plan.left_out, fault)))?;
+            Plan::change(&plan.name, |plan| plan.left_out = fault)?;
         }
     }
     if !can_start && absent.is_empty() {
@@ -116,17 +116,18 @@ fn commit_hook(plan: &Plan) -> Option<&'static str> {
     ["pre-commit", "pre-push"].into_iter().find(|name| plan.root.join(&hooks).join(name).exists())
 }
 
-/// The user's changed and new files, but for the plan's own and for tools' hidden ones.
+/// The user's changed and new files, but for those that the plan reads from the checkout.
 fn uncommitted(plan: &Plan) -> Vec<String> {
-    let status = ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "-uall"];
-    let entries = Git::at(&plan.root).args(status).fields().unwrap_or_default();
     let ours = [plan.own_files(), vec![GUIDE_FILE.into(), settings::FILE.into()]].concat();
-    let paths = entries.iter().filter_map(|entry| entry.get(3..)).map(str::to_owned);
-    paths.filter(|path| !path.starts_with('.') && !ours.contains(path)).collect()
+    let mut paths = deliver::branch::uncommitted(&plan.root);
+    paths.retain(|path| !ours.contains(path));
+    paths
 }
 
 fn shortened(mut lines: Vec<String>) -> Vec<String> {
-    let rest = lines.split_off(lines.len().min(MAX_SHOWN));
-    lines.extend((!rest.is_empty()).then(|| format!("and {} more", rest.len())));
+    if lines.len() > MAX_SHOWN {
+        let rest = lines.split_off(MAX_SHOWN);
+        lines.push(format!("and {} more", rest.len()));
+    }
     lines
 }

@@ -62,7 +62,7 @@ impl Rehearsal {
         let has_command = |task: &&Task| Acceptance::read(&task.acceptance).command.is_some();
         let needs_tests =
             settings.mode() != VerifyMode::DevFirst || !pending.iter().all(has_command);
-        for (name, command) in contract::suites(settings, &rehearser.folder) {
+        for Check { name, command, .. } in contract::suites(settings, &rehearser.folder) {
             found.checks.push(format!("{name}: {}", rehearser.run(&command, needs_tests)?.why));
         }
         if let Some(command) = settings::given(&settings.lint_command) {

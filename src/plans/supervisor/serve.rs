@@ -41,7 +41,7 @@ pub fn serve(mark: &str, attended_by: Option<u32>) -> Result<()> {
     let log = fs_err::File::options().create(true).append(true).open(path("log")?)?;
     let say = |line: &str| {
         let line = format!("{} {}", Timestamp::now().strftime("%F %TZ"), text::one_line(line));
-        // A full disk costs the log, not the night.
+        // If the log cannot be written, as on a full disk, the tasks must still go on.
         let _ = log.file().write_all(format!("{line}\n").as_bytes());
         console::say(line);
     };
@@ -127,9 +127,13 @@ fn supervise<'scope>(
                     .spawn_scoped(scope, move || finished.send((work(&job, shift), job)))?;
             }
         }
-        awake = (!active.is_empty()).then(|| awake.take().unwrap_or_else(Awake::hold));
+        if active.is_empty() {
+            awake = None;
+        } else if awake.is_none() {
+            awake = Some(Awake::hold());
+        }
         let is_idle = active.is_empty() && !plans.has_running();
-        // A task that was written a moment ago must not be left for the interval, or for good.
+        // Look at the files before going idle, or `--exit-when-idle` would miss a task just written.
         if is_idle && !record.idle && plans.ingest_edited(shift.say) {
             has_news = true;
             continue;
@@ -176,12 +180,19 @@ fn work(job: &Job, shift: &Shift) -> Result<()> {
     result.unwrap_or_else(|_| Err(anyhow!("loophook failed; please report the panic above")))
 }
 
-/// When a file was changed, and its size. `None` if it is not there.
-type FileStamp = Option<(SystemTime, u64)>;
+/// Changes whenever a file does. Both are `None` if it is not there.
+#[derive(Clone, PartialEq)]
+struct FileStamp {
+    modified: Option<SystemTime>,
+    bytes: Option<u64>,
+}
 
 fn stamp(path: &Path) -> FileStamp {
-    let metadata = path.metadata().ok()?;
-    Some((metadata.modified().ok()?, metadata.len()))
+    let metadata = path.metadata().ok();
+    FileStamp {
+        modified: metadata.as_ref().and_then(|file| file.modified().ok()),
+        bytes: metadata.map(|file| file.len()),
+    }
 }
 
 /// The plans in memory. Only a file that has changed is read again, so a task costs the same
@@ -203,9 +214,10 @@ impl Plans {
                 .is_ok_and(|path| is_current(&path) && states.contains_key(&path))
         });
         for path in states.keys().filter(|path| !is_current(path)) {
-            self.all.extend(
-                state::read(path).inspect_err(|error| say(&format!("{error:#}"))).ok().flatten(),
-            );
+            match state::read(path) {
+                Ok(plan) => self.all.extend(plan),
+                Err(error) => say(&format!("{error:#}")),
+            }
         }
         self.all.sort_by(|a, b| a.name.cmp(&b.name));
         self.states = states;
@@ -214,7 +226,7 @@ impl Plans {
 
     /// Has a repository read again, whatever its stamp says.
     fn forget(&mut self, repo: &str) -> Result<()> {
-        self.states.insert(state::state_file(repo)?, Some((SystemTime::UNIX_EPOCH, 0)));
+        self.states.remove(&state::state_file(repo)?);
         Ok(())
     }
 

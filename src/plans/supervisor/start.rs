@@ -70,7 +70,7 @@ pub fn prepare(
     if !resumed {
         // The documents may have changed since the planner last looked.
         for plan in Plan::all()?.iter().filter(|plan| plan.closed.is_some()) {
-            Plan::update(&plan.name, |plan| Ok(plan.closed.take()))?;
+            Plan::change(&plan.name, |plan| plan.closed = None)?;
         }
     }
     let record = SupervisorRecord {

@@ -46,7 +46,7 @@ pub fn down() -> Result<Stopped> {
     }
     let _lock = take_lock()?;
     if let Some(mut record) =
-        state::read::<SupervisorRecord>(&path("json")?)?.filter(|r| r.ended.is_none())
+        state::read::<SupervisorRecord>(&path("json")?)?.filter(|last| last.ended.is_none())
     {
         record.ended = Some(STOPPED_BY_DOWN.to_owned());
         record.store()?;
