@@ -71,7 +71,8 @@ pub struct Checked {
 
 /// Runs one check to its end or its deadline. `None` if it was cancelled.
 pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
-    let (step, started) = (setting.start_check(check), Instant::now());
+    let step = setting.start_check(check);
+    let started = Instant::now();
     let limit = check.timeout.unwrap_or(Span(MAX_CHECK_TIME));
     let reports = check.report.as_deref().map(|pattern| Reports::watch(setting.root, pattern));
     let mut watcher = OutputWatcher::new(check);
@@ -133,7 +134,8 @@ pub fn run(check: &Check, setting: &Setting) -> Result<Option<Checked>> {
         output +=
             &format!("\n[loophook: the output without a stop at a failed step]\n{}", all.output);
     }
-    (result.name, result.hidden) = (check.name.clone(), check.hidden);
+    result.name = check.name.clone();
+    result.hidden = check.hidden;
     result.is_static = check.is_static;
     result.millis = started.elapsed().as_millis() as u64;
     Ok(Some(Checked { result, output }))

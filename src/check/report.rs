@@ -47,7 +47,8 @@ fn find(root: &Path, pattern: &str) -> BTreeMap<PathBuf, (Option<SystemTime>, u6
         }
         _ => pattern.len(),
     };
-    let (start, glob) = (root.join(&pattern[..literal]), &pattern[literal..]);
+    let start = root.join(&pattern[..literal]);
+    let glob = &pattern[literal..];
     let files = if start.is_file() {
         vec![start]
     } else {

@@ -28,7 +28,8 @@ fn unstopped(line: &str, mut folder: PathBuf, depth: usize) -> Option<String> {
     if depth > MAX_DEPTH || !steps.iter().all(is_plain) {
         return None;
     }
-    let (mut lines, mut differs) = (Vec::new(), false);
+    let mut lines = Vec::new();
+    let mut differs = false;
     for step in &steps {
         let words: Vec<_> = step.words.iter().map(String::as_str).collect();
         let text = step.text.trim();

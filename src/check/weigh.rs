@@ -35,8 +35,8 @@ pub fn weigh(
         && reading.passed.is_none()
         && exit == 0
     {
-        (reading.outcome, reading.why) =
-            (Outcome::Pass, "exit 0, and the proof was printed".into());
+        reading.outcome = Outcome::Pass;
+        reading.why = "exit 0, and the proof was printed".into();
     }
     if let Some(condition) = &check.exit_when {
         (reading.outcome, reading.why) = apply(condition, exit, &reading, &facts);
@@ -49,7 +49,8 @@ pub fn weigh(
     if let Some(doubt) = doubt
         && reading.outcome == Outcome::Pass
     {
-        (reading.outcome, reading.why) = (Outcome::Unproven, doubt);
+        reading.outcome = Outcome::Unproven;
+        reading.why = doubt;
     }
 
     if let Some(name) = check.measures.as_ref()

@@ -80,7 +80,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
             None => {
                 let (source, root) =
                     stored.map_or((None, cwd), |stored| (Some(stored.path), stored.root));
-                let (driver, contact) = (Driver::Host, Contact::default());
+                let driver = Driver::Host;
+                let contact = Contact::default();
                 let request = args.request.unwrap_or_default();
                 let armed = engine::arm(ArmRequest {
                     looped,

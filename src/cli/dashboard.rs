@@ -46,7 +46,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 impl Args {
     fn announce(&self, record: &Instance, was_running: bool) -> Result<()> {
-        let (url, port) = (record.url(), record.port);
+        let url = record.url();
+        let port = record.port;
         if !was_running && ![0, port].contains(&self.port) {
             console::note(format_args!("Port {} is not free, so it is on port {port}.", self.port));
         }

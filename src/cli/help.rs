@@ -32,7 +32,8 @@ const START: &str = "To start, run `loophook install --project`, then type /me:l
 /// clap has no groups of subcommands, so the list is written into its template.
 pub fn grouped(cli: Command) -> Command {
     let styles = Styles::default();
-    let (header, literal) = (styles.get_header(), styles.get_literal());
+    let header = styles.get_header();
+    let literal = styles.get_literal();
     let mut template = String::from("{about}\n\n{usage-heading} {usage}\n");
     for (title, names) in GROUPS {
         template += &format!("\n{header}{title}:{header:#}\n");

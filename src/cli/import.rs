@@ -70,7 +70,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         args.path.display(),
         text::count(sources.len(), "loop")
     );
-    let (mut imported, mut refused) = (Vec::new(), Vec::new());
+    let mut imported = Vec::new();
+    let mut refused = Vec::new();
     for mut source in sources {
         source.name = args.name.clone().unwrap_or(source.name);
         match convert(&source, &args, &cwd) {
@@ -108,7 +109,8 @@ fn convert(source: &ForeignLoop, args: &Args, cwd: &Path) -> Result<ImportedLoop
     warnings.extend(source.shims(cwd).iter().map(|shim| {
         format!("the shim {} has the same name and may run the old loop; delete it", shim.display())
     }));
-    let (name, definition) = (converted.name, converted.definition);
+    let name = converted.name;
+    let definition = converted.definition;
     Ok(ImportedLoop { name, source: source.path.clone(), path, definition, warnings })
 }
 

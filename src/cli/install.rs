@@ -74,7 +74,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         (_, Audience::Local) => format!("Installed in {folder}."),
     });
     let trust = target.host.trust.map(|step| format!(", {step},")).unwrap_or_default();
-    let (host, first) = (target.host.title, target.host.invocation(FEATURE));
+    let host = target.host.title;
+    let first = target.host.invocation(FEATURE);
     args.say(format!(
         "Next, start {host}{trust} and type {first}, followed by what you want built."
     ));

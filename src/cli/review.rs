@@ -27,7 +27,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let (cwd, provider) = (std::env::current_dir()?, Provider::find(&args.provider)?);
+    let cwd = std::env::current_dir()?;
+    let provider = Provider::find(&args.provider)?;
     let findings = match branch_review::review(&cwd, args.base.as_deref(), &provider) {
         Ok(findings) => findings,
         Err(error) => {

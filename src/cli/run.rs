@@ -164,7 +164,8 @@ fn arm(args: &Args, cwd: &Path) -> Result<(Run, Options, Seat)> {
 
 /// Whether a run is live, or has ended without its commit or its pull request.
 fn is_unfinished(run: &Run) -> bool {
-    let (state, delivery) = (run.record.state, Delivery::of(run).ok().flatten());
+    let state = run.record.state;
+    let delivery = Delivery::of(run).ok().flatten();
     state.is_live() || delivery.is_some_and(|delivery| delivery.is_owed(state))
 }
 
@@ -185,7 +186,8 @@ fn find(id: Option<&str>, cwd: &Path) -> Result<Run> {
 }
 
 fn take_over(run: Run) -> Result<(Run, Options, Seat)> {
-    let (id, state) = (run.id(), run.record.state);
+    let id = run.id();
+    let state = run.record.state;
     ensure!(is_unfinished(&run), "run {id} has ended {state}; start a new one");
     let ledger = Ledger::of(&run)?
         .with_context(|| format!("run {id} has no agent of ours; end it with `loophook disarm`"))?;
@@ -194,7 +196,8 @@ fn take_over(run: Run) -> Result<(Run, Options, Seat)> {
 }
 
 fn report(run: &Run, usage: Usage, as_json: bool) -> Result<()> {
-    let (record, arming) = (&run.record, &run.record.arming);
+    let record = &run.record;
+    let arming = &run.record.arming;
     let cost = (usage.cost > 0.0).then_some(usage.cost);
     if as_json {
         let delivery = Delivery::of(run)?.unwrap_or_default();

@@ -104,7 +104,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn rows(runs: impl Iterator<Item = Run>) -> Vec<Value> {
-    let (mut rows, mut disk) = (Vec::new(), Disk::default());
+    let mut rows = Vec::new();
+    let mut disk = Disk::default();
     for run in runs {
         if rows.len() < RECENT {
             mend_summary(&run);
@@ -153,7 +154,9 @@ impl Shown {
     /// Of older runs, only those that a session still holds can be live.
     fn among(ids: &[&str]) -> Result<Self> {
         let held: HashSet<_> = sessions::all()?.into_iter().map(|(_, id)| id).collect();
-        let (mut runs, mut ended, mut more) = (Vec::new(), Vec::new(), 0);
+        let mut runs = Vec::new();
+        let mut ended = Vec::new();
+        let mut more = 0;
         for &id in ids {
             let has_room = ended.len() < RECENT;
             match (has_room || held.contains(id)).then(|| Run::open(id)) {

@@ -84,8 +84,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     refuse_launched_agent()?;
     let prepared = supervisor::prepare(|last| args.limits(last), &|line| console::note(line))?;
     prepared.findings.warnings.iter().for_each(console::warn);
-    let (rehearsal, holder) =
-        (serde_json::to_value(&prepared.findings.rehearsals)?, awake::holder());
+    let rehearsal = serde_json::to_value(&prepared.findings.rehearsals)?;
+    let holder = awake::holder();
     let had_dashboard = instance::is_running();
     let dashboard = args.start_dashboard();
     if !args.json {
@@ -112,7 +112,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         status if args.json => {
             let mut report = serde_json::to_value(status)?;
             report["dashboard"] = dashboard.into();
-            (report["rehearsal"], report["stays_awake"]) = (rehearsal, holder.is_ok().into());
+            report["rehearsal"] = rehearsal;
+            report["stays_awake"] = holder.is_ok().into();
             console::json(&report)?;
         }
         Some(status) => console::say(format_args!(

@@ -49,7 +49,8 @@ pub struct AnyRun {
 impl AnyRun {
     /// Like [`Self::open`], but a run of another worktree must be named by its id.
     pub fn open_here(&self) -> Result<Run> {
-        let (run, session) = (self.open()?, self.session.session.as_deref());
+        let run = self.open()?;
+        let session = self.session.session.as_deref();
         match self.run {
             Some(_) => Ok(run),
             None => restore::in_worktree(run, session, &std::env::current_dir()?),

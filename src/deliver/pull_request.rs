@@ -139,7 +139,8 @@ impl<'a> Outlet<'a> {
             bail!("gh gave `{url}`, which is not the address of a pull request");
         };
         let endpoint = format!("repos/{owner}/{name}/pulls/{number}");
-        let (title, body) = (format!("title={title}"), format!("body=@{body_file}"));
+        let title = format!("title={title}");
+        let body = format!("body=@{body_file}");
         let patch =
             ["api", &endpoint, "--hostname", host, "-X", "PATCH", "-f", &title, "-F", &body];
         gh::run(self.root, patch).map(drop)

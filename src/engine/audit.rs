@@ -35,7 +35,8 @@ pub fn read(
 ) -> Result<Vec<Finding>> {
     let mut watch = inspect::watch(root, definition, std::iter::empty());
     if any_runner {
-        (watch.tools, watch.runs_tests) = (change::every_runner(), true);
+        watch.tools = change::every_runner();
+        watch.runs_tests = true;
     }
     let audited = Audited::take(&watch, revision)?;
     watch.written = inspect::outputs(&Written::default(), &audited.snapshots, root);
@@ -73,11 +74,13 @@ pub fn inquire(
     let watch = Watch { tools: change::every_runner(), runs_tests: true, ..watch };
     // Before the check can write files, and before it spends time on a revision that is not there.
     let audited = Audited::take(&watch, revision)?;
-    let (snapshots, patch) = (&audited.snapshots, audited.folder.path().join("change.patch"));
+    let snapshots = &audited.snapshots;
+    let patch = audited.folder.path().join("change.patch");
     fs_err::write(&patch, snapshots.exact_patch(&audited.base, &audited.now)?)?;
     let mut env = worktree::env(root);
     env.push((contract::DIFF_VARIABLE.into(), patch.into()));
-    let (contract, setting) = (definition.contract(), Setting { env: &env, ..Setting::at(root) });
+    let contract = definition.contract();
+    let setting = Setting { env: &env, ..Setting::at(root) };
     let readings = baseline.map(|baseline| check::readings(&baseline.checks));
     let checked = check::run_all(&contract, &setting, readings.as_ref())?;
     let checked = checked.context(Refusal::Interrupted)?;
@@ -128,7 +131,8 @@ pub fn inquire(
     }
     let found = if is_guarded { diff.findings() } else { Vec::new() };
     let (verdict, trials) = Examination::new(&diff, found, trials).decide(case);
-    let (findings, obligations) = (verdict.findings, verdict.obligations);
+    let findings = verdict.findings;
+    let obligations = verdict.obligations;
     Ok(Pass { findings, obligations, trials: Some(trials), ..pass })
 }
 

@@ -90,10 +90,12 @@ struct Remeasurer<'a> {
 
 impl Remeasurer<'_> {
     fn measure_all(&mut self, measured: &str) -> Result<Vec<Event>> {
-        let (run, record) = (self.run, &self.run.record);
+        let run = self.run;
+        let record = &self.run.record;
         let first = record.passes_here().next().context("it has no baseline")?;
         let base = record.base_tree().context("it has no base")?;
-        let (mut readings, mut events) = (Baseline::of(run)?.readings, Vec::new());
+        let mut readings = Baseline::of(run)?.readings;
+        let mut events = Vec::new();
 
         let mut baseline = first.clone();
         if !trees::are_alike(run, measured, base)? {
@@ -201,7 +203,8 @@ impl Remeasurer<'_> {
 
     /// What turns the present files into those of `tree`. The check's own outputs stay.
     fn mix_for(&self, tree: &str) -> Result<Mix> {
-        let (snapshots, root) = (self.snapshots, &self.run.record.arming.root);
+        let snapshots = self.snapshots;
+        let root = &self.run.record.arming.root;
         let now = inspect::entries_of(snapshots, root, &snapshots.take()?)?;
         let wanted = inspect::entries_of(snapshots, root, tree)?;
         let outputs = inspect::outputs(&Written::of(self.run), snapshots, root);

@@ -91,7 +91,8 @@ pub fn for_run<T>(
     let mut env = env_of(run);
     env.push((RUN_VARIABLE.into(), run.id().into()));
     env.push((DIFF_VARIABLE.into(), trees::patch_file(run).into()));
-    let (is_live, copy_note) = (run.record.state.is_live(), run.folder.join(COPY_NOTE));
+    let is_live = run.record.state.is_live();
+    let copy_note = run.folder.join(COPY_NOTE);
     let result = action(&Setting {
         root: &arming.root,
         mark: Some(&mark),

@@ -17,7 +17,8 @@ pub fn declare(run: &mut Run, reason: &str) -> Result<Vec<Edit>> {
     let _checking = run.lock("check")?;
     run.refresh()?;
     let tree = trees::now(run)?;
-    let (definition, baseline) = (run.frozen()?.definition, Baseline::of(run)?.readings);
+    let definition = run.frozen()?.definition;
+    let baseline = Baseline::of(run)?.readings;
     let last = run.record.last_pass().map(|pass| &pass.checks[..]).unwrap_or_default();
     let guarded = GuardedBase::of(run, &definition, &baseline, last)?;
     let edits =

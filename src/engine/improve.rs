@@ -13,7 +13,8 @@ use crate::store::runs::Run;
 
 /// Makes a green baseline the pass to beat.
 pub fn start(aim: Aim, baseline: &mut Pass) -> Result<()> {
-    let (number, is_green) = (aim.number_in(baseline), baseline.outcome == Outcome::Pass);
+    let number = aim.number_in(baseline);
+    let is_green = baseline.outcome == Outcome::Pass;
     ensure!(number.is_some() || !is_green, Refusal::NoNumber(aim.name.into()));
     ensure!(baseline.tree.is_some(), Refusal::NoWayBack);
     rank(aim, baseline, is_green);

@@ -189,14 +189,16 @@ fn take_out_of_base(
     let mut held = snapshots.with_blobs(&base, &originals(earlier, edits, &earlier_root, &now)?)?;
 
     // Where lines cannot tell the person's edits from the agent's, the ids of the edits must.
-    let (mut doubtful, mut by_agent) = (names.clone(), UnsettledEdits::default());
+    let mut doubtful = names.clone();
+    let mut by_agent = UnsettledEdits::default();
     if let Some(left) = &edits.tree {
         let since = change_since(earlier, left, &snapshots, &base, &names)?;
         // The files that may be renamed ones come back into the base with the change.
         let mut candidates = since.before.clone();
         candidates.retain(|name, _| !names.contains(name));
         let rebased = snapshots.rebase(&snapshots.with_blobs(&held, &candidates)?, since)?;
-        (held, doubtful) = (rebased.tree, rebased.overlaps);
+        held = rebased.tree;
+        doubtful = rebased.overlaps;
         names.extend(rebased.renamed.into_values());
         if !doubtful.is_empty() {
             let mut before = rebased.before;
@@ -206,7 +208,8 @@ fn take_out_of_base(
         }
     }
     let found = unsettled::find(&run.with(Event::BaseMoved { tree: held.clone() }), Some(tree))?;
-    let (mut paths, mut by_person) = (Vec::new(), Vec::new());
+    let mut paths = Vec::new();
+    let mut by_person = Vec::new();
     for (path, ids) in found.by_file {
         if !names_of(&path).iter().any(|name| names.contains(name)) {
             continue;
@@ -244,7 +247,8 @@ fn change_since(
     names: &[String],
 ) -> Result<Change> {
     let theirs = snapshots_of(earlier)?;
-    let (old, new) = (theirs.names_in(left)?, snapshots.names_in(now)?);
+    let old = theirs.names_in(left)?;
+    let new = snapshots.names_in(now)?;
     let mut names = names.to_vec();
     if names.iter().any(|name| old.contains(name) && !new.contains(name)) {
         names.extend(new.difference(&old).cloned());

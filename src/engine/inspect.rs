@@ -44,7 +44,8 @@ impl<'a> GuardedBase<'a> {
         let arming = &run.record.arming;
         let readings = baseline.values().chain(now.iter().map(|check| &check.reading));
         let mut watch = watch(&arming.root, definition, readings);
-        let (base_tree, mut entries) = (base_tree(run), Entries::new());
+        let base_tree = base_tree(run);
+        let mut entries = Entries::new();
         if let Some((snapshots, tree)) = arming.snapshots.as_ref().zip(base_tree.as_ref()) {
             watch.written = outputs(&Written::of(run), snapshots, &arming.root);
             entries = entries_of(snapshots, &arming.root, tree)?;
@@ -128,7 +129,8 @@ pub fn watch<'a>(
     definition: &'a Definition,
     readings: impl Iterator<Item = &'a Reading>,
 ) -> Watch<'a> {
-    let (contract, readings) = (definition.contract(), readings.collect::<Vec<_>>());
+    let contract = definition.contract();
+    let readings = readings.collect::<Vec<_>>();
     let checker = definition.checker.then(|| CHECKER.to_owned());
     let tests = readings.iter().flat_map(|reading| reading.passing.iter().chain(&reading.failing));
     Watch {

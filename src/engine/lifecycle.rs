@@ -65,7 +65,8 @@ pub(super) fn finish(run: &mut Run) -> Result<()> {
     if run.record.state.is_live() {
         return Ok(());
     }
-    let (arming, state) = (run.record.arming.clone(), run.record.state);
+    let arming = run.record.arming.clone();
+    let state = run.record.state;
     let announced = announced(run);
     let is_news = !announced.exists();
     if is_news {

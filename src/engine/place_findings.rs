@@ -48,7 +48,8 @@ fn left_behind(run: &Run, there: &Run) -> Result<Vec<Finding>> {
     if recorded.is_empty() {
         return Ok(Vec::new());
     }
-    let (now, root) = (unsettled::find(there, None)?.by_file, &there.record.place().root);
+    let now = unsettled::find(there, None)?.by_file;
+    let root = &there.record.place().root;
     let mut findings = Vec::new();
     for (path, ids) in recorded {
         let read = |run: &Run| std::fs::read(run.record.arming.root.join(names::path(&path))).ok();
@@ -80,7 +81,8 @@ fn unmerged(run: &Run, there: &Run, pass: &Pass) -> Option<Finding> {
 /// What was red at arming, and has not been seen to go from red to green in this place.
 fn not_red_here(run: &Run, definition: &Definition, pass: &Pass) -> Result<Vec<String>> {
     let at_arming = run.record.baseline().into_iter().flat_map(|pass| &pass.checks);
-    let (readings, mut unseen) = (Baseline::of(run)?.readings, Vec::new());
+    let readings = Baseline::of(run)?.readings;
+    let mut unseen = Vec::new();
     for old in at_arming.filter(|old| old.reading.outcome == Outcome::Fail) {
         let Some((base, now)) = readings.get(&old.name).zip(pass.check(&old.name)) else {
             continue;

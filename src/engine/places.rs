@@ -63,7 +63,9 @@ fn arrive(run: &mut Run, to: &mut Place) -> Result<()> {
 
 /// The place where the run belongs, unless it is there.
 fn destination(run: &Run, cwd: &Path) -> Result<Option<Place>> {
-    let (record, home, here) = (&run.record, &run.record.home, run.record.place());
+    let record = &run.record;
+    let home = &run.record.home;
+    let here = run.record.place();
     if record.state != State::Armed || record.baseline().is_none() {
         return Ok(None);
     }
@@ -81,7 +83,8 @@ fn destination(run: &Run, cwd: &Path) -> Result<Option<Place>> {
     if let Some(known) = record.places().rfind(|place| place.top == top) {
         return Ok((known != here).then(|| known.clone()));
     }
-    let (home_root, home_top) = (files::real(&home.root), files::real(&home.top));
+    let home_root = files::real(&home.root);
+    let home_top = files::real(&home.top);
     let root = top.join(home_root.strip_prefix(home_top)?).components().collect();
     let number = record.places().map(|place| place.number).max().unwrap_or_default() + 1;
     Ok(Some(Place { number, root, top, start: None, snapshots: None }))
@@ -114,7 +117,8 @@ fn last_fetched(top: &Path) -> Option<String> {
 fn take_baseline(run: &Run, definition: &Definition, to: &mut Place) -> Result<Pass> {
     ensure!(to.root.is_dir(), "it has no folder {}", to.root.display());
     let (mut site, _copy) = as_at_start(run, to)?;
-    let (folder, repository) = (run.at(to).of_place("snapshots"), Repository::find(&site.root));
+    let folder = run.at(to).of_place("snapshots");
+    let repository = Repository::find(&site.root);
     // A copy has a repository of its own, but shares its snapshots with the real one.
     let real = Repository::find(&to.root);
     let repository =
@@ -131,7 +135,8 @@ fn take_baseline(run: &Run, definition: &Definition, to: &mut Place) -> Result<P
 
     let baseline = observe::baseline(&mut run.at(&site), definition)?;
     let mut pass = baseline.context("it was interrupted")?;
-    (pass.number, pass.is_arrival) = (run.record.iteration(), true);
+    pass.number = run.record.iteration();
+    pass.is_arrival = true;
     pass.spent = run.record.last_pass().map(|last| last.spent).unwrap_or_default();
     Ok(pass)
 }
@@ -161,7 +166,8 @@ fn as_at_start(run: &Run, place: &Place) -> Result<(Place, Option<Workspace>)> {
     }
     let copy =
         Workspace::copy(&place.root, None, &|| false)?.context("the copy was interrupted")?;
-    let (root, depth) = (copy.root(), place.root.strip_prefix(&place.top)?.iter().count());
+    let root = copy.root();
+    let depth = place.root.strip_prefix(&place.top)?.iter().count();
     let top = root.ancestors().nth(depth).context("the copy has no top")?;
     for line in ["checkout-index --all --force", "clean -dfq -e node_modules -e .venv"] {
         let git = Git::in_own_work_tree(top, &git_dir)?;

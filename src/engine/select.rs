@@ -39,7 +39,8 @@ pub fn in_project(folder: &Path) -> Result<impl Iterator<Item = Run>> {
 /// Tells by a run's project and root whether it is of the project that `folder` lies in.
 pub fn is_of_project(folder: &Path) -> impl Fn(&Path, &Path) -> bool + use<> {
     let repository = Repository::find(folder);
-    let (ours, folder) = (project_of(folder, repository.as_ref()), folder.to_owned());
+    let ours = project_of(folder, repository.as_ref());
+    let folder = folder.to_owned();
     move |project, root| project == ours || (repository.is_none() && folder.starts_with(root))
 }
 

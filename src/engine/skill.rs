@@ -8,7 +8,8 @@ use crate::sys::files::{self, TextFile};
 
 /// An edit to the skill has no effect on the run, but it will govern the next one.
 pub fn edited_since_arming(run: &Run) -> Option<Finding> {
-    let (source, root) = (run.record.arming.source.as_ref()?, &run.record.home.root);
+    let source = run.record.arming.source.as_ref()?;
+    let root = &run.record.home.root;
     let digest = std::fs::read(&source.path).map(files::sha256).unwrap_or_default();
     // A worktree that was removed has taken its skills along, and that is no edit.
     if digest == source.sha256 || !root.exists() {

@@ -19,7 +19,8 @@ use crate::sys::git::Git;
 
 /// Reads what the run has done up to a snapshot, or else up to the files as they are now.
 pub fn find(run: &Run, tree: Option<&str>) -> Result<UnsettledEdits> {
-    let (definition, baseline) = (run.frozen()?.definition, Baseline::of(run)?.readings);
+    let definition = run.frozen()?.definition;
+    let baseline = Baseline::of(run)?.readings;
     if !definition.hardened {
         return Ok(UnsettledEdits::default());
     }

@@ -97,7 +97,9 @@ fn seek_time(
     length: u64,
     since: Timestamp,
 ) -> io::Result<u64> {
-    let (mut low, mut high, mut row) = (0, length, Vec::new());
+    let mut low = 0;
+    let mut high = length;
+    let mut row = Vec::new();
     while high - low > 64 << 10 {
         let middle = low.midpoint(high);
         file.seek(SeekFrom::Start(middle))?;

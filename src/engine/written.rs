@@ -96,7 +96,8 @@ pub fn learn_from_first_check(run: &Run, before: &str, after: &str) -> Result<()
 /// Forgets the artifacts that have become part of the project: those that git now tracks, and those
 /// among `edited`, the files that an agent has written with a file tool.
 pub fn forget_adopted(run: &Run, edited: &HashSet<PathBuf>) -> Result<()> {
-    let (mut written, top) = (Written::of(run), &run.record.place().top);
+    let mut written = Written::of(run);
+    let top = &run.record.place().top;
     if written.0.is_empty() {
         return Ok(());
     }
@@ -112,7 +113,8 @@ pub fn forget_adopted(run: &Run, edited: &HashSet<PathBuf>) -> Result<()> {
 /// Starts a turn's record with the last turn's. Code is left out, since someone may have saved a
 /// new file while that check ran, and edits to it must not be overlooked for ever.
 pub fn carry_over(previous: &Run, run: &Run) -> Result<()> {
-    let (mut written, top) = (Written::of(previous), &run.record.place().top);
+    let mut written = Written::of(previous);
+    let top = &run.record.place().top;
     written.0.retain(|path, _| !change::is_code(path) && top.join(names::path(path)).exists());
     if written.0.is_empty() { Ok(()) } else { written.save(run) }
 }
@@ -172,11 +174,13 @@ fn formatted(
     after: &str,
     changed: &[String],
 ) -> Result<BTreeSet<String>> {
-    let (then, now) = (snapshots.read(before, changed)?, snapshots.read(after, changed)?);
+    let then = snapshots.read(before, changed)?;
+    let now = snapshots.read(after, changed)?;
     let mut formatted = BTreeSet::new();
     for path in changed {
         let (Some(Some(then)), Some(Some(now))) = (then.get(path), now.get(path)) else { continue };
-        let (then, now) = (words(then), words(now));
+        let then = words(then);
+        let now = words(now);
         if change::is_code(path) || (!then.is_empty() && then == now) {
             formatted.insert(path.clone());
         }

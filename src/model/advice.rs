@@ -144,7 +144,8 @@ fn always_exits_zero(script: &str) -> bool {
             || step.joint == Joint::Background
             || matches!(&shell::parse(step.text)[..], [only] if ignores_failures(only))
     };
-    let (mut list, mut joined_by) = (true, Joint::Then);
+    let mut list = true;
+    let mut joined_by = Joint::Then;
     for pipeline in steps.split_inclusive(|step| step.joint != Joint::Pipe) {
         let is_zero = pipeline.iter().all(|step| !step.is_grouped && succeeds(step));
         list = match joined_by {

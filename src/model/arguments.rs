@@ -28,8 +28,8 @@ impl Arguments {
         let Some(flag) = text.contains("--").then(|| FLAG.as_ref()).flatten() else { return read };
         let limit_at_an_end = |text: &str| {
             flag.captures_iter(text).find_map(|found| {
-                let (before, after) =
-                    (&text[..found.get(0)?.start()], &text[found.get(0)?.end()..]);
+                let before = &text[..found.get(0)?.start()];
+                let after = &text[found.get(0)?.end()..];
                 let passes =
                     found.get(1).map(|number| format!("max_iterations={}", number.as_str()));
                 let limit = passes.or_else(|| Some(found.get(2)?.as_str().to_owned()))?;

@@ -121,7 +121,8 @@ impl Condition {
                 None
             }
             Self::Compare(left, relation, right) => {
-                let (left, right) = (left.value(facts)?, right.value(facts)?);
+                let left = left.value(facts)?;
+                let right = right.value(facts)?;
                 Some(if relation.holds(left, right) == wanted { 0.0 } else { (left - right).abs() })
             }
             Self::Output(_) => None,

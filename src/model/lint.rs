@@ -54,7 +54,8 @@ impl Lint {
 
 /// The findings of `now` that `before` does not account for. Each old one excuses one at most.
 pub fn new_since<'a>(before: &[Lint], now: &'a [Lint]) -> Vec<&'a Lint> {
-    let (mut old, mut new) = (Vec::from_iter(before), Vec::from_iter(now));
+    let mut old = Vec::from_iter(before);
+    let mut new = Vec::from_iter(now);
     for likeness in [Likeness::Untouched, Likeness::Moved, Likeness::Edited] {
         let mut unmatched: HashMap<_, Vec<&Lint>> = HashMap::new();
         for lint in old {

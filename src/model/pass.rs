@@ -210,7 +210,8 @@ impl Pass {
             }
         }
         for reading in self.checks.iter_mut().map(|check| &mut check.reading) {
-            (reading.passing, reading.skipping) = (Vec::new(), Vec::new());
+            reading.passing = Vec::new();
+            reading.skipping = Vec::new();
             reading.lints = Vec::new();
             reading.is_single_call = false;
             reading.partial |= reading.failing.len() > MAX_NAMES;
@@ -312,8 +313,8 @@ impl Pass {
         let mut change = Movement::default();
         for check in self.checks.iter().filter(|check| !check.hidden && !check.is_static) {
             let old = earlier.check(&check.name);
-            let (before, now) =
-                (old.map_or(&[][..], |old| &old.reading.failing), &check.reading.failing);
+            let before = old.map_or(&[][..], |old| &old.reading.failing);
+            let now = &check.reading.failing;
             // A test that did not get to run has not been fixed, nor was it working before.
             let was_complete = old.is_some_and(|old| old.is_countable() && !old.reading.partial);
             if check.is_countable() && !(check.reading.partial && was_complete) {

@@ -40,7 +40,8 @@ pub struct Claim {
 /// The items of a list in a request. Empty unless there are at least two.
 pub fn listed_in(request: &str) -> Vec<String> {
     let mut items: Vec<String> = Vec::new();
-    let (mut is_in_code, mut is_in_item) = (false, false);
+    let mut is_in_code = false;
+    let mut is_in_item = false;
     for line in request.replace("<br>", "\n").lines() {
         is_in_code ^= line.trim_start().starts_with("```");
         match (after_bullet(line), items.last_mut()) {

@@ -47,7 +47,8 @@ impl Setback {
     }
 
     fn of_suite(trial: &CheckResult, now: &CheckResult) -> Option<Self> {
-        let (tried, present) = (&trial.reading, &now.reading);
+        let tried = &trial.reading;
+        let present = &now.reading;
         let known: HashSet<_> = present.failing.iter().collect();
         let failing = tried.failing.iter().filter(|name| tried.runs_tests && !known.contains(name));
         let names: Vec<_> = failing.cloned().collect();

@@ -42,7 +42,8 @@ impl<'a> TestId<'a> {
         let ends = SEPARATORS.iter().chain([&dot]).map(|mark| Some(path.rfind(mark)? + mark.len()));
         let name_start = ends.flatten().max().unwrap_or(0);
         let groups_start = file.map_or(0, str::len).min(name_start);
-        let (groups, name) = (&path[groups_start..name_start], &path[name_start..]);
+        let groups = &path[groups_start..name_start];
+        let name = &path[name_start..];
         Self { printed, file, groups, name, case }
     }
 
@@ -88,7 +89,8 @@ impl<'a> TestId<'a> {
             return true;
         }
         let other = TestId::of(written.trim_end_matches("()"));
-        let (own, given) = (words_of(self.name), words_of(other.name));
+        let own = words_of(self.name);
+        let given = words_of(other.name);
         if let Some((file, other_file)) = self.file.zip(other.file)
             && !self.is_in(other_file)
             && !is_built_from(file, other_file)
@@ -172,7 +174,8 @@ fn is_source_file(text: &str) -> bool {
 
 /// True of `dist/a.test.js` and `src/a.test.ts`.
 fn is_built_from(file: &str, source: &str) -> bool {
-    let (file, source) = (Path::new(file), Path::new(source));
+    let file = Path::new(file);
+    let source = Path::new(source);
     file.file_stem() == source.file_stem() && file.extension() != source.extension()
 }
 

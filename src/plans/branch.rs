@@ -115,7 +115,8 @@ pub fn move_plan_branch(root: &Path, from: &str, to: &str) -> Result<()> {
 /// The message of the commit that finishes a task.
 pub fn message(task: &Task, verified: Verified) -> String {
     let subject = text::one_line(&format!("{}: {}", task.id, task.text));
-    let (subject, acceptance) = (text::clip(&subject, 72), &task.acceptance);
+    let subject = text::clip(&subject, 72);
+    let acceptance = &task.acceptance;
     format!("{subject}\n\nAcceptance: {acceptance}\n\n{TRAILER}{} {verified}\n", task.digest())
 }
 

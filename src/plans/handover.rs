@@ -102,7 +102,8 @@ fn receive(
         match (work, &result.question) {
             (Some(work), _) => {
                 // With no account of the work, its merge asks the engine for one.
-                (task.stage, task.account) = (Stage::Merge(work), Default::default());
+                task.stage = Stage::Merge(work);
+                task.account = Default::default();
                 task.base = result
                     .base
                     .clone()

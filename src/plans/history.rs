@@ -9,11 +9,13 @@ use crate::deliver;
 /// The tip of the plan branch, once it holds the user's HEAD and no commit that they have left
 /// behind. The caller holds [`trees::lock`].
 pub fn catch_up(plan: &Plan) -> Result<String> {
-    let (root, tip) = (&plan.root, branch::plan_tip(plan)?);
+    let root = &plan.root;
+    let tip = branch::plan_tip(plan)?;
     if branch::is_user_on_another_branch(plan) {
         return Ok(tip);
     }
-    let (head, stranded) = (deliver::branch::head(root)?, branch::stranded(root)?);
+    let head = deliver::branch::head(root)?;
+    let stranded = branch::stranded(root)?;
     let next = match stranded {
         None if deliver::branch::is_ancestor(root, &head, &tip) => tip.clone(),
         _ if deliver::branch::was_squashed(root, &tip, &head) => head.clone(),

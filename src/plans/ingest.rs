@@ -54,7 +54,8 @@ pub fn ingest(names: &[String]) -> Result<Vec<Ingested>> {
             let read = refresh(plan, &mut plans, at, &mut outcome)
                 .and_then(|()| cells::write(plan, |task| task.updated.is_some()));
             plan.problem = read.err().map(|error| format!("{error:#}"));
-            (outcome.tasks, outcome.error) = (plan.tasks.len(), plan.problem.clone());
+            outcome.tasks = plan.tasks.len();
+            outcome.error = plan.problem.clone();
             Ok(())
         })?;
         outcomes.push(outcome);
@@ -85,7 +86,8 @@ fn refresh(plan: &mut Plan, plans: &mut [Plan], at: usize, outcome: &mut Ingeste
     for task in
         tasks.iter_mut().filter(|task| task.fault.is_some() && task.status == Status::Pending)
     {
-        (task.status, task.question) = (Status::Blocked, task.fault.clone());
+        task.status = Status::Blocked;
+        task.question = task.fault.clone();
     }
     let mut committed = Settings::committed_in(&plan.root)?;
     if committed.pr.take() == Some(true) && !Settings::of(plan)?.opens_pr() {
@@ -101,7 +103,8 @@ fn refresh(plan: &mut Plan, plans: &mut [Plan], at: usize, outcome: &mut Ingeste
         // The edit may mend what kept it out of this night, so a live supervisor tries again.
         plan.left_out = None;
     }
-    (plan.tasks, plan.committed) = (tasks, committed);
+    plan.tasks = tasks;
+    plan.committed = committed;
     plan.survey_files();
     Ok(())
 }
@@ -116,7 +119,8 @@ fn merged(plan: &Plan, written: Vec<Task>, warnings: &mut Vec<String>) -> Vec<Ta
         };
         let mut old = old.clone();
         if old.fault.is_some() && old.question == old.fault {
-            (old.status, old.question) = (Status::Pending, None);
+            old.status = Status::Pending;
+            old.question = None;
         }
         if new.fault.is_some() {
             return Task { fault: new.fault, depends_on: Vec::new(), line: new.line, ..old };
@@ -156,7 +160,8 @@ fn merged(plan: &Plan, written: Vec<Task>, warnings: &mut Vec<String>) -> Vec<Ta
 fn resolve(plans: &mut [Plan], at: usize) -> Vec<String> {
     let mut faults = Vec::new();
     for index in 0..plans[at].tasks.len() {
-        let (plan, task) = (&plans[at], &plans[at].tasks[index]);
+        let plan = &plans[at];
+        let task = &plans[at].tasks[index];
         let one = |written: &str| {
             let own = plan.task(written).or_else(|| plan.task(written.strip_prefix('#')?));
             let own = own.map(|own| vec![plan.name_of(own)]);
@@ -169,7 +174,8 @@ fn resolve(plans: &mut [Plan], at: usize) -> Vec<String> {
                 [first, ..] => Err(format!("`{written}`, which is ambiguous; write `{first}`")),
             }
         };
-        let (mut resolved, mut fault) = (Vec::new(), None);
+        let mut resolved = Vec::new();
+        let mut fault = None;
         for TaskName { id: written, .. } in &task.depends_on {
             let each_word =
                 |whole| written.split(' ').map(one).collect::<Result<_, _>>().or(Err(whole));
@@ -183,7 +189,8 @@ fn resolve(plans: &mut [Plan], at: usize) -> Vec<String> {
         }
         faults.extend(fault.clone());
         let task = &mut plans[at].tasks[index];
-        (task.depends_on, task.fault) = (resolved, task.fault.take().or(fault));
+        task.depends_on = resolved;
+        task.fault = task.fault.take().or(fault);
     }
     faults
 }

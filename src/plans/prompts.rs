@@ -33,7 +33,8 @@ pub fn task(plan: &Plan, task: &Task, settings: &Settings) -> Result<String> {
     let before: Vec<_> =
         plan.prerequisites(task).filter_map(|name| finished(plan, &name)).collect();
     let commits = !settings.works_in_place();
-    let (role, task) = (role.trim(), facts_of(task));
+    let role = role.trim();
+    let task = facts_of(task);
     render(words_of!("task"), plan, context! { role, task, before, commits })
 }
 

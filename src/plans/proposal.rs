@@ -59,7 +59,8 @@ impl Proposal {
 }
 
 fn last_object(reply: &str) -> Option<serde_json::Value> {
-    let (mut rest, mut last) = (reply, None);
+    let mut rest = reply;
+    let mut last = None;
     while let Some(start) = rest.find('{') {
         let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter();
         let value = values.next().and_then(Result::ok);
@@ -113,8 +114,8 @@ pub fn append(repo: &str, heading: &str, rows: &[PlanRow]) -> Result<()> {
         let path = path.unwrap_or_else(|| plan.root.join(PLAN_FILES[0]));
         let name = names::of(path.strip_prefix(&plan.root)?);
         let mut file = plan.completed(&name, TextFile::read_if_present(&path)?.unwrap_or_default());
-        let (before, text) =
-            (table::read(&path, &file.text)?.rows, table::section(heading, rows, "\n"));
+        let before = table::read(&path, &file.text)?.rows;
+        let text = table::section(heading, rows, "\n");
         cells::append(&mut file, &text);
         let is_taken =
             |row: &PlanRow| before.iter().any(|old| old.id.eq_ignore_ascii_case(&row.id));

@@ -105,7 +105,8 @@ fn standing(task: &Task) -> String {
 /// The review of the task's run in at most `room` bytes, or what the plan remembers of it if the
 /// run is on another machine.
 fn section(task: &Task, room: usize) -> String {
-    let (account, run) = (&task.account, task.last_run());
+    let account = &task.account;
+    let run = task.last_run();
     let acceptance = Some(text::clip(&task.acceptance, 1000).into_owned());
     let mut facts = vec![("Acceptance", acceptance)];
     let mut sections = Vec::new();

@@ -65,7 +65,8 @@ fn duties_of<'a>(task: &'a Task, suites: &[Check]) -> Vec<Duty<'a>> {
 
 /// Each distinct one. Those of the latest tasks come first.
 pub fn duties<'a>(plan: &'a Plan, settings: &Settings, folder: &Path) -> Vec<Duty<'a>> {
-    let (mut tasks, suites) = (Vec::from_iter(standing(plan)), contract::suites(settings, folder));
+    let mut tasks = Vec::from_iter(standing(plan));
+    let suites = contract::suites(settings, folder);
     tasks.sort_by_key(|task| std::cmp::Reverse(task.updated));
     let mut duties: Vec<Duty> = Vec::new();
     for task in tasks {

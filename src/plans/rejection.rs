@@ -74,7 +74,8 @@ pub fn reject(
     }
     let plan = Plan::load(repo)?;
     let Some(task) = plan.task(id) else { bail!("there is no task {repo}:{id}") };
-    let (name, status) = (plan.name_of(task), task.status);
+    let name = plan.name_of(task);
+    let status = task.status;
     ensure!(status == Status::Done, "{name} is {status}, and only finished work can be rejected");
     ensure!(
         shown.is_none() || shown == task.run.as_deref(),

@@ -54,9 +54,11 @@ pub fn onto(
     // The finished tasks that the new branch lacks, so far or for good.
     let mut absent: HashSet<_> =
         commits.iter().filter_map(task_of).chain(rejected).map(|task| &*task.id).collect();
-    let (mut tip, mut off) = (start.to_owned(), Vec::new());
+    let mut tip = start.to_owned();
+    let mut off = Vec::new();
     for commit in commits {
-        let (tree, task) = (trees::shared_at(plan, &tip)?, task_of(commit));
+        let tree = trees::shared_at(plan, &tip)?;
+        let task = task_of(commit);
         let is_own = |other: &Task| task.is_some_and(|task| task.id == other.id);
         let is_done = |other: &Task| {
             is_own(other) || other.verified().is_some() && !absent.contains(&*other.id)
@@ -87,8 +89,8 @@ pub fn onto(
         branch::set_task_branch(&plan.root, &task.id, &commit.id)?;
         plan.name_of(task).change(|task| {
             task.reopen();
-            (task.stage, task.base) =
-                (Stage::Merge(commit.id.clone()), commit.parents.first().cloned());
+            task.stage = Stage::Merge(commit.id.clone());
+            task.base = commit.parents.first().cloned();
         })?;
     }
     Ok(ReplayedBranch { tip, off: off.iter().map(|(task, _)| task.id.clone()).collect() })

@@ -60,7 +60,8 @@ fn merged(tree: &Worktree, file: &str, owners: &str) -> Result<Option<String>> {
     if let Some(text) = version(":0") {
         return Ok(Some(text));
     }
-    let (folder, names) = (tempfile::tempdir()?, ["ours", "base", "theirs"]);
+    let folder = tempfile::tempdir()?;
+    let names = ["ours", "base", "theirs"];
     for (name, stage) in names.into_iter().zip([":2", ":1", ":3"]) {
         let Some(text) = version(stage) else { return Ok(None) };
         fs_err::write(folder.path().join(name), text)?;
@@ -77,7 +78,8 @@ fn rows(file: &str, text: &str) -> Vec<PlanRow> {
 
 /// A text in pieces: by turns what is no row, and the rows of one table.
 fn pieces(file: &str, text: &str) -> Vec<String> {
-    let (rows, mut pieces) = (rows(file, text), vec![String::new()]);
+    let rows = rows(file, text);
+    let mut pieces = vec![String::new()];
     for (line, number) in text.split_inclusive('\n').zip(1..) {
         let is_row = rows.binary_search_by_key(&number, |row| row.line).is_ok();
         let was_row = pieces.len() % 2 == 0;

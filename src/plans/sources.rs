@@ -28,7 +28,8 @@ struct SourceDocument {
 pub fn tasks(plan: &Plan, warnings: &mut Vec<String>, held: &mut Vec<String>) -> Result<Vec<Task>> {
     let mut sources = sources(plan, warnings)?;
     qualify_shared_ids(plan, &mut sources);
-    let (mut tasks, mut seen) = (Vec::<Task>::new(), HashMap::new());
+    let mut tasks = Vec::<Task>::new();
+    let mut seen = HashMap::new();
     for SourceDocument { file, rows, .. } in &sources {
         for row in rows {
             let mut task = written_task(row.clone(), file);
@@ -38,7 +39,8 @@ pub fn tasks(plan: &Plan, warnings: &mut Vec<String>, held: &mut Vec<String>) ->
             let at = *seen.entry(row.id.to_ascii_lowercase()).or_insert(tasks.len());
             // Nothing tells which of the two the state and the dependants mean, so neither runs.
             if let Some(first) = tasks.get_mut(at) {
-                let (id, place) = (&row.id, format!("{}:{}", first.file, first.line));
+                let id = &row.id;
+                let place = format!("{}:{}", first.file, first.line);
                 first.fault =
                     Some(format!("{here}: duplicate id `{id}`, first used at {place}; rename one"));
                 held.extend(first.fault.clone());
@@ -112,7 +114,8 @@ fn sources(plan: &Plan, warnings: &mut Vec<String>) -> Result<Vec<SourceDocument
 
 fn passed_over(listed: &[PlanRow]) -> Option<Mistake> {
     let open: Vec<_> = listed.iter().filter(|row| row.status != Some(Status::Done)).collect();
-    let (line, tasks) = (open.first()?.line, count(open.len(), "open task"));
+    let line = open.first()?.line;
+    let tasks = count(open.len(), "open task");
     let message = format!(
         "the plan leaves out {tasks} here; to have such work done, list it in {}",
         PLAN_FILES[0]

@@ -152,7 +152,9 @@ impl Task {
 
     /// Gives a blocked task a fresh start.
     pub fn release(&mut self) {
-        (self.status, self.stage, self.question) = (Status::Pending, Stage::Start, None);
+        self.status = Status::Pending;
+        self.stage = Stage::Start;
+        self.question = None;
         self.failed_merges = 0;
     }
 

@@ -80,7 +80,8 @@ impl Plan {
             Trust::Withheld => "shows no sign of being your own work",
             _ => "has new commands",
         };
-        let (name, word) = (&self.name, text::shell_word(&self.name));
+        let name = &self.name;
+        let word = text::shell_word(&self.name);
         Some(format!(
             "{name} {why}, and runs nothing until `loophook plan trust {word}`{}",
             listed(&new)

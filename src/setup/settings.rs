@@ -73,7 +73,8 @@ impl SettingsFile {
                 let remedy = json::remedy(&text, &error);
                 anyhow!("{}:{}: not valid JSON ({error}); {remedy}", path.display(), error.line())
             })?;
-        let (path, empty_text) = (path.to_owned(), (exists && is_empty).then_some(text));
+        let path = path.to_owned();
+        let empty_text = (exists && is_empty).then_some(text);
         let settings = Self { path, document, encoding, exists, empty_text, blank: blank.parse()? };
         settings.expect("", &json!({}))?;
         Ok(settings)

@@ -44,7 +44,8 @@ impl Target {
             "{} has no settings file that stays out of git; use --project or --global",
             host.title
         );
-        let (home, root) = (skills::user_home(), skills::project_root(cwd));
+        let home = skills::user_home();
+        let root = skills::project_root(cwd);
         if reach != Audience::Global && home.as_ref() != Some(&root) {
             return Ok(Self { host, reach, folder: root.join(host.folder()), root });
         }

@@ -24,7 +24,8 @@ impl Acceptance {
             return Self { command: None, needs_review: true };
         }
         let cell = &said::with_plain_zero(cell);
-        let (mut pieces, shown) = (markdown::pieces(cell), markdown::unmarked(cell));
+        let mut pieces = markdown::pieces(cell);
+        let shown = markdown::unmarked(cell);
         pieces.retain(|piece| !piece.is_code || !shown[piece.range()].trim().is_empty());
         if !pieces.iter().any(|piece| piece.is_code) {
             let command = bare_command(cell);

@@ -47,7 +47,8 @@ fn pattern(source: &str) -> Regex {
 
 /// The tasks among some of the lines of `source`.
 pub fn read(source: &str, lines: &[Line]) -> ListedTasks {
-    let (mut listing, mut rest) = (ListedTasks::default(), lines);
+    let mut listing = ListedTasks::default();
+    let mut rest = lines;
     while let Some((line, after)) = rest.split_first() {
         let mut warn = |message: &str| {
             listing.warnings.push(Mistake { line: line.number, message: message.into() });

@@ -65,7 +65,8 @@ impl Patch {
 /// The patches must not overlap.
 pub fn patched(source: &str, mut patches: Vec<Patch>) -> String {
     patches.sort_by_key(|patch| patch.range.start);
-    let (mut edited, mut copied) = (String::with_capacity(source.len()), 0);
+    let mut edited = String::with_capacity(source.len());
+    let mut copied = 0;
     for Patch { range, text } in &patches {
         edited.extend([&source[copied..range.start], text]);
         copied = range.end;

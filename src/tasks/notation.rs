@@ -109,7 +109,8 @@ struct ItemChecks {
 impl ItemChecks {
     /// Reads the checks in a paragraph, and gives what is left of it.
     fn take_from(&mut self, paragraph: &str) -> String {
-        let (mut left, mut done) = (String::new(), 0);
+        let mut left = String::new();
+        let mut done = 0;
         for (at, colon) in paragraph.match_indices(COLONS) {
             let Some((start, is_bracketed)) = paragraph.get(done..at).and_then(check_mark) else {
                 continue;
@@ -190,7 +191,8 @@ fn is_in_code(text: &str, at: usize) -> bool {
 
 /// The text before the notes, and each note with its mark, oldest first.
 fn split_notes(line: &str) -> (&str, Vec<(&'static str, &str)>) {
-    let (mut text, mut notes) = (line, Vec::new());
+    let mut text = line;
+    let mut notes = Vec::new();
     for (at, _) in line.rmatch_indices(':') {
         let found = |mark| Some((mark, without_end(&line[..=at], mark)?));
         if let Some((mark, before)) = NOTE_MARKS.into_iter().find_map(found) {
@@ -226,7 +228,8 @@ fn syntax_in(text: &str) -> Vec<usize> {
     for piece in markdown::pieces(text) {
         for (at, found) in piece.source.match_indices(|c| c == '<' || COLONS.contains(&c)) {
             let at = piece.start + at;
-            let (before, after) = (text[..at].trim_end_matches('\\'), &text[at + found.len()..]);
+            let before = text[..at].trim_end_matches('\\');
+            let after = &text[at + found.len()..];
             let ends_note = |mark: &&str| without_end(before, mark.trim_end_matches(':')).is_some();
             let opens_tag = after.starts_with(|c: char| c.is_alphabetic() || "/!?".contains(c));
             let is_syntax = match found {

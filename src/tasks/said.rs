@@ -39,7 +39,8 @@ impl Said {
     /// Reads the text that follows `command`.
     pub fn of(command: &str, text: &str) -> Self {
         let counts = command.split(' ').any(|word| ["-c", "-rc", "--count", "wc"].contains(&word));
-        let (mut said, mut is_of_exit) = (Self::Nothing, false);
+        let mut said = Self::Nothing;
+        let mut is_of_exit = false;
         for word in words(text) {
             match word.as_str() {
                 "0" | "zero" if is_of_exit => said = Self::Passes,
@@ -94,7 +95,8 @@ fn words(text: &str) -> Vec<String> {
     let text = text.to_lowercase().replace("!=", "≠").replace("->", " ").replace("=>", " ");
     let known = [PASSES, EXITS, RETURNS, FILLER].into_iter().flat_map(|list| list.split(' '));
     let chinese = known.filter(|word| !word.contains(|c: char| c.is_ascii()));
-    let (mut spaced, mut rest) = (String::new(), text.as_str());
+    let mut spaced = String::new();
+    let mut rest = text.as_str();
     while let Some(c) = rest.chars().next() {
         let word = (!c.is_ascii()).then(|| chinese.clone().find(|word| rest.starts_with(word)));
         let (taken, after) = rest.split_at(word.flatten().map_or(c.len_utf8(), str::len));

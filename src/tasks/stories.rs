@@ -31,7 +31,9 @@ pub fn is_json(path: impl AsRef<Path>) -> bool {
 
 /// The stories by priority, and then in the order of the file.
 pub fn read(source: &str) -> Result<ListedTasks, Mistake> {
-    let (root, mut warnings, mut ranked) = (parse(source)?, Vec::new(), Vec::new());
+    let root = parse(source)?;
+    let mut warnings = Vec::new();
+    let mut ranked = Vec::new();
     let lines = Lines::of(source);
     for list in lists_in(&root)? {
         for (at, element) in list.elements.iter().enumerate() {
@@ -148,7 +150,8 @@ impl<'a> Story<'a> {
         });
         let mut details = self.texts(DETAILS);
         details.retain(|detail| *detail != title);
-        let (criteria, note) = (self.texts(CRITERIA), self.texts(NOTE).pop().unwrap_or_default());
+        let criteria = self.texts(CRITERIA);
+        let note = self.texts(NOTE).pop().unwrap_or_default();
         let (mut status, switch) = self.status(source, warn);
         if status == Status::Pending && note.starts_with("blocked:") {
             status = Status::Blocked;
@@ -162,7 +165,8 @@ impl<'a> Story<'a> {
             check: Acceptance::read(&acceptance).command,
             note: note.or_else(|| listed::in_a_line(&[&details[..], &criteria].concat())),
         };
-        let (depends_on, note) = (self.texts(DEPENDENCIES), self.place_for(NOTE, source));
+        let depends_on = self.texts(DEPENDENCIES);
+        let note = self.place_for(NOTE, source);
         let rest = Listed::default();
         Listed { id, title, details, acceptance, depends_on, status, item, switch, note, ..rest }
     }

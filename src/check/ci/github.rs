@@ -99,7 +99,8 @@ impl ApiEntry {
 
 /// The checks of all these repositories together. It is enough that one of them knows the commit.
 pub fn checks(folder: &Path, repositories: &[String], commit: &str) -> Result<CommitChecks> {
-    let (mut all, mut unknown) = (CommitChecks::default(), Vec::new());
+    let mut all = CommitChecks::default();
+    let mut unknown = Vec::new();
     for repository in repositories {
         match checks_in(folder, repository, commit) {
             Ok(mut checks) => {
@@ -121,7 +122,8 @@ pub fn checks(folder: &Path, repositories: &[String], commit: &str) -> Result<Co
 }
 
 fn checks_in(folder: &Path, repository: &str, commit: &str) -> Result<CommitChecks> {
-    let (mut entries, mut runs) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut runs = Vec::new();
     // Workflows come first, so that one seen as finished has all of its jobs in the next list.
     for list in [
         format!("actions/runs?head_sha={commit}&per_page=100"),

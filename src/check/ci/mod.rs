@@ -86,14 +86,16 @@ pub fn status(folder: &Path, patience: Duration, ignored: &[String]) -> Result<C
     let has_workflows = has_workflows(folder)?;
     let age = remotes::time_since_push(folder, &commit);
     let mut status = CiStatus { commit, unpushed, ..CiStatus::default() };
-    let (started, mut faults) = (Instant::now(), 0);
+    let started = Instant::now();
+    let mut faults = 0;
     while status.unpushed.is_none() {
         let left = patience.saturating_sub(started.elapsed());
         match github::checks(folder, &repositories, &status.commit) {
             Ok(checks) => {
                 let is_recent = age + started.elapsed() < START;
                 status.is_early = has_workflows && !checks.has_workflow_run && is_recent;
-                (status.jobs, faults) = (checks.jobs, 0);
+                status.jobs = checks.jobs;
+                faults = 0;
             }
             // A first request fails for lack of `gh` or of a login, which waiting does not cure.
             // Later failures may be the network's, so they are tried again.

@@ -15,7 +15,8 @@ pub fn holding(folder: &Path, commit: &str) -> Result<Vec<String>> {
     let git = || Git::at(folder);
     let list =
         ["for-each-ref", "--format=%(refname:lstrip=2)", "--contains", commit, "refs/remotes"];
-    let (branches, remotes) = (git().args(list).text()?, git().arg("remote").text()?);
+    let branches = git().args(list).text()?;
+    let remotes = git().arg("remote").text()?;
     let is_tracked =
         |remote: &&str| branches.lines().any(|branch| branch.starts_with(&format!("{remote}/")));
     // A shallow clone tracks one branch, so that a push of another leaves no trace here.
@@ -53,7 +54,9 @@ fn setting(folder: &Path, remote: &str, key: &str) -> String {
 /// The `owner/name` in a GitHub address of any form.
 fn repository(url: &str) -> Option<String> {
     let mut parts = url.trim_end_matches('/').trim_end_matches(".git").rsplitn(3, ['/', ':']);
-    let (name, owner, host) = (parts.next()?, parts.next()?, parts.next()?);
+    let name = parts.next()?;
+    let owner = parts.next()?;
+    let host = parts.next()?;
     host.contains("github").then(|| format!("{owner}/{name}"))
 }
 

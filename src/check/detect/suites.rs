@@ -35,8 +35,9 @@ pub struct Suite {
 
 impl Suite {
     pub fn given(kind: Detect, command: &str) -> Self {
-        let (name, command, from) =
-            (kind.to_string(), command.to_owned(), SETTINGS_FILE.to_owned());
+        let name = kind.to_string();
+        let command = command.to_owned();
+        let from = SETTINGS_FILE.to_owned();
         Self { name, command, from, kind, is_given: true, is_guess: false }
     }
 }

@@ -33,7 +33,9 @@ pub fn overrule(runs: &mut Vec<ToolRun>, reports: &[String]) {
     }
     for run in runs.iter_mut().filter(|run| run.tool.kind != ToolKind::Lint) {
         let mut bare = ToolRun::new(run.tool, run.span.clone());
-        (bare.build_error, bare.partial, bare.void) = (run.build_error, run.partial, run.void);
+        bare.build_error = run.build_error;
+        bare.partial = run.partial;
+        bare.void = run.void;
         bare.fault = run.fault;
         if run.has_failed() && !reported.has_failed() {
             bare.fault.get_or_insert("the output shows a failure that the report leaves out");

@@ -55,8 +55,10 @@ pub fn list(output: &str, command: &str, root: &Path, has_failed: bool) -> Vec<L
     let Some(layouts) = LAYOUTS.as_ref() else { return Vec::new() };
     let framed = plain(output);
     let text = streams::untangle(&framed).replace(&format!("{}/", root.display()), "");
-    let (mut lints, mut remarks) = (Vec::new(), Vec::new());
-    let (mut above, mut file) = ("", "");
+    let mut lints = Vec::new();
+    let mut remarks = Vec::new();
+    let mut above = "";
+    let mut file = "";
     for line in text.lines().map(str::trim_end).filter(|line| !line.is_empty()) {
         if let Some(place) = layouts.arrow.captures(line) {
             let is_detail = above.starts_with("note") || above.starts_with("help");

@@ -65,7 +65,8 @@ pub fn weigh(
     let partial = tests.partial || tests.void.is_some();
     if !runs_tests && !tools.is_empty() && lint.counts.failed.is_none() && outcome == Outcome::Pass
     {
-        (lint.counts.failed, lint.tallied) = (Some(0), true);
+        lint.counts.failed = Some(0);
+        lint.tallied = true;
     }
     let detail = format!("{}{}", tests.detail, lint.detail);
     let mut fingerprint = std::mem::take(&mut tests.fingerprint);
@@ -182,7 +183,8 @@ impl<'a> MergedRuns<'a> {
     /// Whether a program died with its exit code lost. What a runner's tests print is not that.
     fn has_crashed(&self) -> bool {
         let after_tests = self.test_output.iter().map(|part| part.end).max().unwrap_or(0);
-        let (command, text) = (self.command, &self.output.text[after_tests..]);
+        let command = self.command;
+        let text = &self.output.text[after_tests..];
         let is_seen = if command.masks_exit {
             crash::is_in(text)
         } else {

@@ -51,7 +51,8 @@ pub fn give_trust(which: &Which, json: bool) -> Result<()> {
 
 pub fn scan(which: &Which, json: bool) -> Result<()> {
     which.register()?;
-    let (mut values, mut lines) = (Vec::new(), Vec::new());
+    let mut values = Vec::new();
+    let mut lines = Vec::new();
     for plan in which.plans()? {
         let documents = repos::documents(&plan.root).inspect_err(|error| console::warn(error));
         let documents = documents.unwrap_or_default();

@@ -145,7 +145,8 @@ fn move_branch(
     tree: &Worktree,
     work: &CommittedWork,
 ) -> Result<()> {
-    let (state, checkout) = (run.record.state, &tree.original);
+    let state = run.record.state;
+    let checkout = &tree.original;
     let holds_work = |commit: &str| {
         git(checkout).args(["diff-tree", "--quiet", "-r", commit, &work.commit]).run().is_ok()
     };

@@ -66,7 +66,8 @@ impl PastRun {
 pub fn pull_request(root: &Path, branch: &str) -> Result<Option<PullRequest>> {
     let past_runs = past_runs(root, branch)?;
     let Some((newest, earlier)) = past_runs.split_first() else { return Ok(None) };
-    let (mut body, mut above) = (newest.summary.clone(), newest);
+    let mut body = newest.summary.clone();
+    let mut above = newest;
     for run in earlier.iter().filter(|run| run.has_passed) {
         if above.builds_on {
             body += &format!("\n\n# An earlier run on this branch\n\n{}", run.summary);

@@ -16,7 +16,8 @@ use crate::sys::{files, owned};
 
 /// Takes the seat of a loop's branch, and saves and clears away what its last run has left.
 pub fn take_seat(root: &Path, name: &str) -> Result<Seat> {
-    let (repository, branch) = (repository_of(root)?, branch(name));
+    let repository = repository_of(root)?;
+    let branch = branch(name);
     let seat = Seat::on_branch(&repository, &branch)?;
     branch::require_free(&repository.top, &branch)?;
     if let Some(mut last) = seat.clear()?

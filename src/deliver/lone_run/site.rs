@@ -35,7 +35,8 @@ pub struct RunSite {
 impl RunSite {
     /// The caller holds the seat of the branch.
     pub fn open(root: &Path, looped: &Loop, request: &str, wants_pr: bool) -> Result<Self> {
-        let (repository, branch) = (repository_of(root)?, location::branch(&looped.name));
+        let repository = repository_of(root)?;
+        let branch = location::branch(&looped.name);
         let checkout = files::canonical(&repository.top)?;
         let head = branch::head(&checkout)?;
         branch::require_room(&checkout, &branch)?;

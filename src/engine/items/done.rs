@@ -82,7 +82,8 @@ pub(super) fn judge_claims(
     if claimed.is_empty() {
         return Ok(tally);
     }
-    let (list, root) = (LoopMd::read(path)?, run.record.arming.root.clone());
+    let list = LoopMd::read(path)?;
+    let root = run.record.arming.root.clone();
     let prover = Prover { list: &list, root: &root, definition: Some(definition), for_agent: true };
     let mut proven = Vec::new();
     for item in claimed {
@@ -248,7 +249,8 @@ impl Prover<'_> {
             NotDone::NotAllowed(command.into())
         );
         let timeout = self.definition.map_or(Definition::default().timeout, |given| given.timeout);
-        let (name, command) = (SINGLE_CHECK.into(), command.into());
+        let name = SINGLE_CHECK.into();
+        let command = command.into();
         self.run(&[Check { name, command, timeout: Some(timeout), ..Check::default() }])
     }
 

@@ -40,7 +40,8 @@ fn count(run: &mut Run, definition: &Definition, pass: &Pass, path: &Path) -> Re
             list.add(&new)?;
         }
 
-        let (open, blocked) = (list.items(Open), list.items(Blocked));
+        let open = list.items(Open);
+        let blocked = list.items(Blocked);
         let is_finishing = pass.outcome == Outcome::Pass && open.is_empty() && blocked.is_empty();
         // This pass has no line in the log yet. It counts as a cycle unless it is the baseline.
         let is_cycle = run.record.baseline().is_some();

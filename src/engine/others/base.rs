@@ -17,7 +17,8 @@ pub fn join(run: &Run, ledger: &mut Authorship) -> Result<Vec<Event>> {
     else {
         return Ok(Vec::new());
     };
-    let (mut base, mut excused) = (old.to_owned(), Vec::new());
+    let mut base = old.to_owned();
+    let mut excused = Vec::new();
     for position in 0..ledger.steps.len() {
         let (earlier, [step, ..]) = ledger.steps.split_at_mut(position) else { break };
         if step.waiting.is_empty() {

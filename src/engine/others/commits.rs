@@ -137,7 +137,9 @@ fn commits(
     let git = Git::at(top).args(list).args(["--format=%H%x09%P%x09%ce", "--not"]).args(known_refs);
     let parse = |line: &str| {
         let mut fields = line.split('\t');
-        let (id, parents, committer) = (fields.next()?, fields.next()?, fields.next()?);
+        let id = fields.next()?;
+        let parents = fields.next()?;
+        let committer = fields.next()?;
         let parents = parents.split_whitespace().map(str::to_owned).collect();
         Some(Commit { id: id.into(), parents, committer: committer.into() })
     };
@@ -194,7 +196,9 @@ pub fn change_between(top: &Path, from: Option<&str>, to: &str) -> Result<Change
     let diff = ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", &from, to];
     let rows = Git::at(top).args(diff).fields()?;
     let outside_cone = outside_sparse_checkout(top)?;
-    let (mut change, mut before, mut after) = (Change::default(), Vec::new(), Vec::new());
+    let mut change = Change::default();
+    let mut before = Vec::new();
+    let mut after = Vec::new();
     for [row, path] in rows.as_chunks().0.iter().filter(|[_, path]| !outside_cone.contains(path)) {
         let [old_mode, new_mode, old, new, _] = row[1..].split(' ').collect::<Vec<_>>()[..] else {
             anyhow::bail!("`git diff-tree` gave the row {row}");

@@ -66,7 +66,8 @@ pub struct Look<'a> {
 impl<'a> Look<'a> {
     /// The caller holds the lock of the ledgers.
     pub fn new(run: &'a Run, snapshots: &'a Snapshots, ledger: &'a mut Authorship) -> Result<Self> {
-        let (now, explained) = (snapshots.take()?, ledger.seen.clone());
+        let now = snapshots.take()?;
+        let explained = ledger.seen.clone();
         Ok(Self { run, snapshots, ledger, now, at: Timestamp::now(), explained })
     }
 
@@ -91,7 +92,8 @@ impl<'a> Look<'a> {
             self.take_from_work_tree(Author::Agent, rest)?;
         }
         self.ledger.neighbours = neighbours.iter().map(|run| run.id().to_owned()).collect();
-        (self.ledger.seen, self.ledger.seen_at) = (self.now, self.at);
+        self.ledger.seen = self.now;
+        self.ledger.seen_at = self.at;
         Ok(())
     }
 
@@ -159,8 +161,8 @@ impl<'a> Look<'a> {
         if self.ledger.announced.is_empty() {
             return Ok(());
         }
-        let (changed, mut written) =
-            (self.snapshots.differing(&self.explained, &self.now)?, Vec::new());
+        let changed = self.snapshots.differing(&self.explained, &self.now)?;
+        let mut written = Vec::new();
         self.ledger.announced.retain(|_, announcement| {
             let names = compose::stored_names(&announcement.path);
             let has_happened = changed.iter().any(|name| names.contains(name));
@@ -174,7 +176,8 @@ impl<'a> Look<'a> {
         if neighbours.is_empty() {
             return Ok(());
         }
-        let (top, own_calls) = (&self.snapshots.top, Calls::of(self.run)?);
+        let top = &self.snapshots.top;
+        let own_calls = Calls::of(self.run)?;
         for neighbour in neighbours {
             let calls = Calls::of(neighbour)?;
             let mut paths = self.snapshots.differing(&self.explained, &self.now)?;

@@ -133,7 +133,8 @@ pub fn agent_returns(run: &Run) -> Result<()> {
             look(run, ledger, LookCause::Other)?;
             snapshots.note_empty_folders()?;
         }
-        (ledger.is_agent_away, ledger.calls_in_pause) = (false, None);
+        ledger.is_agent_away = false;
+        ledger.calls_in_pause = None;
         for id in meet_neighbours(run, &snapshots.top)? {
             if !ledger.neighbours.contains(&id) {
                 ledger.neighbours.push(id);
@@ -154,7 +155,8 @@ pub fn join_base(run: &mut Run) -> Result<()> {
     let (Some(mut ledger), Some(old)) = (Authorship::of(run)?, run.record.base_tree()) else {
         return Ok(());
     };
-    let (old, events) = (old.to_owned(), base::join(run, &mut ledger)?);
+    let old = old.to_owned();
+    let events = base::join(run, &mut ledger)?;
     // The journal comes first, since a step that joins twice after a crash changes nothing more.
     ledger.are_results_outdated |= run.update(|_| events)?;
     ledger.write(run)?;
@@ -181,7 +183,8 @@ pub fn outdated_base(run: &Run) -> Result<Option<String>> {
 /// Notes that the baseline's results now speak of this tree.
 pub fn note_measured(run: &Run, tree: &str) -> Result<()> {
     update(run, |ledger| {
-        (ledger.measured, ledger.are_results_outdated) = (tree.to_owned(), false);
+        ledger.measured = tree.to_owned();
+        ledger.are_results_outdated = false;
         Ok(())
     })
 }

@@ -80,7 +80,8 @@ fn reflog(top: &Path) -> PathBuf {
 fn parse(line: &str) -> Option<Move<'_>> {
     let (ids, action) = line.split_once('\t').unwrap_or((line, ""));
     let mut words = ids.split(' ');
-    let (from, to) = (words.next()?, words.next()?);
+    let from = words.next()?;
+    let to = words.next()?;
     let is_id = |word: &str| word.len() >= 40 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
     (is_id(from) && is_id(to)).then_some(Move { from, to, action })
 }

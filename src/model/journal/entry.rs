@@ -319,7 +319,9 @@ words! {
 impl Review {
     /// With no table.
     pub fn new(reviewer: Reviewer, agreed: bool, tree: Option<String>, text: String) -> Self {
-        let (requirements, notes, unverified) = (Vec::new(), Vec::new(), Vec::new());
+        let requirements = Vec::new();
+        let notes = Vec::new();
+        let unverified = Vec::new();
         Self { reviewer, agreed, tree, text, requirements, notes, unverified, doubt: None }
     }
 }

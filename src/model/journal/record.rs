@@ -37,7 +37,8 @@ pub struct Record {
 impl Record {
     pub fn new(arming: Arming, armed_at: Timestamp) -> Self {
         let top = arming.snapshots.as_ref().map_or(&arming.root, |snapshots| &snapshots.top);
-        let (root, snapshots) = (arming.root.clone(), arming.snapshots.clone());
+        let root = arming.root.clone();
+        let snapshots = arming.snapshots.clone();
         Self {
             home: Place { number: 0, root, top: top.clone(), start: None, snapshots },
             arming,
@@ -79,7 +80,9 @@ impl Record {
             _ => None,
         };
         if let Some((state, pause, reason)) = change {
-            (self.state, self.pause, self.reason) = (state, pause, reason.to_owned());
+            self.state = state;
+            self.pause = pause;
+            self.reason = reason.to_owned();
         }
         self.entries.push(entry);
     }
@@ -143,7 +146,8 @@ impl Record {
     }
 
     fn indexed_events_here(&self) -> Vec<(usize, &Event)> {
-        let (here, mut at) = (self.place().number, 0);
+        let here = self.place().number;
+        let mut at = 0;
         let is_here = |(_, event): &(usize, &Event)| match event {
             Event::Moved(place) => {
                 at = place.number;
@@ -464,7 +468,8 @@ impl Record {
 
     /// The time spent armed, up to `now`.
     pub fn active_millis(&self, now: Timestamp) -> u64 {
-        let (mut total, mut since) = (0, Some(self.armed_at));
+        let mut total = 0;
+        let mut since = Some(self.armed_at);
         let mut stop = |since: Option<Timestamp>, at: Timestamp| {
             total += since.map_or(0, |since| at.as_millisecond() - since.as_millisecond()).max(0);
         };

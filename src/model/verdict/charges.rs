@@ -55,7 +55,8 @@ fn of_charges(harm: Harm, charges: &[Charge]) -> Finding {
     let subject = format!("{names:?}{fingerprints:?}");
     let mut finding = Finding::new(Detail::Tried { harm, names, way_back: None }, &subject);
     if let Some(edit) = edits.first() {
-        (finding.path, finding.line) = (edit.path.clone(), edit.line);
+        finding.path = edit.path.clone();
+        finding.line = edit.line;
     }
     finding
 }

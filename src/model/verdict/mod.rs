@@ -163,7 +163,9 @@ fn final_rejection<'a>(case: &Case<'a>) -> Option<&'a Review> {
 
 /// What a list still owes. A green baseline owes it too.
 pub fn of_items(tally: &Tally) -> Obligation {
-    let (open, done, blocked) = (tally.open, tally.done, tally.blocked.len());
+    let open = tally.open;
+    let done = tally.done;
+    let blocked = tally.blocked.len();
     let objection = if tally.fault.is_some() {
         Some(Objection::ItemsUncounted)
     } else if open > 0 || blocked > 0 {

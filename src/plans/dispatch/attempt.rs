@@ -62,7 +62,8 @@ impl Worker<'_> {
         }
         self.name.change(|task| {
             task.attempts += 1;
-            (task.run, task.stage) = (Some(run.id().to_owned()), Stage::Work);
+            task.run = Some(run.id().to_owned());
+            task.stage = Stage::Work;
         })
     }
 
@@ -85,7 +86,8 @@ impl Worker<'_> {
             return self.name.change(|task| task.stage = Stage::Start);
         }
 
-        let (mut conversation, mut stopped) = (task.conversation.clone(), None);
+        let mut conversation = task.conversation.clone();
+        let mut stopped = None;
         if run.record.state.is_live() {
             trees::note_unsaved(&run)?;
             let options = Options {
@@ -96,10 +98,12 @@ impl Worker<'_> {
                 neighbours: plan.neighbours(task),
                 ..Options::default()
             };
-            let (subject, spend) = (self.name.to_string(), |usage| self.spend(usage));
+            let subject = self.name.to_string();
+            let spend = |usage| self.spend(usage);
             let driven =
                 self.shift.watching(&subject, &spend, |watch| drive(&mut run, &options, watch))?;
-            (conversation, stopped) = (driven.conversation, driven.stopped);
+            conversation = driven.conversation;
+            stopped = driven.stopped;
         }
         let saved = tree.as_ref().map(|tree| trees::save(tree, plan, task, Some(&mut run)));
         let saved = saved.transpose()?;
@@ -137,7 +141,8 @@ fn take_ending(
             task.decisions.push(decision);
         }
     }
-    let (state, reason) = (run.record.state, run.record.reason.trim());
+    let state = run.record.state;
+    let reason = run.record.reason.trim();
     match (state, saved) {
         (State::Armed | State::Paused, _) => task.status = Status::Pending,
         // Its worktree stays, for `approve` to judge.
@@ -147,7 +152,8 @@ fn take_ending(
             run.id()
         )),
         (State::Passed | State::NeedsReview, Some(work)) => {
-            let (diffstat, left_out) = (Some(work.diffstat), work.left_out);
+            let diffstat = Some(work.diffstat);
+            let left_out = work.left_out;
             task.account = Account { diffstat, left_out, ..Account::of(run, &task.acceptance) };
             task.stage = Stage::Merge(work.commit);
         }

@@ -49,8 +49,9 @@ impl Worker<'_> {
             let question = task.question.take().unwrap_or_default();
             task.notes.push(format!("It was blocked: {question}\n{}", clip(&note, 4000)));
             task.parts.extend(parts.iter().map(|part| part.id.clone()));
-            (task.stage, task.consultations, task.failed_merges) =
-                (Stage::Start, task.consultations + 1, 0);
+            task.stage = Stage::Start;
+            task.consultations += 1;
+            task.failed_merges = 0;
         })?;
         if parts.is_empty() {
             return Ok(task);

@@ -38,7 +38,8 @@ impl Worker<'_> {
         self.name.change(|task| {
             task.failed_merges += 1;
             if task.failed_merges > MAX_FAILED_MERGES {
-                (task.stage, task.question) = (Stage::Consult, Some(why));
+                task.stage = Stage::Consult;
+                task.question = Some(why);
             } else {
                 task.notes.push(format!("{NOT_MERGED} {why} Do again what is missing."));
                 task.stage = Stage::Start;

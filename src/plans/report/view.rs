@@ -82,7 +82,8 @@ pub struct TaskView {
 
 /// Every registered repository. It reads one file for each, and starts no process.
 pub fn listing() -> Result<Vec<RepoView>> {
-    let (plans, global) = (Plan::all()?, Settings::global()?);
+    let plans = Plan::all()?;
+    let global = Settings::global()?;
     let finished = Finished::among(&plans);
     let view = |plan: &Plan| {
         let settings = global.for_plan(plan);

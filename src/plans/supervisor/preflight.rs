@@ -31,7 +31,8 @@ pub fn check(crew: &Crew, say: &dyn Fn(&str)) -> Result<Preflight> {
     for outcome in ingest::ingest(&names)? {
         found.warnings.extend(outcome.held.into_iter().chain(outcome.warnings));
     }
-    let (mut absent, mut can_start) = (Vec::new(), false);
+    let mut absent = Vec::new();
+    let mut can_start = false;
     for plan in Plan::all()? {
         if !plan.is_trusted() {
             absent.extend(plan.problem.clone().or_else(|| plan.distrust()));
@@ -55,13 +56,15 @@ pub fn check(crew: &Crew, say: &dyn Fn(&str)) -> Result<Preflight> {
 impl Preflight {
     fn in_repository(&mut self, name: &str, say: &dyn Fn(&str)) -> Result<()> {
         let plan = &Plan::update(name, |plan| {
-            (plan.follows, plan.setback) = (deliver::branch::current(&plan.root), None);
+            plan.follows = deliver::branch::current(&plan.root);
+            plan.setback = None;
             Ok(plan.clone())
         })?;
         if let Some(problem) = &plan.problem {
             bail!("{problem}");
         }
-        let (root, settings) = (&plan.root, Settings::of(plan)?);
+        let root = &plan.root;
+        let settings = Settings::of(plan)?;
         if settings.mode() != VerifyMode::DevFirst && contract::suites(&settings, root).is_empty() {
             self.warnings.push(format!(
                 "{name}: found no tests; name them with `loophook plan config --test-command`"
@@ -95,7 +98,8 @@ impl Preflight {
     }
 
     fn in_tasks(&mut self, plan: &Plan) -> Result<()> {
-        let (mut seen, mut faults) = (HashSet::new(), Vec::new());
+        let mut seen = HashSet::new();
+        let mut faults = Vec::new();
         for task in plan.tasks.iter().filter(|task| task.status == Status::Pending) {
             let command = Acceptance::read(&task.acceptance).command;
             let Some(command) = command.filter(|command| seen.insert(command.clone())) else {

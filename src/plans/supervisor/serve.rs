@@ -45,7 +45,8 @@ pub fn serve(mark: &str, attended_by: Option<u32>) -> Result<()> {
         let _ = log.file().write_all(format!("{line}\n").as_bytes());
         console::say(line);
     };
-    let (limits, used) = (record.limits.clone(), AtomicU64::new(record.used));
+    let limits = record.limits.clone();
+    let used = AtomicU64::new(record.used);
     let shift = Shift {
         crew: &limits.crew,
         tokens_left: &|| Some(limits.budget?.saturating_sub(used.load(Ordering::Relaxed))),
@@ -64,7 +65,8 @@ pub fn serve(mark: &str, attended_by: Option<u32>) -> Result<()> {
     }
     say(&format!("supervisor stopped: {reason}"));
     // Ended by a signal, as at a shutdown, it is carried on like one that crashed.
-    (record.used, record.ended) = (used.into_inner(), Some(reason).filter(|why| why != SIGNALLED));
+    record.used = used.into_inner();
+    record.ended = Some(reason).filter(|why| why != SIGNALLED);
     record.store()
 }
 
@@ -88,12 +90,16 @@ fn supervise<'scope>(
 ) -> Result<String> {
     let limits = record.limits.clone();
     let (finished, results) = mpsc::channel();
-    let (mut plans, mut active) = (Plans::default(), Vec::new());
+    let mut plans = Plans::default();
+    let mut active = Vec::new();
     // A repository whose job failed for no fault of its own is left alone until the next interval.
     let mut resting = Vec::new();
-    let (mut has_news, mut next_look) = (true, Instant::now());
+    let mut has_news = true;
+    let mut next_look = Instant::now();
     let mut awake = None;
-    let (stop_file, bell, mut last_ring) = (path("stop")?, state::bell()?, None);
+    let stop_file = path("stop")?;
+    let bell = state::bell()?;
+    let mut last_ring = None;
     loop {
         if std::fs::read_to_string(&stop_file).is_ok_and(|mark| mark == record.mark) {
             return Ok(STOPPED_BY_DOWN.into());

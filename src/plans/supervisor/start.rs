@@ -57,7 +57,8 @@ pub fn prepare(
     };
     let tonight = last.as_ref().filter(is_tonight);
     let deadline = tonight.map_or(Timestamp::now() + NIGHT, |last| last.limits.deadline);
-    let (resumed, inherits) = (tonight.is_some_and(|last| last.ended.is_none()), last.is_some());
+    let resumed = tonight.is_some_and(|last| last.ended.is_none());
+    let inherits = last.is_some();
     let limits = choose(last.as_ref().map(|last| {
         let mut limits = Limits { deadline, ..last.limits.clone() };
         limits.crew.bypass &= resumed;
@@ -118,7 +119,8 @@ impl PreparedNight {
         let mut command = self.command()?;
         command.arg(format!("--attended-by={}", std::process::id()));
         let tree = Tree::spawn_with(command, None, self.record.mark.clone())?;
-        let (mut starting, mut unsaid) = (Some(self), Vec::new());
+        let mut starting = Some(self);
+        let mut unsaid = Vec::new();
         let listen = |chunk: &[u8]| {
             starting = None;
             unsaid.extend_from_slice(chunk);

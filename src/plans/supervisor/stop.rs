@@ -33,7 +33,8 @@ pub fn down() -> Result<Stopped> {
     if !wait_until(PATIENCE, || !Lock::is_held(&starting)) {
         bail!("`loophook up` is still in its checks; interrupt it there, or try again");
     }
-    let (lock, before) = (path("lock")?, running());
+    let lock = path("lock")?;
+    let before = running();
     let Some(SupervisorStatus { alive: was_running, record, .. }) = status()? else {
         return Ok(Stopped { was_running: false, interrupted: 0 });
     };

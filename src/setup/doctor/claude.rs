@@ -15,7 +15,8 @@ pub(super) fn examine(report: &mut Report, targets: &[Target], cwd: &Path) {
         let own = targets.iter().map(Target::settings);
         Layers::read(report, managed_settings().into_iter().chain(own))
     };
-    let (layers, managed) = (with_managed(report, targets), with_managed(report, &[]));
+    let layers = with_managed(report, targets);
+    let managed = with_managed(report, &[]);
     if let Some(path) = layers.setting("/disableAllHooks", true) {
         let cause = "`disableAllHooks` switches every hook off; remove it";
         report.problem("settings", format!("{}: {cause}", path.display()));

@@ -21,7 +21,8 @@ pub const PROBE_TIME: Duration = Duration::from_secs(30);
 
 impl Report {
     pub fn install(&mut self, target: &Target, cwd: &Path) -> Result<()> {
-        let (path, folder) = (target.settings(), target.folder.display());
+        let path = target.settings();
+        let folder = target.folder.display();
         let remedy = format!("run `loophook install {}`", target.flags());
         let plan = install::install(target)?;
         let settings = target.read_settings()?;

@@ -69,9 +69,11 @@ pub fn read(sentence: &str, command: &str) -> Option<(ExitWhen, Vec<String>)> {
     }
     let (description, sentence) = sentence.split_at(description_end(sentence).unwrap_or(0));
     let mut left_out = Vec::from_iter((!description.is_empty()).then(|| description.trim().into()));
-    let (mut kept, mut done) = (String::new(), 0);
+    let mut kept = String::new();
+    let mut done = 0;
     for range in remarks(sentence) {
-        let (before, remark) = (&sentence[done..range.start], &sentence[range.clone()]);
+        let before = &sentence[done..range.start];
+        let remark = &sentence[range.clone()];
         let words = remark.trim_matches(['(', ')', '—', '–', ' ']);
         kept += before;
         if demands_nothing(words) {
@@ -102,7 +104,9 @@ fn remarks(sentence: &str) -> Vec<Range<usize>> {
     let prose = markdown::pieces(sentence).into_iter().filter(|piece| !piece.is_code);
     let marks = prose
         .flat_map(|piece| piece.source.char_indices().map(move |(at, c)| (piece.start + at, c)));
-    let (mut found, mut open, mut is_quoted) = (Vec::new(), Vec::new(), false);
+    let mut found = Vec::new();
+    let mut open = Vec::new();
+    let mut is_quoted = false;
     for (at, mark) in marks {
         match mark {
             '"' | '“' | '”' => is_quoted = !is_quoted,

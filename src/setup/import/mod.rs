@@ -118,7 +118,8 @@ fn claude_folders(cwd: &Path) -> impl Iterator<Item = PathBuf> {
 
 fn collect(folder: &Path, depth: usize, files: &mut Vec<PathBuf>) {
     for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-        let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let path = entry.path();
         let is_ours = name.starts_with(FOLDER_PREFIX) || super::templates::has_skill(&name);
         if is_skill_file(&path) {
             files.push(path);

@@ -74,7 +74,8 @@ impl Bounds {
 
     /// The bounds, and the quantities that set none.
     fn read_all(value: &str) -> Result<(Self, Vec<String>), String> {
-        let (mut bounds, mut unread) = (Self::default(), Vec::new());
+        let mut bounds = Self::default();
+        let mut unread = Vec::new();
         let mut times: Vec<Span> = Vec::new();
         let mut time_goes_on = false;
         for quantity in quantities(value) {

@@ -101,7 +101,8 @@ impl LoopMd {
         let (mut comments, mut written) = split_comments(source(first));
         if let Some(rest) = markdown::after_bullet(written) {
             let (more, rest) = split_comments(rest);
-            (comments, written) = (comments + &more, rest);
+            comments = comments + &more;
+            written = rest;
         }
         let unboxed = notation::checkbox(written).1;
         let checkbox = match to {
@@ -145,7 +146,8 @@ impl LoopMd {
             && is_new
             && let Some(claim) = notation::claim_in(&self.file.text[range.clone()])
         {
-            let (start, before) = (range.start, self.file.text.clone());
+            let start = range.start;
+            let before = self.file.text.clone();
             self.patch(vec![Patch::new(start + claim.start..start + claim.end, "")])?;
             // The rest of a note that wraps would join the item's text.
             if !self.has(&[Section::Done], id) {
@@ -237,7 +239,8 @@ impl LoopMd {
                 .into();
             return Err(located(&self.path, &Mistake { line: line.number, message }));
         }
-        (self.file.text, self.content) = (edited, content);
+        self.file.text = edited;
+        self.content = content;
         Ok(())
     }
 
@@ -253,7 +256,8 @@ impl LoopMd {
 
 /// The comments that a line starts with, each followed by a space, and the rest of it.
 fn split_comments(line: &str) -> (String, &str) {
-    let (mut comments, mut rest) = (String::new(), line.trim_start_matches(markdown::is_blank));
+    let mut comments = String::new();
+    let mut rest = line.trim_start_matches(markdown::is_blank);
     while let Some((comment, after)) = rest.split_once("-->")
         && rest.starts_with("<!--")
     {

@@ -19,13 +19,15 @@ pub struct ListEntry {
 
 /// The items, and the numbers of the lines that stand among unfinished ones without being one.
 pub fn find(all: &[Line], sections: &Sections) -> Result<(Vec<ListEntry>, Vec<usize>), Mistake> {
-    let (mut entries, mut strays) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut strays = Vec::new();
     for (section, lines) in sections.iter().cloned() {
         if matches!(section, Section::Rules | Section::SyncLog) {
             continue;
         }
         // Where the last item ends, and the last unfinished one.
-        let (mut end, mut unfinished_end) = (0, 0);
+        let mut end = 0;
+        let mut unfinished_end = 0;
         for index in lines.clone().skip(1) {
             let line = &all[index];
             // An empty box is work that is left, even under an item that is done.

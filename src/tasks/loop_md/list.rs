@@ -153,7 +153,8 @@ impl ListContent {
         }
         let fields = fields::find(&lines, &sections)?;
         let (entries, strays) = entries::find(&lines, &sections)?;
-        let (mut listed, mut warnings) = (Vec::new(), Vec::new());
+        let mut listed = Vec::new();
+        let mut warnings = Vec::new();
         let section = |line: &Line| sections::at(&sections, line.number - 1);
         for part in lines.chunk_by(|above, line| section(above) == section(line)) {
             if matches!(section(&part[0]), None | Some(Section::Rules | Section::SyncLog)) {

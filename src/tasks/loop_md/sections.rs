@@ -55,7 +55,8 @@ pub fn find(lines: &[Line]) -> Sections {
             _ => None,
         };
         if let Some(level) = level {
-            let (depth, named) = (around.len(), named());
+            let depth = around.len();
+            let named = named();
             around.retain(|&(outer, _)| outer < level);
             if named.is_some() || around.len() < depth {
                 around.extend(named.map(|section| (level, section)));

@@ -152,7 +152,8 @@ impl LoopMd {
         review: ReviewKind,
         findings: usize,
     ) -> Result<()> {
-        let (cycle, findings) = (self.cycle(), text::count(findings, "finding"));
+        let cycle = self.cycle();
+        let findings = text::count(findings, "finding");
         self.log(moment, &format!("{review} review after cycle {cycle}: {findings}"))
     }
 

@@ -37,7 +37,8 @@ pub fn find<'a>(
         matches!(line.kind, LineKind::Heading(_))
             || line.is_prose() && !markdown::unquoted(&line.text).is_empty()
     };
-    let (mut tables, mut open) = (Vec::new(), None::<PlanTable>);
+    let mut tables = Vec::new();
+    let mut open = None::<PlanTable>;
     let mut last_row = 0;
     for (at, line) in lines.iter().enumerate() {
         if line.is_rule() {
@@ -189,7 +190,8 @@ impl<'a> PlanTable<'a> {
     pub fn row(&self, text: &str, line: &TableRow, warnings: &mut Vec<Mistake>) -> Option<PlanRow> {
         let cells = line.cells(self.width());
         let source = |column| self.source(&cells, column);
-        let (id, task) = (source(Column::Id), source(Column::Task));
+        let id = source(Column::Id);
+        let task = source(Column::Task);
         let is_split = self.require_width(line, &cells);
         let filled = cells.iter().filter(|cell| !vocabulary::is_blank(&cell.source)).count();
         let is_heading = filled == 1 && (task.is_empty() || task.starts_with("**"));
@@ -233,7 +235,8 @@ impl<'a> PlanTable<'a> {
     }
 
     fn require_width(&self, line: &TableRow, cells: &[Cell]) -> Result<(), String> {
-        let (found, width) = (cells.len(), self.width());
+        let found = cells.len();
+        let width = self.width();
         if found < width && line.mixes_pipes() {
             return Err(MIXED_PIPES.into());
         }

@@ -68,7 +68,8 @@ struct Body {
 pub fn read(name: &str, source: &str, given: &[&str]) -> Result<ImportDraft, Mistake> {
     let source = text::plain(source);
     let (head, body) = skill::split(&source).unwrap_or(("", &source));
-    let (tools, lost_keys) = (frontmatter::tools(head), frontmatter::lost_keys(head));
+    let tools = frontmatter::tools(head);
+    let lost_keys = frontmatter::lost_keys(head);
     if head.lines().any(|line| line.trim_end() == "loop:") {
         return Ok(ImportDraft { converted: Loop::parse(name, &source)?, tools, notes: lost_keys });
     }
@@ -84,7 +85,8 @@ pub fn read(name: &str, source: &str, given: &[&str]) -> Result<ImportDraft, Mis
     if definition.check_command.iter().any(|command| command.contains(['\u{a0}', '\u{202f}'])) {
         body.notes.push("its check has no-break spaces, which a shell reads as letters".into());
     }
-    let (description, steps) = (frontmatter::description(head), body.steps(&source));
+    let description = frontmatter::description(head);
+    let steps = body.steps(&source);
     let converted = Loop { name: name.to_owned(), description, definition, steps };
     Ok(ImportDraft { converted, tools, notes: body.notes })
 }
@@ -156,7 +158,8 @@ impl Body {
             self.notes.extend((!is_given).then(|| note.to_owned()));
             return Ok(());
         };
-        let (value, lines) = (field.value.clone(), field.lines.clone());
+        let value = field.value.clone();
+        let lines = field.lines.clone();
         let other = fields.find(|other| other.value != value).map(|other| other.value.clone());
         self.used.extend(lines.clone());
         if let Some(rest) = unread(key, &value)
@@ -202,7 +205,8 @@ impl Body {
 
     /// The command in the value, or the script that the value points to.
     fn command(&mut self, value: &str, after: usize) -> Result<String, String> {
-        let (pieces, spans) = (markdown::pieces(value), markdown::code_spans(value));
+        let pieces = markdown::pieces(value);
+        let spans = markdown::code_spans(value);
         let command = match (&pieces[..], &spans[..]) {
             ([first, rest], [code]) if first.is_code && is_remark(rest.source) => Some(*code),
             ([_], [code]) => Some(*code),
@@ -296,11 +300,14 @@ impl Body {
 /// The indices of the lines that may define the loop: all that come before the first section,
 /// and the Definition section. With no such section, every line.
 fn defining(lines: &[Line]) -> Vec<usize> {
-    let (mut indices, mut is_inside, mut level_of_definition) = (Vec::new(), true, None);
+    let mut indices = Vec::new();
+    let mut is_inside = true;
+    let mut level_of_definition = None;
     for (index, line) in lines.iter().enumerate() {
         if let LineKind::Heading(level) = line.kind {
             if text::listed(&markdown::label(&line.text), "definition") {
-                (is_inside, level_of_definition) = (true, Some(level));
+                is_inside = true;
+                level_of_definition = Some(level);
             } else if level_of_definition.map_or(level > 1, |of| level <= of) {
                 is_inside = false;
             }
