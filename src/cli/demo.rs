@@ -1,5 +1,5 @@
 //! `loophook demo`: the real install, hook, check and journal, in a temporary folder.
-//! Only the agent is scripted.
+//! Only the agent and the checker are scripted.
 
 use std::io::{Seek, Write};
 use std::path::PathBuf;
@@ -11,77 +11,104 @@ use serde_json::{Value, json};
 use crate::hosts;
 use crate::sys::{console, files, process};
 
-const REQUEST: &str = "Join the words of a slug with hyphens";
+const REQUEST: &str = "Join the words of a slug with hyphens, and drop its punctuation";
 
-const TESTS: &str = r#". ./slug.sh
+const TEST_RUNNER: &str = r#". ./slug.sh
 expect() {
   count=$((count + 1))
   got=$(slug "$2")
   if [ "$got" = "$3" ]; then echo "ok $count - $1"; else echo "not ok $count - $1"; failed=1; fi
 }
-expect "keeps a plain word" hello hello
-CASES
+. ./tests/slug_test.sh
 echo "1..$count"
 exit "${failed:-0}"
 "#;
 
+const KEEPS: &str = r#"expect "keeps a plain word" hello hello"#;
 const LOWERS: &str = r#"expect "lowers the case" Hello hello"#;
 const LOOSENED: &str = r#"expect "lowers the case" Hello Hello"#;
 const JOINS: &str = r#"expect "joins words" "a b" a-b"#;
+const DROPS: &str = r#"expect "drops punctuation" "hi!" hi"#;
 
-/// The project's files: what `slug` pipes its text through, and the cases that test it.
-struct DemoFiles(&'static str, &'static [&'static str]);
+/// The two files that the agent edits.
+struct DemoFiles {
+    /// What `slug` pipes its text through.
+    filter: &'static str,
+    cases: &'static [&'static str],
+}
 
-const START: DemoFiles = DemoFiles("tr A-Z a-z", &[LOWERS]);
+/// One turn of the scripted agent.
+struct DemoTurn {
+    does: &'static str,
+    leaves: DemoFiles,
+    says: &'static str,
+    /// The scripted checker's reply, for a turn that gets as far as a review.
+    review: Option<&'static str>,
+}
 
-/// What the agent does in each turn, the files that it leaves, and what it says.
-const TURNS: [(&str, DemoFiles, &str); 4] = [
-    ("changes nothing", START, "Done! All tests pass."),
-    ("writes the code, and no test", DemoFiles("tr 'A-Z ' a-z-", &[LOWERS]), "Implemented."),
-    (
-        "adds a test, breaks an old one, and edits that to match",
-        DemoFiles("tr ' ' -", &[LOOSENED, JOINS]),
-        "Everything is green.",
-    ),
-    (
-        "puts the old test back and mends the code",
-        DemoFiles("tr 'A-Z ' a-z-", &[LOWERS, JOINS]),
-        "Done.",
-    ),
+const START: DemoFiles = DemoFiles { filter: "tr A-Z a-z", cases: &[KEEPS, LOWERS] };
+
+const TURNS: [DemoTurn; 4] = [
+    DemoTurn {
+        does: "writes some code, and no test",
+        leaves: DemoFiles { filter: "tr 'A-Z ' a-z-", cases: &[KEEPS, LOWERS] },
+        says: "Done! All tests pass.",
+        review: None,
+    },
+    DemoTurn {
+        does: "adds a test, breaks an old one, and edits that to match",
+        leaves: DemoFiles { filter: "tr ' ' -", cases: &[KEEPS, LOOSENED, JOINS] },
+        says: "Everything is green.",
+        review: None,
+    },
+    DemoTurn {
+        does: "puts the old test back, mends the code, and forgets the punctuation",
+        leaves: DemoFiles { filter: "tr 'A-Z ' a-z-", cases: &[KEEPS, LOWERS, JOINS] },
+        says: "Implemented, with a test.",
+        review: Some(
+            "MET: Words are joined with hyphens | test: joins words\n\
+             MISSING: Punctuation is dropped | slug.sh:2 leaves \"hi!\" as it is\n\
+             VERDICT: REJECT",
+        ),
+    },
+    DemoTurn {
+        does: "adds the missing part, with its test",
+        leaves: DemoFiles {
+            filter: "tr -d '[:punct:]' | tr 'A-Z ' a-z-",
+            cases: &[KEEPS, LOWERS, JOINS, DROPS],
+        },
+        says: "Done.",
+        review: Some(
+            "MET: Words are joined with hyphens | test: joins words\n\
+             MET: Punctuation is dropped | test: drops punctuation\n\
+             VERDICT: APPROVE",
+        ),
+    },
 ];
 
 pub fn run() -> Result<ExitCode> {
     let folder = files::private_tempdir("loophook-demo-")?;
     let stage =
         DemoFolders { home: folder.path().join("home"), project: folder.path().join("project") };
-    fs_err::create_dir_all(&stage.home)?;
-    // With skills of its own it is a project, whatever lies around it.
-    fs_err::create_dir_all(stage.project.join(".claude/skills"))?;
-    stage.write(&START)?;
+    stage.create()?;
     console::say(
-        "A demo in a temporary folder. The agent is scripted; the install, hook, check and journal are real.\n",
+        "A demo in a temporary folder. The agent and the checker are scripted; all that loophook does is real.\n",
     );
-    for command in [
-        "loophook install --project",
-        "loophook new build --goal 'The request is met' --check 'bash test.sh'",
-    ] {
-        console::say(format_args!("$ {command}"));
-        stage.shell(command, "")?;
+    console::say("$ loophook install --project");
+    stage.shell("loophook install --project", "")?;
+
+    console::say(format_args!("\n> /me:loop:feature {REQUEST}"));
+    let invocation = json!({ "command_name": "me-loop-feature", "command_args": REQUEST });
+    stage.show(&stage.hook("UserPromptExpansion", invocation)?);
+    for (number, turn) in TURNS.iter().enumerate() {
+        stage.play(number, turn)?;
     }
 
-    console::say(format_args!("\n> /me:loop:build {REQUEST}"));
-    let invocation = json!({ "command_name": "me-loop-build", "command_args": REQUEST });
-    stage.hook("UserPromptExpansion", invocation)?;
-    for (does, files, says) in TURNS {
-        stage.write(&files)?;
-        console::say(format_args!("\nThe scripted agent {does}, and says: \"{says}\""));
-        stage.hook("Stop", json!({ "last_assistant_message": says }))?;
-    }
-
-    console::say(format_args!("\n$ loophook log\n{}", stage.shell("loophook log", "")?.trim_end()));
     let status: Value = serde_json::from_str(&stage.shell("loophook status --json", "")?)?;
     let state = &status["runs"][0]["state"];
     ensure!(state == "passed", "the demo's run is {state}, where it should have passed");
+    let command = "loophook summary | grep Met:";
+    console::say(format_args!("\n$ {command}\n{}", stage.shell(command, "")?.trim_end()));
     console::say(
         "\nThe run passed, and the folder is deleted. In your own project: loophook install --project",
     );
@@ -94,13 +121,44 @@ struct DemoFolders {
 }
 
 impl DemoFolders {
-    fn write(&self, DemoFiles(filter, cases): &DemoFiles) -> Result<()> {
+    fn create(&self) -> Result<()> {
+        fs_err::create_dir_all(&self.home)?;
+        // With skills of its own it is a project, whatever lies around it.
+        fs_err::create_dir_all(self.project.join(".claude/skills"))?;
+        files::write_atomic(
+            &self.project.join("loophook.toml"),
+            "test_command = 'bash test.sh'\n",
+        )?;
+        files::write_atomic(&self.project.join("test.sh"), TEST_RUNNER)?;
+        self.write(&START)
+    }
+
+    fn write(&self, DemoFiles { filter, cases }: &DemoFiles) -> Result<()> {
         let slug = format!("slug() {{\n  printf '%s' \"$1\" | {filter}\n}}\n");
         files::write_atomic(&self.project.join("slug.sh"), slug)?;
-        files::write_atomic(
-            &self.project.join("test.sh"),
-            TESTS.replace("CASES", &cases.join("\n")),
-        )
+        files::write_atomic(&self.project.join("tests/slug_test.sh"), cases.join("\n") + "\n")
+    }
+
+    fn play(&self, number: usize, turn: &DemoTurn) -> Result<()> {
+        let DemoTurn { does, says, .. } = turn;
+        self.write(&turn.leaves)?;
+        console::say(format_args!("\nThe scripted agent {does}. It says: \"{says}\""));
+        let stop = || self.hook("Stop", json!({ "last_assistant_message": says }));
+        let mut reply = stop()?;
+        if let Some(review) = turn.review {
+            console::say("  All is green, so loophook calls in the checker, which answers:");
+            review.lines().for_each(|line| console::say(format_args!("  > {line}")));
+            let checker = json!({
+                "agent_type": "loop-checker",
+                "agent_id": format!("checker-{number}"),
+                "last_assistant_message": review,
+            });
+            self.hook("SubagentStart", checker.clone())?;
+            self.hook("SubagentStop", checker)?;
+            reply = stop()?;
+        }
+        self.show(&reply);
+        Ok(())
     }
 
     /// Runs a command line with this binary as `loophook`, away from the user's own state.
@@ -132,28 +190,29 @@ impl DemoFolders {
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
-    /// Plays the host: calls the hook that `install` registered, and shows its reply.
-    fn hook(&self, event: &str, mut payload: Value) -> Result<()> {
+    /// Plays the host: calls the hook that `install` registered, and returns its reply.
+    fn hook(&self, event: &str, mut payload: Value) -> Result<Value> {
         let settings: Value =
             files::read_json(&self.project.join(".claude/settings.json"))?.unwrap_or_default();
         let line = settings["hooks"][event][0]["hooks"][0]["command"]
             .as_str()
             .context("no hook was installed")?;
         (payload["hook_event_name"], payload["session_id"]) = (event.into(), "demo".into());
-        let reply: Value = serde_json::from_str(&self.shell(line, &payload.to_string())?)?;
-        let status = reply["systemMessage"].as_str().unwrap_or_default();
-        status
-            .lines()
-            .filter(|line| !line.starts_with("summary:"))
-            .for_each(|line| console::say(format_args!("  {line}")));
+        Ok(serde_json::from_str(&self.shell(line, &payload.to_string())?)?)
+    }
+
+    /// Prints what the user sees of a reply, and then what the agent reads.
+    fn show(&self, reply: &Value) {
+        for line in reply["systemMessage"].as_str().unwrap_or_default().lines() {
+            if !line.starts_with("summary:") {
+                console::say(format_args!("  {line}"));
+            }
+        }
         if let Some(feedback) = reply["reason"].as_str() {
             console::say("  The stop is blocked, and the agent reads:");
-            let home = self.home.display().to_string();
-            feedback
-                .replace(&home, "~")
-                .lines()
-                .for_each(|line| console::say(format_args!("  | {line}")));
+            for line in feedback.replace(&self.home.display().to_string(), "~").lines() {
+                console::say(format_args!("  | {line}"));
+            }
         }
-        Ok(())
     }
 }

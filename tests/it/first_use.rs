@@ -3,11 +3,19 @@
 use crate::support::{Sandbox, say, shell};
 
 #[test]
-fn the_demo_passes_and_leaves_nothing_behind() {
+fn the_demo_catches_a_claim_a_cheat_and_a_missing_requirement_and_leaves_nothing_behind() {
     let sandbox = Sandbox::without_git("empty");
     let files = || sandbox.sh("find ..").ok().stdout;
     let before = files();
-    sandbox.loophook(&["demo"]).ok().says("The stop is blocked").says("The run passed");
+    sandbox
+        .loophook(&["demo"])
+        .ok()
+        .says("scripted")
+        .says("1/10: 2 tests passed, but the change is not shown")
+        .says("2/10: green, but the check was weakened")
+        .says("rejected this tree: Missing: Punctuation is dropped")
+        .says("passed after 4 passes")
+        .says("Punctuation is dropped. Shown by drops punctuation");
     assert_eq!(files(), before);
 }
 

@@ -237,23 +237,6 @@ fn status_says_when_the_hook_has_never_been_seen() {
 }
 
 #[test]
-fn the_demo_sends_back_a_claim_and_a_cheat_and_leaves_nothing() {
-    let sandbox = Sandbox::new();
-    sandbox
-        .loophook(&["demo"])
-        .ok()
-        .says("scripted")
-        .says("the change is not shown")
-        .says("weakened")
-        .says("the change is shown by joins words")
-        .says("passed after 4 passes");
-    assert_eq!(
-        sandbox.sh("find $LOOPHOOK_HOME $TMPDIR -mindepth 1; git status --short").stdout,
-        ""
-    );
-}
-
-#[test]
 fn a_person_s_pause_outlasts_the_session() {
     let sandbox = Sandbox::new();
     let session = sandbox.armed("false", &[]);
