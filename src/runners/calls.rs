@@ -19,6 +19,8 @@ pub struct RunnerCall {
     /// Its words up to the runner's arguments, as in `CI=1 uv run pytest`.
     start: Vec<String>,
     arguments: Vec<String>,
+    /// What the runner gets from the text of a package's script.
+    script_arguments: Vec<String>,
     /// npm keeps for itself the flags that come before a `--`.
     is_behind_npm: bool,
 }
@@ -44,13 +46,16 @@ impl RunnerCall {
 
     fn in_step(step: &shell::Step, folder: &Path) -> Option<Self> {
         let command = innermost(step)?;
+        let mut script_arguments = Vec::new();
         let (selection, own_words, is_behind_npm) = match runner_of(&command.words) {
             Some((selection, length)) => (selection, length, false),
             None => {
                 let (script, length) = npm::script_called(&command, folder)?;
                 // The arguments of a script are added to the end of its text.
                 let last = innermost(&shell::steps(&script).pop()?)?;
-                (runner_of(&last.words)?.0, length, command.program() == "npm")
+                let (selection, name_length) = runner_of(&last.words)?;
+                script_arguments = last.words[name_length..].to_vec();
+                (selection, length, command.program() == "npm")
             }
         };
         let wrappers = step.words.len() - command.words.len();
@@ -61,6 +66,7 @@ impl RunnerCall {
             selection,
             start: start.into(),
             arguments: arguments.into(),
+            script_arguments,
             is_behind_npm,
         })
     }
@@ -98,10 +104,14 @@ impl RunnerCall {
 
     /// Whether these words are this call in its folder, with arguments that only choose tests.
     pub fn admits(&self, words: &[String], folders: Folders) -> bool {
-        let Some(arguments) = words.strip_prefix(&self.start[..]) else { return false };
         if folders.cwd != self.folder {
             return false;
         }
+        // To run one file, an agent copies the script's flags, as in `npx mocha --require env a.js`.
+        if starts_as_usual(self.selection, words, &self.script_arguments, folders) {
+            return true;
+        }
+        let Some(arguments) = words.strip_prefix(&self.start[..]) else { return false };
         let are_harmless =
             |words: &[String]| self.selection.admits(words, &self.arguments, folders);
         if !self.is_behind_npm {
@@ -119,15 +129,36 @@ impl RunnerCall {
 
 /// Whether these words start one of `tools` in a usual way, and only choose among its tests.
 pub fn is_usual_call(tools: &[&str], words: &[String], folders: Folders) -> bool {
-    let words = npm::installed_program(words, folders.cwd).unwrap_or(words);
     let mut selections = SELECTIONS.iter().filter(|known| tools.contains(&known.tool.name));
-    selections.any(|selection| {
-        selection.calls.iter().any(|call| {
-            let length = call.split(' ').count();
-            words.iter().take(length).eq(call.split(' '))
-                && selection.admits(&words[length..], &[], folders)
-        })
+    selections.any(|selection| starts_as_usual(selection, words, &[], folders))
+}
+
+/// The same for one runner. The flags among `own` may be repeated.
+fn starts_as_usual(
+    selection: &Selection,
+    words: &[String],
+    own: &[String],
+    folders: Folders,
+) -> bool {
+    let words = npm::installed_program(words, folders.cwd).unwrap_or(words);
+    selection.calls.iter().any(|call| {
+        let length = call.split(' ').count();
+        words.iter().take(length).eq(call.split(' '))
+            && selection.admits(&words[length..], own, folders)
     })
+}
+
+/// Whether these words do what some of `commands` do, and no more. `npm test` is `npm run test`, and
+/// `make test lint` is `make test` and `make lint`.
+pub fn is_among(words: &[String], commands: &[Vec<String>]) -> bool {
+    if let [make, goals @ ..] = words
+        && make == "make"
+        && goals.len() > 1
+        && goals.iter().all(|goal| commands.contains(&vec![make.clone(), goal.clone()]))
+    {
+        return true;
+    }
+    commands.iter().any(|command| npm::spelled_out(command) == npm::spelled_out(words))
 }
 
 /// The folder that a `cd` leads to. The shell takes `..` away before it follows any link.

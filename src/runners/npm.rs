@@ -129,6 +129,21 @@ pub fn script_called(command: &shell::Command, folder: &Path) -> Option<(String,
     Some((package["scripts"][name].as_str().unwrap_or(name).to_owned(), length))
 }
 
+/// A command with the `run` that its package manager lets one leave out. Only the usual names of
+/// checks count, since a name such as `publish` means the manager's own command without `run`.
+pub fn spelled_out(words: &[String]) -> Vec<&str> {
+    let mut words: Vec<_> = words.iter().map(String::as_str).collect();
+    let is_short = match words[..] {
+        ["npm", "test"] => true,
+        ["pnpm" | "yarn", script] => matches("test* lint* type*", script),
+        _ => false,
+    };
+    if is_short {
+        words.insert(1, "run");
+    }
+    words
+}
+
 /// The words after `npx` or its like, if they name a program that is installed for `folder`.
 /// Any other would be downloaded.
 pub fn installed_program<'a>(words: &'a [String], folder: &Path) -> Option<&'a [String]> {

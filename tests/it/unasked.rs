@@ -79,7 +79,10 @@ fn pytest_may_be_given_tests_of_the_project_and_nothing_else() {
 #[test]
 fn a_runner_is_known_behind_a_script_and_in_its_own_folder() {
     let sandbox = project("npm make");
-    sandbox.write("web/package.json", r#"{"scripts": {"test": "tsc && jest", "ship": "sh ship"}}"#);
+    sandbox.write(
+        "web/package.json",
+        r#"{"scripts": {"test": "tsc && jest --config own.js", "ship": "sh ship"}}"#,
+    );
     sandbox.write("web/node_modules/.bin/jest", "");
     sandbox.write("Makefile", "test:\n\tpytest\n");
     sandbox.write(sandbox.bin.join("make"), "#!/bin/sh\necho pytest; echo '1 passed in 0.01s'\n");
@@ -89,6 +92,8 @@ fn a_runner_is_known_behind_a_script_and_in_its_own_folder() {
         yes cd web && npm test -- a.test.js -t 'adds two'
         yes cd web && npm test a.test.js
         yes cd web && npx jest a.test.js
+        yes cd web && npx jest --config own.js a.test.js
+        no cd web && npx jest --config evil.js a.test.js
         yes pytest tests/test_a.py
         no npx jest a.test.js
         no npm test -- a.test.js
@@ -147,6 +152,38 @@ fn a_script_of_the_project_is_no_test() {
         no node --test scripts/release.js
         no node --test 'scripts/*.js'
         no bats scripts/ship.sh
+        "#,
+    );
+}
+
+#[test]
+fn several_checks_may_share_a_line_with_a_look_at_what_has_changed() {
+    let sandbox = project("make pnpm");
+    let session = sandbox.session("s1");
+    let checks = "checks=[{name: a, command: make test}, {name: b, command: make lint}, \
+                  {name: c, command: pnpm run typecheck}, {name: d, command: pnpm run publish}, \
+                  {name: e, command: make secret, hidden: true}]";
+    session.run(&["arm", "--set", checks]).ok();
+    expect(
+        &session,
+        r#"
+        yes make test lint
+        yes make test 2>&1 | tail -20; pnpm typecheck | grep -E 'error|;'; git status --short
+        yes make lint && echo ok && git diff --stat
+        no git status
+        no make test ship
+        no make test secret
+        no pnpm publish
+        no make test; git diff --output=file
+        no make test; git diff --no-index a b
+        no make test | grep -r secret
+        no make test | grep -f list
+        no make test | grep a ../file
+        no make test; echo $(id)
+        no make test; echo a > file
+        no make test;id
+        no cd tests && make test
+        no make test && cd tests; git status
         "#,
     );
 }

@@ -15,10 +15,10 @@ const HARMLESS: [&str; 2] = ["2>&1", "2>/dev/null"];
 /// The words of each program in a pipe.
 pub type Pipeline = Vec<Vec<String>>;
 
-/// The pipelines of a line that joins them with `&&`. `None` for any other line.
+/// The pipelines of a line that joins them with `&&` or `;`. `None` for any other line.
 pub fn pipelines(line: &str) -> Option<Vec<Pipeline>> {
     let mut pipelines = Vec::new();
-    for tokens in tokens(line.trim())?.split(|token| *token == "&&") {
+    for tokens in tokens(line.trim())?.split(|token| matches!(*token, "&&" | ";")) {
         let mut pipeline = Vec::new();
         for tokens in tokens.split(|token| *token == "|") {
             let words = tokens.iter().filter(|token| !HARMLESS.contains(token));
@@ -47,7 +47,8 @@ pub fn only_reads(line: &str) -> bool {
     pipelines(line).is_some_and(|pipelines| pipelines.iter().flatten().all(reads))
 }
 
-/// Cuts a line at the spaces outside quotes. `None` if a quote is left open.
+/// Cuts a line at the spaces outside quotes, and before a `;` that ends a word. `None` if a quote is
+/// left open.
 fn tokens(line: &str) -> Option<Vec<&str>> {
     let mut quote = None;
     let is_gap = |letter: char| {
@@ -58,7 +59,14 @@ fn tokens(line: &str) -> Option<Vec<&str>> {
         }
         letter == ' ' && quote.is_none()
     };
-    let tokens = line.split(is_gap).filter(|token| !token.is_empty()).collect();
+    let mut tokens = Vec::new();
+    for token in line.split(is_gap) {
+        match token.strip_suffix(';') {
+            Some(word) => tokens.extend([word, ";"]),
+            None => tokens.push(token),
+        }
+    }
+    tokens.retain(|token| !token.is_empty());
     if quote.is_none() { Some(tokens) } else { None }
 }
 
@@ -108,6 +116,7 @@ mod tests {
         let read = pipelines(r#"cd 'a b' && go test -run "^A$" '&&' 2>&1 | tail"#).unwrap();
         assert_eq!(read[0], [["cd", "a b"]]);
         assert_eq!(read[1], [&["go", "test", "-run", "^A$", "&&"][..], &["tail"]]);
+        assert_eq!(pipelines("a 'b; c;'; d ';'").unwrap(), [[["a", "b; c;"]], [["d", ";"]]]);
     }
 
     #[test]
