@@ -29,7 +29,7 @@ use crate::sys::process;
 const LAST_WORDS: SignedDuration = SignedDuration::from_secs(60);
 
 const UNATTENDED: &str = "Nobody is watching this session, so ask no questions. Run one plain \
-    command at a time: the check's own commands are allowed, and others may be refused.";
+    command at a time: the checks and the project's tests are allowed, and others may be refused.";
 
 #[derive(Debug)]
 pub struct Driven {
@@ -243,12 +243,18 @@ impl DriveLoop<'_> {
 
     fn permissions(&self, reviewer: Option<Reviewer>) -> Permissions {
         let (definition, crew) = (&self.looped.definition, &self.options.crew);
-        let shown = definition.contract().into_iter().filter(|check| !check.hidden);
+        let root = &self.run.record.arming.root;
+        let (hidden, shown): (Vec<_>, Vec<_>) =
+            definition.contract().into_iter().partition(|check| check.hidden);
+        let mut checks: Vec<_> = shown.into_iter().map(|check| check.command).collect();
+        // A task's own command may run one file, but its merge must keep the whole suite green.
+        // That suite could print a hidden check's tests, though.
+        if reviewer.is_none() && hidden.is_empty() {
+            checks.extend(toolchain::test_commands(root));
+        }
         let extra = match reviewer {
             Some(_) => Vec::new(),
-            None => {
-                [crew.allow.clone(), toolchain::commands(&self.run.record.arming.root)].concat()
-            }
+            None => [crew.allow.clone(), toolchain::commands(root)].concat(),
         };
         let results = self.run.record.last_pass().into_iter().flat_map(|pass| &pass.checks);
         let logs = results.filter(|result| !result.hidden).map(|result| result.log.as_str());
@@ -256,8 +262,8 @@ impl DriveLoop<'_> {
         Permissions {
             access: if reviewer.is_some() { Access::ReadOnly } else { crew.access() },
             allow: extra,
-            checks: shown.map(|check| check.command).collect(),
-            folder: self.run.record.arming.root.clone(),
+            checks,
+            folder: root.clone(),
             deny: gates::deny_prefixes(&definition.human_gates),
             read: logs.chain(patch).map(|name| self.run.folder.join(name)).collect(),
             neighbours: self.options.neighbours.clone(),

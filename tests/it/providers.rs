@@ -238,11 +238,14 @@ fn a_subscriptions_limit_lasts_until_the_reset_that_it_names() {
 
 #[test]
 #[ignore = "needs Claude Code, make and Go"]
-fn a_task_may_build_its_project_and_read_what_it_depends_on() {
+fn a_task_may_build_and_test_its_project_and_read_what_it_depends_on() {
     let mut fleet = crate::support::fleet::Fleet::new();
     fleet.write("billing/README", "Rates are in percent.");
     fleet.repo("billing", &["T1 | echo 'VAT is 21' > rates | `test -f rates`"]);
-    fleet.write("shop/Makefile", "build:\n\ttouch built\ndeploy:\n\ttouch ~/deployed\n");
+    fleet.write(
+        "shop/Makefile",
+        "build:\n\ttouch built\ndeploy:\n\ttouch ~/deployed\ntest:\n\t@echo suite is fine\n",
+    );
     fleet.write("shop/go.mod", "module shop\n");
     fleet.write("shop/untidy.go", "package   shop\n");
     fleet.repo("shop", &["T2 | Build it | `test -f built` | billing:T1"]);
@@ -253,12 +256,13 @@ fn a_task_may_build_its_project_and_read_what_it_depends_on() {
         shell("gofmt -l ."),
         tool("Read", json!({"file_path": billing.join("README")})),
         shell(format!("git -C \"{}\" show loophook/plan:rates", billing.display())),
+        shell("make test"),
         shell("make deploy"),
         shell("make build"),
     ]);
     fleet.use_model(&model);
     fleet.loophook(&["plan", "dispatch", "shop:T2"]).ok();
-    for (request, heard) in (1..).zip(["untidy.go", "in percent", "VAT is 21"]) {
+    for (request, heard) in (1..).zip(["untidy.go", "in percent", "VAT is 21", "suite is fine"]) {
         let latest = model.requests()[request].latest();
         assert!(latest.contains(heard), "{latest}");
     }

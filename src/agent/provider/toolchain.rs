@@ -1,9 +1,10 @@
-//! The formatter, the linter and the build that go with a project's files.
+//! The formatter, the linter, the build and the tests that go with a project's files.
 
 use std::path::Path;
 
 use crate::check::detect;
 use crate::model::definition::Detect;
+use crate::store::settings::Settings;
 use crate::sys::files::TextFile;
 
 /// Files that give a toolchain away, the programs that start it, and its verbs.
@@ -46,6 +47,14 @@ const NODE_TOOLS: [(&str, &str); 4] = [
 pub fn commands(root: &Path) -> Vec<String> {
     let linters = detect::suites(Detect::Lint, root).into_iter().map(|suite| suite.command);
     detect::folders(root).flat_map(|folder| commands_in(&folder)).chain(linters).collect()
+}
+
+/// The commands of the project's own test suites.
+pub fn test_commands(root: &Path) -> Vec<String> {
+    // Arming has already refused a settings file that cannot be read, if the loop depends on it.
+    let settings = Settings::committed_in(root).unwrap_or_default();
+    let suites = detect::gate(&[Detect::Test], &settings.gate(), root);
+    suites.into_iter().map(|suite| suite.command).collect()
 }
 
 fn commands_in(folder: &Path) -> Vec<String> {
