@@ -61,6 +61,12 @@ impl Edit {
         could_fail && self.before.is_some() && self.after.is_some() && !self.asserts
     }
 
+    /// Whether its title is made as it runs, as in `it(title, …)`, so that no printed name can be
+    /// traced back to it.
+    pub fn has_computed_title(&self) -> bool {
+        self.name.as_deref().is_some_and(|name| name.starts_with("${") || name.starts_with("#{"))
+    }
+
     /// Its name where no runner gives one.
     pub fn label(&self) -> String {
         self.name

@@ -103,7 +103,9 @@ fn tests(trials: &Trials) -> Vec<String> {
     let named = [shown, passed_new, &protection.unrun_tests].into_iter().flatten();
     let named: Vec<_> = named.map(|test| TestId::of(test)).collect();
     for edit in trials.edits.iter().filter(|edit| edit.writes_test()).take(MAX_TESTS) {
-        if !named.iter().any(|test| edit.is_of(test)) {
+        if edit.has_computed_title() {
+            lines.push(format!("{} (a computed title: name its cases as they run)", edit.label()));
+        } else if !named.iter().any(|test| edit.is_of(test)) {
             lines.push(format!("{} (no outcome was printed for it)", edit.label()));
         }
     }

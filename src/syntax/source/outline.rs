@@ -305,7 +305,26 @@ impl<'a> OutlineBuilder<'a> {
         if self.language.has_macros && node.kind() == "parameter_declaration" {
             return macros::title(self.source(node));
         }
+        let is_title = node.parent().is_some_and(|parent| parent.kind() == "arguments");
+        if is_title && !node.kind().ends_with("string") {
+            return one_line(&self.as_template(node, 0));
+        }
         one_line(self.source(node).trim_matches(['"', '\'', '`', ':']))
+    }
+
+    /// A computed title in JavaScript, such as `'adds ' + n`, written as `adds ${n}`.
+    fn as_template(&self, node: Node, depth: usize) -> String {
+        let part = |field| node.child_by_field_name(field);
+        let is_sum = part("operator").is_some_and(|operator| operator.kind() == "+");
+        match (part("left"), part("right")) {
+            (Some(left), Some(right)) if is_sum && depth < MAX_DEPTH => {
+                self.as_template(left, depth + 1) + &self.as_template(right, depth + 1)
+            }
+            _ if node.kind().ends_with("string") => {
+                self.source(node).trim_matches(['"', '\'', '`']).to_owned()
+            }
+            _ => format!("${{{}}}", self.source(node)),
+        }
     }
 
     fn shape(&mut self, node: Node<'a>, outer: Nesting) -> Option<Shape> {

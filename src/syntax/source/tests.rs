@@ -21,6 +21,12 @@ fn is_same(path: &str, texts: [&str; 2]) -> bool {
 }
 
 #[test]
+fn a_title_that_is_computed_is_named_as_a_template() {
+    let text = "it('sends ' + type + \" as text\", () => {})\nit(title, () => {})";
+    assert_eq!(tests("a.js", text), ["sends ${type} as text", "${title}"]);
+}
+
+#[test]
 fn every_language_lists_its_tests_and_whether_they_assert() {
     let jest = "describe('d', () => {\n it('a', () => { expect(f()).toBe(1) })\n \
         for (const n of [1]) test.each([1])('b', async () => { f() })\n})";
