@@ -238,7 +238,10 @@ fn take_baseline(run: &mut Run, definition: &Definition) -> Result<()> {
     let owes_test = case::owes_test(definition, has_request, &baseline, can_show);
 
     let mut doubts = Vec::new();
-    doubts.extend(doubt_of_baseline(definition, &baseline, has_request || owes_test));
+    // A task's command often names the test file that the task is to write.
+    if !(arming.is_of_a_task() && baseline.outcome == Outcome::Unproven) {
+        doubts.extend(doubt_of_baseline(definition, &baseline, has_request || owes_test));
+    }
     doubts.extend(doubt_of_detection(definition, &baseline));
     doubts.extend(
         baseline.checks.iter().filter(|check| check.reading.is_left_out).map(Warning::LeftOut),

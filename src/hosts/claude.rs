@@ -58,7 +58,8 @@ pub const PROTOCOL: Host = Host {
 
 /// What runs in place of a command that the hook has answered. Refusing the command would look like
 /// a failure to the agent, and count as a denied permission.
-const IN_PLACE_OF_COMMAND: &str = "echo The hook of loophook has answered this command.";
+const IN_PLACE_OF_COMMAND: &str =
+    "echo The hook of loophook has run this command, and its message has the output.";
 
 const DEFAULT_BLOCK_CAP: u32 = 8;
 

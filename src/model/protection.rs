@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 pub struct Protection {
     /// Whether the change was probed at all. If not, the empty lists below say nothing.
     pub is_probed: bool,
+    /// Whether any changed function had a probe. A change to documents or constants has none.
+    pub has_functions: bool,
     /// Changed functions and branches that no test runs, old or new.
     pub unrun: Vec<Spot>,
     /// Changed lines that can be skipped or forced, and no test notices.

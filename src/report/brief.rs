@@ -14,6 +14,9 @@ use crate::syntax::text::{self, clip};
 /// Claude Code swaps a longer context for a pointer to a file.
 pub const MAX_CHARS: usize = 9000;
 
+/// In bytes. A longer request is not repeated to an agent that has just read it.
+const MAX_REPEATED_REQUEST: usize = 200;
+
 const RULES: &str = "Rules: leave the check alone, and skip or weaken no test. You may add, rename and \
     extend tests; loophook runs the old ones on your code too. If the work must change what an old \
     test expects, or how tests are run, make the edit and then run `loophook declare \"REASON\"`. \
@@ -43,9 +46,18 @@ pub fn render(run: &Run, looped: &Loop, occasion: Occasion) -> String {
         }
         Occasion::Reminder => "this session is running the loop",
     };
+    // At arming in a session, the skill has just put the request and the steps before the agent.
+    let follows_skill = occasion == Occasion::Armed
+        && record.arming.driver == Driver::Host
+        && Contact::of(run).seen;
+    let request = match record.arming.request() {
+        Some(request) if request == definition.goal => None,
+        Some(request) if follows_skill && request.len() > MAX_REPEATED_REQUEST => Some("as above"),
+        request => request,
+    };
     let mut parts = vec![
         format!("loophook: {opening} `{}` (run {}).", looped.name, run.id()),
-        contract(run, definition).trim_end().to_owned(),
+        contract_with(run, definition, request, shortened).trim_end().to_owned(),
         format!("Limits: {}.", limits(definition)),
         how(record, definition),
         RULES.to_owned(),
@@ -77,11 +89,7 @@ pub fn render(run: &Run, looped: &Loop, occasion: Occasion) -> String {
         record.warnings().filter(|warning| showed.is_empty() || !warning.ends_with(&showed));
     parts.extend(warnings.take(4).map(|warning| format!("Warning: {}.", clip(warning, 300))));
     parts.extend(signs::newest(run, 0, 3000));
-    // At arming in a session, the skill itself has just put the steps before the agent.
-    if occasion != Occasion::Armed
-        || record.arming.driver == Driver::Runner
-        || !Contact::of(run).seen
-    {
+    if !follows_skill {
         parts.extend(steps(&looped.steps).map(|steps| format!("Steps:\n{}", clip(&steps, 2000))));
     }
     // The output comes last and whole, so that no cut leaves its fence open.
@@ -92,21 +100,30 @@ pub fn render(run: &Run, looped: &Loop, occasion: Occasion) -> String {
 
 /// The goal and the checks, a line each.
 pub fn contract(run: &Run, definition: &Definition) -> String {
-    contract_with(run, definition, |text, limit| clip(text, limit).into_owned())
+    contract_with(run, definition, run.record.arming.request(), shortened)
+}
+
+fn shortened(text: &str, limit: usize) -> String {
+    clip(text, limit).into_owned()
 }
 
 /// The same for the checker, which must hear every word of what was asked.
 pub fn whole_contract(run: &Run, definition: &Definition) -> String {
-    contract_with(run, definition, |text, _| text.to_owned())
+    contract_with(run, definition, run.record.arming.request(), |text, _| text.to_owned())
 }
 
-fn contract_with(run: &Run, definition: &Definition, shorten: fn(&str, usize) -> String) -> String {
+fn contract_with(
+    run: &Run,
+    definition: &Definition,
+    request: Option<&str>,
+    shorten: fn(&str, usize) -> String,
+) -> String {
     let arming = &run.record.arming;
     let mut lines = format!("Goal: {}\n", shorten(&definition.goal, 1000));
     if let Some(standard) = &definition.standard {
         lines += &format!("Standard: {}\n", shorten(standard, 800));
     }
-    if let Some(request) = arming.request() {
+    if let Some(request) = request {
         lines += &format!("Request: {}\n", shorten(request, 3000));
     }
     let checks: Vec<_> = definition
@@ -159,7 +176,7 @@ fn how(record: &Record, definition: &Definition) -> String {
         Some(pace),
         Some("Nothing that you say makes a pass."),
         (in_session && record.has_checker(definition))
-            .then_some("Once the check is green, loophook asks you to run the `loop-checker` agent, which must approve; any later edit voids that."),
+            .then_some("Once the check is green, loophook asks you to run the `loop-checker` agent, which must approve; any later edit voids that. Keep your report for the user until after it."),
         (in_session && definition.execution == Execution::Fleet).then_some(
             "This is a fleet: split the goal among specialist subagents, give each parallel maker its own worktree, \
              and merge their work here. This check is the one gate, and passes are counted for the whole.",

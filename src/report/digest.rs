@@ -1,7 +1,8 @@
 //! A review in a few plain lines, for `status` and for the opening of a summary.
 
+use super::test_names::briefly;
 use super::view::Review;
-use crate::syntax::text::{count, gist, some_of};
+use crate::syntax::text::{count, gist};
 
 /// In characters, for a line of `status`, and for a remark without its label.
 const MAX_LINE: usize = 500;
@@ -62,10 +63,10 @@ fn evidence(review: &Review) -> Vec<String> {
     }
     if !work.shown.is_empty() {
         let tests = count(work.shown.len(), "test");
-        facts.push(format!("the change is shown by {tests}: {}", some_of(work.shown, 3)));
+        facts.push(format!("the change is shown by {tests}: {}", briefly(work.shown, 3)));
     }
     if !work.still_red.is_empty() {
-        facts.push(format!("red before, and still red: {}", some_of(&work.still_red, 3)));
+        facts.push(format!("red before, and still red: {}", briefly(&work.still_red, 3)));
     }
     facts.extend(review.files.sentence.clone());
     facts

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::aim;
+use super::test_names::briefly;
 use crate::model::definition::Definition;
 use crate::model::journal::Record;
 use crate::model::judge::{CutShort, Ending, Overspent};
@@ -81,7 +82,7 @@ fn passed(record: &Record, pass: &Pass) -> String {
                 .into()
         }
         [] => String::new(),
-        shown => format!("; the change is shown by {}", text::some_of(shown, 2)),
+        shown => format!("; the change is shown by {}", briefly(shown, 2)),
     };
     pass.showed() + &ground
 }

@@ -47,7 +47,7 @@ pub fn render(run: &Run, definition: &Definition) -> String {
         && is_the_checkers(objection)
         && pass.attempt.is_none()
     {
-        parts.push(clip(&sentence(&objection.to_string()), MAX_REJECTION).into_owned());
+        parts.push(clip(sentence(&objection.to_string()).trim_end(), MAX_REJECTION).into_owned());
     }
     let is_repeated = pass.outcome == Outcome::Fail && progress::repeated(&history) > 0;
     let is_old = pass.is_reused || is_repeated && before.number > 0;
@@ -207,7 +207,7 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
 fn instruction(reviewer: Reviewer) -> &'static str {
     match reviewer {
         Reviewer::Checker => {
-            "The check is green, and the checker must approve this tree. Run the `loop-checker` agent now; loophook briefs it. Edit nothing, and end your turn whatever it answers."
+            "The check is green, and the checker must approve this tree. Run the `loop-checker` agent now, with any short prompt; loophook briefs it. Edit nothing, and end your turn whatever it answers. The user then sees the verdict, and you hear again only if more is needed."
         }
         Reviewer::Monitor => {
             "A drift review is due. Run the `loop-monitor` agent before you go on; loophook hands it the journal."
@@ -225,5 +225,5 @@ pub fn ask_for_review(run: &Run, reviewer: Reviewer) -> String {
         }
         _ => String::new(),
     };
-    format!("Iteration {next}/{max} is not judged yet. {void}{}", instruction(reviewer))
+    format!("Iteration {next}/{max} waits for a review. {void}{}", instruction(reviewer))
 }

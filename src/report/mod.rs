@@ -32,6 +32,7 @@ pub mod signs;
 pub mod staleness;
 pub mod status;
 pub mod summary;
+mod test_names;
 pub mod trials;
 pub mod unprotected;
 mod verdict;

@@ -7,6 +7,7 @@ use super::change::{ExaminedWork, OldTest};
 use super::files::{ChangedFile, Files};
 use super::markdown::{Section, block, code, labelled, text};
 use super::requirements::Evidenced;
+use super::test_names::briefly;
 use super::unprotected::Unprotected;
 use super::view::Review;
 use super::{digest, word_diff};
@@ -81,8 +82,8 @@ fn opening(review: &Review) -> String {
 fn requirement(Evidenced { requirement, .. }: &Evidenced) -> String {
     let evidence = &requirement.evidence;
     let (state, evidence) = match requirement.state {
-        RequirementState::Shown => ("Met", format!("Shown by {}", some_of(evidence, 6))),
-        RequirementState::Tested => ("Met", format!("Tested by {}", some_of(evidence, 6))),
+        RequirementState::Shown => ("Met", format!("Shown by {}", briefly(evidence, 6))),
+        RequirementState::Tested => ("Met", format!("Tested by {}", briefly(evidence, 6))),
         RequirementState::Read => ("Met", format!("No test; read in {}", some_of(evidence, 6))),
         RequirementState::Missing => ("Missing", gist(&evidence.join("; "), MAX_LINE)),
     };

@@ -103,7 +103,7 @@ pub fn declared(edits: &[Edit]) -> String {
     labels.dedup();
     match labels.as_slice() {
         [] => {
-            "Declared. No old test has been edited so far; if you edit one, declare again.".into()
+            "Declared, as the reason if no test shows the work. If you edit an old test, declare again.".into()
         }
         labels => format!(
             "Declared, for {}: {}. If you edit another, declare again.",

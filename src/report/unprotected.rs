@@ -142,7 +142,7 @@ fn sentence(protection: &Protection) -> Option<String> {
     let mut parts = Vec::new();
     if !functions.is_empty() {
         parts.push(format!("no test runs {}", names(functions)));
-    } else if protection.is_probed {
+    } else if protection.has_functions {
         parts.push("tests run every changed function that was measured".to_owned());
     }
     if !branches.is_empty() {
@@ -157,7 +157,7 @@ fn sentence(protection: &Protection) -> Option<String> {
     }
     if let Some(tried) = tried(protection) {
         parts.push(match protection.survivors.len() {
-            0 => format!("tests noticed every mutant ({tried})"),
+            0 => format!("tests noticed each mutant that was tried ({tried})"),
             survivors => format!("{} unnoticed ({tried})", count(survivors, "mutant")),
         });
     }

@@ -73,11 +73,16 @@ pub fn needs(run: &Run, pass: Option<&Pass>) -> Vec<String> {
         Some(held) => held.findings.iter().filter(|finding| finding.is_blocking()).collect(),
         None => record.open_findings().collect(),
     };
+    let mut last_reason = "";
     for finding in findings.iter().take(MAX_NAMED) {
         needs.push(match finding.review.as_deref() {
             None => format!("{finding}. {}", remedy(finding)),
             Some("") => format!("{finding}."),
-            Some(reason) => format!("{finding}. Declared: \"{reason}\""),
+            Some(reason) if reason == last_reason => format!("{finding}. Declared as above."),
+            Some(reason) => {
+                last_reason = reason;
+                format!("{finding}. Declared: \"{reason}\"")
+            }
         });
     }
     if let more @ 1.. = findings.len().saturating_sub(MAX_NAMED) {

@@ -107,6 +107,14 @@ pub fn of_runs(probes: &Probes, seen: &Seen) -> Protection {
         unmeasured.sort();
         unmeasured.dedup();
     }
+    let has_functions = !probes.unrun(&BTreeSet::new()).is_empty();
     let uncalled = probes.uncalled;
-    Protection { is_probed: true, unrun, unmeasured, uncalled, ..Protection::default() }
+    Protection {
+        is_probed: true,
+        has_functions,
+        unrun,
+        unmeasured,
+        uncalled,
+        ..Protection::default()
+    }
 }
