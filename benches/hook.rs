@@ -7,6 +7,7 @@
 #[allow(dead_code)]
 #[path = "../tests/it/support/sandbox.rs"]
 mod sandbox;
+mod support;
 
 /// The binary has no library, so the parts that make a copy are compiled in here.
 #[allow(unused)]
@@ -27,12 +28,13 @@ mod product {
 
 use std::fs::File;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 #[allow(unused_imports)]
 use product::{model, syntax, sys, testing, tree};
 use sandbox::{Sandbox, binary};
 use serde_json::json;
+use support::{commit_sources, locate, median, name_filter, timed};
 use tree::snapshot::Snapshots;
 
 const BASELINE_HOOK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/baseline-hook.sh");
@@ -77,7 +79,7 @@ const CASES: [Case; 8] = [
 ];
 
 fn main() {
-    let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
+    let wanted = name_filter();
     println!("| Case | Yardstick | loophook | bash and jq |\n|---|---|---|---|");
     for case in CASES.iter().filter(|case| case.name.contains(&wanted)) {
         let [yardstick, ours, theirs] = measure(case);
@@ -113,7 +115,7 @@ fn prompts(files: usize, rounds: usize) {
     let prompt = stop.replace(r#""Stop""#, r#""UserPromptSubmit","prompt":"Why?""#);
     // `time` gives this file to every command.
     sandbox.write("../stop.json", prompt);
-    let mut status = sandbox.command(sandbox.sh("type -P git").stdout.trim());
+    let mut status = sandbox.command(locate(&sandbox, "git"));
     status.args(["status", "--porcelain"]);
     let mut hook = sandbox.command(binary());
     hook.args(["hook", "--route", "project"]);
@@ -172,30 +174,17 @@ fn copies() {
 }
 
 fn compare(name: &str, yardstick: &str, rounds: Vec<[Duration; 2]>) {
-    let [theirs, ours] = [0, 1].map(|side| median(rounds.iter().map(|it| it[side]).collect()));
+    let [theirs, ours] = [0, 1].map(|side| median(rounds.iter().map(|pair| pair[side]).collect()));
     println!("\n{name}: {:.1} times `{yardstick}` ({theirs:.2?})", ours.div_duration_f64(theirs));
-}
-
-fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    times[times.len() / 2]
-}
-
-fn timed(work: impl FnOnce()) -> Duration {
-    let started = Instant::now();
-    work();
-    started.elapsed()
 }
 
 /// The medians of the yardstick, our hook and the baseline hook.
 fn measure(case: &Case) -> [Duration; 3] {
     let sandbox = prepare(case);
-    // Looked up once, so that no contender pays for a search of the PATH.
-    let locate = |name: &str| sandbox.sh(&format!("type -P {name}")).stdout.trim().to_owned();
     let contenders = [
-        (locate(case.yardstick[0]), &case.yardstick[1..]),
+        (locate(&sandbox, case.yardstick[0]), &case.yardstick[1..]),
         (binary().to_owned(), &["hook", "--route", "project"][..]),
-        (locate("bash"), &[BASELINE_HOOK][..]),
+        (locate(&sandbox, "bash"), &[BASELINE_HOOK][..]),
     ];
     let mut times = [const { Vec::new() }; 3];
     for round in 0..case.rounds {
@@ -221,12 +210,7 @@ fn time(command: &mut Command, sandbox: &Sandbox) -> Duration {
 fn prepare(case: &Case) -> Sandbox {
     let mut sandbox = Sandbox::new();
     sandbox.set_env("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", 0);
-    for file in 0..case.files {
-        sandbox.write(format!("src/{}/{file}.txt", file / 50), format!("file {file}\n"));
-    }
-    // Git reads again every file that is as new as its index, which no real project is.
-    sandbox.sh("find src -type f -exec touch -d '1 hour ago' {} +; git config gc.auto 0").ok();
-    sandbox.commit();
+    commit_sources(&sandbox, case.files);
     for tests in [200, 2000] {
         let line = |n: u32| {
             format!("{}ok {n} - case number {n}\n", if n.is_multiple_of(50) { "not " } else { "" })

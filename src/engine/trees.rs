@@ -9,6 +9,7 @@ use crate::model::journal::{Event, State};
 use crate::model::snapshots::{Diffstat, Snapshots};
 use crate::model::warning::Warning;
 use crate::store::runs::Run;
+use crate::sys::files;
 use crate::tree::snapshot::Root;
 
 /// How many paths the journal keeps of edits that no pass has judged.
@@ -121,5 +122,7 @@ pub fn write_patch(run: &Run, tree: Option<&str>) -> Result<()> {
         Some(((snapshots, base), tree)) if base != tree => snapshots.exact_patch(base, tree)?,
         _ => Vec::new(),
     };
+    // ext4 goes to the disk at once for a file that is overwritten, but not for a new one.
+    files::if_present(fs_err::remove_file(patch_file(run)))?;
     Ok(fs_err::write(patch_file(run), patch)?)
 }

@@ -132,9 +132,12 @@ pub fn matches(list: &str, word: &str) -> bool {
 
 fn fits(pattern: &str, word: &str) -> bool {
     let Some((head, tail)) = pattern.split_once('*') else { return pattern == word };
-    word.strip_prefix(head).is_some_and(|rest| {
-        tail.is_empty() || rest.char_indices().any(|(start, _)| fits(tail, &rest[start..]))
-    })
+    let (middle, end) = tail.rsplit_once('*').unwrap_or(("", tail));
+    let Some(between) = word.strip_prefix(head).and_then(|rest| rest.strip_suffix(end)) else {
+        return false;
+    };
+    // Taking each part at its first place leaves the most room for those after it.
+    middle.split('*').try_fold(between, |rest, part| Some(rest.split_once(part)?.1)).is_some()
 }
 
 #[cfg(test)]
@@ -142,7 +145,7 @@ mod tests {
     use proptest::prelude::*;
     use pulldown_cmark::{Event, Parser};
 
-    use super::{clip, fenced, plain};
+    use super::{clip, fenced, fits, plain};
     use crate::testing::seeded;
 
     #[test]
@@ -158,6 +161,12 @@ mod tests {
         #[test]
         fn a_clip_keeps_its_limit(text in ".{0,40}", limit in 0_usize..30) {
             prop_assert_eq!(clip(&text, limit).chars().count(), text.chars().count().min(limit));
+        }
+
+        #[test]
+        fn a_star_matches_anything(pattern in "[aé*]{0,5}", word in "[aé]{0,5}") {
+            let as_regex = regex::Regex::new(&format!("^{}$", pattern.replace('*', ".*"))).unwrap();
+            prop_assert_eq!(fits(&pattern, &word), as_regex.is_match(&word));
         }
 
         #[test]

@@ -9,6 +9,7 @@ pub mod git;
 pub mod git_variables;
 pub mod names;
 pub mod owned;
+pub mod parallel;
 pub mod process;
 pub mod progress;
 pub mod servers;

@@ -8,7 +8,15 @@ use std::path::{Path, PathBuf};
 /// The character that stands for the byte 0.
 const FIRST: u32 = 0x10_FE00;
 
+/// The first byte of every such character in UTF-8. Nearly all names lack it, and need no decoding.
+const LEAD_BYTE: u8 = 0xF4;
+
 pub fn text(name: &[u8]) -> String {
+    if !name.contains(&LEAD_BYTE)
+        && let Ok(text) = str::from_utf8(name)
+    {
+        return text.to_owned();
+    }
     let mut text = String::with_capacity(name.len());
     for chunk in name.utf8_chunks() {
         for letter in chunk.valid().chars() {
@@ -24,10 +32,14 @@ pub fn text(name: &[u8]) -> String {
 
 /// A path as git would name it, with forward slashes.
 pub fn of(path: &Path) -> String {
-    text(path.as_os_str().as_encoded_bytes()).replace(std::path::MAIN_SEPARATOR, "/")
+    let name = text(path.as_os_str().as_encoded_bytes());
+    if cfg!(windows) { name.replace('\\', "/") } else { name }
 }
 
 pub fn bytes(name: &str) -> Vec<u8> {
+    if !name.as_bytes().contains(&LEAD_BYTE) {
+        return name.into();
+    }
     let mut bytes = Vec::with_capacity(name.len());
     for letter in name.chars() {
         match stray_byte(letter) {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::files;
+use super::{files, parallel};
 
 pub const MARKER: &str = ".loophook-owned";
 
@@ -51,6 +51,8 @@ pub fn remove(path: &Path) -> Result<()> {
         return Ok(files::remove(path)?);
     }
     let folder = prove(path)?;
+    // Whatever this fails to remove is tried again below.
+    parallel::map(&first_wide_level(&folder), |part| files::remove(part).is_ok());
     // The marker goes last, so that a removal which is cut short can be taken up again.
     for entry in std::fs::read_dir(&folder).into_iter().flatten().flatten() {
         if entry.file_name() != MARKER {
@@ -59,6 +61,19 @@ pub fn remove(path: &Path) -> Result<()> {
         }
     }
     Ok(files::remove(&folder)?)
+}
+
+/// The folders at the first depth below `top` that has many of them, to be shared among the cores.
+/// A small tree has no such depth. No link is followed.
+fn first_wide_level(top: &Path) -> Vec<PathBuf> {
+    const MANY: usize = 256;
+    let mut level = vec![top.to_owned()];
+    while !level.is_empty() && level.len() < MANY {
+        let entries = level.iter().flat_map(std::fs::read_dir).flatten().flatten();
+        let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        level = folders.map(|entry| entry.path()).collect();
+    }
+    level
 }
 
 fn has_marker(folder: &Path) -> bool {
@@ -86,5 +101,20 @@ mod tests {
         remove(&ours.join("link")).unwrap();
         remove(&ours).unwrap();
         assert!(theirs.join("src").exists() && !ours.exists());
+    }
+
+    #[test]
+    fn a_wide_tree_is_removed_but_not_what_its_links_lead_to() {
+        let folder = tempfile::tempdir().unwrap();
+        let (ours, theirs) = (folder.path().join("ours"), folder.path().join("theirs"));
+        claim(&ours).unwrap();
+        for number in 0..300 {
+            fs_err::create_dir_all(ours.join(format!("packages/{number}/lib"))).unwrap();
+            fs_err::create_dir_all(theirs.join(number.to_string())).unwrap();
+        }
+        files::symlink(&theirs, &ours.join("link")).unwrap();
+        remove(&ours).unwrap();
+        assert!(!ours.exists());
+        assert_eq!(fs_err::read_dir(&theirs).unwrap().count(), 300);
     }
 }

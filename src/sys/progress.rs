@@ -16,6 +16,9 @@ const VERSION: u32 = 1;
 const RECORD: &str = "running.json";
 const LOCK: &str = "running.lock";
 
+/// Durations are shown in seconds, so a smaller change is not worth a write to the disk.
+const UNNOTICED_MILLIS: u64 = 100;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum StepKind {
@@ -51,6 +54,7 @@ pub struct Recorder {
 pub struct StepInProgress {
     record: PathBuf,
     timing: PathBuf,
+    last_millis: Option<u64>,
     started: Instant,
     _lock: Lock,
 }
@@ -84,7 +88,7 @@ impl Recorder {
         let last_millis = last.map(|last| last.millis);
         let running = Running { kind, name: name.to_owned(), since: Timestamp::now(), last_millis };
         versioned::write_scratch(&record, VERSION, &running).ok()?;
-        Some(StepInProgress { record, timing, started: Instant::now(), _lock: lock })
+        Some(StepInProgress { record, timing, last_millis, started: Instant::now(), _lock: lock })
     }
 }
 
@@ -92,7 +96,9 @@ impl Recorder {
 pub fn finish(step: Option<StepInProgress>) {
     if let Some(step) = step {
         let millis = step.started.elapsed().as_millis() as u64;
-        let _ = versioned::write_scratch(&step.timing, VERSION, &Timing { millis });
+        if step.last_millis.is_none_or(|last| last.abs_diff(millis) > UNNOTICED_MILLIS) {
+            let _ = versioned::write_scratch(&step.timing, VERSION, &Timing { millis });
+        }
     }
 }
 

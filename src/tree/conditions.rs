@@ -4,13 +4,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
+use std::fs::FileType;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
 use super::copy::dependencies;
-use super::listing::{self, Kind, Stamp, Tracking, Walk};
+use super::listing::{self, Kind, Listing, Stamp, Tracking, Visit, Walk};
 use crate::sys::{files, git};
 
 /// Shells, agent CLIs and we ourselves set these anew for each process.
@@ -57,14 +58,18 @@ impl Conditions {
     ) -> Option<Self> {
         let top = git::top_of(root).ok()?;
         let variables = variables(env);
-        let mut survey = Survey { files: BTreeMap::new(), max_files };
-        survey.add(&top, usize::MAX)?;
         let tracking = Tracking::of(&top).ok()?;
         let is_known = &|path: &Path| tracking.paths.contains(path);
         let sources = Walk { is_known, ..Walk::new(&top, &tracking.excludes) }.list().ok()?;
+        let max_files = max_files.checked_sub(sources.len())?;
+        let mut survey =
+            Survey { top: &top, sources: &sources, others: Listing::default(), max_files };
+        survey.add(&top, usize::MAX)?;
 
-        let links = survey.files.iter().filter(|(_, stamp)| stamp.kind == Kind::Link);
-        let mut outside: BTreeSet<_> = links.map(|(link, _)| files::real(link)).collect();
+        let all = sources.iter().chain(&survey.others);
+        let links = all.filter(|(_, stamp)| stamp.kind == Kind::Link);
+        let mut outside: BTreeSet<_> =
+            links.map(|(link, _)| files::real(&top.join(link))).collect();
         outside.extend(dependencies::named_outside(&top, &sources));
         for paths in LOAD_PATHS.iter().filter_map(|name| variables.get(*name)) {
             outside.extend(std::env::split_paths(paths));
@@ -81,45 +86,72 @@ impl Conditions {
             }
         }
 
-        let is_source =
-            |path: &Path| path.strip_prefix(&top).is_ok_and(|own| sources.contains_key(own));
-        survey.files.retain(|path, _| !is_source(path));
         Some(Self {
             last_edit: sources.values().map(|stamp| stamp.changed).max()?,
-            sources: files::quick_digest(BTreeMap::from_iter(&sources)),
-            surroundings: files::quick_digest((survey.files, variables)),
+            sources: digest(&sources),
+            surroundings: files::quick_digest((digest(&survey.others), variables)),
         })
     }
 }
 
-struct Survey {
-    files: BTreeMap<PathBuf, Stamp>,
+/// A sum does not depend on the order of the files, so they need not be sorted.
+fn digest(listing: &Listing) -> u64 {
+    listing.iter().map(files::quick_digest).fold(0, u64::wrapping_add)
+}
+
+struct Survey<'a> {
+    top: &'a Path,
+    sources: &'a Listing,
+    /// What has been found besides the sources, by absolute paths.
+    others: Listing,
     max_files: usize,
 }
 
-impl Survey {
-    /// `None` once there are too many files.
-    fn add(&mut self, folder: &Path, depth: usize) -> Option<()> {
-        // An editor's own builds and other agents' worktrees change all the time, and decide nothing.
-        let matters = |entry: &walkdir::DirEntry| {
-            let path = entry.path();
-            let is_noise = entry.file_type().is_dir()
-                && (listing::is_cache(path)
-                    || path.ends_with(".claude/worktrees")
-                    || path.join(".rustc_info.json").exists());
-            entry.file_name() != ".git" && !is_noise
-        };
-        let walk = walkdir::WalkDir::new(folder).max_depth(depth).into_iter();
-        for entry in walk.filter_entry(matters).flatten() {
-            if let Some(stamp) = Stamp::at(entry.path()) {
-                self.files.insert(entry.into_path(), stamp);
+impl Survey<'_> {
+    /// Adds a file, or a folder with what lies up to `depth` below it. `None` once there are too
+    /// many files.
+    fn add(&mut self, start: &Path, depth: usize) -> Option<()> {
+        if is_noise(start) {
+            return Some(());
+        }
+        let (sources, from_top) = (self.sources, start.strip_prefix(self.top).ok());
+        let is_source =
+            |path: &Path| from_top.is_some_and(|own| sources.contains_key(&own.join(path)));
+        let choose = |path: &Path, kind: FileType| {
+            if path.ends_with(".git") {
+                Visit::Skip
+            } else if !kind.is_dir() {
+                if is_source(path) { Visit::Skip } else { Visit::List }
+            } else if is_noise(&start.join(path)) {
+                Visit::Skip
+            } else if path.iter().count() < depth {
+                Visit::Enter
+            } else {
+                Visit::List
             }
-            if self.files.len() > self.max_files {
+        };
+        if !is_source(Path::new("")) {
+            self.others.extend(Stamp::at(start).map(|stamp| (start.to_owned(), stamp)));
+        }
+        for batch in listing::everything_below(start, choose) {
+            for (path, stamp) in batch {
+                if stamp.kind != Kind::Folder || !is_source(&path) {
+                    self.others.insert(start.join(path), stamp);
+                }
+            }
+            if self.others.len() > self.max_files {
                 return None;
             }
         }
         Some(())
     }
+}
+
+/// An editor's own builds and other agents' worktrees change all the time, and decide nothing.
+fn is_noise(folder: &Path) -> bool {
+    listing::is_cache(folder)
+        || folder.ends_with(".claude/worktrees")
+        || folder.join(".rustc_info.json").exists()
 }
 
 fn variables(env: &[(String, OsString)]) -> BTreeMap<String, OsString> {

@@ -3,7 +3,6 @@
 pub mod conditions;
 pub mod copy;
 pub mod listing;
-mod parallel;
 pub mod snapshot;
 #[cfg(test)]
 #[cfg(unix)]

@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 
 pub(super) use atomic::{draft_for, swap_in};
 pub use atomic::{write_atomic, write_scratch};
-pub use digest::{key, quick_digest, sha256};
+pub use digest::{hex, key, quick_digest, sha256};
 pub use lock::Lock;
 pub use merge::{OnOverlap, merge_lines};
 pub use paths::{canonical, if_present, real, resolve, resolve_folders, tidy};

@@ -1,12 +1,13 @@
 //! Everything in a project's folder, ignored or not, and whether that is too much to copy.
 
 use std::collections::HashMap;
+use std::fs::FileType;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result, anyhow};
 
-use crate::tree::listing::{self, Listing, Stamp};
+use crate::tree::listing::{self, Listing, Stamp, Visit};
 
 const MAX_BYTES: u64 = 10 << 30;
 const MAX_FILES: usize = 500_000;
@@ -21,21 +22,24 @@ pub fn everything(
     patience: Option<Duration>,
     cancelled: &dyn Fn() -> bool,
 ) -> Result<Option<Listing>> {
-    let (started, mut listing, mut bytes) = (Instant::now(), Listing::new(), 0);
-    let mut walk = walkdir::WalkDir::new(top).min_depth(1).into_iter();
-    while let Some(entry) = walk.next() {
-        let Ok(entry) = entry else { continue };
-        if entry.file_type().is_dir() {
-            if listing::is_tied_to_its_path(entry.path()) || is_cache_of_worktree(&entry) {
-                walk.skip_current_dir();
-                continue;
-            } else if entry.file_name() == ".git" {
-                walk.skip_current_dir();
-            }
+    let choose = |path: &Path, kind: FileType| {
+        if !kind.is_dir() {
+            Visit::List
+        } else if listing::is_tied_to_its_path(&top.join(path)) || is_cache_of_worktree(top, path) {
+            Visit::Skip
+        } else if path.ends_with(".git") {
+            Visit::List
+        } else {
+            Visit::Enter
         }
-        let Some(stamp) = Stamp::at(entry.path()) else { continue };
-        listing.insert(entry.path().strip_prefix(top)?.to_owned(), stamp);
-        bytes += stamp.len;
+    };
+    let (started, mut listing, mut bytes) = (Instant::now(), Listing::default(), 0);
+    for batch in listing::everything_below(top, choose) {
+        if cancelled() {
+            return Ok(None);
+        }
+        bytes += batch.iter().map(|(_, stamp)| stamp.len).sum::<u64>();
+        listing.extend(batch);
         if bytes > MAX_BYTES {
             let excess = format!("more than {} GB", MAX_BYTES >> 30);
             return Err(too_large(top, &excess, &listing, |stamp| stamp.len));
@@ -43,15 +47,11 @@ pub fn everything(
         if listing.len() > MAX_FILES {
             return Err(too_large(top, &format!("more than {MAX_FILES} files"), &listing, |_| 1));
         }
-        if listing.len() % 1024 == 0 {
-            if cancelled() {
-                return Ok(None);
-            }
-            if let Some(limit) = patience.filter(|limit| started.elapsed() > *limit) {
-                let excess =
-                    format!("more files than can be counted in {} seconds", limit.as_secs());
-                return Err(too_large(top, &excess, &listing, |_| 1));
-            }
+        if let Some(limit) = patience
+            && started.elapsed() > limit
+        {
+            let excess = format!("more files than can be counted in {} seconds", limit.as_secs());
+            return Err(too_large(top, &excess, &listing, |_| 1));
         }
     }
     Ok(Some(listing))
@@ -59,11 +59,10 @@ pub fn everything(
 
 /// Whether this is what was built in a worktree inside the project, such as Cargo's `target`. It
 /// can be huge, and the project's own check does not use it.
-fn is_cache_of_worktree(folder: &walkdir::DirEntry) -> bool {
-    let mut between = folder.path().ancestors().take(folder.depth()).skip(1);
-    folder.depth() > 1
-        && folder.path().join("CACHEDIR.TAG").exists()
-        && between.any(listing::is_worktree)
+fn is_cache_of_worktree(top: &Path, folder: &Path) -> bool {
+    let mut between = folder.ancestors().skip(1).filter(|above| !above.as_os_str().is_empty());
+    top.join(folder).join("CACHEDIR.TAG").exists()
+        && between.any(|above| listing::is_worktree(&top.join(above)))
 }
 
 /// Names the entry at the top that weighs most, so that the user knows what to remove.

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
@@ -11,9 +12,12 @@ use serde::{Deserialize, Serialize};
 
 use super::moves::Moves;
 use crate::sys::files::{self, quick_digest};
-use crate::sys::wait::wait_until;
+use crate::sys::parallel::{self, joined};
 use crate::tree::listing::{Kind, Stamp};
-use crate::tree::parallel::{cores, joined};
+
+/// The most files that a thread takes at once. Small shares keep all cores busy to the end, even
+/// though a few folders hold most of the bytes.
+const MAX_SHARE: usize = 64;
 
 /// One file or link to copy, and the time that the copy is to have.
 pub struct Job<'a> {
@@ -55,10 +59,12 @@ pub fn all(
     moves: &Moves,
     cancelled: &dyn Fn() -> bool,
 ) -> Result<bool> {
-    // Threads that write to the same folder wait for each other.
+    // Threads that write to the same folder wait for each other, so each takes a folder at a time.
     jobs.sort_unstable_by_key(|job| job.path.as_os_str());
+    let by_folder = jobs.chunk_by(|one, other| one.path.parent() == other.path.parent());
+    let shares: Vec<_> = by_folder.flat_map(|folder| folder.chunks(MAX_SHARE)).collect();
     let (stop, clones) = (AtomicBool::new(false), AtomicBool::new(true));
-    let work = |jobs: &[Job]| {
+    let work = |jobs: &&[Job]| {
         jobs.iter().take_while(|_| !stop.load(Relaxed)).try_for_each(|job| {
             let (from, to) = (from.join(job.path), to.join(job.path));
             let copied = match job.kind {
@@ -67,22 +73,23 @@ pub fn all(
             };
             // It went away, or no check could read it either.
             let excused = copied.or_else(|error| File::open(&from).map_or(Ok(()), |_| Err(error)));
+            stop.fetch_or(excused.is_err(), Relaxed);
             excused.with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
         })
     };
-    if jobs.len() < 64 {
-        return work(jobs).map(|()| !cancelled());
-    }
     std::thread::scope(|scope| {
-        let shares = jobs.chunks(jobs.len().div_ceil(cores()));
-        let workers: Vec<_> = shares.map(|share| scope.spawn(|| work(share))).collect();
-        let is_done = || workers.iter().all(|worker| worker.is_finished());
-        while !wait_until(Duration::from_millis(100), is_done) {
+        // The channel closes when the copying ends. `cancelled` may be asked only on this thread.
+        let (is_copying, end) = mpsc::channel::<()>();
+        let copying = scope.spawn(|| {
+            let _is_copying = is_copying;
+            parallel::map(&shares, work)
+        });
+        while end.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout) {
             stop.fetch_or(cancelled(), Relaxed);
         }
-        workers.into_iter().try_for_each(joined)
+        joined(copying).into_iter().collect::<Result<()>>()
     })?;
-    Ok(!stop.into_inner())
+    Ok(!stop.into_inner() && !cancelled())
 }
 
 fn file(from: &Path, to: &Path, time: SystemTime, clones: &AtomicBool) -> io::Result<()> {

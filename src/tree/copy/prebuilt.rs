@@ -8,8 +8,9 @@
 //! A path can still get in unrecorded, as through `__FILE__`. That does no harm while the copy's
 //! other files equal the original's, so a mix that changes any of those has everything built again.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
 
 use super::dependencies::Needs;
 use super::moves::Moves;
@@ -58,7 +59,7 @@ pub fn is_only_for_building(path: &Path) -> bool {
 /// Beside each thing that it builds, rustc lists the files and variables that went into it. Build
 /// scripts are listed elsewhere, so they always run again.
 fn of_cargo(needs: &Needs, moves: &Moves) -> HashSet<PathBuf> {
-    let (mut free, mut tied) = (HashSet::new(), HashSet::new());
+    let (mut free, mut tied) = (HashSet::default(), HashSet::default());
     for list in needs.project.files.keys().filter(|path| has_extension(path, "d")) {
         let target = list.ancestors().find(|folder| folder.ends_with("target"));
         let Some(workspace) = target.and_then(Path::parent) else { continue };

@@ -3,11 +3,12 @@
 //! Build tools go by time stamps. So a file that is written here is newer than anything built
 //! before, and the sources keep the order of their times, since some are built from others.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::clock::{Clock, TICK};
@@ -15,9 +16,9 @@ use super::moves::Moves;
 use super::place::{self, Job, Placed};
 use super::prebuilt;
 use crate::model::mix::{Mix, Mode};
+use crate::sys::parallel::joined;
 use crate::sys::{files, names};
 use crate::tree::listing::{Kind, Listing, Stamp, Tracking, Walk};
-use crate::tree::parallel::joined;
 
 pub struct Sources {
     from: PathBuf,

@@ -3,6 +3,7 @@
 //! A tracked file is always listed. An untracked one is left out if it is ignored, if a tool made
 //! it, or if it lies in another worktree. Snapshots, copies and commits all use this list.
 
+mod everything;
 mod ignored;
 mod rules;
 mod stamp;
@@ -11,6 +12,7 @@ mod tracking;
 mod walk;
 mod watching;
 
+pub use everything::{Visit, everything_below};
 pub use ignored::is_any_ignored_changed;
 pub use stamp::{Kind, Stamp};
 pub use tools::{

@@ -1,12 +1,13 @@
 //! What git knows of a folder besides its `.gitignore` files.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use foldhash::{HashSet, HashSetExt};
 
 use super::rules;
 use crate::sys::git::{Git, Repository};
+use crate::sys::parallel::joined;
 use crate::sys::{files, names};
 
 #[derive(Default)]
@@ -21,25 +22,32 @@ impl Tracking {
     /// `top` need not be a repository.
     pub fn of(top: &Path) -> Result<Self> {
         let ask = |question: &[&str]| Some(top.join(Git::at(top).args(question).path().ok()?));
-        let of_user = ask(&["config", "--path", "core.excludesFile"]).or_else(default_excludes);
-        let mut files = Vec::from_iter(of_user);
-        let mut paths = HashSet::new();
-        if top.join(".git").exists()
-            && let Some(of_repository) = ask(&["rev-parse", "--git-path", "info/exclude"])
-        {
-            files.push(of_repository);
-            paths = tracked_paths(top)?;
-        }
-        let excludes: String = files.iter().map(|file| rules::text_of(file) + "\n").collect();
+        let (files, paths) = std::thread::scope(|scope| {
+            let of_user = scope.spawn(|| ask(&["config", "--path", "core.excludesFile"]));
+            let (mut of_repository, mut paths) = (None, Ok(HashSet::default()));
+            if top.join(".git").exists() {
+                let tracked = scope.spawn(|| tracked_paths(top));
+                of_repository = ask(&["rev-parse", "--git-path", "info/exclude"]);
+                let tracked = joined(tracked);
+                // Otherwise git does not take the folder for a repository, and tracks nothing.
+                if of_repository.is_some() {
+                    paths = tracked;
+                }
+            }
+            ([joined(of_user).or_else(default_excludes), of_repository], paths)
+        });
+        let excludes: String =
+            files.iter().flatten().map(|file| rules::text_of(file) + "\n").collect();
         // Maven marks its output folder in no way, and Cargo's may be a link.
-        Ok(Self { paths, excludes: format!("/target/\n{excludes}") })
+        Ok(Self { paths: paths?, excludes: format!("/target/\n{excludes}") })
     }
 }
 
 /// [`Tracking::paths`] for the top of a repository.
 pub fn tracked_paths(top: &Path) -> Result<HashSet<PathBuf>> {
-    let mut paths = HashSet::new();
-    for name in Git::at(top).args(["ls-files", "-z", "--recurse-submodules"]).fields()? {
+    let tracked = Git::at(top).args(["ls-files", "-z", "--recurse-submodules"]).fields()?;
+    let mut paths = HashSet::with_capacity(tracked.len());
+    for name in tracked {
         for path in names::path(&name).ancestors() {
             if !paths.insert(path.to_owned()) {
                 break;

@@ -1,19 +1,18 @@
 //! Walking a project. This runs at every stop, so it reads each folder once and starts no process.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use foldhash::{HashMap, HashSet};
 
 use super::rules::{self, Rules};
 use super::stamp::{Kind, Stamp};
 use super::watching::{self, Watching};
 use super::{tools, tracking};
 use crate::model::snapshots::Origin;
-use crate::sys::{files, names};
-use crate::tree::parallel;
+use crate::sys::{files, names, parallel};
 
 const MAX_FILES: usize = 1_000_000;
 
@@ -31,8 +30,8 @@ pub struct Walk<'a> {
 }
 
 pub struct Survey {
-    /// The project's own files. None of them lies behind a link.
-    pub files: Listing,
+    /// The project's own files, each once. None of them lies behind a link.
+    pub files: Vec<(PathBuf, Stamp)>,
     /// The other files that are watched. For a link, the stamp is that of its target.
     pub watched: HashMap<PathBuf, (Origin, Stamp)>,
 }
@@ -69,7 +68,7 @@ impl<'a> Walk<'a> {
     }
 
     pub fn list(&self) -> Result<Listing> {
-        Ok(self.survey(&Watching::default())?.files)
+        Ok(Listing::from_iter(self.survey(&Watching::default())?.files))
     }
 
     /// Lists the project, and finds the watched files on the same walk.
@@ -79,7 +78,7 @@ impl<'a> Walk<'a> {
         let mut rules = Rules::default();
         rules.add(Path::new(""), self.excludes, self.excludes);
         let mut level = vec![Folder { path: PathBuf::new(), standing: Standing::Listed, rules }];
-        let (mut files, mut watched) = (Vec::new(), HashMap::new());
+        let (mut files, mut watched) = (Vec::new(), HashMap::default());
         while !level.is_empty() {
             let read = parallel::map(&level, |folder| self.read(folder, watching));
             level.clear();
@@ -95,10 +94,15 @@ impl<'a> Walk<'a> {
             );
         }
         ensure!(!files.is_empty(), "cannot read the folder {}", self.top.display());
-        let files = Listing::from_iter(files);
-        for path in watching.single_files().map(|name| names::path(name)) {
-            let is_listed = files.get(&path).is_some_and(|stamp| stamp.kind == Kind::File);
-            if !is_listed && let Some(stamp) = stamp_of_target(&self.top.join(&path)) {
+        let mut unlisted: HashSet<_> =
+            watching.single_files().map(|name| names::path(name)).collect();
+        for (path, stamp) in &files {
+            if stamp.kind == Kind::File {
+                unlisted.remove(path);
+            }
+        }
+        for path in unlisted {
+            if let Some(stamp) = stamp_of_target(&self.top.join(&path)) {
                 let origin = watching::origin_of(self.top, &path);
                 watched.entry(path).or_insert((origin, stamp));
             }

@@ -2,13 +2,14 @@
 //!
 //! The file is a line of JSON, and then for each path a digest, a mode, the name and a NUL.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
+use foldhash::{HashMap, HashMapExt};
 use serde::{Deserialize, Serialize};
 
 use super::watched;
@@ -90,7 +91,7 @@ impl Header {
 
     /// The project's files, as these settings see them.
     pub fn list(&self, top: &Path, is_known: &(dyn Fn(&Path) -> bool + Sync)) -> Result<Listing> {
-        Ok(self.survey(top, is_known, &Watching::default())?.files)
+        Ok(Listing::from_iter(self.survey(top, is_known, &Watching::default())?.files))
     }
 
     pub fn survey(

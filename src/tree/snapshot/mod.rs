@@ -4,11 +4,14 @@
 //! runs and no line end is converted, and it needs nothing that the user's git could prune. The
 //! files of a submodule are held like any others.
 
+mod amend;
 pub mod compose;
 mod create;
 mod empty_folders;
+mod folder;
 mod index;
 mod layout;
+mod loose;
 mod on_disk;
 mod read;
 pub mod rebase;
@@ -17,6 +20,7 @@ mod restore;
 mod revision;
 mod root;
 mod series;
+mod small_patch;
 mod store;
 mod take;
 #[cfg(test)]

@@ -35,11 +35,12 @@ pub fn read(path: &Path, stamp: &Stamp, limit: u64) -> Option<Blob> {
 }
 
 fn read_up_to(path: &Path, stamp: &Stamp, limit: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+    if stamp.len > limit {
+        return Err(ErrorKind::FileTooLarge.into());
+    }
+    let mut bytes = Vec::with_capacity(stamp.len as usize + 1);
     // The file may have grown since it was stamped.
-    if stamp.len > limit
-        || std::fs::File::open(path)?.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit
-    {
+    if std::fs::File::open(path)?.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
         return Err(ErrorKind::FileTooLarge.into());
     }
     Ok(bytes)

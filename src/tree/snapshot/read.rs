@@ -53,7 +53,10 @@ impl Snapshots {
 
     /// A patch that `git apply` takes: every byte as it is, and binary files too.
     pub fn exact_patch(&self, from: &str, to: &str) -> Result<Vec<u8>> {
-        self.diff_tree(&["-p", "--binary"], from, to)?.bytes()
+        match self.small_patch(from, to) {
+            Some(patch) => Ok(patch),
+            None => self.diff_tree(&["-p", "--binary"], from, to)?.bytes(),
+        }
     }
 
     /// How much two trees differ in the paths that `counts` accepts.
@@ -125,13 +128,19 @@ impl Snapshots {
 
     /// Every file of a tree, the watched ones too. A watched link gives the file that it leads to.
     pub fn entries_with_watched(&self, tree: &str) -> Result<Entries> {
-        let mut entries = Entries::new();
+        let (mut own, mut others) = (Vec::new(), Vec::new());
         for (name, Stored { mode, object }) in self.stored(tree)? {
             // The first release recorded a nested repository by its commit alone.
             let Some(mode) = Mode::from_octal(&mode) else { continue };
             let (origin, path) = watched::origin_and_path(&name);
-            if origin == Origin::Linked || !entries.contains_key(&path) {
-                entries.insert(path, Entry { mode, object, origin });
+            let list = if origin == Origin::Project { &mut own } else { &mut others };
+            list.push((path, Entry { mode, object, origin }));
+        }
+        // Building the map from a sorted list is much quicker than inserting each file.
+        let mut entries = Entries::from_iter(own);
+        for (path, entry) in others {
+            if entry.origin == Origin::Linked || !entries.contains_key(&path) {
+                entries.insert(path, entry);
             }
         }
         Ok(entries)
@@ -173,6 +182,11 @@ impl Snapshots {
     }
 
     pub(super) fn blobs(&self, objects: &[String]) -> Result<Vec<Option<Vec<u8>>>> {
+        self.objects("blob", objects)
+    }
+
+    /// The content of each object, or `None` if it is missing or of another kind.
+    pub(super) fn objects(&self, kind: &str, objects: &[String]) -> Result<Vec<Option<Vec<u8>>>> {
         if objects.is_empty() {
             return Ok(Vec::new());
         }
@@ -183,20 +197,20 @@ impl Snapshots {
         let input = asked.join(if needs_nul { &b'\0' } else { &b'\n' });
         let output = git.args(needs_nul.then_some("-z")).input(input).bytes()?;
         let mut rest = &output[..];
-        let blobs = asked.iter().map(|asked| next_blob(&mut rest, asked)).collect::<Option<_>>();
-        blobs.context("`git cat-file` gave less than it was asked for")
+        let found = asked.iter().map(|asked| next_object(&mut rest, asked, kind));
+        found.collect::<Option<_>>().context("`git cat-file` gave less than it was asked for")
     }
 }
 
 /// Takes one answer of `git cat-file --batch` from `rest`: `<asked> missing`, or a line with the
-/// kind and the size, and then the content. The inner `None` means that it is no file.
-fn next_blob(rest: &mut &[u8], asked: &[u8]) -> Option<Option<Vec<u8>>> {
+/// kind and the size, and then the content. The inner `None` means that it is not of that kind.
+fn next_object(rest: &mut &[u8], asked: &[u8], kind: &str) -> Option<Option<Vec<u8>>> {
     if let Some(after) = rest.strip_prefix(&[asked, b" missing\n"].concat()[..]) {
         *rest = after;
         return Some(None);
     }
     let header = rest.split_off(..=rest.iter().position(|&byte| byte == b'\n')?)?;
-    let (kind, size) = str::from_utf8(header).ok()?.trim_end().rsplit_once(' ')?;
+    let (id_and_kind, size) = str::from_utf8(header).ok()?.trim_end().rsplit_once(' ')?;
     let (_line_end, content) = rest.split_off(..=size.parse().ok()?)?.split_last()?;
-    Some(kind.ends_with(" blob").then(|| content.to_vec()))
+    Some(id_and_kind.ends_with(&format!(" {kind}")).then(|| content.to_vec()))
 }

@@ -10,6 +10,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 
+use super::loose;
 use crate::model::mix::Blob;
 use crate::model::snapshots::Snapshots;
 use crate::sys::files::{self, Lock};
@@ -27,8 +28,10 @@ const USERS: &str = "users";
 const TREES: &str = "trees";
 const PACKS: &str = "objects/pack";
 
-/// Each snapshot adds a pack, and git slows down with every one. Beyond this, small ones are merged.
+/// Each import adds a pack, and git slows down with every one. Beyond this, small ones are merged.
 const MAX_PACKS: usize = 64;
+/// Each loose object takes a whole block of the disk. Beyond about this many, they are packed.
+const MAX_LOOSE_OBJECTS: usize = 2000;
 const SMALL_PACK_BYTES: u64 = 4 << 20;
 /// Always-on deletes a run at each turn. After this many, what they held is dropped.
 const MAX_DELETED_RUNS: usize = 50;
@@ -104,7 +107,8 @@ impl Snapshots {
         files::write_atomic(&user, self.folder.as_os_str().as_encoded_bytes())?;
         let is_large = |pack: &std::fs::Metadata| pack.len() > SMALL_PACK_BYTES;
         let stays = |pack: &std::fs::Metadata| is_large(pack) || is_linked(pack);
-        if packs(store).filter(|(_, pack)| !stays(pack)).count() > MAX_PACKS {
+        let small_packs = packs(store).filter(|(_, pack)| !stays(pack)).count();
+        if small_packs > MAX_PACKS || loose::estimated_count(store) > MAX_LOOSE_OBJECTS {
             // Many packs only make the store slower, so this is no reason to refuse a run.
             let _ = repack(store, stays);
         }
@@ -127,6 +131,10 @@ impl Snapshots {
             init(&self.folder, if last.len() == 64 { sha256 } else { "" })?;
         }
         Ok(git_in(&self.folder))
+    }
+
+    pub(super) fn lock_store(&self) -> Result<Lock> {
+        lock(&self.git_dir)
     }
 
     pub(super) fn is_of_first_release(&self) -> bool {
@@ -159,7 +167,7 @@ impl Snapshots {
 
         // Until the tree is listed, a repack would take its objects for garbage.
         let is_shared = self.version == VERSION;
-        let _lock = is_shared.then(|| lock(&self.git_dir)).transpose()?;
+        let _lock = is_shared.then(|| self.lock_store()).transpose()?;
         let git = self.store()?.args(["fast-import", "--quiet", "--done", "--depth=0"]);
         let answers = git.patience(PATIENCE).input(stream).text()?;
         let mut answers: Vec<_> = answers.lines().collect();
@@ -187,7 +195,7 @@ impl Snapshots {
 
     /// Lets all but the newest `count` trees be pruned, and but for `present`.
     pub(super) fn keep_newest_trees(&self, count: usize, present: Option<&str>) -> Result<()> {
-        let (_lock, file) = (lock(&self.git_dir)?, self.folder.join(TREES));
+        let (_lock, file) = (self.lock_store()?, self.folder.join(TREES));
         let list = files::if_present(fs_err::read_to_string(&file))?.unwrap_or_default();
         let trees: Vec<_> = list.lines().chain(present).collect();
         files::write_scratch(&file, trees[trees.len().saturating_sub(count)..].join("\n"))
@@ -239,8 +247,8 @@ fn users(store: &Path) -> Result<Vec<User>> {
     Ok(users)
 }
 
-/// Replaces the packs, but for those that `stay`, by one that holds only what some run needs. The
-/// caller holds the lock.
+/// Replaces the loose objects and the packs, but for those that `stay`, by one pack that holds only
+/// what some run needs. The caller holds the lock.
 fn repack(store: &Path, stays: impl Fn(&std::fs::Metadata) -> bool) -> Result<()> {
     let mut trees = String::new();
     for user in users(store)? {
@@ -262,7 +270,7 @@ fn repack(store: &Path, stays: impl Fn(&std::fs::Metadata) -> bool) -> Result<()
             owned::remove(&file)?;
         }
     }
-    Ok(())
+    loose::remove_all(store)
 }
 
 /// Each pack of a git folder, by its name without the extension.

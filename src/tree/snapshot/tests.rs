@@ -121,21 +121,108 @@ fn what_is_watched_is_in_the_tree_but_is_no_file_of_the_project() {
     assert_eq!(project.sh("cat local.py; ls late.txt"), "1\nlate.txt\n");
 }
 
+const LOOSE_OBJECTS: &str = "find ../state/snapshots -path '*/objects/??/*'";
+
+#[test]
+fn a_few_edits_give_the_tree_that_git_would_write() {
+    let project = Project::new(&format!(
+        "mkdir -p a/deep/er a.b v1-g1234 to-file; echo 1 | tee a/deep/er/x a.b/x a-b a0 to-folder \
+         to-file/x > v1-g1234/x; ln -s a link; {COMMIT}; git gc -q"
+    ));
+    let snapshots = project.snapshots();
+    snapshots.take().unwrap();
+    for edit in [
+        "echo 2 | tee a/deep/er/x > v1-g1234/x",
+        "rm -r to-file to-folder link; mkdir -p to-folder link/deep; echo 3 | tee to-file to-folder/x > link/deep/x",
+        "rm a/deep/er/x; chmod +x a0; touch a-b",
+        "mkdir -p a/new; echo 4 > 'a/new/\"é\\ '; ln -s nowhere a/link",
+        "rm -r ./*",
+    ] {
+        project.sh(edit);
+        let tree = snapshots.take().unwrap();
+        assert_eq!(tree, project.sh("git add -A; git write-tree").trim(), "{edit}");
+    }
+    assert_ne!(project.sh(LOOSE_OBJECTS), "");
+    snapshots.store().unwrap().args(["fsck", "--strict"]).run().unwrap();
+}
+
+#[test]
+fn a_small_patch_is_the_one_that_git_makes() {
+    let project = Project::new(&format!(
+        r"mkdir -p src/deep gone; {{ echo 'def long():  '; seq 30; echo _next; seq 31 60; }} > src/deep/a.py
+        printf 'a\rb\r\n\xe9\n' > é; printf end > open; echo 1 > gone/f; touch empty filled; {COMMIT}; git gc -q"
+    ));
+    let snapshots = project.snapshots();
+    let base = snapshots.take().unwrap();
+    for (edit, is_small) in [
+        (
+            "sed -i.old -e s/^10$/x/ -e /^17$/d -e s/^25$/y/ -e s/^60$/z/ src/deep/a.py; rm src/deep/*.old",
+            true,
+        ),
+        (r"printf 'a\rc\r\n\xe9\n' > é; echo more >> open; echo 1 > filled", true),
+        (
+            "rm -r gone empty; mkdir new; touch new/empty src.txt; printf x > run; chmod +x run",
+            true,
+        ),
+        ("echo 1 > 'a b'", false),
+        ("rm 'a b'; chmod +x open", false),
+        ("chmod -x open; ln -s open link", false),
+        (r"rm link; printf '\0' > binary", false),
+        ("rm binary; echo 1 > gone", false),
+        ("rm gone; seq 4000 > long", false),
+        ("rm long", true),
+    ] {
+        project.sh(edit);
+        let tree = snapshots.take().unwrap();
+        let of_git =
+            snapshots.diff_tree(&["-p", "--binary"], &base, &tree).unwrap().bytes().unwrap();
+        assert_eq!(
+            names::text(&snapshots.exact_patch(&base, &tree).unwrap()),
+            names::text(&of_git)
+        );
+        assert_eq!(snapshots.small_patch(&base, &tree).is_some(), is_small, "{edit}");
+    }
+}
+
+#[test]
+fn an_object_that_a_power_cut_has_emptied_is_written_again() {
+    let project = Project::new("echo 1 > file");
+    let snapshots = project.snapshots();
+    let take = |content: &str| {
+        fs_err::write(project.path("file"), content).unwrap();
+        snapshots.take().unwrap()
+    };
+    for content in ["first", "second", "third"] {
+        take(content);
+    }
+    let id = project.sh("printf second | git hash-object --stdin");
+    project.sh(&format!("truncate -s 0 ../state/snapshots/*/objects/{}/{}", &id[..2], &id[2..]));
+    let file = format!("{}:file", take("second"));
+    assert_eq!(snapshots.contents(&[file]).unwrap(), [Some(b"second".to_vec())]);
+}
+
 #[test]
 fn merging_the_packs_of_a_store_loses_no_tree() {
     let project = Project::new(&format!("echo packed > kept; {COMMIT}; git gc -q"));
     let snapshots = project.snapshots();
     let take = |number: usize| {
         fs_err::write(project.path("count"), number.to_string()).unwrap();
+        // So many files go into a pack, and the count alone becomes a loose object.
+        for file in 0..if number < 66 { 40 } else { 0 } {
+            fs_err::write(project.path(&format!("file-{file}")), number.to_string()).unwrap();
+        }
+        std::thread::sleep(std::time::Duration::from_millis(if number < 65 { 0 } else { 30 }));
         snapshots.take().unwrap()
     };
     let trees: Vec<_> = (0..70).map(take).collect();
+    assert_ne!(project.sh(LOOSE_OBJECTS), "");
     let (root, state) = (&snapshots.top, project.path("../state"));
     Snapshots::create(root, Repository::find(root).as_ref(), state.join("next"), &state).unwrap();
     project.sh("rm -rf .git");
 
     // One is the user's, and one is the merged.
     assert_eq!(project.sh("ls ../state/snapshots/*/objects/pack/*.pack").lines().count(), 2);
+    assert_eq!(project.sh(LOOSE_OBJECTS), "");
     let objects: Vec<_> = trees.iter().map(|tree| format!("{tree}:count")).collect();
     let counts: Vec<_> = (0..70).map(|number| Some(number.to_string().into_bytes())).collect();
     assert_eq!(snapshots.contents(&objects).unwrap(), counts);
@@ -237,6 +324,23 @@ fn found(top: &Path) -> Tree {
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 40, ..crate::testing::seeded() })]
+
+    #[test]
+    fn git_applies_any_small_patch(texts in prop::array::uniform6("(a\n|b\n|c\n|\n|\r|-- ){0,40}")) {
+        let project = Project::new("git init -q");
+        let snapshots = project.snapshots();
+        snapshots.take().unwrap();
+        let write = |texts: &[String]| {
+            for (number, text) in texts.iter().enumerate() {
+                fs_err::write(project.path(&number.to_string()), text).unwrap();
+            }
+            snapshots.take().unwrap()
+        };
+        let (new, old) = (write(&texts[..3]), write(&texts[3..]));
+        fs_err::write(project.path("../patch"), snapshots.small_patch(&old, &new).unwrap()).unwrap();
+        project.sh("git apply ../patch");
+        prop_assert_eq!(snapshots.take().unwrap(), new);
+    }
 
     #[test]
     fn any_tree_comes_back_and_what_it_replaces_is_saved(trees in [trees(), trees(), trees()]) {

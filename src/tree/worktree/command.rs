@@ -16,6 +16,8 @@ pub fn with_our_settings(git: Git) -> Git {
         // A commit must be on the disk before any state names it.
         "core.fsync=committed",
         "maintenance.auto=false",
+        // A large worktree is written by as many processes as there are cores.
+        "checkout.workers=0",
         // We fill the submodules ourselves, from the checkout and not from the network.
         "submodule.recurse=false",
         // These are for the commits that only serve as steps of a merge, and go on no branch.
