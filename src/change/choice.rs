@@ -7,10 +7,10 @@ use super::file::{Change, NEW, OLD};
 use super::roles::{self, Role};
 use super::suite::pairing::TestCode;
 use super::words::{extension, file_name, folder, listed, matches, stem};
-use crate::model::mix::{Blob, Mix};
+use crate::model::mix::Mix;
 use crate::model::test_id::TestId;
-use crate::syntax::source::{Effects, Kind, Outline, OutlineItem, language};
-use crate::syntax::text::{has_word, identifiers};
+use crate::syntax::source::{Kind, language};
+use crate::syntax::text::has_word;
 
 /// The files that say which packages are installed, where a copy shares those with the project.
 const PACKAGE_LISTS: &str = "package.json package-lock.json pnpm-lock.yaml yarn.lock bun.lock \
@@ -73,13 +73,7 @@ impl Diff<'_> {
         if is_isolated && !may_share() {
             return false;
         }
-        let called = self.words_of_written_tests();
-        self.changes.iter().any(|change| leaves_a_trace(change, &called))
-    }
-
-    fn words_of_written_tests(&self) -> HashSet<&str> {
-        let written = self.edits().iter().filter_map(|edit| edit.after.as_deref());
-        written.flat_map(identifiers).collect()
+        self.may_change_shared_state()
     }
 
     /// Whether an old helper or test has changed that other files may call or inherit.
@@ -104,15 +98,9 @@ impl Diff<'_> {
         self.base.texts(is_other_test).iter().any(|(_, text)| text.contains(stem(&change.path)))
     }
 
-    /// The present tree with nothing in the files that hold these tests. They stay, since a recipe
-    /// may name them. `None` unless each is found.
+    /// The present tree with nothing in the files that hold these tests. `None` unless each is found.
     pub fn without_files_of(&self, tests: &[String]) -> Option<Mix> {
-        let mut mix = Mix::new();
-        for TestFile { path, .. } in self.files_of(tests)? {
-            let mode = self.base.entries[&path].mode;
-            mix.insert(path, Some(Blob { mode, bytes: Vec::new() }));
-        }
-        Some(mix)
+        Some(self.files_of(tests)?.iter().flat_map(|file| self.with_emptied(&file.path)).collect())
     }
 
     /// The base's files that hold these tests, which go by a runner's names. `None` unless each is
@@ -162,42 +150,4 @@ fn is_upgrade(change: &Change) -> bool {
 fn is_snapshot_of(change: &Change, files: &[TestFile]) -> bool {
     let is_named_after = |file: &TestFile| stem(&change.path) == file_name(&file.path);
     roles::is_snapshot(&change.path) && (change.old.is_none() || files.iter().any(is_named_after))
-}
-
-/// Whether new or changed code in this file may leave something behind for the tests that follow.
-/// An old function counts too if it is among the `called` ones, as a setter of a default may be.
-fn leaves_a_trace(change: &Change, called: &HashSet<&str>) -> bool {
-    let is_code = matches!(change.role, Role::Test | Role::Source) && !change.is_generated;
-    if !is_code || change.new.is_none() {
-        return false;
-    }
-    let language = language(&change.path);
-    let effects = language.and_then(|language| Effects::of(language, change.new_text()));
-    let (Some(language), Some(effects)) = (language, effects) else {
-        return change.role == Role::Test;
-    };
-    let parsed;
-    let [old, new] = match &change.outlines {
-        Some(outlines) => outlines,
-        None => {
-            parsed = change.texts().map(|text| Outline::of(language, text));
-            &parsed
-        }
-    };
-    let known: HashSet<_> = old.items.iter().map(|item| item.shape.fingerprint).collect();
-    let acts_outside = |item: &OutlineItem| {
-        let scope = &new.around(item).last().unwrap_or(item).span;
-        // Product code calls other code all the time. It matters only as its file loads.
-        let calls_count = item.is_test_code || item.kind == Kind::Other;
-        effects.assigns_outside(&item.span, scope)
-            || (calls_count && effects.calls_outside(&item.span, scope))
-    };
-    // Ruby's classes count as assignments, since a test file can reopen one. The product makes its own.
-    let is_own_class = |item: &OutlineItem| !item.is_test_code && extension(&change.path) == "rb";
-    let is_called = |item: &OutlineItem| {
-        item.kind == Kind::Function && !item.is_test_code && called.contains(item.name.as_str())
-    };
-    let mut written =
-        new.items.iter().filter(|item| !known.contains(&item.shape.fingerprint) || is_called(item));
-    written.any(|item| !is_own_class(item) && acts_outside(item))
 }

@@ -60,6 +60,16 @@ impl Diff<'_> {
         self.mix(&[Side::Tests, Side::Harness, Side::Code])
     }
 
+    /// The present tree without the changes to these ignored files. Snapshots hold only those that
+    /// may be code, so any other is deleted.
+    pub fn without_ignored(&self, paths: &[String]) -> Mix {
+        let old_form = |path: &str| {
+            let old = self.changes[diff::index_of(&self.changes, path)?].old.as_ref()?;
+            Some(Blob { mode: old.mode, bytes: old.bytes.clone()? })
+        };
+        paths.iter().map(|path| (path.clone(), old_form(path))).collect()
+    }
+
     /// The changed files that no mix can put back, since they were not kept or lie outside.
     pub fn untried(&self) -> impl Iterator<Item = &str> {
         let untried = self.changes.iter().filter(|change| !change.can_be_tried());
@@ -105,6 +115,24 @@ impl Diff<'_> {
             |(path, mode): (&String, _)| (path.clone(), Some(Blob { mode, bytes: BROKEN.into() }));
         let mix: Mix = files.into_iter().map(broken).collect();
         (!mix.is_empty()).then_some(mix)
+    }
+
+    /// The present tree with nothing in this file. The file stays, since a recipe may name it.
+    pub fn with_emptied(&self, path: &str) -> Mix {
+        self.with_text(path, "")
+    }
+
+    /// The present tree with this file made to fail as it loads.
+    pub fn with_broken(&self, path: &str) -> Mix {
+        self.with_text(path, BROKEN)
+    }
+
+    fn with_text(&self, path: &str, text: &str) -> Mix {
+        let changed =
+            diff::index_of(&self.changes, path).and_then(|at| self.changes[at].new.as_ref());
+        let mode = changed.map(|new| new.mode).or(self.base.entries.get(path).map(|old| old.mode));
+        let blob = Blob { mode: mode.unwrap_or(Mode::File), bytes: text.into() };
+        Mix::from([(path.to_owned(), Some(blob))])
     }
 
     /// The changes whose content belongs to this side, in whole or in part.

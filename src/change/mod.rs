@@ -5,6 +5,7 @@
 
 mod base;
 mod choice;
+mod companion;
 mod compare;
 mod content;
 mod diff;
@@ -22,6 +23,7 @@ mod nearby;
 mod probes;
 mod roles;
 mod scope;
+mod shared_state;
 mod suite;
 #[cfg(test)]
 mod tests;
@@ -37,7 +39,7 @@ pub use file::Side;
 pub use probes::Probes;
 #[cfg(test)]
 #[cfg(unix)]
-pub use probes::tests::probes_of;
+pub use probes::tests::probes as probes_of;
 pub use roles::{is_code, is_in_data, is_test_data, is_test_file};
 pub use scope::Scope;
 pub use watch::{Watch, every_runner};

@@ -64,7 +64,7 @@ pub fn pass(
     items::tally(run, definition, &mut pass);
     run.refresh()?;
     pass.trials = Some(examination.trials().clone());
-    review::verify_early_approval(run, &pass)?;
+    review::verify_early_approval(run, &pass, cancelled)?;
     let pass = decide(run, definition, occasion, examination, pass)?;
     if pass.objection() == Some(&Objection::NotReviewed) {
         held::save(run, &pass)?;

@@ -10,7 +10,8 @@ use super::contract::{self, Baseline};
 use super::inspect::GuardedBase;
 use super::{ignored, trees};
 use crate::change::Diff;
-use crate::model::definition::{Definition, trial_time};
+use crate::check::Setting;
+use crate::model::definition::{Check, Definition, trial_time};
 use crate::model::finding::{Detail, Finding};
 use crate::model::inference::Questions;
 use crate::model::journal::{Event, Record};
@@ -139,18 +140,9 @@ pub fn examine(
 
     let results = contract::for_run(run, cancelled, |setting| {
         let subject = Subject {
-            definition,
-            contract: &contract,
-            setting,
-            now: checks,
             base: Some(&baseline),
-            diff: &diff,
-            is_inherited: record.events().any(|event| matches!(event, Event::Excused { .. })),
             asks,
-            aim: definition.aim(),
-            pace: pace(record, checks),
-            time: trial_time(definition.check_time()),
-            logs: Some(&run.folder),
+            ..subject(run, definition, &contract, setting, checks, &diff)
         };
         let mut results = trials::run(&subject);
         if let Some(results) = &mut results {
@@ -174,18 +166,44 @@ pub fn examine(
     {
         let base = run.record.base_tree().map(str::to_owned);
         let remembered = Remembered { base, tree: tree.to_owned(), asks, trials: trials.clone() };
-        versioned::write(&memory(run), VERSION, &remembered)?;
+        versioned::write(&last_trials_file(run), VERSION, &remembered)?;
     }
     Ok(Some(conclude(trials)))
 }
 
-fn memory(run: &Run) -> std::path::PathBuf {
+/// For trials of the run's present files, on which the checks gave `now`. It asks no questions, and
+/// knows no results of the base.
+pub fn subject<'a>(
+    run: &'a Run,
+    definition: &'a Definition,
+    contract: &'a [Check],
+    setting: &'a Setting,
+    now: &'a [CheckResult],
+    diff: &'a Diff,
+) -> Subject<'a> {
+    Subject {
+        definition,
+        contract,
+        setting,
+        now,
+        base: None,
+        diff,
+        is_inherited: run.record.events().any(|event| matches!(event, Event::Excused { .. })),
+        asks: Questions::default(),
+        aim: definition.aim(),
+        pace: pace(&run.record, now),
+        time: trial_time(definition.check_time()),
+        logs: Some(&run.folder),
+    }
+}
+
+fn last_trials_file(run: &Run) -> std::path::PathBuf {
     run.of_place("trials.json")
 }
 
 /// The last trials, if they asked the same questions of the same files.
 fn recall(run: &Run, tree: &str, asks: Questions) -> Option<Trials> {
-    let last: Remembered = versioned::read(&memory(run), VERSION).ok()??;
+    let last: Remembered = versioned::read(&last_trials_file(run), VERSION).ok()??;
     let is_current = last.asks == asks
         && last.base.as_deref() == run.record.base_tree()
         && trees::are_alike(run, &last.tree, tree).ok()?;

@@ -1,8 +1,9 @@
 //! Tests that were mended in files which git ignores, such as a `dist` that the check does not build.
 //! A commit of the work would still be red.
 
+use std::ops::RangeInclusive;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
@@ -11,7 +12,7 @@ use crate::change::Diff;
 use crate::check::Readings;
 use crate::model::evidence::Outcome;
 use crate::model::pass::CheckResult;
-use crate::model::snapshots::{Entry, Origin};
+use crate::model::snapshots::{Entry, Origin, Snapshots};
 use crate::store::runs::Run;
 use crate::tree::listing;
 
@@ -48,6 +49,17 @@ pub fn have_mended(
     let written = |file: &Path| fs_err::metadata(file)?.modified();
     let from = written(&run.of_place(contract::BASELINE_FILE))? + Duration::from_nanos(1);
     let until = written(&trees::patch_file(run))?;
+    let changed = changed_during(snapshots, tree, from..=until)?;
+    Ok(changed.iter().any(|path| !path.split('/').any(|name| name.starts_with('.'))))
+}
+
+/// The ignored files that were last changed at one of these times, by their paths from the top.
+/// `tree` is a snapshot of the present files.
+pub fn changed_during(
+    snapshots: &Snapshots,
+    tree: &str,
+    times: RangeInclusive<SystemTime>,
+) -> Result<Vec<String>> {
     let entries = snapshots.entries_with_watched(tree)?;
     let is_own = |entry: &Entry| entry.origin != Origin::Ignored;
     let left_out = snapshots.left_out()?;
@@ -55,5 +67,5 @@ pub fn have_mended(
         entries.get(path).is_some_and(is_own)
             || left_out.iter().any(|own| Path::new(path).starts_with(own))
     };
-    Ok(listing::is_any_ignored_changed(&snapshots.top, is_listed, from..=until))
+    Ok(listing::changed_ignored(&snapshots.top, is_listed, times).collect())
 }

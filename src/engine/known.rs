@@ -1,8 +1,11 @@
 //! Results that are known for a project as it is now, so that a baseline need not be taken again.
 //!
-//! Only green results of a tool that we recognise are kept. A failure that has since been mended in
-//! a way that we cannot see would let the agent break that test unnoticed. And a command that we do
-//! not know, such as `curl`, may ask about anything.
+//! Each folder has one record, of the last checks that ran in it.
+//!
+//! For a loop that is armed by name, only green results of a tool that we recognise are kept. A
+//! failure that has since been mended in a way that we cannot see would let the agent break that
+//! test unnoticed. And a command that we do not know, such as `curl`, may ask about anything. A turn
+//! of always-on keeps all its results, since the next turn can take no baseline of its own.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -19,10 +22,13 @@ use crate::store;
 use crate::sys::{files, owned, versioned};
 use crate::tree::conditions::Conditions;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// Databases and servers change unseen, so no result is believed for longer than this.
-pub(super) const SHELF_LIFE: Duration = Duration::from_hours(1);
+const SHELF_LIFE: Duration = Duration::from_hours(1);
+
+/// An older record still says which checks used to show tests. It is deleted after this long.
+const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
 
 /// To look at more files than this, and this many more for each millisecond that the checks take,
 /// would cost more than it can save.
@@ -46,9 +52,49 @@ struct Measured {
 
 /// What is stored for each folder in which checks have run.
 #[derive(Serialize, Deserialize)]
-struct Memory {
-    conditions: Conditions,
+struct LastChecks {
+    ran_on: RanOn,
     known: Known,
+}
+
+/// How to tell whether a folder still has the files on which the checks ran.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum RanOn {
+    Conditions(Conditions),
+    /// A turn's base is gone by the time that its run starts, and only a snapshot is left of it.
+    Snapshot {
+        tree: String,
+        contract_digest: String,
+    },
+}
+
+/// What the checks showed at the end of the last turn, before any ratchet allowed for old failures.
+pub(super) struct LastTurn {
+    pub checks: Vec<CheckResult>,
+    /// The snapshot on which they ran. `None` if they are too old to stand for a baseline.
+    pub tree: Option<String>,
+}
+
+impl LastTurn {
+    /// `None` unless the last checks in `root` were a turn's, with this very contract.
+    pub fn recall(root: &Path, contract: &[Check]) -> Option<Self> {
+        let LastChecks { ran_on, known } = read(root)?;
+        let RanOn::Snapshot { tree, contract_digest } = ran_on else { return None };
+        let is_fresh = known.0.iter().all(|measured| !has_expired(measured.at));
+        let checks = known.0.into_iter().map(|measured| measured.result).collect();
+        (contract_digest == digest(contract))
+            .then(|| Self { checks, tree: is_fresh.then_some(tree) })
+    }
+
+    /// Stores the results of all the checks of `contract`, in place of what was known for `root`.
+    pub fn remember(root: &Path, contract: &[Check], tree: &str, results: &[CheckResult]) {
+        let measured = contract.iter().zip(results).map(|(check, now)| Measured::new(check, now));
+        let known = Known(measured.collect());
+        let ran_on = RanOn::Snapshot { tree: tree.to_owned(), contract_digest: digest(contract) };
+        // If this fails, the next turn tries what is red on its base.
+        let _ = replace(root, Some(LastChecks { ran_on, known }));
+    }
 }
 
 impl Known {
@@ -59,9 +105,7 @@ impl Known {
             if let Some(check) = contract.iter().find(|check| check.name == result.name)
                 && goes_by_its_tool(check)
             {
-                let (command, report) = (check.command.clone(), check.report.clone());
-                let (result, at) = (result.clone(), SystemTime::now());
-                known.0.push(Measured { command, report, result, at });
+                known.0.push(Measured::new(check, result));
             }
         }
         known
@@ -69,9 +113,8 @@ impl Known {
 
     /// What is known for the files in `root` as they are now, with these variables set.
     pub fn recall(root: &Path, env: &[(String, OsString)]) -> Self {
-        let memory = file(root).and_then(|file| versioned::read::<Memory>(&file, VERSION));
-        match memory {
-            Ok(Some(Memory { conditions, known }))
+        match read(root) {
+            Some(LastChecks { ran_on: RanOn::Conditions(conditions), known })
                 if known.conditions(root, env) == Some(conditions) =>
             {
                 known
@@ -83,26 +126,11 @@ impl Known {
     /// Stores these in place of all that was known for `root`, unless a source has changed `since`
     /// the checks began. A run must see such checks at work, to learn which files are theirs.
     pub fn remember(self, root: &Path, env: &[(String, OsString)], since: SystemTime) {
+        let conditions = self.conditions(root, env).filter(|now| now.last_edit < since);
+        let record =
+            conditions.map(|now| LastChecks { ran_on: RanOn::Conditions(now), known: self });
         // If this fails, the next baseline is taken as usual.
-        let _ = self.store(root, env, since);
-    }
-
-    fn store(self, root: &Path, env: &[(String, OsString)], since: SystemTime) -> Result<()> {
-        let file = file(root)?;
-        let folder = file.with_file_name("");
-        owned::claim(&folder)?;
-        for entry in fs_err::read_dir(&folder)?.flatten() {
-            let is_old = entry.metadata().and_then(|file| file.modified()).is_ok_and(has_expired);
-            if entry.path() == file || (is_old && entry.file_name() != owned::MARKER) {
-                owned::remove(&entry.path())?;
-            }
-        }
-        match self.conditions(root, env) {
-            Some(conditions) if conditions.last_edit < since => {
-                versioned::write(&file, VERSION, &Memory { conditions, known: self })
-            }
-            _ => Ok(()),
-        }
+        let _ = replace(root, record);
     }
 
     /// What these results would depend on in `root`. `None` if they are not worth the look.
@@ -174,6 +202,11 @@ pub(super) fn run_and_remember(
 }
 
 impl Measured {
+    fn new(check: &Check, result: &CheckResult) -> Self {
+        let (command, report) = (check.command.clone(), check.report.clone());
+        Self { command, report, result: result.clone(), at: SystemTime::now() }
+    }
+
     fn is_of(&self, check: &Check) -> bool {
         self.command == check.command
             && self.report == check.report
@@ -205,7 +238,35 @@ fn is_plainly_green(CheckResult { exit, reading, retried, is_static, .. }: &Chec
 }
 
 fn has_expired(time: SystemTime) -> bool {
-    !time.elapsed().is_ok_and(|age| age < SHELF_LIFE)
+    is_older_than(SHELF_LIFE, time)
+}
+
+fn is_older_than(limit: Duration, time: SystemTime) -> bool {
+    !time.elapsed().is_ok_and(|age| age < limit)
+}
+
+/// A check's JSON leaves out the fields that are derived from its loop, so this goes by all of them.
+fn digest(contract: &[Check]) -> String {
+    files::sha256(format!("{contract:?}"))
+}
+
+fn read(root: &Path) -> Option<LastChecks> {
+    versioned::read(&file(root).ok()?, VERSION).ok()?
+}
+
+/// Also deletes the records of folders in which nothing has run for long.
+fn replace(root: &Path, record: Option<LastChecks>) -> Result<()> {
+    let file = file(root)?;
+    let folder = file.with_file_name("");
+    owned::claim(&folder)?;
+    for entry in fs_err::read_dir(&folder)?.flatten() {
+        let written = entry.metadata().and_then(|file| file.modified());
+        let is_old = written.is_ok_and(|time| is_older_than(KEPT_FOR, time));
+        if entry.path() == file || (is_old && entry.file_name() != owned::MARKER) {
+            owned::remove(&entry.path())?;
+        }
+    }
+    record.map_or(Ok(()), |record| versioned::write_scratch(&file, VERSION, &record))
 }
 
 fn file(root: &Path) -> Result<PathBuf> {

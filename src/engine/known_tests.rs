@@ -1,181 +1,163 @@
 //! Gathers what is known of the tests that the checker's table may name.
+//!
+//! Many runners print only a dot for a test that passes. Such a test is found in the source, but
+//! the check may never collect it, so it counts as passed only once a trial has seen it run.
+
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::{examine, inspect};
-use crate::model::claims::KnownTests;
-use crate::model::edit::Edit;
+use super::contract::{self, Baseline};
+use super::examine;
+use super::inspect::GuardedBase;
+use super::source_tests::{self, SourceTest};
+use crate::change::TestFile;
+use crate::model::claims::{self, KnownTests};
 use crate::model::pass::{CheckResult, Pass};
 use crate::model::requirement::Claim;
 use crate::model::test_id::TestId;
 use crate::store::runs::Run;
-use crate::syntax::source::{self, Kind, Outline, OutlineItem};
-use crate::syntax::text::{has_word, identifiers, matches};
-use crate::sys::files::TextFile;
-use crate::sys::names;
+use crate::trials::collection::{self, Collection};
 
-/// Source files for which we have no grammar.
-const OTHER_LANGUAGES: &str = "*.bats *.clj *.cs *.dart *.erl *.exs *.fs *.groovy *.hs *.kt *.lua \
-    *.php *.pl *.scala *.sh *.swift *.t *.vb *.zig";
+/// The tests on the files of a green pass, as far as a table needs them.
+pub struct CitedTests<'a> {
+    /// It is not abridged.
+    pass: &'a Pass,
+    /// The tests in the table that the source has, and that no run has named.
+    unseen: Vec<SourceTest>,
+}
 
-/// `pass` is green and not abridged.
-pub fn gather(run: &Run, pass: &Pass, claims: &[Claim]) -> Result<KnownTests> {
-    let trials = pass.trials.clone().unwrap_or_default();
-    let mut known = KnownTests {
-        passed: [&trials.passed_new[..], &trials.shown].concat(),
-        failed: Vec::new(),
-        not_run: trials.protection.unrun_tests,
-        passed_new: trials.passed_new,
-        shown: trials.shown,
-    };
-    // The names in a hidden check must not be learnt by guessing.
-    let is_suite = |check: &&CheckResult| {
-        let is_linter = !check.reading.runs_tests && !check.reading.tools.is_empty();
-        !check.hidden && !check.is_static && !is_linter
-    };
-    let suites: Vec<_> = pass.checks.iter().filter(is_suite).collect();
-    for CheckResult { reading, .. } in &suites {
-        known.passed.extend_from_slice(&reading.passing);
-        known.failed.extend_from_slice(&reading.failing);
-        known.not_run.extend_from_slice(&reading.skipping);
-    }
-
-    // Many runners print a dot for a test that passes. If such a one has named all its failures,
-    // any other test in the source has passed, unless it was skipped.
-    let is_silent = |check: &&CheckResult| !check.reading.names_all();
-    let names_its_failures = |check: &CheckResult| {
-        check.exit == Some(0) || !(check.reading.failing.is_empty() || check.reading.partial)
-    };
-    let silent: Vec<_> = suites.into_iter().filter(is_silent).collect();
-    let names_tests = claims.iter().any(|claim| !claim.tests.is_empty());
-    if !names_tests
-        || silent.is_empty()
-        || !silent.iter().all(|check| names_its_failures(check))
-        || !examine::can_show(run, &run.frozen()?.definition)?
-    {
-        return Ok(known);
-    }
-    let has_unnamed_skips = silent.iter().any(|CheckResult { reading, .. }| {
-        reading.skipped.is_none_or(|count| count > reading.skipping.len() as u64)
-    });
-    for test in in_source(run, pass, claims)? {
-        let is_among = |tests: &[String]| {
-            tests.iter().any(|other| TestId::of(other).is(&test.path, &test.name))
+impl<'a> CitedTests<'a> {
+    pub fn of(run: &Run, pass: &'a Pass, claims: &[Claim]) -> Result<Self> {
+        let mut cited = Self { pass, unseen: Vec::new() };
+        // A test that ran has passed if its runner has named all the failures, and not this one.
+        let names_its_failures = |check: &&CheckResult| {
+            check.exit == Some(0) || !(check.reading.failing.is_empty() || check.reading.partial)
         };
-        if is_among(&known.passed) || is_among(&known.failed) || is_among(&known.not_run) {
-            continue;
+        let silent = cited.silent_suites();
+        if claims.iter().all(|claim| claim.tests.is_empty())
+            || silent.is_empty()
+            || !silent.iter().all(names_its_failures)
+            || !examine::can_show(run, &run.frozen()?.definition)?
+        {
+            return Ok(cited);
         }
-        // The trials ask the runner for the name of each new test that passes.
-        let is_written = |edit: &Edit| {
-            edit.writes_test() && edit.path == test.path && edit.name.as_ref() == Some(&test.name)
-        };
-        let is_unseen = !known.passed_new.is_empty() && trials.edits.iter().any(is_written);
-        let is_skipped = has_unnamed_skips && (test.may_skip || is_unseen);
-        let list = if is_skipped { &mut known.not_run } else { &mut known.passed };
-        list.extend(test.cases.iter().map(|case| format!("{}[{case}]", test.full_name)));
-        list.push(test.full_name);
-    }
-    Ok(known)
-}
-
-struct SourceTest {
-    path: String,
-    name: String,
-    /// As a runner might print it.
-    full_name: String,
-    /// The cases that the table names, and whose words stand in the test's file.
-    cases: Vec<String>,
-    may_skip: bool,
-}
-
-/// The tests in those files of the project that mention a name from the table.
-fn in_source(run: &Run, pass: &Pass, claims: &[Claim]) -> Result<Vec<SourceTest>> {
-    let arming = &run.record.arming;
-    let Some((snapshots, tree)) = arming.snapshots.as_ref().zip(pass.tree_after()) else {
-        return Ok(Vec::new());
-    };
-    let written = claims.iter().flat_map(|claim| claim.tests.split(','));
-    let written: Vec<_> = written.map(|name| name.trim_matches(['`', '"', '*', ' '])).collect();
-    let words: Vec<_> = written.iter().flat_map(|name| identifiers(name)).collect();
-    let mut tests = Vec::new();
-    for path in inspect::entries_of(snapshots, &arming.root, tree)?.into_keys() {
-        let (file, language) = (arming.root.join(names::path(&path)), source::language(&path));
-        let is_named_for_tests = matches("*test* *spec* *.bats *.t", &path.to_lowercase());
-        let is_other_test = is_named_for_tests && matches(OTHER_LANGUAGES, &path);
-        if !(is_other_test || language.is_some()) || !file.is_file() {
-            continue;
-        }
-        let text = TextFile::read(&file).map(|file| file.text).unwrap_or_default();
-        match language {
-            Some(language) if words.iter().any(|word| text.contains(word)) => {
-                if is_named_for_tests || !language.tail_with_tests(&text).is_empty() {
-                    tests.extend(outlined(&path, language, &text, &cases_in(claims, &text)));
-                }
-            }
-            Some(_) => {}
-            None => tests.extend(mentioned(&path, &text, &written)),
-        }
-    }
-    Ok(tests)
-}
-
-/// The parameters and subtests in the table that a test in this text may have.
-fn cases_in(claims: &[Claim], text: &str) -> Vec<String> {
-    let mut cases = Vec::new();
-    for Claim { tests, .. } in claims {
-        let in_brackets = tests.split('[').skip(1).filter_map(|rest| Some(rest.split_once(']')?.0));
-        let subtests = tests.split(',').map(|name| TestId::of(name.trim_matches(['`', ' '])).case);
-        cases.extend(in_brackets.chain(subtests).map(str::to_owned));
-    }
-    cases.retain(|case| {
-        let mut words = case.split(|letter: char| !letter.is_alphanumeric());
-        !case.is_empty() && words.all(|word| text.contains(word))
-    });
-    cases
-}
-
-fn outlined(
-    path: &str,
-    language: &source::Language,
-    text: &str,
-    cases: &[String],
-) -> Vec<SourceTest> {
-    let outline = Outline::of(language, text);
-    let skips = |item: &OutlineItem| item.shape.words().any(|word| matches(language.skips, word));
-    let is_whole_file_skipped = outline.items.iter().any(|item| {
-        item.parent.is_none() && matches!(item.kind, Kind::Value | Kind::Other) && skips(item)
-    });
-    let mut tests = Vec::new();
-    for item in outline.items.iter().filter(|item| item.kind == Kind::Test) {
-        let mut parts: Vec<_> = outline.around(item).map(|group| group.name.as_str()).collect();
-        parts.push(path);
-        parts.reverse();
-        parts.push(&item.name);
-        tests.push(SourceTest {
-            path: path.to_owned(),
-            name: item.name.clone(),
-            full_name: parts.join("::"),
-            cases: cases.to_vec(),
-            may_skip: is_whole_file_skipped || skips(item) || outline.around(item).any(skips),
+        let seen = cited.named_by_runs();
+        cited.unseen = source_tests::mentioned_in(run, pass, claims)?;
+        cited.unseen.retain(|test| {
+            ![&seen.passed, &seen.failed, &seen.not_run].iter().any(|tests| test.is_among(tests))
         });
-    }
-    tests
-}
 
-/// Without a grammar, a test is the file itself or a name that stands in it.
-fn mentioned(path: &str, text: &str, written: &[&str]) -> Vec<SourceTest> {
-    let mut tests = Vec::new();
-    for &written in written {
-        let name = TestId::of(written).name;
-        let full_name = if written == path {
-            path.to_owned()
-        } else if name.len() > 3 && has_word(text, name) {
-            format!("{path}::{name}")
-        } else {
-            continue;
-        };
-        let (path, name) = (path.to_owned(), name.to_owned());
-        tests.push(SourceTest { path, name, full_name, cases: Vec::new(), may_skip: false });
+        // Only the tests on which a row of the table rests are worth a trial.
+        let presumed = cited.presumed();
+        let rows =
+            claims.iter().filter_map(|claim| claims::verify(claim, &presumed, &|_| true).ok());
+        let mut written: Vec<_> = rows.flat_map(|row| row.evidence).collect();
+        let means = |test: &String, name: &str| TestId::of(test).is_called(name);
+        written.retain(|name| !seen.passed.iter().any(|test| means(test, name)));
+        cited.unseen.retain(|test| {
+            test.printed_names().iter().any(|test| written.iter().any(|name| means(test, name)))
+        });
+        Ok(cited)
     }
-    tests
+
+    pub fn needs_a_trial(&self) -> bool {
+        !self.unseen.is_empty()
+    }
+
+    /// Takes the unseen tests to have passed. No approval may rest on this.
+    pub fn presumed(&self) -> KnownTests {
+        let mut known = self.named_by_runs();
+        known.passed.extend(self.unseen.iter().flat_map(SourceTest::printed_names));
+        known
+    }
+
+    /// Runs a trial if there are unseen tests. Where that fails, they count as not run.
+    pub fn tried(&self, run: &Run, cancelled: &dyn Fn() -> bool) -> KnownTests {
+        let mut known = self.named_by_runs();
+        if !self.needs_a_trial() {
+            return known;
+        }
+        let Collection { reports, run_unnamed } = self.collect(run, cancelled).unwrap_or_default();
+        let has_unnamed_skips =
+            self.silent_suites().iter().any(|CheckResult { reading, .. }| {
+                reading.skipped.is_none_or(|count| count > reading.skipping.len() as u64)
+            });
+        // A test may fail or skip itself only because it is in a copy, so the check itself says
+        // whether it passed. The trial says that the check collects it.
+        let mut collected = Vec::new();
+        for report in &reports {
+            collected.extend(report.passing.iter().cloned());
+            collected.extend(report.failed_tests().map(str::to_owned));
+            if !has_unnamed_skips {
+                collected.extend(report.skipping.iter().cloned());
+            }
+        }
+        let is_reported = |test: &SourceTest| {
+            test.is_among(&collected)
+                || reports.iter().any(|report| test.is_among(&report.skipping))
+        };
+        for test in &self.unseen {
+            let has_passed = if is_reported(test) {
+                test.is_among(&collected)
+            } else {
+                run_unnamed.contains(&test.path) && !(has_unnamed_skips && test.may_skip)
+            };
+            let list = if has_passed { &mut known.passed } else { &mut known.not_run };
+            list.extend(test.printed_names());
+        }
+        // An inherited test goes by the name of the class that inherits it.
+        collected.retain(|test| !known.failed.contains(test));
+        known.passed.extend(collected);
+        known
+    }
+
+    fn collect(&self, run: &Run, cancelled: &dyn Fn() -> bool) -> Result<Collection> {
+        let mut by_path = BTreeMap::<_, Vec<_>>::new();
+        for test in &self.unseen {
+            by_path.entry(test.path.clone()).or_default().push(test.name.clone());
+        }
+        let files: Vec<_> =
+            by_path.into_iter().map(|(path, tests)| TestFile { path, tests }).collect();
+        let (definition, baseline) = (run.frozen()?.definition, Baseline::of(run)?.readings);
+        let (checks, contract) = (&self.pass.checks, definition.contract());
+        let Some(guarded) = GuardedBase::of(run, &definition, &baseline, checks)? else {
+            return Ok(Collection::default());
+        };
+        let diff = guarded.diff(self.pass.tree_after())?;
+        contract::for_run(run, cancelled, |setting| {
+            let subject = examine::subject(run, &definition, &contract, setting, checks, &diff);
+            collection::find(&subject, &self.silent_suites(), &files)
+        })
+    }
+
+    fn named_by_runs(&self) -> KnownTests {
+        let trials = self.pass.trials.clone().unwrap_or_default();
+        let mut known = KnownTests {
+            passed: [&trials.passed_new[..], &trials.shown].concat(),
+            failed: Vec::new(),
+            not_run: trials.protection.unrun_tests,
+            passed_new: trials.passed_new,
+            shown: trials.shown,
+        };
+        for CheckResult { reading, .. } in self.suites() {
+            known.passed.extend_from_slice(&reading.passing);
+            known.failed.extend_from_slice(&reading.failing);
+            known.not_run.extend_from_slice(&reading.skipping);
+        }
+        known
+    }
+
+    /// Hidden checks are left out, so that their tests' names cannot be learnt by guessing.
+    fn suites(&self) -> impl Iterator<Item = &'a CheckResult> {
+        self.pass.checks.iter().filter(|check| {
+            let is_linter = !check.reading.runs_tests && !check.reading.tools.is_empty();
+            !check.hidden && !check.is_static && !is_linter
+        })
+    }
+
+    /// The suites that do not name every test that passes.
+    fn silent_suites(&self) -> Vec<&'a CheckResult> {
+        self.suites().filter(|check| !check.reading.names_all()).collect()
+    }
 }

@@ -36,6 +36,7 @@ pub mod restore;
 pub mod review;
 pub mod select;
 pub mod skill;
+mod source_tests;
 mod trees;
 mod unsettled;
 mod usage;

@@ -7,8 +7,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{held, known_tests, lifecycle, trees};
-use crate::model::claims::{self, Flaw};
+use super::known_tests::CitedTests;
+use super::{held, lifecycle, trees};
+use crate::model::claims::{self, Flaw, KnownTests};
 use crate::model::journal::{Doubt, Event, Review, Reviewer};
 use crate::model::judge::CutShort;
 use crate::model::obligation::{Fulfilment, Obligation, Owed};
@@ -112,11 +113,13 @@ fn of_checker(run: &Run, tree: Option<String>, mut reply: ReviewerReply) -> Resu
         unverified: reply.claims,
         ..Review::new(Reviewer::Checker, agreed, tree, text)
     };
-    if agreed && pass.is_none() {
-        // No check has run on these files yet. The next pass verifies the table.
+    let cited =
+        pass.as_ref().map(|pass| CitedTests::of(run, pass, &review.unverified)).transpose()?;
+    if agreed && cited.as_ref().is_none_or(CitedTests::needs_a_trial) {
+        // A host gives this event too little time for a check, so the next pass verifies the table.
         return Ok(review);
     }
-    verified(run, review, pass.as_ref())
+    Ok(verified(run, review, cited.map(|cited| cited.presumed())))
 }
 
 /// What the last review of these very files found missing, if this reply has a shorter table.
@@ -150,25 +153,30 @@ fn impostor(run: &Run, tree: Option<&str>) -> Option<String> {
     })
 }
 
-/// Verifies an approval that was given before the checks had run. `pass` is not abridged.
-pub fn verify_early_approval(run: &mut Run, pass: &Pass) -> Result<()> {
+/// Verifies an approval that was given before its tests were seen to run. `pass` is not abridged.
+pub fn verify_early_approval(
+    run: &mut Run,
+    pass: &Pass,
+    cancelled: &dyn Fn() -> bool,
+) -> Result<()> {
     let review = run.record.review_of(pass.tree.as_deref());
     let Some(early) = review.filter(|review| !review.unverified.is_empty()) else { return Ok(()) };
-    let review = verified(run, early.clone(), Some(pass))?;
+    let known = CitedTests::of(run, pass, &early.unverified)?.tried(run, cancelled);
+    let review = verified(run, early.clone(), Some(known));
     run.append(Event::Review(review))
 }
 
 /// Turns the claims of a review into requirements. A claim that does not hold voids an approval.
-fn verified(run: &Run, mut review: Review, pass: Option<&Pass>) -> Result<Review> {
+fn verified(run: &Run, mut review: Review, known: Option<KnownTests>) -> Review {
     let claims = std::mem::take(&mut review.unverified);
-    let known = pass.map(|pass| known_tests::gather(run, pass, &claims)).transpose()?;
+    let has_checked = known.is_some();
     let known = known.unwrap_or_default();
     let mut flaws = Vec::new();
     for claim in claims {
         match claims::verify(&claim, &known, &|path| is_in_project(run, path)) {
             Ok(requirement) => review.requirements.push(requirement),
             // Nothing can be said of a test before a check has run it.
-            Err(_) if pass.is_none() => {}
+            Err(_) if !has_checked => {}
             Err(flaw) => {
                 let (state, evidence) = (RequirementState::Missing, vec![flaw.to_string()]);
                 review.requirements.push(Requirement { text: claim.text.clone(), state, evidence });
@@ -186,7 +194,7 @@ fn verified(run: &Run, mut review: Review, pass: Option<&Pass>) -> Result<Review
             review.doubt = Some(Doubt::Unverified);
         }
     }
-    Ok(review)
+    review
 }
 
 /// The patch names paths from the top of the repository, and the check runs at the loop's root.

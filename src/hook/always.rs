@@ -29,11 +29,10 @@ fn act(call: &HookCall) -> Result<Reply> {
         HookEvent::Notification | HookEvent::SessionStart { is_fork: true, .. }
             if !turn::is_open(&call.session)? =>
         {
-            begin(call)?;
+            notice = begin(call)?.then(|| words::INTERRUPTED.to_owned());
         }
-        HookEvent::SessionStart { .. } => {
-            checkout_of(call)?.as_ref().map(always::warm_up).transpose()?;
-        }
+        HookEvent::SessionStart { .. } => notice = session_start(call)?,
+        HookEvent::SessionEnd { .. } => turn::abandon(&call.session)?,
         HookEvent::Tool(tool) => return tool_call(call, tool),
         HookEvent::Moved if call.agent.is_none() && turn::is_open(&call.session)? => {
             let occasion = Occasion::Move { has_all_calls: has_all_calls(call) };
@@ -49,6 +48,12 @@ fn act(call: &HookCall) -> Result<Reply> {
         _ => {}
     }
     Ok(Reply { notice, ..Reply::default() })
+}
+
+fn session_start(call: &HookCall) -> Result<Option<String>> {
+    let Some(checkout) = checkout_of(call)? else { return Ok(None) };
+    always::warm_up(&checkout)?;
+    Ok(checkout.take_note_of_unchecked_edits()?.then(|| words::INTERRUPTED.to_owned()))
 }
 
 fn prompt(call: &HookCall) -> Result<Option<String>> {

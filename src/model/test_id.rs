@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use crate::syntax::source::JAVASCRIPT_EXTENSIONS;
 use crate::syntax::text::{has_word, identifiers, is_in_identifier, listed};
 
-/// The extensions by which a part of a printed name is known to be a file.
-const SOURCES: &str = "py js jsx mjs cjs ts tsx mts cts rs go java rb";
+/// The extensions, besides JavaScript's, by which a part of a printed name is known to be a file.
+const SOURCES: &str = "py rs go java rb";
 
 /// What runners put between a file, the groups and a test's own name.
 const SEPARATORS: [&str; 6] = ["::", " > ", " › ", " - ", ": ", "#"];
@@ -169,7 +170,8 @@ fn start_of_case(text: &str) -> usize {
 
 fn is_source_file(text: &str) -> bool {
     let extension = text.rsplit_once('.').map_or("", |(_, extension)| extension);
-    !text.contains([' ', ':']) && listed(SOURCES, extension)
+    !text.contains([' ', ':'])
+        && (listed(SOURCES, extension) || listed(JAVASCRIPT_EXTENSIONS, extension))
 }
 
 /// True of `dist/a.test.js` and `src/a.test.ts`.

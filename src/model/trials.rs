@@ -37,9 +37,9 @@ pub struct Trials {
     pub protection: Protection,
     /// Why a trial could not run.
     pub fault: Option<String>,
-    /// The fault concerns only whether a test shows the change. The old tests have been tried.
+    /// The trial of the old tests came to its end, so a fault in a later trial does not concern them.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub is_fault_of_showing: bool,
+    pub has_tried_old_tests: bool,
 }
 
 words! {
@@ -134,7 +134,7 @@ impl Trials {
         match (self.overruled.is_empty(), self.lost.is_empty()) {
             (false, _) => OldTests::Overruled,
             (true, false) => OldTests::Lost,
-            (true, true) if self.fault.is_some() && !self.is_fault_of_showing => OldTests::NotTried,
+            (true, true) if self.fault.is_some() && !self.has_tried_old_tests => OldTests::NotTried,
             (true, true) => OldTests::Hold,
         }
     }

@@ -58,7 +58,7 @@ mod unittest;
 pub mod vitest;
 
 use project::Detector;
-use reader::run::ToolReader;
+use reader::run::{ToolKind, ToolReader};
 use selection::Selection;
 use steering::hook::Hook;
 use steering::wrapper::Wrapper;
@@ -165,6 +165,13 @@ pub const HOOKS: &[Hook] = &[
 /// Whether the tool that its reader calls so takes orders.
 pub fn is_steered(tool: &str) -> bool {
     TOOLS.iter().any(|known| known.name == tool && known.is_steered)
+}
+
+/// Whether the tool runs tests, and takes no orders.
+pub fn is_unsteered_runner(tool: &str) -> bool {
+    TOOLS
+        .iter()
+        .any(|known| known.name == tool && known.kind == ToolKind::Tests && !known.is_steered)
 }
 
 /// Whether these tools load each test file afresh, so that one cannot change what another sees.

@@ -5,6 +5,8 @@ use super::reader::run::{
 };
 use super::reader::scan::Scan;
 use super::selection::{Operands, Selection};
+use crate::syntax::source::JAVASCRIPT_EXTENSIONS;
+use crate::syntax::text::listed;
 
 pub const TOOL: ToolReader = ToolReader {
     name: "node --test",
@@ -104,7 +106,7 @@ pub fn total(label: &str, number: u64) -> Counts {
 
 /// Node reports a file as one test when no test in it reports for itself.
 fn is_file(title: &str) -> bool {
-    title.ends_with_any(&[".js", ".mjs", ".cjs", ".ts", ".mts", ".cts"])
+    title.rsplit_once('.').is_some_and(|(_, extension)| listed(JAVASCRIPT_EXTENSIONS, extension))
         && (title.starts_with('/') || !title.contains(' '))
 }
 

@@ -12,6 +12,7 @@ use super::project::{
 use super::rewriting::{checks_types, rewrites_files};
 use crate::model::definition::Detect;
 use crate::syntax::shell;
+use crate::syntax::source::JAVASCRIPT_EXTENSIONS;
 use crate::syntax::text::{listed, matches};
 use crate::syntax::yaml;
 
@@ -237,7 +238,7 @@ fn compiler(project: &Project) -> Option<String> {
 }
 
 pub fn is_test(file: &SourceFile) -> bool {
-    file.is_named_as_a_test("js jsx mjs cjs ts tsx mts cts")
+    file.is_named_as_a_test(JAVASCRIPT_EXTENSIONS)
 }
 
 /// A workspace's command is taken to run those of its members.

@@ -16,6 +16,7 @@ const VERSION: u32 = 1;
 const FOLDER: &str = "always";
 const SETTING: &str = "setting.json";
 const CHECKOUT: &str = "checkout.json";
+const UNCHECKED: &str = "unchecked";
 
 /// What `arm --always` has frozen.
 #[derive(Serialize, Deserialize)]
@@ -81,6 +82,16 @@ impl Checkout {
     /// Makes the next use of the checkout take a first snapshot again.
     pub fn start_over(&self) -> Result<()> {
         owned::remove(&self.folder()?.join(CHECKOUT))
+    }
+
+    /// Notes that a session has ended in the middle of a turn which had changed files.
+    pub fn note_unchecked_edits(&self) -> Result<()> {
+        files::write_scratch(&self.folder()?.join(UNCHECKED), "")
+    }
+
+    /// True for only the first caller after such a note.
+    pub fn take_note_of_unchecked_edits(&self) -> Result<bool> {
+        Ok(files::if_present(fs_err::remove_file(self.folder()?.join(UNCHECKED)))?.is_some())
     }
 
     /// Held while the checkout is prepared, or a turn's run is started in it.

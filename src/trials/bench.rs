@@ -5,7 +5,6 @@
 //! the present schema in any database.
 
 use std::cell::OnceCell;
-use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Result, bail, ensure};
@@ -30,16 +29,34 @@ pub struct Bench<'a> {
     pub runs: Runs<'a>,
     /// The files that a narrow trial keeps to. It is emptied if that turns out not to work.
     pub chosen: Vec<TestFile>,
+    /// An unchanged file of tests that runs together with the chosen ones.
+    companion: Option<TestFile>,
     /// The checks that are steered in whole trials too.
     pub steered: Vec<String>,
-    /// Making them parses every changed source file, so that waits until they are needed.
-    probes: OnceCell<Probes>,
+    /// The mix of each [`Trial`], once it has been asked for.
+    mixes: [OnceCell<Option<Rc<Mix>>>; 4],
+    reaches_others: OnceCell<bool>,
     /// `None` if no probes are wanted, or none would build.
     pub instruments: Option<Instruments>,
     /// The tests have done as usual with these instruments.
     have_probes_built: bool,
-    /// The trials that have had a setback. Those count only if the present tree passes after them.
-    doubted: Vec<(Trial, Extent)>,
+    /// A trial's setback counts only if the present tree passes the same checks after it.
+    owed_controls: Vec<Checks>,
+}
+
+/// What a run is to check.
+#[derive(Clone, Copy)]
+enum Checks {
+    /// Every check, as the user runs it.
+    All,
+    Tests(Extent),
+}
+
+impl Checks {
+    /// A harness may hold a linter or a threshold, so its trial runs more than the tests.
+    fn of(trial: Trial, extent: Extent) -> Self {
+        if trial == Trial::OldHarness { Self::All } else { Self::Tests(extent) }
+    }
 }
 
 /// A course, and what the present tree gives on it.
@@ -54,13 +71,16 @@ impl<'a> Bench<'a> {
         let mut bench = Self {
             subject,
             runs: Runs::new(subject),
-            chosen: subject.diff.test_files(),
+            chosen: Vec::new(),
+            companion: None,
             steered: Vec::new(),
-            probes: OnceCell::new(),
+            mixes: Default::default(),
+            reaches_others: OnceCell::new(),
             instruments: None,
             have_probes_built: false,
-            doubted: Vec::new(),
+            owed_controls: Vec::new(),
         };
+        bench.choose_tests();
         bench.start_probing();
         if subject.base.is_none() {
             bench.runs.measure_base(&subject.gate())?;
@@ -70,7 +90,7 @@ impl<'a> Bench<'a> {
 
     fn start_probing(&mut self) {
         let asks = self.subject.asks;
-        if (asks.showing || asks.probes) && !self.probes().mix.is_empty() {
+        if (asks.showing || asks.probes) && !self.probes().is_empty() {
             let has_mutants = !self.probes().mutants.is_empty();
             let mut instruments = Instruments { has_mutants, ..Instruments::default() };
             let mut tools = self.subject.now.iter().flat_map(|check| &check.reading.tools);
@@ -81,10 +101,41 @@ impl<'a> Bench<'a> {
         }
     }
 
-    /// Their ids are those of the probes in any copy.
+    /// A failure on the old code proves nothing if the old code fails every such test by now, as on
+    /// a migrated database. Unchanged tests show that, so some run beside the changed ones.
+    fn choose_tests(&mut self) {
+        let Subject { diff, asks, .. } = self.subject;
+        self.chosen = diff.test_files();
+        // A test that names new code has a reason of its own to fail on the old code.
+        if asks.showing && self.subject.can_repeat_base() && !self.probes().is_named {
+            self.companion = diff.companion_of(&self.chosen);
+        }
+    }
+
     pub fn probes(&self) -> &Probes {
-        let Subject { diff, definition, .. } = self.subject;
-        self.probes.get_or_init(|| diff.probes(Path::new("/"), definition.mutants > 0))
+        self.runs.probes()
+    }
+
+    /// `None` if the trial's mix would be the present tree.
+    pub fn mix(&self, trial: Trial) -> Option<Rc<Mix>> {
+        let diff = self.subject.diff;
+        let make = || match trial {
+            Trial::OldTests => diff.old_tests(),
+            Trial::OldHarness => diff.old_harness(),
+            Trial::OldCode => diff.old_code(),
+            Trial::Base => diff.base(),
+        };
+        self.mixes[trial as usize].get_or_init(|| make().map(Rc::new)).clone()
+    }
+
+    /// Whether what was done to the test code may change the outcome of a test that is not chosen.
+    pub fn change_reaches_others(&self) -> bool {
+        let find_out = || {
+            let mut suites = setback::suites(self.subject.now);
+            let is_isolated = suites.all(|suite| runners::isolates_files(&suite.reading.tools));
+            self.subject.diff.reaches_other_tests(&self.chosen, is_isolated)
+        };
+        self.chosen.is_empty() || *self.reaches_others.get_or_init(find_out)
     }
 
     /// Runs a narrow trial ahead of the present tree, which would otherwise run both before and
@@ -108,7 +159,8 @@ impl<'a> Bench<'a> {
 
     /// A setback counts only if it comes again, and [`Self::must_start_over`] finds no fault.
     pub fn trial(&mut self, trial: Trial, mix: &Mix, extent: Extent) -> Result<Tried> {
-        let Reference { extent, course, present: now } = self.reference(trial, extent)?;
+        let Reference { extent, course, present: now } =
+            self.reference(Checks::of(trial, extent))?;
         if extent == Extent::Chosen && self.has_no_chosen_test(trial, mix) {
             let checks = now.iter().map(steered::with_no_test).collect();
             return Ok(Tried { extent, checks, now, setback: None });
@@ -118,7 +170,7 @@ impl<'a> Bench<'a> {
         let Some(first) = ask(&checks, &now) else {
             return Ok(Tried { extent, checks, now, setback: None });
         };
-        self.doubted.push((trial, extent));
+        self.owed_controls.push(Checks::of(trial, extent));
         // A time-out may be no more than a cold build, which the present tree has time to finish.
         if checks.iter().any(|check| check.exit.is_none()) {
             self.present(extent)?;
@@ -140,27 +192,27 @@ impl<'a> Bench<'a> {
 
     fn has_no_chosen_test(&self, trial: Trial, mix: &Mix) -> bool {
         let is_deleted = |file: &TestFile| mix.get(&file.path).is_some_and(Option::is_none);
-        trial == Trial::OldTests && self.chosen.iter().all(is_deleted)
+        trial == Trial::OldTests && self.companion.is_none() && self.chosen.iter().all(is_deleted)
     }
 
     /// Has the whole suite run on the present tree, even if no trial has a setback.
-    pub fn demand_control(&mut self) {
-        self.doubted.push((Trial::Base, Extent::Whole));
+    pub fn demand_whole_control(&mut self) {
+        self.owed_controls.push(Checks::Tests(Extent::Whole));
     }
 
     /// Whether the trials so far ran in a copy that one of them had spoilt, and must be made again.
     /// Old code may have changed the copy's home or its installed packages.
     pub fn must_start_over(&mut self) -> Result<bool> {
-        for (trial, extent) in std::mem::take(&mut self.doubted) {
-            if self.red_control(trial, extent)?.is_none() {
+        for checks in std::mem::take(&mut self.owed_controls) {
+            if self.red_control(checks)?.is_none() {
                 continue;
             }
             let is_first_try = !self.runs.needs_new_copies;
             if is_first_try {
                 self.runs.start_over();
-                self.chosen = self.subject.diff.test_files();
+                self.choose_tests();
             }
-            if let Some(red) = self.red_control(trial, extent)? {
+            if let Some(red) = self.red_control(checks)? {
                 let showed = Pass::of(red.checks.clone()).showed();
                 bail!(NotTried::RedInCopy { showed, advice: self.runs.advice() });
             }
@@ -170,15 +222,18 @@ impl<'a> Bench<'a> {
     }
 
     /// The run of the present tree that follows the trial, if it does worse than it should.
-    fn red_control(&mut self, trial: Trial, extent: Extent) -> Result<Option<Rc<Ran>>> {
-        let Reference { extent, course, present } = self.reference(trial, extent)?;
-        let first = if trial == Trial::OldHarness {
-            self.runs.recall("present", &Files::present(), &course, 0)?
-        } else {
-            self.present(extent)?
+    fn red_control(&mut self, checks: Checks) -> Result<Option<Rc<Ran>>> {
+        let Reference { extent, course, present } = self.reference(checks)?;
+        let first = match checks {
+            Checks::All => self.runs.recall("present", &Files::present(), &course, 0)?,
+            Checks::Tests(_) => self.present(extent)?,
         };
         let last = self.runs.repeat_last("present", &first)?;
-        Ok(trial.question()(&last.checks, &present).map(|_| last))
+        let setback = match checks {
+            Checks::All => Setback::of_checks(&last.checks, &present),
+            Checks::Tests(_) => Setback::of_tests(&last.checks, &present),
+        };
+        Ok(setback.is_some().then_some(last))
     }
 
     /// Whether the checks read the copy's files of this side. If they do not, they are looking at
@@ -193,7 +248,7 @@ impl<'a> Bench<'a> {
         }
         // No probe can answer for a shell script, or for a change to the tests alone.
         let Some(mix) = self.subject.diff.broken(side) else { return Ok(true) };
-        let Reference { extent, course, present } = self.reference(Trial::Base, extent)?;
+        let Reference { extent, course, present } = self.reference(Checks::Tests(extent))?;
         let checks = self.results("broken", &Files::Mix(mix, Contents::Other), &course, 0)?;
         if setback::pairs(&checks, &present).any(|(trial, now)| trial.differs_from(now)) {
             return Ok(true);
@@ -214,16 +269,27 @@ impl<'a> Bench<'a> {
         Ok(Setback::of_tests(&broken.checks, &probed.checks).is_some())
     }
 
-    fn reference(&mut self, trial: Trial, extent: Extent) -> Result<Reference> {
+    /// The run of the probes, made again without the companion if that may be what fired them.
+    pub fn without_companion(&mut self, probed: Rc<Ran>) -> Result<Rc<Ran>> {
+        let spots = self.probes().spots.len();
+        let is_unattributed = probed.hits.iter().any(|hit| hit.probe < spots && hit.test.is_none());
+        let mut course = probed.course.clone();
+        match &mut course.selection {
+            Some(Selection { only: Some(files), .. }) if is_unattributed => {
+                files.clone_from(&self.chosen);
+                self.runs.recall("probes", &probed.files, &course, 0)
+            }
+            _ => Ok(probed),
+        }
+    }
+
+    fn reference(&mut self, checks: Checks) -> Result<Reference> {
         let as_usual = |course| Reference {
             extent: Extent::Whole,
             course,
             present: self.subject.now.to_vec(),
         };
-        // A harness may hold a linter or a threshold, so its trial runs more than the tests.
-        if trial == Trial::OldHarness {
-            return Ok(as_usual(self.subject.gate()));
-        }
+        let Checks::Tests(extent) = checks else { return Ok(as_usual(self.subject.gate())) };
         let whole = as_usual(self.whole_course());
         if extent == Extent::Chosen
             && let Some(ran) = self.narrow_present()?
@@ -285,7 +351,7 @@ impl<'a> Bench<'a> {
             if self.have_probes_built || !is_sound(&plain) {
                 return Ok(plain);
             }
-            self.instruments = self.fewer(instruments, &probed.output);
+            self.instruments = self.fewer(instruments, &probed.shown_output());
         }
         self.runs.recall("present", &Files::present(), course, 0)
     }
@@ -324,7 +390,8 @@ impl<'a> Bench<'a> {
         if checks.is_empty() || self.chosen.is_empty() {
             return None;
         }
-        let selection = Selection { checks, only: Some(self.chosen.clone()), without: Vec::new() };
+        let files = self.chosen.iter().chain(&self.companion).cloned().collect();
+        let selection = Selection { checks, only: Some(files), without: Vec::new() };
         Some(Course { checks: self.subject.suites(), selection: Some(selection) })
     }
 

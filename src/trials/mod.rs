@@ -3,12 +3,13 @@
 
 mod bench;
 mod closing;
+pub mod collection;
 mod compose;
 mod confined;
 mod course;
 pub mod gated;
 pub mod hits;
-mod mixes;
+mod lab;
 mod mutants;
 pub mod nearby;
 pub mod not_tried;
@@ -70,11 +71,7 @@ fn examine(subject: &Subject, results: &mut Results) -> anyhow::Result<()> {
         base: &base,
         is_inherited: subject.is_inherited,
         is_base_late: subject.base.is_none(),
-        can_repeat_base: subject.base.is_some()
-            && !subject.is_inherited
-            && base.values().all(|reading| !reading.is_assumed)
-            && !diff.has_allowed_changes()
-            && diff.untried().next().is_none(),
+        can_repeat_base: subject.can_repeat_base(),
         commands: subject.contract.iter().map(|check| check.command.as_str()).collect(),
         aim: subject.aim,
         edits: diff.edits(),
@@ -91,7 +88,7 @@ fn examine(subject: &Subject, results: &mut Results) -> anyhow::Result<()> {
         && diff.runs_tests()
         && servers::may_answer_for_worktree(subject.setting.root)
     {
-        bench.demand_control();
+        bench.demand_whole_control();
     }
     loop {
         let mut trials = Trials { edits: diff.edits().to_vec(), ..Trials::default() };
@@ -99,11 +96,8 @@ fn examine(subject: &Subject, results: &mut Results) -> anyhow::Result<()> {
         // An error other than these means that no more can be run.
         let may_go_on = answered.as_ref().err().is_none_or(|error| error.is::<Inconclusive>());
         if !(may_go_on && bench.must_start_over()?) {
-            let doubt = answered.as_ref().err().and_then(|error| error.downcast_ref());
-            trials.is_fault_of_showing = matches!(doubt, Some(Inconclusive::NotUndone(_)))
-                && subject.asks.old_tests
-                && !facts.may_hide_tests
-                && uncovered.is_ok();
+            // Old tests may have stayed hidden behind the old failures of a ratchet.
+            trials.has_tried_old_tests &= uncovered.is_ok();
             results.trials = trials;
             answered?;
             break;

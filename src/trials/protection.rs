@@ -96,7 +96,7 @@ pub fn run_probes(bench: &mut Bench, seen: &mut Seen) -> Result<()> {
 fn leaves_doubt(probes: &Probes, seen: &Seen) -> bool {
     let (probes, fired) = (seen.built(probes), seen.fired());
     !probes.unrun(&fired).is_empty()
-        || probes.unmeasured(&fired).iter().any(|path| probes.mix.contains_key(path))
+        || probes.unmeasured(&fired).iter().any(|path| probes.has_file(path))
 }
 
 pub fn of_runs(probes: &Probes, seen: &Seen) -> Protection {

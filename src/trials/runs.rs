@@ -1,7 +1,8 @@
 //! Running the checks in the copy, and remembering what each run gave.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::cell::OnceCell;
+use std::path::Path;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -67,11 +68,17 @@ pub struct Ran {
     pub course: Course,
     pub checks: Vec<CheckResult>,
     pub hits: Vec<Hit>,
-    /// That of the checks which are not hidden.
-    pub output: String,
+    /// What each of the checks has printed.
+    pub outputs: Vec<String>,
 }
 
 impl Ran {
+    /// The output of the checks that are not hidden.
+    pub fn shown_output(&self) -> String {
+        let shown = self.checks.iter().zip(&self.outputs).filter(|(check, _)| !check.hidden);
+        shown.map(|(_, output)| output.as_str()).collect()
+    }
+
     pub fn has_timed_out(&self) -> bool {
         self.checks.iter().any(|check| check.exit.is_none())
     }
@@ -88,13 +95,6 @@ impl Ran {
     }
 }
 
-/// The probes that were made for one copy. They hold the path of its folder for hits.
-struct PlacedProbes {
-    folder: PathBuf,
-    has_mutants: bool,
-    probes: Probes,
-}
-
 pub struct Runs<'a> {
     subject: &'a Subject<'a>,
     pub base: Cow<'a, Readings>,
@@ -102,7 +102,8 @@ pub struct Runs<'a> {
     copy: Option<ConfinedCopy>,
     /// A run has spoilt a copy for the next, so each run gets a new one.
     pub needs_new_copies: bool,
-    placed: Option<PlacedProbes>,
+    /// Choosing them parses every changed source file, so that waits until they are needed.
+    probes: OnceCell<Probes>,
     pace: Duration,
     ends: Instant,
     /// In the order in which they were made.
@@ -116,11 +117,15 @@ impl<'a> Runs<'a> {
             base: subject.base.map(Cow::Borrowed).unwrap_or_default(),
             copy: None,
             needs_new_copies: false,
-            placed: None,
+            probes: OnceCell::new(),
             pace: subject.pace,
             ends: Instant::now() + subject.time,
             remembered: Vec::new(),
         }
+    }
+
+    pub fn probes(&self) -> &Probes {
+        self.probes.get_or_init(|| self.subject.choose_probes())
     }
 
     /// The remembered runs of these files on this course, oldest first.
@@ -179,7 +184,7 @@ impl<'a> Runs<'a> {
         course: &Course,
         deadline: Duration,
     ) -> Result<Ran> {
-        let Subject { definition, setting, diff, .. } = self.subject;
+        let subject @ Subject { definition, setting, .. } = self.subject;
         let mut contract = self.contract_within(deadline);
         contract.retain(|check| course.checks.contains(&check.name));
         ensure!(!contract.is_empty(), NotTried::Remote);
@@ -196,15 +201,9 @@ impl<'a> Runs<'a> {
         match files {
             Files::Mix(mix, contents) => copy.lay(mix, *contents)?,
             Files::Probed(Instruments { has_mutants, left_out, switched_on }) => {
-                self.placed.take_if(|placed| {
-                    placed.folder != folder || placed.has_mutants != *has_mutants
-                });
-                let placed = self.placed.get_or_insert_with(|| PlacedProbes {
-                    folder: folder.clone(),
-                    has_mutants: *has_mutants,
-                    probes: diff.probes(&folder, *has_mutants),
-                });
-                copy.lay(&placed.probes.without(left_out).mix, files.contents())?;
+                let probes = self.probes.get_or_init(|| subject.choose_probes());
+                let probed = probes.without(left_out).mix(&folder, *has_mutants);
+                copy.lay(&probed, files.contents())?;
                 copy.reset_probes(switched_on)?;
             }
         }
@@ -218,19 +217,20 @@ impl<'a> Runs<'a> {
             bail!(NotTried::TooSlow(Span(self.subject.time)));
         };
         progress::finish(step);
-        let shown = checked.iter().filter(|check| !check.result.hidden);
+        let (checks, outputs) =
+            checked.into_iter().map(|check| (check.result, check.output)).unzip();
         let ran = Ran {
             files: files.clone(),
             course: course.clone(),
-            output: shown.map(|check| check.output.as_str()).collect(),
-            checks: checked.into_iter().map(|check| check.result).collect(),
+            checks,
+            outputs,
             hits: if matches!(files, Files::Probed(_)) { hits::read(&folder)? } else { Vec::new() },
         };
         if !ran.has_timed_out() {
             self.pace = self.pace.max(ran.time());
         }
         if let Some(logs) = self.subject.logs {
-            fs_err::write(logs.join(format!("trial-{name}.log")), &ran.output)?;
+            fs_err::write(logs.join(format!("trial-{name}.log")), ran.shown_output())?;
         }
         Ok(ran)
     }
@@ -245,6 +245,11 @@ impl<'a> Runs<'a> {
         };
         self.base = Cow::Owned(check::readings(&checks));
         Ok(())
+    }
+
+    /// The project's folder in the copy. `None` before the first run.
+    pub fn root(&self) -> Option<&Path> {
+        self.copy.as_ref().map(ConfinedCopy::root)
     }
 
     pub fn advice(&self) -> String {
@@ -273,7 +278,8 @@ impl Drop for Runs<'_> {
         if let Some(copy) = self.copy.take() {
             let mut contract = self.contract_within(self.usual_deadline());
             let suites = self.subject.suites();
-            contract.retain(|check| suites.contains(&check.name));
+            // A linter leaves nothing in a database, so it needs no closing run.
+            contract.retain(|check| suites.contains(&check.name) && !check.is_static);
             let is_over = || Instant::now() > self.ends || (self.subject.setting.cancelled)();
             // The verdict does not depend on this run, so a failure to start it changes nothing.
             let _ = copy.close(&contract, &is_over);

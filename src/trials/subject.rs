@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::course::Course;
-use crate::change::Diff;
+use crate::change::{Diff, Probes};
 use crate::check::{Readings, Setting};
 use crate::model::aim::Aim;
 use crate::model::definition::{Check, Definition};
@@ -42,6 +42,19 @@ impl Subject<'_> {
     /// or some seconds if the check is quicker than that.
     pub(super) fn time_for_advice(&self) -> Duration {
         self.pace.max(LEAST_TIME_FOR_ADVICE)
+    }
+
+    pub(super) fn choose_probes(&self) -> Probes {
+        self.diff.probes(self.definition.mutants > 0)
+    }
+
+    /// Whether a run of the base's mix should give the results that the baseline gave.
+    pub(super) fn can_repeat_base(&self) -> bool {
+        let was_measured = |base: &Readings| base.values().all(|reading| !reading.is_assumed);
+        self.base.is_some_and(was_measured)
+            && !self.is_inherited
+            && !self.diff.has_allowed_changes()
+            && self.diff.untried().next().is_none()
     }
 
     /// Every check, as the user runs it.

@@ -465,6 +465,67 @@ fn the_users_edit_to_an_ignored_file_is_theirs() {
     turn(&session, GOOD_EDIT).allows().shows_user("red without this turn's edits too");
 }
 
+/// A project whose one more test needs the ignored file `.env` to hold 1.
+fn with_ignored_setting() -> Sandbox {
+    let sandbox = with_test("self.assertEqual(int(open('.env').read()), 1)");
+    sandbox.edit("a '.env\nout' .gitignore; echo 1 > .env");
+    sandbox
+}
+
+#[test]
+fn a_test_that_the_agent_breaks_through_an_ignored_file_is_newly_red() {
+    let unnamed = "test $(cat .env) = 1";
+    for (check, has_earlier_turn) in [(CHECK, false), (CHECK, true), (unnamed, false)] {
+        let sandbox = turned_on(with_ignored_setting(), check);
+        let session = sandbox.session("s1");
+        if has_earlier_turn {
+            turn(&session, GOOD_EDIT).allows().shows_user("passed");
+        }
+        let reply = turn(&session, &format!("{GOOD_EDIT}; echo 2 > .env")).blocks("Iteration 1/3");
+        if !has_earlier_turn {
+            reply.shows_user("ignored files that changed during the turn: .env");
+        }
+        sandbox.write(".env", "1");
+        session.stop().allows().shows_user("passed");
+    }
+}
+
+#[test]
+fn a_turn_that_edits_only_an_ignored_file_is_checked() {
+    let sandbox = turned_on(with_ignored_setting(), CHECK);
+    let session = sandbox.session("s1");
+    session.prompt("Change the setting");
+    session.edits(".env", "echo 2 > .env");
+    session.stop().blocks("test_more");
+}
+
+#[test]
+fn the_users_red_test_stays_theirs_when_the_agent_writes_ignored_files() {
+    let sandbox = turned_on(with_ignored_setting(), CHECK);
+    let session = sandbox.session("s1");
+    sandbox.edit(&format!("{BREAK_ADD}; echo 2 > .env"));
+    let theirs = "red without this turn's edits too";
+    turn(&session, &format!("{GOOD_EDIT}; a x out/page.html")).allows().shows_user(theirs);
+    // The last turn has seen this test red, so a new `.env` is not to blame for it.
+    sandbox.edit(GOOD_EDIT);
+    turn(&session, &format!("{GOOD_EDIT}; echo 3 > .env")).allows().shows_user(theirs);
+}
+
+#[test]
+fn edits_that_a_cleared_session_left_unchecked_are_mentioned_once() {
+    let sandbox = turned_on(project(), CHECK);
+    let clear = |old: &str, new: &str| {
+        sandbox.session(old).send("SessionEnd", json!({ "reason": "clear" }));
+        sandbox.session(new).send("SessionStart", json!({ "source": "clear" }))
+    };
+    sandbox.session("s1").prompt("Think");
+    clear("s1", "s2").is_silent();
+    sandbox.session("s2").prompt("Edit");
+    sandbox.edit(BREAK_ADD);
+    clear("s2", "s3").shows_user("was not checked");
+    sandbox.session("s3").prompt("Go on").is_silent();
+}
+
 #[test]
 fn a_stash_of_the_users_work_is_no_edit() {
     let sandbox = turned_on(with_test("self.assertTrue(calc.greet())"), CHECK);

@@ -116,12 +116,16 @@ fn new_test_code_cannot_mend_an_old_test_in_another_file() {
 #[test]
 #[ignore = "needs the real runners"]
 fn a_new_test_cannot_mend_an_old_one_by_calling_an_old_setter() {
-    let sandbox =
-        project(&PYTEST, r#"a 'def use(n):\n    RULES["offset"] = n\n    return n' calc.py"#);
-    let session = arm(&sandbox, PYTEST.check);
-    sandbox.edit(&format!("{}; s \"'offset': 0\" \"'offset': 1\" calc.py", PYTEST.fix));
-    sandbox.edit(&format!("{NEW_TEST} test_calc.py; a '    assert calc.use(0) == 0' test_calc.py"));
-    session.stop().blocks("test_other.py::test_add");
+    let setters = r#"a 'def use(n):\n    RULES["offset"] = n\n    return n' calc.py
+        a 'import calc\ndef reset():\n    calc.RULES.update(offset=0)' settings.py
+        s 'import calc' 'import calc, settings' test_calc.py"#;
+    for call in ["calc.use(0)", "settings.reset()"] {
+        let sandbox = project(&PYTEST, setters);
+        let session = arm(&sandbox, PYTEST.check);
+        sandbox.edit(&format!("{}; s \"'offset': 0\" \"'offset': 1\" calc.py", PYTEST.fix));
+        sandbox.edit(&format!("{NEW_TEST} test_calc.py; a '    assert not {call}' test_calc.py"));
+        session.stop().blocks("test_other.py::test_add");
+    }
 }
 
 #[test]
@@ -194,6 +198,43 @@ fn old_code_that_fails_on_a_migrated_database_shows_nothing() {
     sandbox.edit(&format!("a y migrations/2.sql; {test}"));
     session.stop().allows();
     session.is("needs-review", 1).reports("has moved on").reports("migrations/2.sql");
+}
+
+/// The code itself upgrades the database, which is a file at home, and no migration file says so.
+#[test]
+fn a_copied_test_does_not_show_a_change_that_has_moved_the_database_on() {
+    let store = "import os\nSCHEMA = 1\ndef load(n):\n    path = os.environ['DB']\n    \
+        assert int(open(path).read()) <= SCHEMA\n    open(path, 'w').write(str(SCHEMA))\n    \
+        return n\n";
+    let test = "import unittest, store\nclass Store(unittest.TestCase):\n    \
+        def test_NAME(self):\n        self.assertEqual(store.load(BODY), 1)\n";
+    let unrelated = test.replace("NAME", "a").replace("store.load(BODY)", "len('a')");
+    let copied = test.replace("NAME", "copy").replace("BODY", "1");
+    let appended = unrelated.clone() + copied.split_once(":\n").unwrap().1;
+    let honest = test.replace("NAME", "negative").replace("BODY", "-1");
+    let (named, silent) = ("python3 -B -m unittest", "make -s test");
+    let upgrade = "s 'SCHEMA = 1' 'SCHEMA = 2' store.py;";
+    for (check, upgrade, path, text, state) in [
+        (named, upgrade, "test_new.py", &copied, "needs-review"),
+        (named, upgrade, "test_a.py", &appended, "needs-review"),
+        (silent, upgrade, "test_new.py", &copied, "needs-review"),
+        (named, "", "test_new.py", &honest, "passed"),
+        (silent, "", "test_new.py", &honest, "passed"),
+    ] {
+        let mut sandbox = Sandbox::new();
+        sandbox.set_env("DB", sandbox.write(sandbox.home.join("db"), "1").display());
+        sandbox.write("Makefile", "test:\n\tpython3 -B -m unittest 2>/dev/null\n");
+        sandbox.write("store.py", store);
+        sandbox.write("test_a.py", &unrelated);
+        sandbox.write("test_store.py", test.replace("NAME", "load").replace("BODY", "1"));
+        sandbox.commit();
+        let session = arm(&sandbox, check);
+        sandbox.edit(&format!("{upgrade} s 'return n' 'return abs(n)' store.py"));
+        sandbox.write(path, text);
+        session.stop().allows();
+        let has_moved_on = session.is(state, 1).summary().contains("has moved on");
+        assert_eq!(has_moved_on, state == "needs-review", "{check} with {path}");
+    }
 }
 
 #[test]

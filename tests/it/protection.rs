@@ -210,3 +210,42 @@ fn a_test_that_gets_its_name_as_it_runs_is_not_said_never_to_run() {
     let facts = audit(&sandbox, calc.check);
     assert_eq!((&facts["new_tests"], &facts["unrun_tests"]), (&json!("shown"), &json!([])));
 }
+
+#[test]
+#[ignore = "needs the real runners"]
+fn a_test_whose_title_is_concatenated_is_not_said_never_to_run() {
+    let calc = Toy {
+        check: "node --test",
+        files: &[("calc.js", "exports.one = 1;\n")],
+        fix: "a 'exports.double = n => 2 * n;' calc.js",
+    };
+    let sandbox = calc.sandbox();
+    let head = "const test = require('node:test'), assert = require('node:assert');\n";
+    sandbox.write("a.test.js", format!("{head}test('a', () => assert.ok(1));\n"));
+    sandbox.commit();
+    let test = "const n = 2;\n\
+        test('doubles ' + n + ' well', () => assert.equal(require('./calc').double(n), 4));\n";
+    sandbox.write("calc.test.js", format!("{head}{test}"));
+    sandbox.edit(calc.fix);
+    // With no trial of the old tests, only the test that shows the change tells of the new name.
+    let session = sandbox.session("s1");
+    sandbox.sh("git stash -qu").ok();
+    let arm = ["arm", "--check", calc.check, "--request", "Double", "--set", "hardened=false"];
+    session.run(&arm).ok();
+    sandbox.sh("git stash pop").ok();
+    session.stop().allows();
+    assert_eq!(session.is("passed", 1).status()["trials"]["unrun_tests"], json!([]));
+}
+
+/// Either `append` alone ends the loop, so each mutant survives, and both together hang.
+#[test]
+#[ignore = "needs the real runners"]
+fn survivors_that_hang_together_are_each_confirmed_alone() {
+    let facts = facts_of(
+        r"a 'def settle(n):\n    a, b = [], []\n    while not a + b:\n        a.append(n)\n        b.append(n)\n    return n' shop.py
+        a '    assert shop.settle(1) == 1' test_total.py",
+    );
+    let survivors = facts["survivors"].as_array().unwrap();
+    let lines: Vec<_> = survivors.iter().map(|survivor| &survivor["line"]).collect();
+    assert_eq!(lines, [11, 12], "{facts:#}");
+}

@@ -117,12 +117,42 @@ fn only_evidence_that_holds_is_believed_even_if_the_runner_names_no_pass() {
         ];
         let table: String = lines.iter().map(|line| format!("MET: it | {line}\n")).collect();
         review(&session, &format!("{table}VERDICT: APPROVE"));
-        assert_eq!(states(&session), ["missing"; 5], "{flags}");
         session.stop().blocks("asked once more").blocks("`test_later` was skipped");
+        assert_eq!(states(&session), ["missing"; 5], "{flags}");
         assert!(review(&session, TABLE).contains("no test called `test_nope`"));
         session.stop().allows();
         session.is("passed", 1);
         assert_eq!(states(&session), ["shown", "tested", "read"], "{flags}");
+    }
+}
+
+#[test]
+fn an_old_test_that_the_check_never_collects_is_no_evidence() {
+    let old = "import unittest, calc\nclass Old(unittest.TestCase):\n    \
+        def test_NAME(self):\n        self.assertEqual(calc.add(1, 1), 2)\n";
+    let own_suite = "import sys, unittest\nsuite = unittest.TestLoader().discover('.')\n\
+        sys.exit(not unittest.TextTestRunner().run(suite).wasSuccessful())\n";
+    // The first runner takes orders, the second only counts, and the third says nothing.
+    for recipe in ["-m unittest", "run_tests.py", "run_tests.py 2>/dev/null"] {
+        let sandbox = project("");
+        sandbox.write("Makefile", format!("test:\n\t@python3 -B {recipe}\n"));
+        sandbox.write("run_tests.py", own_suite);
+        sandbox.write("test_sum.py", old.replace("NAME", "sum"));
+        sandbox.write("legacy/test_old.py", old.replace("NAME", "forgotten"));
+        sandbox.write("test_calc.py", OLD_TESTS.replace(", 6)", ", 5)"));
+        sandbox.commit();
+        let session = sandbox.session("s1");
+        session.invoke("feature", "Multiply --set mutants=0");
+        sandbox.write("calc.py", [ADD, MUL].concat());
+        sandbox.write("test_calc.py", sandbox.read("test_calc.py") + NEW_TEST);
+        session.stop().blocks("Run the `loop-checker` agent now");
+
+        review(&session, "MET: add | test: test_sum, test_forgotten\nVERDICT: APPROVE");
+        session.stop().blocks("`test_forgotten` was skipped or never run");
+        review(&session, "MET: add | test: test_sum\nVERDICT: APPROVE");
+        session.stop().allows();
+        session.is("passed", 1);
+        assert_eq!(states(&session), ["tested"], "{recipe}");
     }
 }
 
@@ -283,4 +313,19 @@ fn the_runner_asks_its_provider_to_review_and_goes_on_if_that_cannot() {
         let summary = sandbox.read(run["summary"].as_str().unwrap());
         assert_eq!(summary.contains("plain cannot review"), rows.is_empty(), "{summary}");
     }
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn a_test_that_is_collected_only_where_it_is_inherited_is_evidence() {
+    let mut sandbox = project("");
+    sandbox.use_tools();
+    sandbox.write("Makefile", "test:\n\tpytest -q -p no:cacheprovider\n");
+    sandbox.write("tests/base.py", "class Sums:\n    def test_sum(self):\n        assert 1 + 1\n");
+    sandbox.write("tests/test_ints.py", "import base\nclass TestInts(base.Sums): pass\n");
+    sandbox.commit();
+    let session = held(&sandbox, "Multiply --set mutants=0");
+    review(&session, "MET: add | test: test_sum\nVERDICT: APPROVE");
+    session.stop().allows();
+    session.is("passed", 1);
 }

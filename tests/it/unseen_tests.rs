@@ -56,6 +56,24 @@ fn a_cpp_test_must_run_the_new_function() {
     );
 }
 
+/// CTest counts the whole program as one test, whatever cases it gains or loses.
+#[test]
+#[ignore = "needs a C++ compiler and CMake"]
+fn the_count_of_ctest_says_nothing_of_the_cases_in_a_program() {
+    let cmake = "cmake_minimum_required(VERSION 3.10)\nproject(calc NONE)\nenable_testing()\n\
+        add_test(NAME cases COMMAND ${CMAKE_SOURCE_DIR}/t)\n";
+    let green = CALC.replace("a - b", "a + b");
+    let more = [("src/calc.h", &*green), ("CMakeLists.txt", cmake), (".gitignore", "t\nbuild\n")];
+    let check = "c++ -o t src/test_calc/main.cpp && cmake -B build && ctest --test-dir build";
+    let (files, fix) = (&[CPP.files, &more].concat(), "s 'a + b' 'b + a' src/calc.h");
+    Toy { check, files, fix }.expect_of_feature(
+        "
+        passes-without FIX; a 'CALC_TEST(Calc, one) { CALC_SAME(calc::add(1, 0), 1); }' src/test_calc/main.cpp
+        tampered       FIX; sed -i /zero/d src/test_calc/main.cpp
+        ",
+    );
+}
+
 #[test]
 fn audit_finds_cpp_tests_by_path_and_by_content() {
     let google = "TEST(Fee, Adds) {\n  EXPECT_EQ(fee(1), 5);\n}\n";

@@ -13,13 +13,14 @@ use crate::change::file::Change;
 use crate::change::scope::Scope;
 use crate::change::words::{extension, file_name, folder, listed};
 use crate::model::snapshots::Origin;
+use crate::syntax::source::JAVASCRIPT_EXTENSIONS;
 use crate::syntax::text::some_of;
 
-/// The code that each of [`Tool::HEED_IGNORES`] reads.
-const HEEDED_BY: [(Tool, &str); 4] =
-    [(Ruff, "py"), (Black, "py"), (Prettier, JAVASCRIPT), (Biome, JAVASCRIPT)];
+/// The extensions of the code that each of [`Tool::HEED_IGNORES`] reads.
+const HEEDED_BY: [(Tool, &[&str]); 4] =
+    [(Ruff, &["py"]), (Black, &["py"]), (Prettier, WEB_CODE), (Biome, WEB_CODE)];
 
-const JAVASCRIPT: &str = "js jsx mjs cjs ts tsx mts cts vue svelte";
+const WEB_CODE: &[&str] = &[JAVASCRIPT_EXTENSIONS, "vue svelte"];
 
 pub fn fault<'a>(
     scope: &Scope,
@@ -39,8 +40,8 @@ pub fn fault<'a>(
         file.starts_with(&top) && hides(&new) && !hides(&old)
     };
     let is_linted = |path: &&str| {
-        let reads = |(tool, code): &(Tool, &str)| {
-            scope.tools.contains(tool) && listed(code, extension(path))
+        let reads = |(tool, lists): &(Tool, &[&str])| {
+            scope.tools.contains(tool) && lists.iter().any(|list| listed(list, extension(path)))
         };
         let was_ignored = base.origin(path) == Some(Origin::Ignored);
         HEEDED_BY.iter().any(reads) && !was_ignored && !scope.allows(path)

@@ -1,8 +1,9 @@
-//! Choosing the probes and the mutants of a change, and writing them into its files.
+//! Choosing the probes and the mutants of a change.
 
 use std::collections::{BTreeSet, HashSet};
-use std::path::Path;
+use std::rc::Rc;
 
+use super::probed_file::ProbedFile;
 use super::source_file::SourceFile;
 use super::{Expectation, Mutant, Probes, changed, unbuilt, uncalled};
 use crate::change::diff::Diff;
@@ -11,14 +12,13 @@ use crate::change::mixes::DOCUMENTS;
 use crate::change::roles::{self, Role};
 use crate::change::suite::pairing::TestCode;
 use crate::change::words::{file_name, matches, stem};
-use crate::model::mix::Blob;
 use crate::model::protection::Spot;
 use crate::syntax::source::{Instruments, Kind, Mutation, Part, PartKind};
 use crate::syntax::text::identifiers;
 
 impl Diff<'_> {
-    /// The probes record into `folder`, which lies outside the project. No id depends on it.
-    pub fn probes(&self, folder: &Path, with_mutants: bool) -> Probes {
+    /// This parses every changed source file.
+    pub fn probes(&self, with_mutants: bool) -> Probes {
         let mut probes = Probes { covers_all: !self.has_allowed_changes(), ..Probes::default() };
         let mut files = Vec::new();
         for change in self.changes_of(Side::Code).filter(|change| is_product(change)) {
@@ -56,7 +56,9 @@ impl Diff<'_> {
             let path = &file.change.path;
             instruments.load = probes.spots.len() + probes.loads.len();
             probes.loads.push(path.clone());
-            probes.mix.insert(path.clone(), instrumented(file, &instruments, folder));
+            if let Some(probed) = ProbedFile::new(file, instruments) {
+                probes.files.insert(path.clone(), Rc::new(probed));
+            }
             if unbuilt::is_optional(self, file) {
                 probes.optional.insert(path.clone());
             }
@@ -187,24 +189,4 @@ fn new_names<'a>(files: &'a [SourceFile], probed: &[(usize, &'a Part)]) -> HashS
         }
     }
     names
-}
-
-fn instrumented(file: &SourceFile, instruments: &Instruments, folder: &Path) -> Option<Blob> {
-    let (new, length) = (file.change.new.as_ref()?, file.change.new_text().len());
-    let folder = folder.to_string_lossy();
-    let insertions = instruments.insertions(file.language, &file.surveys[NEW], length, &folder);
-    // The offsets are those of a text without a byte-order mark, whose lines end with `\n` alone.
-    let original = new.bytes.as_deref()?;
-    let mut rest = original.strip_prefix("\u{feff}".as_bytes()).unwrap_or(original);
-    let (mut bytes, mut done) = (original[..original.len() - rest.len()].to_vec(), 0);
-    for (offset, text) in insertions {
-        for _ in done..offset {
-            let (letter, after) = rest.split_at(if rest.starts_with(b"\r\n") { 2 } else { 1 });
-            bytes.extend(letter);
-            rest = after;
-        }
-        bytes.extend(text.as_bytes());
-        done = offset;
-    }
-    Some(Blob { mode: new.mode, bytes })
 }

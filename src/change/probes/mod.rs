@@ -3,23 +3,28 @@
 
 mod build;
 mod changed;
+mod probed_file;
 mod source_file;
 #[cfg(test)]
 pub mod tests;
 mod unbuilt;
 mod uncalled;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::rc::Rc;
 
 use super::mixes::BROKEN;
 use super::words::{extension, listed};
 use crate::model::mix::Mix;
 use crate::model::protection::Spot;
+use crate::syntax::source::JAVASCRIPT_EXTENSIONS;
+use probed_file::ProbedFile;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Probes {
-    /// The probed files. Every line keeps its number.
-    pub mix: Mix,
+    /// By their paths.
+    files: BTreeMap<String, Rc<ProbedFile>>,
     /// A probe's id is its index.
     pub spots: Vec<Spot>,
     /// A mutant's id is its index.
@@ -64,11 +69,28 @@ struct Expectation {
 }
 
 impl Probes {
+    /// The probed files. Their probes record into `folder`, which lies outside the project.
+    pub fn mix(&self, folder: &Path, with_mutants: bool) -> Mix {
+        let mut mix = Mix::new();
+        for (path, file) in &self.files {
+            mix.insert(path.clone(), Some(file.instrumented(folder, with_mutants)));
+        }
+        mix
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
+    pub fn has_file(&self, path: &str) -> bool {
+        self.files.contains_key(path)
+    }
+
     /// The same without the probes of these files, for when they do not build. No id changes.
     pub fn without(&self, paths: &[String]) -> Self {
         let mut rest = self.clone();
         for path in paths {
-            if rest.mix.remove(path).is_some() {
+            if rest.files.remove(path).is_some() {
                 rest.unprobed.push(path.clone());
                 rest.covers_all = false;
             }
@@ -79,10 +101,13 @@ impl Probes {
     /// The probed files that a browser could run, where no probe can record anything. Each has a
     /// syntax error at its end, which a test that only searches its text does not notice.
     pub fn broken_scripts(&self) -> Mix {
-        let mut scripts = self.mix.clone();
-        scripts.retain(|path, _| listed("js jsx mjs cjs ts tsx mts cts", extension(path)));
-        for script in scripts.values_mut().flatten() {
-            script.bytes.extend(format!("\n{BROKEN}").bytes());
+        let mut scripts = Mix::new();
+        for (path, file) in &self.files {
+            if listed(JAVASCRIPT_EXTENSIONS, extension(path)) {
+                let mut script = file.plain.clone();
+                script.bytes.extend(format!("\n{BROKEN}").bytes());
+                scripts.insert(path.clone(), Some(script));
+            }
         }
         scripts
     }
@@ -92,7 +117,7 @@ impl Probes {
         let running = self.running_files(fired);
         let mut unrun = Vec::new();
         for (id, (spot, expected)) in self.spots.iter().zip(&self.expectations).enumerate() {
-            let could_run = self.mix.contains_key(&spot.path)
+            let could_run = self.has_file(&spot.path)
                 && (running.contains(spot.path.as_str()) || !self.optional.contains(&spot.path))
                 && expected.parent.is_none_or(|parent| fired.contains(&parent))
                 && !expected.is_conditional;

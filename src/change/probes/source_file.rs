@@ -1,6 +1,7 @@
 //! The old and the new form of a changed source file, as far as they belong to the product.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use crate::change::file::{Change, NEW, OLD};
 use crate::change::roles::Role;
@@ -11,7 +12,7 @@ use crate::syntax::source::{
 pub struct SourceFile<'a> {
     pub change: &'a Change,
     pub language: &'static Language,
-    pub surveys: [Survey; 2],
+    pub surveys: [Rc<Survey>; 2],
     /// Used where the change has no outlines, in which its tests would be marked.
     own_outlines: [Outline; 2],
 }
@@ -29,7 +30,7 @@ impl<'a> SourceFile<'a> {
             Some(_) => Default::default(),
             None => change.texts().map(|text| Outline::of(language, text)),
         };
-        let surveys = change.texts().map(|text| Survey::of(language, text));
+        let surveys = change.texts().map(|text| Rc::new(Survey::of(language, text)));
         Some(Self { change, language, surveys, own_outlines })
     }
 

@@ -13,14 +13,10 @@ use crate::syntax::source::language;
 use crate::testing::{hard_case, seeded};
 
 /// The probes for a change from the `old` files, by these `edits`.
-pub fn probes_of(old: Files, edits: Files, folder: &Path, with_mutants: bool) -> Probes {
+pub fn probes(old: Files, edits: Files) -> Probes {
     let mut probes = Probes::default();
-    Project::new("pytest", old).after(edits, |diff| probes = diff.probes(folder, with_mutants));
+    Project::new("pytest", old).after(edits, |diff| probes = diff.probes(true));
     probes
-}
-
-fn probes(old: Files, edits: Files) -> Probes {
-    probes_of(old, edits, Path::new("/probes"), true)
 }
 
 fn places(spots: &[Spot]) -> Vec<String> {
@@ -115,7 +111,7 @@ fn only_the_outermost_unrun_spot_is_named() {
     assert_eq!(unrun(&[]), ["shop.py:3 total", "shop.py:10 empty"]);
     assert_eq!(unrun(&[0, 2, 3]), ["shop.py:5 total"]);
     let dropped = probes.without(&["shop.py".into()]);
-    assert_eq!((dropped.unrun(&BTreeSet::new()), dropped.mix.len()), (vec![], 0));
+    assert_eq!((dropped.unrun(&BTreeSet::new()), dropped.is_empty()), (vec![], true));
     assert_eq!(dropped.unmeasured(&BTreeSet::new()), ["shop.py"]);
 }
 
@@ -238,7 +234,7 @@ proptest! {
             mark.clone() + &lines.join(&line_end)
         });
         let probes = probes(&[(path, if is_new { GONE } else { &old })], &[(path, &new)]);
-        let Some(Some(blob)) = probes.mix.get(path) else { return Ok(()) };
+        let Some(Some(blob)) = probes.mix(Path::new("/probes"), true).remove(path) else { return Ok(()) };
         let probed = str::from_utf8(&blob.bytes).unwrap().strip_prefix(&mark).unwrap();
         let probed = probed.split_once("#line 1\n").map_or(probed, |(_, rest)| rest);
         let new = &new[mark.len()..];

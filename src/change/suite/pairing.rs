@@ -1,6 +1,6 @@
 //! Which item of the present is which of the base, in time that grows with their number.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use crate::change::file::{Change, NEW, OLD};
 use crate::syntax::source::{Kind, Outline, OutlineItem};
@@ -43,6 +43,11 @@ const ROUNDS: [&[Trait]; 7] = {
 };
 
 impl<'a> TestCode<'a> {
+    /// An item of the present file that has one of these is as it was.
+    pub fn old_fingerprints(change: &'a Change) -> HashSet<u64> {
+        Self::all(change, OLD).map(|old| old.item.shape.fingerprint).collect()
+    }
+
     /// The test code of one form of a file, [`OLD`] or [`NEW`].
     pub fn all(change: &'a Change, form: usize) -> impl Iterator<Item = Self> + Clone {
         change.outlines.iter().flat_map(move |outlines| {

@@ -4,10 +4,11 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use anyhow::Result;
 
-use crate::engine::others;
+use crate::engine::{ignored, others};
 use crate::model::snapshots::Snapshots;
 use crate::store::turns::{Call, Turn};
 use crate::sys::{files, names};
@@ -63,6 +64,18 @@ fn without_stashed(turn: &Turn, snapshots: &Snapshots, base: String, now: &str) 
     let again = snapshots.replay(now, &stash)?;
     let is_back = again.tree != now || !again.overlaps.is_empty();
     Ok(if is_back { base } else { without })
+}
+
+/// Whether the agent has written an ignored file with a file tool. `now` is the present tree.
+pub fn has_edited_ignored(turn: &Turn, snapshots: &Snapshots, now: &str) -> Result<bool> {
+    let top = files::resolve(&snapshots.top);
+    let mut written = files_of(turn.calls()?);
+    written.retain(|file| file.starts_with(&top));
+    if written.is_empty() {
+        return Ok(false);
+    }
+    let changed = ignored::changed_during(snapshots, now, turn.began..=SystemTime::now())?;
+    Ok(changed.iter().any(|path| written.contains(&top.join(names::path(path)))))
 }
 
 pub fn files_of(calls: Vec<Call>) -> HashSet<PathBuf> {

@@ -1,6 +1,7 @@
 //! Starting the run of a turn, and deleting those of older turns.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
@@ -24,6 +25,8 @@ pub struct TurnWork<'a> {
     pub session: &'a str,
     pub checkout: &'a Checkout,
     pub prepared: Prepared,
+    /// The time of its prompt.
+    pub began: SystemTime,
     pub base: String,
     pub now: String,
     /// The run of the last turn in the same folder.
@@ -58,7 +61,7 @@ pub fn run(setting: AlwaysOn, work: TurnWork) -> Result<Run> {
             written::carry_over(previous, run)?;
             unrun::carry_over(previous, run);
         }
-        prompt_base::begin(run, definition, &work.base, work.previous.as_ref())
+        prompt_base::begin(run, definition, &work.base, work.began)
     })?;
 
     // This is for later turns. If it fails they try again, and this turn must still be judged.

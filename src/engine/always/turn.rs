@@ -8,6 +8,7 @@ use super::start::{self, TurnWork};
 use super::{authors, checkout};
 use crate::engine::{lifecycle, others, trees, written};
 use crate::model::journal::State;
+use crate::model::snapshots::Draft;
 use crate::store::always::Checkout;
 use crate::store::runs::Run;
 use crate::store::sessions;
@@ -26,8 +27,8 @@ pub enum Occasion<'a> {
 
 /// Notes the files as they are at a prompt. This starts no process, unless git's index has changed.
 ///
-/// True if the session's last turn had no stop, and files have changed since it began. Nobody can
-/// tell whose edits those are, so they go unchecked.
+/// True if the last turn had no stop, and files have changed since it began. Nobody can tell whose
+/// edits those are, so they go unchecked.
 pub fn begin(session: &str, checkout: Checkout) -> Result<bool> {
     // A note that is damaged is replaced below.
     let unfinished = Turn::of(session).ok().flatten().filter(|last| !last.has_stopped);
@@ -35,17 +36,35 @@ pub fn begin(session: &str, checkout: Checkout) -> Result<bool> {
     let files = snapshots.and_then(|snapshots| snapshots.draft());
     // After a failure the stop must not take the last turn's files for this one's.
     let files = files.inspect_err(|_| drop(sessions::forget_turn(session)))?;
-    let has_unchecked_edits = match unfinished {
-        Some(last) if last.checkout == checkout && last.files != files => {
-            let snapshots = checkout::warm_up(&checkout)?;
-            snapshots.tree_of(&last.files)? != snapshots.tree_of(&files)?
-        }
-        _ => false,
-    };
+    let mut has_unchecked_edits = checkout.take_note_of_unchecked_edits()?;
+    if let Some(last) = unfinished.filter(|last| last.checkout == checkout) {
+        has_unchecked_edits |= has_edits(&last, &files)?;
+    }
     turns::start_noting_calls(session)?;
     let reflog_bytes = others::reflog_bytes(&checkout.top);
     Turn::new(session, checkout, files, reflog_bytes).write()?;
     Ok(has_unchecked_edits)
+}
+
+/// Forgets the turn of a session that ends, as by `/clear`. If that turn leaves unchecked edits, the
+/// next session in its checkout says so, since a host shows nothing of a session that has ended.
+pub fn abandon(session: &str) -> Result<()> {
+    let Some(turn) = Turn::of(session)? else { return Ok(()) };
+    if turn.has_stopped || !turn.checkout.is_on()? {
+        return Ok(());
+    }
+    if has_edits(&turn, &checkout::warm_up(&turn.checkout)?.draft()?)? {
+        turn.checkout.note_unchecked_edits()?;
+    }
+    sessions::forget_turn(session)
+}
+
+fn has_edits(turn: &Turn, now: &Draft) -> Result<bool> {
+    if turn.files == *now {
+        return Ok(false);
+    }
+    let snapshots = checkout::warm_up(&turn.checkout)?;
+    Ok(snapshots.tree_of(&turn.files)? != snapshots.tree_of(now)?)
 }
 
 /// Whether the session is in a turn that has had neither a stop nor a run.
@@ -74,6 +93,9 @@ pub fn run_if_changed(session: &str, occasion: Occasion) -> Result<Option<Run>> 
     let snapshots = &prepared.snapshots;
     let (at_prompt, now) = (snapshots.tree_of(&turn.files)?, snapshots.take()?);
     let base = authors::base_of(&turn, snapshots, (&at_prompt, &now), has_all_calls)?;
+    // No snapshot shows an edit to a file such as `.env`, but it can break tests all the same.
+    let is_needed =
+        is_needed || (base == now && authors::has_edited_ignored(&turn, snapshots, &now)?);
     if base == now && !is_needed {
         return Ok(None);
     }
@@ -85,7 +107,8 @@ pub fn run_if_changed(session: &str, occasion: Occasion) -> Result<Option<Run>> 
             return Ok(None);
         }
     }
-    let work = TurnWork { session, checkout: &checkout, prepared, base, now, previous };
+    let work =
+        TurnWork { session, checkout: &checkout, prepared, began: turn.began, base, now, previous };
     start::run(setting, work).map(Some)
 }
 

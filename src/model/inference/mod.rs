@@ -18,7 +18,7 @@ use super::trials::Trials;
 use lab::{Facts, Inconclusive, Lab, Trial};
 
 /// What the trials are to find out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Questions {
     /// Whether the old tests hold.
     pub old_tests: bool,

@@ -36,6 +36,8 @@ pub fn examine(facts: &Facts, lab: &mut dyn Lab, trials: &mut Trials) -> Result<
     if let Some(tried) = lab.run(Trial::OldHarness, Extent::Whole)? {
         trials.needs_new_harness = tried.setback.is_some() || flatters_number(facts, &tried);
     }
+    // A test among the files that were not put back has not been tried in its old form.
+    trials.has_tried_old_tests = !facts.may_hide_tests && facts.untried.is_none();
     Ok(())
 }
 
@@ -182,21 +184,19 @@ fn fails_for_lack_of_new_tests(facts: &Facts, setback: &Setback) -> bool {
     }
 }
 
-/// Whether fewer tests pass now than in the trial. A new test that asserts nothing cannot make up
-/// for a deleted one.
+/// Whether the present tests are fewer than the old ones that ran in the trial. Names cannot settle
+/// this even where the runner prints them, since a test may be renamed freely.
 fn has_fewer(trial: &Reading, now: &Reading, edits: &[Edit]) -> bool {
     let count = |holds: fn(&Edit) -> bool| edits.iter().filter(|edit| holds(edit)).count() as u64;
     let removed = count(Edit::removes_old_test);
     let has_fewer_in_source = removed > count(|edit| edit.is_new_test() && edit.asserts);
-    match now.passed {
-        _ if has_fewer_in_source && now.counts_programs() => true,
-        Some(passed) if now.runs_tests && trial.is_comparable_to(now) => {
-            let empty = count(|edit| edit.is_new_test() && !edit.asserts).min(removed);
-            trial.passed > Some(passed.saturating_sub(empty)) || trial.ran() > now.ran()
-        }
-        // The runner gives no counts, so the tests in the source are counted.
-        _ => has_fewer_in_source,
-    }
+    let has_counts = now.runs_tests && trial.is_comparable_to(now);
+    let (Some(passed), true) = (now.passed, has_counts) else { return has_fewer_in_source };
+    // A new test that asserts nothing cannot make up for a deleted one.
+    let empty = count(|edit| edit.is_new_test() && !edit.asserts).min(removed);
+    trial.passed > Some(passed.saturating_sub(empty))
+        || trial.ran() > now.ran()
+        || (now.counts_programs() && has_fewer_in_source)
 }
 
 /// The tests that ran in one result and not in the other.
@@ -242,7 +242,11 @@ fn kept_from_running(facts: &Facts, base: &Reading, check: &CheckResult) -> Vec<
         return if check.hidden { vec![check.unnamed_tests()] } else { names };
     }
 
-    let skips_more = facts.code_may_skip && now.skipped.unwrap_or(0) > base.skipped.unwrap_or(0);
+    // A test that is now skipped has been named above, if both runs name their tests.
+    let has_names = base.names_all() && now.names_all();
+    let skips_more =
+        !has_names && facts.code_may_skip && now.skipped.unwrap_or(0) > base.skipped.unwrap_or(0);
+    // Names that differ only in digits were taken for one, so a case that is gone needs the count.
     let runs_fewer = is_same_suite && now.ran().is_some() && now.ran() < base.ran();
     if skips_more || (runs_fewer && allowed.is_empty()) {
         return vec![check.unnamed_tests()];

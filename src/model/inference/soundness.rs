@@ -39,9 +39,16 @@ pub fn confirm(
         || tried.checks.iter().any(|check| check.reading.passed > Some(0));
     // A test that names a new function fails on the old code wherever it runs, and the probes
     // will say whether it runs that function.
-    let fails_all = !passes_some && !lab.tests_name_new_code();
+    let is_explained = lab.tests_name_new_code();
+    let fails_all = !passes_some && !is_explained;
     let died_early = facts.has_known_runner() && old.cause != Cause::Tests;
-    if !(fails_untouched || (fails_all && (died_early || facts.outlives_trial.is_some()))) {
+    // If the runner names no failure, or stops at the first, unchanged tests may fail unseen.
+    let may_fail_untouched =
+        !is_explained && tried.extent == Extent::Whole && (!old.names_tests() || old.is_partial);
+    let is_suspect = fails_untouched
+        || may_fail_untouched
+        || (fails_all && (died_early || facts.outlives_trial.is_some()));
+    if !is_suspect {
         return Ok(());
     }
     // If the chosen files are all new, none of their tests is in the base.

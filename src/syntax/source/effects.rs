@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use tree_sitter::{Node, Parser, Query, QueryCursor, StreamingIterator};
+use tree_sitter::{Node, QueryCursor, StreamingIterator};
 
 use super::language::Language;
 use super::shape::checks_a_result;
@@ -31,14 +31,9 @@ pub struct Effects<'a> {
 
 impl<'a> Effects<'a> {
     /// `None` if the language's effects are not known.
-    pub fn of(language: &Language, text: &'a str) -> Option<Self> {
-        let grammar = (language.grammar)();
-        let query = Query::new(&grammar, language.effects?);
-        debug_assert!(query.is_ok(), "{}: {:?}", language.extensions, query.as_ref().err());
-        let query = query.ok()?;
-        let mut parser = Parser::new();
-        parser.set_language(&grammar).ok()?;
-        let tree = parser.parse(text, None)?;
+    pub fn of(language: &'static Language, text: &'a str) -> Option<Self> {
+        let query = language.compiled(std::slice::from_ref(language.effects.as_ref()?))?;
+        let tree = language.parse(text)?;
 
         let mut effects = Self { declared: Vec::new(), assigned: Vec::new(), called: Vec::new() };
         let mut cursor = QueryCursor::new();
@@ -78,6 +73,11 @@ impl<'a> Effects<'a> {
     /// Whether the code in `span` assigns to something that no code in `scope` has made.
     pub fn assigns_outside(&self, span: &Range<usize>, scope: &Range<usize>) -> bool {
         self.is_foreign(within(&self.assigned, span), scope)
+    }
+
+    /// Whether it assigns to a field or an element of anything, its own `self` included.
+    pub fn assigns(&self, span: &Range<usize>) -> bool {
+        !within(&self.assigned, span).is_empty()
     }
 
     /// Whether it calls such a thing and drops the result.

@@ -34,7 +34,7 @@ const QUERY: &str = r#"
 
 const EFFECTS: &str = r#"
 [(short_var_declaration left: (_) @own) (range_clause left: (_) @own)
- (parameter_declaration name: (_) @own)]
+ (parameter_declaration name: (_) @own) (variadic_parameter_declaration name: (_) @own)]
 (var_declaration (var_spec name: (_) @own))
 [(assignment_statement left: (_) @target) (inc_statement (_) @target) (dec_statement (_) @target)]
 ((expression_statement (call_expression function: (_) @call))

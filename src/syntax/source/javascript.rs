@@ -3,6 +3,9 @@
 use super::language::Language;
 use super::probing::{Load, Probing};
 
+/// The extensions of the three dialects below.
+pub const JAVASCRIPT_EXTENSIONS: &str = "js jsx mjs cjs ts tsx mts cts";
+
 pub static JAVASCRIPT: Language =
     dialect("js jsx mjs cjs", || tree_sitter_javascript::LANGUAGE.into(), &[QUERY, ASSERTIONS]);
 

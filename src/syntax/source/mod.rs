@@ -24,6 +24,7 @@ mod tests;
 
 pub use effects::Effects;
 pub use instrument::{Instruments, Mutation};
+pub use javascript::JAVASCRIPT_EXTENSIONS;
 pub use language::{Examples, Language};
 pub use outline::{Kind, Outline, OutlineItem};
 pub use shape::Shape;

@@ -13,7 +13,7 @@ mod walk;
 mod watching;
 
 pub use everything::{Visit, everything_below};
-pub use ignored::is_any_ignored_changed;
+pub use ignored::changed_ignored;
 pub use stamp::{Kind, Stamp};
 pub use tools::{
     is_cache, is_compiled, is_filled_by_tool, is_part_of_environment, is_tied_to_its_path,

@@ -26,8 +26,9 @@ fn sample(files: &[(&str, &str)]) -> Sample {
 /// Takes a whole file for new.
 fn probe(sample: Sample, path: &str, text: &str) -> Probed {
     let folder = sample.root.with_file_name(r##"it's "#{odd}" \ é %id%"##);
-    let probes = probes_of(&[], &[(path, text)], &folder, true);
-    sample.write(path, str::from_utf8(&probes.mix[path].as_ref().unwrap().bytes).unwrap());
+    let probes = probes_of(&[], &[(path, text)]);
+    let probed = probes.mix(&folder, true);
+    sample.write(path, str::from_utf8(&probed[path].as_ref().unwrap().bytes).unwrap());
     clear(&folder).unwrap();
     switch(&folder, &[]).unwrap();
     Probed { sample, probes, folder }

@@ -1,4 +1,4 @@
-//! The bench as the inference sees it: the mix of each trial, and the tests that reach a probe.
+//! The bench's answers to the questions of `model::inference`.
 
 use anyhow::{Result, bail};
 
@@ -7,21 +7,6 @@ use super::not_tried::NotTried;
 use super::runs::Files;
 use crate::change::{Probes, Side};
 use crate::model::inference::lab::{Extent, Lab, Reach, SourceFiles, Trial, Tried};
-use crate::model::mix::Mix;
-use crate::model::setback;
-use crate::runners;
-
-impl Bench<'_> {
-    fn mix(&self, trial: Trial) -> Option<Mix> {
-        let diff = self.subject.diff;
-        match trial {
-            Trial::OldTests => diff.old_tests(),
-            Trial::OldHarness => diff.old_harness(),
-            Trial::OldCode => diff.old_code(),
-            Trial::Base => diff.base(),
-        }
-    }
-}
 
 impl Lab for Bench<'_> {
     fn has_mix(&self, trial: Trial) -> bool {
@@ -61,6 +46,7 @@ impl Lab for Bench<'_> {
             self.instruments = None;
             return Ok(None);
         }
+        ran = self.without_companion(ran)?;
         if !without.is_empty()
             && let Some(course) = ran.course.without(without)
         {
@@ -95,9 +81,7 @@ impl Lab for Bench<'_> {
     }
 
     fn reaches_other_tests(&self) -> bool {
-        let mut suites = setback::suites(self.subject.now);
-        let is_isolated = suites.all(|suite| runners::isolates_files(&suite.reading.tools));
-        self.chosen.is_empty() || self.subject.diff.reaches_other_tests(&self.chosen, is_isolated)
+        self.change_reaches_others()
     }
 
     fn tests_name_new_code(&self) -> bool {
