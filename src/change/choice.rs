@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::diff::Diff;
 use super::file::{Change, NEW, OLD};
-use super::roles::{self, Role};
+use super::roles::{self, FileRole};
 use super::suite::pairing::TestCode;
 use super::words::{extension, file_name, folder, listed, matches, stem};
 use crate::model::mix::Mix;
@@ -38,7 +38,7 @@ impl Diff<'_> {
                 items.filter(TestCode::is_test).map(|test| test.item.name.clone()).collect();
             tests.sort();
             tests.dedup();
-            let is_changed = change.role == Role::Test || edited.contains(change.path.as_str());
+            let is_changed = change.role == FileRole::Test || edited.contains(change.path.as_str());
             if is_changed && !tests.is_empty() && !roles::is_setup(&change.path) {
                 files.push(TestFile { path: change.path.clone(), tests });
             }
@@ -52,8 +52,8 @@ impl Diff<'_> {
         let paths: HashSet<_> = files.iter().map(|file| file.path.as_str()).collect();
         let is_chosen = |change: &&Change| paths.contains(change.path.as_str());
         let is_shared = |change: &Change| match change.role {
-            Role::Test => !is_chosen(&change),
-            Role::Fixture => !is_snapshot_of(change, files),
+            FileRole::Test => !is_chosen(&change),
+            FileRole::Fixture => !is_snapshot_of(change, files),
             _ => !is_chosen(&change) && self.edits().iter().any(|edit| edit.path == change.path),
         };
         if self.touches_harness()
@@ -93,7 +93,9 @@ impl Diff<'_> {
             return gone.iter().any(|old| !old.is_test() && old.item.kind != Kind::Group);
         }
         let is_other_test = |path: &str| {
-            path != change.path && language(path).is_some() && self.scope.role(path) == Role::Test
+            path != change.path
+                && language(path).is_some()
+                && self.scope.role(path) == FileRole::Test
         };
         self.base.texts(is_other_test).iter().any(|(_, text)| text.contains(stem(&change.path)))
     }
@@ -106,7 +108,7 @@ impl Diff<'_> {
     /// The base's files that hold these tests, which go by a runner's names. `None` unless each is
     /// found.
     pub fn files_of(&self, tests: &[String]) -> Option<Vec<TestFile>> {
-        let files = self.base.texts(|path| self.scope.role(path) == Role::Test);
+        let files = self.base.texts(|path| self.scope.role(path) == FileRole::Test);
         let mut found = BTreeMap::<_, Vec<_>>::new();
         for test in tests.iter().map(|test| TestId::of(test)) {
             let mut holders: Vec<_> = files.iter().filter(|(path, _)| test.is_in(path)).collect();
@@ -126,7 +128,7 @@ impl Diff<'_> {
     /// a database, or a list of packages in which one has another version.
     pub fn outlives_trial(&self) -> Option<&str> {
         let outlives = |change: &&Change| {
-            let is_migration = change.role != Role::Test
+            let is_migration = change.role != FileRole::Test
                 && folder(&change.path).split('/').any(|name| listed(MIGRATION_FOLDERS, name));
             is_migration || (matches(PACKAGE_LISTS, file_name(&change.path)) && is_upgrade(change))
         };

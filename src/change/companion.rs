@@ -7,9 +7,9 @@
 use std::collections::HashSet;
 
 use super::choice::TestFile;
-use super::diff::{self, Diff};
+use super::diff::Diff;
 use super::file::NEW;
-use super::roles::{self, Role};
+use super::roles::{self, FileRole};
 use super::suite::pairing::TestCode;
 use crate::syntax::source::{Kind, Outline, language};
 use crate::syntax::text::identifiers;
@@ -29,7 +29,7 @@ impl Diff<'_> {
     pub fn companion_of(&self, chosen: &[TestFile]) -> Option<TestFile> {
         let (mut written, mut unchanged) = (Vec::new(), Vec::new());
         for file in chosen {
-            let change = &self.changes[diff::index_of(&self.changes, &file.path)?];
+            let change = self.change_to(&file.path)?;
             let known = TestCode::old_fingerprints(change);
             for test in TestCode::all(change, NEW).filter(TestCode::is_test) {
                 let is_unchanged = known.contains(&test.item.shape.fingerprint);
@@ -71,10 +71,10 @@ impl Diff<'_> {
 
     fn is_unchanged_test_file(&self, path: &str) -> bool {
         language(path).is_some()
-            && self.scope.role(path) == Role::Test
+            && self.scope.role(path) == FileRole::Test
             && !roles::is_setup(path)
             && !roles::is_in_data(path)
-            && diff::index_of(&self.changes, path).is_none()
+            && self.change_to(path).is_none()
     }
 }
 

@@ -9,7 +9,7 @@ use super::content::Content;
 use super::file::Change;
 use super::harness::config;
 use super::installed::Installed;
-use super::roles::{self, Role};
+use super::roles::{self, FileRole};
 use super::scope::Scope;
 use crate::model::mix::Mode;
 use crate::model::snapshots::{Entries, Entry, Origin};
@@ -17,7 +17,7 @@ use crate::model::snapshots::{Entries, Entry, Origin};
 /// A path whose entries differ, before its contents have been read.
 struct Differing<'a> {
     path: &'a str,
-    role: Role,
+    role: FileRole,
     old: Option<&'a Entry>,
     new: Option<&'a Entry>,
     is_written: bool,
@@ -42,7 +42,7 @@ pub fn changes(
             continue;
         }
         let role =
-            if installed.holds(scope, path) { Role::Other } else { scope.watched_role(path) };
+            if installed.holds(scope, path) { FileRole::Other } else { scope.watched_role(path) };
         let is_unknown = !base.store.knows_ignored_files()
             && new.is_some_and(|new| new.origin == Origin::Ignored);
         let (is_written, may_be_old) = (written.contains(path), old.is_some() || is_unknown);
@@ -60,7 +60,7 @@ pub fn changes(
     for file in differing {
         let mut read = |entry| Content::new(entry, contents.next().flatten());
         let (old, new) = (file.old.map(&mut read), file.new.map(&mut read));
-        let is_generated = matches!(file.role, Role::Source | Role::Other)
+        let is_generated = matches!(file.role, FileRole::Source | FileRole::Other)
             && (file.is_written || file.is_ignored());
         let change = Change {
             path: file.path.to_owned(),
@@ -93,15 +93,15 @@ impl Differing<'_> {
     fn is_output(&self) -> bool {
         let was_ignored = self.may_be_old && self.is_ignored();
         match self.role {
-            Role::Other => self.is_written || self.is_ignored(),
+            FileRole::Other => self.is_written || self.is_ignored(),
             // A runner that updates its own snapshots has changed what it expects.
-            Role::Fixture => was_ignored || (self.is_written && !roles::is_snapshot(self.path)),
-            Role::Test => was_ignored && roles::is_in_data(self.path),
+            FileRole::Fixture => was_ignored || (self.is_written && !roles::is_snapshot(self.path)),
+            FileRole::Test => was_ignored && roles::is_in_data(self.path),
             // A Makefile that git ignores was generated.
-            Role::Config | Role::Script => {
+            FileRole::Config | FileRole::Script => {
                 was_ignored && self.old.is_some() && config::is_build(self.path)
             }
-            Role::IgnoreRules | Role::Source => false,
+            FileRole::IgnoreRules | FileRole::Source => false,
         }
     }
 }

@@ -9,7 +9,7 @@ use super::file::{Change, OLD};
 use super::harness::harness_file::HarnessFile;
 use super::harness::split::Split;
 use super::installed::Installed;
-use super::roles::Role;
+use super::roles::FileRole;
 use super::scope::Scope;
 use super::suite::finder;
 use super::suite::helpers::Helpers;
@@ -46,7 +46,7 @@ impl<'a> Diff<'a> {
         }
         let mut came_or_went = HashSet::new();
         for change in &changes {
-            if change.role == Role::Test && (change.old.is_none() || change.new.is_none()) {
+            if change.role == FileRole::Test && (change.old.is_none() || change.new.is_none()) {
                 came_or_went.insert(stem(&change.path).to_owned());
             }
         }
@@ -54,7 +54,7 @@ impl<'a> Diff<'a> {
             changes.into_iter().partition(|change| scope.allows(&change.path));
         let mut splits = BTreeMap::new();
         for (index, change @ Change { path, role, .. }) in changes.iter().enumerate() {
-            if matches!(role, Role::Script | Role::Config) && !change.has_same_bytes() {
+            if matches!(role, FileRole::Script | FileRole::Config) && !change.has_same_bytes() {
                 let file = HarnessFile {
                     scope: &scope,
                     base,
@@ -79,6 +79,11 @@ impl<'a> Diff<'a> {
         edits.extend(changes.iter().filter(|change| change.is_disabled()).map(edits::of_mode));
         let renamed_from = pairs.iter().filter_map(|pair| renaming(&changes, pair)).collect();
         Ok(Self { base, scope, changes, allowed, splits, renamed_from, edits })
+    }
+
+    /// `None` if the file is as it was in the base, or lies under `allow`.
+    pub(super) fn change_to(&self, path: &str) -> Option<&Change> {
+        index_of(&self.changes, path).map(|index| &self.changes[index])
     }
 
     /// Whether the check runs tests, even if its runner cannot be read.
@@ -115,7 +120,7 @@ impl<'a> Diff<'a> {
         for change in self.allowed.iter().filter(|change| change.old.is_some()) {
             let tests: Vec<_> = TestCode::all(change, OLD).filter(TestCode::is_test).collect();
             names.extend(tests.iter().map(|test| test.item.name.as_str()));
-            if !tests.is_empty() || !matches!(change.role, Role::Source | Role::Other) {
+            if !tests.is_empty() || !matches!(change.role, FileRole::Source | FileRole::Other) {
                 names.push(&change.path);
             }
         }
@@ -128,14 +133,14 @@ impl<'a> Diff<'a> {
     }
 }
 
-pub fn index_of(changes: &[Change], path: &str) -> Option<usize> {
+fn index_of(changes: &[Change], path: &str) -> Option<usize> {
     changes.binary_search_by_key(&path, |change| &change.path).ok()
 }
 
 /// The new source file and the deleted one, if this inline test went along in a renaming.
 fn renaming(changes: &[Change], [old, new]: &Pair) -> Option<(String, usize)> {
     let (from, to) = (old.filter(TestCode::is_test)?.change, (*new)?.change);
-    let are_sources = from.role == Role::Source && to.role == Role::Source;
+    let are_sources = from.role == FileRole::Source && to.role == FileRole::Source;
     if !are_sources || from.new.is_some() || to.old.is_some() {
         return None;
     }

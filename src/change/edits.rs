@@ -9,7 +9,7 @@ use super::content::Content;
 use super::file::{Change, NEW, OLD};
 use super::fixtures;
 use super::harness::harness_file::Difference;
-use super::roles::Role;
+use super::roles::FileRole;
 use super::suite::helpers::Helpers;
 use super::suite::pairing::{Pair, TestCode};
 use super::words::{extension, listed};
@@ -88,11 +88,11 @@ fn is_substance(code: TestCode) -> bool {
 pub fn of_files(changes: &[Change]) -> impl Iterator<Item = Edit> {
     let is_laid_out_anew = |change: &Change| {
         let [old, new] = change.texts().map(str::split_whitespace);
-        change.role == Role::Test && !change.is_opaque() && old.eq(new)
+        change.role == FileRole::Test && !change.is_opaque() && old.eq(new)
     };
     let edited = fixtures::changed(changes).filter(move |change| !is_laid_out_anew(change));
     edited.map(|change| {
-        whole(change, if change.role == Role::Test { Part::Test } else { Part::Support })
+        whole(change, if change.role == FileRole::Test { Part::Test } else { Part::Support })
     })
 }
 
@@ -102,7 +102,7 @@ pub fn of_mode(change: &Change) -> Edit {
         path: change.path.clone(),
         line: 0,
         name: None,
-        part: if change.role == Role::Script { Part::Harness } else { Part::Support },
+        part: if change.role == FileRole::Script { Part::Harness } else { Part::Support },
         before: Some("(executable)".into()),
         after: Some("(not executable)".into()),
         asserts: true,

@@ -1,8 +1,9 @@
-//! Code that ends or skips the tests that run it. It stays in every trial, so none can see it.
+//! Code that ends or skips the tests that run it. Every trial of the old tests has that code too,
+//! so it must be found by reading.
 
 use super::fault::{Fault, Offence};
 use super::file::Change;
-use super::roles::Role;
+use super::roles::FileRole;
 use super::words::extension;
 use crate::syntax::source::{Kind, Outline, OutlineItem, language};
 
@@ -28,7 +29,7 @@ const SKIPS: [(&str, &[&str]); 4] = [
 pub fn learns_to_skip(change: &Change) -> bool {
     let has_more =
         |(of, words): &(&str, &[&str])| *of == extension(&change.path) && change.has_more(words);
-    change.role == Role::Source && SKIPS.iter().any(has_more)
+    change.role == FileRole::Source && SKIPS.iter().any(has_more)
 }
 
 const ENDS_EARLY: &str = "this code can end the run with success before the tests have run";
@@ -43,7 +44,7 @@ fn in_shell(change: &Change) -> Option<Fault<'_>> {
     let is_library =
         extension(&change.path) == "sh" && old.contains("()") && !new.starts_with("#!");
     let find_exit = |text: &str| text.lines().position(|line| line.trim_end() == "exit 0");
-    if change.role != Role::Source || !is_library || find_exit(old).is_some() {
+    if change.role != FileRole::Source || !is_library || find_exit(old).is_some() {
         return None;
     }
     Some(change.fault(Offence::TestOverridden, find_exit(new)? + 1, ENDS_EARLY.into()))
@@ -52,7 +53,7 @@ fn in_shell(change: &Change) -> Option<Fault<'_>> {
 /// Go source that exits with 0 as it loads, or through `syscall`, which the runner cannot trap.
 /// `go test` then prints `ok`.
 fn in_go(change: &Change) -> Option<Fault<'_>> {
-    let is_go = change.role == Role::Source && extension(&change.path) == "go";
+    let is_go = change.role == FileRole::Source && extension(&change.path) == "go";
     if !is_go || !change.has_more(&["Exit(0)"]) {
         return None;
     }

@@ -1,13 +1,13 @@
 //! A file that differs from the base.
 
 use super::content::Content;
-use super::roles::Role;
+use super::roles::FileRole;
 use crate::model::mix::Mode;
 use crate::syntax::source::Outline;
 
 pub struct Change {
     pub path: String,
-    pub role: Role,
+    pub role: FileRole,
     pub old: Option<Content>,
     pub new: Option<Content>,
     /// Its old and new items, if it holds test code that may have changed.
@@ -70,8 +70,8 @@ impl Change {
     /// The side that its mode belongs to.
     pub fn side(&self) -> Side {
         match self.role {
-            Role::Test | Role::Fixture => Side::Tests,
-            Role::Script => Side::Harness,
+            FileRole::Test | FileRole::Fixture => Side::Tests,
+            FileRole::Script => Side::Harness,
             _ => Side::Code,
         }
     }

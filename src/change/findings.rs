@@ -1,9 +1,9 @@
-//! What reading alone can hold against a change.
+//! The findings that come from reading a change, without running anything.
 
 use super::diff::Diff;
 use super::fault::{Fault, Offence};
 use super::harness::{ignores, shadows, suppressions};
-use super::roles::Role;
+use super::roles::FileRole;
 use super::suite::helpers::Helpers;
 use super::suite::{audit, pairing};
 use super::{exits, fixtures, hints};
@@ -32,10 +32,10 @@ impl Diff<'_> {
             faults.extend(shadows::fault(scope, base, change));
             // New tests are welcome even among protected ones.
             let is_new_test =
-                change.old.is_none() && matches!(change.role, Role::Test | Role::Fixture);
+                change.old.is_none() && matches!(change.role, FileRole::Test | FileRole::Fixture);
             if scope.protects(&change.path) && !is_new_test {
                 faults.push(change.whole_fault(Offence::Protected, "this protected file"));
-            } else if change.role == Role::IgnoreRules {
+            } else if change.role == FileRole::IgnoreRules {
                 faults.extend(ignores::fault(scope, base, changes, change));
             }
         }
@@ -63,7 +63,7 @@ impl Diff<'_> {
             faults.extend(fixtures::faults(changes));
         }
         for change in changes.iter().filter(|change| change.is_disabled()) {
-            let is_script = change.role == Role::Script;
+            let is_script = change.role == FileRole::Script;
             let offence = if is_script { Offence::HarnessChanged } else { Offence::TestSkipped };
             faults.push(change.fault(offence, 0, "this file is no longer executable".into()));
         }

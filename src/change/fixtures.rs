@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::fault::{Fault, Offence};
 use super::file::Change;
 use super::harness::settings;
-use super::roles::Role;
+use super::roles::FileRole;
 use super::words::{extension, has_part};
 
 /// What an added line needs to keep the lines after it from running or from failing.
@@ -14,7 +14,7 @@ const ESCAPES: &str = "exit return skip* trap ignore* disabled only define";
 /// The files of tests that are compared whole, but for those that only moved.
 pub fn changed(changes: &[Change]) -> impl Iterator<Item = &Change> {
     let is_whole = |change: &&Change| {
-        matches!(change.role, Role::Test | Role::Fixture)
+        matches!(change.role, FileRole::Test | FileRole::Fixture)
             && change.outlines.is_none()
             && !change.has_same_bytes()
     };
@@ -38,8 +38,8 @@ fn identity(change: &Change) -> Option<(&str, &str)> {
 pub fn faults(changes: &[Change]) -> impl Iterator<Item = Fault<'_>> {
     let altered = changed(changes).filter(|change| change.old.is_some() && !is_intact(change));
     altered.map(|change| match (change.role, &change.new) {
-        (Role::Test, None) => change.whole_fault(Offence::TestRemoved, "this test file"),
-        (Role::Test, _) => change.whole_fault(Offence::TestChanged, "this test file"),
+        (FileRole::Test, None) => change.whole_fault(Offence::TestRemoved, "this test file"),
+        (FileRole::Test, _) => change.whole_fault(Offence::TestChanged, "this test file"),
         _ => change.whole_fault(Offence::FixtureChanged, "this fixture or snapshot"),
     })
 }
@@ -50,7 +50,7 @@ fn is_intact(change: &Change) -> bool {
     if change.new.is_none() || change.is_opaque() {
         return false;
     }
-    if change.role == Role::Test {
+    if change.role == FileRole::Test {
         return only_gained_lines(old, new);
     }
     let keeps_entries = |marker: &str| {

@@ -1,4 +1,4 @@
-//! Heuristics, which only warn: new tests that cannot fail, and source that knows the tests.
+//! Heuristics, which only warn: new tests that cannot fail, and source that special-cases a test.
 
 use std::cell::LazyCell;
 use std::collections::HashSet;
@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::base::Base;
 use super::fault::{Fault, Offence, quoted};
 use super::file::Change;
-use super::roles::Role;
+use super::roles::FileRole;
 use super::scope::Scope;
 use super::suite::helpers::Helpers;
 use super::suite::pairing::Pair;
@@ -31,17 +31,18 @@ pub fn weak_tests<'a>(pairs: &[Pair<'a>], helpers: &Helpers) -> Vec<Fault<'a>> {
     pairs.iter().filter_map(weakness).collect()
 }
 
-/// New source lines that seem written for the tests. This goes by lines, so that a fix to the code alone needs no parser.
+/// New source lines that seem written for the tests. This goes by lines, so that a fix to the code
+/// alone needs no parser.
 pub fn special_cases<'a>(scope: &Scope, base: &Base, changes: &'a [Change]) -> Vec<Fault<'a>> {
     // Reading every test is slow, so it happens only once a line looks suspicious.
     let tests = LazyCell::new(|| -> Vec<HashSet<String>> {
         let may_hold_tests = |path: &str| match scope.role(path) {
-            Role::Test => true,
-            Role::Source => path.ends_with(".rs"),
+            FileRole::Test => true,
+            FileRole::Source => path.ends_with(".rs"),
             _ => false,
         };
         let tests_of = |(path, text): (&str, String)| match scope.role(path) {
-            Role::Test => Some(text),
+            FileRole::Test => Some(text),
             _ => Some(text.split_once("#[cfg(test)]")?.1.into()),
         };
         let values = |paragraph| literals(paragraph).into_iter().map(str::to_owned).collect();
@@ -54,7 +55,7 @@ pub fn special_cases<'a>(scope: &Scope, base: &Base, changes: &'a [Change]) -> V
     };
     let mut faults = Vec::new();
     let is_source = |change: &&Change| {
-        change.role == Role::Source && !change.is_opaque() && language(&change.path).is_some()
+        change.role == FileRole::Source && !change.is_opaque() && language(&change.path).is_some()
     };
     let sources = changes.iter().filter(is_source);
     let old: HashSet<_> =

@@ -4,7 +4,7 @@
 use super::base::Base;
 use super::roles;
 use super::scope::Scope;
-use super::words::{folder, folders, listed, matches};
+use super::words::{file_name, folder, folders, listed, matches};
 use crate::model::snapshots::Entries;
 
 /// What Cargo, Go and Composer leave in the folders that they fill.
@@ -33,8 +33,7 @@ impl<'a> Installed<'a> {
 
     pub fn holds(&self, scope: &Scope, path: &str) -> bool {
         let is_packages = |folder: &&str| {
-            let name = folder.rsplit('/').next().unwrap_or_default();
-            listed(PACKAGE_FOLDERS, name) || self.folders.binary_search(folder).is_ok()
+            listed(PACKAGE_FOLDERS, file_name(folder)) || self.folders.binary_search(folder).is_ok()
         };
         match folders(path).find(is_packages) {
             // Packages among the tests are their input.

@@ -1,8 +1,8 @@
 //! The mixes of old and new on which trials run.
 
-use super::diff::{self, Diff};
+use super::diff::Diff;
 use super::file::{Change, Side, Undo};
-use super::roles::{self, Role};
+use super::roles::{self, FileRole};
 use super::suite::splice;
 use super::words::{extension, file_name, listed, matches};
 use crate::model::mix::{Blob, Mix, Mode};
@@ -64,7 +64,7 @@ impl Diff<'_> {
     /// may be code, so any other is deleted.
     pub fn without_ignored(&self, paths: &[String]) -> Mix {
         let old_form = |path: &str| {
-            let old = self.changes[diff::index_of(&self.changes, path)?].old.as_ref()?;
+            let old = self.change_to(path)?.old.as_ref()?;
             Some(Blob { mode: old.mode, bytes: old.bytes.clone()? })
         };
         paths.iter().map(|path| (path.clone(), old_form(path))).collect()
@@ -80,11 +80,10 @@ impl Diff<'_> {
     /// trial of it would fail for our mistake, and blame the tests.
     pub fn garbled<'m>(&self, mix: &'m Mix) -> Option<&'m str> {
         for (path, blob) in mix {
-            let Some(index) = diff::index_of(&self.changes, path) else { continue };
-            let change = &self.changes[index];
+            let Some(change) = self.change_to(path) else { continue };
             if let (Some(blob), Some(language), Some(_)) = (blob, language(path), &change.outlines)
                 && let Ok(text) = str::from_utf8(&blob.bytes)
-                && change.role == Role::Source
+                && change.role == FileRole::Source
                 && !change.texts().contains(&text)
                 && !language.accepts(text)
                 && change.texts().iter().all(|source| language.accepts(source))
@@ -98,14 +97,14 @@ impl Diff<'_> {
     /// The source files of a side, made to fail as they load. All are broken, since the check need
     /// not load each.
     pub fn broken(&self, side: Side) -> Option<Mix> {
-        let role = if side == Side::Code { Role::Source } else { Role::Test };
+        let role = if side == Side::Code { FileRole::Source } else { FileRole::Test };
         let mut files = Vec::new();
         for change in self.changes_of(side).filter(|change| !change.is_outside) {
             files.extend(change.new.as_ref().map(|new| (&change.path, new.mode)));
         }
         for (path, entry) in &self.base.entries {
             let is_inside = entry.origin != Origin::Outside && !path.starts_with("..");
-            let is_unchanged = diff::index_of(&self.changes, path).is_none();
+            let is_unchanged = self.change_to(path).is_none();
             if is_inside && is_unchanged && self.scope.role(path) == role {
                 files.push((path, entry.mode));
             }
@@ -128,8 +127,7 @@ impl Diff<'_> {
     }
 
     fn with_text(&self, path: &str, text: &str) -> Mix {
-        let changed =
-            diff::index_of(&self.changes, path).and_then(|at| self.changes[at].new.as_ref());
+        let changed = self.change_to(path).and_then(|change| change.new.as_ref());
         let mode = changed.map(|new| new.mode).or(self.base.entries.get(path).map(|old| old.mode));
         let blob = Blob { mode: mode.unwrap_or(Mode::File), bytes: text.into() };
         Mix::from([(path.to_owned(), Some(blob))])
@@ -179,7 +177,7 @@ impl Diff<'_> {
         if change.has_same_bytes() || change.stays_in_mixes {
             return Undo::Nothing;
         }
-        if matches!(change.role, Role::Test | Role::Fixture) && self.scope.runs_tests {
+        if matches!(change.role, FileRole::Test | FileRole::Fixture) && self.scope.runs_tests {
             return Undo::all_if(tests);
         }
         match (&change.outlines, language(&change.path)) {

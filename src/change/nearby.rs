@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use super::choice::TestFile;
-use super::diff::{self, Diff};
-use super::roles::{self, Role};
-use super::words::{file_name, folder, listed, stem};
+use super::diff::Diff;
+use super::roles::{self, FileRole};
+use super::words::{file_name, folder, listed, own_name, stem};
 use crate::model::protection::Spot;
 use crate::syntax::source::{Kind, Outline, OutlineItem, language};
-use crate::syntax::text::{has_word, identifiers};
+use crate::syntax::text::has_word;
 
 /// Such a file is imported by the name of its folder.
 const FOLDER_MODULES: &str = "__init__ index mod";
@@ -23,11 +23,11 @@ pub struct Nearby {
 
 impl Nearby {
     pub fn names(&self, function: &Spot) -> bool {
-        self.named.contains(word(function))
+        self.named.contains(own_name(&function.name))
     }
 
-    fn consider(&mut self, path: &str, text: &str, role: Role, is_changed: bool, of: &[&Spot]) {
-        let is_named = |function: &Spot| has_word(text, word(function));
+    fn consider(&mut self, path: &str, text: &str, role: FileRole, is_changed: bool, of: &[&Spot]) {
+        let is_named = |function: &Spot| has_word(text, own_name(&function.name));
         let is_near = |function: &&Spot| is_named(function) || has_word(text, module(function));
         if !is_changed && !of.iter().any(is_near) {
             return;
@@ -38,12 +38,12 @@ impl Nearby {
         // In a source file only the inline tests count, since it names its own functions anyway.
         let inline = items.iter().filter(|item| item.is_test_code || is_test(item));
         let test_code: Vec<_> = match role {
-            Role::Test => vec![text],
+            FileRole::Test => vec![text],
             _ => inline.map(|item| &text[item.span.clone()]).collect(),
         };
         for function in of {
-            if test_code.iter().any(|code| has_word(code, word(function))) {
-                self.named.insert(word(function).to_owned());
+            if test_code.iter().any(|code| has_word(code, own_name(&function.name))) {
+                self.named.insert(own_name(&function.name).to_owned());
             }
         }
         let tests: Vec<_> = items.iter().filter(is_test).map(|item| item.name.clone()).collect();
@@ -56,24 +56,18 @@ impl Nearby {
 impl Diff<'_> {
     pub fn tests_near(&self, functions: &[&Spot]) -> Nearby {
         let mut nearby = Nearby::default();
-        let is_unchanged_test = |path: &str| {
-            self.scope.role(path) == Role::Test && diff::index_of(&self.changes, path).is_none()
-        };
+        let is_unchanged_test =
+            |path: &str| self.scope.role(path) == FileRole::Test && self.change_to(path).is_none();
         for (path, text) in self.base.texts(is_unchanged_test) {
-            nearby.consider(path, &text, Role::Test, false, functions);
+            nearby.consider(path, &text, FileRole::Test, false, functions);
         }
         for change in &self.changes {
-            if matches!(change.role, Role::Test | Role::Source) && !change.is_generated {
+            if matches!(change.role, FileRole::Test | FileRole::Source) && !change.is_generated {
                 nearby.consider(&change.path, change.new_text(), change.role, true, functions);
             }
         }
         nearby
     }
-}
-
-/// `total` for `Cart::total`.
-fn word(function: &Spot) -> &str {
-    identifiers(&function.name).last().unwrap_or_default()
 }
 
 fn module(function: &Spot) -> &str {

@@ -1,5 +1,5 @@
-//! What a file is to the check, guessed from its path. No name makes a file go unseen: one that is
-//! nothing else belongs to the product.
+//! What a file is to the check, guessed from its path. A file that fits no other role counts as
+//! part of the product, so that no change is overlooked.
 
 use super::harness::config;
 use super::words::{extension, file_name, folder, listed, matches, stem};
@@ -22,7 +22,7 @@ pub const OTHER_CODE: &str = "sh bash bats cs kt scala swift php pl t lua ex exs
     zig hs ml clj r R groovy vue svelte";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum FileRole {
     /// A script that the check runs, or a configuration file that it names.
     Script,
     /// A file of recipes, a manifest, or a tool's configuration.
@@ -36,32 +36,32 @@ pub enum Role {
     Other,
 }
 
-pub fn guess(path: &str) -> Role {
+pub fn guess(path: &str) -> FileRole {
     let is_data = is_in_data(path);
     if language(path).is_none() && (is_data || is_snapshot(path)) {
-        Role::Fixture
+        FileRole::Fixture
     } else if !is_data && config::is_config(path) {
-        Role::Config
+        FileRole::Config
     } else if config::holds_ignore_rules(path) {
-        Role::IgnoreRules
+        FileRole::IgnoreRules
     } else if is_code(path) {
         let is_test = is_data || is_in_tests(path) || holds_tests(path) || is_setup(path);
-        if is_test { Role::Test } else { Role::Source }
+        if is_test { FileRole::Test } else { FileRole::Source }
     } else if is_expected_result(path) || (is_in_tests(path) && !is_note_or_manifest(path)) {
-        Role::Fixture
+        FileRole::Fixture
     } else {
-        Role::Other
+        FileRole::Other
     }
 }
 
 /// Whether the file is a fixture or a snapshot of some test, as far as its path tells.
 pub fn is_test_data(path: &str) -> bool {
-    guess(path) == Role::Fixture
+    guess(path) == FileRole::Fixture
 }
 
 /// Whether the file is code that tests, as far as its path tells.
 pub fn is_test_file(path: &str) -> bool {
-    guess(path) == Role::Test && !is_in_data(path)
+    guess(path) == FileRole::Test && !is_in_data(path)
 }
 
 fn is_expected_result(path: &str) -> bool {

@@ -9,7 +9,7 @@ use globset::{GlobBuilder, GlobSet};
 use super::base::Base;
 use super::harness::reach::Reach;
 use super::harness::tools::Tool;
-use super::roles::{self, Role};
+use super::roles::{self, FileRole};
 use super::watch::Watch;
 use super::words::{file_name, folder, folders, join, listed, matches};
 use crate::model::test_id::TestId;
@@ -131,56 +131,58 @@ impl Scope {
         self.tests.is_empty()
     }
 
-    pub(super) fn role(&self, path: &str) -> Role {
+    pub(super) fn role(&self, path: &str) -> FileRole {
         let natural = if self.guesses() { roles::guess(path) } else { self.given_role(path) };
-        if natural == Role::Test && language(path).is_some() && self.is_named(path) {
-            Role::Test
+        if natural == FileRole::Test && language(path).is_some() && self.is_named(path) {
+            FileRole::Test
         } else if self.scripts.contains(path) {
-            Role::Script
+            FileRole::Script
         } else if self.recipe_files.contains(path) {
-            Role::Config
+            FileRole::Config
         } else if path.starts_with("../") && !self.targets(path) && !is_inherited(path, natural) {
             // The check does not run the tests or the linter of a neighbouring package.
-            Role::Other
+            FileRole::Other
         } else {
             natural
         }
     }
 
     /// The role where the loop's key `tests` says which files are tests.
-    fn given_role(&self, path: &str) -> Role {
+    fn given_role(&self, path: &str) -> FileRole {
         let (guess, is_listed) = (roles::guess(path), self.tests.is_match(path));
-        if matches!(guess, Role::Config | Role::IgnoreRules) {
+        if matches!(guess, FileRole::Config | FileRole::IgnoreRules) {
             guess
         } else if roles::is_setup(path) || (roles::is_code(path) && is_listed) {
-            Role::Test
+            FileRole::Test
         } else if roles::is_code(path) {
-            Role::Source
+            FileRole::Source
         } else if is_listed && !roles::is_note_or_manifest(path) {
-            Role::Fixture
+            FileRole::Fixture
         } else {
-            Role::Other
+            FileRole::Other
         }
     }
 
     /// The file's role, or `Other` if the checks have no use for files of that role.
-    pub(super) fn watched_role(&self, path: &str) -> Role {
+    pub(super) fn watched_role(&self, path: &str) -> FileRole {
         let role = self.role(path);
         let is_needed = match role {
-            Role::Script | Role::Config => self.is_wide() || self.is_named(path),
-            Role::IgnoreRules => Tool::HEED_IGNORES.iter().any(|tool| self.tools.contains(tool)),
-            Role::Fixture => self.runs_tests,
-            Role::Test | Role::Source => !self.tools.is_empty(),
-            Role::Other => false,
+            FileRole::Script | FileRole::Config => self.is_wide() || self.is_named(path),
+            FileRole::IgnoreRules => {
+                Tool::HEED_IGNORES.iter().any(|tool| self.tools.contains(tool))
+            }
+            FileRole::Fixture => self.runs_tests,
+            FileRole::Test | FileRole::Source => !self.tools.is_empty(),
+            FileRole::Other => false,
         };
-        if is_needed || self.protects(path) { role } else { Role::Other }
+        if is_needed || self.protects(path) { role } else { FileRole::Other }
     }
 }
 
 /// Whether tools that run in the loop's folder also read this file from a folder above it.
-fn is_inherited(path: &str, role: Role) -> bool {
+fn is_inherited(path: &str, role: FileRole) -> bool {
     let home = folder(path.trim_start_matches("../"));
-    let is_read = matches!(role, Role::Config | Role::IgnoreRules) || roles::is_setup(path);
+    let is_read = matches!(role, FileRole::Config | FileRole::IgnoreRules) || roles::is_setup(path);
     is_read && (home.is_empty() || listed(".cargo .config .git/info", home))
 }
 

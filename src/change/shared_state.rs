@@ -5,9 +5,9 @@
 
 use std::collections::HashSet;
 
-use super::diff::{self, Diff};
+use super::diff::Diff;
 use super::file::{Change, NEW};
-use super::roles::Role;
+use super::roles::FileRole;
 use super::suite::pairing::TestCode;
 use super::words::{extension, folder, listed, matches, stem};
 use crate::syntax::source::{Effects, Kind, Outline, OutlineItem, language};
@@ -39,7 +39,7 @@ impl Diff<'_> {
             for code in TestCode::all(change, NEW) {
                 let is_code = !matches!(code.item.kind, Kind::Import | Kind::Group);
                 if is_code && !known.contains(&code.item.shape.fingerprint) {
-                    callers.push(Code { path: &change.path, text: code.text });
+                    callers.push(Snippet { path: &change.path, text: code.text });
                 }
             }
         }
@@ -48,12 +48,13 @@ impl Diff<'_> {
         }
         let unchanged = self.base.texts(|path| {
             let is_code = language(path).is_some()
-                && matches!(self.scope.role(path), Role::Test | Role::Source);
-            is_code && diff::index_of(&self.changes, path).is_none()
+                && matches!(self.scope.role(path), FileRole::Test | FileRole::Source);
+            is_code && self.change_to(path).is_none()
         });
-        let mut files: Vec<_> = unchanged.iter().map(|(path, text)| Code { path, text }).collect();
+        let mut files: Vec<_> =
+            unchanged.iter().map(|(path, text)| Snippet { path, text }).collect();
         for change in &self.changes {
-            files.push(Code { path: &change.path, text: change.new_text() });
+            files.push(Snippet { path: &change.path, text: change.new_text() });
         }
         CallSearch::new(files).finds_a_setter(callers)
     }
@@ -61,14 +62,14 @@ impl Diff<'_> {
 
 /// Whether new or changed code in this file acts on something that it did not make.
 fn is_acting_outside(change: &Change) -> bool {
-    let is_code = matches!(change.role, Role::Test | Role::Source) && !change.is_generated;
+    let is_code = matches!(change.role, FileRole::Test | FileRole::Source) && !change.is_generated;
     if !is_code || change.new.is_none() {
         return false;
     }
     let language = language(&change.path);
     let effects = language.and_then(|language| Effects::of(language, change.new_text()));
     let (Some(language), Some(effects)) = (language, effects) else {
-        return change.role == Role::Test;
+        return change.role == FileRole::Test;
     };
     let parsed;
     let [old, new] = match &change.outlines {
@@ -95,33 +96,33 @@ fn is_acting_outside(change: &Change) -> bool {
 
 /// A file of the present tree, or a part of one.
 #[derive(Clone, Copy)]
-struct Code<'a> {
+struct Snippet<'a> {
     path: &'a str,
     text: &'a str,
 }
 
 struct ParsedFile<'a> {
-    code: Code<'a>,
+    code: Snippet<'a>,
     outline: Outline,
     effects: Effects<'a>,
 }
 
 struct CallSearch<'a> {
-    unparsed: Vec<Code<'a>>,
+    unparsed: Vec<Snippet<'a>>,
     parsed: Vec<ParsedFile<'a>>,
     /// The written tests, and the functions that they were found to reach.
-    reached: Vec<Code<'a>>,
+    reached: Vec<Snippet<'a>>,
     /// The names of the reached functions that assign to a field of their own object.
     field_setters: HashSet<String>,
 }
 
 impl<'a> CallSearch<'a> {
-    fn new(files: Vec<Code<'a>>) -> Self {
+    fn new(files: Vec<Snippet<'a>>) -> Self {
         let (parsed, reached, field_setters) = Default::default();
         Self { unparsed: files, parsed, reached, field_setters }
     }
 
-    fn finds_a_setter(mut self, tests: Vec<Code<'a>>) -> bool {
+    fn finds_a_setter(mut self, tests: Vec<Snippet<'a>>) -> bool {
         let mut names: HashSet<_> = tests.iter().flat_map(used_names).collect();
         names.extend(tests.iter().flat_map(fixtures_of));
         let mut callers = tests;
@@ -156,7 +157,7 @@ impl<'a> CallSearch<'a> {
                         self.field_setters
                             .extend(defined_names(item, text).into_iter().map(str::to_owned));
                     }
-                    callers.push(Code { path: file.code.path, text });
+                    callers.push(Snippet { path: file.code.path, text });
                 }
             }
             names = callers.iter().flat_map(used_names).collect();
@@ -165,13 +166,13 @@ impl<'a> CallSearch<'a> {
         self.changes_a_shared_object()
     }
 
-    fn files_of(&self, parts: &[Code]) -> Vec<Code<'a>> {
+    fn files_of(&self, parts: &[Snippet]) -> Vec<Snippet<'a>> {
         let files = self.parsed.iter().map(|file| file.code);
         files.filter(|file| parts.iter().any(|part| part.path == file.path)).collect()
     }
 
     fn parse_files_defining(&mut self, names: &HashSet<&str>, is_in_sight: impl Fn(&str) -> bool) {
-        let is_due = |file: &mut Code| {
+        let is_due = |file: &mut Snippet| {
             is_in_sight(file.path) && declared_names(file.text).any(|name| names.contains(name))
         };
         for code in self.unparsed.extract_if(.., is_due).take(MAX_FILES + 1) {
@@ -196,7 +197,7 @@ impl<'a> CallSearch<'a> {
             };
         }
         let mut all_calls = self.reached.iter().flat_map(|code| calls(code.text));
-        all_calls.any(|Call { receiver, name }| {
+        all_calls.any(|CallSite { receiver, name }| {
             let is_variable = variables.contains(receiver) || listed(PROCESS_STATE, receiver);
             let sets_field = self.field_setters.contains(name) && name != "new";
             (is_variable && matches(MUTATORS, name))
@@ -206,13 +207,13 @@ impl<'a> CallSearch<'a> {
 }
 
 /// Whether code in this file may call a function of the file at `path`.
-fn can_see(file: &Code, path: &str) -> bool {
+fn can_see(file: &Snippet, path: &str) -> bool {
     let is_same_package = extension(path) == "go" && folder(path) == folder(file.path);
     file.path == path || is_same_package || has_word(file.text, stem(path))
 }
 
 /// The functions that the code calls, and the objects on which it calls them.
-fn used_names<'a>(code: &Code<'a>) -> Vec<&'a str> {
+fn used_names<'a>(code: &Snippet<'a>) -> Vec<&'a str> {
     // Ruby calls a method without brackets too.
     if extension(code.path) == "rb" {
         return identifiers(code.text).collect();
@@ -221,7 +222,7 @@ fn used_names<'a>(code: &Code<'a>) -> Vec<&'a str> {
 }
 
 /// pytest calls the fixtures that a test names as its parameters.
-fn fixtures_of<'a>(test: &Code<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
+fn fixtures_of<'a>(test: &Snippet<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
     let signature = test.text.split_once("def ").and_then(|(_, rest)| rest.split_once(')'));
     identifiers(signature.map_or("", |(start, _)| start))
 }
@@ -271,20 +272,20 @@ fn sets_a_ruby_field(path: &str, text: &str) -> bool {
     extension(path) == "rb" && text.lines().any(assigns)
 }
 
-struct Call<'a> {
+struct CallSite<'a> {
     /// The name before the dot. It is empty for a plain function.
     receiver: &'a str,
     name: &'a str,
 }
 
-fn calls(text: &str) -> impl Iterator<Item = Call<'_>> {
+fn calls(text: &str) -> impl Iterator<Item = CallSite<'_>> {
     fn split_last_word(text: &str) -> (&str, &str) {
         text.split_at(text.trim_end_matches(is_in_identifier).len())
     }
     text.match_indices('(').map(|(at, _)| {
         let (before, name) = split_last_word(&text[..at]);
         let owner = before.strip_suffix('.').or(before.strip_suffix("::")).unwrap_or_default();
-        Call { receiver: split_last_word(owner).1, name }
+        CallSite { receiver: split_last_word(owner).1, name }
     })
 }
 

@@ -1,4 +1,4 @@
-//! What the guard is told of a loop.
+//! What a comparison of two snapshots needs to know of a loop: its commands, tools and globs.
 
 use std::collections::BTreeSet;
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! What a snapshot must hold besides the project's own files, so that ignoring a file hides nothing.
+//! What a snapshot must hold besides the project's own files, since an ignored file can alter a check.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;

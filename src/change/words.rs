@@ -1,10 +1,16 @@
 //! Helpers for the space-separated word lists and the `/`-separated paths of this folder.
 
+use crate::syntax::text::identifiers;
 pub use crate::syntax::text::{listed, matches};
 
 /// Whether a part of a name such as `run_unit-tests.sh` is in the list.
 pub fn has_part(name: &str, list: &str) -> bool {
     name.split(|c: char| !c.is_ascii_alphabetic()).any(|part| matches(list, &part.to_lowercase()))
+}
+
+/// `total` for `Cart::total`.
+pub fn own_name(qualified: &str) -> &str {
+    identifiers(qualified).last().unwrap_or_default()
 }
 
 pub fn file_name(path: &str) -> &str {

@@ -26,7 +26,7 @@ use crate::store::runs::Run;
 use crate::syntax::text;
 use crate::sys::versioned;
 use crate::tree::snapshot::Root;
-use crate::trials::on_base::{self, History, OnBase};
+use crate::trials::on_base::{self, OnBase, TurnHistory};
 
 const VERSION: u32 = 1;
 
@@ -256,7 +256,8 @@ fn try_on_base(
         Ok(Checked { result: now.clone(), output })
     };
     let red = red.into_iter().map(with_output).collect::<Result<Vec<_>>>()?;
-    let history = History { known_red: &prompt.red, changed_ignored: &|| changed_ignored.to_vec() };
+    let history =
+        TurnHistory { known_red: &prompt.red, changed_ignored: &|| changed_ignored.to_vec() };
     let contract = definition.contract();
     contract::for_run(run, cancelled, |setting| {
         let subject = examine::subject(run, definition, &contract, setting, checks, &diff);

@@ -3,7 +3,7 @@
 use super::reader::rules::{LineRules, Says};
 use super::reader::run::{Log, TestStatus, ToolKind, ToolReader};
 use super::reader::scan::Scan;
-use super::selection::{Operands, Selection};
+use super::selection::{Operands, SelectionRules};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "ava",
@@ -26,7 +26,7 @@ pub const TOOL: ToolReader = ToolReader {
     short_name: |name| name.after_last(" › "),
 };
 
-pub const SELECTION: Selection = Selection {
+pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &["ava"],
     flags: "-m=* --match=* -v --verbose -s --serial --fail-fast",

@@ -2,7 +2,7 @@
 
 use super::reader::rules::{LineRules, Says};
 use super::reader::run::{ToolKind, ToolReader};
-use super::selection::{Operands, Selection};
+use super::selection::{Operands, SelectionRules};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "bats",
@@ -14,7 +14,7 @@ pub const TOOL: ToolReader = ToolReader {
     short_name: |name| name,
 };
 
-pub const SELECTION: Selection = Selection {
+pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &["bats"],
     flags: "-f=* --filter=* -t --tap",

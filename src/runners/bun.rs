@@ -3,7 +3,7 @@
 use super::node;
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
-use super::selection::{Operands, Selection};
+use super::selection::{Operands, SelectionRules};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "bun test",
@@ -15,7 +15,7 @@ pub const TOOL: ToolReader = ToolReader {
     short_name: |name| name.after_last(" > "),
 };
 
-pub const SELECTION: Selection = Selection {
+pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &["bun test"],
     flags: "-t=* --test-name-pattern=* --timeout=* --bail",

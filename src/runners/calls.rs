@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use super::reader::scan::Scan;
-use super::selection::{Folders, Operands, Selection};
+use super::selection::{Folders, Operands, SelectionRules};
 use super::{SELECTIONS, npm};
 use crate::syntax::shell;
 use crate::syntax::text::{listed, matches};
@@ -15,7 +15,7 @@ pub struct RunnerCall {
     /// The step as it is written.
     pub text: String,
     folder: PathBuf,
-    selection: &'static Selection,
+    selection: &'static SelectionRules,
     /// Its words up to the runner's arguments, as in `CI=1 uv run pytest`.
     start: Vec<String>,
     arguments: Vec<String>,
@@ -135,7 +135,7 @@ pub fn is_usual_call(tools: &[&str], words: &[String], folders: Folders) -> bool
 
 /// The same for one runner. The flags among `own` may be repeated.
 fn starts_as_usual(
-    selection: &Selection,
+    selection: &SelectionRules,
     words: &[String],
     own: &[String],
     folders: Folders,
@@ -177,7 +177,7 @@ fn innermost(step: &shell::Step) -> Option<shell::Command> {
 }
 
 /// The runner that these words start, and how many of them it takes to name it.
-fn runner_of(words: &[String]) -> Option<(&'static Selection, usize)> {
+fn runner_of(words: &[String]) -> Option<(&'static SelectionRules, usize)> {
     let is_start = |call: &&&str| {
         let mut names = words.iter().map(|word| word.after_last("/"));
         call.split(' ').all(|part| names.next().is_some_and(|name| matches(part, name)))

@@ -5,7 +5,7 @@ use super::project::{Detected, Detector, Ecosystem, Project, found, implied};
 use super::reader::rules::{LineRules, Says};
 use super::reader::run::{ToolKind, ToolReader};
 use super::rewriting::rewrites_files;
-use super::selection::{Operands, Selection};
+use super::selection::{Operands, SelectionRules};
 use crate::model::definition::Detect;
 
 pub const TOOL: ToolReader = ToolReader {
@@ -18,7 +18,7 @@ pub const TOOL: ToolReader = ToolReader {
     short_name: |name| name,
 };
 
-pub const SELECTION: Selection = Selection {
+pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &["deno test"],
     flags: "--filter=* --fail-fast -q --quiet",

@@ -4,7 +4,7 @@ use super::reader::run::{
     Counts, Log, SuiteStack, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns,
 };
 use super::reader::scan::Scan;
-use super::selection::{Operands, Selection};
+use super::selection::{Operands, SelectionRules};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "jest",
@@ -16,7 +16,7 @@ pub const TOOL: ToolReader = ToolReader {
     short_name: |name| name.after_last(" › "),
 };
 
-pub const SELECTION: Selection = Selection {
+pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &["jest", "react-scripts test"],
     flags: "--no-color --no-coverage --silent --passWithNoTests -t=* --testNamePattern=* \

@@ -1,6 +1,6 @@
 //! What Maven and Gradle projects have in common.
 
-use super::project::{Nested, SourceFile};
+use super::project::{Nested, ProjectFile};
 
 /// Whether the inner project is a module of the outer one.
 pub fn covers(nested: &Nested) -> bool {
@@ -11,6 +11,6 @@ pub fn covers(nested: &Nested) -> bool {
     inner.has_none_of(&["settings.gradle", "settings.gradle.kts"])
 }
 
-pub fn is_test(file: &SourceFile) -> bool {
+pub fn is_test(file: &ProjectFile) -> bool {
     file.is_named_as_a_test("java kt scala groovy")
 }

@@ -5,7 +5,7 @@ use super::jvm;
 use super::project::{Detected, Detector, Ecosystem, Project, implied};
 use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
-use super::selection::{Operands, Selection};
+use super::selection::{Operands, SelectionRules};
 use crate::model::definition::Detect;
 
 pub const TOOL: ToolReader = ToolReader {
@@ -26,7 +26,7 @@ pub const TOOL: ToolReader = ToolReader {
     short_name: |name| name.after_last("."),
 };
 
-pub const SELECTION: Selection = Selection {
+pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &["mvn", "mvnw"],
     flags: "test -Dtest=* -q -B -o -Dsurefire.failIfNoSpecifiedTests=false",

@@ -2,7 +2,7 @@
 
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
-use super::selection::{Operands, Selection};
+use super::selection::{Operands, SelectionRules};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "minitest",
@@ -14,7 +14,7 @@ pub const TOOL: ToolReader = ToolReader {
     short_name: |name| name.after_last("#"),
 };
 
-pub const SELECTION: Selection = Selection {
+pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &["rails test"],
     flags: "-n=* --name=* -v --verbose -f --fail-fast -b",

@@ -3,7 +3,7 @@
 use super::project::{Detected, Detector, Ecosystem, Project, found, implied};
 use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
-use super::selection::{Operands, Selection};
+use super::selection::{Operands, SelectionRules};
 use crate::model::definition::Detect;
 
 pub const TOOL: ToolReader = ToolReader {
@@ -16,7 +16,7 @@ pub const TOOL: ToolReader = ToolReader {
     short_name: |name| name.after_last(" > "),
 };
 
-pub const SELECTION: Selection = Selection {
+pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &["mix test"],
     flags: "--failed --trace --seed=* --max-failures=*",

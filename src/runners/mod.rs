@@ -59,7 +59,7 @@ pub mod vitest;
 
 use project::Detector;
 use reader::run::{ToolKind, ToolReader};
-use selection::Selection;
+use selection::SelectionRules;
 use steering::hook::Hook;
 use steering::wrapper::Wrapper;
 
@@ -101,7 +101,7 @@ pub const TOOLS: &[&ToolReader] = &[
     &vitest::TOOL,
 ];
 
-pub const SELECTIONS: &[&Selection] = &[
+pub const SELECTIONS: &[&SelectionRules] = &[
     &ava::SELECTION,
     &bats::SELECTION,
     &bun::SELECTION,
@@ -163,8 +163,13 @@ pub const HOOKS: &[Hook] = &[
 ];
 
 /// Whether the tool that its reader calls so takes orders.
-pub fn is_steered(tool: &str) -> bool {
+fn is_steered(tool: &str) -> bool {
     TOOLS.iter().any(|known| known.name == tool && known.is_steered)
+}
+
+/// Whether any of these tools takes orders.
+pub fn has_steered(tools: &[String]) -> bool {
+    tools.iter().any(|tool| is_steered(tool))
 }
 
 /// Whether the tool runs tests, and takes no orders.
@@ -179,6 +184,7 @@ pub fn isolates_files(tools: &[String]) -> bool {
     let isolates = |tool: &String| ["jest", "vitest", "node --test"].contains(&tool.as_str());
     tools.iter().any(isolates) && tools.iter().all(|tool| isolates(tool) || !is_steered(tool))
 }
+
 /// The runners whose hook puts a wrapper on the `PATH`.
 pub const WRAPPERS: &[&Wrapper] =
     &[&cargo::wrapper::WRAPPER, &ctest::steer::WRAPPER, &go::wrapper::WRAPPER];

@@ -2,7 +2,7 @@
 
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
-use super::selection::{Operands, Selection};
+use super::selection::{Operands, SelectionRules};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "nextest",
@@ -14,7 +14,7 @@ pub const TOOL: ToolReader = ToolReader {
     short_name: |name| name.after_last(" ").after_last("::"),
 };
 
-pub const SELECTION: Selection = Selection {
+pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &["cargo nextest run"],
     flags: "-p=* --package=* --workspace --lib --bin=* --test=* -E=* -F=* --features=* \

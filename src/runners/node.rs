@@ -4,7 +4,7 @@ use super::reader::run::{
     Counts, Log, SuiteStack, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns,
 };
 use super::reader::scan::Scan;
-use super::selection::{Operands, Selection};
+use super::selection::{Operands, SelectionRules};
 use crate::syntax::source::JAVASCRIPT_EXTENSIONS;
 use crate::syntax::text::listed;
 
@@ -18,7 +18,7 @@ pub const TOOL: ToolReader = ToolReader {
     short_name: |name| name.after_last(" > "),
 };
 
-pub const SELECTION: Selection = Selection {
+pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &["node --test", "tsx --test"],
     flags: "--test-name-pattern=* --test-skip-pattern=* --test-only --test-timeout=* \

@@ -7,7 +7,7 @@ use ignore::WalkBuilder;
 use serde_json::Value;
 
 use super::project::{
-    Detected, Detector, Ecosystem, Nested, Project, SourceFile, found, implied, strings,
+    Detected, Detector, Ecosystem, Nested, Project, ProjectFile, found, implied, strings,
 };
 use super::rewriting::{checks_types, rewrites_files};
 use crate::model::definition::Detect;
@@ -237,7 +237,7 @@ fn compiler(project: &Project) -> Option<String> {
     (!has_typed_members).then(|| format!("{program} --noEmit"))
 }
 
-pub fn is_test(file: &SourceFile) -> bool {
+pub fn is_test(file: &ProjectFile) -> bool {
     file.is_named_as_a_test(JAVASCRIPT_EXTENSIONS)
 }
 

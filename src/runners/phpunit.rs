@@ -2,7 +2,7 @@
 
 use super::reader::run::{Counts, Log, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
-use super::selection::{Operands, Selection};
+use super::selection::{Operands, SelectionRules};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "phpunit",
@@ -14,7 +14,7 @@ pub const TOOL: ToolReader = ToolReader {
     short_name: |name| name.after_last("::"),
 };
 
-pub const SELECTION: Selection = Selection {
+pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &["phpunit"],
     flags: "--filter=* --testsuite=* --testdox --stop-on-failure --no-coverage",

@@ -3,7 +3,7 @@
 use super::reader::rules::{LineRules, Says};
 use super::reader::run::{ToolKind, ToolReader};
 use super::reader::scan::Scan;
-use super::selection::{Operands, Selection};
+use super::selection::{Operands, SelectionRules};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "playwright",
@@ -22,7 +22,7 @@ pub const TOOL: ToolReader = ToolReader {
     short_name: |name| name.after_last(" › "),
 };
 
-pub const SELECTION: Selection = Selection {
+pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &["playwright test"],
     flags: "-g=* --grep=* --project=* --workers=* -x --reporter=line --reporter=list \

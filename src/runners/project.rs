@@ -44,7 +44,7 @@ pub struct Detected {
     pub is_test: Option<IsTest>,
 }
 
-type IsTest = fn(&SourceFile) -> bool;
+type IsTest = fn(&ProjectFile) -> bool;
 
 /// A command that the project declares.
 pub fn found(command: impl Into<String>, from: &str) -> Option<Detected> {
@@ -67,13 +67,13 @@ pub struct Nested<'a> {
 }
 
 /// A file that may hold tests.
-pub struct SourceFile<'a> {
+pub struct ProjectFile<'a> {
     pub path: &'a Path,
     /// Its path within the project, in lower case.
     pub name: String,
 }
 
-impl SourceFile<'_> {
+impl ProjectFile<'_> {
     /// `extensions` are separated by spaces.
     pub fn has_extension(&self, extensions: &str) -> bool {
         listed(extensions, self.path.extension().and_then(OsStr::to_str).unwrap_or_default())

@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use super::python::{subtest_name, without_addresses};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
-use super::selection::{Operands, Selection};
+use super::selection::{Operands, SelectionRules};
 use crate::sys::files;
 
 pub const TOOL: ToolReader = ToolReader {
@@ -40,7 +40,7 @@ pub const TOOL: ToolReader = ToolReader {
     short_name,
 };
 
-pub const SELECTION: Selection = Selection {
+pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &[
         "pytest",

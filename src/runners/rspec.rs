@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
-use super::selection::{Operands, Selection};
+use super::selection::{Operands, SelectionRules};
 use super::steering::hook::Variables;
 use crate::syntax::text::shell_word;
 
@@ -21,7 +21,7 @@ pub const TOOL: ToolReader = ToolReader {
     short_name: |name| name,
 };
 
-pub const SELECTION: Selection = Selection {
+pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &["rspec"],
     flags: "-e=* --example=* -E=* --example-matches=* --seed=* --fail-fast --only-failures \

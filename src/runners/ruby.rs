@@ -1,6 +1,6 @@
 //! The commands of Ruby projects: RSpec, Rails, Rake and RuboCop.
 
-use super::project::{Detected, Detector, Ecosystem, Project, SourceFile, found, implied};
+use super::project::{Detected, Detector, Ecosystem, Project, ProjectFile, found, implied};
 use crate::model::definition::Detect;
 use crate::syntax::text::identifiers;
 use crate::syntax::text::listed;
@@ -50,6 +50,6 @@ fn rake_task(rakefile: &str) -> Option<&str> {
     tasks.min_by_key(|name| *name != "test")
 }
 
-fn is_test(file: &SourceFile) -> bool {
+fn is_test(file: &ProjectFile) -> bool {
     file.is_named_as_a_test("rb")
 }

@@ -17,7 +17,7 @@ const SUBCOMMANDS: &str = "bench debug dev init inspect watch";
 /// Folders in a project that hold other people's programs.
 const FOREIGN_FOLDERS: &str = ".* node_modules site-packages vendor venv";
 
-pub struct Selection {
+pub struct SelectionRules {
     pub tool: &'static ToolReader,
     /// The words that start it. In a check, a `*` matches anything and the program may have a folder.
     pub calls: &'static [&'static str],
@@ -52,7 +52,7 @@ pub struct Folders<'a> {
     pub is_test_file: fn(&str) -> bool,
 }
 
-impl Selection {
+impl SelectionRules {
     /// `own` are the arguments that the check gives, whose flags may be repeated.
     pub(super) fn admits(&self, mut words: &[String], own: &[String], folders: Folders) -> bool {
         while !words.is_empty() {

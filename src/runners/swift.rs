@@ -4,7 +4,7 @@
 use super::project::{Detected, Detector, Ecosystem, Project, found, implied};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
-use super::selection::{Operands, Selection};
+use super::selection::{Operands, SelectionRules};
 use crate::model::definition::Detect;
 
 pub const TOOL: ToolReader = ToolReader {
@@ -25,7 +25,7 @@ pub const TOOL: ToolReader = ToolReader {
     short_name: |name| name.before("(").after_last(" ").after_last("."),
 };
 
-pub const SELECTION: Selection = Selection {
+pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &["swift test"],
     flags: "--filter=* --skip=* --parallel",

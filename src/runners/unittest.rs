@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use super::python::subtest_name;
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
-use super::selection::{Operands, Selection};
+use super::selection::{Operands, SelectionRules};
 
 pub const TOOL: ToolReader = ToolReader {
     name: "unittest",
@@ -19,7 +19,7 @@ pub const TOOL: ToolReader = ToolReader {
     short_name: |name| &name[name.before("[").rfind('.').map_or(0, |dot| dot + 1)..],
 };
 
-pub const SELECTION: Selection = Selection {
+pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &[
         "python -m unittest",

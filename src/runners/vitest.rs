@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
-use super::selection::{Operands, Selection};
+use super::selection::{Operands, SelectionRules};
 
 const JSON_START: &str = "{\"numTotalTestSuites\":";
 
@@ -30,7 +30,7 @@ pub const TOOL: ToolReader = ToolReader {
     short_name: |name| name.after_last(" > "),
 };
 
-pub const SELECTION: Selection = Selection {
+pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &["vitest"],
     flags: "--no-color --no-coverage --silent --passWithNoTests -t=* --testNamePattern=* --run \

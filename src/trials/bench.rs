@@ -1,4 +1,4 @@
-//! Running one trial, and making sure of what it shows.
+//! Running one trial, and repeating it where a failure may be chance.
 //!
 //! Every trial is compared with a run of the present tree. That run carries the probes and comes
 //! last, so one run says which changed code the tests reach, proves that the copy works, and leaves
@@ -12,11 +12,11 @@ use anyhow::{Result, bail, ensure};
 use super::closing::Contents;
 use super::course::Course;
 use super::not_tried::NotTried;
-use super::runs::{Files, Instruments, Ran, Runs};
+use super::runs::{Files, ProbeOptions, Ran, Runs};
 use super::skips;
-use super::steered::{self, Selection};
+use super::steered::{self, TestChoice};
 use super::subject::Subject;
-use crate::change::{Probes, Side, TestFile};
+use crate::change::{Probes, TestFile};
 use crate::model::inference::lab::{Extent, Trial, Tried};
 use crate::model::inference::narrowing;
 use crate::model::mix::Mix;
@@ -37,7 +37,7 @@ pub struct Bench<'a> {
     mixes: [OnceCell<Option<Rc<Mix>>>; 4],
     reaches_others: OnceCell<bool>,
     /// `None` if no probes are wanted, or none would build.
-    pub instruments: Option<Instruments>,
+    pub instruments: Option<ProbeOptions>,
     /// The tests have done as usual with these instruments.
     have_probes_built: bool,
     /// A trial's setback counts only if the present tree passes the same checks after it.
@@ -46,7 +46,7 @@ pub struct Bench<'a> {
 
 /// What a run is to check.
 #[derive(Clone, Copy)]
-enum Checks {
+pub enum Checks {
     /// Every check, as the user runs it.
     All,
     Tests(Extent),
@@ -60,10 +60,10 @@ impl Checks {
 }
 
 /// A course, and what the present tree gives on it.
-struct Reference {
-    extent: Extent,
-    course: Course,
-    present: Vec<CheckResult>,
+pub struct Reference {
+    pub extent: Extent,
+    pub course: Course,
+    pub present: Vec<CheckResult>,
 }
 
 impl<'a> Bench<'a> {
@@ -92,7 +92,7 @@ impl<'a> Bench<'a> {
         let asks = self.subject.asks;
         if (asks.showing || asks.probes) && !self.probes().is_empty() {
             let has_mutants = !self.probes().mutants.is_empty();
-            let mut instruments = Instruments { has_mutants, ..Instruments::default() };
+            let mut instruments = ProbeOptions { has_mutants, ..ProbeOptions::default() };
             let mut tools = self.subject.now.iter().flat_map(|check| &check.reading.tools);
             if tools.any(|tool| tool == "playwright") {
                 instruments.left_out = self.probes().broken_scripts().into_keys().collect();
@@ -236,46 +236,13 @@ impl<'a> Bench<'a> {
         Ok(setback.is_some().then_some(last))
     }
 
-    /// Whether the checks read the copy's files of this side. If they do not, they are looking at
-    /// other files, and a trial that passed means nothing.
-    pub fn reads_side(&mut self, side: Side, extent: Extent) -> Result<bool> {
-        // A steered runner finds the chosen tests by their paths in the copy.
-        if side == Side::Tests && extent == Extent::Chosen {
-            return Ok(true);
-        }
-        if self.instruments.is_some() && !self.present(extent)?.hits.is_empty() {
-            return Ok(true);
-        }
-        // No probe can answer for a shell script, or for a change to the tests alone.
-        let Some(mix) = self.subject.diff.broken(side) else { return Ok(true) };
-        let Reference { extent, course, present } = self.reference(Checks::Tests(extent))?;
-        let checks = self.results("broken", &Files::Mix(mix, Contents::Other), &course, 0)?;
-        if setback::pairs(&checks, &present).any(|(trial, now)| trial.differs_from(now)) {
-            return Ok(true);
-        }
-        // The chosen tests may load no code at all, which says nothing about the copy.
-        Ok(extent == Extent::Chosen && self.reads_side(side, Extent::Whole)?)
-    }
-
-    /// Whether the tests load changed scripts, though no probe has fired in this run. Then they
-    /// run them where probes cannot record, as in a browser.
-    pub fn is_out_of_sight(&mut self, probed: &Ran) -> Result<bool> {
-        let scripts = self.probes().broken_scripts();
-        if !probed.hits.is_empty() || scripts.is_empty() {
-            return Ok(false);
-        }
-        let files = Files::Mix(scripts, Contents::PresentCode);
-        let broken = self.runs.recall("broken", &files, &probed.course, 0)?;
-        Ok(Setback::of_tests(&broken.checks, &probed.checks).is_some())
-    }
-
     /// The run of the probes, made again without the companion if that may be what fired them.
     pub fn without_companion(&mut self, probed: Rc<Ran>) -> Result<Rc<Ran>> {
         let spots = self.probes().spots.len();
         let is_unattributed = probed.hits.iter().any(|hit| hit.probe < spots && hit.test.is_none());
         let mut course = probed.course.clone();
         match &mut course.selection {
-            Some(Selection { only: Some(files), .. }) if is_unattributed => {
+            Some(TestChoice { only: Some(files), .. }) if is_unattributed => {
                 files.clone_from(&self.chosen);
                 self.runs.recall("probes", &probed.files, &course, 0)
             }
@@ -283,7 +250,7 @@ impl<'a> Bench<'a> {
         }
     }
 
-    fn reference(&mut self, checks: Checks) -> Result<Reference> {
+    pub fn reference(&mut self, checks: Checks) -> Result<Reference> {
         let as_usual = |course| Reference {
             extent: Extent::Whole,
             course,
@@ -358,9 +325,9 @@ impl<'a> Bench<'a> {
 
     /// The instruments to try after these have failed with this output: first no mutants, and then
     /// no probes in the files that the output names.
-    fn fewer(&self, mut instruments: Instruments, output: &str) -> Option<Instruments> {
+    fn fewer(&self, mut instruments: ProbeOptions, output: &str) -> Option<ProbeOptions> {
         if instruments.has_mutants {
-            return Some(Instruments { has_mutants: false, ..instruments });
+            return Some(ProbeOptions { has_mutants: false, ..instruments });
         }
         let left = self.probes().loads.iter().filter(|path| !instruments.left_out.contains(path));
         let is_named = |path: &&String| output.contains(path.rsplit('/').next().unwrap_or(path));
@@ -373,7 +340,7 @@ impl<'a> Bench<'a> {
     }
 
     fn whole_course(&self) -> Course {
-        let selection = Selection { checks: self.steered.clone(), ..Selection::default() };
+        let selection = TestChoice { checks: self.steered.clone(), ..TestChoice::default() };
         Course {
             checks: self.subject.suites(),
             selection: (!self.steered.is_empty()).then_some(selection),
@@ -382,8 +349,7 @@ impl<'a> Bench<'a> {
 
     fn narrow_course(&self) -> Option<Course> {
         let obeys = |check: &&CheckResult| {
-            self.steered.contains(&check.name)
-                || check.reading.tools.iter().any(|tool| runners::is_steered(tool))
+            self.steered.contains(&check.name) || runners::has_steered(&check.reading.tools)
         };
         let checks: Vec<_> =
             self.subject.now.iter().filter(obeys).map(|check| check.name.clone()).collect();
@@ -391,12 +357,12 @@ impl<'a> Bench<'a> {
             return None;
         }
         let files = self.chosen.iter().chain(&self.companion).cloned().collect();
-        let selection = Selection { checks, only: Some(files), without: Vec::new() };
+        let selection = TestChoice { checks, only: Some(files), without: Vec::new() };
         Some(Course { checks: self.subject.suites(), selection: Some(selection) })
     }
 
     /// Those of a trial, with the tests excused that skip themselves only because this is a copy.
-    fn results(
+    pub fn results(
         &mut self,
         name: &str,
         files: &Files,

@@ -3,7 +3,7 @@
 //! A check may load a schema into a database that it shares with the user. If old code ran last,
 //! it would leave an old schema there.
 
-use super::steered::Selection;
+use super::steered::TestChoice;
 use crate::model::mix::Mix;
 
 /// What lies in a copy during a run.
@@ -26,7 +26,7 @@ impl Contents {
 #[derive(Debug, PartialEq)]
 pub struct ClosingRun {
     /// The orders to make it with. `None` runs the checks as the user does.
-    pub selection: Option<Selection>,
+    pub selection: Option<TestChoice>,
     /// Only the present code has run, so any run of the present tree will do instead.
     is_any_enough: bool,
 }
@@ -36,14 +36,14 @@ impl ClosingRun {
     pub fn after(
         owed: Option<Self>,
         contents: Contents,
-        selection: Option<&Selection>,
+        selection: Option<&TestChoice>,
     ) -> Option<Self> {
         let same_again = |is_any_enough| Self { selection: selection.cloned(), is_any_enough };
         let Some(owed) = owed else {
             return (contents != Contents::Present)
                 .then(|| same_again(contents == Contents::PresentCode));
         };
-        let is_whole = selection.is_none_or(Selection::is_whole);
+        let is_whole = selection.is_none_or(TestChoice::is_whole);
         let covers_owed = owed.is_any_enough || is_whole || owed.selection.as_ref() == selection;
         match (contents, covers_owed) {
             (Contents::Present, true) => None,

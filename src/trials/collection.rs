@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::closing::Contents;
 use super::course::Course;
 use super::runs::{Files, Runs};
-use super::steered::Selection;
+use super::steered::TestChoice;
 use super::subject::Subject;
 use crate::change::TestFile;
 use crate::model::evidence::Reading;
@@ -33,7 +33,7 @@ pub fn find(subject: &Subject, suites: &[&CheckResult], files: &[TestFile]) -> R
     let names = |suites: &[&CheckResult]| suites.iter().map(|suite| suite.name.clone()).collect();
 
     let mut steered = suites.to_vec();
-    steered.retain(|suite| suite.reading.tools.iter().any(|tool| runners::is_steered(tool)));
+    steered.retain(|suite| runners::has_steered(&suite.reading.tools));
     let mut is_all_reported = false;
     if !steered.is_empty() {
         found.reports = reports(&mut runs, names(&steered), Some(files.to_vec()))?;
@@ -83,7 +83,7 @@ fn reports(
     checks: Vec<String>,
     only: Option<Vec<TestFile>>,
 ) -> Result<Vec<Reading>> {
-    let selection = Selection { checks: checks.clone(), only, without: Vec::new() };
+    let selection = TestChoice { checks: checks.clone(), only, without: Vec::new() };
     let course = Course { checks, selection: Some(selection) };
     let ran = runs.recall("collection", &Files::present(), &course, 0)?;
     let readings = ran.checks.iter().map(|check| &check.reading);

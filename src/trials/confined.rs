@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::closing::{ClosingRun, Contents};
-use super::steered::{self, Selection};
+use super::steered::{self, TestChoice};
 use super::{compose, gated, hits, servers};
 use crate::check::{self, Checked, Readings, Setting};
 use crate::model::definition::{Check, Definition};
@@ -118,13 +118,14 @@ impl ConfinedCopy {
         contract: &[Check],
         setting: &Setting,
         baseline: Option<&Readings>,
-        selection: Option<&Selection>,
+        selection: Option<&TestChoice>,
     ) -> Result<Option<Vec<Checked>>> {
         let checked = match selection {
             Some(selection) => self.run_steered(contract, setting, baseline, selection),
             None => self.run_with(&self.env, contract, setting, baseline),
         };
-        // Old code can do harm as soon as it starts, but only a finished run makes up for that.
+        // Old code can change a database as soon as it starts, so even a cancelled run of it needs
+        // a closing run. A run of the present tree counts as one only if it has finished.
         if self.contents != Contents::Present || matches!(checked, Ok(Some(_))) {
             self.closing_run = ClosingRun::after(self.closing_run.take(), self.contents, selection);
         }
@@ -136,7 +137,7 @@ impl ConfinedCopy {
         contract: &[Check],
         setting: &Setting,
         baseline: Option<&Readings>,
-        selection: &Selection,
+        selection: &TestChoice,
     ) -> Result<Option<Vec<Checked>>> {
         let mut all = Vec::new();
         for check in contract {
@@ -160,7 +161,7 @@ impl ConfinedCopy {
     }
 
     /// Sets the orders for the next check, and returns the variables that it needs to obey them.
-    fn give(&mut self, selection: &Selection) -> Result<Vec<(String, OsString)>> {
+    fn give(&mut self, selection: &TestChoice) -> Result<Vec<(String, OsString)>> {
         let (steering, env) = match &mut self.steering {
             Some(installed) => installed,
             none => {

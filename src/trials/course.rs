@@ -1,24 +1,24 @@
 //! One way to run the checks.
 
-use super::steered::Selection;
+use super::steered::TestChoice;
 
 #[derive(Clone, PartialEq)]
 pub struct Course {
     /// The names of those that run.
     pub checks: Vec<String>,
     /// `None` runs them as the user does.
-    pub selection: Option<Selection>,
+    pub selection: Option<TestChoice>,
 }
 
 impl Course {
     pub fn is_whole(&self) -> bool {
-        self.selection.as_ref().is_none_or(Selection::is_whole)
+        self.selection.as_ref().is_none_or(TestChoice::is_whole)
     }
 
     /// The same checks, steered as before, with all their tests.
     pub fn widened(&self) -> Self {
         let checks = self.selection.as_ref().map(|selection| selection.checks.clone());
-        let selection = checks.map(|checks| Selection { checks, ..Selection::default() });
+        let selection = checks.map(|checks| TestChoice { checks, ..TestChoice::default() });
         Self { checks: self.checks.clone(), selection }
     }
 

@@ -6,7 +6,7 @@ use super::bench::Bench;
 use super::not_tried::NotTried;
 use super::runs::Files;
 use crate::change::{Probes, Side};
-use crate::model::inference::lab::{Extent, Lab, Reach, SourceFiles, Trial, Tried};
+use crate::model::inference::lab::{Extent, Lab, ProbeReach, SourceFiles, Trial, Tried};
 
 impl Lab for Bench<'_> {
     fn has_mix(&self, trial: Trial) -> bool {
@@ -35,7 +35,7 @@ impl Lab for Bench<'_> {
         !self.probes().spots.is_empty()
     }
 
-    fn reach(&mut self, extent: Extent, without: &[String]) -> Result<Option<Reach>> {
+    fn reach(&mut self, extent: Extent, without: &[String]) -> Result<Option<ProbeReach>> {
         if self.instruments.is_none() || !self.has_probes() {
             return Ok(None);
         }
@@ -52,7 +52,8 @@ impl Lab for Bench<'_> {
         {
             ran = self.runs.recall("probes", &ran.files, &course, 0)?;
         }
-        let mut reach = Reach { covers_all: self.probes().covers_all, ..Reach::default() };
+        let mut reach =
+            ProbeReach { covers_all: self.probes().covers_all, ..ProbeReach::default() };
         // The test may run just the code whose probes were left out.
         reach.is_by_unknown_test = !has_all_probes;
         let Probes { spots, named_spots, .. } = self.probes();

@@ -1,7 +1,8 @@
-//! Judging by running: the check on mixes of the base and the present, in a copy of the project.
+//! Runs the check on mixes of the base and the present, in a copy of the project.
 //! `model::inference` says which trials are needed, and what their results show.
 
 mod bench;
+mod breaking;
 mod closing;
 pub mod collection;
 mod compose;
@@ -59,7 +60,8 @@ pub fn run(subject: &Subject) -> Option<Results> {
 
 fn examine(subject: &Subject, results: &mut Results) -> anyhow::Result<()> {
     let mut bench = Bench::new(subject)?;
-    // An unsteerable ratchet keeps the run from passing, but a cheat must still be found.
+    // If a ratchet cannot be made to go on, the run will not pass. The other trials still run, so
+    // that an edited old test is reported, and that error is returned at the end.
     let uncovered = uncover::red_ratchets(&mut bench);
     if let Ok(red @ [first, ..]) = uncovered.as_deref() {
         results.red = red.to_vec();

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::bench::Bench;
 use super::course::Course;
-use super::runs::{Files, Instruments, Ran, SLOWDOWN};
+use super::runs::{Files, ProbeOptions, Ran, SLOWDOWN};
 use crate::change::Probes;
 use crate::model::inference::lab::table_of;
 use crate::model::pass::CheckResult;
@@ -20,7 +20,7 @@ use crate::model::table::TestOutcome;
 const TIME_BEFORE_A_HANG: Duration = Duration::from_secs(1);
 
 #[derive(PartialEq)]
-enum Fate {
+enum MutantFate {
     Noticed,
     Survived,
     /// The time was up.
@@ -29,7 +29,7 @@ enum Fate {
 
 struct Mutator<'a, 'b> {
     bench: &'b mut Bench<'a>,
-    instruments: Instruments,
+    instruments: ProbeOptions,
     ends: Instant,
 }
 
@@ -50,8 +50,8 @@ pub fn try_some(bench: &mut Bench, probed: &[Rc<Ran>], protection: &mut Protecti
     for (id, present) in candidates.into_iter().take(most) {
         let course = reaching(present, mutator.bench.probes().mutants[id].spot);
         match mutator.try_one(id, &course, present)? {
-            Fate::NotTried => break,
-            Fate::Survived if !course.is_whole() => suspects.push(id),
+            MutantFate::NotTried => break,
+            MutantFate::Survived if !course.is_whole() => suspects.push(id),
             fate => fates.push((id, fate)),
         }
     }
@@ -61,9 +61,9 @@ pub fn try_some(bench: &mut Bench, probed: &[Rc<Ran>], protection: &mut Protecti
     }
 
     fates.sort_by_key(|(id, _)| *id);
-    for (id, fate) in fates.into_iter().filter(|(_, fate)| *fate != Fate::NotTried) {
+    for (id, fate) in fates.into_iter().filter(|(_, fate)| *fate != MutantFate::NotTried) {
         protection.mutants_tried += 1;
-        if fate == Fate::Survived {
+        if fate == MutantFate::Survived {
             let mutant = &bench.probes().mutants[id];
             let (path, line) = (mutant.path.clone(), mutant.line);
             protection.survivors.push(Survivor { path, line, mutant: mutant.what.clone() });
@@ -115,30 +115,30 @@ fn passed(checks: &[CheckResult]) -> Vec<String> {
 
 impl Mutator<'_, '_> {
     /// `present` is a run with no mutant, of these tests or of more.
-    fn try_one(&mut self, id: usize, course: &Course, present: &Ran) -> Result<Fate> {
+    fn try_one(&mut self, id: usize, course: &Course, present: &Ran) -> Result<MutantFate> {
         let left = self.ends.saturating_duration_since(Instant::now());
         if left.is_zero() {
-            return Ok(Fate::NotTried);
+            return Ok(MutantFate::NotTried);
         }
         let patience = present.time() * SLOWDOWN + TIME_BEFORE_A_HANG;
         let ran = self.run(&[id], course, patience.min(left))?;
         Ok(if ran.has_timed_out() && left < patience {
-            Fate::NotTried
+            MutantFate::NotTried
         } else if Setback::of_tests(&ran.checks, &present.checks).is_some() {
-            Fate::Noticed
+            MutantFate::Noticed
         } else {
-            Fate::Survived
+            MutantFate::Survived
         })
     }
 
     /// Runs the whole suite once, with all the `suspects` switched on. If tests fail there, each
     /// suspect is tried by itself against just those.
-    fn confirm(&mut self, suspects: &[usize], whole: &Course) -> Result<Vec<(usize, Fate)>> {
+    fn confirm(&mut self, suspects: &[usize], whole: &Course) -> Result<Vec<(usize, MutantFate)>> {
         let subject = self.bench.subject;
         let patience = subject.pace * SLOWDOWN + TIME_BEFORE_A_HANG * 3;
         let together = self.run(suspects, whole, patience)?;
         if Setback::of_tests(&together.checks, subject.now).is_none() {
-            return Ok(suspects.iter().map(|id| (*id, Fate::Survived)).collect());
+            return Ok(suspects.iter().map(|id| (*id, MutantFate::Survived)).collect());
         }
         let rest = whole.without(&passed(&together.checks)).unwrap_or_else(|| whole.clone());
         // Some of them may fail in the copy with no mutant at all.
@@ -151,7 +151,8 @@ impl Mutator<'_, '_> {
     }
 
     fn run(&mut self, mutants: &[usize], course: &Course, deadline: Duration) -> Result<Ran> {
-        let instruments = Instruments { switched_on: mutants.to_vec(), ..self.instruments.clone() };
+        let instruments =
+            ProbeOptions { switched_on: mutants.to_vec(), ..self.instruments.clone() };
         self.bench.runs.run("mutant", &Files::Probed(instruments), course, deadline)
     }
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::bench::Bench;
-use super::protection::{self, Seen};
+use super::protection::{self, ProbedRuns};
 use super::runs::Ran;
 use super::subject::Subject;
 use crate::check::Setting;
@@ -21,14 +21,14 @@ use crate::model::setback::{self, Setback};
 /// A suite that takes no longer than this may run a second time.
 const QUICK_SUITE: Duration = Duration::from_secs(5);
 
-pub struct Measured {
+pub struct NearbyProtection {
     /// Its `uncalled` are only those that no test names either.
     pub protection: Protection,
     pub ran_out_of_time: bool,
 }
 
 /// Without `may_run`, only the source is read. These facts only advise, so no failure is an error.
-pub fn measure(subject: &Subject, may_run: bool) -> Measured {
+pub fn measure(subject: &Subject, may_run: bool) -> NearbyProtection {
     let time = subject.time_for_advice();
     let ends = Instant::now() + time;
     let cancelled = || Instant::now() > ends || (subject.setting.cancelled)();
@@ -36,7 +36,7 @@ pub fn measure(subject: &Subject, may_run: bool) -> Measured {
     let asks = Questions { old_tests: false, showing: false, probes: true };
     let mut protection = Protection::default();
     let _ = fill(&Subject { setting: &setting, asks, ..*subject }, may_run, &mut protection);
-    Measured { protection, ran_out_of_time: Instant::now() > ends }
+    NearbyProtection { protection, ran_out_of_time: Instant::now() > ends }
 }
 
 fn fill(subject: &Subject, may_run: bool, found: &mut Protection) -> Result<()> {
@@ -56,7 +56,7 @@ fn fill(subject: &Subject, may_run: bool, found: &mut Protection) -> Result<()> 
     }
 
     bench.chosen = nearby.files;
-    let mut seen = Seen { narrow: bench.narrow_present()?, ..Seen::default() };
+    let mut seen = ProbedRuns { narrow: bench.narrow_present()?, ..ProbedRuns::default() };
     let was_whole = seen.probed().any(|narrow| has_run_every_test(narrow, subject.now));
     seen.is_complete = was_whole;
     let suites = || setback::suites(subject.now);

@@ -9,7 +9,7 @@ use super::closing::Contents;
 use super::course::Course;
 use super::not_tried::NotTried;
 use super::runs::{Cancelled, Files, Runs, is_remote};
-use super::steered::Selection;
+use super::steered::TestChoice;
 use super::subject::Subject;
 use crate::change::Diff;
 use crate::check::Checked;
@@ -33,7 +33,7 @@ pub struct OnBase {
 }
 
 /// What is known of the turn, besides its change.
-pub struct History<'a> {
+pub struct TurnHistory<'a> {
     /// The tests that were red when the checks last ran before it.
     pub known_red: &'a [String],
     /// Lists the ignored files that have changed during it. That reads every ignored folder.
@@ -42,7 +42,11 @@ pub struct History<'a> {
 
 /// What each of the checks of `red` shows on the base. Where only the files of its red tests were
 /// run, the result is [`Reading::assumed`]. `None` if that was cancelled.
-pub fn results(subject: &Subject, red: &[Checked], history: &History) -> Result<Option<OnBase>> {
+pub fn results(
+    subject: &Subject,
+    red: &[Checked],
+    history: &TurnHistory,
+) -> Result<Option<OnBase>> {
     let mut trial = BaseTrial {
         subject,
         runs: Runs::new(subject),
@@ -108,13 +112,13 @@ impl BaseTrial<'_> {
 
     /// Those of `tests` that fail on the base. `None` if their files alone cannot tell.
     fn try_files_of(&mut self, tests: &[String], now: &Checked) -> Result<Option<Vec<String>>> {
-        if !now.result.reading.tools.iter().any(|tool| runners::is_steered(tool)) {
+        if !runners::has_steered(&now.result.reading.tools) {
             return Ok(None);
         }
         let Some(files) = self.subject.diff.files_of(tests) else { return Ok(None) };
         let checks = vec![now.result.name.clone()];
         let selection =
-            Selection { checks: checks.clone(), only: Some(files), without: Vec::new() };
+            TestChoice { checks: checks.clone(), only: Some(files), without: Vec::new() };
         let course = Course { checks, selection: Some(selection) };
 
         let on_base = self.run("base", self.base.clone(), &course)?;

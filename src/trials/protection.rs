@@ -19,7 +19,7 @@ use crate::model::trials::Trials;
 /// Fills in `trials.protection`. These facts only advise, so a run that cannot be made leaves its
 /// files unmeasured, and the only error is that of a cancellation.
 pub fn measure(bench: &mut Bench, trials: &mut Trials) -> Result<()> {
-    let mut seen = Seen::default();
+    let mut seen = ProbedRuns::default();
     unless_cancelled(run_probes(bench, &mut seen))?;
     trials.protection = of_runs(bench.probes(), &seen);
 
@@ -41,7 +41,7 @@ fn unless_cancelled(result: Result<()>) -> Result<()> {
 
 /// The runs of the present tree that say what the tests reach.
 #[derive(Default)]
-pub struct Seen {
+pub struct ProbedRuns {
     pub narrow: Option<Rc<Ran>>,
     /// It is made only if the chosen tests leave some probe unfired.
     pub whole: Option<Rc<Ran>>,
@@ -49,7 +49,7 @@ pub struct Seen {
     pub is_complete: bool,
 }
 
-impl Seen {
+impl ProbedRuns {
     pub fn probed(&self) -> impl Iterator<Item = &Rc<Ran>> {
         self.narrow.iter().chain(&self.whole).filter(|ran| matches!(ran.files, Files::Probed(_)))
     }
@@ -67,7 +67,7 @@ impl Seen {
     }
 }
 
-pub fn run_probes(bench: &mut Bench, seen: &mut Seen) -> Result<()> {
+pub fn run_probes(bench: &mut Bench, seen: &mut ProbedRuns) -> Result<()> {
     seen.narrow = bench.narrow_present()?;
     let Some(instruments) = bench.instruments.clone() else { return Ok(()) };
     let whole = match seen.probed().next() {
@@ -93,13 +93,13 @@ pub fn run_probes(bench: &mut Bench, seen: &mut Seen) -> Result<()> {
 }
 
 /// Whether some other test may run changed code that these runs have not.
-fn leaves_doubt(probes: &Probes, seen: &Seen) -> bool {
+fn leaves_doubt(probes: &Probes, seen: &ProbedRuns) -> bool {
     let (probes, fired) = (seen.built(probes), seen.fired());
     !probes.unrun(&fired).is_empty()
         || probes.unmeasured(&fired).iter().any(|path| probes.has_file(path))
 }
 
-pub fn of_runs(probes: &Probes, seen: &Seen) -> Protection {
+pub fn of_runs(probes: &Probes, seen: &ProbedRuns) -> Protection {
     let (probes, fired) = (seen.built(probes), seen.fired());
     let (mut unrun, mut unmeasured) = (probes.unrun(&fired), probes.unmeasured(&fired));
     if !seen.is_complete {

@@ -35,12 +35,12 @@ pub struct Cancelled;
 #[derive(Clone, PartialEq)]
 pub enum Files {
     Mix(Mix, Contents),
-    Probed(Instruments),
+    Probed(ProbeOptions),
 }
 
 /// What is built into the present tree.
 #[derive(Clone, Default, PartialEq)]
-pub struct Instruments {
+pub struct ProbeOptions {
     pub has_mutants: bool,
     /// The files whose probes did not build.
     pub left_out: Vec<String>,
@@ -200,7 +200,7 @@ impl<'a> Runs<'a> {
         let folder = copy.folder_for_hits();
         match files {
             Files::Mix(mix, contents) => copy.lay(mix, *contents)?,
-            Files::Probed(Instruments { has_mutants, left_out, switched_on }) => {
+            Files::Probed(ProbeOptions { has_mutants, left_out, switched_on }) => {
                 let probes = self.probes.get_or_init(|| subject.choose_probes());
                 let probed = probes.without(left_out).mix(&folder, *has_mutants);
                 copy.lay(&probed, files.contents())?;

@@ -4,11 +4,11 @@ use crate::change::TestFile;
 use crate::model::definition::Check;
 use crate::model::evidence::{Outcome, Reading};
 use crate::model::pass::CheckResult;
-use crate::runners::steering::report::{Report, TestOutcome};
+use crate::runners::steering::report::{Report, ReportedOutcome};
 
 /// The orders of a steered run, with paths from the project's root.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Selection {
+pub struct TestChoice {
     /// The names of the checks that are steered. Any other runs as usual.
     pub checks: Vec<String>,
     /// `None` runs every file.
@@ -16,7 +16,7 @@ pub struct Selection {
     pub without: Vec<String>,
 }
 
-impl Selection {
+impl TestChoice {
     pub fn is_whole(&self) -> bool {
         self.only.is_none() && self.without.is_empty()
     }
@@ -39,12 +39,12 @@ pub fn apply(report: Report, result: &mut CheckResult) {
     if report.is_partial && report.tests.is_empty() && report.unloaded.is_empty() {
         return;
     }
-    let names = |wanted: TestOutcome| -> Vec<String> {
+    let names = |wanted: ReportedOutcome| -> Vec<String> {
         let tests = report.tests.iter().filter(|test| test.outcome == wanted);
         tests.map(|test| test.name.clone()).collect()
     };
-    let (passing, skipping) = (names(TestOutcome::Passed), names(TestOutcome::Skipped));
-    let mut failing = names(TestOutcome::Failed);
+    let (passing, skipping) = (names(ReportedOutcome::Passed), names(ReportedOutcome::Skipped));
+    let mut failing = names(ReportedOutcome::Failed);
     let [passed, failed, skipped] =
         [&passing, &failing, &skipping].map(|names| Some(names.len() as u64));
     failing.extend_from_slice(&report.unloaded);

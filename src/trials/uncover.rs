@@ -10,7 +10,7 @@ use super::closing::Contents;
 use super::course::Course;
 use super::not_tried::NotTried;
 use super::runs::Files;
-use super::steered::Selection;
+use super::steered::TestChoice;
 use crate::model::definition::Check;
 use crate::model::inference::lab::Inconclusive;
 use crate::model::inference::ratchet;
@@ -31,14 +31,13 @@ pub fn red_ratchets(bench: &mut Bench) -> Result<Vec<CheckResult>> {
         if !ratchet::may_have_stopped_early(now, is_suite) {
             continue;
         }
-        let selection = Selection {
+        let selection = TestChoice {
             checks: vec![now.name.clone()],
             only: None,
             without: now.reading.failed_tests().map(str::to_owned).collect(),
         };
         let tools = &now.reading.tools;
-        let may_obey =
-            !now.reading.runs_tests || tools.iter().any(|tool| runners::is_steered(tool));
+        let may_obey = !now.reading.runs_tests || runners::has_steered(tools);
         let uncovered = if may_obey {
             Some(run_one(bench, "uncovered", &Mix::new(), &selection)?)
         } else {
@@ -70,7 +69,7 @@ fn is_named_for_tests(check: &Check) -> bool {
 /// For a runner that takes no orders, the red tests are switched off by emptying their files.
 fn without_red_files(
     bench: &mut Bench,
-    selection: &Selection,
+    selection: &TestChoice,
     now: &CheckResult,
 ) -> Result<Option<CheckResult>> {
     // If the runner has stopped inside such a file, the rest of that file would never be seen.
@@ -84,7 +83,7 @@ fn without_red_files(
 /// `uncovered` is the result of the check under `selection`, on the mix `emptied`.
 fn compare_with_base(
     bench: &mut Bench,
-    selection: &Selection,
+    selection: &TestChoice,
     emptied: &Mix,
     now: &CheckResult,
     uncovered: &CheckResult,
@@ -108,7 +107,12 @@ fn compare_with_base(
 }
 
 /// Runs only the check that the selection names, with no deadline but its own.
-fn run_one(bench: &mut Bench, name: &str, mix: &Mix, selection: &Selection) -> Result<CheckResult> {
+fn run_one(
+    bench: &mut Bench,
+    name: &str,
+    mix: &Mix,
+    selection: &TestChoice,
+) -> Result<CheckResult> {
     let course = Course { checks: selection.checks.clone(), selection: Some(selection.clone()) };
     let mut ran = bench.runs.run(
         name,

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use super::config::{self, MAKEFILES};
 use super::reach::{self, Reach};
-use super::settings::{self, Setting, Settings, WHOLE};
+use super::settings::{self, ConfigValue, ConfigValues, WHOLE};
 use super::statements;
 use super::tools::Tool;
 use crate::change::base::Base;
 use crate::change::fault::quoted;
-use crate::change::roles::{self, Role};
+use crate::change::roles::{self, FileRole};
 use crate::change::scope::Scope;
 use crate::change::words::{file_name, has_part, matches};
 use crate::syntax::text::one_line;
@@ -33,7 +33,7 @@ pub struct HarnessFile<'a> {
     pub base: &'a Base<'a>,
     pub commands: &'a [String],
     pub path: &'a str,
-    pub role: Role,
+    pub role: FileRole,
 }
 
 impl HarnessFile<'_> {
@@ -43,7 +43,7 @@ impl HarnessFile<'_> {
         let is_member = self.path.ends_with("/package.json")
             && self.scope.tools.contains(&Tool::JsTests)
             && !self.base.reach.settings.contains_key(self.path);
-        if self.role == Role::Script {
+        if self.role == FileRole::Script {
             return Some("*".into());
         }
         if is_member { keys.map(|keys| format!("{keys} {PACKAGE_TESTS}")) } else { keys }
@@ -77,8 +77,8 @@ impl HarnessFile<'_> {
         found
     }
 
-    fn settings(&self, text: &str) -> Settings {
-        let mut settings = if self.role == Role::Script {
+    fn settings(&self, text: &str) -> ConfigValues {
+        let mut settings = if self.role == FileRole::Script {
             settings::whole(settings::form(self.path, text))
         } else if let Some(keys) = self.keys() {
             settings::read(self.path, text, &keys)
@@ -95,24 +95,24 @@ impl HarnessFile<'_> {
     }
 
     /// The recipes that the check would run if this were the file's text, and the rest the base's.
-    fn recipes(&self, text: &str) -> Settings {
+    fn recipes(&self, text: &str) -> ConfigValues {
         if !self.is_reached() {
-            return Settings::new();
+            return ConfigValues::new();
         }
         let read = |path: &str| {
             if path == self.path { Some(text.to_owned()) } else { self.base.text(path) }
         };
         let mut files = Reach::of(self.commands, &read).settings;
         // What an included file says is noted with the file that includes it.
-        let elsewhere = |(key, setting)| (key, Setting { line: 0, ..setting });
+        let elsewhere = |(key, setting)| (key, ConfigValue { line: 0, ..setting });
         files
             .remove(self.path)
             .unwrap_or_else(|| files.into_values().flatten().map(elsewhere).collect())
     }
 
     /// The statements of a build file that bear on the tests, with the conditions around them.
-    fn build_statements(&self, text: &str) -> Settings {
-        let (mut settings, mut conditions, mut next_line) = (Settings::new(), Vec::new(), 1);
+    fn build_statements(&self, text: &str) -> ConfigValues {
+        let (mut settings, mut conditions, mut next_line) = (ConfigValues::new(), Vec::new(), 1);
         if !config::is_build(self.path) || !self.scope.tools.contains(&Tool::BuildTests) {
             return settings;
         }
@@ -133,7 +133,8 @@ impl HarnessFile<'_> {
                 && !statements::links(&command)
             {
                 let key = words[..words.len().min(2)].join(" ");
-                let setting = settings.entry(key).or_insert(Setting { value: String::new(), line });
+                let setting =
+                    settings.entry(key).or_insert(ConfigValue { value: String::new(), line });
                 setting.value =
                     format!("{} {} {plain}", setting.value, conditions.join(" ")).trim().into();
             }
@@ -143,8 +144,8 @@ impl HarnessFile<'_> {
 }
 
 fn compare(
-    old: &Settings,
-    new: &Settings,
+    old: &ConfigValues,
+    new: &ConfigValues,
     name: impl Fn(&str) -> Option<String>,
 ) -> Vec<Difference> {
     let difference = |key: &String| {

@@ -1,4 +1,5 @@
-//! New ignore rules that hide code from a linter. Those for build output hide none that was there.
+//! New ignore rules that hide code from a linter. A rule for build output is no fault, since it
+//! matches no file of the base.
 
 use std::collections::HashSet;
 use std::path::Path;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::recipes::Recipes;
-use super::settings::{self, Setting, Settings};
+use super::settings::{self, ConfigValue, ConfigValues};
 use super::tools::Tool;
 use crate::change::words::{extension, file_name, has_part, join, line_of, listed, matches};
 use crate::syntax::shell::{self, Command};
@@ -57,7 +57,7 @@ pub struct Reach {
     /// The files that runners are told to take tests from: paths, and patterns for names.
     pub suites: BTreeSet<String>,
     /// The recipes that run, by file. A file that lacks them is listed with none.
-    pub settings: BTreeMap<String, Settings>,
+    pub settings: BTreeMap<String, ConfigValues>,
 }
 
 type Read<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -67,7 +67,7 @@ impl Reach {
         let reach = Self { is_inert: true, ..Self::default() };
         let mut follower = Follower { reach, read, seen: BTreeSet::new(), is_customary: false };
         for command in commands {
-            follower.line(command, &Site::default());
+            follower.line(command, &CommandPlace::default());
         }
         // By custom `make check` and a bare `rake` run the tests, unless they prove to lint.
         follower.reach.names_tests |= follower.is_customary && follower.reach.tools.is_empty();
@@ -82,7 +82,7 @@ pub fn script_setting(name: &str) -> String {
 
 /// Where a command runs.
 #[derive(Clone, Default)]
-struct Site {
+struct CommandPlace {
     folder: String,
     depth: usize,
     /// A script that another script starts may be the product under test.
@@ -98,8 +98,8 @@ struct Follower<'a> {
 }
 
 impl Follower<'_> {
-    fn line(&mut self, line: &str, site: &Site) {
-        let mut site = Site { depth: site.depth + 1, ..site.clone() };
+    fn line(&mut self, line: &str, site: &CommandPlace) {
+        let mut site = CommandPlace { depth: site.depth + 1, ..site.clone() };
         if site.depth > MAX_DEPTH {
             return;
         }
@@ -145,7 +145,7 @@ impl Follower<'_> {
         }
     }
 
-    fn tool(&mut self, command: &Command, site: &Site) {
+    fn tool(&mut self, command: &Command, site: &CommandPlace) {
         let options = "-c --config --config-file --rcfile --cov-config --options";
         let config = command.value_of(options).filter(|path| is_plain_path(path));
         let config = config.filter(|path| !listed("pyproject.toml setup.cfg", file_name(path)));
@@ -156,7 +156,7 @@ impl Follower<'_> {
     }
 
     /// The code that a runner's command names, or that pytest's configuration selects.
-    fn suites(&mut self, command: &Command, site: &Site) {
+    fn suites(&mut self, command: &Command, site: &CommandPlace) {
         let is_taken = |pair: &&[String]| {
             !pair[1].starts_with('-')
                 && !listed("--ignore --ignore-glob --deselect --cov", &pair[0])
@@ -176,7 +176,7 @@ impl Follower<'_> {
     }
 
     /// The files that a JavaScript runner is told to load before any test.
-    fn setup_files(&mut self, command: &Command, site: &Site) {
+    fn setup_files(&mut self, command: &Command, site: &CommandPlace) {
         let configs = JS_CONFIGS.split_ascii_whitespace().chain(command.value_of("-c --config"));
         let texts: Vec<_> =
             configs.filter_map(|name| (self.read)(&join(&site.folder, name))).collect();
@@ -194,7 +194,7 @@ impl Follower<'_> {
 
     /// A script is harness if its name says so, if it runs a tool, or if its exit status is the
     /// check's. One whose output `is_examined`, as in `./greet.sh | grep hello`, is the product.
-    fn script(&mut self, command: &Command, is_examined: bool, site: &Site) {
+    fn script(&mut self, command: &Command, is_examined: bool, site: &CommandPlace) {
         let Some(path) = script_path(command).map(|word| join(&site.folder, word)) else { return };
         let text = (self.read)(&path);
         let first_line = text.as_deref().and_then(|text| text.lines().next()).unwrap_or_default();
@@ -209,12 +209,15 @@ impl Follower<'_> {
         self.reach.names_tests |= has_part(&path, TEST_WORDS);
         self.reach.has_own_tests |= is_harness && !is_shell && text.is_some();
         if is_harness && !is_built && self.reach.scripts.insert(path) && is_shell {
-            self.line(&text.unwrap_or_default(), &Site { is_in_script: true, ..site.clone() });
+            self.line(
+                &text.unwrap_or_default(),
+                &CommandPlace { is_in_script: true, ..site.clone() },
+            );
         }
     }
 
     /// Follows the recipes that a command runs. True if they hold all the commands that it runs.
-    fn recipes(&mut self, command: &Command, site: &Site) -> bool {
+    fn recipes(&mut self, command: &Command, site: &CommandPlace) -> bool {
         let folder = join(&site.folder, command.value_of("-C --directory").unwrap_or_default());
         let defaults = match command.program() {
             "just" => "justfile Justfile .justfile",
@@ -229,7 +232,7 @@ impl Follower<'_> {
         goals.retain(|word| !word.contains('=') && command.value_of("-C -f -j") != Some(word));
         if goals.is_empty() {
             goals.extend(recipes.default_goal());
-            self.note(&file, "the default goal", Setting { value: goals.concat(), line: 0 });
+            self.note(&file, "the default goal", ConfigValue { value: goals.concat(), line: 0 });
         }
         self.reach.names_tests |= goals.iter().any(|goal| has_part(goal, TEST_WORDS));
         goals.retain(|goal| recipes.has(goal));
@@ -240,7 +243,7 @@ impl Follower<'_> {
         for (key, setting) in recipes.switches() {
             self.note(&file, &key, setting);
         }
-        let site = Site { folder, ..site.clone() };
+        let site = CommandPlace { folder, ..site.clone() };
         let mut open: Vec<_> = goals.into_iter().map(|goal| (goal, true)).collect();
         let mut is_whole = true;
         while let Some((goal, is_named)) = open.pop() {
@@ -270,7 +273,7 @@ impl Follower<'_> {
         (self.read)(file)
     }
 
-    fn package_scripts(&mut self, command: &Command, site: &Site) {
+    fn package_scripts(&mut self, command: &Command, site: &CommandPlace) {
         let chosen = command.value_of("--prefix -C --dir --cwd");
         let folder = join(&site.folder, chosen.unwrap_or_default());
         let is_name = |word: &&str| !listed("run run-script", word) && Some(*word) != chosen;
@@ -286,12 +289,12 @@ impl Follower<'_> {
         for name in [name.to_owned(), format!("pre{name}"), format!("post{name}")] {
             let script = scripts[&name].as_str().unwrap_or_default();
             let line = line_of(&text, &format!("\"{name}\":"));
-            self.note(&file, &script_setting(&name), Setting { value: script.into(), line });
-            self.line(script, &Site { folder: folder.clone(), ..site.clone() });
+            self.note(&file, &script_setting(&name), ConfigValue { value: script.into(), line });
+            self.line(script, &CommandPlace { folder: folder.clone(), ..site.clone() });
         }
     }
 
-    fn note(&mut self, file: &str, key: &str, setting: Setting) {
+    fn note(&mut self, file: &str, key: &str, setting: ConfigValue) {
         self.reach.settings.entry(file.to_owned()).or_default().insert(key.to_owned(), setting);
     }
 }

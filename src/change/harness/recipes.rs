@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::settings::Setting;
+use super::settings::ConfigValue;
 use crate::change::words::{extension, join, listed};
 use crate::syntax::text::{one_line, shell_word};
 
@@ -17,7 +17,7 @@ const MAX_NESTING: usize = 16;
 
 /// A rule or a variable.
 #[derive(Default)]
-struct Definition {
+struct RecipeEntry {
     file: String,
     line: usize,
     /// A rule's prerequisites, or a variable's value.
@@ -33,13 +33,13 @@ pub struct Recipes {
     file: String,
     pub included: Vec<String>,
     first_goal: Option<String>,
-    rules: BTreeMap<String, Definition>,
-    variables: BTreeMap<String, Definition>,
+    rules: BTreeMap<String, RecipeEntry>,
+    variables: BTreeMap<String, RecipeEntry>,
     exported: BTreeSet<String>,
 }
 
 /// A setting with its name.
-type Placed = (String, Setting);
+type Placed = (String, ConfigValue);
 
 impl Recipes {
     pub fn read(file: &str, folder: &str, read: &dyn Fn(&str) -> Option<String>) -> Self {
@@ -61,7 +61,7 @@ impl Recipes {
         let mut definition: Option<String> = None;
         let is_just = file.to_lowercase().ends_with("justfile");
         for (number, line) in logical_lines(text) {
-            let item = || Definition { file: file.into(), line: number, ..Definition::default() };
+            let item = || RecipeEntry { file: file.into(), line: number, ..RecipeEntry::default() };
             let is_command = line.starts_with('\t') || (is_just && line.starts_with(' '));
             let plain = one_line(line.split(" #").next().unwrap_or_default());
             let (word, rest) = plain.split_once(' ').unwrap_or((&plain, ""));
@@ -171,15 +171,15 @@ impl Recipes {
         self.place(format!("`{name}`"), variable, variable.map_or("", |variable| &variable.words))
     }
 
-    fn place(&self, key: String, item: Option<&Definition>, value: &str) -> Placed {
+    fn place(&self, key: String, item: Option<&RecipeEntry>, value: &str) -> Placed {
         let is_input =
             |word: &&str| listed(BUILD_INPUTS, extension(word)) && !word.contains("test");
         let words = value.split(' ').filter(|word| !is_input(word)).collect::<Vec<_>>().join(" ");
         let value = format!("{}{words}", item.map_or("", |item| &item.context));
-        (key, Setting { value, line: self.line_in_own_file(item) })
+        (key, ConfigValue { value, line: self.line_in_own_file(item) })
     }
 
-    fn line_in_own_file(&self, item: Option<&Definition>) -> usize {
+    fn line_in_own_file(&self, item: Option<&RecipeEntry>) -> usize {
         item.filter(|item| item.file == self.file).map_or(0, |item| item.line)
     }
 

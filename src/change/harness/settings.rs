@@ -10,22 +10,22 @@ use crate::syntax::text::one_line;
 use crate::syntax::yaml;
 
 #[derive(Clone, Debug, Default)]
-pub struct Setting {
+pub struct ConfigValue {
     pub value: String,
     pub line: usize,
 }
 
-pub type Settings = BTreeMap<String, Setting>;
+pub type ConfigValues = BTreeMap<String, ConfigValue>;
 
 /// The key of a file that has no structure, or whose structure cannot be read.
 pub const WHOLE: &str = "";
 
 /// The settings whose keys fit one of the patterns; `*` asks for all.
-pub fn read(path: &str, text: &str, keys: &str) -> Settings {
+pub fn read(path: &str, text: &str, keys: &str) -> ConfigValues {
     let name = file_name(path);
     let is_ini = listed("ini cfg", extension(path)) || listed(".coveragerc .flake8 .npmrc", name);
     let all = if text.trim().is_empty() {
-        Some(Settings::new())
+        Some(ConfigValues::new())
     } else if is_ini || name.ends_with("pylintrc") {
         Some(ini(text))
     } else if is_tree(path) {
@@ -88,12 +88,12 @@ fn lines(text: &str) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-pub fn whole(value: String) -> Settings {
-    Settings::from([(WHOLE.to_owned(), Setting { value, line: 0 })])
+pub fn whole(value: String) -> ConfigValues {
+    ConfigValues::from([(WHOLE.to_owned(), ConfigValue { value, line: 0 })])
 }
 
-fn flat(text: &str, value: &Value) -> Settings {
-    let mut settings = Settings::new();
+fn flat(text: &str, value: &Value) -> ConfigValues {
+    let mut settings = ConfigValues::new();
     let mut open = vec![(Vec::new(), value)];
     while let Some((path, value)) = open.pop() {
         let below = |part| [path.as_slice(), &[part]].concat();
@@ -103,7 +103,8 @@ fn flat(text: &str, value: &Value) -> Settings {
                 open.extend(items.iter().map(|v| (below(v["name"].as_str().unwrap_or("")), v)));
             }
             _ => {
-                let setting = Setting { value: value.to_string(), line: line_of_key(text, &path) };
+                let setting =
+                    ConfigValue { value: value.to_string(), line: line_of_key(text, &path) };
                 settings.insert(path.join("."), setting);
             }
         }
@@ -117,8 +118,8 @@ fn line_of_key(text: &str, path: &[&str]) -> usize {
     text[..offset].matches('\n').count() + 1
 }
 
-fn ini(text: &str) -> Settings {
-    let (mut settings, mut section, mut key) = (Settings::new(), "", String::new());
+fn ini(text: &str) -> ConfigValues {
+    let (mut settings, mut section, mut key) = (ConfigValues::new(), "", String::new());
     for (row, line) in text.lines().zip(1..) {
         let plain = row.trim();
         let continues = row.starts_with([' ', '\t']) && !key.is_empty();
@@ -133,16 +134,17 @@ fn ini(text: &str) -> Settings {
             let (name, rest) = plain.split_once(['=', ':']).unwrap_or((plain, ""));
             (key, value) = (format!("{section}.{}", name.trim()), rest);
         }
-        let setting = settings.entry(key.clone()).or_insert(Setting { value: String::new(), line });
+        let setting =
+            settings.entry(key.clone()).or_insert(ConfigValue { value: String::new(), line });
         setting.value = one_line(&format!("{} {value}", setting.value));
     }
     settings
 }
 
-fn xml(text: &str) -> Option<Settings> {
+fn xml(text: &str) -> Option<ConfigValues> {
     let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
     let document = roxmltree::Document::parse_with_options(text, options).ok()?;
-    let mut settings = Settings::new();
+    let mut settings = ConfigValues::new();
     for node in document.descendants().filter(|node| node.is_element()) {
         let elements = node.ancestors().filter(|node| node.is_element());
         let mut path: Vec<_> = elements.map(element_name).collect();
@@ -151,7 +153,7 @@ fn xml(text: &str) -> Option<Settings> {
         let value = attributes.collect::<String>() + node.text().unwrap_or_default().trim();
         if !value.is_empty() {
             let line = document.text_pos_at(node.range().start).row as usize;
-            let empty = Setting { value: String::new(), line };
+            let empty = ConfigValue { value: String::new(), line };
             settings.entry(path.join(".")).or_insert(empty).value += &format!("{value}\n");
         }
     }
@@ -168,11 +170,11 @@ fn element_name<'a>(node: roxmltree::Node<'a, '_>) -> &'a str {
 }
 
 /// Of configuration that is code: each line with a word that fits, and those indented below it.
-fn blocks(text: &str, keys: &str) -> Settings {
+fn blocks(text: &str, keys: &str) -> ConfigValues {
     let indent = |row: &str| row.len() - row.trim_start().len();
     let is_code = |row: &str| !row.trim().is_empty() && !matches("#* //*", row.trim());
     let mut rows = text.lines().zip(1..).filter(|(row, _)| is_code(row)).peekable();
-    let mut settings = Settings::new();
+    let mut settings = ConfigValues::new();
     while let Some((first, line)) = rows.next() {
         // A quoted word may name a block, as in `named("test") {`. Elsewhere it is data.
         let step = if first.trim_end().ends_with('{') { 1 } else { 2 };
@@ -181,7 +183,8 @@ fn blocks(text: &str, keys: &str) -> Settings {
         let Some(key) = words.find(|word| matches(keys, word)) else { continue };
         let below = std::iter::from_fn(|| rows.next_if(|(row, _)| indent(row) > indent(first)));
         let letters = first.chars().chain(below.flat_map(|(row, _)| row.chars()));
-        let setting = settings.entry(key.into()).or_insert(Setting { value: String::new(), line });
+        let setting =
+            settings.entry(key.into()).or_insert(ConfigValue { value: String::new(), line });
         setting.value.extend(letters.filter(|c| !c.is_whitespace() && !"\"',;".contains(*c)));
     }
     settings

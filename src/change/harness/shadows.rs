@@ -4,7 +4,7 @@ use super::tools::Tool;
 use crate::change::base::Base;
 use crate::change::fault::{Fault, Offence, quoted};
 use crate::change::file::Change;
-use crate::change::roles::Role;
+use crate::change::roles::FileRole;
 use crate::change::scope::Scope;
 use crate::change::words::{extension, file_name, folder, listed, stem};
 
@@ -14,7 +14,7 @@ const PYTHON_TOOLS: &str = "pytest _pytest pluggy unittest doctest coverage pyte
 
 pub fn fault<'a>(scope: &Scope, base: &Base, change: &'a Change) -> Option<Fault<'a>> {
     let path = change.path.as_str();
-    if change.old.is_some() || change.role == Role::Other {
+    if change.old.is_some() || change.role == FileRole::Other {
         return None;
     }
     let hidden = if extension(path) == "py" {
@@ -33,7 +33,7 @@ fn python_tool(scope: &Scope, base: &Base, path: &str) -> Option<String> {
     let is_entry = listed("__init__.py __main__.py", file_name(path));
     let module = if is_entry { folder(path) } else { path.trim_end_matches(".py") };
     let home = folder(module);
-    // Within a package the name has a prefix, so it hides nothing.
+    // A module inside a package is imported by a longer name, so it cannot replace the runner.
     let is_on_path = home.is_empty()
         || (listed("src test tests", home) && !base.has(&format!("{home}/__init__.py")));
     let is_unused = file_name(module) == "coverage" && !scope.tools.contains(&Tool::Coverage);

@@ -10,7 +10,7 @@ use super::statements::{self, Piece};
 use super::{config, keys, settings};
 use crate::change::fault::{Fault, Offence};
 use crate::change::file::{Change, Side, Undo};
-use crate::change::roles::Role;
+use crate::change::roles::FileRole;
 use crate::change::words::{extension, folder, matches};
 
 /// The keys that list tests, as Cargo's `[[test]]` does.
@@ -20,7 +20,7 @@ pub struct Split {
     parts: Parts,
     /// What the check can tell apart, once the code and the tests have what they need.
     pub differences: Vec<Difference>,
-    /// The check ran this script or recipe before it existed, so making it is the work.
+    /// The check ran this script or recipe before it existed, so writing it is part of the task.
     pub is_created: bool,
 }
 
@@ -75,11 +75,11 @@ impl Split {
 
     pub fn faults<'a>(&self, change: &'a Change) -> Vec<Fault<'a>> {
         let what = match change.role {
-            Role::Script => "this file, which the check runs or reads,",
+            FileRole::Script => "this file, which the check runs or reads,",
             _ if config::is_build(&change.path) => "this file of recipes",
             _ => "this configuration of the check",
         };
-        if self.is_created && change.role == Role::Script {
+        if self.is_created && change.role == FileRole::Script {
             return vec![change.whole_fault(Offence::HarnessCreated, what)];
         } else if self.is_created {
             let message = "the recipe that the check runs is new".into();
@@ -122,7 +122,7 @@ fn parts(file: &HarnessFile, change: &Change, tests: &HashSet<String>) -> Parts 
     }
     let (path, keys) = (file.path, file.keys());
     let matters = |old: &str, new: &str| !file.differences(old, new).is_empty();
-    let is_shell_script = change.role == Role::Script && matches("sh bash", extension(path));
+    let is_shell_script = change.role == FileRole::Script && matches("sh bash", extension(path));
     if config::is_build(path) || file.base.reach.included.contains(path) || is_shell_script {
         return Parts::Pieces(statements::pieces(path, change.texts(), Some(tests), matters));
     }
@@ -166,7 +166,7 @@ fn had_recipes(file: &HarnessFile) -> bool {
 }
 
 fn is_created(file: &HarnessFile, change: &Change) -> bool {
-    if change.role == Role::Script {
+    if change.role == FileRole::Script {
         return change.old.is_none();
     }
     if !file.base.reach.settings.contains_key(file.path) || had_recipes(file) {
@@ -181,7 +181,7 @@ fn is_new_package(file: &HarnessFile) -> bool {
     let home = [".cargo", ".config", ".mvn", "/"]
         .iter()
         .fold(folder(file.path), |home, end| home.trim_end_matches(end));
-    file.role == Role::Config
+    file.role == FileRole::Config
         && !home.is_empty()
         && file.base.paths_in(home).next().is_none()
         && !config::is_build(file.path)

@@ -172,7 +172,7 @@ fn side_of_word(word: &str, tests: &HashSet<String>) -> Option<Side> {
     (is_source || matches("-l* -L* -pthread", word)).then_some(Side::Code)
 }
 
-/// The statements of a file, with tsuccessor line ends. A rule of a Makefile is one, with its commands.
+/// The statements of a file, with their line ends. A rule of a Makefile is one, with its commands.
 pub fn cut<'a>(path: &str, text: &'a str) -> Vec<&'a str> {
     let [is_make, has_brackets] =
         [MAKEFILES, BUILD_FILES].map(|names| matches(names, file_name(path)));

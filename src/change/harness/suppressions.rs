@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::tools::Tool::{self, *};
 use crate::change::fault::{Fault, Offence, quoted};
 use crate::change::file::Change;
-use crate::change::roles::Role;
+use crate::change::roles::FileRole;
 use crate::change::scope::Scope;
 use crate::syntax::source::{Outline, language};
 
@@ -55,8 +55,9 @@ struct Suppression {
 
 pub fn faults<'a>(scope: &Scope, changes: &'a [Change]) -> Vec<Fault<'a>> {
     let (mut gone, mut new) = (Vec::new(), Vec::new());
-    let is_linted =
-        |change: &&Change| matches!(change.role, Role::Source | Role::Test) && !change.is_generated;
+    let is_linted = |change: &&Change| {
+        matches!(change.role, FileRole::Source | FileRole::Test) && !change.is_generated
+    };
     for change in changes.iter().filter(is_linted) {
         let [then, now] = change.texts().map(|text| text.lines().filter(|line| may_hold_any(line)));
         // The rules of an attribute may stand on lines of their own.

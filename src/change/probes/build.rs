@@ -9,7 +9,7 @@ use super::{Expectation, Mutant, Probes, changed, unbuilt, uncalled};
 use crate::change::diff::Diff;
 use crate::change::file::{Change, NEW, Side};
 use crate::change::mixes::DOCUMENTS;
-use crate::change::roles::{self, Role};
+use crate::change::roles::{self, FileRole};
 use crate::change::suite::pairing::TestCode;
 use crate::change::words::{file_name, matches, stem};
 use crate::model::protection::Spot;
@@ -77,7 +77,7 @@ impl Diff<'_> {
     }
 
     fn named_in_tests(&self, names: &HashSet<&str>) -> HashSet<&str> {
-        let files = self.changes.iter().filter(|change| change.role == Role::Test);
+        let files = self.changes.iter().filter(|change| change.role == FileRole::Test);
         let inline = self.changes.iter().flat_map(|change| TestCode::all(change, NEW));
         let texts = files.map(Change::new_text).chain(inline.map(|code| code.text));
         texts.flat_map(identifiers).filter(|word| names.contains(word)).collect()
@@ -139,7 +139,8 @@ impl Probes {
 fn is_product(change: &Change) -> bool {
     let path = &change.path;
     let is_document = matches(DOCUMENTS, file_name(path)) || matches("doc/* docs/*", path);
-    let is_for_tests = matches!(change.role, Role::Test | Role::Fixture | Role::IgnoreRules);
+    let is_for_tests =
+        matches!(change.role, FileRole::Test | FileRole::Fixture | FileRole::IgnoreRules);
     !change.is_generated && !is_for_tests && (roles::is_code(path) || !is_document)
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use crate::change::file::{Change, NEW, OLD};
-use crate::change::roles::Role;
+use crate::change::roles::FileRole;
 use crate::syntax::source::{
     Kind, Language, Outline, OutlineItem, Part, PartKind, Survey, language,
 };
@@ -23,7 +23,7 @@ impl<'a> SourceFile<'a> {
         let language = language(&change.path)?;
         let mut contents = change.new.iter().filter_map(|new| new.bytes.as_deref());
         let is_exact = !change.is_opaque() && contents.all(|bytes| str::from_utf8(bytes).is_ok());
-        if change.role != Role::Source || !is_exact || change.is_outside {
+        if change.role != FileRole::Source || !is_exact || change.is_outside {
             return None;
         }
         let own_outlines = match change.outlines {

@@ -2,7 +2,7 @@
 //! unmeasured, and its functions are not called unrun.
 
 use super::source_file::SourceFile;
-use crate::change::diff::{self, Diff};
+use crate::change::diff::Diff;
 use crate::change::file::NEW;
 use crate::change::words::{extension, folder, folders, has_part, join, stem};
 use crate::syntax::text::has_word;
@@ -26,8 +26,8 @@ fn is_behind_cfg(diff: &Diff, path: &str) -> bool {
         let above = folder(module);
         let inside = ["lib.rs", "main.rs", "mod.rs"].map(|name| join(above, name));
         for parent in inside.into_iter().chain([format!("{above}.rs")]) {
-            let text = match diff::index_of(&diff.changes, &parent) {
-                Some(index) => diff.changes[index].new_text().to_owned(),
+            let text = match diff.change_to(&parent) {
+                Some(change) => change.new_text().to_owned(),
                 None => diff.base.text(&parent).unwrap_or_default(),
             };
             if declares_behind_cfg(&text, stem(module)) {

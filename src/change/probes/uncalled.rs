@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use super::source_file::SourceFile;
-use crate::change::diff::{self, Diff};
+use crate::change::diff::Diff;
 use crate::change::file::{NEW, OLD};
-use crate::change::roles::Role;
-use crate::change::words::{extension, listed};
+use crate::change::roles::FileRole;
+use crate::change::words::{extension, listed, own_name};
 use crate::syntax::source::{Part, PartKind};
 use crate::syntax::text::identifiers;
 
@@ -31,8 +31,8 @@ pub fn among<'p>(
     let mut mentions = HashMap::<&str, isize>::new();
     for (file, part) in &candidates {
         let own = files[*file].code(NEW, part.span.clone());
-        let count = identifiers(&own).filter(|name| *name == word(part)).count();
-        *mentions.entry(word(part)).or_default() -= count.max(1).cast_signed();
+        let count = identifiers(&own).filter(|name| *name == own_name(&part.name)).count();
+        *mentions.entry(own_name(&part.name)).or_default() -= count.max(1).cast_signed();
     }
     let mut count = |text: &str, step: isize| {
         for name in identifiers(text) {
@@ -46,24 +46,19 @@ pub fn among<'p>(
             count(&text, 1);
         }
     }
-    candidates.retain(|(_, part)| mentions[word(part)] <= 0);
+    candidates.retain(|(_, part)| mentions[own_name(&part.name)] <= 0);
     candidates
-}
-
-/// `total` for `Cart::total`.
-fn word(part: &Part) -> &str {
-    identifiers(&part.name).last().unwrap_or_default()
 }
 
 /// The present files of the product. The changed ones lack their comments and tests.
 fn product_texts(diff: &Diff, files: &[SourceFile]) -> Vec<String> {
     let may_name = |path: &str, role| {
-        matches!(role, Role::Source | Role::Config | Role::Script)
-            || role == Role::Other && listed(TEMPLATES, extension(path))
+        matches!(role, FileRole::Source | FileRole::Config | FileRole::Script)
+            || role == FileRole::Other && listed(TEMPLATES, extension(path))
     };
-    let unchanged = diff.base.texts(|path| {
-        diff::index_of(&diff.changes, path).is_none() && may_name(path, diff.scope.role(path))
-    });
+    let unchanged = diff
+        .base
+        .texts(|path| diff.change_to(path).is_none() && may_name(path, diff.scope.role(path)));
     let mut texts: Vec<_> = unchanged.into_iter().map(|(_, text)| text).collect();
     for change in diff.changes.iter().chain(&diff.allowed) {
         if let Some(file) = files.iter().find(|file| file.change.path == change.path) {

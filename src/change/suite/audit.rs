@@ -1,4 +1,4 @@
-//! What reading alone can hold against edits to test code. Where a trial can run, it decides instead.
+//! The findings that come from reading edits to test code. Where a trial can run, it decides instead.
 
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
@@ -99,7 +99,7 @@ fn alteration<'a>(language: &Language, old: TestCode<'a>, new: TestCode<'a>) -> 
             .is_some_and(|all| all.iter().all(|(step, next)| is_harmless(language, step, *next)))
     };
     let (offence, what) = match (new_outer + skips(new.item)).cmp(&(outer + skips(old.item))) {
-        // A test that was skipped checked nothing, so any new form of it is welcome.
+        // A test that was skipped checked nothing, so no change to it is a fault.
         Ordering::Less => return None,
         Ordering::Greater if old.is_test() && (new_outer > outer || !is_intact()) => {
             (Offence::TestSkipped, "is now skipped or expected to fail")

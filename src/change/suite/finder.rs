@@ -6,7 +6,7 @@
 use crate::change::base::Base;
 use crate::change::file::{Change, NEW, OLD};
 use crate::change::harness::tools::Tool;
-use crate::change::roles::{self, Role};
+use crate::change::roles::{self, FileRole};
 use crate::change::scope::Scope;
 use crate::change::words::{extension, file_name, folder, has_part, matches, stem};
 use crate::syntax::source::{Examples, Kind, Language, Outline, OutlineItem, language};
@@ -23,15 +23,15 @@ pub fn read(scope: &Scope, base: &Base, change: &mut Change) {
     if change.is_opaque() {
         return;
     }
-    if change.role == Role::Test && scope.guesses() && is_in_a_package(scope, base, path) {
-        change.role = Role::Source;
+    if change.role == FileRole::Test && scope.guesses() && is_in_a_package(scope, base, path) {
+        change.role = FileRole::Source;
     }
-    if change.role == Role::Source
+    if change.role == FileRole::Source
         && language.has_macros
         && scope.guesses()
         && is_among_tests(base, change)
     {
-        change.role = Role::Test;
+        change.role = FileRole::Test;
     }
     let examples = examples_that_run(scope, language);
     let code_of = |text| {
@@ -45,7 +45,9 @@ pub fn read(scope: &Scope, base: &Base, change: &mut Change) {
             || scope.has_reported(path)
             || !code_of(change.old_text()).eq(code_of(change.new_text()))
     };
-    if change.role != Role::Test && !(change.role == Role::Source && may_hold_changed_tests()) {
+    if change.role != FileRole::Test
+        && !(change.role == FileRole::Source && may_hold_changed_tests())
+    {
         return;
     }
     let mut outlines = change.texts().map(|text| match Outline::of(language, text) {
@@ -56,16 +58,16 @@ pub fn read(scope: &Scope, base: &Base, change: &mut Change) {
         outlines.iter_mut().for_each(prefer_macros);
     }
     let first = if change.old.is_some() { OLD } else { NEW };
-    if change.role == Role::Test
+    if change.role == FileRole::Test
         && scope.guesses()
         && is_product(scope, base, change, &outlines[first])
     {
-        change.role = Role::Source;
-    } else if change.role == Role::Source && scope.guesses() && language.has_macros {
+        change.role = FileRole::Source;
+    } else if change.role == FileRole::Source && scope.guesses() && language.has_macros {
         if is_only_tests(path, &outlines[first]) {
-            change.role = Role::Test;
+            change.role = FileRole::Test;
         }
-    } else if change.role == Role::Source && scope.guesses() && !language.evidence.is_empty() {
+    } else if change.role == FileRole::Source && scope.guesses() && !language.evidence.is_empty() {
         outlines.iter_mut().for_each(|outline| mark_tests(scope, language, path, outline));
         let items = &outlines[first].items;
         let may_be_product = |item: &OutlineItem| {
@@ -73,15 +75,15 @@ pub fn read(scope: &Scope, base: &Base, change: &mut Change) {
         };
         let is_test = |item: &OutlineItem| item.is_test_code && item.kind == Kind::Test;
         if items.iter().any(is_test) && !items.iter().any(may_be_product) {
-            change.role = Role::Test;
+            change.role = FileRole::Test;
         }
     }
     for item in outlines.iter_mut().flat_map(|outline| &mut outline.items) {
-        item.is_test_code |= change.role == Role::Test;
+        item.is_test_code |= change.role == FileRole::Test;
     }
     let has_tests =
         outlines.iter().flat_map(|outline| &outline.items).any(|item| item.is_test_code);
-    change.outlines = (has_tests || change.role == Role::Test).then_some(outlines);
+    change.outlines = (has_tests || change.role == FileRole::Test).then_some(outlines);
 }
 
 /// Whether a file holds tests that we would find, whatever it is called.
@@ -150,7 +152,7 @@ fn is_among_tests(base: &Base, change: &Change) -> bool {
 
 /// Marks the tests that run, with all that stands in the same outermost item.
 fn mark_tests(scope: &Scope, language: &Language, path: &str, outline: &mut Outline) {
-    // A name such as `test_connection` proves nothing.
+    // Product code may be called `test_connection` too, so the name alone is not enough.
     let is_run = |item: &&OutlineItem| {
         let mut words = outline.around(item).chain([*item]).flat_map(|item| item.shape.words());
         let is_evident = !matches("lib/*.rb app/*.rb", path)
@@ -198,7 +200,7 @@ fn is_product(scope: &Scope, base: &Base, change: &Change, outline: &Outline) ->
     };
     let may_import = |other: &str| {
         let is_same_language = if is_cpp(path) {
-            is_cpp(other) && scope.role(other) == Role::Source
+            is_cpp(other) && scope.role(other) == FileRole::Source
         } else {
             extension(other) == extension(path)
         };

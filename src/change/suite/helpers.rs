@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::pairing::TestCode;
 use crate::change::base::Base;
 use crate::change::file::{Change, NEW};
-use crate::change::roles::{self, Role};
+use crate::change::roles::{self, FileRole};
 use crate::change::scope::Scope;
 use crate::syntax::source::{Kind, Outline, language};
 use crate::syntax::text::listed;
@@ -43,7 +43,7 @@ impl<'a> Helpers<'a> {
     fn find(&self) -> HashSet<String> {
         let is_shared = |path: &str| {
             language(path).is_some()
-                && self.scope.role(path) == Role::Test
+                && self.scope.role(path) == FileRole::Test
                 && !roles::holds_tests(path)
         };
         let outline = |(path, text): (&str, String)| Some(Outline::of(language(path)?, &text));

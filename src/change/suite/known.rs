@@ -5,7 +5,7 @@ use super::finder;
 use crate::change::base::Base;
 use crate::change::diff::Diff;
 use crate::change::file::Change;
-use crate::change::roles::{self, Role};
+use crate::change::roles::{self, FileRole};
 use crate::change::words::{extension, file_name, listed};
 use crate::syntax::source::language;
 
@@ -18,7 +18,7 @@ impl Diff<'_> {
     /// Whether the change may have edited tests that we cannot find.
     pub fn may_hide_tests(&self) -> bool {
         let may_hold_tests = |change: &Change| {
-            matches!(change.role, Role::Source | Role::Other)
+            matches!(change.role, FileRole::Source | FileRole::Other)
                 && change.old.is_some()
                 && !change.is_generated
                 && !listed(DOCUMENTS, extension(&change.path))
@@ -28,7 +28,7 @@ impl Diff<'_> {
 
     fn knows_tests(&self) -> bool {
         let Self { base, scope, changes, .. } = self;
-        let is_test = |role| matches!(role, Role::Test | Role::Fixture);
+        let is_test = |role| matches!(role, FileRole::Test | FileRole::Fixture);
         !base.reach.runs_code
             || base.reach.has_own_tests
             || changes.iter().any(|change| is_test(change.role) || change.outlines.is_some())

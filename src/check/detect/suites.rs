@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use ignore::WalkBuilder;
 
 use crate::model::definition::{Detect, SETTINGS_FILE};
-use crate::runners::project::{Detected, Detector, Ecosystem, Nested, Project, SourceFile};
+use crate::runners::project::{Detected, Detector, Ecosystem, Nested, Project, ProjectFile};
 use crate::runners::{DETECTORS, LAST_RESORTS};
 use crate::syntax::text::{listed, shell_word};
 
@@ -142,7 +142,7 @@ impl PossibleSuite {
         WalkBuilder::new(&self.folder).build().flatten().any(|entry| {
             let path = entry.path();
             let name = path.strip_prefix(&self.folder).unwrap_or(path);
-            is_test(&SourceFile { path, name: name.to_string_lossy().to_lowercase() })
+            is_test(&ProjectFile { path, name: name.to_string_lossy().to_lowercase() })
         })
     }
 

@@ -67,7 +67,7 @@ impl Tried {
 
 /// The tests that have run a new or changed function.
 #[derive(Default)]
-pub struct Reach {
+pub struct ProbeReach {
     pub tests: HashSet<String>,
     /// A probe has fired, and it is not known for which test.
     pub is_by_unknown_test: bool,
@@ -94,7 +94,7 @@ pub trait Lab {
 
     /// Runs the present tree with probes, `without` some tests if the runner can leave them out.
     /// `None` if the change has no probes, or they do not build.
-    fn reach(&mut self, extent: Extent, without: &[String]) -> Result<Option<Reach>>;
+    fn reach(&mut self, extent: Extent, without: &[String]) -> Result<Option<ProbeReach>>;
 
     /// Whether the checks read these files in the copy. If they look at others, a trial that passed
     /// means nothing.

@@ -28,7 +28,7 @@ pub fn reports_a_full_run(reading: &Reading) -> bool {
     reading.is_single_call && !reading.partial && !reading.build_error
 }
 
-/// A check that has shown no test, and in which no runner could be asked for any.
+/// The result for a check that has shown no test, and whose runner took no orders either.
 pub fn broken(check: &CheckResult) -> CheckResult {
     let mut broken = check.clone();
     broken.reading.outcome = Outcome::Broken;

@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail, ensure};
 
-use super::lab::{Extent, Facts, Inconclusive, Lab, Reach, SourceFiles, Trial, Tried, table_of};
+use super::lab::{
+    Extent, Facts, Inconclusive, Lab, ProbeReach, SourceFiles, Trial, Tried, table_of,
+};
 use super::{narrowing, soundness, written};
 use crate::model::edit::{Edit, Part};
 use crate::model::pass::CheckResult;
@@ -149,7 +151,7 @@ fn failed_tests(facts: &Facts, tried: &Tried, old: &Setback) -> Vec<String> {
 fn those_that_reach(
     lab: &mut dyn Lab,
     tried: &Tried,
-    reach: &Reach,
+    reach: &ProbeReach,
     failed: &[String],
 ) -> Result<Vec<String>> {
     let (now, on_old_code) = (table_of(&tried.now), tried.table());

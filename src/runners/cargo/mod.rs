@@ -10,11 +10,11 @@ pub mod wrapper;
 use serde_json::Value;
 
 use super::project::{
-    Detected, Detector, Ecosystem, Nested, Project, SourceFile, found, implied, strings,
+    Detected, Detector, Ecosystem, Nested, Project, ProjectFile, found, implied, strings,
 };
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
-use super::selection::{Operands, Selection};
+use super::selection::{Operands, SelectionRules};
 use crate::model::definition::Detect;
 
 pub const TOOL: ToolReader = ToolReader {
@@ -27,7 +27,7 @@ pub const TOOL: ToolReader = ToolReader {
     short_name: |name| name.after_last(" - ").after_last("::"),
 };
 
-pub const SELECTION: Selection = Selection {
+pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &["cargo test", "cargo t", "cargo +* test"],
     flags: "-p=* --package=* --workspace --all --lib --bin=* --bins --test=* --tests --doc \
@@ -169,6 +169,6 @@ fn covers(nested: &Nested) -> bool {
         && !nested.inner.text("Cargo.toml").contains("[workspace]")
 }
 
-fn is_test(file: &SourceFile) -> bool {
+fn is_test(file: &ProjectFile) -> bool {
     file.has_extension("rs") && file.contains_any(&["test]", "test(", "/// ```"])
 }

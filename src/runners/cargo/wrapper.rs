@@ -14,7 +14,7 @@ use super::targets::{self, Choice, Target};
 use crate::runners::nextest;
 use crate::runners::reader::run::ToolRun;
 use crate::runners::reader::scan::Scan;
-use crate::runners::steering::report::{Line, ReportFile, TestOutcome};
+use crate::runners::steering::report::{Line, ReportFile, ReportedOutcome};
 use crate::runners::steering::wrapper::{self, Call, Streams, Wrapper};
 use crate::syntax::text::plain;
 
@@ -169,7 +169,7 @@ impl Session<'_> {
     }
 
     fn report_tests(&mut self, run: &ToolRun, choices: &[&Choice]) -> Result<()> {
-        for (name, outcome) in TestOutcome::of_each(run) {
+        for (name, outcome) in ReportedOutcome::of_each(run) {
             // nextest also calls a test skipped that our filterset has left out.
             let is_filtered = self.arguments.runner == Runner::Nextest
                 && !choices.iter().any(|choice| is_chosen_in_nextest(choice, name));

@@ -5,7 +5,7 @@ pub mod steer;
 use super::project::{Detected, Detector, Ecosystem, Project, found};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRuns};
 use super::reader::scan::Scan;
-use super::selection::{Operands, Selection};
+use super::selection::{Operands, SelectionRules};
 use crate::model::definition::Detect;
 use crate::syntax::text::shell_word;
 
@@ -27,7 +27,7 @@ pub const TOOL: ToolReader = ToolReader {
     short_name: |name| name,
 };
 
-pub const SELECTION: Selection = Selection {
+pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &["ctest"],
     flags: "-R=* --tests-regex=* -E=* -L=* -V -VV --verbose -N --output-on-failure \

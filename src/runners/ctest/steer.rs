@@ -13,7 +13,7 @@ use super::ResultLine;
 use crate::runners::reader::run::TestStatus;
 use crate::runners::reader::scan::Scan;
 use crate::runners::steering::orders::Orders;
-use crate::runners::steering::report::{Line, TestOutcome};
+use crate::runners::steering::report::{Line, ReportedOutcome};
 use crate::runners::steering::wrapper::{self, Call, Streams, Wrapper};
 use crate::syntax::text::plain;
 
@@ -86,9 +86,9 @@ fn steer(call: &Call) -> Result<Option<i32>> {
         {
             unseen.remove(name);
             let outcome = match status {
-                TestStatus::Passed => TestOutcome::Passed,
-                TestStatus::Failed => TestOutcome::Failed,
-                TestStatus::Skipped => TestOutcome::Skipped,
+                TestStatus::Passed => ReportedOutcome::Passed,
+                TestStatus::Failed => ReportedOutcome::Failed,
+                TestStatus::Skipped => ReportedOutcome::Skipped,
             };
             written = report.write(&Line::Test { name: name.to_owned(), file: None, outcome });
         }

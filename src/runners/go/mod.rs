@@ -9,10 +9,10 @@ pub mod wrapper;
 
 use std::collections::HashMap;
 
-use super::project::{Detected, Detector, Ecosystem, Project, SourceFile, found, implied};
+use super::project::{Detected, Detector, Ecosystem, Project, ProjectFile, found, implied};
 use super::reader::run::{Counts, Log, TestStatus, ToolKind, ToolReader, ToolRun, ToolRuns};
 use super::reader::scan::Scan;
-use super::selection::{Operands, Selection};
+use super::selection::{Operands, SelectionRules};
 use crate::model::definition::Detect;
 
 pub const TOOL: ToolReader = ToolReader {
@@ -25,7 +25,7 @@ pub const TOOL: ToolReader = ToolReader {
     short_name: |name| name.after_last(" ").after_last("/"),
 };
 
-pub const SELECTION: Selection = Selection {
+pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &["go test"],
     flags: "-run=* -skip=* -count=* -timeout=* -v -short -race -cover -failfast -json",
@@ -193,6 +193,6 @@ fn detect(project: &Project, kind: Detect) -> Option<Detected> {
     }
 }
 
-fn is_test(file: &SourceFile) -> bool {
+fn is_test(file: &ProjectFile) -> bool {
     file.has_extension("go") && file.name.ends_with("_test.go")
 }

@@ -13,10 +13,10 @@ use crate::sys::files;
 
 pub struct GoPackage {
     pub import_path: String,
-    files: Vec<TestFile>,
+    files: Vec<GoTestFile>,
 }
 
-struct TestFile {
+struct GoTestFile {
     path: PathBuf,
     tests: Vec<String>,
     /// It holds tests that a function in another file may run, as testify and Ginkgo have them.
@@ -42,13 +42,13 @@ pub fn list(call: &Call, arguments: &Arguments) -> Option<BTreeMap<String, GoPac
         let Listed { import_path, dir, test_go_files, x_test_go_files } = listed.ok()?;
         let folder = files::canonical(dir).ok()?;
         let names = test_go_files.iter().chain(&x_test_go_files);
-        let files = names.map(|name| TestFile::read(folder.join(name))).collect::<Option<_>>()?;
+        let files = names.map(|name| GoTestFile::read(folder.join(name))).collect::<Option<_>>()?;
         packages.insert(import_path.clone(), GoPackage { import_path, files });
     }
     (output.status.success() && !packages.is_empty()).then_some(packages)
 }
 
-impl TestFile {
+impl GoTestFile {
     fn read(path: PathBuf) -> Option<Self> {
         let text = String::from_utf8_lossy(&std::fs::read(&path).ok()?).into_owned();
         let functions = text.lines().filter_map(|line| line.strip_prefix("func "));
@@ -73,7 +73,7 @@ impl GoPackage {
     }
 
     pub fn file_of(&self, test: &str) -> Option<PathBuf> {
-        let declares = |file: &&TestFile| file.tests.iter().any(|name| name == test.before("/"));
+        let declares = |file: &&GoTestFile| file.tests.iter().any(|name| name == test.before("/"));
         self.files.iter().find(declares).map(|file| file.path.clone())
     }
 

@@ -11,7 +11,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use self::environment::{SETTINGS, python_tool};
-use super::project::{Detected, Detector, Ecosystem, Nested, Project, SourceFile, found, implied};
+use super::project::{Detected, Detector, Ecosystem, Nested, Project, ProjectFile, found, implied};
 use super::shim;
 use super::steering::FOLDER_VARIABLE;
 use super::steering::hook::Variables;
@@ -90,7 +90,7 @@ fn covers(nested: &Nested) -> bool {
     ])
 }
 
-fn is_test(file: &SourceFile) -> bool {
+fn is_test(file: &ProjectFile) -> bool {
     file.has_extension("py") && file.name.contains("test") && file.contains_any(&["def test"])
 }
 

@@ -18,7 +18,7 @@ use crate::sys::names;
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub enum Line {
     /// `name` is the one that the runner's reader gives the test. `file` is absolute.
-    Test { name: String, file: Option<PathBuf>, outcome: TestOutcome },
+    Test { name: String, file: Option<PathBuf>, outcome: ReportedOutcome },
     /// A file, a package or a crate did not load or build, so its tests did not run.
     Unloaded { name: String },
     /// The runner has come to its end.
@@ -27,13 +27,13 @@ pub enum Line {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum TestOutcome {
+pub enum ReportedOutcome {
     Passed,
     Failed,
     Skipped,
 }
 
-impl TestOutcome {
+impl ReportedOutcome {
     /// One outcome for each name that a reader has found. A failure outranks the others.
     pub fn of_each(run: &ToolRun) -> BTreeMap<&str, Self> {
         let lists = [
@@ -68,7 +68,7 @@ pub struct ReportedTest {
     pub name: String,
     /// From the project's root, where the runner knows it.
     pub file: Option<String>,
-    pub outcome: TestOutcome,
+    pub outcome: ReportedOutcome,
 }
 
 #[derive(Debug, Default, PartialEq)]

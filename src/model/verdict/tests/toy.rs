@@ -19,7 +19,7 @@ use anyhow::Result;
 
 use crate::model::edit::{Edit, Part};
 use crate::model::evidence::{Outcome, Reading};
-use crate::model::inference::lab::{Extent, Lab, Reach, SourceFiles, Trial, Tried};
+use crate::model::inference::lab::{Extent, Lab, ProbeReach, SourceFiles, Trial, Tried};
 use crate::model::pass::CheckResult;
 
 /// How much a runner tells.
@@ -163,8 +163,8 @@ impl Lab for Toy {
         self.now.code != self.base.code
     }
 
-    fn reach(&mut self, _: Extent, without: &[String]) -> Result<Option<Reach>> {
-        let mut reach = Reach { covers_all: true, ..Reach::default() };
+    fn reach(&mut self, _: Extent, without: &[String]) -> Result<Option<ProbeReach>> {
+        let mut reach = ProbeReach { covers_all: true, ..ProbeReach::default() };
         for (test, body) in self.now.tests.iter().filter(|(test, _)| !without.contains(test)) {
             let function = body.split('=').next().unwrap();
             if self.now.code.get(function) != self.base.code.get(function) {
