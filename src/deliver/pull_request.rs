@@ -122,7 +122,9 @@ impl<'a> Outlet<'a> {
             let base = self.base()?;
             let mut create = [&["create", "--head", branch], &words[..]].concat();
             create.extend(base.iter().flat_map(|(name, _)| ["--base", name]));
-            create.extend(text.is_draft.then_some("--draft"));
+            if text.is_draft {
+                create.push("--draft");
+            }
             return Ok(self.gh(&create)?.lines().last().unwrap_or_default().to_owned());
         };
         self.rewrite(&open.url, &text.title, &path)?;

@@ -201,6 +201,10 @@ mod tests {
             ("  max_iterations:\u{a0}4\n  plateau: 2", "no plain space"),
             ("\u{a0}\u{a0}max_iterations: 4", "no-break space"),
             (" \u{a0}max_iterations: 4", "no-break space"),
+            ("  trial_access: {write: ~/cache}", "in brackets"),
+            ("  protect: docs", "in brackets"),
+            ("  trial_access: network", "`key: value`"),
+            ("  trial_access: {write: [~]}", "single quotes"),
             ("  trigger: cron", "stop-hook, self-pace"),
         ] {
             let text = GREEN.replace("---\nFix", &format!("{added}\n---\nFix"));

@@ -33,7 +33,8 @@ pub fn present(cwd: &Path) -> Vec<Target> {
 /// Makes the loops under `.claude` known to the other hosts that are installed.
 pub fn share_loops(cwd: &Path, scope: LoopScope) -> Result<()> {
     let reach = if scope == LoopScope::Global { Audience::Global } else { Audience::Project };
-    let mut others = present(cwd).into_iter().filter(|t| !t.host.is_native() && t.reach == reach);
+    let mut others =
+        present(cwd).into_iter().filter(|other| !other.host.is_native() && other.reach == reach);
     others.try_for_each(|target| install(&target)?.apply())
 }
 
@@ -45,14 +46,15 @@ pub(super) fn is_present(target: &Target) -> bool {
 
 /// What to tell a user whose host would not find `loophook` by its bare name.
 pub fn path_remedy() -> Option<String> {
-    which::which(PROGRAM).is_err().then(|| {
-        let program = std::env::current_exe().unwrap_or_default();
-        format!(
-            "`{PROGRAM}` is not on your PATH, so the agent cannot run its hooks; add {} to PATH \
+    if which::which(PROGRAM).is_ok() {
+        return None;
+    }
+    let program = std::env::current_exe().unwrap_or_default();
+    Some(format!(
+        "`{PROGRAM}` is not on your PATH, so the agent cannot run its hooks; add {} to PATH \
              in your shell's profile, then start the agent from a new terminal",
-            program.parent().unwrap_or(&program).display()
-        )
-    })
+        program.parent().unwrap_or(&program).display()
+    ))
 }
 
 fn plan(target: &Target, is_wanted: bool) -> Result<InstallPlan> {

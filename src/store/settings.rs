@@ -86,6 +86,9 @@ impl Settings {
                 );
                 bail!("there is no setting `{key}`; {known}");
             }
+            if plain == "setup" || plain.ends_with("_command") {
+                check_command(&key, &value)?;
+            }
             if keys.insert(plain, value).is_some() {
                 bail!("`{key}` is set twice; remove one");
             }
@@ -158,6 +161,18 @@ impl Settings {
     pub fn setup_command(&self) -> Option<&str> {
         given(&self.setup)
     }
+}
+
+fn check_command(key: &str, value: &toml::Value) -> Result<()> {
+    let Some(command) = value.as_str() else {
+        bail!("`{key}` must be a command in quotes, or \"\" for none");
+    };
+    // After a quote, such a space may be meant as text.
+    let unquoted = command.split(['\'', '"']).next().unwrap_or_default();
+    if unquoted.contains(['\u{a0}', '\u{202f}']) {
+        bail!("`{key}` has a no-break space, which a shell reads as a letter; type a plain one");
+    }
+    Ok(())
 }
 
 /// An empty command takes back one that another source has given.

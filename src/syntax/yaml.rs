@@ -129,6 +129,16 @@ fn explain(error: &Error, yaml: &str) -> Mistake {
                 None => format!("unknown key `{field}`; the keys are {}", expected.join(", ")),
             }
         }
+        Error::Unexpected { expected: "sequence start", .. } => {
+            "a list is needed here; write it in brackets, as in `[a, b]`".into()
+        }
+        Error::Unexpected { expected: "mapping start", .. } => {
+            "keys are needed here; write each as `key: value` on a line of its own".into()
+        }
+        Error::NullIntoString { .. } => {
+            "YAML reads this as no value; if it is text, such as `~`, put it in single quotes"
+                .into()
+        }
         Error::InvalidScalar { ty, .. } => {
             let wanted = match *ty {
                 "bool" | "boolean" => "`true` or `false`",

@@ -236,7 +236,9 @@ fn syntax_in(text: &str) -> Vec<usize> {
                 "<" => opens_tag && !piece.is_code,
                 _ => NOTE_MARKS.iter().any(ends_note) || check_mark(before).is_some(),
             };
-            places.extend(is_syntax.then_some(at));
+            if is_syntax {
+                places.push(at);
+            }
         }
     }
     places

@@ -117,3 +117,19 @@ fn the_hooks_of_an_older_install_are_a_problem_that_installing_mends() {
     sandbox.loophook(&["install", "--project"]).ok();
     sandbox.loophook(&["doctor"]).ok().never_says("warning");
 }
+
+#[test]
+fn the_tests_are_those_that_the_repositorys_settings_name() {
+    let sandbox = Sandbox::new();
+    sandbox.write("Makefile", "test:\n\ttrue\n");
+    sandbox.write("loophook.toml", "test_command = './ci'");
+    sandbox.loophook(&["doctor"]).says("`./ci`, found in loophook.toml").never_says("make test");
+    for (line, remedy) in [
+        ("lint_command = false", "`lint_command` must be a command in quotes, or \"\" for none"),
+        ("test_command = ['npm', 'test']", "`test_command` must be a command in quotes"),
+        ("test_command = 'npm\u{a0}test'", "has a no-break space"),
+    ] {
+        sandbox.write("loophook.toml", line);
+        sandbox.loophook(&["doctor"]).exits(1).says("loophook.toml: ").says(remedy);
+    }
+}

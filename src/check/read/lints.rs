@@ -70,8 +70,11 @@ pub fn list(output: &str, command: &str, root: &Path, has_failed: bool) -> Vec<L
             match apt.find_map(|layout| layout.captures(line)) {
                 Some(found) => {
                     let lint = lint(&found, file, "is not formatted");
-                    if layouts.remark.is_match(&lint.message) { &mut remarks } else { &mut lints }
-                        .push(lint);
+                    if layouts.remark.is_match(&lint.message) {
+                        remarks.push(lint);
+                    } else {
+                        lints.push(lint);
+                    }
                 }
                 None if layouts.file_name.is_match(line) => file = line,
                 None => {}

@@ -19,7 +19,10 @@ const MAX_LINES: usize = 200;
 pub fn quote_new_failure(now: &mut Reading, before: &Reading, output: &str) {
     let known: HashSet<_> = before.failing.iter().collect();
     let (old, new): (Vec<_>, Vec<_>) = now.failing.iter().partition(|name| known.contains(name));
-    let (Some(test), false) = (new.first(), old.is_empty()) else { return };
+    let Some(test) = new.first() else { return };
+    if old.is_empty() {
+        return;
+    }
     if let Some(passage) = passage_of(now, test, &old, output) {
         now.excerpt = excerpt::of_failures(&passage);
     }

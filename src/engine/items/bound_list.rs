@@ -89,12 +89,7 @@ impl BoundList {
                 items.push(item);
             }
         }
-        let prover = Prover {
-            list: &list,
-            root: &root,
-            definition: definition.as_ref(),
-            for_agent: self.for_agent,
-        };
+        let prover = self.prover(&list, &root, definition.as_ref());
         done::finish(&prover, self.run.as_mut(), items)
     }
 
@@ -102,12 +97,7 @@ impl BoundList {
     pub fn discover(&mut self, is_dry: bool) -> Result<Vec<Item>> {
         let list = self.read()?;
         let (root, definition) = self.bound_loop(&list)?;
-        let prover = Prover {
-            list: &list,
-            root: &root,
-            definition: definition.as_ref(),
-            for_agent: self.for_agent,
-        };
+        let prover = self.prover(&list, &root, definition.as_ref());
         let has_command = definition.iter().any(|bound| bound.discover_command.is_some());
         let checks =
             if has_command { Vec::new() } else { prover.loop_checks(self.run.as_ref())? };
@@ -116,6 +106,15 @@ impl BoundList {
             return Ok(found.new_in(&list));
         }
         edit(&self.path, self.run.as_mut(), |list, _| list.add_new(&found.new_in(list)))
+    }
+
+    fn prover<'a>(
+        &self,
+        list: &'a LoopMd,
+        root: &'a Path,
+        definition: Option<&'a Definition>,
+    ) -> Prover<'a> {
+        Prover { list, root, definition, for_agent: self.for_agent }
     }
 
     /// Where checks run, and the run's loop or else the one stored loop that names this list.

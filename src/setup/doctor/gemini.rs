@@ -28,13 +28,14 @@ pub(super) fn examine(report: &mut Report, targets: &[Target], cwd: &Path) {
     let is_trusted = layers.setting("/security/folderTrust/enabled", false).is_some()
         || std::env::var("GEMINI_CLI_TRUST_WORKSPACE").is_ok_and(|value| value == "true")
         || targets.last().is_some_and(|global| has_trust(&global.folder, cwd));
-    match is_trusted {
-        true => report.add(Level::Ok, "trust", "Gemini CLI trusts this folder"),
-        false => report.problem(
+    if is_trusted {
+        report.add(Level::Ok, "trust", "Gemini CLI trusts this folder");
+    } else {
+        report.problem(
             "trust",
             "Gemini CLI skips hooks in a folder that it does not trust; start it here and trust \
              the folder, or set GEMINI_CLI_TRUST_WORKSPACE=true",
-        ),
+        );
     }
 }
 

@@ -19,6 +19,7 @@ use crate::model::advice;
 use crate::model::definition::Detect;
 use crate::report::always as words;
 use crate::store::contact::Contact;
+use crate::store::settings::Settings;
 use crate::store::{self, skills};
 use crate::syntax::text;
 use crate::sys::confine;
@@ -56,7 +57,8 @@ pub fn examine(cwd: &Path) -> Vec<Diagnosis> {
         let of_host = |target: &Target| target.host == host;
         let targets: Vec<_> = Target::all(cwd).into_iter().filter(of_host).collect();
         let is_installed = installed.iter().any(of_host);
-        let fault = targets.iter().find_map(|t| t.read_settings().ok()?.encoding_fault(host));
+        let fault =
+            targets.iter().find_map(|target| target.read_settings().ok()?.encoding_fault(host));
         if let Some(fault) = fault
             && is_installed
         {
@@ -130,6 +132,22 @@ impl Report {
         }
     }
 
+    fn tests(&mut self, root: &Path) {
+        let settings = match Settings::committed_in(root) {
+            Ok(settings) => settings,
+            Err(error) => return self.problem("tests", format!("{error:#}")),
+        };
+        let suites = detect::gate(&[Detect::Test], &settings.gate(), root);
+        let line = |suite: &Suite| format!("`{}`, found in {}", suite.command, suite.from);
+        let lines: Vec<_> = suites.iter().map(line).collect();
+        if lines.is_empty() {
+            let none = "no test command was found here, so the agent will ask for one";
+            self.add(Level::Ok, "tests", none);
+        } else {
+            self.add(Level::Ok, "tests", lines.join("; "));
+        }
+    }
+
     fn loops(&mut self, cwd: &Path) {
         let mut sound = Vec::new();
         for stored in skills::list(cwd) {
@@ -145,11 +163,7 @@ impl Report {
                 }
             }
         }
-        let tests = detect::suites(Detect::Test, &skills::project_root(cwd));
-        let none = "no test command was found here, so the agent will ask for one";
-        let told = |suite: &Suite| format!("`{}`, found in {}", suite.command, suite.from);
-        let told = tests.iter().map(told).reduce(|all, next| format!("{all}; {next}"));
-        self.add(Level::Ok, "tests", told.unwrap_or(none.into()));
+        self.tests(&skills::project_root(cwd));
         for source in import::pending(cwd) {
             self.add(Level::Warning, "loops", import::hint(&source, cwd));
         }

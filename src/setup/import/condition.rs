@@ -68,7 +68,10 @@ pub fn read(sentence: &str, command: &str) -> Option<(ExitWhen, Vec<String>)> {
         return Some((condition, Vec::new()));
     }
     let (description, sentence) = sentence.split_at(description_end(sentence).unwrap_or(0));
-    let mut left_out = Vec::from_iter((!description.is_empty()).then(|| description.trim().into()));
+    let mut left_out = Vec::new();
+    if !description.is_empty() {
+        left_out.push(description.trim().to_owned());
+    }
     let mut kept = String::new();
     let mut done = 0;
     for range in remarks(sentence) {

@@ -141,10 +141,10 @@ impl Quantity {
 
 fn unit_named(word: &str) -> Option<Unit> {
     // Chinese has no space to end a word.
-    let is_it = |name: &str| {
+    let is_its_name = |name: &str| {
         word.strip_prefix(name).is_some_and(|end| matches!(end, "" | "s") || !name.is_ascii())
     };
-    UNITS.iter().find(|(_, names)| names.split(' ').any(is_it)).map(|(unit, _)| *unit)
+    UNITS.iter().find(|(_, names)| names.split(' ').any(is_its_name)).map(|(unit, _)| *unit)
 }
 
 pub(super) fn quantities(text: &str) -> Vec<Quantity> {

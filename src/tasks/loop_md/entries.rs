@@ -46,7 +46,9 @@ pub fn find(all: &[Line], sections: &Sections) -> Result<(Vec<ListEntry>, Vec<us
                     let message = "a table is not read as items; write one `- item` a line".into();
                     return Err(Mistake { line: line.number, message });
                 }
-                strays.extend((!item::is_placeholder(&line.text)).then_some(line.number));
+                if !item::is_placeholder(&line.text) {
+                    strays.push(line.number);
+                }
             }
         }
     }

@@ -24,25 +24,32 @@ const FIELDS: [(Field, &str); 6] = [
     (Field::SecurityAudit, "security audit|security review|audit de securite|安全审计"),
 ];
 
-/// Each field outside the sections, with the number of its line.
-pub fn find(lines: &[Line], sections: &Sections) -> Result<Vec<(Field, usize, String)>, Mistake> {
-    let mut fields: Vec<(Field, usize, String)> = Vec::new();
+#[derive(Debug)]
+pub struct FieldLine {
+    pub field: Field,
+    /// Counted from 1.
+    pub line: usize,
+    pub value: String,
+}
+
+/// Each field outside the sections.
+pub fn find(lines: &[Line], sections: &Sections) -> Result<Vec<FieldLine>, Mistake> {
+    let mut fields: Vec<FieldLine> = Vec::new();
     for index in (0..lines.len()).filter(|at| !sections.iter().any(|part| part.1.contains(at))) {
         let Some((field, value)) = field_at(&lines[index..]) else { continue };
-        if let Some((_, first, other)) =
-            fields.iter().find(|(known, _, given)| *known == field && *given != value)
+        if let Some(FieldLine { line: first, value: other, .. }) =
+            fields.iter().find(|known| known.field == field && known.value != value)
         {
             let message = format!("line {first} already says `{other}`; keep one of them");
             return Err(Mistake { line: index + 1, message });
         }
-        fields.push((field, index + 1, value));
+        fields.push(FieldLine { field, line: index + 1, value });
     }
-    let message = "no goal; add a line such as `**Goal:** CI passes on main`".into();
-    fields
-        .iter()
-        .any(|(field, ..)| *field == Field::Goal)
-        .then_some(fields)
-        .ok_or(Mistake { line: 1, message })
+    if fields.iter().all(|known| known.field != Field::Goal) {
+        let message = "no goal; add a line such as `**Goal:** CI passes on main`".into();
+        return Err(Mistake { line: 1, message });
+    }
+    Ok(fields)
 }
 
 pub fn has_goal(lines: &[Line]) -> bool {

@@ -12,8 +12,8 @@ use crate::tasks::{notation, stories};
 
 impl LoopMd {
     pub(super) fn listed(&self, sections: &[Section], id: &str) -> Option<Listed> {
-        let is_it = |task: &&Listed| task.item.id == id && sections.contains(&section_of(task));
-        self.content.listed.iter().find(is_it).cloned()
+        let is_wanted = |task: &&Listed| task.item.id == id && sections.contains(&section_of(task));
+        self.content.listed.iter().find(is_wanted).cloned()
     }
 
     /// Finishing a task changes only its boxes or its field, so only the journal has the evidence.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail};
 
 use super::entries::{self, ListEntry};
-use super::fields::{self, Field};
+use super::fields::{self, Field, FieldLine};
 use super::sections::{self, Section, Sections};
 use crate::model::item::Item;
 use crate::syntax::markdown::{self, Line};
@@ -41,8 +41,7 @@ pub(super) enum ListForm {
 pub(super) struct ListContent {
     pub form: ListForm,
     pub lines: Vec<Line>,
-    /// Each with the number of its line.
-    fields: Vec<(Field, usize, String)>,
+    fields: Vec<FieldLine>,
     pub sections: Sections,
     pub entries: Vec<ListEntry>,
     /// The numbers of lines that stand among unfinished items without being one.
@@ -197,8 +196,8 @@ impl ListContent {
     }
 
     fn field(&self, wanted: Field) -> Option<(usize, &str)> {
-        let found = self.fields.iter().find(|(field, ..)| *field == wanted);
-        found.map(|(_, line, value)| (*line, value.as_str()))
+        let found = self.fields.iter().find(|known| known.field == wanted)?;
+        Some((found.line, &found.value))
     }
 }
 

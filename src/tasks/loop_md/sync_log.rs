@@ -131,7 +131,9 @@ impl LoopMd {
                 Cadence::Days(days) => is_older(i32::from(days).days()),
                 Cadence::Monthly => is_older(1.month()),
             };
-            due.extend(is_due.then_some(review));
+            if is_due {
+                due.push(review);
+            }
         }
         Ok(due)
     }

@@ -66,7 +66,9 @@ pub fn find<'a>(
             if !(continues || resumes || line.starts_with_pipe()) {
                 let message =
                     "text parts this row from its table; start it with `|` if it is a task";
-                warnings.extend(is_bare_row.then(|| line.mistake(message)));
+                if is_bare_row {
+                    warnings.push(line.mistake(message));
+                }
                 continue;
             }
             table.body.push(line);

@@ -2,9 +2,17 @@
 //!
 //! What defines the loop becomes its definition, and every other line stays as its steps.
 
+mod values;
+mod wording;
+
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use self::values::{bounds, budget, first_word, scalar, unread};
+use self::wording::{
+    PROMPT, has_stages, is_command, is_only_an_order, is_remark, names_the_check,
+    points_to_a_script, without_prompt,
+};
 use super::condition::{self, has_word};
 use super::frontmatter;
 use crate::model::definition::{Definition, Trigger};
@@ -12,8 +20,6 @@ use crate::model::skill::{self, Loop};
 use crate::syntax::markdown::{self, Line, LineKind};
 use crate::syntax::mistake::Mistake;
 use crate::syntax::text;
-use crate::tasks::loop_md::Bounds;
-use crate::tasks::said;
 
 /// Each key, in the order of reading, with the other names that people give it.
 const KEYS: [(&str, &str); 16] = [
@@ -34,8 +40,6 @@ const KEYS: [(&str, &str); 16] = [
     ("plateau", ""),
     ("oscillation_window", ""),
 ];
-
-const PROMPT: &str = "$ ";
 
 const SHELLS: [&str; 5] = ["", "bash", "sh", "shell", "zsh"];
 
@@ -155,7 +159,9 @@ impl Body {
                 "max_iterations" => "it has no `max_iterations`, so it gets the default of 10",
                 _ => return Ok(()),
             };
-            self.notes.extend((!is_given).then(|| note.to_owned()));
+            if !is_given {
+                self.notes.push(note.to_owned());
+            }
             return Ok(());
         };
         let value = field.value.clone();
@@ -290,7 +296,9 @@ impl Body {
                 }
                 _ => false,
             };
-            kept.extend((!is_dropped).then_some(line));
+            if !is_dropped {
+                kept.push(line);
+            }
         }
         let steps: String = kept.iter().rev().map(|line| &source[line.range.clone()]).collect();
         steps.trim().to_owned()
@@ -312,7 +320,9 @@ fn defining(lines: &[Line]) -> Vec<usize> {
                 is_inside = false;
             }
         }
-        indices.extend(is_inside.then_some(index));
+        if is_inside {
+            indices.push(index);
+        }
     }
     if level_of_definition.is_some() { indices } else { (0..lines.len()).collect() }
 }
@@ -339,115 +349,6 @@ fn fields_on(line: &Line) -> Vec<(&'static str, String)> {
         Some(fields) => fields,
         None => Vec::from_iter(field(&line.text)),
     }
-}
-
-/// A value without its emphasis and its remark: `6 (then stop)`, `` `closed` ``, `oui`.
-fn scalar(key: &str, value: &str) -> Result<String, String> {
-    let word = first_word(value);
-    let numbers = value.split(|c: char| !c.is_ascii_digit()).filter(|n| !n.is_empty()).count();
-    Ok(match key {
-        "goal" | "standard" => serde_json::Value::from(value).to_string(),
-        "proof" | "timeout" => markdown::code_spans(value).first().unwrap_or(&value).to_string(),
-        "mode" | "trigger" | "execution" | "hardened" => match word.as_str() {
-            "ferme" | "fermee" => "closed".into(),
-            "ouvert" | "ouverte" => "open".into(),
-            "yes" | "oui" => "true".into(),
-            "no" | "non" => "false".into(),
-            "self-paced" | "self" => "self-pace".into(),
-            "stop" => "stop-hook".into(),
-            _ => word,
-        },
-        _ if numbers == 1 && word.parse::<u32>().is_ok() => word,
-        _ => return Err(format!("is not one number (\"{value}\")")),
-    })
-}
-
-/// A budget reads like the bounds of a LOOP.md: "50k tokens or 2 hours".
-fn budget(value: &str, to: &mut Definition) -> Result<(), String> {
-    let bounds =
-        bounds(value).ok_or_else(|| format!("names no tokens, time or files (\"{value}\")"))?;
-    bounds.tighten(to);
-    Ok(())
-}
-
-fn bounds(value: &str) -> Option<Bounds> {
-    Bounds::read(value).ok().filter(|bounds| *bounds != Bounds::default())
-}
-
-/// The part of a value that does not reach the definition.
-fn unread<'a>(key: &str, value: &'a str) -> Option<&'a str> {
-    let rest = match key {
-        "goal" | "standard" | "exit_when" | "proof" => None,
-        "budget" => {
-            let mut parts = vec![value];
-            for joint in [" or ", " ou ", " and ", " et ", ", ", ";", " (", " / "] {
-                parts = parts.iter().flat_map(|part| part.split(joint)).collect();
-            }
-            parts.into_iter().find(|part| bounds(part).is_none() || part.contains(['$', '€', '£']))
-        }
-        "check_command" => match markdown::pieces(value)[..] {
-            [first, rest] if first.is_code => Some(rest.source),
-            _ => None,
-        },
-        _ => value.find(['(', '—', '–']).map(|start| &value[start..]),
-    };
-    rest.map(str::trim).filter(|rest| rest.contains(char::is_alphanumeric))
-}
-
-fn first_word(value: &str) -> String {
-    let word = value.split_whitespace().next().unwrap_or_default();
-    markdown::unaccented(word.trim_matches(|c: char| !c.is_alphanumeric() && c != '-'))
-}
-
-fn without_prompt(command: &str) -> &str {
-    command.strip_prefix(PROMPT).unwrap_or(command)
-}
-
-fn is_command(value: &str) -> bool {
-    const PROSE: &str = "sure the that and or then in inside from with on at for of if after \
-                         before should must passes le la les et ou puis dans depuis avec sur \
-                         pour si doit passe";
-    let is_prose = |word: &str| text::listed(PROSE, word) || word.starts_with(['(', '—', '–']);
-    let value = without_prompt(value);
-    // As a command, "test manually" would always pass.
-    let is_order = value.split(' ').next() == Some("test") && !value.contains(" -");
-    said::starts_with_program(value) && !is_order && !value.split(' ').any(is_prose)
-}
-
-fn is_remark(text: &str) -> bool {
-    text.trim_start().starts_with(['(', '—', '–']) || markdown::label(text).is_empty()
-}
-
-/// "See the script below", with no command of its own.
-fn points_to_a_script(pieces: &[markdown::InlinePiece]) -> bool {
-    const POINTERS: &str = "script block below above following see voir bloc bas dessous suivant";
-    let prose = pieces.iter().filter(|piece| !piece.is_code);
-    let prose = markdown::unaccented(&prose.map(|piece| piece.source).collect::<String>());
-    prose.split(|c: char| !c.is_alphabetic()).any(|word| text::listed(POINTERS, word))
-        && !pieces.iter().filter_map(|piece| piece.code()).any(is_command)
-}
-
-/// "Run the script below, then have an agent judge": no one script is that check.
-fn has_stages(value: &str) -> bool {
-    has_word(
-        value,
-        "then puis ensuite stage stages step steps etape etapes temps phases agent agents subagent subagents",
-    )
-}
-
-/// "Run `make test`." says no more than its command.
-fn is_only_an_order(pieces: &[markdown::InlinePiece]) -> bool {
-    let mut prose = pieces.iter().filter(|piece| !piece.is_code);
-    prose.all(|piece| ["", "run", "lancer", "executer"].contains(&&*markdown::label(piece.source)))
-}
-
-/// "The check script" does, and "If the check fails" does not.
-fn names_the_check(heading: &str) -> bool {
-    const NAMES: &str = "script check gate command commande";
-    const FILLER: &str = "the eval verification le la de du d";
-    let label = markdown::label(heading);
-    let mut words = label.split(' ').filter(|word| !text::listed(FILLER, word)).peekable();
-    words.peek().is_some() && words.all(|word| text::listed(NAMES, word))
 }
 
 fn left_out_of(key: &str, words: &str) -> String {
