@@ -31,6 +31,11 @@ pub fn of_tree(run: &Run, tree: Option<&str>) -> Option<Pass> {
     trees::are_alike(run, pass.tree_after()?, tree?).ok()?.then_some(pass)
 }
 
+/// Whether the same files must give the same results. A task list or a server may change by itself.
+pub fn depends_on_files_alone(definition: &Definition) -> bool {
+    definition.tasks.is_none() && !definition.contract().iter().any(trials::is_remote)
+}
+
 /// The results of the held checks, if nothing but the review has happened since they ran.
 pub fn checks_again(run: &mut Run, definition: &Definition) -> Result<Option<Pass>> {
     let interrupts = |event: &&Event| {
@@ -38,9 +43,7 @@ pub fn checks_again(run: &mut Run, definition: &Definition) -> Result<Option<Pas
     };
     let asks = |event: &Event| matches!(event, Event::ReviewAsked { pass: Some(_), .. });
     let is_held = run.record.since_last_pass().take_while(|event| !interrupts(event)).any(asks);
-    let depends_on_files_alone =
-        definition.tasks.is_none() && !definition.contract().iter().any(trials::is_remote);
-    if !is_held || !depends_on_files_alone {
+    if !is_held || !depends_on_files_alone(definition) {
         return Ok(None);
     }
     let tree = trees::now(run)?;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::Result;
 
 use super::contract::{self, Baseline};
-use super::{improve, inspect, items, prompt_base, trees, written};
+use super::{held, improve, inspect, items, prompt_base, trees, written};
 use crate::check;
 use crate::model::definition::Definition;
 use crate::model::evidence::Outcome;
@@ -14,7 +14,6 @@ use crate::model::warning::Warning;
 use crate::model::{roll, verdict};
 use crate::store::guardrails;
 use crate::store::runs::Run;
-use crate::trials;
 
 /// A check that takes longer is not run again at once on the same files.
 const SLOW: Duration = Duration::from_secs(10);
@@ -71,9 +70,11 @@ pub fn unchanged(run: &mut Run, definition: &Definition) -> Result<Option<Pass>>
     let Some(last) = run.record.last_pass().cloned() else { return Ok(None) };
     let is_slow_and_red =
         last.outcome == Outcome::Fail && last.check_time() > SLOW && !last.is_of_prompt;
-    let depends_on_files_alone =
-        definition.tasks.is_none() && !definition.contract().iter().any(trials::is_remote);
-    if !is_slow_and_red || !depends_on_files_alone || last.is_reused || last.attempt.is_some() {
+    if !is_slow_and_red
+        || !held::depends_on_files_alone(definition)
+        || last.is_reused
+        || last.attempt.is_some()
+    {
         return Ok(None);
     }
     let tree = trees::now(run)?;

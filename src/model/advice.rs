@@ -12,9 +12,10 @@ use crate::syntax::text::listed;
 pub fn warnings(definition: &Definition) -> Vec<String> {
     let mut warnings = Vec::new();
     for check in definition.contract() {
-        let subject = match definition.checks.is_empty() {
-            true => "the check".to_owned(),
-            false => format!("the check `{}`", check.name),
+        let subject = if definition.checks.is_empty() {
+            "the check".to_owned()
+        } else {
+            format!("the check `{}`", check.name)
         };
         let found = [
             unproven_count(&check),

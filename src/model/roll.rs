@@ -28,12 +28,11 @@ pub fn missing(then: &Reading, now: &Reading) -> Missing {
         return Missing::default();
     }
     let ran = then.passing.iter().map(String::as_str).chain(then.failed_tests());
-    let names = match now.names_all() {
-        true => absent(
-            ran.collect(),
-            now.passing.iter().chain(&now.failing).map(String::as_str).collect(),
-        ),
-        false => ran.filter(|name| now.skipping.iter().any(|skipped| skipped == name)).collect(),
+    let names = if now.names_all() {
+        let present = now.passing.iter().chain(&now.failing).map(String::as_str);
+        absent(ran.collect(), present.collect())
+    } else {
+        ran.filter(|name| now.skipping.iter().any(|skipped| skipped == name)).collect()
     };
     let is_settled = !names.is_empty() || then.names_all() && now.names_all();
     let counts = then.ran().zip(now.ran()).filter(|(then, now)| now < then && !is_settled);

@@ -50,8 +50,10 @@ pub fn has_skill(folder: &str) -> bool {
 
 /// A loop as we ship it, whether or not it is installed.
 pub fn ready_loop(name: &str) -> Result<Loop> {
-    let is_it = |template: &&Template| template.path.split('/').find_map(loop_name) == Some(name);
-    let template = TEMPLATES.iter().find(is_it).with_context(|| format!("no loop is `{name}`"))?;
+    let has_name =
+        |template: &&Template| template.path.split('/').find_map(loop_name) == Some(name);
+    let template =
+        TEMPLATES.iter().find(has_name).with_context(|| format!("no loop is `{name}`"))?;
     Loop::parse(name, template.text).map_err(|mistake| anyhow!("{}: {mistake}", template.path))
 }
 

@@ -170,6 +170,7 @@ fn a_set_up_that_fails_in_the_night_blocks_nothing() {
 fn every_task_must_pass_the_lint_command_however_it_is_given() {
     for flags in [
         ["--lint-command", "test ! -f lint"],
+        ["--types-command", "test ! -f lint"],
         ["--set", "checks=[{name: lint, command: test ! -f lint}]"],
         ["--set", "check_command=test ! -f lint"],
     ] {

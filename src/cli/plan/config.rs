@@ -24,6 +24,9 @@ pub struct Config {
     /// The linter, to which no task may add a finding; '' for none
     #[arg(long, value_name = "CMD")]
     lint_command: Option<String>,
+    /// The type checker, held to the same rule; '' for none
+    #[arg(long, value_name = "CMD")]
+    types_command: Option<String>,
     /// Work in the repository itself: no worktree, no commit
     #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     in_place: Option<bool>,
@@ -39,21 +42,19 @@ pub struct Config {
 }
 
 pub fn configure(config: Config, json: bool) -> Result<()> {
-    let Config { repo, verify_mode, setup, test_command, lint_command, in_place, pr, set, reset } =
-        config;
-    let repo = repo.map(|repo| repos::find(&repo)).transpose()?.map(|plan| plan.name);
+    let repo = config.repo.map(|repo| repos::find(&repo)).transpose()?.map(|plan| plan.name);
     let change = Settings {
-        verify_mode,
-        setup,
-        test_command,
-        lint_command,
-        in_place,
-        pr,
-        loop_keys: set,
-        ..Settings::default()
+        verify_mode: config.verify_mode,
+        setup: config.setup,
+        test_command: config.test_command,
+        lint_command: config.lint_command,
+        types_command: config.types_command,
+        in_place: config.in_place,
+        pr: config.pr,
+        loop_keys: config.set,
     };
-    if reset || change != Settings::default() {
-        change.store(repo.as_deref(), reset)?;
+    if config.reset || change != Settings::default() {
+        change.store(repo.as_deref(), config.reset)?;
     }
     let now = repo.map_or_else(Settings::global, |repo| Settings::of(&Plan::load(&repo)?))?;
     let now =
@@ -62,16 +63,15 @@ pub fn configure(config: Config, json: bool) -> Result<()> {
         format!("verify-mode   {}", now.mode()),
         format!("setup         {}", now.setup_command().unwrap_or("none")),
         format!("test-command  {}", now.test_command.as_deref().unwrap_or("detected")),
-        format!(
-            "lint-command  {}",
-            match now.lint_command {
-                None => "detected",
-                _ => settings::given(&now.lint_command).unwrap_or("none"),
-            }
-        ),
+        format!("lint-command  {}", shown(&now.lint_command)),
+        format!("types-command {}", shown(&now.types_command)),
         format!("in-place      {}", now.works_in_place()),
         format!("pr            {}", now.opens_pr()),
     ];
     lines.extend(now.loop_keys.iter().map(|key| format!("set           {key}")));
     report(json, &now, lines.join("\n"))
+}
+
+fn shown(command: &Option<String>) -> &str {
+    if command.is_none() { "detected" } else { settings::given(command).unwrap_or("none") }
 }

@@ -127,6 +127,7 @@ impl Workflow {
             variables.flags("setup", &settings.setup),
             variables.flags("test-command", &settings.test_command),
             variables.flags("lint-command", &settings.lint_command),
+            variables.flags("types-command", &settings.types_command),
             variables.flags("set", &settings.loop_keys),
         ];
         let waves = waves.unwrap_or(longest_chain(plan)? + 1);
