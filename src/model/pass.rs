@@ -92,6 +92,28 @@ pub struct Spent {
     pub files: Option<u32>,
 }
 
+/// The clauses for the linters and type checkers of a green pass, each behind a semicolon.
+fn showed_of_statics(checks: &[CheckResult]) -> String {
+    let (mut compared, mut unread) = (Vec::new(), Vec::new());
+    for check in checks.iter().filter(|check| check.is_static && !check.reading.is_left_out) {
+        // A linter that dies on its own settings has looked at no code.
+        if check.exit != Some(0) && check.reading.failed.is_none() && !check.hidden {
+            unread.push(&check.name);
+        } else {
+            compared.push(&check.name);
+        }
+    }
+    let mut clauses = String::new();
+    if !compared.is_empty() {
+        clauses += &format!("; no new finding in {}", text::some_of(&compared, 3));
+    }
+    for name in unread {
+        clauses +=
+            &format!("; {name} shows nothing, since it fails as at the start and lists no finding");
+    }
+    clauses
+}
+
 impl Pass {
     /// A pass with the outcome, score and fingerprint that follow from its checks.
     pub fn of(checks: Vec<CheckResult>) -> Self {
@@ -279,10 +301,9 @@ impl Pass {
     pub fn showed(&self) -> String {
         let mut checks: Vec<_> = self.checks.iter().map(CheckResult::redacted).collect();
         // In a green pass the tests are the news, and the linters get a few words at the end.
-        let mut statics = Vec::new();
+        let mut statics = String::new();
         if self.outcome == Outcome::Pass {
-            let ran = checks.iter().filter(|check| check.is_static && !check.reading.is_left_out);
-            statics.extend(ran.map(|check| check.name.clone()));
+            statics = showed_of_statics(&checks);
             checks.retain(|check| !check.is_static);
         }
         let red = checks.iter().filter(|check| check.reading.outcome != Outcome::Pass);
@@ -302,10 +323,7 @@ impl Pass {
                 red.map(|c| format!("{}: {}", c.name, c.reading.why)).collect::<Vec<_>>().join("; ")
             }
         };
-        if statics.is_empty() {
-            return text::gist(&line, 400);
-        }
-        text::gist(&format!("{line}; no new finding in {}", text::some_of(&statics, 3)), 400)
+        text::gist(&(line + &statics), 400)
     }
 
     /// How the failing names differ from those of an earlier pass.

@@ -81,6 +81,15 @@ fn a_tool_that_is_not_installed_is_left_out_and_named() {
 }
 
 #[test]
+fn a_linter_that_dies_on_its_settings_is_not_said_to_have_no_new_finding() {
+    let sandbox = with_linter();
+    sandbox.write("Makefile", format!("test:\n\t@{TESTS}\n"));
+    sandbox.write("loophook.toml", "lint_command = 'echo unknown rule in the settings; exit 2'");
+    let session = armed(&sandbox, &[]);
+    session.stop().allows().never_says("no new finding").shows_user("lint shows nothing");
+}
+
+#[test]
 #[ignore = "needs pytest and ruff"]
 fn a_finding_cannot_be_hidden_unless_that_is_declared() {
     let settings = ("ruff.toml", "lint.select = ['F']\n");
