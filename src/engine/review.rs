@@ -172,7 +172,10 @@ fn verified(run: &Run, mut review: Review, known: Option<KnownTests>) -> Review 
     let has_checked = known.is_some();
     let known = known.unwrap_or_default();
     let mut flaws = Vec::new();
-    for claim in claims {
+    // Claude Code tells a subagent to give absolute paths, which mean nothing in a pull request.
+    let root = format!("{}/", run.record.arming.root.display());
+    for mut claim in claims {
+        claim.paths = claim.paths.replace(&root, "");
         match claims::verify(&claim, &known, &|path| is_in_project(run, path)) {
             Ok(requirement) => review.requirements.push(requirement),
             // Nothing can be said of a test before a check has run it.

@@ -37,6 +37,7 @@ The last line is `VERDICT: APPROVE` or `VERDICT: REJECT`.";
 pub fn split(record: &Record, definition: &Definition) -> String {
     let request = record.arming.request().unwrap_or_default();
     let mut listed = requirement::listed_in(request);
+    let is_request_split = !listed.is_empty();
     if let Some(criteria) = definition.standard.as_deref().filter(|text| text.trim() != request) {
         match requirement::listed_in(criteria) {
             items if items.is_empty() => listed.push(gist(criteria, usize::MAX)),
@@ -46,9 +47,12 @@ pub fn split(record: &Record, definition: &Definition) -> String {
     if listed.is_empty() {
         return "Before you read the change, split what was asked into its requirements.\n".into();
     }
-    let mut lines =
+    let mut lines = if is_request_split {
         "These are the requirements. Give each its line, and add any other that was asked for:\n"
-            .to_owned();
+    } else {
+        "Split the request into its requirements. These are requirements too, each with its line:\n"
+    }
+    .to_owned();
     lines.extend(listed.iter().zip(1..).map(|(text, number)| format!("{number}. {text}\n")));
     lines
 }

@@ -207,7 +207,7 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
 fn instruction(reviewer: Reviewer) -> &'static str {
     match reviewer {
         Reviewer::Checker => {
-            "The check is green, and the checker must approve this tree. Run the `loop-checker` agent now, with any short prompt; loophook briefs it. Edit nothing, and end your turn whatever it answers. The user then sees the verdict, and you hear again only if more is needed."
+            "The check is green, and the checker must approve this tree. Run the `loop-checker` agent now, with any short prompt; loophook briefs it. Edit nothing, and whatever it answers, end your turn with your report. The user then sees the verdict, and you hear again only if more is needed."
         }
         Reviewer::Monitor => {
             "A drift review is due. Run the `loop-monitor` agent before you go on; loophook hands it the journal."

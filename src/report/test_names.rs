@@ -1,41 +1,53 @@
 //! Several tests named in one sentence, without saying their file or their groups each time.
 
 use crate::model::test_id::TestId;
-use crate::syntax::text::some_of;
+use crate::syntax::text::clip;
+
+/// In characters. RSpec's names are whole sentences, and differ at their end.
+const MAX_NAME: usize = 200;
 
 /// The first `most` tests. Cases of one test count as one, as in `t.py::test_a (12 cases), test_b`.
 pub fn briefly(tests: &[impl AsRef<str>], most: usize) -> String {
     let tests: Vec<_> = tests.iter().map(|test| TestId::of(test.as_ref())).collect();
-    let mut names = Vec::new();
-    let mut previous = None;
-    for cases in tests.chunk_by(|one, other| one.without_case() == other.without_case()) {
+    let (mut names, mut named, mut last_start) = (Vec::new(), 0, String::new());
+    for cases in tests.chunk_by(are_cases_of_one).take(most) {
         let test = &cases[0];
-        let name = if cases.len() == 1 { test.printed } else { test.without_case() };
-        let name = previous.map_or(name, |previous| after_shared_start(name, test, previous));
-        names.push(match cases.len() {
-            1 => name.to_owned(),
-            number => format!("{name} ({number} cases)"),
-        });
-        previous = Some(test);
+        let mut name = match cases.len() {
+            1 => test.printed.to_owned(),
+            number => format!("{} ({number} cases)", test.without_case()),
+        };
+        let start = start_of(test);
+        if start == last_start && !test.name.is_empty() {
+            name = name.strip_prefix(&start).unwrap_or(&name).to_owned();
+        }
+        names.push(clip(&name, MAX_NAME).into_owned());
+        named += cases.len();
+        last_start = start;
     }
-    some_of(&names, most)
-}
-
-/// What is left of `name` without the start that it shares with the test before it.
-fn after_shared_start<'a>(name: &'a str, test: &TestId, previous: &TestId) -> &'a str {
-    let start = start_of(test);
-    match name.strip_prefix(&start) {
-        Some(rest) if !rest.is_empty() && start == start_of(previous) => rest,
-        _ => name,
+    match tests.len() - named {
+        0 => names.join(", "),
+        more => format!("{} and {more} more", names.join(", ")),
     }
 }
 
-/// A test's file and groups, or its package in Go.
+/// In a title that is a sentence, a bracket is only a part of its text.
+fn are_cases_of_one(one: &TestId, other: &TestId) -> bool {
+    let has_case = one.case.starts_with('/') || !one.without_case().contains(' ');
+    has_case && one.without_case() == other.without_case()
+}
+
+/// A test's file and groups, or its package in Go. Empty for a sentence such as `raises A::B`.
 fn start_of(test: &TestId) -> String {
-    match test.name.split_once(" Test") {
-        Some((package, _)) if !package.contains(' ') => format!("{package} "),
-        _ => format!("{}{}", test.file.unwrap_or_default(), test.groups),
+    if let Some((package, _)) = test.name.split_once(" Test")
+        && !package.contains(' ')
+    {
+        return format!("{package} ");
     }
+    let groups = test.groups;
+    if groups.contains(' ') && !groups.ends_with("> ") && !groups.ends_with("› ") {
+        return String::new();
+    }
+    format!("{}{groups}", test.file.unwrap_or_default())
 }
 
 #[cfg(test)]
@@ -49,7 +61,9 @@ mod tests {
             ("a.ts > x > one;a.ts > x > two;a.ts > y > two", "a.ts > x > one, two, a.ts > y > two"),
             ("a.b/c TestAdd/1;a.b/c TestAdd/2;a.b/c TestSub", "a.b/c TestAdd (2 cases), TestSub"),
             ("test_a (t.Calc);test_b (t.Calc)", "test_a (t.Calc), test_b (t.Calc)"),
-            ("a;b;c;d;e", "a, b, c and 2 more"),
+            ("it raises A::B;it raises A::C", "it raises A::B, it raises A::C"),
+            ("given [1] it fails;given [2] it works", "given [1] it fails, given [2] it works"),
+            ("a;b;c;d[1];d[2]", "a, b, c and 2 more"),
         ] {
             assert_eq!(briefly(&tests.split(';').collect::<Vec<_>>(), 3), expected);
         }

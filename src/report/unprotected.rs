@@ -157,7 +157,7 @@ fn sentence(protection: &Protection) -> Option<String> {
     }
     if let Some(tried) = tried(protection) {
         parts.push(match protection.survivors.len() {
-            0 => format!("tests noticed each mutant that was tried ({tried})"),
+            0 => format!("no mutant went unnoticed ({tried})"),
             survivors => format!("{} unnoticed ({tried})", count(survivors, "mutant")),
         });
     }

@@ -80,7 +80,8 @@ const TABLE: &str = "- **MET:** multiply | test: `test_mul`\n\
 fn a_verified_table_passes_and_the_suite_runs_twice() {
     let sandbox = project("-v");
     let session = held(&sandbox, REQUEST);
-    let told = review(&session, TABLE);
+    let readme = sandbox.project.join("README.md");
+    let told = review(&session, &TABLE.replace("README.md", readme.to_str().unwrap()));
     for part in ["2. still add\n", "test_mul (passes, and fails on the old code)", "review.patch"] {
         assert!(told.contains(part), "{part} is not in:\n{told}");
     }
