@@ -224,7 +224,7 @@ fn a_test_whose_title_is_concatenated_is_not_said_never_to_run() {
     sandbox.write("a.test.js", format!("{head}test('a', () => assert.ok(1));\n"));
     sandbox.commit();
     let test = "const n = 2;\n\
-        test('doubles ' + n + ' well', () => assert.equal(require('./calc').double(n), 4));\n";
+        test(n + ' doubles', () => assert.equal(require('./calc').double(n), 4));\n";
     sandbox.write("calc.test.js", format!("{head}{test}"));
     sandbox.edit(calc.fix);
     // With no trial of the old tests, only the test that shows the change tells of the new name.
