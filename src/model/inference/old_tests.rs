@@ -242,10 +242,9 @@ fn kept_from_running(facts: &Facts, base: &Reading, check: &CheckResult) -> Vec<
         return if check.hidden { vec![check.unnamed_tests()] } else { names };
     }
 
-    // A test that is now skipped has been named above, if both runs name their tests.
-    let has_names = base.names_all() && now.names_all();
-    let skips_more =
-        !has_names && facts.code_may_skip && now.skipped.unwrap_or(0) > base.skipped.unwrap_or(0);
+    // A baseline that stopped at a failure has not named the tests behind it, so only the count
+    // shows that the code now skips one of those.
+    let skips_more = facts.code_may_skip && now.skipped.unwrap_or(0) > base.skipped.unwrap_or(0);
     // Names that differ only in digits were taken for one, so a case that is gone needs the count.
     let runs_fewer = is_same_suite && now.ran().is_some() && now.ran() < base.ran();
     if skips_more || (runs_fewer && allowed.is_empty()) {
