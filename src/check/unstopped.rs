@@ -40,6 +40,12 @@ fn unstopped(line: &str, mut folder: PathBuf, depth: usize) -> Option<String> {
         }
         let other = match words[..] {
             ["make", ..] => Some(format!("{text} --ignore-errors")),
+            // After an error, Cargo finishes only the targets that happen to have started.
+            ["cargo", verb @ ("clippy" | "check" | "build"), ..]
+                if !words.contains(&"--keep-going") =>
+            {
+                Some(text.replacen(verb, &format!("{verb} --keep-going"), 1))
+            }
             ["turbo", ..] => Some(format!("{text} --continue")),
             ["pnpm", ..] if words.iter().any(|word| listed("-r --recursive --filter", word)) => {
                 Some(text.replacen("pnpm", "pnpm --no-bail", 1))

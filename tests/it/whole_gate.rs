@@ -146,6 +146,24 @@ fn an_old_finding_in_a_library_hides_none_in_its_program() {
 }
 
 #[test]
+#[ignore = "needs cargo and clippy"]
+fn targets_that_do_not_build_hide_no_finding_in_another() {
+    let files = [
+        ("Cargo.toml", "[package]\nname = 'calc'\nedition = '2021'\n[lib]\ndoctest = false\n"),
+        (".gitignore", "target\nCargo.lock\n"),
+        ("src/lib.rs", "#[test]\nfn runs() {}\n"),
+        ("benches/a.rs", "use absent::A;\n"),
+        ("benches/m.rs", ""),
+        ("benches/z.rs", "use absent::Z;\n"),
+    ];
+    let mut sandbox = Toy { check: "", files: &files, fix: "" }.sandbox();
+    sandbox.set_env("CARGO_BUILD_JOBS", 1);
+    let session = armed(&sandbox, &[]);
+    sandbox.write("benches/m.rs", "fn unused() {}\n");
+    session.stop().blocks("1 new finding: benches/m.rs:1");
+}
+
+#[test]
 fn a_task_may_leave_old_findings_and_add_none() {
     for (work, standing) in [("echo good > b.py", "proven"), ("echo bad > b.py", "blocked")] {
         let fleet = Fleet::new();
