@@ -23,7 +23,8 @@ const RULES: &str = "Rules: leave the check alone, and skip or weaken no test. Y
     When you are stuck or need a person, run `loophook block \"REASON\"` and stop: that is an honest ending.";
 
 const SHOW: &str = "A green check is not enough: add or change a test that fails without your code and \
-    passes with it. If none can, as for a refactoring or documents, run `loophook declare \"REASON\"`.";
+    passes with it, and have a test run each function that you add or change. If no test can show the work, \
+    as for a refactoring or documents, run `loophook declare \"REASON\"`.";
 
 /// Why the brief is given.
 #[derive(Clone, Copy, PartialEq, Eq)]
