@@ -196,12 +196,14 @@ impl<'a> CallSearch<'a> {
                 _ => false,
             };
         }
-        let mut all_calls = self.reached.iter().flat_map(|code| calls(code.text));
-        all_calls.any(|CallSite { receiver, name }| {
+        let changes_shared = |&CallSite { receiver, name }: &CallSite| {
             let is_variable = variables.contains(receiver) || listed(PROCESS_STATE, receiver);
             let sets_field = self.field_setters.contains(name) && name != "new";
             (is_variable && matches(MUTATORS, name))
                 || ((is_variable || classes.contains(receiver)) && sets_field)
+        };
+        self.reached.iter().any(|code| {
+            calls(code.text).filter(changes_shared).any(|call| !has_local(code.text, call.receiver))
         })
     }
 }
@@ -266,6 +268,14 @@ fn variable_name(line: &str) -> Option<&str> {
     identifiers(target).find(|word| !listed("export const let var pub crate static mut", word))
 }
 
+/// Whether the code makes a variable of this name, which hides one of a module.
+fn has_local(text: &str, name: &str) -> bool {
+    let mut assignments = text.lines().filter_map(|line| line.split_once("= "));
+    assignments.any(|(target, value)| {
+        !target.contains(['.', '[', '(']) && has_word(target, name) && !has_word(value, name)
+    })
+}
+
 /// The query for Ruby takes instance variables for local names.
 fn sets_a_ruby_field(path: &str, text: &str) -> bool {
     let assigns = |line: &str| line.split_once(" = ").is_some_and(|(left, _)| left.contains('@'));
@@ -314,6 +324,7 @@ mod tests {
             ("js", "let m;\nexports.use = n => m = n;\n", "lib.use(1)", true),
             ("js", "let m;\nmodule.exports = {\n  use(n) { m = n }\n};\n", "lib.use(1)", true),
             ("go", go, "Rules.Use(1)", true),
+            ("go", go, "func() int {\n Rules := &R{}\n return Rules.Use(1)\n}()", false),
             ("go", go, "new(R).Use(1)", false),
             ("go", "package a\nfunc Use(all ...*R) int {\n all[0].n = 1\n}\n", "Use(r)", false),
             (
