@@ -45,8 +45,8 @@ struct Case {
     transcript_mb: usize,
     /// `None` leaves the session unarmed.
     check: Option<&'static str>,
-    /// Whether a file changes before each stop.
-    edits: bool,
+    /// How many files take turns to change, one before each stop.
+    edited_files: usize,
     yardstick: &'static [&'static str],
     rounds: usize,
 }
@@ -56,15 +56,16 @@ const USUAL: Case = Case {
     files: 200,
     transcript_mb: 1,
     check: Some("false"),
-    edits: true,
+    edited_files: 1,
     yardstick: &["true"],
     rounds: 100,
 };
 
-const CASES: [Case; 8] = [
-    Case { name: "no run armed", check: None, edits: false, rounds: 300, ..USUAL },
-    Case { name: "armed, 200 files, nothing edited", edits: false, ..USUAL },
+const CASES: [Case; 9] = [
+    Case { name: "no run armed", check: None, edited_files: 0, rounds: 300, ..USUAL },
+    Case { name: "armed, 200 files, nothing edited", edited_files: 0, ..USUAL },
     Case { name: "armed, 200 files", ..USUAL },
+    Case { name: "armed, 200 files, another one edited each time", edited_files: 100, ..USUAL },
     Case { name: "armed, 200 files, 100 MB transcript", transcript_mb: 100, ..USUAL },
     Case { name: "armed, 2,000 files", files: 2000, ..USUAL },
     Case { name: "armed, output of 200 tests", check: Some("cat ../200.tap"), ..USUAL },
@@ -188,8 +189,8 @@ fn measure(case: &Case) -> [Duration; 3] {
     ];
     let mut times = [const { Vec::new() }; 3];
     for round in 0..case.rounds {
-        if case.edits {
-            sandbox.write("src/0/0.txt", round.to_string());
+        if let Some(file) = round.checked_rem(case.edited_files) {
+            sandbox.write(format!("src/{}/{file}.txt", file / 50), round.to_string());
         }
         // Taking turns to go first spreads the cost of following the slowest.
         for turn in (round..round + 3).map(|turn| turn % 3) {

@@ -20,6 +20,14 @@ pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<
     })
 }
 
+/// Frees a list of `count` files. A long one takes milliseconds, so that is left to another thread.
+pub fn free(list: impl Send + 'static, count: usize) {
+    if count > 10_000 {
+        // If no thread can be started, the list is freed here.
+        let _ = std::thread::Builder::new().spawn(move || drop(list));
+    }
+}
+
 fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from).min(8)
 }

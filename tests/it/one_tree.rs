@@ -202,6 +202,23 @@ fn the_patch_that_a_check_is_given_applies() {
     sandbox.loophook(&["audit", "--run", "--check", check]).ok();
 }
 
+#[test]
+fn a_red_stop_after_another_edit_to_the_same_file_starts_no_git() {
+    let sandbox = green_project();
+    let session = sandbox.armed(r#"cp "$LOOPHOOK_DIFF" ~/patch; false"#, &["stall_after=9"]);
+    sandbox.edit("a '# first' calc.py");
+    assert!(session.stop().is_block());
+    let git = sandbox.sh("type -P git").stdout;
+    let noting = format!("#!/bin/sh\necho \"$@\" >> ~/git.log\nexec {} \"$@\"", git.trim());
+    sandbox.write(sandbox.bin.join("git"), noting);
+    sandbox.write(sandbox.home.join("git.log"), "");
+
+    sandbox.edit("a '# second' calc.py");
+    assert!(session.stop().is_block());
+    assert_eq!(sandbox.read(sandbox.home.join("git.log")), "");
+    assert_eq!(sandbox.read(sandbox.home.join("patch")), sandbox.sh("git diff").stdout);
+}
+
 fn state_megabytes(sandbox: &Sandbox) -> u64 {
     let files = walkdir::WalkDir::new(&sandbox.state).into_iter().map(Result::unwrap);
     files.map(|file| file.metadata().unwrap().len()).sum::<u64>() >> 20

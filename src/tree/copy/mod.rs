@@ -43,7 +43,7 @@ const MEMORY_VERSION: u32 = 1;
 #[derive(Serialize, Deserialize)]
 struct Memory {
     version: u32,
-    sources: sources::Memory,
+    sources: sources::KeptSources,
     stock: Stock,
 }
 

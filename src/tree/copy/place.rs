@@ -15,9 +15,10 @@ use crate::sys::files::{self, quick_digest};
 use crate::sys::parallel::{self, joined};
 use crate::tree::listing::{Kind, Stamp};
 
-/// The most files that a thread takes at once. Small shares keep all cores busy to the end, even
-/// though a few folders hold most of the bytes.
+/// A thread takes a share of the files at a time. Many small shares keep all cores busy to the end,
+/// even though a few folders hold most of the bytes.
 const MAX_SHARE: usize = 64;
+const MIN_SHARES: usize = 32;
 
 /// One file or link to copy, and the time that the copy is to have.
 pub struct Job<'a> {
@@ -61,8 +62,9 @@ pub fn all(
 ) -> Result<bool> {
     // Threads that write to the same folder wait for each other, so each takes a folder at a time.
     jobs.sort_unstable_by_key(|job| job.path.as_os_str());
+    let share = (jobs.len() / MIN_SHARES).clamp(1, MAX_SHARE);
     let by_folder = jobs.chunk_by(|one, other| one.path.parent() == other.path.parent());
-    let shares: Vec<_> = by_folder.flat_map(|folder| folder.chunks(MAX_SHARE)).collect();
+    let shares: Vec<_> = by_folder.flat_map(|folder| folder.chunks(share)).collect();
     let (stop, clones) = (AtomicBool::new(false), AtomicBool::new(true));
     let work = |jobs: &&[Job]| {
         jobs.iter().take_while(|_| !stop.load(Relaxed)).try_for_each(|job| {

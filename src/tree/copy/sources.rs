@@ -34,7 +34,7 @@ pub struct Sources {
 
 /// What [`Sources`] must remember from one stop to the next.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Memory {
+pub struct KeptSources {
     placed: Vec<(String, Placed)>,
     laid: Vec<String>,
     prebuilt: Vec<String>,
@@ -42,7 +42,7 @@ pub struct Memory {
 }
 
 impl Sources {
-    pub fn new(from: &Path, to: &Path, tracking: Tracking, memory: Memory) -> Self {
+    pub fn new(from: &Path, to: &Path, tracking: Tracking, memory: KeptSources) -> Self {
         Self {
             from: from.to_owned(),
             to: to.to_owned(),
@@ -54,8 +54,8 @@ impl Sources {
         }
     }
 
-    pub fn take_memory(&mut self) -> Memory {
-        Memory {
+    pub fn take_memory(&mut self) -> KeptSources {
+        KeptSources {
             placed: self.placed.drain().map(|(path, file)| (names::of(&path), file)).collect(),
             laid: self.laid.drain().map(|path| names::of(&path)).collect(),
             prebuilt: self.prebuilt.drain().map(|path| names::of(&path)).collect(),

@@ -13,7 +13,7 @@ use foldhash::{HashMap, HashMapExt};
 use serde::{Deserialize, Serialize};
 
 use super::watched;
-use crate::sys::{files, names};
+use crate::sys::{files, names, parallel};
 use crate::tree::listing::{self, Kind, Listing, Stamp, Survey, Walk, Watching};
 
 const FILE: &str = "seen";
@@ -132,6 +132,12 @@ impl Index {
             bytes = rest.get(name.len() + 1..)?;
         }
         Some(Self { header, paths })
+    }
+
+    pub fn into_header(self) -> Header {
+        let count = self.paths.len();
+        parallel::free(self.paths, count);
+        self.header
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {

@@ -57,14 +57,14 @@ impl Snapshots {
         if taking.is_outdated {
             taking.index.write(&self.folder)?;
         }
-        taking.index.header.tree.context("git named no tree")
+        taking.index.into_header().tree.context("git named no tree")
     }
 
     /// Notes the work tree as it is now, and leaves the slower half to [`Self::tree_of`]. It needs
     /// no lock, since the index is only read.
     pub fn draft(&self) -> Result<Draft> {
         let Taking { index, edits, .. } = self.read_work_tree()?;
-        Ok(Draft { tree: index.header.tree, changes: commands_for(edits).0 })
+        Ok(Draft { tree: index.into_header().tree, changes: commands_for(edits).0 })
     }
 
     pub fn tree_of(&self, draft: &Draft) -> Result<String> {
@@ -145,6 +145,8 @@ impl Taking<'_> {
                 self.store()?;
             }
         }
+        let count = listing.len();
+        parallel::free(listing, count);
         Ok(())
     }
 

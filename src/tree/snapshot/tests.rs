@@ -185,6 +185,22 @@ fn a_small_patch_is_the_one_that_git_makes() {
 }
 
 #[test]
+fn an_edit_that_could_not_be_stored_is_in_the_next_snapshot() {
+    let project = Project::new("echo 1 > file");
+    let snapshots = project.snapshots();
+    let first = snapshots.take().unwrap();
+    // The edit must be older than a tick of the clock, or it would be read again in any case.
+    let id = project.sh("echo 2 > file; sleep 0.05; git hash-object file");
+    let in_the_way = snapshots.git_dir.join("objects").join(&id[..2]);
+    fs_err::write(&in_the_way, "").unwrap();
+    assert!(snapshots.take().is_err());
+    fs_err::remove_file(&in_the_way).unwrap();
+    let second = snapshots.take().unwrap();
+    assert_eq!(snapshots.changed(&first, &second).unwrap(), ["file"]);
+    assert_eq!(snapshots.contents(&[format!("{second}:file")]).unwrap(), [Some(b"2\n".to_vec())]);
+}
+
+#[test]
 fn an_object_that_a_power_cut_has_emptied_is_written_again() {
     let project = Project::new("echo 1 > file");
     let snapshots = project.snapshots();
@@ -211,6 +227,7 @@ fn merging_the_packs_of_a_store_loses_no_tree() {
         for file in 0..if number < 66 { 40 } else { 0 } {
             fs_err::write(project.path(&format!("file-{file}")), number.to_string()).unwrap();
         }
+        // A file that was written within a tick of the clock is read again by the next snapshot.
         std::thread::sleep(std::time::Duration::from_millis(if number < 65 { 0 } else { 30 }));
         snapshots.take().unwrap()
     };
