@@ -11,7 +11,7 @@ use crate::engine::{self, audit};
 use crate::model::definition::{Check, Definition, Detect, NewTests, SINGLE_CHECK};
 use crate::model::skill::Loop;
 use crate::model::trials::Grade;
-use crate::report::{self, finding::Worded, trials::Outline};
+use crate::report::{self, finding::Worded, trials::TrialsJson};
 use crate::store::skills;
 use crate::sys::{console, process};
 
@@ -107,7 +107,7 @@ fn judge(args: &Args, root: &Path, mut definition: Definition) -> Result<bool> {
         .context("found no test command here; give one with --check CMD")?;
     let pass = audit::judge(root, &looped.definition, &args.base)?;
     if args.json {
-        console::json(&Outline::of(&pass))?;
+        console::json(&TrialsJson::of(&pass))?;
     } else {
         console::say(report::audit::verdict(&pass, root, &args.base));
     }

@@ -108,8 +108,9 @@ fn showed_of_statics(checks: &[CheckResult]) -> String {
         clauses += &format!("; no new finding in {}", text::some_of(&compared, 3));
     }
     for name in unread {
-        clauses +=
-            &format!("; {name} shows nothing, since it fails as at the start and lists no finding");
+        clauses += &format!(
+            "; {name} is unchecked: its command fails as at the start, and lists no finding"
+        );
     }
     clauses
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::finding::Worded;
-use crate::model::edit::Edit;
+use crate::model::edit::{Edit, Part};
 use crate::model::pass::Pass;
 use crate::model::protection::{Spot, Survivor};
 use crate::model::trials::{Gap, Grade, OldTests, Trials};
@@ -13,7 +13,7 @@ const DECLARE: &str = "`loophook declare \"REASON\"`";
 
 /// A pass's trials, as `audit --run` and `status` give them in JSON.
 #[derive(Serialize)]
-pub struct Outline<'a> {
+pub struct TrialsJson<'a> {
     verdict: Grade,
     old_tests: OldTests,
     new_tests: &'static str,
@@ -42,7 +42,7 @@ impl<'a> NamedLine<'a> {
     }
 }
 
-impl<'a> Outline<'a> {
+impl<'a> TrialsJson<'a> {
     pub fn of(pass: &'a Pass) -> Self {
         let list = |of: fn(&Trials) -> &Vec<String>| {
             pass.trials.as_ref().map_or(&[][..], |trials| of(trials))
@@ -98,12 +98,15 @@ pub fn next_step(gap: Gap, needs_test: bool) -> String {
 
 /// What `declare` answers.
 pub fn declared(edits: &[Edit]) -> String {
-    let mut labels: Vec<_> = edits.iter().map(Edit::label).collect();
+    // A new helper or import is covered too, but to list it would suggest that it is held against
+    // the agent.
+    let edits = edits.iter().filter(|edit| edit.before.is_some() || edit.part != Part::Support);
+    let mut labels: Vec<_> = edits.map(Edit::label).collect();
     labels.sort();
     labels.dedup();
     match labels.as_slice() {
         [] => {
-            "Declared, as the reason if no test shows the work. If you edit an old test, declare again.".into()
+            "Declared. loophook will not ask for a test that shows this work. If you edit an old test, declare again.".into()
         }
         labels => format!(
             "Declared, for {}: {}. If you edit another, declare again.",

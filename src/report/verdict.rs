@@ -3,6 +3,7 @@
 use super::finding::remedy;
 use super::{log, refusal, requirements};
 use crate::model::evidence::Outcome;
+use crate::model::finding::{Detail, Finding};
 use crate::model::journal::{Event, Record};
 use crate::model::obligation::Objection;
 use crate::model::pass::Pass;
@@ -85,6 +86,10 @@ pub fn needs(run: &Run, pass: Option<&Pass>) -> Vec<String> {
             }
         });
     }
+    let is_unshown = |finding: &&Finding| matches!(finding.detail, Detail::NotShown { .. });
+    if findings.iter().any(is_unshown) {
+        needs.extend(pass.and_then(beyond_the_old_tests));
+    }
     if let more @ 1.. = findings.len().saturating_sub(MAX_NAMED) {
         needs.push(format!(
             "And {}, which `loophook log --json` lists",
@@ -103,6 +108,18 @@ pub fn needs(run: &Run, pass: Option<&Pass>) -> Vec<String> {
     needs
         .extend(record.unjudged().map(|(_, paths)| format!("Files were {}", log::unjudged(paths))));
     needs
+}
+
+/// Why work that no test can show, such as a refactoring, could not pass on the old tests alone.
+fn beyond_the_old_tests(pass: &Pass) -> Option<String> {
+    let protection = &pass.trials.as_ref()?.protection;
+    let mut places: Vec<_> =
+        protection.unrun.iter().map(|spot| format!("{}:{}", spot.path, spot.line)).collect();
+    places.extend(protection.unmeasured.iter().cloned());
+    if places.is_empty() {
+        return None;
+    }
+    Some(format!("Read what no test is known to run: {}", some_of(&places, MAX_NAMED)))
 }
 
 /// A stop that was let through without a verdict ends nothing, so only its warning tells of it.

@@ -16,7 +16,7 @@ use super::finding::Worded;
 use super::remarks::Remarks;
 use super::requirements::Requirements;
 use super::staleness::{ChangedSince, Disk};
-use super::trials::Outline;
+use super::trials::TrialsJson;
 use super::unprotected::Unprotected;
 use super::{running, verdict};
 use crate::model::definition::Definition;
@@ -95,7 +95,7 @@ pub struct Row<'a> {
     reason: &'a str,
     pub is_stale: bool,
     /// Of the last pass, if its checks were green.
-    trials: Option<Outline<'a>>,
+    trials: Option<TrialsJson<'a>>,
     /// Of the checker's latest review.
     requirements: &'a [Requirement],
     /// Why the run may not be as live as its state says.
@@ -231,7 +231,7 @@ impl<'a> View<'a> {
             request: arming.request(),
             reason: &record.reason,
             is_stale: self.changed_since.is_some(),
-            trials: self.pass.filter(|pass| pass.trials.is_some()).map(Outline::of),
+            trials: self.pass.filter(|pass| pass.trials.is_some()).map(TrialsJson::of),
             requirements: record.checker_review().map_or(&[], |review| &review.requirements),
             warning: liveness::doubt(self.run),
             running: self.run.running(),

@@ -134,6 +134,8 @@ impl Reader {
     fn mask(&self, output: &str) -> String {
         let output = output.replace(self.0.state.to_str().unwrap(), "~/.local/state/loophook");
         let output = output.replace(self.0.root.to_str().unwrap(), "~");
+        // Such a line appears only when the machine is slow.
+        let output = Regex::new(r"(?m)^running the .*\n").unwrap().replace_all(&output, "").into();
         let hide =
             |text: String, mask| Regex::new(mask).unwrap().replace_all(&text, "${1}…").into_owned();
         MASKS.into_iter().fold(output, hide)

@@ -242,6 +242,9 @@ fn declared_work_passes_on_the_old_tests_and_the_checker_if_they_run_all_of_it()
             state == "passed",
             "{reason}"
         );
+        if state == "needs-review" {
+            session.reports("Read what no test is known to run: migrate.sql");
+        }
     }
 }
 

@@ -86,7 +86,7 @@ fn a_linter_that_dies_on_its_settings_is_not_said_to_have_no_new_finding() {
     sandbox.write("Makefile", format!("test:\n\t@{TESTS}\n"));
     sandbox.write("loophook.toml", "lint_command = 'echo unknown rule in the settings; exit 2'");
     let session = armed(&sandbox, &[]);
-    session.stop().allows().never_says("no new finding").shows_user("lint shows nothing");
+    session.stop().allows().never_says("no new finding").shows_user("lint is unchecked");
 }
 
 #[test]

@@ -198,8 +198,8 @@ pub enum Inconclusive {
     )]
     MovedOn { suspect: Option<String> },
     #[error(
-        "the new tests pass on the old code, but the old packages or the old schema were not \
-         tried: putting {0} back does not undo what it did"
+        "putting {0} back does not bring back the old packages or the old schema, and without them \
+         no new test fails"
     )]
     NotUndone(String),
     #[error(
