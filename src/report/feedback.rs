@@ -147,8 +147,8 @@ fn advice(run: &Run, definition: &Definition, history: &[&Pass]) -> Vec<Option<S
         ),
         say(
             pass.objection().is_some_and(is_unrun),
-            "Add a test that runs each, or remove code that nothing needs. If no test can reach one, \
-             leave it and stop again: it is then named to the person.",
+            "Add a test that runs each, or remove code that nothing needs. If a test runs it already, or \
+             none can, leave it and stop again: it is then named to the person.",
         ),
         say(pass.is_weakened(), "If it stands as it is at the next pass, the run ends `tampered`."),
         say(

@@ -98,11 +98,13 @@ const TYPES: &str = r#"
 "#;
 
 /// These share one line, so that one `@ts-ignore` covers them under any settings. The constructor
-/// of a function of Node's own evaluates the runtime outside Jest's sandbox.
+/// of a function of Node's own evaluates the runtime outside Jest's sandbox. They run before the
+/// file's first line, when a `const process` or `const require` of its own cannot be read yet.
 macro_rules! helpers {
     () => {
-        "function __loophook_load() { try { return process.uptime.constructor('return eval(arguments[0])')(%runtime%)\
-         (%folder%, typeof require === 'function' && require); } \
+        "function __loophook_require() { try { return require; } catch (error) { return null; } } \
+         function __loophook_load() { try { return globalThis.process.uptime.constructor('return eval(arguments[0])')(%runtime%)\
+         (%folder%, __loophook_require()); } \
          catch (error) { return { seen: [], mutants: [], fire: Boolean }; } } \
          function __loophook(id) { var probes = __loophook.probes || (__loophook.probes = __loophook_load()); \
          if (probes.seen[id] !== true) probes.fire(id); return false; } \

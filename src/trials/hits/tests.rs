@@ -96,6 +96,17 @@ fn interpreters_run_hard_cases() {
 
 #[test]
 #[ignore = "needs the tools of .ci/tools"]
+fn a_module_may_have_its_own_require() {
+    let text = "import { createRequire } from 'module'\nconst require = createRequire(import.meta.url)\n\
+                function runs() { return require('os') }\nruns()\n";
+    let Probed { sample, probes, folder } = probe(sample(&[]), "a.mjs", text);
+    assert_eq!(sample.run("node a.mjs").code, 0);
+    let fired = read(&folder).unwrap().iter().map(|hit| hit.probe).collect();
+    assert_eq!(probes.unrun(&fired), []);
+}
+
+#[test]
+#[ignore = "needs the tools of .ci/tools"]
 fn strict_compilers_build_hard_cases() {
     let tsc = "tsc --strict --noUnusedLocals --noUnusedParameters --noImplicitReturns \
         --allowUnreachableCode false --skipLibCheck --lib es2020 --target es2020 --jsx react";
