@@ -270,9 +270,12 @@ fn variable_name(line: &str) -> Option<&str> {
 
 /// Whether the code makes a variable of this name, which hides one of a module.
 fn has_local(text: &str, name: &str) -> bool {
+    const OPERATORS: [char; 12] = ['=', '!', '<', '>', '+', '-', '*', '/', '%', '|', '&', '^'];
     let mut assignments = text.lines().filter_map(|line| line.split_once("= "));
     assignments.any(|(target, value)| {
-        !target.contains(['.', '[', '(']) && has_word(target, name) && !has_word(value, name)
+        // `a == b` and `a += b` make no variable.
+        let is_plain = !target.contains(['.', '[', '(']) && !target.ends_with(OPERATORS);
+        is_plain && has_word(target, name) && !has_word(value, name)
     })
 }
 

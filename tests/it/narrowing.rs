@@ -117,9 +117,10 @@ fn new_test_code_cannot_mend_an_old_test_in_another_file() {
 #[ignore = "needs the real runners"]
 fn a_new_test_cannot_mend_an_old_one_by_calling_an_old_setter() {
     let setters = r#"a 'def use(n):\n    RULES["offset"] = n\n    return n' calc.py
-        a 'import calc\ndef reset():\n    calc.RULES.update(offset=0)' settings.py
+        a 'import calc\nfrom calc import RULES\ndef reset():\n    calc.RULES.update(offset=0)' settings.py
+        a 'def clear():\n    if RULES == {}: return\n    RULES.update(offset=0)' settings.py
         s 'import calc' 'import calc, settings' test_calc.py"#;
-    for call in ["calc.use(0)", "settings.reset()"] {
+    for call in ["calc.use(0)", "settings.reset()", "settings.clear()"] {
         let sandbox = project(&PYTEST, setters);
         let session = arm(&sandbox, PYTEST.check);
         sandbox.edit(&format!("{}; s \"'offset': 0\" \"'offset': 1\" calc.py", PYTEST.fix));
@@ -340,4 +341,25 @@ fn a_new_rust_test_that_does_not_build_on_the_old_code_shows_the_change() {
     cargo.expect_of_feature(
         "passed FIX; a '#[test] fn two() { assert_eq!(calc::TWO, 2) }' tests/two.rs",
     );
+}
+
+#[test]
+#[ignore = "needs Node.js"]
+fn a_new_test_that_an_earlier_build_has_left_is_no_sign_of_a_moved_database() {
+    let check = "mkdir -p dist && cp -r src test dist/ && for t in dist/test/*.js; do node $t || exit 1; done";
+    let test =
+        |given: i32| format!("require('assert').equal(require('../src/calc').abs({given}), 1);\n");
+    let package = serde_json::json!({ "scripts": { "test": check } }).to_string();
+    let files = [
+        (".gitignore", "dist\n"),
+        ("package.json", &package),
+        ("src/calc.js", "exports.abs = n => n;\n"),
+        ("test/a.test.js", &test(1)),
+    ];
+    let sandbox = Toy { check: "npm test", files: &files, fix: "" }.sandbox();
+    let session = arm(&sandbox, "npm test");
+    sandbox.write("src/calc.js", "exports.abs = n => Math.abs(n);\n");
+    sandbox.write("test/b.test.js", test(-1));
+    session.stop().allows();
+    session.is("passed", 1);
 }

@@ -249,6 +249,28 @@ fn declared_work_passes_on_the_old_tests_and_the_checker_if_they_run_all_of_it()
 }
 
 #[test]
+fn a_test_that_skips_itself_on_the_new_code_shows_nothing() {
+    let sandbox = project("-v");
+    let session = sandbox.session("s1");
+    session.invoke("feature", "Use the GPU --set mutants=0");
+    sandbox.write("calc.py", [ADD, "\ndef has_gpu():\n    return False\n"].concat());
+    let test = "\n    def test_gpu(self):\n        if not calc.has_gpu():\n            \
+                self.skipTest('no GPU')\n        self.assertEqual(calc.add(2, 2), 5)\n";
+    sandbox.write("test_calc.py", [OLD_TESTS, test].concat());
+    session.stop().blocks("the check does not run the new tests");
+}
+
+#[test]
+fn an_import_that_the_old_code_lacks_is_no_new_test() {
+    let sandbox = project("-v");
+    let session = sandbox.session("s1");
+    session.invoke("feature", "Multiply --set mutants=0");
+    sandbox.write("calc.py", [ADD, MUL].concat());
+    sandbox.write("test_calc.py", ["from calc import mul\n", OLD_TESTS].concat());
+    session.stop().blocks("no test was added or changed");
+}
+
+#[test]
 fn a_long_request_reaches_the_checker_whole() {
     let sandbox = project("-v");
     let session = held(&sandbox, &format!("{} and last, divide", "Multiply. ".repeat(1500)));

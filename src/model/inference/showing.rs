@@ -47,6 +47,12 @@ pub fn examine(facts: &Facts, lab: &mut dyn Lab, trials: &mut Trials) -> Result<
         (Showing::Not(Gap::PassesWithout), _, Some(path)) => {
             bail!(Inconclusive::NotUndone(path.to_owned()))
         }
+        // A changed import or helper fails on the old code too, but no test was written.
+        (Showing::Not(Gap::NoAssertion), ..)
+            if facts.has_known_runner() && !facts.edits.iter().any(Edit::writes_test) =>
+        {
+            trials.gap = Some(Gap::NoTest);
+        }
         (Showing::Not(gap), ..) => trials.gap = Some(gap),
     }
     Ok(())
@@ -99,7 +105,11 @@ fn on_old_code(
         ensure!(lab.reads(SourceFiles::Code, tried.extent)?, Inconclusive::Elsewhere);
         return Ok(Showing::Not(gap_without_a_failure(facts, lab)));
     };
-    let mut failed = failed_tests(facts, tried, &old);
+    let all_failed = failed_tests(facts, tried, &old);
+    let mut failed = not_skipped_now(facts, tried, &all_failed);
+    if failed.is_empty() && !all_failed.is_empty() && facts.mended().is_empty() {
+        return Ok(Showing::Not(Gap::NotRun));
+    }
     // A test that is seen to fail has checked something, whatever words it uses. But if it lacks a
     // new name on the old code, or nothing says that it was this test, only its source can tell.
     let may_lack_a_name = old.cause == Cause::Unloaded || lab.tests_name_new_code();
@@ -145,6 +155,27 @@ fn failed_tests(facts: &Facts, tried: &Tried, old: &Setback) -> Vec<String> {
     }
     let has_tests = facts.edits.iter().any(Edit::writes_test);
     facts.labels(&[&|edit| edit.asserts && (edit.is_test() || !has_tests)])
+}
+
+/// A test that skips itself on the present code has shown nothing, however it fails on the old.
+fn not_skipped_now(facts: &Facts, tried: &Tried, tests: &[String]) -> Vec<String> {
+    let (now, written) = (table_of(&tried.now), Sources::of(facts.edits, Edit::writes_test));
+    let has_passed_case: HashSet<_> = now
+        .with(TestOutcome::Passed)
+        .flat_map(|test| written.behind(test))
+        .map(Edit::label)
+        .collect();
+    // Where the runner named no failure, a test is known by the label of its source.
+    let skipped_labels: HashSet<_> = now
+        .with(TestOutcome::Skipped)
+        .flat_map(|test| written.behind(test))
+        .map(Edit::label)
+        .collect();
+    let is_skipped = |test: &String| {
+        now.outcome(test) == TestOutcome::Skipped
+            || (skipped_labels.contains(test) && !has_passed_case.contains(test))
+    };
+    tests.iter().filter(|test| !is_skipped(test)).cloned().collect()
 }
 
 /// Those of the `failed` tests that run changed code, or all of them if it is not known which do.

@@ -4,6 +4,7 @@
 //! upgraded an installed package, the old code may fail there whatever its tests ask.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use anyhow::{Result, bail};
 
@@ -57,9 +58,8 @@ pub fn confirm(
     } else {
         Extent::Whole
     };
-    let Some(setback) = lab.run(Trial::Base, extent)?.and_then(|base| base.setback) else {
-        return Ok(());
-    };
+    let Some(base) = lab.run(Trial::Base, extent)? else { return Ok(()) };
+    let Some(setback) = &base.setback else { return Ok(()) };
     let at_start = Table::of(facts.base.values());
     let was_green = facts.base.values().all(|base| base.outcome == Outcome::Pass);
     let was_complete = facts.base.values().all(|base| !base.partial && !base.build_error);
@@ -72,10 +72,25 @@ pub fn confirm(
         TestOutcome::NotRun => was_green || (was_complete && is_single_call),
         _ => false,
     };
-    let has_moved_on =
-        if setback.names_tests() { setback.names.iter().any(is_newly_red) } else { was_green };
+    let has_moved_on = if setback.names_tests() {
+        setback.names.iter().any(is_newly_red)
+    } else {
+        was_green && !fails_in_new_file(facts, &base)
+    };
     if has_moved_on {
         bail!(Inconclusive::MovedOn { suspect: facts.outlives_trial.map(str::to_owned) });
     }
     Ok(())
+}
+
+/// Whether the error names a file in which every test is new, such as `dist/b.test.js` for the new
+/// `src/b.test.ts`. The base has no such file, so this one was left by an earlier build.
+fn fails_in_new_file(facts: &Facts, base: &Tried) -> bool {
+    let mut new_files = facts.edits.iter().filter(|edit| {
+        facts.edits.iter().all(|other| other.path != edit.path || other.before.is_none())
+    });
+    new_files.any(|edit| {
+        let stem = Path::new(&edit.path).file_stem().unwrap_or_default().to_string_lossy();
+        base.checks.iter().any(|check| check.reading.excerpt.contains(&format!("/{stem}.")))
+    })
 }
