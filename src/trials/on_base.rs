@@ -92,6 +92,13 @@ struct BaseTrial<'a> {
     found: OnBase,
 }
 
+/// A run of the base without the ignored files that the turn has changed.
+struct WithoutIgnored {
+    checked: Checked,
+    /// The check has made them all again, as `make` does its `*.o`, so this is the true base.
+    is_rebuilt: bool,
+}
+
 impl BaseTrial<'_> {
     /// `None` if only new tests are red, of which the base has nothing to say.
     fn measure(&mut self, now: &Checked) -> Result<Option<CheckResult>> {
@@ -176,7 +183,10 @@ impl BaseTrial<'_> {
             return Ok(on_base);
         }
         match self.run_without_ignored(course)? {
-            Some(other) if other.result.reading.fingerprint != on_base.reading.fingerprint => {
+            Some(other) if other.is_rebuilt && other.checked.result.exit != Some(0) => Ok(on_base),
+            Some(other)
+                if other.checked.result.reading.fingerprint != on_base.reading.fingerprint =>
+            {
                 self.note_dependence(vec![on_base.unnamed_tests()]);
                 Ok(green_but_for(Vec::new(), &on_base))
             }
@@ -190,13 +200,15 @@ impl BaseTrial<'_> {
 
     /// A copy has today's ignored files, so what the agent broke through one of them is red on the
     /// base too. This runs the base without those that have changed. `None` if none has.
-    fn run_without_ignored(&mut self, course: &Course) -> Result<Option<Checked>> {
+    fn run_without_ignored(&mut self, course: &Course) -> Result<Option<WithoutIgnored>> {
         if self.changed_ignored.is_empty() {
             return Ok(None);
         }
         let mut mix = self.subject.diff.without_ignored(&self.changed_ignored);
         mix.extend(self.base.clone());
-        self.run("base", mix, course).map(Some)
+        let checked = self.run("base", mix, course)?;
+        let is_back = |path: &String| self.runs.root().is_some_and(|root| root.join(path).exists());
+        Ok(Some(WithoutIgnored { checked, is_rebuilt: self.changed_ignored.iter().all(is_back) }))
     }
 
     /// Those of the `red` tests whose failure on the base owes nothing to a changed ignored file.
@@ -204,11 +216,14 @@ impl BaseTrial<'_> {
         &mut self,
         red: Vec<String>,
         on_base: &Checked,
-        without_ignored: Option<&Checked>,
+        without_ignored: Option<&WithoutIgnored>,
     ) -> Vec<String> {
-        let Some(other) = without_ignored else { return red };
+        let Some(WithoutIgnored { checked: other, is_rebuilt }) = without_ignored else {
+            return red;
+        };
         let (red, dependent): (Vec<_>, Vec<_>) = red.into_iter().partition(|test| {
             self.known_red.contains(test)
+                || (*is_rebuilt && other.result.reading.failing.contains(test))
                 || fails_alike(test, on_base, &other.result, &other.output)
         });
         if !dependent.is_empty() {

@@ -512,6 +512,16 @@ fn the_users_red_test_stays_theirs_when_the_agent_writes_ignored_files() {
 }
 
 #[test]
+fn a_check_that_was_red_before_stays_the_users_when_the_agent_builds() {
+    let sandbox = project();
+    sandbox.write("check.sh", "test -f a.o || { echo building; touch a.o; }\nexit 1\n");
+    sandbox.edit("a '*.o' .gitignore");
+    let sandbox = turned_on(sandbox, "sh check.sh");
+    let session = sandbox.session("s1");
+    turn(&session, &format!("{GOOD_EDIT}; sh check.sh || true")).allows();
+}
+
+#[test]
 fn edits_that_a_cleared_session_left_unchecked_are_mentioned_once() {
     let sandbox = turned_on(project(), CHECK);
     let clear = |old: &str, new: &str| {
