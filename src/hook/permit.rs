@@ -96,12 +96,12 @@ fn tries_checks(line: &str, cwd: &Path, checks: &[Check], run: &Run) -> bool {
     let whole_checks: Vec<_> = checks.iter().filter_map(|check| words_of(&check.command)).collect();
 
     let (mut cwd, mut tries_any) = (files::real(cwd), false);
-    for (position, pipeline) in pipelines.iter().enumerate() {
+    for pipeline in &pipelines {
         if let [words] = &pipeline[..]
             && let Some(folder) = calls::entered(words, &cwd)
         {
-            // In `a && cd b; c` we cannot know in which folder `c` runs.
-            if position > 0 && line.contains(';') {
+            // After `cd a; b`, the command `b` runs even if the `cd` has failed.
+            if line.contains(';') {
                 return false;
             }
             cwd = folder;

@@ -149,6 +149,7 @@ fn a_script_of_the_project_is_no_test() {
         no python3 -m unittest tests.test_a.os.abort
         no python3 -m unittest tests.test_a.main
         no pytest scripts/release.py
+        no cd a.bats; pytest scripts/release.py
         no node --test scripts/release.js
         no node --test 'scripts/*.js'
         no bats scripts/ship.sh
