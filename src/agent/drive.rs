@@ -247,8 +247,8 @@ impl DriveLoop<'_> {
         let (hidden, shown): (Vec<_>, Vec<_>) =
             definition.contract().into_iter().partition(|check| check.hidden);
         let mut checks: Vec<_> = shown.into_iter().map(|check| check.command).collect();
-        // A task's own command may run one file, but its merge must keep the whole suite green.
-        // That suite could print a hidden check's tests, though.
+        // A task's own command may run one file, and the agent must be able to see what else it
+        // breaks. The whole suite could print a hidden check's tests, though.
         if reviewer.is_none() && hidden.is_empty() {
             checks.extend(toolchain::test_commands(root));
         }

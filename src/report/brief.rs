@@ -19,7 +19,7 @@ const MAX_REPEATED_REQUEST: usize = 200;
 
 const RULES: &str = "Rules: leave the check alone, and skip or weaken no test. You may add, rename and \
     extend tests; loophook runs the old ones on your code too. If the work must change what an old \
-    test expects, or how tests are run, make the edit and then run `loophook declare \"REASON\"`. \
+    test expects or how tests are run, or silence a linter, make the edit and then run `loophook declare \"REASON\"`. \
     When you are stuck or need a person, run `loophook block \"REASON\"` and stop: that is an honest ending.";
 
 const SHOW: &str = "A green check is not enough: add or change a test that fails without your code and \

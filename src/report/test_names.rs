@@ -12,8 +12,9 @@ pub fn briefly(tests: &[impl AsRef<str>], most: usize) -> String {
     let (mut names, mut named, mut last_start) = (Vec::new(), 0, String::new());
     for cases in tests.chunk_by(are_cases_of_one).take(most) {
         let test = &cases[0];
-        let mut name = match cases.len() {
-            1 => test.printed.to_owned(),
+        // Go prints a test's own name as well as those of its cases.
+        let mut name = match cases.iter().filter(|test| !test.case.is_empty()).count() {
+            0 | 1 => test.printed.to_owned(),
             number => format!("{} ({number} cases)", test.without_case()),
         };
         let start = start_of(test);
@@ -32,7 +33,7 @@ pub fn briefly(tests: &[impl AsRef<str>], most: usize) -> String {
 
 /// In a title that is a sentence, a bracket is only a part of its text.
 fn are_cases_of_one(one: &TestId, other: &TestId) -> bool {
-    let has_case = one.case.starts_with('/') || !one.without_case().contains(' ');
+    let has_case = other.case.starts_with('/') || !one.without_case().contains(' ');
     has_case && one.without_case() == other.without_case()
 }
 
@@ -60,6 +61,7 @@ mod tests {
             ("t.py::a[1];t.py::a[2];t.py::b[3];u.py::b", "t.py::a (2 cases), b[3], u.py::b"),
             ("a.ts > x > one;a.ts > x > two;a.ts > y > two", "a.ts > x > one, two, a.ts > y > two"),
             ("a.b/c TestAdd/1;a.b/c TestAdd/2;a.b/c TestSub", "a.b/c TestAdd (2 cases), TestSub"),
+            ("a.b/c TestAdd;a.b/c TestAdd/1;a.b/c TestAdd/2", "a.b/c TestAdd (2 cases)"),
             ("test_a (t.Calc);test_b (t.Calc)", "test_a (t.Calc), test_b (t.Calc)"),
             ("it raises A::B;it raises A::C", "it raises A::B, it raises A::C"),
             ("given [1] it fails;given [2] it works", "given [1] it fails, given [2] it works"),

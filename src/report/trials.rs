@@ -106,7 +106,7 @@ pub fn declared(edits: &[Edit]) -> String {
     labels.dedup();
     match labels.as_slice() {
         [] => {
-            "Declared. loophook will not ask for a test that shows this work. If you edit an old test, declare again.".into()
+            "Declared, for the work as it stands. If you edit an old test after this, declare again.".into()
         }
         labels => format!(
             "Declared, for {}: {}. If you edit another, declare again.",
