@@ -32,7 +32,7 @@ fn act(call: &HookCall) -> Result<Reply> {
             notice = begin(call)?.then(|| words::INTERRUPTED.to_owned());
         }
         HookEvent::SessionStart { .. } => notice = session_start(call)?,
-        HookEvent::SessionEnd { .. } => turn::abandon(&call.session)?,
+        HookEvent::SessionEnd { .. } => turn::abandon(&call.session, has_all_calls(call))?,
         HookEvent::Tool(tool) => return tool_call(call, tool),
         HookEvent::Moved if call.agent.is_none() && turn::is_open(&call.session)? => {
             let occasion = Occasion::Move { has_all_calls: has_all_calls(call) };
@@ -68,7 +68,7 @@ fn prompt(call: &HookCall) -> Result<Option<String>> {
 fn begin(call: &HookCall) -> Result<bool> {
     match checkout_of(call)? {
         Some(checkout) if sessions::live_run(&call.session)?.is_none() => {
-            turn::begin(&call.session, checkout)
+            turn::begin(&call.session, checkout, has_all_calls(call))
         }
         _ => sessions::forget_turn(&call.session).map(|()| false),
     }

@@ -158,6 +158,24 @@ fn an_interrupted_turn_is_not_passed_over_in_silence() {
 }
 
 #[test]
+fn the_users_edit_after_a_turn_that_wrote_nothing_is_not_called_unchecked() {
+    let sandbox = turned_on(project(), CHECK);
+    let session = observed(&sandbox, "s1");
+    session.send("SessionStart", json!({ "source": "fork" }));
+    sandbox.edit(GOOD_EDIT);
+    session.prompt("Think").is_silent();
+    sandbox.edit(GOOD_EDIT);
+    session.prompt("No, edit").is_silent();
+    session.shell(BREAK_ADD).allows();
+    sandbox.edit(BREAK_ADD);
+    session.prompt("Stop that").shows_user("was not checked");
+
+    sandbox.edit(MEND_ADD);
+    session.send("SessionEnd", json!({ "reason": "clear" }));
+    sandbox.session("s2").send("SessionStart", json!({ "source": "clear" })).is_silent();
+}
+
+#[test]
 fn what_others_edit_during_a_turn_is_not_the_agents() {
     let sandbox = turned_on(project(), CHECK);
     let [session, other] = ["s1", "s2"].map(|id| observed(&sandbox, id));

@@ -27,9 +27,9 @@ pub enum Occasion<'a> {
 
 /// Notes the files as they are at a prompt. This starts no process, unless git's index has changed.
 ///
-/// True if the last turn had no stop, and files have changed since it began. Nobody can tell whose
-/// edits those are, so they go unchecked.
-pub fn begin(session: &str, checkout: Checkout) -> Result<bool> {
+/// True if the last turn had no stop, and its agent may have changed files. Nobody can tell those
+/// edits from the user's later ones, so they go unchecked.
+pub fn begin(session: &str, checkout: Checkout, has_all_calls: bool) -> Result<bool> {
     // A note that is damaged is replaced below.
     let unfinished = Turn::of(session).ok().flatten().filter(|last| !last.has_stopped);
     let snapshots = checkout::warm_up(&checkout);
@@ -38,7 +38,7 @@ pub fn begin(session: &str, checkout: Checkout) -> Result<bool> {
     let files = files.inspect_err(|_| drop(sessions::forget_turn(session)))?;
     let mut has_unchecked_edits = checkout.take_note_of_unchecked_edits()?;
     if let Some(last) = unfinished.filter(|last| last.checkout == checkout) {
-        has_unchecked_edits |= has_edits(&last, &files)?;
+        has_unchecked_edits |= may_have_edits(&last, &files, has_all_calls)?;
     }
     turns::start_noting_calls(session)?;
     let reflog_bytes = others::reflog_bytes(&checkout.top);
@@ -48,19 +48,20 @@ pub fn begin(session: &str, checkout: Checkout) -> Result<bool> {
 
 /// Forgets the turn of a session that ends, as by `/clear`. If that turn leaves unchecked edits, the
 /// next session in its checkout says so, since a host shows nothing of a session that has ended.
-pub fn abandon(session: &str) -> Result<()> {
+pub fn abandon(session: &str, has_all_calls: bool) -> Result<()> {
     let Some(turn) = Turn::of(session)? else { return Ok(()) };
     if turn.has_stopped || !turn.checkout.is_on()? {
         return Ok(());
     }
-    if has_edits(&turn, &checkout::warm_up(&turn.checkout)?.draft()?)? {
+    if may_have_edits(&turn, &checkout::warm_up(&turn.checkout)?.draft()?, has_all_calls)? {
         turn.checkout.note_unchecked_edits()?;
     }
     sessions::forget_turn(session)
 }
 
-fn has_edits(turn: &Turn, now: &Draft) -> Result<bool> {
-    if turn.files == *now {
+/// If the agent has made no call that can write, whatever has changed is the user's.
+fn may_have_edits(turn: &Turn, now: &Draft, has_all_calls: bool) -> Result<bool> {
+    if turn.files == *now || (has_all_calls && turn.calls()?.is_empty()) {
         return Ok(false);
     }
     let snapshots = checkout::warm_up(&turn.checkout)?;
