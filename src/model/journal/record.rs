@@ -4,17 +4,12 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::entry::{
-    Arming, Declaration, Entry, Event, Pause, Place, Review, Reviewer, State, UnsettledEdits,
-};
-use crate::model::definition::Definition;
+use super::entry::{Arming, Entry, Event, Pause, Place, State};
 use crate::model::evidence::Outcome;
-use crate::model::finding::Finding;
-use crate::model::obligation::{Fulfilment, Obligation, Owed};
+use crate::model::obligation::{Obligation, Owed};
 use crate::model::pass::Pass;
 use crate::model::progress;
 use crate::model::snapshots::Diffstat;
-use crate::model::tally::ItemStep;
 
 /// A run, as far as its journal has been read.
 #[derive(Clone, Debug)]
@@ -141,7 +136,7 @@ impl Record {
     }
 
     /// The events, without those that concern the files of another place than the present one.
-    fn events_here(&self) -> impl DoubleEndedIterator<Item = &Event> {
+    pub(super) fn events_here(&self) -> impl DoubleEndedIterator<Item = &Event> {
         self.indexed_events_here().into_iter().map(|(_, event)| event)
     }
 
@@ -244,73 +239,6 @@ impl Record {
         self.events().rev().take_while(|event| !matches!(event, Event::Pass(_)))
     }
 
-    pub fn reviews(&self, by: Reviewer) -> impl DoubleEndedIterator<Item = &Review> {
-        self.events().filter_map(move |event| match event {
-            Event::Review(review) if review.reviewer == by => Some(review),
-            _ => None,
-        })
-    }
-
-    /// The checker's latest review, which has the table of requirements and the notes.
-    pub fn checker_review(&self) -> Option<&Review> {
-        self.reviews(Reviewer::Checker).next_back()
-    }
-
-    /// The checker's rejections since the run was last reset or reopened.
-    pub fn rejections(&self) -> Vec<&Review> {
-        let mut rejections = Vec::new();
-        for event in self.events() {
-            match event {
-                Event::Review(review @ Review { reviewer: Reviewer::Checker, .. })
-                    if !review.agreed && review.doubt.is_none() =>
-                {
-                    rejections.push(review);
-                }
-                Event::Reset | Event::Reopened { .. } => rejections.clear(),
-                _ => {}
-            }
-        }
-        rejections
-    }
-
-    /// Whether the loop has a checker, and the run has not had to go on without it.
-    pub fn has_checker(&self, definition: &Definition) -> bool {
-        let is_waived = |debt: &Obligation| {
-            debt.owed == Owed::Review && matches!(debt.state, Fulfilment::Waived { .. })
-        };
-        definition.checker && !self.obligations().any(is_waived)
-    }
-
-    /// The checker's last word, if it was on these very files and no item has used it up. Where no
-    /// snapshots are taken, it must have come since the last pass instead.
-    pub fn review_of(&self, tree: Option<&str>) -> Option<&Review> {
-        let has_snapshots = self.arming.snapshots.is_some();
-        for event in self.events().rev() {
-            match event {
-                Event::Review(review) if review.reviewer == Reviewer::Checker => {
-                    let is_same_tree = tree.is_some() && review.tree.as_deref() == tree;
-                    return (is_same_tree || !has_snapshots).then_some(review);
-                }
-                Event::Item { change: ItemStep::Done, .. } => return None,
-                Event::Pass(_) if !has_snapshots => return None,
-                _ => {}
-            }
-        }
-        None
-    }
-
-    pub fn declarations(&self) -> impl DoubleEndedIterator<Item = &Declaration> {
-        self.events().filter_map(|event| match event {
-            Event::Declared(declaration) => Some(declaration),
-            _ => None,
-        })
-    }
-
-    /// What the agent has declared, without a plan's standing leave to edit tests.
-    pub fn own_declarations(&self) -> impl DoubleEndedIterator<Item = &Declaration> {
-        self.declarations().filter(|declaration| declaration.covers.is_some())
-    }
-
     /// Whether the files at this pass are known to be those of the baseline.
     pub fn is_untouched_at(&self, pass: &Pass) -> bool {
         let is_back = pass.tree.as_deref() == self.base_tree();
@@ -327,18 +255,6 @@ impl Record {
     /// Whether the run has taken this on at arming.
     pub fn owes(&self, owed: &Owed) -> bool {
         self.obligations().any(|obligation| obligation.owed == *owed)
-    }
-
-    /// What the agent left in the present place, unless it has worked there since.
-    pub fn unsettled_edits(&self) -> Option<&UnsettledEdits> {
-        for event in self.events_here().rev() {
-            match event {
-                Event::Left(edits) => return Some(edits),
-                Event::Pass(_) | Event::Resumed => return None,
-                _ => {}
-            }
-        }
-        None
     }
 
     pub fn diffstat(&self) -> Option<Diffstat> {
@@ -363,87 +279,11 @@ impl Record {
         }
     }
 
-    /// The pass of the latest approval, if that did not make the run pass and no pass has followed.
-    pub fn failed_approval(&self) -> Option<&Pass> {
-        for event in self.events().rev() {
-            match event {
-                Event::ApprovalFailed(pass) => return Some(pass),
-                Event::Pass(pass) if pass.is_approval => return Some(pass),
-                Event::Pass(_) | Event::Ended { .. } => return None,
-                _ => {}
-            }
-        }
-        None
-    }
-
     pub fn why_not_merged(&self) -> Option<&str> {
         self.since_last_pass().find_map(|event| match event {
             Event::NotMerged { reason } => Some(reason.as_str()),
             _ => None,
         })
-    }
-
-    /// The earlier run whose changes nobody is known to have reviewed, and their files.
-    pub fn follows(&self) -> Option<(&str, &[String])> {
-        self.events().find_map(|event| match event {
-            Event::Follows { run, changed } => Some((run.as_str(), changed.as_slice())),
-            _ => None,
-        })
-    }
-
-    /// How many stops have been held for this reviewer since the last pass.
-    pub fn times_asked(&self, reviewer: Reviewer) -> usize {
-        let asks = |event: &&Event| matches!(event, Event::ReviewAsked { reviewer: by, .. } if *by == reviewer);
-        self.since_last_pass().filter(asks).count()
-    }
-
-    /// The green pass that waits for the checker, and so is not yet among the passes.
-    pub fn held_pass(&self) -> Option<&Pass> {
-        if !self.state.is_live() {
-            return None;
-        }
-        self.since_last_pass().find_map(|event| match event {
-            Event::ReviewAsked { pass, .. } => pass.as_deref(),
-            _ => None,
-        })
-    }
-
-    /// The pass that a person is shown: one that waits for the checker, or else the standing one.
-    pub fn pass_under_review(&self) -> Option<&Pass> {
-        self.held_pass().or(self.standing_pass())
-    }
-
-    pub fn is_monitor_due(&self, definition: &Definition) -> bool {
-        let is_done = |event: &Event| matches!(event, Event::Review(review) if review.reviewer == Reviewer::Monitor);
-        let iteration = self.iteration();
-        definition
-            .monitor_every
-            .is_some_and(|every| iteration > 0 && iteration.is_multiple_of(every))
-            && !self.since_last_pass().any(is_done)
-    }
-
-    /// The blocking findings of the last pass and of the ending.
-    pub fn last_findings(&self) -> impl Iterator<Item = &Finding> {
-        let left = self.unsettled_edits().into_iter().flat_map(|edits| &edits.findings);
-        let last = self.standing_pass().into_iter().flat_map(|pass| &pass.findings);
-        last.filter(|finding| finding.is_blocking()).chain(left)
-    }
-
-    /// Those of them that no person has accepted.
-    pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
-        self.last_findings().filter(|finding| !self.is_approved(&finding.id))
-    }
-
-    /// The ids of the findings that no longer count.
-    pub fn accepted(&self) -> impl Iterator<Item = &String> {
-        self.events().flat_map(|event| match event {
-            Event::Approved { findings } | Event::Excused { findings } => &findings[..],
-            _ => &[],
-        })
-    }
-
-    pub fn is_approved(&self, finding: &str) -> bool {
-        self.accepted().any(|id| id == finding)
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = &str> {
