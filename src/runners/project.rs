@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::model::definition::Detect;
 use crate::model::values::words;
 use crate::syntax::text::listed;
-use crate::sys::files::TextFile;
+use crate::sys::files::{self, TextFile};
 
 words! {
     pub enum Ecosystem {
@@ -133,10 +133,8 @@ impl Project<'_> {
 
     /// The names in a folder that `wanted` accepts, sorted.
     pub fn names(&self, folder: &str, wanted: impl Fn(&str) -> bool) -> Vec<String> {
-        let entries = fs_err::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
-        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-        let mut names: Vec<_> = names.filter(|name| wanted(name)).collect();
-        names.sort();
+        let mut names = files::names_in(&self.root.join(folder)).unwrap_or_default();
+        names.retain(|name| wanted(name));
         names
     }
 

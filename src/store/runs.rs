@@ -64,14 +64,8 @@ pub fn remove(folder: &Path) -> Result<()> {
 
 /// The id of every run, newest first.
 pub fn ids() -> Result<Vec<String>> {
-    let entries = files::if_present(fs_err::read_dir(folder()?))?;
-    let mut ids: Vec<_> = entries
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| entry.file_name().into_string().ok())
-        .collect();
-    ids.sort_unstable_by(|a, b| b.cmp(a));
+    let mut ids = files::names_in(&folder()?)?;
+    ids.reverse();
     Ok(ids)
 }
 

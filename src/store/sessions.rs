@@ -71,12 +71,7 @@ pub fn release(session: &str, run: &str) -> Result<()> {
 
 /// Every sentinel, as its file name and its run's id.
 pub fn all() -> Result<Vec<(String, String)>> {
-    let entries = files::if_present(fs_err::read_dir(super::home()?.join("sessions")))?;
-    let names = entries
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| entry.file_name().into_string().ok());
+    let names = files::names_in(&super::home()?.join("sessions"))?.into_iter();
     Ok(names.filter_map(|name| Some((name.clone(), live_run(&name).ok()??))).collect())
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::check::detect;
 use crate::model::definition::Detect;
 use crate::store::settings::Settings;
-use crate::sys::files::TextFile;
+use crate::sys::files::{self, TextFile};
 
 /// Files that give a toolchain away, the programs that start it, and its verbs.
 type Toolchain = (&'static str, &'static [&'static str], &'static [&'static str]);
@@ -58,8 +58,7 @@ pub fn test_commands(root: &Path) -> Vec<String> {
 }
 
 fn commands_in(folder: &Path) -> Vec<String> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let names = files::names_in(folder).unwrap_or_default();
     let is_here = |sign: &str| {
         names.iter().any(|name| name == sign || (sign.starts_with('.') && name.ends_with(sign)))
     };

@@ -4,43 +4,11 @@ use std::path::{Path, PathBuf};
 
 use super::quoting::quoted;
 use crate::check::detect;
+use crate::deliver::packages::{BY_ECOSYSTEM, NPM_WITHOUT_LOCK, PIP};
 use crate::syntax::text::{matches, shell_word};
-use crate::sys::files::TextFile;
+use crate::sys::files::{self, TextFile};
 use crate::sys::git::Git;
 use crate::sys::names;
-
-/// For each ecosystem, the files that give its package manager away, each with the command that
-/// installs. The first that a folder has wins.
-const MANAGERS: [&[(&str, &str)]; 6] = [
-    &[
-        ("pnpm-lock.yaml", "pnpm install --frozen-lockfile"),
-        ("yarn.lock", "yarn install"),
-        ("bun.lock bun.lockb", "npm install --global bun && bun install --frozen-lockfile"),
-        ("package-lock.json npm-shrinkwrap.json", "npm ci"),
-        ("package.json", "npm install --no-package-lock"),
-    ],
-    &[
-        ("uv.lock", "pipx install uv && uv sync --frozen --all-extras"),
-        ("poetry.lock", "pipx install poetry && POETRY_VIRTUALENVS_IN_PROJECT=1 poetry install"),
-        ("pdm.lock", "pipx install pdm && pdm sync"),
-        ("Pipfile.lock", "pipx install pipenv && PIPENV_VENV_IN_PROJECT=1 pipenv sync --dev"),
-        ("pyproject.toml setup.py *requirements*.txt", PIP),
-    ],
-    &[("Gemfile", BUNDLER)],
-    &[("composer.json", "composer install --no-interaction")],
-    &[("go.mod", "go mod download")],
-    &[("Cargo.lock", "cargo fetch")],
-];
-
-/// [`pip_arguments`] follow it.
-const PIP: &str = "python -m pip install --upgrade pip && python -m pip install";
-
-/// GitHub's Ruby has no Bundler, and keeps its gems where only root may write.
-const BUNDLER: &str =
-    "sudo gem install bundler && bundle config set --global path ~/gems && bundle install";
-
-/// A workspace's members have this file too, and are installed with the folder above them.
-const MEMBERS_HAVE: &str = "package.json";
 
 /// The names that projects give to the Python packages for their checks.
 const FOR_CHECKS: [&str; 6] = ["dev", "lint", "test", "testing", "tests", "typing"];
@@ -54,39 +22,30 @@ pub struct Install {
 /// The commands that install the packages of the project at `root`.
 pub fn installs(root: &Path) -> Vec<Install> {
     let mut installs = Vec::new();
-    for managers in MANAGERS {
+    for managers in BY_ECOSYSTEM {
         let mut done: Vec<PathBuf> = Vec::new();
         for folder in detect::folders(root) {
-            let files = file_names(&folder);
-            let has = |signs| files.iter().any(|file| matches(signs, file));
-            let Some(&(signs, command)) = managers.iter().find(|(signs, _)| has(signs)) else {
+            let files = files::names_in(&folder).unwrap_or_default();
+            let Some(manager) = managers.iter().find(|manager| manager.is_used_with(&files)) else {
                 continue;
             };
-            let is_member = signs == MEMBERS_HAVE || command == PIP;
+            // A workspace's members have no lock file, and are installed with the folder above them.
+            let is_member = *manager == NPM_WITHOUT_LOCK || *manager == PIP;
             if is_member && done.iter().any(|above| folder.starts_with(above)) {
                 continue;
             }
             let inside = Path::new(".").join(folder.strip_prefix(root).unwrap_or(&folder));
-            // pip knows no workspaces, so it has not installed what lies below.
-            if command != PIP {
+            let mut command = manager.on_github.to_owned();
+            if *manager == PIP {
+                command = format!("{command} {}", pip_arguments(&folder, &files).join(" "));
+            } else {
+                // pip knows no workspaces, so only the others have installed what lies below.
                 done.push(folder.clone());
             }
-            let command = match command {
-                PIP => format!("{PIP} {}", pip_arguments(&folder, &files).join(" ")),
-                other => other.to_owned(),
-            };
             installs.push(Install { folder: names::of(&inside), command });
         }
     }
     installs
-}
-
-fn file_names(folder: &Path) -> Vec<String> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<_> =
-        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-    names.sort();
-    names
 }
 
 /// Many projects name pytest nowhere, so it is always among them.

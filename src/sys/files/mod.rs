@@ -34,6 +34,15 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     serde_json::from_slice(&bytes).with_context(|| format!("{} is damaged", path.display()))
 }
 
+/// The names in a folder that are Unicode, sorted. A folder that is not there has none.
+pub fn names_in(folder: &Path) -> io::Result<Vec<String>> {
+    let entries = if_present(fs_err::read_dir(folder))?.into_iter().flatten().flatten();
+    let mut names: Vec<_> =
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.sort();
+    Ok(names)
+}
+
 /// Removes whatever is there, without following links. It asks no questions, so it is for a path
 /// in a folder that [`super::owned`] has proved to be ours, or of which a copy has been kept.
 #[expect(clippy::disallowed_methods, reason = "this is the one permitted call")]
