@@ -63,8 +63,7 @@ fn unstopped(line: &str, mut folder: PathBuf, depth: usize) -> Option<String> {
 
 /// A package script, with the programs that its package manager would put on the `PATH`.
 fn script(name: &str, folder: &Path, depth: usize) -> Option<String> {
-    let package = Project { root: folder, top: folder }.json("package.json");
-    let body = unstopped(package["scripts"][name].as_str()?, folder.to_owned(), depth + 1)?;
+    let body = unstopped(&Project::at(folder).package_script(name)?, folder.to_owned(), depth + 1)?;
     let programs = folder.ancestors().map(|folder| folder.join("node_modules/.bin"));
     let path = std::env::join_paths(programs.filter(|folder| folder.is_dir())).ok()?;
     match path.to_str()? {

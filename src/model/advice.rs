@@ -119,7 +119,8 @@ fn hides_a_suite(check: &Check) -> Option<String> {
     })
 }
 
-fn runs_tests(command: &Command) -> bool {
+/// Whether a command plainly calls a test runner.
+pub fn runs_tests(command: &Command) -> bool {
     const RUNNERS: &str = "ava bats ctest jest mocha nox phpunit prove pytest rspec tox vitest";
     const WITH_A_VERB: &str = "bun cargo composer deno dotnet go gradle gradlew just make mix mvn \
                                mvnw npm playwright pnpm rails rake swift yarn";

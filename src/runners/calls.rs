@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::reader::scan::Scan;
 use super::selection::{Folders, Operands, SelectionRules};
-use super::{SELECTIONS, npm};
+use super::{SELECTIONS, npm_calls};
 use crate::syntax::shell;
 use crate::syntax::text::{listed, matches};
 use crate::sys::files;
@@ -50,7 +50,7 @@ impl RunnerCall {
         let (selection, own_words, is_behind_npm) = match runner_of(&command.words) {
             Some((selection, length)) => (selection, length, false),
             None => {
-                let (script, length) = npm::script_called(&command, folder)?;
+                let (script, length) = npm_calls::script_called(&command, folder)?;
                 // The arguments of a script are added to the end of its text.
                 let last = innermost(&shell::steps(&script).pop()?)?;
                 let (selection, name_length) = runner_of(&last.words)?;
@@ -140,7 +140,7 @@ fn starts_as_usual(
     own: &[String],
     folders: Folders,
 ) -> bool {
-    let words = npm::installed_program(words, folders.cwd).unwrap_or(words);
+    let words = npm_calls::installed_program(words, folders.cwd).unwrap_or(words);
     selection.calls.iter().any(|call| {
         let length = call.split(' ').count();
         words.iter().take(length).eq(call.split(' '))
@@ -158,7 +158,7 @@ pub fn is_among(words: &[String], commands: &[Vec<String>]) -> bool {
     {
         return true;
     }
-    commands.iter().any(|command| npm::spelled_out(command) == npm::spelled_out(words))
+    commands.iter().any(|command| npm_calls::spelled_out(command) == npm_calls::spelled_out(words))
 }
 
 /// The folder that a `cd` leads to. The shell takes `..` away before it follows any link.

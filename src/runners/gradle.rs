@@ -25,6 +25,19 @@ pub const SELECTION: SelectionRules = SelectionRules {
     operands: Operands::Refused,
 };
 
+/// How tasks start that build or lint the tests' sources, such as `checkstyleTest`.
+const RUN_NO_TESTS: &[&str] = &[
+    "assemble",
+    "checkstyle",
+    "codenarc",
+    "compile",
+    "detekt",
+    "lint",
+    "pmd",
+    "process",
+    "spotbugs",
+];
+
 fn read(log: &Log, runs: &mut ToolRuns) {
     let wants_tests = log.command.has_word(|word| word.after_last(":") == "test")
         && !log.command.has_word(|word| word == "-x");
@@ -33,9 +46,8 @@ fn read(log: &Log, runs: &mut ToolRuns) {
         if let Some(task) = line.strip_prefix("> Task ") {
             let (path, outcome) = task.split_once(' ').unwrap_or((task, ""));
             let task = path.after_last(":");
-            let runs_tests = task == "test"
-                || task.ends_with("Test")
-                    && !task.starts_with_any(&["compile", "process", "assemble"]);
+            let runs_tests =
+                task == "test" || task.ends_with("Test") && !task.starts_with_any(RUN_NO_TESTS);
             match outcome {
                 "FAILED" if task.starts_with("compile") => runs.current(line).did_not_build(),
                 "" | "UP-TO-DATE" | "FROM-CACHE" if runs_tests => runs.close(line).proved = true,
@@ -81,7 +93,7 @@ fn detect(project: &Project, kind: Detect) -> Option<Detected> {
         Detect::Types => return None,
     };
     implied(
-        format!("{} {tasks} --continue", project.wrapper("gradlew", "gradle")),
+        format!("{} {tasks} --continue", project.script_or_program("gradlew", "gradle")),
         file,
         jvm::is_test,
     )

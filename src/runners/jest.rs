@@ -73,7 +73,7 @@ fn read(log: &Log, runs: &mut ToolRuns) {
         } else if let Some(outline) = listing.as_mut()
             && line.starts_with("  ")
         {
-            match listed(line.trim_start()) {
+            match listed_test(line.trim_start()) {
                 Some((status, test)) => {
                     runs.current(line)
                         .record(status, full_name(file, &outline.name(line, test, " › ")));
@@ -99,7 +99,7 @@ fn full_name(file: &str, test: &str) -> String {
     if file.is_empty() { test.to_owned() } else { format!("{file} › {test}") }
 }
 
-fn listed(text: &str) -> Option<(TestStatus, &str)> {
+fn listed_test(text: &str) -> Option<(TestStatus, &str)> {
     let (mark, test) = text.split_once(' ')?;
     match mark {
         "✓" | "√" => Some((TestStatus::Passed, test.untimed())),

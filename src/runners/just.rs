@@ -11,14 +11,8 @@ fn detect(project: &Project, kind: Detect) -> Option<Detected> {
     let files =
         project.names("", |name| name.trim_start_matches('.').eq_ignore_ascii_case("justfile"));
     let file = files.first()?;
-    let text = project.text(file);
-    let runs_bare = |wanted: &str| {
-        text.lines().filter_map(make::rule_head).any(|mut head| {
-            head.next().is_some_and(|name| name.trim_start_matches('@') == wanted)
-                && head.next().is_none_or(|first| first.starts_with('*') || first.contains('='))
-        })
-    };
+    let recipes = make::recipes_in(project, file);
     let names = if kind == Detect::Test { &["test"] } else { make::static_targets(kind) };
-    let name = names.iter().find(|name| runs_bare(name) && make::is_fit(&text, name, kind))?;
+    let name = names.iter().find(|name| make::is_fit(&recipes, name, kind))?;
     found(format!("just {name}"), file)
 }

@@ -98,5 +98,5 @@ fn detect(project: &Project, kind: Detect) -> Option<Detected> {
             format!("{}:check", plugins.find(used)?)
         }
     };
-    implied(format!("{} -B {goal}", project.wrapper("mvnw", "mvn")), file, jvm::is_test)
+    implied(format!("{} -B {goal}", project.script_or_program("mvnw", "mvn")), file, jvm::is_test)
 }

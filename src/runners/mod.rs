@@ -1,10 +1,11 @@
 //! What we know of each test runner, linter and build tool, in a file of its own.
 //!
-//! A `TOOL` reads a tool's output, and is listed in [`TOOLS`]. Where each line speaks for itself,
-//! it is a table of [`LineRules`](reader::rules::LineRules). A `DETECTOR` finds the tool's command from a
-//! project's files, and is listed in [`DETECTORS`]. Where one choice is made among several tools
-//! of a language, the detector is in that language's file. A `SELECTION` names the arguments with
-//! which an agent may run some of the tests unasked, and is listed in [`SELECTIONS`].
+//! A `TOOL` reads a tool's output, and is listed in [`TOOLS`]. Where no line needs another as
+//! context, it is a table of [`LineRules`](reader::rules::LineRules). A `DETECTOR` finds the tool's
+//! command from a project's files, and is listed in [`DETECTORS`]. Where one choice is made among
+//! several tools of a language, the detector is in that language's file. A `SELECTION` names the
+//! arguments with which an agent may run some of the tests unasked, and is listed in
+//! [`SELECTIONS`].
 
 mod ava;
 mod bats;
@@ -34,6 +35,7 @@ mod mypy;
 mod nextest;
 mod node;
 mod npm;
+mod npm_calls;
 mod php;
 mod phpunit;
 mod playwright;
@@ -153,16 +155,11 @@ pub const DETECTORS: &[&Detector] = &[
 pub const LAST_RESORTS: &[&Detector] = &[&python::DEFAULT_LINTER, &make::CHECK_TARGET];
 
 /// The runners that can be [steered](steering). Any other runs whole, and is read by its output.
-pub const HOOKS: &[Hook] = &[
-    javascript::steer,
-    python::steer,
-    rspec::steer,
-    |folder, env| cargo::wrapper::WRAPPER.install(folder, env),
-    |folder, env| ctest::steer::WRAPPER.install(folder, env),
-    |folder, env| go::wrapper::WRAPPER.install(folder, env),
-];
+pub const HOOKS: &[Hook] =
+    &[javascript::steer, python::steer::steer, rspec::steer, |folder, env| {
+        WRAPPERS.iter().try_for_each(|wrapper| wrapper.install(folder, env))
+    }];
 
-/// Whether the tool that its reader calls so takes orders.
 fn is_steered(tool: &str) -> bool {
     TOOLS.iter().any(|known| known.name == tool && known.is_steered)
 }
@@ -172,11 +169,11 @@ pub fn has_steered(tools: &[String]) -> bool {
     tools.iter().any(|tool| is_steered(tool))
 }
 
-/// Whether the tool runs tests, and takes no orders.
+/// Whether the tool runs tests, and takes no orders. TAP does not count, since a steered Node
+/// prints it.
 pub fn is_unsteered_runner(tool: &str) -> bool {
-    TOOLS
-        .iter()
-        .any(|known| known.name == tool && known.kind == ToolKind::Tests && !known.is_steered)
+    let is_unsteered = |known: &&ToolReader| known.kind != ToolKind::Lint && !known.is_steered;
+    tool != tap::TOOL.name && TOOLS.iter().any(|known| known.name == tool && is_unsteered(known))
 }
 
 /// Whether these tools load each test file afresh, so that one cannot change what another sees.
@@ -185,6 +182,19 @@ pub fn isolates_files(tools: &[String]) -> bool {
     tools.iter().any(isolates) && tools.iter().all(|tool| isolates(tool) || !is_steered(tool))
 }
 
-/// The runners whose hook puts a wrapper on the `PATH`.
+/// The runners that load no code of ours, and are steered by a wrapper on the `PATH`.
 pub const WRAPPERS: &[&Wrapper] =
     &[&cargo::wrapper::WRAPPER, &ctest::steer::WRAPPER, &go::wrapper::WRAPPER];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_runner_that_reports_in_parts_is_still_a_runner() {
+        assert!(is_unsteered_runner(maven::TOOL.name));
+        for tool in [go::TOOL.name, tap::TOOL.name, mypy::TOOL.name] {
+            assert!(!is_unsteered_runner(tool), "{tool}");
+        }
+    }
+}

@@ -160,7 +160,8 @@ impl<'a> TestTree<'a> {
         }
         if status == TestStatus::Failed {
             run.quote(&name);
-            if is_file(title) {
+            // Within a suite, such a title is a test that is named after its fixture.
+            if line.indent() == 0 && is_file(title) {
                 run.quote(printed);
                 if !printed.contains("AssertionError") {
                     return run.did_not_build();

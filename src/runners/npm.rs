@@ -118,46 +118,6 @@ fn with_called_scripts(project: &Project, name: &str) -> String {
     lines
 }
 
-/// The text of the script that a command runs in `folder`, and how many of its words name it.
-pub fn script_called(command: &shell::Command, folder: &Path) -> Option<(String, usize)> {
-    if !listed("npm pnpm yarn bun", command.program()) {
-        return None;
-    }
-    let length = if command.args().first()? == "run" { 3 } else { 2 };
-    let name = command.words.get(length - 1)?;
-    let package = Project { root: folder, top: folder }.json("package.json");
-    // Where there is no such script, all but npm run the installed program of that name.
-    Some((package["scripts"][name].as_str().unwrap_or(name).to_owned(), length))
-}
-
-/// A command with the `run` that its package manager lets one leave out. Only the usual names of
-/// checks count, since a name such as `publish` means the manager's own command without `run`.
-pub fn spelled_out(words: &[String]) -> Vec<&str> {
-    let mut words: Vec<_> = words.iter().map(String::as_str).collect();
-    let is_short = match words[..] {
-        ["npm", "test"] => true,
-        ["pnpm" | "yarn", script] => matches("test* lint* type*", script),
-        _ => false,
-    };
-    if is_short {
-        words.insert(1, "run");
-    }
-    words
-}
-
-/// The words after `npx` or its like, if they name a program that is installed for `folder`.
-/// Any other would be downloaded.
-pub fn installed_program<'a>(words: &'a [String], folder: &Path) -> Option<&'a [String]> {
-    let rest = match words {
-        [npx, flag, rest @ ..] if npx == "npx" && flag == "--no-install" => rest,
-        [pnpm, exec, rest @ ..] if pnpm == "pnpm" && exec == "exec" => rest,
-        [npx, rest @ ..] if npx == "npx" => rest,
-        _ => return None,
-    };
-    let program = Path::new("node_modules/.bin").join(rest.first()?);
-    folder.ancestors().any(|above| above.join(&program).exists()).then_some(rest)
-}
-
 /// Whether a script does some work and then ends: no placeholder, no watch mode.
 pub fn runs_once(script: &str) -> bool {
     let works = !shell::parse(script).iter().all(shell::Command::is_idle);
@@ -218,7 +178,7 @@ fn eslint_without_fix(package: &Value) -> Option<String> {
 /// The call that checks a TypeScript project's types.
 fn compiler(project: &Project) -> Option<String> {
     let package = project.json("package.json");
-    let top = Project { root: project.top, top: project.top }.json("package.json");
+    let top = Project::at(project.top).json("package.json");
     let uses = |name| depends_on(&package, name) || depends_on(&top, name);
     if !project.has("tsconfig.json") || !(uses("typescript") || uses("vue-tsc")) {
         return None;

@@ -30,7 +30,8 @@ words! {
 
 pub struct Detector {
     pub ecosystem: Ecosystem,
-    /// The command of this kind. One that we build names every test and goes on after a failure.
+    /// The command of this kind. Where a flag can, it makes the runner name every test and go on
+    /// after a failure.
     pub find: fn(&Project, Detect) -> Option<Detected>,
     /// Whether the command that it found also runs a project in a folder below.
     pub covers: fn(&Nested) -> bool,
@@ -96,7 +97,11 @@ pub struct Project<'a> {
     pub top: &'a Path,
 }
 
-impl Project<'_> {
+impl<'a> Project<'a> {
+    pub fn at(root: &'a Path) -> Self {
+        Self { root, top: root }
+    }
+
     pub fn has(&self, path: &str) -> bool {
         self.root.join(path).exists()
     }
@@ -131,6 +136,15 @@ impl Project<'_> {
             .unwrap_or_default()
     }
 
+    pub fn toml(&self, path: &str) -> Value {
+        toml::from_str(&self.text(path)).unwrap_or_default()
+    }
+
+    /// The text of a script in `package.json`.
+    pub fn package_script(&self, name: &str) -> Option<String> {
+        self.json("package.json")["scripts"][name].as_str().map(str::to_owned)
+    }
+
     /// The names in a folder that `wanted` accepts, sorted.
     pub fn names(&self, folder: &str, wanted: impl Fn(&str) -> bool) -> Vec<String> {
         let mut names = files::names_in(&self.root.join(folder)).unwrap_or_default();
@@ -138,8 +152,8 @@ impl Project<'_> {
         names
     }
 
-    /// The project's wrapper script, or else the installed program.
-    pub fn wrapper(&self, script: &str, program: &str) -> String {
+    /// The project's own script, such as `gradlew`, or else the installed program.
+    pub fn script_or_program(&self, script: &str, program: &str) -> String {
         match (self.has(script), which::which(self.root.join(script)).is_ok()) {
             (false, _) => program.to_owned(),
             (true, true) => format!("./{script}"),

@@ -13,8 +13,8 @@ const SHORT_FLAGS: [(&str, &str); 3] = [
 ];
 
 /// Programs and subcommands that rewrite files unless one of [`CHECKING_FLAGS`] is given.
-const FORMATTERS: &str = "black isort rustfmt pyupgrade";
-const FORMATTING_COMMANDS: [[&str; 2]; 8] = [
+const FORMATTERS: &str = "black isort rustfmt pyupgrade pint phpcbf";
+const FORMATTING_COMMANDS: [[&str; 2]; 10] = [
     ["ruff", "format"],
     ["cargo", "fmt"],
     ["cargo", "fix"],
@@ -22,10 +22,13 @@ const FORMATTING_COMMANDS: [[&str; 2]; 8] = [
     ["deno", "fmt"],
     ["mix", "format"],
     ["dotnet", "format"],
+    ["php-cs-fixer", "fix"],
+    ["vue-cli-service", "lint"],
     // Most of its usual hooks mend what they find.
     ["pre-commit", "run"],
 ];
-const CHECKING_FLAGS: &str = "--check --check-only --check-formatted --diff -c --verify-no-changes";
+const CHECKING_FLAGS: &str = "--check --check-only --check-formatted --diff -c --verify-no-changes \
+    --no-fix --test --dry-run";
 
 const TYPE_CHECKERS: &str = "tsc tsgo mypy dmypy pyright basedpyright pyrefly pyre ty flow srb";
 

@@ -27,8 +27,8 @@ fn read(log: &Log, runs: &mut ToolRuns) {
                     run.empty = true;
                     continue;
                 }
-                // Later codes in this range come from the checker, which goes on after them.
-                1001..=1199 => run.did_not_build(),
+                // These are syntax errors. The checker reports 1149 and 1192, and goes on after them.
+                1001..=1148 | 1150..=1191 | 1193..=1199 => run.did_not_build(),
                 // A module that is not there may be the environment's fault.
                 2307 | 2882 => {}
                 _ => run.fail(format!("TS{code}")),

@@ -2,6 +2,7 @@
 
 pub mod markdown;
 pub mod mistake;
+pub mod recipes;
 pub mod shell;
 pub mod source;
 pub mod text;

@@ -4,7 +4,8 @@ use crate::change::TestFile;
 use crate::model::definition::Check;
 use crate::model::evidence::{Outcome, Reading};
 use crate::model::pass::CheckResult;
-use crate::runners::steering::report::{Report, ReportedOutcome};
+use crate::runners::reader::run::TestStatus;
+use crate::runners::steering::report::Report;
 
 /// The orders of a steered run, with paths from the project's root.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -39,12 +40,12 @@ pub fn apply(report: Report, result: &mut CheckResult) {
     if report.is_partial && report.tests.is_empty() && report.unloaded.is_empty() {
         return;
     }
-    let names = |wanted: ReportedOutcome| -> Vec<String> {
+    let names = |wanted: TestStatus| -> Vec<String> {
         let tests = report.tests.iter().filter(|test| test.outcome == wanted);
         tests.map(|test| test.name.clone()).collect()
     };
-    let (passing, skipping) = (names(ReportedOutcome::Passed), names(ReportedOutcome::Skipped));
-    let mut failing = names(ReportedOutcome::Failed);
+    let (passing, skipping) = (names(TestStatus::Passed), names(TestStatus::Skipped));
+    let mut failing = names(TestStatus::Failed);
     let [passed, failed, skipped] =
         [&passing, &failing, &skipping].map(|names| Some(names.len() as u64));
     failing.extend_from_slice(&report.unloaded);

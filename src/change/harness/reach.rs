@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::recipes::Recipes;
+use super::recipes;
 use super::settings::{self, ConfigValue, ConfigValues};
 use super::tools::Tool;
 use crate::change::words::{extension, file_name, has_part, join, line_of, listed, matches};
+use crate::runners::pytest;
+use crate::syntax::recipes::Recipes;
 use crate::syntax::shell::{self, Command};
 use crate::syntax::source::language;
 
@@ -31,8 +33,6 @@ const COMPARERS: &str = "test [ [[ grep egrep rg diff cmp case jq awk expr asser
 const JS_CONFIGS: &str = "package.json jest.config.js jest.config.cjs jest.config.mjs jest.config.ts \
     jest.config.json vitest.config.js vitest.config.mjs vitest.config.ts vitest.config.mts \
     vite.config.js vite.config.ts";
-
-const PYTEST_CONFIGS: &str = "pytest.ini .pytest.ini pytest.toml pyproject.toml tox.ini setup.cfg";
 
 /// How deep scripts and recipes are followed.
 const MAX_DEPTH: usize = 8;
@@ -164,7 +164,7 @@ impl Follower<'_> {
         let named = command.words.windows(2).filter(is_taken);
         let named = named.filter_map(|pair| pair[1].split("::").next());
         let mut words: Vec<_> = named.map(|word| join(&site.folder, word)).collect();
-        for name in PYTEST_CONFIGS.split(' ').chain(command.value_of("-c")) {
+        for name in pytest::settings_files().chain(command.value_of("-c")) {
             let text = (self.read)(&join(&site.folder, name)).unwrap_or_default();
             for setting in settings::read(name, &text, "*.python_files *.testpaths").values() {
                 words.extend(setting.value.split([' ', '"']).map(str::to_owned));
@@ -227,7 +227,7 @@ impl Follower<'_> {
         let mut files = names.split(' ').map(|name| join(&folder, name));
         // Of the names that a tool tries, the first that exists hides the rest.
         let Some(file) = files.find(|file| self.look_for(file).is_some()) else { return false };
-        let recipes = Recipes::read(&file, &folder, self.read);
+        let recipes = Recipes::read(&file, &|name| join(&folder, name), self.read);
         let mut goals: Vec<_> = command.operands().map(str::to_owned).collect();
         goals.retain(|word| !word.contains('=') && command.value_of("-C -f -j") != Some(word));
         if goals.is_empty() {
@@ -240,7 +240,7 @@ impl Follower<'_> {
             return false;
         }
         self.reach.included.extend(recipes.included.iter().cloned());
-        for (key, setting) in recipes.switches() {
+        for (key, setting) in recipes::switches(&recipes) {
             self.note(&file, &key, setting);
         }
         let site = CommandPlace { folder, ..site.clone() };
@@ -250,12 +250,12 @@ impl Follower<'_> {
             if !self.seen.insert(format!("{file} {goal}")) {
                 continue;
             }
-            let script = recipes.script(&goal);
+            let script = recipes::script(&recipes, &goal);
             let prerequisites = recipes.prerequisites(&goal);
             // A rule that only builds is part of the product.
             let is_check = has_part(&goal, CHECK_WORDS) && !goal.contains(['.', '/']);
             if runs_tool(&script) || is_check || (is_named && !listed("all build", &goal)) {
-                for (key, setting) in recipes.settings(&goal) {
+                for (key, setting) in recipes::settings(&recipes, &goal) {
                     self.note(&file, &key, setting);
                 }
                 self.line(&script, &site);

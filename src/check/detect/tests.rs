@@ -34,6 +34,8 @@ fn what_the_project_declares_comes_first() {
         Detect::Test,
         &[
             (&[("Makefile", "\u{feff}lint test: build\r\n\tcargo test\r\n"), CARGO], "make test"),
+            (&[("Makefile", "include all.mk\n"), ("all.mk", "test:\n\t./t\n"), CARGO], "make test"),
+            (&[("justfile", "test filter='': build\n  ./t\n"), CARGO], "just test"),
             (&[("GNUmakefile", "check::\n\t./t\n")], "make check"),
             (&[("Justfile", "@test *args:\n  cargo test\n"), CARGO], "just test"),
             (&[("justfile", "test filter='':\n  cargo test\n"), CARGO], "just test"),
@@ -48,10 +50,14 @@ fn what_the_project_declares_comes_first() {
 
 #[test]
 fn a_lint_target_is_not_taken_for_the_tests() {
-    let files = [("Makefile", "check:\n\truff check .\n"), ("pytest.ini", "")];
-    assert!(command(Detect::Test, &files).ends_with("pytest -v"));
-    let files = [("Makefile", "check:\n\tPYTHONPATH=src pytest\n"), files[1]];
-    assert_eq!(command(Detect::Test, &files), "make check");
+    let with = |makefile| command(Detect::Test, &[("Makefile", makefile), ("pytest.ini", "")]);
+    for linter in ["ruff check .", "flake8 pkg test", "go run example.com/lint@latest ./..."] {
+        let files = [("Makefile", &*format!("check:\n\t{linter}\n")), (".pytest.ini", "")];
+        assert!(command(Detect::Test, &files).ends_with("pytest -v"), "{linter}");
+    }
+    assert_eq!(with("check:\n\tPYTHONPATH=src pytest\n"), "make check");
+    assert_eq!(with("RUN = uv run\ncheck: unit\nunit:\n\t$(RUN) pytest\n"), "make check");
+    assert_eq!(with("check: smoketest\nsmoketest:\n\t./smoke\n"), "make check");
 }
 
 #[test]
@@ -269,6 +275,8 @@ fn a_python_linter_gets_the_arguments_that_the_project_gives_it() {
             (&[("pyproject.toml", hatch), ("src/a.py", "")], "ruff check src"),
             (&[PRE_COMMIT], "ruff check '--select=F' ."),
             (&[("ruff.toml", "fix = true")], "ruff check --no-fix ."),
+            (&[("pyproject.toml", "[tool.ruff]\nfix = true # mend")], "ruff check --no-fix ."),
+            (&[("ruff.toml", "fix-only = true")], "ruff check --no-fix-only ."),
         ],
     );
 }
@@ -290,7 +298,17 @@ fn a_script_that_rewrites_files_is_no_check() {
             (&[("Makefile", "lint:\n\tblack .\n\tflake8\n")], ""),
             (&[("Makefile", "lint: tidy\n\tflake8\ntidy:\n\t@ruff format .\n")], ""),
             (&[("Makefile", "lint:\n\tblack --check .\nfix:\n\tblack .\n")], "make lint"),
+            (&[("Makefile", "RUFF = uv run ruff\nlint:\n\t$(RUFF) format .\n")], ""),
+            (&[("Makefile", "lint:\n\t$(MAKE) tidy\ntidy:\n\tblack .\n")], ""),
             (&[("justfile", "lint:\n  cargo clippy --fix\n")], ""),
+            (&[("package.json", &scripts(r#""lint": "vue-cli-service lint""#))], ""),
+            (
+                &[("package.json", &scripts(r#""lint": "vue-cli-service lint --no-fix""#))],
+                "npm run lint",
+            ),
+            (&[("composer.json", &scripts(r#""lint": "vendor/bin/pint""#))], ""),
+            (&[("composer.json", &scripts(r#""lint": ["php-cs-fixer fix"]"#))], ""),
+            (&[("composer.json", &scripts(r#""lint": "pint --test""#))], "composer lint"),
         ],
     );
 }
@@ -316,6 +334,11 @@ fn types_are_checked_as_the_project_checks_them() {
             (&[("tox.ini", TOX), ("api/a.py", "")], "mypy api"),
             (&[("mypy.ini", "[mypy]\nfiles = api\n")], "mypy"),
             (&[("pyproject.toml", "[tool.mypy]\n[tool.a]\nfiles = []")], "mypy ."),
+            (&[("pyproject.toml", "a = ['b[mypy]']\n[tool.mypy]\nfiles = ['api']")], "mypy"),
+            (
+                &[("tox.ini", "[testenv]\ncommands = mypy --config-file a.ini"), ("a.ini", "")],
+                "mypy --config-file a.ini .",
+            ),
             (&[PRE_COMMIT], "mypy --ignore-missing-imports ."),
             (&[("pyrightconfig.json", "{}")], "pyright"),
         ],

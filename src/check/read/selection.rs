@@ -1,6 +1,7 @@
 //! Whether a runner chooses its tests by what has changed. Two runs of such a check run different
 //! tests, so a test that is absent from one has not been lost.
 
+use crate::runners::pytest;
 use crate::runners::reader::command::{CheckLine, CheckOutput};
 use crate::runners::reader::scan::Scan;
 use crate::syntax::text::listed;
@@ -20,8 +21,6 @@ const SIGNS: &[&str] = &[
     "No test files found, exiting with code 0",
 ];
 
-const PYTEST_SETTINGS: [&str; 4] = ["pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg"];
-
 pub fn is_by_change(output: &CheckOutput, command: &CheckLine) -> bool {
     command.has_word(|word| listed(OPTIONS, word.before("=")))
         || command.calls(&["nx affected", "vitest related", "jest -o"])
@@ -33,6 +32,7 @@ pub fn is_by_change(output: &CheckOutput, command: &CheckLine) -> bool {
 fn has_testmon_in_settings(output: &CheckOutput) -> bool {
     let Some(root) = output.root else { return false };
     let is_switch = |line: &str| line.starts_with("addopts") && line.contains("--testmon");
-    let mut files = PYTEST_SETTINGS.iter().filter_map(|name| TextFile::read(&root.join(name)).ok());
+    let mut files =
+        pytest::settings_files().filter_map(|name| TextFile::read(&root.join(name)).ok());
     files.any(|file| file.text.lines().any(is_switch))
 }

@@ -7,8 +7,6 @@ mod targets;
 mod tests;
 pub mod wrapper;
 
-use serde_json::Value;
-
 use super::project::{
     Detected, Detector, Ecosystem, Nested, Project, ProjectFile, found, implied, strings,
 };
@@ -162,7 +160,7 @@ fn detect(project: &Project, kind: Detect) -> Option<Detected> {
 
 /// A workspace runs each package below it that it does not exclude.
 fn covers(nested: &Nested) -> bool {
-    let manifest: Value = toml::from_str(&nested.outer.text("Cargo.toml")).unwrap_or_default();
+    let manifest = nested.outer.toml("Cargo.toml");
     let mut excluded = strings(&manifest["workspace"]["exclude"]);
     manifest["workspace"].is_object()
         && !excluded.any(|folder| nested.path.starts_with(folder))

@@ -12,9 +12,9 @@ use anyhow::Result;
 use super::arguments::{Arguments, Flag, Runner};
 use super::targets::{self, Choice, Target};
 use crate::runners::nextest;
-use crate::runners::reader::run::ToolRun;
+use crate::runners::reader::run::{TestStatus, ToolRun};
 use crate::runners::reader::scan::Scan;
-use crate::runners::steering::report::{Line, ReportFile, ReportedOutcome};
+use crate::runners::steering::report::{Line, ReportFile};
 use crate::runners::steering::wrapper::{self, Call, Streams, Wrapper};
 use crate::syntax::text::plain;
 
@@ -169,7 +169,7 @@ impl Session<'_> {
     }
 
     fn report_tests(&mut self, run: &ToolRun, choices: &[&Choice]) -> Result<()> {
-        for (name, outcome) in ReportedOutcome::of_each(run) {
+        for (name, outcome) in TestStatus::of_each(run) {
             // nextest also calls a test skipped that our filterset has left out.
             let is_filtered = self.arguments.runner == Runner::Nextest
                 && !choices.iter().any(|choice| is_chosen_in_nextest(choice, name));

@@ -10,10 +10,9 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::ResultLine;
-use crate::runners::reader::run::TestStatus;
 use crate::runners::reader::scan::Scan;
 use crate::runners::steering::orders::Orders;
-use crate::runners::steering::report::{Line, ReportedOutcome};
+use crate::runners::steering::report::Line;
 use crate::runners::steering::wrapper::{self, Call, Streams, Wrapper};
 use crate::syntax::text::plain;
 
@@ -85,12 +84,8 @@ fn steer(call: &Call) -> Result<Option<i32>> {
             && written.is_ok()
         {
             unseen.remove(name);
-            let outcome = match status {
-                TestStatus::Passed => ReportedOutcome::Passed,
-                TestStatus::Failed => ReportedOutcome::Failed,
-                TestStatus::Skipped => ReportedOutcome::Skipped,
-            };
-            written = report.write(&Line::Test { name: name.to_owned(), file: None, outcome });
+            written =
+                report.write(&Line::Test { name: name.to_owned(), file: None, outcome: status });
         }
     })?;
     written?;

@@ -11,8 +11,9 @@ use serde_json::Value;
 use super::arguments::Arguments;
 use super::packages::{self, GoPackage};
 use super::{TOOL, package_line};
+use crate::runners::reader::run::TestStatus;
 use crate::runners::reader::scan::Scan;
-use crate::runners::steering::report::{Line, ReportFile, ReportedOutcome};
+use crate::runners::steering::report::{Line, ReportFile};
 use crate::runners::steering::wrapper::{self, Call, Streams, Wrapper};
 
 pub const WRAPPER: Wrapper = Wrapper { program: "go", subcommands: &["test"], steer };
@@ -140,11 +141,11 @@ impl Session<'_> {
         }
         let package = &self.packages[name];
         let mut finished = BTreeSet::new();
-        for (full_name, outcome) in ReportedOutcome::of_each(&run) {
+        for (full_name, outcome) in TestStatus::of_each(&run) {
             let test = full_name.after_last(" ");
             finished.insert(test.before("/"));
             self.lacks_subtests |=
-                run.partial && outcome == ReportedOutcome::Failed && test.contains('/');
+                run.partial && outcome == TestStatus::Failed && test.contains('/');
             if !self.call.orders.leaves_out(full_name) {
                 let file = package.file_of(test);
                 self.report.write(&Line::Test { name: full_name.to_owned(), file, outcome })?;

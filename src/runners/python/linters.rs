@@ -6,7 +6,7 @@ use super::environment::{SETTINGS, python_tool};
 use crate::model::definition::Detect;
 use crate::runners::project::{Detected, Project, found, strings};
 use crate::runners::rewriting::rewrites_files;
-use crate::syntax::text::shell_word;
+use crate::syntax::text::{listed, shell_word};
 use crate::syntax::{shell, yaml};
 
 const LINTERS: &[&str] = &["ruff check", "flake8", "pylint"];
@@ -15,6 +15,9 @@ const TYPE_CHECKERS: &[&str] = &["mypy", "pyright", "basedpyright", "ty check", 
 const PRE_COMMIT: &str = ".pre-commit-config.yaml";
 const FLAKE8_SETTINGS: &[&str] = &[".flake8", "setup.cfg", "tox.ini"];
 const MYPY_SETTINGS: &[&str] = &["mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg"];
+
+/// The options whose value is a path, but not one to check.
+const PATH_OPTIONS: &str = "--config --config-file --append-config --rcfile --exclude --extend-exclude --ignore --cache-dir";
 
 pub fn detect(project: &Project, kind: Detect) -> Option<Detected> {
     let tools = if kind == Detect::Lint { LINTERS } else { TYPE_CHECKERS };
@@ -31,7 +34,7 @@ fn written_commands(project: &Project) -> Vec<(String, String)> {
         all.extend(lines.into_iter().map(|line| (line, file.to_owned())));
     };
     add("tox.ini", ini_values(&project.text("tox.ini"), "commands"));
-    let pyproject: Value = toml::from_str(&project.text("pyproject.toml")).unwrap_or_default();
+    let pyproject = project.toml("pyproject.toml");
     let tasks = "scripts tasks commands legacy_tox_ini";
     add("pyproject.toml", commands_under(&pyproject["tool"], tasks, false));
     let is_yaml = |name: &str| name.ends_with(".yml") || name.ends_with(".yaml");
@@ -170,19 +173,17 @@ fn configured(project: &Project, kind: Detect) -> Option<(String, String)> {
 /// Gives a call what it needs to read all of the project's code and no other, and to change none.
 fn kept_to_the_project(project: &Project, call: String) -> String {
     let words: Vec<_> = call.split_whitespace().collect();
-    let is_target = |word: &&&str| !word.starts_with('-') && !word.contains(".toml");
     let skipped = if words.get(1) == Some(&"check") { 2 } else { 1 };
-    let targets: Vec<_> = words[skipped..].iter().filter(is_target).collect();
+    let is_target = |pair: &&[&str]| !pair[1].starts_with('-') && !listed(PATH_OPTIONS, pair[0]);
+    let targets: Vec<_> =
+        words[skipped - 1..].windows(2).filter(is_target).map(|pair| pair[1]).collect();
     let has_target = targets.iter().any(|word| project.has(word) || word.contains('*'))
         || words.iter().any(|word| ["-p", "-m", "--package"].contains(word));
     let is_whole = !has_target || targets.iter().any(|word| word.trim_end_matches('/') == ".");
     match words[0] {
         "ruff" => {
-            let mut settings = ["pyproject.toml", "ruff.toml", ".ruff.toml"].into_iter();
-            let fixes = settings.any(|file| ini_values(&project.text(file), "fix") == ["true"]);
-            let (flag, target) =
-                (if fixes { " --no-fix" } else { "" }, if has_target { "" } else { " ." });
-            format!("{call}{flag}{target}")
+            let target = if has_target { "" } else { " ." };
+            format!("{call}{}{target}", ruff_fixes_undone(project))
         }
         "flake8" if is_whole => call.clone() + &flake8_exclusions(project),
         "pylint" if is_whole => {
@@ -195,6 +196,15 @@ fn kept_to_the_project(project: &Project, call: String) -> String {
         }
         _ => call,
     }
+}
+
+/// The flags that switch off the fixing which the project's settings switch on.
+fn ruff_fixes_undone(project: &Project) -> String {
+    let pyproject = project.toml("pyproject.toml");
+    let settings =
+        [&pyproject["tool"]["ruff"], &project.toml("ruff.toml"), &project.toml(".ruff.toml")];
+    let is_on = |key: &&str| settings.iter().any(|table| table[key] == true);
+    ["fix", "fix-only"].into_iter().filter(is_on).map(|key| format!(" --no-{key}")).collect()
 }
 
 /// flake8 knows nothing of virtual environments, and a flag replaces the setting of the same name.
@@ -224,8 +234,10 @@ fn foreign_folders(project: &Project) -> Vec<String> {
 fn names_mypy_files(project: &Project) -> bool {
     MYPY_SETTINGS.iter().any(|file| {
         let text = project.text(file);
-        let section = text.split_once("mypy]").map_or("", |(_, rest)| rest);
-        let section = section.split("\n[").next().unwrap_or_default();
-        ["files", "packages", "modules"].iter().any(|key| !ini_values(section, key).is_empty())
+        let is_head = |line: &&str| line.starts_with("[mypy]") || line.starts_with("[tool.mypy]");
+        let lines = text.lines().skip_while(|line| !is_head(line)).skip(1);
+        let section =
+            lines.take_while(|line| !line.starts_with('[')).collect::<Vec<_>>().join("\n");
+        ["files", "packages", "modules"].iter().any(|key| !ini_values(&section, key).is_empty())
     })
 }

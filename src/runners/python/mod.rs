@@ -1,71 +1,21 @@
-//! The commands of Python projects, run in the project's own environment, and their steering.
+//! The commands of Python projects, run in the project's own environment.
 
 mod environment;
 mod linters;
+pub mod steer;
 #[cfg(test)]
 #[cfg(unix)]
 mod tests;
 
-use std::path::Path;
-
-use anyhow::Result;
-
 use self::environment::{SETTINGS, python_tool};
 use super::project::{Detected, Detector, Ecosystem, Nested, Project, ProjectFile, found, implied};
-use super::shim;
-use super::steering::FOLDER_VARIABLE;
-use super::steering::hook::Variables;
+use super::pytest::OWN_SETTINGS;
 use crate::model::definition::Detect;
 
 pub const DETECTOR: Detector = Detector { ecosystem: Ecosystem::Python, find: detect, covers };
 
 pub const DEFAULT_LINTER: Detector =
     Detector { ecosystem: Ecosystem::Python, find: default_linter, covers };
-
-const SCRIPTS: &[(&str, &str)] = &[
-    ("sitecustomize.py", include_str!("sitecustomize.py")),
-    ("loophook_imports.py", include_str!("loophook_imports.py")),
-    ("loophook_orders.py", include_str!("loophook_orders.py")),
-    ("loophook_pytest.py", include_str!("loophook_pytest.py")),
-    ("loophook_tools.py", include_str!("loophook_tools.py")),
-    ("loophook_unittest.py", include_str!("loophook_unittest.py")),
-];
-
-/// The programs that start a Python runner, or put another Python first on the `PATH`.
-const LAUNCHERS: [&str; 9] =
-    ["python", "python3", "pytest", "coverage", "tox", "uv", "poetry", "pdm", "pipenv"];
-
-/// Steers pytest, unittest and Django, through a `sitecustomize` on the `PYTHONPATH`.
-///
-/// Many recipes set that variable themselves, so a shim before each launcher adds our folder again.
-/// A recipe that also calls its Python by a path runs unsteered. `PYTEST_PLUGINS` is not used,
-/// because pytest would then die for want of the plugin.
-pub fn steer(folder: &Path, env: &mut Variables) -> Result<()> {
-    let scripts = folder.join("python");
-    fs_err::create_dir_all(&scripts)?;
-    for (name, text) in SCRIPTS {
-        fs_err::write(scripts.join(name), text)?;
-    }
-    let shims = folder.join("wrappers").join("python");
-    let (ours, shim_folder) = (shim::quoted(&scripts), shim::quoted(&shims));
-    // The shims leave the `PATH`, since pyenv would take one for the system's Python, and loop.
-    let first = format!(
-        r#"[ -z "${FOLDER_VARIABLE}" ] || case ":$PYTHONPATH:" in
-    *:{ours}:*) ;;
-    *) export PYTHONPATH={ours}"${{PYTHONPATH:+:$PYTHONPATH}}" ;;
-esac
-case "$PATH" in
-    *{shim_folder}:*) PATH=${{PATH%%{shim_folder}:*}}${{PATH#*{shim_folder}:}} ;;
-esac"#
-    );
-    for program in LAUNCHERS {
-        if let Ok(real) = which::which_in(program, Some(env.get("PATH")), folder) {
-            shim::write(&shims, program, &real, &first)?;
-        }
-    }
-    env.add_folder("PATH", &shims)?;
-    env.add_folder("PYTHONPATH", &scripts)
-}
 
 fn detect(project: &Project, kind: Detect) -> Option<Detected> {
     if kind == Detect::Test { tests(project) } else { linters::detect(project, kind) }
@@ -81,13 +31,8 @@ fn default_linter(project: &Project, kind: Detect) -> Option<Detected> {
 
 /// A folder with no packaging or settings of its own is part of the project above it.
 fn covers(nested: &Nested) -> bool {
-    nested.inner.has_none_of(&[
-        "pyproject.toml",
-        "setup.py",
-        "setup.cfg",
-        "pytest.ini",
-        "manage.py",
-    ])
+    let packaging = ["pyproject.toml", "setup.py", "setup.cfg", "manage.py"];
+    nested.inner.has_none_of(&packaging) && nested.inner.has_none_of(OWN_SETTINGS)
 }
 
 fn is_test(file: &ProjectFile) -> bool {
@@ -95,16 +40,15 @@ fn is_test(file: &ProjectFile) -> bool {
 }
 
 fn tests(project: &Project) -> Option<Detected> {
-    let found = |command, file: &str| implied(command, file, is_test);
     let pytest = || python_tool(project, "pytest -v");
     let configured =
-        project.first_of(&["pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py"]);
+        project.first_of(OWN_SETTINGS).or(project.first_of(&["conftest.py", "tests/conftest.py"]));
     if let Some(file) = configured.or_else(|| project.first_saying(SETTINGS, "pytest")) {
-        return found(pytest(), file);
+        return implied(pytest(), file, is_test);
     }
     let python = python_tool(project, "python");
     if project.has("manage.py") {
-        return found(format!("{python} manage.py test -v 2"), "manage.py");
+        return implied(format!("{python} manage.py test -v 2"), "manage.py", is_test);
     }
     let is_test_module = |name: &str| {
         name.ends_with("_test.py") || (name.starts_with("test") && name.ends_with(".py"))
@@ -128,7 +72,7 @@ fn tests(project: &Project) -> Option<Detected> {
         }
         _ => format!("{python} -m unittest discover -v -s {folder}"),
     };
-    found(command, paths.first()?)
+    implied(command, paths.first()?, is_test)
 }
 
 /// A failed subtest has a name of its own, so that mending one does not excuse breaking another.

@@ -1,11 +1,11 @@
-//! Which tools a shell line plainly runs. Of any other step, the output must speak.
+//! Which tools a shell line plainly runs. Any other tool is recognised by its output.
 
 use std::path::Path;
 
 use super::scan::Scan;
+use crate::runners::project::Project;
 use crate::syntax::shell;
 use crate::syntax::text::listed;
-use crate::sys::files::TextFile;
 
 /// Words that lead up to a tool, in more orders than the shell reader's wrappers allow for.
 const LAUNCHERS: &str = "bundle bunx c8 coverage cross-env dlx env exec hatch npx nyc pdm pipenv \
@@ -206,9 +206,7 @@ fn declared_script(workers: &[shell::Command], output: &CheckOutput) -> Option<(
     if moves || !listed("bun npm pnpm yarn", call.program()) {
         return None;
     }
-    let file = TextFile::read(&output.root?.join("package.json")).ok()?;
-    let package: serde_json::Value = serde_json::from_str(&file.text).ok()?;
-    Some((name.clone(), package["scripts"][name].as_str()?.to_owned()))
+    Some((name.clone(), Project::at(output.root?).package_script(name)?))
 }
 
 /// Whether a step calls `known`: a program, perhaps with a subcommand or a flag.

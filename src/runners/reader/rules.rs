@@ -41,7 +41,7 @@ pub enum Says {
     Empty,
     DidNotBuild,
     Fault(&'static str),
-    /// Nothing, but that a failure's lines have ended.
+    /// It ends a failure's lines, and records nothing.
     Nothing,
 }
 
@@ -52,7 +52,7 @@ impl LineRules {
     pub fn read(&self, log: &Log, runs: &mut ToolRuns) {
         let rules: Vec<_> =
             self.lines.iter().map(|&(text, says)| (LineTemplate::new(text), says)).collect();
-        // A subtotal is a faint sign, unless a pipe has left nothing above it.
+        // A subtotal identifies the tool only as the first line that a pipe has kept.
         let first = log.lines().find(|line| !line.is_empty()).unwrap_or_default();
         let is_cut = log.command.masks_exit
             && rules

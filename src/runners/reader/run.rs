@@ -2,7 +2,10 @@
 //!
 //! A line is always a slice of the log, so it also says where in the log it stands.
 
+use std::collections::BTreeMap;
 use std::ops::{Add, Range};
+
+use serde::{Deserialize, Serialize};
 
 use super::command::{CheckLine, CheckOutput};
 use super::fingerprint::Fingerprint;
@@ -133,11 +136,28 @@ impl Add for Counts {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum TestStatus {
     Passed,
     Failed,
     Skipped,
+}
+
+impl TestStatus {
+    /// One status for each name that a reader has found. A failure outranks the others.
+    pub fn of_each(run: &ToolRun) -> BTreeMap<&str, Self> {
+        let lists = [
+            (&run.skipping, Self::Skipped),
+            (&run.passing, Self::Passed),
+            (&run.failing, Self::Failed),
+        ];
+        let mut statuses = BTreeMap::new();
+        for (names, status) in lists {
+            statuses.extend(names.iter().map(|name| (name.as_str(), status)));
+        }
+        statuses
+    }
 }
 
 /// One run of one tool: a test binary, a package, a session.

@@ -3,7 +3,6 @@
 //! Each run of a runner writes a file of its own, with one [`Line`] of JSON for each thing that
 //! happens, as it happens. A run that crashes thus leaves all that it got to.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -11,42 +10,18 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::runners::reader::run::ToolRun;
+use crate::runners::reader::run::TestStatus;
 use crate::sys::names;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub enum Line {
     /// `name` is the one that the runner's reader gives the test. `file` is absolute.
-    Test { name: String, file: Option<PathBuf>, outcome: ReportedOutcome },
+    Test { name: String, file: Option<PathBuf>, outcome: TestStatus },
     /// A file, a package or a crate did not load or build, so its tests did not run.
     Unloaded { name: String },
     /// The runner has come to its end.
     End,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum ReportedOutcome {
-    Passed,
-    Failed,
-    Skipped,
-}
-
-impl ReportedOutcome {
-    /// One outcome for each name that a reader has found. A failure outranks the others.
-    pub fn of_each(run: &ToolRun) -> BTreeMap<&str, Self> {
-        let lists = [
-            (&run.skipping, Self::Skipped),
-            (&run.passing, Self::Passed),
-            (&run.failing, Self::Failed),
-        ];
-        let mut outcomes = BTreeMap::new();
-        for (names, outcome) in lists {
-            outcomes.extend(names.iter().map(|name| (name.as_str(), outcome)));
-        }
-        outcomes
-    }
 }
 
 /// The report of one run of a [wrapped](super::wrapper) runner.
@@ -68,7 +43,7 @@ pub struct ReportedTest {
     pub name: String,
     /// From the project's root, where the runner knows it.
     pub file: Option<String>,
-    pub outcome: ReportedOutcome,
+    pub outcome: TestStatus,
 }
 
 #[derive(Debug, Default, PartialEq)]

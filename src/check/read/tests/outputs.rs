@@ -287,3 +287,30 @@ fn the_excerpt_is_the_first_error_and_not_the_tail() {
         assert!(reading["excerpt"].as_str().unwrap().contains(error), "{reading:#}");
     }
 }
+
+#[test]
+fn linting_the_tests_is_not_running_them() {
+    let after = |task: &str| {
+        let output = format!("> Task :{task}\n> Task :test NO-SOURCE\n\nBUILD SUCCESSFUL in 1s\n");
+        explain("./gradlew check", 0, &output)["outcome"].clone()
+    };
+    assert_eq!(after("integrationTest"), "pass");
+    assert_eq!(after("checkstyleTest"), "unproven");
+}
+
+#[test]
+fn only_a_syntax_error_stops_tsc() {
+    let is_unbuilt = |error: &str| {
+        explain("tsc", 2, &format!("a.ts(1,8): error {error}\n"))["build_error"].clone()
+    };
+    assert_eq!(is_unbuilt("TS1005: ';' expected."), true);
+    assert_eq!(is_unbuilt("TS1192: Module '\"b\"' has no default export."), false);
+}
+
+#[test]
+fn a_node_test_may_be_named_after_a_file() {
+    let output = "▶ fixtures\n  ✖ a.js (1.1ms)\n    Error: no\n\n✖ fixtures (2.5ms)\n\
+        ℹ tests 1\nℹ suites 1\nℹ pass 0\nℹ fail 1\nℹ duration_ms 120.6\n";
+    let reading = explain("node --test", 1, output);
+    assert_eq!((&reading["outcome"], &reading["build_error"]), (&json!("fail"), &json!(false)));
+}
