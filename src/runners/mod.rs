@@ -42,7 +42,7 @@ mod playwright;
 pub mod project;
 mod prove;
 pub mod pytest;
-mod python;
+pub mod python;
 pub mod reader;
 mod rewriting;
 mod rspec;

@@ -40,14 +40,6 @@ pub const TOOL: ToolReader = ToolReader {
     short_name,
 };
 
-/// The settings files that are pytest's alone.
-pub const OWN_SETTINGS: &[&str] = &["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"];
-
-/// Every file in which pytest looks for its settings.
-pub fn settings_files<'a>() -> impl Iterator<Item = &'a str> {
-    OWN_SETTINGS.iter().copied().chain(["pyproject.toml", "tox.ini", "setup.cfg"])
-}
-
 pub const SELECTION: SelectionRules = SelectionRules {
     tool: &TOOL,
     calls: &[

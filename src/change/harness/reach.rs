@@ -6,7 +6,7 @@ use super::recipes;
 use super::settings::{self, ConfigValue, ConfigValues};
 use super::tools::Tool;
 use crate::change::words::{extension, file_name, has_part, join, line_of, listed, matches};
-use crate::runners::pytest;
+use crate::runners::python;
 use crate::syntax::recipes::Recipes;
 use crate::syntax::shell::{self, Command};
 use crate::syntax::source::language;
@@ -164,7 +164,7 @@ impl Follower<'_> {
         let named = command.words.windows(2).filter(is_taken);
         let named = named.filter_map(|pair| pair[1].split("::").next());
         let mut words: Vec<_> = named.map(|word| join(&site.folder, word)).collect();
-        for name in pytest::settings_files().chain(command.value_of("-c")) {
+        for name in python::pytest_settings().chain(command.value_of("-c")) {
             let text = (self.read)(&join(&site.folder, name)).unwrap_or_default();
             for setting in settings::read(name, &text, "*.python_files *.testpaths").values() {
                 words.extend(setting.value.split([' ', '"']).map(str::to_owned));

@@ -1,7 +1,7 @@
 //! Whether a runner chooses its tests by what has changed. Two runs of such a check run different
 //! tests, so a test that is absent from one has not been lost.
 
-use crate::runners::pytest;
+use crate::runners::python;
 use crate::runners::reader::command::{CheckLine, CheckOutput};
 use crate::runners::reader::scan::Scan;
 use crate::syntax::text::listed;
@@ -33,6 +33,6 @@ fn has_testmon_in_settings(output: &CheckOutput) -> bool {
     let Some(root) = output.root else { return false };
     let is_switch = |line: &str| line.starts_with("addopts") && line.contains("--testmon");
     let mut files =
-        pytest::settings_files().filter_map(|name| TextFile::read(&root.join(name)).ok());
+        python::pytest_settings().filter_map(|name| TextFile::read(&root.join(name)).ok());
     files.any(|file| file.text.lines().any(is_switch))
 }

@@ -9,8 +9,15 @@ mod tests;
 
 use self::environment::{SETTINGS, python_tool};
 use super::project::{Detected, Detector, Ecosystem, Nested, Project, ProjectFile, found, implied};
-use super::pytest::OWN_SETTINGS;
 use crate::model::definition::Detect;
+
+/// The settings files that are pytest's alone.
+const PYTEST_ONLY: &[&str] = &["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"];
+
+/// Every file in which pytest looks for its settings.
+pub fn pytest_settings<'a>() -> impl Iterator<Item = &'a str> {
+    PYTEST_ONLY.iter().copied().chain(["pyproject.toml", "tox.ini", "setup.cfg"])
+}
 
 pub const DETECTOR: Detector = Detector { ecosystem: Ecosystem::Python, find: detect, covers };
 
@@ -32,7 +39,7 @@ fn default_linter(project: &Project, kind: Detect) -> Option<Detected> {
 /// A folder with no packaging or settings of its own is part of the project above it.
 fn covers(nested: &Nested) -> bool {
     let packaging = ["pyproject.toml", "setup.py", "setup.cfg", "manage.py"];
-    nested.inner.has_none_of(&packaging) && nested.inner.has_none_of(OWN_SETTINGS)
+    nested.inner.has_none_of(&packaging) && nested.inner.has_none_of(PYTEST_ONLY)
 }
 
 fn is_test(file: &ProjectFile) -> bool {
@@ -42,7 +49,7 @@ fn is_test(file: &ProjectFile) -> bool {
 fn tests(project: &Project) -> Option<Detected> {
     let pytest = || python_tool(project, "pytest -v");
     let configured =
-        project.first_of(OWN_SETTINGS).or(project.first_of(&["conftest.py", "tests/conftest.py"]));
+        project.first_of(PYTEST_ONLY).or(project.first_of(&["conftest.py", "tests/conftest.py"]));
     if let Some(file) = configured.or_else(|| project.first_saying(SETTINGS, "pytest")) {
         return implied(pytest(), file, is_test);
     }
