@@ -22,7 +22,11 @@ pub fn write_scratch(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 
 fn replace(path: &Path, content: &[u8], sync: bool) -> Result<()> {
     let write = || -> io::Result<()> {
-        let target = resolve(&std::path::absolute(path)?);
+        let mut target = std::path::absolute(path)?;
+        // Resolving asks the system about every folder on the way, and few files need it.
+        if target.is_symlink() || !target.parent().is_some_and(Path::is_dir) {
+            target = resolve(&target);
+        }
         let draft = draft_of(&target, content)?;
         if sync {
             draft.as_file().sync_data()?;

@@ -3,10 +3,13 @@
 //! Starting `git fast-import` takes longer than all the rest of a stop. So a snapshot of a few edits
 //! stores each new object as a file of its own, which git reads like any that it has written.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use miniz_oxide::deflate::compress_to_vec_zlib;
+use anyhow::{Result, ensure};
+use miniz_oxide::DataFormat;
+use miniz_oxide::deflate::CompressionLevel;
+use miniz_oxide::deflate::core::{CompressorOxide, TDEFLFlush, TDEFLStatus, compress_to_output};
 use miniz_oxide::inflate::decompress_to_vec_zlib;
 use sha1::{Digest, Sha1};
 
@@ -36,14 +39,30 @@ impl Object {
         let id = self.id();
         // A file that a power cut has damaged cannot be read, and is written again.
         if read(store, &files::hex(&id)).is_none() {
-            let fastest = 1;
-            files::write_scratch(
-                &file(store, &files::hex(&id)),
-                compress_to_vec_zlib(&self.0, fastest),
-            )?;
+            files::write_scratch(&file(store, &files::hex(&id)), compress(&self.0)?)?;
         }
         Ok(id)
     }
+}
+
+thread_local! {
+    /// A new one takes 300 kB of fresh memory, which costs more than compressing a small object.
+    static COMPRESSOR: RefCell<Box<CompressorOxide>> = RefCell::new(Box::new(
+        CompressorOxide::with_format_and_level(DataFormat::Zlib, CompressionLevel::BestSpeed),
+    ));
+}
+
+fn compress(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut compressed = Vec::new();
+    COMPRESSOR.with_borrow_mut(|compressor| {
+        let (status, _) = compress_to_output(compressor, bytes, TDEFLFlush::Finish, |part| {
+            compressed.extend_from_slice(part);
+            true
+        });
+        compressor.reset();
+        ensure!(status == TDEFLStatus::Done, "cannot compress a snapshot's object: {status:?}");
+        Ok(compressed)
+    })
 }
 
 /// The content of the object with this id in hexadecimal. `None` unless it is loose and whole.
