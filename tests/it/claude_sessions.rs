@@ -88,7 +88,7 @@ fn a_test_that_is_weakened_in_a_worktree_ends_tampered() {
 fn nothing_wider_than_the_check_runs_unasked() {
     let sandbox = installed(Sandbox::new(), "sh check");
     sandbox.write("check", "echo >> ~/ran; false");
-    let wider = ["sh check; sh check", "loophook new x --check id"];
+    let wider = ["sh check; sh check more", "loophook new x --check id"];
     let steps = ["sh check"].into_iter().chain(wider).chain(["loophook block no"]).map(shell);
     let run = sandbox.claude("/me:loop:green", steps).allow("").run();
     assert_eq!(refused(&run).iter().map(|input| &input["command"]).collect::<Vec<_>>(), wider);
