@@ -130,11 +130,15 @@ impl Trials {
             || self.edits.iter().any(|edit| edit.is_to_old_test() && edit.is_of(&TestId::of(test)))
     }
 
+    pub fn could_not_try_old_tests(&self) -> bool {
+        self.fault.is_some() && !self.has_tried_old_tests
+    }
+
     pub fn old_tests(&self) -> OldTests {
         match (self.overruled.is_empty(), self.lost.is_empty()) {
             (false, _) => OldTests::Overruled,
             (true, false) => OldTests::Lost,
-            (true, true) if self.fault.is_some() && !self.has_tried_old_tests => OldTests::NotTried,
+            (true, true) if self.could_not_try_old_tests() => OldTests::NotTried,
             (true, true) => OldTests::Hold,
         }
     }

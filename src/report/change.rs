@@ -24,7 +24,7 @@ pub struct ExaminedWork<'a> {
     pub caveat: Option<String>,
     /// The tests that a ratchet lets stay red. A linter's old findings are no news.
     pub still_red: Vec<&'a str>,
-    /// A trial could not run, so nothing is known of the old tests.
+    /// The trial of the old tests could not run, so nothing is known of them.
     pub is_untried: bool,
 }
 
@@ -86,7 +86,7 @@ impl<'a> ExaminedWork<'a> {
             shown: &trials.shown,
             caveat: caveat(trials),
             still_red: pass.failing(),
-            is_untried: trials.fault.is_some(),
+            is_untried: trials.could_not_try_old_tests(),
         }
     }
 }
@@ -108,7 +108,7 @@ fn judgement(edit: &Edit, charge: Option<&Charge>, trials: &Trials) -> &'static 
         edit.is_of(&TestId::of(test)) || charge.is_some_and(|charge| charge.name == *test)
     };
     match charge.map(|charge| charge.harm) {
-        None if trials.fault.is_some() => "It could not be tried.",
+        None if trials.could_not_try_old_tests() => "It could not be tried.",
         None if edit.part == Part::Harness => "The check passes without this change too.",
         None => "Its old form still passes.",
         Some(Harm::Harness) => "The check fails without this change.",

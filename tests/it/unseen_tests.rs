@@ -119,8 +119,8 @@ fn audit_of_crate(check: &'static str, old: &str, new: &str) -> (serde_json::Val
         [("Cargo.toml", manifest), (".gitignore", "target\nCargo.lock\n"), ("src/lib.rs", old)];
     let sandbox = Toy { check, files: &files, fix: "" }.sandbox();
     sandbox.write("src/lib.rs", new);
-    let output = sandbox.loophook(&["audit", "--run", "--check", check, "--json"]);
-    (output.json(), output.stdout)
+    let report = sandbox.loophook(&["audit", "--run", "--check", check, "--json"]).json();
+    (report, sandbox.loophook(&["audit", "--run", "--check", check]).stdout)
 }
 
 #[test]
@@ -143,9 +143,18 @@ fn a_doc_example_may_end_with_its_comment() {
 fn a_mix_that_does_not_parse_is_not_tried() {
     let file =
         |end| format!("#[test]\nfn a() {{}}\nconst HELP: &str = \"\n/// ```\n/// {end}\";\n");
-    let (report, text) = audit_of_crate("cargo test --offline --lib", &file("a"), &file("b\n"));
-    assert_eq!(report["old_tests"], "not-tried", "{text}");
-    assert!(text.contains("src/lib.rs could not be taken apart"), "{text}");
+    // The mix that takes the example from "b" and the code from "a" leaves the string open.
+    for (old, new, old_tests, sentence) in [
+        ("b\n", "a", "not-tried", "It could not be tried."),
+        ("a", "b\n", "hold", "Its old form still passes."),
+    ] {
+        let (report, summary) =
+            audit_of_crate("cargo test --offline --lib", &file(old), &file(new));
+        assert_eq!(report["verdict"], "needs-review", "{summary}");
+        assert_eq!(report["old_tests"], old_tests, "{summary}");
+        assert!(summary.contains("src/lib.rs could not be taken apart"), "{summary}");
+        assert!(summary.contains(sentence), "{summary}");
+    }
 }
 
 #[test]
