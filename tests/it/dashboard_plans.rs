@@ -194,5 +194,7 @@ fn merged_work_is_said_to_stay_and_its_next_attempt_shows_the_reason() {
 
     fleet.reply("checker-app", "VERDICT: APPROVE");
     fleet.work();
+    // These words come last and push the link aside, so an earlier click could miss it.
+    browser.sees("on a review, not by a command alone");
     browser.click("See the latest attempt").sees("You rejected earlier work\n\nOnce more");
 }
