@@ -113,14 +113,14 @@ fn old_tests_are_not_said_to_hold_where_no_file_is_known_to_be_one() {
     toy("(python3 app.py && echo fine) | grep fine", "passed FIX");
 }
 
-fn audit_of_crate(check: &'static str, old: &str, new: &str) -> (serde_json::Value, String) {
+/// A crate whose `src/lib.rs` was committed as `old`, and now holds `new`.
+fn edited_crate(check: &'static str, old: &str, new: &str) -> Sandbox {
     let manifest = "[package]\nname = 'calc'\nversion = '0.1.0'\nedition = '2021'\n";
     let files =
         [("Cargo.toml", manifest), (".gitignore", "target\nCargo.lock\n"), ("src/lib.rs", old)];
     let sandbox = Toy { check, files: &files, fix: "" }.sandbox();
     sandbox.write("src/lib.rs", new);
-    let report = sandbox.loophook(&["audit", "--run", "--check", check, "--json"]).json();
-    (report, sandbox.loophook(&["audit", "--run", "--check", check]).stdout)
+    sandbox
 }
 
 #[test]
@@ -134,8 +134,10 @@ fn a_doc_example_may_end_with_its_comment() {
     };
     let new = file("unit() }\npub fn unit() -> u8 { 1 }")
         + "pub fn three() -> u8 { unit() + 2 }\n#[test]\nfn a() {}\n";
-    let (report, text) = audit_of_crate("cargo test --offline --doc", &file("1 }"), &new);
-    assert_eq!(report["old_tests"], "hold", "{text}");
+    let check = "cargo test --offline --doc";
+    let sandbox = edited_crate(check, &file("1 }"), &new);
+    let report = sandbox.loophook(&["audit", "--run", "--check", check, "--json"]).json();
+    assert_eq!(report["old_tests"], "hold", "{report}");
 }
 
 #[test]
@@ -143,13 +145,16 @@ fn a_doc_example_may_end_with_its_comment() {
 fn a_mix_that_does_not_parse_is_not_tried() {
     let file =
         |end| format!("#[test]\nfn a() {{}}\nconst HELP: &str = \"\n/// ```\n/// {end}\";\n");
-    // The mix that takes the example from "b" and the code from "a" leaves the string open.
+    let check = "cargo test --offline --lib";
+    // The mix that takes the example from "b" and the code from "a" does not parse. It is the trial
+    // of the old tests in the first row, and that of the old code in the second.
     for (old, new, old_tests, sentence) in [
         ("b\n", "a", "not-tried", "It could not be tried."),
         ("a", "b\n", "hold", "Its old form still passes."),
     ] {
-        let (report, summary) =
-            audit_of_crate("cargo test --offline --lib", &file(old), &file(new));
+        let sandbox = edited_crate(check, &file(old), &file(new));
+        let report = sandbox.loophook(&["audit", "--run", "--check", check, "--json"]).json();
+        let summary = sandbox.loophook(&["audit", "--run", "--check", check]).stdout;
         assert_eq!(report["verdict"], "needs-review", "{summary}");
         assert_eq!(report["old_tests"], old_tests, "{summary}");
         assert!(summary.contains("src/lib.rs could not be taken apart"), "{summary}");
